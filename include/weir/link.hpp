@@ -1,0 +1,103 @@
+/// Measures a link: what it carries, how long a message takes, and where packets die.
+///
+///     weir::LinkOptions options;
+///     options.transport = "udp";
+///     options.rate = weir::BitRate{1e9};
+///     const weir::Result result = weir::measure_throughput(options);
+///
+/// Each field is an option of the command; docs/links.md gives the defaults and the limits.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/run.hpp>
+#include <weir/units.hpp>
+
+namespace weir {
+
+inline constexpr std::uint16_t default_port = 9347;
+
+/// Forward is from the client to the server.
+enum class Direction { forward, reverse, both };
+enum class IpVersion { any, v4, v6 };
+
+/// Threads take these cores in turn. An empty list means no pinning.
+using CpuList = std::vector<int>;
+/// "2", "0,2,4-7" or "none". Throws InputError.
+CpuList parse_cpu_list(std::string_view text);
+
+struct LinkOptions {
+  /// Where `weir serve` runs. If empty, a peer is started on loopback, inside this process.
+  std::string host;
+  std::optional<std::uint16_t> port;
+  std::string token;
+  /// The local address to send from.
+  std::string bind;
+  IpVersion ip_version = IpVersion::any;
+
+  std::string transport = "tcp";
+  /// Payload bytes in a message.
+  std::optional<std::uint64_t> size;
+  std::optional<Seconds> seconds;
+  std::optional<Seconds> warmup;
+  /// The count and the rate are totals over the streams of one direction.
+  std::optional<std::uint64_t> count;
+  std::optional<Rate> rate;
+  std::uint64_t burst = 1;
+  std::uint64_t streams = 1;
+  /// The most datagrams that go into one system call.
+  std::optional<std::uint64_t> batch;
+  Direction direction = Direction::forward;
+
+  std::optional<bool> offload;
+  bool discard = false;
+  bool verify = false;
+  std::optional<std::uint64_t> socket_buffer;
+  std::optional<CpuList> cpus;
+  std::optional<CpuList> server_cpus;
+};
+
+/// `direction`, `offload` and `discard` describe the load, and need one.
+struct LatencyOptions : LinkOptions {
+  /// A stream that fills the link meanwhile.
+  std::optional<Rate> load;
+  /// Keep the samples of a timed run too, as a counted run does.
+  bool keep_samples = false;
+  /// Add every figure in clock ticks.
+  bool report_ticks = false;
+};
+
+/// The last second of one direction's traffic, or of the round trips.
+struct Progress {
+  Seconds elapsed{};
+  bool warming_up = false;
+  /// "forward", "reverse" or "round trips".
+  std::string_view traffic;
+  BitRate received_bits;
+  MessageRate received_messages;
+  std::optional<Seconds> mean_round_trip;
+};
+
+/// How a caller follows a measurement, and ends it early.
+struct Watch {
+  /// Called about once a second, on the caller's thread.
+  std::function<void(const std::vector<Progress>&)> on_progress;
+  /// Once true, the measurement ends and returns what it has, marked as cut short. A signal handler
+  /// may set it.
+  const std::atomic<bool>* interrupt = nullptr;
+};
+
+/// One run for each direction. These throw InputError and MeasureError.
+Result measure_throughput(const LinkOptions& options, const Watch& watch = {});
+Result measure_latency(const LatencyOptions& options, const Watch& watch = {});
+
+/// The token in a file, without a byte-order mark and the white space around it.
+std::string read_token_file(const std::string& path);
+
+}  // namespace weir

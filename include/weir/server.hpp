@@ -1,0 +1,70 @@
+/// The far end of a link measurement. It takes every setting from its clients.
+///
+///     weir::Server server({.port = 0});
+///     options.host = "127.0.0.1";
+///     options.port = server.port();
+///     weir::measure_throughput(options);
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <weir/link.hpp>
+
+namespace weir {
+
+struct PortRange {
+  std::uint16_t first = 0;
+  std::uint16_t last = 0;
+};
+
+/// "9400" or "9400-9415". Throws InputError.
+PortRange parse_port_range(std::string_view text);
+
+struct ServerLimits {
+  std::uint64_t size = 16 << 20;
+  /// For one client, in one direction.
+  std::uint64_t streams = 64;
+  Seconds seconds{24 * 3600};
+  std::uint64_t clients = 16;
+};
+
+struct ServerOptions {
+  /// If empty: 127.0.0.1, and ::1 where it exists.
+  std::string bind;
+  /// 0 picks a free one.
+  std::uint16_t port = default_port;
+  /// Clients must prove that they know it. If it is empty and `bind` is not loopback, one is made.
+  std::string token;
+  /// By default the kernel picks them.
+  std::optional<PortRange> data_ports;
+  ServerLimits limits;
+  /// Gets a line for each client, from the server's threads.
+  std::function<void(const std::string&)> log;
+};
+
+/// Serves on threads of its own, from construction to destruction. Destroying it cuts short the
+/// runs in progress, whose clients keep what was measured.
+class Server {
+ public:
+  /// Throws InputError or MeasureError if it cannot listen.
+  explicit Server(ServerOptions options);
+  ~Server();
+
+  /// The address that it listens on, and one that a client on another host may be able to reach.
+  [[nodiscard]] std::string address() const;
+  [[nodiscard]] std::string reachable_address() const;
+  [[nodiscard]] std::uint16_t port() const;
+  /// Empty if clients need none.
+  [[nodiscard]] const std::string& token() const;
+
+ private:
+  class Acceptor;
+  std::unique_ptr<Acceptor> acceptor_;
+};
+
+}  // namespace weir

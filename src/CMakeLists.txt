@@ -1,0 +1,32 @@
+# The library is every source but those of the command, so a new file needs no entry here.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+
+# What code that includes the headers under src/ needs: the library, the command and the tests.
+add_library(weir_internals INTERFACE)
+target_include_directories(weir_internals INTERFACE .)
+target_link_libraries(weir_internals INTERFACE weir_warnings fmt::fmt Threads::Threads)
+
+add_library(weir SHARED ${library_sources})
+add_library(weir::weir ALIAS weir)
+target_include_directories(weir PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(weir PUBLIC cxx_std_20)
+target_link_libraries(weir PRIVATE
+  weir_internals Boost::headers nlohmann_json::nlohmann_json PkgConfig::mnl PkgConfig::sodium)
+# Calls within the library go straight to their target, as in a static one.
+target_compile_options(weir PRIVATE -fno-semantic-interposition)
+target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)
+set_target_properties(weir PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_source_files_properties(host/environment.cpp PROPERTIES
+  COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+add_executable(weir_command ${command_sources})
+target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)
+set_target_properties(weir_command PROPERTIES
+  OUTPUT_NAME weir
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,90 @@
+#include "cli/link_arguments.hpp"
+
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+namespace weir::cli {
+namespace {
+
+Rate parse_gbps(const std::string& text) {
+  try {
+    if (text.find_first_not_of("0123456789.e+-") == std::string::npos)
+      return parse_rate(text + "G");
+  } catch (const InputError&) {
+    // Its message would quote a "G" that was not typed.
+  }
+  throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
+}
+
+void declare_traffic(Arguments& arguments, LinkOptions& options) {
+  arguments.group("Traffic");
+  arguments.text("--transport", "NAME", "tcp (default), udp or unix", options.transport);
+  arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
+  arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
+  arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
+                   parse_count);
+  arguments.parsed("--warmup", "TIME", "Traffic first, left out of every figure (up to 0.5)",
+                   options.warmup, parse_seconds);
+  arguments.parsed("--rate", "RATE", "Over all streams: 10G (bit/s), 50kpps or max", options.rate,
+                   parse_rate);
+  arguments.parsed("--target-gbps", "G", "The same, in Gbit/s", options.rate, parse_gbps);
+  arguments.exclusive("--rate", "--target-gbps");
+  arguments.parsed("--burst", "N", "Send paced messages in groups of N (1)", options.burst,
+                   parse_count);
+  arguments.parsed("--streams", "N", "Connections, each with a thread at both ends (1)",
+                   options.streams, parse_count);
+  arguments.flag("--reverse", "The server sends", [&] { options.direction = Direction::reverse; });
+  arguments.flag("--bidirectional", "Both ends send, each at the rate",
+                 [&] { options.direction = Direction::both; });
+  arguments.exclusive("--reverse", "--bidirectional");
+  arguments.flag("--verify", "Check every payload byte", options.verify);
+}
+
+void declare_tuning(Arguments& arguments, LinkOptions& options) {
+  arguments.group("Tuning");
+  arguments.flag("--offload", "UDP segmentation offload, even where no packets result",
+                 [&] { options.offload = true; });
+  arguments.flag("--no-offload", "No UDP segmentation offload", [&] { options.offload = false; });
+  arguments.exclusive("--offload", "--no-offload");
+  arguments.flag("--discard", "The TCP receiver does not copy the payload", options.discard);
+  arguments.parsed("--batch", "N", "The most datagrams in a system call", options.batch,
+                   parse_count);
+  arguments.parsed("--socket-buffer", "BYTES", "Send and receive buffers, at both ends",
+                   options.socket_buffer, parse_size);
+  arguments.parsed("--cpus", "LIST", "Cores for this end: 2, 0,2,4-7 or none", options.cpus,
+                   parse_cpu_list);
+  arguments.parsed("--server-cpus", "LIST", "Cores for the server", options.server_cpus,
+                   parse_cpu_list);
+}
+
+}  // namespace
+
+void declare_link_arguments(Arguments& arguments, LinkOptions& options) {
+  arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
+                 options.host);
+  declare_traffic(arguments, options);
+  declare_tuning(arguments, options);
+  arguments.group("Connection");
+  arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
+                   options.port, parse_port);
+  declare_token(arguments, options.token);
+  arguments.text("--bind", "ADDRESS", "The local address to send from", options.bind);
+  arguments.flag("-4,--ipv4", "Use IPv4 only", [&] { options.ip_version = IpVersion::v4; });
+  arguments.flag("-6,--ipv6", "Use IPv6 only", [&] { options.ip_version = IpVersion::v6; });
+  arguments.exclusive("--ipv4", "--ipv6");
+}
+
+void declare_token(Arguments& arguments, std::string& token) {
+  if (const char* inherited = std::getenv("WEIR_TOKEN")) token = inherited;
+  arguments.parsed("--token-file", "FILE", "Holds the server's token (or set WEIR_TOKEN)", token,
+                   read_token_file);
+}
+
+std::uint16_t parse_port(const std::string& text) {
+  const std::uint64_t port = parse_count(text);
+  if (port > 65535) throw InputError(fmt::format("{} is over 65535", text));
+  return static_cast<std::uint16_t>(port);
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,74 @@
+#include "cli/terminal.hpp"
+
+#include <fcntl.h>
+
+#include <climits>
+#include <csignal>
+#include <ctime>
+
+#include "core/descriptor.hpp"
+#include "core/printable.hpp"
+
+namespace weir::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+std::atomic<std::int64_t> interrupted_at_ms = 0;
+
+// `timeout` and some terminals deliver one request as two signals.
+void on_interrupt(int number) {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now_ms = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  if (!interrupted.exchange(true)) {
+    interrupted_at_ms = now_ms;
+  } else if (interrupted_at_ms != 0 && now_ms - interrupted_at_ms >= 500) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+}
+
+}  // namespace
+
+void prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (int stream = 0; stream <= 2; ++stream) {
+    // Read-only, so that writing to it still fails.
+    if (fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+void print(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t last_line_end = text.rfind('\n', PIPE_BUF - 1);
+    const std::string_view lines =
+        last_line_end == std::string_view::npos ? text : text.substr(0, last_line_end + 1);
+    write_all(STDOUT_FILENO, lines, "cannot write to stdout");
+    text.remove_prefix(lines.size());
+  }
+}
+
+void print_error(std::string_view text) {
+  try {
+    write_all(STDERR_FILENO, text, "stderr");
+  } catch (const MeasureError&) {
+    // There is nowhere left to say so.
+  }
+}
+
+void complain(std::string_view message) { print_error("weir: " + printable(message) + '\n'); }
+
+const std::atomic<bool>& catch_interrupts() {
+  struct sigaction action {};
+  action.sa_handler = on_interrupt;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  // Under nohup it is ignored, and must stay so.
+  struct sigaction hangup {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  return interrupted;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,25 @@
+/// The command's standard streams and signals.
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+namespace weir::cli {
+
+/// Makes a closed pipe an error instead of a death, and keeps sockets from taking the numbers of
+/// closed standard streams.
+void prepare_process();
+
+/// To stdout, so that no line is split among writes: the lines of processes that share a pipe or an
+/// appended file stay whole. Throws MeasureError.
+void print(std::string_view text);
+/// To stderr. Errors are ignored.
+void print_error(std::string_view text);
+/// "weir: message" to stderr.
+void complain(std::string_view message);
+
+/// From now on SIGINT, SIGTERM and SIGHUP set the flag. A second one, half a second or more after
+/// the first, ends the process.
+const std::atomic<bool>& catch_interrupts();
+
+}  // namespace weir::cli

@@ -1,0 +1,36 @@
+#include "cli/link_arguments.hpp"
+#include "cli/live_line.hpp"
+#include "cli/output.hpp"
+
+namespace weir::cli {
+namespace {
+
+class Throughput final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"throughput", "Measure what a link carries, and where packets die",
+            "  weir throughput\n"
+            "  weir throughput --transport udp --size 64 --seconds 2\n"
+            "  weir throughput HOST --transport udp --rate 1G --token-file token"};
+  }
+
+  void declare(Arguments& arguments) override {
+    declare_link_arguments(arguments, options_);
+    output_.declare(arguments);
+  }
+
+  Exit run() override {
+    return output_.deliver("throughput", options_.transport,
+                           [this] { return measure_throughput(options_, watch_from_terminal()); });
+  }
+
+ private:
+  LinkOptions options_;
+  Output output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> throughput_command() { return std::make_unique<Throughput>(); }
+
+}  // namespace weir::cli

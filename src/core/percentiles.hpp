@@ -1,0 +1,18 @@
+/// The percentiles that a latency run stores and its reports show.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace weir {
+
+struct NamedPercentile {
+  /// As in the key `rtt_p99_9_ns`.
+  std::string_view name;
+  double percent;
+};
+
+inline constexpr std::array<NamedPercentile, 5> reported_percentiles{
+    {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99_9", 99.9}, {"p99_99", 99.99}}};
+
+}  // namespace weir

@@ -1,0 +1,114 @@
+#include "host/address.hpp"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include <fmt/core.h>
+
+#include "core/descriptor.hpp"
+
+namespace weir::host {
+namespace {
+
+Address address_from(int (*query)(int, sockaddr*, socklen_t*), int socket) {
+  sockaddr_in6 raw{};
+  socklen_t length = sizeof raw;
+  checked(query(socket, reinterpret_cast<sockaddr*>(&raw), &length), "the connection was lost");
+  return {reinterpret_cast<sockaddr*>(&raw), length};
+}
+
+}  // namespace
+
+Address::Address(const sockaddr* address, socklen_t length) {
+  std::memcpy(&storage_, address, std::min<std::size_t>(length, sizeof storage_));
+  if (family() == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&storage_.v6.sin6_addr)) {
+    storage_.v4 = {AF_INET, storage_.v6.sin6_port, {storage_.v6.sin6_addr.s6_addr32[3]}, {}};
+  }
+}
+
+std::vector<Address> Address::resolve(std::string name, int family) {
+  if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
+  if (std::ranges::count(name, ':') == 1) {
+    throw InputError(fmt::format("\"{}\" is not a host; give the port with --port", name));
+  }
+  const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(name.c_str(), nullptr, &hints, &found); error != 0) {
+    throw MeasureError(fmt::format("cannot resolve \"{}\": {}", name, gai_strerror(error)));
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  std::vector<Address> addresses;
+  for (; found != nullptr; found = found->ai_next) {
+    addresses.emplace_back(found->ai_addr, found->ai_addrlen);
+  }
+  return addresses;
+}
+
+Address Address::local_of(int socket) { return address_from(getsockname, socket); }
+
+Address Address::peer_of(int socket) { return address_from(getpeername, socket); }
+
+socklen_t Address::raw_size() const {
+  return family() == AF_INET ? sizeof storage_.v4 : sizeof storage_.v6;
+}
+
+std::span<const std::byte> Address::bytes() const {
+  if (family() == AF_INET) return std::as_bytes(std::span{&storage_.v4.sin_addr, 1});
+  return std::as_bytes(std::span{&storage_.v6.sin6_addr, 1});
+}
+
+std::uint32_t Address::scope() const {
+  return family() == AF_INET6 ? storage_.v6.sin6_scope_id : 0;
+}
+
+// Both families keep the port in the same place.
+std::uint16_t Address::port() const { return ntohs(storage_.v4.sin_port); }
+
+Address Address::with_port(std::uint16_t port) const {
+  Address copy = *this;
+  copy.storage_.v4.sin_port = htons(port);
+  return copy;
+}
+
+bool Address::is_loopback() const {
+  if (family() == AF_INET) return bytes().front() == std::byte{127};
+  return IN6_IS_ADDR_LOOPBACK(&storage_.v6.sin6_addr);
+}
+
+bool Address::is_wildcard() const {
+  return std::ranges::all_of(bytes(), [](std::byte byte) { return byte == std::byte{0}; });
+}
+
+bool Address::same_host_as(const Address& other) const {
+  return std::ranges::equal(bytes(), other.bytes());
+}
+
+std::string Address::text() const {
+  std::array<char, NI_MAXHOST> name{};
+  getnameinfo(raw(), raw_size(), name.data(), name.size(), nullptr, 0, NI_NUMERICHOST);
+  return name.data();
+}
+
+std::vector<Address> outside_addresses() {
+  ifaddrs* entry = nullptr;
+  checked(getifaddrs(&entry), "cannot list the interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(entry, freeifaddrs);
+  std::vector<Address> addresses;
+  for (; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr || (entry->ifa_flags & IFF_RUNNING) == 0) continue;
+    const int family = entry->ifa_addr->sa_family;
+    if (family != AF_INET && family != AF_INET6) continue;
+    const Address address(entry->ifa_addr,
+                          family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
+    if (!address.is_loopback() && address.scope() == 0) addresses.push_back(address);
+  }
+  return addresses;
+}
+
+}  // namespace weir::host

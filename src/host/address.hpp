@@ -1,0 +1,55 @@
+/// An IPv4 or IPv6 address with a port.
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weir::host {
+
+class Address {
+ public:
+  Address() = default;
+  /// An IPv4 address that comes mapped into IPv6 becomes plain IPv4.
+  Address(const sockaddr* address, socklen_t length);
+
+  /// `family` may be AF_UNSPEC. Throws MeasureError if the name is unknown.
+  static std::vector<Address> resolve(std::string name, int family);
+  static Address local_of(int socket);
+  static Address peer_of(int socket);
+
+  [[nodiscard]] int family() const { return storage_.any.sa_family; }
+  [[nodiscard]] const sockaddr* raw() const { return &storage_.any; }
+  [[nodiscard]] socklen_t raw_size() const;
+  /// 4 or 16 bytes, in network order.
+  [[nodiscard]] std::span<const std::byte> bytes() const;
+  /// The interface of a link-local IPv6 address, or 0.
+  [[nodiscard]] std::uint32_t scope() const;
+
+  [[nodiscard]] std::uint16_t port() const;
+  [[nodiscard]] Address with_port(std::uint16_t port) const;
+
+  [[nodiscard]] bool is_loopback() const;
+  /// 0.0.0.0 or ::.
+  [[nodiscard]] bool is_wildcard() const;
+  [[nodiscard]] bool same_host_as(const Address& other) const;
+  /// Without the port.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  union Storage {
+    sockaddr_in6 v6;
+    sockaddr_in v4;
+    sockaddr any;
+  } storage_{};
+};
+
+/// The addresses of this host's running interfaces, other than loopback and link-local ones.
+std::vector<Address> outside_addresses();
+
+}  // namespace weir::host

@@ -1,0 +1,95 @@
+#include "host/cpus.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "core/descriptor.hpp"
+#include "host/kernel_file.hpp"
+
+namespace weir::host {
+namespace {
+
+/// The most that a kernel can be built for; cpu_set_t alone holds 1024.
+constexpr int max_cpus = 8192;
+using CpuSet = std::array<cpu_set_t, max_cpus / CPU_SETSIZE>;
+
+auto pinning_order(int cpu) {
+  const auto topology = [cpu](std::string_view file) {
+    return read_kernel_file(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, file));
+  };
+  const std::vector<int> siblings =
+      parse_cpus(topology("thread_siblings_list").value_or(std::to_string(cpu)));
+  const auto rank = std::ranges::find(siblings, cpu) - siblings.begin();
+  return std::tuple{rank, topology("physical_package_id"), siblings.front() == 0, cpu};
+}
+
+}  // namespace
+
+std::vector<int> parse_cpus(std::string_view text) {
+  const auto refuse = [text] {
+    return InputError(fmt::format("\"{}\" is not a list of cores; try 2 or 0,2,4-7", text));
+  };
+  const char* at = text.begin();
+  const auto number = [&] {
+    while (at != text.end() && *at == ' ') ++at;
+    int value = 0;
+    const auto [end, error] = std::from_chars(at, text.end(), value);
+    if (error != std::errc{} || value < 0 || value >= max_cpus) throw refuse();
+    for (at = end; at != text.end() && *at == ' ';) ++at;
+    return value;
+  };
+  const auto skip = [&](char mark) { return at != text.end() && *at == mark && ++at != nullptr; };
+
+  std::vector<int> cpus;
+  do {
+    const int first = number();
+    const int last = skip('-') ? number() : first;
+    if (last < first || cpus.size() >= max_cpus) throw refuse();
+    for (int cpu = first; cpu <= last; ++cpu) cpus.push_back(cpu);
+  } while (skip(','));
+  if (at != text.end()) throw refuse();
+  return cpus;
+}
+
+std::vector<int> usable_cpus() {
+  CpuSet set{};
+  checked(sched_getaffinity(0, sizeof set, set.data()), "cannot read the allowed cores");
+  std::vector<decltype(pinning_order(0))> ranked;
+  for (int cpu = 0; cpu < max_cpus; ++cpu) {
+    if (CPU_ISSET_S(static_cast<std::size_t>(cpu), sizeof set, set.data())) {
+      ranked.push_back(pinning_order(cpu));
+    }
+  }
+  std::ranges::sort(ranked);
+  std::vector<int> cpus(ranked.size());
+  std::ranges::transform(ranked, cpus.begin(), [](const auto& key) { return std::get<3>(key); });
+  return cpus;
+}
+
+void pin_this_thread(int cpu) {
+  CpuSet set{};
+  CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());
+  if (sched_setaffinity(0, sizeof set, set.data()) != 0) {
+    throw InputError(fmt::format(
+        "cannot pin to core {}: it does not exist, or this process may not use it", cpu));
+  }
+}
+
+Seconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+std::string machine_id() {
+  return read_kernel_file("/proc/sys/kernel/random/boot_id").value_or("");
+}
+
+}  // namespace weir::host

@@ -1,0 +1,141 @@
+#include "host/interfaces.hpp"
+
+#include <libmnl/libmnl.h>
+#include <linux/gen_stats.h>
+#include <linux/if.h>
+#include <linux/pkt_sched.h>
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace weir::host {
+namespace {
+
+/// One question to the kernel. `Header` is the fixed part of its messages.
+template <class Header>
+class Query {
+ public:
+  using Handler = std::function<void(const Header&, const nlattr&)>;
+
+  Query(std::uint16_t type, const Header& header, bool dump = false)
+      : request_(mnl_nlmsg_put_header(buffer_.data())) {
+    request_->nlmsg_type = type;
+    request_->nlmsg_flags = NLM_F_REQUEST | (dump ? NLM_F_DUMP : NLM_F_ACK);
+    std::memcpy(mnl_nlmsg_put_extra_header(request_, sizeof header), &header, sizeof header);
+  }
+
+  void add(std::uint16_t type, std::span<const std::byte> bytes) {
+    mnl_attr_put(request_, type, bytes.size(), bytes.data());
+  }
+
+  /// Calls `handle` for each attribute of each message of the answer.
+  bool ask(Handler handle) {
+    const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket(
+        mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close);
+    if (!socket || mnl_socket_sendto(socket.get(), request_, request_->nlmsg_len) < 0) return false;
+    int state = MNL_CB_OK;
+    while (state > MNL_CB_STOP) {
+      const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer_.data(), buffer_.size());
+      if (size < 0) return false;
+      state = mnl_cb_run(buffer_.data(), static_cast<std::size_t>(size), 0, 0, on_message, &handle);
+    }
+    return state == MNL_CB_STOP;
+  }
+
+ private:
+  static int on_message(const nlmsghdr* message, void* handler) {
+    const auto& header = *static_cast<const Header*>(mnl_nlmsg_get_payload(message));
+    const auto* end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(message));
+    for (const auto* at =
+             static_cast<nlattr*>(mnl_nlmsg_get_payload_offset(message, sizeof header));
+         mnl_attr_ok(at, static_cast<int>(end - reinterpret_cast<const char*>(at)));
+         at = mnl_attr_next(at)) {
+      (*static_cast<Handler*>(handler))(header, *at);
+    }
+    return MNL_CB_OK;
+  }
+
+  std::vector<char> buffer_ = std::vector<char>(32768);
+  nlmsghdr* request_;
+};
+
+const nlattr* nested(const nlattr& parent, std::uint16_t type) {
+  std::pair<std::uint16_t, const nlattr*> search{type, nullptr};
+  const auto match = [](const nlattr* child, void* data) {
+    auto& [wanted, found] = *static_cast<decltype(search)*>(data);
+    if (mnl_attr_get_type(child) == wanted) found = child;
+    return MNL_CB_OK;
+  };
+  mnl_attr_parse_nested(&parent, match, &search);
+  return search.second;
+}
+
+/// Kernels add fields to the end of these structures, so the sizes may differ.
+template <class T>
+T payload_as(const nlattr& attribute) {
+  T value{};
+  std::memcpy(&value, mnl_attr_get_payload(&attribute),
+              std::min<std::size_t>(sizeof value, mnl_attr_get_payload_len(&attribute)));
+  return value;
+}
+
+}  // namespace
+
+std::optional<Route> route_to(const Address& destination, const Address* source) {
+  const auto bits = static_cast<unsigned char>(8 * destination.bytes().size());
+  Query<rtmsg> query(RTM_GETROUTE, {.rtm_family = static_cast<unsigned char>(destination.family()),
+                                    .rtm_dst_len = bits,
+                                    .rtm_src_len = source != nullptr ? bits : std::uint8_t{0}});
+  query.add(RTA_DST, destination.bytes());
+  if (source != nullptr) query.add(RTA_SRC, source->bytes());
+  const std::uint32_t scope = destination.scope();
+  if (scope != 0) query.add(RTA_OIF, std::as_bytes(std::span{&scope, 1}));
+
+  std::optional<Route> route;
+  query.ask([&](const rtmsg& header, const nlattr& attribute) {
+    if (mnl_attr_get_type(&attribute) != RTA_OIF) return;
+    route = Route{mnl_attr_get_u32(&attribute), header.rtm_type == RTN_LOCAL};
+  });
+  return route;
+}
+
+std::optional<Interface> interface_at(std::uint32_t index) {
+  Interface found;
+  Query<ifinfomsg> query(RTM_GETLINK, {.ifi_index = static_cast<int>(index)});
+  const bool answered = query.ask([&](const ifinfomsg& header, const nlattr& attribute) {
+    if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
+    const std::uint16_t type = mnl_attr_get_type(&attribute);
+    if (type == IFLA_IFNAME) found.name = mnl_attr_get_str(&attribute);
+    if (type == IFLA_LINKINFO) {
+      if (const nlattr* kind = nested(attribute, IFLA_INFO_KIND))
+        found.kind = mnl_attr_get_str(kind);
+    }
+    if (type == IFLA_STATS64) {
+      const auto counts = payload_as<rtnl_link_stats64>(attribute);
+      found.transmit_drops = counts.tx_dropped + counts.tx_errors;
+      found.receive_drops = counts.rx_dropped + counts.rx_errors + counts.rx_missed_errors;
+    }
+  });
+  if (!answered) return std::nullopt;
+  return found;
+}
+
+std::optional<std::uint64_t> qdisc_drops(std::uint32_t index) {
+  std::uint64_t drops = 0;
+  Query<tcmsg> query(RTM_GETQDISC, {.tcm_ifindex = static_cast<int>(index)}, true);
+  const bool answered = query.ask([&](const tcmsg& header, const nlattr& attribute) {
+    if (header.tcm_ifindex != static_cast<int>(index) || header.tcm_parent != TC_H_ROOT) return;
+    if (mnl_attr_get_type(&attribute) != TCA_STATS2) return;
+    if (const nlattr* queue = nested(attribute, TCA_STATS_QUEUE)) {
+      drops = payload_as<gnet_stats_queue>(*queue).drops;
+    }
+  });
+  if (!answered) return std::nullopt;
+  return drops;
+}
+
+}  // namespace weir::host

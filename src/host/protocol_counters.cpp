@@ -1,0 +1,53 @@
+#include "host/protocol_counters.hpp"
+
+#include <sys/socket.h>
+
+#include <map>
+#include <sstream>
+#include <string>
+
+#include "host/kernel_file.hpp"
+
+namespace weir::host {
+namespace {
+
+using Counters = std::map<std::string, std::int64_t>;
+
+/// Pairs of lines: "Ip: InReceives InHdrErrors ..." and "Ip: 12 0 ...".
+Counters parse_v4(std::istringstream text) {
+  Counters counters;
+  for (std::string header, row; std::getline(text, header) && std::getline(text, row);) {
+    std::istringstream names(header);
+    std::istringstream values(row);
+    std::string protocol;
+    names >> protocol;
+    values >> protocol;
+    protocol.resize(protocol.find(':') == std::string::npos ? 0 : protocol.find(':'));
+    for (std::string name; names >> name;) values >> counters[protocol + name];
+  }
+  return counters;
+}
+
+/// Lines such as "Ip6InHdrErrors 0". The 6 is taken out of the names.
+Counters parse_v6(std::istringstream text) {
+  Counters counters;
+  for (std::string name; text >> name;) {
+    std::erase(name, '6');
+    text >> counters[name];
+  }
+  return counters;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> protocol_drops(int family) {
+  const bool v4 = family == AF_INET;
+  const auto text =
+      read_kernel_file(v4 ? "/proc/thread-self/net/snmp" : "/proc/thread-self/net/snmp6");
+  if (!text) return std::nullopt;
+  Counters counters = (v4 ? parse_v4 : parse_v6)(std::istringstream{*text});
+  return counters["IpInHdrErrors"] + counters["IpInDiscards"] + counters["IpReasmFails"] +
+         counters["UdpInCsumErrors"];
+}
+
+}  // namespace weir::host

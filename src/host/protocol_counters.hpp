@@ -1,0 +1,13 @@
+/// The kernel's IP and UDP counters, for the calling thread's network namespace.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace weir::host {
+
+/// Incoming packets dropped for a bad header or checksum, a failed reassembly or a lack of memory.
+/// Full socket buffers are left out: each socket counts its own. `family` is AF_INET or AF_INET6.
+std::optional<std::uint64_t> protocol_drops(int family);
+
+}  // namespace weir::host

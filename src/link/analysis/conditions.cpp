@@ -1,0 +1,180 @@
+#include "link/analysis/conditions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+namespace {
+
+/// Virtual machines pause for up to 4 ms, and a scheduler's slice is about as long.
+constexpr Seconds stall_limit{0.05};
+constexpr Seconds stall_limit_for_each_sharer{0.01};
+
+double bits_per_second(const Flow& flow, double messages_per_second) {
+  return messages_per_second * 8 * static_cast<double>(flow.size);
+}
+
+std::string name_of(const Plan& plan, const Flow& flow) {
+  std::string name = fmt::format("{}/size:{}", plan.transport, flow.size);
+  if (flow.streams > 1) name += fmt::format("/streams:{}", flow.streams);
+  if (flow.rate) {
+    name += flow.role == Role::ping_pong
+                ? fmt::format("/rate:{:.9g}pps", *flow.rate)
+                : fmt::format("/rate:{:.9g}M", bits_per_second(flow, *flow.rate) / 1e6);
+  }
+  if (flow.burst > 1) name += fmt::format("/burst:{}", flow.burst);
+  if (flow.offload) name += "/offload";
+  if (flow.discard) name += "/discard";
+  if (flow.verify) name += "/verify";
+  if (plan.flows.back().is_load()) return name + "/loaded";
+  if (plan.flows.size() > 1) return fmt::format("{}/bidirectional:{}", name, flow.label());
+  return flow.role == Role::reverse ? name + "/reverse" : name;
+}
+
+Value cpus_of(const Plan& plan, Side side, std::size_t flow) {
+  List cpus;
+  const std::vector<Lane> lanes = plan.lanes();
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    const std::optional<int> cpu = plan.seats(side)[index].cpu;
+    if (lanes[index].flow_index == flow && cpu) cpus.emplace_back(*cpu);
+  }
+  return cpus;
+}
+
+Fields parameters_of(const Record& record, std::size_t index) {
+  const Plan& plan = record.plan;
+  const Flow& flow = plan.flows[index];
+  const Traits traits = find_transport(plan.transport).traits();
+  Fields parameters{{"transport", plan.transport}, {"host", record.host}};
+  if (traits.uses_network) {
+    const auto known = [](const std::string& name) { return name.empty() ? Value{} : Value{name}; };
+    parameters["ip_version"] = record.path.ipv6 ? 6 : 4;
+    parameters["interface"] = known(record.path.client.interface);
+    parameters["server_interface"] = known(record.path.server.interface);
+    parameters["mtu"] = std::min(record.path.client.mtu, record.path.server.mtu);
+  }
+  parameters["size"] = flow.size;
+  parameters["streams"] = flow.streams;
+  if (flow.seconds) parameters["seconds"] = flow.seconds->count();
+  if (flow.count) parameters["count"] = *flow.count;
+  parameters["warmup_seconds"] = flow.warmup.count();
+  if (flow.rate) {
+    // Rounded, since the way back from messages to bits is not exact.
+    parameters["rate_bits_per_second"] = std::round(bits_per_second(flow, *flow.rate) * 1e3) / 1e3;
+    parameters["rate_packets_per_second"] = *flow.rate;
+    parameters["burst"] = flow.burst;
+  }
+  if (traits.datagrams) parameters["batch"] = flow.batch;
+  if (flow.role != Role::ping_pong) {
+    parameters["direction"] = flow.label();
+    parameters["bidirectional"] = plan.flows.size() > 1;
+    if (traits.can_offload) parameters["offload"] = flow.offload;
+    if (traits.can_discard) parameters["discard"] = flow.discard;
+  }
+  parameters["verify"] = flow.verify;
+  if (plan.socket_buffer) parameters["socket_buffer"] = *plan.socket_buffer;
+  parameters["cpus"] = cpus_of(plan, Side::client, index);
+  parameters["server_cpus"] = cpus_of(plan, Side::server, index);
+  return parameters;
+}
+
+void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
+  if (record.shared_server) {
+    run.notes.emplace_back(
+        "It shared the server with another client, whose run may have affected it.");
+  }
+  const control::Site& sender =
+      flow.driver() == Side::client ? record.path.client : record.path.server;
+  if (flow.offload && !splits_segments(sender.interface_kind)) {
+    run.notes.push_back(fmt::format(
+        "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
+        sender.interface));
+  }
+  if (find_transport(record.plan.transport).traits().datagrams &&
+      flow.size > record.path.largest_datagram()) {
+    run.notes.push_back(
+        fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
+                    record.path.largest_datagram()));
+  }
+  // The kernel doubles what is asked, to make room for its own bookkeeping.
+  const auto note_buffer = [&](const EndTotals& end, std::string_view name,
+                               std::string_view setting) {
+    if (!record.plan.socket_buffer || !end.buffer || *end.buffer >= 2 * *record.plan.socket_buffer)
+      return;
+    run.notes.push_back(
+        fmt::format("The {}'s kernel capped --socket-buffer at {}; raise net.core.{}.", name,
+                    format_size(*end.buffer / 2), setting));
+  };
+  note_buffer(totals.sender, "sender", "wmem_max");
+  note_buffer(totals.receiver, "receiver", "rmem_max");
+}
+
+}  // namespace
+
+Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals) {
+  Run run{.kind = std::move(kind),
+          .name = name_of(record.plan, record.plan.flows[flow]),
+          .parameters = parameters_of(record, flow)};
+  run.details["cut_short"] = totals.sent.stopped && !record.stop_reason.empty();
+  run.details["shared_server"] = record.shared_server;
+  if (!totals.sender.span || totals.sent.bytes == 0) {
+    run.status = Status::failed;
+    run.notes.push_back(
+        record.stop_reason.empty()
+            ? "Nothing was measured: no message got through in the warm-up."
+            : fmt::format("Cut short before anything was measured: {}.", record.stop_reason));
+    return run;
+  }
+  note_setup(run, record, record.plan.flows[flow], totals);
+  return run;
+}
+
+std::string describe_rate(const Flow& flow, double messages_per_second) {
+  return fmt::format("{} ({})", to_string(BitRate{bits_per_second(flow, messages_per_second)}),
+                     to_string(MessageRate{messages_per_second}));
+}
+
+bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds seconds,
+                std::string_view blame) {
+  const double reached =
+      static_cast<double>(totals.sent.bytes) / static_cast<double>(flow.size) / seconds.count();
+  if (!flow.rate || reached >= 0.99 * *flow.rate) return true;
+  invalidate(run, fmt::format("It reached {} of the asked {}: the {} was the limit.",
+                              format_percent(100 * reached / *flow.rate),
+                              describe_rate(flow, *flow.rate), blame));
+  return false;
+}
+
+void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end) {
+  const Seconds limit =
+      stall_limit + stall_limit_for_each_sharer * static_cast<double>(end.sharers - 1);
+  if (!end.span || end.longest_stall <= limit) return;
+  // Unpaced, a stall only lowers the average; paced, the catching up changes the traffic too.
+  if (!flow.rate && end.longest_stall < *end.span / 100) return;
+  invalidate(run,
+             fmt::format("The {} stalled for {}, so the figures are not the link's; run it again "
+                         "on a quieter machine.",
+                         name, to_string(end.longest_stall)));
+}
+
+void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes) {
+  if (!flow.verify) return;
+  run.metrics.set("corrupt_bytes", corrupt_bytes, Better::lower);
+  if (corrupt_bytes > 0) {
+    invalidate(run,
+               fmt::format("Payload bytes that arrived changed: {}.", format_count(corrupt_bytes)));
+  }
+}
+
+void check_complete(Run& run, const Record& record, const Totals& totals) {
+  if (!totals.sent.stopped || record.stop_reason.empty()) return;
+  invalidate(
+      run, fmt::format("Cut short after {}: {}.", to_string(totals.sender.span.value_or(Seconds{})),
+                       record.stop_reason));
+}
+
+}  // namespace weir::link

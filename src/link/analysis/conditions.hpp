@@ -1,0 +1,28 @@
+/// What runs of every kind on a link have in common: their settings, and the checks on them.
+#pragma once
+
+#include <weir/run.hpp>
+
+#include "link/analysis/totals.hpp"
+
+namespace weir::link {
+
+/// A run with its name, parameters and the notes that follow from how it was set up. If its window
+/// never began it has failed, and is complete.
+Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals);
+
+/// The flow's rate as its user would say it: "1.00 Gbit/s (85.0 kpps)".
+std::string describe_rate(const Flow& flow, double messages_per_second);
+
+/// Makes the run invalid if a paced flow sent over 1% too few messages in `seconds`, which is
+/// `blame`'s doing. True if it did not.
+bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds seconds,
+                std::string_view blame);
+/// Makes the run invalid if a thread of that end stood still for long enough to mislead.
+void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end);
+/// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
+void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);
+/// Makes the run invalid if it was stopped early. Call it last: its note must come first.
+void check_complete(Run& run, const Record& record, const Totals& totals);
+
+}  // namespace weir::link

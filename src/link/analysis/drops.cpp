@@ -1,0 +1,59 @@
+#include "link/analysis/drops.hpp"
+
+#include <algorithm>
+
+namespace weir::link {
+namespace {
+
+std::optional<Totals::Count> host_count(const EndLog& log,
+                                        std::optional<std::uint64_t> HostDrops::*counter) {
+  const auto start = log.drops_at_start.*counter;
+  const auto edge = log.drops_at_window_start.*counter;
+  const auto close = log.drops_at_close.*counter;
+  if (!start || !edge || !close) return std::nullopt;
+  return Totals::Count{Totals::less(*close, *start), Totals::less(*close, *edge)};
+}
+
+}  // namespace
+
+std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
+                             std::uint64_t lost_in_warmup) {
+  const auto raise_to = [&lost](Cause& cause, std::uint64_t target) {
+    const std::uint64_t more = std::min(lost, Totals::less(target, cause.drops));
+    cause.drops += more;
+    lost -= more;
+  };
+  for (Cause& cause : causes) raise_to(cause, Totals::less(cause.counted.in_run, lost_in_warmup));
+  for (Cause& cause : causes) raise_to(cause, cause.counted.in_window);
+  causes.push_back(
+      {.name = "unattributed",
+       .phrase = "died where no counter of either end saw it: on the way, or in a firewall",
+       .drops = lost});
+  return causes;
+}
+
+std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Totals& totals) {
+  std::vector<Cause> causes;
+  const auto add = [&](std::string_view name, std::string_view phrase, bool shared,
+                       std::optional<Totals::Count> count) {
+    if (count && (!shared || totals.streams == flow.streams)) {
+      causes.push_back({name, phrase, shared, *count});
+    }
+  };
+  const EndLog& sender = record.log(flow.driver());
+  const EndLog& receiver = record.log(opposite(flow.driver()));
+  add("sender_refused", "were refused by the sender's own kernel, as a firewall does", false,
+      totals.refused);
+  add(socket_buffer_cause, "overflowed the receiver's socket buffer", false, totals.overflows);
+  add("qdisc", "were dropped by the sender's queue (qdisc)", true,
+      host_count(sender, &HostDrops::qdisc));
+  add("receiver_interface", "were dropped by the receiver's interface", true,
+      host_count(receiver, &HostDrops::interface_receive));
+  add("sender_interface", "were dropped by the sender's interface", true,
+      host_count(sender, &HostDrops::interface_transmit));
+  add("protocol", "failed the receiver's checksum, header or reassembly checks", true,
+      host_count(receiver, &HostDrops::protocol));
+  return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());
+}
+
+}  // namespace weir::link

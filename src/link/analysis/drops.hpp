@@ -1,0 +1,39 @@
+/// Where the lost datagrams died.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "link/analysis/totals.hpp"
+
+namespace weir::link {
+
+struct Cause {
+  std::string_view name;
+  /// Completes "N lost packets ...".
+  std::string_view phrase;
+  /// Other traffic moves this counter too.
+  bool shared = false;
+  /// What the counter saw.
+  Totals::Count counted;
+  /// Its part of the window's loss.
+  std::uint64_t drops = 0;
+};
+
+inline constexpr std::string_view socket_buffer_cause = "socket_buffer";
+
+/// Shares `lost` out among the causes, in their order, and appends "unattributed" for the rest.
+///
+/// No counter can be read at the exact edge of the window. But whatever a counter saw beyond the
+/// warm-up's whole loss must have fallen in the window, so that is given out first, and is exact
+/// when the warm-up lost nothing or there is one cause. The readings at the edge settle what
+/// remains.
+std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
+                             std::uint64_t lost_in_warmup);
+
+/// The causes that could be read, with their parts. Shared counters cannot be split among streams,
+/// so they are left out unless `totals` is of the whole flow.
+std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Totals& totals);
+
+}  // namespace weir::link

@@ -1,0 +1,202 @@
+#include "link/analysis/throughput.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <weir/statistics.hpp>
+
+#include "link/analysis/conditions.hpp"
+#include "link/analysis/verdict.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+namespace {
+
+/// The time that the received bytes took.
+///
+/// The sender's span alone would leave out a queue that drains afterwards. The receiver's alone
+/// would be too short if the tail was lost, or if it began to read late. So the longer one counts,
+/// except for a sender that is held back: it is let go in spurts, which blur both edges of its
+/// span.
+Seconds window_of(const Flow& flow, const Totals& totals, bool datagrams) {
+  const Seconds sending = totals.sender.span.value_or(Seconds{});
+  Seconds receiving = totals.receiver.span.value_or(Seconds{});
+  // From the first of N arrivals to the last there are only N - 1 gaps.
+  if (const auto count = static_cast<double>(totals.received.messages);
+      datagrams && count > 1 && receiving > sending) {
+    receiving *= count / (count - 1);
+  }
+  const bool held_back =
+      !flow.rate && totals.sender.blocked_percent > 50 && flow.warmup > Seconds{};
+  const bool saw_it_all = totals.saw_tail && totals.lost() == 0 && receiving >= Seconds{0.1};
+  return held_back && saw_it_all ? receiving : std::max(sending, receiving);
+}
+
+void add_traffic(Metrics& metrics, const std::string& prefix, std::uint64_t messages,
+                 std::uint64_t bytes, Seconds time, Better better) {
+  metrics.set(prefix + "_packets", messages);
+  metrics.set(prefix + "_bytes", bytes);
+  metrics.set(prefix + "_bits_per_second", 8 * static_cast<double>(bytes) / time.count(), better);
+  metrics.set(prefix + "_packets_per_second", static_cast<double>(messages) / time.count(), better);
+}
+
+void add_sequence(Metrics& metrics, const Totals& totals, bool datagrams) {
+  metrics.set("lost_packets", totals.lost(), Better::lower);
+  metrics.set("lost_percent",
+              100 * static_cast<double>(totals.lost()) / static_cast<double>(totals.sent.messages),
+              Better::lower);
+  if (!datagrams) {
+    for (const char* key : {"duplicate_packets", "reordered_packets", "jitter_ns"}) {
+      metrics.set_absent(key, "a reliable stream hides its packets");
+    }
+    return;
+  }
+  const Arrivals& received = totals.received;
+  metrics.set("duplicate_packets", received.duplicates, Better::lower);
+  metrics.set("reordered_packets", received.reordered, Better::lower);
+  metrics.set("too_late_packets", received.too_late, Better::lower);
+  if (received.mean_jitter && received.last_jitter) {
+    metrics.set("jitter_ns", received.mean_jitter->count() * 1e9, Better::lower);
+    metrics.set("last_jitter_ns", received.last_jitter->count() * 1e9);
+  } else {
+    metrics.set_absent("jitter_ns", "it needs datagrams from two separate sends");
+  }
+}
+
+void add_end(Metrics& metrics, const std::string& name, const EndTotals& end) {
+  if (end.buffer) metrics.set(name + "_buffer_bytes", *end.buffer);
+  if (!end.span) return metrics.set_absent(name + "_cpu_percent", "its window never began");
+  metrics.set(name + "_cpu_percent", end.cpu_percent);
+  metrics.set(name + "_busy_percent", end.busy_percent);
+  metrics.set(name + "_longest_stall_ns", end.longest_stall.count() * 1e9);
+}
+
+Metrics metrics_of(const Flow& flow, const Totals& totals, bool datagrams) {
+  Metrics metrics;
+  const Seconds window = window_of(flow, totals, datagrams);
+  const Seconds sending = totals.sender.span.value_or(Seconds{});
+  metrics.set("seconds", window.count());
+  metrics.set("sender_seconds", sending.count());
+  add_traffic(metrics, "sent", totals.sent.messages, totals.sent.bytes, sending, Better::neither);
+  add_traffic(metrics, "received", totals.received.messages, totals.received.bytes, window,
+              Better::higher);
+  add_sequence(metrics, totals, datagrams);
+  add_end(metrics, "sender", totals.sender);
+  if (totals.sender.span) metrics.set("sender_blocked_percent", totals.sender.blocked_percent);
+  if (totals.retransmits) metrics.set("retransmitted_segments", *totals.retransmits, Better::lower);
+  if (totals.window_limited_percent && totals.buffer_limited_percent) {
+    metrics.set("sender_window_limited_percent", *totals.window_limited_percent);
+    metrics.set("sender_buffer_limited_percent", *totals.buffer_limited_percent);
+  }
+  add_end(metrics, "receiver", totals.receiver);
+  return metrics;
+}
+
+Fields drops_of(std::span<const Cause> causes) {
+  Fields drops;
+  for (const Cause& cause : causes) drops[cause.name] = cause.drops;
+  return drops;
+}
+
+void add_drops(Run& run, const Flow& flow, std::span<const Cause> causes) {
+  List shared;
+  for (const Cause& cause : causes) {
+    if (cause.shared) shared.emplace_back(cause.name);
+    if (cause.name == socket_buffer_cause && cause.drops > 0 && flow.offload) {
+      run.notes.emplace_back(
+          "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
+          "by cause is an estimate. The loss itself is exact.");
+    }
+  }
+  run.details["drops"] = drops_of(causes);
+  run.details["shared_drop_counters"] = std::move(shared);
+}
+
+void add_streams(Run& run, const Record& record, std::size_t index, bool datagrams) {
+  const Flow& flow = record.plan.flows[index];
+  List streams;
+  for (std::uint64_t stream = 0; stream < flow.streams; ++stream) {
+    const Totals totals = add_up(record, index, stream);
+    streams.emplace_back(
+        Fields{{"metrics", metrics_of(flow, totals, datagrams).values()},
+               {"drops", datagrams ? drops_of(find_causes(record, flow, totals)) : Fields{}}});
+  }
+  run.details["streams"] = std::move(streams);
+}
+
+void add_interval(Run& run, const std::vector<double>& samples) {
+  run.samples["received_bits_per_second"] = samples;
+  const auto interval = series_mean_interval(samples);
+  if (!interval) {
+    for (const char* key : {"received_low_bits_per_second", "received_high_bits_per_second"}) {
+      run.metrics.set_absent(key, "an interval needs a run of at least 0.7 s");
+    }
+    return;
+  }
+  // The slices leave out the edges of the window, so they give the width and not the centre.
+  const double rate = run.metrics.number("received_bits_per_second").value_or(0);
+  const double margin = (interval->high - interval->low) / 2;
+  run.metrics.set("received_low_bits_per_second", std::max(rate - margin, 0.0));
+  run.metrics.set("received_high_bits_per_second", rate + margin);
+}
+
+void check_books(Run& run, const Totals& totals, bool datagrams) {
+  if (totals.received.too_late > 0) {
+    run.notes.push_back(
+        fmt::format("Packets that came from behind the reordering horizon count as lost: {}.",
+                    format_count(totals.received.too_late)));
+  }
+  if (totals.saw_impossible || (!datagrams && totals.received.bytes != totals.sent.bytes)) {
+    invalidate(run, "The ends' counts do not add up; something on the path changes the data.");
+  }
+  if (totals.received.bytes == 0) {
+    invalidate(run,
+               "Nothing arrived. If a firewall is in the way, open a range of ports and give it "
+               "to weir serve --data-ports.");
+  }
+}
+
+}  // namespace
+
+Run analyse_throughput(const Record& record, std::size_t flow_index) {
+  const Flow& flow = record.plan.flows[flow_index];
+  const bool datagrams = find_transport(record.plan.transport).traits().datagrams;
+  const Totals totals = add_up(record, flow_index);
+  Run run = begin_run("throughput", record, flow_index, totals);
+  if (run.status == Status::failed) return run;
+
+  run.metrics = metrics_of(flow, totals, datagrams);
+  add_interval(run, record.log(opposite(flow.driver())).rate_samples[flow_index]);
+  const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
+  add_drops(run, flow, causes);
+
+  const Seconds window = window_of(flow, totals, datagrams);
+  if (window < Seconds{0.01}) {
+    run.notes.push_back(
+        fmt::format("It lasted {}: the counts hold, but the rate is that of buffers, "
+                    "not of the link.",
+                    to_string(window)));
+  }
+  // A stream's buffers can take a whole short run at once, so its rate counts as it was delivered.
+  const Seconds sending = totals.sender.span.value_or(Seconds{});
+  const bool link_lagged = !datagrams && window > sending * 1.01;
+  const bool held_rate =
+      check_rate(run, flow, totals, datagrams ? sending : window,
+                 link_lagged || is_held_back(totals) ? "link or the receiver" : "sender");
+  Verdict verdict = find_limit(flow, totals, causes, held_rate);
+  if (!held_rate && link_lagged && !is_held_back(totals)) {
+    verdict = {"network", "The network limited it: data arrived more slowly than it was written."};
+  }
+  run.details["verdict"] = Fields{{"limit", verdict.limit}, {"text", verdict.text}};
+  add_streams(run, record, flow_index, datagrams);
+
+  check_stall(run, flow, "receiver", totals.receiver);
+  check_stall(run, flow, "sender", totals.sender);
+  check_payload(run, flow, totals.received.corrupt_bytes);
+  check_books(run, totals, datagrams);
+  check_complete(run, record, totals);
+  return run;
+}
+
+}  // namespace weir::link

@@ -1,0 +1,66 @@
+/// The logs of a flow's lanes, added up.
+#pragma once
+
+#include <optional>
+
+#include "link/record.hpp"
+
+namespace weir::link {
+
+/// The threads of one end.
+struct EndTotals {
+  /// From the first start of a window to the last end. The rest means nothing without it.
+  std::optional<Seconds> span;
+  /// Of one core, all threads together.
+  double cpu_percent = 0;
+  /// The busiest thread's share of time with work to do. Polling in vain is not work.
+  double busy_percent = 0;
+  /// The mean share of time that a thread waited for room to send.
+  double blocked_percent = 0;
+  Seconds longest_stall{};
+  /// The most threads on one of its cores.
+  std::uint64_t sharers = 1;
+  /// The least that a socket was granted.
+  std::optional<std::uint64_t> buffer;
+};
+
+/// The sender is the end that drives the flow.
+struct Totals {
+  std::uint64_t streams = 0;
+  Departures sent;
+  Arrivals received;
+  EndTotals sender;
+  EndTotals receiver;
+  /// The last message of every stream arrived.
+  bool saw_tail = true;
+  /// A sequence number arrived that was never sent.
+  bool saw_impossible = false;
+
+  /// Over the whole run, and over the window; in datagrams.
+  struct Count {
+    std::uint64_t in_run = 0;
+    std::uint64_t in_window = 0;
+  };
+  std::optional<Count> overflows;
+  std::optional<Count> refused;
+
+  std::optional<std::uint64_t> retransmits;
+  /// Means over the streams.
+  std::optional<double> window_limited_percent;
+  std::optional<double> buffer_limited_percent;
+
+  [[nodiscard]] std::uint64_t lost() const { return less(sent.messages, received.messages); }
+  [[nodiscard]] std::uint64_t lost_in_warmup() const {
+    return less(sent.warmup_messages, received.warmup_messages);
+  }
+  /// `a - b`, but not below zero.
+  static std::uint64_t less(std::uint64_t a, std::uint64_t b) { return a > b ? a - b : 0; }
+};
+
+/// The sender spent a fair part of its time waiting for room, so it was not the limit.
+inline bool is_held_back(const Totals& totals) { return totals.sender.blocked_percent >= 15; }
+
+/// All streams of the flow, or one of them.
+Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream = {});
+
+}  // namespace weir::link

@@ -1,0 +1,101 @@
+#include "link/analysis/verdict.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace weir::link {
+namespace {
+
+/// A thread this busy has no reserve worth the name.
+constexpr double saturated_percent = 85;
+/// TCP's own account of what it waited for counts from this share of the time.
+constexpr double tcp_limited_percent = 30;
+
+bool lacks_cores(const EndTotals& end, std::uint64_t streams) {
+  const double thread_percent = end.cpu_percent / static_cast<double>(streams);
+  return end.sharers > 1 && thread_percent * static_cast<double>(end.sharers) >= saturated_percent;
+}
+
+Verdict limited_by_end(std::string_view name, const EndTotals& end, const Totals& totals) {
+  if (end.sharers > 1) {
+    return {"cores", fmt::format("The cores limited it: {} threads shared one at the {}. Try fewer "
+                                 "--streams, or more cores.",
+                                 end.sharers, name)};
+  }
+  return {std::string{name},
+          fmt::format(
+              "The {} limited it: its {} was {:.0f}% busy. With cores to spare, try --streams {}.",
+              name, totals.streams > 1 ? "busiest thread" : "thread", end.busy_percent,
+              2 * totals.streams)};
+}
+
+/// For a sender that went as fast as it could.
+Verdict limit_of_speed(const Totals& totals, bool datagrams) {
+  if (lacks_cores(totals.sender, totals.streams) || !is_held_back(totals)) {
+    if (totals.sender.busy_percent < 50 && totals.sender.sharers == 1) {
+      return {"sender", "The sender limited it: its thread was kept off its core."};
+    }
+    return limited_by_end("sender", totals.sender, totals);
+  }
+  if (!datagrams && (lacks_cores(totals.receiver, totals.streams) ||
+                     totals.receiver.busy_percent >= saturated_percent)) {
+    return limited_by_end("receiver", totals.receiver, totals);
+  }
+  if (const double share = totals.window_limited_percent.value_or(0);
+      share >= tcp_limited_percent) {
+    return {"receiver_window",
+            fmt::format("The receiver's window limited it, {:.0f}% of the time. Try "
+                        "a larger --socket-buffer, or more --streams.",
+                        share)};
+  }
+  // A stream with no TCP under it has nothing else to wait for.
+  const double share =
+      totals.buffer_limited_percent.value_or(datagrams ? 0 : totals.sender.blocked_percent);
+  if (share >= tcp_limited_percent || (!datagrams && !totals.retransmits)) {
+    return {"send_buffer",
+            fmt::format("The sender's socket buffer limited it, {:.0f}% of the time. Try "
+                        "a larger --socket-buffer.",
+                        share)};
+  }
+  return {"network",
+          fmt::format("The network{} limited it: the sender waited for it {:.0f}% of the time.",
+                      datagrams ? "" : ", as TCP's congestion control judges it,",
+                      totals.sender.blocked_percent)};
+}
+
+Verdict limit_of_loss(const Totals& totals, std::span<const Cause> causes) {
+  const Cause& main = *std::ranges::max_element(causes, {}, &Cause::drops);
+  std::string text =
+      main.drops == totals.lost()
+          ? fmt::format("All {} lost packets {}", format_count(main.drops), main.phrase)
+          : fmt::format("Of {} lost packets, {} {}", format_count(totals.lost()),
+                        format_count(main.drops), main.phrase);
+  if (totals.lost() == 1) {
+    text = fmt::format("The one lost packet {}", main.phrase);
+    if (const auto plural = text.find(" were "); plural != std::string::npos)
+      text.replace(plural, 6, " was ");
+  }
+  if (main.name != socket_buffer_cause) return {"network", text + "."};
+  const double busy = totals.receiver.busy_percent;
+  return {"receiver", fmt::format("{}; its thread was {:.0f}% busy. Try {}.", text, busy,
+                                  busy >= saturated_percent && totals.receiver.sharers == 1
+                                      ? fmt::format("--streams {}", 2 * totals.streams)
+                                      : "a larger --socket-buffer")};
+}
+
+}  // namespace
+
+Verdict find_limit(const Flow& flow, const Totals& totals, std::span<const Cause> causes,
+                   bool held_rate) {
+  Verdict verdict = flow.rate && held_rate ? Verdict{"rate", "The asked rate limited it."}
+                                           : limit_of_speed(totals, !causes.empty());
+  if (causes.empty() || totals.lost() == 0) return verdict;
+  Verdict loss = limit_of_loss(totals, causes);
+  // Loss under 1% is worth telling, but it is not what set the figure.
+  if (totals.lost() * 100 >= totals.sent.messages) return loss;
+  verdict.text = loss.text + " " + verdict.text;
+  return verdict;
+}
+
+}  // namespace weir::link

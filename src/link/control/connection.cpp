@@ -1,0 +1,107 @@
+#include "link/control/connection.hpp"
+
+#include <netinet/tcp.h>
+
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+
+namespace weir::link::control {
+namespace {
+
+/// How often a wait looks at the interrupt flag.
+constexpr Seconds wait_slice{0.05};
+/// TCP_RTO_MAX_MS, from Linux 6.15.
+constexpr int longest_retransmit_gap = 44;
+
+Instant after(Seconds time) { return Clock::get().now() + Clock::get().ticks(time); }
+
+}  // namespace
+
+Connection::Connection(host::Socket socket, std::string peer, const std::atomic<bool>* interrupt)
+    : socket_(std::move(socket)),
+      ends_{host::Address::local_of(socket_.get()), host::Address::peer_of(socket_.get())},
+      peer_(std::move(peer)),
+      interrupt_(interrupt) {
+  socket_.try_set(IPPROTO_TCP, TCP_NODELAY, 1);
+  // The run's own flood may drop these packets, and TCP would back off for longer and longer.
+  socket_.try_set(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
+  socket_.try_set(IPPROTO_TCP, longest_retransmit_gap, 1000);
+}
+
+void Connection::send(const Message& message) {
+  const std::string frame = encode(message);
+  const Instant deadline = after(silence_limit);
+  for (std::string_view rest = frame; !rest.empty();) {
+    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent >= 0) {
+      rest.remove_prefix(static_cast<std::size_t>(sent));
+    } else if (!host::would_block()) {
+      const std::string problem = describe_errno("lost the connection to " + peer_);
+      while (poll()) {  // It may have said why.
+      }
+      throw MeasureError(problem);
+    } else if (Clock::get().now() > deadline) {
+      throw_silent();
+    } else {
+      socket_.wait(POLLOUT, wait_slice);
+    }
+  }
+}
+
+std::optional<Message> Connection::poll() {
+  std::optional<Message> message;
+  while (!(message = decoder_.next())) {
+    std::array<char, 16384> bytes;
+    const ssize_t size = ::recv(socket_.get(), bytes.data(), bytes.size(), 0);
+    if (size < 0 && host::would_block()) return std::nullopt;
+    if (size < 0) throw MeasureError(describe_errno("lost the connection to " + peer_));
+    if (size == 0) throw MeasureError(peer_ + " closed the connection");
+    decoder_.feed({bytes.data(), static_cast<std::size_t>(size)});
+  }
+  if (const auto* failure = std::get_if<Failure>(&*message)) {
+    const std::string text =
+        fmt::format("{} says: {}", peer_, printable(failure->reason.substr(0, 500)));
+    if (failure->bad_input) throw InputError(text);
+    throw PeerFailure(text);
+  }
+  return message;
+}
+
+std::optional<Message> Connection::receive(Seconds timeout) {
+  for (const Instant deadline = after(timeout);; socket_.wait(POLLIN, wait_slice)) {
+    if (auto message = poll()) return message;
+    if (interrupted()) throw MeasureError("interrupted before anything was measured");
+    if (Clock::get().now() >= deadline) return std::nullopt;
+  }
+}
+
+void Connection::throw_silent() const {
+  throw MeasureError(fmt::format("{} has not answered for {} s", peer_, silence_limit.count()));
+}
+
+void Connection::throw_out_of_turn() const {
+  throw MeasureError(peer_ + " sent a message out of turn");
+}
+
+void Connection::send_failure(const std::exception& error) noexcept {
+  try {
+    const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    const std::string frame = encode(Failure{error.what(), bad_input});
+    ::send(socket_.get(), frame.data(), frame.size(), MSG_NOSIGNAL);
+  } catch (const std::bad_alloc&) {
+    // The other end will see the connection close.
+  }
+}
+
+void Connection::linger(Seconds timeout) noexcept {
+  ::shutdown(socket_.get(), SHUT_WR);
+  for (const Instant deadline = after(timeout); Clock::get().now() < deadline;) {
+    std::array<char, 4096> ignored;
+    const ssize_t size = ::recv(socket_.get(), ignored.data(), ignored.size(), 0);
+    if (size == 0 || (size < 0 && !host::would_block())) return;
+    socket_.wait(POLLIN, wait_slice);
+  }
+}
+
+}  // namespace weir::link::control

@@ -1,0 +1,69 @@
+/// The control connection: whole messages, each within a time limit.
+#pragma once
+
+#include <atomic>
+
+#include "host/socket.hpp"
+#include "link/control/codec.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link::control {
+
+/// An end that gives no sign of life for this long is taken for gone.
+inline constexpr Seconds silence_limit{5};
+
+/// The other end said why it is giving up.
+class PeerFailure : public MeasureError {
+ public:
+  using MeasureError::MeasureError;
+};
+
+/// A Failure from the other end is thrown, as InputError or PeerFailure; a lost connection or a
+/// broken message as MeasureError.
+class Connection {
+ public:
+  /// `peer` names the other end in errors. While `interrupt` is true, nothing waits.
+  Connection(host::Socket socket, std::string peer, const std::atomic<bool>* interrupt);
+
+  [[nodiscard]] const host::Socket& socket() const { return socket_; }
+  [[nodiscard]] const Ends& ends() const { return ends_; }
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+  [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
+  /// Lifts the limit on what a stranger may send.
+  void trust() { decoder_.set_limit(max_message_bytes); }
+
+  void send(const Message& message);
+  /// Does not wait.
+  std::optional<Message> poll();
+  /// Nothing if `timeout` passes first.
+  std::optional<Message> receive(Seconds timeout);
+
+  /// The next message, which must be a T and come within the silence limit.
+  template <class T>
+  T expect() {
+    return as<T>(receive(silence_limit));
+  }
+  template <class T>
+  T as(std::optional<Message> message) const {
+    if (!message) throw_silent();
+    if (!std::holds_alternative<T>(*message)) throw_out_of_turn();
+    return std::get<T>(std::move(*message));
+  }
+  [[noreturn]] void throw_silent() const;
+  [[noreturn]] void throw_out_of_turn() const;
+
+  /// Tells the other end, if it is still there.
+  void send_failure(const std::exception& error) noexcept;
+  /// Waits briefly for the other end to close. Closing first, with input unread, would reset the
+  /// connection, and could lose the last message.
+  void linger(Seconds timeout) noexcept;
+
+ private:
+  host::Socket socket_;
+  Ends ends_;
+  std::string peer_;
+  const std::atomic<bool>* interrupt_;
+  Decoder decoder_;
+};
+
+}  // namespace weir::link::control

@@ -1,0 +1,99 @@
+// The server's end of a latency lane. It answers a message only once all of it has come, so half
+// the round trip is the time one way.
+
+#include "link/engine/idler.hpp"
+#include "link/engine/reader.hpp"
+#include "link/engine/writer.hpp"
+
+namespace weir::link {
+namespace {
+
+/// Always, in effect: a wake-up at this end would be part of every figure.
+constexpr Seconds spin_time{3600};
+
+class DatagramEchoer final : public Worker {
+ public:
+  explicit DatagramEchoer(const Assignment& assignment)
+      : job_(assignment), reader_(job_.flow(), job_.tag), idler_(job_, spin_time) {}
+
+  LaneLog run(Instant /*start*/) override {
+    while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
+      job_.check_abort();
+      const std::span<const Bytes> pieces = job_.channel.receive({});
+      for (const Bytes piece : pieces) answer(piece);
+      const Instant now = Clock::get().now();
+      if (pieces.empty()) {
+        idler_.pause(now);
+      } else {
+        reader_.read(pieces, now);
+        idler_.note_arrival(now);
+      }
+    }
+    return {.received = reader_.arrivals()};
+  }
+
+ private:
+  /// Sends back the datagrams that carry the lane's tag.
+  void answer(Bytes piece) {
+    const std::size_t size = job_.flow().size;
+    while (!piece.empty()) {
+      std::size_t ours = 0;
+      while (ours < piece.size() && MessageHeader::at(&piece[ours]).tag == job_.tag) ours += size;
+      const std::size_t done = ours == 0 ? size : job_.channel.send(piece.first(ours));
+      if (done == 0) {
+        job_.check_abort();
+        job_.channel.wait(Await::room, longest_wait);
+      }
+      piece = piece.subspan(done);
+    }
+  }
+
+  Assignment job_;
+  DatagramReader reader_;
+  Idler idler_;
+};
+
+/// Answers with its own copy of the pattern, which saves copying a request that came in parts.
+class StreamEchoer final : public Worker {
+ public:
+  explicit StreamEchoer(const Assignment& assignment)
+      : job_(assignment),
+        reader_(job_.flow(), false),
+        writer_(make_stream_writer(job_.channel, job_.flow(), std::nullopt)),
+        idler_(job_, spin_time) {}
+
+  LaneLog run(Instant start) override {
+    std::uint64_t answered = 0;
+    while (!job_.channel.ended() &&
+           job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
+      job_.check_abort();
+      const std::span<const Bytes> pieces = job_.channel.receive({});
+      reader_.read(pieces, start);
+      const std::uint64_t owed = reader_.total_bytes() / job_.flow().size - answered;
+      const Writer::Outcome outcome = owed > 0 ? writer_->send(owed, start) : Writer::Outcome{};
+      answered += outcome.messages;
+      const Instant now = Clock::get().now();
+      if (pieces.empty()) {
+        idler_.pause(now, outcome.blocked ? Await::either : Await::data);
+      } else {
+        idler_.note_arrival(now);
+      }
+    }
+    return {.received = reader_.arrivals()};
+  }
+
+ private:
+  Assignment job_;
+  StreamReader reader_;
+  std::unique_ptr<Writer> writer_;
+  Idler idler_;
+};
+
+}  // namespace
+
+std::unique_ptr<Worker> make_echoer(const Assignment& assignment) {
+  if (assignment.datagrams) return std::make_unique<DatagramEchoer>(assignment);
+  return std::make_unique<StreamEchoer>(assignment);
+}
+
+}  // namespace weir::link

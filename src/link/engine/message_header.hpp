@@ -1,0 +1,36 @@
+/// The first 16 bytes of every datagram. They count as payload.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include <weir/clock.hpp>
+
+namespace weir::link {
+
+static_assert(std::endian::native == std::endian::little, "headers are sent as they lie in memory");
+
+/// Set in the sequence numbers of the warm-up. Those of the measured window count from 0.
+inline constexpr std::uint64_t warmup_bit = std::uint64_t{1} << 63;
+
+struct MessageHeader {
+  std::uint32_t tag;
+  /// The sender's clock in nanoseconds, modulo 2^32. Jitter needs only differences.
+  std::uint32_t stamp;
+  std::uint64_t sequence;
+
+  static MessageHeader at(const std::byte* message) {
+    MessageHeader header{};
+    std::memcpy(&header, message, sizeof header);
+    return header;
+  }
+  void write_to(std::byte* message) const { std::memcpy(message, this, sizeof *this); }
+};
+
+inline std::uint32_t stamp_of(Ticks since_start, const Clock& clock) {
+  return static_cast<std::uint32_t>(static_cast<std::int64_t>(clock.nanoseconds(since_start)));
+}
+
+}  // namespace weir::link

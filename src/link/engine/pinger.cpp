@@ -1,0 +1,227 @@
+// The client's end of a latency lane.
+//
+// Unpaced, it sends a request when the previous reply has come, and times it from the send. Paced,
+// it sends on schedule whatever has come, and times each request from when it was due, so that a
+// stall shows in every request that it held up.
+
+#include <fmt/core.h>
+
+#include "link/engine/idler.hpp"
+#include "link/engine/phase.hpp"
+#include "link/engine/reader.hpp"
+#include "link/engine/timesheet.hpp"
+#include "link/engine/writer.hpp"
+
+namespace weir::link {
+namespace {
+
+constexpr Seconds spin_time{3600};
+/// An unpaced run sends the next request when a datagram has gone unanswered for this long, plus
+/// four of the slowest round trips so far. A reply that comes later still counts, with its true
+/// time.
+constexpr Seconds least_patience{0.02};
+constexpr Seconds most_patience{2};
+/// How long the last replies are waited for, on top of that.
+constexpr Seconds last_reply_time{0.5};
+/// Without any reply for this long, the run is given up.
+constexpr Seconds give_up_after{5};
+
+class Pinger final : public Worker {
+ public:
+  explicit Pinger(const Assignment& assignment)
+      : job_(assignment),
+        writer_(job_.datagrams ? make_datagram_writer(job_.channel, job_.flow(), job_.tag)
+                               : make_stream_writer(job_.channel, job_.flow(), std::nullopt)),
+        waiter_(job_.may_spin()),
+        idler_(job_, spin_time) {
+    if (job_.datagrams) {
+      datagrams_.emplace(job_.flow(), job_.tag);
+    } else {
+      stream_.emplace(job_.flow(), false);
+    }
+    log_.round_trips.histogram = Histogram{clock_.ticks(Seconds{100}).count};
+    log_.round_trips.samples.reserve(job_.sample_room);
+  }
+
+  LaneLog run(Instant start) override {
+    Phase warmup = Phase::warmup(job_.lane, start, false);
+    sheet_.open(waiter_.wait_until(start));
+    exchange(warmup);
+    log_.sent = {.warmup_messages = warmup.sent(), .stopped = true};
+    // Replies on a stream are told apart only by their order, so none of the warm-up's may be owed.
+    if (stream_ || !job_.flow().rate) collect_last_replies(warmup);
+    if (!job_.told_to_stop() && !log_.round_trips.unanswered) {
+      begin_window();
+      Phase window = Phase::window(job_.lane, warmup, clock_.now(), false);
+      sheet_.open(clock_.now());
+      log_.sent.stopped = !exchange(window);
+      log_.activity = sheet_.close(window.start() - start, window.end(clock_.now()) - start);
+      collect_last_replies(window);
+      log_.sent.messages = window.sent();
+      log_.sent.bytes = writer_->bytes();
+    }
+    log_.received = datagrams_ ? datagrams_->arrivals() : stream_->arrivals();
+    log_.received.messages = measuring_ ? answered_ : 0;
+    log_.round_trips.send_delay = clock_.seconds(send_delay_);
+    return std::move(log_);
+  }
+
+ private:
+  void begin_window() {
+    writer_->begin_window();
+    measuring_ = true;
+    answered_ = 0;
+    next_reply_ = 0;
+    send_delay_ = {};
+    job_.gauges.in_window.store(true, std::memory_order_relaxed);
+  }
+
+  /// Runs until the phase's requests have left. False if it was told to stop first.
+  bool exchange(Phase& phase) {
+    Instant now = clock_.now();
+    while (!phase.all_sent() && !(phase.out_of_time(now) && writer_->at_boundary())) {
+      if (job_.told_to_stop()) return false;
+      if (!is_hopeful(phase, now)) break;
+      const bool may_send = now >= next_send(phase);
+      const bool blocked = may_send && send(phase, now);
+      now = receive(phase, blocked ? Await::either : Await::data,
+                    blocked ? Instant::never() : next_send(phase));
+    }
+    return true;
+  }
+
+  void collect_last_replies(const Phase& phase) {
+    const Instant begin = clock_.now();
+    for (Instant now = begin; answered_ < phase.sent() && is_hopeful(phase, now);) {
+      // A stream loses nothing. The warm-up's losses are not worth the longer wait.
+      const Ticks wait = patience() + clock_.ticks(measuring_ ? last_reply_time : Seconds{});
+      if (datagrams_ && now - std::max(begin, idler_.last_arrival()) > wait) return;
+      now = receive(phase, Await::data, Instant::never());
+    }
+  }
+
+  bool is_hopeful(const Phase& phase, Instant now) {
+    job_.check_abort();
+    const Ticks limit = datagrams_ ? give_up_after_ : dead_after_;
+    if (now - unanswered_since_ < limit) return true;
+    if (stream_) throw MeasureError(fmt::format("no reply has come for {}", to_string(dead_after)));
+    // In a slow run, a few lost datagrams are enough to fill the time.
+    log_.round_trips.unanswered = phase.sent() - next_reply_ >= 3;
+    return !log_.round_trips.unanswered;
+  }
+
+  [[nodiscard]] Instant next_send(const Phase& phase) const {
+    if (!writer_->at_boundary()) return phase.start();
+    if (phase.pacer() || next_reply_ >= phase.sent()) return phase.next_departure();
+    return datagrams_ ? send_times_[slot(phase.sent() - 1)] + patience() : Instant::never();
+  }
+
+  [[nodiscard]] Ticks patience() const {
+    return std::min(least_patience_ + slowest_ * 4, most_patience_);
+  }
+
+  /// True if the channel had no room.
+  bool send(Phase& phase, Instant now) {
+    const std::uint64_t first = phase.sent();
+    const std::uint64_t count = phase.pacer() ? std::max<std::uint64_t>(phase.due(now), 1) : 1;
+    if (writer_->at_boundary()) send_times_[slot(first)] = now = clock_.now();
+    const Writer::Outcome outcome = writer_->send(count, now);
+    phase.record_sent(outcome.messages, now);
+    unanswered_since_ = std::min(unanswered_since_, now);
+    if (phase.pacer()) {
+      for (std::uint64_t index = first; index < phase.sent(); ++index) {
+        send_delay_ += now - phase.pacer()->scheduled(index);
+      }
+    }
+    if (outcome.blocked) sheet_.blocked(clock_.now());
+    return outcome.blocked;
+  }
+
+  /// Polls once, and pauses if nothing has come. Returns the time.
+  Instant receive(const Phase& phase, Await what, Instant until) {
+    const std::span<const Bytes> pieces = job_.channel.receive({});
+    Instant now = clock_.now();
+    if (pieces.empty()) {
+      if (job_.channel.ended()) throw MeasureError("the server closed the data connection");
+      if (now < until) now = idler_.pause(now, what, until);
+      what == Await::either ? sheet_.blocked(now) : sheet_.idle(now);
+      return now;
+    }
+    if (datagrams_) {
+      datagrams_->scan(pieces, now, [&](std::uint64_t first, std::uint64_t count) {
+        if (((first & warmup_bit) == 0) != measuring_) return;
+        for (std::uint64_t sequence = first; count > 0; ++sequence, --count) {
+          const std::uint64_t index = sequence & ~warmup_bit;
+          const bool is_timed = phase.pacer() || phase.sent() - index <= send_times_.size();
+          if (index < phase.sent() && is_timed && datagrams_->record(sequence, 1) == 1) {
+            record_reply(phase, index, now);
+          }
+        }
+      });
+    } else {
+      stream_->read(pieces, now);
+      const std::uint64_t whole = stream_->total_bytes() / job_.flow().size;
+      while (replies_ < whole && answered_ < phase.sent()) record_reply(phase, answered_, now);
+    }
+    idler_.note_arrival(now);
+    unanswered_since_ = next_reply_ >= phase.sent() ? Instant::never() : now;
+    sheet_.busy(now);
+    return now;
+  }
+
+  void record_reply(const Phase& phase, std::uint64_t index, Instant now) {
+    const Instant began =
+        phase.pacer() ? phase.pacer()->scheduled(index) : send_times_[slot(index)];
+    const Ticks round_trip = now - began;
+    ++answered_;
+    ++replies_;
+    next_reply_ = std::max(next_reply_, index + 1);
+    slowest_ = std::max(slowest_, round_trip);
+    total_time_ += round_trip;
+    job_.gauges.bytes.store(replies_ * job_.flow().size, std::memory_order_relaxed);
+    job_.gauges.round_trip_ticks.store(total_time_.count, std::memory_order_relaxed);
+    if (!measuring_) return;
+    RoundTrips& trips = log_.round_trips;
+    trips.histogram.record(round_trip.count);
+    if (trips.samples.size() < job_.sample_room) trips.samples.push_back(round_trip.count);
+  }
+
+  static std::size_t slot(std::uint64_t index) { return index % remembered_requests; }
+
+  /// An unpaced reply can be timed while its request is among the last so many.
+  static constexpr std::size_t remembered_requests = 1 << 17;
+
+  const Clock& clock_ = Clock::get();
+  Assignment job_;
+  const Ticks least_patience_ = clock_.ticks(least_patience + 2 * job_.plan.round_trip);
+  const Ticks most_patience_ = clock_.ticks(most_patience);
+  const Ticks give_up_after_ = clock_.ticks(give_up_after);
+  const Ticks dead_after_ = clock_.ticks(dead_after);
+  std::unique_ptr<Writer> writer_;
+  std::optional<DatagramReader> datagrams_;
+  std::optional<StreamReader> stream_;
+  Waiter waiter_;
+  Idler idler_;
+  Timesheet sheet_;
+  LaneLog log_;
+
+  bool measuring_ = false;
+  std::vector<Instant> send_times_ = std::vector<Instant>(remembered_requests);
+  /// In this phase: how many requests have been answered, and one past the latest of them.
+  std::uint64_t answered_ = 0;
+  std::uint64_t next_reply_ = 0;
+  /// In both phases.
+  std::uint64_t replies_ = 0;
+  Ticks total_time_;
+  Ticks slowest_;
+  Ticks send_delay_;
+  Instant unanswered_since_ = Instant::never();
+};
+
+}  // namespace
+
+std::unique_ptr<Worker> make_pinger(const Assignment& assignment) {
+  return std::make_unique<Pinger>(assignment);
+}
+
+}  // namespace weir::link

@@ -1,0 +1,105 @@
+// The sending end of a throughput lane.
+
+#include <fmt/core.h>
+
+#include "link/engine/phase.hpp"
+#include "link/engine/timesheet.hpp"
+#include "link/engine/worker.hpp"
+#include "link/engine/writer.hpp"
+
+namespace weir::link {
+namespace {
+
+class Sender final : public Worker {
+ public:
+  explicit Sender(const Assignment& assignment)
+      : job_(assignment),
+        writer_(job_.datagrams ? make_datagram_writer(job_.channel, job_.flow(), job_.tag)
+                               : make_stream_writer(job_.channel, job_.flow(),
+                                                    Phase::warmup_limit(job_.flow()))),
+        waiter_(job_.may_spin()) {}
+
+  LaneLog run(Instant start) override {
+    LaneLog log;
+    Phase warmup = Phase::warmup(job_.lane, start, job_.may_spin());
+    sheet_.open(waiter_.wait_until(start));
+    send(warmup);
+    log.sent = {.warmup_messages = warmup.sent(), .stopped = true};
+    if (!job_.told_to_stop()) {
+      writer_->begin_window();
+      log.at_window_start = job_.channel.counters();
+      Phase window = Phase::window(job_.lane, warmup, clock_.now(), job_.may_spin());
+      // Early, as reading the CPU clock must not delay the first message.
+      sheet_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
+      log.sent.stopped = !send(window);
+      const Instant end = window.end(clock_.now());
+      rest_until(end);
+      if (writer_->bytes() > 0) log.activity = sheet_.close(window.start() - start, end - start);
+      log.at_window_end = job_.channel.counters();
+      log.sent.messages = window.sent();
+      log.sent.bytes = writer_->bytes();
+    }
+    job_.channel.finish_sending();
+    return log;
+  }
+
+ private:
+  /// False if it was told to stop before the phase's own end.
+  bool send(Phase& phase) {
+    Instant now = clock_.now();
+    while (!phase.all_sent() && !(phase.out_of_time(now) && writer_->at_boundary())) {
+      job_.check_abort();
+      if (job_.told_to_stop()) return false;
+      const std::uint64_t due = phase.due(now);
+      if (due == 0) {
+        now = rest_until(phase.next_departure());
+        continue;
+      }
+      const Writer::Outcome outcome = writer_->send(due, now);
+      phase.record_sent(outcome.messages, now);
+      sheet_.busy(now = clock_.now());
+      if (outcome.blocked) now = wait_for_room(now);
+    }
+    return true;
+  }
+
+  Instant rest_until(Instant due) {
+    Instant now;
+    do {
+      job_.check_abort();
+      now = waiter_.wait_until(std::min(due, clock_.now() + longest_wait_));
+      sheet_.idle(now, due);
+    } while (now < due && !job_.told_to_stop());
+    return now;
+  }
+
+  Instant wait_for_room(Instant now) {
+    if (writer_->bytes() != bytes_when_blocked_ || blocked_since_ == Instant::never()) {
+      bytes_when_blocked_ = writer_->bytes();
+      blocked_since_ = now;
+    }
+    if (now - blocked_since_ > clock_.ticks(dead_after)) {
+      throw MeasureError(fmt::format("the link has taken no data for {}", to_string(dead_after)));
+    }
+    job_.channel.wait(Await::room, longest_wait);
+    sheet_.blocked(now = clock_.now());
+    return now;
+  }
+
+  const Clock& clock_ = Clock::get();
+  const Ticks longest_wait_ = clock_.ticks(longest_wait);
+  Assignment job_;
+  std::unique_ptr<Writer> writer_;
+  Waiter waiter_;
+  Timesheet sheet_;
+  std::uint64_t bytes_when_blocked_ = 0;
+  Instant blocked_since_ = Instant::never();
+};
+
+}  // namespace
+
+std::unique_ptr<Worker> make_sender(const Assignment& assignment) {
+  return std::make_unique<Sender>(assignment);
+}
+
+}  // namespace weir::link

@@ -1,0 +1,72 @@
+/// The measuring threads: one for each lane at each end, in one of four parts.
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "link/logs.hpp"
+#include "link/plan.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+
+/// No thread waits longer than this at a time, so it hears orders, and any longer gap is a stall.
+inline constexpr Seconds longest_wait{0.01};
+/// A reliable stream that moves nothing for this long is taken for dead.
+inline constexpr Seconds dead_after{10};
+
+/// From the end's coordinating thread to a worker. It is rarely written, and often read.
+struct alignas(64) Orders {
+  static constexpr std::int64_t unknown = -1;
+
+  /// End the window now, in good order.
+  std::atomic<bool> stop = false;
+  /// Leave at once; the log is not wanted.
+  std::atomic<bool> abort = false;
+  /// How many messages the other end sent in its window, once it has finished.
+  std::atomic<std::int64_t> expected = unknown;
+};
+
+/// From a worker to the coordinating thread, which looks ten times a second.
+struct alignas(64) Gauges {
+  /// Payload received, the warm-up included.
+  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<std::int64_t> round_trip_ticks = 0;
+  std::atomic<bool> in_window = false;
+};
+
+struct Assignment {
+  const Plan& plan;
+  Lane lane;
+  Seat seat;
+  bool datagrams;
+  std::uint32_t tag;
+  Channel& channel;
+  const Orders& orders;
+  Gauges& gauges;
+  /// The most round trips to keep one by one.
+  std::uint64_t sample_room;
+
+  [[nodiscard]] const Flow& flow() const { return *lane.flow; }
+  [[nodiscard]] bool may_spin() const { return seat.sharers == 1; }
+  [[nodiscard]] bool told_to_stop() const { return orders.stop.load(std::memory_order_relaxed); }
+  void check_abort() const {
+    if (orders.abort.load(std::memory_order_relaxed)) throw MeasureError("the run was abandoned");
+  }
+};
+
+/// A part is built on its own thread before the run starts, so that its memory is near its core and
+/// no allocation falls into the window.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+  /// `start` is the same for all workers of a flow at one end.
+  virtual LaneLog run(Instant start) = 0;
+};
+
+std::unique_ptr<Worker> make_sender(const Assignment& assignment);
+std::unique_ptr<Worker> make_receiver(const Assignment& assignment);
+std::unique_ptr<Worker> make_pinger(const Assignment& assignment);
+std::unique_ptr<Worker> make_echoer(const Assignment& assignment);
+
+}  // namespace weir::link

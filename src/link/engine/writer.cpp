@@ -1,0 +1,152 @@
+#include "link/engine/writer.hpp"
+
+#include <algorithm>
+
+#include "link/engine/message_header.hpp"
+#include "link/engine/pattern.hpp"
+
+namespace weir::link {
+namespace {
+
+class DatagramWriter final : public Writer {
+ public:
+  DatagramWriter(Channel& channel, const Flow& flow, std::uint32_t tag)
+      : channel_(channel),
+        size_(flow.size),
+        verify_(flow.verify),
+        tag_(tag),
+        pattern_(flow.size),
+        batch_(flow.size * flow.batch) {
+    fill_bodies(flow.batch);
+  }
+
+  Outcome send(std::uint64_t count, Instant now) override {
+    if (verify_) fill_bodies(count);
+    MessageHeader header{tag_, stamp_of(now - origin_, clock_), sequence_};
+    const std::size_t size = size_;  // A local, which the stores below cannot be thought to change.
+    std::byte* const begin = batch_.data();
+    for (std::byte* at = begin; at != begin + count * size; at += size, ++header.sequence) {
+      header.write_to(at);
+    }
+    const std::size_t bytes = channel_.send({begin, count * size});
+    const std::uint64_t sent = bytes == count * size ? count : bytes / size;
+    sequence_ += sent;
+    count_bytes(bytes);
+    return {sent, sent < count};
+  }
+
+  void begin_window() override {
+    sequence_ = 0;
+    reset_bytes();
+  }
+
+ private:
+  void fill_bodies(std::uint64_t count) {
+    for (std::uint64_t index = 0; index < count; ++index) {
+      const Bytes body = pattern_.slice(sequence_ + index, size_ - sizeof(MessageHeader));
+      std::ranges::copy(body, batch_.data() + index * size_ + sizeof(MessageHeader));
+    }
+  }
+
+  const Clock& clock_ = Clock::get();
+  Instant origin_ = clock_.now();
+  Channel& channel_;
+  std::size_t size_;
+  bool verify_;
+  std::uint32_t tag_;
+  Pattern pattern_;
+  std::vector<std::byte> batch_;
+  std::uint64_t sequence_ = warmup_bit;
+};
+
+/// One write for each message, as an application would make.
+class StreamWriter final : public Writer {
+ public:
+  StreamWriter(Channel& channel, const Flow& flow, std::optional<std::uint64_t> warmup_limit)
+      : channel_(channel),
+        size_(flow.size),
+        verify_(flow.verify),
+        pattern_(flow.size),
+        warming_up_(warmup_limit.has_value()),
+        warmup_left_(warmup_limit.value_or(0)) {}
+
+  Outcome send(std::uint64_t count, Instant /*now*/) override {
+    Outcome outcome;
+    for (; outcome.messages < count; ++outcome.messages) {
+      if (warming_up_ && block_left_ == 0) {
+        if (outcome.messages > 0) break;  // The caller may want to end the warm-up here.
+        open_block();
+      }
+      outcome.blocked = !send_length() || !send_message();
+      if (outcome.blocked) break;
+      if (warming_up_) --block_left_;
+    }
+    return outcome;
+  }
+
+  void begin_window() override {
+    if (warming_up_) announce(0);
+    warming_up_ = false;
+    reset_bytes();
+  }
+
+  [[nodiscard]] bool at_boundary() const override {
+    return block_left_ == 0 && message_sent_ == 0 && length_left_.empty();
+  }
+
+ private:
+  /// Blocks of 64 KiB keep the reader's extra system calls rare, so that no backlog builds up.
+  void open_block() {
+    block_left_ = std::min(warmup_left_, 65535 / size_ + 1);
+    warmup_left_ -= block_left_;
+    announce(block_left_ * size_);
+  }
+
+  void announce(std::uint64_t length) {
+    length_ = length;
+    length_left_ = std::as_bytes(std::span{&length_, 1});
+  }
+
+  bool send_length() {
+    if (!length_left_.empty()) length_left_ = length_left_.subspan(channel_.send(length_left_));
+    return length_left_.empty();
+  }
+
+  bool send_message() {
+    const std::size_t sent =
+        channel_.send(pattern_.slice(verify_ ? offset_ : message_sent_, size_ - message_sent_));
+    offset_ += sent;
+    count_bytes(sent);
+    message_sent_ += sent;
+    if (message_sent_ < size_) return false;
+    message_sent_ = 0;
+    return true;
+  }
+
+  Channel& channel_;
+  std::size_t size_;
+  bool verify_;
+  Pattern pattern_;
+  std::uint64_t offset_ = 0;
+  std::size_t message_sent_ = 0;
+
+  bool warming_up_;
+  std::uint64_t warmup_left_;
+  std::uint64_t block_left_ = 0;
+  std::uint64_t length_ = 0;
+  Bytes length_left_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow,
+                                             std::uint32_t tag) {
+  return std::make_unique<DatagramWriter>(channel, flow, tag);
+}
+
+std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
+                                           std::optional<std::uint64_t> warmup_limit) {
+  return std::make_unique<StreamWriter>(channel, flow, warmup_limit);
+}
+
+}  // namespace weir::link

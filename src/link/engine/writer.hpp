@@ -1,0 +1,48 @@
+/// Makes a lane's messages and hands them to its channel.
+#pragma once
+
+#include <memory>
+
+#include "link/plan.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+
+class Writer {
+ public:
+  struct Outcome {
+    std::uint64_t messages = 0;
+    /// The channel took less than it was offered.
+    bool blocked = false;
+  };
+
+  virtual ~Writer() = default;
+
+  /// Sends up to `count` messages, which is at most the flow's batch, without waiting.
+  virtual Outcome send(std::uint64_t count, Instant now) = 0;
+  /// Ends the warm-up. Needs at_boundary().
+  virtual void begin_window() = 0;
+  /// False while the reader has been promised more: a phase cannot end there.
+  [[nodiscard]] virtual bool at_boundary() const { return true; }
+
+  /// Payload sent in the present phase.
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ protected:
+  void count_bytes(std::uint64_t bytes) { bytes_ += bytes; }
+  void reset_bytes() { bytes_ = 0; }
+
+ private:
+  std::uint64_t bytes_ = 0;
+};
+
+std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag);
+
+/// A stream has no room for sequence numbers, and --discard reads none. So the warm-up, of at most
+/// `warmup_limit` messages, goes in blocks that each follow their length as 8 bytes; a length of 0
+/// opens the window, which is pure payload up to the end of the stream. Without a `warmup_limit`
+/// the stream is pure payload from the start, as round trips need.
+std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
+                                           std::optional<std::uint64_t> warmup_limit);
+
+}  // namespace weir::link

@@ -1,0 +1,128 @@
+/// What the ends observed, as plain data. The analysis turns it into runs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <weir/clock.hpp>
+#include <weir/histogram.hpp>
+
+#include "link/wire_fields.hpp"
+
+namespace weir::link {
+
+/// How one thread spent its measured window.
+struct Activity {
+  /// On this end's clock, from the start of the run. For a receiver: its first and last arrival.
+  Seconds start{};
+  Seconds end{};
+  /// The stretch of time that the next three are parts of.
+  Seconds watched{};
+  Seconds cpu{};
+  /// With nothing to receive, or nothing due to be sent.
+  Seconds idle{};
+  /// With something to send, and no room for it.
+  Seconds blocked{};
+  /// The longest that the thread did not run when it should have.
+  Seconds longest_stall{};
+
+  WEIR_WIRE_FIELDS(start, end, watched, cpu, idle, blocked, longest_stall)
+};
+
+/// A channel's own counters since it was opened. What a transport cannot observe is absent.
+struct ChannelCounters {
+  std::optional<std::uint64_t> send_buffer;
+  std::optional<std::uint64_t> receive_buffer;
+  /// Buffers that found the receiving socket full. With offload, one holds many datagrams.
+  std::optional<std::uint64_t> overflows;
+  /// Datagrams that the sender's own kernel would not take. They count as sent, and lost.
+  std::optional<std::uint64_t> refused;
+  /// With offload: the datagrams in a typical received buffer.
+  std::uint64_t datagrams_in_buffer = 1;
+  std::optional<std::uint64_t> retransmits;
+  std::optional<Seconds> window_limited;
+  std::optional<Seconds> buffer_limited;
+
+  WEIR_WIRE_FIELDS(send_buffer, receive_buffer, overflows, refused, datagrams_in_buffer,
+                   retransmits, window_limited, buffer_limited)
+};
+
+/// Messages of the measured window that reached a thread.
+struct Arrivals {
+  /// Each counted once.
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t duplicates = 0;
+  std::uint64_t reordered = 0;
+  /// From behind the reordering horizon. These are not in `messages`.
+  std::uint64_t too_late = 0;
+  /// One past the highest sequence number.
+  std::uint64_t next_sequence = 0;
+  std::uint64_t corrupt_bytes = 0;
+  std::uint64_t warmup_messages = 0;
+  std::optional<Seconds> mean_jitter;
+  std::optional<Seconds> last_jitter;
+
+  WEIR_WIRE_FIELDS(messages, bytes, duplicates, reordered, too_late, next_sequence, corrupt_bytes,
+                   warmup_messages, mean_jitter, last_jitter)
+};
+
+struct Departures {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t warmup_messages = 0;
+  /// It was told to stop before it had reached its count or its time.
+  bool stopped = false;
+
+  WEIR_WIRE_FIELDS(messages, bytes, warmup_messages, stopped)
+};
+
+/// These stay with the client.
+struct RoundTrips {
+  Histogram histogram;
+  /// In ticks, in the order taken. They are whole only if there are as many as in the histogram.
+  std::vector<std::int64_t> samples;
+  /// How long after they were due the requests of a paced run left, added up.
+  Seconds send_delay{};
+  /// The run was given up, since replies had stopped.
+  bool unanswered = false;
+};
+
+/// One lane, at one end.
+struct LaneLog {
+  /// Absent if the measured window never began here.
+  std::optional<Activity> activity;
+  Departures sent;
+  Arrivals received;
+  ChannelCounters at_window_start;
+  ChannelCounters at_window_end;
+  /// After the last byte has been delivered.
+  ChannelCounters at_close;
+  RoundTrips round_trips;
+
+  WEIR_WIRE_FIELDS(activity, sent, received, at_window_start, at_window_end, at_close)
+};
+
+/// Counters of dropped packets that other traffic shares.
+struct HostDrops {
+  std::optional<std::uint64_t> qdisc;
+  std::optional<std::uint64_t> interface_transmit;
+  std::optional<std::uint64_t> interface_receive;
+  std::optional<std::uint64_t> protocol;
+
+  WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, protocol)
+};
+
+struct EndLog {
+  std::vector<LaneLog> lanes;
+  HostDrops drops_at_start;
+  HostDrops drops_at_window_start;
+  HostDrops drops_at_close;
+  /// For each flow that this end receives: bits a second, in equal slices of the window.
+  std::vector<std::vector<double>> rate_samples;
+
+  WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples)
+};
+
+}  // namespace weir::link

@@ -1,0 +1,72 @@
+#include <weir/pacer.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <weir/error.hpp>
+
+namespace weir {
+namespace {
+
+constexpr double catch_up_speed = 4;
+constexpr double catch_up_seconds = 100e-6;
+constexpr std::uint64_t least_catch_up_burst = 16;
+
+constexpr double smooth_gap_share = 0.94;
+constexpr double smooth_limit_seconds = 250e-6;
+/// Below this gap a system call for each message takes too much of it, and batches are better.
+constexpr double least_smooth_gap_seconds = 10e-6;
+
+/// Saturates, since a slow rate times a huge count is beyond any integer.
+Instant after(Instant start, double ticks) {
+  const auto room = static_cast<double>((Instant::never() - start).count);
+  if (ticks >= room) return Instant::never();
+  return start + Ticks{static_cast<std::int64_t>(std::ceil(ticks))};
+}
+
+}  // namespace
+
+Pacer::Pacer(Pace pace, Instant start, double ticks_per_second)
+    : start_(start),
+      gap_(ticks_per_second / pace.rate.per_second),
+      burst_(pace.burst),
+      next_departure_(start) {
+  if (!(gap_ > 0) || !std::isfinite(gap_) || burst_ == 0) {
+    throw InputError("a pacer needs a rate and a burst above zero");
+  }
+  const double in_catch_up_time = std::min(pace.rate.per_second * catch_up_seconds, 1e9);
+  catch_up_burst_ =
+      std::max({burst_, least_catch_up_burst, static_cast<std::uint64_t>(in_catch_up_time)});
+  if (pace.smooth && 1 / pace.rate.per_second >= least_smooth_gap_seconds) {
+    smooth_limit_ = {static_cast<std::int64_t>(smooth_limit_seconds * ticks_per_second)};
+  }
+}
+
+std::uint64_t Pacer::due(Instant now) const {
+  if (now < next_departure_) return 0;
+  const std::uint64_t rest_of_group = burst_ - sent_ % burst_;
+  if (now - scheduled(sent_) < smooth_limit_) return rest_of_group;
+  const auto group = static_cast<double>(burst_);
+  const double groups = std::floor(static_cast<double>((now - start_).count) / (gap_ * group)) + 1;
+  const double owed = groups * group - static_cast<double>(sent_);
+  return static_cast<std::uint64_t>(
+      std::clamp(owed, static_cast<double>(rest_of_group), static_cast<double>(catch_up_burst_)));
+}
+
+void Pacer::record_sent(std::uint64_t count, Instant now) {
+  if (count == 0) return;
+  const bool smoothing = now - scheduled(sent_) < smooth_limit_ && count <= burst_;
+  sent_ += count;
+  if (sent_ % burst_ != 0) return;  // The rest of a group follows at once.
+  const double share = smoothing ? smooth_gap_share : 1 / catch_up_speed;
+  next_departure_ =
+      std::max(scheduled(sent_), after(now, static_cast<double>(count) * gap_ * share));
+}
+
+Instant Pacer::scheduled(std::uint64_t index) const { return end_of(index - index % burst_); }
+
+Instant Pacer::end_of(std::uint64_t count) const {
+  return after(start_, static_cast<double>(count) * gap_);
+}
+
+}  // namespace weir

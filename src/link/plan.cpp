@@ -1,0 +1,100 @@
+#include "link/plan.hpp"
+
+#include <fmt/core.h>
+
+#include "link/engine/message_header.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+namespace {
+
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) throw InputError(otherwise);
+}
+
+void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
+                    std::string_view option) {
+  require(value >= least && value <= most,
+          fmt::format("{} must be from {} to {}, not {}", option, format_count(least),
+                      format_count(most), format_count(value)));
+}
+
+void check_bounds(const Flow& flow) {
+  require(!flow.count || !flow.seconds, "give --seconds or --count, not both");
+  require(flow.warmup >= Seconds{} && flow.warmup <= max_seconds, "--warmup must be within a year");
+  if (flow.count) {
+    require_within(*flow.count, 1, max_count, "--count");
+    require(*flow.count >= flow.streams, "--count is the total, so it must be at least --streams");
+  }
+  if (flow.seconds) {
+    require(*flow.seconds >= Seconds{0.001} && *flow.seconds <= max_seconds,
+            "--seconds must be from 1 ms to a year");
+  }
+  if (!flow.rate) return require(flow.burst == 1, "--burst needs a --rate");
+  const double stream_rate = *flow.rate / static_cast<double>(flow.streams);
+  require(*flow.rate <= max_message_rate, "the rate is over 10^12 messages a second");
+  require(stream_rate >= min_message_rate,
+          "the rate gives a stream less than one message in 100 s; raise it, or lower --size");
+  require(!flow.seconds || stream_rate * flow.seconds->count() >= 0.5,
+          "the rate gives a stream less than one message in the whole run; raise it or --seconds, "
+          "or lower --size");
+}
+
+}  // namespace
+
+std::string_view Flow::label() const {
+  return role == Role::forward ? "forward" : role == Role::reverse ? "reverse" : "round trips";
+}
+
+std::vector<Lane> Plan::lanes() const {
+  std::vector<Lane> all;
+  for (std::size_t index = 0; index < flows.size(); ++index) {
+    for (std::uint64_t stream = 0; stream < flows[index].streams; ++stream) {
+      all.push_back({&flows[index], index, stream});
+    }
+  }
+  return all;
+}
+
+void check_flow(const Flow& flow, std::string_view transport) {
+  const Traits traits = find_transport(transport).traits();
+  require_within(flow.size, traits.datagrams ? sizeof(MessageHeader) : 1, traits.max_size,
+                 fmt::format("--size on {}", transport));
+  require_within(flow.streams, 1, max_streams, "--streams");
+  require_within(flow.batch, 1, max_batch, "--batch");
+  require_within(flow.burst, 1, max_burst, "--burst");
+  require(flow.size * flow.batch * flow.streams <= max_bytes_in_batches,
+          fmt::format("--size times --batch times --streams must be at most {}",
+                      format_size(max_bytes_in_batches)));
+  require(!flow.offload || traits.can_offload, fmt::format("{} has no --offload", transport));
+  require(!flow.discard || traits.can_discard, fmt::format("{} has no --discard", transport));
+  require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
+  check_bounds(flow);
+}
+
+void check_plan(const Plan& plan, const ServerLimits& limits) {
+  require(!plan.flows.empty() && plan.flows.size() <= 3 && !plan.flows.front().is_load(),
+          "a plan has one to three flows, and the first has an end");
+  for (const Flow& flow : plan.flows) {
+    check_flow(flow, plan.transport);
+    require(flow.size <= limits.size,
+            fmt::format("messages of {} are over this server's --max-size of {}",
+                        format_size(flow.size), format_size(limits.size)));
+    require(flow.streams <= limits.streams,
+            fmt::format("{} streams are over this server's --max-streams of {}", flow.streams,
+                        limits.streams));
+    require(flow.seconds.value_or(Seconds{}) <= limits.seconds && flow.warmup <= limits.seconds,
+            fmt::format("the run is longer than this server's --max-seconds of {}",
+                        limits.seconds.count()));
+  }
+  if (plan.socket_buffer) {
+    require_within(*plan.socket_buffer, 1, max_socket_buffer, "--socket-buffer");
+  }
+  const std::size_t lanes = plan.lanes().size();
+  require(plan.client_seats.size() == lanes && plan.server_seats.size() == lanes,
+          "a plan has a seat at each end for each stream");
+  require(plan.round_trip >= Seconds{} && plan.round_trip <= Seconds{60},
+          "the round trip is over a minute");
+}
+
+}  // namespace weir::link

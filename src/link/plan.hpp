@@ -1,0 +1,100 @@
+/// A measurement with every default resolved. The client makes it; both ends carry it out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/server.hpp>
+
+#include "link/wire_fields.hpp"
+
+namespace weir::link {
+
+/// Limits that no option raises.
+inline constexpr std::uint64_t max_size = 16 << 20;
+inline constexpr std::uint64_t max_streams = 128;
+inline constexpr std::uint64_t max_batch = 1024;
+inline constexpr std::uint64_t max_burst = 1 << 20;
+inline constexpr std::uint64_t max_count = std::uint64_t{1} << 53;
+inline constexpr std::uint64_t max_socket_buffer = (1 << 30) - 1;
+inline constexpr std::uint64_t max_bytes_in_batches = 256 << 20;
+inline constexpr Seconds max_seconds{366 * 24 * 3600};
+inline constexpr ServerLimits widest_limits{max_size, max_streams, max_seconds, 1};
+inline constexpr double min_message_rate = 0.01;
+inline constexpr double max_message_rate = 1e12;
+
+enum class Side { client, server };
+constexpr Side opposite(Side side) { return side == Side::client ? Side::server : Side::client; }
+
+enum class Role { forward, reverse, ping_pong, last = ping_pong };
+
+/// Traffic of one kind, over one or more streams.
+struct Flow {
+  Role role = Role::forward;
+  std::uint64_t streams = 1;
+  std::uint64_t size = 0;
+  std::uint64_t batch = 1;
+  /// Messages a second over all streams, if paced.
+  std::optional<double> rate;
+  std::uint64_t burst = 1;
+  /// With neither a count nor a time, the flow is a load: it lasts as long as the others.
+  std::optional<std::uint64_t> count;
+  std::optional<Seconds> seconds;
+  Seconds warmup{};
+  bool offload = false;
+  bool discard = false;
+  bool verify = false;
+
+  WEIR_WIRE_FIELDS(role, streams, size, batch, rate, burst, count, seconds, warmup, offload,
+                   discard, verify)
+
+  [[nodiscard]] bool is_load() const { return !count && !seconds; }
+  /// The side that starts the messages.
+  [[nodiscard]] Side driver() const { return role == Role::reverse ? Side::server : Side::client; }
+  [[nodiscard]] std::string_view label() const;
+};
+
+/// Where one thread runs.
+struct Seat {
+  std::optional<int> cpu;
+  /// Measuring threads on that core, this one included. Only a thread that is alone may spin.
+  std::uint64_t sharers = 1;
+
+  WEIR_WIRE_FIELDS(cpu, sharers)
+};
+
+/// One stream of one flow: a channel between the ends, and a thread at each.
+struct Lane {
+  const Flow* flow;
+  std::size_t flow_index;
+  std::uint64_t stream;
+};
+
+struct Plan {
+  std::string transport;
+  std::vector<Flow> flows;
+  std::optional<std::uint64_t> socket_buffer;
+  /// One for each lane.
+  std::vector<Seat> client_seats;
+  std::vector<Seat> server_seats;
+  /// How long the control connection took to answer. Waits for stragglers grow with it.
+  Seconds round_trip{};
+
+  WEIR_WIRE_FIELDS(transport, flows, socket_buffer, client_seats, server_seats, round_trip)
+
+  /// Flow by flow. Everything that exists once for each lane is kept in this order.
+  [[nodiscard]] std::vector<Lane> lanes() const;
+  [[nodiscard]] const std::vector<Seat>& seats(Side side) const {
+    return side == Side::client ? client_seats : server_seats;
+  }
+};
+
+/// Throws InputError unless the engine can carry out the flow on that transport.
+void check_flow(const Flow& flow, std::string_view transport);
+/// The same for a whole plan, which may come from a stranger, and within a server's limits.
+void check_plan(const Plan& plan, const ServerLimits& limits);
+
+}  // namespace weir::link

@@ -1,0 +1,26 @@
+/// All that is known about a finished run: what the client hands to the analysis.
+#pragma once
+
+#include "link/control/messages.hpp"
+#include "link/session/planning.hpp"
+
+namespace weir::link {
+
+struct Record {
+  Plan plan;
+  Path path;
+  /// The server's address, or "local" for a peer inside this process.
+  std::string host;
+  EndLog client;
+  EndLog server;
+  Fields server_environment;
+  bool shared_server = false;
+  /// Why an end asked to stop early, if one did.
+  std::string stop_reason;
+
+  [[nodiscard]] const EndLog& log(Side side) const {
+    return side == Side::client ? client : server;
+  }
+};
+
+}  // namespace weir::link

@@ -1,0 +1,173 @@
+#include "link/session/client.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "host/interfaces.hpp"
+#include "link/control/secrets.hpp"
+#include "link/session/coordinator.hpp"
+#include "link/session/site.hpp"
+
+namespace weir::link {
+namespace {
+
+int family_of(IpVersion version) {
+  return version == IpVersion::v4 ? AF_INET : version == IpVersion::v6 ? AF_INET6 : AF_UNSPEC;
+}
+
+bool is_another_host(const host::Address& address) {
+  if (address.is_loopback()) return false;
+  const auto route = host::route_to(address);
+  return !route || !route->is_local;
+}
+
+/// Where the server is, and what it wants.
+struct Target {
+  std::vector<host::Address> addresses;
+  std::optional<host::Address> source;
+  std::string name;
+  std::uint16_t port;
+  std::string token;
+};
+
+Target locate(const LinkOptions& options, const std::optional<Server>& own) {
+  Target target{.name = own ? own->address() : options.host,
+                .port = own ? own->port() : options.port.value_or(default_port),
+                .token = own ? own->token() : options.token};
+  int family = family_of(options.ip_version);
+  if (!options.bind.empty()) {
+    target.source = host::Address::resolve(options.bind, family).front();
+    family = target.source->family();
+  }
+  target.addresses = host::Address::resolve(target.name, family);
+  return target;
+}
+
+/// Its token keeps other users of this host out.
+ServerOptions own_peer(const LinkOptions& options) {
+  ServerOptions peer{.bind = options.ip_version == IpVersion::v6 ? "::1" : "127.0.0.1",
+                     .port = options.port.value_or(0),
+                     .token = control::make_secret(),
+                     .limits = widest_limits};
+  if (!options.bind.empty()) {
+    const auto source = host::Address::resolve(options.bind, family_of(options.ip_version)).front();
+    peer.bind = source.family() == AF_INET6 ? "::1" : "127.0.0.1";
+  }
+  return peer;
+}
+
+control::Connection connect(const Target& target, const Watch& watch) {
+  int error = 0;
+  for (const host::Address& candidate : target.addresses) {
+    const host::Address address = candidate.with_port(target.port);
+    host::Socket socket(address.family(), SOCK_STREAM);
+    if (target.source && (error = socket.try_bind(*target.source)) != 0) {
+      throw InputError(describe_errno("cannot send from " + target.source->text(), error) +
+                       "; --bind takes an address of this host");
+    }
+    error = socket.try_connect(address.raw(), address.raw_size(), setup_timeout);
+    if (error == 0) return {std::move(socket), "the server", watch.interrupt};
+    if (error == EINTR) break;
+  }
+  throw MeasureError(
+      describe_errno(fmt::format("cannot connect to {} port {}", target.name, target.port), error) +
+      "; is weir serve running there, with a --bind address that this host can reach?");
+}
+
+control::Welcome authenticate(control::Connection& connection, const std::string& token,
+                              Seconds& round_trip) {
+  const std::string nonce = connection.expect<control::Challenge>().nonce;
+  if (!nonce.empty() && token.empty()) {
+    throw MeasureError("the server needs a token; set WEIR_TOKEN, or give --token-file");
+  }
+  connection.trust();
+  const Clock& clock = Clock::get();
+  const Instant asked = clock.now();
+  connection.send(
+      control::Proof{nonce.empty() ? "" : control::prove(token, nonce), control::mtu_padding()});
+  auto welcome = connection.expect<control::Welcome>();
+  round_trip = clock.seconds(clock.now() - asked);
+  return welcome;
+}
+
+/// A greeting is a datagram and may be lost, so it is repeated until the server is ready.
+Channels open_channels(control::Connection& connection, const Plan& plan,
+                       const control::Offer& offer, std::span<const LaneKey> keys) {
+  const std::vector<ChannelSetup> setups = channel_setups(plan, Side::client, keys);
+  if (offer.ports.size() != setups.size()) throw MeasureError("the server offered the wrong ports");
+  Channels channels;
+  for (const ChannelSetup& setup : setups) {
+    channels.push_back(find_transport(plan.transport)
+                           .connect(setup, connection.ends(), offer.ports[channels.size()]));
+  }
+  constexpr int greetings = 25;
+  std::optional<control::Message> answer;
+  for (int round = 0; round < greetings && !answer; ++round) {
+    for (std::size_t lane = 0; lane < setups.size(); ++lane) {
+      if (setups[lane].receives) channels[lane]->greet();
+    }
+    answer = connection.receive(control::silence_limit / greetings);
+  }
+  connection.as<control::Ready>(std::move(answer));
+  return channels;
+}
+
+void measure(control::Connection& connection, const Watch& watch, std::uint64_t sample_room,
+             Record& record) {
+  const Plan& plan = record.plan;
+  connection.send(control::Request{plan});
+  const auto offer = connection.expect<control::Offer>();
+  const std::vector<LaneKey> keys = control::lane_keys(offer.cookie, plan.lanes().size());
+  Crew crew(plan, Side::client, keys, open_channels(connection, plan, offer, keys), sample_room);
+  Coordinator coordinator(connection, plan, Side::client, crew, max_seconds);
+  connection.send(control::Start{});
+  Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
+
+  record.client = std::move(outcome.log);
+  record.server = std::move(outcome.server.log);
+  record.shared_server = outcome.server.shared;
+  record.stop_reason = outcome.stop_reason;
+  if (record.server.lanes.size() != keys.size() ||
+      record.server.rate_samples.size() != plan.flows.size()) {
+    throw MeasureError("the server reported on the wrong streams");
+  }
+}
+
+}  // namespace
+
+Record run_client(const LinkOptions& options, const Planner& plan, const Watch& watch,
+                  std::uint64_t sample_room) {
+  Record record;
+  plan(record.path);
+  std::optional<Server> own;
+  if (options.host.empty()) {
+    try {
+      own.emplace(own_peer(options));
+    } catch (const MeasureError& error) {
+      if (!options.port) throw;
+      throw MeasureError(error.what() + std::string{", or name the host of a running server"});
+    }
+  }
+  const Target target = locate(options, own);
+  record.path.to_another_host = std::ranges::any_of(target.addresses, is_another_host);
+  plan(record.path);
+
+  control::Connection connection = connect(target, watch);
+  try {
+    control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
+    record.path.client = survey_site(connection);
+    record.path.server = std::move(welcome.site);
+    record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
+    record.server_environment = std::move(welcome.environment);
+    record.host = own ? "local" : options.host;
+    record.plan = plan(record.path);
+    measure(connection, watch, sample_room, record);
+  } catch (const std::exception& error) {
+    connection.send_failure(error);
+    throw;
+  }
+  return record;
+}
+
+}  // namespace weir::link

@@ -1,0 +1,168 @@
+#include "link/session/coordinator.hpp"
+
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "link/session/site.hpp"
+
+namespace weir::link {
+namespace {
+
+constexpr int ticks_a_second = 10;
+constexpr Seconds tick_time{1.0 / ticks_a_second};
+constexpr int ticks_a_heartbeat = 5;
+/// Time for every thread to wake before the first message is due.
+constexpr Seconds head_start{0.002};
+/// How long a run may take to drain once it should have ended.
+constexpr Seconds drain_limit{60};
+
+}  // namespace
+
+Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side, Crew& crew,
+                         Seconds time_limit)
+    : connection_(connection),
+      plan_(plan),
+      side_(side),
+      crew_(crew),
+      time_limit_(time_limit),
+      live_(plan),
+      series_(plan.flows.size()) {
+  outcome_.log.drops_at_start = outcome_.log.drops_at_window_start = host_drops();
+  window_began_ = plan.flows.front().warmup == Seconds{};
+}
+
+Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_progress) {
+  const Clock& clock = Clock::get();
+  const Instant start = clock.now() + clock.ticks(head_start);
+  const Seconds warmup = plan_.flows.front().warmup;
+  crew_.start(start);
+  for (Seconds next_tick = tick_time; !is_done();) {
+    std::array<pollfd, 2> waits{
+        {{connection_.socket().get(), POLLIN, 0}, {crew_.event().get(), POLLIN, 0}}};
+    const Seconds wake = window_began_ ? next_tick : std::min(next_tick, warmup);
+    host::wait_for(waits, wake - clock.seconds(clock.now() - start));
+    crew_.event().clear();
+    elapsed_ = clock.seconds(clock.now() - start);
+
+    if (!window_began_ && elapsed_ >= warmup) {
+      outcome_.log.drops_at_window_start = host_drops();
+      window_began_ = true;
+    }
+    read_messages();
+    if (connection_.interrupted()) {
+      stop(side_ == Side::client ? "it was interrupted" : "the server was shut down", true);
+    }
+    announce_progress();
+    if (elapsed_ >= next_tick && !is_done()) {
+      next_tick = std::max(next_tick + tick_time, elapsed_ + tick_time / 2);
+      tick();
+      if (on_progress && ticks_ % ticks_a_second == 0 && !told_drained_) {
+        on_progress(live_.advance(elapsed_, crew_));
+      }
+    }
+  }
+  outcome_.log.lanes = crew_.take_logs();
+  outcome_.log.drops_at_close = host_drops();
+  for (const RateSeries& series : series_) {
+    outcome_.log.rate_samples.push_back(series.bits_per_second());
+  }
+  return std::move(outcome_);
+}
+
+bool Coordinator::is_done() const { return peer_finished_ && told_sent_ && crew_.finished(); }
+
+void Coordinator::read_messages() {
+  // Bounded, so that a peer that never stops talking cannot hold off the time limits.
+  for (int count = 0; count < 1000 && !is_done(); ++count) {
+    std::optional<control::Message> message = connection_.poll();
+    if (!message) return;
+    ticks_without_message_ = ticks_without_life_ = 0;
+    if (auto* heartbeat = std::get_if<control::Heartbeat>(&*message)) {
+      live_.note(std::move(*heartbeat));
+    } else if (const auto* order = std::get_if<control::Stop>(&*message)) {
+      stop(printable(order->reason.substr(0, 200)), false);
+    } else if (const auto* sent = std::get_if<control::Sent>(&*message)) {
+      crew_.expect(sent->counts);
+    } else if (side_ == Side::client && told_drained_) {
+      outcome_.server = connection_.as<control::Report>(std::move(message));
+      peer_finished_ = true;
+    } else if (side_ == Side::server && std::holds_alternative<control::Drained>(*message)) {
+      peer_finished_ = true;
+    } else {
+      connection_.throw_out_of_turn();
+    }
+  }
+}
+
+void Coordinator::check_crew() {
+  try {
+    crew_.check();
+  } catch (const MeasureError&) {
+    // A broken data connection is mostly the first sign of a peer's death, which explains more.
+    connection_.socket().wait(POLLIN, tick_time);
+    read_messages();
+    throw;
+  }
+}
+
+void Coordinator::announce_progress() {
+  const bool window_over = crew_.drivers_finished(false);
+  const bool all_sent = crew_.drivers_finished();
+  const bool all_received = crew_.finished();
+  check_crew();  // After the looks above, so that a thread that failed is not taken for finished.
+
+  if (side_ == Side::client && window_over && plan_.flows.back().is_load()) stop("", true);
+  if (all_sent && !std::exchange(told_sent_, true)) {
+    connection_.send(control::Sent{crew_.sent_counts()});
+  }
+  if (side_ == Side::client && told_sent_ && all_received && !std::exchange(told_drained_, true)) {
+    connection_.send(control::Drained{});
+  }
+}
+
+void Coordinator::stop(const std::string& reason, bool tell_peer) {
+  if (outcome_.stop_reason.empty()) outcome_.stop_reason = reason;
+  if (stopped_at_) return;
+  stopped_at_ = elapsed_;
+  crew_.stop();
+  if (tell_peer) connection_.send(control::Stop{reason});
+}
+
+void Coordinator::tick() {
+  control::Heartbeat heartbeat{elapsed_};
+  for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {
+    const FlowGauge gauge = crew_.gauge(flow);
+    heartbeat.bytes.push_back(gauge.bytes);
+    if (gauge.in_window) series_[flow].add(elapsed_, gauge.bytes);
+  }
+  // One tick early, so that the client has it for its live line.
+  if (++ticks_ % ticks_a_heartbeat == ticks_a_heartbeat - 1) connection_.send(heartbeat);
+  watch_peer();
+
+  const Flow& first = plan_.flows.front();
+  const Seconds window = elapsed_ - first.warmup;
+  if (window > (first.seconds ? *first.seconds * 1.01 + drain_limit : time_limit_)) {
+    stop(first.seconds ? "it ran far over its time" : "it reached the server's --max-seconds",
+         true);
+  }
+  if (stopped_at_ && elapsed_ - *stopped_at_ > drain_limit) {
+    throw MeasureError(
+        fmt::format("the run had not ended {} s after it was stopped", drain_limit.count()));
+  }
+}
+
+void Coordinator::watch_peer() {
+  ++ticks_without_life_;
+  if (++ticks_without_message_ > ticks_a_second) {
+    crew_.greet();
+    if (crew_.heard_peer()) ticks_without_life_ = 0;
+  }
+  if (ticks_without_life_ * tick_time >= control::silence_limit) connection_.throw_silent();
+}
+
+HostDrops Coordinator::host_drops() const {
+  if (!find_transport(plan_.transport).traits().datagrams) return {};
+  return read_host_drops(connection_.ends());
+}
+
+}  // namespace weir::link

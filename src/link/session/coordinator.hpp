@@ -1,0 +1,61 @@
+/// Sees one end through a run: starts and stops its crew, keeps in touch with the other end, and
+/// reads the counters that no worker owns. It wakes ten times a second.
+#pragma once
+
+#include "link/control/connection.hpp"
+#include "link/engine/crew.hpp"
+#include "link/session/live_rates.hpp"
+#include "link/session/rate_series.hpp"
+
+namespace weir::link {
+
+class Coordinator {
+ public:
+  struct Outcome {
+    EndLog log;
+    /// At the client only.
+    control::Report server;
+    /// Why either end asked to stop early, if one did.
+    std::string stop_reason;
+  };
+
+  /// Make it before any data flows. The run is cut short once its window has lasted `time_limit`.
+  Coordinator(control::Connection& connection, const Plan& plan, Side side, Crew& crew,
+              Seconds time_limit);
+
+  /// Call it on Start. The server returns when both ends have drained, and is then to send its
+  /// Report; the client returns with that report.
+  Outcome run(const decltype(Watch::on_progress)& on_progress = {});
+
+ private:
+  [[nodiscard]] bool is_done() const;
+  void read_messages();
+  void check_crew();
+  void announce_progress();
+  void stop(const std::string& reason, bool tell_peer);
+  void tick();
+  void watch_peer();
+  [[nodiscard]] HostDrops host_drops() const;
+
+  control::Connection& connection_;
+  const Plan& plan_;
+  Side side_;
+  Crew& crew_;
+  Seconds time_limit_;
+  LiveRates live_;
+  std::vector<RateSeries> series_;
+  Outcome outcome_;
+
+  Seconds elapsed_{};
+  std::optional<Seconds> stopped_at_;
+  int ticks_ = 0;
+  /// In ticks, not by the clock, so that this end's own suspension is not held against the other.
+  int ticks_without_message_ = 0;
+  int ticks_without_life_ = 0;
+  bool window_began_ = false;
+  bool told_sent_ = false;
+  bool told_drained_ = false;
+  bool peer_finished_ = false;
+};
+
+}  // namespace weir::link

@@ -1,0 +1,157 @@
+#include "link/session/planning.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "link/session/seating.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+namespace {
+
+constexpr Seconds default_seconds{5};
+constexpr std::uint64_t default_stream_size = 1 << 20;
+constexpr std::uint64_t default_request_size = 64;
+constexpr std::uint64_t ethernet_payload = 1472;
+/// Below this rate for a stream, each datagram can have its own system call and its own gap.
+constexpr double offload_from_rate = 100'000;
+
+Seconds default_warmup(std::optional<Seconds> seconds) {
+  return seconds ? std::min(Seconds{0.5}, *seconds / 5) : Seconds{0.1};
+}
+
+std::uint64_t default_size(const LinkOptions& options, const Traits& traits, const Path& path) {
+  std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
+  // Loopback's MTU would leave offload one datagram to a buffer.
+  if (options.offload.value_or(false) && best > 16384) best = ethernet_payload;
+  const auto* bits = options.rate ? std::get_if<BitRate>(&*options.rate) : nullptr;
+  if (bits == nullptr) return best;
+  // A message every millisecond, so that a low rate is still a steady one.
+  const double paced = bits->per_second / 8000 / static_cast<double>(options.streams);
+  const auto least = static_cast<double>(std::min(best, ethernet_payload));
+  return static_cast<std::uint64_t>(std::clamp(paced, least, static_cast<double>(best)));
+}
+
+bool choose_offload(const LinkOptions& options, const Flow& flow, const Traits& traits,
+                    const Path& path) {
+  if (options.offload) return *options.offload;
+  const control::Site& sender = flow.driver() == Side::client ? path.client : path.server;
+  const bool keeps_pace = !flow.rate || flow.burst > 1 ||
+                          *flow.rate / static_cast<double>(flow.streams) >= offload_from_rate;
+  return traits.can_offload && keeps_pace && flow.size <= path.largest_datagram() &&
+         !sender.interface.empty() && splits_segments(sender.interface_kind);
+}
+
+std::uint64_t choose_batch(const Flow& flow, const Traits& traits) {
+  const auto messages_in = [&](std::uint64_t bytes, std::uint64_t most) {
+    return std::clamp<std::uint64_t>(bytes / std::max<std::uint64_t>(flow.size, 1), 1, most);
+  };
+  if (flow.role == Role::ping_pong && !flow.rate) return 1;
+  // On a stream each message is its own write, and a batch only spares looks at the clock.
+  if (!traits.datagrams) return messages_in(64 << 10, 64);
+  if (flow.offload) return 8 * messages_in(traits.max_size, 128);
+  return messages_in(512 << 10, 64);
+}
+
+Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const Path& path) {
+  const Traits traits = find_transport(options.transport).traits();
+  Flow flow{.role = role, .streams = options.streams, .size = size, .burst = options.burst};
+  if (const auto rate = message_rate(options.rate.value_or(MaxRate{}), size)) {
+    flow.rate = rate->per_second;
+  }
+  flow.count = options.count;
+  flow.seconds = options.count ? options.seconds : options.seconds.value_or(default_seconds);
+  flow.warmup = options.warmup.value_or(default_warmup(flow.seconds));
+  flow.verify = options.verify;
+  if (role != Role::ping_pong) {
+    flow.discard = options.discard;
+    flow.offload = choose_offload(options, flow, traits, path);
+  }
+  if (options.batch && !traits.datagrams) throw InputError("--batch is for datagram transports");
+  flow.batch = options.batch.value_or(choose_batch(flow, traits));
+  return flow;
+}
+
+std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
+  const Traits traits = find_transport(options.transport).traits();
+  if (traits.datagrams && path.to_another_host && !options.rate) {
+    throw InputError(fmt::format(
+        "{} to another host needs a --rate, since it does not slow down for other traffic; try "
+        "--rate 100M, or --rate max to flood the path",
+        options.transport));
+  }
+  const std::uint64_t size = options.size ? *options.size : default_size(options, traits, path);
+  if (traits.can_offload && options.offload.value_or(false) && size <= traits.max_size &&
+      size > path.largest_datagram()) {
+    throw InputError(fmt::format("with --offload a datagram must fit the path, which carries {} B",
+                                 path.largest_datagram()));
+  }
+  std::vector<Flow> flows;
+  if (options.direction != Direction::reverse)
+    flows.push_back(make_flow(options, Role::forward, size, path));
+  if (options.direction != Direction::forward)
+    flows.push_back(make_flow(options, Role::reverse, size, path));
+  return flows;
+}
+
+Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& path) {
+  Plan plan{.transport = std::string{find_transport(options.transport).name()},
+            .flows = std::move(flows),
+            .socket_buffer = options.socket_buffer,
+            .round_trip = path.round_trip};
+  for (const Flow& flow : plan.flows) check_flow(flow, plan.transport);
+  Seating seating = seat_threads(plan.lanes().size(), {path.client.cpus, options.cpus},
+                                 {path.server.cpus, options.server_cpus}, path.same_machine());
+  plan.client_seats = std::move(seating.client);
+  plan.server_seats = std::move(seating.server);
+  check_plan(plan, widest_limits);
+  return plan;
+}
+
+}  // namespace
+
+std::uint64_t Path::largest_datagram() const {
+  const std::uint64_t mtu = std::clamp<std::uint64_t>(std::min(client.mtu, server.mtu), 68, 65535);
+  return mtu - (ipv6 ? 48 : 28);
+}
+
+bool Path::same_machine() const {
+  return !client.machine_id.empty() && client.machine_id == server.machine_id;
+}
+
+// Software devices hand a buffer on whole. These are hardware, or stand directly on it.
+bool splits_segments(std::string_view interface_kind) {
+  constexpr std::array<std::string_view, 5> on_hardware{"", "bond", "team", "vlan", "ipoib"};
+  return std::ranges::count(on_hardware, interface_kind) > 0;
+}
+
+Plan plan_throughput(const LinkOptions& options, const Path& path) {
+  return assemble(options, one_way_flows(options, path), path);
+}
+
+Plan plan_latency(const LatencyOptions& options, const Path& path) {
+  std::vector<Flow> flows{
+      make_flow(options, Role::ping_pong, options.size.value_or(default_request_size), path)};
+  if (options.load) {
+    LinkOptions load{.transport = options.transport,
+                     .warmup = flows.front().warmup,
+                     .rate = options.load,
+                     .direction = options.direction,
+                     .offload = options.offload,
+                     .discard = options.discard,
+                     .verify = options.verify};
+    for (Flow flow : one_way_flows(load, path)) {
+      flow.seconds.reset();
+      flows.push_back(flow);
+    }
+  } else if (options.direction != Direction::forward || options.offload.value_or(false) ||
+             options.discard) {
+    throw InputError(
+        "a round trip goes both ways, one message at a time; --reverse, --bidirectional, --offload "
+        "and --discard describe the stream of a --load");
+  }
+  return assemble(options, std::move(flows), path);
+}
+
+}  // namespace weir::link

@@ -1,0 +1,29 @@
+/// Turns a user's options into a plan: every default is decided here, as a pure function.
+#pragma once
+
+#include "link/control/messages.hpp"
+
+namespace weir::link {
+
+/// What is known about the link. Before connecting, the most generous path stands in for it, so
+/// that bad options are refused without any traffic.
+struct Path {
+  control::Site client{.mtu = 65536};
+  control::Site server{.mtu = 65536};
+  bool ipv6 = false;
+  bool to_another_host = false;
+  Seconds round_trip{};
+
+  /// The most UDP payload that needs no fragments.
+  [[nodiscard]] std::uint64_t largest_datagram() const;
+  [[nodiscard]] bool same_machine() const;
+};
+
+/// These throw InputError.
+Plan plan_throughput(const LinkOptions& options, const Path& path);
+Plan plan_latency(const LatencyOptions& options, const Path& path);
+
+/// Whether offloaded buffers that leave through such an interface become separate packets.
+bool splits_segments(std::string_view interface_kind);
+
+}  // namespace weir::link

@@ -1,0 +1,25 @@
+/// Chooses the core of each measuring thread. A pure function of what the two ends report.
+#pragma once
+
+#include "link/plan.hpp"
+
+namespace weir::link {
+
+struct Cores {
+  /// Best first.
+  std::vector<int> usable;
+  /// What the user asked for, if anything.
+  std::optional<CpuList> asked;
+};
+
+struct Seating {
+  std::vector<Seat> client;
+  std::vector<Seat> server;
+};
+
+/// Seats `threads` at each end. On one machine, an end that was given no list gets cores that the
+/// other does not use, as far as there are any. On separate machines it is left to the scheduler.
+Seating seat_threads(std::size_t threads, const Cores& client, const Cores& server,
+                     bool same_machine);
+
+}  // namespace weir::link

@@ -1,0 +1,188 @@
+// Listens for control connections, and gives each a thread.
+
+#include <weir/server.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <list>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "host/event.hpp"
+#include "link/control/secrets.hpp"
+#include "link/session/server_session.hpp"
+
+namespace weir {
+namespace {
+
+/// Connections that have not yet been admitted. Past this the oldest is closed, so that idle ones
+/// cannot lock real clients out.
+constexpr std::size_t max_strangers = 64;
+
+host::Socket listen_on(const host::Address& address) {
+  host::Socket socket(address.family(), SOCK_STREAM);
+  socket.set(SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
+  if (address.family() == AF_INET6) socket.try_set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  int error = socket.try_bind(address);
+  if (error == 0) error = socket.try_listen();
+  if (error == 0) return socket;
+  const std::string problem = describe_errno(
+      fmt::format("cannot listen on {} port {}", address.text(), address.port()), error);
+  if (error == EADDRNOTAVAIL) throw InputError(problem + "; --bind takes an address of this host");
+  throw MeasureError(problem + "; choose another --port");
+}
+
+void check_limits(const ServerLimits& limits) {
+  const auto require = [](bool holds, const std::string& otherwise) {
+    if (!holds) throw InputError(otherwise);
+  };
+  require(limits.size >= 1 && limits.size <= link::max_size,
+          "--max-size must be from 1 B to " + format_size(link::max_size));
+  require(limits.streams >= 1 && limits.streams <= link::max_streams,
+          fmt::format("--max-streams must be from 1 to {}", link::max_streams));
+  require(limits.seconds > Seconds{}, "--max-seconds must be above zero");
+  require(limits.clients >= 1, "--max-clients must be at least 1");
+}
+
+}  // namespace
+
+class Server::Acceptor {
+ public:
+  explicit Acceptor(ServerOptions given)
+      : options(std::move(given)), roster_(options.limits.clients) {
+    check_limits(options.limits);
+    const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
+    listeners_.push_back(
+        listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));
+    address = host::Address::local_of(listeners_.front().get());
+    if (options.bind.empty()) listen_on_ipv6_loopback();
+    if (options.token.empty() && !address.is_loopback())
+      options.token = link::control::make_secret();
+    thread_ = std::thread([this] { accept_until_closed(); });
+  }
+
+  ~Acceptor() {
+    closing_ = true;
+    event_.raise();
+    thread_.join();
+  }
+
+  ServerOptions options;
+  host::Address address;
+
+ private:
+  struct Session {
+    explicit Session(link::control::Connection accepted) : connection(std::move(accepted)) {}
+
+    link::control::Connection connection;
+    std::atomic<bool> admitted = false;
+    std::atomic<bool> finished = false;
+    bool evicted = false;
+    std::jthread thread;
+  };
+
+  void listen_on_ipv6_loopback() {
+    try {
+      listeners_.push_back(
+          listen_on(host::Address::resolve("::1", AF_INET6).front().with_port(address.port())));
+    } catch (const std::runtime_error&) {
+      // Many containers have no IPv6, and the default must work there.
+    }
+  }
+
+  void accept_until_closed() {
+    std::vector<pollfd> waits{{event_.get(), POLLIN, 0}};
+    for (const host::Socket& listener : listeners_) waits.push_back({listener.get(), POLLIN, 0});
+    while (!closing_) {
+      host::wait_for(waits, Seconds{60});
+      event_.clear();
+      sessions_.remove_if([](const Session& session) { return session.finished.load(); });
+      for (const host::Socket& listener : listeners_) accept_from(listener);
+    }
+    listeners_.clear();
+    sessions_.clear();
+  }
+
+  void accept_from(const host::Socket& listener) {
+    std::optional<host::Socket> socket = listener.accept();
+    if (!socket) {
+      // Out of descriptors, the listener stays readable.
+      if (!host::would_block()) std::this_thread::sleep_for(std::chrono::milliseconds{20});
+      return;
+    }
+    make_room_for_stranger();
+    try {
+      std::list<Session> added;
+      Session& session = added.emplace_back(
+          link::control::Connection{std::move(*socket), "the client", &closing_});
+      session.thread = std::jthread([this, &session] { serve(session); });
+      sessions_.splice(sessions_.end(), added);
+    } catch (const std::exception& error) {
+      log(std::string{"dropped a connection: "} + error.what());
+    }
+  }
+
+  void make_room_for_stranger() {
+    const auto is_stranger = [](const Session& one) { return !one.admitted && !one.evicted; };
+    if (std::ranges::count_if(sessions_, is_stranger) < std::ptrdiff_t{max_strangers}) return;
+    Session& oldest = *std::ranges::find_if(sessions_, is_stranger);
+    oldest.evicted = true;
+    ::shutdown(oldest.connection.socket().get(), SHUT_RDWR);
+  }
+
+  void serve(Session& session) {
+    const std::string outcome =
+        serve_client(session.connection, options, roster_, session.admitted);
+    log(session.connection.ends().peer.text() + ": " + outcome);
+    session.finished = true;
+    event_.raise();
+  }
+
+  void log(const std::string& line) const {
+    if (options.log) options.log(printable(line));
+  }
+
+  link::Roster roster_;
+  host::Event event_;
+  std::atomic<bool> closing_ = false;
+  std::vector<host::Socket> listeners_;
+  std::list<Session> sessions_;
+  std::thread thread_;
+};
+
+Server::Server(ServerOptions options) : acceptor_(std::make_unique<Acceptor>(std::move(options))) {}
+
+Server::~Server() = default;
+
+std::string Server::address() const { return acceptor_->address.text(); }
+
+std::string Server::reachable_address() const {
+  const host::Address& bound = acceptor_->address;
+  if (!bound.is_wildcard()) return bound.text();
+  for (const host::Address& own : host::outside_addresses()) {
+    if (own.family() == AF_INET || bound.family() == AF_INET6) return own.text();
+  }
+  return "localhost";
+}
+
+std::uint16_t Server::port() const { return acceptor_->address.port(); }
+
+const std::string& Server::token() const { return acceptor_->options.token; }
+
+PortRange parse_port_range(std::string_view text) {
+  const auto parse = [](std::string_view part) {
+    std::uint16_t port = 0;
+    const auto [end, error] = std::from_chars(part.begin(), part.end(), port);
+    return error == std::errc{} && end == part.end() ? port : std::uint16_t{0};
+  };
+  const std::size_t dash = text.find_first_of("-:");
+  const PortRange range{parse(text.substr(0, dash)), parse(text.substr(dash + 1))};
+  if (range.first == 0 || range.last < range.first) {
+    throw InputError(fmt::format("\"{}\" is not a range of ports; try 9400-9415", text));
+  }
+  return range;
+}
+
+}  // namespace weir

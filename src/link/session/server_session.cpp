@@ -1,0 +1,73 @@
+#include "link/session/server_session.hpp"
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+
+#include "link/control/secrets.hpp"
+#include "link/session/coordinator.hpp"
+#include "link/session/site.hpp"
+
+namespace weir::link {
+namespace {
+
+void authenticate(control::Connection& connection, const std::string& token) {
+  const std::string nonce = token.empty() ? "" : control::make_secret();
+  connection.send(control::Challenge{nonce});
+  const auto proof = connection.expect<control::Proof>();
+  if (!token.empty() && !control::proof_holds(proof.digest, token, nonce)) {
+    throw MeasureError("the token is wrong");
+  }
+  connection.trust();
+}
+
+/// The client's place, threads and sockets are free again before the report goes out, so the next
+/// client, who may come at once, does not find them taken.
+control::Report measure(control::Connection& connection, const Plan& plan,
+                        const ServerOptions& options, Roster& roster) {
+  const Roster::Place place(roster);
+  const std::string cookie = control::make_secret();
+  const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
+  auto listener =
+      find_transport(plan.transport)
+          .listen(channel_setups(plan, Side::server, keys), connection.ends(), options.data_ports);
+  connection.send(control::Offer{cookie, listener->ports()});
+  Crew crew(plan, Side::server, keys, listener->accept());
+  listener.reset();
+
+  Coordinator coordinator(connection, plan, Side::server, crew, options.limits.seconds);
+  connection.send(control::Ready{});
+  connection.expect<control::Start>();
+  return {coordinator.run().log, place.was_shared()};
+}
+
+std::string describe(const Plan& plan) {
+  std::string text = plan.transport;
+  for (const Flow& flow : plan.flows) {
+    text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string serve_client(control::Connection& connection, const ServerOptions& options,
+                         Roster& roster, std::atomic<bool>& admitted) {
+  try {
+    authenticate(connection, options.token);
+    connection.send(
+        control::Welcome{survey_site(connection), environment(), control::mtu_padding()});
+    const Plan plan = connection.expect<control::Request>().plan;
+    check_plan(plan, options.limits);
+    admitted = true;
+    connection.send(measure(connection, plan, options, roster));
+    connection.linger(control::silence_limit);
+    return "served " + describe(plan);
+  } catch (const std::exception& error) {
+    connection.send_failure(error);
+    connection.linger(Seconds{0.2});
+    return std::string{"dropped: "} + error.what();
+  }
+}
+
+}  // namespace weir::link

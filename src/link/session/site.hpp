@@ -1,0 +1,13 @@
+/// What an end can find out about its own side of the path to its peer.
+#pragma once
+
+#include "link/control/connection.hpp"
+
+namespace weir::link {
+
+control::Site survey_site(const control::Connection& connection);
+
+/// The shared drop counters on that path, now.
+HostDrops read_host_drops(const Ends& ends);
+
+}  // namespace weir::link

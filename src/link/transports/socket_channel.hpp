@@ -1,0 +1,40 @@
+/// What the channels of all socket transports share.
+#pragma once
+
+#include <functional>
+
+#include "host/socket.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+
+class SocketChannel : public Channel {
+ public:
+  void wait(Await what, Seconds timeout) override;
+  /// The buffer sizes that the kernel granted.
+  [[nodiscard]] ChannelCounters counters() const override;
+
+ protected:
+  explicit SocketChannel(host::Socket socket) : socket_(std::move(socket)) {}
+
+  [[nodiscard]] const host::Socket& socket() const { return socket_; }
+
+ private:
+  host::Socket socket_;
+};
+
+/// With a `size`, asks for send and receive buffers of that many bytes.
+void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size);
+
+/// A client's socket, connected from the control connection's address.
+void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint64_t port);
+
+/// The first socket that `open` can make on a port of the range, or on any port without one.
+/// `open` gives nothing if the port is taken. Waits a moment for a port to come free.
+host::Socket on_free_port(std::optional<PortRange> ports,
+                          const std::function<std::optional<host::Socket>(std::uint16_t)>& open);
+
+/// False for "the address is in use", true for no error; throws for any other.
+bool port_was_free(int error, std::uint16_t port);
+
+}  // namespace weir::link

@@ -1,0 +1,92 @@
+#include "link/transports/stream_socket.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include <fmt/core.h>
+
+namespace weir::link {
+namespace {
+
+constexpr std::size_t read_size = 1 << 20;
+/// Callers that have not yet shown a cookie; past this the oldest is closed.
+constexpr std::size_t max_callers = 256;
+
+}  // namespace
+
+StreamChannel::StreamChannel(host::Socket socket, const ChannelSetup& setup)
+    : SocketChannel(std::move(socket)), buffer_(setup.receives ? read_size : 0) {}
+
+std::size_t StreamChannel::send(Bytes messages) {
+  const ssize_t sent = ::send(socket().get(), messages.data(), messages.size(), MSG_NOSIGNAL);
+  if (sent < 0 && host::would_block()) return 0;
+  return static_cast<std::size_t>(checked(sent, "the data connection broke"));
+}
+
+std::span<const Bytes> StreamChannel::receive(ReadLimit limit) {
+  const ssize_t size = ::recv(socket().get(), buffer_.data(), std::min(limit.bytes, buffer_.size()),
+                              limit.discard ? MSG_TRUNC : 0);
+  if (size < 0 && host::would_block()) return {};
+  ended_ = checked(size, "the data connection broke") == 0;
+  piece_ = {buffer_.data(), static_cast<std::size_t>(size)};
+  return {&piece_, ended_ ? 0U : 1U};
+}
+
+void StreamChannel::finish_sending() { ::shutdown(socket().get(), SHUT_WR); }
+
+void StreamChannel::present(const LaneKey& key) {
+  if (send(key.cookie) != key.cookie.size()) throw MeasureError("the data connection is full");
+}
+
+StreamListener::StreamListener(host::Socket socket, std::uint64_t port,
+                               std::vector<ChannelSetup> lanes, MakeChannel make_channel)
+    : socket_(std::move(socket)),
+      port_(port),
+      lanes_(std::move(lanes)),
+      make_channel_(make_channel) {}
+
+std::vector<std::uint64_t> StreamListener::ports() const {
+  std::vector<std::uint64_t> ports(lanes_.size(), port_);
+  return ports;
+}
+
+Channels StreamListener::accept() {
+  const Clock& clock = Clock::get();
+  Channels channels(lanes_.size());
+  std::list<Caller> callers;
+  auto missing = std::ssize(channels);
+  Instant deadline = clock.now() + clock.ticks(setup_timeout);
+  while (missing > 0) {
+    if (clock.now() > deadline) {
+      throw MeasureError(fmt::format("no data connection reached port {}", port_));
+    }
+    std::vector<pollfd> waits{{socket_.get(), POLLIN, 0}};
+    for (const Caller& caller : callers) waits.push_back({caller.socket.get(), POLLIN, 0});
+    host::wait_for(waits, clock.seconds(deadline - clock.now()));
+
+    if (auto socket = socket_.accept()) callers.push_back({std::move(*socket)});
+    if (callers.size() > max_callers) callers.pop_front();
+    callers.remove_if([&](Caller& caller) { return examine(caller, channels); });
+    if (const auto left = std::count(channels.begin(), channels.end(), nullptr); left < missing) {
+      missing = left;
+      deadline = clock.now() + clock.ticks(setup_timeout);
+    }
+  }
+  return channels;
+}
+
+bool StreamListener::examine(Caller& caller, Channels& channels) const {
+  const ssize_t size = ::recv(caller.socket.get(), caller.cookie.data() + caller.received,
+                              caller.cookie.size() - caller.received, 0);
+  if (size <= 0) return size == 0 || !host::would_block();
+  caller.received += static_cast<std::size_t>(size);
+  if (caller.received < caller.cookie.size()) return false;
+  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+    if (channels[lane] || caller.cookie != lanes_[lane].key.cookie) continue;
+    channels[lane] = make_channel_(std::move(caller.socket), lanes_[lane]);
+    break;
+  }
+  return true;
+}
+
+}  // namespace weir::link

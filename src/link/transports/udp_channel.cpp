@@ -1,0 +1,202 @@
+#include "link/transports/udp_channel.hpp"
+
+#include <linux/sock_diag.h>
+#include <linux/sockios.h>
+#include <netinet/udp.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <fmt/core.h>
+
+namespace weir::link {
+namespace {
+
+/// Linux 6.9 raised the segments in a buffer from 64 to 128.
+constexpr std::size_t max_segments = 128;
+constexpr std::size_t old_max_segments = 64;
+constexpr std::size_t coalesced_slot_size = 65536;
+constexpr std::size_t coalesced_slots = 8;
+
+std::vector<mmsghdr> headers_for(std::vector<iovec>& vectors) {
+  std::vector<mmsghdr> headers(vectors.size());
+  for (std::size_t index = 0; index < vectors.size(); ++index) {
+    headers[index].msg_hdr.msg_iov = &vectors[index];
+    headers[index].msg_hdr.msg_iovlen = 1;
+  }
+  return headers;
+}
+
+/// An ICMP message about an earlier datagram fails the next call, whatever that call is.
+bool is_echo_of_earlier_loss(int error) {
+  return error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH ||
+         error == EMSGSIZE || error == EACCES;
+}
+
+}  // namespace
+
+UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
+                       std::optional<host::Address> caller)
+    : SocketChannel(std::move(bound)),
+      setup_(setup),
+      caller_(caller),
+      slot_size_(setup.offload ? coalesced_slot_size : setup.size) {
+  if (setup.sends) {
+    if (setup.offload) {
+      socket().set(SOL_UDP, UDP_SEGMENT, static_cast<int>(setup.size), "segmentation offload");
+      segments_ = std::min(max_segments, max_udp_payload / setup.size);
+    }
+    send_vectors_.resize(setup.batch);
+    send_headers_ = headers_for(send_vectors_);
+  }
+  if (setup.receives) {
+    if (setup.offload) socket().set(SOL_UDP, UDP_GRO, 1, "receive offload");
+    const std::size_t count = setup.offload ? coalesced_slots : setup.batch;
+    slots_.resize(count * slot_size_);
+    for (std::size_t slot = 0; slot < count; ++slot) {
+      receive_vectors_.push_back({&slots_[slot * slot_size_], slot_size_});
+    }
+    receive_headers_ = headers_for(receive_vectors_);
+    pieces_.reserve(count);
+  }
+}
+
+std::size_t UdpChannel::send(Bytes messages) {
+  const std::size_t buffer_size = segments_ * setup_.size;
+  messages = messages.first(std::min(messages.size(), setup_.batch * setup_.size));
+  const int sent = send_buffers(messages, buffer_size);
+  const std::size_t taken =
+      std::min(messages.size(), static_cast<std::size_t>(std::max(sent, 0)) * buffer_size);
+  if (taken == messages.size()) return taken;
+
+  // sendmmsg() does not tell why it stopped short. If the socket has room, the kernel dropped the
+  // next buffer, and sending it again would hide a loss.
+  if (sent >= 0 && !was_ever_full_) was_ever_full_ = !send_queue_is_short();
+  const bool refused = sent < 0 ? handle_send_error() : !was_ever_full_;
+  if (!refused) return taken;
+  const std::size_t dropped = std::min(buffer_size, messages.size() - taken);
+  refused_ += dropped / setup_.size;
+  return taken + dropped;
+}
+
+int UdpChannel::send_buffers(Bytes messages, std::size_t buffer_size) {
+  if (messages.size() <= buffer_size) {
+    return ::send(socket().get(), messages.data(), messages.size(), 0) < 0 ? -1 : 1;
+  }
+  unsigned count = 0;
+  for (std::size_t at = 0; at < messages.size(); at += buffer_size) {
+    send_vectors_[count++] = {const_cast<std::byte*>(&messages[at]),
+                              std::min(buffer_size, messages.size() - at)};
+  }
+  return sendmmsg(socket().get(), send_headers_.data(), count, 0);
+}
+
+bool UdpChannel::handle_send_error() {
+  const int error = errno;
+  if (error == EPERM || error == ENOBUFS) return true;
+  if (error == EAGAIN) was_ever_full_ = true;
+  if (error == EINVAL && segments_ > old_max_segments) {
+    segments_ = old_max_segments;
+  } else if (setup_.offload && (error == EINVAL || error == EIO || error == EMSGSIZE)) {
+    throw MeasureError(describe_errno("this path cannot do segmentation offload", error) +
+                       "; try --no-offload, or a smaller --size");
+  } else if (!host::would_block() && !is_echo_of_earlier_loss(error)) {
+    throw MeasureError(describe_errno("cannot send", error));
+  }
+  return false;
+}
+
+bool UdpChannel::send_queue_is_short() const {
+  int queued = 0;
+  return ioctl(socket().get(), SIOCOUTQ, &queued) == 0 &&
+         queued < socket().option(SOL_SOCKET, SO_SNDBUF).value_or(0) / 4;
+}
+
+std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
+  if (caller_ && !find_peer()) return {};
+  const int count = receive_buffers();
+  if (count < 0) {
+    if (host::would_block() || is_echo_of_earlier_loss(errno)) return {};
+    throw MeasureError(describe_errno("cannot receive"));
+  }
+  heard_.store(true, std::memory_order_relaxed);
+
+  pieces_.clear();
+  for (std::size_t slot = 0; slot < static_cast<std::size_t>(count); ++slot) {
+    std::size_t size = receive_headers_[slot].msg_len;
+    if (setup_.offload && size <= slot_size_) size -= size % setup_.size;
+    if (size == 0 || (setup_.offload ? size > slot_size_ : size != setup_.size)) continue;
+    ++buffers_received_;
+    bytes_received_ += size;
+    const std::byte* data = &slots_[slot * slot_size_];
+    if (!pieces_.empty() && pieces_.back().data() + pieces_.back().size() == data) {
+      pieces_.back() = {pieces_.back().data(), pieces_.back().size() + size};
+    } else {
+      pieces_.emplace_back(data, size);
+    }
+  }
+  return pieces_;
+}
+
+// With MSG_TRUNC the length is that of the datagram, even if it did not fit.
+int UdpChannel::receive_buffers() {
+  if (receive_headers_.size() > 1) {
+    return recvmmsg(socket().get(), receive_headers_.data(),
+                    static_cast<unsigned>(receive_headers_.size()), MSG_TRUNC, nullptr);
+  }
+  const ssize_t size = ::recv(socket().get(), slots_.data(), slot_size_, MSG_TRUNC);
+  receive_headers_.front().msg_len = static_cast<unsigned>(size);
+  return size < 0 ? -1 : 1;
+}
+
+bool UdpChannel::find_peer() {
+  // Bounded, so that a flood of strangers cannot hold this thread.
+  for (int looked_at = 0; caller_ && looked_at < 64; ++looked_at) {
+    decltype(LaneKey::cookie) start{};
+    sockaddr_in6 raw{};
+    socklen_t length = sizeof raw;
+    auto* source = reinterpret_cast<sockaddr*>(&raw);
+    if (recvfrom(socket().get(), start.data(), start.size(), MSG_PEEK, source, &length) < 0) break;
+
+    const bool is_cookie = start == setup_.key.cookie;
+    const bool is_data = std::memcmp(start.data(), &setup_.key.tag, sizeof setup_.key.tag) == 0;
+    if ((setup_.sends ? is_cookie : is_data) && caller_->same_host_as({source, length})) {
+      checked(::connect(socket().get(), source, length), "cannot connect the data socket");
+      caller_.reset();
+      if (!is_cookie) break;
+    }
+    ::recv(socket().get(), nullptr, 0, 0);
+  }
+  return !caller_;
+}
+
+ChannelCounters UdpChannel::counters() const {
+  ChannelCounters counters = SocketChannel::counters();
+  counters.refused = refused_;
+  // SO_RXQ_OVFL would miss the drops after the last datagram that got through.
+  std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
+  socklen_t size = sizeof memory;
+  if (getsockopt(socket().get(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size) == 0) {
+    counters.overflows = memory[SK_MEMINFO_DROPS];
+  }
+  if (buffers_received_ > 0) {
+    const std::uint64_t datagrams = bytes_received_ / setup_.size;
+    counters.datagrams_in_buffer = (datagrams + buffers_received_ - 1) / buffers_received_;
+  }
+  return counters;
+}
+
+void UdpChannel::greet() {
+  ::send(socket().get(), setup_.key.cookie.data(), setup_.key.cookie.size(), 0);
+}
+
+bool UdpChannel::heard_peer() {
+  if (setup_.receives) return heard_.exchange(false, std::memory_order_relaxed);
+  int greetings = 0;
+  while (greetings < 64 && ::recv(socket().get(), nullptr, 0, 0) >= 0) ++greetings;
+  return greetings > 0;
+}
+
+}  // namespace weir::link

@@ -1,0 +1,55 @@
+/// Batches of datagrams on one UDP socket.
+#pragma once
+
+#include <atomic>
+
+#include "link/transports/socket_channel.hpp"
+
+namespace weir::link {
+
+/// The most that IPv4 carries in one datagram, or in one buffer with offload.
+inline constexpr std::size_t max_udp_payload = 65507;
+
+class UdpChannel final : public SocketChannel {
+ public:
+  /// Without `caller` the socket is connected. With it, the socket is only bound, and connects to
+  /// the first port of that host from which the lane's key comes.
+  UdpChannel(host::Socket socket, const ChannelSetup& setup, std::optional<host::Address> caller);
+
+  std::size_t send(Bytes messages) override;
+  std::span<const Bytes> receive(ReadLimit limit) override;
+  [[nodiscard]] ChannelCounters counters() const override;
+  void greet() override;
+  bool heard_peer() override;
+
+  /// Looks for the key among what has arrived, and drops the rest. True once connected.
+  bool find_peer();
+
+ private:
+  /// These return a count of buffers, or -1 with errno set.
+  int send_buffers(Bytes messages, std::size_t buffer_size);
+  int receive_buffers();
+  /// Decides about a buffer that send_buffers() failed on. True if it counts as sent.
+  bool handle_send_error();
+  [[nodiscard]] bool send_queue_is_short() const;
+
+  ChannelSetup setup_;
+  std::optional<host::Address> caller_;
+
+  std::size_t segments_ = 1;
+  std::vector<iovec> send_vectors_;
+  std::vector<mmsghdr> send_headers_;
+  bool was_ever_full_ = false;
+  std::uint64_t refused_ = 0;
+
+  std::size_t slot_size_;
+  std::vector<std::byte> slots_;
+  std::vector<iovec> receive_vectors_;
+  std::vector<mmsghdr> receive_headers_;
+  std::vector<Bytes> pieces_;
+  std::uint64_t buffers_received_ = 0;
+  std::uint64_t bytes_received_ = 0;
+  std::atomic<bool> heard_ = false;
+};
+
+}  // namespace weir::link

@@ -1,0 +1,86 @@
+#include <weir/report.hpp>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+#include "core/printable.hpp"
+#include "report/console_views.hpp"
+#include "report/json.hpp"
+
+namespace weir {
+namespace report {
+
+std::string link_title(const Run& run) {
+  const Fields& parameters = run.parameters;
+  const auto is_set = [&](std::string_view key) {
+    const Value* value = parameters.find(key);
+    return value != nullptr && value->boolean();
+  };
+  std::string title =
+      fmt::format("{} {}", parameters.at("transport").text(),
+                  format_size(static_cast<std::uint64_t>(parameters.at("size").integer())));
+  if (const Value* name = parameters.find("interface"); name != nullptr && !name->is_null()) {
+    title += " on " + name->text();
+  }
+  if (const Value* way = parameters.find("direction");
+      way != nullptr && (way->text() == "reverse" || is_set("bidirectional"))) {
+    title += ", " + way->text();
+  }
+  if (const auto streams = parameters.at("streams").integer(); streams > 1) {
+    title += fmt::format(", {} streams", streams);
+  }
+  if (parameters.find("offload") != nullptr)
+    title += is_set("offload") ? ", offload" : ", no offload";
+  if (is_set("discard")) title += ", payload discarded";
+  if (is_set("verify")) title += ", verified";
+  return printable(title + ", " + to_string(Seconds{run.metrics.values().at("seconds").number()}));
+}
+
+std::string row(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<11}{}\n", label, printable(text));
+}
+
+std::string count_of(const Run& run, std::string_view key) {
+  return format_count(static_cast<std::uint64_t>(run.metrics.values().at(key).integer()));
+}
+
+}  // namespace report
+
+namespace {
+
+std::string view_of(const Run& run, const ConsoleOptions& options) {
+  if (run.status != Status::failed) {
+    if (run.kind == "throughput") return report::throughput_view(run);
+    if (run.kind == "latency") return report::latency_view(run, options);
+  }
+  std::string text = printable(run.name) + '\n';
+  for (const auto& [key, value] : run.metrics.values()) {
+    text += fmt::format("  {} {}\n", printable(key), json::write(value));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_console(const Result& result, const ConsoleOptions& options) {
+  std::string text;
+  for (const Run& run : result.runs) {
+    if (!text.empty()) text += '\n';
+    if (run.kind == "latency") text += report::latency_lists(run, options);
+    std::string view = view_of(run, options);
+    const bool valid = run.status == Status::valid;
+    // On the line with the figures, so that they cannot be copied without it.
+    if (!valid)
+      view.insert(view.find('\n'), run.status == Status::failed ? "    FAILED" : "    INVALID");
+    text += view;
+    for (const std::string& note : run.notes) text += printable(note) + '\n';
+    if (const Value* verdict = run.details.find("verdict");
+        verdict != nullptr && run.kind == "throughput") {
+      text += printable(verdict->fields().at("text").text()) + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace weir
