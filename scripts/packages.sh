@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# The packages that Weir needs, and how the scripts install them. Meant to be sourced.
+
+# To build the library and the command. Debian and Ubuntu share these names.
+# shellcheck disable=SC2034
+base_packages=(
+  cmake g++ ninja-build pkg-config
+  libboost-dev libcli11-dev libfmt-dev libmnl-dev libsodium-dev nlohmann-json3-dev
+)
+
+# To test and lint them.
+# shellcheck disable=SC2034
+test_packages=(
+  libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema python3-pytest
+  ethtool iproute2 nftables util-linux
+  clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck
+)
+
+# install_missing PACKAGE...: says what is missing and installs it. Needs root only if anything is.
+install_missing() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This system has no dpkg. Going on, in the hope that it has the likes of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    # shellcheck disable=SC2016
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root. Run as root: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

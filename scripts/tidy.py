@@ -1,0 +1,73 @@
+"""Runs clang-tidy on each C++ file of a build, unless it has passed with the same contents.
+
+A pass is remembered under ~/.cache by the file, the project headers that it includes, its flags and
+clang-tidy's version and settings, and not by where the checkout lies.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir" / "tidy"
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def project_inputs(build: Path) -> dict[Path, set[Path]]:
+    """For each source, the project's files that the compiler read for it, as Ninja recorded."""
+    inputs: dict[Path, set[Path]] = {}
+    for record in output_of("ninja", "-C", str(build), "-t", "deps").split("\n\n"):
+        names = [os.path.normpath(build / line.strip()) for line in record.splitlines()[1:]]
+        own = [Path(name) for name in names if name.startswith(str(ROOT))]
+        if own:
+            inputs.setdefault(own[0], set()).update(path for path in own if path.exists())
+    return inputs
+
+
+def fingerprint(settings: str, command: str, inputs: set[Path]) -> str:
+    digest = hashlib.sha256((settings + command.replace(str(ROOT), "")).encode())
+    for path in sorted(inputs):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def tidy(build: Path, source: Path, mark: Path) -> bool:
+    done = subprocess.run(
+        ["clang-tidy", "--quiet", "-p", str(build), "--extra-arg=-w", str(source)],
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode == 0:
+        mark.touch()
+    else:
+        print(done.stdout or done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    settings = output_of("clang-tidy", "--version") + (ROOT / ".clang-tidy").read_text()
+    inputs = project_inputs(build)
+    marks: dict[Path, Path] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        if not source.is_relative_to(build):
+            marks[source] = CACHE / fingerprint(settings, entry["command"], inputs[source])
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    stale = [source for source, mark in marks.items() if not mark.exists()]
+    print(f"clang-tidy: {len(stale)} of {len(marks)} files to check", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda source: tidy(build, source, marks[source]), stale))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Unit tests: any *_test.cpp under here, in a folder named like the one under src/.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests ${unit_sources} fuzz/control.cpp)
+target_include_directories(unit_tests PRIVATE .)
+target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
+# Optimising tests only makes them slower to build.
+target_compile_options(unit_tests PRIVATE -O0)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
+
+# System tests drive the real command: any system/test_*.py. They use Debian's Python, which has the
+# packages that scripts/test installs.
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file ${system_tests})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME system.${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
+    ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};WEIR_SANITIZE=${WEIR_SANITIZE}")
+endforeach()

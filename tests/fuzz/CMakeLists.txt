@@ -1,0 +1,15 @@
+# Only the sources behind each parser, so that the fuzzers build in seconds.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB transports ${src}/link/transports/*.cpp)
+add_executable(fuzz_control control.cpp ${transports}
+  ${src}/core/clock.cpp ${src}/core/units.cpp ${src}/core/value.cpp ${src}/host/address.cpp
+  ${src}/host/socket.cpp ${src}/link/control/codec.cpp ${src}/link/plan.cpp ${src}/report/json.cpp)
+target_include_directories(fuzz_control PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(fuzz_control PRIVATE weir_internals nlohmann_json::nlohmann_json)
+target_compile_options(fuzz_control PRIVATE -fsanitize=fuzzer)
+target_link_options(fuzz_control PRIVATE -fsanitize=fuzzer)
+
+# New finds go to the first folder, in the build tree.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus)
+add_test(NAME fuzz_control
+  COMMAND fuzz_control -seed=1 -runs=100000 corpus ${CMAKE_CURRENT_SOURCE_DIR}/control_seeds)
