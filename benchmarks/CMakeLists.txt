@@ -1,0 +1,10 @@
+# The programs that links.py runs beside Weir. None links to Weir, so they share none of its faults.
+
+add_library(bare_support STATIC bare/options.cpp bare/peer_process.cpp bare/socket.cpp)
+target_link_libraries(bare_support PUBLIC weir_warnings)
+
+foreach(program IN ITEMS gap_observer ping_pong tcp_stream udp_stream)
+  add_executable(${program} bare/${program}.cpp)
+  target_link_libraries(${program} PRIVATE bare_support)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
