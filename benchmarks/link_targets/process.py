@@ -35,9 +35,11 @@ class Child:
         if shutil.which(words[0]) is None:
             raise Absent(f"{words[0]} was not found")
         self.name = Path(words[0]).name
+        # Not a new session: the scheduler shares a busy core out by session, which would favour
+        # a tool whose ends start apart over one that forks.
         self._process = subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            text=True, start_new_session=True)
+            text=True, process_group=0)
         self.pid = self._process.pid
 
     def is_running(self) -> bool:
