@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <array>
+
+#include <weir/environment.hpp>
+#include <weir/run.hpp>
+
+#include "host/environment/command_line.hpp"
+#include "host/environment/pseudonyms.hpp"
+
+namespace weir {
+namespace {
+
+using host::Pseudonyms;
+
+constexpr std::array<std::string_view, 6> identity_keys{
+    "mac_address", "addresses", "guid", "uuid", "serial", "cpu_limit_folder"};
+
+/// Where a host's name may stand. Elsewhere a host called "ubuntu" or "sender" would spoil words
+/// that only happen to be the same.
+constexpr std::array<std::string_view, 7> free_text_keys{
+    "host_name", "host", "bind", "command", "text", "executable", "command_line"};
+
+/// "5.15.90.1" is no address.
+bool is_version(std::string_view key) {
+  return key.ends_with("version") || key == "release" || key == "firmware" || key == "compiler";
+}
+
+const std::string* text_at(const Fields& fields, std::string_view key) {
+  const Value* value = fields.find(key);
+  return value != nullptr ? std::get_if<std::string>(&value->data()) : nullptr;
+}
+
+void learn_hosts(Pseudonyms& names, const Fields& environment) {
+  if (const std::string* name = text_at(environment, "host_name")) names.add_host(*name);
+  for (const auto& [key, value] : environment) {
+    if (const auto* inner = std::get_if<Fields>(&value.data())) learn_hosts(names, *inner);
+  }
+}
+
+void learn_hosts(Pseudonyms& names, const Run& run) {
+  for (const char* key : {"host", "bind"}) {
+    const std::string* name = text_at(run.parameters, key);
+    if (name != nullptr && *name != "local") names.add_host(*name);
+  }
+  const Value* command = run.details.find("command");
+  const List* words = command != nullptr ? std::get_if<List>(&command->data()) : nullptr;
+  if (words == nullptr) return;
+  constexpr std::string_view joined = "--bind=";
+  std::string_view previous;
+  for (const Value& word : *words) {
+    const auto* text = std::get_if<std::string>(&word.data());
+    if (text == nullptr) continue;
+    if (previous == "--bind") names.add_host(*text);
+    if (text->starts_with(joined)) names.add_host(text->substr(joined.size()));
+    previous = *text;
+  }
+}
+
+Fields cleaned(Pseudonyms& names, const Fields& fields);
+
+Value cleaned(Pseudonyms& names, std::string_view key, const Value& value) {
+  if (std::ranges::count(identity_keys, key) > 0) return Fields{{"absent", "anonymised"}};
+  if (const auto* fields = std::get_if<Fields>(&value.data())) return cleaned(names, *fields);
+  if (const auto* list = std::get_if<List>(&value.data())) {
+    List items;
+    for (const Value& item : *list) {
+      // A host may well be called "weir".
+      const auto* word = std::get_if<std::string>(&item.data());
+      const bool is_program = items.empty() && word != nullptr && *word == "weir";
+      items.push_back(is_program ? item : cleaned(names, key, item));
+    }
+    return items;
+  }
+  const auto* text = std::get_if<std::string>(&value.data());
+  if (text == nullptr || is_version(key)) return value;
+  if (key == "command_line") return names.without_hosts(host::without_identity(*text));
+  return std::ranges::count(free_text_keys, key) > 0 ? names.without_hosts(*text)
+                                                     : names.without_addresses(*text);
+}
+
+Fields cleaned(Pseudonyms& names, const Fields& fields) {
+  Fields result;
+  for (const auto& [key, value] : fields) {
+    result[names.without_addresses(key)] = cleaned(names, key, value);
+  }
+  return result;
+}
+
+}  // namespace
+
+void anonymise(Result& result) {
+  Pseudonyms names;
+  learn_hosts(names, result.environment);
+  for (const Run& run : result.runs) learn_hosts(names, run);
+
+  result.environment = cleaned(names, result.environment);
+  for (Run& run : result.runs) {
+    run.name = names.without_hosts(run.name);
+    for (std::string& note : run.notes) note = names.without_hosts(note);
+    run.parameters = cleaned(names, run.parameters);
+    run.details = cleaned(names, run.details);
+    for (const auto& [key, reason] : Keyed<std::string>{run.metrics.absent()}) {
+      run.metrics.set_absent(key, names.without_hosts(reason));
+    }
+  }
+}
+
+}  // namespace weir

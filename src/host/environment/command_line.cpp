@@ -1,0 +1,144 @@
+#include "host/environment/command_line.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <initializer_list>
+
+namespace weir::host {
+namespace {
+
+constexpr std::string_view redacted = "REDACTED";
+constexpr auto npos = std::string_view::npos;
+
+struct Word {
+  std::string_view name;
+  /// With its "=", or empty.
+  std::string_view rest;
+};
+
+/// Joins what `rewrite` makes of each word. As in the kernel, double quotes protect spaces.
+template <class Rewrite>
+std::string rewrite_words(std::string_view line, Rewrite rewrite) {
+  std::string result;
+  while (!line.empty()) {
+    bool quoted = false;
+    std::size_t size = 0;
+    for (; size < line.size() && (quoted || static_cast<unsigned char>(line[size]) > ' '); ++size) {
+      if (line[size] == '"') quoted = !quoted;
+    }
+    if (const std::string_view word = line.substr(0, size); !word.empty()) {
+      const std::size_t equals = std::min(word.find('='), word.size());
+      if (!result.empty()) result += ' ';
+      result += rewrite(Word{word.substr(0, equals), word.substr(equals)});
+    }
+    line.remove_prefix(std::min(size + 1, line.size()));
+  }
+  return result;
+}
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
+  const auto same = [](unsigned char one, char lower) { return std::tolower(one) == lower; };
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return !std::ranges::search(text, word, same).empty(); });
+}
+
+bool names_a_secret(std::string_view name) {
+  if (name == "iommu.passthrough" || name.ends_with("keymap")) return false;
+  return mentions(name, {"token", "secret", "pass", "pwd", "key", "auth", "cred", "psk", "jwt",
+                         "bearer", "cookie", "session", "signature", "seed", "systemd.setenv"}) ||
+         name.ends_with("pw");
+}
+
+/// 20 or more letters and digits in a row, with both kinds among them.
+bool looks_random(std::string_view text) {
+  int letters = 0;
+  int digits = 0;
+  for (const unsigned char letter : text) {
+    if (std::isalpha(letter) != 0) {
+      ++letters;
+    } else if (std::isdigit(letter) != 0) {
+      ++digits;
+    } else {
+      letters = digits = 0;
+    }
+    if (letters + digits >= 20 && letters > 1 && digits > 0) return true;
+  }
+  return false;
+}
+
+bool holds_a_secret(std::string_view value) {
+  // A URL may have a password before its host, or a signature in its query. iSCSI has the same.
+  if (value.find(':') != npos && value.find_first_of("@?") != npos) return true;
+  const std::size_t inner_equals = value.rfind('=');
+  return looks_random(value) ||
+         (inner_equals != npos && names_a_secret(value.substr(0, inner_equals)));
+}
+
+bool is_harmless(const Word& word) {
+  if (mentions(word.name, {"host", "name", "serial", "uuid", "addr", "mac", "bootif"}))
+    return false;
+  const std::string_view value = word.rest.substr(1);
+  if (value.size() <= 10 && value.find_first_not_of("0123456789,-KMG") == npos) return true;
+  for (const std::string_view plain : {"on", "off", "auto", "force", "none", "y", "n", "Y", "N"}) {
+    if (value == plain) return true;
+  }
+  for (const std::string_view prefix : {"isolcpus",
+                                        "nohz",
+                                        "rcu_nocbs",
+                                        "irqaffinity",
+                                        "mitigations",
+                                        "spec",
+                                        "iommu",
+                                        "intel_",
+                                        "amd_",
+                                        "idle",
+                                        "cpufreq.",
+                                        "cpuidle",
+                                        "clocksource",
+                                        "tsc",
+                                        "preempt",
+                                        "hugepage",
+                                        "default_hugepagesz",
+                                        "transparent_hugepage",
+                                        "numa",
+                                        "pcie_",
+                                        "nosmt",
+                                        "swiotlb"}) {
+    if (word.name.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+std::string as_it_is(const Word& word) { return std::string{word.name}.append(word.rest); }
+std::string without_value(const Word& word) {
+  return (std::string{word.name} + '=').append(redacted);
+}
+
+}  // namespace
+
+std::string without_credentials(std::string_view command_line) {
+  bool follows_secret_option = false;
+  return rewrite_words(command_line, [&](const Word& word) {
+    const bool is_option = word.name.starts_with('-');
+    const bool is_secret_value = follows_secret_option && !is_option;
+    follows_secret_option = is_option && word.rest.empty() && names_a_secret(word.name);
+    if (is_secret_value || holds_a_secret(word.name)) return std::string{redacted};
+    if (word.rest.empty()) return as_it_is(word);
+    return names_a_secret(word.name) || holds_a_secret(word.rest.substr(1)) ? without_value(word)
+                                                                            : as_it_is(word);
+  });
+}
+
+std::string without_identity(std::string_view command_line) {
+  bool is_for_init = false;
+  return rewrite_words(command_line, [&](const Word& word) {
+    const bool is_option = word.name.starts_with('-');
+    if (word.name.find_first_of(":/@") != npos || (is_for_init && !is_option)) {
+      return std::string{redacted};
+    }
+    is_for_init = is_for_init || word.name == "--";
+    return word.rest.empty() || is_harmless(word) ? as_it_is(word) : without_value(word);
+  });
+}
+
+}  // namespace weir::host

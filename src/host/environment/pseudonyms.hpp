@@ -1,0 +1,31 @@
+/// Replaces names and addresses in text, each always with the same stand-in.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace weir::host {
+
+class Pseudonyms {
+ public:
+  /// A host name has no form to know it by, so each must be given. Its first label counts too.
+  void add_host(std::string_view name);
+
+  /// IP and MAC addresses, GUIDs, UUIDs, and interface names that are made from a MAC address.
+  std::string without_addresses(std::string_view text) { return replace(text, false); }
+  /// The same, and the hosts where they stand as whole words, in any letter case.
+  std::string without_hosts(std::string_view text) { return replace(text, true); }
+
+ private:
+  std::string replace(std::string_view text, bool hosts_too);
+  /// The stand-in for the longest name or address that `text` begins with, and that one's length.
+  std::pair<std::string, std::size_t> match(std::string_view text, bool hosts_too);
+
+  /// By the name or address in lower case.
+  std::map<std::string, std::string> hosts_;
+  std::map<std::string, std::string> addresses_;
+  int host_count_ = 0;
+};
+
+}  // namespace weir::host

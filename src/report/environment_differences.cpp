@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "core/printable.hpp"
+#include "report/environment_node.hpp"
+#include "report/environment_rows.hpp"
+
+namespace weir::report {
+namespace {
+
+/// They differ between two captures of one machine, or follow from other keys.
+constexpr std::array<std::string_view, 6> passing_keys{"available_bytes", "free", "load_average",
+                                                       "advice",          "date", "load_avg"};
+
+/// They are measured anew by each process.
+constexpr std::array<std::string_view, 2> calibrated_keys{"ticks_per_second", "mhz_per_cpu"};
+constexpr double calibration_tolerance = 0.002;
+
+/// One node of each environment.
+using Column = std::vector<Node>;
+
+bool has_parts(Node node) {
+  return node.is_object() || std::ranges::any_of(node.items(), &Node::is_object);
+}
+
+std::string text_of(Node node) {
+  if (has_parts(node)) return "present";
+  return node.absence().empty() ? node.text() : "absent";
+}
+
+bool agree_within_tolerance(const Column& column) {
+  std::vector<double> numbers;
+  for (const Node& node : column) {
+    if (const auto number = node.number()) numbers.push_back(*number);
+  }
+  if (numbers.empty()) return false;
+  const auto [low, high] = std::ranges::minmax(numbers);
+  return high - low <= calibration_tolerance * high;
+}
+
+/// The parts of all the nodes, lined up by key or by name, in the order first met.
+std::vector<std::pair<std::string, Column>> line_up(const Column& column) {
+  std::vector<std::pair<std::string, Column>> parts;
+  std::map<std::string, std::size_t> places;
+  for (std::size_t index = 0; index < column.size(); ++index) {
+    const auto put = [&](const std::string& key, Node node) {
+      const auto [place, is_new] = places.try_emplace(key, parts.size());
+      if (is_new) parts.emplace_back(key, Column(column.size()));
+      parts[place->second].second[index] = node;
+    };
+    if (!has_parts(column[index])) continue;
+    for (const auto& [key, node] : column[index].entries()) put(printable(key), node);
+    std::size_t position = 0;
+    for (const Node& item : column[index].items()) {
+      const std::string name = item["name"].text();
+      put(name.empty() ? std::to_string(position) : name, item);
+      ++position;
+    }
+  }
+  return parts;
+}
+
+/// Only the nodes whose parent has parts take part: for the others the parent is the difference.
+void compare(const std::string& prefix, const Column& parents, std::vector<Difference>& found) {
+  std::vector<bool> takes_part(parents.size());
+  std::transform(parents.begin(), parents.end(), takes_part.begin(), has_parts);
+  if (std::count(takes_part.begin(), takes_part.end(), true) < 2) return;
+  for (const auto& [key, column] : line_up(parents)) {
+    if (std::ranges::count(passing_keys, key) > 0) continue;
+    if (std::ranges::count(calibrated_keys, key) > 0 && agree_within_tolerance(column)) continue;
+    Difference difference{prefix + key};
+    std::set<std::string> distinct;
+    for (std::size_t index = 0; index < column.size(); ++index) {
+      difference.values.push_back(text_of(column[index]));
+      if (takes_part[index]) distinct.insert(difference.values.back());
+    }
+    // Having a server tells what was measured, and nothing about the machine.
+    if (distinct.size() > 1 && difference.key != "server") found.push_back(std::move(difference));
+    compare(prefix + key + '.', column, found);
+  }
+}
+
+/// With a peer on the same machine, each difference would otherwise come twice.
+void drop_server_echoes(std::vector<Difference>& found) {
+  std::set<std::pair<std::string, std::vector<std::string>>> echoes;
+  for (const auto& [key, values] : found) echoes.emplace("server." + key, values);
+  std::erase_if(found, [&](const Difference& one) {
+    return echoes.contains({one.key, one.values});
+  });
+}
+
+}  // namespace
+
+std::vector<Difference> environment_differences(std::span<const Fields* const> environments) {
+  Column roots;
+  for (const Fields* one : environments) roots.push_back(one != nullptr ? Node{*one} : Node{});
+  std::vector<Difference> found;
+  compare("", roots, found);
+  drop_server_echoes(found);
+  return found;
+}
+
+}  // namespace weir::report

@@ -1,0 +1,262 @@
+#include "report/environment_rows.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+#include "report/environment_node.hpp"
+
+namespace weir::report {
+namespace {
+
+using Rows = std::vector<std::pair<std::string, std::string>>;
+
+/// `text` in place of the "{}" in `pattern`; nothing for no text.
+std::string phrase(std::string_view pattern, const std::string& text) {
+  return text.empty() ? "" : fmt::format(fmt::runtime(pattern), text);
+}
+std::string phrase(std::string_view pattern, Node node) { return phrase(pattern, node.text()); }
+
+std::string unless_none(Node node) { return node.text() == "none" ? "" : node.text(); }
+
+std::string counted(Node count, std::string_view noun) {
+  if (!count.number()) return "";
+  return fmt::format("{} {}{}", count.text(), noun, count.number() == 1 ? "" : "s");
+}
+
+std::string on_or_off(std::string_view name, Node setting) {
+  const std::optional<bool> on = setting.boolean();
+  return on ? fmt::format("{} {}", name, *on ? "on" : "off") : "";
+}
+
+std::string bytes(Node size) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
+  double amount = size.number().value_or(0);
+  if (amount <= 0) return "";
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.{}g} {}", amount, amount < 999 ? 3 : 4, units[unit]);
+}
+
+std::string gigahertz(Node frequency, double hertz_each = 1) {
+  const double hertz = frequency.number().value_or(0) * hertz_each;
+  return hertz > 0 ? fmt::format("{:.2f} GHz", hertz / 1e9) : "";
+}
+
+std::string bit_rate(Node rate) {
+  const double bits = rate.number().value_or(0);
+  return bits > 0 && bits < 1e18 ? to_string(BitRate{bits}) : "";
+}
+
+template <class Describe>
+std::string each(const std::vector<Node>& items, Describe describe) {
+  std::vector<std::string> parts(items.size());
+  std::ranges::transform(items, parts.begin(), describe);
+  return join_known(parts);
+}
+
+std::string pci_link(Node pci) {
+  if (!pci["link_gigatransfers"].number()) return "";
+  return join_known(
+      {phrase("PCIe {} GT/s", pci["link_gigatransfers"]), phrase("x{}", pci["link_lanes"])}, " ");
+}
+
+std::string describe_interface(Node nic) {
+  const std::string rings = join_known({nic["rings"]["rx"].text(), nic["rings"]["tx"].text()}, "/");
+  std::vector<std::string> offloads;
+  for (const auto& [label, feature] : {std::pair{"TSO", "tx-tcp-segmentation"},
+                                       {"USO", "tx-udp-segmentation"},
+                                       {"GRO", "rx-gro"},
+                                       {"LRO", "rx-lro"}}) {
+    if (nic["offloads"][feature].boolean() == true) offloads.emplace_back(label);
+  }
+  return join_known({nic["driver"].text().empty() ? nic["kind"].text() : nic["driver"].text(),
+                     phrase("firmware {}", nic["firmware"]),
+                     nic["up"].boolean() == false ? "down" : bit_rate(nic["speed_bits_per_second"]),
+                     phrase("MTU {}", nic["mtu"]), counted(nic["channels"]["combined"], "channel"),
+                     phrase("rings {}", rings), join_known(offloads, " "), pci_link(nic["pci"]),
+                     phrase("node {}", nic["pci"]["numa_node"])});
+}
+
+class Table {
+ public:
+  /// Where there is no text, the row gives the reason that `source` holds, or is left out.
+  void add(std::string label, std::string text, Node source = {}) {
+    if (text.empty()) text = phrase("unknown: {}", source.absence());
+    if (!text.empty()) rows.emplace_back(std::move(label), std::move(text));
+  }
+
+  Rows rows;
+};
+
+void add_processor(Table& table, Node cpu) {
+  table.add("CPU", join_known({cpu["model"].text(), cpu["architecture"].text()}), cpu);
+  const bool confined = cpu["allowed_count"].number() < cpu["online"].number();
+  table.add("Cores", join_known({counted(cpu["packages"], "package"), counted(cpu["cores"], "core"),
+                                 counted(cpu["online"], "thread"), on_or_off("SMT", cpu["smt"]),
+                                 confined ? phrase("allowed {}", cpu["allowed"]) : "",
+                                 phrase("isolated {}", unless_none(cpu["isolated"])),
+                                 phrase("tickless {}", unless_none(cpu["nohz_full"]))}));
+  table.add("Caches",
+            each(cpu["caches"].items(),
+                 [](Node cache) {
+                   return join_known({cache["name"].text(), bytes(cache["size_bytes"])}, " ");
+                 }),
+            cpu["caches"]);
+  table.add("Frequency",
+            join_known({join_known({gigahertz(cpu["min_hz"]), gigahertz(cpu["max_hz"])}, " to "),
+                        phrase("governor {}", cpu["governor"]), cpu["frequency_driver"].text(),
+                        on_or_off("turbo", cpu["turbo"])}),
+            cpu["governor"]);
+}
+
+void add_memory(Table& table, Node machine) {
+  const Node memory = machine["memory"];
+  const std::size_t nodes = machine["numa"].items().size();
+  table.add("Memory",
+            join_known({bytes(memory["total_bytes"]),
+                        nodes > 0 ? counted(Node{Value{nodes}}, "NUMA node") : "",
+                        phrase("swap {}", bytes(memory["swap_bytes"]))}),
+            memory["total_bytes"]);
+  const std::string reserved = each(memory["huge_pages"].items(), [](Node pool) {
+    return pool["total"].number() > 0 ? pool["total"].text() + " x " + bytes(pool["size_bytes"])
+                                      : "";
+  });
+  const bool none = reserved.empty() && !memory["huge_pages"].items().empty();
+  table.add("Huge pages",
+            join_known({none ? "none reserved" : reserved,
+                        phrase("transparent: {}", memory["transparent_huge_pages"])}));
+}
+
+void add_system(Table& table, Node machine) {
+  table.add("OS", machine["os"]["name"].text(), machine["os"]["name"]);
+  table.add("Kernel", machine["kernel"]["release"].text());
+  const Node hypervisor = machine["virtualisation"]["hypervisor"];
+  const std::string layers =
+      join_known({phrase("virtual machine ({})", unless_none(hypervisor)),
+                  phrase("container ({})", unless_none(machine["virtualisation"]["container"]))});
+  table.add("Virtualisation", layers.empty() ? phrase("{} detected", hypervisor) : layers,
+            hypervisor);
+  const Node cgroup = machine["cgroup"];
+  table.add("Cgroup limits", join_known({counted(cgroup["cpu_limit_cores"], "core"),
+                                         bytes(cgroup["memory_limit_bytes"]),
+                                         counted(cgroup["task_limit"], "task")}));
+  const Node clock = machine["clock"];
+  table.add("Clock",
+            join_known(
+                {join_known({clock["source"].text(), gigahertz(clock["ticks_per_second"])}, " at "),
+                 phrase("the kernel uses {}", clock["kernel_source"])}));
+  const Node iommu = machine["iommu"];
+  table.add("IOMMU",
+            iommu["enabled"].boolean() == false
+                ? "off"
+                : join_known({iommu["enabled"].boolean() ? "on" : "", iommu["domains"].text()}),
+            iommu);
+}
+
+void add_devices(Table& table, Node machine) {
+  constexpr int most_virtual = 4;
+  const Node network = machine["network"];
+  double unlisted = network["interfaces_left_out"].number().value_or(0);
+  int virtual_ones = 0;
+  for (const Node& nic : network["interfaces"].items()) {
+    if (nic["kind"].text() == "hardware" ||
+        (nic["up"].boolean() == true && ++virtual_ones <= most_virtual)) {
+      table.add("NIC " + nic["name"].text(), describe_interface(nic));
+    } else {
+      ++unlisted;
+    }
+  }
+  table.add("Other NICs", unlisted > 0 ? fmt::format("{:.0f} not shown", unlisted) : "",
+            network["interfaces"]);
+  for (const Node& device : machine["rdma"].items()) {
+    const std::string ports = each(device["ports"].items(), [](Node port) {
+      return join_known({phrase("port {}", port["name"]), port["link_layer"].text(),
+                         port["state"].text(), bit_rate(port["bits_per_second"])},
+                        " ");
+    });
+    table.add("RDMA " + device["name"].text(),
+              join_known({device["model"].text(), phrase("firmware {}", device["firmware"]), ports,
+                          pci_link(device["pci"])}));
+  }
+  std::map<std::string, int> gpus;
+  for (const Node& gpu : machine["gpus"].items()) {
+    const std::string model = gpu["model"].text();
+    ++gpus[join_known(
+        {model.empty() ? join_known({gpu["vendor"].text(), gpu["pci"]["id"].text()}, " ") : model,
+         bytes(gpu["memory_bytes"]),
+         join_known({gpu["pci"]["driver"].text(), gpu["driver_version"].text()}, " ")})];
+  }
+  std::vector<std::string> kinds;
+  kinds.reserve(gpus.size());
+  for (const auto& [kind, count] : gpus) {
+    kinds.push_back(count > 1 ? fmt::format("{} x {}", count, kind) : kind);
+  }
+  table.add("GPU", join_known(kinds, "; "));
+}
+
+void add_google_benchmark(Table& table, Node context) {
+  table.add("Host", context["host_name"].text());
+  table.add("CPU", gigahertz(context["mhz_per_cpu"], 1e6));
+  table.add("Cores", counted(context["num_cpus"], "thread"));
+  table.add(
+      "Caches", each(context["caches"].items(), [](Node cache) {
+        const std::string type = cache["type"].text();
+        const char* suffix = type == "Data" ? "d" : type == "Instruction" ? "i" : "";
+        return join_known({phrase("L{}", cache["level"]) + suffix, bytes(cache["size"])}, " ");
+      }));
+  table.add("Frequency", on_or_off("scaling", context["cpu_scaling_enabled"]));
+  table.add("Load average", context["load_avg"].text());
+  table.add("Program", context["executable"].text());
+  table.add("Date", context["date"].text());
+  table.add("Google Benchmark", join_known({context["library_version"].text(),
+                                            phrase("{} build", context["library_build_type"])}));
+}
+
+Rows rows_of(Node machine) {
+  Table table;
+  table.add("Host", machine["host_name"].text());
+  table.add(
+      "Machine",
+      join_known({machine["machine"]["vendor"].text(), machine["machine"]["product"].text()}, " "));
+  add_processor(table, machine["cpu"]);
+  add_memory(table, machine);
+  add_system(table, machine);
+  add_devices(table, machine);
+  const Node weir = machine["weir"];
+  table.add("Weir", join_known({weir["version"].text(), weir["compiler"].text(),
+                                phrase("{} build", weir["build_type"])}));
+  add_google_benchmark(table, machine["google_benchmark"]);
+  return std::move(table.rows);
+}
+
+}  // namespace
+
+Rows environment_rows(const Fields& environment) {
+  const Node client{environment};
+  Rows rows = rows_of(client);
+  const std::set<Rows::value_type> shown(rows.begin(), rows.end());
+  for (const auto& row : rows_of(client["server"])) {
+    if (!shown.contains(row)) rows.emplace_back("Server " + row.first, row.second);
+  }
+  return rows;
+}
+
+}  // namespace weir::report
+
+std::string weir::describe_environment(const Fields& environment) {
+  std::string text;
+  for (const auto& [label, value] : report::environment_rows(environment)) {
+    text += fmt::format("{:<15} {}\n", label, value);
+  }
+  const std::vector<Advice> advice = environment_advice(environment);
+  text += advice.empty() ? "\nNo setting was found that will hurt a measurement.\n"
+                         : "\nSettings that will hurt a measurement (Weir changes none of them):\n";
+  for (const auto& [problem, fix] : advice) text += fmt::format("\n  {}\n    {}\n", problem, fix);
+  return text;
+}
