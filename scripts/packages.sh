@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034
 base_packages=(
   cmake g++ ninja-build pkg-config
-  libboost-dev libcli11-dev libfmt-dev libmnl-dev libsodium-dev nlohmann-json3-dev
+  libboost-dev libcli11-dev libfmt-dev libmnl-dev libsodium-dev rapidjson-dev
 )
 
 # To test and lint them.

@@ -14,7 +14,7 @@ target_include_directories(weir PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
-  weir_internals Boost::headers nlohmann_json::nlohmann_json PkgConfig::mnl PkgConfig::sodium)
+  weir_internals Boost::headers PkgConfig::mnl PkgConfig::sodium)
 # Calls within the library go straight to their target, as in a static one.
 target_compile_options(weir PRIVATE -fno-semantic-interposition)
 target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)

@@ -3,11 +3,17 @@
 ///     const weir::Result result = weir::measure_throughput({});
 ///     std::fputs(weir::to_console(result).c_str(), stdout);
 ///     weir::write_file("result.json", weir::to_json(result));
+///
+///     const std::vector<weir::NamedResult> inputs{{"before", weir::load_result("before.json")},
+///                                                 {"after", result}};
+///     weir::write_file("report.html", weir::to_html(inputs));
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/run.hpp>
 
@@ -17,6 +23,31 @@ namespace weir {
 std::string to_json(const Result& result);
 /// Throws InputError if `text` is not a result document.
 Result from_json(std::string_view text);
+/// Google Benchmark's JSON output, as runs of kind "micro". Throws InputError if it is not that.
+Result from_google_benchmark(std::string_view text);
+
+enum class Keep {
+  everything,
+  /// Not samples and distributions, which are most of a result's bulk and which no report shows.
+  figures,
+};
+
+/// Reads a result document, a Google Benchmark JSON file, a sweep's folder (finished or not), or a
+/// folder of result files from one system. Throws InputError, which names the file.
+Result load_result(const std::filesystem::path& path, Keep keep = Keep::everything);
+
+/// One input of a report. Several appear side by side.
+struct NamedResult {
+  std::string label;
+  Result result;
+};
+
+/// One self-contained page.
+std::string to_html(std::span<const NamedResult> inputs);
+/// The same report with tables in place of charts, in GitHub's Markdown.
+std::string to_markdown(std::span<const NamedResult> inputs);
+/// One row for each run, and one column for each parameter and metric.
+std::string to_csv(std::span<const NamedResult> inputs);
 
 struct ConsoleOptions {
   bool list_unsorted = false;  ///< List a latency run's samples in the order taken.

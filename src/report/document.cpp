@@ -1,13 +1,11 @@
 // The result document: runs to and from the JSON that docs/results.md describes.
 
-#include <weir/report.hpp>
+#include "report/document.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
-
-#include "report/json.hpp"
 
 namespace weir {
 namespace {
@@ -18,6 +16,7 @@ constexpr std::int64_t schema_version = 1;
 constexpr std::array<std::string_view, 12> run_keys{
     "kind",       "name",    "status", "notes",  "repeat",  "process_id",
     "parameters", "metrics", "absent", "better", "samples", "distributions"};
+constexpr std::array<std::string_view, 2> observation_keys{"samples", "distributions"};
 
 bool is_detail(std::string_view key) { return std::ranges::find(run_keys, key) == run_keys.end(); }
 
@@ -108,8 +107,9 @@ Run load_run(const Fields& stored) {
   if (const Value* repeat = stored.find("repeat")) run.repeat = repeat->integer();
   if (const Value* process = stored.find("process_id")) run.process_id = process->integer();
   run.parameters = stored.at("parameters").fields();
+  const Fields& ways = optional_object(stored, "better");
   for (const auto& [key, number] : stored.at("metrics").fields()) {
-    const Value* way = optional_object(stored, "better").find(key);
+    const Value* way = ways.find(key);
     run.metrics.set(
         key, number,
         way != nullptr ? load_choice(*way, {Better::higher, Better::lower}) : Better::neither);
@@ -140,22 +140,33 @@ std::string to_json(const Result& result) {
   return json::write(std::move(document), 2) + '\n';
 }
 
-Result from_json(std::string_view text) {
-  const Value parsed = json::read(text);
-  const Fields& document = parsed.fields();
+json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
+  json::ReadOptions options{.streamed_list = "runs"};
+  options.take = [&runs](const Value& run) {
+    try {
+      runs.push_back(load_run(run.fields()));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("run {}: {}", runs.size() + 1, error.what()));
+    }
+  };
+  if (keep == Keep::figures) options.skipped_keys = observation_keys;
+  return options;
+}
+
+Result report::finish_document(const Value& rest, std::vector<Run> runs) {
+  const Fields& document = rest.fields();
   if (const auto found = document.at("schema_version").integer(); found != schema_version) {
     throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
                                  found, schema_version));
   }
-  Result result{.environment = document.at("environment").fields()};
-  for (const Value& run : document.at("runs").list()) {
-    try {
-      result.runs.push_back(load_run(run.fields()));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("run {}: {}", result.runs.size() + 1, error.what()));
-    }
-  }
-  return result;
+  static_cast<void>(document.at("runs").list());
+  return {document.at("environment").fields(), std::move(runs)};
+}
+
+Result from_json(std::string_view text) {
+  std::vector<Run> runs;
+  const Value rest = json::read(text, report::stream_runs_into(runs, Keep::everything));
+  return report::finish_document(rest, std::move(runs));
 }
 
 }  // namespace weir

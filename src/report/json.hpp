@@ -1,6 +1,9 @@
-/// Values to and from JSON text. The JSON library's header stays behind this one.
+/// Values to and from JSON text. The JSON library's headers stay behind this one.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,12 +13,29 @@ namespace weir::json {
 
 inline constexpr std::size_t max_depth = 64;
 inline constexpr std::size_t max_keys = 4096;
+inline constexpr std::uint64_t max_file_bytes = std::uint64_t{512} << 20;
 
 /// Strict JSON; bytes that are not UTF-8 become U+FFFD. An `indent` of -1 gives one line.
 std::string write(const Value& value, int indent = -1);
 
+/// `text` with U+FFFD for each byte that is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+struct ReadOptions {
+  /// Reads bare NaN, Infinity and -Infinity as those numbers.
+  bool allow_non_finite = false;
+  /// The items of the top-level list of this name go to `take` one by one and are not kept, so that
+  /// a long list is never in memory whole. They are always strict.
+  std::string_view streamed_list;
+  std::function<void(const Value& item)> take;
+  /// Keys of those items whose values are checked for syntax, and left out.
+  std::span<const std::string_view> skipped_keys;
+};
+
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of
-/// more than max_keys keys.
-Value read(std::string_view text);
+/// more than max_keys keys. A byte order mark is ignored.
+Value read(std::string_view text, const ReadOptions& options = {});
+/// The same from a file or a pipe, of at most max_file_bytes.
+Value read_from(int descriptor, const ReadOptions& options);
 
 }  // namespace weir::json

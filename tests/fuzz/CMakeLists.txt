@@ -3,9 +3,10 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB transports ${src}/link/transports/*.cpp)
 add_executable(fuzz_control control.cpp ${transports}
   ${src}/core/clock.cpp ${src}/core/units.cpp ${src}/core/value.cpp ${src}/host/address.cpp
-  ${src}/host/socket.cpp ${src}/link/control/codec.cpp ${src}/link/plan.cpp ${src}/report/json.cpp)
+  ${src}/host/socket.cpp ${src}/link/control/codec.cpp ${src}/link/plan.cpp
+  ${src}/report/json_reader.cpp ${src}/report/json_writer.cpp)
 target_include_directories(fuzz_control PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(fuzz_control PRIVATE weir_internals nlohmann_json::nlohmann_json)
+target_link_libraries(fuzz_control PRIVATE weir_internals)
 target_compile_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 target_link_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 

@@ -1,0 +1,124 @@
+// Runs as a spreadsheet: RFC 4180, one row for each run.
+
+#include <weir/report.hpp>
+
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "report/json.hpp"
+#include "report/lookup.hpp"
+
+namespace weir {
+namespace {
+
+/// Text that a spreadsheet would take for a formula gets an apostrophe in front.
+std::string text_field(std::string_view raw) {
+  const std::string text = json::valid_utf8(raw);
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const bool is_formula =
+      first != std::string::npos && std::string_view{"=+-@"}.find(text[first]) != std::string::npos;
+  // Semicolons and tabs are quoted too, for the spreadsheets that split there.
+  const bool needs_quotes = text.find_first_of(",;\t\"\r\n") != std::string::npos;
+  std::string field = is_formula ? "'" : "";
+  for (const char byte : text) {
+    if (byte == '"') field += '"';
+    field += byte == '\0' ? '?' : byte;
+  }
+  return needs_quotes ? '"' + field + '"' : field;
+}
+
+std::string field_of(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value.data())) return text_field(*text);
+  if (const auto* whole = std::get_if<std::int64_t>(&value.data())) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value.data())) return fmt::to_string(*real);
+  return value.is_null() ? "" : text_field(json::write(value));
+}
+
+/// The columns for one part of a run, such as its metrics, in the order first seen.
+class Columns {
+ public:
+  using Part = const Fields& (*)(const Run&);
+
+  Columns(std::string_view prefix, Part part) : prefix_(prefix), part_(part) {}
+
+  void notice(const Run& run) {
+    for (const auto& [key, value] : part_(run)) {
+      if (!positions_.try_emplace(key, positions_.size()).second) continue;
+      heading_ += ',' + text_field(std::string{prefix_} + key);
+    }
+  }
+
+  [[nodiscard]] const std::string& heading() const { return heading_; }
+  [[nodiscard]] std::size_t size() const { return positions_.size(); }
+
+  void write(const Run& run, std::string& csv) const {
+    std::vector<const Value*> row(positions_.size());
+    for (const auto& [key, value] : part_(run)) row[positions_.at(key)] = &value;
+    for (const Value* value : row) {
+      csv += ',';
+      if (value != nullptr) csv += field_of(*value);
+    }
+  }
+
+ private:
+  std::string_view prefix_;
+  Part part_;
+  std::unordered_map<std::string_view, std::size_t> positions_;
+  std::string heading_;
+};
+
+/// As many as a spreadsheet has.
+constexpr std::size_t max_columns = 16384;
+
+std::vector<Columns> columns_of(std::span<const NamedResult> inputs) {
+  using report::fields_at;
+  std::vector<Columns> parts{
+      {"cell.",
+       [](const Run& run) -> auto& {return fields_at(fields_at(run.details, "cell"), "values");
+}
+}  // namespace
+, {"parameters.", [](const Run& run) -> auto& {return run.parameters;
+}  // namespace weir
+}
+, {"metrics.", [](const Run& run) -> auto& {return run.metrics.values();
+}
+}
+, {
+  "drops.", [](const Run& run) -> auto& { return fields_at(run.details, "drops"); }
+}
+}
+;
+std::size_t count = 0;
+for (Columns& part : parts) {
+  for (const NamedResult& input : inputs) {
+    for (const Run& run : input.result.runs) part.notice(run);
+  }
+  count += part.size();
+}
+if (count > max_columns) {
+  throw InputError(fmt::format("the runs have {} different keys, and a CSV file takes at most {}",
+                               count, max_columns));
+}
+return parts;
+}
+
+}  // namespace
+
+std::string to_csv(std::span<const NamedResult> inputs) {
+  const std::vector<Columns> parts = columns_of(inputs);
+  std::string csv = "input,kind,name,repeat,status";
+  for (const Columns& part : parts) csv += part.heading();
+  csv += ",notes\r\n";
+  for (const NamedResult& input : inputs) {
+    for (const Run& run : input.result.runs) {
+      csv += fmt::format("{},{},{},{},{}", text_field(input.label), text_field(run.kind),
+                         text_field(run.name), run.repeat, to_string(run.status));
+      for (const Columns& part : parts) part.write(run, csv);
+      csv += ',' + text_field(fmt::to_string(fmt::join(run.notes, " "))) + "\r\n";
+    }
+  }
+  return csv;
+}
+
+}  // namespace weir

@@ -1,0 +1,106 @@
+#include "report/google_benchmark.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <weir/report.hpp>
+
+#include "report/json.hpp"
+#include "report/lookup.hpp"
+
+namespace weir {
+namespace report {
+namespace {
+
+/// The numbers of an entry that are not counters.
+constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_family_instance_index",
+                                                        "repetitions",  "repetition_index",
+                                                        "threads",      "iterations",
+                                                        "real_time",    "cpu_time"};
+
+double nanoseconds_in(std::string_view unit) {
+  if (unit == "ns") return 1;
+  if (unit == "us") return 1e3;
+  if (unit == "ms") return 1e6;
+  if (unit == "s") return 1e9;
+  throw InputError(fmt::format("the time unit \"{}\" is not ns, us, ms or s", unit));
+}
+
+bool is_aggregate(const Fields& entry) { return text_at(entry, "run_type") == "aggregate"; }
+
+const std::string& name_of(const Fields& entry) {
+  return entry.at(entry.find("run_name") != nullptr ? "run_name" : "name").text();
+}
+
+void add_metrics(Metrics& metrics, const Fields& entry) {
+  // An aggregate's "iterations" is the number of repetitions.
+  if (!is_aggregate(entry)) metrics.set("iterations", entry.at("iterations"));
+  const Value* unit = entry.find("time_unit");
+  const double scale = unit != nullptr ? nanoseconds_in(unit->text()) : 1;
+  metrics.set("real_time_ns", entry.at("real_time").number() * scale, Better::lower);
+  metrics.set("cpu_time_ns", entry.at("cpu_time").number() * scale, Better::lower);
+  for (const auto& [key, value] : entry) {
+    if (!number_at(entry, key) || std::ranges::count(known_numbers, key) > 0) continue;
+    const bool is_rate = key == "items_per_second" || key == "bytes_per_second";
+    const bool is_taken = key == "real_time_ns" || key == "cpu_time_ns";
+    metrics.set(is_taken ? "counter_" + key : key, value,
+                is_rate ? Better::higher : Better::neither);
+  }
+}
+
+Run load_entry(const Fields& entry) {
+  Run run{.kind = "micro", .name = name_of(entry)};
+  if (const Value* repeat = entry.find("repetition_index")) run.repeat = repeat->integer();
+  if (const Value* threads = entry.find("threads")) run.parameters["threads"] = *threads;
+  if (const Value* label = entry.find("label")) run.details["label"] = *label;
+  if (is_true(entry, "error_occurred")) {
+    run.status = Status::failed;
+    run.notes.push_back(fmt::format("It reported an error: {}", text_at(entry, "error_message")));
+  } else if (is_true(entry, "skipped")) {
+    run.status = Status::failed;
+    run.notes.push_back(fmt::format("It was skipped: {}", text_at(entry, "skip_message")));
+  } else {
+    add_metrics(run.metrics, entry);
+  }
+  if (is_aggregate(entry)) {
+    run.notes.emplace_back("The file holds only the mean of the repetitions, so no interval.");
+  }
+  return run;
+}
+
+}  // namespace
+
+Result load_google_benchmark(const Fields& document) {
+  Result result;
+  result.environment["google_benchmark"] = fields_at(document, "context");
+  // Aggregates follow their repetitions. The mean stands in where those were left out.
+  std::set<std::string_view> has_repetitions;
+  std::size_t position = 0;
+  for (const Value& stored : document.at("benchmarks").list()) {
+    ++position;
+    try {
+      const Fields& entry = stored.fields();
+      if (!is_aggregate(entry)) {
+        has_repetitions.insert(name_of(entry));
+      } else if (text_at(entry, "aggregate_name") != "mean" ||
+                 has_repetitions.contains(name_of(entry))) {
+        continue;
+      }
+      result.runs.push_back(load_entry(entry));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("benchmark {}: {}", position, error.what()));
+    }
+  }
+  return result;
+}
+
+}  // namespace report
+
+Result from_google_benchmark(std::string_view text) {
+  return report::load_google_benchmark(json::read(text, {.allow_non_finite = true}).fields());
+}
+
+}  // namespace weir

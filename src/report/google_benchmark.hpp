@@ -1,0 +1,11 @@
+/// Google Benchmark's JSON output, read as runs.
+#pragma once
+
+#include <weir/run.hpp>
+
+namespace weir::report {
+
+/// Throws InputError, which names the entry.
+Result load_google_benchmark(const Fields& document);
+
+}  // namespace weir::report

@@ -1,0 +1,239 @@
+#include "report/json.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include <fmt/core.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include <weir/units.hpp>
+
+#include "core/descriptor.hpp"
+
+// The library fixes the names of a stream's and a handler's functions.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace weir::json {
+namespace {
+
+[[noreturn]] void refuse_size() {
+  throw InputError(fmt::format("it is larger than the limit of {}", format_size(max_file_bytes)));
+}
+
+/// The library's input stream, over text or over a file that is read a piece at a time.
+class Input {
+ public:
+  using Ch = char;
+
+  explicit Input(std::string_view text) : piece_(text), next_(text.data()) {}
+  explicit Input(int descriptor) : descriptor_(descriptor), buffer_(1 << 15) { refill(); }
+
+  [[nodiscard]] bool at_end() const { return next_ == piece_.data() + piece_.size(); }
+  [[nodiscard]] std::size_t line() const {
+    return 1 + lines_before_ + static_cast<std::size_t>(std::count(piece_.data(), next_, '\n'));
+  }
+
+  [[nodiscard]] char Peek() const { return at_end() ? '\0' : *next_; }
+  char Take() {
+    if (at_end()) return '\0';
+    const char byte = *next_++;
+    if (at_end() && descriptor_ >= 0) refill();
+    return byte;
+  }
+  [[nodiscard]] std::size_t Tell() const {
+    return bytes_before_ + static_cast<std::size_t>(next_ - piece_.data());
+  }
+
+  // Named by the library's in-place mode, which is off.
+  static char* PutBegin() { std::abort(); }
+  static void Put(char /*byte*/) { std::abort(); }
+  static std::size_t PutEnd(char* /*begin*/) { std::abort(); }
+
+ private:
+  [[gnu::noinline]] void refill() {
+    lines_before_ = line() - 1;
+    bytes_before_ = Tell();
+    piece_ = {next_ = buffer_.data(), 0};
+    if (bytes_before_ > max_file_bytes) refuse_size();
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), buffer_.size()));
+    if (size < 0) throw InputError(describe_errno("cannot read it"));
+    piece_ = {next_, static_cast<std::size_t>(size)};
+  }
+
+  int descriptor_ = -1;
+  std::vector<char> buffer_;
+  std::string_view piece_;
+  const char* next_ = nullptr;
+  std::size_t bytes_before_ = 0;
+  std::size_t lines_before_ = 0;
+};
+
+/// Builds a Value from the parser's events, so that the limits hold before memory is spent.
+class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+ public:
+  Builder(const Input& input, const ReadOptions& options) : input_(&input), options_(&options) {}
+
+  Value take() { return std::move(root_); }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw InputError(fmt::format("line {}: {}", input_->line(), cause));
+  }
+
+  bool Null() { return add({}); }
+  bool Bool(bool value) { return add(value); }
+  bool String(const char* text, std::size_t size, bool /*copy*/) {
+    return add(checked_text({text, size}));
+  }
+  /// Converted here, since the library's own conversion is not exact.
+  bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
+    const char* end = text + size;
+    const bool has_digits = size > 0 && end[-1] >= '0' && end[-1] <= '9';
+    if (has_digits && skipping_) return add({});
+    std::int64_t whole = 0;
+    if (const auto [stop, error] = std::from_chars(text, end, whole);
+        stop == end && error == std::errc{}) {
+      return add(whole);
+    }
+    double real = 0;
+    const auto [stop, error] = std::from_chars(text, end, real);
+    if (stop != end || error != std::errc{} ||
+        (!std::isfinite(real) && (!options_->allow_non_finite || is_streaming()))) {
+      refuse(
+          fmt::format("{:.40} is not a number that JSON can hold", std::string_view{text, size}));
+    }
+    return add(real);
+  }
+
+  bool StartArray() { return open(false); }
+  bool StartObject() { return open(true); }
+  bool EndArray(std::size_t /*size*/) { return close(); }
+  bool EndObject(std::size_t /*size*/) { return close(); }
+
+  bool Key(const char* text, std::size_t size, bool /*copy*/) {
+    if (skipping_) return true;
+    const std::string_view name = checked_text({text, size});
+    Open& object = open_.back();
+    if (open_.size() == 1) in_streamed_list_ = options_->take && name == options_->streamed_list;
+    if (open_.size() == item_depth && is_streaming() &&
+        std::ranges::count(options_->skipped_keys, name) > 0) {
+      skipping_ = true;
+      return true;
+    }
+    const std::size_t known = object.fields.size();
+    if (known == max_keys) refuse(fmt::format("an object has more than {} keys", max_keys));
+    object.slot = &object.fields[name];
+    if (object.fields.size() == known) refuse(fmt::format("the key \"{}\" is repeated", name));
+    return true;
+  }
+
+ private:
+  /// The document, the streamed list, and the item.
+  static constexpr std::size_t item_depth = 3;
+
+  struct Open {
+    bool is_object = false;
+    List list;
+    Fields fields;
+    /// Where the value of the last key goes.
+    Value* slot = nullptr;
+  };
+
+  [[nodiscard]] bool is_streaming() const {
+    return in_streamed_list_ && open_.size() > 1 && !open_[1].is_object;
+  }
+
+  /// The library lets the escape of a lone low surrogate through.
+  [[nodiscard]] std::string_view checked_text(std::string_view text) const {
+    if (text.find('\xED') != std::string_view::npos && valid_utf8(text) != text) {
+      refuse("a string has half of a surrogate pair");
+    }
+    return text;
+  }
+
+  bool add(Value value) {
+    if (skipping_) {
+      skipping_ = skipped_depth_ > 0;
+    } else if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (Open& parent = open_.back(); parent.is_object) {
+      *parent.slot = std::move(value);
+    } else if (open_.size() == item_depth - 1 && is_streaming()) {
+      options_->take(value);
+    } else {
+      parent.list.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool open(bool is_object) {
+    if (open_.size() + skipped_depth_ == max_depth) {
+      refuse(fmt::format("the nesting is deeper than {} levels", max_depth));
+    }
+    if (skipping_) {
+      ++skipped_depth_;
+    } else {
+      open_.push_back({.is_object = is_object});
+    }
+    return true;
+  }
+
+  bool close() {
+    if (skipping_) {
+      --skipped_depth_;
+      return add({});
+    }
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    return add(done.is_object ? Value{std::move(done.fields)} : Value{std::move(done.list)});
+  }
+
+  const Input* input_;
+  const ReadOptions* options_;
+  std::vector<Open> open_;
+  Value root_;
+  bool in_streamed_list_ = false;
+  bool skipping_ = false;
+  std::size_t skipped_depth_ = 0;
+};
+
+Value parse(Input& input, const ReadOptions& options) {
+  Builder builder(input, options);
+  if (input.Peek() == '\xFF' || input.Peek() == '\xFE') builder.refuse("it is UTF-16, not UTF-8");
+  if (input.Peek() == '\xEF') {
+    input.Take();
+    if (input.Take() != '\xBB' || input.Take() != '\xBF') builder.refuse("it is not JSON");
+  }
+  constexpr unsigned flags = rapidjson::kParseValidateEncodingFlag |
+                             rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  const rapidjson::ParseResult result = rapidjson::Reader{}.Parse<flags>(input, builder);
+  if (result.IsError()) {
+    builder.refuse(input.at_end() && result.Code() != rapidjson::kParseErrorDocumentEmpty
+                       ? "the JSON ends too early"
+                       : fmt::format("bad JSON: {}", rapidjson::GetParseError_En(result.Code())));
+  }
+  if (!input.at_end()) builder.refuse("a zero byte follows the JSON");
+  return builder.take();
+}
+
+}  // namespace
+
+Value read(std::string_view text, const ReadOptions& options) {
+  Input input(text);
+  return parse(input, options);
+}
+
+Value read_from(int descriptor, const ReadOptions& options) {
+  if (struct stat file{}; ::fstat(descriptor, &file) == 0 &&
+                          static_cast<std::uint64_t>(file.st_size) > max_file_bytes) {
+    refuse_size();
+  }
+  Input input(descriptor);
+  return parse(input, options);
+}
+
+}  // namespace weir::json
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,45 @@
+/// Reads plain data that anyone may have edited: what is missing or of another type is nothing.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <weir/value.hpp>
+
+namespace weir::report {
+
+template <class T>
+const T* find_as(const Fields& fields, std::string_view key) {
+  const Value* value = fields.find(key);
+  return value != nullptr ? std::get_if<T>(&value->data()) : nullptr;
+}
+
+inline std::optional<double> number_at(const Fields& fields, std::string_view key) {
+  if (const auto* whole = find_as<std::int64_t>(fields, key)) return static_cast<double>(*whole);
+  if (const auto* real = find_as<double>(fields, key)) return *real;
+  return std::nullopt;
+}
+
+inline std::string_view text_at(const Fields& fields, std::string_view key) {
+  const auto* text = find_as<std::string>(fields, key);
+  return text != nullptr ? *text : std::string_view{};
+}
+
+inline bool is_true(const Fields& fields, std::string_view key) {
+  const auto* flag = find_as<bool>(fields, key);
+  return flag != nullptr && *flag;
+}
+
+inline const Fields& fields_at(const Fields& fields, std::string_view key) {
+  static const Fields none;
+  const auto* found = find_as<Fields>(fields, key);
+  return found != nullptr ? *found : none;
+}
+
+inline const List& list_at(const Fields& fields, std::string_view key) {
+  static const List none;
+  const auto* found = find_as<List>(fields, key);
+  return found != nullptr ? *found : none;
+}
+
+}  // namespace weir::report
