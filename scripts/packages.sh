@@ -12,7 +12,7 @@ base_packages=(
 # shellcheck disable=SC2034
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema python3-pytest
-  ethtool iproute2 nftables util-linux
+  ethtool iproute2 nftables time util-linux
   clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck
 )
 

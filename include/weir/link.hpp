@@ -67,10 +67,22 @@ struct LinkOptions {
 struct LatencyOptions : LinkOptions {
   /// A stream that fills the link meanwhile.
   std::optional<Rate> load;
+  std::optional<std::uint64_t> load_size;
+  std::optional<std::uint64_t> load_streams;
   /// Keep the samples of a timed run too, as a counted run does.
   bool keep_samples = false;
   /// Add every figure in clock ticks.
   bool report_ticks = false;
+};
+
+/// `rate` is the highest rate to try, and `seconds` the length of the trials that confirm a result.
+struct CapacityOptions : LinkOptions {
+  CapacityOptions() { transport = "udp"; }
+
+  /// The share of packets that may be lost.
+  double loss = 0;
+  /// How narrow the interval must be, as a share of its upper bound.
+  double width = 0.005;
 };
 
 /// The last second of one direction's traffic, or of the round trips.
@@ -88,6 +100,8 @@ struct Progress {
 struct Watch {
   /// Called about once a second, on the caller's thread.
   std::function<void(const std::vector<Progress>&)> on_progress;
+  /// Called with a line about each trial of a search.
+  std::function<void(const std::string&)> on_step;
   /// Once true, the measurement ends and returns what it has, marked as cut short. A signal handler
   /// may set it.
   const std::atomic<bool>* interrupt = nullptr;
@@ -96,6 +110,15 @@ struct Watch {
 /// One run for each direction. These throw InputError and MeasureError.
 Result measure_throughput(const LinkOptions& options, const Watch& watch = {});
 Result measure_latency(const LatencyOptions& options, const Watch& watch = {});
+
+/// The highest rate whose loss stays within `options.loss`, as RFC 2544 defines throughput.
+Result measure_capacity(const CapacityOptions& options, const Watch& watch = {});
+
+/// These refuse bad options as the functions above do, but send nothing. They return about how long
+/// the measurement would take; a search on a noisy link can take six times that.
+Seconds check_throughput(const LinkOptions& options);
+Seconds check_latency(const LatencyOptions& options);
+Seconds check_capacity(const CapacityOptions& options);
 
 /// The token in a file, without a byte-order mark and the white space around it.
 std::string read_token_file(const std::string& path);

@@ -41,6 +41,9 @@ std::uint64_t parse_count(std::string_view text);
 /// "5", "0.5s", "100ms", "2min", "1h".
 Seconds parse_seconds(std::string_view text);
 
+/// "0.02" or "2%".
+double parse_ratio(std::string_view text);
+
 /// These print three significant digits.
 std::string to_string(BitRate rate);
 std::string to_string(MessageRate rate);

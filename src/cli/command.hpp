@@ -64,6 +64,7 @@ class Command {
 
 std::unique_ptr<Command> throughput_command();
 std::unique_ptr<Command> latency_command();
+std::unique_ptr<Command> capacity_command();
 std::unique_ptr<Command> serve_command();
 
 }  // namespace weir::cli

@@ -19,6 +19,10 @@ class Latency final : public Command {
     arguments.group("Traffic");
     arguments.parsed("--load", "RATE", "Fill the link meanwhile with a stream of this rate",
                      options_.load, parse_rate);
+    arguments.parsed("--load-size", "BYTES", "Payload in a message of the load", options_.load_size,
+                     parse_size);
+    arguments.parsed("--load-streams", "N", "Streams of the load (1)", options_.load_streams,
+                     parse_count);
     output_.declare(arguments);
     arguments.flag("-H,--report-histogram", "List the samples, sorted", console_.list_sorted);
     arguments.flag("-U,--report-unsorted", "List the samples in the order taken",

@@ -19,7 +19,8 @@ Rate parse_gbps(const std::string& text) {
 
 void declare_traffic(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
-  arguments.text("--transport", "NAME", "tcp (default), udp or unix", options.transport);
+  arguments.text("--transport", "NAME", fmt::format("tcp, udp or unix ({})", options.transport),
+                 options.transport);
   arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
   arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
   arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,

@@ -26,7 +26,10 @@ void show(const std::vector<Progress>& flows) {
 
 Watch watch_from_terminal() {
   Watch watch{.interrupt = &catch_interrupts()};
-  if (isatty(STDERR_FILENO) != 0) watch.on_progress = show;
+  if (isatty(STDERR_FILENO) != 0) {
+    watch.on_progress = show;
+    watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
+  }
   return watch;
 }
 

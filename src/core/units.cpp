@@ -144,6 +144,13 @@ Seconds parse_seconds(std::string_view text) {
   refuse(text, expected);
 }
 
+double parse_ratio(std::string_view text) {
+  constexpr std::string_view expected = "a ratio; try 0.001 or 0.1%";
+  const Quantity quantity = split(text, expected);
+  if (!quantity.is_in({"", "%"})) refuse(text, expected);
+  return quantity.unit.empty() ? quantity.number : quantity.number / 100;
+}
+
 std::string to_string(BitRate rate) { return scaled(rate.per_second, decimal, "bit/s"); }
 
 std::string to_string(MessageRate rate) { return scaled(rate.per_second, decimal, "pps"); }

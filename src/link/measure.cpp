@@ -2,10 +2,6 @@
 
 #include <weir/link.hpp>
 
-#include <unistd.h>
-
-#include <weir/environment.hpp>
-
 #include "link/analysis/latency.hpp"
 #include "link/analysis/throughput.hpp"
 #include "link/session/client.hpp"
@@ -13,11 +9,12 @@
 namespace weir {
 namespace {
 
-Result make_result(const link::Record& record, std::vector<Run> runs) {
-  Result result{environment(), std::move(runs)};
-  result.environment["server"] = record.server_environment;
-  for (Run& run : result.runs) run.process_id = getpid();
-  return result;
+/// A counted run with no rate may take any time; a second is a guess.
+Seconds expected_time(const link::Plan& plan) {
+  const link::Flow& flow = plan.flows.front();
+  const Seconds counted{flow.count && flow.rate ? static_cast<double>(*flow.count) / *flow.rate
+                                                : 1};
+  return flow.warmup + flow.seconds.value_or(counted);
 }
 
 std::uint64_t sample_room(const LatencyOptions& options) {
@@ -30,6 +27,15 @@ std::uint64_t sample_room(const LatencyOptions& options) {
 
 }  // namespace
 
+Seconds check_throughput(const LinkOptions& options) {
+  return expected_time(link::plan_throughput(options, link::assumed_path(options)));
+}
+
+Seconds check_latency(const LatencyOptions& options) {
+  sample_room(options);
+  return expected_time(link::plan_latency(options, link::assumed_path(options)));
+}
+
 Result measure_throughput(const LinkOptions& options, const Watch& watch) {
   const auto plan = [&](const link::Path& path) { return link::plan_throughput(options, path); };
   const link::Record record = link::run_client(options, plan, watch);
@@ -37,7 +43,7 @@ Result measure_throughput(const LinkOptions& options, const Watch& watch) {
   for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
     runs.push_back(link::analyse_throughput(record, flow));
   }
-  return make_result(record, std::move(runs));
+  return link::make_result(record, std::move(runs));
 }
 
 Result measure_latency(const LatencyOptions& options, const Watch& watch) {
@@ -46,7 +52,7 @@ Result measure_latency(const LatencyOptions& options, const Watch& watch) {
   std::vector<Run> runs;
   runs.push_back(link::analyse_latency(
       record, {Clock::get().ticks_per_second(), options.report_ticks, options.keep_samples}));
-  return make_result(record, std::move(runs));
+  return link::make_result(record, std::move(runs));
 }
 
 }  // namespace weir

@@ -34,7 +34,9 @@ std::string link_title(const Run& run) {
     title += is_set("offload") ? ", offload" : ", no offload";
   if (is_set("discard")) title += ", payload discarded";
   if (is_set("verify")) title += ", verified";
-  return printable(title + ", " + to_string(Seconds{run.metrics.values().at("seconds").number()}));
+  if (const auto seconds = run.metrics.number("seconds"))
+    title += ", " + to_string(Seconds{*seconds});
+  return printable(title);
 }
 
 std::string row(std::string_view label, std::string_view text) {
@@ -52,6 +54,7 @@ namespace {
 std::string view_of(const Run& run, const ConsoleOptions& options) {
   if (run.status != Status::failed) {
     if (run.kind == "throughput") return report::throughput_view(run);
+    if (run.kind == "capacity") return report::capacity_view(run);
     if (run.kind == "latency") return report::latency_view(run, options);
   }
   std::string text = printable(run.name) + '\n';
@@ -75,8 +78,7 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
       view.insert(view.find('\n'), run.status == Status::failed ? "    FAILED" : "    INVALID");
     text += view;
     for (const std::string& note : run.notes) text += printable(note) + '\n';
-    if (const Value* verdict = run.details.find("verdict");
-        verdict != nullptr && run.kind == "throughput") {
+    if (const Value* verdict = run.details.find("verdict"); verdict != nullptr) {
       text += printable(verdict->fields().at("text").text()) + '\n';
     }
   }

@@ -10,6 +10,7 @@ namespace weir::report {
 
 std::string throughput_view(const Run& run);
 std::string latency_view(const Run& run, const ConsoleOptions& options);
+std::string capacity_view(const Run& run);
 /// The sample lists that `options` ask for.
 std::string latency_lists(const Run& run, const ConsoleOptions& options);
 

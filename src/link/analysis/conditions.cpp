@@ -83,13 +83,9 @@ Fields parameters_of(const Record& record, std::size_t index) {
 }
 
 void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
-  if (record.shared_server) {
-    run.notes.emplace_back(
-        "It shared the server with another client, whose run may have affected it.");
-  }
-  const control::Site& sender =
-      flow.driver() == Side::client ? record.path.client : record.path.server;
+  const control::Site& sender = record.path.site(flow.driver());
   if (flow.offload && !splits_segments(sender.interface_kind)) {
+    run.details["packets_are_real"] = false;
     run.notes.push_back(fmt::format(
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
         sender.interface));
@@ -120,7 +116,6 @@ Run begin_run(std::string kind, const Record& record, std::size_t flow, const To
           .name = name_of(record.plan, record.plan.flows[flow]),
           .parameters = parameters_of(record, flow)};
   run.details["cut_short"] = totals.sent.stopped && !record.stop_reason.empty();
-  run.details["shared_server"] = record.shared_server;
   if (!totals.sender.span || totals.sent.bytes == 0) {
     run.status = Status::failed;
     run.notes.push_back(
@@ -129,8 +124,16 @@ Run begin_run(std::string kind, const Record& record, std::size_t flow, const To
             : fmt::format("Cut short before anything was measured: {}.", record.stop_reason));
     return run;
   }
+  note_sharing(run, record.shared_server);
   note_setup(run, record, record.plan.flows[flow], totals);
   return run;
+}
+
+void note_sharing(Run& run, bool shared_server) {
+  run.details["shared_server"] = shared_server;
+  if (!shared_server) return;
+  run.notes.emplace_back(
+      "It shared the server with another client, whose run may have affected it.");
 }
 
 std::string describe_rate(const Flow& flow, double messages_per_second) {
@@ -149,12 +152,16 @@ bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds second
   return false;
 }
 
-void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end) {
+bool has_stalled(const Flow& flow, const EndTotals& end) {
   const Seconds limit =
       stall_limit + stall_limit_for_each_sharer * static_cast<double>(end.sharers - 1);
-  if (!end.span || end.longest_stall <= limit) return;
   // Unpaced, a stall only lowers the average; paced, the catching up changes the traffic too.
-  if (!flow.rate && end.longest_stall < *end.span / 100) return;
+  return end.span && end.longest_stall > limit &&
+         (flow.rate || end.longest_stall >= *end.span / 100);
+}
+
+void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end) {
+  if (!has_stalled(flow, end)) return;
   invalidate(run,
              fmt::format("The {} stalled for {}, so the figures are not the link's; run it again "
                          "on a quieter machine.",

@@ -11,6 +11,8 @@ namespace weir::link {
 /// never began it has failed, and is complete.
 Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals);
 
+void note_sharing(Run& run, bool shared_server);
+
 /// The flow's rate as its user would say it: "1.00 Gbit/s (85.0 kpps)".
 std::string describe_rate(const Flow& flow, double messages_per_second);
 
@@ -18,7 +20,9 @@ std::string describe_rate(const Flow& flow, double messages_per_second);
 /// `blame`'s doing. True if it did not.
 bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds seconds,
                 std::string_view blame);
-/// Makes the run invalid if a thread of that end stood still for long enough to mislead.
+/// Whether a thread of that end stood still for long enough to mislead.
+bool has_stalled(const Flow& flow, const EndTotals& end);
+/// Makes the run invalid if one did.
 void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end);
 /// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);

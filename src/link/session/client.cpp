@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
+
 #include "host/interfaces.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
@@ -135,6 +137,23 @@ void measure(control::Connection& connection, const Watch& watch, std::uint64_t 
 }
 
 }  // namespace
+
+Path assumed_path(const LinkOptions& options) {
+  Path path;
+  const bool is_numeric = options.host.find_first_not_of("0123456789.") == std::string::npos ||
+                          std::ranges::count(options.host, ':') > 1;
+  if (!options.host.empty() && is_numeric) {
+    path.to_another_host = is_another_host(host::Address::resolve(options.host, AF_UNSPEC).front());
+  }
+  return path;
+}
+
+Result make_result(const Record& record, std::vector<Run> runs) {
+  Result result{environment(), std::move(runs)};
+  result.environment["server"] = record.server_environment;
+  for (Run& run : result.runs) run.process_id = getpid();
+  return result;
+}
 
 Record run_client(const LinkOptions& options, const Planner& plan, const Watch& watch,
                   std::uint64_t sample_room) {

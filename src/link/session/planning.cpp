@@ -24,7 +24,7 @@ Seconds default_warmup(std::optional<Seconds> seconds) {
 std::uint64_t default_size(const LinkOptions& options, const Traits& traits, const Path& path) {
   std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
   // Loopback's MTU would leave offload one datagram to a buffer.
-  if (options.offload.value_or(false) && best > 16384) best = ethernet_payload;
+  if (traits.datagrams && options.offload.value_or(false)) best = path.usual_datagram();
   const auto* bits = options.rate ? std::get_if<BitRate>(&*options.rate) : nullptr;
   if (bits == nullptr) return best;
   // A message every millisecond, so that a low rate is still a steady one.
@@ -36,7 +36,7 @@ std::uint64_t default_size(const LinkOptions& options, const Traits& traits, con
 bool choose_offload(const LinkOptions& options, const Flow& flow, const Traits& traits,
                     const Path& path) {
   if (options.offload) return *options.offload;
-  const control::Site& sender = flow.driver() == Side::client ? path.client : path.server;
+  const control::Site& sender = path.site(flow.driver());
   const bool keeps_pace = !flow.rate || flow.burst > 1 ||
                           *flow.rate / static_cast<double>(flow.streams) >= offload_from_rate;
   return traits.can_offload && keeps_pace && flow.size <= path.largest_datagram() &&
@@ -116,6 +116,10 @@ std::uint64_t Path::largest_datagram() const {
   return mtu - (ipv6 ? 48 : 28);
 }
 
+std::uint64_t Path::usual_datagram() const {
+  return largest_datagram() > 16384 ? ethernet_payload : largest_datagram();
+}
+
 bool Path::same_machine() const {
   return !client.machine_id.empty() && client.machine_id == server.machine_id;
 }
@@ -135,8 +139,10 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
       make_flow(options, Role::ping_pong, options.size.value_or(default_request_size), path)};
   if (options.load) {
     LinkOptions load{.transport = options.transport,
+                     .size = options.load_size,
                      .warmup = flows.front().warmup,
                      .rate = options.load,
+                     .streams = options.load_streams.value_or(1),
                      .direction = options.direction,
                      .offload = options.offload,
                      .discard = options.discard,
@@ -145,6 +151,8 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
       flow.seconds.reset();
       flows.push_back(flow);
     }
+  } else if (options.load_size || options.load_streams) {
+    throw InputError("--load-size and --load-streams need a --load");
   } else if (options.direction != Direction::forward || options.offload.value_or(false) ||
              options.discard) {
     throw InputError(

@@ -16,7 +16,12 @@ struct Path {
 
   /// The most UDP payload that needs no fragments.
   [[nodiscard]] std::uint64_t largest_datagram() const;
+  /// The same, but on loopback, whose MTU no wire has, what Ethernet would carry.
+  [[nodiscard]] std::uint64_t usual_datagram() const;
   [[nodiscard]] bool same_machine() const;
+  [[nodiscard]] const control::Site& site(Side side) const {
+    return side == Side::client ? client : server;
+  }
 };
 
 /// These throw InputError.

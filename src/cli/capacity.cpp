@@ -1,0 +1,43 @@
+#include "cli/link_arguments.hpp"
+#include "cli/live_line.hpp"
+#include "cli/output.hpp"
+
+namespace weir::cli {
+namespace {
+
+class Capacity final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {
+        "capacity",
+        "Find the highest rate that a link carries without loss. --rate is the most to try, and "
+        "--seconds the length of the final trials",
+        "  weir capacity --size 64 --seconds 1\n"
+        "  weir capacity HOST --rate 10G --loss 0.1% --token-file token"};
+  }
+
+  void declare(Arguments& arguments) override {
+    declare_link_arguments(arguments, options_);
+    arguments.group("Search");
+    arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options_.loss,
+                     parse_ratio);
+    arguments.parsed("--width", "RATIO", "How narrow the interval must be (0.5%)", options_.width,
+                     parse_ratio);
+    output_.declare(arguments);
+  }
+
+  Exit run() override {
+    return output_.deliver("capacity", options_.transport,
+                           [this] { return measure_capacity(options_, watch_from_terminal()); });
+  }
+
+ private:
+  CapacityOptions options_;
+  Output output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> capacity_command() { return std::make_unique<Capacity>(); }
+
+}  // namespace weir::cli

@@ -1,0 +1,186 @@
+// Runs the search's trials on a real link.
+
+#include <weir/link.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "link/analysis/conditions.hpp"
+#include "link/analysis/latency.hpp"
+#include "link/analysis/throughput.hpp"
+#include "link/capacity/capacity_run.hpp"
+#include "link/session/client.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir {
+namespace link {
+namespace {
+
+constexpr Seconds default_final_trial{5};
+constexpr Seconds latency_time{1};
+
+void check_goal(const CapacityOptions& options) {
+  if (!find_transport(options.transport).traits().datagrams) {
+    throw InputError(
+        fmt::format("{} loses nothing, so it has no capacity to search for; use weir throughput",
+                    options.transport));
+  }
+  if (options.count)
+    throw InputError("capacity takes --seconds, the length of its final trials, and no --count");
+  if (options.seconds && *options.seconds < Seconds{0.1})
+    throw InputError("--seconds must be at least 0.1");
+  if (!(options.loss >= 0 && options.loss < 1))
+    throw InputError("--loss must be from 0 to under 100%");
+  if (!(options.width >= 1e-4 && options.width <= 0.5))
+    throw InputError("--width must be from 0.01% to 50%");
+}
+
+/// Every trial must send the same packets, and they must be real ones.
+Plan plan_trial(LinkOptions options, const Path& path) {
+  options.size = options.size.value_or(path.usual_datagram());
+  if (!options.rate || std::holds_alternative<MaxRate>(*options.rate)) options.burst = 1;
+  Plan plan = plan_throughput(options, path);
+  for (const Flow& flow : plan.flows) {
+    const control::Site& sender = path.site(flow.driver());
+    if (flow.offload && !splits_segments(sender.interface_kind)) {
+      throw InputError(fmt::format("with --offload on {} no packets would exist to be counted",
+                                   sender.interface));
+    }
+  }
+  return plan;
+}
+
+class Trials {
+ public:
+  Trials(const CapacityOptions& options, const Watch& watch) : options_(options), watch_(watch) {}
+
+  /// The packet size, which may depend on the path, turns a ceiling in bits into one in packets.
+  std::optional<double> find_ceiling() {
+    if (!options_.rate || std::holds_alternative<MaxRate>(*options_.rate)) return std::nullopt;
+    if (!options_.size) {
+      LinkOptions one_each = options_;
+      one_each.seconds.reset();
+      one_each.count = options_.streams;
+      one_each.rate = MaxRate{};
+      one_each.warmup = Seconds{};
+      run(one_each);
+    }
+    return message_rate(*options_.rate, options_.size.value_or(0)).value().per_second;
+  }
+
+  std::optional<Observation> operator()(std::optional<double> rate, Seconds length) {
+    LinkOptions trial = options_;
+    trial.seconds = length;
+    if (rate) trial.rate = MessageRate{*rate};
+    if (!run(trial)) return std::nullopt;
+    std::optional<Observation> worst;
+    for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
+      const Observation seen = observe(flow);
+      const auto delivered = [](const Observation& one) { return Trial{.seen = one}.delivered(); };
+      const auto passes = [&](const Observation& one) {
+        return judge(rate, one, options_.loss) == Outcome::passed;
+      };
+      if (!worst ||
+          std::pair{passes(seen), delivered(seen)} < std::pair{passes(*worst), delivered(*worst)})
+        worst = seen;
+    }
+    if (watch_.on_step && worst)
+      watch_.on_step(describe({rate, length, *worst, judge(rate, *worst, options_.loss)}));
+    return worst;
+  }
+
+  /// A few of the packets go there and back, and the rest are their load.
+  std::optional<Run> measure_latency(double rate, Seconds length) {
+    const double probes = std::min(std::clamp(rate / 100, 20.0, 1000.0), rate / 2);
+    LatencyOptions options{options_};
+    options.seconds = length;
+    options.rate = MessageRate{probes};
+    options.streams = options.burst = 1;
+    options.batch.reset();
+    options.load = MessageRate{rate - probes};
+    options.load_size = options_.size;
+    options.load_streams = options_.streams;
+    const auto taken =
+        attempt(options, [&](const Path& path) { return plan_latency(options, path); });
+    if (!taken) return std::nullopt;
+    return analyse_latency(*taken, {Clock::get().ticks_per_second()});
+  }
+
+  /// Of the latest whole trial.
+  Record record;
+  bool shared_server = false;
+
+ private:
+  std::optional<Record> attempt(const LinkOptions& options, const Planner& plan) {
+    try {
+      Record taken = run_client(options, plan, {.interrupt = watch_.interrupt});
+      shared_server = shared_server || taken.shared_server;
+      if (taken.stop_reason.empty()) return taken;
+    } catch (const MeasureError&) {
+      if (watch_.interrupt == nullptr || !*watch_.interrupt) throw;
+    }
+    if (record.plan.flows.empty()) throw MeasureError("interrupted before anything was measured");
+    return std::nullopt;
+  }
+
+  bool run(const LinkOptions& trial) {
+    auto taken = attempt(trial, [&](const Path& path) { return plan_trial(trial, path); });
+    if (!taken) return false;
+    record = std::move(*taken);
+    options_.size = record.plan.flows.front().size;
+    return true;
+  }
+
+  [[nodiscard]] Observation observe(std::size_t flow) const {
+    const Run run = analyse_throughput(record, flow);
+    const Totals totals = add_up(record, flow);
+    if (run.status == Status::failed) throw MeasureError(run.notes.front());
+    if (totals.received.corrupt_bytes > 0) throw MeasureError("payload bytes arrived changed");
+    const Flow& sent = record.plan.flows[flow];
+    return {totals.sent.messages,
+            totals.lost(),
+            Seconds{run.metrics.values().at("sender_seconds").number()},
+            Seconds{run.metrics.values().at("seconds").number()},
+            totals.sender.blocked_percent >= 1,
+            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver)};
+  }
+
+  [[nodiscard]] std::string describe(const Trial& trial) const {
+    return fmt::format("{} for {}: {}, {} of {} lost",
+                       describe_rate(record.plan.flows.front(), trial.rate()),
+                       weir::to_string(trial.length), to_string(trial.outcome),
+                       format_count(trial.seen.lost), format_count(trial.seen.sent));
+  }
+
+  CapacityOptions options_;
+  const Watch& watch_;
+};
+
+}  // namespace
+}  // namespace link
+
+Seconds check_capacity(const CapacityOptions& options) {
+  link::check_goal(options);
+  link::plan_trial(options, link::assumed_path(options));
+  return 4 * options.seconds.value_or(link::default_final_trial) + Seconds{3};
+}
+
+Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
+  check_capacity(options);
+  link::Trials trials(options, watch);
+  const link::SearchGoal goal{options.loss, options.width,
+                              options.seconds.value_or(link::default_final_trial),
+                              trials.find_ceiling()};
+  const link::SearchResult search = link::search_capacity(goal, std::ref(trials));
+  std::optional<Run> latency;
+  if (search.low && search.end != link::SearchResult::End::interrupted) {
+    latency = trials.measure_latency(*search.low, std::min(goal.final_trial, link::latency_time));
+  }
+  Run run =
+      link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
+  link::note_sharing(run, trials.shared_server);
+  return link::make_result(trials.record, {std::move(run)});
+}
+
+}  // namespace weir

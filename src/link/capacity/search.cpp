@@ -1,0 +1,228 @@
+#include "link/capacity/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weir::link {
+namespace {
+
+/// A pause this long at the end of a trial is a virtual machine's, and no backlog.
+constexpr Seconds pause_allowance{0.005};
+constexpr double step_growth = 4;
+constexpr double largest_step = 0.5;
+/// A paced sender cannot quite hold the rate that it reaches flat out.
+constexpr double sender_margin = 0.05;
+/// The search gives up below this share of the first trial's rate, or this many messages a trial.
+constexpr double floor_share = 1e-3;
+constexpr double least_messages = 10;
+
+struct Interrupted {};
+
+class Search {
+ public:
+  Search(const SearchGoal& goal, const RunTrial& run_trial)
+      : goal_(goal),
+        run_trial_(run_trial),
+        short_trial_(std::min(goal.final_trial,
+                              std::clamp(goal.final_trial / 10, Seconds{0.1}, Seconds{1}))),
+        ceiling_(goal.ceiling.value_or(INFINITY)),
+        step_(goal.width) {}
+
+  SearchResult run() {
+    try {
+      open();
+      std::optional<SearchResult::End> end;
+      while (!(end = ending())) try_next_rate();
+      result_.end = *end;
+    } catch (const Interrupted&) {
+      result_.end = SearchResult::End::interrupted;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// The first trial goes as fast as is allowed.
+  void open() {
+    const Trial first =
+        goal_.ceiling ? trial_twice(goal_.ceiling, short_trial_) : trial({}, short_trial_);
+    floor_ = std::max(first.delivered() * floor_share, least_messages / goal_.final_trial.count());
+    if (first.outcome == Outcome::passed) {
+      if (!goal_.ceiling) lower_ceiling(first);
+      guess_ = ceiling_;
+    } else if (goal_.ceiling) {
+      note_failure(first);
+    } else {
+      // One flood may be a noisy one, so it is a hint and not yet a bound.
+      if (!first.seen.held_back) lower_ceiling(first);
+      note_delivery(first);
+      if (!guess_) guess_ = std::min(first.delivered(), ceiling_);
+    }
+    if (first.seen.lost == first.seen.sent) floor_ = INFINITY;
+  }
+
+  [[nodiscard]] std::optional<SearchResult::End> ending() const {
+    using End = SearchResult::End;
+    const auto& [end, low, high, doubtful, trials] = result_;
+    if (low && high && is_narrow(*low, *high)) return End::narrow;
+    if (low && *low >= ceiling_)
+      return ceiling_ == goal_.ceiling ? End::at_ceiling : End::at_sender_limit;
+    if (!low && std::min(high.value_or(INFINITY), ceiling_) <= floor_) return End::nothing_passed;
+    if (spent_ >= goal_.final_trial * search_budget)
+      return low ? End::out_of_time : End::nothing_passed;
+    return std::nullopt;
+  }
+
+  void try_next_rate() {
+    const bool guessed = guess_.has_value();
+    const double rate = std::min(next_rate(), ceiling_);
+    guess_.reset();
+    if (shorts_agree_ && short_trial_ < goal_.final_trial && rate != promising_) {
+      const Trial quick = trial_twice(rate, short_trial_);
+      if (quick.outcome != Outcome::passed) return note_failure(quick);
+      if (!guessed && !would_settle(rate)) {
+        promising_ = rate;
+        return note_direction(true);
+      }
+    }
+    const Trial full = trial_twice(rate, goal_.final_trial);
+    promising_.reset();
+    if (full.outcome != Outcome::passed) {
+      shorts_agree_ = false;
+      return note_failure(full);
+    }
+    result_.low = rate;
+    note_direction(true);
+    if (guessed) step_ = goal_.width;
+  }
+
+  [[nodiscard]] double next_rate() const {
+    if (guess_) return *guess_;
+    const std::optional<double> low = std::max(result_.low, promising_);
+    const double high = result_.high.value_or(INFINITY);
+    if (!low) return std::max(std::min(high, ceiling_) * (1 - step_ * 0.999), floor_);
+    if (is_narrow(*low, high) || *low >= ceiling_) return *low;
+    const double middle = std::sqrt(*low * high);
+    return rising_ ? std::min(*low / (1 - step_ * 0.999), middle) : middle;
+  }
+
+  [[nodiscard]] bool is_narrow(double low, double high) const {
+    return low >= high * (1 - goal_.width);
+  }
+
+  /// A long trial at this rate could end the search, by passing or by failing.
+  [[nodiscard]] bool would_settle(double rate) const {
+    return rate >= ceiling_ || (result_.high && is_narrow(rate, *result_.high)) ||
+           (result_.low && is_narrow(*result_.low, rate));
+  }
+
+  void note_direction(bool rising) {
+    step_ = rising == rising_ ? std::min(step_ * step_growth, largest_step) : goal_.width;
+    rising_ = rising;
+  }
+
+  void note_failure(const Trial& failed) {
+    if (failed.outcome == Outcome::sender_short) {
+      lower_ceiling(failed);
+      if (promising_ > ceiling_) promising_.reset();
+      guess_ = ceiling_;
+      return;
+    }
+    result_.high = failed.rate();
+    result_.high_is_doubtful = failed.seen.disturbed;
+    note_direction(false);
+    note_delivery(failed);
+  }
+
+  void lower_ceiling(const Trial& flat_out) {
+    ceiling_ = std::min({ceiling_, flat_out.offered(), flat_out.rate()}) * (1 - sender_margin);
+  }
+
+  /// A link that delivered clearly less than it was offered has shown about what it can carry.
+  void note_delivery(const Trial& failed) {
+    const double carried = failed.delivered() / (1 - goal_.loss);
+    if (!failed.seen.held_back && is_narrow(carried, failed.rate())) return;
+    saturated_at_ = std::max(saturated_at_.value_or(0), carried);
+    const double guess = std::min(carried * (1 - goal_.width / 2), failed.rate() * (1 - step_));
+    if (guess > std::max(floor_, result_.low.value_or(0)) && guesses_++ < 4) {
+      guess_ = guess;
+      if (promising_ > guess) promising_.reset();
+    }
+  }
+
+  /// One failure may be noise, unless an earlier trial has shown the link to be full at that rate.
+  Trial trial_twice(std::optional<double> rate, Seconds length) {
+    Trial last = trial(rate, length);
+    for (int tries = 1; last.outcome != Outcome::passed; ++tries) {
+      const bool expected = last.outcome != Outcome::sender_short && saturated_at_ &&
+                            last.rate() > *saturated_at_ &&
+                            is_narrow(*saturated_at_, last.delivered() / (1 - goal_.loss));
+      if (tries >= (last.seen.disturbed ? 3 : expected ? 1 : 2)) break;
+      last = trial(rate, length);
+    }
+    return last;
+  }
+
+  Trial trial(std::optional<double> rate, Seconds length) {
+    if (rate) length = std::clamp(Seconds{least_messages / *rate}, length, goal_.final_trial);
+    const std::optional<Observation> seen = run_trial_(rate, length);
+    if (!seen) throw Interrupted{};
+    spent_ += length;
+    return result_.trials.emplace_back(Trial{rate, length, *seen, judge(rate, *seen, goal_.loss)});
+  }
+
+  const SearchGoal& goal_;
+  const RunTrial& run_trial_;
+  const Seconds short_trial_;
+  SearchResult result_;
+  Seconds spent_{};
+  double floor_ = 0;
+  double ceiling_;
+
+  std::optional<double> guess_;
+  int guesses_ = 0;
+  std::optional<double> saturated_at_;
+  /// Passed a short trial, and has had no long one.
+  std::optional<double> promising_;
+  /// No long trial has failed after a short one passed. Once one has, short ones are a waste.
+  bool shorts_agree_ = true;
+  bool rising_ = false;
+  double step_;
+};
+
+}  // namespace
+
+std::string_view to_string(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::passed:
+      return "passed";
+    case Outcome::lost:
+      return "lost";
+    case Outcome::backlog:
+      return "backlog";
+    case Outcome::sender_short:
+      return "sender_short";
+  }
+  return "";
+}
+
+Outcome judge(std::optional<double> asked, const Observation& seen, double loss) {
+  const auto sent = static_cast<double>(seen.sent);
+  if (static_cast<double>(seen.lost) > loss * sent) return Outcome::lost;
+  Seconds planned = asked ? Seconds{sent / *asked} : seen.sending;
+  // A gap on top, since the time from first to last arrival is only known to within one.
+  const Seconds allowance = pause_allowance + planned / sent;
+  if (!seen.held_back) {
+    if (seen.sending > planned * 1.002 + allowance) return Outcome::sender_short;
+    planned = std::max(planned, seen.sending);
+  }
+  // What is still queued at the end would be lost in a longer trial.
+  const double delivered =
+      (sent - static_cast<double>(seen.lost)) / sent * ((planned + allowance) / seen.receiving);
+  return delivered < 1 - loss || (!asked && seen.held_back) ? Outcome::backlog : Outcome::passed;
+}
+
+SearchResult search_capacity(const SearchGoal& goal, const RunTrial& run_trial) {
+  return Search{goal, run_trial}.run();
+}
+
+}  // namespace weir::link

@@ -1,0 +1,90 @@
+/// Finds the highest rate that a link carries within a loss ratio. It knows nothing of sockets or
+/// clocks: trials are a function.
+///
+/// An overloaded link delivers about its capacity, so one short flood gives a guess, and two long
+/// trials, just under and just over it, usually settle the matter. Where they do not, the search
+/// widens its steps fourfold until it has both bounds, and then bisects.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <weir/clock.hpp>
+
+namespace weir::link {
+
+/// Rates are in messages a second.
+struct SearchGoal {
+  double loss = 0;
+  /// (high - low) / high.
+  double width = 0.005;
+  Seconds final_trial{5};
+  /// Never send faster.
+  std::optional<double> ceiling;
+};
+
+struct Observation {
+  std::uint64_t sent = 0;
+  std::uint64_t lost = 0;
+  /// How long the sending took, and the receiving.
+  Seconds sending{};
+  Seconds receiving{};
+  /// The sender had to wait for the link.
+  bool held_back = false;
+  /// An end stalled, so the trial says little about the link.
+  bool disturbed = false;
+};
+
+enum class Outcome {
+  passed,
+  lost,
+  /// Too little was lost to fail, but only because queues were filling or holding the sender back.
+  backlog,
+  sender_short,
+};
+
+std::string_view to_string(Outcome outcome);
+
+struct Trial {
+  /// Nothing for "as fast as possible".
+  std::optional<double> asked;
+  Seconds length{};
+  Observation seen;
+  Outcome outcome = Outcome::passed;
+
+  [[nodiscard]] double offered() const {
+    return static_cast<double>(seen.sent) / seen.sending.count();
+  }
+  [[nodiscard]] double delivered() const {
+    return static_cast<double>(seen.sent - seen.lost) / seen.receiving.count();
+  }
+  [[nodiscard]] double rate() const { return asked.value_or(offered()); }
+};
+
+Outcome judge(std::optional<double> asked, const Observation& seen, double loss);
+
+struct SearchResult {
+  enum class End { narrow, at_ceiling, at_sender_limit, out_of_time, nothing_passed, interrupted };
+
+  End end = End::narrow;
+  /// Passed a trial of the final length.
+  std::optional<double> low;
+  /// Failed.
+  std::optional<double> high;
+  /// The trials that set `high` were all disturbed.
+  bool high_is_doubtful = false;
+  std::vector<Trial> trials;
+};
+
+/// Gives nothing to interrupt the search.
+using RunTrial =
+    std::function<std::optional<Observation>(std::optional<double> rate, Seconds length)>;
+
+/// The search ends when its trials have taken this many times the final trial.
+inline constexpr int search_budget = 16;
+
+SearchResult search_capacity(const SearchGoal& goal, const RunTrial& run_trial);
+
+}  // namespace weir::link
