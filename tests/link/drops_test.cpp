@@ -1,0 +1,54 @@
+#include "link/analysis/drops.hpp"
+
+#include "link/session/rate_series.hpp"
+#include "properties.hpp"
+
+namespace weir::link {
+namespace {
+
+std::vector<std::uint64_t> shares(const std::vector<Totals::Count>& counts, std::uint64_t lost,
+                                  std::uint64_t lost_in_warmup) {
+  std::vector<Cause> causes;
+  causes.reserve(counts.size());
+  for (const Totals::Count& count : counts) causes.push_back({.counted = count});
+  std::vector<std::uint64_t> drops;
+  for (const Cause& cause : attribute(causes, lost, lost_in_warmup)) drops.push_back(cause.drops);
+  return drops;
+}
+
+using Shares = std::vector<std::uint64_t>;
+
+TEST(Drops, AreExactForOneCauseEvenIfTheEdgeWasReadLate) {
+  EXPECT_EQ(shares({{150, 20}}, 100, 50), (Shares{100, 0}));
+}
+
+TEST(Drops, OfTheWarmUpStayOut) { EXPECT_EQ(shares({{50, 0}}, 7, 50), (Shares{0, 7})); }
+
+TEST(Drops, OfOtherTrafficCannotExceedTheLoss) {
+  EXPECT_EQ(shares({{3, 3}, {1000, 1000}}, 10, 0), (Shares{3, 7, 0}));
+}
+
+TEST(Drops, AlwaysSumToTheLoss) {
+  expect_property([](std::uint8_t lost, std::uint8_t in_warmup,
+                     const std::vector<std::pair<std::uint8_t, std::uint8_t>>& seen) {
+    std::vector<Totals::Count> counts;
+    counts.reserve(seen.size());
+    for (const auto& [early, late] : seen) counts.push_back({std::uint64_t{early} + late, late});
+    std::uint64_t sum = 0;
+    for (const std::uint64_t drops : shares(counts, lost, in_warmup)) sum += drops;
+    RC_ASSERT(sum == std::uint64_t{lost});
+  });
+}
+
+TEST(RateSeries, StaysSmallAndTrueOverADay) {
+  RateSeries series;
+  for (std::uint64_t tick = 0; tick < 864'000; ++tick)
+    series.add(Seconds{0.1 * static_cast<double>(tick)}, 1000 * tick);
+  const std::vector<double> rates = series.bits_per_second();
+  EXPECT_LE(rates.size(), RateSeries::max_slices);
+  EXPECT_GE(rates.size(), RateSeries::max_slices / 2);
+  for (const double rate : rates) ASSERT_NEAR(rate, 80'000, 0.01);
+}
+
+}  // namespace
+}  // namespace weir::link

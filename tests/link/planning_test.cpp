@@ -1,0 +1,84 @@
+#include "link/session/planning.hpp"
+
+#include <gtest/gtest.h>
+
+#include "link/session/seating.hpp"
+
+namespace weir::link {
+namespace {
+
+Path path_over(const std::string& kind, std::uint64_t mtu = 1500) {
+  const control::Site site{"machine", {1, 0}, "if0", kind, mtu};
+  return {site, site};
+}
+
+Flow udp_flow(LinkOptions options, const Path& path) {
+  options.transport = "udp";
+  return plan_throughput(options, path).flows.front();
+}
+
+TEST(Planning, FitsDatagramsToTheSmallerMtu) {
+  Path path = path_over("", 9000);
+  EXPECT_EQ(udp_flow({}, path).size, 8972);
+  path.server.mtu = 1500;
+  path.ipv6 = true;
+  EXPECT_EQ(udp_flow({}, path).size, 1452);
+}
+
+TEST(Planning, OffloadsOnlyWherePacketsResultAndThePaceSurvives) {
+  const Path hardware = path_over("");
+  EXPECT_TRUE(udp_flow({}, hardware).offload);
+  EXPECT_TRUE(udp_flow({.rate = BitRate{10e9}}, hardware).offload);
+  EXPECT_TRUE(udp_flow({.rate = BitRate{30e6}, .burst = 10}, hardware).offload);
+  EXPECT_FALSE(udp_flow({.rate = BitRate{30e6}}, hardware).offload);
+  EXPECT_FALSE(udp_flow({.size = 4000}, hardware).offload);
+  EXPECT_FALSE(udp_flow({.offload = false}, hardware).offload);
+  for (const char* kind : {"loopback", "veth", "bridge"}) {
+    EXPECT_FALSE(udp_flow({}, path_over(kind)).offload) << kind;
+    EXPECT_TRUE(udp_flow({.offload = true}, path_over(kind)).offload) << kind;
+  }
+}
+
+TEST(Planning, DoesNotFloodAnotherHostUnasked) {
+  Path path = path_over("");
+  path.to_another_host = true;
+  EXPECT_THROW(udp_flow({}, path), InputError);
+  EXPECT_FALSE(udp_flow({.rate = MaxRate{}}, path).rate);
+}
+
+/// "cpu/sharers" for each seat: the client's, then the server's.
+std::string seats(std::size_t threads, const Cores& client, const Cores& server,
+                  bool same_machine = true) {
+  const Seating seating = seat_threads(threads, client, server, same_machine);
+  std::string text;
+  for (const auto* end : {&seating.client, &seating.server}) {
+    for (const Seat& seat : *end) {
+      text +=
+          (seat.cpu ? std::to_string(*seat.cpu) : "-") + "/" + std::to_string(seat.sharers) + " ";
+    }
+    text += end == &seating.client ? "| " : "";
+  }
+  return text;
+}
+
+TEST(Seating, GivesLocalEndsSeparateCores) {
+  const Cores eight{{1, 2, 3, 4, 5, 6, 7, 0}};
+  EXPECT_EQ(seats(2, eight, eight), "1/1 2/1 | 3/1 4/1 ");
+  EXPECT_EQ(seats(2, {{1, 0}}, {{1, 0}}), "1/2 1/2 | 0/2 0/2 ");
+  EXPECT_EQ(seats(1, {{0}}, {{0}}), "0/2 | 0/2 ");
+  EXPECT_EQ(seats(1, eight, {{1}}), "2/1 | 1/1 ");
+}
+
+TEST(Seating, FitsTheOtherEndAroundWhatWasAsked) {
+  EXPECT_EQ(seats(1, {{1, 0}}, {{1, 0}, CpuList{1}}), "0/1 | 1/1 ");
+  EXPECT_EQ(seats(1, {{1, 0}, CpuList{0}}, {{1, 0}, CpuList{0}}), "0/2 | 0/2 ");
+  EXPECT_EQ(seats(1, {{1, 0}, CpuList{}}, {{1, 0}}), "-/1 | -/1 ");
+}
+
+TEST(Seating, LeavesSeparateMachinesToTheirSchedulers) {
+  EXPECT_EQ(seats(3, {{0, 1}}, {{0, 1, 2, 3}}, false), "-/2 -/2 -/2 | -/1 -/1 -/1 ");
+  EXPECT_EQ(seats(1, {{0}, CpuList{0}}, {{0}, CpuList{0}}, false), "0/1 | 0/1 ");
+}
+
+}  // namespace
+}  // namespace weir::link

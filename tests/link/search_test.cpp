@@ -1,0 +1,136 @@
+#include "link/capacity/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "properties.hpp"
+
+namespace weir::link {
+namespace {
+
+using End = SearchResult::End;
+
+/// A bottleneck with a queue in front of it, and a sender that has a limit of its own.
+struct Link {
+  double capacity = 100'000;
+  double sender_limit = 1'000'000;
+  double queue_seconds = 0.01;
+  /// Lost at any rate.
+  double steady_loss = 0;
+  /// The trial, counted from 1, that loses a few packets for no reason.
+  int noisy_trial = 0;
+  int trials = 0;
+
+  std::optional<Observation> operator()(std::optional<double> asked, Seconds length) {
+    const double rate = std::min(asked.value_or(sender_limit), sender_limit);
+    const double sent = std::round(rate * length.count());
+    const double excess = std::max(rate - capacity, 0.0);
+    const double room = capacity * queue_seconds;
+    const double at_start = std::min(room, excess * length.count() / 5);
+    const double at_end = std::min(room, at_start + excess * length.count());
+    double lost = excess * length.count() - (at_end - at_start) + steady_loss * sent;
+    if (++trials == noisy_trial) lost += 3;
+    const Seconds sending{sent / rate};
+    return Observation{static_cast<std::uint64_t>(sent),
+                       static_cast<std::uint64_t>(std::min(std::round(lost), sent)), sending,
+                       sending + Seconds{(at_end - at_start) / capacity}};
+  }
+};
+
+double seconds_of(const SearchResult& result) {
+  double total = 0;
+  for (const Trial& trial : result.trials) total += trial.length.count();
+  return total;
+}
+
+/// What halving from the sender's limit down to the same width costs.
+double bisection_seconds(const Link& link, const SearchGoal& goal) {
+  return (1 + std::ceil(std::log2(link.sender_limit / (link.capacity * goal.width)))) *
+         goal.final_trial.count();
+}
+
+Link any_link() {
+  const auto between = [](int low, int high) {
+    return static_cast<double>(*rc::gen::resize(100, rc::gen::inRange(low, high)));
+  };
+  return {.capacity = between(2'000, 850'000), .queue_seconds = between(1, 300) / 1000};
+}
+
+TEST(Search, LandsWithinOnePercentInHalfTheTimeOfABisection) {
+  expect_property([](bool with_ceiling) {
+    const Link link = any_link();
+    SearchGoal goal{.loss = *rc::gen::element(0.0, 0.001, 0.02)};
+    if (with_ceiling) goal.ceiling = link.sender_limit;
+    const SearchResult result = search_capacity(goal, link);
+    const double truth = link.capacity / (1 - goal.loss);
+    RC_ASSERT(result.end == End::narrow);
+    RC_ASSERT(result.low.value() >= result.high.value() * (1 - goal.width));
+    RC_ASSERT(std::abs(*result.low / truth - 1) < 0.01);
+    RC_ASSERT(std::abs(*result.high / truth - 1) < 0.01);
+    RC_ASSERT(seconds_of(result) <= bisection_seconds(link, goal) / 2);
+  });
+}
+
+TEST(Search, ToleratesOneNoisyTrialAnywhere) {
+  expect_property([] {
+    Link link = any_link();
+    link.noisy_trial = *rc::gen::resize(100, rc::gen::inRange(1, 7));
+    const SearchResult result = search_capacity({}, link);
+    RC_ASSERT(result.high.value() > link.capacity);
+    RC_ASSERT(std::abs(result.low.value() / link.capacity - 1) < 0.01);
+  });
+}
+
+TEST(Search, ConfirmsItsLowBoundWithAFullTrial) {
+  const SearchResult result = search_capacity({}, Link{});
+  EXPECT_EQ(std::ranges::count_if(result.trials,
+                                  [&](const Trial& trial) {
+                                    return trial.asked == result.low &&
+                                           trial.length == Seconds{5} &&
+                                           trial.outcome == Outcome::passed;
+                                  }),
+            1);
+}
+
+TEST(Search, NamesTheSenderAndClaimsNoUpperBound) {
+  for (const std::optional<double> ceiling : {std::optional<double>{}, std::optional{1e9}}) {
+    const SearchResult result = search_capacity({.ceiling = ceiling}, Link{.capacity = 2e6});
+    EXPECT_EQ(result.end, End::at_sender_limit);
+    EXPECT_NEAR(result.low.value(), 950'000, 1);
+    EXPECT_FALSE(result.high);
+  }
+}
+
+TEST(Search, NeverSendsFasterThanTheCeiling) {
+  const SearchResult result = search_capacity({.ceiling = 50'000}, Link{});
+  EXPECT_EQ(result.end, End::at_ceiling);
+  EXPECT_EQ(result.low, 50'000);
+  for (const Trial& trial : result.trials) EXPECT_LE(trial.asked.value(), 50'000);
+}
+
+TEST(Search, GivesNoCapacityToALinkThatLosesAtEveryRate) {
+  for (const double loss : {0.1, 1.0}) {
+    const SearchResult result = search_capacity({}, Link{.steady_loss = loss});
+    EXPECT_EQ(result.end, End::nothing_passed);
+    EXPECT_FALSE(result.low);
+    EXPECT_LT(seconds_of(result), 20);
+  }
+}
+
+TEST(Search, EndsWithinItsBudgetOnAnErraticLink) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const auto erratic = [&](std::optional<double> rate, Seconds length) {
+      std::uniform_real_distribution<double> factor(0.3, 1);
+      return Link{.capacity = 1e6 * factor(random), .sender_limit = 1e6 * factor(random)}(rate,
+                                                                                          length);
+    };
+    const SearchResult result = search_capacity({}, erratic);
+    ASSERT_LE(seconds_of(result), (search_budget + 4) * 5);
+    ASSERT_LT(result.low.value_or(0), result.high.value_or(INFINITY)) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace weir::link
