@@ -1,0 +1,31 @@
+"""Fixtures for every system test."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "network")
+
+from harness import Server  # noqa: E402
+from network import Network  # noqa: E402
+
+
+@pytest.fixture
+def server():
+    """`weir serve` on loopback."""
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def network(tmp_path):
+    """Two hosts joined by a veth pair, one of them running `weir serve` with a token."""
+    with Network(tmp_path) as hosts:
+        hosts.serve()
+        yield hosts
+
+
+@pytest.fixture
+def routed_network(tmp_path):
+    """The same, with a router between them."""
+    with Network(tmp_path, routed=True) as hosts:
+        hosts.serve()
+        yield hosts

@@ -1,0 +1,202 @@
+"""Hosts in network namespaces, joined by veth pairs, for tests that need a real path.
+
+    def test_loss(network):
+        drops = network.server.rule("input", "meta l4proto udp numgen inc mod 10 == 0", "drop")
+        run = network.run("throughput", "--transport", "udp", "--rate", "10M", "-n", 100)
+        assert run["metrics"]["lost_packets"] == drops.packets()
+
+A namespace has no name and is held by a process that ends with this one, so nothing is left behind.
+The addresses are from ranges kept for benchmarks and local use, and exist only in the namespaces.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from harness import Server, measure
+
+TOKEN = "correct-horse-battery-staple"
+
+
+def tool(name):
+    """An ordinary user's PATH often lacks the sbin folders."""
+    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+    return path or pytest.skip(f"{name} is not installed")
+
+
+class Counter:
+    """What one nftables rule has matched."""
+
+    def __init__(self, host, table):
+        self._host = host
+        self._table = table
+
+    def packets(self):
+        listing = json.loads(self._host.run("nft", "-j", "list", "counters", *self._table))
+        [counter] = [item["counter"] for item in listing["nftables"] if "counter" in item]
+        return counter["packets"]
+
+
+class Host:
+    """One network namespace. `prefix` runs a command in it, under the same process id."""
+
+    def __init__(self, beside=None):
+        """Hosts that are to be joined must share an owner: make each `beside` the first."""
+        self.interface = self.ipv4 = self.ipv6 = None
+        self._tables = 0
+        if beside:
+            self._as_owner = beside._as_owner
+            refusal = self._hold([*beside.prefix, tool("unshare"), "--net"])
+        else:
+            self._as_owner = []
+            refusal = self._hold([tool("unshare"), "--net"])
+            if refusal:
+                self._as_owner = ["--user", "--preserve-credentials"]
+                refusal = self._hold([tool("unshare"), "--map-root-user", "--net"])
+        if refusal:
+            pytest.skip(f"network namespaces are forbidden here: {refusal}")
+        self.prefix = [tool("nsenter"), f"--target={self._holder.pid}", *self._as_owner, "--net"]
+
+    def _hold(self, unshare):
+        """Returns why it could not, if so."""
+        self._holder = subprocess.Popen(
+            [*unshare, "sh", "-c", f"{tool('ip')} link set lo up && echo ready && exec cat"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        answer = self._holder.stdout.readline().strip()
+        if answer == "ready":
+            return None
+        self.close()
+        return answer or "no reason given"
+
+    def close(self):
+        self._holder.communicate()
+
+    def run(self, program, *arguments, script=None):
+        command = [*self.prefix, tool(program), *map(str, arguments)]
+        done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, f"{command}: {done.stderr}"
+        return done.stdout
+
+    def ip(self, *commands):
+        self.run("ip", "-batch", "-", script="\n".join(commands) + "\n")
+
+    def sysctl(self, name, value):
+        self.run("tee", "/proc/sys/" + name.replace(".", "/"), script=str(value))
+
+    def rule(self, hook, match, action=""):
+        """Adds an nftables rule on an IP hook, or on the interface's "ingress" or "egress"."""
+        on_device = hook in ("ingress", "egress")
+        self._tables += 1
+        family, name = "netdev" if on_device else "inet", f"table{self._tables}"
+        device = f"device {self.interface}" if on_device else ""
+        self.run("nft", "-f", "-", script=f"""
+            table {family} {name} {{
+                counter matched {{ }}
+                chain rules {{
+                    type filter hook {hook} {device} priority {self._tables};
+                    {match} counter name matched {action}
+                }}
+            }}""")
+        return Counter(self, ["table", family, name])
+
+    def shape(self, rate, *, burst="32kb", limit="64kb", interface=None):
+        """Puts a token-bucket bottleneck, such as "20mbit", on what this host sends."""
+        self.run("tc", "qdisc", "replace", "dev", interface or self.interface, "root", "tbf",
+                 "rate", rate, "burst", burst, "limit", limit)
+
+    def qdisc_drops(self, interface=None):
+        shown = self.run("tc", "-s", "-j", "qdisc", "show", "dev", interface or self.interface)
+        return json.loads(shown)[0]["drops"]
+
+    def join(self, other, *, names, subnet, mtu=1500):
+        """Adds a veth pair. Neighbours are fixed, so that no packet waits or dies in discovery."""
+
+        def ends(number):
+            return (f"198.18.{subnet}.{number}", f"fd00:77::{subnet}:{number}",
+                    f"02:77:00:00:{subnet:02}:{number:02}")
+
+        self.ip(f"link add {names[0]} type veth peer name {names[1]} netns {other._holder.pid}")
+        for host, name, number in ((self, names[0], 1), (other, names[1], 2)):
+            (ipv4, ipv6, mac), (far_ipv4, far_ipv6, far_mac) = ends(number), ends(3 - number)
+            host.ip(
+                f"link set {name} address {mac} mtu {mtu} addrgenmode none",
+                f"link set {name} up",
+                f"address add {ipv4}/24 dev {name}",
+                f"address add {ipv6}/112 dev {name} nodad",
+                f"neighbour add {far_ipv4} lladdr {far_mac} dev {name}",
+                f"neighbour add {far_ipv6} lladdr {far_mac} dev {name}",
+            )
+            host.interface, host.ipv4, host.ipv6 = name, ipv4, ipv6
+
+    def route_through(self, router):
+        self.ip(f"route add 198.18.0.0/15 via {router.ipv4}",
+                f"route add fd00:77::/64 via {router.ipv6}")
+
+
+class Network(ExitStack):
+    """A `client` host and a `server` host; with `routed`, a `router` between them.
+
+    The client's interface is "near" and the server's "far"; the router's are "to-near" and
+    "to-far". `serve` starts `weir serve`, and `run` and `runs` measure against it.
+    """
+
+    def __init__(self, folder, routed=False):
+        super().__init__()
+        self.token_file = folder / "token"
+        self.token_file.write_text(TOKEN + "\n")
+        self.service = None
+        self._routed = routed
+
+    def __enter__(self):
+        with ExitStack() as undo:
+            undo.push(self)
+            self.client = self._add_host(None)
+            self.server = self._add_host(self.client)
+            if self._routed:
+                self._join_through_router()
+            else:
+                self.client.join(self.server, names=("near", "far"), subnet=0)
+            undo.pop_all()
+        return self
+
+    def _add_host(self, beside):
+        host = Host(beside)
+        self.callback(host.close)
+        return host
+
+    def _join_through_router(self):
+        self.router = self._add_host(self.client)
+        self.router.sysctl("net.ipv4.ip_forward", 1)
+        self.router.sysctl("net.ipv6.conf.all.forwarding", 1)
+        self.client.join(self.router, names=("near", "to-near"), subnet=0)
+        self.client.route_through(self.router)
+        self.router.join(self.server, names=("to-far", "far"), subnet=1)
+        self.server.route_through(self.router)
+
+    def serve(self, *arguments):
+        """Starts a server, which takes the place of any earlier one for `target`."""
+        self.service = self.enter_context(Server(
+            "--bind", "::", "--token-file", self.token_file, *arguments, prefix=self.server.prefix
+        ))
+        return self.service
+
+    def target(self, ipv6=False):
+        """The arguments that lead a client to the server."""
+        address = self.server.ipv6 if ipv6 else self.server.ipv4
+        return [address, "-p", self.service.port, "--token-file", self.token_file]
+
+    def runs(self, command, *arguments, ipv6=False, **options):
+        """Measures from the client host; see `harness.measure`."""
+        return measure(command, *self.target(ipv6), *arguments, prefix=self.client.prefix,
+                       **options)
+
+    def run(self, command, *arguments, **options):
+        [run] = self.runs(command, *arguments, **options)
+        return run
