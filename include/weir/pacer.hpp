@@ -20,7 +20,7 @@ struct Pace {
   MessageRate rate;
   /// Messages leave in groups of this many. The rate stays the same.
   std::uint64_t burst = 1;
-  /// Makes up a delay of under 250 µs by shortening the next gaps by 6%, so that an interrupt
+  /// Makes up a delay of under 1 ms by shortening the next gaps by 6%, so that an interrupt
   /// spoils one gap and not several. It suits a sender that has a core to itself.
   bool smooth = false;
 };
@@ -39,8 +39,12 @@ class Pacer {
   [[nodiscard]] std::uint64_t due(Instant now) const;
   /// The first instant at which due() is not 0.
   [[nodiscard]] Instant next_departure() const { return next_departure_; }
-  /// `now` is the instant that was given to due().
-  void record_sent(std::uint64_t count, Instant now);
+  /// `now` is the instant that was given to due(). Smoothing does better if it is told when the
+  /// send `finished`: an interrupt may have fallen into it.
+  void record_sent(std::uint64_t count, Instant now, Instant finished);
+  void record_sent(std::uint64_t count, Instant now) { record_sent(count, now, now); }
+  /// Call it 20 ms before the last message, so that the run ends on schedule.
+  void stop_smoothing() { smooth_limit_ = {}; }
 
   /// When message number `index`, from 0, is meant to leave.
   [[nodiscard]] Instant scheduled(std::uint64_t index) const;
@@ -56,6 +60,8 @@ class Pacer {
   std::uint64_t burst_;
   std::uint64_t catch_up_burst_;
   Ticks smooth_limit_;
+  /// The least that a send has taken lately.
+  double usual_send_ = 0;
   std::uint64_t sent_ = 0;
   Instant next_departure_;
 };

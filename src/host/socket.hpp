@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include <optional>
 #include <span>
@@ -33,6 +34,15 @@ class Socket {
   [[nodiscard]] int try_bind(const Address& address) const;
   [[nodiscard]] int try_listen() const;
   [[nodiscard]] int try_connect(const sockaddr* address, socklen_t size, Seconds timeout) const;
+
+  /// send() and recv() for measured loops. The C library's own are cancellation points, which in a
+  /// process with threads costs two locked instructions a call.
+  [[nodiscard]] ssize_t send(const void* data, std::size_t size) const {
+    return syscall(SYS_sendto, long{get()}, data, size, long{MSG_NOSIGNAL}, nullptr, 0L);
+  }
+  [[nodiscard]] ssize_t receive(void* data, std::size_t size, long flags) const {
+    return syscall(SYS_recvfrom, long{get()}, data, size, flags, nullptr, nullptr);
+  }
 
   /// Nothing if no connection is waiting, or it cannot be taken.
   [[nodiscard]] std::optional<Socket> accept() const;

@@ -13,7 +13,7 @@ constexpr double catch_up_seconds = 100e-6;
 constexpr std::uint64_t least_catch_up_burst = 16;
 
 constexpr double smooth_gap_share = 0.94;
-constexpr double smooth_limit_seconds = 250e-6;
+constexpr double smooth_limit_seconds = 1e-3;
 /// Below this gap a system call for each message takes too much of it, and batches are better.
 constexpr double least_smooth_gap_seconds = 10e-6;
 
@@ -53,14 +53,22 @@ std::uint64_t Pacer::due(Instant now) const {
       std::clamp(owed, static_cast<double>(rest_of_group), static_cast<double>(catch_up_burst_)));
 }
 
-void Pacer::record_sent(std::uint64_t count, Instant now) {
+void Pacer::record_sent(std::uint64_t count, Instant now, Instant finished) {
   if (count == 0) return;
   const bool smoothing = now - scheduled(sent_) < smooth_limit_ && count <= burst_;
   sent_ += count;
   if (sent_ % burst_ != 0) return;  // The rest of a group follows at once.
-  const double share = smoothing ? smooth_gap_share : 1 / catch_up_speed;
-  next_departure_ =
-      std::max(scheduled(sent_), after(now, static_cast<double>(count) * gap_ * share));
+  double wait = static_cast<double>(count) * gap_ / catch_up_speed;
+  if (smoothing) {
+    wait = static_cast<double>(count) * gap_ * smooth_gap_share;
+    const auto send = static_cast<double>((finished - now).count);
+    usual_send_ = usual_send_ > 0 ? std::min(send, usual_send_ * 1.01) : send;
+    // After an interrupt the message may have left at any point of a slow send. One gap is spoilt
+    // either way; counting from the send's end keeps the next from being spoilt too.
+    const auto late = static_cast<double>((now - next_departure_).count);
+    if (late > gap_ * (1 - smooth_gap_share) || send > wait) wait += send - usual_send_;
+  }
+  next_departure_ = std::max(scheduled(sent_), after(now, wait));
 }
 
 Instant Pacer::scheduled(std::uint64_t index) const { return end_of(index - index % burst_); }

@@ -19,7 +19,7 @@ class DatagramEchoer final : public Worker {
   LaneLog run(Instant /*start*/) override {
     while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
       job_.check_abort();
-      const std::span<const Bytes> pieces = job_.channel.receive({});
+      const std::span<const Bytes> pieces = idler_.poll();
       for (const Bytes piece : pieces) answer(piece);
       const Instant now = Clock::get().now();
       if (pieces.empty()) {
@@ -67,7 +67,7 @@ class StreamEchoer final : public Worker {
     while (!job_.channel.ended() &&
            job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
       job_.check_abort();
-      const std::span<const Bytes> pieces = job_.channel.receive({});
+      const std::span<const Bytes> pieces = idler_.poll();
       reader_.read(pieces, start);
       const std::uint64_t owed = reader_.total_bytes() / job_.flow().size - answered;
       const Writer::Outcome outcome = owed > 0 ? writer_->send(owed, start) : Writer::Outcome{};

@@ -22,6 +22,16 @@ class Idler {
   void note_arrival(Instant now) { last_arrival_ = last_yield_ = now; }
   [[nodiscard]] Instant last_arrival() const { return last_arrival_; }
 
+  /// Receives. A thread that may spin tries for a microsecond or two with nothing in between, since
+  /// on average half of the time between polls is added to a round trip.
+  std::span<const Bytes> poll() {
+    std::span<const Bytes> pieces = channel_.receive({});
+    for (int tries = spin_ > Ticks{} ? 16 : 0; tries > 0 && pieces.empty(); --tries) {
+      pieces = channel_.receive({});
+    }
+    return pieces;
+  }
+
   /// Returns the time at which it came back, which is by `until` if the system allows.
   Instant pause(Instant now, Await what = Await::data, Instant until = Instant::never()) {
     if (now - last_arrival_ >= spin_) {

@@ -23,6 +23,7 @@ Phase::Phase(const Flow& flow, Instant start, std::uint64_t limit, std::optional
   if (flow.rate) {
     pacer_.emplace(Pace{{*flow.rate / static_cast<double>(flow.streams)}, flow.burst, smooth},
                    start);
+    last_stretch_ = whole(0.02 * *flow.rate) / flow.streams + flow.burst;
     // A paced phase ends by its count. The time only stops a sender that cannot keep up.
     if (time) time = *time * 1.01 + Seconds{0.02};
   }

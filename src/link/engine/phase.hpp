@@ -37,9 +37,11 @@ class Phase {
   [[nodiscard]] Instant next_departure() const {
     return pacer_ ? pacer_->next_departure() : start_;
   }
-  void record_sent(std::uint64_t count, Instant now) {
+  void record_sent(std::uint64_t count, Instant now, Instant finished) {
     sent_ += count;
-    if (pacer_) pacer_->record_sent(count, now);
+    if (!pacer_) return;
+    if (limit_ - sent_ <= last_stretch_) pacer_->stop_smoothing();
+    pacer_->record_sent(count, now, finished);
   }
   /// When the phase is over, if its last send finished at `finished`. N paced messages take N gaps.
   [[nodiscard]] Instant end(Instant finished) const {
@@ -56,6 +58,8 @@ class Phase {
   std::uint64_t batch_;
   std::uint64_t sent_ = 0;
   std::optional<Pacer> pacer_;
+  /// The messages of 20 ms.
+  std::uint64_t last_stretch_ = 0;
 };
 
 }  // namespace weir::link

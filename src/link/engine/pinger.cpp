@@ -126,7 +126,7 @@ class Pinger final : public Worker {
     const std::uint64_t count = phase.pacer() ? std::max<std::uint64_t>(phase.due(now), 1) : 1;
     if (writer_->at_boundary()) send_times_[slot(first)] = now = clock_.now();
     const Writer::Outcome outcome = writer_->send(count, now);
-    phase.record_sent(outcome.messages, now);
+    phase.record_sent(outcome.messages, now, now);
     unanswered_since_ = std::min(unanswered_since_, now);
     if (phase.pacer()) {
       for (std::uint64_t index = first; index < phase.sent(); ++index) {
@@ -139,7 +139,7 @@ class Pinger final : public Worker {
 
   /// Polls once, and pauses if nothing has come. Returns the time.
   Instant receive(const Phase& phase, Await what, Instant until) {
-    const std::span<const Bytes> pieces = job_.channel.receive({});
+    const std::span<const Bytes> pieces = phase.pacer() ? job_.channel.receive({}) : idler_.poll();
     Instant now = clock_.now();
     if (pieces.empty()) {
       if (job_.channel.ended()) throw MeasureError("the server closed the data connection");

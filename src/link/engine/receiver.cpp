@@ -9,8 +9,13 @@
 namespace weir::link {
 namespace {
 
-/// Long enough to bridge the gaps of a busy link, short enough not to burn a core on a quiet one.
-constexpr Seconds spin_time{50e-6};
+/// Long enough to bridge the gaps of a busy link. Where the gaps are known to be longer, spinning
+/// would only burn a core.
+Seconds spin_time(const Flow& flow) {
+  const double gap = flow.rate ? static_cast<double>(flow.streams * flow.burst) / *flow.rate : 0;
+  return Seconds{gap <= 125e-6 ? 250e-6 : 10e-6};
+}
+
 /// After the sender has finished: how long to wait for missing datagrams, and for duplicates.
 constexpr Seconds straggler_time{0.25};
 constexpr Seconds duplicate_time{0.005};
@@ -19,7 +24,7 @@ template <class Reader>
 class Receiver final : public Worker {
  public:
   Receiver(const Assignment& assignment, Reader reader)
-      : job_(assignment), reader_(std::move(reader)), idler_(job_, spin_time) {}
+      : job_(assignment), reader_(std::move(reader)), idler_(job_, spin_time(job_.flow())) {}
 
   LaneLog run(Instant start) override {
     start_ = start;

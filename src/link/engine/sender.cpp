@@ -1,5 +1,7 @@
 // The sending end of a throughput lane.
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "link/engine/phase.hpp"
@@ -56,8 +58,9 @@ class Sender final : public Worker {
         continue;
       }
       const Writer::Outcome outcome = writer_->send(due, now);
-      phase.record_sent(outcome.messages, now);
-      sheet_.busy(now = clock_.now());
+      const Instant began = std::exchange(now, clock_.now());
+      phase.record_sent(outcome.messages, began, now);
+      sheet_.busy(now);
       if (outcome.blocked) now = wait_for_room(now);
     }
     return true;

@@ -18,14 +18,14 @@ StreamChannel::StreamChannel(host::Socket socket, const ChannelSetup& setup)
     : SocketChannel(std::move(socket)), buffer_(setup.receives ? read_size : 0) {}
 
 std::size_t StreamChannel::send(Bytes messages) {
-  const ssize_t sent = ::send(socket().get(), messages.data(), messages.size(), MSG_NOSIGNAL);
+  const ssize_t sent = socket().send(messages.data(), messages.size());
   if (sent < 0 && host::would_block()) return 0;
   return static_cast<std::size_t>(checked(sent, "the data connection broke"));
 }
 
 std::span<const Bytes> StreamChannel::receive(ReadLimit limit) {
-  const ssize_t size = ::recv(socket().get(), buffer_.data(), std::min(limit.bytes, buffer_.size()),
-                              limit.discard ? MSG_TRUNC : 0);
+  const ssize_t size = socket().receive(buffer_.data(), std::min(limit.bytes, buffer_.size()),
+                                        limit.discard ? MSG_TRUNC : 0);
   if (size < 0 && host::would_block()) return {};
   ended_ = checked(size, "the data connection broke") == 0;
   piece_ = {buffer_.data(), static_cast<std::size_t>(size)};

@@ -83,7 +83,7 @@ std::size_t UdpChannel::send(Bytes messages) {
 
 int UdpChannel::send_buffers(Bytes messages, std::size_t buffer_size) {
   if (messages.size() <= buffer_size) {
-    return ::send(socket().get(), messages.data(), messages.size(), 0) < 0 ? -1 : 1;
+    return socket().send(messages.data(), messages.size()) < 0 ? -1 : 1;
   }
   unsigned count = 0;
   for (std::size_t at = 0; at < messages.size(); at += buffer_size) {
@@ -146,7 +146,7 @@ int UdpChannel::receive_buffers() {
     return recvmmsg(socket().get(), receive_headers_.data(),
                     static_cast<unsigned>(receive_headers_.size()), MSG_TRUNC, nullptr);
   }
-  const ssize_t size = ::recv(socket().get(), slots_.data(), slot_size_, MSG_TRUNC);
+  const ssize_t size = socket().receive(slots_.data(), slot_size_, MSG_TRUNC);
   receive_headers_.front().msg_len = static_cast<unsigned>(size);
   return size < 0 ? -1 : 1;
 }
