@@ -22,8 +22,14 @@ set_target_properties(weir PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set_source_files_properties(host/environment.cpp PROPERTIES
-  COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+# Every result records how Weir was built. Characters that a definition cannot hold become spaces.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+get_directory_property(build_options COMPILE_OPTIONS)
+string(REGEX REPLACE "[^-+=,./:_A-Za-z0-9]+" " " build_flags
+  "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${build_options}")
+set_property(SOURCE host/environment.cpp PROPERTY COMPILE_DEFINITIONS
+  WEIR_VERSION="${PROJECT_VERSION}" WEIR_BUILD_TYPE="$<CONFIG>" "WEIR_BUILD_FLAGS=\"${build_flags}\"")
 
 add_executable(weir_command ${command_sources})
 target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)

@@ -66,5 +66,6 @@ std::unique_ptr<Command> throughput_command();
 std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
 std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> env_command();
 
 }  // namespace weir::cli

@@ -8,11 +8,13 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
 
 namespace weir::cli {
 
 void Arguments::option(const std::string& names, const std::string& placeholder,
                        const std::string& help, Setter set) {
+  set = keeping(group_, names, std::move(set));
   const std::string name = names.substr(names.rfind(',') + 1);
   const auto set_or_explain = [name, set = std::move(set)](const std::string& typed) {
     try {
@@ -38,6 +40,7 @@ void Arguments::text(const std::string& names, const std::string& placeholder,
 }
 
 void Arguments::flag(const std::string& names, const std::string& help, std::function<void()> set) {
+  set = keeping(group_, names, std::move(set));
   app_->add_flag_callback(names, std::move(set), help)->disable_flag_override()->group(group_);
 }
 
@@ -59,7 +62,8 @@ Exit run(int argc, char** argv) {
   app.get_formatter()->column_width(32);
 
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
-  for (const auto make : {throughput_command, latency_command, capacity_command, serve_command}) {
+  for (const auto make :
+       {throughput_command, latency_command, capacity_command, serve_command, env_command}) {
     std::unique_ptr<Command> command = make();
     const Command::Help help = command->help();
     CLI::App* parser =
@@ -79,6 +83,7 @@ Exit run(int argc, char** argv) {
     return Exit::valid;
   }
   for (const auto& [parser, command] : commands) {
+    if (parser->parsed()) keep_command_name(parser->get_name());
     if (parser->parsed()) return command->run();
   }
   print_error(app.help());

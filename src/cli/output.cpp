@@ -7,6 +7,7 @@
 #include <weir/environment.hpp>
 
 #include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
 
 namespace weir::cli {
 namespace {
@@ -20,52 +21,75 @@ Exit exit_for(const Result& result) {
                                 : Exit::valid;
 }
 
+Result failure(const std::string& kind, const std::string& name, const MeasureError& error) {
+  Run run{kind, name, Status::failed, {error.what()}};
+  run.process_id = getpid();
+  if (const auto host = typed_value("HOST")) run.parameters["host"] = *host;
+  return {environment(), {run}};
+}
+
 }  // namespace
 
+void Destination::declare(Arguments& arguments) {
+  arguments.group(output_group);
+  arguments.flag("--json", "Print the result document alone", json);
+  arguments.text("--out", "FILE", "Also save the result document", file);
+  arguments.flag("--anonymous", "Leave out host names and addresses", anonymous);
+}
+
+void Destination::check() const {
+  if (!file.empty()) check_writable(file);
+}
+
+bool Destination::save(const std::string& document) const {
+  try {
+    if (!file.empty()) write_file(file, document);
+  } catch (const MeasureError& error) {
+    complain(error.what());
+    return false;
+  }
+  return true;
+}
+
 void Output::declare(Arguments& arguments) {
-  arguments.group("Output");
-  arguments.flag("--json", "Print the result document alone", [this] { format_ = Format::json; });
-  arguments.parsed("--format", "FORMAT", "text (default), json, or kv: name=value lines", format_,
-                   [](const std::string& typed) {
-                     if (typed == "text") return Format::text;
-                     if (typed == "json") return Format::json;
-                     if (typed == "kv") return Format::kv;
-                     throw InputError("\"" + typed + "\" is not text, json or kv");
+  destination_.declare(arguments);
+  arguments.option("--format", "FORMAT", "text (default), json, or kv: name=value lines",
+                   [this](const std::string& typed) {
+                     if (typed != "text" && typed != "json" && typed != "kv") {
+                       throw InputError("\"" + typed + "\" is not text, json or kv");
+                     }
+                     destination_.json = typed == "json";
+                     key_values_ = typed == "kv";
                    });
   arguments.exclusive("--json", "--format");
-  arguments.text("--out", "FILE", "Also save the result document", file_);
 }
 
 Exit Output::deliver(const std::string& kind, const std::string& name,
                      const std::function<Result()>& measure, const ConsoleOptions& console) const {
-  if (!file_.empty()) check_writable(file_);
+  destination_.check();
   Result result;
   try {
     result = measure();
   } catch (const MeasureError& error) {
-    result.environment = environment();
-    result.runs.push_back({kind, name, Status::failed, {error.what()}});
-    result.runs.back().process_id = getpid();
+    result = failure(kind, name, error);
   }
+  const std::vector<std::string> command = typed_command();
+  for (Run& run : result.runs) run.details["command"] = List(command.begin(), command.end());
+  if (destination_.anonymous) anonymise(result);
 
-  Exit status = exit_for(result);
-  const std::string document = format_ == Format::json || !file_.empty() ? to_json(result) : "";
-  try {
-    if (!file_.empty()) write_file(file_, document);
-  } catch (const MeasureError& error) {
-    complain(error.what());  // The figures still reach stdout.
-    status = Exit::could_not_measure;
-  }
+  const bool needs_document = destination_.json || !destination_.file.empty();
+  const std::string document = needs_document ? to_json(result) : "";
+  const Exit status = destination_.save(document) ? exit_for(result) : Exit::could_not_measure;
   for (const Run& run : result.runs) {
     const bool unsaid =
-        run.status == Status::failed || (run.status == Status::invalid && format_ == Format::kv);
+        run.status == Status::failed || (run.status == Status::invalid && key_values_);
     if (unsaid) complain(run.notes.front());
   }
-  if (format_ == Format::json) {
+  if (destination_.json) {
     print(document);
   } else {
     std::erase_if(result.runs, [](const Run& run) { return run.status == Status::failed; });
-    print(format_ == Format::kv ? to_key_values(result) : to_console(result, console));
+    print(key_values_ ? to_key_values(result) : to_console(result, console));
   }
   return status;
 }

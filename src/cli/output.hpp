@@ -7,20 +7,33 @@
 
 namespace weir::cli {
 
+/// The options of every command that gives a result document.
+struct Destination {
+  void declare(Arguments& arguments);
+  /// Throws InputError if --out cannot be written.
+  void check() const;
+  /// Writes --out, if it was given. On failure it complains and gives false, so that the caller
+  /// can still print what it has.
+  [[nodiscard]] bool save(const std::string& document) const;
+
+  bool json = false;
+  bool anonymous = false;
+  std::string file;
+};
+
 class Output {
  public:
   void declare(Arguments& arguments);
 
   /// Checks --out, measures, and delivers. If measuring fails, a document with one failed run of
   /// this `kind` and `name` is delivered, so that an older file cannot pass for today's.
+  /// Each run gets the detail `command`: the arguments that take it again.
   Exit deliver(const std::string& kind, const std::string& name,
                const std::function<Result()>& measure, const ConsoleOptions& console = {}) const;
 
  private:
-  enum class Format { text, json, kv };
-
-  Format format_ = Format::text;
-  std::string file_;
+  Destination destination_;
+  bool key_values_ = false;
 };
 
 }  // namespace weir::cli

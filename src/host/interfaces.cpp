@@ -1,5 +1,6 @@
 #include "host/interfaces.hpp"
 
+#include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <linux/gen_stats.h>
 #include <linux/if.h>
@@ -7,10 +8,14 @@
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
+
+#include <fmt/format.h>
 
 namespace weir::host {
 namespace {
@@ -83,6 +88,54 @@ T payload_as(const nlattr& attribute) {
   return value;
 }
 
+void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr& attribute) {
+  found.index = static_cast<std::uint32_t>(header.ifi_index);
+  found.is_up = (header.ifi_flags & IFF_LOWER_UP) != 0;
+  if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
+  const std::uint16_t type = mnl_attr_get_type(&attribute);
+  if (type == IFLA_IFNAME) found.name = mnl_attr_get_str(&attribute);
+  if (type == IFLA_LINKINFO) {
+    if (const nlattr* kind = nested(attribute, IFLA_INFO_KIND)) found.kind = mnl_attr_get_str(kind);
+  }
+  if (type == IFLA_STATS64) {
+    const auto counts = payload_as<rtnl_link_stats64>(attribute);
+    found.transmit_drops = counts.tx_dropped + counts.tx_errors;
+    found.receive_drops = counts.rx_dropped + counts.rx_errors + counts.rx_missed_errors;
+  }
+  if (type == IFLA_MTU) found.mtu = mnl_attr_get_u32(&attribute);
+  if (type == IFLA_TXQLEN) found.transmit_queue_length = mnl_attr_get_u32(&attribute);
+  if (type == IFLA_QDISC) found.qdisc = mnl_attr_get_str(&attribute);
+  if (type == IFLA_ADDRESS) {
+    const std::span bytes{static_cast<const unsigned char*>(mnl_attr_get_payload(&attribute)),
+                          mnl_attr_get_payload_len(&attribute)};
+    found.hardware_address = fmt::format("{:02x}", fmt::join(bytes, ":"));
+  }
+}
+
+bool dump_links(std::map<int, Interface>& found) {
+  Query<ifinfomsg> query(RTM_GETLINK, {}, true);
+  // With a filter the kernel also makes room for the largest interface's message.
+  const std::uint32_t filter = RTEXT_FILTER_SKIP_STATS;
+  query.add(IFLA_EXT_MASK, std::as_bytes(std::span{&filter, 1}));
+  return query.ask([&](const ifinfomsg& header, const nlattr& attribute) {
+    read_link_attribute(found[header.ifi_index], header, attribute);
+  });
+}
+
+bool dump_addresses(std::map<int, Interface>& found) {
+  Query<ifaddrmsg> query(RTM_GETADDR, {}, true);
+  return query.ask([&](const ifaddrmsg& header, const nlattr& attribute) {
+    const int own = header.ifa_family == AF_INET ? IFA_LOCAL : IFA_ADDRESS;
+    const auto interface = found.find(static_cast<int>(header.ifa_index));
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    if (mnl_attr_get_type(&attribute) == own && interface != found.end() &&
+        inet_ntop(header.ifa_family, mnl_attr_get_payload(&attribute), text.data(), text.size())) {
+      interface->second.addresses.push_back(
+          fmt::format("{}/{}", text.data(), header.ifa_prefixlen));
+    }
+  });
+}
+
 }  // namespace
 
 std::optional<Route> route_to(const Address& destination, const Address* source) {
@@ -107,21 +160,23 @@ std::optional<Interface> interface_at(std::uint32_t index) {
   Interface found;
   Query<ifinfomsg> query(RTM_GETLINK, {.ifi_index = static_cast<int>(index)});
   const bool answered = query.ask([&](const ifinfomsg& header, const nlattr& attribute) {
-    if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
-    const std::uint16_t type = mnl_attr_get_type(&attribute);
-    if (type == IFLA_IFNAME) found.name = mnl_attr_get_str(&attribute);
-    if (type == IFLA_LINKINFO) {
-      if (const nlattr* kind = nested(attribute, IFLA_INFO_KIND))
-        found.kind = mnl_attr_get_str(kind);
-    }
-    if (type == IFLA_STATS64) {
-      const auto counts = payload_as<rtnl_link_stats64>(attribute);
-      found.transmit_drops = counts.tx_dropped + counts.tx_errors;
-      found.receive_drops = counts.rx_dropped + counts.rx_errors + counts.rx_missed_errors;
-    }
+    read_link_attribute(found, header, attribute);
   });
   if (!answered) return std::nullopt;
   return found;
+}
+
+std::optional<std::vector<Interface>> all_interfaces() {
+  // The kernel abandons a listing during which an interface came or went.
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    std::map<int, Interface> found;
+    if (!dump_links(found) || !dump_addresses(found)) continue;
+    std::vector<Interface> interfaces;
+    interfaces.reserve(found.size());
+    for (auto& [index, interface] : found) interfaces.push_back(std::move(interface));
+    return interfaces;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::uint64_t> qdisc_drops(std::uint32_t index) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "host/address.hpp"
 
@@ -23,11 +24,23 @@ struct Interface {
   std::string kind;
   std::uint64_t transmit_drops = 0;
   std::uint64_t receive_drops = 0;
+  std::uint32_t index = 0;
+  /// It is switched on, and has a carrier.
+  bool is_up = false;
+  std::uint32_t mtu = 0;
+  std::uint32_t transmit_queue_length = 0;
+  std::string qdisc;
+  /// "02:fc:00:00:00:01"; empty if it has none.
+  std::string hardware_address;
+  /// "192.0.2.1/24". Only all_interfaces() gives them.
+  std::vector<std::string> addresses;
 };
 
 /// Sends no packet.
 std::optional<Route> route_to(const Address& destination, const Address* source = nullptr);
 std::optional<Interface> interface_at(std::uint32_t index);
+/// Without their counts of drops, which some drivers take long to gather.
+std::optional<std::vector<Interface>> all_interfaces();
 /// Drops of the interface's root qdisc, which include those of its children.
 std::optional<std::uint64_t> qdisc_drops(std::uint32_t index);
 

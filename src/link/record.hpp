@@ -11,6 +11,7 @@ struct Record {
   Path path;
   /// The server's address, or "local" for a peer inside this process.
   std::string host;
+  bool own_peer = false;
   EndLog client;
   EndLog server;
   Fields server_environment;

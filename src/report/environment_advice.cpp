@@ -16,6 +16,9 @@ namespace {
 using report::Node;
 using Advices = std::vector<Advice>;
 
+constexpr const char* set_governor =
+    "echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor";
+
 /// The text, if a shell takes it as one plain word and no program as an option; else `stand_in`.
 std::string plain(Node node, std::string_view stand_in) {
   const std::string text = node.text();
@@ -42,7 +45,7 @@ void advise_on_processor(Advices& advice, Node cpu) {
       !governor.empty() && governor != "performance") {
     advice.push_back(
         {fmt::format("The CPU governor is {}, so the clock rate changes with the load.", governor),
-         write_to("/sys/devices/system/cpu/cpufreq/policy*/scaling_governor", "performance")});
+         set_governor});
   }
   if (cpu["turbo"].boolean() == true) {
     advice.push_back(
@@ -81,7 +84,7 @@ void advise_on_system(Advices& advice, Node machine) {
   if (below(cgroup["cpu_limit_cores"], machine["cpu"]["allowed_count"])) {
     const std::string container = machine["virtualisation"]["container"].text();
     const std::string folder = cgroup["cpu_limit_folder"].text();
-    const bool v1 = cgroup["cpu_limit_version"].number() == 1;
+    const bool v1 = cgroup["version"].number() == 1;
     const bool quotable = folder.starts_with('/') && folder.find('\'') == std::string::npos;
     advice.push_back(
         {fmt::format("A cgroup allows only {} cores' worth of CPU time, and pauses every thread "
@@ -162,10 +165,10 @@ void advise_on_slot(Advices& advice, Node nic, const std::string& name) {
          fmt::format("sudo lspci -vv -s {} | grep Lnk", address)});
   }
   if (pci["iommu_domain"].text() == "DMA") {
-    advice.push_back(
-        {"The IOMMU is in strict mode, so every packet's buffer costs a flush. "
-         "The fix lasts until a reboot, and weakens isolation from the device.",
-         write_to("/sys/bus/pci/devices/" + address + "/iommu_group/type", "DMA-FQ")});
+    advice.push_back({name + "'s IOMMU is in strict mode, so every packet's buffer costs a flush. "
+                             "The fix takes a reboot, and weakens isolation from devices.",
+                      "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX iommu.strict=0\"' | "
+                      "sudo tee /etc/default/grub.d/iommu.cfg && sudo update-grub"});
   }
   const Node interrupts = nic["interrupts"];
   const bool crowded = nic["channels"]["combined"].number() > 1 &&
@@ -203,7 +206,8 @@ Advices advice_for(Node machine) {
   advise_on_sockets(advice, machine["network"]["sysctls"]);
   for (const Node& nic : machine["network"]["interfaces"].items()) advise_on_interface(advice, nic);
   if (machine["google_benchmark"]["cpu_scaling_enabled"].boolean() == true) {
-    advise_on_processor(advice, Node{Fields{{"governor", "not performance"}}});
+    advice.push_back(
+        {"CPU frequency scaling is on, so the clock rate changes with the load.", set_governor});
   }
   return advice;
 }

@@ -11,8 +11,8 @@ namespace weir::report {
 namespace {
 
 /// They differ between two captures of one machine, or follow from other keys.
-constexpr std::array<std::string_view, 6> passing_keys{"available_bytes", "free", "load_average",
-                                                       "advice",          "date", "load_avg"};
+constexpr std::array<std::string_view, 5> passing_keys{"available_bytes", "free", "advice", "date",
+                                                       "load_avg"};
 
 /// They are measured anew by each process.
 constexpr std::array<std::string_view, 2> calibrated_keys{"ticks_per_second", "mhz_per_cpu"};
@@ -69,6 +69,8 @@ void compare(const std::string& prefix, const Column& parents, std::vector<Diffe
   if (std::count(takes_part.begin(), takes_part.end(), true) < 2) return;
   for (const auto& [key, column] : line_up(parents)) {
     if (std::ranges::count(passing_keys, key) > 0) continue;
+    // An idle GPU slows its link down.
+    if (key == "link_gigatransfers" && prefix.find("gpus.") != std::string::npos) continue;
     if (std::ranges::count(calibrated_keys, key) > 0 && agree_within_tolerance(column)) continue;
     Difference difference{prefix + key};
     std::set<std::string> distinct;

@@ -155,7 +155,8 @@ void add_system(Table& table, Node machine) {
   table.add("IOMMU",
             iommu["enabled"].boolean() == false
                 ? "off"
-                : join_known({iommu["enabled"].boolean() ? "on" : "", iommu["domains"].text()}),
+                : join_known({iommu["enabled"].boolean() ? "on" : "",
+                              phrase("{} domain", iommu["domain"])}),
             iommu);
 }
 

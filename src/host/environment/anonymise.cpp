@@ -56,6 +56,14 @@ void learn_hosts(Pseudonyms& names, const Run& run) {
   }
 }
 
+/// A host may well be called "weir" or "server", which must not spoil "weir ... --server-cpus".
+bool is_weirs_own_word(const List& command, std::size_t index) {
+  const auto* program = std::get_if<std::string>(&command[0].data());
+  const auto* word = std::get_if<std::string>(&command[index].data());
+  if (program == nullptr || word == nullptr || *program != "weir") return false;
+  return index < 2 || (word->starts_with("--") && word->find('=') == std::string::npos);
+}
+
 Fields cleaned(Pseudonyms& names, const Fields& fields);
 
 Value cleaned(Pseudonyms& names, std::string_view key, const Value& value) {
@@ -64,10 +72,8 @@ Value cleaned(Pseudonyms& names, std::string_view key, const Value& value) {
   if (const auto* list = std::get_if<List>(&value.data())) {
     List items;
     for (const Value& item : *list) {
-      // A host may well be called "weir".
-      const auto* word = std::get_if<std::string>(&item.data());
-      const bool is_program = items.empty() && word != nullptr && *word == "weir";
-      items.push_back(is_program ? item : cleaned(names, key, item));
+      const bool kept = key == "command" && is_weirs_own_word(*list, items.size());
+      items.push_back(kept ? item : cleaned(names, key, item));
     }
     return items;
   }

@@ -8,10 +8,10 @@
 namespace weir::host {
 namespace {
 
-/// The longest host name; addresses are shorter.
-constexpr std::size_t longest = 253;
-
-bool is_word_part(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+bool is_word_part(char letter) {
+  const auto byte = static_cast<unsigned char>(letter);
+  return byte >= 0x80 || std::isalnum(byte) != 0;
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower{text};
@@ -50,6 +50,8 @@ void Pseudonyms::add_host(std::string_view name) {
   if (full.empty() || is_address(full) || hosts_.contains(full)) return;
   const std::string stand_in = "host-" + std::to_string(++host_count_);
   hosts_[full] = stand_in;
+  // No name in the DNS is longer.
+  longest_host_ = std::max(longest_host_, std::min<std::size_t>(full.size(), 255));
   // Not the "127" of "127.1", which resolvers take for an address.
   if (std::isalpha(static_cast<unsigned char>(full[0])) != 0) {
     hosts_.try_emplace(full.substr(0, full.find('.')), stand_in);
@@ -57,11 +59,7 @@ void Pseudonyms::add_host(std::string_view name) {
 }
 
 std::pair<std::string, std::size_t> Pseudonyms::match(std::string_view text, bool hosts_too) {
-  std::size_t size = 0;
-  while (size < std::min(text.size(), longest) &&
-         (is_word_part(text[size]) || std::string_view{".:-_"}.find(text[size]) != text.npos)) {
-    ++size;
-  }
+  const std::size_t size = std::max<std::size_t>(INET6_ADDRSTRLEN, longest_host_);
   for (std::string word = lower_case(text.substr(0, size)); !word.empty(); word.pop_back()) {
     if (word.size() < text.size() && is_word_part(text[word.size()])) continue;
     if (const auto host = hosts_.find(word); hosts_too && host != hosts_.end()) {

@@ -26,6 +26,7 @@ class Pseudonyms {
   std::map<std::string, std::string> hosts_;
   std::map<std::string, std::string> addresses_;
   int host_count_ = 0;
+  std::size_t longest_host_ = 0;
 };
 
 }  // namespace weir::host

@@ -149,7 +149,10 @@ Path assumed_path(const LinkOptions& options) {
 }
 
 Result make_result(const Record& record, std::vector<Run> runs) {
-  Result result{environment(), std::move(runs)};
+  // A peer inside this process has captured this machine already.
+  Result result{
+      record.own_peer ? record.server_environment : environment(record.path.client.interface),
+      std::move(runs)};
   result.environment["server"] = record.server_environment;
   for (Run& run : result.runs) run.process_id = getpid();
   return result;
@@ -179,6 +182,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
     record.path.server = std::move(welcome.site);
     record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
     record.server_environment = std::move(welcome.environment);
+    record.own_peer = own.has_value();
     record.host = own ? "local" : options.host;
     record.plan = plan(record.path);
     measure(connection, watch, sample_room, record);

@@ -55,8 +55,8 @@ std::string serve_client(control::Connection& connection, const ServerOptions& o
                          Roster& roster, std::atomic<bool>& admitted) {
   try {
     authenticate(connection, options.token);
-    connection.send(
-        control::Welcome{survey_site(connection), environment(), control::mtu_padding()});
+    const control::Site site = survey_site(connection);
+    connection.send(control::Welcome{site, environment(site.interface), control::mtu_padding()});
     const Plan plan = connection.expect<control::Request>().plan;
     check_plan(plan, options.limits);
     admitted = true;

@@ -1,0 +1,60 @@
+/// The capture of an environment, from sources that a test can replace. Each part of it is in the
+/// file of that name, and none throws.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/environment/folder.hpp"
+#include "host/interfaces.hpp"
+
+namespace weir::host {
+
+/// Carries out an ethtool request, which begins with its command. Gives 0 or an errno value.
+using Ethtool = std::function<int(const std::string& interface, void* request)>;
+
+struct Sources {
+  Folder root{""};
+  /// What CPUID calls the hypervisor, or empty.
+  std::string hypervisor_signature;
+  /// Nothing if netlink was refused.
+  std::optional<std::vector<Interface>> interfaces;
+  Ethtool ethtool;
+};
+
+Sources live_sources();
+
+/// `interface` is described however many others there are.
+Fields capture(const Sources& sources, std::string_view interface = {});
+
+/// The most interfaces, RDMA devices, GPUs or NUMA nodes that are described. It keeps an
+/// environment within one message of the control protocol.
+inline constexpr std::size_t most_devices = 32;
+
+/// Sets `key` to the first `most`, as `describe` gives them, and KEY_left_out if more remain.
+template <class Item, class Describe>
+void add_list(Fields& into, const std::string& key, const std::vector<Item>& items,
+              Describe describe, std::size_t most = most_devices) {
+  List list;
+  for (const Item& item : items) {
+    if (list.size() < most) list.emplace_back(describe(item));
+  }
+  into[key] = std::move(list);
+  if (items.size() > most) into[key + "_left_out"] = items.size() - most;
+}
+
+/// Each of these adds one or more keys at the top of an environment.
+void add_system(Fields& environment, const Sources& sources);
+void add_cgroup(Fields& environment, const Folder& root);
+void add_processor(Fields& environment, const Folder& root);
+void add_memory(Fields& environment, const Folder& root);
+void add_network(Fields& environment, const Sources& sources, std::string_view interface);
+void add_rdma(Fields& environment, const Folder& root);
+void add_gpus(Fields& environment, const Folder& root);
+
+/// Adds what the driver tells of an interface, and gives the address on its bus, or nothing.
+std::string add_ethtool(Fields& interface, const std::string& name, const Ethtool& ethtool);
+
+}  // namespace weir::host

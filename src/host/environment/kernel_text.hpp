@@ -1,0 +1,30 @@
+/// The forms of text that the files of /proc and /sys share. Text of another form gives nothing.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir::host {
+
+std::string_view trimmed(std::string_view text);
+/// Without the empty parts.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t");
+bool has_word(std::string_view text, std::string_view word, std::string_view separators = " \t");
+
+/// The number at the start of "4: ACTIVE" or "8.0 GT/s PCIe". "0x" begins a hexadecimal integer.
+std::optional<std::int64_t> leading_integer(std::string_view text);
+std::optional<double> leading_real(std::string_view text);
+/// The bytes in "32K" or "2048 kB"; the kernel means 1024 by both.
+std::optional<std::int64_t> kibibytes(std::string_view text);
+
+/// The value in the first line of the form "name : value".
+std::optional<std::string> named_value(std::string_view text, std::string_view name,
+                                       char separator = ':');
+
+/// "0,2,4-7", in order.
+std::vector<int> core_list(std::string_view text);
+
+}  // namespace weir::host
