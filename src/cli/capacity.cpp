@@ -1,6 +1,6 @@
-#include "cli/link_arguments.hpp"
 #include "cli/live_line.hpp"
 #include "cli/output.hpp"
+#include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
@@ -17,12 +17,7 @@ class Capacity final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    declare_link_arguments(arguments, options_);
-    arguments.group("Search");
-    arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options_.loss,
-                     parse_ratio);
-    arguments.parsed("--width", "RATIO", "How narrow the interval must be (0.5%)", options_.width,
-                     parse_ratio);
+    link::declare_capacity(arguments, options_);
     output_.declare(arguments);
   }
 

@@ -1,6 +1,6 @@
-#include "cli/link_arguments.hpp"
 #include "cli/live_line.hpp"
 #include "cli/output.hpp"
+#include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
@@ -15,41 +15,27 @@ class Latency final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    declare_link_arguments(arguments, options_);
-    arguments.group("Traffic");
-    arguments.parsed("--load", "RATE", "Fill the link meanwhile with a stream of this rate",
-                     options_.load, parse_rate);
-    arguments.parsed("--load-size", "BYTES", "Payload in a message of the load", options_.load_size,
-                     parse_size);
-    arguments.parsed("--load-streams", "N", "Streams of the load (1)", options_.load_streams,
-                     parse_count);
+    link::declare_latency(arguments, options_);
     output_.declare(arguments);
-    arguments.flag("-H,--report-histogram", "List the samples, sorted", console_.list_sorted);
-    arguments.flag("-U,--report-unsorted", "List the samples in the order taken",
-                   console_.list_unsorted);
-    arguments.flag("-C,--report-cycles", "Give times in clock ticks", console_.in_ticks);
     arguments.text("--hgrm", "FILE", "Save an HdrHistogram percentile table", hgrm_);
   }
 
   Exit run() override {
-    options_.keep_samples = console_.list_sorted || console_.list_unsorted;
-    options_.report_ticks = console_.in_ticks;
     if (!hgrm_.empty()) check_writable(hgrm_);
     std::string table;
     const auto measure = [&] {
       Result result = measure_latency(options_, watch_from_terminal());
       const Run& run = result.runs.front();
-      if (!run.distributions.empty()) table = to_hgrm(run, console_.in_ticks);
+      if (!run.distributions.empty()) table = to_hgrm(run, options_.console.in_ticks);
       return result;
     };
-    const Exit status = output_.deliver("latency", options_.transport, measure, console_);
+    const Exit status = output_.deliver("latency", options_.transport, measure, options_.console);
     if (!hgrm_.empty() && !table.empty()) write_file(hgrm_, table);
     return status;
   }
 
  private:
-  LatencyOptions options_;
-  ConsoleOptions console_;
+  link::LatencyArguments options_;
   std::string hgrm_;
   Output output_;
 };

@@ -11,48 +11,45 @@
 #include "cli/typed_command.hpp"
 
 namespace weir::cli {
-
-void Arguments::option(const std::string& names, const std::string& placeholder,
-                       const std::string& help, Setter set) {
-  set = keeping(group_, names, std::move(set));
-  const std::string name = names.substr(names.rfind(',') + 1);
-  const auto set_or_explain = [name, set = std::move(set)](const std::string& typed) {
-    try {
-      set(typed);
-    } catch (const InputError& error) {
-      throw InputError(name + ": " + error.what());
-    }
-  };
-  app_->add_option_function<std::string>(names, set_or_explain, help)
-      ->type_name(placeholder)
-      ->multi_option_policy(name.starts_with('-') ? CLI::MultiOptionPolicy::TakeLast
-                                                  : CLI::MultiOptionPolicy::Throw)
-      ->group(group_);
-}
-
-void Arguments::text(const std::string& names, const std::string& placeholder,
-                     const std::string& help, std::string& target) {
-  option(names, placeholder, help, [&target](const std::string& typed) {
-    // Mostly an unset shell variable. Taking it for "not given" would measure the wrong thing.
-    if (typed.empty()) throw InputError("it is empty");
-    target = typed;
-  });
-}
-
-void Arguments::flag(const std::string& names, const std::string& help, std::function<void()> set) {
-  set = keeping(group_, names, std::move(set));
-  app_->add_flag_callback(names, std::move(set), help)->disable_flag_override()->group(group_);
-}
-
-void Arguments::flag(const std::string& names, const std::string& help, bool& target) {
-  flag(names, help, [&target] { target = true; });
-}
-
-void Arguments::exclusive(const std::string& one, const std::string& other) {
-  app_->get_option(one)->excludes(other);
-}
-
 namespace {
+
+class CommandLine final : public Arguments {
+ public:
+  explicit CommandLine(CLI::App& app) : app_(&app) {}
+
+  void group(std::string heading) override { group_ = std::move(heading); }
+
+  void option(const std::string& names, const std::string& placeholder, const std::string& help,
+              Setter set) override {
+    set = keeping(group_, names, std::move(set));
+    const std::string name = names.substr(names.rfind(',') + 1);
+    const auto set_or_explain = [name, set = std::move(set)](const std::string& typed) {
+      try {
+        set(typed);
+      } catch (const InputError& error) {
+        throw InputError(name + ": " + error.what());
+      }
+    };
+    app_->add_option_function<std::string>(names, set_or_explain, help)
+        ->type_name(placeholder)
+        ->multi_option_policy(name.starts_with('-') ? CLI::MultiOptionPolicy::TakeLast
+                                                    : CLI::MultiOptionPolicy::Throw)
+        ->group(group_);
+  }
+
+  void flag(const std::string& names, const std::string& help, std::function<void()> set) override {
+    set = keeping(group_, names, std::move(set));
+    app_->add_flag_callback(names, std::move(set), help)->disable_flag_override()->group(group_);
+  }
+
+  void exclusive(const std::string& one, const std::string& other) override {
+    app_->get_option(one)->excludes(other);
+  }
+
+ private:
+  CLI::App* app_;
+  std::string group_ = "Options";
+};
 
 Exit run(int argc, char** argv) {
   CLI::App app{"Weir tells how fast something is, how sure that figure is, and what limits it.",
@@ -68,7 +65,7 @@ Exit run(int argc, char** argv) {
     const Command::Help help = command->help();
     CLI::App* parser =
         app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples);
-    Arguments arguments(*parser);
+    CommandLine arguments(*parser);
     command->declare(arguments);
     commands.emplace_back(parser, std::move(command));
   }

@@ -10,7 +10,6 @@
 #include "cli/typed_command.hpp"
 
 namespace weir::cli {
-namespace {
 
 Exit exit_for(const Result& result) {
   const auto has = [&](Status status) {
@@ -27,8 +26,6 @@ Result failure(const std::string& kind, const std::string& name, const MeasureEr
   if (const auto host = typed_value("HOST")) run.parameters["host"] = *host;
   return {environment(), {run}};
 }
-
-}  // namespace
 
 void Destination::declare(Arguments& arguments) {
   arguments.group(output_group);

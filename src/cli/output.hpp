@@ -7,6 +7,10 @@
 
 namespace weir::cli {
 
+Exit exit_for(const Result& result);
+/// One failed run, to stand where a result was to be, so that an older one cannot pass for today's.
+Result failure(const std::string& kind, const std::string& name, const MeasureError& error);
+
 /// The options of every command that gives a result document.
 struct Destination {
   void declare(Arguments& arguments);

@@ -4,8 +4,8 @@
 
 #include <weir/server.hpp>
 
-#include "cli/link_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
@@ -23,8 +23,8 @@ class Serve final : public Command {
                    "Where to listen (loopback); any other address needs a token", options_.bind);
     arguments.parsed("-p,--port", "PORT",
                      fmt::format("The control port ({}); 0 picks one", default_port), options_.port,
-                     parse_port);
-    declare_token(arguments, options_.token);
+                     link::parse_port);
+    link::declare_token(arguments, options_.token);
     arguments.parsed("--data-ports", "RANGE", "Fix the data ports, for a firewall: 9400-9415",
                      options_.data_ports, parse_port_range);
     arguments.group("Limits");

@@ -1,6 +1,6 @@
-#include "cli/link_arguments.hpp"
 #include "cli/live_line.hpp"
 #include "cli/output.hpp"
+#include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
@@ -15,7 +15,7 @@ class Throughput final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    declare_link_arguments(arguments, options_);
+    link::declare_link(arguments, options_);
     output_.declare(arguments);
   }
 

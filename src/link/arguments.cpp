@@ -1,10 +1,10 @@
-#include "cli/link_arguments.hpp"
+#include "link/arguments.hpp"
 
 #include <cstdlib>
 
 #include <fmt/core.h>
 
-namespace weir::cli {
+namespace weir::link {
 namespace {
 
 Rate parse_gbps(const std::string& text) {
@@ -61,7 +61,7 @@ void declare_tuning(Arguments& arguments, LinkOptions& options) {
 
 }  // namespace
 
-void declare_link_arguments(Arguments& arguments, LinkOptions& options) {
+void declare_link(Arguments& arguments, LinkOptions& options) {
   arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
                  options.host);
   declare_traffic(arguments, options);
@@ -76,6 +76,33 @@ void declare_link_arguments(Arguments& arguments, LinkOptions& options) {
   arguments.exclusive("--ipv4", "--ipv6");
 }
 
+void declare_latency(Arguments& arguments, LatencyArguments& options) {
+  declare_link(arguments, options);
+  arguments.group("Traffic");
+  arguments.parsed("--load", "RATE", "Fill the link meanwhile with a stream of this rate",
+                   options.load, parse_rate);
+  arguments.parsed("--load-size", "BYTES", "Payload in a message of the load", options.load_size,
+                   parse_size);
+  arguments.parsed("--load-streams", "N", "Streams of the load (1)", options.load_streams,
+                   parse_count);
+  arguments.group("Output");
+  arguments.flag("-H,--report-histogram", "List the samples, sorted",
+                 [&] { options.keep_samples = options.console.list_sorted = true; });
+  arguments.flag("-U,--report-unsorted", "List the samples in the order taken",
+                 [&] { options.keep_samples = options.console.list_unsorted = true; });
+  arguments.flag("-C,--report-cycles", "Give times in clock ticks",
+                 [&] { options.report_ticks = options.console.in_ticks = true; });
+}
+
+void declare_capacity(Arguments& arguments, CapacityOptions& options) {
+  declare_link(arguments, options);
+  arguments.group("Search");
+  arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options.loss,
+                   parse_ratio);
+  arguments.parsed("--width", "RATIO", "How narrow the interval must be (0.5%)", options.width,
+                   parse_ratio);
+}
+
 void declare_token(Arguments& arguments, std::string& token) {
   if (const char* inherited = std::getenv("WEIR_TOKEN")) token = inherited;
   arguments.parsed("--token-file", "FILE", "Holds the server's token (or set WEIR_TOKEN)", token,
@@ -88,4 +115,4 @@ std::uint16_t parse_port(const std::string& text) {
   return static_cast<std::uint16_t>(port);
 }
 
-}  // namespace weir::cli
+}  // namespace weir::link

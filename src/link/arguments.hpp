@@ -1,0 +1,26 @@
+/// The options of the link commands, for the command line and for plans.
+#pragma once
+
+#include <weir/link.hpp>
+#include <weir/report.hpp>
+
+#include "core/arguments.hpp"
+
+namespace weir::link {
+
+/// What a latency run lists decides what it must keep.
+struct LatencyArguments : LatencyOptions {
+  ConsoleOptions console;
+};
+
+void declare_link(Arguments& arguments, LinkOptions& options);
+void declare_latency(Arguments& arguments, LatencyArguments& options);
+void declare_capacity(Arguments& arguments, CapacityOptions& options);
+
+/// --token-file, with WEIR_TOKEN as its default. A token is never an argument, where `ps` would
+/// show it.
+void declare_token(Arguments& arguments, std::string& token);
+
+std::uint16_t parse_port(const std::string& text);
+
+}  // namespace weir::link
