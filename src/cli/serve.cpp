@@ -4,6 +4,7 @@
 
 #include <weir/server.hpp>
 
+#include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "link/arguments.hpp"
 
