@@ -75,11 +75,14 @@ std::string describe_interface(Node nic) {
                                        {"LRO", "rx-lro"}}) {
     if (nic["offloads"][feature].boolean() == true) offloads.emplace_back(label);
   }
+  // The speed that these claim is a constant, and no limit.
+  const bool has_speed = nic["kind"].text() != "veth" && nic["kind"].text() != "tun";
+  const std::string speed = has_speed ? bit_rate(nic["speed_bits_per_second"]) : "";
   return join_known({nic["driver"].text().empty() ? nic["kind"].text() : nic["driver"].text(),
                      phrase("firmware {}", nic["firmware"]),
-                     nic["up"].boolean() == false ? "down" : bit_rate(nic["speed_bits_per_second"]),
-                     phrase("MTU {}", nic["mtu"]), counted(nic["channels"]["combined"], "channel"),
-                     phrase("rings {}", rings), join_known(offloads, " "), pci_link(nic["pci"]),
+                     nic["up"].boolean() == false ? "down" : speed, phrase("MTU {}", nic["mtu"]),
+                     counted(nic["channels"]["combined"], "channel"), phrase("rings {}", rings),
+                     join_known(offloads, " "), pci_link(nic["pci"]),
                      phrase("node {}", nic["pci"]["numa_node"])});
 }
 

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <initializer_list>
 
+#include "host/environment/kernel_text.hpp"
+
 namespace weir::host {
 namespace {
 
@@ -49,21 +51,20 @@ bool names_a_secret(std::string_view name) {
          name.ends_with("pw");
 }
 
-/// 20 or more letters and digits in a row, with both kinds among them.
+bool has_any(std::string_view text, int (*is_kind)(int)) {
+  return std::ranges::any_of(text, [&](unsigned char letter) { return is_kind(letter) != 0; });
+}
+
+/// A long unbroken mix of letters and digits, or a longer one in both cases with base64's signs.
 bool looks_random(std::string_view text) {
-  int letters = 0;
-  int digits = 0;
-  for (const unsigned char letter : text) {
-    if (std::isalpha(letter) != 0) {
-      ++letters;
-    } else if (std::isdigit(letter) != 0) {
-      ++digits;
-    } else {
-      letters = digits = 0;
-    }
-    if (letters + digits >= 20 && letters > 1 && digits > 0) return true;
-  }
-  return false;
+  const auto has_run = [&](std::string_view breaks, std::size_t length, bool in_both_cases) {
+    return std::ranges::any_of(split(text, breaks), [&](std::string_view run) {
+      return run.size() >= length && has_any(run, isdigit) &&
+             (in_both_cases ? has_any(run, isupper) && has_any(run, islower)
+                            : has_any(run, isalpha));
+    });
+  };
+  return has_run(" \",.:;=()+/-_", 20, false) || has_run(" \",.:;=()", 32, true);
 }
 
 bool holds_a_secret(std::string_view value) {
