@@ -91,7 +91,8 @@ void advise_on_system(Advices& advice, Node machine) {
                      "when that is spent.",
                      cgroup["cpu_limit_cores"].text()),
          container == "docker" || container == "podman"
-             ? container + " update --cpu-quota -1 CONTAINER"
+             ? fmt::format("{} update --cpus {} CONTAINER", container,
+                           machine["cpu"]["allowed_count"].text())
              : write_to(fmt::format("'{}/{}'", quotable ? folder : "CGROUP",
                                     v1 ? "cpu.cfs_quota_us" : "cpu.max"),
                         v1 ? "-1" : "max")});

@@ -66,7 +66,9 @@ def test_sees_its_own_network_namespace_as_ethtool_does(network):
     assert set(nics) == {link["ifname"] for link in json.loads(host.run("ip", "-j", "link"))}
     near = nics["near"]
     assert (near["driver"], near["mtu"], near["up"]) == ("veth", 4000, True)
-    assert near["addresses"] == [f"{host.ipv4}/24", f"{host.ipv6}/112"]
+    [listed] = json.loads(host.run("ip", "-j", "address", "show", "near"))
+    assert near["addresses"] == [f"{a['local']}/{a['prefixlen']}" for a in listed["addr_info"]]
+    assert len(near["addresses"]) == 2
     assert near["mac_address"] == "02:77:00:00:00:01"
     megabits = re.search(r"Speed: (\d+)Mb/s", host.run("ethtool", "near"))[1]
     assert near["speed_bits_per_second"] == int(megabits) * 10**6
