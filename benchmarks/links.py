@@ -18,16 +18,14 @@ from pathlib import Path
 from link_targets import report
 from link_targets.bare import Bare
 from link_targets.iperf3 import Iperf3
+from link_targets.namespace import INSIDE, enter_namespace
 from link_targets.pairs import measure
-from link_targets.process import Failed, run
+from link_targets.process import Failed
 from link_targets.setting import Setting
 from link_targets.sockperf import Sockperf
 from link_targets.table import Tools, all_rows
 from link_targets.weir import Weir
 from link_targets.wire import Wire
-
-UNSHARE = ["unshare", "--map-root-user", "--net"]
-INSIDE = "--inside-namespace"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -55,12 +53,6 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def enter_namespace() -> None:
-    """Starts this script again where the only traffic, and the only counters, are its own."""
-    run([*UNSHARE, "true"])
-    os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, *sys.argv, INSIDE])
-
-
 def find_tools(arguments: argparse.Namespace) -> Tools:
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
@@ -81,10 +73,7 @@ def main() -> int:
     if arguments.list:
         print("\n".join(row.name for row in rows))
         return 0
-    if not arguments.inside_namespace:
-        enter_namespace()
-    os.environ["PATH"] += ":/usr/sbin:/sbin"
-    run(["ip", "link", "set", "lo", "up"])
+    enter_namespace()
 
     print(report.HEADER, flush=True)
     outcomes = []

@@ -16,9 +16,11 @@ struct Link {
   double capacity = 100'000;
   double sender_limit = 1'000'000;
   double queue_seconds = 0.01;
+  /// The share of its capacity that the link loses for each 100% of overload.
+  double collapse = 0;
   /// Lost at any rate.
   double steady_loss = 0;
-  /// The trial, counted from 1, that loses a few packets for no reason.
+  /// The trial, counted from 1, that loses packets for no reason.
   int noisy_trial = 0;
   int trials = 0;
 
@@ -30,7 +32,8 @@ struct Link {
     const double at_start = std::min(room, excess * length.count() / 5);
     const double at_end = std::min(room, at_start + excess * length.count());
     double lost = excess * length.count() - (at_end - at_start) + steady_loss * sent;
-    if (++trials == noisy_trial) lost += 3;
+    lost += std::min(collapse * excess, capacity / 2) * length.count();
+    if (++trials == noisy_trial) lost += 0.02 * capacity * length.count();
     const Seconds sending{sent / rate};
     return Observation{static_cast<std::uint64_t>(sent),
                        static_cast<std::uint64_t>(std::min(std::round(lost), sent)), sending,
@@ -80,6 +83,13 @@ TEST(Search, ToleratesOneNoisyTrialAnywhere) {
     RC_ASSERT(result.high.value() > link.capacity);
     RC_ASSERT(std::abs(result.low.value() / link.capacity - 1) < 0.01);
   });
+}
+
+TEST(Search, TakesNoPlateauFromALinkThatSuffersUnderOverload) {
+  const SearchResult result = search_capacity({}, Link{.collapse = 0.04});
+  EXPECT_FALSE(result.plateau);
+  EXPECT_NEAR(result.low.value(), 100'000, 1'000);
+  EXPECT_GT(result.high.value(), 100'000);
 }
 
 TEST(Search, ConfirmsItsLowBoundWithAFullTrial) {

@@ -21,16 +21,13 @@ namespace {
 /// span.
 Seconds window_of(const Flow& flow, const Totals& totals, bool datagrams) {
   const Seconds sending = totals.sender.span.value_or(Seconds{});
-  Seconds receiving = totals.receiver.span.value_or(Seconds{});
-  // From the first of N arrivals to the last there are only N - 1 gaps.
-  if (const auto count = static_cast<double>(totals.received.messages);
-      datagrams && count > 1 && receiving > sending) {
-    receiving *= count / (count - 1);
-  }
-  const bool held_back =
-      !flow.rate && totals.sender.blocked_percent > 50 && flow.warmup > Seconds{};
+  const Seconds receiving = totals.receiver.span.value_or(Seconds{});
+  const bool held_back = totals.sender.blocked_percent > 50 && flow.warmup > Seconds{};
   const bool saw_it_all = totals.saw_tail && totals.lost() == 0 && receiving >= Seconds{0.1};
-  return held_back && saw_it_all ? receiving : std::max(sending, receiving);
+  if (receiving <= sending && !(held_back && saw_it_all)) return sending;
+  // From the first of N arrivals to the last there are only N - 1 gaps.
+  const auto count = static_cast<double>(totals.received.messages);
+  return datagrams && count > 1 ? receiving * count / (count - 1) : receiving;
 }
 
 void add_traffic(Metrics& metrics, const std::string& prefix, std::uint64_t messages,

@@ -91,7 +91,7 @@ void add_latency(Run& run, const std::optional<Run>& latency) {
   }
 }
 
-Fields verdict_of(const SearchResult& search) {
+Fields verdict_of(const SearchResult& search, const Sizes& sizes) {
   const auto verdict = [](std::string_view limit, std::string_view text) {
     return Fields{{"limit", limit}, {"text", text}};
   };
@@ -113,6 +113,10 @@ Fields verdict_of(const SearchResult& search) {
                        ? fmt::format("At the upper bound, {} of {} packets were lost.",
                                      format_count(trial->seen.lost), format_count(trial->seen.sent))
                        : "At the upper bound, the link fell behind and its queue grew.");
+  }
+  if (search.plateau) {
+    return verdict("link", fmt::format("However much it was overloaded, the link delivered {}.",
+                                       to_string(BitRate{*search.plateau * sizes.payload_bits})));
   }
   return verdict("unknown", "The search ended before it found a limit.");
 }
@@ -146,7 +150,7 @@ Run analyse_capacity(const SearchGoal& goal, const SearchResult& search, const R
   add_bound(run, "high", search.high, "no rate that was reached failed");
   add_latency(run, latency);
   add_trials(run, search.trials);
-  run.details["verdict"] = verdict_of(search);
+  run.details["verdict"] = verdict_of(search, Sizes{run.parameters});
   judge_search(run, search);
   return run;
 }

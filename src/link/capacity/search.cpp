@@ -12,6 +12,8 @@ constexpr double step_growth = 4;
 constexpr double largest_step = 0.5;
 /// A paced sender cannot quite hold the rate that it reaches flat out.
 constexpr double sender_margin = 0.05;
+/// A plateau is looked for only if the link can be overloaded by this much.
+constexpr double least_overload = 0.1;
 /// The search gives up below this share of the first trial's rate, or this many messages a trial.
 constexpr double floor_share = 1e-3;
 constexpr double least_messages = 10;
@@ -57,12 +59,46 @@ class Search {
       note_delivery(first);
       if (!guess_) guess_ = std::min(first.delivered(), ceiling_);
     }
-    if (first.seen.lost == first.seen.sent) floor_ = INFINITY;
+    if (first.seen.lost == first.seen.sent) {
+      floor_ = INFINITY;
+    } else if (saturated_at_) {
+      find_plateau(*saturated_at_, first.seen.held_back ? INFINITY : first.offered());
+    }
+  }
+
+  /// A trial just over the capacity cannot give a tight upper bound: token buckets and queues take
+  /// up a small excess for many seconds. The rate that comes out of a full link can.
+  void find_plateau(double about, double reachable) {
+    const double overload = std::min(1.0, std::min(ceiling_, reachable) / about - 1);
+    if (overload < least_overload) return;
+    const Seconds length = std::max(short_trial_, goal_.final_trial / 2);
+    const double tolerance = std::max(goal_.width / 2, 2 / (about * length.count()));
+    std::vector<double> seen;
+    for (const double share : {1.0, 0.5, 0.75}) {
+      const Trial full = trial(about * (1 + overload * share), length);
+      if (full.outcome == Outcome::passed) return;
+      if (full.seen.disturbed || full.outcome == Outcome::sender_short) continue;
+      const double delivered = full.delivered();
+      for (const double earlier : seen) {
+        if (std::abs(delivered / earlier - 1) <= tolerance)
+          return accept_plateau(std::max(delivered, earlier));
+      }
+      seen.push_back(delivered);
+    }
+  }
+
+  void accept_plateau(double delivered) {
+    result_.plateau = delivered;
+    saturated_at_ = delivered / (1 - goal_.loss);
+    result_.high = *saturated_at_ / (1 - goal_.width / 2);
+    result_.high_is_doubtful = false;
+    guess_ = *result_.high * (1 - goal_.width * 0.999);
   }
 
   [[nodiscard]] std::optional<SearchResult::End> ending() const {
     using End = SearchResult::End;
-    const auto& [end, low, high, doubtful, trials] = result_;
+    const std::optional<double> low = result_.low;
+    const std::optional<double> high = result_.high;
     if (low && high && is_narrow(*low, *high)) return End::narrow;
     if (low && *low >= ceiling_)
       return ceiling_ == goal_.ceiling ? End::at_ceiling : End::at_sender_limit;

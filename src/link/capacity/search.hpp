@@ -1,9 +1,10 @@
 /// Finds the highest rate that a link carries within a loss ratio. It knows nothing of sockets or
 /// clocks: trials are a function.
 ///
-/// An overloaded link delivers about its capacity, so one short flood gives a guess, and two long
-/// trials, just under and just over it, usually settle the matter. Where they do not, the search
-/// widens its steps fourfold until it has both bounds, and then bisects.
+/// An overloaded link delivers about its capacity, so one short flood gives a guess. If two further
+/// overloads of different sizes deliver the same rate, that plateau is the upper bound, and one
+/// full trial just under it usually ends the search. Otherwise the search widens its steps fourfold
+/// until it has both bounds, and then bisects.
 #pragma once
 
 #include <functional>
@@ -71,8 +72,10 @@ struct SearchResult {
   End end = End::narrow;
   /// Passed a trial of the final length.
   std::optional<double> low;
-  /// Failed.
+  /// Failed a trial, or lies just above the plateau.
   std::optional<double> high;
+  /// What the link delivered however much it was overloaded, if that was one rate.
+  std::optional<double> plateau;
   /// The trials that set `high` were all disturbed.
   bool high_is_doubtful = false;
   std::vector<Trial> trials;
