@@ -1,0 +1,90 @@
+"""`weir capacity` against real bottlenecks."""
+
+import pytest
+from harness import Background, measure, runs_of, wait_until, weir
+
+
+def settled(search, accept):
+    """A busy machine lowers what a link really carries, so a search may be tried again."""
+    for _ in range(4):
+        run = search()
+        if run["status"] == "valid" and accept(run):
+            break
+    return run
+
+
+def bounds(run, unit="frame_bits"):
+    return [run["metrics"].get(f"capacity_{end}_{unit}_per_second") for end in ("low", "high")]
+
+
+def near(run, rate):
+    return bounds(run) == [pytest.approx(rate, rel=0.01)] * 2
+
+
+@pytest.mark.parametrize("queue", ["64kb", "4mb"], ids=["drops", "holds the sender back"])
+def test_lands_within_one_percent_of_a_bottleneck(network, queue):
+    network.client.shape("20mbit", limit=queue)
+    run = settled(lambda: network.run("capacity", "--rate", "200M", "--seconds", 1),
+                  lambda run: near(run, 20e6))
+    assert near(run, 20e6), run["trials"]
+    low, high = bounds(run, "bits")
+    assert high * 0.995 <= low < high
+    assert low == pytest.approx(bounds(run)[0] * 1472 / 1514)
+    assert run["verdict"]["limit"] == "link"
+    assert run["metrics"]["rtt_p50_ns"] > 0
+    assert any(
+        trial["rate_bits_per_second"] == low and trial["seconds"] == 1 and not trial["lost_packets"]
+        for trial in run["trials"]
+    )
+    assert max(trial["rate_bits_per_second"] for trial in run["trials"]) <= 200e6 * 1.000001
+
+
+def test_allowed_loss_raises_the_rate_of_a_bottleneck_on_the_way_back(routed_network):
+    routed_network.router.shape("10mbit", burst="16kb", limit="16kb", interface="to-near")
+    options = ["--reverse", "--rate", "100M", "--seconds", 1, "--size", 500, "--loss", "20%"]
+    run = settled(lambda: routed_network.run("capacity", *options), lambda run: near(run, 12.5e6))
+    assert near(run, 12.5e6), run["trials"]
+
+
+def test_a_link_that_carries_the_highest_rate_allowed_gets_no_upper_bound(network):
+    run = settled(lambda: network.run("capacity", "--rate", "5M", "--seconds", 0.3),
+                  lambda run: run["verdict"]["limit"] == "rate")
+    assert bounds(run, "bits") == [pytest.approx(5e6), None]
+    assert "capacity_high_bits_per_second" in run["absent"]
+
+
+def test_says_when_the_sender_is_the_limit():
+    # On loopback the receiver only has to keep up, and may lose up to half.
+    [run] = measure("capacity", "--size", 64, "--seconds", 0.2, "--loss", "50%", "--rate", "1T")
+    assert run["verdict"]["limit"] == "sender"
+    assert bounds(run)[1] is None
+    assert run["parameters"]["offload"] is False
+
+
+def test_loss_at_every_rate_gives_no_capacity(network):
+    network.server.rule("input", "meta l4proto udp numgen inc mod 5 == 0", "drop")
+    run = network.run("capacity", "--rate", "2M", "--seconds", 0.2)
+    assert run["status"] == "invalid"
+    assert bounds(run)[0] is None
+
+
+def test_ctrl_c_keeps_the_trials_so_far(network):
+    options = [*network.target(), "--rate", "1M", "--size", 100, "--seconds", 20, "--json"]
+    with Background("capacity", *options, prefix=network.client.prefix) as client:
+        wait_until(lambda: network.service.stderr().count("served") >= 2, "two trials have ended")
+        [run] = runs_of(client.interrupt())
+    assert run["cut_short"] and run["status"] == "invalid"
+    assert run["trials"] and bounds(run)[0] is None
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["--transport", "tcp"], "loses nothing"),
+    (["--offload"], "no packets would exist"),
+    (["--loss", "100%"], "--loss"),
+    (["--count", "10"], "--count"),
+    (["--width", "0"], "--width"),
+])
+def test_refuses_what_it_cannot_search(arguments, cause):
+    done = weir("capacity", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr

@@ -1,0 +1,63 @@
+"""Runs the examples in the README and docs/, and checks their links.
+
+The `sh` blocks of a page run in order in one scratch folder. A `toml` block that opens with
+`# NAME.toml` is saved under that name first. `cpp` blocks must be quotes from examples/, which CTest
+builds and runs. `text` blocks hold output, and commands that need another host or take minutes.
+"""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+from harness import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+# Status 1 is an invalid run, which a busy machine can always cause.
+PRELUDE = """set -eo pipefail
+weir() { command weir "$@" || [ $? = 1 ]; }
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+@every_page
+def test_shell_examples_run(page, tmp_path):
+    for block in blocks(page, "toml"):
+        if name := re.match(r"# (\S+\.toml)\n", block):
+            (tmp_path / name[1]).write_text(block)
+    environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+    with open(tmp_path / ".log", "w+") as log:
+        shell = subprocess.Popen(["bash", "-xc", PRELUDE + "\n".join(blocks(page, "sh"))],
+                                 cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL,
+                                 stdout=log, stderr=log, start_new_session=True)
+        try:
+            status = shell.wait(240)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+        log.seek(0)
+        assert status == 0, log.read()[-3000:]
+
+
+@every_page
+def test_cpp_examples_are_quotes_from_programs_that_run(page):
+    def squeeze(text):
+        return " ".join(text.split())
+
+    programs = [squeeze(path.read_text()) for path in (ROOT / "examples").glob("*.cpp")]
+    for block in blocks(page, "cpp"):
+        assert any(squeeze(block) in program for program in programs), block
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```$|`[^`\n]*`", "", page.read_text(), flags=re.M | re.S)
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+        assert (page.parent / target).exists(), target

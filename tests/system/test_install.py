@@ -1,0 +1,61 @@
+"""The installed tree works where it is moved to, and the build tree keeps to its own library."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, weir
+
+pytestmark = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
+                                reason="a consumer would need the sanitiser's flags")
+EXAMPLE = ROOT / "examples" / "paced_calls.cpp"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def test_the_command_finds_its_library(prefix):
+    assert re.search(rf"libweir\S* => {prefix}/", run("ldd", prefix / "bin" / "weir"))
+    assert run(prefix / "bin" / "weir", "--version") == weir("--version").stdout
+
+
+def test_the_build_tree_ignores_an_installed_library(prefix):
+    libraries = run("ldd", BUILD / "bin" / "weir", env={**os.environ, "LD_LIBRARY_PATH": prefix / "lib"})
+    assert re.search(rf"libweir\S* => {BUILD}/", libraries)
+
+
+def test_a_cmake_project_builds_against_it(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(consumer CXX)
+        find_package(weir REQUIRED)
+        add_executable(consumer "{EXAMPLE}")
+        target_link_libraries(consumer weir::weir)""")
+    run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert "p99: " in run(tmp_path / "consumer")
+
+
+def test_pkg_config_builds_against_it(prefix, tmp_path):
+    environment = {**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig",
+                   "LD_LIBRARY_PATH": prefix / "lib"}
+    flags = run("pkg-config", "--cflags", "--libs", "weir", env=environment).split()
+    run("g++", "-std=c++20", EXAMPLE, "-o", tmp_path / "consumer", *flags)
+    assert "p99: " in run(tmp_path / "consumer", env=environment)
+
+
+def test_public_headers_need_no_other_library(prefix):
+    for header in (prefix / "include" / "weir").glob("*.hpp"):
+        for name in re.findall(r"^#include [<\"](.*)[>\"]", header.read_text(), re.M):
+            assert name.startswith("weir/") or not re.search(r"[./]", name), (header.name, name)
