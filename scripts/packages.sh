@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034
 base_packages=(
   cmake g++ ninja-build pkg-config
-  libboost-dev libcli11-dev libfmt-dev libmnl-dev libsodium-dev rapidjson-dev
+  libboost-dev libcli11-dev libfmt-dev libjs-chart.js libmnl-dev libsodium-dev rapidjson-dev
 )
 
 # To test and lint them.
@@ -13,6 +13,7 @@ base_packages=(
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema python3-pytest
   ethtool iproute2 nftables time util-linux
+  chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck
 )
 

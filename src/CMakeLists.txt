@@ -22,6 +22,8 @@ set_target_properties(weir PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+include(${PROJECT_SOURCE_DIR}/cmake/page_assets.cmake)
+weir_embed_page_assets(weir)
 
 # Every result records how Weir was built. Characters that a definition cannot hold become spaces.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)

@@ -42,6 +42,10 @@ struct NamedResult {
   Result result;
 };
 
+/// Reads each path with Keep::figures, and labels it by its name. A folder of files from several
+/// systems gives an input for each.
+std::vector<NamedResult> load_inputs(std::span<const std::filesystem::path> paths);
+
 /// One self-contained page.
 std::string to_html(std::span<const NamedResult> inputs);
 /// The same report with tables in place of charts, in GitHub's Markdown.

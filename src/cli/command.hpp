@@ -32,5 +32,6 @@ std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> env_command();
+std::unique_ptr<Command> report_command();
 
 }  // namespace weir::cli

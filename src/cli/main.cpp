@@ -30,6 +30,16 @@ class CommandLine final : public Arguments {
         throw InputError(name + ": " + error.what());
       }
     };
+    if (placeholder.ends_with("...")) {
+      const auto set_each = [set_or_explain](const std::vector<std::string>& all) {
+        for (const std::string& typed : all) set_or_explain(typed);
+      };
+      app_->add_option_function<std::vector<std::string>>(names, set_each, help)
+          ->type_name(placeholder.substr(0, placeholder.size() - 3))
+          ->allow_extra_args(!name.starts_with('-'))
+          ->group(group_);
+      return;
+    }
     app_->add_option_function<std::string>(names, set_or_explain, help)
         ->type_name(placeholder)
         ->multi_option_policy(name.starts_with('-') ? CLI::MultiOptionPolicy::TakeLast
@@ -60,7 +70,7 @@ Exit run(int argc, char** argv) {
 
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
   for (const auto make :
-       {throughput_command, latency_command, capacity_command, serve_command, env_command}) {
+       {throughput_command, latency_command, capacity_command, serve_command, env_command, report_command}) {
     std::unique_ptr<Command> command = make();
     const Command::Help help = command->help();
     CLI::App* parser =

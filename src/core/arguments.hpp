@@ -18,7 +18,8 @@ class Arguments {
 
   /// The help heading of the options that follow.
   virtual void group(std::string heading) = 0;
-  /// `names` is like "-s,--size", or a bare word for a positional argument.
+  /// `names` is like "-s,--size", or a bare word for a positional argument. If `placeholder` ends
+  /// in "...", a command line may give it many times, and `set` gets each value.
   virtual void option(const std::string& names, const std::string& placeholder,
                       const std::string& help, Setter set) = 0;
   virtual void flag(const std::string& names, const std::string& help,

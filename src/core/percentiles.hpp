@@ -10,6 +10,11 @@ struct NamedPercentile {
   /// As in the key `rtt_p99_9_ns`.
   std::string_view name;
   double percent;
+
+  /// With so few samples none lies beyond it.
+  [[nodiscard]] constexpr bool is_only_maximum(double samples) const {
+    return percent > 50 && samples * (100 - percent) < 99.999;
+  }
 };
 
 inline constexpr std::array<NamedPercentile, 5> reported_percentiles{

@@ -48,9 +48,9 @@ std::string percentile_table(const Run& run, Unit unit) {
                 fmt::format("{:>20}{:>26}{}", unit.number(value), unit.number(value / 2), remark));
   };
   add("min", "min");
-  for (const auto& [name, percent] : reported_percentiles) {
-    const bool too_few = percent > 50 && replies * (100 - percent) < 99.999;
-    add(fmt::format("p{}", percent), name, too_few ? "  (too few samples to tell from max)" : "");
+  for (const NamedPercentile& one : reported_percentiles) {
+    add(fmt::format("p{}", one.percent), one.name,
+        one.is_only_maximum(replies) ? "  (too few samples to tell from max)" : "");
   }
   add("max", "max");
   return text;

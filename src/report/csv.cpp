@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "report/command_line.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 
@@ -109,13 +110,14 @@ std::string to_csv(std::span<const NamedResult> inputs) {
   const std::vector<Columns> parts = columns_of(inputs);
   std::string csv = "input,kind,name,repeat,status";
   for (const Columns& part : parts) csv += part.heading();
-  csv += ",notes\r\n";
+  csv += ",notes,command\r\n";
   for (const NamedResult& input : inputs) {
     for (const Run& run : input.result.runs) {
       csv += fmt::format("{},{},{},{},{}", text_field(input.label), text_field(run.kind),
                          text_field(run.name), run.repeat, to_string(run.status));
       for (const Columns& part : parts) part.write(run, csv);
-      csv += ',' + text_field(fmt::to_string(fmt::join(run.notes, " "))) + "\r\n";
+      csv += ',' + text_field(fmt::to_string(fmt::join(run.notes, " ")));
+      csv += ',' + text_field(report::command_line(run)) + "\r\n";
     }
   }
   return csv;

@@ -5,18 +5,23 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <map>
 
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
 #include "report/document.hpp"
+#include "report/environment_rows.hpp"
 #include "report/google_benchmark.hpp"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t max_systems = 64;
 
 Result load_file(const fs::path& path, Keep keep) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -36,14 +41,15 @@ Result load_file(const fs::path& path, Keep keep) {
   }
 }
 
+bool is_json(const fs::path& path) { return strcasecmp(path.extension().c_str(), ".json") == 0; }
+
 /// In order of name. Hidden ones are drafts, or an editor's.
 std::vector<fs::path> json_files_in(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (strcasecmp(path.extension().c_str(), ".json") == 0 &&
-        !path.filename().native().starts_with('.')) {
+    if (is_json(path) && !path.filename().native().starts_with('.')) {
       files.push_back(path);
     }
   }
@@ -59,34 +65,91 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+void absorb(Result& all, Result part) {
+  const Value* server = part.environment.find("server");
+  if (server != nullptr && all.environment.find("server") == nullptr) {
+    all.environment["server"] = *server;
+  }
+  std::ranges::move(part.runs, std::back_inserter(all.runs));
+}
+
 Result load_sweep(const fs::path& folder, Keep keep) {
   if (is_there(folder / "result.json")) return load_file(folder / "result.json", keep);
   Result all = load_file(folder / "environment.json", keep);
   if (!is_there(folder / "cells")) return all;
-  for (const fs::path& path : json_files_in(folder / "cells")) {
-    Result cell = load_file(path, keep);
-    const Value* server = cell.environment.find("server");
-    if (server != nullptr && all.environment.find("server") == nullptr) {
-      all.environment["server"] = *server;
-    }
-    std::ranges::move(cell.runs, std::back_inserter(all.runs));
-  }
+  for (const fs::path& path : json_files_in(folder / "cells")) absorb(all, load_file(path, keep));
   return all;
+}
+
+/// Runs from different systems must not pass for repeats, so each system gets its own result. Its
+/// label is the name of its first file.
+std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
+  std::vector<NamedResult> systems;
+  for (const fs::path& file : json_files_in(folder)) {
+    Result one = load_file(file, keep);
+    const auto same = std::ranges::find_if(systems, [&](const NamedResult& system) {
+      const std::array both{&system.result.environment, &std::as_const(one.environment)};
+      return report::environment_differences(both).empty();
+    });
+    if (same != systems.end()) {
+      absorb(same->result, std::move(one));
+    } else if (systems.size() < max_systems) {
+      systems.push_back({file.stem(), std::move(one)});
+    } else {
+      throw InputError(
+          fmt::format("{}: its files are from more than {} systems", folder.string(), max_systems));
+    }
+  }
+  if (systems.empty()) throw InputError(fmt::format("{}: it has no .json files", folder.string()));
+  return systems;
+}
+
+std::vector<NamedResult> load_path(const fs::path& path, Keep keep) {
+  std::vector<NamedResult> found;
+  if (std::error_code ignored; !fs::is_directory(path, ignored)) {
+    found.push_back({"", load_file(path, keep)});
+  } else if (is_there(path / "cells") ||
+             (is_there(path / "plan.toml") && is_there(path / "environment.json"))) {
+    found.push_back({"", load_sweep(path, keep)});
+  } else {
+    found = load_by_system(path, keep);
+  }
+  return found;
+}
+
+std::string short_name(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path full = fs::absolute(path, ignored).lexically_normal();
+  if (!full.has_filename()) return full.parent_path().filename();
+  return is_json(full) ? full.stem() : full.filename();
 }
 
 }  // namespace
 
 Result load_result(const fs::path& path, Keep keep) {
-  std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return load_file(path, keep);
-  if (is_there(path / "cells") || is_there(path / "plan.toml")) return load_sweep(path, keep);
-  Result all;
-  for (const fs::path& file : json_files_in(path)) {
-    Result one = load_file(file, keep);
-    if (all.environment.empty()) all.environment = std::move(one.environment);
-    std::ranges::move(one.runs, std::back_inserter(all.runs));
+  std::vector<NamedResult> found = load_path(path, keep);
+  if (found.size() > 1) {
+    throw InputError(fmt::format("{}: {} and {} were taken on systems that differ; read each alone",
+                                 path.string(), found[0].label, found[1].label));
   }
-  return all;
+  return std::move(found.front().result);
+}
+
+std::vector<NamedResult> load_inputs(std::span<const fs::path> paths) {
+  std::map<std::string, int> uses;
+  for (const fs::path& path : paths) ++uses[short_name(path)];
+  std::map<std::string, int> given;
+  std::vector<NamedResult> inputs;
+  for (const fs::path& path : paths) {
+    std::string label = uses[short_name(path)] == 1 ? short_name(path) : path.string();
+    if (const int times = ++given[label]; times > 1) label += fmt::format(" ({})", times);
+    std::vector<NamedResult> found = load_path(path, Keep::figures);
+    for (NamedResult& one : found) {
+      one.label = found.size() == 1 ? label : label + '/' + one.label;
+      inputs.push_back(std::move(one));
+    }
+  }
+  return inputs;
 }
 
 }  // namespace weir

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include <weir/report.hpp>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "core/printable.hpp"
+
+namespace weir::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Render = std::string (*)(std::span<const NamedResult>);
+
+Render format_of(const fs::path& file) {
+  std::string ending = file.extension();
+  for (char& letter : ending) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  if (ending == ".html" || ending == ".htm") return to_html;
+  if (ending == ".md" || ending == ".markdown") return to_markdown;
+  if (ending == ".csv") return to_csv;
+  throw InputError(fmt::format("\"{}\" does not end in .html, .md or .csv", file.string()));
+}
+
+/// A run that lacks what its kind's view needs is shown as a list of its metrics.
+std::string console_view(Run run) {
+  Result one;
+  one.runs.push_back(std::move(run));
+  try {
+    return to_console(one);
+  } catch (const InputError&) {
+    one.runs.front().kind.clear();
+    return to_console(one);
+  }
+}
+
+void show(std::vector<NamedResult> inputs) {
+  std::string text;
+  for (auto& [label, result] : inputs) {
+    if (inputs.size() > 1) text += fmt::format("== {}\n\n", printable(label));
+    for (Run& run : result.runs) text += console_view(std::move(run)) + '\n';
+    if (result.runs.empty()) text += "There are no runs.\n\n";
+  }
+  text.pop_back();
+  print(text);
+}
+
+class Report final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"report", "Turn results into a page, Markdown or CSV",
+            "  weir report result.json\n"
+            "  weir report results/ --out report.html --out report.md\n"
+            "  weir report before/ after/ --out both.html"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.option("input", "PATH...",
+                     "Result files or folders, or Google Benchmark's JSON; shown side by side",
+                     [this](const std::string& typed) { inputs_.emplace_back(typed); });
+    arguments.option(
+        "--out", "FILE...", "Write FILE.html, FILE.md or FILE.csv; may be repeated",
+        [this](const std::string& typed) { outputs_.emplace_back(typed, format_of(typed)); });
+  }
+
+  Exit run() override {
+    if (inputs_.empty()) throw InputError("give a result file or folder; see --help");
+    for (const auto& [file, render] : outputs_) check_output(file);
+    std::vector<NamedResult> inputs = load_inputs(inputs_);
+    for (const auto& [file, render] : outputs_) write_file(file, render(inputs));
+    if (outputs_.empty()) show(std::move(inputs));
+    return Exit::valid;
+  }
+
+ private:
+  void check_output(const fs::path& file) const {
+    check_writable(file);
+    for (const fs::path& input : inputs_) {
+      if (std::error_code ignored; fs::equivalent(input, file, ignored)) {
+        throw InputError(fmt::format("\"{}\" is an input, and would be lost", file.string()));
+      }
+    }
+  }
+
+  std::vector<fs::path> inputs_;
+  std::vector<std::pair<fs::path, Render>> outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> report_command() { return std::make_unique<Report>(); }
+
+}  // namespace weir::cli

@@ -1,0 +1,13 @@
+/// The command that reproduces a run, as it is typed.
+#pragma once
+
+#include <string>
+
+#include <weir/run.hpp>
+
+namespace weir::report {
+
+/// One line, quoted for a shell; empty if the run has no command.
+std::string command_line(const Run& run);
+
+}  // namespace weir::report

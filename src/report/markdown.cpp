@@ -1,0 +1,120 @@
+// The report in GitHub's Markdown. Users' text appears only in table cells, after a heading's
+// marks and in fenced blocks, so it can never begin a block of its own.
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "report/environment_node.hpp"
+#include "report/model/report.hpp"
+#include "report/one_line.hpp"
+
+namespace weir {
+namespace report {
+namespace {
+
+bool is_markup(std::string_view text, std::size_t at) {
+  const auto is_letter = [&](std::size_t index) {
+    return index < text.size() && std::isalnum(static_cast<unsigned char>(text[index])) != 0;
+  };
+  switch (text[at]) {
+    case '_':
+      return !is_letter(at - 1) || !is_letter(at + 1);
+    case ':':  // This and the next would make a link.
+      return text.substr(at).starts_with("://");
+    case '.':
+      return text.substr(0, at).ends_with("www");
+    default:
+      return std::string_view{"\\`*[]|~$#"}.find(text[at]) != std::string_view::npos;
+  }
+}
+
+std::string escaped(std::string_view raw) {
+  const std::string text = one_line(raw);
+  std::string safe;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '<' || text[at] == '>' || text[at] == '&') {
+      safe += text[at] == '<' ? "&lt;" : text[at] == '>' ? "&gt;" : "&amp;";
+      continue;
+    }
+    if (is_markup(text, at)) safe += '\\';
+    safe += text[at];
+  }
+  return safe;
+}
+
+std::string text_of(const Cell& cell) {
+  if (cell.text.empty()) return "–";
+  return cell.spread.empty() ? escaped(cell.text) : escaped(cell.text) + ' ' + cell.spread;
+}
+
+/// No line of it can close the fence: a command that begins with a backtick is quoted.
+void write_commands(std::string& out, const Table& table) {
+  out += "```sh\n";
+  for (const Table::Row& row : table.rows) {
+    out += fmt::format("# {}\n{}\n", one_line(row.cells.front().text),
+                       one_line(row.cells.back().text));
+  }
+  out += "```\n\n";
+}
+
+void write_table(std::string& out, const Table& table) {
+  if (!table.title.empty()) out += fmt::format("### {}\n\n", escaped(table.title));
+  if (table.columns.back().content == Table::Content::command) return write_commands(out, table);
+  const bool has_notes =
+      std::ranges::any_of(table.rows, [](const Table::Row& row) { return !row.notes.empty(); });
+  std::string rule;
+  for (const Table::Column& column : table.columns) {
+    out += "| " + escaped(column.name) + ' ';
+    rule += column.content == Table::Content::figure ? "|--:" : "|---";
+  }
+  out += has_notes ? "| Notes |\n" + rule + "|---|\n" : "|\n" + rule + "|\n";
+  for (const Table::Row& row : table.rows) {
+    for (std::size_t index = 0; index < table.columns.size(); ++index) {
+      out += "| ";
+      out += index < row.cells.size() ? text_of(row.cells[index]) : "the same";
+      if (index == 0 && !row.mark.empty()) out += fmt::format(" **({})**", row.mark);
+      out += ' ';
+    }
+    if (has_notes) out += "| " + escaped(join_known(row.notes, " ")) + ' ';
+    out += "|\n";
+  }
+  out += '\n';
+}
+
+Table headline_table(const std::vector<Headline>& headlines) {
+  const bool has_inputs = !headlines.front().figures.front().input.empty();
+  Table table{
+      .columns = {{"Headline"}, {"Figure", Table::Content::figure}, {"Details"}, {"Measured on"}}};
+  if (has_inputs) table.columns.insert(table.columns.begin() + 1, {"Input"});
+  for (const Headline& headline : headlines) {
+    for (const Headline::Figure& figure : headline.figures) {
+      std::vector<Cell> cells{{headline.title}, figure.value, {figure.beside}, {join_known({figure.conditions, figure.basis}, "; ")}};
+      if (has_inputs) cells.insert(cells.begin() + 1, {figure.input});
+      table.rows.push_back({std::move(cells)});
+    }
+  }
+  return table;
+}
+
+std::string markdown_of(const Report& report) {
+  std::string out =
+      fmt::format("# Performance report: {}\n\n{}\n\n", escaped(report.title), report.summary);
+  if (!report.headlines.empty()) write_table(out, headline_table(report.headlines));
+  for (const Section& section : report.sections) {
+    out += fmt::format("## {}\n\n", escaped(section.title));
+    if (!section.introduction.empty()) out += escaped(section.introduction) + "\n\n";
+    for (const Table& table : section.tables) write_table(out, table);
+  }
+  return out + "---\n\n" + report.key + '\n';
+}
+
+}  // namespace
+}  // namespace report
+
+std::string to_markdown(std::span<const NamedResult> inputs) {
+  return report::markdown_of(report::build_report(inputs));
+}
+
+}  // namespace weir

@@ -1,0 +1,146 @@
+#include "report/model/measurement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "report/json.hpp"
+
+namespace weir::report {
+namespace {
+
+Measurement measurement_of(Repeats repeats) {
+  const Run* best = *std::ranges::min_element(repeats.runs, {}, &Run::status);
+  return {.name = best->name,
+          .repeats = std::move(repeats),
+          .status = best->status,
+          .run = best,
+          .settings = settings_of(*best)};
+}
+
+/// Outside a sweep a name does not tell everything, such as the host or the batch, and runs that
+/// differ in those are not repeats.
+std::vector<Measurement> split_unlike(const Repeats& repeats) {
+  std::vector<Repeats> parts;
+  std::unordered_map<std::string, std::size_t> positions;
+  for (const Run* run : repeats.runs) {
+    const bool name_tells = repeats.runs.size() == 1 || run->details.find("cell") != nullptr;
+    const auto [position, is_new] =
+        positions.try_emplace(name_tells ? "" : json::write(run->parameters), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[position->second].runs.push_back(run);
+  }
+  std::vector<Measurement> found;
+  found.reserve(parts.size());
+  for (Repeats& part : parts) found.push_back(measurement_of(std::move(part)));
+  if (found.size() == 1) return found;
+
+  std::vector<Settings> settings(found.size());
+  std::ranges::transform(found, settings.begin(), &Measurement::settings);
+  const std::vector<std::string> labels = contrast(settings).labels;
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    if (!labels[index].empty()) found[index].name += fmt::format(" ({})", labels[index]);
+  }
+  return found;
+}
+
+/// "received_bits_per_second" has "received_low_bits_per_second" and "received_high_...".
+std::optional<Interval> own_interval(const Run& run, std::string_view metric) {
+  const std::size_t split = metric.find('_');
+  if (split == std::string_view::npos) return std::nullopt;
+  const auto bound = [&](std::string_view which) {
+    std::string key{metric};
+    return run.metrics.number(key.insert(split, which));
+  };
+  const auto low = bound("_low");
+  const auto high = low ? bound("_high") : std::nullopt;
+  return low && high ? std::optional{Interval{*low, *high}} : std::nullopt;
+}
+
+}  // namespace
+
+std::string Measurement::label() const {
+  return input_label.empty() ? name : fmt::format("{}: {}", input_label, name);
+}
+
+std::optional<Estimate> Measurement::estimate(std::string_view metric) const {
+  std::optional<Estimate> found = repeats.estimate(metric);
+  if (!found || !std::isfinite(found->mean)) return std::nullopt;
+  if (found->count == 1) found->interval = own_interval(*run, metric);
+  return found;
+}
+
+std::optional<double> Measurement::mean(
+    const std::function<std::optional<double>(const Run&)>& figure) const {
+  std::vector<double> values;
+  for (const Run* one : repeats.runs) {
+    if (one->status != status || status == Status::failed) continue;
+    if (const std::optional<double> value = figure(*one)) values.push_back(*value);
+  }
+  if (values.empty() || !std::isfinite(weir::mean(values))) return std::nullopt;
+  return weir::mean(values);
+}
+
+Cell Measurement::cell(std::string_view metric) const {
+  const Unit unit = unit_of(metric);
+  if (const auto found = estimate(metric)) {
+    return {format(found->mean, unit), format_spread(*found, unit)};
+  }
+  if (const auto doubtful = mean([&](const Run& one) { return one.metrics.number(metric); })) {
+    return {format(*doubtful, unit)};
+  }
+  const std::string* reason = run->metrics.absent().find(metric);
+  return {.why_absent = reason != nullptr ? *reason : ""};
+}
+
+std::size_t Measurement::count(Status of) const {
+  return static_cast<std::size_t>(std::ranges::count(repeats.runs, of, &Run::status));
+}
+
+std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs) {
+  std::vector<std::vector<Measurement>> namesakes;
+  std::map<std::pair<std::string_view, std::string_view>, std::size_t> positions;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    for (const Repeats& repeats : group_repeats(inputs[input].result.runs)) {
+      const Run& first = *repeats.runs.front();
+      const auto [position, is_new] =
+          positions.try_emplace({first.kind, first.name}, namesakes.size());
+      if (is_new) namesakes.emplace_back();
+      for (Measurement& one : split_unlike(repeats)) {
+        one.input = input;
+        if (inputs.size() > 1) one.input_label = inputs[input].label;
+        namesakes[position->second].push_back(std::move(one));
+      }
+    }
+  }
+  std::vector<Measurement> all;
+  for (auto& group : namesakes) std::ranges::move(group, std::back_inserter(all));
+  return all;
+}
+
+Measurements select(const Measurements& all,
+                    const std::function<bool(const Measurement&)>& wanted) {
+  Measurements found;
+  for (const Measurement* one : all) {
+    if (wanted(*one)) found.push_back(one);
+  }
+  return found;
+}
+
+std::vector<std::pair<std::string, Measurements>> group_by(
+    const Measurements& all, const std::function<std::string(const Measurement&)>& key) {
+  std::vector<std::pair<std::string, Measurements>> groups;
+  std::unordered_map<std::string, std::size_t> positions;
+  for (const Measurement* one : all) {
+    const auto [position, is_new] = positions.try_emplace(key(*one), groups.size());
+    if (is_new) groups.emplace_back(position->first, Measurements{});
+    groups[position->second].second.push_back(one);
+  }
+  return groups;
+}
+
+}  // namespace weir::report

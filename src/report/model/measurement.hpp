@@ -1,0 +1,53 @@
+/// The unit that a report shows: the repeats of one thing, within one input.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weir/summary.hpp>
+
+#include "report/model/report.hpp"
+#include "report/model/settings.hpp"
+
+namespace weir::report {
+
+struct Measurement {
+  /// The runs' name, and what sets them apart from others of that name.
+  std::string name;
+  std::size_t input = 0;
+  /// Empty in a report of one input.
+  std::string_view input_label;
+  Repeats repeats;
+  /// The best of any run.
+  Status status = Status::failed;
+  /// The first run of that status, which speaks for all.
+  const Run* run = nullptr;
+  Settings settings;
+
+  [[nodiscard]] bool is_valid() const { return status == Status::valid; }
+  /// The name, and the input if there are several.
+  [[nodiscard]] std::string label() const;
+  /// Over the valid runs. A lone run gives its own interval, if it has one.
+  [[nodiscard]] std::optional<Estimate> estimate(std::string_view metric) const;
+  /// The mean over the runs of this status, so that an invalid measurement's figures can be shown.
+  [[nodiscard]] std::optional<double> mean(
+      const std::function<std::optional<double>(const Run&)>& figure) const;
+  [[nodiscard]] Cell cell(std::string_view metric) const;
+  [[nodiscard]] std::size_t count(Status of) const;
+};
+
+using Measurements = std::vector<const Measurement*>;
+
+/// Those of one kind and name are next to each other, whichever input they are from. They point
+/// into `inputs`.
+std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs);
+
+Measurements select(const Measurements& all, const std::function<bool(const Measurement&)>& wanted);
+
+/// Split by `key`, in the order in which each first appears.
+std::vector<std::pair<std::string, Measurements>> group_by(
+    const Measurements& all, const std::function<std::string(const Measurement&)>& key);
+
+}  // namespace weir::report

@@ -1,0 +1,80 @@
+#include "report/model/quantity.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+namespace weir::report {
+namespace {
+
+/// Whole numbers are exact, and others keep at least four digits.
+std::string format_plain(double value) {
+  const double size = std::abs(value);
+  if (size >= 1e18 || (size < 1000 && size != std::round(size)))
+    return fmt::format("{:.4g}", value);
+  return (value < 0 ? "-" : "") + format_count(static_cast<std::uint64_t>(std::round(size)));
+}
+
+}  // namespace
+
+Unit unit_of(std::string_view key) {
+  static constexpr std::array<std::pair<std::string_view, Unit>, 6> endings{
+      {{"_bits_per_second", Unit::bit_rate},
+       {"_packets_per_second", Unit::packet_rate},
+       {"_ns", Unit::nanoseconds},
+       {"_seconds", Unit::seconds},
+       {"_percent", Unit::percent},
+       {"_packets", Unit::count}}};
+  for (const auto& [ending, unit] : endings) {
+    if (key.ends_with(ending) || key == ending.substr(1)) return unit;
+  }
+  return Unit::plain;
+}
+
+std::string format(double value, Unit unit) {
+  if (!(std::abs(value) < 1e18)) return fmt::format("{:.4g}", value);
+  switch (unit) {
+    case Unit::size:
+      return value >= 0 && value == std::round(value)
+                 ? format_size(static_cast<std::uint64_t>(value))
+                 : format_plain(value) + " B";
+    case Unit::bit_rate:
+      return to_string(BitRate{value});
+    case Unit::packet_rate:
+      return to_string(MessageRate{value});
+    case Unit::nanoseconds:
+      return to_string(Seconds{value * 1e-9});
+    case Unit::seconds:
+      return to_string(Seconds{value});
+    case Unit::percent:
+      return format_percent(value);
+    case Unit::plain:
+    case Unit::count:
+      break;
+  }
+  return format_plain(value);
+}
+
+std::string format_spread(const Estimate& estimate, Unit unit) {
+  if (!estimate.interval) return "";
+  const double margin = estimate.interval->high - estimate.mean;
+  if (!(margin > 0) || !std::isfinite(margin)) return "";
+  const double size = std::abs(estimate.mean);
+  if (unit == Unit::percent) {
+    const double points = std::max(margin, size / 1000);
+    return points < 10 ? fmt::format("±{:.2g} pp", points) : fmt::format("±{:.0f} pp", points);
+  }
+  const double percent = 100 * margin / size;
+  if (percent >= 1000) return "±" + format(margin, unit);
+  return fmt::format("±{:.{}f}%", std::max(percent, 0.1), percent < 9.95 ? 1 : 0);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace weir::report

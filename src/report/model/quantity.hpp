@@ -1,0 +1,24 @@
+/// Figures as a report prints them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <weir/summary.hpp>
+
+namespace weir::report {
+
+enum class Unit { plain, count, size, bit_rate, packet_rate, nanoseconds, seconds, percent };
+
+/// From the ending of a metric's key; plain if that is not known.
+Unit unit_of(std::string_view key);
+
+std::string format(double value, Unit unit);
+
+/// "±1.2%", or in the figure's own unit where a share of it would mislead; empty with no interval.
+std::string format_spread(const Estimate& estimate, Unit unit);
+
+/// "1 run", "1,200 runs".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace weir::report

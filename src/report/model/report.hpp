@@ -1,0 +1,141 @@
+/// A report as plain data. Views fill it in, and the page and the Markdown both show it. All text
+/// in it is raw: escaping is for those who render it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weir/report.hpp>
+#include <weir/statistics.hpp>
+
+#include "report/model/quantity.hpp"
+
+namespace weir::report {
+
+struct Cell {
+  /// Empty for a figure that is absent.
+  std::string text;
+  /// A figure's interval: "±1.2%".
+  std::string spread;
+  std::string why_absent;
+};
+
+struct Headline {
+  struct Figure {
+    /// Empty in a report of one input.
+    std::string input;
+    Cell value;
+    /// Other figures of the same measurement.
+    std::string beside;
+    /// What it was measured on.
+    std::string conditions;
+    /// "mean of 3 runs, best of 4 settings".
+    std::string basis;
+  };
+
+  std::string title;
+  /// One for each input that tried to measure it.
+  std::vector<Figure> figures;
+};
+
+struct Table {
+  enum class Content { text, figure, command };
+
+  struct Column {
+    std::string name;
+    Content content = Content::text;
+  };
+
+  struct Row {
+    /// If there are fewer than columns, the last one holds for the rest.
+    std::vector<Cell> cells;
+    /// Of the figures shown.
+    Status status = Status::valid;
+    /// "invalid", "1 of 3 failed".
+    std::string mark;
+    std::vector<std::string> notes;
+  };
+
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<Row> rows;
+};
+
+struct LineChart {
+  struct Tick {
+    double value = 0;
+    std::string text;
+  };
+
+  struct Axis {
+    std::string title;
+    Unit unit = Unit::plain;
+    bool logarithmic = false;
+    /// If empty, round values are chosen.
+    std::vector<Tick> ticks;
+  };
+
+  struct Point {
+    double x = 0;
+    double y = 0;
+    std::optional<Interval> interval;
+    std::string text;
+  };
+
+  struct Series {
+    std::string label;
+    std::size_t input = 0;
+    std::vector<Point> points;
+  };
+
+  std::string title;
+  std::string caption;
+  Axis x;
+  Axis y;
+  std::vector<Series> series;
+};
+
+struct BarChart {
+  struct Bar {
+    std::string label;
+    /// One for each of `parts`.
+    std::vector<std::optional<double>> lengths;
+    std::string text;
+  };
+
+  std::string title;
+  std::string caption;
+  /// The names of a bar's parts, which lie end to end if `stacked` and side by side if not.
+  std::vector<std::string> parts;
+  bool stacked = false;
+  std::vector<Bar> bars;
+};
+
+/// Sections appear in this order, whichever view they come from.
+enum class Place { system, throughput, capacity, loss, latency, cpu, drops, other, commands };
+
+struct Section {
+  Place place = Place::other;
+  std::string title;
+  std::string introduction;
+  std::vector<LineChart> line_charts;
+  std::vector<BarChart> bar_charts;
+  std::vector<Table> tables;
+};
+
+struct Report {
+  std::string title;
+  /// How many runs there are, and how many are not valid.
+  std::string summary;
+  std::vector<Headline> headlines;
+  std::vector<Section> sections;
+  /// How to read the figures.
+  std::string key;
+};
+
+/// Takes runs and environments of any shape.
+Report build_report(std::span<const NamedResult> inputs);
+
+}  // namespace weir::report

@@ -1,0 +1,89 @@
+#include "report/model/system.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "report/environment_rows.hpp"
+
+namespace weir::report {
+namespace {
+
+Table with_input_columns(std::string title, std::string first,
+                         std::span<const NamedResult> inputs) {
+  Table table{std::move(title), {{std::move(first)}}};
+  for (const NamedResult& input : inputs) table.columns.push_back({input.label});
+  return table;
+}
+
+Table system_table(std::span<const NamedResult> inputs) {
+  Table table = with_input_columns("", "", inputs);
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    for (auto& [label, text] : environment_rows(inputs[input].result.environment)) {
+      const auto [position, is_new] = positions.try_emplace(label, table.rows.size());
+      if (is_new) table.rows.push_back({std::vector<Cell>(inputs.size() + 1)});
+      std::vector<Cell>& cells = table.rows[position->second].cells;
+      cells.front().text = label;
+      if (cells[input + 1].text.empty()) cells[input + 1].text = std::move(text);
+    }
+  }
+  bool all_agree = true;
+  for (Table::Row& row : table.rows) {
+    const bool agree = std::all_of(row.cells.begin() + 1, row.cells.end(), [&](const Cell& cell) {
+      return cell.text == row.cells[1].text;
+    });
+    if (agree) row.cells.resize(2);
+    all_agree = all_agree && agree;
+  }
+  if (all_agree) table.columns = {{""}, {""}};
+  return table;
+}
+
+Table difference_table(std::span<const NamedResult> inputs) {
+  std::vector<const Fields*> environments;
+  for (const NamedResult& input : inputs) environments.push_back(&input.result.environment);
+  Table table = with_input_columns("What differed", "Setting", inputs);
+  for (const auto& [key, values] : environment_differences(environments)) {
+    Table::Row& row = table.rows.emplace_back(Table::Row{{{key}}});
+    for (const std::string& value : values) row.cells.push_back({value});
+  }
+  return table;
+}
+
+Table advice_table(std::span<const NamedResult> inputs) {
+  std::map<std::pair<std::string, std::string>, std::vector<std::string_view>> holders;
+  std::vector<Advice> in_order;
+  for (const NamedResult& input : inputs) {
+    for (const Advice& advice : environment_advice(input.result.environment)) {
+      auto& labels = holders[{advice.problem, advice.fix}];
+      if (labels.empty()) in_order.push_back(advice);
+      labels.emplace_back(input.label);
+    }
+  }
+  Table table{"Settings that hurt a measurement", {{"Problem"}, {"Fix", Table::Content::command}}};
+  for (const auto& [problem, fix] : in_order) {
+    const auto& labels = holders[{problem, fix}];
+    const bool holds_for_all = labels.size() == inputs.size();
+    table.rows.push_back(
+        {{{holds_for_all ? problem : fmt::format("{}: {}", fmt::join(labels, ", "), problem)},
+          {fix}}});
+  }
+  return table;
+}
+
+}  // namespace
+
+Section system_section(std::span<const NamedResult> inputs) {
+  Section section{Place::system, "System"};
+  section.tables = {system_table(inputs), difference_table(inputs), advice_table(inputs)};
+  if (section.tables[0].rows.empty()) {
+    section.introduction = "No system was recorded.";
+  } else if (inputs.size() > 1 && section.tables[1].rows.empty()) {
+    section.introduction = "The inputs' environments do not differ.";
+  }
+  return section;
+}
+
+}  // namespace weir::report

@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "report/one_line.hpp"
+#include "report/page/markup.hpp"
+
+namespace weir::report::page {
+namespace {
+
+/// The names by which charts.js knows them.
+std::string_view name_of(Unit unit) {
+  switch (unit) {
+    case Unit::size:
+      return "bytes";
+    case Unit::bit_rate:
+      return "bits";
+    case Unit::packet_rate:
+      return "packets";
+    case Unit::nanoseconds:
+      return "nanoseconds";
+    case Unit::seconds:
+      return "seconds";
+    case Unit::percent:
+      return "percent";
+    case Unit::plain:
+    case Unit::count:
+      break;
+  }
+  return "plain";
+}
+
+Value data_of(const LineChart::Axis& axis) {
+  List ticks;
+  for (const auto& [value, text] : axis.ticks) {
+    ticks.emplace_back(Fields{{"value", value}, {"text", text}});
+  }
+  return Fields{{"title", one_line(axis.title)},
+                {"unit", name_of(axis.unit)},
+                {"logarithmic", axis.logarithmic},
+                {"ticks", std::move(ticks)}};
+}
+
+Value data_of(const LineChart::Series& series) {
+  List points;
+  for (const auto& [x, y, interval, text] : series.points) {
+    Fields point{{"x", x}, {"y", y}, {"text", text}};
+    if (interval) point["interval"] = List{interval->low, interval->high};
+    points.emplace_back(std::move(point));
+  }
+  Fields data{{"label", one_line(series.label)}, {"input", series.input}};
+  data["points"] = std::move(points);
+  return data;
+}
+
+void write_caption(std::string& out, std::string_view title, std::string_view caption) {
+  out += fmt::format("<figcaption><h3>{}</h3><p>{}</p></figcaption>\n", escaped(title),
+                     escaped(caption));
+}
+
+/// The stylesheet has this many.
+std::size_t colour_of(std::size_t index) { return index % 8; }
+
+double length_of(const BarChart& chart, const BarChart::Bar& bar) {
+  double length = 0;
+  for (const std::optional<double>& part : bar.lengths) {
+    const double size = std::max(part.value_or(0), 0.0);
+    length = chart.stacked ? length + size : std::max(length, size);
+  }
+  return length;
+}
+
+}  // namespace
+
+void write_chart(std::string& out, const LineChart& chart) {
+  List series;
+  for (const LineChart::Series& one : chart.series) series.push_back(data_of(one));
+  Fields data{{"x", data_of(chart.x)}, {"y", data_of(chart.y)}};
+  data["series"] = std::move(series);
+
+  out += "<figure class=lines>";
+  write_caption(out, chart.title, chart.caption);
+  out += fmt::format(
+      "<div class=plot><canvas role=img aria-label=\"{}\" data-chart=\"{}\"></canvas></div>\n",
+      escaped(chart.title), escaped(json::write(std::move(data))));
+  if (chart.series.size() > 1) {
+    out += "<div class=legend>";
+    for (std::size_t index = 0; index < chart.series.size(); ++index) {
+      out += fmt::format("<button type=button aria-pressed=true><i class=c{}></i>{}</button>",
+                         colour_of(index), escaped(chart.series[index].label));
+    }
+    out += "</div>";
+  }
+  out += "</figure>\n";
+}
+
+void write_chart(std::string& out, const BarChart& chart) {
+  out += "<figure class=bars>";
+  write_caption(out, chart.title, chart.caption);
+  if (chart.stacked || chart.parts.size() > 1) {
+    out += "<div class=legend>";
+    for (std::size_t index = 0; index < chart.parts.size(); ++index) {
+      out += fmt::format("<span><i class=c{}></i>{}</span>", colour_of(index),
+                         escaped(chart.parts[index]));
+    }
+    out += "</div>\n";
+  }
+  double longest = 0;
+  for (const BarChart::Bar& bar : chart.bars) longest = std::max(longest, length_of(chart, bar));
+  out += chart.stacked ? "<ul class=stacked>" : "<ul>";
+  for (const BarChart::Bar& bar : chart.bars) {
+    out += fmt::format("<li><span>{}</span><div>", escaped(bar.label));
+    for (std::size_t index = 0; index < bar.lengths.size(); ++index) {
+      const double length = bar.lengths[index].value_or(0);
+      if (length <= 0) continue;
+      out += fmt::format("<i class=c{} style=\"width:{:.2f}%\"></i>", colour_of(index),
+                         100 * (length / longest));
+    }
+    out += fmt::format("</div><span>{}</span>\n", escaped(bar.text));
+  }
+  out += "</ul></figure>\n";
+}
+
+}  // namespace weir::report::page

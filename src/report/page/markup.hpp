@@ -1,0 +1,21 @@
+/// The parts of a report as HTML. Each function appends to `out`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/model/report.hpp"
+
+namespace weir::report::page {
+
+/// Safe in an element or a quoted attribute, and on one line.
+std::string escaped(std::string_view text);
+
+void write_cell(std::string& out, const Cell& cell);
+void write_table(std::string& out, const Table& table);
+/// Its data goes into an attribute, and charts.js draws it.
+void write_chart(std::string& out, const LineChart& chart);
+/// Plain elements, since long labels must wrap.
+void write_chart(std::string& out, const BarChart& chart);
+
+}  // namespace weir::report::page

@@ -1,0 +1,85 @@
+// The report as one page that needs no other file.
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+
+#include "report/page/assets.hpp"
+#include "report/page/markup.hpp"
+
+namespace weir {
+namespace report::page {
+namespace {
+
+/// Replaces each {{name}} of `pattern`, in one pass: what is put in is never searched.
+std::string fill(std::string_view pattern,
+                 const std::map<std::string_view, std::string_view>& slots) {
+  std::string out;
+  for (std::size_t open = 0; (open = pattern.find("{{")) != std::string_view::npos;) {
+    const std::size_t close = pattern.find("}}", open);
+    out += pattern.substr(0, open);
+    out += slots.at(pattern.substr(open + 2, close - open - 2));
+    pattern.remove_prefix(close + 2);
+  }
+  return out += pattern;
+}
+
+std::string headlines_of(const Report& report) {
+  std::string out;
+  for (const Headline& headline : report.headlines) {
+    out += fmt::format("<article><h2>{}</h2>", escaped(headline.title));
+    for (const Headline::Figure& figure : headline.figures) {
+      out += fmt::format("<div><p class=input>{}</p><p class=value>", escaped(figure.input));
+      write_cell(out, figure.value);
+      out += fmt::format("</p><p class=beside>{}</p><p class=conditions>{}<br>{}</p></div>",
+                         escaped(figure.beside), escaped(figure.conditions), figure.basis);
+    }
+    out += "</article>\n";
+  }
+  return out;
+}
+
+void write_section(std::string& out, const Section& section, std::size_t number) {
+  out += fmt::format("<section id=s{}><h2>{}</h2><p>{}</p>\n<div class=charts>", number,
+                     escaped(section.title), escaped(section.introduction));
+  for (const LineChart& chart : section.line_charts) write_chart(out, chart);
+  for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
+  out += "</div>\n";
+  for (const Table& table : section.tables) write_table(out, table);
+  out += "</section>\n";
+}
+
+std::string page_of(const Report& report) {
+  std::string contents;
+  std::string sections;
+  for (std::size_t index = 0; index < report.sections.size(); ++index) {
+    const Section& section = report.sections[index];
+    contents += fmt::format("<a href=#s{}>{}</a>", index + 1, escaped(section.title));
+    write_section(sections, section, index + 1);
+  }
+  const bool has_lines = std::ranges::any_of(
+      report.sections, [](const Section& section) { return !section.line_charts.empty(); });
+  return fill(page_html, {{"title", escaped(report.title)},
+                          {"summary", escaped(report.summary)},
+                          {"headlines", headlines_of(report)},
+                          {"contents", contents},
+                          {"sections", sections},
+                          {"key", escaped(report.key)},
+                          {"version", version()},
+                          {"style", page_css},
+                          {"chart_library", has_lines ? chart_library_js : ""},
+                          {"charts", charts_js},
+                          {"tables", tables_js}});
+}
+
+}  // namespace
+}  // namespace report::page
+
+std::string to_html(std::span<const NamedResult> inputs) {
+  return report::page::page_of(report::build_report(inputs));
+}
+
+}  // namespace weir

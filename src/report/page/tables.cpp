@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+#include "report/environment_node.hpp"
+#include "report/one_line.hpp"
+#include "report/page/markup.hpp"
+
+namespace weir::report::page {
+namespace {
+
+/// A browser takes seconds to lay out 10,000 rows. The rest wait as text, for tables.js.
+constexpr std::size_t rows_at_first = 200;
+
+/// The class attribute of each column's cells. Room for an interval keeps figures in line.
+using Classes = std::vector<std::string_view>;
+
+Classes classes_of(const Table& table) {
+  Classes classes;
+  for (const Table::Column& column : table.columns) {
+    const bool has_spread = std::ranges::any_of(table.rows, [&](const Table::Row& row) {
+      return classes.size() < row.cells.size() && !row.cells[classes.size()].spread.empty();
+    });
+    classes.emplace_back(has_spread ? " class=\"figure spread\""
+                         : column.content == Table::Content::figure    ? " class=figure"
+                         : column.content == Table::Content::command ? " class=command" : "");
+  }
+  return classes;
+}
+
+/// One line, and one element, so that a row stays with its notes.
+void write_row(std::string& out, const Classes& columns, const Table::Row& row) {
+  out += row.status == Status::valid ? "<tbody><tr><th scope=row>"
+                                     : "<tbody class=unsound><tr><th scope=row>";
+  out += escaped(row.cells.front().text);
+  if (!row.mark.empty()) out += fmt::format(" <mark>{}</mark>", escaped(row.mark));
+  for (std::size_t index = 1; index < row.cells.size(); ++index) {
+    out += "<td";
+    out += columns[index];
+    if (index + 1 == row.cells.size() && row.cells.size() < columns.size()) {
+      out += fmt::format(" colspan={}", columns.size() - index);
+    }
+    out += '>';
+    write_cell(out, row.cells[index]);
+  }
+  if (!row.notes.empty()) {
+    out += fmt::format("<tr class=notes><td colspan={}><p>{}</p>", columns.size(),
+                       escaped(join_known(row.notes, " ")));
+  }
+  out += "</tbody>\n";
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char byte : one_line(text)) {
+    switch (byte) {
+      case '&':
+        safe += "&amp;";
+        break;
+      case '<':
+        safe += "&lt;";
+        break;
+      case '>':
+        safe += "&gt;";
+        break;
+      case '"':
+        safe += "&quot;";
+        break;
+      default:
+        safe += byte;
+    }
+  }
+  return safe;
+}
+
+void write_cell(std::string& out, const Cell& cell) {
+  if (cell.text.empty()) {
+    out += fmt::format("<span class=absent title=\"{}\">–</span>",
+                       cell.why_absent.empty() ? "not measured" : escaped(cell.why_absent));
+    return;
+  }
+  out += escaped(cell.text);
+  if (!cell.spread.empty()) out += fmt::format(" <small>{}</small>", cell.spread);
+}
+
+void write_table(std::string& out, const Table& table) {
+  const auto has = [&](Table::Content content) {
+    return std::ranges::count(table.columns, content, &Table::Column::content) > 0;
+  };
+  const Classes classes = classes_of(table);
+  if (!table.title.empty()) out += fmt::format("<h3>{}</h3>\n", escaped(table.title));
+  out += fmt::format("<div class=\"table {}\"><div class=scroll tabindex=0><table>\n",
+                     has(Table::Content::figure)    ? "figures"
+                     : has(Table::Content::command) ? "commands"
+                                                    : "facts");
+  if (!table.columns.back().name.empty() || !table.columns.front().name.empty()) {
+    out += "<thead><tr>";
+    for (std::size_t index = 0; index < classes.size(); ++index) {
+      out += fmt::format("<th scope=col{}>{}", classes[index], escaped(table.columns[index].name));
+    }
+    out += "</thead>\n";
+  }
+  const std::span rows{table.rows};
+  const std::size_t shown = std::min(rows.size(), rows_at_first);
+  for (const Table::Row& row : rows.first(shown)) write_row(out, classes, row);
+  out += "</table></div>\n";
+  if (shown < rows.size()) {
+    out += fmt::format(
+        "<div class=pager><input type=search placeholder=Filter aria-label=\"Filter the rows\">"
+        "<output>{} of {} rows</output><button type=button>Show more</button></div>\n"
+        "<script type=text/plain>",
+        shown, format_count(rows.size()));
+    for (const Table::Row& row : rows.subspan(shown)) write_row(out, classes, row);
+    out += "</script>\n";
+  }
+  out += "</div>\n";
+}
+
+}  // namespace weir::report::page

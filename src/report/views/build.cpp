@@ -1,0 +1,100 @@
+// Hands each kind of run to its view, and puts the report together.
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+#include "report/command_line.hpp"
+#include "report/model/system.hpp"
+#include "report/model/tables.hpp"
+#include "report/views/views.hpp"
+
+namespace weir::report {
+namespace {
+
+struct KnownKind {
+  std::string_view kind;
+  void (*view)(Report&, const Measurements&);
+};
+
+/// In the order of their headlines.
+constexpr std::array<KnownKind, 4> known_kinds{{{"throughput", view_throughput},
+                                                {"capacity", view_capacity},
+                                                {"latency", view_latency},
+                                                {"micro", view_micro}}};
+
+void add_views(Report& report, const Measurements& all) {
+  for (const KnownKind& known : known_kinds) {
+    const Measurements of_kind =
+        select(all, [&](const Measurement& one) { return one.run->kind == known.kind; });
+    if (!of_kind.empty()) known.view(report, of_kind);
+  }
+  view_any(report, select(all, [](const Measurement& one) {
+             return std::ranges::count(known_kinds, one.run->kind, &KnownKind::kind) == 0;
+           }));
+}
+
+void add_commands(Report& report, const Measurements& all) {
+  Table table{.columns = {{"Measurement"}, {"Command", Table::Content::command}}};
+  for (const Measurement* one : all) {
+    if (std::string line = command_line(*one->run); !line.empty()) {
+      table.rows.push_back({{{one->label()}, {std::move(line)}}});
+    }
+  }
+  if (table.rows.empty()) return;
+  Section& section = report.sections.emplace_back(
+      Section{Place::commands, "Commands", "Each command takes its measurement once more."});
+  section.tables.push_back(std::move(table));
+}
+
+std::string title_of(std::span<const NamedResult> inputs) {
+  if (inputs.size() > 3) return counted(inputs.size(), "input");
+  std::vector<std::string_view> labels;
+  for (const NamedResult& input : inputs) labels.emplace_back(input.label);
+  return fmt::to_string(fmt::join(labels, " · "));
+}
+
+std::string summary_of(const Measurements& all) {
+  std::size_t total = 0;
+  std::size_t invalid = 0;
+  std::size_t failed = 0;
+  for (const Measurement* one : all) {
+    total += one->repeats.runs.size();
+    invalid += one->count(Status::invalid);
+    failed += one->count(Status::failed);
+  }
+  if (total == 0) return "There are no runs.";
+  const std::string runs = counted(total, "run") + " of " + counted(all.size(), "measurement");
+  if (invalid + failed == 0) return runs + (total == 1 ? ", valid." : ", all valid.");
+  return fmt::format("{}: {} valid, {} invalid, {} failed.", runs,
+                     format_count(total - invalid - failed), format_count(invalid),
+                     format_count(failed));
+}
+
+}  // namespace
+
+Report build_report(std::span<const NamedResult> inputs) {
+  const std::vector<Measurement> measurements = measurements_of(inputs);
+  Measurements all;
+  for (const Measurement& one : measurements) all.push_back(&one);
+
+  Report report{title_of(inputs), summary_of(all)};
+  report.key =
+      "A figure is the mean of its valid runs, and ± is half of its 95% interval: over the "
+      "repeats, "
+      "or for a lone throughput run over its own time slices (pp: percentage points). Whiskers in a chart are those intervals. Invalid runs "
+      "are marked, and are in no headline or chart. A dash stands for what was not measured.";
+  report.sections.push_back(system_section(inputs));
+  add_views(report, all);
+  add_commands(report, all);
+  for (Section& section : report.sections) {
+    std::erase_if(section.tables, [](const Table& table) { return table.rows.empty(); });
+  }
+  std::ranges::stable_sort(report.sections, {}, &Section::place);
+  return report;
+}
+
+}  // namespace weir::report

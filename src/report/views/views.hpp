@@ -1,0 +1,20 @@
+/// A view turns the measurements of one kind into headlines and sections. To add one, write its
+/// file, declare it here, and name it in build.cpp. A view must take runs with any keys missing.
+#pragma once
+
+#include "report/model/measurement.hpp"
+
+namespace weir::report {
+
+void view_throughput(Report& report, const Measurements& all);
+void view_capacity(Report& report, const Measurements& all);
+void view_latency(Report& report, const Measurements& all);
+void view_micro(Report& report, const Measurements& all);
+/// For kinds with no view of their own, such as other people's programs.
+void view_any(Report& report, const Measurements& all);
+
+/// Parts of the throughput view.
+void view_cpu(Report& report, const Measurements& all);
+void view_drops(Report& report, const Measurements& all);
+
+}  // namespace weir::report
