@@ -65,9 +65,7 @@ function scaleOf(axis, values) {
   if (!ticks.length && axis.logarithmic) {
     ticks = logarithmicTicks(values).map((value) => ({value, text: tickText(value, axis.unit)}));
   }
-  if (!ticks.length) {
-    return {...scale, min: values.some((value) => value < 0) ? undefined : 0, grace: '3%'};
-  }
+  if (!ticks.length) return {...scale, beginAtZero: true};
   scale.afterBuildTicks = (built) => {
     built.ticks = ticks.map(({value}) => ({value}));
   };

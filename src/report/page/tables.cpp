@@ -23,9 +23,10 @@ Classes classes_of(const Table& table) {
     const bool has_spread = std::ranges::any_of(table.rows, [&](const Table::Row& row) {
       return classes.size() < row.cells.size() && !row.cells[classes.size()].spread.empty();
     });
-    classes.emplace_back(has_spread ? " class=\"figure spread\""
-                         : column.content == Table::Content::figure    ? " class=figure"
-                         : column.content == Table::Content::command ? " class=command" : "");
+    classes.emplace_back(has_spread                                  ? " class=\"figure spread\""
+                         : column.content == Table::Content::figure  ? " class=figure"
+                         : column.content == Table::Content::command ? " class=command"
+                                                                     : "");
   }
   return classes;
 }
@@ -34,7 +35,10 @@ Classes classes_of(const Table& table) {
 void write_row(std::string& out, const Classes& columns, const Table::Row& row) {
   out += row.status == Status::valid ? "<tbody><tr><th scope=row>"
                                      : "<tbody class=unsound><tr><th scope=row>";
-  out += escaped(row.cells.front().text);
+  for (const char byte : escaped(row.cells.front().text)) {
+    out += byte;
+    if (byte == '/') out += "<wbr>";  // A name that must wrap does so between its parts.
+  }
   if (!row.mark.empty()) out += fmt::format(" <mark>{}</mark>", escaped(row.mark));
   for (std::size_t index = 1; index < row.cells.size(); ++index) {
     out += "<td";

@@ -4,7 +4,8 @@
 const entities = {'&lt;': '<', '&gt;': '>', '&quot;': '"', '&amp;': '&'};
 
 function textOf(markup) {
-  return markup.replace(/<[^>]*>/g, ' ').replace(/&\w+;/g, (name) => entities[name]).toLowerCase();
+  const text = markup.replace(/<wbr>/g, '').replace(/<[^>]*>/g, ' ');
+  return text.replace(/&\w+;/g, (name) => entities[name]).toLowerCase();
 }
 
 function addPaging(pager) {
