@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
+#include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::host {
@@ -71,6 +72,14 @@ std::vector<int> usable_cpus() {
   std::vector<int> cpus(ranked.size());
   std::ranges::transform(ranked, cpus.begin(), [](const auto& key) { return std::get<3>(key); });
   return cpus;
+}
+
+std::optional<double> cpu_quota() {
+  Fields found;
+  add_cgroup(found, Folder{""});
+  const Value* limit = found.at("cgroup").fields().find("cpu_limit_cores");
+  const double* cores = limit != nullptr ? std::get_if<double>(&limit->data()) : nullptr;
+  return cores != nullptr ? std::optional{*cores} : std::nullopt;
 }
 
 void pin_this_thread(int cpu) {

@@ -1,6 +1,7 @@
 /// Cores: which ones this process may use, pinning to one, and the time spent on them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,9 @@ std::vector<int> parse_cpus(std::string_view text);
 /// physical core before any SMT sibling, a package at a time, and core 0, which takes most
 /// interrupts, last in its package.
 std::vector<int> usable_cpus();
+
+/// How many cores' worth of time this process's cgroup may use, if that is limited.
+std::optional<double> cpu_quota();
 
 /// Throws InputError if the core does not exist or is forbidden.
 void pin_this_thread(int cpu);

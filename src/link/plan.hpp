@@ -62,8 +62,13 @@ struct Seat {
   std::optional<int> cpu;
   /// Measuring threads on that core, this one included. Only a thread that is alone may spin.
   std::uint64_t sharers = 1;
+  /// A CPU quota allows less than a core for each thread. Spinning would use it up, and the kernel
+  /// would then stop them all.
+  bool rationed = false;
 
-  WEIR_WIRE_FIELDS(cpu, sharers)
+  WEIR_WIRE_FIELDS(cpu, sharers, rationed)
+
+  [[nodiscard]] bool may_spin() const { return sharers == 1 && !rationed; }
 };
 
 /// One stream of one flow: a channel between the ends, and a thread at each.

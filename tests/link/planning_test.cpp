@@ -75,6 +75,16 @@ TEST(Seating, FitsTheOtherEndAroundWhatWasAsked) {
   EXPECT_EQ(seats(1, {{1, 0}, CpuList{}}, {{1, 0}}), "-/1 | -/1 ");
 }
 
+TEST(Seating, ForbidsSpinningUnderAQuotaThatItWouldUseUp) {
+  const auto rationed = [](double quota, bool same_machine) {
+    const Cores cores{.usable = {0, 1, 2, 3}, .quota = quota};
+    return seat_threads(1, cores, cores, same_machine).client.at(0).rationed;
+  };
+  EXPECT_TRUE(rationed(1.5, true));
+  EXPECT_FALSE(rationed(2, true));
+  EXPECT_FALSE(rationed(1.5, false));
+}
+
 TEST(Seating, LeavesSeparateMachinesToTheirSchedulers) {
   EXPECT_EQ(seats(3, {{0, 1}}, {{0, 1, 2, 3}}, false), "-/2 -/2 -/2 | -/1 -/1 -/1 ");
   EXPECT_EQ(seats(1, {{0}, CpuList{0}}, {{0}, CpuList{0}}, false), "0/1 | 0/1 ");

@@ -168,6 +168,31 @@ void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTot
                          name, to_string(end.longest_stall)));
 }
 
+void check_quota(Run& run, const Record& record) {
+  const auto cores_used = [&](Side side) {
+    double cores = 0;
+    for (const LaneLog& lane : record.log(side).lanes) {
+      // A quota is handed out 100 ms at a time, so a shorter window cannot show it.
+      if (lane.activity)
+        cores += lane.activity->cpu / std::max(lane.activity->watched, Seconds{0.1});
+    }
+    return cores;
+  };
+  const Path& path = record.path;
+  const bool one_quota = path.same_machine() && path.client.cpu_quota == path.server.cpu_quota;
+  for (const Side side : {Side::client, Side::server}) {
+    const double quota = path.site(side).cpu_quota.value_or(INFINITY);
+    const double used = cores_used(side) + (one_quota ? cores_used(opposite(side)) : 0);
+    if (!record.plan.seats(side).front().rationed || used < 0.95 * quota) continue;
+    if (run.details.find("verdict") != nullptr) {
+      run.details["verdict"] = Fields{{"limit", "cores"}, {"text", "The CPU quota limited it."}};
+    }
+    return invalidate(run, fmt::format("The {}'s CPU quota of {:g} cores was used up, so the "
+                                       "figures are not the link's; raise it.",
+                                       side == Side::client ? "client" : "server", quota));
+  }
+}
+
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes) {
   if (!flow.verify) return;
   run.metrics.set("corrupt_bytes", corrupt_bytes, Better::lower);

@@ -24,6 +24,8 @@ bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds second
 bool has_stalled(const Flow& flow, const EndTotals& end);
 /// Makes the run invalid if one did.
 void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end);
+/// Makes the run invalid if its threads used up an end's CPU quota.
+void check_quota(Run& run, const Record& record);
 /// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);
 /// Makes the run invalid if it was stopped early. Call it last: its note must come first.

@@ -140,6 +140,12 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
     }
   }
 
+  if (!record.plan.client_seats.front().may_spin() ||
+      !record.plan.server_seats.front().may_spin()) {
+    run.notes.emplace_back(
+        "Without a whole core for each thread, the ends slept between messages, so the round trips "
+        "include waking up.");
+  }
   for (std::size_t load = 1; load < record.plan.flows.size(); ++load) add_load(run, record, load);
   if (flow.rate) {
     add_send_delay(run, totals, replies);
@@ -147,6 +153,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
                is_held_back(totals) ? "link or the server" : "sender");
   }
   check_stall(run, flow, "sender", totals.sender);
+  check_quota(run, record);
   check_payload(run, flow, replies.arrivals.corrupt_bytes + totals.received.corrupt_bytes);
   if (replies.histogram.count() == 0) {
     invalidate(run, "No reply came.");

@@ -190,6 +190,7 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
 
   check_stall(run, flow, "receiver", totals.receiver);
   check_stall(run, flow, "sender", totals.sender);
+  check_quota(run, record);
   check_payload(run, flow, totals.received.corrupt_bytes);
   check_books(run, totals, datagrams);
   check_complete(run, record, totals);

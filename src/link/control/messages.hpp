@@ -36,7 +36,9 @@ struct Site {
   std::string interface;
   std::string interface_kind;
   std::uint64_t mtu = 0;
-  WEIR_WIRE_FIELDS(machine_id, cpus, interface, interface_kind, mtu)
+  /// In cores.
+  std::optional<double> cpu_quota;
+  WEIR_WIRE_FIELDS(machine_id, cpus, interface, interface_kind, mtu, cpu_quota)
 };
 
 struct Welcome {

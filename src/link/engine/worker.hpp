@@ -48,7 +48,7 @@ struct Assignment {
   std::uint64_t sample_room;
 
   [[nodiscard]] const Flow& flow() const { return *lane.flow; }
-  [[nodiscard]] bool may_spin() const { return seat.sharers == 1; }
+  [[nodiscard]] bool may_spin() const { return seat.may_spin(); }
   [[nodiscard]] bool told_to_stop() const { return orders.stop.load(std::memory_order_relaxed); }
   void check_abort() const {
     if (orders.abort.load(std::memory_order_relaxed)) throw MeasureError("the run was abandoned");

@@ -101,8 +101,9 @@ Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& p
             .socket_buffer = options.socket_buffer,
             .round_trip = path.round_trip};
   for (const Flow& flow : plan.flows) check_flow(flow, plan.transport);
-  Seating seating = seat_threads(plan.lanes().size(), {path.client.cpus, options.cpus},
-                                 {path.server.cpus, options.server_cpus}, path.same_machine());
+  Seating seating = seat_threads(
+      plan.lanes().size(), {path.client.cpus, options.cpus, path.client.cpu_quota},
+      {path.server.cpus, options.server_cpus, path.server.cpu_quota}, path.same_machine());
   plan.client_seats = std::move(seating.client);
   plan.server_seats = std::move(seating.server);
   check_plan(plan, widest_limits);
@@ -140,7 +141,8 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
   if (options.load) {
     LinkOptions load{.transport = options.transport,
                      .size = options.load_size,
-                     .warmup = flows.front().warmup,
+                     // Half, so that the load is in its window when the round trips begin theirs.
+                     .warmup = flows.front().warmup / 2,
                      .rate = options.load,
                      .streams = options.load_streams.value_or(1),
                      .direction = options.direction,

@@ -81,6 +81,11 @@ Seating seat_threads(std::size_t threads, const Cores& client, const Cores& serv
   Seating seating{deal(threads, client_cpus), deal(threads, server_cpus)};
   count_sharers(seating.client, client.usable, same_machine ? seating.server : std::vector<Seat>{});
   count_sharers(seating.server, server.usable, same_machine ? seating.client : std::vector<Seat>{});
+  // Ends on one machine with equal quotas are taken to be under the same one.
+  const auto under_quota =
+      static_cast<double>(same_machine && client.quota == server.quota ? 2 * threads : threads);
+  for (Seat& seat : seating.client) seat.rationed = client.quota && *client.quota < under_quota;
+  for (Seat& seat : seating.server) seat.rationed = server.quota && *server.quota < under_quota;
   return seating;
 }
 

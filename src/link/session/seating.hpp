@@ -10,6 +10,8 @@ struct Cores {
   std::vector<int> usable;
   /// What the user asked for, if anything.
   std::optional<CpuList> asked;
+  /// In cores.
+  std::optional<double> quota;
 };
 
 struct Seating {

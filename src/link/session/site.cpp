@@ -9,6 +9,7 @@ namespace weir::link {
 control::Site survey_site(const control::Connection& connection) {
   const Ends& ends = connection.ends();
   control::Site site{.machine_id = host::machine_id(), .cpus = host::usable_cpus()};
+  site.cpu_quota = host::cpu_quota();
   if (const auto route = host::route_to(ends.peer, &ends.local)) {
     if (const auto interface = host::interface_at(route->interface)) {
       site.interface = interface->name;

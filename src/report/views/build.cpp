@@ -85,7 +85,8 @@ Report build_report(std::span<const NamedResult> inputs) {
   report.key =
       "A figure is the mean of its valid runs, and ± is half of its 95% interval: over the "
       "repeats, "
-      "or for a lone throughput run over its own time slices (pp: percentage points). Whiskers in a chart are those intervals. Invalid runs "
+      "or for a lone throughput run over its own time slices (pp: percentage points). Whiskers in "
+      "a chart are those intervals. Invalid runs "
       "are marked, and are in no headline or chart. A dash stands for what was not measured.";
   report.sections.push_back(system_section(inputs));
   add_views(report, all);

@@ -35,8 +35,9 @@ std::string title_of(const Measurement& one) {
 void add_bounds(const Measurement& winner, Headline::Figure& figure) {
   const std::string upper = upper_bound(winner).text;
   if (upper.empty()) figure.value.text.insert(0, "≥ ");
-  figure.beside = join_known(
-      {winner.cell(low_packets).text, upper.empty() ? limit_phrase(winner) : "upper bound " + upper}, "; ");
+  figure.beside = join_known({winner.cell(low_packets).text,
+                              upper.empty() ? limit_phrase(winner) : "upper bound " + upper},
+                             "; ");
 }
 
 }  // namespace
@@ -49,11 +50,13 @@ void view_capacity(Report& report, const Measurements& all) {
   Section section{
       Place::capacity, "Capacity",
       "The highest payload rate whose loss stayed within the allowance. The lower bound passed and "
- "the upper bound did not; with no upper bound, the link may carry more. The round trips "
- "were taken at the lower bound."};
-  add_bars(section, add_plot(section, all, against_size("Capacity against size", low, "Lower bound")),
+      "the upper bound did not; with no upper bound, the link may carry more. The round trips "
+      "were taken at the lower bound."};
+  add_bars(section,
+           add_plot(section, all, against_size("Capacity against size", low, "Lower bound")),
            "Lower bound", low);
-  add_plot(section, select(all, has_real_packets), against_size("Packet rate against size", low_packets, "Lower bound"));
+  add_plot(section, select(all, has_real_packets),
+           against_size("Packet rate against size", low_packets, "Lower bound"));
   const auto percentile = [](const char* name) {
     return FigureColumn{name, [name](const Measurement& one) { return round_trip(one, name); }};
   };

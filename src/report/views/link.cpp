@@ -46,9 +46,10 @@ Plot against_size(std::string title, std::string metric, std::string metric_titl
 
 FigureColumn packets_column(const char* metric) {
   return {"Packets", [metric](const Measurement& one) {
-    if (has_real_packets(one)) return one.cell(metric);
-    return Cell{.why_absent = has_datagrams(one) ? "with offload here, batches travel whole" : ""};
-  }};
+            if (has_real_packets(one)) return one.cell(metric);
+            return Cell{.why_absent =
+                            has_datagrams(one) ? "with offload here, batches travel whole" : ""};
+          }};
 }
 
 FigureColumn limit_column() {

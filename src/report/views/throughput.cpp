@@ -29,7 +29,8 @@ Cell offered_of(const Measurement& one) {
 
 void add_limit(const Measurement& winner, Headline::Figure& figure) {
   const std::string lost = loss_of(winner).text;
-  const std::string limit = is_paced(winner) ? "paced, so not the link's best" : limit_phrase(winner);
+  const std::string limit =
+      is_paced(winner) ? "paced, so not the link's best" : limit_phrase(winner);
   figure.beside = join_known({lost.empty() ? "" : lost + " lost", limit}, "; ");
 }
 
