@@ -13,6 +13,15 @@
 namespace weir::link {
 namespace {
 
+/// Streams that queue for one link leave their warm-ups at different times, and until the last has,
+/// the link also carries bytes that are not counted. So the window truly began somewhere between
+/// the first start and the last; the rate once all had begun tells where.
+Seconds without_others_warmup(Seconds receiving, const Totals& totals) {
+  if (totals.steady_rate.value_or(0) <= 0) return receiving;
+  const Seconds steady{static_cast<double>(totals.received.bytes) / *totals.steady_rate};
+  return std::min(receiving, std::max(steady, receiving - totals.receiver.stagger));
+}
+
 /// The time that the received bytes took.
 ///
 /// The sender's span alone would leave out a queue that drains afterwards. The receiver's alone
@@ -25,6 +34,7 @@ Seconds window_of(const Flow& flow, const Totals& totals, bool datagrams) {
   const bool held_back = totals.sender.blocked_percent > 50 && flow.warmup > Seconds{};
   const bool saw_it_all = totals.saw_tail && totals.lost() == 0 && receiving >= Seconds{0.1};
   if (receiving <= sending && !(held_back && saw_it_all)) return sending;
+  if (!datagrams && held_back) return without_others_warmup(receiving, totals);
   // From the first of N arrivals to the last there are only N - 1 gaps.
   const auto count = static_cast<double>(totals.received.messages);
   return datagrams && count > 1 ? receiving * count / (count - 1) : receiving;

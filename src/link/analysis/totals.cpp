@@ -1,6 +1,7 @@
 #include "link/analysis/totals.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace weir::link {
 namespace {
@@ -17,6 +18,7 @@ class EndAdder {
     if (!log.activity) return;
     const Activity& activity = *log.activity;
     start_ = std::min(start_, activity.start);
+    last_start_ = std::max(last_start_, activity.start);
     end_ = std::max(end_, activity.end);
     // Streams that end early must not count as if they had run all the time.
     cpu_ += activity.cpu;
@@ -34,6 +36,7 @@ class EndAdder {
     EndTotals totals = totals_;
     if (threads_ == 0) return totals;
     totals.span = std::max(paced ? spans_ / threads_ : end_ - start_, Seconds{});
+    totals.stagger = last_start_ - start_;
     totals.cpu_percent = threads_ * percent(cpu_ / threads_, std::max(watched_, *totals.span));
     totals.blocked_percent /= threads_;
     return totals;
@@ -42,6 +45,7 @@ class EndAdder {
  private:
   EndTotals totals_;
   Seconds start_ = Seconds::max();
+  Seconds last_start_ = Seconds::min();
   Seconds end_ = Seconds::min();
   Seconds spans_{};
   Seconds cpu_{};
@@ -119,6 +123,10 @@ Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_
   }
   totals.sender = senders.result(record.plan.flows[flow].rate.has_value());
   totals.receiver = receivers.result(false);
+  if (const auto& slices = record.log(other).rate_samples[flow]; !stream && !slices.empty()) {
+    totals.steady_rate =
+        std::reduce(slices.begin(), slices.end()) / 8 / static_cast<double>(slices.size());
+  }
   return totals;
 }
 

@@ -11,6 +11,8 @@ namespace weir::link {
 struct EndTotals {
   /// From the first start of a window to the last end. The rest means nothing without it.
   std::optional<Seconds> span;
+  /// From the first start of a window to the last start.
+  Seconds stagger{};
   /// Of one core, all threads together.
   double cpu_percent = 0;
   /// The busiest thread's share of time with work to do. Polling in vain is not work.
@@ -31,6 +33,8 @@ struct Totals {
   Arrivals received;
   EndTotals sender;
   EndTotals receiver;
+  /// Bytes received a second while every stream was in its window. Only for a whole flow.
+  std::optional<double> steady_rate;
   /// The last message of every stream arrived.
   bool saw_tail = true;
   /// A sequence number arrived that was never sent.
