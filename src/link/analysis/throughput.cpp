@@ -192,7 +192,10 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
       check_rate(run, flow, totals, datagrams ? sending : window,
                  link_lagged || is_held_back(totals) ? "link or the receiver" : "sender");
   Verdict verdict = find_limit(flow, totals, causes, held_rate);
-  if (!held_rate && link_lagged && !is_held_back(totals)) {
+  // Buffers took all that was written, so the sender never waited, and yet it was not the limit.
+  const bool mostly_drained =
+      !flow.rate && totals.lost() == 0 && window > 2 * sending && totals.receiver.busy_percent < 50;
+  if ((mostly_drained || (!held_rate && link_lagged)) && !is_held_back(totals)) {
     verdict = {"network", "The network limited it: data arrived more slowly than it was written."};
   }
   run.details["verdict"] = Fields{{"limit", verdict.limit}, {"text", verdict.text}};
