@@ -27,7 +27,7 @@ std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
   for (Cause& cause : causes) raise_to(cause, cause.counted.in_window);
   causes.push_back(
       {.name = "unattributed",
-       .phrase = "died where no counter of either end saw it: on the way, or in a firewall",
+       .phrase = "died unseen by the counters of either end: on the way, or in a firewall",
        .drops = lost});
   return causes;
 }
@@ -44,6 +44,9 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Tot
   const EndLog& receiver = record.log(opposite(flow.driver()));
   add("sender_refused", "were refused by the sender's own kernel, as a firewall does", false,
       totals.refused);
+  // Ahead of the socket, whose counter also takes in the datagrams that failed their checksum.
+  add("protocol", "failed the receiver's checksum, header or reassembly checks", true,
+      host_count(receiver, &HostDrops::protocol));
   add(socket_buffer_cause, "overflowed the receiver's socket buffer", false, totals.overflows);
   add("qdisc", "were dropped by the sender's queue (qdisc)", true,
       host_count(sender, &HostDrops::qdisc));
@@ -51,8 +54,6 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Tot
       host_count(receiver, &HostDrops::interface_receive));
   add("sender_interface", "were dropped by the sender's interface", true,
       host_count(sender, &HostDrops::interface_transmit));
-  add("protocol", "failed the receiver's checksum, header or reassembly checks", true,
-      host_count(receiver, &HostDrops::protocol));
   return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());
 }
 
