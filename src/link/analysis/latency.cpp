@@ -122,7 +122,8 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   if (run.status == Status::failed) return run;
 
   const Replies replies = gather(record);
-  add_counts(run, totals, replies, find_transport(record.plan.transport).traits().datagrams);
+  const bool datagrams = find_transport(record.plan.transport).traits().datagrams;
+  add_counts(run, totals, replies, datagrams);
   if (replies.histogram.count() > 0) {
     const double tick_ns = 1e9 / view.ticks_per_second;
     add_round_trips(run, replies, "ns", tick_ns);
@@ -154,7 +155,10 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   }
   check_stall(run, flow, "sender", totals.sender);
   check_quota(run, record);
-  check_payload(run, flow, replies.arrivals.corrupt_bytes + totals.received.corrupt_bytes);
+  // A datagram is sent back as it came, so what the server found wrong the client finds again.
+  const std::uint64_t out = totals.received.corrupt_bytes;
+  const std::uint64_t back = replies.arrivals.corrupt_bytes;
+  check_payload(run, flow, datagrams ? std::max(out, back) : out + back);
   if (replies.histogram.count() == 0) {
     invalidate(run, "No reply came.");
   } else if (replies.unanswered) {
