@@ -55,8 +55,13 @@ class Pinger final : public Worker {
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), false);
       sheet_.open(clock_.now());
       log_.sent.stopped = !exchange(window);
-      log_.activity = sheet_.close(window.start() - start, window.end(clock_.now()) - start);
+      const auto close_window = [&] {
+        log_.activity = sheet_.close(window.start() - start, window.end(clock_.now()) - start);
+      };
+      close_window();
       collect_last_replies(window);
+      // Unpaced, the last round trip is part of the window, but not a wait for one that was lost.
+      if (!window.pacer() && answered_ == window.sent()) close_window();
       log_.sent.messages = window.sent();
       log_.sent.bytes = writer_->bytes();
     }
