@@ -17,6 +17,11 @@ bool lacks_cores(const EndTotals& end, std::uint64_t streams) {
   return end.sharers > 1 && thread_percent * static_cast<double>(end.sharers) >= saturated_percent;
 }
 
+/// A fair part of the time, a thread had work to do and was not running.
+bool waited_for_core(const EndTotals& end) {
+  return end.busy_percent - end.cpu_percent >= 10 && end.cpu_percent < 0.75 * end.busy_percent;
+}
+
 Verdict limited_by_end(std::string_view name, const EndTotals& end, const Totals& totals) {
   if (end.sharers > 1) {
     return {"cores", fmt::format("The cores limited it: {} threads shared one at the {}. Try fewer "
@@ -57,6 +62,12 @@ Verdict limit_of_speed(const Totals& totals, bool datagrams) {
             fmt::format("The sender's socket buffer limited it, {:.0f}% of the time. Try "
                         "a larger --socket-buffer.",
                         share)};
+  }
+  // TCP cannot tell an end that is off its core from a slow network, even on loopback.
+  if (!datagrams && (waited_for_core(totals.sender) || waited_for_core(totals.receiver))) {
+    return {"cores",
+            "The cores limited it: other work kept its threads off them. Try other --cpus, or a "
+            "quieter machine."};
   }
   return {"network",
           fmt::format("The network{} limited it: the sender waited for it {:.0f}% of the time.",
