@@ -53,6 +53,26 @@ def measure(*arguments, **options):
     return runs_of(weir(*arguments, "--json", **options))
 
 
+def undisturbed(attempt, tries=12):
+    """Calls `attempt` until the run that it returns has neither stalled nor missed its rate."""
+    for _ in range(tries):
+        run = attempt()
+        if not re.search(r"stalled for|It reached .* of the asked", " ".join(run["notes"])):
+            return run
+    raise AssertionError(f"{tries} runs in a row were disturbed; the last: {run['notes']}")
+
+
+def valid_run(*arguments, via=measure, **options):
+    """The one run of a command, which nothing but a busy machine may spoil."""
+    run = undisturbed(lambda: via(*arguments, **options)[0])
+    assert run["status"] == "valid", run["notes"]
+    return run
+
+
+def noted(run, text):
+    return any(text in note for note in run["notes"])
+
+
 def wait_until(condition, what, timeout=30):
     """Polls `condition`, and returns its first true value."""
     deadline = time.monotonic() + timeout

@@ -12,11 +12,13 @@ The addresses are from ranges kept for benchmarks and local use, and exist only 
 import json
 import os
 import shutil
+import socket
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
-from harness import Server, measure
+from harness import Background, Server, measure
 
 TOKEN = "correct-horse-battery-staple"
 
@@ -81,6 +83,9 @@ class Host:
     def run(self, program, *arguments, script=None):
         command = [*self.prefix, tool(program), *map(str, arguments)]
         done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=60)
+        # Recent kernels let only the real root change a packet's payload, for one.
+        if self._as_owner and "Operation not permitted" in done.stderr:
+            pytest.skip(f"a user namespace may not do this: {done.stderr.splitlines()[0]}")
         assert done.returncode == 0, f"{command}: {done.stderr}"
         return done.stdout
 
@@ -90,11 +95,21 @@ class Host:
     def sysctl(self, name, value):
         self.run("tee", "/proc/sys/" + name.replace(".", "/"), script=str(value))
 
-    def rule(self, hook, match, action=""):
+    def socket(self, *arguments):
+        """A socket that lives in this namespace."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            program = (f"import socket; made = socket.socket(*{[*map(int, arguments)]}); "
+                       "socket.send_fds(socket.socket(fileno=0), [b'.'], [made.fileno()])")
+            subprocess.run([*self.prefix, sys.executable, "-c", program], stdin=theirs, check=True)
+            [descriptor] = socket.recv_fds(ours, 1, 1)[1]
+        return socket.socket(*arguments, fileno=descriptor)
+
+    def rule(self, hook, match, action="", family="inet"):
         """Adds an nftables rule on an IP hook, or on the interface's "ingress" or "egress"."""
         on_device = hook in ("ingress", "egress")
         self._tables += 1
-        family, name = "netdev" if on_device else "inet", f"table{self._tables}"
+        family, name = "netdev" if on_device else family, f"table{self._tables}"
         device = f"device {self.interface}" if on_device else ""
         self.run("nft", "-f", "-", script=f"""
             table {family} {name} {{
@@ -200,3 +215,9 @@ class Network(ExitStack):
     def run(self, command, *arguments, **options):
         [run] = self.runs(command, *arguments, **options)
         return run
+
+    def start(self, command, *arguments):
+        """The same, left running; `harness.runs_of` reads what it `finish`es with."""
+        return self.enter_context(
+            Background(command, *self.target(), *arguments, "--json", prefix=self.client.prefix)
+        )

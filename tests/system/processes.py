@@ -1,0 +1,62 @@
+"""What the kernel says about a running command, and ways to disturb it."""
+
+import os
+import signal
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import wait_until
+
+
+def threads(command, name):
+    """The ids of its threads of that name: "weir-send" or "weir-receive"."""
+    found = []
+    for task in Path(f"/proc/{command.pid}/task").iterdir():
+        try:
+            if (task / "comm").read_text().strip() == name:
+                found.append(int(task.name))
+        except (FileNotFoundError, ProcessLookupError):
+            pass  # It has just ended.
+    return sorted(found)
+
+
+def status_number(process_or_thread, field):
+    lines = Path(f"/proc/{process_or_thread}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
+
+
+def resources(command):
+    """How many descriptors and threads it holds."""
+    return len(os.listdir(f"/proc/{command.pid}/fd")), status_number(command.pid, "Threads")
+
+
+def wait_for_traffic(command, name="weir-send"):
+    """Returns once such a thread has slept or worked more than setting up could account for."""
+
+    def is_under_way(thread):
+        fields = Path(f"/proc/{command.pid}/task/{thread}/stat").read_text().split()
+        cpu_seconds = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds >= 0.08 or status_number(thread, "voluntary_ctxt_switches") >= 60
+
+    def has_traffic():
+        assert command.process.poll() is None, command.stderr()
+        return any(map(is_under_way, threads(command, name)))
+
+    wait_until(has_traffic, "traffic flows")
+
+
+@contextmanager
+def suspended(command):
+    command.signal(signal.SIGSTOP)
+    try:
+        stat = Path(f"/proc/{command.pid}/stat")
+        wait_until(lambda: stat.read_text().split()[2] == "T", "it has stopped")
+        yield
+    finally:
+        command.signal(signal.SIGCONT)
+
+
+def stall(command, seconds):
+    with suspended(command):
+        time.sleep(seconds)

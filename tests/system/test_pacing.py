@@ -1,0 +1,90 @@
+"""Paced runs: the rate that was asked is the rate that was sent, or the run says otherwise."""
+
+import statistics
+
+import pytest
+from datagrams import Tap
+from harness import Background, measure, noted, runs_of, valid_run
+from processes import stall, wait_for_traffic
+
+
+@pytest.mark.parametrize("options, bits_per_second", [
+    (["--rate", "1M"], 1_000_000),
+    (["--rate", "1Mi"], 1_048_576),
+    (["--rate", "2kpps"], 2_000_000),
+    (["--target-gbps", "0.002"], 2_000_000),
+    (["--rate", "1M", "--burst", 10], 1_000_000),
+    (["--rate", "1M", "--streams", 4], 1_000_000),
+    (["--rate", "1M", "--reverse"], 1_000_000),
+    (["--rate", "1M", "--transport", "tcp"], 1_000_000),
+    (["--rate", "1M", "--transport", "unix"], 1_000_000),
+], ids=str)
+def test_the_rate_is_the_one_asked(options, bits_per_second):
+    transport = [] if "--transport" in options else ["--transport", "udp"]
+    run = valid_run("throughput", *transport, "--size", 125, "--seconds", 0.2, *options)
+    assert run["parameters"]["rate_bits_per_second"] == bits_per_second
+    assert run["metrics"]["sent_packets"] == round(bits_per_second * 0.2 / 1000)
+    assert run["metrics"]["sent_bits_per_second"] == pytest.approx(bits_per_second, rel=0.0101)
+    assert run["verdict"]["limit"] == "rate"
+
+
+def test_the_rate_is_the_total_over_streams():
+    [run] = measure("throughput", "--rate", "1G", "--streams", 4, "--size", 125_000, "-n", 200)
+    assert [stream["metrics"]["sent_packets"] for stream in run["streams"]] == [50] * 4
+    assert run["metrics"]["seconds"] >= 0.1999
+    assert run["parameters"]["rate_bits_per_second"] == 1e9
+
+
+def test_a_low_rate_gets_messages_small_enough_to_be_steady():
+    run = valid_run("throughput", "--rate", "10M", "--seconds", 0.2)
+    assert run["metrics"]["sent_packets"] >= 100
+
+
+def gaps_on_the_wire(network, rate, *options):
+    """In units of the gap that the rate implies."""
+    tap = Tap(network, size=1470)
+    client = network.start("throughput", "--transport", "udp", "--size", 1470, "--rate", rate,
+                           "--warmup", 0, "--seconds", 0.3, *options)
+    frames = [tap.next() for _ in range(120)]
+    runs_of(client.finish())
+    return [(b.seconds - a.seconds) * rate / (8 * 1470) for a, b in zip(frames, frames[1:])]
+
+
+def test_gaps_are_even_and_not_bursts_on_a_timer_tick(network):
+    def is_even():
+        low, _, high = statistics.quantiles(gaps_on_the_wire(network, 30_000_000))
+        return 0.8 < low and high < 1.2
+
+    assert any(is_even() for _ in range(12))
+
+
+def test_bursts_are_groups_at_the_same_rate(network):
+    def is_grouped():
+        gaps = gaps_on_the_wire(network, 10_000_000, "--burst", 10)
+        return (statistics.median(gaps) < 0.2
+                and 9 < statistics.median(gaps[9::10]) < 10.5)
+
+    assert any(is_grouped() for _ in range(12))
+
+
+@pytest.mark.parametrize("command", ["throughput", "latency"])
+def test_a_rate_out_of_reach_is_invalid_and_blames_the_sender(command):
+    [run] = measure(command, "--transport", "udp", "--size", 64, "--rate", "1000G",
+                    "--seconds", 0.2)
+    assert run["status"] == "invalid" and noted(run, "the sender was the limit")
+    assert run["metrics"]["seconds"] < 5
+
+
+@pytest.mark.parametrize("command, options", [
+    ("throughput", ["--transport", "udp", "--rate", "1kpps"]),
+    ("throughput", ["--transport", "udp", "--size", 64]),
+    ("throughput", ["--transport", "tcp"]),
+    ("latency", ["--rate", "1kpps"]),
+], ids=str)
+def test_a_sender_that_stalls_midway_is_invalid(server, command, options):
+    with Background(command, *server.target, *options, "--seconds", 1, "--warmup", 0,
+                    "--json") as client:
+        wait_for_traffic(client)
+        stall(client, 0.2)
+        [run] = runs_of(client.finish())
+    assert run["status"] == "invalid" and noted(run, "The sender stalled")
