@@ -31,6 +31,12 @@ auto pinning_order(int cpu) {
   return std::tuple{rank, topology("physical_package_id"), siblings.front() == 0, cpu};
 }
 
+Seconds read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
 }  // namespace
 
 std::vector<int> parse_cpus(std::string_view text) {
@@ -91,11 +97,9 @@ void pin_this_thread(int cpu) {
   }
 }
 
-Seconds thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
+Seconds thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
+Seconds process_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 std::string machine_id() {
   return read_kernel_file("/proc/sys/kernel/random/boot_id").value_or("");

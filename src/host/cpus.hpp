@@ -26,6 +26,7 @@ void pin_this_thread(int cpu);
 
 /// User and system time of the calling thread. A read costs up to a microsecond.
 Seconds thread_cpu_time();
+Seconds process_cpu_time();
 
 /// The same for all processes under one running kernel, whatever their namespaces; empty if
 /// unknown.

@@ -1,0 +1,69 @@
+#include "micro/engine/calls.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weir::micro {
+namespace {
+
+/// A set-up this long runs at most twice.
+constexpr Seconds costly_setup{0.25};
+/// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
+constexpr double most_growth = 200;
+
+}  // namespace
+
+std::uint64_t Calls::next(Seconds now) {
+  if (!sampler_) return begin(goal_.iterations.value_or(1), now);
+  const Sampler& last = *sampler_;
+  if (last.samples().empty()) return 0;
+  const TimeEstimate estimate = estimate_time(last.samples());
+  if (const auto ending = last.met(estimate)) {
+    ending_ = *ending;
+    return 0;
+  }
+  const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
+  if (setup >= costly_setup && calls_ >= 2 && !goal_.min_time) {
+    ending_ = Ending::costly_setup;
+    return 0;
+  }
+
+  // A loop as long as the set-up at most doubles the cost, and makes another call unlikely. The
+  // first call's one cold iteration may overstate the pace a hundredfold, which that also covers.
+  Seconds wanted = wanted_time(estimate);
+  if (!goal_.min_time) wanted = std::max(wanted, setup);
+  Seconds left = wall_limit(goal_) - (goal_.min_time ? Seconds{} : now + setup);
+  if (calls_ == 1) left = std::max(left, std::min(setup, Seconds{1}));
+  // If there would be no time for a longer call after it, this one takes all that is left.
+  if (!goal_.min_time && wanted * 3 > left) wanted = left;
+
+  const auto before = static_cast<double>(last.iterations());
+  double iterations = std::min(wanted, left).count() * 1e9 / std::max(last.pace_ns(), 1e-6);
+  if (setup < Seconds{0.001}) iterations = std::min(iterations, before * most_growth);
+  iterations = std::min(iterations, static_cast<double>(most_iterations));
+  const bool time_allows_more = wanted < left && iterations < static_cast<double>(most_iterations);
+  if (iterations < before * 1.3 && !time_allows_more) return 0;
+  return begin(static_cast<std::uint64_t>(std::max(std::ceil(iterations), before + 1)), now);
+}
+
+Seconds Calls::wanted_time(const TimeEstimate& estimate) const {
+  const Sampler& last = sampler_.value();
+  const Seconds pace{last.pace_ns() * 1e-9};
+  const double time = std::max(estimate.kept.time(), 1e-6);
+  if (goal_.min_time) return *goal_.min_time * 1.1 * (last.pace_ns() / time);
+  // A quarter of it will be warm-up.
+  const Seconds least = std::max({1.5 * goal_.least_time, 4 * goal_.warmup, 7 * pace});
+  if (last.wall_time() < least * 0.9 || !estimate.margin_ns) return least;
+  const double shortfall = *estimate.margin_ns / (goal_.precision * time);
+  return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, 10.0);
+}
+
+std::uint64_t Calls::begin(std::uint64_t iterations, Seconds now) {
+  const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
+  sampler_.emplace(goal_, Sampler::Fixed{iterations, goal_.iterations ? 0 : iterations / 4}, pace);
+  call_began_ = now;
+  ++calls_;
+  return iterations;
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,32 @@
+/// Plans the calls of a case whose function holds its own set-up, and must be told its iteration
+/// count beforehand. Each call is sampled inside; the last one is the result. It reads no clock.
+#pragma once
+
+#include "micro/engine/sampler.hpp"
+
+namespace weir::micro {
+
+class Calls {
+ public:
+  explicit Calls(const Goal& goal) : goal_(goal) {}
+
+  /// The iterations of the next call, or 0 if no more is needed. `now` is the time since the first.
+  std::uint64_t next(Seconds now);
+
+  /// Of the latest call.
+  [[nodiscard]] Sampler& sampler() { return sampler_.value(); }
+  /// Needs next() to have given 0.
+  [[nodiscard]] Ending ending() const { return ending_; }
+
+ private:
+  std::uint64_t begin(std::uint64_t iterations, Seconds now);
+  [[nodiscard]] Seconds wanted_time(const TimeEstimate& estimate) const;
+
+  Goal goal_;
+  std::optional<Sampler> sampler_;
+  int calls_ = 0;
+  Seconds call_began_{};
+  Ending ending_ = Ending::time_limit;
+};
+
+}  // namespace weir::micro

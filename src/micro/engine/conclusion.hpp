@@ -1,0 +1,22 @@
+/// From a case's samples to its run. A pure function.
+#pragma once
+
+#include <weir/run.hpp>
+
+#include "micro/engine/sampler.hpp"
+
+namespace weir::micro {
+
+struct Context {
+  Ending ending = Ending::precision;
+  /// What an iteration of the front's loop takes with nothing in it, if that is known.
+  std::optional<double> empty_loop_ns;
+  /// In one iteration.
+  std::optional<double> items;
+  std::optional<double> bytes;
+};
+
+/// Adds the times, rates, samples and notes. `sampler` must have a sample.
+void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context& context);
+
+}  // namespace weir::micro

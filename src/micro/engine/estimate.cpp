@@ -1,0 +1,121 @@
+#include "micro/engine/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <weir/statistics.hpp>
+
+namespace weir::micro {
+namespace {
+
+/// Fewer than this cannot tell an outlier from the rest.
+constexpr std::size_t least_to_trim = 8;
+
+Sample sum(std::span<const Sample> samples) {
+  Sample total;
+  for (const Sample& sample : samples) total += sample;
+  return total;
+}
+
+std::vector<double> times_of(std::span<const Sample> samples) {
+  std::vector<double> times(samples.size());
+  std::ranges::transform(samples, times.begin(), &Sample::time);
+  return times;
+}
+
+std::vector<double> sorted_times(std::span<const Sample> samples) {
+  std::vector<double> times = times_of(samples);
+  std::ranges::sort(times);
+  return times;
+}
+
+/// Tukey's outer fence, but at least 2% over the median, since a coarse clock can make most samples
+/// equal.
+std::vector<Sample> within_fence(std::vector<Sample> samples) {
+  const std::vector<double> sorted = sorted_times(samples);
+  const double upper = percentile(sorted, 75);
+  const double fence = std::max(upper + 3 * (upper - percentile(sorted, 25)),
+                                median(sorted) + 0.02 * std::abs(median(sorted)));
+  std::erase_if(samples, [fence](const Sample& sample) { return sample.time() > fence; });
+  return samples;
+}
+
+std::vector<Sample> without_interrupts(const std::vector<Sample>& samples) {
+  const Sample all = sum(samples);
+  for (std::size_t count = 1; samples.size() / count >= least_to_trim; count *= 2) {
+    std::vector<Sample> kept = within_fence(join(samples, count));
+    const Sample total = sum(kept);
+    // Interrupts fall into the clock readings too.
+    const double exposed = total.each(total.real_ns + total.overhead_ns);
+    if (all.time() - total.time() <= interrupt_allowance * exposed) return kept;
+  }
+  return samples;
+}
+
+double drift_of(std::span<const double> times) {
+  const std::size_t third = times.size() / 3;
+  if (third < 3) return 0;
+  const auto first = mean_interval(times.first(third), 0.99);
+  const auto last = mean_interval(times.last(third), 0.99);
+  if (!first || !last || (first->low <= last->high && last->low <= first->high)) return 0;
+  const double before = mean(times.first(third));
+  const double change = before > 0 ? mean(times.last(third)) / before - 1 : 0;
+  return std::abs(change) >= 0.02 ? change : 0;
+}
+
+}  // namespace
+
+std::vector<Sample> join(std::span<const Sample> samples, std::size_t count) {
+  std::vector<Sample> joined(std::max<std::size_t>(samples.size() / count, 1));
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    joined[std::min(index / count, joined.size() - 1)] += samples[index];
+  }
+  return joined;
+}
+
+TimeEstimate estimate_time(std::span<const Sample> samples) {
+  TimeEstimate estimate{.mean_of_all_ns = sum(samples).time()};
+  std::vector<Sample> alone(samples.begin(), samples.end());
+  std::erase_if(alone, [](const Sample& sample) { return sample.preempted; });
+  // The longer a sample, the likelier it is to be preempted: leaving out many would favour fast
+  // ones.
+  if (alone.size() * 4 < samples.size() * 3) {
+    alone.assign(samples.begin(), samples.end());
+    const Sample all = sum(samples);
+    estimate.crowded = all.real_ns - all.cpu_ns > interrupt_allowance * all.real_ns;
+  }
+
+  const std::vector<Sample> kept = without_interrupts(alone);
+  estimate.kept = sum(kept);
+  const std::vector<double> times = times_of(kept);
+  if (const auto interval = times.size() < 5 ? mean_interval(times) : series_mean_interval(times)) {
+    estimate.margin_ns = (interval->high - interval->low) / 2;
+  }
+  estimate.drift = drift_of(times);
+  return estimate;
+}
+
+std::optional<Humps> find_humps(std::span<const Sample> samples) {
+  const std::vector<double> sorted = sorted_times(samples);
+  if (sorted.size() < 20) return std::nullopt;
+  // Each hump has at least a tenth of the samples, and is judged by its middle half, so stray
+  // samples between or beyond them do not hide it. The split with the best separation counts.
+  std::optional<Humps> best;
+  double best_separation = 5;
+  const std::size_t step = std::max<std::size_t>(sorted.size() / 100, 1);
+  for (std::size_t split = sorted.size() / 10; split <= sorted.size() * 9 / 10; split += step) {
+    const std::span<const double> low = std::span{sorted}.first(split);
+    const std::span<const double> high = std::span{sorted}.subspan(split);
+    const double spread =
+        percentile(low, 90) - percentile(low, 25) + percentile(high, 75) - percentile(high, 10);
+    const double distance = median(high) - median(low);
+    const double separation = distance / std::max(spread, 0.02 * std::abs(median(low)));
+    if (separation <= best_separation) continue;
+    best_separation = separation;
+    best = Humps{median(low), median(high),
+                 static_cast<double>(high.size()) / static_cast<double>(sorted.size())};
+  }
+  return best;
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,139 @@
+#include "micro/engine/stopwatch.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+
+#include <weir/statistics.hpp>
+
+#include "host/cpus.hpp"
+
+namespace weir::micro {
+namespace {
+
+/// Keeps the timed code from starting before the clock has been read.
+void fence() {
+#if defined(__x86_64__)
+  __builtin_ia32_lfence();
+#else
+  asm volatile("isb" : : : "memory");
+#endif
+}
+
+/// The median of 15 figures.
+template <class Take>
+double typical(Take take) {
+  std::array<double, 15> figures{};
+  std::ranges::generate(figures, take);
+  std::ranges::sort(figures);
+  return median(figures);
+}
+
+}  // namespace
+
+Stopwatch::Stopwatch(Meter& meter, Timing timing) : Stopwatch(meter, timing, stretch_cost_ns()) {}
+
+Stopwatch::Stopwatch(Meter& meter, Timing timing, double stretch_cost_ns)
+    : meter_(meter),
+      timing_(timing),
+      stretch_cost_ns_(stretch_cost_ns),
+      splits_waits_(timing.process_cpu) {}
+
+// Over many pauses, since the clock may move in steps as large as the cost.
+double Stopwatch::stretch_cost_ns() {
+  static const double cost = typical([] {
+    constexpr int stretches = 200;
+    Meter nothing;
+    Stopwatch watch(nothing, {}, 0);
+    watch.start();
+    for (int stretch = 1; stretch < stretches; ++stretch) {
+      watch.pause();
+      watch.resume();
+    }
+    return watch.stop(stretches).time();
+  });
+  return cost;
+}
+
+void Stopwatch::start() {
+  timed_ = {};
+  stretches_ = 0;
+  manual_ = {};
+  timed_off_core_ns_ = 0;
+  in_sample_ = true;
+  at_start_ = read_usage();
+  resume();
+}
+
+// Never inlined, so that the calibration takes the same path as a case.
+[[gnu::noinline]] void Stopwatch::resume() {
+  if (running_ || !in_sample_) return;
+  running_ = true;
+  if (splits_waits_) at_resume_ = read_usage();
+  meter_.start();
+  resumed_ = clock_.now();
+  fence();
+}
+
+[[gnu::noinline]] void Stopwatch::pause() {
+  const Instant now = clock_.now();
+  if (!running_) return;
+  meter_.stop();
+  running_ = false;
+  timed_ += now - resumed_;
+  ++stretches_;
+  if (splits_waits_) timed_off_core_ns_ += off_core_ns(at_resume_, read_usage());
+}
+
+Sample Stopwatch::stop(std::uint64_t iterations) {
+  pause();
+  in_sample_ = false;
+  const Usage now = read_usage();
+  meter_.end_sample(iterations);
+
+  Sample sample{.iterations = iterations, .wall_ns = clock_.nanoseconds(now.at - at_start_.at)};
+  const double overhead = stretch_cost_ns_ * static_cast<double>(stretches_);
+  const double timed = clock_.nanoseconds(timed_) - overhead;
+  const bool waited = now.waits != at_start_.waits;
+  // With manual time the figure is the case's own, and a preemption need not be part of it.
+  sample.preempted = now.preemptions != at_start_.preemptions && !waited && !timing_.manual;
+  sample.real_ns = timing_.manual ? manual_.count() * 1e9 : timed;
+  sample.overhead_ns = timing_.manual ? 0 : overhead;
+
+  double off_core = timed_off_core_ns_;
+  if (!splits_waits_) {
+    const double timed_share = stretches_ == 1 ? 1 : clock_.nanoseconds(timed_) / sample.wall_ns;
+    off_core = off_core_ns(at_start_, now) * timed_share;
+  }
+  sample.cpu_ns = timed - std::min(off_core, std::max(timed, 0.0));
+  splits_waits_ = splits_waits_ || (waited && stretches_ > 1);
+  return sample;
+}
+
+Stopwatch::Usage Stopwatch::read_usage() const {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  const Seconds cpu = timing_.process_cpu ? host::process_cpu_time() : host::thread_cpu_time();
+  return {clock_.now(), cpu, usage.ru_nivcsw, usage.ru_nvcsw};
+}
+
+double Stopwatch::off_core_ns(const Usage& from, const Usage& to) const {
+  const double off_core = clock_.nanoseconds(to.at - from.at) - (to.cpu - from.cpu).count() * 1e9;
+  // Negative when other threads' time counts. Otherwise, without a switch, it is the clocks' noise.
+  const bool switched = to.waits != from.waits || to.preemptions != from.preemptions;
+  return timing_.process_cpu || switched ? off_core : 0;
+}
+
+double time_empty_loop(void (*loop)(std::uint64_t)) {
+  Meter nothing;
+  Stopwatch watch(nothing);
+  return typical([&] {
+    constexpr std::uint64_t iterations = 10'000;
+    watch.start();
+    loop(iterations);
+    return watch.stop(iterations).time();
+  });
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,137 @@
+// The C++ front: <weir/bench.hpp>.
+
+#include <weir/bench.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "micro/session/session.hpp"
+
+namespace weir {
+namespace detail {
+
+Settings::Settings(std::string_view name) : case_(new micro::Case{.name = std::string{name}}) {}
+
+Settings::Settings(Settings&& other) noexcept
+    : items(other.items), bytes(other.bytes), case_(std::exchange(other.case_, nullptr)) {}
+
+Settings::~Settings() { delete case_; }
+
+void Settings::set_iterations(std::uint64_t count) { case_->iterations = count; }
+
+void Settings::set_min_time(double seconds) { case_->min_time = Seconds{seconds}; }
+
+template <class T>
+static void add_to(micro::Case& described, std::string_view name, T value) {
+  described.name += fmt::format("/{}:{}", name, value);
+  described.parameters[name] = value;
+}
+
+void Settings::add_parameter(std::string_view name, std::int64_t value) {
+  add_to(*case_, name, value);
+}
+void Settings::add_parameter(std::string_view name, double value) { add_to(*case_, name, value); }
+void Settings::add_parameter(std::string_view name, std::string_view value) {
+  add_to(*case_, name, value);
+}
+
+std::uint64_t Loop::next() { return measurement_.next(); }
+void Loop::pause() { measurement_.stopwatch().pause(); }
+void Loop::resume() { measurement_.stopwatch().resume(); }
+void Loop::fail_check() { measurement_.fail("Its check failed."); }
+void Loop::fail_by_exception() { measurement_.fail_by_exception(); }
+
+void Loop::set_work(Work total, std::uint64_t iterations) {
+  const auto each = [iterations](std::uint64_t sum) {
+    return static_cast<double>(sum) / static_cast<double>(iterations);
+  };
+  if (total.items > 0) measurement_.context.items = each(total.items);
+  if (total.bytes > 0) measurement_.context.bytes = each(total.bytes);
+}
+
+}  // namespace detail
+
+namespace {
+
+int complain(const std::exception& error) {
+  std::fprintf(stderr, "weir: %s\n", printable(error.what()).c_str());
+  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
+}
+
+}  // namespace
+
+struct Suite::State {
+  struct Entry {
+    detail::Settings settings;
+    std::unique_ptr<detail::Body> body;
+  };
+
+  explicit State(micro::Options options) : session(std::move(options)) {}
+
+  void measure(const Entry& entry, micro::Measurement& measurement) const {
+    const auto bind =
+        [&](const std::unique_ptr<detail::Hook>& hook) -> decltype(micro::Hooks::before) {
+      if (!hook) return {};
+      return [&](std::uint64_t iterations) {
+        hook->call(entry.settings.described().name, iterations);
+      };
+    };
+    measurement.set_hooks({bind(before), bind(after)});
+    if (entry.settings.items > 0) measurement.context.items = entry.settings.items;
+    if (entry.settings.bytes > 0) measurement.context.bytes = entry.settings.bytes;
+    detail::Loop loop(measurement);
+    try {
+      entry.body->run(loop);
+    } catch (...) {
+      measurement.fail_by_exception();
+    }
+  }
+
+  micro::Session session;
+  std::vector<Entry> entries;
+  std::unique_ptr<detail::Hook> before;
+  std::unique_ptr<detail::Hook> after;
+};
+
+Suite::Suite(int& argc, char** argv) {
+  try {
+    std::vector<std::string> arguments(argv, argv + argc);
+    micro::Options options = micro::parse_options(arguments);
+    state_ = new State(std::move(options));
+  } catch (const std::exception& error) {
+    std::exit(complain(error));
+  }
+}
+
+Suite::~Suite() { delete state_; }
+
+void Suite::add(detail::Settings settings, detail::Body* body) {
+  state_->entries.push_back({std::move(settings), std::unique_ptr<detail::Body>{body}});
+}
+
+void Suite::set_hook(bool after, detail::Hook* hook) {
+  (after ? state_->after : state_->before).reset(hook);
+}
+
+int Suite::run(void (*empty_loop)(std::uint64_t)) try {
+  micro::Session& session = state_->session;
+  std::vector<micro::Case> cases;
+  for (const State::Entry& entry : state_->entries) cases.push_back(entry.settings.described());
+  session.begin(std::move(cases));
+  const double empty_loop_ns = micro::time_empty_loop(empty_loop);
+  while (micro::Measurement* measurement = session.next()) {
+    measurement->context.empty_loop_ns = empty_loop_ns;
+    state_->measure(state_->entries[session.case_index()], *measurement);
+    session.record(measurement->finish());
+  }
+  return session.report();
+} catch (const std::exception& error) {
+  return complain(error);
+}
+
+const Result& Suite::result() const { return state_->session.result(); }
+
+}  // namespace weir
