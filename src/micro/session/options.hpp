@@ -1,6 +1,7 @@
 /// What a suite's command line and environment ask for. All fronts take the same flags.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,15 +10,64 @@
 
 namespace weir::micro {
 
+enum class Front {
+  native,  ///< Weir's own console. An unknown flag, or a repeated name, is an error.
+  google,  ///< Google Benchmark's table. Unknown flags are the program's, and names may repeat.
+};
+
+enum class Format { console, json, csv };
+enum class TimeUnit { ns, us, ms, s };
+
 struct Options {
+  Front front = Front::native;
+  /// Whether `benchmark_out` silences the terminal. Failures still go to the standard error.
+  bool silent_with_file = false;
+
+  /// A POSIX extended regular expression; "-" before it negates it. Empty or "all" for every case.
+  std::string filter;
+  bool list_tests = false;
+  bool help = false;
+
   /// For cases that set no count or time of their own.
   Goal goal;
+  std::uint64_t repetitions = 1;
+  bool dry_run = false;
+  bool interleave = false;
   CounterChoice counters;
+
   bool in_process = false;
+  /// After this long a case counts as hung; 0 for never. By default it follows from the case's
+  /// goal.
+  std::optional<Seconds> timeout;
+
+  Format format = Format::console;
+  std::string benchmark_out;
+  Format out_format = Format::json;
+  bool report_aggregates_only = false;
+  bool display_aggregates_only = false;
+  /// By default, on a terminal.
+  std::optional<bool> color;
+  bool counters_tabular = false;
+  /// For cases that set none. By default ns, and on Weir's own console whatever suits the figure.
+  std::optional<TimeUnit> time_unit;
+  /// Joins the context of Google Benchmark's formats, and the environment of Weir's document.
+  Fields context;
+  int verbosity = 0;
+
+  /// Weir's document: to a file, and to the standard output.
+  std::string out;
+  bool json = false;
+  bool anonymous = false;
 };
 
 /// Takes the flags that it knows out of `arguments`, whose first is the program, and leaves the
-/// rest in order. Throws InputError for a bad value.
+/// rest in order. A flag beats its environment variable, which beats `defaults`. Throws InputError
+/// for a bad value and, in a native front, for an unknown flag; there "--" ends the flags.
 Options parse_options(std::vector<std::string>& arguments, Options defaults = {});
+/// The same, in place.
+Options parse_options(int& argc, char** argv, Options defaults = {});
+
+/// What `--help` prints.
+std::string describe_flags();
 
 }  // namespace weir::micro

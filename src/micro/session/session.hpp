@@ -10,50 +10,70 @@
 ///     return session.report();
 #pragma once
 
-#include <optional>
-#include <string>
+#include <functional>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "micro/engine/measurement.hpp"
+#include "micro/session/case.hpp"
 #include "micro/session/options.hpp"
+#include "micro/session/row.hpp"
 
 namespace weir::micro {
 
-struct Case {
-  std::string name;
-  Fields parameters;
-  /// These beat the command line's.
-  std::optional<std::uint64_t> iterations;
-  std::optional<Seconds> min_time;
-  std::optional<Seconds> warmup;
-  std::optional<std::uint64_t> repetitions;
-  Timing timing;
-  std::uint64_t threads = 1;
+/// What a front may add to the outputs. All are optional, and are called from next() and record().
+/// After a crash the new worker calls them again for the earlier cases, from the journal, while its
+/// standard output is muted.
+struct Listeners {
+  /// After the last run of a family: gets the runs of its chosen cases, failed ones too, and their
+  /// rows in the same order. It returns rows to add, such as BigO and RMS.
+  std::function<std::vector<Row>(std::span<const Run>, std::span<const Row>)> after_family;
+  /// These replace the standard output's format, and the writing of `benchmark_out`. They get a
+  /// case's repetitions, and then in another call its aggregates.
+  std::function<void(std::span<const Row>)> display;
+  std::function<void(std::span<const Row>)> file;
 };
 
 class Session {
  public:
   /// Unless `options.in_process`, the calling process becomes a supervisor and never returns: it
   /// runs the program again as a worker, in which this does return. So make it early in main().
+  /// With `options.help` it prints the flags and exits. Throws InputError for a bad output path.
   explicit Session(Options options);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
-  void begin(std::vector<Case> cases);
+  /// They may be changed before each begin().
+  [[nodiscard]] Options& options();
+
+  /// Starts a round; there may be several, each with its report(). Returns how many cases the
+  /// filter chose. With `list_tests` it prints their names, and next() gives none. Throws
+  /// InputError for a bad case or filter.
+  std::size_t begin(std::vector<Case> cases, Listeners listeners = {});
+  /// The indices of the cases that the filter chose.
+  [[nodiscard]] std::span<const std::size_t> chosen() const;
+
   /// The next case and repeat that is wanted and has no run yet; null when there is none.
   Measurement* next();
-  [[nodiscard]] std::size_t case_index() const { return index_; }
-  /// Once for each next(). The front may have added to the run.
+  [[nodiscard]] std::size_t case_index() const;
+  /// What the present measurement was given.
+  [[nodiscard]] const Goal& goal() const;
+  /// Once for each next(). The front may have added to the run: docs/suite-flags.md lists what is
+  /// read from `details["google_benchmark"]`. A skipped run is a failed one with `skipped: true`
+  /// there and the message as its first note; it does not count against the exit status.
   void record(Run run);
 
-  /// Writes what has not yet been written. Returns the exit status.
+  /// Writes what has not yet been written. Returns the exit status: 1 if a case of this round
+  /// failed, or none was chosen. A supervisor whose worker ends with 0 all the same exits with it.
   int report();
-  [[nodiscard]] const Result& result() const { return result_; }
+  /// The runs of all rounds.
+  [[nodiscard]] const Result& result() const;
 
  private:
-  Options options_;
-  std::vector<Case> cases_;
-  std::size_t index_ = 0;
-  std::optional<Measurement> measurement_;
-  Result result_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace weir::micro

@@ -1,0 +1,67 @@
+/// A line of Google Benchmark's formats: one repetition of a case, or a figure of several.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "micro/session/options.hpp"
+
+namespace weir::micro {
+
+struct Row {
+  struct Counter {
+    std::string name;
+    /// Final: a rate is already divided.
+    double value = 0;
+    /// Google Benchmark's Counter::Flags, of which these show in the console.
+    static constexpr std::int64_t is_rate = 1;
+    static constexpr std::int64_t is_inverted = std::int64_t{1} << 31;
+    std::int64_t flags = 0;
+    std::int64_t one_k = 1000;
+  };
+
+  enum class Kind {
+    repetition,
+    statistic,
+    big_o,  ///< The times are the coefficients of `big_o`, in `time_unit`.
+    rms,    ///< `cpu_time` is the fit's relative error.
+  };
+
+  Kind kind = Kind::repetition;
+  /// Which of the cases given to Session::begin() it is of.
+  std::size_t case_index = 0;
+  std::string run_name;
+  /// "mean", "BigO": empty for a repetition.
+  std::string aggregate_name;
+  /// Then the times and counters are shares, in which 1 is 100%.
+  bool is_percentage = false;
+  /// "N", "NlgN"
+  std::string big_o;
+
+  std::int64_t family_index = 0;
+  std::int64_t per_family_instance_index = 0;
+  std::int64_t repetitions = 1;
+  std::int64_t repetition_index = 0;
+  std::int64_t threads = 1;
+
+  /// With either there are no figures.
+  std::optional<std::string> error;
+  std::optional<std::string> skipped;
+
+  /// For a statistic, the number of repetitions.
+  std::int64_t iterations = 0;
+  /// Of one iteration, in `time_unit`.
+  double real_time = 0;
+  double cpu_time = 0;
+  TimeUnit time_unit = TimeUnit::ns;
+  std::string label;
+  /// By name, with `items_per_second` and `bytes_per_second`.
+  std::vector<Counter> counters;
+
+  [[nodiscard]] std::string name() const {
+    return aggregate_name.empty() ? run_name : run_name + "_" + aggregate_name;
+  }
+};
+
+}  // namespace weir::micro
