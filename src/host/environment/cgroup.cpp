@@ -19,7 +19,7 @@ struct Lineage {
 std::string unescaped(std::string_view field) {
   std::string text;
   for (std::size_t at = 0; at < field.size(); ++at) {
-    unsigned char letter = field[at];
+    auto letter = static_cast<unsigned char>(field[at]);
     if (letter == '\\' && at + 3 < field.size()) {
       std::from_chars(&field[at + 1], &field[at + 1] + 3, letter, 8);
       at += 3;

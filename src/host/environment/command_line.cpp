@@ -40,8 +40,9 @@ std::string rewrite_words(std::string_view line, Rewrite rewrite) {
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
   const auto same = [](unsigned char one, char lower) { return std::tolower(one) == lower; };
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return !std::ranges::search(text, word, same).empty(); });
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return std::search(text.begin(), text.end(), word.begin(), word.end(), same) != text.end();
+  });
 }
 
 bool names_a_secret(std::string_view name) {

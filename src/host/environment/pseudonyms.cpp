@@ -23,7 +23,7 @@ std::string lower_case(std::string_view text) {
 
 /// In `form`, "#" is a hexadecimal digit.
 bool has_form(std::string_view text, std::string_view form) {
-  return std::ranges::equal(text, form, [](unsigned char letter, char wanted) {
+  return std::ranges::equal(text, form, [](unsigned char letter, unsigned char wanted) {
     return wanted == '#' ? std::isxdigit(letter) != 0 : letter == wanted;
   });
 }
