@@ -32,12 +32,14 @@ def resources(command):
 
 
 def wait_for_traffic(command, name="weir-send"):
-    """Returns once such a thread has slept or worked more than setting up could account for."""
+    """Returns once such a thread has slept, yielded or worked more than setting up accounts for."""
 
     def is_under_way(thread):
         fields = Path(f"/proc/{command.pid}/task/{thread}/stat").read_text().split()
         cpu_seconds = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-        return cpu_seconds >= 0.08 or status_number(thread, "voluntary_ctxt_switches") >= 60
+        switches = sum(status_number(thread, f"{kind}_ctxt_switches")
+                       for kind in ("voluntary", "nonvoluntary"))
+        return cpu_seconds >= 0.06 or switches >= 30
 
     def has_traffic():
         assert command.process.poll() is None, command.stderr()
