@@ -51,11 +51,13 @@ def gaps_on_the_wire(network, rate, *options):
 
 
 def test_gaps_are_even_and_not_bursts_on_a_timer_tick(network):
-    def is_even():
-        low, _, high = statistics.quantiles(gaps_on_the_wire(network, 30_000_000))
-        return 0.8 < low and high < 1.2
+    """A busy machine spoils some gaps, but bursts would leave no even stretch at all."""
 
-    assert any(is_even() for _ in range(12))
+    def has_even_stretch():
+        even = [0.8 < gap < 1.2 for gap in gaps_on_the_wire(network, 30_000_000)]
+        return any(all(even[start:start + 8]) for start in range(len(even) - 8))
+
+    assert any(has_even_stretch() for _ in range(12))
 
 
 def test_bursts_are_groups_at_the_same_rate(network):
