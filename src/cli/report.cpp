@@ -35,6 +35,7 @@ std::string console_view(Run run) {
     return to_console(one);
   } catch (const InputError&) {
     one.runs.front().kind.clear();
+    one.runs.front().details = {};
     return to_console(one);
   }
 }

@@ -130,6 +130,13 @@ Run load_run(const Fields& stored) {
   return run;
 }
 
+void check_version(const Fields& document) {
+  if (const auto found = document.at("schema_version").integer(); found != schema_version) {
+    throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
+                                 found, schema_version));
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Result& result) {
@@ -142,7 +149,8 @@ std::string to_json(const Result& result) {
 
 json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
   json::ReadOptions options{.streamed_list = "runs"};
-  options.take = [&runs](const Value& run) {
+  options.take = [&runs](const Value& run, const Fields& before) {
+    if (before.find("schema_version") != nullptr) check_version(before);
     try {
       runs.push_back(load_run(run.fields()));
     } catch (const InputError& error) {
@@ -155,10 +163,7 @@ json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
 
 Result report::finish_document(const Value& rest, std::vector<Run> runs) {
   const Fields& document = rest.fields();
-  if (const auto found = document.at("schema_version").integer(); found != schema_version) {
-    throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
-                                 found, schema_version));
-  }
+  check_version(document);
   static_cast<void>(document.at("runs").list());
   return {document.at("environment").fields(), std::move(runs)};
 }

@@ -27,7 +27,8 @@ struct ReadOptions {
   /// The items of the top-level list of this name go to `take` one by one and are not kept, so that
   /// a long list is never in memory whole. They are always strict.
   std::string_view streamed_list;
-  std::function<void(const Value& item)> take;
+  /// `before` is what the document held before the list.
+  std::function<void(const Value& item, const Fields& before)> take;
   /// Keys of those items whose values are checked for syntax, and left out.
   std::span<const std::string_view> skipped_keys;
 };

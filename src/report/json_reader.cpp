@@ -8,12 +8,11 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
-#include <rapidjson/error/en.h>
-#include <rapidjson/reader.h>
 
 #include <weir/units.hpp>
 
 #include "core/descriptor.hpp"
+#include "report/json_library.hpp"
 
 // The library fixes the names of a stream's and a handler's functions.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -162,7 +161,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     } else if (Open& parent = open_.back(); parent.is_object) {
       *parent.slot = std::move(value);
     } else if (open_.size() == item_depth - 1 && is_streaming()) {
-      options_->take(value);
+      options_->take(value, open_.front().fields);
     } else {
       parent.list.push_back(std::move(value));
     }

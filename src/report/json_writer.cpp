@@ -4,8 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include <rapidjson/memorystream.h>
-#include <rapidjson/prettywriter.h>
+#include "report/json_library.hpp"
 
 namespace weir::json {
 namespace {

@@ -5,7 +5,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
+#include <deque>
+#include <future>
 #include <iterator>
 #include <map>
 
@@ -13,8 +14,8 @@
 
 #include "core/descriptor.hpp"
 #include "report/document.hpp"
-#include "report/environment_rows.hpp"
 #include "report/google_benchmark.hpp"
+#include "report/same_system.hpp"
 
 namespace weir {
 namespace {
@@ -60,6 +61,29 @@ std::vector<fs::path> json_files_in(const fs::path& folder) {
   return files;
 }
 
+/// Hands over each .json file's result, in order of name. Threads read ahead, since a file's
+/// environment takes several times as long to read as its run.
+void load_each(const fs::path& folder, Keep keep,
+               const std::function<void(const fs::path&, Result)>& take) {
+  constexpr std::size_t batch_size = 32;
+  constexpr std::size_t batches_ahead = 4;
+  const std::vector<fs::path> files = json_files_in(folder);
+  const auto load_batch = [&](std::size_t first) {
+    std::vector<Result> results;
+    for (std::size_t at = first; at < std::min(first + batch_size, files.size()); ++at) {
+      results.push_back(load_file(files[at], keep));
+    }
+    return results;
+  };
+  std::deque<std::future<std::vector<Result>>> batches;
+  for (std::size_t started = 0, taken = 0; taken < files.size(); batches.pop_front()) {
+    for (; started < files.size() && batches.size() < batches_ahead; started += batch_size) {
+      batches.push_back(std::async(load_batch, started));
+    }
+    for (Result& result : batches.front().get()) take(files[taken++], std::move(result));
+  }
+}
+
 bool is_there(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
@@ -77,7 +101,8 @@ Result load_sweep(const fs::path& folder, Keep keep) {
   if (is_there(folder / "result.json")) return load_file(folder / "result.json", keep);
   Result all = load_file(folder / "environment.json", keep);
   if (!is_there(folder / "cells")) return all;
-  for (const fs::path& path : json_files_in(folder / "cells")) absorb(all, load_file(path, keep));
+  load_each(folder / "cells", keep,
+            [&](const fs::path&, Result cell) { absorb(all, std::move(cell)); });
   return all;
 }
 
@@ -85,11 +110,9 @@ Result load_sweep(const fs::path& folder, Keep keep) {
 /// label is the name of its first file.
 std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
   std::vector<NamedResult> systems;
-  for (const fs::path& file : json_files_in(folder)) {
-    Result one = load_file(file, keep);
+  load_each(folder, keep, [&](const fs::path& file, Result one) {
     const auto same = std::ranges::find_if(systems, [&](const NamedResult& system) {
-      const std::array both{&system.result.environment, &std::as_const(one.environment)};
-      return report::environment_differences(both).empty();
+      return report::is_same_system(system.result.environment, one.environment);
     });
     if (same != systems.end()) {
       absorb(same->result, std::move(one));
@@ -99,7 +122,7 @@ std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
       throw InputError(
           fmt::format("{}: its files are from more than {} systems", folder.string(), max_systems));
     }
-  }
+  });
   if (systems.empty()) throw InputError(fmt::format("{}: it has no .json files", folder.string()));
   return systems;
 }

@@ -1,0 +1,146 @@
+"""The page of `weir report`, in Chromium."""
+
+import base64
+import os
+import shutil
+import subprocess
+
+import pytest
+from results import AWKWARD_TEXTS, document, real_run, report, save, survey, with_text_everywhere
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"]
+CHARTS = "[...document.querySelectorAll('canvas')].map((canvas) => Chart.getChart(canvas))"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        driver.set_network_conditions(offline=True, latency=0, throughput=0)
+        yield driver
+
+
+class Page:
+    def __init__(self, browser, folder):
+        self.browser, self.folder = browser, folder
+
+    def open(self, documents, width=1280, scheme="light"):
+        """`documents` maps a label to a document."""
+        files = [save(self.folder / f"{label}.json", one) for label, one in documents.items()]
+        report(*files, out=self.folder / "report.html")
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
+        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        self.browser.get((self.folder / "report.html").as_uri())
+
+    def value(self, expression):
+        return self.browser.execute_script("return " + expression)
+
+    def each(self, selector, member="textContent"):
+        return self.value(f"[...document.querySelectorAll('{selector}')].map((e) => e.{member})")
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """Fails on a script error, and on any attempt to load something else."""
+    yield Page(browser, tmp_path)
+    assert browser.get_log("browser") == []
+
+
+def test_it_opens_with_headlines_and_the_system(page):
+    contents = survey()
+    contents["runs"].append(real_run("throughput", name="spoilt", status="invalid", notes=["Why."],
+                                     metrics={"received_bits_per_second": 777e9}))
+    page.open({"survey": contents})
+    assert page.each("article h2")[0] == "UDP throughput"
+    assert page.each(".value")[0].startswith("3.00 Gbit/s")
+    assert page.each("section h2")[0] == "System"
+    assert contents["environment"]["kernel"]["release"] in page.find("section").text
+    assert all(part in page.find(".unsound").text for part in ("invalid", "777 Gbit/s", "Why."))
+
+
+def test_charts_are_drawn_offline_from_the_figures(page):
+    page.open({"survey": survey()})
+    titles = page.each(".lines h3")
+    points = page.value(CHARTS + ".map((c) => c.data.datasets[0].data.map((p) => [p.x, p.y]))")
+    scales = page.value(CHARTS + ".map((c) => c.scales.y.type)")
+    assert points[titles.index("Throughput against size")] == [[256, 1e9], [1024, 2e9], [4096, 3e9]]
+    assert points[titles.index("Loss against offered rate")] == [[1e9, 1], [2e9, 2], [3e9, 3]]
+    assert scales[titles.index("Latency by percentile")] == "logarithmic"
+    assert all(page.value(CHARTS + """.flatMap((c) => c.getDatasetMeta(0).data.map((point) =>
+        point.x > c.chartArea.left - 1 && point.x < c.chartArea.right + 1 &&
+        point.y > c.chartArea.top - 1 && point.y < c.chartArea.bottom + 1))"""))
+    assert "Chart.js Contributors" in page.browser.page_source
+    assert "Permission is hereby granted" in page.browser.page_source
+
+
+def test_a_legend_hides_its_line(page):
+    page.open({"old": survey(), "new": survey()})
+    assert page.each(".legend button")[:2] == ["old", "new"]
+    page.find(".legend button").click()
+    assert page.value(f"[0, 1].map((line) => {CHARTS}[0].isDatasetVisible(line))") == [False, True]
+
+
+def test_dark_is_dark_but_prints_light(page):
+    def background():
+        colour = page.value("getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").split(",")[0])
+
+    line_colour = CHARTS + "[0].data.datasets[0].borderColor"
+    page.open({"survey": survey()})
+    light, light_line = background(), page.value(line_colour)
+    page.open({"survey": survey()}, scheme="dark")
+    assert background() < 50 < 200 < light and page.value(line_colour) != light_line
+
+    page.value(f"addEventListener('beforeprint', () => window.printed = {line_colour})")
+    pdf = base64.b64decode(page.browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
+    assert page.value("window.printed") == light_line
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+    assert b"3.00 Gbit/s" in text and b"weir latency" in text
+
+
+@pytest.mark.parametrize("contents", [survey, lambda: with_text_everywhere("W" * 120)])
+def test_it_fits_a_phone(page, contents):
+    page.open({"old": contents(), "new": survey()}, width=360)
+    assert page.value("document.documentElement.scrollWidth") <= 360
+    assert min(page.each("canvas", "clientWidth")) > 250
+
+
+@pytest.mark.parametrize("text", AWKWARD_TEXTS)
+def test_text_stays_text(page, text):
+    def elements(text):
+        page.open({text.replace("/", ""): with_text_everywhere(text), "other": survey()})
+        return page.each("*:not(wbr)", "tagName + e.getAttributeNames()")
+
+    assert elements("plain") == elements(text)
+    assert text.replace("\n", " ").replace("\r", " ") + "udp/size:256" in page.each("tbody th")
+    assert page.value("window.ran") is None
+
+
+def test_ten_thousand_runs_are_paged_and_can_be_searched(page):
+    runs = [{"kind": "program", "name": f"run/{index}/end", "status": "valid", "notes": [],
+             "parameters": {}, "metrics": {"score": index}} for index in range(10_000)]
+    runs[-1].update(name="</script><b>last & least", notes=["<!--<script>\n"])
+    page.open({"many": document(runs)})
+    assert page.value("document.querySelectorAll('*').length") < 3000
+    assert page.find(".pager output").text == "200 of 10,000 rows"
+    page.find(".pager button").click()
+    assert page.each(".figures tbody th") == [f"run/{index}/end" for index in range(400)]
+
+    page.find(".pager input").send_keys("run/9876/")
+    assert page.each(".figures tbody th") == ["run/9876/end"]
+    page.find(".pager input").clear()
+    page.find(".pager input").send_keys("<B>last &")
+    assert page.each(".figures tbody th") == ["</script><b>last & least"]
+    assert page.each("b") == []
