@@ -1,0 +1,147 @@
+#include "host/process_guard.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+
+namespace weir::host {
+namespace {
+
+constexpr int caller = 3;
+constexpr std::chrono::milliseconds grace{500};
+
+void tell(int socket, GuardMessage::Kind kind, int value) {
+  const GuardMessage message{kind, value};
+  send(socket, &message, sizeof message, MSG_NOSIGNAL);
+}
+
+[[noreturn]] void give_up(int socket) {
+  tell(socket, GuardMessage::Kind::not_started, errno);
+  _exit(127);
+}
+
+/// Makes them 0 to 3 and closes the rest, so that no lock or socket of the caller's outlives it.
+void keep_only(const GuardOrders& orders) {
+  std::array descriptors{orders.input, orders.output, orders.errors, orders.socket};
+  for (int& descriptor : descriptors) {
+    descriptor = fcntl(descriptor, F_DUPFD, caller + 1);
+    if (descriptor < 0) give_up(orders.socket);
+  }
+  int number = 0;
+  for (const int descriptor : descriptors) dup2(descriptor, number++);
+  closefrom(caller + 1);
+  fcntl(caller, F_SETFD, FD_CLOEXEC);
+}
+
+[[noreturn]] void be_program(const GuardOrders& orders, pid_t guard) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != guard) _exit(127);
+  // An ignored signal would stay ignored in the program.
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execv(orders.path, orders.arguments);
+  give_up(caller);
+}
+
+/// Reaps the orphans that have ended. The program is left unreaped, so that the number of its group
+/// cannot pass to another.
+bool has_ended(pid_t program) {
+  for (;;) {
+    siginfo_t child{};
+    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0) return true;
+    if (child.si_pid == 0 || child.si_pid == program) return child.si_pid == program;
+    waitpid(child.si_pid, nullptr, 0);
+  }
+}
+
+void wait_or_stop(pid_t program, int child_signals) {
+  std::array<pollfd, 2> events{{{child_signals, POLLIN, 0}, {caller, POLLIN, 0}}};
+  const auto wait = [&](nfds_t count, int milliseconds) {
+    poll(events.data(), count, milliseconds);
+    signalfd_siginfo signal{};
+    while (read(child_signals, &signal, sizeof signal) > 0) continue;
+  };
+  while (events[1].revents == 0) {
+    if (has_ended(program)) return;
+    wait(2, -1);
+  }
+  kill(-program, SIGTERM);
+  const auto deadline = std::chrono::steady_clock::now() + grace;
+  while (!has_ended(program) && std::chrono::steady_clock::now() < deadline) wait(1, 20);
+}
+
+/// Ends the children that left the program's group, and tells whether there were any. Not every
+/// kernel lists a process's children, but waitid() accepts no others.
+bool end_orphans() {
+  siginfo_t child{};
+  const auto is_child = [&](idtype_t type, pid_t id) {
+    return waitid(type, static_cast<id_t>(id), &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+  };
+  if (!is_child(P_ALL, 0)) return false;
+  bool found = false;
+  const int folder = open("/proc", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 4096> entries{};
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      at += entry->d_reclen;
+      pid_t id = 0;
+      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), id);
+      if (id > 0 && is_child(P_PID, id) && kill(id, SIGKILL) == 0) {
+        found = waitpid(id, nullptr, 0) == id || found;
+      }
+    }
+  }
+  close(folder);
+  return found;
+}
+
+}  // namespace
+
+void be_guard(const GuardOrders& orders) {
+  // What is aimed at the caller, by its group or its name, must not hit the guard.
+  setpgid(0, 0);
+  prctl(PR_SET_NAME, "child-guard");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  keep_only(orders);
+
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  const int child_signals = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
+  if (child_signals < 0) give_up(caller);
+
+  const pid_t guard = getpid();
+  const pid_t program = fork();
+  if (program < 0) give_up(caller);
+  if (program == 0) be_program(orders, guard);
+  setpgid(program, program);
+  tell(caller, GuardMessage::Kind::started, program);
+
+  wait_or_stop(program, child_signals);
+  kill(-program, SIGKILL);
+  // A program that took another user's rights cannot be killed, and is not waited for.
+  int status = SIGKILL;
+  waitpid(program, &status, kill(program, SIGKILL) == 0 ? 0 : WNOHANG);
+  while (end_orphans()) continue;
+  tell(caller, GuardMessage::Kind::ended, status);
+  _exit(0);
+}
+
+}  // namespace weir::host
