@@ -9,6 +9,7 @@ install(TARGETS weir EXPORT weir)
 install(TARGETS weir_command)
 install(DIRECTORY include/weir TYPE INCLUDE)
 install(DIRECTORY schema/ DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
+install(DIRECTORY plans DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
 install(EXPORT weir NAMESPACE weir:: FILE weir-config.cmake DESTINATION ${package_dir})

@@ -5,7 +5,8 @@
 # shellcheck disable=SC2034
 base_packages=(
   cmake g++ ninja-build pkg-config
-  libboost-dev libcli11-dev libfmt-dev libjs-chart.js libmnl-dev libsodium-dev rapidjson-dev
+  libboost-dev libcli11-dev libfmt-dev libjs-chart.js libmnl-dev libsodium-dev
+  libtomlplusplus-dev rapidjson-dev
 )
 
 # To test and lint them.

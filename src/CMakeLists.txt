@@ -33,6 +33,15 @@ string(REGEX REPLACE "[^-+=,./:_A-Za-z0-9]+" " " build_flags
 set_property(SOURCE host/environment.cpp PROPERTY COMPILE_DEFINITIONS
   WEIR_VERSION="${PROJECT_VERSION}" WEIR_BUILD_TYPE="$<CONFIG>" "WEIR_BUILD_FLAGS=\"${build_flags}\"")
 
+include(${PROJECT_SOURCE_DIR}/cmake/plans.cmake)
+weir_embed_plans()
+# Only its headers: Debian's target would also link a library.
+target_include_directories(weir SYSTEM PRIVATE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+# A sweep finds the command relative to the library.
+file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_property(SOURCE sweep/cell_runner.cpp PROPERTY COMPILE_DEFINITIONS WEIR_LIB_TO_BIN="${lib_to_bin}")
+
 add_executable(weir_command ${command_sources})
 target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)
 set_target_properties(weir_command PROPERTIES

@@ -1,0 +1,15 @@
+# Builds the plans under plans/ into the library, so that they can be named without a path.
+
+function(weir_embed_plans)
+  file(GLOB plans CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plans/*.toml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plans})
+  set(entries "")
+  foreach(plan ${plans})
+    get_filename_component(name ${plan} NAME_WE)
+    file(READ ${plan} text)
+    string(APPEND entries "{\"${name}\", R\"toml(${text})toml\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT plans/built_in_plans.inc CONTENT "@entries@" @ONLY)
+  set_property(SOURCE sweep/source.cpp APPEND PROPERTY
+    INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/plans)
+endfunction()

@@ -1,0 +1,120 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+#include <weir/sweep.hpp>
+#include <weir/units.hpp>
+
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+#include "core/printable.hpp"
+#include "sweep/duration.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr std::string_view clear_line = "\r\033[K";
+
+void show_progress(const SweepProgress& progress) {
+  constexpr std::size_t width = 20;
+  const double share = progress.elapsed / (progress.elapsed + progress.left + Seconds{1e-3});
+  const std::string line = fmt::format(
+      "[{:<{}}] {}/{}, {} left  {}", std::string(static_cast<std::size_t>(share * width), '#'),
+      width, progress.done + 1, progress.total, sweep::format_duration(progress.left),
+      printable(progress.cell));
+  winsize terminal{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
+  // A line that wraps cannot be cleared.
+  const int columns = terminal.ws_col > 0 ? terminal.ws_col : 80;
+  print_error(fmt::format("{}{:.{}}", clear_line, line, columns - 1));
+}
+
+class Sweep final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"sweep", "Run a plan of many measurements, and write a report",
+            "  weir sweep\n"
+            "  weir sweep platform --site lab.toml --dry-run\n"
+            "  weir sweep plan.toml --dir results\n"
+            "  weir sweep --resume --dir results"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.text("PLAN", "", "A TOML file, or a built-in plan: survey (default), platform, loss",
+                   options_.plan);
+    arguments.text("--site", "FILE", "A second TOML file, with this platform's hosts and cores",
+                   options_.site);
+    arguments.text("--dir", "DIR", "The result folder (a new one under ./weir-results)", folder_);
+    arguments.flag("--dry-run", "List the cells and their time, and run nothing", dry_run_);
+    arguments.flag("--resume", "Go on with the sweep in --dir, or with the latest",
+                   options_.resume);
+    arguments.parsed("--seed", "N", "Fix the random order of the cells", options_.seed,
+                     parse_count);
+    destination_.declare(arguments);
+    arguments.exclusive("--dry-run", "--json");
+    arguments.exclusive("--dry-run", "--out");
+  }
+
+  Exit run() override {
+    options_.folder = folder_;
+    options_.anonymous = destination_.anonymous;
+    if (dry_run_) {
+      print(to_console(list_sweep(options_)));
+      return Exit::valid;
+    }
+    destination_.check();
+    SweepResult sweep;
+    try {
+      sweep = measure();
+    } catch (const MeasureError& error) {
+      complain(error.what());
+      Result result = failure("sweep", "sweep", error);
+      if (destination_.anonymous) anonymise(result);
+      deliver(result);
+      return Exit::could_not_measure;
+    }
+    const bool saved = deliver(sweep.result);
+    (destination_.json ? print_error : print)(to_console(sweep));
+    if (!saved) return Exit::could_not_measure;
+    return std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
+  }
+
+ private:
+  [[nodiscard]] SweepResult measure() const {
+    SweepWatch watch{.interrupt = &catch_interrupts()};
+    if (isatty(STDERR_FILENO) == 0) return run_sweep(options_, watch);
+    watch.on_start = [](const std::filesystem::path& folder) {
+      print_error(fmt::format("Results go to {}\n", printable(folder.string())));
+    };
+    watch.on_progress = show_progress;
+    struct BarEraser {
+      ~BarEraser() { print_error(clear_line); }
+    };
+    const BarEraser eraser;
+    return run_sweep(options_, watch);
+  }
+
+  /// False if --out could not be written.
+  bool deliver(const Result& result) const {
+    if (!destination_.json && destination_.file.empty()) return true;
+    const std::string document = to_json(result);
+    const bool saved = destination_.save(document);
+    if (destination_.json) print(document);
+    return saved;
+  }
+
+  SweepOptions options_;
+  std::string folder_;
+  bool dry_run_ = false;
+  Destination destination_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> sweep_command() { return std::make_unique<Sweep>(); }
+
+}  // namespace weir::cli

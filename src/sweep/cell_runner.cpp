@@ -1,0 +1,215 @@
+#include "sweep/cell_runner.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+#include <weir/report.hpp>
+#include <weir/units.hpp>
+
+#include "core/descriptor.hpp"
+#include "core/printable.hpp"
+#include "report/lookup.hpp"
+#include "sweep/command_line.hpp"
+#include "sweep/program_output.hpp"
+#include "sweep/spelling.hpp"
+
+namespace weir::sweep {
+namespace {
+
+using host::Ending;
+
+/// Room for the ten million samples that a latency run may keep.
+constexpr std::size_t max_own_output = std::size_t{512} << 20;
+
+Seconds timeout_of(const Section& section, const Cell& cell) {
+  return section.timeout.value_or(std::chrono::minutes{10} + 10 * cell.expected);
+}
+
+Result failure(const Section& section, std::string reason) {
+  const std::string kind = section.command != nullptr ? section.command->name : "program";
+  return {{}, {{kind, "", Status::failed, {std::move(reason)}}}};
+}
+
+/// A program inherits the token, and may print its environment when it fails.
+std::string without_token(std::string text) {
+  const char* inherited = std::getenv("WEIR_TOKEN");
+  const std::string_view token = inherited != nullptr ? inherited : "";
+  constexpr std::string_view mark = "[token]";
+  for (std::size_t at = 0; !token.empty() && (at = text.find(token, at)) != std::string::npos;) {
+    text.replace(at, token.size(), mark);
+    at += mark.size();
+  }
+  return text;
+}
+
+std::string last_words(const std::string& errors) {
+  constexpr std::size_t most = 400;
+  std::string text = without_token(errors);
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  if (text.empty()) return "";
+  if (text.size() > most) text = "..." + text.substr(text.size() - most);
+  std::ranges::replace(text, '\n', ' ');
+  return " It said: " + printable(text);
+}
+
+std::string describe(const host::ProcessResult& child, const host::ProcessOptions& options) {
+  switch (child.ending) {
+    case Ending::signalled:
+      return fmt::format("It was ended by signal {} ({}).", child.code, strsignal(child.code));
+    case Ending::timed_out:
+      return fmt::format("It timed out after {}; the plan's timeout key sets that.",
+                         to_string(options.timeout));
+    case Ending::flooded:
+      return fmt::format("It was stopped for writing over {} to stdout.",
+                         format_size(options.max_output));
+    case Ending::not_started:
+      return describe_errno("It could not be started", child.code) + '.';
+    default:
+      return fmt::format("It exited with status {}.", child.code);
+  }
+}
+
+Result read_child(const Section& section, const host::ProcessResult& child,
+                  const host::ProcessOptions& options) {
+  // Weir's own statuses for an invalid or a failed run come with a document.
+  const bool is_own = section.command != nullptr;
+  if (child.ending != Ending::exited || (is_own ? child.output.empty() : child.code != 0)) {
+    return failure(section, describe(child, options) + last_words(child.errors));
+  }
+  try {
+    if (!is_own) return {{}, read_program_output(without_token(child.output))};
+    Result result = from_json(child.output);
+    if (result.runs.empty()) throw InputError("it has no run");
+    return result;
+  } catch (const InputError& error) {
+    return failure(section, fmt::format("Its output gives no figures: {}.{}", error.what(),
+                                        last_words(child.errors)));
+  }
+}
+
+/// Keeps on record that the runs are not from the first attempt.
+void note_attempts(Result& result, const List& reasons) {
+  if (reasons.empty()) return;
+  for (Run& run : result.runs) {
+    run.details["discarded_attempts"] = reasons;
+    run.notes.push_back(fmt::format("This is attempt {}. The first was invalid: {}",
+                                    reasons.size() + 1, reasons.front().text()));
+  }
+}
+
+/// `settings` are the real ones, so that their hosts are known wherever they turn up.
+void anonymise_cell(Result& result, const Settings& settings) {
+  if (result.environment.find("host_name") == nullptr) {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    result.environment["host_name"] = name.data();
+  }
+  for (const char* key : {"host", "bind"}) {
+    const Node* setting = find_setting(settings, key);
+    if (setting != nullptr && std::holds_alternative<std::string>(setting->scalar.data())) {
+      result.environment[key] = Fields{{"host_name", setting->scalar}};
+    }
+  }
+  anonymise(result);
+}
+
+Fields values_of(const Section& section, const Settings& settings) {
+  Fields values;
+  for (const Node& setting : settings) {
+    values[section.command != nullptr ? canonical(setting.key) : setting.key] = setting.scalar;
+  }
+  return values;
+}
+
+void label(Run& run, const Section& section, const Cell& cell, const Fields& values, bool alone) {
+  if (section.command == nullptr) {
+    run.name = run.name.empty() ? cell.name : cell.name + '/' + run.name;
+    for (const auto& [key, value] : values) {
+      if (run.parameters.find(key) == nullptr) run.parameters[key] = value;
+    }
+  } else {
+    const std::string direction{report::text_at(run.parameters, "direction")};
+    run.name = alone ? cell.name : cell.name + '/' + direction;
+    // Anonymising numbers the hosts of each cell anew. The plan's aliases keep them apart.
+    if (const auto host = report::text_at(values, "host"); !host.empty()) {
+      run.parameters["host"] = host;
+    }
+  }
+  run.details["cell"] = Fields{{"section", section.name}, {"values", values}};
+}
+
+}  // namespace
+
+std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whole) const {
+  const Cell& cell = plan.cells[job.cell];
+  const Section& section = plan.section_of(cell);
+  const Settings settings = whole ? resolve_shares(section, cell.settings, *whole) : cell.settings;
+
+  host::ProcessOptions options = process;
+  options.timeout = timeout_of(section, cell);
+  Result result;
+  std::vector<std::string> command;
+  List discarded;
+  try {
+    if (cell.reference_cell && !whole) {
+      throw MeasureError(fmt::format("its rate is a share of {}, which gave no figure",
+                                     plan.cells[*cell.reference_cell].name));
+    }
+    options.arguments = command_line(section, settings, job.repeat);
+    command = command_line(section, plan.shown(settings), job.repeat);
+  } catch (const std::runtime_error& error) {
+    // The plan was checked, but a token file can vanish since.
+    result = failure(section, fmt::format("It was not run: {}.", error.what()));
+  }
+  if (section.command != nullptr && result.runs.empty()) {
+    options.arguments.front() = executable;
+    options.arguments.emplace_back("--json");
+    options.max_output = max_own_output;
+  }
+  while (result.runs.empty()) {
+    const host::ProcessResult child = host::run_process(options);
+    if (options.interrupt != nullptr && *options.interrupt) return std::nullopt;
+    result = read_child(section, child, options);
+    for (Run& run : result.runs) run.process_id = child.process_id;
+    const auto invalid = std::ranges::find(result.runs, Status::invalid, &Run::status);
+    if (invalid == result.runs.end() || discarded.size() == section.retries) break;
+    discarded.emplace_back(invalid->notes.empty() ? "" : invalid->notes.front());
+    result = {};
+  }
+  note_attempts(result, discarded);
+
+  for (Run& run : result.runs) {
+    run.repeat = static_cast<std::int64_t>(job.repeat);
+    if (!command.empty()) run.details["command"] = List(command.begin(), command.end());
+  }
+  if (anonymous) anonymise_cell(result, settings);
+  const Fields values = values_of(section, plan.shown(cell.settings));
+  for (Run& run : result.runs) label(run, section, cell, values, result.runs.size() == 1);
+
+  const Value* server = result.environment.find("server");
+  const bool is_elsewhere = server != nullptr && !report::text_at(values, "host").empty();
+  return Result{is_elsewhere ? Fields{{"server", *server}} : Fields{}, std::move(result.runs)};
+}
+
+std::filesystem::path own_executable() {
+  static const char in_this_library = 0;
+  Dl_info library{};
+  std::error_code ignored;
+  const auto folder = dladdr(&in_this_library, &library) != 0
+                          ? std::filesystem::canonical(library.dli_fname, ignored).parent_path()
+                          : "";
+  for (const char* way : {WEIR_LIB_TO_BIN, "../bin"}) {
+    std::filesystem::path file = host::find_program((folder / way / "weir").lexically_normal());
+    if (!file.empty()) return file;
+  }
+  throw MeasureError(
+      fmt::format("cannot find the weir command near the library in \"{}\"", folder.string()));
+}
+
+}  // namespace weir::sweep

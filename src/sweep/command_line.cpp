@@ -1,0 +1,177 @@
+#include "sweep/command_line.hpp"
+
+#include <future>
+
+#include <fmt/core.h>
+
+#include <weir/link.hpp>
+#include <weir/units.hpp>
+
+#include "host/cpus.hpp"
+#include "host/process.hpp"
+#include "sweep/option_table.hpp"
+#include "sweep/spelling.hpp"
+
+namespace weir::sweep {
+namespace {
+
+/// Stands in for a rate that is not measured yet.
+constexpr double assumed_whole = 1e9;
+/// To start a process and a link, and to store the result.
+constexpr Seconds overhead{0.05};
+
+std::string substitute(const Node& argument,
+                       const std::function<std::string(const std::string&)>& value_of) {
+  const std::string pattern = argument.text();
+  std::string text;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char letter = pattern[at];
+    const bool is_brace = letter == '{' || letter == '}';
+    if (!is_brace || pattern[at + 1] == letter) {
+      text += letter;
+      if (is_brace) ++at;
+      continue;
+    }
+    const std::size_t end = pattern.find_first_of("{}", at + 1);
+    if (letter == '}' || end == std::string::npos || pattern[end] == '{') {
+      argument.place.refuse("a brace has no partner; for a brace itself, write two");
+    }
+    text += value_of(pattern.substr(at + 1, end - at - 1));
+    if (text.size() > max_source_bytes) argument.place.refuse("the argument grows too long");
+    at = end;
+  }
+  return text;
+}
+
+std::vector<std::string> program_line(const Section& section, const Settings& settings,
+                                      std::uint64_t repeat) {
+  std::vector<std::string> line;
+  for (const Node& argument : section.program) {
+    line.push_back(substitute(argument, [&](const std::string& name) {
+      if (canonical(name) == "repeat") return std::to_string(repeat);
+      const Node* setting = find_setting(settings, name);
+      if (setting == nullptr) argument.place.refuse("one of the cases leaves out {" + name + '}');
+      return setting->text();
+    }));
+  }
+  return line;
+}
+
+/// The line of the first option that the message names.
+const Place& blame(std::string_view message, const Section& section, const Settings& settings) {
+  for (const std::string_view mark : {"--", ""}) {
+    const Node* first = nullptr;
+    std::size_t earliest = std::string_view::npos;
+    for (const Node& setting : settings) {
+      const std::size_t at = message.find(std::string{mark} + canonical(setting.key));
+      if (at < earliest) std::tie(first, earliest) = std::pair{&setting, at};
+    }
+    if (first != nullptr) return first->place;
+  }
+  return section.place;
+}
+
+/// The cores of a server elsewhere are for it to judge.
+void check_cores(const Settings& settings) {
+  const auto given = [&](std::string_view key) -> const Node* {
+    const Node* node = find_setting(settings, key);
+    return node != nullptr && node->text() != "false" ? node : nullptr;
+  };
+  for (const Node* list : {given("cpus"), given("host") ? nullptr : given("server-cpus")}) {
+    if (list == nullptr) continue;
+    try {
+      std::async(std::launch::async, [list] {
+        for (const int cpu : parse_cpu_list(list->text())) host::pin_this_thread(cpu);
+      }).get();
+    } catch (const InputError& error) {
+      list->place.refuse(fmt::format("{}: {}", list->key, error.what()));
+    }
+  }
+}
+
+Seconds check_command(const Section& section, const Cell& cell) {
+  OptionTable table;
+  const MeasuringCommand::Check check = section.command->declare(table);
+  for (const Node& setting : resolve_shares(section, cell.settings, assumed_whole)) {
+    table.set(setting);
+  }
+  check_cores(cell.settings);
+  try {
+    return check();
+  } catch (const InputError& error) {
+    blame(error.what(), section, cell.settings)
+        .refuse(fmt::format("in {}: {}", cell.name, error.what()));
+  }
+}
+
+Seconds check_program(const Section& section, const Cell& cell) {
+  const std::string program = program_line(section, cell.settings, 0).front();
+  if (host::find_program(program).empty()) {
+    section.program.front().place.refuse(fmt::format(
+        "there is no program \"{}\" that may be run, {}", program,
+        program.find('/') == std::string::npos ? "on PATH" : "seen from the current folder"));
+  }
+  return Seconds{1};
+}
+
+}  // namespace
+
+std::vector<std::string> placeholders_in(const Node& argument) {
+  std::vector<std::string> names;
+  substitute(argument, [&](const std::string& name) { return names.emplace_back(name); });
+  return names;
+}
+
+std::vector<std::string> command_line(const Section& section, const Settings& settings,
+                                      std::uint64_t repeat) {
+  if (section.command == nullptr) return program_line(section, settings, repeat);
+  OptionTable table;
+  const MeasuringCommand::Check holds_the_options = section.command->declare(table);
+  std::vector<std::string> line{"weir", section.command->name};
+  for (const Node& setting : settings) {
+    if (is_share(section, setting)) {
+      line.insert(line.end(), {"--" + canonical(setting.key), setting.text()});
+      continue;
+    }
+    for (std::string& argument : table.set(setting)) line.push_back(std::move(argument));
+  }
+  return line;
+}
+
+Seconds check_cell(const Section& section, const Cell& cell) {
+  const Seconds time =
+      section.command != nullptr ? check_command(section, cell) : check_program(section, cell);
+  return section.expected.value_or(time + overhead);
+}
+
+bool is_share(const Section& section, const Node& setting) {
+  const std::string key = canonical(setting.key);
+  return section.command != nullptr && (key == "rate" || key == "load") &&
+         setting.text().ends_with('%');
+}
+
+Settings resolve_shares(const Section& section, Settings settings, double whole) {
+  for (Node& setting : settings) {
+    if (!is_share(section, setting)) continue;
+    if (!section.reference) {
+      setting.place.refuse(
+          R"(a rate in percent needs a key like relative-to = "peak.sent_packets_per_second")");
+    }
+    double share = 0;
+    try {
+      share = parse_ratio(setting.text());
+    } catch (const InputError& error) {
+      setting.place.refuse(fmt::format("{}: {}", setting.key, error.what()));
+    }
+    if (share <= 0) setting.place.refuse(setting.key + " must be above zero");
+    const double rate = share * whole;
+    const bool counts_packets = section.reference->metric.ends_with("packets_per_second");
+    const auto [factor, prefix] = rate >= 1e9   ? std::pair{1e9, "G"}
+                                  : rate >= 1e6 ? std::pair{1e6, "M"}
+                                                : std::pair{1e3, "k"};
+    setting.scalar = fmt::format("{:.4g}{}{}", rate / factor, prefix, counts_packets ? "pps" : "");
+  }
+  return settings;
+}
+
+}  // namespace weir::sweep

@@ -1,0 +1,12 @@
+/// Turns the tables of a plan and of its site file into sections.
+#pragma once
+
+#include "sweep/plan.hpp"
+
+namespace weir::sweep {
+
+/// A key in a section overrides one at the top of either file; otherwise the site file wins.
+/// Throws InputError.
+std::vector<Section> read_sections(const Sources& sources);
+
+}  // namespace weir::sweep

@@ -1,0 +1,59 @@
+#include "sweep/source.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+#include "core/descriptor.hpp"
+
+namespace weir::sweep {
+namespace {
+
+std::vector<Source> built_in_plans() {
+  return {
+#include "built_in_plans.inc"
+  };
+}
+
+}  // namespace
+
+Source read_source(const std::string& path) {
+  const auto refuse = [&] { throw InputError(describe_errno("cannot read \"" + path + '"')); };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) refuse();
+  std::string text(max_source_bytes + 1, '\0');
+  std::size_t size = 0;
+  while (const ssize_t more = ::read(file.get(), text.data() + size, text.size() - size)) {
+    if (more < 0) refuse();
+    size += static_cast<std::size_t>(more);
+  }
+  if (size > max_source_bytes) {
+    throw InputError(fmt::format("{}: a plan is at most {}", path, format_size(max_source_bytes)));
+  }
+  return {path, text.substr(0, size)};
+}
+
+Source find_plan(const std::string& name) {
+  std::error_code ignored;
+  const auto file = std::filesystem::status(name, ignored);
+  const bool is_word = name.find_first_of("./") == std::string::npos;
+  if (!is_word || (exists(file) && !is_directory(file))) return read_source(name);
+  std::vector<std::string> names;
+  for (const Source& plan : built_in_plans()) {
+    if (plan.name == name) return plan;
+    names.push_back(plan.name);
+  }
+  throw InputError(fmt::format("\"{}\" is neither a file nor a built-in plan ({})", name,
+                               fmt::join(names, ", ")));
+}
+
+void Place::refuse(std::string_view cause) const {
+  throw InputError(fmt::format("{}:{}: {}", file, line, cause));
+}
+
+}  // namespace weir::sweep

@@ -1,0 +1,17 @@
+/// The keys of a plan, as people type and mistype them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir::sweep {
+
+/// In lower case, with "-" for "_".
+std::string canonical(std::string_view key);
+
+/// `; did you mean "size"?` if one of `known` is close to `typed`, or else `otherwise`.
+std::string suggest(std::string_view typed, const std::vector<std::string>& known,
+                    std::string_view otherwise = "");
+
+}  // namespace weir::sweep

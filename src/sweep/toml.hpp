@@ -1,0 +1,34 @@
+/// TOML as a plain tree that knows its lines. The TOML library's header stays behind this one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <weir/value.hpp>
+
+#include "sweep/source.hpp"
+
+namespace weir::sweep {
+
+struct Node {
+  enum class Type { scalar, list, table };
+
+  /// The key that it stands under, as typed. The items of a list have the list's.
+  std::string key;
+  Place place;
+  Type type = Type::scalar;
+  /// Text, a number, or true or false.
+  Value scalar;
+  /// In the order of the file.
+  std::vector<Node> children;
+
+  /// The items of a list; anything else stands for a list of one.
+  [[nodiscard]] std::vector<Node> items() const;
+  /// The scalar, as an argument would spell it. Throws InputError for a list or a table.
+  [[nodiscard]] std::string text() const;
+};
+
+/// Throws InputError.
+Node parse_toml(const Source& source);
+
+}  // namespace weir::sweep
