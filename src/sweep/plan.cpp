@@ -9,8 +9,6 @@
 
 #include <fmt/format.h>
 
-#include <weir/units.hpp>
-
 #include "host/environment/pseudonyms.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/sections.hpp"
@@ -19,8 +17,6 @@
 namespace weir::sweep {
 namespace {
 
-/// Over all cells. It bounds the memory of a small plan that repeats long values.
-constexpr double max_expanded_bytes = 64 << 20;
 constexpr std::size_t max_exclusions = 100;
 
 bool holds_address(const std::string& text) {
@@ -35,39 +31,6 @@ bool is_host(const Node& node) {
 
 bool holds_host(const Node& node) {
   return is_host(node) || std::ranges::any_of(node.children, holds_host);
-}
-
-double bytes_of(const Settings& settings) {
-  std::size_t bytes = 0;
-  for (const Node& node : settings) {
-    bytes += sizeof node + node.key.size() + node.place.file.size() + node.text().size();
-  }
-  return static_cast<double>(bytes);
-}
-
-/// Before anything is expanded, so that the answer comes at once.
-void check_size(const std::vector<Section>& sections) {
-  double runs = 0;
-  double bytes = 0;
-  for (const Section& section : sections) {
-    double cells = 1;
-    double cell_bytes = bytes_of(section.program) + static_cast<double>(section.name.size());
-    for (const Axis& axis : section.axes) {
-      cells *= static_cast<double>(axis.size());
-      for (const Settings& choice : axis) {
-        cell_bytes += bytes_of(choice) / static_cast<double>(axis.size());
-      }
-    }
-    runs += cells * static_cast<double>(section.repeats);
-    bytes += cells * cell_bytes;
-    if (runs > max_runs) {
-      section.place.refuse(fmt::format("[{}] brings the plan to {:.9g} runs; the most is {}",
-                                       section.name, runs, format_count(max_runs)));
-    }
-    if (bytes > max_expanded_bytes) {
-      section.place.refuse(fmt::format("[{}] expands to over 64 MiB of arguments", section.name));
-    }
-  }
 }
 
 void assign_aliases(Plan& plan) {
@@ -228,7 +191,6 @@ Settings Plan::shown(Settings settings) const {
 
 Plan read_plan(const Sources& sources, bool anonymous) {
   Plan plan{read_sections(sources)};
-  check_size(plan.sections);
   if (anonymous) assign_aliases(plan);
   std::set<std::string> names;
   for (std::size_t index = 0; index < plan.sections.size(); ++index) expand(plan, index, names);

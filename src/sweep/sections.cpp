@@ -7,6 +7,7 @@
 
 #include <weir/units.hpp>
 
+#include "sweep/budget.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/spelling.hpp"
 
@@ -308,6 +309,7 @@ std::vector<Section> read_sections(const Sources& sources) {
   apply_site(layout, site);
 
   std::vector<Section> sections;
+  Budget budget;
   Keys used = general_keys;
   for (const Node& table : layout.tables) {
     const bool skipped = is_skipped(table);
@@ -315,7 +317,9 @@ std::vector<Section> read_sections(const Sources& sources) {
     for (const std::string& key : reader.keys()) {
       if (!has(used, key)) used.push_back(key);
     }
-    if (!skipped) sections.push_back(reader.section());
+    if (skipped) continue;
+    budget.spend(reader.section());
+    sections.push_back(reader.section());
   }
   if (sections.empty()) {
     Place{sources.plan.name}.refuse(

@@ -12,6 +12,7 @@
 #include <weir/report.hpp>
 #include <weir/summary.hpp>
 
+#include "report/command_line.hpp"
 #include "report/lookup.hpp"
 #include "sweep/cell_runner.hpp"
 #include "sweep/command_line.hpp"
@@ -75,9 +76,10 @@ class Sweep {
       run_jobs({plan_, executable, journal_.anonymous, {.interrupt = watch.interrupt}}, watch);
       return conclude();
     } catch (const MeasureError& error) {
-      throw MeasureError(
-          fmt::format("{}. {} of {} runs are kept; to go on: weir sweep --resume --dir {}",
-                      error.what(), done_, total_, folder_->path().string()));
+      const List resume{"weir", "sweep", "--resume", "--dir", folder_->path().string()};
+      throw MeasureError(fmt::format("{}. {} of {} runs are kept; to go on: {}", error.what(),
+                                     done_, total_,
+                                     report::command_line({.details = {{"command", resume}}})));
     }
   }
 

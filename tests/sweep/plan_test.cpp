@@ -115,6 +115,7 @@ TEST(Plan, AMistakeGetsItsLineAndCause) {
       {throughput + "sizez = 1", 3, "unknown key \"sizez\"; did you mean \"size\"?"},
       {throughput + "size = 64Ki", 3, "in quotes"},
       {throughput + "size = [\n1,\n'big']", 5, "size: \"big\" is not"},
+      {throughput + "transport = tcp", 3, "in quotes"},
       {throughput + "size = []", 3, "is empty"},
       {throughput + "size = [[1]]", 3, "single value"},
       {throughput + "size = [1, 1]", 1, "comes twice"},

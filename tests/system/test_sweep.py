@@ -314,6 +314,8 @@ def test_oversized_plans_are_refused():
     huge += "".join(f"{name} = {list(range(100))}\n" for name in names)
     for plan, cause in [
         (huge, "the most is 10,000"),
+        (f"size = {[1] * 30_000}\n" + "".join(f"[s{n}]\ncommand = 'latency'\n" for n in range(999)),
+         "[s0] brings the plan to 30000 runs"),
         ("#" * 300_000, "at most 256 KiB"),
         ("a" + ".a" * 100_000 + " = 1", "dots"),
         ("a" + ".a" * 4999 + " = 1", "nests over"),
