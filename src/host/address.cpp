@@ -40,6 +40,8 @@ std::vector<Address> Address::resolve(std::string name, int family) {
   const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(name.c_str(), nullptr, &hints, &found); error != 0) {
+    if (error == EAI_ADDRFAMILY)
+      throw InputError(fmt::format("\"{}\" is of the other IP version", name));
     throw MeasureError(fmt::format("cannot resolve \"{}\": {}", name, gai_strerror(error)));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);

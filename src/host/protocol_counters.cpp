@@ -38,16 +38,26 @@ Counters parse_v6(std::istringstream text) {
   return counters;
 }
 
-}  // namespace
-
-std::optional<std::uint64_t> protocol_drops(int family) {
+std::optional<std::uint64_t> sum_of(int family, std::initializer_list<const char*> names) {
   const bool v4 = family == AF_INET;
   const auto text =
       read_kernel_file(v4 ? "/proc/thread-self/net/snmp" : "/proc/thread-self/net/snmp6");
   if (!text) return std::nullopt;
   Counters counters = (v4 ? parse_v4 : parse_v6)(std::istringstream{*text});
-  return counters["IpInHdrErrors"] + counters["IpInDiscards"] + counters["IpReasmFails"] +
-         counters["UdpInCsumErrors"];
+  std::int64_t sum = 0;
+  for (const char* name : names) sum += counters[name];
+  return sum;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> protocol_drops(int family) {
+  return sum_of(family, {"IpInHdrErrors", "IpInDiscards", "IpReasmFails", "UdpInCsumErrors"});
+}
+
+std::optional<std::uint64_t> icmp_errors(int family) {
+  return sum_of(
+      family, {"IcmpInDestUnreachs", "IcmpInPktTooBigs", "IcmpInParmProbs", "IcmpInParmProblems"});
 }
 
 }  // namespace weir::host

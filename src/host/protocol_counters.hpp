@@ -10,4 +10,7 @@ namespace weir::host {
 /// Full socket buffers are left out: each socket counts its own. `family` is AF_INET or AF_INET6.
 std::optional<std::uint64_t> protocol_drops(int family);
 
+/// ICMP messages received, of the kinds that can fail a call on a connected socket.
+std::optional<std::uint64_t> icmp_errors(int family);
+
 }  // namespace weir::host

@@ -3,6 +3,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB transports ${src}/link/transports/*.cpp)
 add_executable(fuzz_control control.cpp ${transports}
   ${src}/core/clock.cpp ${src}/core/units.cpp ${src}/core/value.cpp ${src}/host/address.cpp
+  ${src}/host/kernel_file.cpp ${src}/host/protocol_counters.cpp
   ${src}/host/socket.cpp ${src}/link/control/codec.cpp ${src}/link/plan.cpp
   ${src}/report/json_reader.cpp ${src}/report/json_writer.cpp)
 target_include_directories(fuzz_control PRIVATE ${PROJECT_SOURCE_DIR}/include)

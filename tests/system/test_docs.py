@@ -1,8 +1,8 @@
 """Runs the examples in the README and docs/, and checks their links.
 
 The `sh` blocks of a page run in order in one scratch folder. A `toml` block that opens with
-`# NAME.toml` is saved under that name first. `cpp` blocks must be quotes from examples/, which CTest
-builds and runs. `text` blocks hold output, and commands that need another host or take minutes.
+`# NAME.toml` is saved under that name first. Blocks of code must be quotes from examples/, which
+CTest builds and runs. `text` blocks hold output, and commands that need another host or minutes.
 """
 
 import os

@@ -31,7 +31,8 @@ def test_the_command_finds_its_library(prefix):
 
 
 def test_the_build_tree_ignores_an_installed_library(prefix):
-    libraries = run("ldd", BUILD / "bin" / "weir", env={**os.environ, "LD_LIBRARY_PATH": prefix / "lib"})
+    environment = {**os.environ, "LD_LIBRARY_PATH": prefix / "lib"}
+    libraries = run("ldd", BUILD / "bin" / "weir", env=environment)
     assert re.search(rf"libweir\S* => {BUILD}/", libraries)
 
 

@@ -65,8 +65,7 @@ def test_drops_by_the_senders_own_firewall_are_named(network, rate):
 
 
 @pytest.mark.parametrize("ipv6", [False, True], ids=["ipv4", "ipv6"])
-@pytest.mark.parametrize("batch", [1, pytest.param(64, marks=pytest.mark.xfail(
-    reason="sendmmsg() hides whether an ICMP error or a firewall cut it short"))])
+@pytest.mark.parametrize("batch", [1, 64])
 def test_an_icmp_rejection_loses_only_the_rejected_packet(network, batch, ipv6):
     rejected = network.server.rule("input", every(10), "reject")
     run = network.run("throughput", *UDP, "--rate", "max", "--batch", batch, "-n", 120, ipv6=ipv6)

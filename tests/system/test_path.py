@@ -147,3 +147,11 @@ def test_a_flood_through_a_tight_bottleneck_is_not_taken_for_a_dead_peer(network
     assert not run["cut_short"]
     assert run["metrics"]["received_packets"] == arrived.packets()
     assert run["metrics"]["lost_percent"] > 90
+
+
+def test_a_message_too_large_for_a_slow_link_does_not_stretch_the_run(network):
+    network.client.shape("2mbit", burst="4kb", limit="16kb")
+    metrics = network.run("throughput", "--seconds", 1, "--verify")["metrics"]
+    assert 0 < metrics["received_bytes"] == metrics["sent_bytes"] < 1 << 20
+    assert metrics["corrupt_bytes"] == 0
+    assert metrics["received_bits_per_second"] < 2e6

@@ -41,11 +41,13 @@ Seconds window_of(const Flow& flow, const Totals& totals, bool datagrams) {
 }
 
 void add_traffic(Metrics& metrics, const std::string& prefix, std::uint64_t messages,
-                 std::uint64_t bytes, Seconds time, Better better) {
+                 std::uint64_t bytes, std::uint64_t size, Seconds time, Better better) {
   metrics.set(prefix + "_packets", messages);
   metrics.set(prefix + "_bytes", bytes);
   metrics.set(prefix + "_bits_per_second", 8 * static_cast<double>(bytes) / time.count(), better);
-  metrics.set(prefix + "_packets_per_second", static_cast<double>(messages) / time.count(), better);
+  // From the bytes, since a stream may end inside a message.
+  metrics.set(prefix + "_packets_per_second",
+              static_cast<double>(bytes) / static_cast<double>(size) / time.count(), better);
 }
 
 void add_sequence(Metrics& metrics, const Totals& totals, bool datagrams) {
@@ -85,9 +87,10 @@ Metrics metrics_of(const Flow& flow, const Totals& totals, bool datagrams) {
   const Seconds sending = totals.sender.span.value_or(Seconds{});
   metrics.set("seconds", window.count());
   metrics.set("sender_seconds", sending.count());
-  add_traffic(metrics, "sent", totals.sent.messages, totals.sent.bytes, sending, Better::neither);
-  add_traffic(metrics, "received", totals.received.messages, totals.received.bytes, window,
-              Better::higher);
+  add_traffic(metrics, "sent", totals.sent.messages, totals.sent.bytes, flow.size, sending,
+              Better::neither);
+  add_traffic(metrics, "received", totals.received.messages, totals.received.bytes, flow.size,
+              window, Better::higher);
   add_sequence(metrics, totals, datagrams);
   add_end(metrics, "sender", totals.sender);
   if (totals.sender.span) metrics.set("sender_blocked_percent", totals.sender.blocked_percent);

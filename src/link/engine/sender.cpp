@@ -12,6 +12,9 @@
 namespace weir::link {
 namespace {
 
+/// On a slow link the window ends inside a message rather than run on for seconds.
+constexpr Seconds message_patience{0.2};
+
 class Sender final : public Worker {
  public:
   explicit Sender(const Assignment& assignment)
@@ -25,7 +28,7 @@ class Sender final : public Worker {
     LaneLog log;
     Phase warmup = Phase::warmup(job_.lane, start, job_.may_spin());
     sheet_.open(waiter_.wait_until(start));
-    send(warmup);
+    send(warmup, Ticks{Instant::never().count});
     log.sent = {.warmup_messages = warmup.sent(), .stopped = true};
     if (!job_.told_to_stop()) {
       writer_->begin_window();
@@ -33,7 +36,7 @@ class Sender final : public Worker {
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), job_.may_spin());
       // Early, as reading the CPU clock must not delay the first message.
       sheet_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
-      log.sent.stopped = !send(window);
+      log.sent.stopped = !send(window, clock_.ticks(message_patience));
       const Instant end = window.end(clock_.now());
       rest_until(end);
       if (writer_->bytes() > 0) log.activity = sheet_.close(window.start() - start, end - start);
@@ -46,10 +49,11 @@ class Sender final : public Worker {
   }
 
  private:
-  /// False if it was told to stop before the phase's own end.
-  bool send(Phase& phase) {
+  /// False if it was told to stop before the phase's own end. Once its time is up, an unfinished
+  /// message gets `patience` more.
+  bool send(Phase& phase, Ticks patience) {
     Instant now = clock_.now();
-    while (!phase.all_sent() && !(phase.out_of_time(now) && writer_->at_boundary())) {
+    while (!phase.all_sent() && !phase.out_of_time(writer_->at_boundary() ? now : now - patience)) {
       job_.check_abort();
       if (job_.told_to_stop()) return false;
       const std::uint64_t due = phase.due(now);

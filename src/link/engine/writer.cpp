@@ -66,6 +66,7 @@ class StreamWriter final : public Writer {
       : channel_(channel),
         size_(flow.size),
         verify_(flow.verify),
+        paced_(flow.rate.has_value()),
         pattern_(flow.size),
         warming_up_(warmup_limit.has_value()),
         warmup_left_(warmup_limit.value_or(0)) {}
@@ -87,6 +88,7 @@ class StreamWriter final : public Writer {
   void begin_window() override {
     if (warming_up_) announce(0);
     warming_up_ = false;
+    write_size_ = size_;
     reset_bytes();
   }
 
@@ -97,9 +99,12 @@ class StreamWriter final : public Writer {
  private:
   /// Blocks of 64 KiB keep the reader's extra system calls rare, so that no backlog builds up.
   void open_block() {
-    block_left_ = std::min(warmup_left_, 65535 / size_ + 1);
+    // A block cannot be left unfinished, and a large message can take a slow link many seconds. So
+    // an unpaced warm-up grows its writes with what has been sent.
+    write_size_ = paced_ ? size_ : std::min<std::uint64_t>(size_, 8192 + offset_ / 8);
+    block_left_ = std::min(warmup_left_, std::min<std::uint64_t>(offset_, 65535) / size_ + 1);
     warmup_left_ -= block_left_;
-    announce(block_left_ * size_);
+    announce(block_left_ * write_size_);
   }
 
   void announce(std::uint64_t length) {
@@ -113,19 +118,21 @@ class StreamWriter final : public Writer {
   }
 
   bool send_message() {
-    const std::size_t sent =
-        channel_.send(pattern_.slice(verify_ ? offset_ : message_sent_, size_ - message_sent_));
+    const std::size_t sent = channel_.send(
+        pattern_.slice(verify_ ? offset_ : message_sent_, write_size_ - message_sent_));
     offset_ += sent;
     count_bytes(sent);
     message_sent_ += sent;
-    if (message_sent_ < size_) return false;
+    if (message_sent_ < write_size_) return false;
     message_sent_ = 0;
     return true;
   }
 
   Channel& channel_;
   std::size_t size_;
+  std::size_t write_size_ = size_;
   bool verify_;
+  bool paced_;
   Pattern pattern_;
   std::uint64_t offset_ = 0;
   std::size_t message_sent_ = 0;

@@ -6,10 +6,11 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
+
+#include "host/protocol_counters.hpp"
 
 namespace weir::link {
 namespace {
@@ -48,6 +49,7 @@ UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
       socket().set(SOL_UDP, UDP_SEGMENT, static_cast<int>(setup.size), "segmentation offload");
       segments_ = std::min(max_segments, max_udp_payload / setup.size);
     }
+    icmp_errors_ = icmp_errors();
     send_vectors_.resize(setup.batch);
     send_headers_ = headers_for(send_vectors_);
   }
@@ -71,10 +73,7 @@ std::size_t UdpChannel::send(Bytes messages) {
       std::min(messages.size(), static_cast<std::size_t>(std::max(sent, 0)) * buffer_size);
   if (taken == messages.size()) return taken;
 
-  // sendmmsg() does not tell why it stopped short. If the socket has room, the kernel dropped the
-  // next buffer, and sending it again would hide a loss.
-  if (sent >= 0 && !was_ever_full_) was_ever_full_ = !send_queue_is_short();
-  const bool refused = sent < 0 ? handle_send_error() : !was_ever_full_;
+  const bool refused = sent < 0 ? handle_send_error() : was_refused_midway();
   if (!refused) return taken;
   const std::size_t dropped = std::min(buffer_size, messages.size() - taken);
   refused_ += dropped / setup_.size;
@@ -96,7 +95,7 @@ int UdpChannel::send_buffers(Bytes messages, std::size_t buffer_size) {
 bool UdpChannel::handle_send_error() {
   const int error = errno;
   if (error == EPERM || error == ENOBUFS) return true;
-  if (error == EAGAIN) was_ever_full_ = true;
+  if (error == EAGAIN) has_other_reasons_ = true;
   if (error == EINVAL && segments_ > old_max_segments) {
     segments_ = old_max_segments;
   } else if (setup_.offload && (error == EINVAL || error == EIO || error == EMSGSIZE)) {
@@ -108,10 +107,18 @@ bool UdpChannel::handle_send_error() {
   return false;
 }
 
-bool UdpChannel::send_queue_is_short() const {
+// sendmmsg() does not tell why it stopped short. If the socket has never been near full and no ICMP
+// error has come, the kernel dropped the next buffer, and sending it again would hide a loss.
+bool UdpChannel::was_refused_midway() {
   int queued = 0;
-  return ioctl(socket().get(), SIOCOUTQ, &queued) == 0 &&
-         queued < socket().option(SOL_SOCKET, SO_SNDBUF).value_or(0) / 4;
+  has_other_reasons_ = has_other_reasons_ || ioctl(socket().get(), SIOCOUTQ, &queued) != 0 ||
+                       queued >= socket().option(SOL_SOCKET, SO_SNDBUF).value_or(0) / 4 ||
+                       !icmp_errors_ || icmp_errors() != icmp_errors_;
+  return !has_other_reasons_;
+}
+
+std::optional<std::uint64_t> UdpChannel::icmp_errors() const {
+  return host::icmp_errors(socket().option(SOL_SOCKET, SO_DOMAIN).value_or(AF_INET));
 }
 
 std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {

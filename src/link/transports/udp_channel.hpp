@@ -31,7 +31,8 @@ class UdpChannel final : public SocketChannel {
   int receive_buffers();
   /// Decides about a buffer that send_buffers() failed on. True if it counts as sent.
   bool handle_send_error();
-  [[nodiscard]] bool send_queue_is_short() const;
+  bool was_refused_midway();
+  [[nodiscard]] std::optional<std::uint64_t> icmp_errors() const;
 
   ChannelSetup setup_;
   std::optional<host::Address> caller_;
@@ -39,7 +40,9 @@ class UdpChannel final : public SocketChannel {
   std::size_t segments_ = 1;
   std::vector<iovec> send_vectors_;
   std::vector<mmsghdr> send_headers_;
-  bool was_ever_full_ = false;
+  /// A short batch may have another cause than a refusal.
+  bool has_other_reasons_ = false;
+  std::optional<std::uint64_t> icmp_errors_;
   std::uint64_t refused_ = 0;
 
   std::size_t slot_size_;
