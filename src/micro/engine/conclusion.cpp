@@ -107,6 +107,9 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   run.details["interval_covers"] = "this process";
 
   note_ending(run, goal, context.ending);
+  if (sampler.samples().front().disturbed) {
+    run.notes.emplace_back("Its only sample was also counted, which may have slowed it a little.");
+  }
   if (!resolved) {
     run.notes.push_back(
         fmt::format("The body is too short to resolve between clock readings: all that is known is "

@@ -1,9 +1,14 @@
 #include "micro/engine/measurement.hpp"
 
+#include <algorithm>
+
 namespace weir::micro {
 
 Measurement::Measurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter)
-    : run_(std::move(run)), goal_(goal), meter_(std::move(meter)), stopwatch_(*meter_, timing) {}
+    : run_(std::move(run)), goal_(goal), meter_(std::move(meter)), stopwatch_(*meter_, timing) {
+  goal_.sample_time = std::max(goal_.sample_time, meter_->least_sample_time());
+  goal_.least_time = std::max(goal_.least_time, 5 * meter_->least_sample_time());
+}
 
 std::uint64_t Measurement::next(std::uint64_t extra) {
   if (batch_ > 0) {
@@ -14,6 +19,7 @@ std::uint64_t Measurement::next(std::uint64_t extra) {
     begin_loop();
   }
   batch_ = loop_is_over_ || has_failed() ? 0 : sampler().batch();
+  if (batch_ > 0 && !sampler().is_warming_up()) batch_ = meter_->begin_sample(batch_);
   if (batch_ > 0) stopwatch_.start();
   return batch_;
 }

@@ -18,6 +18,8 @@ struct Sample {
   double overhead_ns = 0;
   /// Another thread took the core.
   bool preempted = false;
+  /// Counting made it slower, so its time is used only if there is no other.
+  bool disturbed = false;
 
   Sample& operator+=(const Sample& other) {
     iterations += other.iterations;

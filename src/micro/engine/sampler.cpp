@@ -44,6 +44,14 @@ std::uint64_t Sampler::batch() const {
 bool Sampler::add(const Sample& sample) {
   const bool counts = !warming_up_;
   all_ += sample;
+  if (counts && sample.disturbed) {
+    if (samples_.empty() || restarting_) {
+      samples_.assign(1, sample);
+      counted_ = sample;
+      restarting_ = true;
+    }
+    return true;
+  }
   if (restarting_) {
     samples_.clear();
     counted_ = {};

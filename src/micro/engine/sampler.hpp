@@ -31,6 +31,9 @@ class Sampler {
   /// False if this sample and all before it were warm-up.
   bool add(const Sample& sample);
 
+  /// Whether the next sample is sure not to count. The first may be all that there is time for.
+  [[nodiscard]] bool is_warming_up() const { return warming_up_ && all_.iterations > 0; }
+
   /// Those that count. The rest need at least one add().
   [[nodiscard]] std::span<const Sample> samples() const { return samples_; }
   [[nodiscard]] std::uint64_t iterations() const {

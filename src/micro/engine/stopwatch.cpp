@@ -90,7 +90,6 @@ Sample Stopwatch::stop(std::uint64_t iterations) {
   pause();
   in_sample_ = false;
   const Usage now = read_usage();
-  meter_.end_sample(iterations);
 
   Sample sample{.iterations = iterations, .wall_ns = clock_.nanoseconds(now.at - at_start_.at)};
   const double overhead = stretch_cost_ns_ * static_cast<double>(stretches_);
@@ -108,6 +107,7 @@ Sample Stopwatch::stop(std::uint64_t iterations) {
   }
   sample.cpu_ns = timed - std::min(off_core, std::max(timed, 0.0));
   splits_waits_ = splits_waits_ || (waited && stretches_ > 1);
+  sample.disturbed = meter_.end_sample(sample) && !timing_.manual;
   return sample;
 }
 
