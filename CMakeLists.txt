@@ -23,6 +23,7 @@ find_package(tomlplusplus 3.3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+find_library(pfm_library pfm REQUIRED)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -7,12 +7,14 @@ base_packages=(
   cmake g++ ninja-build pkg-config
   libboost-dev libcli11-dev libfmt-dev libjs-chart.js libmnl-dev libsodium-dev
   libtomlplusplus-dev rapidjson-dev
+  libpfm4-dev
 )
 
 # To test and lint them.
 # shellcheck disable=SC2034
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema python3-pytest
+  busybox-static g++-aarch64-linux-gnu libjemalloc2 linux-perf qemu-system-arm
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck

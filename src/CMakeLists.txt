@@ -15,6 +15,7 @@ target_include_directories(weir PUBLIC
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
   weir_internals Boost::headers PkgConfig::mnl PkgConfig::sodium)
+target_link_libraries(weir PRIVATE ${pfm_library} ${CMAKE_DL_LIBS})
 # Calls within the library go straight to their target, as in a static one.
 target_compile_options(weir PRIVATE -fno-semantic-interposition)
 target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)

@@ -1,11 +1,65 @@
 #include "micro/counters/choice.hpp"
 
-namespace weir::micro {
+#include <dlfcn.h>
 
-std::unique_ptr<Meter> make_meter(const CounterChoice& /*choice*/) {
-  return std::make_unique<Meter>();
+#include <map>
+
+#include <fmt/format.h>
+
+#include <weir/error.hpp>
+
+#include "micro/counters/allocations.hpp"
+#include "micro/counters/counting_meter.hpp"
+#include "micro/counters/perf_meter.hpp"
+
+namespace weir::micro {
+namespace {
+
+bool uses_perf(const CounterChoice& choice) {
+  return !choice.perf_stat.empty() || !choice.perf_control.empty();
 }
 
-std::vector<std::string> counter_notices(const CounterChoice& /*choice*/) { return {}; }
+}  // namespace
+
+void check_counters(const CounterChoice& choice) {
+  for (const std::string& name : choice.events) find_event(name);
+  if (!uses_perf(choice)) return;
+  if (!choice.events.empty()) {
+    throw InputError("--counters cannot be combined with --perf-stat or --perf-control");
+  }
+  check_perf(choice.perf_stat, choice.perf_control);
+}
+
+std::unique_ptr<Meter> make_meter(const CounterChoice& choice) {
+  if (uses_perf(choice)) return make_perf_meter(choice.perf_stat, choice.perf_control);
+  return make_counting_meter(choice.events);
+}
+
+std::vector<std::string> counter_notices(const CounterChoice& choice) {
+  if (uses_perf(choice)) return {};
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  for (const auto& [event, refusal] : open_events(choice.events).events) {
+    if (!refusal.empty()) names_by_reason[refusal].push_back(event.name);
+  }
+  if (!allocations::obstacle().empty()) {
+    names_by_reason[allocations::obstacle()].emplace_back("allocations");
+  }
+
+  std::vector<std::string> notices;
+  notices.reserve(names_by_reason.size());
+  for (const auto& [reason, names] : names_by_reason) {
+    notices.push_back(fmt::format("Not counted: {} ({}).", fmt::join(names, ", "), reason));
+  }
+  if (allocations::obstacle().empty() && dlsym(RTLD_DEFAULT, "luaJIT_setmode") != nullptr) {
+    notices.emplace_back(
+        "Allocations are those that C and C++ code makes; Lua's own heap and ffi.C.malloc are not "
+        "counted.");
+  }
+  return notices;
+}
+
+std::string counter_metric(std::string_view event) {
+  return metric_stem(find_event(event).name) + "_per_iteration";
+}
 
 }  // namespace weir::micro

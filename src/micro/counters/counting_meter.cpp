@@ -1,0 +1,264 @@
+#include "micro/counters/counting_meter.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include <weir/statistics.hpp>
+
+#include "micro/counters/allocations.hpp"
+#include "micro/counters/rota.hpp"
+#include "micro/counters/tally.hpp"
+#include "micro/engine/stopwatch.hpp"
+
+namespace weir::micro {
+namespace {
+
+/// What a system call at a pause may cost the code after it, in caches and predictors.
+constexpr double pause_wake_ns = 300;
+/// A sample's own two readings are not timed, but a hypervisor can make them longer than the
+/// sample. By this share of their length they become costly at a tenth of it.
+constexpr double reading_share = 0.03;
+
+enum Figure { page_faults, major_faults, context_switches, heap_calls, heap_bytes, first_event };
+constexpr std::array<std::string_view, first_event> figure_names{
+    "page_faults", "major_faults", "context_switches", "allocations", "allocated_bytes"};
+
+class CountingMeter final : public Meter {
+ public:
+  explicit CountingMeter(OpenEvents& open) : open_(open) {
+    for (EventGroup& group : open.groups) {
+      if (!group.reading_ns) calibrate(group);
+    }
+  }
+  ~CountingMeter() override { rest(); }
+
+  void end_loop() override { rest(); }
+
+  std::uint64_t begin_sample(std::uint64_t iterations) override {
+    turn_ = rota_.next(iterations, pauses_);
+    allocations::watch(turn_.heap);
+    allocations::take_other_threads();
+    if (turn_.group) use(&open_.groups[*turn_.group]);
+    return turn_.iterations;
+  }
+
+  // Never inlined, so that the calibration takes the same path as a case.
+  [[gnu::noinline]] void start() override {
+    if (turn_.usage) getrusage(RUSAGE_THREAD, &usage_at_start_);
+    if (turn_.heap) heap_at_start_ = allocations::totals();
+    if (turn_.group) group_->read(at_start_);
+  }
+
+  [[gnu::noinline]] void stop() override {
+    if (turn_.group) group_->read(at_stop_);
+    ++sample_.stretches;
+    if (turn_.usage || turn_.heap) add_stretch();
+  }
+
+  bool end_sample(const Sample& sample) override {
+    const auto pauses = static_cast<double>(std::max<std::uint64_t>(sample_.stretches, 1) - 1);
+    pauses_ = sample.each(pauses);
+    bool set_aside = false;
+    if (turn_.iterations > 0) {
+      Burden burden{sample_.figures[heap_calls] * allocations::cost_ns, pauses * pause_wake_ns};
+      if (turn_.group) burden.readings_ns += reading_share * group_->reading_ns.value_or(0);
+      if (turn_.heap && allocations::take_other_threads()) {
+        other_threads_ = true;
+        burden.heap_ns = sample.real_ns;
+      }
+      set_aside = rota_.record(turn_, burden, sample.real_ns);
+      add_to_tallies(sample.iterations);
+    }
+    turn_ = {};
+    sample_ = {};
+    return set_aside;
+  }
+
+  void discard() override {
+    allocations::watch(false);
+    rota_ = Rota{has_heap_, open_.groups.size()};
+    std::ranges::fill(tallies_, Tally{});
+    lost_counters_ = false;
+    other_threads_ = false;
+  }
+
+  void report(Run& run) override {
+    // A front that times the samples itself has not used the meter.
+    if (!tallies_[page_faults].mean()) return;
+    for (std::size_t index = 0; index < open_.events.size(); ++index) {
+      const auto& [event, refusal] = open_.events[index];
+      const Tally& tally = tallies_[first_event + index];
+      const std::string reason =
+          lost_counters_ ? "the counters were in use, or the thread was on another kind of core"
+                         : "the case ended before this event's turn; give it more iterations";
+      put(run, metric_stem(event.name), tally, tally.exact(), refusal.empty() ? reason : refusal);
+    }
+    put_instructions_per_cycle(run.metrics);
+    for (std::size_t figure = 0; figure < first_event; ++figure) {
+      put(run, std::string{figure_names[figure]}, tallies_[figure], {}, allocations::obstacle());
+    }
+    if (other_threads_) {
+      run.notes.emplace_back(
+          "Other threads allocated meanwhile; the counters cover only the thread of the loop.");
+    }
+  }
+
+ private:
+  struct SampleCounts {
+    std::uint64_t stretches = 0;
+    std::array<double, first_event> figures{};
+    std::array<double, most_in_group> events{};
+    bool group_missed_some = false;
+  };
+
+  void rest() {
+    allocations::watch(false);
+    use(nullptr);
+  }
+
+  void use(const EventGroup* group) {
+    if (group == group_) return;
+    if (group_ != nullptr) group_->turn(false);
+    group_ = group;
+    if (group_ != nullptr) group_->turn(true);
+  }
+
+  void add_stretch() {
+    const auto add = [this](Figure figure, auto count) {
+      sample_.figures[figure] += static_cast<double>(count);
+    };
+    if (turn_.heap) {
+      const allocations::Totals now = allocations::totals();
+      add(heap_calls, now.calls - heap_at_start_.calls);
+      add(heap_bytes, now.bytes - heap_at_start_.bytes);
+    }
+    if (turn_.usage) {
+      const rusage& before = usage_at_start_;
+      rusage now{};
+      getrusage(RUSAGE_THREAD, &now);
+      add(page_faults, now.ru_minflt + now.ru_majflt - before.ru_minflt - before.ru_majflt);
+      add(major_faults, now.ru_majflt - before.ru_majflt);
+      add(context_switches, now.ru_nvcsw + now.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw);
+    }
+    if (!turn_.group) return;
+    if (!at_stop_.ran_since(at_start_)) sample_.group_missed_some = true;
+    for (std::size_t member = 0; member < group_->members.size(); ++member) {
+      sample_.events[member] +=
+          static_cast<double>(at_stop_.counts[member] - at_start_.counts[member]) -
+          group_->members[member].stretch_cost;
+    }
+  }
+
+  void add_to_tallies(std::uint64_t iterations) {
+    const auto add = [&](std::size_t tally, bool counted, double count) {
+      counted ? tallies_[tally].add(count, iterations) : tallies_[tally].skip(iterations);
+    };
+    for (std::size_t figure = 0; figure < first_event; ++figure) {
+      add(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
+    }
+    if (sample_.group_missed_some || (turn_.group && !group_->reading_ns)) lost_counters_ = true;
+    const bool usable = turn_.group && group_->reading_ns && !sample_.group_missed_some &&
+                        !(turn_.heap && rota_.heap_is_costly());
+    for (const EventGroup& group : open_.groups) {
+      for (std::size_t member = 0; member < group.members.size(); ++member) {
+        add(first_event + group.members[member].event, usable && &group == group_,
+            sample_.events[member]);
+      }
+    }
+  }
+
+  /// By the difference that more pauses make, which leaves out the way in and out of here. A group
+  /// that does not run now is tried again for the next case, and not used until then.
+  void calibrate(EventGroup& group) {
+    constexpr int pauses = 8;
+    const Clock& clock = Clock::get();
+    Stopwatch watch(*this);
+    const auto run = [&](int count) {
+      turn_ = {.usage = true, .group = 0};
+      watch.start();
+      for (int pause = 0; pause < count; ++pause) {
+        watch.pause();
+        watch.resume();
+        asm volatile("" : "+r"(count));  // Keeps it one loop for every count.
+      }
+      watch.pause();
+      turn_ = {};
+      return std::exchange(sample_, {});
+    };
+
+    use(&group);
+    std::vector<std::vector<double>> costs(group.members.size());
+    std::vector<double> times;
+    for (int round = 0; round < 9; ++round) {
+      const SampleCounts few = run(1);
+      const Instant began = clock.now();
+      const SampleCounts many = run(1 + pauses);
+      if (few.group_missed_some || many.group_missed_some) continue;
+      times.push_back(clock.nanoseconds(clock.now() - began) / (2 + pauses));
+      for (std::size_t member = 0; member < costs.size(); ++member) {
+        costs[member].push_back((many.events[member] - few.events[member]) / pauses);
+      }
+    }
+    use(nullptr);
+    if (times.empty()) return;
+    const auto typical = [](std::vector<double>& figures) {
+      std::ranges::sort(figures);
+      return percentile(figures, 50);
+    };
+    group.reading_ns = typical(times);
+    for (std::size_t member = 0; member < costs.size(); ++member) {
+      group.members[member].stretch_cost = typical(costs[member]);
+    }
+  }
+
+  static void put(Run& run, const std::string& stem, const Tally& tally,
+                  std::optional<double> exact, const std::string& reason) {
+    const std::optional<double> each = exact ? exact : tally.mean();
+    if (!each) return run.metrics.set_absent(stem + "_per_iteration", reason);
+    run.metrics.set(stem + "_per_iteration", *each);
+    if (const auto spread = exact ? 0 : tally.spread_percent()) {
+      run.metrics.set(stem + "_spread_percent", *spread);
+    } else {
+      run.metrics.set_absent(stem + "_spread_percent", "only one sample was counted");
+    }
+  }
+
+  static void put_instructions_per_cycle(Metrics& metrics) {
+    const auto instructions = metrics.number("instructions_per_iteration");
+    const auto cycles = metrics.number("cycles_per_iteration");
+    if (instructions && cycles && *cycles > 0) {
+      metrics.set("instructions_per_cycle", *instructions / *cycles);
+    } else {
+      metrics.set_absent("instructions_per_cycle", "cycles or instructions were not counted");
+    }
+  }
+
+  OpenEvents& open_;
+  bool has_heap_ = allocations::obstacle().empty();
+  Rota rota_{has_heap_, open_.groups.size()};
+  /// In an iteration, as the last sample showed.
+  double pauses_ = 0;
+
+  /// Empty outside a counted sample.
+  Turn turn_;
+  /// The one that is switched on.
+  const EventGroup* group_ = nullptr;
+  rusage usage_at_start_{};
+  allocations::Totals heap_at_start_;
+  GroupReading at_start_;
+  GroupReading at_stop_;
+  SampleCounts sample_;
+
+  std::vector<Tally> tallies_{first_event + open_.events.size()};
+  bool lost_counters_ = false;
+  bool other_threads_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events) {
+  return std::make_unique<CountingMeter>(open_events(events));
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,37 @@
+/// Events of the kernel's perf interface, by name.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weir::micro {
+
+struct Event {
+  /// perf's usual name if it has one; otherwise as the user wrote it.
+  std::string name;
+  /// As in perf_event_attr.
+  std::uint32_t type = 0;
+  std::array<std::uint64_t, 3> config{};
+  bool user = true;
+  bool kernel = false;
+};
+
+/// Takes perf's generic names and its raw "rNNN", in any letter case and with ":u", ":k" or ":uk",
+/// and every name that libpfm4 has for this processor. Throws InputError.
+Event find_event(std::string_view name);
+
+/// Only the generic and raw names, with nothing after them.
+std::optional<Event> find_generic_event(std::string_view name);
+/// Only the names of libpfm4.
+std::optional<Event> find_libpfm_event(const std::string& name);
+
+/// Whether the kernel's own work raises the event, so that it is 0 if only user code is counted.
+bool happens_in_kernel(const Event& event);
+
+/// "L1-dcache-loads:u" gives "l1_dcache_loads_u".
+std::string metric_stem(std::string_view name);
+
+}  // namespace weir::micro

@@ -1,0 +1,148 @@
+#include "micro/counters/perf_stat.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <sstream>
+
+#include "host/kernel_file.hpp"
+
+namespace weir::micro {
+namespace {
+
+/// Gives the same open file a number that none of perf's five will take.
+Descriptor out_of_the_way(const Descriptor& descriptor) {
+  return Descriptor{checked(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 5), "cannot start perf")};
+}
+
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe for perf");
+    const Descriptor first{ends[0]};
+    const Descriptor second{ends[1]};
+    reader = out_of_the_way(first);
+    writer = out_of_the_way(second);
+  }
+
+  Descriptor reader;
+  Descriptor writer;
+};
+
+/// Not by fork(), after which the measured code would fault on each page that it writes.
+pid_t spawn(std::vector<std::string> arguments, const std::array<int, 5>& descriptors) {
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  std::string locale = "LC_ALL=C";
+  std::vector<char*> environment{locale.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view{*variable}.starts_with("LC_ALL=")) environment.push_back(*variable);
+  }
+  environment.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int number = 0;
+  for (const int given : descriptors) posix_spawn_file_actions_adddup2(&actions, given, number++);
+  posix_spawn_file_actions_addclosefrom_np(&actions, number);
+  pid_t process = 0;
+  const int error =
+      posix_spawnp(&process, pointers[0], &actions, nullptr, pointers.data(), environment.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error == ENOENT) throw MeasureError("perf is not on PATH; Debian's package is linux-perf");
+  if (error != 0) throw MeasureError(describe_errno("cannot start perf", error));
+  return process;
+}
+
+/// On one line, without the usage text and the arrow under a bad name.
+std::string complaint_in(const std::string& output) {
+  std::istringstream words(output.substr(0, std::min(output.find("Usage:"), std::size_t{400})));
+  std::string complaint;
+  for (std::string word; words >> word;) complaint += (word == "\\___" ? ":" : " " + word);
+  return complaint.empty() ? " it gave no reason" : complaint;
+}
+
+std::optional<double> number_in(const std::string& text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && *end == '\0' ? std::optional{number} : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<PerfCount> parse_perf_stat(const std::string& output) {
+  std::vector<PerfCount> counts;
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream parts(line);
+    std::array<std::string, 5> fields;
+    for (std::string& field : fields) std::getline(parts, field, ';');
+    const auto& [value, unit, event, running_ns, running_percent] = fields;
+    if (event.empty() || !number_in(running_ns)) continue;
+    PerfCount count{.event = event, .total = number_in(value)};
+    if (count.total) {
+      if (unit == "msec") *count.total *= 1e6;
+      count.scaled = number_in(running_percent).value_or(100) < 99.99;
+    } else {
+      count.reason = "perf stat says " + value;
+    }
+    counts.push_back(std::move(count));
+  }
+  return counts;
+}
+
+PerfStat::PerfStat(const std::string& events)
+    : output_(out_of_the_way(
+          Descriptor{checked(memfd_create("perf-stat", MFD_CLOEXEC), "cannot start perf")})) {
+  {
+    Pipe lifeline;
+    Pipe commands;
+    Pipe answers;
+    // perf runs for as long as its command does, and cat for as long as the lifeline is open.
+    process_ = spawn({"perf", "stat", "-x", ";", "--delay=-1", "--control=fd:3,4",
+                      "--event=" + events, "--pid=" + std::to_string(getpid()), "--", "cat"},
+                     {lifeline.reader.get(), output_.get(), output_.get(), commands.reader.get(),
+                      answers.writer.get()});
+    lifeline_ = std::move(lifeline.writer);
+    command_reader_ = std::move(commands.reader);
+    switch_.emplace(std::move(commands.writer), std::move(answers.reader));
+  }
+  try {
+    turn(false);
+  } catch (const MeasureError&) {
+    end();
+    throw MeasureError("perf stat did not start:" + complaint_in(output()));
+  }
+}
+
+std::vector<PerfCount> PerfStat::finish() {
+  end();
+  std::vector<PerfCount> counts = parse_perf_stat(output());
+  if (counts.empty()) throw MeasureError("perf stat gave no counts");
+  return counts;
+}
+
+void PerfStat::end() noexcept {
+  if (process_ == 0) return;
+  lifeline_ = {};
+  for (int waited_ms = 0; waitpid(process_, nullptr, WNOHANG) == 0; ++waited_ms) {
+    poll(nullptr, 0, 1);
+    // A child that the case has forked may hold the lifeline open.
+    if (waited_ms == 500) kill(process_, SIGINT);
+    if (waited_ms == 10'000) kill(process_, SIGKILL);
+  }
+  process_ = 0;
+}
+
+std::string PerfStat::output() const {
+  return host::read_kernel_file("/proc/self/fd/" + std::to_string(output_.get())).value_or("");
+}
+
+}  // namespace weir::micro
