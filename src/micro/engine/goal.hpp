@@ -1,6 +1,7 @@
 /// How long a case is to be measured.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -24,6 +25,9 @@ struct Goal {
   Seconds sample_time{40e-6};
   /// The least time that is measured before the interval is believed.
   Seconds least_time{0.003};
+
+  /// If given, each sample adds to it, so that a long case can be told from a hung one.
+  std::atomic<std::uint64_t>* pulse = nullptr;
 };
 
 enum class Ending { precision, time_limit, min_time, iterations, costly_setup };

@@ -42,6 +42,7 @@ std::uint64_t Sampler::batch() const {
 }
 
 bool Sampler::add(const Sample& sample) {
+  if (goal_.pulse != nullptr) goal_.pulse->fetch_add(1, std::memory_order_relaxed);
   const bool counts = !warming_up_;
   all_ += sample;
   if (counts && sample.disturbed) {
