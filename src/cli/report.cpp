@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
+#include "report/console_micro.hpp"
 
 namespace weir::cli {
 namespace {
@@ -44,6 +45,10 @@ void show(std::vector<NamedResult> inputs) {
   std::string text;
   for (auto& [label, result] : inputs) {
     if (inputs.size() > 1) text += fmt::format("== {}\n\n", printable(label));
+    if (report::is_suite(result.runs)) {
+      text += to_console(result) + '\n';
+      continue;
+    }
     for (Run& run : result.runs) text += console_view(std::move(run)) + '\n';
     if (result.runs.empty()) text += "There are no runs.\n\n";
   }

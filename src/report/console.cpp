@@ -5,6 +5,7 @@
 #include <weir/units.hpp>
 
 #include "core/printable.hpp"
+#include "report/console_micro.hpp"
 #include "report/console_views.hpp"
 #include "report/json.hpp"
 
@@ -67,9 +68,14 @@ std::string view_of(const Run& run, const ConsoleOptions& options) {
 }  // namespace
 
 std::string to_console(const Result& result, const ConsoleOptions& options) {
+  if (report::is_suite(result.runs)) return report::suite_view(result.runs);
   std::string text;
   for (const Run& run : result.runs) {
     if (!text.empty()) text += '\n';
+    if (run.kind == "micro") {
+      text += report::micro_view(run, {});
+      continue;
+    }
     if (run.kind == "latency") text += report::latency_lists(run, options);
     std::string view = view_of(run, options);
     const bool valid = run.status == Status::valid;

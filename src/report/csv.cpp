@@ -7,33 +7,20 @@
 #include <fmt/format.h>
 
 #include "report/command_line.hpp"
+#include "report/csv_field.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 
 namespace weir {
 namespace {
 
-/// Text that a spreadsheet would take for a formula gets an apostrophe in front.
-std::string text_field(std::string_view raw) {
-  const std::string text = json::valid_utf8(raw);
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const bool is_formula =
-      first != std::string::npos && std::string_view{"=+-@"}.find(text[first]) != std::string::npos;
-  // Semicolons and tabs are quoted too, for the spreadsheets that split there.
-  const bool needs_quotes = text.find_first_of(",;\t\"\r\n") != std::string::npos;
-  std::string field = is_formula ? "'" : "";
-  for (const char byte : text) {
-    if (byte == '"') field += '"';
-    field += byte == '\0' ? '?' : byte;
-  }
-  return needs_quotes ? '"' + field + '"' : field;
-}
+using report::csv_field;
 
 std::string field_of(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value.data())) return text_field(*text);
+  if (const auto* text = std::get_if<std::string>(&value.data())) return csv_field(*text);
   if (const auto* whole = std::get_if<std::int64_t>(&value.data())) return std::to_string(*whole);
   if (const auto* real = std::get_if<double>(&value.data())) return fmt::to_string(*real);
-  return value.is_null() ? "" : text_field(json::write(value));
+  return value.is_null() ? "" : csv_field(json::write(value));
 }
 
 /// The columns for one part of a run, such as its metrics, in the order first seen.
@@ -46,7 +33,7 @@ class Columns {
   void notice(const Run& run) {
     for (const auto& [key, value] : part_(run)) {
       if (!positions_.try_emplace(key, positions_.size()).second) continue;
-      heading_ += ',' + text_field(std::string{prefix_} + key);
+      heading_ += ',' + csv_field(std::string{prefix_} + key);
     }
   }
 
@@ -113,11 +100,11 @@ std::string to_csv(std::span<const NamedResult> inputs) {
   csv += ",notes,command\r\n";
   for (const NamedResult& input : inputs) {
     for (const Run& run : input.result.runs) {
-      csv += fmt::format("{},{},{},{},{}", text_field(input.label), text_field(run.kind),
-                         text_field(run.name), run.repeat, to_string(run.status));
+      csv += fmt::format("{},{},{},{},{}", csv_field(input.label), csv_field(run.kind),
+                         csv_field(run.name), run.repeat, to_string(run.status));
       for (const Columns& part : parts) part.write(run, csv);
-      csv += ',' + text_field(fmt::to_string(fmt::join(run.notes, " ")));
-      csv += ',' + text_field(report::command_line(run)) + "\r\n";
+      csv += ',' + csv_field(fmt::to_string(fmt::join(run.notes, " ")));
+      csv += ',' + csv_field(report::command_line(run)) + "\r\n";
     }
   }
   return csv;

@@ -21,14 +21,6 @@ constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_fam
                                                         "threads",      "iterations",
                                                         "real_time",    "cpu_time"};
 
-double nanoseconds_in(std::string_view unit) {
-  if (unit == "ns") return 1;
-  if (unit == "us") return 1e3;
-  if (unit == "ms") return 1e6;
-  if (unit == "s") return 1e9;
-  throw InputError(fmt::format("the time unit \"{}\" is not ns, us, ms or s", unit));
-}
-
 bool is_aggregate(const Fields& entry) { return text_at(entry, "run_type") == "aggregate"; }
 
 const std::string& name_of(const Fields& entry) {
@@ -64,6 +56,7 @@ Run load_entry(const Fields& entry) {
     run.notes.push_back(fmt::format("It was skipped: {}", text_at(entry, "skip_message")));
   } else {
     add_metrics(run.metrics, entry);
+    if (!text_at(entry, "weir_notes").empty()) run.notes.emplace_back(text_at(entry, "weir_notes"));
   }
   if (is_aggregate(entry)) {
     run.notes.emplace_back("The file holds only the mean of the repetitions, so no interval.");
@@ -72,6 +65,14 @@ Run load_entry(const Fields& entry) {
 }
 
 }  // namespace
+
+double nanoseconds_in(std::string_view unit) {
+  if (unit == "ns") return 1;
+  if (unit == "us") return 1e3;
+  if (unit == "ms") return 1e6;
+  if (unit == "s") return 1e9;
+  throw InputError(fmt::format("the time unit \"{}\" is not ns, us, ms or s", unit));
+}
 
 Result load_google_benchmark(const Fields& document) {
   Result result;
