@@ -21,3 +21,6 @@ foreach(file ${system_tests})
   set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
     ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};WEIR_SANITIZE=${WEIR_SANITIZE}")
 endforeach()
+
+add_executable(suite_fixture system/suite_fixture.cpp)
+target_link_libraries(suite_fixture PRIVATE weir weir_warnings)

@@ -2,13 +2,12 @@
 
 #include <weir/bench.hpp>
 
-#include <cstdio>
 #include <cstdlib>
 
 #include <fmt/core.h>
 
-#include "core/printable.hpp"
 #include "micro/session/session.hpp"
+#include "micro/session/streams.hpp"
 
 namespace weir {
 namespace detail {
@@ -57,7 +56,7 @@ void Loop::set_work(Work total, std::uint64_t iterations) {
 namespace {
 
 int complain(const std::exception& error) {
-  std::fprintf(stderr, "weir: %s\n", printable(error.what()).c_str());
+  micro::remark(error.what());
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
 }
 
@@ -98,9 +97,7 @@ struct Suite::State {
 
 Suite::Suite(int& argc, char** argv) {
   try {
-    std::vector<std::string> arguments(argv, argv + argc);
-    micro::Options options = micro::parse_options(arguments);
-    state_ = new State(std::move(options));
+    state_ = new State(micro::parse_options(argc, argv));
   } catch (const std::exception& error) {
     std::exit(complain(error));
   }

@@ -1,8 +1,10 @@
 /// What a suite's command line and environment ask for. All fronts take the same flags.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "micro/counters/choice.hpp"
@@ -17,6 +19,7 @@ enum class Front {
 
 enum class Format { console, json, csv };
 enum class TimeUnit { ns, us, ms, s };
+inline constexpr std::array<std::string_view, 4> time_unit_names{"ns", "us", "ms", "s"};
 
 struct Options {
   Front front = Front::native;
@@ -36,9 +39,8 @@ struct Options {
   CounterChoice counters;
 
   bool in_process = false;
-  /// After this long a case counts as hung; 0 for never. By default it follows from the case's
-  /// goal.
-  std::optional<Seconds> timeout;
+  /// A case that finishes no sample for this long counts as hung; 0 for never.
+  Seconds timeout{60};
 
   Format format = Format::console;
   std::string benchmark_out;

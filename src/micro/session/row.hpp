@@ -58,7 +58,16 @@ struct Row {
   std::string label;
   /// By name, with `items_per_second` and `bytes_per_second`.
   std::vector<Counter> counters;
+  /// The run's, in one text.
+  std::string notes;
 
+  [[nodiscard]] bool is_fit() const { return kind == Kind::big_o || kind == Kind::rms; }
+  [[nodiscard]] std::optional<double> counter(std::string_view wanted) const {
+    for (const Counter& one : counters) {
+      if (one.name == wanted) return one.value;
+    }
+    return std::nullopt;
+  }
   [[nodiscard]] std::string name() const {
     return aggregate_name.empty() ? run_name : run_name + "_" + aggregate_name;
   }

@@ -1,61 +1,194 @@
 #include "micro/session/session.hpp"
 
-#include <algorithm>
-#include <cstdio>
+#include <cstdlib>
+#include <random>
 
-#include <weir/report.hpp>
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+
+#include "micro/session/google_files.hpp"
+#include "micro/session/outputs.hpp"
+#include "micro/session/program.hpp"
+#include "micro/session/selection.hpp"
+#include "micro/session/streams.hpp"
+#include "micro/session/supervisor.hpp"
+#include "micro/session/worker.hpp"
 
 namespace weir::micro {
 
 struct Session::State {
   Options options;
-  std::vector<Case> cases;
-  std::vector<std::size_t> chosen;
-  std::size_t done = 0;
+  /// Null when the cases run in the process that the user started.
+  Worker* worker = Worker::attach();
+  std::vector<std::string> notices;
+  bool has_given_notices = false;
+
+  std::optional<Round> round;
+  /// Only from begin() to report(), and only if there is something to measure.
+  std::optional<Outputs> outputs;
   Goal goal;
   std::optional<Measurement> measurement;
   Result result;
+  /// How many of its runs have their command, and have been anonymised if that is wanted.
+  std::size_t finished_runs = 0;
+
+  void list_names() const {
+    std::vector<Row> rows;
+    for (const std::size_t index : round->chosen()) rows.push_back(round->blank_row(index));
+    print(micro::list_names(rows, options.json ? Format::json : options.format));
+  }
+
+  void open_outputs(Listeners listeners) {
+    check_outputs(options);
+    if (!std::exchange(has_given_notices, true)) {
+      for (std::string& notice : counter_notices(options.counters)) {
+        notices.push_back(std::move(notice));
+      }
+    }
+    outputs.emplace(options, *round, std::move(listeners));
+    for (const std::string& notice : std::exchange(notices, {})) outputs->notify(notice);
+  }
+
+  void take(Run run, bool is_last) {
+    if (worker != nullptr && outputs->writes_at_the_end()) worker->board().unwritten = true;
+    result.runs.push_back(run);
+    outputs->add(run);
+    if (const auto done = round->add(std::move(run), is_last)) outputs->add(*done);
+    if (worker != nullptr) worker->mark_shown();
+  }
+
+  /// Capturing the environment takes as long as a case, so it waits until somebody wants it.
+  void finish_result() {
+    if (!result.environment.empty() && finished_runs == result.runs.size()) return;
+    result.environment = environment();
+    if (!options.context.empty()) result.environment["context"] = options.context;
+    const std::vector<std::string> command = original_arguments();
+    for (; finished_runs < result.runs.size(); ++finished_runs) {
+      result.runs[finished_runs].details["command"] = List(command.begin(), command.end());
+    }
+    if (options.anonymous) anonymise(result);
+  }
+
+  void close_outputs() {
+    if (!outputs) return;
+    for (const Completed& done : round->cut_short()) outputs->add(done);
+    if (options.json || !options.out.empty()) finish_result();
+    if (worker != nullptr && worker->has_recalled_all()) worker->unmute();
+    outputs->finish(result);
+    outputs.reset();
+    if (worker != nullptr) worker->board().unwritten = false;
+  }
+
+  /// After an interrupt no more of the program runs than it takes to keep the finished runs.
+  void wind_up_if_asked() {
+    if (worker == nullptr || !worker->board().wind_up || !worker->has_recalled_all()) return;
+    try {
+      close_outputs();
+    } catch (const MeasureError& error) {
+      remark(error.what());
+    }
+    std::_Exit(EXIT_FAILURE);
+  }
 };
 
-Session::Session(Options options) : state_(new State{.options = std::move(options)}) {}
+Session::Session(Options options) : state_(new State{.options = std::move(options)}) {
+  if (state_->options.help) {
+    print(describe_flags());
+    std::exit(EXIT_SUCCESS);
+  }
+  // A later session would have all that came before it done again.
+  static bool is_first = true;
+  const Options& given = state_->options;
+  if (!given.list_tests) check_outputs(given);
+  if (std::exchange(is_first, false) && state_->worker == nullptr && !given.in_process &&
+      !given.list_tests) {
+    state_->notices.push_back(
+        fmt::format("A crash or a hang will end the whole suite, since {}.", supervise()));
+  }
+}
+
 Session::~Session() = default;
 
 Options& Session::options() { return state_->options; }
-std::span<const std::size_t> Session::chosen() const { return state_->chosen; }
-std::size_t Session::case_index() const { return state_->done; }
+std::size_t Session::case_index() const { return state_->round.value().case_index(); }
 const Goal& Session::goal() const { return state_->goal; }
-const Result& Session::result() const { return state_->result; }
 
-std::size_t Session::begin(std::vector<Case> cases, Listeners /*listeners*/) {
-  state_->cases = std::move(cases);
-  state_->done = 0;
-  state_->chosen.clear();
-  for (std::size_t i = 0; i < state_->cases.size(); ++i) state_->chosen.push_back(i);
-  return state_->chosen.size();
+std::span<const std::size_t> Session::chosen() const {
+  return state_->round ? state_->round->chosen() : std::span<const std::size_t>{};
+}
+
+const Result& Session::result() const {
+  state_->finish_result();
+  return state_->result;
+}
+
+std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
+  State& state = *state_;
+  const bool has_cases = !cases.empty();
+  const std::uint64_t seed = state.worker != nullptr
+                                 ? state.worker->board().seed + state.result.runs.size()
+                                 : std::random_device{}();
+  state.outputs.reset();
+  state.round.emplace(std::move(cases), state.options, seed, std::move(listeners.after_family));
+  if (chosen().empty()) {
+    if (state.options.front == Front::google) {
+      print_error("Failed to match any benchmarks against regex: " + state.options.filter + '\n');
+    } else {
+      remark(has_cases ? fmt::format("no case matches the filter \"{}\"", state.options.filter)
+                       : "the suite has no cases");
+    }
+  } else if (state.options.list_tests) {
+    state.list_names();
+  } else {
+    state.open_outputs(std::move(listeners));
+  }
+  return chosen().size();
 }
 
 Measurement* Session::next() {
-  if (state_->done == state_->cases.size()) return nullptr;
-  const Case& wanted = state_->cases[state_->done];
-  Goal& goal = state_->goal = state_->options.goal;
-  if (wanted.iterations || wanted.min_time) {
-    goal.iterations = wanted.iterations;
-    goal.min_time = wanted.min_time;
+  State& state = *state_;
+  state.measurement.reset();
+  while (state.outputs) {
+    state.wind_up_if_asked();
+    std::optional<Run> blank = state.round->advance();
+    if (!blank) break;
+    if (auto outcome = state.worker != nullptr ? state.worker->recall(*blank) : std::nullopt) {
+      // Each further repetition of a hang would cost the whole timeout.
+      state.take(std::move(outcome->run), outcome->ended_a_worker);
+      continue;
+    }
+    if (state.options.verbosity > 0) remark("measuring " + blank->name);
+    const Case& wanted = state.round->cases()[case_index()];
+    state.goal = goal_of(wanted, state.options);
+    std::unique_ptr<Meter> meter = make_meter(state.options.counters);
+    if (state.worker != nullptr) {
+      state.goal.pulse = &state.worker->board().pulse;
+      state.worker->start(*blank, state.options.timeout);
+    }
+    return &state.measurement.emplace(std::move(*blank), state.goal, wanted.timing,
+                                      std::move(meter));
   }
-  goal.warmup = wanted.warmup.value_or(goal.warmup);
-  Run run{.kind = "micro", .name = wanted.name, .parameters = wanted.parameters};
-  return &state_->measurement.emplace(std::move(run), goal, wanted.timing,
-                                      make_meter(state_->options.counters));
+  return nullptr;
 }
 
 void Session::record(Run run) {
-  state_->result.runs.push_back(std::move(run));
-  ++state_->done;
+  // The interrupt may have spoilt this run.
+  state_->wind_up_if_asked();
+  if (state_->worker != nullptr) state_->worker->finish(run);
+  state_->take(std::move(run), false);
 }
 
 int Session::report() {
-  std::fputs(to_console(result()).c_str(), stdout);
-  return std::ranges::count(result().runs, Status::failed, &Run::status) > 0 ? 1 : 0;
+  State& state = *state_;
+  if (state.worker != nullptr) state.worker->board().running = 0;
+  const int status = chosen().empty() || state.round->has_failure() ? 1 : 0;
+  // The main() of a Google Benchmark suite returns 0 whatever happened.
+  if (state.worker != nullptr && state.options.front == Front::google) {
+    state.worker->board().status |= status;
+  }
+  state.close_outputs();
+  return status;
 }
 
 }  // namespace weir::micro

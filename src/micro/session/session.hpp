@@ -10,30 +10,16 @@
 ///     return session.report();
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "micro/engine/measurement.hpp"
 #include "micro/session/case.hpp"
+#include "micro/session/listeners.hpp"
 #include "micro/session/options.hpp"
-#include "micro/session/row.hpp"
 
 namespace weir::micro {
-
-/// What a front may add to the outputs. All are optional, and are called from next() and record().
-/// After a crash the new worker calls them again for the earlier cases, from the journal, while its
-/// standard output is muted.
-struct Listeners {
-  /// After the last run of a family: gets the runs of its chosen cases, failed ones too, and their
-  /// rows in the same order. It returns rows to add, such as BigO and RMS.
-  std::function<std::vector<Row>(std::span<const Run>, std::span<const Row>)> after_family;
-  /// These replace the standard output's format, and the writing of `benchmark_out`. They get a
-  /// case's repetitions, and then in another call its aggregates.
-  std::function<void(std::span<const Row>)> display;
-  std::function<void(std::span<const Row>)> file;
-};
 
 class Session {
  public:
@@ -66,7 +52,7 @@ class Session {
   void record(Run run);
 
   /// Writes what has not yet been written. Returns the exit status: 1 if a case of this round
-  /// failed, or none was chosen. A supervisor whose worker ends with 0 all the same exits with it.
+  /// failed, or none was chosen. In the Google front, a supervisor exits with it if main() gives 0.
   int report();
   /// The runs of all rounds.
   [[nodiscard]] const Result& result() const;

@@ -1,0 +1,133 @@
+#include "micro/session/google_context.hpp"
+
+#include <sys/personality.h>
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include <fmt/chrono.h>
+
+#include <weir/environment.hpp>
+#include <weir/run.hpp>
+
+#include "host/environment/folder.hpp"
+#include "host/environment/kernel_text.hpp"
+#include "report/lookup.hpp"
+#include "report/one_line.hpp"
+
+namespace weir::micro {
+namespace {
+
+using namespace report;
+
+std::string local_date() {
+  std::string date = fmt::format("{:%FT%T%z}", fmt::localtime(std::time(nullptr)));
+  return date.insert(date.size() - 2, ":");
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// 0 where the kernel does not tell, since readers of the format require the key.
+std::int64_t megahertz(const host::Folder& root, const host::Folder& core) {
+  if (const auto kilohertz = core.read_integer("cpufreq/cpuinfo_max_freq"))
+    return *kilohertz / 1000;
+  const auto text = host::named_value(root.read("proc/cpuinfo").value_or(""), "cpu MHz");
+  return std::llround(host::leading_real(text.value_or("")).value_or(0));
+}
+
+List caches_of(const host::Folder& core) {
+  List caches;
+  for (const std::string& index : (core / "cache").names("index")) {
+    const host::Folder cache = core / "cache" / index;
+    const auto size = host::kibibytes(cache.read("size").value_or(""));
+    const auto level = cache.read_integer("level");
+    if (!size || !level) continue;
+    const auto sharers = host::core_list(cache.read("shared_cpu_list").value_or(""));
+    caches.emplace_back(Fields{{"type", cache.read("type").value_or("Unknown")},
+                               {"level", *level},
+                               {"size", *size},
+                               {"num_sharing", sharers.size()}});
+  }
+  return caches;
+}
+
+List load_averages() {
+  std::array<double, 3> loads{};
+  if (getloadavg(loads.data(), loads.size()) != loads.size()) return {};
+  return {loads[0], loads[1], loads[2]};
+}
+
+std::string describe_caches(const List& caches, double cpus) {
+  std::string text = caches.empty() ? "" : "CPU Caches:\n";
+  for (const Value& stored : caches) {
+    const Fields& cache = stored.fields();
+    text += fmt::format("  L{} {} {} KiB", cache.at("level").integer(), text_at(cache, "type"),
+                        cache.at("size").integer() / 1024);
+    const double sharing = cache.at("num_sharing").number();
+    text += sharing > 0 ? fmt::format(" (x{})\n", std::ceil(cpus / sharing)) : "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+Fields google_context(const Options& options) {
+  const host::Folder root{""};
+  const host::Folder core = root / "sys/devices/system/cpu/cpu0";
+  const auto governor = core.read("cpufreq/scaling_governor");
+  const bool randomises = root.read_integer("proc/sys/kernel/randomize_va_space") != 0 &&
+                          (personality(0xffffffff) & ADDR_NO_RANDOMIZE) == 0;
+  Result holder;
+  Fields& context = holder.environment;
+  context = {
+    {"date", local_date()},
+    {"host_name", host_name()},
+    {"executable", program_invocation_name},
+    {"num_cpus", sysconf(_SC_NPROCESSORS_ONLN)},
+    {"mhz_per_cpu", megahertz(root, core)},
+    {"cpu_scaling_enabled", governor && governor != "performance"},
+    {"aslr_enabled", randomises},
+    {"caches", caches_of(core)},
+    {"load_avg", load_averages()},
+    {"library_version", fmt::format("weir {}", version())},
+#if defined(__OPTIMIZE__)
+    {"library_build_type", "release"},
+#else
+    {"library_build_type", "debug"},
+#endif
+    {"json_schema_version", 1}
+  };
+  for (const auto& [key, value] : options.context) context[key] = value;
+  if (options.anonymous) anonymise(holder);
+  return std::move(context);
+}
+
+std::string describe_context(const Fields& context, const Options& options) {
+  const double cpus = number_at(context, "num_cpus").value_or(0);
+  std::string text =
+      fmt::format("{}\nRunning {}\nRun on ({} X {} MHz CPU {})\n",
+                  one_line(text_at(context, "date")), one_line(text_at(context, "executable")),
+                  cpus, number_at(context, "mhz_per_cpu").value_or(0), cpus > 1 ? "s" : "");
+  text += describe_caches(list_at(context, "caches"), cpus);
+  if (const List& loads = list_at(context, "load_avg"); loads.size() == 3) {
+    text += fmt::format("Load Average: {:.2f}, {:.2f}, {:.2f}\n", loads[0].number(),
+                        loads[1].number(), loads[2].number());
+  }
+  for (const auto& [key, value] : context) {
+    if (options.context.find(key) == nullptr) continue;
+    const auto* words = std::get_if<std::string>(&value.data());
+    text += one_line(key + ": " + (words != nullptr ? *words : json::write(value))) + '\n';
+  }
+  if (is_true(context, "cpu_scaling_enabled")) {
+    text += "***WARNING*** CPU scaling is enabled, so the times may be noisy.\n";
+  }
+  return text;
+}
+
+}  // namespace weir::micro

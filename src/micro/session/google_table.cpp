@@ -1,0 +1,106 @@
+#include "micro/session/google_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "micro/session/rows.hpp"
+#include "report/console_micro.hpp"
+#include "report/one_line.hpp"
+
+namespace weir::micro {
+namespace {
+
+using report::Ink;
+using report::one_line;
+
+std::string time_text(double time) {
+  if (time > 9'999'999'999) return fmt::format("{:.4e}", time);
+  return fmt::format("{:.{}f}", time, time < 1 ? 3 : time < 10 ? 2 : time < 100 ? 1 : 0);
+}
+
+std::string time_cell(const Row& row, double time) {
+  const auto cell = [](const std::string& number, std::string_view unit) {
+    return fmt::format("{:>10} {:<4} ", number, unit);
+  };
+  if (row.kind == Row::Kind::big_o) return cell(fmt::format("{:.2f}", time), row.big_o);
+  if (row.kind == Row::Kind::rms) return cell(fmt::format("{:.0f}", 100 * time), "%");
+  if (row.is_percentage) return cell(fmt::format("{:.2f}", 100 * time), "%");
+  return cell(time_text(time), name_of(row.time_unit));
+}
+
+/// "1.5k", "12.3Mi", "250u"
+std::string with_prefix(double value, std::int64_t one_k) {
+  const auto step = static_cast<double>(one_k);
+  const double size = std::abs(value);
+  double scaled = size;
+  for (const char prefix : std::string_view{size > step - 1 ? "kMGTPEZY" : ""}) {
+    if ((scaled /= step) > step - 1) continue;
+    const bool binary = one_k == 1024;
+    return fmt::format("{:g}{}{}", std::copysign(scaled, value),
+                       binary && prefix == 'k' ? 'K' : prefix, binary ? "i" : "");
+  }
+  for (const char prefix : std::string_view{size < 0.01 ? "munpfazy" : ""}) {
+    if ((scaled *= step) >= 1) return fmt::format("{:g}{}", std::copysign(scaled, value), prefix);
+  }
+  return fmt::format("{:g}", value);
+}
+
+std::string counter_text(const Row& row, const Row::Counter& counter) {
+  if (row.is_percentage) return fmt::format("{:.2f}%", 100 * counter.value);
+  std::string text = with_prefix(counter.value, counter.one_k);
+  if ((counter.flags & Row::Counter::is_rate) == 0) return text;
+  return text + ((counter.flags & Row::Counter::is_inverted) != 0 ? "s" : "/s");
+}
+
+}  // namespace
+
+std::string GoogleTable::heading_for(const Row& row) {
+  std::string columns;
+  for (const Row::Counter& counter : row.counters) {
+    columns += fmt::format(" {:>10}", one_line(counter.name));
+  }
+  if (columns_ && (!tabular_ || columns == columns_)) return "";
+  columns_ = columns;
+  const std::string titles =
+      fmt::format("{:<{}} {:>13} {:>15} {:>12}{}", "Benchmark", name_width_, "Time", "CPU",
+                  "Iterations", tabular_ || columns.empty() ? columns : " UserCounters...");
+  return fmt::format("{0}\n{1}\n{0}\n", std::string(titles.size(), '-'), titles);
+}
+
+std::string GoogleTable::counters(const Row& row) const {
+  std::string text;
+  for (const Row::Counter& counter : row.counters) {
+    const std::string value = counter_text(row, counter);
+    text += tabular_ ? fmt::format(" {:>{}}", value, std::max<std::size_t>(10, counter.name.size()))
+                     : fmt::format(" {}={}", one_line(counter.name), value);
+  }
+  return text;
+}
+
+std::string GoogleTable::lines(std::span<const Row> rows, bool color) {
+  const auto paint = [color](Ink ink, const std::string& part) {
+    return color ? report::painted(ink, part) : part;
+  };
+  std::string text;
+  for (const Row& row : rows) {
+    text += heading_for(row);
+    text += paint(row.is_fit() ? Ink::blue : Ink::green,
+                  fmt::format("{:<{}} ", one_line(row.name()), name_width_));
+    if (row.error) {
+      text += paint(Ink::red, fmt::format("ERROR OCCURRED: '{}'", one_line(*row.error)));
+    } else if (row.skipped) {
+      text += fmt::format("SKIPPED: '{}'", one_line(*row.skipped));
+    } else {
+      text += paint(Ink::yellow, time_cell(row, row.real_time) + time_cell(row, row.cpu_time));
+      if (!row.is_fit()) text += paint(Ink::cyan, fmt::format("{:>10}", row.iterations));
+      text += counters(row);
+      if (!row.label.empty()) text += ' ' + one_line(row.label);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,63 @@
+#include "micro/session/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+namespace weir::micro {
+namespace {
+
+constexpr std::string_view trouble = "cannot keep the journal of cases";
+
+struct Header {
+  std::uint64_t mark;
+  std::int64_t died;
+  std::uint64_t size;
+};
+
+off_t offset_of(std::uint64_t position) { return static_cast<off_t>(sizeof(Board) + position); }
+
+Board* map_board(int file) {
+  void* page = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (page == MAP_FAILED) throw MeasureError(describe_errno(trouble));
+  return static_cast<Board*>(page);
+}
+
+}  // namespace
+
+Journal Journal::create() {
+  const Descriptor made(checked(memfd_create("weir-journal", MFD_CLOEXEC), trouble));
+  // Not in the place of a standard stream that was closed.
+  Descriptor file(checked(fcntl(made.get(), F_DUPFD_CLOEXEC, 3), trouble));
+  const Board blank;
+  write_all(file.get(), {reinterpret_cast<const char*>(&blank), sizeof blank}, trouble);
+  return Journal(std::move(file));
+}
+
+Journal::Journal(Descriptor file) : file_(std::move(file)), board_(map_board(file_.get())) {}
+
+Journal::~Journal() { munmap(board_, sizeof(Board)); }
+
+void Journal::append(const Entry& entry) {
+  const Header header{entry.mark, entry.died, entry.text.size()};
+  checked(lseek(file_.get(), offset_of(board_->bytes), SEEK_SET), trouble);
+  write_all(file_.get(), {reinterpret_cast<const char*>(&header), sizeof header}, trouble);
+  write_all(file_.get(), entry.text, trouble);
+  position_ = board_->bytes += sizeof header + entry.text.size();
+}
+
+std::optional<Journal::Entry> Journal::read() {
+  if (is_read()) return std::nullopt;
+  Header header{};
+  read_into(&header, sizeof header);
+  Entry entry{header.mark, header.died, std::string(header.size, '\0')};
+  read_into(entry.text.data(), entry.text.size());
+  return entry;
+}
+
+void Journal::read_into(void* target, std::size_t size) {
+  const ssize_t got = checked(pread(file_.get(), target, size, offset_of(position_)), trouble);
+  if (static_cast<std::size_t>(got) != size) throw MeasureError(describe_errno(trouble, EIO));
+  position_ += size;
+}
+
+}  // namespace weir::micro

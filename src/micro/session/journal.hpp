@@ -1,0 +1,77 @@
+/// What outlives a worker: the outcome of each measurement so far, and a board on which the worker
+/// and its supervisor see each other's state. Both are in one file in memory.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/descriptor.hpp"
+
+namespace weir::micro {
+
+struct Board {
+  // From the supervisor.
+  std::array<char, 16> process_name{};
+  /// Where the worker finds the real standard output and error.
+  std::array<int, 2> streams{-1, -1};
+  std::uint64_t seed = 0;
+  /// Measure no more; write what there is, and exit.
+  std::atomic<bool> wind_up = false;
+
+  // From the worker.
+  std::atomic<bool> attached = false;
+  /// The mark of the case being measured; 0 between cases.
+  std::atomic<std::uint64_t> running = 0;
+  /// It changes with each case and sample.
+  std::atomic<std::uint64_t> pulse = 0;
+  std::atomic<double> timeout_seconds = 0;
+  /// Some runs are not yet in a file or document that is to hold them.
+  std::atomic<bool> unwritten = false;
+  /// How many entries have had their output printed.
+  std::atomic<std::uint64_t> shown = 0;
+  /// What to exit with, if the worker ends with 0.
+  std::atomic<int> status = 0;
+
+  /// Of whole entries.
+  std::atomic<std::uint64_t> bytes = 0;
+};
+
+class Journal {
+ public:
+  struct Entry {
+    /// Tells which case it is of.
+    std::uint64_t mark = 0;
+    /// The process that died in the case, or 0.
+    std::int64_t died = 0;
+    /// The cause of that death, or else a result document with the run.
+    std::string text;
+  };
+
+  static Journal create();
+  explicit Journal(Descriptor file);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+  [[nodiscard]] Board& board() const { return *board_; }
+
+  /// A process that dies in here has added all of the entry or nothing.
+  void append(const Entry& entry);
+  /// The entries in turn, but for those that were appended through this object.
+  std::optional<Entry> read();
+  [[nodiscard]] bool is_read() const { return position_ == board_->bytes; }
+
+ private:
+  void read_into(void* target, std::size_t size);
+
+  Descriptor file_;
+  Board* board_;
+  std::uint64_t position_ = 0;
+};
+
+}  // namespace weir::micro

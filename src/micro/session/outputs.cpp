@@ -1,0 +1,185 @@
+#include "micro/session/outputs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <weir/report.hpp>
+
+#include "micro/session/google_context.hpp"
+#include "micro/session/google_files.hpp"
+#include "micro/session/rows.hpp"
+#include "micro/session/streams.hpp"
+#include "report/console_micro.hpp"
+
+namespace weir::micro {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string absolute(const std::string& path) { return path.empty() ? "" : fs::absolute(path); }
+
+/// Google Benchmark's table leaves room for "_median" and the like.
+std::size_t name_width(const Round& round, bool with_statistics) {
+  std::size_t name = with_statistics ? 10 : 0;
+  std::size_t suffix = 0;
+  for (const std::size_t index : round.chosen()) {
+    name = std::max(name, round.cases()[index].name.size());
+    if (!with_statistics || round.blank_row(index).repetitions == 1) continue;
+    suffix = std::max(suffix, std::string_view{"_median"}.size());
+    for (const Statistic& statistic : round.cases()[index].statistics) {
+      suffix = std::max(suffix, statistic.name.size() + 1);
+    }
+  }
+  return name + suffix;
+}
+
+}  // namespace
+
+void check_outputs(const Options& options) {
+  if (!options.out.empty()) check_writable(options.out);
+  if (!options.benchmark_out.empty()) check_writable(options.benchmark_out);
+  if (options.out.empty() || options.benchmark_out.empty()) return;
+  std::error_code ignored;
+  if (fs::weakly_canonical(absolute(options.out), ignored) ==
+      fs::weakly_canonical(absolute(options.benchmark_out), ignored)) {
+    throw InputError(fmt::format("--out and --benchmark_out both name \"{}\"", options.out));
+  }
+}
+
+Outputs::Outputs(const Options& options, const Round& round, Listeners listeners)
+    : options_(options),
+      round_(round),
+      listeners_(std::move(listeners)),
+      screen_(choose_screen()),
+      document_path_(absolute(options.out)),
+      rows_path_(listeners_.file ? "" : absolute(options.benchmark_out)),
+      name_width_(name_width(round, false)),
+      table_(name_width(round, true), options.counters_tabular) {
+  const bool tells_context = screen_ == Screen::table || screen_ == Screen::csv;
+  if (tells_context || screen_ == Screen::json || !rows_path_.empty()) {
+    context_ = google_context(options);
+  }
+  if (tells_context) print_error(describe_context(context_, options));
+}
+
+Outputs::Screen Outputs::choose_screen() const {
+  if (options_.json) return Screen::document;
+  if (listeners_.display) return Screen::listener;
+  if (options_.silent_with_file && !options_.benchmark_out.empty()) return Screen::silent;
+  if (options_.format == Format::json) return Screen::json;
+  if (options_.format == Format::csv) return Screen::csv;
+  return options_.front == Front::google ? Screen::table : Screen::weir;
+}
+
+bool Outputs::has_color() const {
+  const char* terminal = std::getenv("TERM");
+  return options_.color.value_or(isatty(STDOUT_FILENO) == 1 && std::getenv("NO_COLOR") == nullptr &&
+                                 terminal != nullptr && std::string_view{terminal} != "dumb");
+}
+
+bool Outputs::hides_repetitions(std::size_t index, bool on_screen) const {
+  const Case& one = round_.cases()[index];
+  const bool everywhere = one.report_aggregates_only.value_or(options_.report_aggregates_only);
+  if (!on_screen) return everywhere;
+  return one.display_aggregates_only.value_or(
+      one.report_aggregates_only.value_or(everywhere || options_.display_aggregates_only));
+}
+
+void Outputs::notify(std::string_view notice) const {
+  if (screen_ != Screen::silent) remark(notice);
+}
+
+void Outputs::add(const Run& run) {
+  const bool failed = run.status == Status::failed;
+  if (screen_ == Screen::weir) {
+    const std::size_t index = round_.case_index();
+    has_interval_ |= report::has_interval(run);
+    if (!failed && round_.blank_row(index).repetitions > 1 && hides_repetitions(index, true))
+      return;
+    const std::string_view unit = options_.time_unit ? name_of(*options_.time_unit) : "";
+    return print(report::micro_view(run, {name_width_, unit, has_color()}));
+  }
+  if (failed && screen_ != Screen::table && !report::is_skipped(run)) {
+    remark(fmt::format("{} failed. {}", run.name, run.notes.empty() ? "" : run.notes.front()));
+  }
+  if (failed || screen_ != Screen::table) return;
+  for (const std::string& note : run.notes) {
+    std::string line = fmt::format("{}: {}", run.name, note);
+    if (afterword_.empty() || afterword_.back() != line) afterword_.push_back(std::move(line));
+  }
+}
+
+void Outputs::add(const Completed& done) {
+  const auto pass_on = [&](void (Outputs::*take)(std::span<const Row>), bool on_screen) {
+    if (done.aggregates.empty() || !hides_repetitions(done.rows.front().case_index, on_screen)) {
+      (this->*take)(done.rows);
+    } else {
+      // A failure is never hidden.
+      for (const Row& row : done.rows) {
+        if (row.error) (this->*take)({&row, 1});
+      }
+    }
+    if (!done.aggregates.empty()) (this->*take)(done.aggregates);
+  };
+  pass_on(&Outputs::show, true);
+  pass_on(&Outputs::file, false);
+  if (screen_ == Screen::weir) {
+    const std::string_view unit = options_.time_unit ? name_of(*options_.time_unit) : "";
+    print(report::repetitions_view(done.runs, {name_width_, unit, has_color()}));
+  }
+}
+
+void Outputs::show(std::span<const Row> rows) {
+  if (screen_ == Screen::listener) listeners_.display(rows);
+  if (screen_ == Screen::table) print(table_.lines(rows, has_color()));
+  if (screen_ == Screen::json || screen_ == Screen::csv) {
+    shown_rows_.insert(shown_rows_.end(), rows.begin(), rows.end());
+  }
+}
+
+void Outputs::file(std::span<const Row> rows) {
+  if (listeners_.file) listeners_.file(rows);
+  if (!rows_path_.empty()) filed_rows_.insert(filed_rows_.end(), rows.begin(), rows.end());
+}
+
+bool Outputs::writes_at_the_end() const {
+  return !document_path_.empty() || !rows_path_.empty() || screen_ == Screen::document ||
+         screen_ == Screen::json || screen_ == Screen::csv;
+}
+
+std::string Outputs::file_contents() const {
+  if (options_.out_format == Format::json) return to_google_json(context_, filed_rows_);
+  if (options_.out_format == Format::csv) return to_google_csv(filed_rows_);
+  return describe_context(context_, options_) +
+         GoogleTable(name_width(round_, true), options_.counters_tabular).lines(filed_rows_);
+}
+
+void Outputs::finish_screen(const std::string& document) {
+  if (screen_ == Screen::document) print(document);
+  if (screen_ == Screen::json) print(to_google_json(context_, shown_rows_));
+  if (screen_ == Screen::csv) print(to_google_csv(shown_rows_));
+  if (has_interval_) print(report::interval_caveat);
+  for (const std::string& line : afterword_) remark(line);
+}
+
+void Outputs::finish(const Result& result) {
+  const std::string document = options_.json || !document_path_.empty() ? to_json(result) : "";
+  std::string trouble;
+  const auto save = [&](const std::string& path, const std::string& contents) {
+    try {
+      write_file(path, contents);
+    } catch (const MeasureError& error) {
+      trouble = error.what();
+    }
+  };
+  if (!document_path_.empty()) save(document_path_, document);
+  if (!rows_path_.empty()) save(rows_path_, file_contents());
+  finish_screen(document);
+  if (!trouble.empty()) throw MeasureError(trouble);
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,58 @@
+/// Where a round's runs go: the terminal as they end, and documents and files afterwards.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "micro/session/google_table.hpp"
+#include "micro/session/round.hpp"
+
+namespace weir::micro {
+
+/// Throws InputError if a file could not be written.
+void check_outputs(const Options& options);
+
+class Outputs {
+ public:
+  /// Prints what comes before the first case. Both `options` and `round` must outlast it.
+  Outputs(const Options& options, const Round& round, Listeners listeners);
+
+  /// Unless the terminal is to stay silent.
+  void notify(std::string_view notice) const;
+  void add(const Run& run);
+  void add(const Completed& done);
+
+  /// Whether finish() has more to do than to end the console's text.
+  [[nodiscard]] bool writes_at_the_end() const;
+  /// Throws MeasureError, once it has written all that it can.
+  void finish(const Result& result);
+
+ private:
+  enum class Screen { silent, listener, document, weir, table, json, csv };
+
+  [[nodiscard]] Screen choose_screen() const;
+  [[nodiscard]] bool has_color() const;
+  [[nodiscard]] bool hides_repetitions(std::size_t index, bool on_screen) const;
+  void show(std::span<const Row> rows);
+  void file(std::span<const Row> rows);
+  void finish_screen(const std::string& document);
+  [[nodiscard]] std::string file_contents() const;
+
+  const Options& options_;
+  const Round& round_;
+  Listeners listeners_;
+  Screen screen_;
+  /// Absolute, since a case may change the working directory.
+  std::string document_path_;
+  std::string rows_path_;
+  std::size_t name_width_;
+  Fields context_;
+  GoogleTable table_;
+  std::vector<Row> shown_rows_;
+  std::vector<Row> filed_rows_;
+  /// The notes, for which Google Benchmark's table has no place.
+  std::vector<std::string> afterword_;
+  bool has_interval_ = false;
+};
+
+}  // namespace weir::micro

@@ -1,0 +1,90 @@
+#include "micro/session/round.hpp"
+
+#include <unistd.h>
+
+#include "micro/session/rows.hpp"
+#include "micro/session/selection.hpp"
+
+namespace weir::micro {
+
+Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed,
+             Listeners::AfterFamily after_family)
+    : cases_(std::move(cases)),
+      options_(&options),
+      after_family_(std::move(after_family)),
+      tallies_(cases_.size()) {
+  check_cases(cases_, options.front);
+  chosen_ = choose(cases_, options.filter);
+  if (!options.list_tests) order_ = schedule(cases_, chosen_, options, seed);
+
+  std::optional<std::size_t> family;
+  for (const std::size_t index : chosen_) {
+    const Case& one = cases_[index];
+    if (!one.family || one.family != family) families_.emplace_back();
+    family = one.family;
+    tallies_[index].family = families_.size() - 1;
+    tallies_[index].blank = {
+        .case_index = index,
+        .run_name = one.name,
+        .family_index = std::ssize(families_) - 1,
+        .per_family_instance_index = std::ssize(families_.back().members),
+        .repetitions = static_cast<std::int64_t>(repetitions_of(one, options)),
+        .threads = static_cast<std::int64_t>(one.threads),
+        .time_unit = one.time_unit.value_or(options.time_unit.value_or(TimeUnit::ns))};
+    families_.back().members.push_back(index);
+  }
+}
+
+std::optional<Run> Round::advance() {
+  while (position_ < order_.size() && tallies_[order_[position_]].is_complete) ++position_;
+  if (position_ == order_.size()) return std::nullopt;
+  index_ = order_[position_++];
+  return Run{.kind = "micro",
+             .name = cases_[index_].name,
+             .parameters = cases_[index_].parameters,
+             .repeat = std::ssize(tallies_[index_].runs),
+             .process_id = getpid()};
+}
+
+std::optional<Completed> Round::add(Run run, bool is_last) {
+  Tally& tally = tallies_[index_];
+  has_failure_ |= tally.rows.emplace_back(row_of(run, tally.blank, *options_)).error.has_value();
+  run.samples = {};  // Most of its bulk, and the session's result has them.
+  tally.runs.push_back(std::move(run));
+  if (!is_last && std::ssize(tally.runs) < tally.blank.repetitions) return std::nullopt;
+  return complete(index_);
+}
+
+std::vector<Completed> Round::cut_short() {
+  position_ = order_.size();
+  std::vector<Completed> begun;
+  for (const std::size_t index : chosen_) {
+    const Tally& tally = tallies_[index];
+    if (!tally.is_complete && !tally.runs.empty()) begun.push_back(complete(index));
+  }
+  return begun;
+}
+
+Completed Round::complete(std::size_t index) {
+  Tally& tally = tallies_[index];
+  tally.is_complete = true;
+  Completed done{tally.runs, tally.rows, statistics_of(tally.rows, cases_[index].statistics)};
+  Family& family = families_[tally.family];
+  if (++family.complete == family.members.size() && after_family_) {
+    for (Row& row : rows_after(family)) done.aggregates.push_back(std::move(row));
+  }
+  return done;
+}
+
+std::vector<Row> Round::rows_after(const Family& family) const {
+  std::vector<Run> runs;
+  std::vector<Row> rows;
+  for (const std::size_t index : family.members) {
+    const Tally& tally = tallies_[index];
+    runs.insert(runs.end(), tally.runs.begin(), tally.runs.end());
+    rows.insert(rows.end(), tally.rows.begin(), tally.rows.end());
+  }
+  return after_family_(runs, rows);
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,135 @@
+#include "micro/session/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <weir/statistics.hpp>
+
+#include "report/console_micro.hpp"
+#include "report/google_benchmark.hpp"
+#include "report/lookup.hpp"
+
+namespace weir::micro {
+namespace {
+
+using namespace report;
+using Values = const std::vector<double>&;
+
+constexpr std::string_view per_iteration = "_per_iteration";
+
+Row::Counter load_counter(const Fields& stored) {
+  const std::string_view special = text_at(stored, "non_finite");
+  const double otherwise = special == "inf" ? HUGE_VAL : special == "-inf" ? -HUGE_VAL : NAN;
+  return {std::string{text_at(stored, "name")}, number_at(stored, "value").value_or(otherwise),
+          static_cast<std::int64_t>(number_at(stored, "flags").value_or(0)),
+          static_cast<std::int64_t>(number_at(stored, "one_k").value_or(1000))};
+}
+
+std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
+                                      const Options& options) {
+  std::vector<Row::Counter> counters;
+  for (const Value& stored : list_at(google, "counters")) {
+    counters.push_back(load_counter(stored.fields()));
+  }
+  const auto add = [&](std::string_view key, Row::Counter counter) {
+    const std::optional<double> value = run.metrics.number(key);
+    if (!value || std::ranges::count(counters, counter.name, &Row::Counter::name) > 0) return;
+    counter.value = *value;
+    counters.push_back(std::move(counter));
+  };
+  add("items_per_second", {"items_per_second", 0, Row::Counter::is_rate});
+  add("bytes_per_second", {"bytes_per_second", 0, Row::Counter::is_rate, 1024});
+  if (options.front == Front::native) {
+    for (const auto& [key, value] : run.metrics.values()) {
+      if (key.ends_with(per_iteration) || key == "instructions_per_cycle") add(key, {key});
+    }
+  } else {
+    // An existing suite's table gets no counter that nobody asked for, but this one.
+    if (run.metrics.number("allocations_per_iteration") >= 0.01) {
+      add("allocations_per_iteration", {"allocs_per_iter"});
+    }
+    for (const std::string& event : options.counters.events) {
+      add(event + std::string{per_iteration}, {event});
+    }
+  }
+  std::ranges::sort(counters, {}, &Row::Counter::name);
+  return counters;
+}
+
+double median_of(std::vector<double> values) {
+  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return NAN;
+  std::ranges::sort(values);
+  return median(values);
+}
+
+double variation_of(Values values) {
+  return mean(values) == 0 ? 0 : standard_deviation(values) / mean(values);
+}
+
+Row summarise(const Statistic& statistic, std::span<const Row* const> rows) {
+  const auto of = [&](auto figure) {
+    std::vector<double> values;
+    for (const Row* row : rows) values.push_back(std::invoke(figure, *row));
+    return statistic.compute(values);
+  };
+  Row result = *rows.front();
+  result.kind = Row::Kind::statistic;
+  result.aggregate_name = statistic.name;
+  result.is_percentage = statistic.is_percentage;
+  result.iterations = std::ssize(rows);
+  result.real_time = of(&Row::real_time);
+  result.cpu_time = of(&Row::cpu_time);
+  result.notes.clear();
+  for (const Row* row : rows) {
+    if (row->label != result.label) result.label.clear();
+    std::erase_if(result.counters, [&](const auto& one) { return !row->counter(one.name); });
+  }
+  for (Row::Counter& counter : result.counters) {
+    counter.value = of([&](const Row& row) { return row.counter(counter.name).value_or(NAN); });
+  }
+  return result;
+}
+
+}  // namespace
+
+Row row_of(const Run& run, Row row, const Options& options) {
+  const Fields& google = fields_at(run.details, "google_benchmark");
+  row.repetition_index = run.repeat;
+  const auto unit = std::ranges::find(time_unit_names, text_at(google, "time_unit"));
+  if (unit != time_unit_names.end()) {
+    row.time_unit = static_cast<TimeUnit>(unit - time_unit_names.begin());
+  }
+  if (run.status == Status::failed) {
+    (is_skipped(run) ? row.skipped : row.error) = run.notes.empty() ? "" : run.notes.front();
+    return row;
+  }
+  const double scale = nanoseconds_in(name_of(row.time_unit));
+  row.iterations = static_cast<std::int64_t>(run.metrics.number("iterations").value_or(0));
+  row.real_time = run.metrics.number("real_time_ns").value_or(NAN) / scale;
+  row.cpu_time = run.metrics.number("cpu_time_ns").value_or(NAN) / scale;
+  row.label = text_at(google, "label");
+  row.counters = counters_of(run, google, options);
+  row.notes = fmt::to_string(fmt::join(run.notes, " "));
+  return row;
+}
+
+std::vector<Row> statistics_of(std::span<const Row> repetitions,
+                               std::span<const Statistic> custom) {
+  std::vector<const Row*> measured;
+  for (const Row& row : repetitions) {
+    if (!row.error && !row.skipped) measured.push_back(&row);
+  }
+  if (measured.size() < 2) return {};
+  std::vector<Statistic> all{{"mean", [](Values values) { return mean(values); }},
+                             {"median", median_of},
+                             {"stddev", [](Values values) { return standard_deviation(values); }},
+                             {"cv", variation_of, true}};
+  all.insert(all.end(), custom.begin(), custom.end());
+  std::vector<Row> rows(all.size());
+  std::ranges::transform(all, rows.begin(), [&](const auto& one) { return summarise(one, measured); });
+  return rows;
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,170 @@
+#include "micro/session/supervisor.hpp"
+
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+#include "micro/session/interruptions.hpp"
+#include "micro/session/program.hpp"
+#include "micro/session/streams.hpp"
+#include "micro/session/worker_process.hpp"
+
+namespace weir::micro {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto tick = 100ms;
+/// For the program's own handler of an interrupt. It also hides that `timeout` and some terminals
+/// deliver one request as two signals.
+constexpr Seconds grace = 500ms;
+
+struct Exit {
+  int status = 0;
+  pid_t process = 0;
+  bool hung = false;
+};
+
+class Supervisor {
+ public:
+  Supervisor() {
+    board_.streams = {output_.get(), errors_.get()};
+    board_.seed = std::random_device{}();
+    prctl(PR_GET_NAME, board_.process_name.data());
+  }
+
+  /// Returns if the first worker never made a session.
+  void run() {
+    Exit exit = run_worker();
+    if (!board_.attached && interrupt_ == 0) return orphans_.end();
+    has_begun_ = true;
+    while (board_.running != 0 && interrupt_ == 0) {
+      orphans_.end();
+      journal_.append({board_.running.exchange(0), exit.process, cause_of(exit)});
+      ++deaths_;
+      const std::uint64_t shown = board_.shown;
+      exit = run_worker();
+      if (board_.shown == shown && interrupt_ == 0) {
+        throw MeasureError("a case ended the worker, and the program did not get that far again");
+      }
+    }
+    if (interrupt_ == 0 && WIFEXITED(exit.status)) {
+      _exit(WEXITSTATUS(exit.status) != 0 ? WEXITSTATUS(exit.status)
+                                          : std::max(board_.status.load(), deaths_ > 0 ? 1 : 0));
+    }
+    const int signal = interrupt_ != 0 ? interrupt_ : WTERMSIG(exit.status);
+    if (interrupt_ == 0 && signal != SIGPIPE) {
+      remark("the program ended outside any case. " + describe_death(exit.status));
+    }
+    wind_up();
+    die_of(signal);
+  }
+
+  [[nodiscard]] bool has_begun() const { return has_begun_; }
+
+ private:
+  /// Only a worker knows the cases and the outputs, so one more has to write the finished runs.
+  void wind_up() {
+    orphans_.end();
+    if (!board_.unwritten || insists_) return;
+    board_.running = 0;
+    board_.wind_up = true;
+    run_worker();
+    orphans_.end();
+  }
+
+  Exit run_worker() {
+    board_.attached = false;
+    WorkerProcess worker(journal_);
+    Exit exit{.process = worker.id()};
+    const bool was_interrupted = interrupt_ != 0;
+    std::uint64_t pulse = board_.pulse;
+    Seconds still{0};
+    while (true) {
+      const Seconds before = program_age();
+      interruptions_.wait(tick);
+      // Time spent suspended, by Ctrl-Z say, does not count.
+      still += std::min<Seconds>(program_age() - before, 2 * tick);
+      if (std::exchange(pulse, board_.pulse) != board_.pulse) still = {};
+
+      const std::optional<int> status = worker.status();
+      pass_on_interrupt(worker);
+      if (status) {
+        exit.status = *status;
+        return exit;
+      }
+      exit.hung |= patience() > Seconds{0} && still > patience();
+      const bool lingers = interrupt_ != 0 && !was_interrupted && grace_is_over();
+      if (exit.hung || lingers || insists_) worker.signal(SIGKILL);
+    }
+  }
+
+  void pass_on_interrupt(const WorkerProcess& worker) {
+    const int signal = Interruptions::take();
+    if (signal == 0) return;
+    if (interrupt_ != 0) {
+      insists_ = grace_is_over();
+      return;
+    }
+    interrupt_ = signal;
+    interrupted_at_ = program_age();
+    board_.wind_up = true;
+    worker.signal(signal);
+  }
+
+  [[nodiscard]] bool grace_is_over() const { return program_age() - interrupted_at_ > grace; }
+
+  /// 0 for no limit.
+  [[nodiscard]] Seconds patience() const {
+    // It may be waiting for a lock that this process took on the same way.
+    if (!board_.attached) return start_up_limit_;
+    return Seconds{board_.running != 0 ? board_.timeout_seconds.load() : 0};
+  }
+
+  [[nodiscard]] std::string cause_of(const Exit& exit) const {
+    if (!exit.hung) return describe_death(exit.status);
+    return fmt::format("It hung: no sample ended in {}. If it is only slow, raise --timeout.",
+                       to_string(patience()));
+  }
+
+  Descriptor output_{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)};
+  Descriptor errors_{fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)};
+  Journal journal_ = Journal::create();
+  Board& board_ = journal_.board();
+  Interruptions interruptions_;
+  Orphans orphans_;
+  Seconds start_up_limit_ = 30s + 4 * program_age();
+
+  bool has_begun_ = false;
+  int deaths_ = 0;
+  int interrupt_ = 0;
+  Seconds interrupted_at_{0};
+  bool insists_ = false;
+};
+
+}  // namespace
+
+std::string supervise() {
+  // stdio gives a stream its buffer at the first read.
+  if (__fbufsize(stdin) > 0) return "the program has read from its standard input";
+  flush_streams();
+  std::optional<Supervisor> supervisor;
+  try {
+    supervisor.emplace().run();
+    return "the program does not get this far when it is started again";
+  } catch (const MeasureError& error) {
+    if (!supervisor || !supervisor->has_begun()) return error.what();
+    remark(error.what());
+    _exit(3);
+  }
+}
+
+}  // namespace weir::micro

@@ -1,0 +1,102 @@
+#include "micro/session/worker.hpp"
+
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <weir/report.hpp>
+
+#include "host/environment/kernel_text.hpp"
+#include "micro/session/streams.hpp"
+
+namespace weir::micro {
+namespace {
+
+std::uint64_t mark_of(const Run& run) { return std::hash<std::string>{}(run.name) | 1; }
+
+/// The journal's descriptor. A program that the worker starts may inherit the variable, but has
+/// another parent.
+std::optional<std::int64_t> take_variable() {
+  const char* value = std::getenv(worker_variable);
+  if (value == nullptr) return std::nullopt;
+  const std::vector<std::string_view> words = host::split(value);
+  const bool is_mine = words.size() == 2 && host::leading_integer(words[0]) == getppid();
+  const auto journal = is_mine ? host::leading_integer(words[1]) : std::nullopt;
+  unsetenv(worker_variable);
+  return journal;
+}
+
+}  // namespace
+
+Worker* Worker::attach() {
+  static Worker* const worker = [] {
+    const auto journal = take_variable();
+    return journal ? new Worker(static_cast<int>(*journal)) : nullptr;
+  }();
+  return worker;
+}
+
+Worker::Worker(int journal) : journal_(Descriptor{journal}) {
+  for (const int own : {journal, board().streams[0], board().streams[1]}) {
+    fcntl(own, F_SETFD, FD_CLOEXEC);
+  }
+  // Otherwise `top` and `perf` would call it "exe".
+  prctl(PR_SET_NAME, board().process_name.data());
+  board().attached = true;
+  if (has_recalled_all()) unmute();
+}
+
+void Worker::unmute() {
+  if (!std::exchange(muted_, false)) return;
+  flush_streams();
+  int stream = STDOUT_FILENO;
+  for (const int real : board().streams) {
+    if (real >= 0) dup2(Descriptor{real}.get(), stream);
+    ++stream;
+  }
+  // stdio chose its buffering when it first wrote, which was not to the terminal.
+  if (__fbufsize(stdout) > 1 && isatty(STDOUT_FILENO) == 1) setlinebuf(stdout);
+}
+
+std::optional<Worker::Outcome> Worker::recall(const Run& blank) {
+  const std::optional<Journal::Entry> entry = journal_.read();
+  if (entries_ >= board().shown) unmute();
+  if (!entry) return std::nullopt;
+  ++entries_;
+  if (entry->mark != mark_of(blank)) {
+    unmute();
+    throw MeasureError(fmt::format(
+        "started again after a crash, the program has other cases than before, from \"{}\" on",
+        blank.name));
+  }
+  if (entry->died == 0) return Outcome{std::move(from_json(entry->text).runs.at(0))};
+  Run run = blank;
+  run.status = Status::failed;
+  run.notes = {entry->text};
+  run.process_id = entry->died;
+  return Outcome{std::move(run), true};
+}
+
+void Worker::start(const Run& blank, Seconds timeout) {
+  // What is still in a buffer would be lost in a crash.
+  flush_streams();
+  board().timeout_seconds = timeout.count();
+  ++board().pulse;
+  board().running = mark_of(blank);
+}
+
+void Worker::finish(const Run& run) {
+  const Journal::Entry entry{.mark = board().running, .text = to_json({.runs = {run}})};
+  board().running = 0;
+  journal_.append(entry);
+  ++entries_;
+}
+
+void Worker::mark_shown() { board().shown = std::max(board().shown.load(), entries_); }
+
+}  // namespace weir::micro

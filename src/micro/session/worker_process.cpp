@@ -1,0 +1,114 @@
+#include "micro/session/worker_process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
+#include "micro/session/interruptions.hpp"
+#include "micro/session/program.hpp"
+#include "micro/session/worker.hpp"
+
+namespace weir::micro {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t at = 0; at < words.size(); ++at) pointers[at] = words[at].data();
+  return pointers;
+}
+
+/// Between fork and exec, where a program with threads may make system calls and no more.
+void prepare_child(const Journal& journal, pid_t supervisor) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != supervisor) _exit(127);
+  const Board& board = journal.board();
+  for (const int kept : {journal.descriptor(), board.streams[0], board.streams[1]}) {
+    fcntl(kept, F_SETFD, 0);
+  }
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+  if (!original_folder().empty() && chdir(original_folder().c_str()) != 0) _exit(127);
+  if (board.wind_up) {
+    for (const int number : Interruptions::signals) std::signal(number, SIG_IGN);
+  }
+}
+
+/// Orphans go to the main thread.
+std::string children() {
+  return host::read_kernel_file(fmt::format("/proc/self/task/{}/children", getpid())).value_or("");
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const Journal& journal) {
+  const pid_t supervisor = getpid();
+  std::vector<std::string> arguments = original_arguments();
+  if (arguments.empty()) throw MeasureError("cannot read /proc/self/cmdline");
+  std::vector<std::string> variables = original_variables();
+  const std::string assignment = fmt::format("{}=", worker_variable);
+  std::erase_if(variables, [&](const std::string& one) { return one.starts_with(assignment); });
+  variables.push_back(fmt::format("{}{} {}", assignment, supervisor, journal.descriptor()));
+  const std::vector<char*> argv = pointers_to(arguments);
+  const std::vector<char*> envp = pointers_to(variables);
+
+  id_ = checked(fork(), "cannot start a worker");
+  if (id_ > 0) return;
+  prepare_child(journal, supervisor);
+  execve("/proc/self/exe", argv.data(), envp.data());
+  _exit(127);
+}
+
+WorkerProcess::~WorkerProcess() {
+  signal(SIGKILL);
+  if (!status_) waitpid(id_, nullptr, 0);
+}
+
+void WorkerProcess::signal(int number) const {
+  if (!status_) kill(id_, number);
+}
+
+std::optional<int> WorkerProcess::status() {
+  int status = 0;
+  if (!status_ && checked(waitpid(id_, &status, WNOHANG), "lost the worker") > 0) status_ = status;
+  return status_;
+}
+
+std::string describe_death(int status) {
+  if (WIFEXITED(status)) {
+    return fmt::format("It made the process exit, with status {}.", WEXITSTATUS(status));
+  }
+  const int number = WTERMSIG(status);
+  if (number == SIGKILL) return "It was killed by SIGKILL; the memory may have run out.";
+  const char* name = sigabbrev_np(number);
+  return fmt::format("It crashed with {} ({}).",
+                     name != nullptr ? std::string{"SIG"} + name : "a signal", strsignal(number));
+}
+
+Orphans::Orphans() : own_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+Orphans::~Orphans() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
+
+void Orphans::end() const {
+  for (bool ended_some = true; std::exchange(ended_some, false);) {
+    const std::string all = children();
+    for (const std::string_view child : host::split(all)) {
+      const auto id = static_cast<pid_t>(host::leading_integer(child).value_or(0));
+      if (id <= 0 || host::has_word(own_, child)) continue;
+      // Only a child's id is sure to mean the same process here as in /proc.
+      if (waitpid(id, nullptr, WNOHANG) != 0 || kill(id, SIGKILL) != 0) continue;
+      waitpid(id, nullptr, 0);
+      ended_some = true;
+    }
+  }
+}
+
+}  // namespace weir::micro

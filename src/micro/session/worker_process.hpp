@@ -1,0 +1,51 @@
+/// A worker as its supervisor sees it: this program, executed again.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "micro/session/journal.hpp"
+
+namespace weir::micro {
+
+class WorkerProcess {
+ public:
+  /// It starts with its output muted, and dies with the calling thread. If the board says to wind
+  /// up, it ignores the signals that ask for that. Throws MeasureError.
+  explicit WorkerProcess(const Journal& journal);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  /// Kills it, if it has not ended.
+  ~WorkerProcess();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  void signal(int number) const;
+  /// As from waitpid(), once it has ended.
+  std::optional<int> status();
+
+ private:
+  pid_t id_ = 0;
+  std::optional<int> status_;
+};
+
+/// "It crashed with SIGSEGV (Segmentation fault).", from such a status.
+std::string describe_death(int status);
+
+/// While it lasts, the processes that a worker leaves behind become children of this one.
+class Orphans {
+ public:
+  Orphans();
+  Orphans(const Orphans&) = delete;
+  Orphans& operator=(const Orphans&) = delete;
+  ~Orphans();
+
+  /// Kills them and theirs, but no child that this process had before.
+  void end() const;
+
+ private:
+  std::string own_;
+};
+
+}  // namespace weir::micro
