@@ -102,7 +102,8 @@ Sample Stopwatch::stop(std::uint64_t iterations) {
 
   double off_core = timed_off_core_ns_;
   if (!splits_waits_) {
-    const double timed_share = stretches_ == 1 ? 1 : clock_.nanoseconds(timed_) / sample.wall_ns;
+    const double span = clock_.nanoseconds(now.cpu_as_of - at_start_.at);
+    const double timed_share = stretches_ == 1 ? 1 : clock_.nanoseconds(timed_) / span;
     off_core = off_core_ns(at_start_, now) * timed_share;
   }
   sample.cpu_ns = timed - std::min(off_core, std::max(timed, 0.0));
@@ -112,14 +113,19 @@ Sample Stopwatch::stop(std::uint64_t iterations) {
 }
 
 Stopwatch::Usage Stopwatch::read_usage() const {
+  const Instant asked = clock_.now();
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   const Seconds cpu = timing_.process_cpu ? host::process_cpu_time() : host::thread_cpu_time();
-  return {clock_.now(), cpu, usage.ru_nivcsw, usage.ru_nvcsw};
+  const Instant at = clock_.now();
+  // That reading lets the kernel see that the thread's turn is over, so many turns end there.
+  const bool lost_core = clock_.seconds(at - asked) > Seconds{100e-6};
+  return {at, lost_core ? asked : at, cpu, usage.ru_nivcsw, usage.ru_nvcsw};
 }
 
 double Stopwatch::off_core_ns(const Usage& from, const Usage& to) const {
-  const double off_core = clock_.nanoseconds(to.at - from.at) - (to.cpu - from.cpu).count() * 1e9;
+  const double off_core =
+      clock_.nanoseconds(to.cpu_as_of - from.at) - (to.cpu - from.cpu).count() * 1e9;
   // Negative when other threads' time counts. Otherwise, without a switch, it is the clocks' noise.
   const bool switched = to.waits != from.waits || to.preemptions != from.preemptions;
   return timing_.process_cpu || switched ? off_core : 0;

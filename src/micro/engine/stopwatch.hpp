@@ -33,6 +33,8 @@ class Stopwatch {
  private:
   struct Usage {
     Instant at;
+    /// Before `at`, if the thread lost its core on the way back from reading `cpu`.
+    Instant cpu_as_of;
     Seconds cpu{};
     long preemptions = 0;
     long waits = 0;
