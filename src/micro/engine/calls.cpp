@@ -10,6 +10,8 @@ namespace {
 constexpr Seconds costly_setup{0.25};
 /// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
 constexpr double most_growth = 200;
+/// A call that cannot be cut into samples lasts this long, so that an interrupt is lost in it.
+constexpr Seconds one_batch_time{0.1};
 
 }  // namespace
 
@@ -20,6 +22,10 @@ std::uint64_t Calls::next(Seconds now) {
   const TimeEstimate estimate = estimate_time(last.samples());
   if (const auto ending = last.met(estimate)) {
     ending_ = *ending;
+    return 0;
+  }
+  if (was_one_batch() && last.wall_time() >= one_batch_time && !goal_.min_time) {
+    ending_ = Ending::one_batch;
     return 0;
   }
   const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
@@ -51,6 +57,7 @@ Seconds Calls::wanted_time(const TimeEstimate& estimate) const {
   const Seconds pace{last.pace_ns() * 1e-9};
   const double time = std::max(estimate.kept.time(), 1e-6);
   if (goal_.min_time) return *goal_.min_time * 1.1 * (last.pace_ns() / time);
+  if (was_one_batch()) return 1.3 * one_batch_time;
   // A quarter of it will be warm-up.
   const Seconds least = std::max({1.5 * goal_.least_time, 4 * goal_.warmup, 7 * pace});
   if (last.wall_time() < least * 0.9 || !estimate.margin_ns) return least;
@@ -58,10 +65,17 @@ Seconds Calls::wanted_time(const TimeEstimate& estimate) const {
   return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, 10.0);
 }
 
+bool Calls::was_one_batch() const {
+  const Sampler& last = sampler_.value();
+  return last.samples().size() == 1 && asked_ >= 7 && last.samples()[0].iterations == asked_ &&
+         last.wall_time() >= goal_.least_time;
+}
+
 std::uint64_t Calls::begin(std::uint64_t iterations, Seconds now) {
   const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
   sampler_.emplace(goal_, Sampler::Fixed{iterations, goal_.iterations ? 0 : iterations / 4}, pace);
   call_began_ = now;
+  asked_ = iterations;
   ++calls_;
   return iterations;
 }

@@ -21,10 +21,12 @@ class Calls {
  private:
   std::uint64_t begin(std::uint64_t iterations, Seconds now);
   [[nodiscard]] Seconds wanted_time(const TimeEstimate& estimate) const;
+  [[nodiscard]] bool was_one_batch() const;
 
   Goal goal_;
   std::optional<Sampler> sampler_;
   int calls_ = 0;
+  std::uint64_t asked_ = 0;
   Seconds call_began_{};
   Ending ending_ = Ending::time_limit;
 };

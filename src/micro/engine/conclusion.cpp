@@ -26,6 +26,8 @@ std::string_view name_of(Ending ending) {
       return "iterations";
     case Ending::costly_setup:
       return "costly_setup";
+    case Ending::one_batch:
+      return "one_batch";
   }
   return "";
 }
@@ -52,6 +54,8 @@ void note_ending(Run& run, const Goal& goal, Ending ending) {
   if (ending == Ending::costly_setup) {
     run.notes.push_back(fmt::format(
         "The interval is not within {}: the set-up is too slow to run a third time.", precision));
+  } else if (ending == Ending::one_batch) {
+    run.notes.emplace_back("There is no interval: it times all its iterations as one batch.");
   } else if (ending == Ending::time_limit && goal.min_time) {
     run.notes.push_back(fmt::format("It ended after {} by the wall clock, short of its min_time.",
                                     to_string(wall_limit(goal))));

@@ -30,6 +30,6 @@ struct Goal {
   std::atomic<std::uint64_t>* pulse = nullptr;
 };
 
-enum class Ending { precision, time_limit, min_time, iterations, costly_setup };
+enum class Ending { precision, time_limit, min_time, iterations, costly_setup, one_batch };
 
 }  // namespace weir::micro

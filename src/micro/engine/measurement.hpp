@@ -43,6 +43,9 @@ class Measurement {
 
   /// For a front that times a call's samples itself, on several threads, in place of next().
   [[nodiscard]] Sampler& sampler() { return calls_ ? calls_->sampler() : open_.value(); }
+  [[nodiscard]] Meter& meter() { return *meter_; }
+  /// It may be changed until the first next() or next_call().
+  [[nodiscard]] Goal& goal() { return goal_; }
 
   /// The front fills in what it knows, at any time before finish().
   Context context;
