@@ -80,6 +80,10 @@ Result read_child(const Section& section, const host::ProcessResult& child,
   // Weir's own statuses for an invalid or a failed run come with a document.
   const bool is_own = section.command != nullptr;
   if (child.ending != Ending::exited || (is_own ? child.output.empty() : child.code != 0)) {
+    if (child.ending == Ending::exited && child.code == 1) {
+      std::vector<Run> runs = read_failed_suite(without_token(child.output));
+      if (!runs.empty()) return {{}, std::move(runs)};
+    }
     return failure(section, describe(child, options) + last_words(child.errors));
   }
   try {

@@ -160,4 +160,12 @@ std::vector<Run> read_program_output(std::string_view output) {
   return {figures.run()};
 }
 
+std::vector<Run> read_failed_suite(std::string_view output) try {
+  std::vector<Run> runs = read_program_output(output);
+  if (std::ranges::count(runs, Status::failed, &Run::status) == 0) runs.clear();
+  return runs;
+} catch (const InputError&) {
+  return {};
+}
+
 }  // namespace weir::sweep
