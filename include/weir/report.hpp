@@ -28,7 +28,7 @@ Result from_google_benchmark(std::string_view text);
 
 enum class Keep {
   everything,
-  /// Not samples and distributions, which are most of a result's bulk and which no report shows.
+  /// Not samples and distributions, which are most of a result's bulk, except a function's.
   figures,
 };
 

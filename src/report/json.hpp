@@ -31,6 +31,8 @@ struct ReadOptions {
   std::function<void(const Value& item, const Fields& before)> take;
   /// Keys of those items whose values are checked for syntax, and left out.
   std::span<const std::string_view> skipped_keys;
+  /// Given an item's keys so far, whether it keeps those all the same.
+  bool (*is_exempt)(const Fields& item) = nullptr;
 };
 
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of

@@ -118,7 +118,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     Open& object = open_.back();
     if (open_.size() == 1) in_streamed_list_ = options_->take && name == options_->streamed_list;
     if (open_.size() == item_depth && is_streaming() &&
-        std::ranges::count(options_->skipped_keys, name) > 0) {
+        std::ranges::count(options_->skipped_keys, name) > 0 &&
+        (options_->is_exempt == nullptr || !options_->is_exempt(object.fields))) {
       skipping_ = true;
       return true;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -33,15 +34,6 @@ constexpr auto nouns = std::to_array<Noun>({
     {"context_switches", "context switch", "context switches", false},
 });
 
-bool is_weirs_own(std::string_view key) {
-  constexpr std::array<std::string_view, 9> keys{
-      "iterations",        "real_time_ns",     "real_time_low_ns",
-      "real_time_high_ns", "cpu_time_ns",      "real_time_with_outliers_ns",
-      "empty_loop_ns",     "items_per_second", "bytes_per_second"};
-  return std::ranges::count(keys, key) > 0 || key == "instructions_per_cycle" ||
-         key.ends_with(count_ending) || key.ends_with("_spread_percent");
-}
-
 std::string spread_of(const Run& run, std::string_view name) {
   const auto percent = run.metrics.number(fmt::format("{}_spread_percent", name));
   if (!percent) return "";
@@ -49,7 +41,31 @@ std::string spread_of(const Run& run, std::string_view name) {
   return fmt::format(" ±{:.{}f}%", std::max(*percent, 0.1), *percent < 9.95 ? 1 : 0);
 }
 
+std::string phrase(const Run& run, const Noun& noun, double count) {
+  const auto words = [&](double amount) {
+    const std::string number = format(amount, Unit::plain);
+    return fmt::format("{} {}", number, number == "1" ? noun.one : noun.many);
+  };
+  if (count == 0) return words(0);
+  // A share of an event that came once or twice would only be noise.
+  const double total = std::round(count * run.metrics.number("iterations").value_or(0));
+  if (count < 0.1 && total >= 1 && total < 10) return words(total) + " in the whole run";
+  return words(count) + spread_of(run, noun.key);
+}
+
 }  // namespace
+
+bool is_count(std::string_view key) {
+  return key.ends_with(count_ending) || key == "instructions_per_cycle";
+}
+
+bool is_other_counter(std::string_view key) {
+  constexpr std::array<std::string_view, 9> keys{
+      "iterations",        "real_time_ns",     "real_time_low_ns",
+      "real_time_high_ns", "cpu_time_ns",      "real_time_with_outliers_ns",
+      "empty_loop_ns",     "items_per_second", "bytes_per_second"};
+  return std::ranges::count(keys, key) == 0 && !is_count(key) && !key.ends_with("_spread_percent");
+}
 
 std::vector<std::string> counts_of(const Run& run) {
   std::vector<std::string> parts;
@@ -61,9 +77,7 @@ std::vector<std::string> counts_of(const Run& run) {
     const auto known = std::ranges::find(nouns, name, &Noun::key);
     const Noun noun = known != nouns.end() ? *known : Noun{name, name, name};
     if (count == 0 && !noun.shows_zero) continue;
-    const std::string number = format(count, Unit::plain);
-    parts.push_back(fmt::format("{} {}{}", number, number == "1" ? noun.one : noun.many,
-                                count == 0 ? "" : spread_of(run, name)));
+    parts.push_back(phrase(run, noun, count));
   }
   return parts;
 }
@@ -71,10 +85,10 @@ std::vector<std::string> counts_of(const Run& run) {
 std::vector<std::string> other_counters_of(const Run& run) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : run.metrics.values()) {
-    if (!is_weirs_own(key)) parts.push_back(key + ' ' + format(value.number(), unit_of(key)));
+    if (is_other_counter(key)) parts.push_back(key + ' ' + format(value.number(), unit_of(key)));
   }
   for (const auto& [key, reason] : run.metrics.absent()) {
-    if (!is_weirs_own(key)) parts.push_back(key + " –");
+    if (is_other_counter(key)) parts.push_back(key + " –");
   }
   return parts;
 }

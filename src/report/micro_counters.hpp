@@ -9,6 +9,10 @@
 
 namespace weir::report {
 
+/// Whether a metric is one of Weir's counts for an iteration, or one that the case itself kept.
+bool is_count(std::string_view key);
+bool is_other_counter(std::string_view key);
+
 /// The counts in one iteration, each with how stable it is: "1 allocation ±0%".
 std::vector<std::string> counts_of(const Run& run);
 /// The counters that the case itself kept: "hits 12".

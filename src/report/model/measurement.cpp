@@ -48,9 +48,10 @@ std::vector<Measurement> split_unlike(const Repeats& repeats) {
   return found;
 }
 
-/// "received_bits_per_second" has "received_low_bits_per_second" and "received_high_...".
+/// "received_bits_per_second" has "received_low_bits_per_second" and "received_high_...", and
+/// "real_time_ns" has "real_time_low_ns".
 std::optional<Interval> own_interval(const Run& run, std::string_view metric) {
-  const std::size_t split = metric.find('_');
+  const std::size_t split = metric.ends_with("_ns") ? metric.rfind('_') : metric.find('_');
   if (split == std::string_view::npos) return std::nullopt;
   const auto bound = [&](std::string_view which) {
     std::string key{metric};

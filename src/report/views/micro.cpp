@@ -1,17 +1,17 @@
 // Function benchmarks.
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <deque>
 
 #include <fmt/core.h>
 
+#include "report/console_micro.hpp"
 #include "report/environment_node.hpp"
-#include "report/lookup.hpp"
+#include "report/micro_counters.hpp"
 #include "report/model/charts.hpp"
 #include "report/model/headlines.hpp"
 #include "report/model/tables.hpp"
+#include "report/views/sample_times.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
@@ -20,36 +20,45 @@ namespace {
 /// Among many benchmarks none is the headline.
 constexpr std::size_t max_headlines = 4;
 
-constexpr std::array<std::string_view, 5> own_columns{"real_time_ns", "cpu_time_ns", "iterations",
-                                                      "items_per_second", "bytes_per_second"};
-
-/// "sort/1024/threads:2" is of the family "sort/N/threads:2", at the argument 1024.
+/// "sort/1024/threads:2" is of the family "sort/N/threads:2", at the argument 1024. Without such a
+/// bare number the first named one counts, as in "sort/size:1024".
 Measurement with_argument(Measurement measurement) {
   std::string family = measurement.run->name;
-  for (std::size_t at = family.find('/'); at != std::string::npos; at = family.find('/', at + 1)) {
-    const std::string_view part =
-        std::string_view{family}.substr(at + 1, family.find('/', at + 1) - at - 1);
-    std::uint64_t argument = 0;
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), argument);
-    if (error != std::errc{} || end != part.end()) continue;
-    family.replace(at + 1, part.size(), "N");
-    measurement.settings = {{.key = "family", .text = family, .notable = true},
-                            {.key = "argument", .number = static_cast<double>(argument)}};
-    break;
+  for (const char before : {'/', ':'}) {
+    for (std::size_t at = 0; (at = family.find(before, at)) != std::string::npos;) {
+      ++at;
+      const std::string_view part = std::string_view{family}.substr(at, family.find('/', at) - at);
+      std::uint64_t argument = 0;
+      const auto [end, error] = std::from_chars(part.begin(), part.end(), argument);
+      if (error != std::errc{} || end != part.end()) continue;
+      family.replace(at, part.size(), "N");
+      measurement.settings = {{.key = "family", .text = family, .notable = true},
+                              {.key = "argument", .number = static_cast<double>(argument)}};
+      return measurement;
+    }
   }
   return measurement;
 }
 
 Cell counters_of(const Measurement& one) {
-  std::vector<std::string> parts{std::string{text_at(one.run->details, "label")}};
+  std::vector<std::string> parts{std::string{label_of(*one.run)}};
   const auto add = [&](const std::string& key) {
-    if (std::ranges::count(own_columns, key) > 0) return;
+    if (!is_other_counter(key)) return;
     const std::string text = one.cell(key).text;
     parts.push_back(fmt::format("{} {}", key, text.empty() ? "–" : text));
   };
   for (const auto& [key, value] : one.run->metrics.values()) add(key);
   for (const auto& [key, reason] : one.run->metrics.absent()) add(key);
   return {join_known(parts)};
+}
+
+Cell counts_in(const Measurement& one) {
+  Run average;
+  for (const auto& [key, value] : one.run->metrics.values()) {
+    const auto of_run = [&wanted = key](const Run& run) { return run.metrics.number(wanted); };
+    if (const auto mean = one.mean(of_run)) average.metrics.set(key, *mean);
+  }
+  return {join_known(counts_of(average))};
 }
 
 }  // namespace
@@ -77,8 +86,15 @@ void view_micro(Report& report, const Measurements& all) {
                                           {"Items/s", "items_per_second"},
                                           {"Bytes/s", "bytes_per_second"},
                                           {"Iterations", "iterations"},
+                                          {"In one iteration", counts_in, Table::Content::text},
                                           {"Counters", counters_of, Table::Content::text},
                                           runs_column()}));
+  if (!select(all, [](const Measurement& one) { return has_interval(*one.run); }).empty()) {
+    section.introduction +=
+        " The ± of a lone run, or of repetitions in one process, covers that process only; another "
+        "can differ by more.";
+  }
+  add_sample_times(section, all);
   report.sections.push_back(std::move(section));
 }
 
