@@ -107,6 +107,7 @@ def test_a_failed_check_fails_the_suite():
         ("--benchmark_time_unit=h", "not one of ns, us, ms, s"),
         ("--benchmark_context=a", "is not KEY=VALUE"),
         ("--precision=5", "below 100%"),
+        ("--counters=cyclez", "cyclez"),
         ("zero", '"zero" needs at least 1 iteration'),
         ("negative", '"negative" has a min_time that is negative'),
         ("both", '"both" has both iterations and min_time'),

@@ -1,7 +1,9 @@
 """What a suite prints and saves, and what reports and sweeps make of that."""
 
 import csv
+import html
 import io
+import json
 import re
 import socket
 import statistics
@@ -110,3 +112,37 @@ def test_a_file_that_cannot_be_written_loses_nothing_else(tmp_path):
     assert done.returncode == 3
     assert "No space left" in done.stderr
     assert names(strict_json((tmp_path / "g.json").read_text())["benchmarks"]) == ["a"]
+
+
+def test_one_new_is_one_allocation_on_the_console():
+    assert re.search(r"\b1 allocation ±0%, 24 B allocated", suite("allocates").stdout)
+
+
+def test_a_report_shows_the_distribution(tmp_path):
+    document = parse_document(suite("a", "--json").stdout)
+    (run,) = document["runs"]
+    run["samples"]["real_time_ns"] = [100] * 15 + [200] * 5
+    run["metrics"].update(real_time_ns=125, real_time_low_ns=120, real_time_high_ns=130)
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    assert weir("report", "r.json", "--out=r.md", "--out=r.html", cwd=tmp_path).returncode == 0
+
+    markdown = (tmp_path / "r.md").read_text()
+    assert "| a | 125 ns ±4.0% |" in markdown and "real_time_low_ns" not in markdown
+    assert "| a | 100 ns | 100 ns | 100 ns | 200 ns | 200 ns | █▁▁▁▁▁▁▁▁▁▁▄ | 20 |" in markdown
+    (chart,) = re.findall('data-chart="([^"]*)"', (tmp_path / "r.html").read_text())
+    (line,) = json.loads(html.unescape(chart))["series"]
+    assert [point["y"] for point in line["points"]] == [0] * 15 + [100] * 4
+
+
+@pytest.mark.parametrize("flag", ["--json", "--benchmark_format=json"])
+def test_a_suite_is_a_cell_of_a_sweep(flag, tmp_path):
+    program = json.dumps([FIXTURE, flag, "--benchmark_min_time=1000x", "a", "{other}"])
+    plan = f'repeats = 2\n[mine]\nprogram = {program}\nother = ["b", "wrong"]\n'
+    (tmp_path / "plan.toml").write_text(plan)
+    weir("sweep", "plan.toml", "--dir=results", cwd=tmp_path)
+    found = parse_document((tmp_path / "results" / "result.json").read_text())["runs"]
+    cases = sorted((run["kind"], run["name"].split("/")[-1], run["status"]) for run in found)
+    statuses = [("a", "valid")] * 4 + [("b", "valid")] * 2 + [("wrong", "failed")] * 2
+    assert cases == [("micro", *status) for status in statuses]
+    if flag == "--json":
+        assert all(run["samples"]["real_time_ns"] for run in found if run["status"] == "valid")

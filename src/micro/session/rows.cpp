@@ -10,14 +10,13 @@
 #include "report/console_micro.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
+#include "report/micro_counters.hpp"
 
 namespace weir::micro {
 namespace {
 
 using namespace report;
 using Values = const std::vector<double>&;
-
-constexpr std::string_view per_iteration = "_per_iteration";
 
 Row::Counter load_counter(const Fields& stored) {
   const std::string_view special = text_at(stored, "non_finite");
@@ -41,9 +40,10 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
   };
   add("items_per_second", {"items_per_second", 0, Row::Counter::is_rate});
   add("bytes_per_second", {"bytes_per_second", 0, Row::Counter::is_rate, 1024});
-  if (options.front == Front::native) {
+  // What perf counts is known only by its metrics.
+  if (options.front == Front::native || !options.counters.perf_stat.empty()) {
     for (const auto& [key, value] : run.metrics.values()) {
-      if (key.ends_with(per_iteration) || key == "instructions_per_cycle") add(key, {key});
+      if (is_count(key)) add(key, {key});
     }
   } else {
     // An existing suite's table gets no counter that nobody asked for, but this one.
@@ -51,7 +51,7 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
       add("allocations_per_iteration", {"allocs_per_iter"});
     }
     for (const std::string& event : options.counters.events) {
-      add(event + std::string{per_iteration}, {event});
+      add(counter_metric(event), {event});
     }
   }
   std::ranges::sort(counters, {}, &Row::Counter::name);
@@ -128,7 +128,8 @@ std::vector<Row> statistics_of(std::span<const Row> repetitions,
                              {"cv", variation_of, true}};
   all.insert(all.end(), custom.begin(), custom.end());
   std::vector<Row> rows(all.size());
-  std::ranges::transform(all, rows.begin(), [&](const auto& one) { return summarise(one, measured); });
+  std::ranges::transform(all, rows.begin(),
+                         [&](const auto& one) { return summarise(one, measured); });
   return rows;
 }
 

@@ -42,6 +42,7 @@ struct Session::State {
   void open_outputs(Listeners listeners) {
     check_outputs(options);
     if (!std::exchange(has_given_notices, true)) {
+      check_counters(options.counters);
       for (std::string& notice : counter_notices(options.counters)) {
         notices.push_back(std::move(notice));
       }
