@@ -47,9 +47,9 @@ std::string phrase(const Run& run, const Noun& noun, double count) {
     return fmt::format("{} {}", number, number == "1" ? noun.one : noun.many);
   };
   if (count == 0) return words(0);
-  // A share of an event that came once or twice would only be noise.
+  // A share of an event that is rare would only be noise.
   const double total = std::round(count * run.metrics.number("iterations").value_or(0));
-  if (count < 0.1 && total >= 1 && total < 10) return words(total) + " in the whole run";
+  if (total >= 1 && count < (total < 10 ? 0.1 : 0.001)) return words(total) + " in the whole run";
   return words(count) + spread_of(run, noun.key);
 }
 

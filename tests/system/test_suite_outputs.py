@@ -4,14 +4,17 @@ import csv
 import html
 import io
 import json
+import os
 import re
+import signal
 import socket
 import statistics
+import subprocess
 
 import pytest
 
 from harness import parse_document, weir
-from suites import FIXTURE, names, strict_json, suite
+from suites import FIXTURE, launch_options, names, strict_json, suite
 
 THRICE = ["--benchmark_repetitions=3", "--benchmark_min_time=1000x"]
 AGGREGATES = ["a_mean", "a_median", "a_stddev", "a_cv"]
@@ -146,3 +149,13 @@ def test_a_suite_is_a_cell_of_a_sweep(flag, tmp_path):
     assert cases == [("micro", *status) for status in statuses]
     if flag == "--json":
         assert all(run["samples"]["real_time_ns"] for run in found if run["status"] == "valid")
+
+
+def test_finished_runs_are_saved_when_the_console_cannot_be_written(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as unread, open("/dev/full", "w") as full:
+        for stdout, status, kept in ((unread, -signal.SIGPIPE, ["a"]), (full, 3, ["a", "b"])):
+            command = [FIXTURE, "a", "b", "--out", tmp_path / "r.json"]
+            assert subprocess.run(command, stdout=stdout, **launch_options()).returncode == status
+            assert names(parse_document((tmp_path / "r.json").read_text())["runs"]) == kept

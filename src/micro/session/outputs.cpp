@@ -13,7 +13,6 @@
 #include "micro/session/google_files.hpp"
 #include "micro/session/rows.hpp"
 #include "micro/session/streams.hpp"
-#include "report/console_micro.hpp"
 
 namespace weir::micro {
 namespace {
@@ -89,6 +88,19 @@ bool Outputs::hides_repetitions(std::size_t index, bool on_screen) const {
       one.report_aggregates_only.value_or(everywhere || options_.display_aggregates_only));
 }
 
+void Outputs::display(std::string_view text) {
+  try {
+    print(text);
+  } catch (const MeasureError& error) {
+    if (!writes_at_the_end()) throw;
+    trouble_ = error.what();
+  }
+}
+
+report::MicroStyle Outputs::style() const {
+  return {name_width_, options_.time_unit ? name_of(*options_.time_unit) : "", has_color()};
+}
+
 void Outputs::notify(std::string_view notice) const {
   if (screen_ != Screen::silent) remark(notice);
 }
@@ -100,8 +112,7 @@ void Outputs::add(const Run& run) {
     has_interval_ |= report::has_interval(run);
     if (!failed && round_.blank_row(index).repetitions > 1 && hides_repetitions(index, true))
       return;
-    const std::string_view unit = options_.time_unit ? name_of(*options_.time_unit) : "";
-    return print(report::micro_view(run, {name_width_, unit, has_color()}));
+    return display(report::micro_view(run, style()));
   }
   if (failed && screen_ != Screen::table && !report::is_skipped(run)) {
     remark(fmt::format("{} failed. {}", run.name, run.notes.empty() ? "" : run.notes.front()));
@@ -127,15 +138,12 @@ void Outputs::add(const Completed& done) {
   };
   pass_on(&Outputs::show, true);
   pass_on(&Outputs::file, false);
-  if (screen_ == Screen::weir) {
-    const std::string_view unit = options_.time_unit ? name_of(*options_.time_unit) : "";
-    print(report::repetitions_view(done.runs, {name_width_, unit, has_color()}));
-  }
+  if (screen_ == Screen::weir) display(report::repetitions_view(done.runs, style()));
 }
 
 void Outputs::show(std::span<const Row> rows) {
   if (screen_ == Screen::listener) listeners_.display(rows);
-  if (screen_ == Screen::table) print(table_.lines(rows, has_color()));
+  if (screen_ == Screen::table) display(table_.lines(rows, has_color()));
   if (screen_ == Screen::json || screen_ == Screen::csv) {
     shown_rows_.insert(shown_rows_.end(), rows.begin(), rows.end());
   }
@@ -159,27 +167,26 @@ std::string Outputs::file_contents() const {
 }
 
 void Outputs::finish_screen(const std::string& document) {
-  if (screen_ == Screen::document) print(document);
-  if (screen_ == Screen::json) print(to_google_json(context_, shown_rows_));
-  if (screen_ == Screen::csv) print(to_google_csv(shown_rows_));
-  if (has_interval_) print(report::interval_caveat);
+  if (screen_ == Screen::document) display(document);
+  if (screen_ == Screen::json) display(to_google_json(context_, shown_rows_));
+  if (screen_ == Screen::csv) display(to_google_csv(shown_rows_));
+  if (has_interval_) display(report::interval_caveat);
   for (const std::string& line : afterword_) remark(line);
 }
 
 void Outputs::finish(const Result& result) {
   const std::string document = options_.json || !document_path_.empty() ? to_json(result) : "";
-  std::string trouble;
   const auto save = [&](const std::string& path, const std::string& contents) {
     try {
       write_file(path, contents);
     } catch (const MeasureError& error) {
-      trouble = error.what();
+      trouble_ = error.what();
     }
   };
   if (!document_path_.empty()) save(document_path_, document);
   if (!rows_path_.empty()) save(rows_path_, file_contents());
   finish_screen(document);
-  if (!trouble.empty()) throw MeasureError(trouble);
+  if (!trouble_.empty()) throw MeasureError(trouble_);
 }
 
 }  // namespace weir::micro

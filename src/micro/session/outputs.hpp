@@ -6,6 +6,7 @@
 
 #include "micro/session/google_table.hpp"
 #include "micro/session/round.hpp"
+#include "report/console_micro.hpp"
 
 namespace weir::micro {
 
@@ -32,6 +33,9 @@ class Outputs {
 
   [[nodiscard]] Screen choose_screen() const;
   [[nodiscard]] bool has_color() const;
+  [[nodiscard]] report::MicroStyle style() const;
+  /// A failure to print does not cost the files.
+  void display(std::string_view text);
   [[nodiscard]] bool hides_repetitions(std::size_t index, bool on_screen) const;
   void show(std::span<const Row> rows);
   void file(std::span<const Row> rows);
@@ -52,6 +56,7 @@ class Outputs {
   std::vector<Row> filed_rows_;
   /// The notes, for which Google Benchmark's table has no place.
   std::vector<std::string> afterword_;
+  std::string trouble_;
   bool has_interval_ = false;
 };
 

@@ -61,7 +61,9 @@ class Supervisor {
                                           : std::max(board_.status.load(), deaths_ > 0 ? 1 : 0));
     }
     const int signal = interrupt_ != 0 ? interrupt_ : WTERMSIG(exit.status);
-    if (interrupt_ == 0 && signal != SIGPIPE) {
+    if (signal == SIGPIPE) {
+      board_.streams = {-1, -1};  // Nobody reads any more, so the last worker stays muted.
+    } else if (interrupt_ == 0) {
       remark("the program ended outside any case. " + describe_death(exit.status));
     }
     wind_up();
