@@ -1,6 +1,7 @@
 # The library is every source but those of the command, so a new file needs no entry here.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/gbench/[^/]*$")
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 
 # What code that includes the headers under src/ needs: the library, the command and the tests.
@@ -42,6 +43,8 @@ target_include_directories(weir SYSTEM PRIVATE
 # A sweep finds the command relative to the library.
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_property(SOURCE sweep/cell_runner.cpp PROPERTY COMPILE_DEFINITIONS WEIR_LIB_TO_BIN="${lib_to_bin}")
+
+add_subdirectory(gbench)
 
 add_executable(weir_command ${command_sources})
 target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)

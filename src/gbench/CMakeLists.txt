@@ -1,0 +1,42 @@
+# The Google Benchmark front. It is a library of its own, so that libweir.so has none of Google's
+# names, and so that what links it gets C++14 and these headers only.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
+# Google Benchmark's newest sources split their header into these.
+set(part_folder ${CMAKE_CURRENT_BINARY_DIR}/include)
+foreach(part IN ITEMS benchmark_api counter export macros managers registration reporter state
+                      statistics sysinfo types utils)
+  file(CONFIGURE OUTPUT ${part_folder}/benchmark/${part}.h CONTENT "#include \"benchmark/benchmark.h\"\n")
+endforeach()
+
+set(installed_headers ${CMAKE_INSTALL_INCLUDEDIR}/weir-benchmark)
+add_library(weir_benchmark SHARED ${sources})
+target_include_directories(weir_benchmark PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/weir-benchmark> $<BUILD_INTERFACE:${part_folder}>
+  $<INSTALL_INTERFACE:${installed_headers}>)
+target_compile_features(weir_benchmark INTERFACE cxx_std_14)
+target_compile_options(weir_benchmark PRIVATE -fno-semantic-interposition)
+target_link_libraries(weir_benchmark PRIVATE weir weir_internals INTERFACE -pthread)
+# It times an empty loop, to compare a suite's optimised bodies with.
+set_source_files_properties(measure.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_target_properties(weir_benchmark PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH $ORIGIN
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_library(weir_benchmark_main STATIC main.cpp)
+target_link_libraries(weir_benchmark_main PUBLIC weir_benchmark)
+set_target_properties(weir_benchmark_main PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+foreach(name IN ITEMS benchmark benchmark_main)
+  add_library(weir::${name} ALIAS weir_${name})
+  set_target_properties(weir_${name} PROPERTIES EXPORT_NAME ${name})
+endforeach()
+
+install(TARGETS weir_benchmark weir_benchmark_main EXPORT weir)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weir-benchmark/ ${part_folder}/
+        DESTINATION ${installed_headers})

@@ -1,0 +1,54 @@
+/// One call of a case's function, on each of its threads, and what they report.
+#pragma once
+
+#include <exception>
+#include <mutex>
+
+#include "gbench/instance.hpp"
+#include "gbench/loop.hpp"
+
+namespace weir::gbench {
+
+/// Added up over the threads.
+struct Totals {
+  benchmark::IterationCount iterations = 0;
+  benchmark::ComplexityN complexity_n = 0;
+  benchmark::UserCounters counters;
+  std::string label;
+  /// The first of each. An error beats a mere message.
+  benchmark::internal::Skipped skipped = benchmark::internal::NotSkipped;
+  std::string skip_message;
+  std::exception_ptr exception;
+};
+
+/// Any thread may call its functions.
+class Call {
+ public:
+  /// `count` is the iterations of each thread.
+  Call(const Instance& called, std::uint64_t count) : instance(called), iterations(count) {}
+
+  /// Runs the family's Setup(), then `threads` unless that skipped or threw, then its Teardown().
+  void run(const std::function<void()>& threads);
+  /// Runs the function on the calling thread.
+  void run_thread(Loop& loop, int index) noexcept;
+  /// Runs `step`, and keeps what it throws.
+  void attempt(const std::function<void()>& step) noexcept;
+
+  void set_label(const std::string& label);
+  void skip(benchmark::internal::Skipped how, const std::string& message);
+
+  /// Once the threads have ended.
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] bool went_wrong() const {
+    return totals_.exception || totals_.skipped != benchmark::internal::NotSkipped;
+  }
+
+  const Instance& instance;
+  const std::uint64_t iterations;
+
+ private:
+  std::mutex mutex_;
+  Totals totals_;
+};
+
+}  // namespace weir::gbench

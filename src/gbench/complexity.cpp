@@ -1,0 +1,128 @@
+#include "gbench/complexity.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "gbench/figures.hpp"
+
+namespace weir::gbench {
+namespace {
+
+using benchmark::BigO;
+
+/// In the order of BigO.
+constexpr std::array<std::string_view, 9> curve_names{"",    "(1)",  "N", "N^2", "N^3",
+                                                      "lgN", "NlgN", "",  "f(N)"};
+
+struct Point {
+  benchmark::ComplexityN size;
+  double real_time;
+  double cpu_time;
+};
+
+struct Fit {
+  double coefficient;
+  /// The root of the mean squared error, over the mean time.
+  double error;
+};
+
+double height(BigO curve, const Family& family, benchmark::ComplexityN size) {
+  const auto n = static_cast<double>(size);
+  switch (curve) {
+    case benchmark::oLogN:
+      return std::log2(n);
+    case benchmark::oN:
+      return n;
+    case benchmark::oNLogN:
+      return n * std::log2(n);
+    case benchmark::oNSquared:
+      return n * n;
+    case benchmark::oNCubed:
+      return n * n * n;
+    case benchmark::oLambda:
+      return family.complexity_curve != nullptr ? family.complexity_curve(size) : NAN;
+    default:
+      return 1;
+  }
+}
+
+/// Least squares, through the origin.
+Fit fit(BigO curve, const Family& family, std::span<const Point> points, double Point::*time) {
+  double products = 0;
+  double squares = 0;
+  double times = 0;
+  for (const Point& point : points) {
+    const double x = height(curve, family, point.size);
+    products += x * point.*time;
+    squares += x * x;
+    times += point.*time;
+  }
+  const double coefficient = products / squares;
+  double misses = 0;
+  for (const Point& point : points) {
+    misses += std::pow(point.*time - coefficient * height(curve, family, point.size), 2);
+  }
+  return {coefficient, std::sqrt(misses * static_cast<double>(points.size())) / times};
+}
+
+BigO best_curve(const Family& family, std::span<const Point> points) {
+  if (family.complexity != benchmark::oAuto) return family.complexity;
+  const auto time = family.described.timing.manual ? &Point::real_time : &Point::cpu_time;
+  return std::ranges::min({benchmark::o1, benchmark::oLogN, benchmark::oN, benchmark::oNLogN,
+                           benchmark::oNSquared, benchmark::oNCubed},
+                          {}, [&](BigO curve) { return fit(curve, family, points, time).error; });
+}
+
+benchmark::ComplexityN size_of(const Run& run) {
+  const Value* details = run.details.find(details_key);
+  const Value* size = details != nullptr ? details->fields().find("complexity_n") : nullptr;
+  return size != nullptr ? size->integer() : 0;
+}
+
+}  // namespace
+
+std::string_view name_of(BigO curve) { return curve_names.at(curve); }
+
+BigO curve_named(std::string_view name) {
+  return static_cast<BigO>(std::ranges::find(curve_names, name) - curve_names.begin());
+}
+
+std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const Run> runs,
+                                        std::span<const micro::Row> rows) {
+  const Family& family = first.family();
+  std::vector<Point> points;
+  micro::Row big_o;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const benchmark::ComplexityN size = size_of(runs[index]);
+    if (size <= 0) continue;
+    if (points.empty()) big_o = rows[index];
+    points.push_back({size, rows[index].real_time, rows[index].cpu_time});
+  }
+  if (family.complexity == benchmark::oNone || points.size() < 2) return {};
+
+  const BigO curve = best_curve(family, points);
+  const Fit real = fit(curve, family, points, &Point::real_time);
+  const Fit cpu = fit(curve, family, points, &Point::cpu_time);
+  benchmark::BenchmarkName name = first.name();
+  name.args.clear();
+
+  big_o.kind = micro::Row::Kind::big_o;
+  big_o.run_name = name.str();
+  big_o.aggregate_name = "BigO";
+  big_o.big_o = name_of(curve);
+  big_o.iterations = 0;
+  big_o.real_time = real.coefficient;
+  big_o.cpu_time = cpu.coefficient;
+  big_o.counters.clear();
+
+  micro::Row rms = big_o;
+  rms.kind = micro::Row::Kind::rms;
+  rms.aggregate_name = "RMS";
+  rms.is_percentage = true;
+  rms.real_time = real.error;
+  rms.cpu_time = cpu.error;
+  return {big_o, rms};
+}
+
+}  // namespace weir::gbench

@@ -1,0 +1,22 @@
+/// Fits a family's times to a curve of their sizes. Pure functions.
+#pragma once
+
+#include <span>
+
+#include <weir/run.hpp>
+
+#include "gbench/instance.hpp"
+#include "micro/session/row.hpp"
+
+namespace weir::gbench {
+
+/// "NlgN"
+std::string_view name_of(benchmark::BigO curve);
+benchmark::BigO curve_named(std::string_view name);
+
+/// The BigO and RMS rows of the family of `first`, whose `runs` have these `rows`. None unless it
+/// asked for them and two runs have a size.
+std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const Run> runs,
+                                        std::span<const micro::Row> rows);
+
+}  // namespace weir::gbench

@@ -1,0 +1,16 @@
+/// Adds what a case's function reported to its run. A pure function.
+#pragma once
+
+#include <weir/run.hpp>
+
+#include "gbench/call.hpp"
+
+namespace weir::gbench {
+
+/// The key in a run's details under which the session finds what only this front knows.
+inline constexpr std::string_view details_key = "google_benchmark";
+
+/// `run` is the engine's, with times and iterations for one thread. `totals` are of its last call.
+void add_figures(Run& run, const Instance& instance, const Totals& totals);
+
+}  // namespace weir::gbench

@@ -1,0 +1,5 @@
+// weir::benchmark_main
+
+#include <benchmark/weir/macros.h>
+
+BENCHMARK_MAIN();

@@ -1,0 +1,275 @@
+#include "gbench/team.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <barrier>
+#include <cmath>
+#include <latch>
+#include <thread>
+
+#include "host/cpus.hpp"
+
+namespace weir::gbench {
+namespace {
+
+constexpr std::uint64_t usual_slices = 40;
+/// Longer than this between two slices, and the thread was waiting for a core.
+constexpr double longest_changeover_ns = 200e3;
+
+/// What one thread leaves behind.
+struct Log {
+  std::vector<micro::Sample> slices;
+  /// Manual time that was given outside the loop.
+  Seconds loose_time{};
+  bool has_manual_time = false;
+};
+
+/// What the threads share. They touch it only outside their loops.
+struct Team {
+  Team(Call& shared_call, micro::Measurement& measured, const micro::Hooks& given_hooks)
+      : call(shared_call), measurement(measured), hooks(given_hooks) {}
+
+  Call& call;
+  micro::Measurement& measurement;
+  const micro::Hooks& hooks;
+  const int threads = call.instance.threads;
+  const micro::Timing timing = call.instance.family().described.timing;
+  const bool is_crowded = threads > usable_cores();
+  /// The last slice takes the remainder too.
+  const std::uint64_t slice_size = std::max<std::uint64_t>(call.iterations / usual_slices, 1);
+  const std::size_t slices = call.iterations / slice_size;
+
+  std::barrier<> meeting{threads};
+  std::vector<Log> logs{static_cast<std::size_t>(threads)};
+  std::atomic<std::uint64_t> iterations_done = 0;
+  Instant started;
+  Instant ended;
+};
+
+/// One thread's loop.
+class Lane final : public Loop {
+ public:
+  /// `meter` is the one that `watch` has.
+  Lane(Team& team, int index, micro::Stopwatch& watch, micro::Meter& meter)
+      : Loop(watch), team_(team), index_(index), meter_(meter) {
+    log_.slices.resize(team.slices);
+  }
+
+  /// The others no longer wait for this thread.
+  ~Lane() override {
+    if (stage_ == Stage::within) stop_timing();
+    team_.logs[static_cast<std::size_t>(index_)] = std::move(log_);
+    if (stage_ != Stage::after) team_.meeting.arrive_and_drop();
+  }
+
+  std::uint64_t next(std::uint64_t extra) override {
+    const bool is_first = stage_ == Stage::before;
+    if (is_first) {
+      meet_at_start();
+    } else {
+      end_slice(extra);
+    }
+    const std::uint64_t total = team_.call.iterations;
+    if (done_ >= total) {
+      meet_at_end();
+      return 0;
+    }
+    slice_ = std::min<std::size_t>(done_ / team_.slice_size, team_.slices - 1);
+    batch_ = (slice_ + 1 == team_.slices ? total : (slice_ + 1) * team_.slice_size) - done_;
+    batch_ = meter_.begin_sample(batch_);
+    stopwatch.start();
+    if (team_.is_crowded && !is_first) changeover_ns_ = clock_.nanoseconds(clock_.now() - stopped_);
+    return batch_;
+  }
+
+  void abandon() override {
+    if (stage_ == Stage::before) meet_at_start();
+    meet_at_end();
+  }
+
+  void add_manual_time(Seconds time) override {
+    log_.has_manual_time = true;
+    if (stage_ == Stage::within) return stopwatch.add_manual_time(time);
+    log_.loose_time += time;
+  }
+
+ private:
+  enum class Stage { before, within, after };
+
+  void end_slice(std::uint64_t extra) {
+    stopwatch.pause();
+    stopped_ = clock_.now();
+    micro::Sample sample = stopwatch.stop(std::exchange(batch_, 0) + extra);
+    // Reading the CPU clock lets the kernel see that a turn is over, so most waits for a core begin
+    // between slices. They are part of the real time, as far as that is not paused.
+    if (changeover_ns_ > longest_changeover_ns && !team_.timing.manual) {
+      const double span = clock_.nanoseconds(stopped_ - previous_stop_) - changeover_ns_;
+      sample.real_ns += changeover_ns_ * std::clamp(sample.real_ns / span, 0.0, 1.0);
+    }
+    previous_stop_ = stopped_;
+    log_.slices[slice_] += sample;
+    done_ += sample.iterations;
+    if (auto* pulse = team_.measurement.goal().pulse)
+      pulse->fetch_add(1, std::memory_order_relaxed);
+  }
+
+  /// The first thread does `step` while the others wait.
+  void meet(const std::function<void()>& step) {
+    team_.meeting.arrive_and_wait();
+    if (index_ == 0) team_.call.attempt(step);
+    team_.meeting.arrive_and_wait();
+  }
+
+  void meet_at_start() {
+    stage_ = Stage::within;
+    meet([this] {
+      const std::uint64_t all = team_.call.iterations * static_cast<std::uint64_t>(team_.threads);
+      meter_.discard();
+      if (team_.hooks.before) team_.hooks.before(all);
+      meter_.begin_loop();
+      team_.started = clock_.now();
+    });
+  }
+
+  void meet_at_end() {
+    stage_ = Stage::after;
+    team_.iterations_done += done_;
+    if (batch_ > 0) stopwatch.stop(batch_);
+    meet([this] {
+      team_.ended = clock_.now();
+      meter_.end_loop();
+      if (team_.hooks.after) team_.hooks.after(team_.iterations_done);
+    });
+  }
+
+  void stop_timing() {
+    if (batch_ > 0) stopwatch.stop(batch_);
+    meter_.end_loop();
+  }
+
+  const Clock& clock_ = Clock::get();
+  Team& team_;
+  int index_;
+  micro::Meter& meter_;
+  Stage stage_ = Stage::before;
+  Log log_;
+  std::size_t slice_ = 0;
+  std::uint64_t batch_ = 0;
+  std::uint64_t done_ = 0;
+  Instant stopped_;
+  Instant previous_stop_;
+  double changeover_ns_ = 0;
+};
+
+void run_lane(Team& team, int index) {
+  micro::Meter none;
+  micro::Meter& meter = is_metered(team.call.instance) ? team.measurement.meter() : none;
+  micro::Stopwatch stopwatch(meter, team.timing);
+  Lane lane(team, index, stopwatch, meter);
+  team.call.run_thread(lane, index);
+}
+
+/// The first lane is the caller's. None starts unless all can.
+void run_on_new_threads(Team& team) {
+  std::latch all_made(1);
+  bool is_complete = false;
+  std::vector<std::jthread> others;
+  team.call.attempt([&] {
+    for (int index = 1; index < team.threads; ++index) {
+      others.emplace_back([&, index] {
+        all_made.wait();
+        if (is_complete) run_lane(team, index);
+      });
+    }
+    is_complete = true;
+  });
+  all_made.count_down();
+  if (is_complete) run_lane(team, 0);
+}
+
+/// The sum of each slice over the threads.
+std::vector<micro::Sample> add_up(const Team& team) {
+  std::vector<micro::Sample> sums(team.slices);
+  Seconds loose_time{};
+  for (const Log& log : team.logs) {
+    for (std::size_t slice = 0; slice < log.slices.size(); ++slice)
+      sums[slice] += log.slices[slice];
+    loose_time += log.loose_time;
+  }
+  std::erase_if(sums, [](const micro::Sample& sum) { return sum.iterations == 0; });
+  if (team.timing.manual && loose_time > Seconds{} && !sums.empty()) {
+    // It belongs to no one slice.
+    sums = micro::join(sums, sums.size());
+    sums[0].real_ns += loose_time.count() * 1e9;
+  }
+  return sums;
+}
+
+/// The sampler plans the iterations of one thread, so it gets means over the threads. Its wall time
+/// is the slowest thread's.
+void feed(micro::Sampler& sampler, const Team& team) {
+  const std::vector<micro::Sample> sums = add_up(team);
+  const micro::Sample all = micro::join(sums, sums.size())[0];
+  const double wall_share = Clock::get().nanoseconds(team.ended - team.started) / all.wall_ns;
+  const auto threads = static_cast<std::uint64_t>(team.threads);
+  micro::Sample sum;
+  std::uint64_t odd_iterations = 0;
+  for (const micro::Sample& slice : sums) {
+    sum += slice;
+    const std::uint64_t iterations = (sum.iterations + odd_iterations) / threads;
+    if (iterations == 0) continue;
+    odd_iterations = (sum.iterations + odd_iterations) % threads;
+    const double share = sum.each(static_cast<double>(iterations));
+    sampler.add({.iterations = iterations,
+                 .real_ns = sum.real_ns * share,
+                 .cpu_ns = sum.cpu_ns * share,
+                 .wall_ns = sum.wall_ns * wall_share,
+                 .overhead_ns = sum.overhead_ns * share,
+                 .preempted = sum.preempted && !team.is_crowded});
+    sum = {};
+  }
+}
+
+}  // namespace
+
+int usable_cores() {
+  static const int cores = [] {
+    const auto allowed = static_cast<double>(host::usable_cpus().size());
+    return static_cast<int>(std::ceil(std::min(allowed, host::cpu_quota().value_or(allowed))));
+  }();
+  return std::max(cores, 1);
+}
+
+bool is_metered(const Instance& instance) {
+  return instance.threads == 1 && !instance.family().thread_runner;
+}
+
+void allow_for_threads(micro::Goal& goal, int threads) {
+  if (threads == 1) return;
+  const double for_each_core = static_cast<double>(threads) / usable_cores();
+  const Seconds wanted{for_each_core > 1 ? 0.04 * for_each_core : 0.02};
+  goal.least_time = std::max(goal.least_time, std::min(wanted, goal.time_limit / 4));
+}
+
+void run_as_team(Call& call, micro::Measurement& measurement, const micro::Hooks& hooks) {
+  Team team(call, measurement, hooks);
+  call.run([&] {
+    const auto& runner = call.instance.family().thread_runner;
+    if (!runner) return run_on_new_threads(team);
+    const std::unique_ptr<Family::Body> body{
+        Family::Body::of([&team](int index) { run_lane(team, index); })};
+    runner->call(team.threads, *body);
+  });
+
+  const auto ran_to_end = [&](const Log& log) {
+    return !log.slices.empty() &&
+           micro::join(log.slices, log.slices.size())[0].iterations >= call.iterations;
+  };
+  if (call.went_wrong() || !std::ranges::all_of(team.logs, ran_to_end)) return;
+  if (team.timing.manual && std::ranges::none_of(team.logs, &Log::has_manual_time)) {
+    return measurement.fail("It has UseManualTime(), but never calls SetIterationTime().");
+  }
+  feed(measurement.sampler(), team);
+}
+
+}  // namespace weir::gbench
