@@ -8,3 +8,7 @@ foreach(program IN ITEMS gap_observer ping_pong tcp_stream udp_stream)
   target_link_libraries(${program} PRIVATE bare_support)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
+
+# functions.py builds this itself, against each library. Here it is built so that it is checked.
+add_library(google_suite OBJECT functions/google_suite.cpp)
+target_link_libraries(google_suite PRIVATE weir::benchmark weir_warnings)

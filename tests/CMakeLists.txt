@@ -24,3 +24,4 @@ endforeach()
 
 add_executable(suite_fixture system/suite_fixture.cpp)
 target_link_libraries(suite_fixture PRIVATE weir weir_warnings)
+add_subdirectory(gbench)

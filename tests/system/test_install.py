@@ -10,6 +10,7 @@ from harness import BUILD, ROOT, weir
 pytestmark = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
                                 reason="a consumer would need the sanitiser's flags")
 EXAMPLE = ROOT / "examples" / "paced_calls.cpp"
+GOOGLE_EXAMPLE = ROOT / "examples" / "google_style.cpp"
 
 
 def run(*command, **options):
@@ -54,6 +55,31 @@ def test_pkg_config_builds_against_it(prefix, tmp_path):
     flags = run("pkg-config", "--cflags", "--libs", "weir", env=environment).split()
     run("g++", "-std=c++20", EXAMPLE, "-o", tmp_path / "consumer", *flags)
     assert "p99: " in run(tmp_path / "consumer", env=environment)
+
+
+def test_a_google_benchmark_suite_needs_only_another_link_line(prefix, tmp_path):
+    (tmp_path / "old.cpp").write_text("static_assert(__cplusplus == 201402L, \"\");")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(consumer CXX)
+        set(CMAKE_CXX_STANDARD 14)
+        find_package(weir REQUIRED)
+        add_executable(consumer "{GOOGLE_EXAMPLE}" old.cpp)
+        target_link_libraries(consumer weir::benchmark_main)""")
+    run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert "copy_bytes/512" in run(tmp_path / "consumer", "--benchmark_dry_run", "--json")
+    assert re.search(rf"libweir\.so\S* => {prefix}/", run("ldd", tmp_path / "consumer"))
+
+
+def test_pkg_config_builds_a_google_benchmark_suite(prefix, tmp_path):
+    (tmp_path / "main.cpp").write_text("#include <benchmark/registration.h>\nBENCHMARK_MAIN();")
+    flags = run("pkg-config", "--cflags", "--libs", "weir-benchmark",
+                env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}).split()
+    run("clang++", "-std=c++14", GOOGLE_EXAMPLE, tmp_path / "main.cpp", "-o", tmp_path / "consumer",
+        *flags, f"-Wl,-rpath,{prefix}/lib")
+    assert "copy_bytes/512" in run(tmp_path / "consumer", "--benchmark_dry_run", "--json")
+    assert not (prefix / "include" / "benchmark").exists()
 
 
 def test_public_headers_need_no_other_library(prefix):

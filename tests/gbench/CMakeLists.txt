@@ -1,0 +1,10 @@
+# Suites for system/test_google_front.py, built as old suites are, and optimised in any build type.
+add_executable(google_behaviours behaviours.cpp)
+target_link_libraries(google_behaviours PRIVATE weir::benchmark weir_warnings)
+target_compile_options(google_behaviours PRIVATE -O2)
+
+add_executable(google_registrations registrations.cpp)
+target_link_libraries(google_registrations PRIVATE weir::benchmark_main weir_warnings)
+target_compile_options(google_registrations PRIVATE -O0 -fno-exceptions -fno-rtti)
+
+set_target_properties(google_behaviours google_registrations PROPERTIES CXX_STANDARD 14)
