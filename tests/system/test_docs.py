@@ -32,7 +32,7 @@ def test_shell_examples_run(page, tmp_path):
     for block in blocks(page, "toml"):
         if name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block)
-    environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+    environment = {**os.environ, "PATH": f"{BUILD}/bin:{BUILD}/examples:{os.environ['PATH']}"}
     with open(tmp_path / ".log", "w+") as log:
         shell = subprocess.Popen(["bash", "-xc", PRELUDE + "\n".join(blocks(page, "sh"))],
                                  cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL,
@@ -47,12 +47,13 @@ def test_shell_examples_run(page, tmp_path):
 
 
 @every_page
-def test_cpp_examples_are_quotes_from_programs_that_run(page):
+@pytest.mark.parametrize("language", ["cpp", "c", "lua"])
+def test_code_examples_are_quotes_from_programs_that_run(page, language):
     def squeeze(text):
         return " ".join(text.split())
 
-    programs = [squeeze(path.read_text()) for path in (ROOT / "examples").glob("*.cpp")]
-    for block in blocks(page, "cpp"):
+    programs = [squeeze(path.read_text()) for path in (ROOT / "examples").glob(f"*.{language}")]
+    for block in blocks(page, language):
         assert any(squeeze(block) in program for program in programs), block
 
 
