@@ -1,3 +1,5 @@
+add_subdirectory(sampling)
+
 # The programs that links.py runs beside Weir. None links to Weir, so they share none of its faults.
 
 add_library(bare_support STATIC bare/options.cpp bare/peer_process.cpp bare/socket.cpp)
