@@ -40,11 +40,11 @@ std::string console_view(Run run) {
   }
 }
 
-void show(std::vector<NamedResult> inputs) {
+void show(const std::vector<NamedResult>& inputs) {
   std::string text;
-  for (auto& [label, result] : inputs) {
+  for (const auto& [label, result] : inputs) {
     if (inputs.size() > 1) text += fmt::format("== {}\n\n", printable(label));
-    for (Run& run : result.runs) text += console_view(std::move(run)) + '\n';
+    for (const Run& run : result.runs) text += console_view(run) + '\n';
     if (result.runs.empty()) text += "There are no runs.\n\n";
   }
   text.pop_back();
@@ -72,9 +72,9 @@ class Report final : public Command {
   Exit run() override {
     if (inputs_.empty()) throw InputError("give a result file or folder; see --help");
     for (const auto& [file, render] : outputs_) check_output(file);
-    std::vector<NamedResult> inputs = load_inputs(inputs_);
+    const std::vector<NamedResult> inputs = load_inputs(inputs_);
     for (const auto& [file, render] : outputs_) write_file(file, render(inputs));
-    if (outputs_.empty()) show(std::move(inputs));
+    if (outputs_.empty()) show(inputs);
     return Exit::valid;
   }
 

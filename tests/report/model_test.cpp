@@ -137,6 +137,15 @@ TEST(Tables, DoNotAverageUnlikeRunsOfOneName) {
   EXPECT_EQ(cell(table, 1, "Received").text, "3.00 Gbit/s");
 }
 
+TEST(Tables, KeepTheTwoDirectionsOfACellApart) {
+  Runs runs{throughput("tcp", 64, 1e9, {{"bidirectional", true}, {"direction", "forward"}}),
+            throughput("tcp", 64, 3e9, {{"bidirectional", true}, {"direction", "reverse"}})};
+  for (weir::Run& run : runs) run.details["cell"] = Fields{{"section", "both"}};
+  const Table table = titled(report_of(runs).sections, "Throughput").tables.at(0);
+  EXPECT_EQ(cell(table, 0, "Received").text, "1.00 Gbit/s");
+  EXPECT_THAT(cell(table, 1, "Measurement").text, HasSubstr("reverse"));
+}
+
 TEST(Tables, LeaveOutAPercentileThatIsOnlyTheMaximum) {
   const Report report = report_of(
       {link_run("latency", "tcp", 64, {},

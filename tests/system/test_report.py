@@ -47,7 +47,8 @@ def test_the_console_view_is_what_the_measurement_printed(tmp_path):
 
 def test_one_call_writes_every_format_and_options_may_come_first(tmp_path):
     result = save(tmp_path / "result.json", survey())
-    done = weir("report", "--out", "a.HTML", result, "--out", "a.md", "--out", "a.csv", cwd=tmp_path)
+    done = weir("report", "--out", "a.HTML", result, "--out", "a.md", "--out", "a.csv",
+                cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "a.HTML").read_text().startswith("<!doctype html>")
     assert len(rows_of((tmp_path / "a.csv").read_text())) == 18

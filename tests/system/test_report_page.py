@@ -106,7 +106,7 @@ def test_dark_is_dark_but_prints_light(page):
     page.value(f"addEventListener('beforeprint', () => window.printed = {line_colour})")
     pdf = base64.b64decode(page.browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
     assert page.value("window.printed") == light_line
-    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+    text = subprocess.check_output(["pdftotext", "-", "-"], input=pdf)
     assert b"3.00 Gbit/s" in text and b"weir latency" in text
 
 

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "report/environment_node.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::report {
 namespace {
@@ -22,7 +21,7 @@ constexpr std::size_t max_ticks = 12;
 constexpr double wide_range = 30;
 
 std::optional<double> x_of(const Measurement& measurement, const Plot& plot) {
-  if (!plot.parameter.empty()) return number_at(measurement.run->parameters, plot.parameter);
+  if (!plot.parameter.empty()) return measurement.parameter(plot.parameter);
   const Setting* setting = find_setting(measurement.settings, plot.setting);
   return setting != nullptr && !setting->derived ? setting->number : std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "report/json.hpp"
+#include "report/lookup.hpp"
 
 namespace weir::report {
 namespace {
@@ -22,15 +23,21 @@ Measurement measurement_of(Repeats repeats) {
           .settings = settings_of(*best)};
 }
 
-/// Outside a sweep a name does not tell everything, such as the host or the batch, and runs that
-/// differ in those are not repeats.
+/// Outside a sweep a name does not tell everything, such as the host or the batch. A cell's name
+/// does, but for the direction of one that has both.
+std::string distinction_of(const Run& run) {
+  if (run.details.find("cell") == nullptr) return json::write(run.parameters);
+  return std::string{is_true(run.parameters, "bidirectional") ? text_at(run.parameters, "direction")
+                                                              : ""};
+}
+
+/// Runs of one name that differ in anything else are not repeats.
 std::vector<Measurement> split_unlike(const Repeats& repeats) {
   std::vector<Repeats> parts;
   std::unordered_map<std::string, std::size_t> positions;
   for (const Run* run : repeats.runs) {
-    const bool name_tells = repeats.runs.size() == 1 || run->details.find("cell") != nullptr;
     const auto [position, is_new] =
-        positions.try_emplace(name_tells ? "" : json::write(run->parameters), parts.size());
+        positions.try_emplace(repeats.runs.size() > 1 ? distinction_of(*run) : "", parts.size());
     if (is_new) parts.emplace_back();
     parts[position->second].runs.push_back(run);
   }
@@ -83,6 +90,10 @@ std::optional<double> Measurement::mean(
   }
   if (values.empty() || !std::isfinite(weir::mean(values))) return std::nullopt;
   return weir::mean(values);
+}
+
+std::optional<double> Measurement::parameter(std::string_view key) const {
+  return mean([&](const Run& one) { return number_at(one.parameters, key); });
 }
 
 Cell Measurement::cell(std::string_view metric) const {

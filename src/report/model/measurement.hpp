@@ -34,6 +34,8 @@ struct Measurement {
   /// The mean over the runs of this status, so that an invalid measurement's figures can be shown.
   [[nodiscard]] std::optional<double> mean(
       const std::function<std::optional<double>(const Run&)>& figure) const;
+  /// The same of a parameter, which differs among repeats where a sweep works it out as it goes.
+  [[nodiscard]] std::optional<double> parameter(std::string_view key) const;
   [[nodiscard]] Cell cell(std::string_view metric) const;
   [[nodiscard]] std::size_t count(Status of) const;
 };

@@ -23,21 +23,29 @@ std::string mark_of(const Measurement& measurement) {
   return join_known(parts);
 }
 
+/// Repeats say the same thing with other numbers, and once is enough.
+std::string wording_of(std::string note) {
+  std::erase_if(
+      note, [](char byte) { return (byte >= '0' && byte <= '9') || byte == '.' || byte == ','; });
+  return note;
+}
+
 /// Those of the runs whose figures are shown, then the reason why each other run was left out.
 std::vector<std::string> notes_of(const Measurement& measurement) {
   std::vector<std::string> notes = measurement.run->notes;
-  std::unordered_set<std::string_view> seen(measurement.run->notes.begin(),
-                                            measurement.run->notes.end());
+  std::unordered_set<std::string> seen;
+  for (const std::string& note : notes) seen.insert(wording_of(note));
   const std::size_t room = notes.size() + max_notes;
   std::size_t more = 0;
   for (const Run* run : measurement.repeats.runs) {
     const bool is_left_out = run->status != measurement.status;
     for (const std::string& note : run->notes) {
-      if (!seen.insert(note).second) continue;
-      if (notes.size() == room) {
+      std::string said = is_left_out ? "Left out: " + note : note;
+      const bool is_new = seen.insert(wording_of(said)).second;
+      if (is_new && notes.size() == room) {
         ++more;
-      } else {
-        notes.push_back(is_left_out ? "Left out: " + note : note);
+      } else if (is_new) {
+        notes.push_back(std::move(said));
       }
       if (is_left_out) break;
     }

@@ -34,8 +34,9 @@ std::string headlines_of(const Report& report) {
     for (const Headline::Figure& figure : headline.figures) {
       out += fmt::format("<div><p class=input>{}</p><p class=value>", escaped(figure.input));
       write_cell(out, figure.value);
-      out += fmt::format("</p><p class=beside>{}</p><p class=conditions>{}<br>{}</p></div>",
-                         escaped(figure.beside), escaped(figure.conditions), figure.basis);
+      out += fmt::format(
+          "</p><p class=beside>{}</p><div class=conditions><p>{}</p><p>{}</p></div></div>",
+          escaped(figure.beside), escaped(figure.conditions), figure.basis);
     }
     out += "</article>\n";
   }

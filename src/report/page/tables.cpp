@@ -43,11 +43,11 @@ void write_row(std::string& out, const Classes& columns, const Table::Row& row) 
   for (std::size_t index = 1; index < row.cells.size(); ++index) {
     out += "<td";
     out += columns[index];
-    if (index + 1 == row.cells.size() && row.cells.size() < columns.size()) {
-      out += fmt::format(" colspan={}", columns.size() - index);
-    }
     out += '>';
     write_cell(out, row.cells[index]);
+  }
+  for (std::size_t index = row.cells.size(); index < columns.size(); ++index) {
+    out += "<td class=absent>the same";
   }
   if (!row.notes.empty()) {
     out += fmt::format("<tr class=notes><td colspan={}><p>{}</p>", columns.size(),

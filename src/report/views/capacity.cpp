@@ -60,7 +60,8 @@ void view_capacity(Report& report, const Measurements& all) {
   const auto percentile = [](const char* name) {
     return FigureColumn{name, [name](const Measurement& one) { return round_trip(one, name); }};
   };
-  section.tables.push_back(tabulate(all, {{"Lower bound", low},
+  section.tables.push_back(tabulate(all, {size_column(),
+                                          {"Lower bound", low},
                                           {"Upper bound", upper_bound},
                                           packets_column(low_packets),
                                           percentile("p50"),

@@ -32,7 +32,7 @@ void add_tail(const Measurement& winner, Headline::Figure& figure) {
 }
 
 Table table_of(const Measurements& all) {
-  std::vector<FigureColumn> columns{{"min", "rtt_min_ns"}};
+  std::vector<FigureColumn> columns{size_column(), {"min", "rtt_min_ns"}};
   for (const NamedPercentile& percentile : reported_percentiles) {
     columns.emplace_back(
         fmt::format("p{}", percentile.percent),

@@ -44,6 +44,13 @@ Plot against_size(std::string title, std::string metric, std::string metric_titl
           .metric_title = std::move(metric_title)};
 }
 
+FigureColumn size_column() {
+  return {"Size", [](const Measurement& one) {
+            const Setting* size = find_setting(one.settings, "size");
+            return Cell{size != nullptr ? size->text : ""};
+          }};
+}
+
 FigureColumn packets_column(const char* metric) {
   return {"Packets", [metric](const Measurement& one) {
             if (has_real_packets(one)) return one.cell(metric);

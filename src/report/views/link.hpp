@@ -18,6 +18,8 @@ bool has_real_packets(const Measurement& measurement);
 
 Plot against_size(std::string title, std::string metric, std::string metric_title);
 
+/// A name from a sweep tells the size only if it varied.
+FigureColumn size_column();
 /// A packet rate, where the packets were real.
 FigureColumn packets_column(const char* metric);
 /// What limited the runs, by their verdicts.

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "report/environment_node.hpp"
-#include "report/lookup.hpp"
 #include "report/model/headlines.hpp"
 #include "report/views/link.hpp"
 #include "report/views/views.hpp"
@@ -23,7 +22,7 @@ Cell loss_of(const Measurement& one) {
 }
 
 Cell offered_of(const Measurement& one) {
-  const auto rate = number_at(one.run->parameters, "rate_bits_per_second");
+  const auto rate = one.parameter("rate_bits_per_second");
   return {rate ? format(*rate, Unit::bit_rate) : ""};
 }
 
@@ -67,7 +66,8 @@ void add_unpaced(Report& report, const Measurements& unpaced) {
     rest = select(rest, [&](const Measurement& one) { return undrawn.contains(&one); });
   }
   add_bars(section, rest, section.line_charts.empty() ? "Received" : "Other settings", bit_rate);
-  section.tables.push_back(tabulate(unpaced, {{"Received", bit_rate},
+  section.tables.push_back(tabulate(unpaced, {size_column(),
+                                              {"Received", bit_rate},
                                               packets_column(packet_rate),
                                               {"Lost", loss_of},
                                               limit_column(),
@@ -93,7 +93,8 @@ void add_paced(Report& report, const Measurements& paced) {
   plot.metric = bit_rate;
   plot.metric_title = "Received";
   add_plot(section, paced, plot);
-  section.tables.push_back(tabulate(paced, {{"Offered", offered_of},
+  section.tables.push_back(tabulate(paced, {size_column(),
+                                            {"Offered", offered_of},
                                             {"Received", bit_rate},
                                             packets_column(packet_rate),
                                             {"Lost", loss_of},
