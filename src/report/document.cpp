@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include <fmt/core.h>
+
+#include "report/lookup.hpp"
 
 namespace weir {
 namespace {
@@ -100,15 +103,31 @@ const Fields& optional_object(const Fields& parent, std::string_view key) {
   return found != nullptr ? found->fields() : none;
 }
 
+/// Puts the key in front of an error about its value.
+template <class Read>
+decltype(auto) read_at(const Fields& parent, std::string_view key, Read read) {
+  const Value& value = parent.at(key);
+  try {
+    return std::invoke(read, value);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("\"{}\": {}", key, error.what()));
+  }
+}
+
 Run load_run(const Fields& stored) {
-  Run run{.kind = stored.at("kind").text(), .name = stored.at("name").text()};
+  Run run{.kind = read_at(stored, "kind", &Value::text),
+          .name = read_at(stored, "name", &Value::text)};
   run.status = load_choice(stored.at("status"), {Status::valid, Status::invalid, Status::failed});
-  for (const Value& note : stored.at("notes").list()) run.notes.push_back(note.text());
-  if (const Value* repeat = stored.find("repeat")) run.repeat = repeat->integer();
+  for (const Value& note : read_at(stored, "notes", &Value::list)) run.notes.push_back(note.text());
+  if (stored.find("repeat")) run.repeat = read_at(stored, "repeat", &Value::integer);
   if (const Value* process = stored.find("process_id")) run.process_id = process->integer();
-  run.parameters = stored.at("parameters").fields();
+  run.parameters = read_at(stored, "parameters", &Value::fields);
   const Fields& ways = optional_object(stored, "better");
-  for (const auto& [key, number] : stored.at("metrics").fields()) {
+  const Fields& metrics = read_at(stored, "metrics", &Value::fields);
+  for (const auto& [key, number] : metrics) {
+    if (!report::number_at(metrics, key)) {
+      throw InputError(fmt::format("the metric \"{}\" is not a number", key));
+    }
     const Value* way = ways.find(key);
     run.metrics.set(
         key, number,
@@ -131,7 +150,8 @@ Run load_run(const Fields& stored) {
 }
 
 void check_version(const Fields& document) {
-  if (const auto found = document.at("schema_version").integer(); found != schema_version) {
+  if (const auto found = read_at(document, "schema_version", &Value::integer);
+      found != schema_version) {
     throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
                                  found, schema_version));
   }
@@ -164,8 +184,8 @@ json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
 Result report::finish_document(const Value& rest, std::vector<Run> runs) {
   const Fields& document = rest.fields();
   check_version(document);
-  static_cast<void>(document.at("runs").list());
-  return {document.at("environment").fields(), std::move(runs)};
+  static_cast<void>(read_at(document, "runs", &Value::list));
+  return {read_at(document, "environment", &Value::fields), std::move(runs)};
 }
 
 Result from_json(std::string_view text) {

@@ -56,7 +56,7 @@ class Input {
   [[gnu::noinline]] void refill() {
     lines_before_ = line() - 1;
     bytes_before_ = Tell();
-    piece_ = {next_ = buffer_.data(), 0};
+    next_ = buffer_.data();
     if (bytes_before_ > max_file_bytes) refuse_size();
     const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), buffer_.size()));
     if (size < 0) throw InputError(describe_errno("cannot read it"));

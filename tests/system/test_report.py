@@ -115,6 +115,7 @@ def test_it_reads_a_pipe():
     (b"", "empty"),
     (b'{"schema_version": 1,\n"runs": [', "line 2: the JSON ends too early"),
     (b'{\n\n"a": 1,}', "line 3"),
+    (b'{"schema_version": "1"}', '"schema_version": expected a whole number'),
     (b"[]", "neither a Weir result nor"),
     (b"[" * 100_000, "deeper than 64"),
     ("{}".encode("utf-16"), "UTF-16"),

@@ -159,9 +159,10 @@ Settings settings_of(const Run& run) {
   if (const std::string_view section = text_at(cell, "section"); !section.empty()) {
     settings.push_back({"cell section", std::string{section}});
   }
-  std::ranges::stable_partition(settings, [](const Setting& setting) {
-    return setting.key == "transport" || setting.key == "size";
-  });
+  for (const std::string_view first : {"size", "transport"}) {
+    std::stable_partition(settings.begin(), settings.end(),
+                          [first](const Setting& setting) { return setting.key == first; });
+  }
   return settings;
 }
 
