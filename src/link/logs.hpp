@@ -43,9 +43,11 @@ struct ChannelCounters {
   std::optional<std::uint64_t> retransmits;
   std::optional<Seconds> window_limited;
   std::optional<Seconds> buffer_limited;
+  /// The most payload that the segments received so far can have held, in order or not.
+  std::optional<std::uint64_t> most_bytes_in;
 
   WEIR_WIRE_FIELDS(send_buffer, receive_buffer, overflows, refused, datagrams_in_buffer,
-                   retransmits, window_limited, buffer_limited)
+                   retransmits, window_limited, buffer_limited, most_bytes_in)
 };
 
 /// Messages of the measured window that reached a thread.

@@ -78,11 +78,11 @@ std::string end_row(const Run& run, const std::string& end, bool on_client) {
 std::string throughput_view(const Run& run) {
   const bool datagrams = run.metrics.number("duplicate_packets").has_value();
   std::string text = headline(run, datagrams);
-  std::string sent =
-      fmt::format("{} {} at {}", count_of(run, "sent_packets"), datagrams ? "packets" : "messages",
-                  rate_of(run.metrics.values(), "sent", datagrams));
+  std::string sent = fmt::format(
+      "{} {} at {}", count_of(run, datagrams ? "sent_packets" : "sent_bytes"),
+      datagrams ? "packets" : "bytes", rate_of(run.metrics.values(), "sent", datagrams));
   if (run.metrics.number("retransmitted_segments")) {
-    sent += fmt::format(", {} segments retransmitted", count_of(run, "retransmitted_segments"));
+    sent += fmt::format("; segments retransmitted: {}", count_of(run, "retransmitted_segments"));
   }
   text += row("sent", sent);
   if (datagrams) text += packet_rows(run);

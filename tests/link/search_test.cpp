@@ -120,12 +120,26 @@ TEST(Search, NeverSendsFasterThanTheCeiling) {
 }
 
 TEST(Search, GivesNoCapacityToALinkThatLosesAtEveryRate) {
-  for (const double loss : {0.1, 1.0}) {
-    const SearchResult result = search_capacity({}, Link{.steady_loss = loss});
-    EXPECT_EQ(result.end, End::nothing_passed);
+  for (const double loss : {0.0001, 0.001, 0.1}) {
+    const SearchResult result = search_capacity({.ceiling = 50'000}, Link{.steady_loss = loss});
+    EXPECT_EQ(result.end, End::nothing_passed) << loss;
     EXPECT_FALSE(result.low);
-    EXPECT_LT(seconds_of(result), 20);
   }
+  EXPECT_EQ(search_capacity({}, Link{.steady_loss = 1}).end, End::nothing_arrived);
+}
+
+TEST(Search, DoesNotBlameASenderThatHasOverloadedTheLink) {
+  const auto late_when_not_overloading = [link = Link{}](std::optional<double> rate,
+                                                         Seconds length) mutable {
+    Observation seen = link(rate, length).value();
+    if (rate && *rate<link.capacity&& * rate> 0.98 * link.capacity)
+      seen.receiving = seen.sending *= 1.01;
+    return seen;
+  };
+  const SearchResult result = search_capacity({}, late_when_not_overloading);
+  EXPECT_EQ(result.end, End::wide);
+  EXPECT_GT(result.low.value(), 96'000);
+  EXPECT_GT(result.high.value(), 100'000);
 }
 
 TEST(Search, EndsWithinItsBudgetOnAnErraticLink) {

@@ -21,7 +21,7 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
     const auto listener = GetParam()->listen({setup}, {loopback, loopback}, std::nullopt);
     client = GetParam()->connect(setup, {loopback, loopback}, listener->ports().at(0));
     client->greet();
-    server = std::move(listener->accept().at(0));
+    server = std::move(listener->accept([] {}).at(0));
   }
 
   /// Receives until `done()`, or for 5 s.

@@ -88,3 +88,12 @@ def test_refuses_what_it_cannot_search(arguments, cause):
     done = weir("capacity", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_both_ways_names_the_direction_that_set_the_rate(network):
+    network.server.shape("10mbit")
+    options = ["--bidirectional", "--rate", "50M", "--seconds", 0.5]
+    run = settled(lambda: network.run("capacity", *options),
+                  lambda run: run["verdict"]["limit"] == "link")
+    assert run["parameters"]["direction"] == "both ways"
+    assert any("the reverse one set it" in note for note in run["notes"])

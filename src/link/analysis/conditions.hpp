@@ -11,6 +11,10 @@ namespace weir::link {
 /// never began it has failed, and is complete.
 Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals);
 
+inline constexpr std::string_view nothing_arrived_note =
+    "Nothing arrived. Try a smaller --size; if a firewall is in the way, open a range of ports and "
+    "give it to weir serve --data-ports.";
+
 void note_sharing(Run& run, bool shared_server);
 
 /// The flow's rate as its user would say it: "1.00 Gbit/s (85.0 kpps)".

@@ -30,7 +30,12 @@ Seconds without_others_warmup(Seconds receiving, const Totals& totals) {
 /// span.
 Seconds window_of(const Flow& flow, const Totals& totals, bool datagrams) {
   const Seconds sending = totals.sender.span.value_or(Seconds{});
-  const Seconds receiving = totals.receiver.span.value_or(Seconds{});
+  Seconds receiving = totals.receiver.span.value_or(Seconds{});
+  // A busy receiver's backlog is early too, but has its match at the end.
+  if (totals.early_bytes < totals.received.bytes && totals.receiver.busy_percent < 50) {
+    receiving /=
+        1 - static_cast<double>(totals.early_bytes) / static_cast<double>(totals.received.bytes);
+  }
   const bool held_back = totals.sender.blocked_percent > 50 && flow.warmup > Seconds{};
   const bool saw_it_all = totals.saw_tail && totals.lost() == 0 && receiving >= Seconds{0.1};
   if (receiving <= sending && !(held_back && saw_it_all)) return sending;
@@ -81,9 +86,8 @@ void add_end(Metrics& metrics, const std::string& name, const EndTotals& end) {
   metrics.set(name + "_longest_stall_ns", end.longest_stall.count() * 1e9);
 }
 
-Metrics metrics_of(const Flow& flow, const Totals& totals, bool datagrams) {
+Metrics metrics_of(const Flow& flow, const Totals& totals, Seconds window, bool datagrams) {
   Metrics metrics;
-  const Seconds window = window_of(flow, totals, datagrams);
   const Seconds sending = totals.sender.span.value_or(Seconds{});
   metrics.set("seconds", window.count());
   metrics.set("sender_seconds", sending.count());
@@ -123,13 +127,16 @@ void add_drops(Run& run, const Flow& flow, std::span<const Cause> causes) {
   run.details["shared_drop_counters"] = std::move(shared);
 }
 
-void add_streams(Run& run, const Record& record, std::size_t index, bool datagrams) {
+void add_streams(Run& run, const Record& record, std::size_t index, Seconds window,
+                 bool datagrams) {
   const Flow& flow = record.plan.flows[index];
   List streams;
   for (std::uint64_t stream = 0; stream < flow.streams; ++stream) {
     const Totals totals = add_up(record, index, stream);
+    // Over one time, timed streams' rates add up to the total. Counted ones differ only in time.
+    const Seconds own = flow.seconds ? window : window_of(flow, totals, datagrams);
     streams.emplace_back(
-        Fields{{"metrics", metrics_of(flow, totals, datagrams).values()},
+        Fields{{"metrics", metrics_of(flow, totals, own, datagrams).values()},
                {"drops", datagrams ? drops_of(find_causes(record, flow, totals)) : Fields{}}});
   }
   run.details["streams"] = std::move(streams);
@@ -161,9 +168,7 @@ void check_books(Run& run, const Totals& totals, bool datagrams) {
     invalidate(run, "The ends' counts do not add up; something on the path changes the data.");
   }
   if (totals.received.bytes == 0) {
-    invalidate(run,
-               "Nothing arrived. If a firewall is in the way, open a range of ports and give it "
-               "to weir serve --data-ports.");
+    invalidate(run, std::string{nothing_arrived_note});
   }
 }
 
@@ -176,12 +181,12 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   Run run = begin_run("throughput", record, flow_index, totals);
   if (run.status == Status::failed) return run;
 
-  run.metrics = metrics_of(flow, totals, datagrams);
+  const Seconds window = window_of(flow, totals, datagrams);
+  run.metrics = metrics_of(flow, totals, window, datagrams);
   add_interval(run, record.log(opposite(flow.driver())).rate_samples[flow_index]);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
   add_drops(run, flow, causes);
 
-  const Seconds window = window_of(flow, totals, datagrams);
   if (window < Seconds{0.01}) {
     run.notes.push_back(
         fmt::format("It lasted {}: the counts hold, but the rate is that of buffers, "
@@ -201,8 +206,12 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   if ((mostly_drained || (!held_rate && link_lagged)) && !is_held_back(totals)) {
     verdict = {"network", "The network limited it: data arrived more slowly than it was written."};
   }
+  if (verdict.limit == "rate" &&
+      run.metrics.number("received_packets_per_second") < 0.99 * flow.rate.value_or(0)) {
+    verdict = {"network", "The network limited it: it delivered less than the asked rate."};
+  }
   run.details["verdict"] = Fields{{"limit", verdict.limit}, {"text", verdict.text}};
-  add_streams(run, record, flow_index, datagrams);
+  add_streams(run, record, flow_index, window, datagrams);
 
   check_stall(run, flow, "receiver", totals.receiver);
   check_stall(run, flow, "sender", totals.sender);

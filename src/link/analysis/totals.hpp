@@ -48,6 +48,8 @@ struct Totals {
   std::optional<Count> overflows;
   std::optional<Count> refused;
 
+  /// Bytes of the window that had crossed before its first could be read, behind a lost segment.
+  std::uint64_t early_bytes = 0;
   std::optional<std::uint64_t> retransmits;
   /// Means over the streams.
   std::optional<double> window_limited_percent;

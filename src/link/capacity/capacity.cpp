@@ -31,7 +31,8 @@ void check_goal(const CapacityOptions& options) {
   if (options.seconds && *options.seconds < Seconds{0.1})
     throw InputError("--seconds must be at least 0.1");
   if (!(options.loss >= 0 && options.loss < 1))
-    throw InputError("--loss must be from 0 to under 100%");
+    throw InputError(
+        "--loss must be from 0 to under 100%; for a percentage, write the sign, as in 1%");
   if (!(options.width >= 1e-4 && options.width <= 0.5))
     throw InputError("--width must be from 0.01% to 50%");
 }
@@ -110,6 +111,8 @@ class Trials {
   /// Of the latest whole trial.
   Record record;
   bool shared_server = false;
+  /// Why a later trial could not be run. The earlier ones are kept.
+  std::string failure;
 
  private:
   std::optional<Record> attempt(const LinkOptions& options, const Planner& plan) {
@@ -117,8 +120,9 @@ class Trials {
       Record taken = run_client(options, plan, {.interrupt = watch_.interrupt});
       shared_server = shared_server || taken.shared_server;
       if (taken.stop_reason.empty()) return taken;
-    } catch (const MeasureError&) {
-      if (watch_.interrupt == nullptr || !*watch_.interrupt) throw;
+    } catch (const MeasureError& error) {
+      if (record.plan.flows.empty()) throw;
+      if (watch_.interrupt == nullptr || !*watch_.interrupt) failure = error.what();
     }
     if (record.plan.flows.empty()) throw MeasureError("interrupted before anything was measured");
     return std::nullopt;
@@ -143,7 +147,8 @@ class Trials {
             Seconds{run.metrics.values().at("sender_seconds").number()},
             Seconds{run.metrics.values().at("seconds").number()},
             totals.sender.blocked_percent >= 1,
-            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver)};
+            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver),
+            sent.role == Role::reverse};
   }
 
   [[nodiscard]] std::string describe(const Trial& trial) const {
@@ -173,12 +178,22 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
                               options.seconds.value_or(link::default_final_trial),
                               trials.find_ceiling()};
   const link::SearchResult search = link::search_capacity(goal, std::ref(trials));
+  if (search.trials.empty()) {
+    throw MeasureError(trials.failure.empty() ? "interrupted before anything was measured"
+                                              : trials.failure);
+  }
   std::optional<Run> latency;
   if (search.low && search.end != link::SearchResult::End::interrupted) {
     latency = trials.measure_latency(*search.low, std::min(goal.final_trial, link::latency_time));
   }
   Run run =
       link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
+  if (!trials.failure.empty() && search.end == link::SearchResult::End::interrupted) {
+    run.status = Status::failed;
+    run.notes = {trials.failure};
+  } else if (!trials.failure.empty()) {
+    run.metrics.set_absent("rtt_p50_ns", trials.failure);
+  }
   link::note_sharing(run, trials.shared_server);
   return link::make_result(trials.record, {std::move(run)});
 }

@@ -4,6 +4,8 @@
 
 #include <weir/units.hpp>
 
+#include "link/analysis/conditions.hpp"
+
 namespace weir::link {
 namespace {
 
@@ -26,6 +28,7 @@ Fields parameters_of(const SearchGoal& goal, const Run& trial) {
     if (!key.starts_with("rate_") && key != "warmup_seconds") parameters[key] = value;
   }
   parameters["seconds"] = goal.final_trial.count();
+  if (parameters.at("bidirectional").boolean()) parameters["direction"] = "both ways";
   parameters["loss"] = goal.loss;
   parameters["width"] = goal.width;
   if (goal.ceiling)
@@ -69,6 +72,7 @@ void add_trials(Run& run, const std::vector<Trial>& trials) {
                              {"lost_packets", trial.seen.lost},
                              {"received_bits_per_second", trial.delivered() * bits},
                              {"outcome", to_string(trial.outcome)},
+                             {"direction", trial.seen.reverse ? "reverse" : "forward"},
                              {"stalled", trial.seen.disturbed}});
   }
   run.metrics.set("trial_seconds", total.count());
@@ -86,8 +90,12 @@ void add_latency(Run& run, const std::optional<Run>& latency) {
   run.metrics.set("rtt_sample_count", latency->metrics.values().at("received_packets"));
   run.distributions = latency->distributions;
   if (latency->status != Status::valid) {
-    run.notes.push_back("The latency was not taken under quite that rate. " +
-                        latency->notes.front());
+    const double load =
+        latency->metrics.number("load_sent_bits_per_second")
+            .value_or(latency->metrics.number("reverse_load_sent_bits_per_second").value_or(0));
+    run.notes.push_back(fmt::format(
+        "The round trips were disturbed, or fell short of that rate: {} flowed beside them.",
+        to_string(BitRate{load})));
   }
 }
 
@@ -121,10 +129,19 @@ Fields verdict_of(const SearchResult& search, const Sizes& sizes) {
   return verdict("unknown", "The search ended before it found a limit.");
 }
 
+void note_direction(Run& run, const SearchResult& search) {
+  for (auto trial = search.trials.rbegin(); trial != search.trials.rend() && search.high; ++trial) {
+    if (trial->outcome != Outcome::lost && trial->outcome != Outcome::backlog) continue;
+    run.notes.push_back(fmt::format("That is the rate for each direction; the {} one set it.",
+                                    trial->seen.reverse ? "reverse" : "forward"));
+    return;
+  }
+}
+
 void judge_search(Run& run, const SearchResult& search) {
-  if (search.end == End::out_of_time) {
+  if (search.end == End::wide) {
     run.notes.emplace_back(
-        "The trials disagreed, and time ran out before the interval was as narrow as asked.");
+        "The interval is wider than asked: the trials disagreed, as on a busy machine or link.");
   }
   if (search.high && search.high_is_doubtful) {
     invalidate(
@@ -136,6 +153,7 @@ void judge_search(Run& run, const SearchResult& search) {
                "No rate that was tried stayed within the loss; the loss may not depend on the "
                "rate. Try a larger --loss.");
   }
+  if (search.end == End::nothing_arrived) invalidate(run, std::string{nothing_arrived_note});
   if (search.end == End::interrupted) invalidate(run, "Cut short: it was interrupted.");
   run.details["cut_short"] = search.end == End::interrupted;
 }
@@ -151,6 +169,7 @@ Run analyse_capacity(const SearchGoal& goal, const SearchResult& search, const R
   add_latency(run, latency);
   add_trials(run, search.trials);
   run.details["verdict"] = verdict_of(search, Sizes{run.parameters});
+  if (run.parameters.at("bidirectional").boolean()) note_direction(run, search);
   judge_search(run, search);
   return run;
 }

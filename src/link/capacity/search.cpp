@@ -32,10 +32,13 @@ class Search {
 
   SearchResult run() {
     try {
-      open();
-      std::optional<SearchResult::End> end;
-      while (!(end = ending())) try_next_rate();
+      std::optional<SearchResult::End> end = open();
+      while (!end && !(end = ending())) try_next_rate();
       result_.end = *end;
+      if (result_.low && passed_by_chance(*result_.low)) {
+        result_.low = result_.high = std::nullopt;
+        result_.end = SearchResult::End::nothing_passed;
+      }
     } catch (const Interrupted&) {
       result_.end = SearchResult::End::interrupted;
     }
@@ -44,9 +47,10 @@ class Search {
 
  private:
   /// The first trial goes as fast as is allowed.
-  void open() {
+  std::optional<SearchResult::End> open() {
     const Trial first =
         goal_.ceiling ? trial_twice(goal_.ceiling, short_trial_) : trial({}, short_trial_);
+    if (first.seen.lost == first.seen.sent) return SearchResult::End::nothing_arrived;
     floor_ = std::max(first.delivered() * floor_share, least_messages / goal_.final_trial.count());
     if (first.outcome == Outcome::passed) {
       if (!goal_.ceiling) lower_ceiling(first);
@@ -59,11 +63,25 @@ class Search {
       note_delivery(first);
       if (!guess_) guess_ = std::min(first.delivered(), ceiling_);
     }
-    if (first.seen.lost == first.seen.sent) {
-      floor_ = INFINITY;
-    } else if (saturated_at_) {
+    if (saturated_at_) {
       find_plateau(*saturated_at_, first.seen.held_back ? INFINITY : first.offered());
     }
+    return std::nullopt;
+  }
+
+  /// A link that drops a small share at any rate passes a trial that is too small to meet a drop.
+  /// It shows in a far faster trial that lost little more, where a full link would have lost most.
+  [[nodiscard]] bool passed_by_chance(double low) const {
+    std::uint64_t most_passed = 0;
+    for (const Trial& one : result_.trials) {
+      if (one.outcome == Outcome::passed) most_passed = std::max(most_passed, one.seen.sent);
+    }
+    return std::ranges::any_of(result_.trials, [&](const Trial& faster) {
+      const double share =
+          static_cast<double>(faster.seen.lost) / static_cast<double>(faster.seen.sent);
+      return faster.outcome == Outcome::lost && faster.delivered() > 3 * low &&
+             share * static_cast<double>(most_passed) < 5;
+    });
   }
 
   /// A trial just over the capacity cannot give a tight upper bound: token buckets and queues take
@@ -100,11 +118,11 @@ class Search {
     const std::optional<double> low = result_.low;
     const std::optional<double> high = result_.high;
     if (low && high && is_narrow(*low, *high)) return End::narrow;
-    if (low && *low >= ceiling_)
-      return ceiling_ == goal_.ceiling ? End::at_ceiling : End::at_sender_limit;
+    if (low && *low >= ceiling_) {
+      return high ? End::wide : ceiling_ == goal_.ceiling ? End::at_ceiling : End::at_sender_limit;
+    }
     if (!low && std::min(high.value_or(INFINITY), ceiling_) <= floor_) return End::nothing_passed;
-    if (spent_ >= goal_.final_trial * search_budget)
-      return low ? End::out_of_time : End::nothing_passed;
+    if (spent_ >= goal_.final_trial * search_budget) return low ? End::wide : End::nothing_passed;
     return std::nullopt;
   }
 
@@ -114,8 +132,10 @@ class Search {
     guess_.reset();
     if (shorts_agree_ && short_trial_ < goal_.final_trial && rate != promising_) {
       const Trial quick = trial_twice(rate, short_trial_);
-      if (quick.outcome != Outcome::passed) return note_failure(quick);
-      if (!guessed && !would_settle(rate)) {
+      // A short trial is soon spoilt by a busy machine; a full one may still hold the rate.
+      const bool spoilt = quick.outcome == Outcome::sender_short && result_.high;
+      if (quick.outcome != Outcome::passed && !spoilt) return note_failure(quick);
+      if (!spoilt && !guessed && !would_settle(rate)) {
         promising_ = rate;
         return note_direction(true);
       }
@@ -170,7 +190,9 @@ class Search {
   }
 
   void lower_ceiling(const Trial& flat_out) {
-    ceiling_ = std::min({ceiling_, flat_out.offered(), flat_out.rate()}) * (1 - sender_margin);
+    // With a plateau, the sender has been seen to go faster, and was only late.
+    ceiling_ = std::min({ceiling_, flat_out.offered(), flat_out.rate()}) *
+               (1 - (result_.plateau ? goal_.width : sender_margin));
   }
 
   /// A link that delivered clearly less than it was offered has shown about what it can carry.
@@ -192,7 +214,9 @@ class Search {
       const bool expected = last.outcome != Outcome::sender_short && saturated_at_ &&
                             last.rate() > *saturated_at_ &&
                             is_narrow(*saturated_at_, last.delivered() / (1 - goal_.loss));
-      if (tries >= (last.seen.disturbed ? 3 : expected ? 1 : 2)) break;
+      const bool spoilt =
+          last.seen.disturbed || (last.outcome == Outcome::sender_short && result_.plateau);
+      if (tries >= (spoilt ? 3 : expected ? 1 : 2)) break;
       last = trial(rate, length);
     }
     return last;

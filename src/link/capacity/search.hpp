@@ -36,6 +36,8 @@ struct Observation {
   bool held_back = false;
   /// An end stalled, so the trial says little about the link.
   bool disturbed = false;
+  /// The packets went from the server to the client.
+  bool reverse = false;
 };
 
 enum class Outcome {
@@ -67,7 +69,16 @@ struct Trial {
 Outcome judge(std::optional<double> asked, const Observation& seen, double loss);
 
 struct SearchResult {
-  enum class End { narrow, at_ceiling, at_sender_limit, out_of_time, nothing_passed, interrupted };
+  enum class End {
+    narrow,
+    /// There are both bounds, but the time ran out, or the sender could not hold the rates between.
+    wide,
+    at_ceiling,
+    at_sender_limit,
+    nothing_passed,
+    nothing_arrived,
+    interrupted,
+  };
 
   End end = End::narrow;
   /// Passed a trial of the final length.

@@ -1,7 +1,5 @@
 // The receiving end of a throughput lane.
 
-#include <utility>
-
 #include <fmt/core.h>
 
 #include "link/engine/idler.hpp"
@@ -49,7 +47,6 @@ class Receiver final : public Worker {
  private:
   void take(std::span<const Bytes> pieces, Instant now) {
     const std::uint64_t before = reader_.window_bytes();
-    if (!spurt_) spurt_ = {reader_.total_bytes(), now - idler_.last_arrival()};
     reader_.read(pieces, now);
     job_.gauges.bytes.store(reader_.total_bytes(), std::memory_order_relaxed);
     idler_.note_arrival(now);
@@ -66,21 +63,8 @@ class Receiver final : public Worker {
     sheet_.busy(clock_.now());
   }
 
-  /// A stream's bytes become readable in spurts, long ones after a retransmission. If the window
-  /// began inside one, its part of that spurt was crossing the link during the wait before.
-  void end_spurt() {
-    const std::optional<Spurt> spurt = std::exchange(spurt_, std::nullopt);
-    if (!spurt || !first_arrival_ || std::exchange(start_is_settled_, true)) return;
-    if (job_.datagrams || job_.flow().burst > 1 || spurt->bytes_before == 0) return;
-    const auto bytes = static_cast<double>(
-        std::max<std::uint64_t>(reader_.total_bytes() - spurt->bytes_before, 1));
-    const double share = static_cast<double>(reader_.window_bytes()) / bytes;
-    first_arrival_ = *first_arrival_ - clock_.ticks(clock_.seconds(spurt->wait) * share);
-  }
-
   /// Called when nothing is waiting to be read.
   bool is_drained(Instant now) {
-    end_spurt();
     const std::int64_t expected = job_.orders.expected.load(std::memory_order_relaxed);
     if (expected == Orders::unknown && !job_.channel.ended()) return false;
     // Closed now, and again if more comes, so that the wait for stragglers is no part of it.
@@ -111,13 +95,6 @@ class Receiver final : public Worker {
   Instant start_;
   std::optional<Instant> first_arrival_;
   Instant last_arrival_;
-  /// Reads with no empty poll between them.
-  struct Spurt {
-    std::uint64_t bytes_before;
-    Ticks wait;
-  };
-  std::optional<Spurt> spurt_;
-  bool start_is_settled_ = false;
   Instant sender_finished_ = Instant::never();
 };
 

@@ -32,7 +32,9 @@ control::Report measure(control::Connection& connection, const Plan& plan,
       find_transport(plan.transport)
           .listen(channel_setups(plan, Side::server, keys), connection.ends(), options.data_ports);
   connection.send(control::Offer{cookie, listener->ports()});
-  Crew crew(plan, Side::server, keys, listener->accept());
+  Crew crew(plan, Side::server, keys, listener->accept([&] {
+    if (connection.poll()) connection.throw_out_of_turn();
+  }));
   listener.reset();
 
   Coordinator coordinator(connection, plan, Side::server, crew, options.limits.seconds);

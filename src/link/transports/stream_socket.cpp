@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include <fmt/core.h>
-
 namespace weir::link {
 namespace {
 
@@ -50,7 +48,7 @@ std::vector<std::uint64_t> StreamListener::ports() const {
   return ports;
 }
 
-Channels StreamListener::accept() {
+Channels StreamListener::accept(const std::function<void()>& check) {
   const Clock& clock = Clock::get();
   Channels channels(lanes_.size());
   std::list<Caller> callers;
@@ -58,11 +56,11 @@ Channels StreamListener::accept() {
   Instant deadline = clock.now() + clock.ticks(setup_timeout);
   while (missing > 0) {
     if (clock.now() > deadline) {
-      throw MeasureError(fmt::format("no data connection reached port {}", port_));
+      throw MeasureError("no data connection reached it");
     }
     std::vector<pollfd> waits{{socket_.get(), POLLIN, 0}};
     for (const Caller& caller : callers) waits.push_back({caller.socket.get(), POLLIN, 0});
-    host::wait_for(waits, clock.seconds(deadline - clock.now()));
+    if (!host::wait_for(waits, accept_slice)) check();
 
     if (auto socket = socket_.accept()) callers.push_back({std::move(*socket)});
     if (callers.size() > max_callers) callers.pop_front();

@@ -32,7 +32,7 @@ class StreamListener final : public Listener {
                  MakeChannel make_channel);
 
   [[nodiscard]] std::vector<std::uint64_t> ports() const override;
-  Channels accept() override;
+  Channels accept(const std::function<void()>& check) override;
 
  private:
   struct Caller {

@@ -1,5 +1,8 @@
 #include <linux/tcp.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "link/plan.hpp"
 #include "link/transports/stream_socket.hpp"
 
@@ -11,10 +14,17 @@ class TcpChannel final : public StreamChannel {
   TcpChannel(host::Socket connected, const ChannelSetup& setup)
       : StreamChannel(std::move(connected), setup) {
     if (setup.prompt) socket().set(IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
+    if (setup.sends && !setup.receives) set_unsent_limit(least_unsent);
   }
 
   static std::unique_ptr<StreamChannel> make(host::Socket socket, const ChannelSetup& setup) {
     return std::make_unique<TcpChannel>(std::move(socket), setup);
+  }
+
+  std::size_t send(Bytes messages) override {
+    const std::size_t sent = StreamChannel::send(messages);
+    if (sent < messages.size() && unsent_limit_ > 0) fit_unsent_limit();
+    return sent;
   }
 
   [[nodiscard]] ChannelCounters counters() const override {
@@ -25,11 +35,36 @@ class TcpChannel final : public StreamChannel {
     counters.retransmits = info.tcpi_total_retrans;
     // Linux 4.10 added these.
     if (size > offsetof(tcp_info, tcpi_sndbuf_limited)) {
+      counters.most_bytes_in = std::uint64_t{info.tcpi_data_segs_in} * info.tcpi_advmss;
       counters.window_limited = std::chrono::microseconds{info.tcpi_rwnd_limited};
       counters.buffer_limited = std::chrono::microseconds{info.tcpi_sndbuf_limited};
     }
     return counters;
   }
+
+ private:
+  static constexpr int least_unsent = 16 << 10;
+  static constexpr double unsent_seconds = 0.02;
+
+  /// A socket buffer can hold many seconds of a slow link. The sender would then run that far
+  /// ahead, and each stream's window would cross the link at another time. So what waits unsent is
+  /// held to 20 ms at the rate so far; what is in flight is not limited.
+  void fit_unsent_limit() {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    if (getsockopt(socket().get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return;
+    // The kernel counts this time in ticks of up to 4 ms.
+    const double rate = static_cast<double>(info.tcpi_bytes_acked) /
+                        (static_cast<double>(info.tcpi_busy_time) * 1e-6 + 0.004);
+    const double wanted = std::clamp<double>(rate * unsent_seconds, least_unsent, 1 << 30);
+    if (std::abs(wanted / unsent_limit_ - 1) > 0.25) set_unsent_limit(static_cast<int>(wanted));
+  }
+
+  void set_unsent_limit(int bytes) {
+    unsent_limit_ = socket().try_set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, bytes) ? bytes : 0;
+  }
+
+  int unsent_limit_ = 0;
 };
 
 /// Buffers are set before the handshake, which fixes the window scale.

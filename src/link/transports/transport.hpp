@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -86,6 +87,7 @@ struct Ends {
 
 /// How long an end waits for the other while a run is being set up.
 inline constexpr Seconds setup_timeout{4};
+inline constexpr Seconds accept_slice{0.002};
 
 /// The server's side of channels that are being set up.
 class Listener {
@@ -95,7 +97,8 @@ class Listener {
   /// For each lane, the number that the client passes to Transport::connect().
   [[nodiscard]] virtual std::vector<std::uint64_t> ports() const = 0;
   /// Blocks until every channel that sends has seen its cookie. Throws after setup_timeout.
-  virtual Channels accept() = 0;
+  /// Meanwhile it calls `check` every accept_slice, which throws if the client has gone.
+  virtual Channels accept(const std::function<void()>& check) = 0;
 };
 
 struct Traits {

@@ -37,7 +37,7 @@ class UdpListener final : public Listener {
 
   // A channel that only receives needs no greeting, so each datagram of such a run is a counted
   // one.
-  Channels accept() override {
+  Channels accept(const std::function<void()>& check) override {
     const Clock& clock = Clock::get();
     const Instant deadline = clock.now() + clock.ticks(setup_timeout);
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
@@ -48,7 +48,8 @@ class UdpListener final : public Listener {
                           "range and give it to weir serve --data-ports",
                           ports_[lane]));
         }
-        channels_[lane]->wait(Await::data, clock.seconds(deadline - clock.now()));
+        check();
+        channels_[lane]->wait(Await::data, accept_slice);
       }
     }
     return {std::move_iterator(channels_.begin()), std::move_iterator(channels_.end())};
