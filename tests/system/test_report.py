@@ -47,7 +47,8 @@ def test_the_console_view_is_what_the_measurement_printed(tmp_path):
 
 def test_one_call_writes_every_format_and_options_may_come_first(tmp_path):
     result = save(tmp_path / "result.json", survey())
-    done = weir("report", "--out", "a.HTML", result, "--out", "a.md", "--out", "a.csv", cwd=tmp_path)
+    done = weir("report", "--out", "a.HTML", result, "--out", "a.md", "--out", "a.csv",
+                cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "a.HTML").read_text().startswith("<!doctype html>")
     assert len(rows_of((tmp_path / "a.csv").read_text())) == 18
@@ -114,6 +115,7 @@ def test_it_reads_a_pipe():
     (b"", "empty"),
     (b'{"schema_version": 1,\n"runs": [', "line 2: the JSON ends too early"),
     (b'{\n\n"a": 1,}', "line 3"),
+    (b'{"schema_version": "1"}', '"schema_version": expected a whole number'),
     (b"[]", "neither a Weir result nor"),
     (b"[" * 100_000, "deeper than 64"),
     ("{}".encode("utf-16"), "UTF-16"),
