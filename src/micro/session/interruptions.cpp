@@ -48,6 +48,10 @@ void Interruptions::wait(std::chrono::milliseconds most) const {
 
 int Interruptions::take() { return request.exchange(0); }
 
+void Interruptions::ignore() {
+  for (const int number : signals) std::signal(number, SIG_IGN);
+}
+
 void die_of(int signal) {
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(signal, SIG_DFL);

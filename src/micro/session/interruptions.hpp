@@ -24,6 +24,8 @@ class Interruptions {
   void wait(std::chrono::milliseconds most) const;
   /// The last request to end since the last call, or 0.
   static int take();
+  /// For a worker that is only to write what there is.
+  static void ignore();
 
  private:
   Descriptor event_;

@@ -39,6 +39,9 @@ struct Options {
   CounterChoice counters;
 
   bool in_process = false;
+  /// Whether a process of one thread makes its workers by fork() alone. They then go on from the
+  /// session, so what came before it is not done twice, and the program may have come from a pipe.
+  bool fork_worker = false;
   /// A case that finishes no sample for this long counts as hung; 0 for never.
   Seconds timeout{60};
 

@@ -25,6 +25,12 @@ const Start start;
 
 std::vector<std::string> original_arguments() { return read_words("/proc/self/cmdline"); }
 std::vector<std::string> original_variables() { return read_words("/proc/self/environ"); }
+
+bool has_one_thread() {
+  std::error_code unknown;
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task", unknown), {}) == 1;
+}
+
 const std::string& original_folder() { return start.folder; }
 Seconds program_age() { return std::chrono::steady_clock::now() - start.time; }
 

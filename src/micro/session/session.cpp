@@ -104,8 +104,11 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
   if (!given.list_tests) check_outputs(given);
   if (std::exchange(is_first, false) && state_->worker == nullptr && !given.in_process &&
       !given.list_tests) {
+    const std::string obstacle = supervise(given.fork_worker);
+    state_->worker = Worker::attach();
+    if (state_->worker != nullptr) return;
     state_->notices.push_back(
-        fmt::format("A crash or a hang will end the whole suite, since {}.", supervise()));
+        fmt::format("A crash or a hang will end the whole suite, since {}.", obstacle));
   }
 }
 
@@ -180,16 +183,19 @@ void Session::record(Run run) {
   state_->take(std::move(run), false);
 }
 
+int Session::status() const {
+  return chosen().empty() || state_->round.value().has_failure() ? 1 : 0;
+}
+
 int Session::report() {
   State& state = *state_;
   if (state.worker != nullptr) state.worker->board().running = 0;
-  const int status = chosen().empty() || state.round->has_failure() ? 1 : 0;
   // The main() of a Google Benchmark suite returns 0 whatever happened.
   if (state.worker != nullptr && state.options.front == Front::google) {
-    state.worker->board().status |= status;
+    state.worker->board().status |= status();
   }
   state.close_outputs();
-  return status;
+  return status();
 }
 
 }  // namespace weir::micro

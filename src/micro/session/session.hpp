@@ -51,6 +51,8 @@ class Session {
   /// there and the message as its first note; it does not count against the exit status.
   void record(Run run);
 
+  /// The exit status of this round so far.
+  [[nodiscard]] int status() const;
   /// Writes what has not yet been written. Returns the exit status: 1 if a case of this round
   /// failed, or none was chosen. In the Google front, a supervisor exits with it if main() gives 0.
   int report();

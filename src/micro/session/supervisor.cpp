@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <memory>
 #include <random>
 
 #include <fmt/core.h>
@@ -15,6 +16,7 @@
 #include "micro/session/interruptions.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/streams.hpp"
+#include "micro/session/worker.hpp"
 #include "micro/session/worker_process.hpp"
 
 namespace weir::micro {
@@ -35,7 +37,7 @@ struct Exit {
 
 class Supervisor {
  public:
-  Supervisor() {
+  explicit Supervisor(WorkerStart start) : start_(start) {
     board_.streams = {output_.get(), errors_.get()};
     board_.seed = std::random_device{}();
     prctl(PR_GET_NAME, board_.process_name.data());
@@ -72,6 +74,13 @@ class Supervisor {
 
   [[nodiscard]] bool has_begun() const { return has_begun_; }
 
+  /// In a forked worker, which needs this object's descriptors for as long as it lives.
+  void become_worker() {
+    interruptions_.reset();
+    if (board_.wind_up) Interruptions::ignore();
+    Worker::adopt(journal_.descriptor());
+  }
+
  private:
   /// Only a worker knows the cases and the outputs, so one more has to write the finished runs.
   void wind_up() {
@@ -85,14 +94,14 @@ class Supervisor {
 
   Exit run_worker() {
     board_.attached = false;
-    WorkerProcess worker(journal_);
+    WorkerProcess worker(journal_, start_);
     Exit exit{.process = worker.id()};
     const bool was_interrupted = interrupt_ != 0;
     std::uint64_t pulse = board_.pulse;
     Seconds still{0};
     while (true) {
       const Seconds before = program_age();
-      interruptions_.wait(tick);
+      interruptions_.value().wait(tick);
       // Time spent suspended, by Ctrl-Z say, does not count.
       still += std::min<Seconds>(program_age() - before, 2 * tick);
       if (std::exchange(pulse, board_.pulse) != board_.pulse) still = {};
@@ -137,11 +146,12 @@ class Supervisor {
                        to_string(patience()));
   }
 
+  WorkerStart start_;
   Descriptor output_{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)};
   Descriptor errors_{fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)};
   Journal journal_ = Journal::create();
   Board& board_ = journal_.board();
-  Interruptions interruptions_;
+  std::optional<Interruptions> interruptions_{std::in_place};
   Orphans orphans_;
   Seconds start_up_limit_ = 30s + 4 * program_age();
 
@@ -154,14 +164,21 @@ class Supervisor {
 
 }  // namespace
 
-std::string supervise() {
+std::string supervise(bool may_fork) {
+  const bool forks = may_fork && has_one_thread();
   // stdio gives a stream its buffer at the first read.
-  if (__fbufsize(stdin) > 0) return "the program has read from its standard input";
+  if (!forks && __fbufsize(stdin) > 0) return "the program has read from its standard input";
   flush_streams();
-  std::optional<Supervisor> supervisor;
+  // Otherwise each worker would write what waits in the buffers of the program's files.
+  if (forks) std::fflush(nullptr);
+  std::unique_ptr<Supervisor> supervisor;
   try {
-    supervisor.emplace().run();
+    supervisor = std::make_unique<Supervisor>(forks ? WorkerStart::fork : WorkerStart::execute);
+    supervisor->run();
     return "the program does not get this far when it is started again";
+  } catch (const InForkedWorker&) {
+    supervisor.release()->become_worker();
+    return {};
   } catch (const MeasureError& error) {
     if (!supervisor || !supervisor->has_begun()) return error.what();
     remark(error.what());

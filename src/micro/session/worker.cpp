@@ -31,15 +31,16 @@ std::optional<std::int64_t> take_variable() {
   return journal;
 }
 
+Worker* this_worker = nullptr;
+
 }  // namespace
 
 Worker* Worker::attach() {
-  static Worker* const worker = [] {
-    const auto journal = take_variable();
-    return journal ? new Worker(static_cast<int>(*journal)) : nullptr;
-  }();
-  return worker;
+  if (const auto journal = take_variable()) adopt(static_cast<int>(*journal));
+  return this_worker;
 }
+
+void Worker::adopt(int journal) { this_worker = new Worker(journal); }
 
 Worker::Worker(int journal) : journal_(Descriptor{journal}) {
   for (const int own : {journal, board().streams[0], board().streams[1]}) {

@@ -19,6 +19,8 @@ class Worker {
  public:
   /// Null unless a supervisor started this very process. It lasts as long as the process.
   static Worker* attach();
+  /// Makes this process a worker, when its supervisor has only forked it.
+  static void adopt(int journal);
 
   [[nodiscard]] Board& board() const { return journal_.board(); }
 

@@ -36,10 +36,7 @@ void prepare_child(const Journal& journal, pid_t supervisor) {
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
   dup2(nowhere, STDERR_FILENO);
-  if (!original_folder().empty() && chdir(original_folder().c_str()) != 0) _exit(127);
-  if (board.wind_up) {
-    for (const int number : Interruptions::signals) std::signal(number, SIG_IGN);
-  }
+  if (board.wind_up) Interruptions::ignore();
 }
 
 /// Orphans go to the main thread.
@@ -49,7 +46,7 @@ std::string children() {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const Journal& journal) {
+WorkerProcess::WorkerProcess(const Journal& journal, WorkerStart start) {
   const pid_t supervisor = getpid();
   std::vector<std::string> arguments = original_arguments();
   if (arguments.empty()) throw MeasureError("cannot read /proc/self/cmdline");
@@ -63,6 +60,8 @@ WorkerProcess::WorkerProcess(const Journal& journal) {
   id_ = checked(fork(), "cannot start a worker");
   if (id_ > 0) return;
   prepare_child(journal, supervisor);
+  if (start == WorkerStart::fork) throw InForkedWorker{};
+  if (!original_folder().empty() && chdir(original_folder().c_str()) != 0) _exit(127);
   execve("/proc/self/exe", argv.data(), envp.data());
   _exit(127);
 }

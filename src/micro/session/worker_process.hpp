@@ -10,11 +10,15 @@
 
 namespace weir::micro {
 
+enum class WorkerStart { execute, fork };
+/// With WorkerStart::fork, takes the new process out of the supervisor's code.
+struct InForkedWorker {};
+
 class WorkerProcess {
  public:
   /// It starts with its output muted, and dies with the calling thread. If the board says to wind
   /// up, it ignores the signals that ask for that. Throws MeasureError.
-  explicit WorkerProcess(const Journal& journal);
+  WorkerProcess(const Journal& journal, WorkerStart start);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   /// Kills it, if it has not ended.
