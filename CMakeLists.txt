@@ -26,8 +26,12 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 find_library(pfm_library pfm REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(bindings/lua)
 include(cmake/install.cmake)
 
+if(WEIR_BUILD_TESTS OR WEIR_BUILD_BENCHMARKS)
+  enable_language(C)
+endif()
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -17,6 +17,7 @@ test_packages=(
   busybox-static g++-aarch64-linux-gnu libjemalloc2 linux-perf qemu-system-arm
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
+  lua-check luajit
   clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck
 )
 

@@ -4,8 +4,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
-
+#include "micro/front.hpp"
 #include "micro/session/session.hpp"
 #include "micro/session/streams.hpp"
 
@@ -23,24 +22,20 @@ void Settings::set_iterations(std::uint64_t count) { case_->iterations = count; 
 
 void Settings::set_min_time(double seconds) { case_->min_time = Seconds{seconds}; }
 
-template <class T>
-static void add_to(micro::Case& described, std::string_view name, T value) {
-  described.name += fmt::format("/{}:{}", name, value);
-  described.parameters[name] = value;
-}
-
 void Settings::add_parameter(std::string_view name, std::int64_t value) {
-  add_to(*case_, name, value);
+  micro::add_parameter(*case_, name, value);
 }
-void Settings::add_parameter(std::string_view name, double value) { add_to(*case_, name, value); }
+void Settings::add_parameter(std::string_view name, double value) {
+  micro::add_parameter(*case_, name, value);
+}
 void Settings::add_parameter(std::string_view name, std::string_view value) {
-  add_to(*case_, name, value);
+  micro::add_parameter(*case_, name, value);
 }
 
 std::uint64_t Loop::next() { return measurement_.next(); }
 void Loop::pause() { measurement_.stopwatch().pause(); }
 void Loop::resume() { measurement_.stopwatch().resume(); }
-void Loop::fail_check() { measurement_.fail("Its check failed."); }
+void Loop::fail_check() { measurement_.fail(micro::failed_check); }
 void Loop::fail_by_exception() { measurement_.fail_by_exception(); }
 
 void Loop::set_work(Work total, std::uint64_t iterations) {
@@ -57,7 +52,7 @@ namespace {
 
 int complain(const std::exception& error) {
   micro::remark(error.what());
-  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
+  return micro::exit_status(error);
 }
 
 }  // namespace
@@ -79,8 +74,7 @@ struct Suite::State {
       };
     };
     measurement.set_hooks({bind(before), bind(after)});
-    if (entry.settings.items > 0) measurement.context.items = entry.settings.items;
-    if (entry.settings.bytes > 0) measurement.context.bytes = entry.settings.bytes;
+    micro::set_work(measurement, entry.settings.items, entry.settings.bytes);
     detail::Loop loop(measurement);
     try {
       entry.body->run(loop);

@@ -1,0 +1,14 @@
+#include "micro/front.hpp"
+
+namespace weir::micro {
+
+void set_work(Measurement& measurement, double items, double bytes) {
+  if (items > 0) measurement.context.items = items;
+  if (bytes > 0) measurement.context.bytes = bytes;
+}
+
+int exit_status(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
+}
+
+}  // namespace weir::micro
