@@ -14,3 +14,12 @@ endforeach()
 # functions.py builds this itself, against each library. Here it is built so that it is checked.
 add_library(google_suite OBJECT functions/google_suite.cpp)
 target_link_libraries(google_suite PRIVATE weir::benchmark weir_warnings)
+
+# What fronts.py runs.
+foreach(source IN ITEMS c_front.c cpp_front.cpp)
+  get_filename_component(program ${source} NAME_WE)
+  add_executable(${program} fronts/${source})
+  target_link_libraries(${program} PRIVATE weir::weir weir_warnings m)
+  # Where a loop lies in the cache lines can matter more than what is being compared.
+  target_compile_options(${program} PRIVATE -falign-loops=64 $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=64>)
+endforeach()
