@@ -23,3 +23,7 @@ foreach(source IN ITEMS c_front.c cpp_front.cpp)
   # Where a loop lies in the cache lines can matter more than what is being compared.
   target_compile_options(${program} PRIVATE -falign-loops=64 $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=64>)
 endforeach()
+
+# What counting costs a function benchmark.
+add_executable(counters counters.cpp)
+target_link_libraries(counters PRIVATE weir weir_internals)

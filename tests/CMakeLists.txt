@@ -12,6 +12,9 @@ target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
 
+add_executable(counted_cases micro/counted_cases.cpp)
+target_link_libraries(counted_cases PRIVATE weir weir_warnings)
+
 # System tests drive the real command: any system/test_*.py. They use Debian's Python, which has the
 # packages that scripts/test installs.
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)

@@ -1,7 +1,5 @@
 #include "micro/counters/allocations.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -12,6 +10,12 @@
 #include "micro/counters/detours.hpp"
 
 namespace weir::micro::allocations {
+
+// Null without a sanitiser.
+[[gnu::weak]] int install_hooks(void (*)(const void*, std::size_t), void (*)(const void*)) asm(
+    "__sanitizer_install_malloc_and_free_hooks");
+[[gnu::weak]] std::size_t allocated_size(const void*) asm("__sanitizer_get_allocated_size");
+
 namespace {
 
 struct ThreadState {
@@ -97,11 +101,10 @@ std::vector<Detours::Route> make_routes(std::index_sequence<index...> /*indexes*
 
 /// A sanitiser's allocator may be linked into the program, but it calls back by itself.
 bool ask_sanitiser() {
-  using Install = int (*)(void (*)(const void*, std::size_t), void (*)(const void*));
-  void* const install = dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
-  return install != nullptr && dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size") != nullptr &&
-         reinterpret_cast<Install>(install)([](const void*, std::size_t bytes) { count(bytes); },
-                                            [](const void*) {}) != 0;
+  // UBSan has the first function too, but no allocator.
+  return install_hooks != nullptr && allocated_size != nullptr &&
+         install_hooks([](const void*, std::size_t bytes) { count(bytes); }, [](const void*) {}) !=
+             0;
 }
 
 /// Whether the calls that a program makes of its own operator new end in the malloc family.

@@ -7,6 +7,7 @@
 #include <weir/statistics.hpp>
 
 #include "micro/counters/allocations.hpp"
+#include "micro/counters/detours.hpp"
 #include "micro/counters/rota.hpp"
 #include "micro/counters/tally.hpp"
 #include "micro/engine/stopwatch.hpp"
@@ -16,9 +17,6 @@ namespace {
 
 /// What a system call at a pause may cost the code after it, in caches and predictors.
 constexpr double pause_wake_ns = 300;
-/// A sample's own two readings are not timed, but a hypervisor can make them longer than the
-/// sample. By this share of their length they become costly at a tenth of it.
-constexpr double reading_share = 0.03;
 
 enum Figure { page_faults, major_faults, context_switches, heap_calls, heap_bytes, first_event };
 constexpr std::array<std::string_view, first_event> figure_names{
@@ -28,7 +26,7 @@ class CountingMeter final : public Meter {
  public:
   explicit CountingMeter(OpenEvents& open) : open_(open) {
     for (EventGroup& group : open.groups) {
-      if (!group.reading_ns) calibrate(group);
+      if (!group.is_calibrated) calibrate(group);
     }
   }
   ~CountingMeter() override { rest(); }
@@ -38,14 +36,16 @@ class CountingMeter final : public Meter {
   std::uint64_t begin_sample(std::uint64_t iterations) override {
     turn_ = rota_.next(iterations, pauses_);
     allocations::watch(turn_.heap);
+    if (turn_.forgets_detours) forget_branch_targets();
     allocations::take_other_threads();
     if (turn_.group) use(&open_.groups[*turn_.group]);
+    if (reads_usage_outside()) getrusage(RUSAGE_THREAD, &usage_at_start_);
     return turn_.iterations;
   }
 
   // Never inlined, so that the calibration takes the same path as a case.
   [[gnu::noinline]] void start() override {
-    if (turn_.usage) getrusage(RUSAGE_THREAD, &usage_at_start_);
+    if (turn_.usage && !reads_usage_outside()) getrusage(RUSAGE_THREAD, &usage_at_start_);
     if (turn_.heap) heap_at_start_ = allocations::totals();
     if (turn_.group) group_->read(at_start_);
   }
@@ -58,11 +58,15 @@ class CountingMeter final : public Meter {
 
   bool end_sample(const Sample& sample) override {
     const auto pauses = static_cast<double>(std::max<std::uint64_t>(sample_.stretches, 1) - 1);
+    if (reads_usage_outside()) {
+      add_usage();
+      turn_.usage = pauses == 0;
+    }
     pauses_ = sample.each(pauses);
+    has_paused_ = has_paused_.value_or(false) || pauses > 0;
     bool set_aside = false;
     if (turn_.iterations > 0) {
       Burden burden{sample_.figures[heap_calls] * allocations::cost_ns, pauses * pause_wake_ns};
-      if (turn_.group) burden.readings_ns += reading_share * group_->reading_ns.value_or(0);
       if (turn_.heap && allocations::take_other_threads()) {
         other_threads_ = true;
         burden.heap_ns = sample.real_ns;
@@ -124,23 +128,29 @@ class CountingMeter final : public Meter {
     if (group_ != nullptr) group_->turn(true);
   }
 
+  /// If there are no pauses, the system call keeps its distance from the timed code.
+  [[nodiscard]] bool reads_usage_outside() const {
+    return turn_.usage && !has_paused_.value_or(true);
+  }
+
+  void add(Figure figure, auto count) { sample_.figures[figure] += static_cast<double>(count); }
+
+  void add_usage() {
+    const rusage& before = usage_at_start_;
+    rusage now{};
+    getrusage(RUSAGE_THREAD, &now);
+    add(page_faults, now.ru_minflt + now.ru_majflt - before.ru_minflt - before.ru_majflt);
+    add(major_faults, now.ru_majflt - before.ru_majflt);
+    add(context_switches, now.ru_nvcsw + now.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw);
+  }
+
   void add_stretch() {
-    const auto add = [this](Figure figure, auto count) {
-      sample_.figures[figure] += static_cast<double>(count);
-    };
     if (turn_.heap) {
       const allocations::Totals now = allocations::totals();
       add(heap_calls, now.calls - heap_at_start_.calls);
       add(heap_bytes, now.bytes - heap_at_start_.bytes);
     }
-    if (turn_.usage) {
-      const rusage& before = usage_at_start_;
-      rusage now{};
-      getrusage(RUSAGE_THREAD, &now);
-      add(page_faults, now.ru_minflt + now.ru_majflt - before.ru_minflt - before.ru_majflt);
-      add(major_faults, now.ru_majflt - before.ru_majflt);
-      add(context_switches, now.ru_nvcsw + now.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw);
-    }
+    if (turn_.usage && !reads_usage_outside()) add_usage();
     if (!turn_.group) return;
     if (!at_stop_.ran_since(at_start_)) sample_.group_missed_some = true;
     for (std::size_t member = 0; member < group_->members.size(); ++member) {
@@ -151,19 +161,19 @@ class CountingMeter final : public Meter {
   }
 
   void add_to_tallies(std::uint64_t iterations) {
-    const auto add = [&](std::size_t tally, bool counted, double count) {
+    const auto enter = [&](std::size_t tally, bool counted, double count) {
       counted ? tallies_[tally].add(count, iterations) : tallies_[tally].skip(iterations);
     };
     for (std::size_t figure = 0; figure < first_event; ++figure) {
-      add(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
+      enter(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
     }
-    if (sample_.group_missed_some || (turn_.group && !group_->reading_ns)) lost_counters_ = true;
-    const bool usable = turn_.group && group_->reading_ns && !sample_.group_missed_some &&
+    if (sample_.group_missed_some || (turn_.group && !group_->is_calibrated)) lost_counters_ = true;
+    const bool usable = turn_.group && group_->is_calibrated && !sample_.group_missed_some &&
                         !(turn_.heap && rota_.heap_is_costly());
     for (const EventGroup& group : open_.groups) {
       for (std::size_t member = 0; member < group.members.size(); ++member) {
-        add(first_event + group.members[member].event, usable && &group == group_,
-            sample_.events[member]);
+        enter(first_event + group.members[member].event, usable && &group == group_,
+              sample_.events[member]);
       }
     }
   }
@@ -172,7 +182,6 @@ class CountingMeter final : public Meter {
   /// that does not run now is tried again for the next case, and not used until then.
   void calibrate(EventGroup& group) {
     constexpr int pauses = 8;
-    const Clock& clock = Clock::get();
     Stopwatch watch(*this);
     const auto run = [&](int count) {
       turn_ = {.usage = true, .group = 0};
@@ -189,26 +198,20 @@ class CountingMeter final : public Meter {
 
     use(&group);
     std::vector<std::vector<double>> costs(group.members.size());
-    std::vector<double> times;
     for (int round = 0; round < 9; ++round) {
       const SampleCounts few = run(1);
-      const Instant began = clock.now();
       const SampleCounts many = run(1 + pauses);
       if (few.group_missed_some || many.group_missed_some) continue;
-      times.push_back(clock.nanoseconds(clock.now() - began) / (2 + pauses));
+      group.is_calibrated = true;
       for (std::size_t member = 0; member < costs.size(); ++member) {
         costs[member].push_back((many.events[member] - few.events[member]) / pauses);
       }
     }
     use(nullptr);
-    if (times.empty()) return;
-    const auto typical = [](std::vector<double>& figures) {
-      std::ranges::sort(figures);
-      return percentile(figures, 50);
-    };
-    group.reading_ns = typical(times);
+    if (!group.is_calibrated) return;
     for (std::size_t member = 0; member < costs.size(); ++member) {
-      group.members[member].stretch_cost = typical(costs[member]);
+      std::ranges::sort(costs[member]);
+      group.members[member].stretch_cost = percentile(costs[member], 50);
     }
   }
 
@@ -239,6 +242,8 @@ class CountingMeter final : public Meter {
   Rota rota_{has_heap_, open_.groups.size()};
   /// In an iteration, as the last sample showed.
   double pauses_ = 0;
+  /// Unknown before the first sample.
+  std::optional<bool> has_paused_;
 
   /// Empty outside a counted sample.
   Turn turn_;

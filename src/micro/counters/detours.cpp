@@ -61,6 +61,15 @@ Definition find_definition(const char* symbol) {
   return {};
 }
 
+// Half as many jumps were often too few on Zen 5.
+void forget_branch_targets() {
+#if defined(__x86_64__)
+  asm volatile(".fill 65536, 4, 0xcccc02eb");  // Each jumps over two bytes.
+#else
+  asm volatile(".rept 65536\n b . + 4\n .endr");
+#endif
+}
+
 /// Finds the slots of one object, from its relocations.
 class Detours::Scanner {
  public:

@@ -20,6 +20,11 @@ struct Definition {
 /// What the dynamic linker binds calls of `symbol` to.
 Definition find_definition(const char* symbol);
 
+/// Empties the processor's table of branch targets, in about 0.3 ms. A jump that has ever had two
+/// targets stays slower while it is in there: on Zen 5, one detour left malloc and free 10% slower
+/// for good.
+void forget_branch_targets();
+
 class Detours {
  public:
   struct Route {

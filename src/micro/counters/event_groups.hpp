@@ -46,8 +46,7 @@ struct EventGroup {
 
   /// The first leads the group.
   std::vector<Member> members;
-  /// The time that a stretch's readings take; nothing until the group is calibrated.
-  std::optional<double> reading_ns;
+  bool is_calibrated = false;
 };
 
 struct OpenEvents {

@@ -1,8 +1,9 @@
 /// Decides what is counted in each sample, so that counting does not change the time. It is pure.
 ///
-/// Mostly everything is counted all the time, at no cost to the timed code. But a detour slows each
-/// allocation, and a system call at each pause slows what follows it. Once either is found to
-/// matter, it is done in one sample of eight, and those are set aside from the time.
+/// What costs the timed code nothing is counted all the time. But a detour slows each allocation,
+/// and a system call next to the clock reading can slow what follows: on Zen 5, one made a whole
+/// sample of new and delete 30% slower. Where that matters it is done in some samples only, and
+/// those are set aside from the time.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,8 @@ struct Turn {
   /// Faults and context switches.
   bool usage = false;
   std::optional<std::size_t> group;
+  /// The body's allocations were detoured until now, and the processor is to forget that.
+  bool forgets_detours = false;
 };
 
 /// What counting may have added to a sample.
@@ -45,14 +48,23 @@ class Rota {
     [[nodiscard]] bool is_costly() const { return cost_ns > 0.003 * time_ns; }
   };
 
+  /// Costly detours come in rare bursts, since forgetting them is slow.
+  bool is_in_burst(std::uint64_t iterations);
+  /// Readings of events, and those at frequent pauses, come in about one sample of eight.
+  bool readings_are_due();
+
   bool has_heap_;
   std::size_t groups_;
   Account heap_;
   Account readings_;
-  bool is_first_ = true;
+
+  std::uint64_t samples_ = 0;
+  bool was_short_ = false;
   bool set_aside_ = false;
-  std::uint64_t costly_turns_ = 0;
-  std::uint64_t group_turns_ = 0;
+  bool must_forget_ = false;
+  std::uint64_t next_burst_ = 0;
+  int left_in_burst_ = 0;
+  std::uint64_t reading_turns_ = 0;
   /// A fixed rhythm could fall into step with the body's.
   std::minstd_rand chance_;
 };

@@ -29,7 +29,7 @@ class Meter {
   /// Just outside the clock readings of each timed stretch: a sample, or its parts between pauses.
   virtual void start() {}
   virtual void stop() {}
-  /// Returns whether counting has disturbed the sample's time. Two in a row never are.
+  /// Returns whether counting has disturbed the sample's time. Only a few in a row may be.
   virtual bool end_sample(const Sample& /*sample*/) { return false; }
   /// All samples so far were warm-up, or of an earlier call.
   virtual void discard() {}

@@ -1,0 +1,100 @@
+#include <gtest/gtest.h>
+#include <linux/perf_event.h>
+
+#include "micro/counters/choice.hpp"
+#include "micro/counters/event.hpp"
+#include "micro/counters/perf_stat.hpp"
+#include "micro/counters/rota.hpp"
+#include "micro/counters/tally.hpp"
+#include "micro/engine/sampler.hpp"
+
+namespace weir::micro {
+namespace {
+
+TEST(Tally, WeighsASampleByTheIterationsThatItStandsFor) {
+  Tally tally;
+  EXPECT_FALSE(tally.mean());
+  tally.add(1, 1);
+  EXPECT_FALSE(tally.spread_percent());
+  tally.skip(989);
+  tally.add(0, 10);
+  EXPECT_NEAR(tally.mean().value_or(0), 0.001, 1e-12);
+}
+
+TEST(Tally, IsExactOnlyIfEveryIterationCountsTheSame) {
+  Tally tally;
+  for (int sample = 0; sample < 40; ++sample) {
+    const std::uint64_t iterations = 50 - sample % 2;
+    tally.add(static_cast<double>(27 + 800 * iterations), iterations);
+  }
+  EXPECT_EQ(tally.exact(), 800);
+  tally.add(27 + 800 * 50 + 5000, 50);
+  EXPECT_FALSE(tally.exact());
+}
+
+TEST(Rota, CountsEverySampleWhileThatIsFree) {
+  Rota rota(true, 2);
+  for (std::size_t sample = 0; sample < 100; ++sample) {
+    const Turn turn = rota.next(1, 0);
+    EXPECT_TRUE(turn.heap && turn.usage);
+    EXPECT_EQ(turn.group, sample % 2);
+    EXPECT_FALSE(rota.record(turn, {.heap_ns = 40}, 1e6));
+  }
+}
+
+TEST(Rota, TimesNoSampleThatCountingHasSlowed) {
+  Rota rota(true, 2);
+  rota.record(rota.next(1000, 1), {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
+  std::array<int, 2> group_turns{};
+  int heap_turns = 0;
+  int timed = 0;
+  bool detoured = true;
+  for (int sample = 0; sample < 400; ++sample) {
+    const Turn turn = rota.next(1000, 1);
+    const bool set_aside = rota.record(turn, {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
+    detoured = turn.heap || (detoured && !turn.forgets_detours);
+    EXPECT_TRUE(set_aside || !(detoured || turn.usage));
+    EXPECT_FALSE(turn.heap && turn.group);
+    EXPECT_TRUE(!turn.usage || turn.iterations <= 64);
+    timed += set_aside ? 0 : 1;
+    heap_turns += turn.heap ? 1 : 0;
+    if (turn.group) ++group_turns.at(*turn.group);
+  }
+  EXPECT_GT(timed, 300);
+  EXPECT_GT(std::min({heap_turns, group_turns[0], group_turns[1]}), 10);
+}
+
+TEST(Sampler, UsesADisturbedSampleOnlyIfThereIsNoOther) {
+  Sampler sampler({}, Sampler::Fixed{3, 0});
+  const Sample disturbed{.iterations = 1, .real_ns = 9e6, .wall_ns = 9e6, .disturbed = true};
+  sampler.add(disturbed);
+  ASSERT_EQ(sampler.samples().size(), 1U);
+  sampler.add({.iterations = 1, .real_ns = 1e6, .wall_ns = 1e6});
+  sampler.add(disturbed);
+  ASSERT_EQ(sampler.samples().size(), 1U);
+  EXPECT_EQ(sampler.samples()[0].real_ns, 1e6);
+  EXPECT_EQ(sampler.iterations(), 3U);
+}
+
+TEST(Event, HasPerfsNamesAndLibpfms) {
+  EXPECT_EQ(counter_metric("CPU-CYCLES"), "cycles_per_iteration");
+  EXPECT_EQ(counter_metric("instructions:k"), "instructions_k_per_iteration");
+  EXPECT_EQ(find_event("r1A8").config[0], 0x1a8U);
+  EXPECT_EQ(find_event("PERF_COUNT_SW_TASK_CLOCK").config[0], PERF_COUNT_SW_TASK_CLOCK);
+  for (const char* bad : {"", ":u", "r", "cycels", "cycles:zzz", "cycles,instructions"}) {
+    EXPECT_THROW(find_event(bad), InputError) << bad;
+  }
+}
+
+TEST(PerfStat, TellsCountsFromEstimatesAndFromNoCount) {
+  const std::vector<PerfCount> counts = parse_perf_stat(
+      "Events disabled\n1.50;msec;task-clock;1500000;100.00;0.9;CPUs utilized\n"
+      "70;;cpu/event=1,umask=2/;9;49.50;;\n<not counted>;;cycles;0;0.00;;\n;;;;;0.3;stalls\n");
+  ASSERT_EQ(counts.size(), 3U);
+  EXPECT_TRUE(counts[0].total == 1.5e6 && !counts[0].scaled);
+  EXPECT_TRUE(counts[1].total == 70 && counts[1].scaled);
+  EXPECT_FALSE(counts[2].total);
+}
+
+}  // namespace
+}  // namespace weir::micro
