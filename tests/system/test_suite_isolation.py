@@ -114,13 +114,13 @@ def test_in_process_has_no_worker():
 @pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_an_interrupt_keeps_the_finished_runs(send, number, tmp_path):
     own, google = tmp_path / "own.json", tmp_path / "google.json"
-    with hanging("a", "hang", "prints", "--out", own, "--benchmark_out", google) as (suite_, worker):
+    with hanging("a", "hang", "prints", "--out", own, "--benchmark_out", google) as (main, worker):
         assert Path(f"/proc/{worker}/comm").read_text() == "suite_fixture\n"
-        send(suite_.pid, number)
-        assert suite_.wait(30) == -number
-        assert "from a case" not in suite_.stdout.read()
+        send(main.pid, number)
+        assert main.wait(30) == -number
+        assert "from a case" not in main.stdout.read()
         with pytest.raises(ProcessLookupError):
-            os.killpg(suite_.pid, 0)
+            os.killpg(main.pid, 0)
     assert outcomes(parse_document(own.read_text())["runs"]) == [("a", "valid")]
     assert names(strict_json(google.read_text())["benchmarks"]) == ["a"]
 

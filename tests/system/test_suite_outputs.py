@@ -83,7 +83,8 @@ def test_googles_table_in_a_file(tmp_path):
     flags = ["--benchmark_out", tmp_path / "table", "--benchmark_out_format=console"]
     suite("a", "wrong", *THRICE, *flags)
     table = (tmp_path / "table").read_text()
-    assert "\nBenchmark                  Time             CPU   Iterations UserCounters...\n" in table
+    heading = "Benchmark                  Time             CPU   Iterations UserCounters..."
+    assert heading in table.splitlines()
     assert len(re.findall(r"^a +[\d.]+ ns +[\d.]+ ns +1000 .*per_second=\S+/s", table, re.M)) == 3
     assert re.search(r"^a_cv +[\d.]+ % +[\d.]+ % +3 ", table, re.M)
     assert re.search(r"^wrong +ERROR OCCURRED: 'Its check failed.'$", table, re.M)

@@ -1,0 +1,75 @@
+// What only the Google Benchmark and Lua fronts ask of a session.
+
+#include <gmock/gmock.h>
+
+#include "micro/session/google_files.hpp"
+#include "micro/session/google_table.hpp"
+#include "micro/session/rows.hpp"
+#include "report/json.hpp"
+
+namespace weir::micro {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+
+Row row_with(const std::string& counters) {
+  Run run{.kind = "micro"};
+  run.metrics.set("iterations", 10);
+  run.metrics.set("real_time_ns", 1500.0);
+  run.metrics.set("cpu_time_ns", 1250.0);
+  run.details["google_benchmark"] =
+      Fields{{"time_unit", "us"}, {"label", "note"}, {"counters", json::read(counters)}};
+  return row_of(run, {.run_name = "case"}, {.front = Front::google});
+}
+
+TEST(SuiteOptions, LeaveAGoogleSuiteItsOwnFlags) {
+  std::vector<std::string> words{"suite", "--mine", "--benchmark_filter", "a", "-x",
+                                 "--",    "--json"};
+  const Options options = parse_options(words, {.front = Front::google});
+  EXPECT_THAT(words, ElementsAre("suite", "--mine", "-x", "--", "--json"));
+  EXPECT_EQ(options.filter, "a");
+}
+
+TEST(SuiteOptions, LetAPrecisionBeatAFrontsDefaultTime) {
+  const auto min_time = [](std::vector<std::string> words) {
+    return parse_options(words, {.goal = {.min_time = Seconds{4}}}).goal.min_time;
+  };
+  EXPECT_EQ(min_time({"suite"}), Seconds{4});
+  EXPECT_EQ(min_time({"suite", "--precision=2%"}), std::nullopt);
+  EXPECT_EQ(min_time({"suite", "--benchmark_min_time=2", "--precision=2%"}), Seconds{2});
+}
+
+TEST(GoogleJson, StaysStrictWhateverTheCounters) {
+  const Row row = row_with(R"([{"name": "odd", "value": null, "non_finite": "nan"},
+                               {"name": "real_time", "value": 7}])");
+  std::vector<Row> rows = statistics_of(std::vector{row, row}, {});
+  rows.push_back(row);
+  const Value document = json::read(to_google_json({}, rows));
+  const List& entries = document.fields().at("benchmarks").list();
+  ASSERT_EQ(entries.size(), 5U);
+  for (const Value& entry : entries) EXPECT_TRUE(entry.fields().at("odd").is_null());
+  EXPECT_EQ(entries.back().fields().at("real_time").number(), 1.5);
+  EXPECT_EQ(entries.back().fields().at("counter_real_time").number(), 7);
+}
+
+TEST(GoogleTable, WritesCountersWithTheirPrefixes) {
+  const Row row = row_with(R"([{"name": "a", "value": 2048, "flags": 1, "one_k": 1024},
+                               {"name": "b", "value": 0.00025, "flags": 2147483649},
+                               {"name": "c", "value": -1500}, {"name": "d", "value": 0}])");
+  EXPECT_THAT(GoogleTable(10, false).lines({&row, 1}),
+              EndsWith("\ncase             1.50 us         1.25 us           10"
+                       " a=2Ki/s b=250us c=-1.5k d=0 note\n"));
+}
+
+TEST(GoogleTable, RepeatsItsHeadingWhenTheColumnsChange) {
+  const Row one = row_with(R"([{"name": "a", "value": 1}])");
+  const Row other = row_with(R"([{"name": "b", "value": 1}])");
+  GoogleTable table(10, true);
+  EXPECT_TRUE(table.lines({&one, 1}).starts_with("---"));
+  EXPECT_TRUE(table.lines({&one, 1}).starts_with("case"));
+  EXPECT_TRUE(table.lines({&other, 1}).starts_with("---"));
+}
+
+}  // namespace
+}  // namespace weir::micro
