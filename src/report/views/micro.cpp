@@ -67,7 +67,12 @@ void view_micro(Report& report, const Measurements& all) {
   const auto by_name = group_by(all, [](const Measurement& one) { return one.name; });
   if (by_name.size() <= max_headlines) {
     for (const auto& [name, runs] : by_name) {
-      add_headline(report, runs, {name, "real_time_ns", Better::lower});
+      Contest contest{name, "real_time_ns", Better::lower};
+      // The name has the parameters, and a function's "size" need not be in bytes.
+      contest.complete = [](const Measurement&, Headline::Figure& figure) {
+        figure.conditions = "";
+      };
+      add_headline(report, runs, contest);
     }
   }
 
