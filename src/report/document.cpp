@@ -178,10 +178,7 @@ json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
     }
   };
   if (keep == Keep::figures) options.skipped_keys = observation_keys;
-  options.is_exempt = [](const Fields& run) {
-    const Value* kind = run.find("kind");
-    return kind != nullptr && kind->text() == "micro";
-  };
+  options.is_exempt = [](const Fields& run) { return text_at(run, "kind") == "micro"; };
   return options;
 }
 
