@@ -21,6 +21,7 @@ enum class Format { console, json, csv };
 enum class TimeUnit { ns, us, ms, s };
 inline constexpr std::array<std::string_view, 4> time_unit_names{"ns", "us", "ms", "s"};
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped for readers.
 struct Options {
   Front front = Front::native;
   /// Whether `benchmark_out` silences the terminal. Failures still go to the standard error.
