@@ -25,10 +25,11 @@ Turn Rota::next(std::uint64_t iterations, double pauses) {
 
   Turn turn{.iterations = iterations};
   turn.heap = has_heap_ && (!heap_.is_costly() || bursts);
-  turn.forgets_detours = must_forget_ && !turn.heap;
+  // Afterwards the body first runs undetoured, or the processor would learn the old targets again
+  // from its history; and then once more, as its own branches are forgotten too.
+  const bool relearns = must_forget_ && !turn.heap && was_short_ && iterations >= least_to_share;
+  turn.forgets_detours = must_forget_ && !turn.heap && !(relearns && was_detoured_);
   turn.usage = !costly_readings || reads;
-  // The processor has forgotten the body's own branches too, and a short sample would show it.
-  const bool relearns = turn.forgets_detours && was_short_ && iterations >= least_to_share;
   set_aside_ = bursts || relearns || (rationed && reads);
 
   if (is_first || bursts || relearns) turn.iterations = (iterations + 1) / 2;
@@ -50,7 +51,8 @@ bool Rota::record(const Turn& turn, Burden burden, double time_ns) {
   time_ns = std::max(time_ns, 0.0);
   if (turn.heap) heap_ = {heap_.cost_ns + burden.heap_ns, heap_.time_ns + time_ns};
   if (turn.usage) readings_ = {readings_.cost_ns + burden.readings_ns, readings_.time_ns + time_ns};
-  must_forget_ = turn.heap && heap_.is_costly();
+  was_detoured_ = turn.heap && heap_.is_costly();
+  must_forget_ = was_detoured_ || (must_forget_ && !turn.forgets_detours);
   was_short_ = time_ns < short_sample_ns;
   if (samples_++ == 0)
     set_aside_ = heap_.is_costly() || readings_.is_costly() || (turn.group && was_short_);

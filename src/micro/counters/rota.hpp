@@ -61,6 +61,7 @@ class Rota {
   std::uint64_t samples_ = 0;
   bool was_short_ = false;
   bool set_aside_ = false;
+  bool was_detoured_ = false;
   bool must_forget_ = false;
   std::uint64_t next_burst_ = 0;
   int left_in_burst_ = 0;
