@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <random>
 #include <thread>
 
 #include <weir/bench.hpp>
@@ -74,8 +75,8 @@ int main(int argc, char** argv) {
   add("new", new_long);
   add("malloc_family", use_malloc_family);
   add("every_new", use_every_new);
-  add("every_fourth", [calls = 0]() mutable {
-    if (++calls % 4 == 0) new_long();
+  add("one_in_four", [chance = std::minstd_rand{}]() mutable {
+    if (chance() % 4 == 0) new_long();
   });
   add("faults", [] { touch_pages(3); });
   add("sleeps", [] { usleep(200); });

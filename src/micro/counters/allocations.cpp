@@ -117,6 +117,15 @@ bool new_is_seen(Function direct) {
   return totals().calls == before + tries;
 }
 
+/// GCC 12's ThreadSanitizer does not call back for these.
+bool aligned_is_seen() {
+  const std::uint64_t before = totals().calls;
+  void* volatile memory = std::aligned_alloc(64, 64);
+  std::free(memory);
+  asm volatile("" : : : "memory");  // Compilers assume that allocating changes nothing else.
+  return totals().calls > before;
+}
+
 class Watchers {
  public:
   Watchers() {
@@ -131,7 +140,9 @@ class Watchers {
       const Definition operator_new = find_definition("_Znwm");
       if (!watch(true)) {
         obstacle = "the system forbids rewriting the program's links to its allocator";
-      } else if ((operator_new.in_program || sanitised) &&
+      } else if (sanitised && !aligned_is_seen()) {
+        obstacle = "this sanitiser does not report every allocation";
+      } else if (operator_new.in_program &&
                  !new_is_seen(reinterpret_cast<Function>(operator_new.address))) {
         obstacle = "the program's own operator new does not call malloc each time";
       }
