@@ -18,6 +18,8 @@ namespace {
 /// What a system call at a pause may cost the code after it, in caches and predictors.
 constexpr double pause_wake_ns = 300;
 
+constexpr int samples_in_span = 32;
+
 enum Figure { page_faults, major_faults, context_switches, heap_calls, heap_bytes, first_event };
 constexpr std::array<std::string_view, first_event> figure_names{
     "page_faults", "major_faults", "context_switches", "allocations", "allocated_bytes"};
@@ -31,7 +33,10 @@ class CountingMeter final : public Meter {
   }
   ~CountingMeter() override { rest(); }
 
-  void end_loop() override { rest(); }
+  void end_loop() override {
+    if (span_) close_span();
+    rest();
+  }
 
   std::uint64_t begin_sample(std::uint64_t iterations) override {
     turn_ = rota_.next(iterations, pauses_);
@@ -39,7 +44,11 @@ class CountingMeter final : public Meter {
     if (turn_.forgets_detours) forget_branch_targets();
     allocations::take_other_threads();
     if (turn_.group) use(&open_.groups[*turn_.group]);
-    if (reads_usage_outside()) getrusage(RUSAGE_THREAD, &usage_at_start_);
+    if (span_ && (span_->samples == samples_in_span || !reads_usage_outside())) close_span();
+    if (reads_usage_outside() && !span_) {
+      getrusage(RUSAGE_THREAD, &usage_at_start_);
+      if (quiet_samples_ >= 2) span_.emplace();
+    }
     return turn_.iterations;
   }
 
@@ -59,7 +68,7 @@ class CountingMeter final : public Meter {
   bool end_sample(const Sample& sample) override {
     const auto pauses = static_cast<double>(std::max<std::uint64_t>(sample_.stretches, 1) - 1);
     if (reads_usage_outside()) {
-      add_usage();
+      if (!span_) add_usage();
       turn_.usage = pauses == 0;
     }
     pauses_ = sample.each(pauses);
@@ -85,6 +94,8 @@ class CountingMeter final : public Meter {
     std::ranges::fill(tallies_, Tally{});
     lost_counters_ = false;
     other_threads_ = false;
+    span_.reset();
+    quiet_samples_ = 0;
   }
 
   void report(Run& run) override {
@@ -144,6 +155,21 @@ class CountingMeter final : public Meter {
     add(context_switches, now.ru_nvcsw + now.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw);
   }
 
+  /// A system call between all samples would slow some bodies, so while a body neither pauses nor
+  /// faults, one reading spans many samples. A fault in a span may be the engine's own: then the
+  /// span does not count, and single samples are read until they have shown none for a while.
+  void close_span() {
+    add_usage();
+    const SampleCounts counts = std::exchange(sample_, {});
+    const std::uint64_t iterations = std::exchange(span_, std::nullopt).value_or(Span{}).iterations;
+    const bool clean = counts.figures[page_faults] == 0 && !has_paused_.value_or(true);
+    for (std::size_t figure = 0; figure < heap_calls && iterations > 0; ++figure) {
+      clean ? tallies_[figure].add(counts.figures[figure], iterations)
+            : tallies_[figure].skip(iterations);
+    }
+    if (!clean) quiet_samples_ = -samples_in_span / 4;
+  }
+
   void add_stretch() {
     if (turn_.heap) {
       const allocations::Totals now = allocations::totals();
@@ -164,7 +190,12 @@ class CountingMeter final : public Meter {
     const auto enter = [&](std::size_t tally, bool counted, double count) {
       counted ? tallies_[tally].add(count, iterations) : tallies_[tally].skip(iterations);
     };
-    for (std::size_t figure = 0; figure < first_event; ++figure) {
+    if (span_) {
+      *span_ = {span_->samples + 1, span_->iterations + iterations};
+    } else if (turn_.usage) {
+      quiet_samples_ = sample_.figures[page_faults] > 0 ? -samples_in_span : quiet_samples_ + 1;
+    }
+    for (std::size_t figure = span_ ? heap_calls : 0; figure < first_event; ++figure) {
       enter(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
     }
     if (sample_.group_missed_some || (turn_.group && !group_->is_calibrated)) lost_counters_ = true;
@@ -250,6 +281,12 @@ class CountingMeter final : public Meter {
   /// The one that is switched on.
   const EventGroup* group_ = nullptr;
   rusage usage_at_start_{};
+  struct Span {
+    int samples = 0;
+    std::uint64_t iterations = 0;
+  };
+  std::optional<Span> span_;
+  int quiet_samples_ = 0;
   allocations::Totals heap_at_start_;
   GroupReading at_start_;
   GroupReading at_stop_;

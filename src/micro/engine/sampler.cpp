@@ -29,7 +29,9 @@ Sampler::Sampler(const Goal& goal, std::optional<Fixed> fixed, std::optional<dou
       sample_ns_(in_ns(goal.sample_time)),
       warming_up_(!fixed || fixed->warmup > 0),
       next_review_ns_(in_ns(goal.min_time.value_or(goal.least_time))) {
-  samples_.reserve(max_samples);
+  // Touched now, so that no page fault falls between samples.
+  samples_.resize(fixed ? std::min<std::uint64_t>(fixed->iterations, max_samples) : max_samples);
+  samples_.clear();
   if (expected_ns) resize_batch(*expected_ns, largest_batch);
 }
 
@@ -104,8 +106,10 @@ void Sampler::review() {
   next_review_ns_ = progress * (goal_.min_time ? 1.01 : review_growth);
   const TimeEstimate estimate = estimate_time(samples_);
   ending_ = met(estimate);
-  // Still getting faster: caches, predictors or the clock rate had not settled.
-  if (!ending_ && !goal_.min_time && estimate.drift < 0 && wall_time() < drift_patience &&
+  // Still getting faster: caches or predictors had not settled. Slower once may be a change of the
+  // clock rate; slower again is the body's doing, and must show.
+  const bool may_settle = estimate.drift < 0 || (estimate.drift > 0 && fresh_starts_ == 0);
+  if (!ending_ && !goal_.min_time && may_settle && wall_time() < drift_patience &&
       fresh_starts_++ < most_fresh_starts) {
     restarting_ = true;
   }

@@ -12,6 +12,11 @@
 namespace weir::micro {
 namespace {
 
+/// Beside a sample this long, system calls do no harm.
+constexpr double long_sample_ns = 500e3;
+/// Losing the core costs more than this.
+constexpr double suspicious_ns = 30e3;
+
 /// Keeps the timed code from starting before the clock has been read.
 void fence() {
 #if defined(__x86_64__)
@@ -62,7 +67,9 @@ void Stopwatch::start() {
   manual_ = {};
   timed_off_core_ns_ = 0;
   in_sample_ = true;
-  at_start_ = read_usage();
+  if (watches_all_ || clock_.nanoseconds(clock_.now() - stopped_) > long_sample_ns)
+    at_start_ = read_usage();
+  started_ = clock_.now();
   resume();
 }
 
@@ -89,27 +96,43 @@ void Stopwatch::start() {
 Sample Stopwatch::stop(std::uint64_t iterations) {
   pause();
   in_sample_ = false;
-  const Usage now = read_usage();
+  stopped_ = clock_.now();
 
-  Sample sample{.iterations = iterations, .wall_ns = clock_.nanoseconds(now.at - at_start_.at)};
+  Sample sample{.iterations = iterations, .wall_ns = clock_.nanoseconds(stopped_ - started_)};
   const double overhead = stretch_cost_ns_ * static_cast<double>(stretches_);
   const double timed = clock_.nanoseconds(timed_) - overhead;
-  const bool waited = now.waits != at_start_.waits;
-  // With manual time the figure is the case's own, and a preemption need not be part of it.
-  sample.preempted = now.preemptions != at_start_.preemptions && !waited && !timing_.manual;
   sample.real_ns = timing_.manual ? manual_.count() * 1e9 : timed;
   sample.overhead_ns = timing_.manual ? 0 : overhead;
+  sample.cpu_ns = timed;
+
+  const bool suspicious =
+      sample.wall_ns > usual_ns_ * static_cast<double>(iterations) + suspicious_ns;
+  if (watches_all_ || suspicious) look_into(sample, timed);
+  const double pace = sample.each(sample.wall_ns);
+  usual_ns_ = usual_ns_ > 0 ? std::min(pace, usual_ns_ * 1.1) : pace;
+  watches_all_ =
+      has_waited_ || splits_waits_ || usual_ns_ * static_cast<double>(iterations) > long_sample_ns;
+  sample.disturbed = meter_.end_sample(sample) && !timing_.manual;
+  return sample;
+}
+
+void Stopwatch::look_into(Sample& sample, double timed_ns) {
+  const Usage now = read_usage();
+  const bool waited = now.waits != at_start_.waits;
+  const double lost_ns = off_core_ns(at_start_, now);
+  // With manual time the figure is the case's own, and a preemption need not be part of it.
+  sample.preempted = now.preemptions != at_start_.preemptions && !waited && !timing_.manual &&
+                     (watches_all_ || lost_ns > sample.wall_ns / 10);
 
   double off_core = timed_off_core_ns_;
   if (!splits_waits_) {
-    const double span = clock_.nanoseconds(now.cpu_as_of - at_start_.at);
-    const double timed_share = stretches_ == 1 ? 1 : clock_.nanoseconds(timed_) / span;
-    off_core = off_core_ns(at_start_, now) * timed_share;
+    const double span = clock_.nanoseconds(now.cpu_as_of - started_);
+    off_core = lost_ns * (stretches_ == 1 ? 1 : clock_.nanoseconds(timed_) / span);
   }
-  sample.cpu_ns = timed - std::min(off_core, std::max(timed, 0.0));
+  sample.cpu_ns = timed_ns - std::min(off_core, std::max(timed_ns, 0.0));
+  has_waited_ = has_waited_ || waited;
   splits_waits_ = splits_waits_ || (waited && stretches_ > 1);
-  sample.disturbed = meter_.end_sample(sample) && !timing_.manual;
-  return sample;
+  at_start_ = now;
 }
 
 Stopwatch::Usage Stopwatch::read_usage() const {

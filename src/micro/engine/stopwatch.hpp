@@ -17,8 +17,9 @@ struct Timing {
   bool process_cpu = false;
 };
 
-/// The CPU clock is a system call, so it is read only between samples. What it shows is how long
-/// the thread was off its core, and CPU time is real time less that.
+/// CPU time is real time less the time that the thread was off its core. Finding that takes system
+/// calls, and one between all samples left a malloc/free pair 20% slower, through the predictors.
+/// So short, even samples make none, and only one that took unusually long is looked into.
 class Stopwatch {
  public:
   explicit Stopwatch(Meter& meter, Timing timing = {});
@@ -43,6 +44,8 @@ class Stopwatch {
   Stopwatch(Meter& meter, Timing timing, double stretch_cost_ns);
   static double stretch_cost_ns();
 
+  /// Fills in the CPU time, and whether it was preempted.
+  void look_into(Sample& sample, double timed_ns);
   [[nodiscard]] Usage read_usage() const;
   [[nodiscard]] double off_core_ns(const Usage& from, const Usage& to) const;
 
@@ -57,7 +60,14 @@ class Stopwatch {
   Ticks timed_;
   std::uint64_t stretches_ = 0;
   Seconds manual_{};
+  Instant started_;
+  Instant stopped_;
+  /// At this sample's start if `watches_all_`, and otherwise some samples ago.
   Usage at_start_;
+  bool watches_all_ = true;
+  bool has_waited_ = false;
+  /// The wall time of an iteration in a recent, undisturbed sample.
+  double usual_ns_ = 0;
 
   /// Once a sample with pauses has waited, the CPU clock is read at each pause, to tell whether the
   /// body waits or the paused code.
