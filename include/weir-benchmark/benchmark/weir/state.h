@@ -46,22 +46,22 @@ class alignas(64) State {
     using reference = Value;
     using pointer = Value;
 
-    BENCHMARK_ALWAYS_INLINE explicit StateIterator(State* state) : state_(state) {}
+    BENCHMARK_ALWAYS_INLINE StateIterator(State* state, IterationCount left)
+        : left_(left), state_(state) {}
 
     BENCHMARK_ALWAYS_INLINE Value operator*() const { return {}; }
+    // Refilling here, and not in the comparison, makes the loop's own cost one fused instruction.
     BENCHMARK_ALWAYS_INLINE StateIterator& operator++() {
-      --left_;
+      if (!WEIR_BENCHMARK_NEARLY_ALWAYS(--left_ != 0)) left_ = state_->next_batch();
       return *this;
     }
     BENCHMARK_ALWAYS_INLINE bool operator!=(const StateIterator& /*end*/) const {
-      if (WEIR_BENCHMARK_NEARLY_ALWAYS(left_ != 0)) return true;
-      left_ = state_->next_batch();
       return left_ != 0;
     }
 
    private:
     /// Here and not in the state, so that it can stay in a register.
-    mutable IterationCount left_ = 0;
+    IterationCount left_;
     State* state_;
   };
 
@@ -71,8 +71,8 @@ class alignas(64) State {
   State& operator=(const State&) = delete;
   ~State();
 
-  BENCHMARK_ALWAYS_INLINE StateIterator begin() { return StateIterator(this); }
-  BENCHMARK_ALWAYS_INLINE StateIterator end() { return StateIterator(this); }
+  BENCHMARK_ALWAYS_INLINE StateIterator begin() { return {this, next_batch()}; }
+  BENCHMARK_ALWAYS_INLINE StateIterator end() { return {this, 0}; }
 
   BENCHMARK_ALWAYS_INLINE bool KeepRunning() { return KeepRunningBatch(1); }
   /// The body does `count` iterations at a time, so the last time may go past `max_iterations`.
