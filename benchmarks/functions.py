@@ -11,6 +11,7 @@ two programs take turns. PREFIX holds include/ and lib/ of Google Benchmark 1.9.
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -68,14 +69,18 @@ class SuiteRun:
     nanoseconds: dict[str, float]
 
 
-def output_of(*command: object) -> str:
+def output_of(*command: object, **variables: str) -> str:
     return subprocess.run([str(word) for word in command], check=True, text=True,
+                          env={**os.environ, **variables},
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
 
 
-def run_suite(program: Path) -> SuiteRun:
+def run_suite(program: Path, peer: Path | None) -> SuiteRun:
+    # A peer may bring a C++ library of its own, and with it another operator new. Both must use it.
+    runtime = peer / "lib" / "libstdc++.so.6" if peer else None
+    variables = {"LD_PRELOAD": str(runtime)} if runtime and runtime.exists() else {}
     start = time.perf_counter()
-    rows = json.loads(output_of(program, "--benchmark_format=json"))["benchmarks"]
+    rows = json.loads(output_of(program, "--benchmark_format=json", **variables))["benchmarks"]
     return SuiteRun(time.perf_counter() - start, {row["name"]: row["real_time"] for row in rows})
 
 
@@ -112,7 +117,8 @@ def print_ratio(work: str, ours: Sequence[float], theirs: Sequence[float], must:
     cells = ["absent", "", f"≤ {must:g}×: not judged", f"≤ {aim:g}×: not judged"]
     if theirs:
         ratio = estimate([one / other for one, other in zip(ours, theirs)])
-        cells = [f"{median(theirs):.3f} s", f"{ratio.median:.3f} ({ratio.low:.3f}–{ratio.high:.3f})",
+        cells = [f"{median(theirs):.3f} s",
+                 f"{ratio.median:.3f} ({ratio.low:.3f}–{ratio.high:.3f})",
                  *(f"≤ {bound:g}×: {verdict(ratio.median <= bound)}" for bound in (must, aim))]
     print(f"| {work} | {median(ours):.3f} s | {' | '.join(cells)} |", flush=True)
 
@@ -179,11 +185,11 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         program = weir.build(arguments.compiler, Path(folder))
-        sides = [lambda: run_suite(program)]
         peer = arguments.google
+        sides = [lambda: run_suite(program, peer)]
         try:
             peer_program = build_peer(peer, arguments.compiler, Path(folder))
-            sides.append(lambda: run_suite(peer_program))
+            sides.append(lambda: run_suite(peer_program, peer))
         except Absent as reason:
             print(f"Absent: {reason}.\n")
             peer = None

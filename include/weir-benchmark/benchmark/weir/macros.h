@@ -4,6 +4,7 @@
 #include "family.h"
 #include "program.h"
 
+#define BENCHMARK_EXPORT
 #define BENCHMARK_UNUSED __attribute__((unused))
 #define BENCHMARK_DONT_OPTIMIZE WEIR_BENCHMARK_UNOPTIMISED
 #define BENCHMARK_UNREACHABLE() __builtin_unreachable()
