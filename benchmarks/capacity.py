@@ -66,14 +66,16 @@ def compare(weir: Path, link: Bottleneck, seconds: float) -> bool:
     run(["tc", "qdisc", "replace", "dev", "near", "root", "tbf", "rate", f"{link.megabits}mbit",
          "burst", max(8192, link.megabits * 500), "limit", link.queue])
     options = [SERVER, "--transport", "udp", "--size", link.size, "--seconds", seconds]
-    metrics = first_run([weir, "capacity", *options, "--rate", CEILING, "--width", WIDTH])["metrics"]
+    search = first_run([weir, "capacity", *options, "--rate", CEILING, "--width", WIDTH])
+    metrics = search["metrics"]
     errors = [metrics.get(f"capacity_{bound}_bits_per_second", float("nan")) /
               link.true_payload_rate - 1 for bound in ("low", "high")]
     found, spent = bisect(weir, options, seconds)
     share: float = metrics["trial_seconds"] / spent
     print(f"| {link.megabits} Mbit/s, queue {link.queue}, {link.size} B "
           f"| {errors[0]:+.2%} to {errors[1]:+.2%} | {metrics['trial_seconds']:.1f} s "
-          f"| {found / link.true_payload_rate - 1:+.2%} | {spent:.0f} s | {share:.2f} |", flush=True)
+          f"| {found / link.true_payload_rate - 1:+.2%} | {spent:.0f} s | {share:.2f} |",
+          flush=True)
     return all(abs(error) <= 0.01 for error in errors) and share <= 0.5
 
 
