@@ -125,7 +125,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   if (context.empty_loop_ns && time <= 2.1 * *context.empty_loop_ns) {
     run.notes.emplace_back(
         "It costs no more than an empty loop can; the compiler may have removed the work.");
-  } else if (doubt > goal.precision * time) {
+  } else if (1.25 * doubt > goal.precision * time) {
     run.notes.push_back(
         fmt::format("The clock readings around it cost {} an iteration. That was taken out, and "
                     "widens the interval.",

@@ -123,7 +123,8 @@ std::optional<Ending> Sampler::met(const TimeEstimate& estimate) const {
     return std::nullopt;
   }
   // More samples cannot beat the doubt about the clock's own cost.
-  const double enough = std::max(goal_.precision * std::abs(time), doubt_ns(estimate) / 4);
+  const double enough =
+      std::max(goal_.precision * std::abs(time) - doubt_ns(estimate), doubt_ns(estimate) / 4);
   const bool settled = estimate.drift == 0 || wall_time() >= drift_patience;
   if (samples_.size() >= least_samples && estimate.kept.wall_ns >= 0.8 * in_ns(goal_.least_time) &&
       settled && estimate.margin_ns <= enough) {
