@@ -100,7 +100,13 @@ class CountingMeter final : public Meter {
 
   void report(Run& run) override {
     // A front that times the samples itself has not used the meter.
-    if (!tallies_[page_faults].mean()) return;
+    if (!tallies_[page_faults].mean()) {
+      for (const std::string_view name : figure_names) {
+        run.metrics.set_absent(std::string{name} + "_per_iteration",
+                               "a case that runs on several threads is not counted");
+      }
+      return;
+    }
     for (std::size_t index = 0; index < open_.events.size(); ++index) {
       const auto& [event, refusal] = open_.events[index];
       const Tally& tally = tallies_[first_event + index];
