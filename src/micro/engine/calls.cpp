@@ -20,7 +20,11 @@ std::uint64_t Calls::next(Seconds now) {
   const Sampler& last = *sampler_;
   if (last.samples().empty()) return 0;
   const TimeEstimate estimate = estimate_time(last.samples());
-  if (const auto ending = last.met(estimate)) {
+  // A call that meets the goal before a long warm-up is over becomes part of that.
+  const bool is_warm = goal_.iterations || goal_.warmup <= goal_.least_time ||
+                       loop_time_ + last.wall_time() / 4 >= goal_.warmup;
+  loop_time_ += last.wall_time();
+  if (const auto ending = last.met(estimate); ending && is_warm) {
     ending_ = *ending;
     return 0;
   }
@@ -38,6 +42,7 @@ std::uint64_t Calls::next(Seconds now) {
   // first call's one cold iteration may overstate the pace a hundredfold, which that also covers.
   Seconds wanted = wanted_time(estimate);
   if (!goal_.min_time) wanted = std::max(wanted, setup);
+  wanted = std::max(wanted, goal_.warmup - loop_time_);
   Seconds left = wall_limit(goal_) - (goal_.min_time ? Seconds{} : now + setup);
   if (calls_ == 1) left = std::max(left, std::min(setup, Seconds{1}));
   // If there would be no time for a longer call after it, this one takes all that is left.

@@ -28,6 +28,8 @@ class Calls {
   int calls_ = 0;
   std::uint64_t asked_ = 0;
   Seconds call_began_{};
+  /// Of the calls that have ended.
+  Seconds loop_time_{};
   Ending ending_ = Ending::time_limit;
 };
 
