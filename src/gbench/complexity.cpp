@@ -69,9 +69,10 @@ Fit fit(BigO curve, const Family& family, std::span<const Point> points, double 
 BigO best_curve(const Family& family, std::span<const Point> points) {
   if (family.complexity != benchmark::oAuto) return family.complexity;
   const auto time = family.described.timing.manual ? &Point::real_time : &Point::cpu_time;
-  return std::ranges::min({benchmark::o1, benchmark::oLogN, benchmark::oN, benchmark::oNLogN,
-                           benchmark::oNSquared, benchmark::oNCubed},
-                          {}, [&](BigO curve) { return fit(curve, family, points, time).error; });
+  const auto error = [&](BigO curve) { return fit(curve, family, points, time).error; };
+  return std::min({benchmark::o1, benchmark::oLogN, benchmark::oN, benchmark::oNLogN,
+                   benchmark::oNSquared, benchmark::oNCubed},
+                  [&](BigO one, BigO other) { return error(one) < error(other); });
 }
 
 benchmark::ComplexityN size_of(const Run& run) {

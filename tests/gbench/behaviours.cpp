@@ -99,6 +99,14 @@ void slow_setup(State& state) {
 }
 BENCHMARK(slow_setup);
 
+void warmed_up(State& state) {
+  static const auto first_call = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> earlier = std::chrono::steady_clock::now() - first_call;
+  for (auto _ : state) work(1000);
+  state.counters["earlier_seconds"] = earlier.count();
+}
+BENCHMARK(warmed_up)->MinTime(0.001)->MinWarmUpTime(0.1);
+
 void folded(State& state) {
   for (auto _ : state) std::sqrt(2.0) > 1 ? void() : std::abort();
 }

@@ -131,6 +131,11 @@ def test_a_slow_set_up_runs_at_most_twice():
     assert one["metrics"]["iterations"] > 1000
 
 
+def test_a_warm_up_longer_than_the_measurement_is_obeyed():
+    [one] = runs("warmed_up")
+    assert one["metrics"]["earlier_seconds"] > 0.05
+
+
 @unsanitised
 def test_a_folded_body_gets_a_note():
     [one] = runs("folded", BRIEFLY)

@@ -43,13 +43,14 @@ class alignas(64) State {
     using iterator_category = std::forward_iterator_tag;
     using difference_type = std::ptrdiff_t;
     using value_type = Value;
-    using reference = Value;
-    using pointer = Value;
+    using reference = const Value&;
+    using pointer = const Value*;
 
     BENCHMARK_ALWAYS_INLINE StateIterator(State* state, IterationCount left)
         : left_(left), state_(state) {}
 
-    BENCHMARK_ALWAYS_INLINE Value operator*() const { return {}; }
+    // A reference, since Clang's analyser takes `auto _` of a temporary for a dead store.
+    BENCHMARK_ALWAYS_INLINE const Value& operator*() const { return value_; }
     // Refilling here, and not in the comparison, makes the loop's own cost one fused instruction.
     BENCHMARK_ALWAYS_INLINE StateIterator& operator++() {
       if (!WEIR_BENCHMARK_NEARLY_ALWAYS(--left_ != 0)) left_ = state_->next_batch();
@@ -63,6 +64,7 @@ class alignas(64) State {
     /// Here and not in the state, so that it can stay in a register.
     IterationCount left_;
     State* state_;
+    Value value_;
   };
 
   /// For the library. Without a loop, it is the state that Setup() and Teardown() get.
