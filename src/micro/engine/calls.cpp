@@ -67,7 +67,9 @@ Seconds Calls::wanted_time(const TimeEstimate& estimate) const {
   const Seconds least = std::max({1.5 * goal_.least_time, 4 * goal_.warmup, 7 * pace});
   if (last.wall_time() < least * 0.9 || !estimate.margin_ns) return least;
   const double shortfall = *estimate.margin_ns / (goal_.precision * time);
-  return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, 10.0);
+  // A short call mostly misses through a passing disturbance, so another short one is worth a try.
+  const double most = last.wall_time() < Seconds{0.1} ? 2.5 : 10;
+  return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, most);
 }
 
 bool Calls::was_one_batch() const {
