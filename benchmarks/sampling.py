@@ -32,8 +32,8 @@ class Harness:
         return statistics.stdev(self.figures[name]) / statistics.median(self.figures[name])
 
 
-def read_weir(output: str) -> dict[str, float]:
-    return {one["name"]: one["metrics"]["real_time_ns"] for one in json.loads(output)["runs"]}
+def read_weir(output: str, key: str = "real_time_ns") -> dict[str, float]:
+    return {one["name"]: one["metrics"][key] for one in json.loads(output)["runs"]}
 
 
 def read_nanobench(output: str) -> dict[str, float]:
@@ -50,7 +50,7 @@ def main() -> int:
         print("nanobench is absent: see benchmarks/sampling/CMakeLists.txt", file=sys.stderr)
         return 3
 
-    weir, peer = Harness(), Harness()
+    weir, peer, sampled = Harness(), Harness(), Harness()
     turns = [(weir, [folder / "weir_kernels", "--json"], read_weir),
              (peer, [folder / "nanobench_kernels"], read_nanobench)]
     for _ in range(arguments.runs):
@@ -59,12 +59,16 @@ def main() -> int:
             start = time.perf_counter()
             output = run(command)
             harness.add(time.perf_counter() - start, read(output))
+            if harness is weir:
+                sampled.add(0, read_weir(output, "seconds"))
 
-    print("| Kernel | Weir | Spread | nanobench | Spread |\n|---|--:|--:|--:|--:|")
+    print("| Kernel | Weir | Spread | nanobench | Spread | Weir's samples took |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name in weir.figures:
         cells = (f"{statistics.median(one.figures[name]):.4g} ns | {one.spread(name):.2%}"
                  for one in (weir, peer))
-        print(f"| {name} | {' | '.join(cells)} |")
+        took = statistics.median(sampled.figures[name]) * 1e3
+        print(f"| {name} | {' | '.join(cells)} | {took:.1f} ms |")
     times = estimate([a / b for a, b in zip(weir.seconds_a_case, peer.seconds_a_case)])
     spreads = estimate([weir.spread(name) / peer.spread(name) for name in weir.figures])
     print(f"\nTime a case: {statistics.median(weir.seconds_a_case) * 1e3:.1f} ms against "

@@ -55,28 +55,34 @@ class [[nodiscard]] Bench {
     return with(parts_.setup, parts_.reset, parts_.payload, parts_.check, step);
   }
 
+  /// The settings change a named description in place, or pass a temporary one on.
   /// In one iteration.
-  Bench items(double count) && { return changed(settings_.items, count); }
-  Bench bytes(double count) && { return changed(settings_.bytes, count); }
-
-  /// Either replaces sampling to a precision.
-  Bench iterations(std::uint64_t count) && {
+  Bench& items(double count) & {
+    settings_.items = count;
+    return *this;
+  }
+  Bench& bytes(double count) & {
+    settings_.bytes = count;
+    return *this;
+  }
+  /// Either replaces sampling to a precision. `time` is seconds, or a std::chrono duration.
+  Bench& iterations(std::uint64_t count) & {
     settings_.set_iterations(count);
-    return static_cast<Bench&&>(*this);
+    return *this;
   }
-  Bench min_time(double seconds) && {
-    settings_.set_min_time(seconds);
-    return static_cast<Bench&&>(*this);
+  template <class Time>
+  Bench& min_time(Time time) & {
+    if constexpr (std::is_arithmetic_v<Time>) {
+      settings_.set_min_time(static_cast<double>(time));
+    } else {
+      settings_.set_min_time(static_cast<double>(time.count()) * Time::period::num /
+                             Time::period::den);
+    }
+    return *this;
   }
-  template <class Duration, class Period = typename Duration::period>
-  Bench min_time(Duration time) && {
-    return static_cast<Bench&&>(*this).min_time(static_cast<double>(time.count()) * Period::num /
-                                                Period::den);
-  }
-
   /// Is stored with the run, and joins its name as "/name:value".
   template <class Value>
-  Bench parameter(std::string_view name, const Value& value) && {
+  Bench& parameter(std::string_view name, const Value& value) & {
     if constexpr (std::is_integral_v<Value>) {
       settings_.add_parameter(name, static_cast<std::int64_t>(value));
     } else if constexpr (std::is_floating_point_v<Value>) {
@@ -84,7 +90,19 @@ class [[nodiscard]] Bench {
     } else {
       settings_.add_parameter(name, std::string_view{value});
     }
-    return static_cast<Bench&&>(*this);
+    return *this;
+  }
+
+  Bench items(double count) && { return static_cast<Bench&&>(items(count)); }
+  Bench bytes(double count) && { return static_cast<Bench&&>(bytes(count)); }
+  Bench iterations(std::uint64_t count) && { return static_cast<Bench&&>(iterations(count)); }
+  template <class Time>
+  Bench min_time(Time time) && {
+    return static_cast<Bench&&>(min_time(time));
+  }
+  template <class Value>
+  Bench parameter(std::string_view name, const Value& value) && {
+    return static_cast<Bench&&>(parameter(name, value));
   }
 
   Bench(detail::Settings settings, Parts parts)
@@ -96,10 +114,6 @@ class [[nodiscard]] Bench {
   template <class... Steps>
   Bench<detail::Parts<Steps...>> with(Steps&... steps) {
     return {static_cast<detail::Settings&&>(settings_), {static_cast<Steps&&>(steps)...}};
-  }
-  Bench changed(double& setting, double value) {
-    setting = value;
-    return static_cast<Bench&&>(*this);
   }
 
   detail::Settings settings_;

@@ -56,6 +56,7 @@ struct Parts {
 class Settings {
  public:
   explicit Settings(std::string_view name);
+  Settings(const Settings& other);
   Settings(Settings&& other) noexcept;
   Settings& operator=(Settings&&) = delete;
   ~Settings();
@@ -92,6 +93,12 @@ class Loop {
  private:
   micro::Measurement& measurement_;
 };
+
+template <class Check>
+bool verdict(Check check) {
+  static_assert(!std::is_void_v<decltype(check())>, "check() must return whether all is right");
+  return static_cast<bool>(check());
+}
 
 struct Body {
   virtual ~Body() = default;
@@ -196,12 +203,12 @@ struct Holder<Body, Steps> final : Body {
     Work work;
     if constexpr (std::is_void_v<decltype(call(work, state...))>) {
       call(work, state...);
-      return static_cast<bool>(steps.check(state...));
+      return verdict([&]() -> decltype(auto) { return steps.check(state...); });
     } else if constexpr (decltype(auto) result = call(work, state...);
                          requires { steps.check(result, state...); }) {
-      return static_cast<bool>(steps.check(result, state...));
+      return verdict([&]() -> decltype(auto) { return steps.check(result, state...); });
     } else {
-      return static_cast<bool>(steps.check(result));
+      return verdict([&]() -> decltype(auto) { return steps.check(result); });
     }
   }
 
@@ -210,6 +217,9 @@ struct Holder<Body, Steps> final : Body {
     if constexpr (requires { steps.payload(state..., work); }) {
       return steps.payload(state..., work);
     } else {
+      static_assert(
+          requires { steps.payload(state...); },
+          "the payload must take what setup() returns, if anything");
       return steps.payload(state...);
     }
   }

@@ -13,6 +13,9 @@ namespace detail {
 
 Settings::Settings(std::string_view name) : case_(new micro::Case{.name = std::string{name}}) {}
 
+Settings::Settings(const Settings& other)
+    : items(other.items), bytes(other.bytes), case_(new micro::Case{*other.case_}) {}
+
 Settings::Settings(Settings&& other) noexcept
     : items(other.items), bytes(other.bytes), case_(std::exchange(other.case_, nullptr)) {}
 

@@ -61,12 +61,13 @@ std::optional<double> margin_of(const Run& run) {
 }
 
 std::string_view ending_of(const Run& run) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> endings{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> endings{
       {{"precision", ", until the precision was reached"},
        {"time_limit", ", until the time limit"},
        {"min_time", ", until min_time had passed"},
        {"iterations", ", as asked"},
-       {"costly_setup", ", as the set-up is slow"}}};
+       {"costly_setup", ", as the code around the loop is slow"},
+       {"one_batch", ", in one batch"}}};
   for (const auto& [key, words] : endings) {
     if (key == text_at(run.details, "stopped_by")) return words;
   }
@@ -81,6 +82,10 @@ std::string sampling_row(const Run& run, const MicroStyle& style) {
   }
   if (const auto cpu = run.metrics.number("cpu_time_ns")) {
     parts.push_back("CPU time " + time_text(*cpu, style));
+  }
+  const double all = run.metrics.number("real_time_with_outliers_ns").value_or(0);
+  if (all > 1.01 * run.metrics.number("real_time_ns").value_or(all)) {
+    parts.push_back(time_text(all, style) + " with outliers");
   }
   return parts.empty() ? "" : row("sampled", fmt::to_string(fmt::join(parts, "; ")));
 }

@@ -174,6 +174,38 @@ TEST(Calls, ReachThePrecisionOrTheMinimumTime) {
   EXPECT_EQ(to_time.ending(), Ending::min_time);
 }
 
+TEST(Calls, CountWorkThatABodyDoesUpFront) {
+  Calls calls({});
+  Simulation body;
+  while (const std::uint64_t count = calls.next(Seconds{body.now_ns * 1e-9})) {
+    body.cost = [count, first = body.done](std::uint64_t index, double) {
+      return index == first ? 1000.0 * static_cast<double>(count) : 1000.0;
+    };
+    body.drive(calls.sampler());
+  }
+  EXPECT_NEAR(estimate_time(calls.sampler().samples()).kept.time(), 2000, 60);
+}
+
+TEST(Sampler, LooksForASteadyStretchWhenTheMachineWanders) {
+  // Noisy enough to need tens of milliseconds, on a machine whose speed changes every 30 ms.
+  int quick = 0;
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    const auto cost = [seed](auto, double now_ns) {
+      std::minstd_rand level(static_cast<unsigned>(now_ns / 30e6) * 7919 + seed + 1);
+      level.discard(3);
+      return 20'000.0 + static_cast<double>(level() % 3'000);
+    };
+    Simulation body{.cost = cost, .noise = 0.07, .random = std::mt19937{seed}};
+    quick += ending_of(body.measure()) == "precision" && body.now_ns < 1e9 ? 1 : 0;
+  }
+  EXPECT_GE(quick, 8);
+}
+
+TEST(Estimate, GivesNoIntervalFromACountTooSmallToSample) {
+  const std::vector<Sample> samples{{1, 900, 900, 900}, {16, 160, 160, 160}, {83, 600, 600, 600}};
+  EXPECT_FALSE(estimate_time(samples).margin_ns);
+}
+
 TEST(Calls, KeepToTheTimeLimit) {
   Calls calls({});
   Simulation body{.cost = [](auto, auto) { return 10.0; }, .noise = 0.9, .paused_ns = 1e6};

@@ -65,7 +65,9 @@ int main(int argc, char** argv) try {
                 .parameter("kind", "a")
                 .parameter("n", 2));
   suite.add(counted("unchecked").skip_check().iterations(1000));
-  suite.add(counted("timed").skip_check().min_time(50ms));
+  auto timed = counted("timed").skip_check();
+  timed.min_time(50ms);
+  suite.add(timed);
   suite.add(counted("wrong").check([](int result) { return result == 41; }));
   suite.add(counted("throws").reset([](auto&) { throw std::runtime_error("boom"); }).skip_check());
   suite.add(weir::bench("fresh_input")

@@ -100,6 +100,7 @@ def test_a_slow_reset_is_untimed_and_counts_towards_the_time_limit():
     (".payload([] {}).skip_check()", None),
     (".payload([] {})", "needs a check(), or an explicit skip_check()"),
     (".skip_check()", "needs a payload()"),
+    (".payload([] {}).check([] {})", "must return whether all is right"),
 ])
 def test_a_case_without_a_check_does_not_compile(steps, error):
     source = f"""#include <weir/bench.hpp>

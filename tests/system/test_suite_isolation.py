@@ -61,7 +61,7 @@ def test_a_hang_is_ended_with_what_it_started(tmp_path):
     done = suite("orphan", "a", "--timeout=1", "--out", tmp_path / "r.json")
     hung, after = parse_document((tmp_path / "r.json").read_text())["runs"]
     assert (done.returncode, hung["status"], after["status"]) == (1, "failed", "valid")
-    assert "It hung" in hung["notes"][0]
+    assert "It hung" in hung["notes"][0] and "0 ns" not in hung["notes"][0]
     assert is_gone(re.search(r"child (\d+)", done.stdout)[1])
 
 

@@ -57,16 +57,16 @@ class Crew {
 
  private:
   struct Member {
-    Lane lane;
-    bool drives = false;
-    std::unique_ptr<Channel> channel;
     Orders orders;
     Gauges gauges;
+    Lane lane;
+    std::unique_ptr<Channel> channel;
     LaneLog log;
     std::exception_ptr error;
+    std::thread thread;
+    bool drives = false;
     std::atomic<bool> prepared = false;
     std::atomic<bool> finished = false;
-    std::thread thread;
   };
 
   void work(Member& member, const Assignment& assignment);

@@ -21,10 +21,16 @@ std::uint64_t Calls::next(Seconds now) {
   if (last.samples().empty()) return 0;
   const TimeEstimate estimate = estimate_time(last.samples());
   // A call that meets the goal before a long warm-up is over becomes part of that.
-  const bool is_warm = goal_.iterations || goal_.warmup <= goal_.least_time ||
-                       loop_time_ + last.wall_time() / 4 >= goal_.warmup;
+  const bool is_warm =
+      goal_.iterations || goal_.warmup <= goal_.least_time ||
+      loop_time_ + (goal_.min_time ? Seconds{} : last.wall_time() / 4) >= goal_.warmup;
   loop_time_ += last.wall_time();
-  if (const auto ending = last.met(estimate); ending && is_warm) {
+  // Cold caches fade as calls grow. Work that the body does up front does not, and must count.
+  const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
+  const bool began_heavily = last.warmup_excess(estimate) > 0.1 && setup < costly_setup;
+  if (const auto ending = last.met(estimate); ending && began_heavily) {
+    ++heavy_beginnings_;
+  } else if (ending && is_warm) {
     ending_ = *ending;
     return 0;
   }
@@ -32,10 +38,16 @@ std::uint64_t Calls::next(Seconds now) {
     ending_ = Ending::one_batch;
     return 0;
   }
-  const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
   if (setup >= costly_setup && calls_ >= 2 && !goal_.min_time) {
     ending_ = Ending::costly_setup;
     return 0;
+  }
+
+  if (const auto length = last.fresh_stretch(estimate);
+      length && now < goal_.time_limit / 2 && setup < *length) {
+    abandoned_ns_.push_back(estimate.kept.time());
+    return begin(static_cast<std::uint64_t>(std::ceil(length->count() * 1.4e9 / last.pace_ns())),
+                 now);
   }
 
   // A loop as long as the set-up at most doubles the cost, and makes another call unlikely. The
@@ -80,7 +92,8 @@ bool Calls::was_one_batch() const {
 
 std::uint64_t Calls::begin(std::uint64_t iterations, Seconds now) {
   const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
-  sampler_.emplace(goal_, Sampler::Fixed{iterations, goal_.iterations ? 0 : iterations / 4}, pace);
+  const bool all_count = goal_.iterations || goal_.min_time || heavy_beginnings_ >= 2;
+  sampler_.emplace(goal_, Sampler::Fixed{iterations, all_count ? 0 : iterations / 4}, pace);
   call_began_ = now;
   asked_ = iterations;
   ++calls_;

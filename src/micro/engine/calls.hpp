@@ -18,6 +18,9 @@ class Calls {
   /// Needs next() to have given 0.
   [[nodiscard]] Ending ending() const { return ending_; }
 
+  /// As Sampler::abandoned_ns().
+  [[nodiscard]] std::span<const double> abandoned_ns() const { return abandoned_ns_; }
+
  private:
   std::uint64_t begin(std::uint64_t iterations, Seconds now);
   [[nodiscard]] Seconds wanted_time(const TimeEstimate& estimate) const;
@@ -26,6 +29,9 @@ class Calls {
   Goal goal_;
   std::optional<Sampler> sampler_;
   int calls_ = 0;
+  /// Calls that met the goal only by leaving out a heavy beginning.
+  int heavy_beginnings_ = 0;
+  std::vector<double> abandoned_ns_;
   std::uint64_t asked_ = 0;
   Seconds call_began_{};
   /// Of the calls that have ended.

@@ -34,8 +34,8 @@ std::string_view name_of(Ending ending) {
 
 void add_interval(Run& run, const TimeEstimate& estimate, double time) {
   if (!estimate.margin_ns) {
-    run.metrics.set_absent("real_time_low_ns", "there was only one sample");
-    return run.metrics.set_absent("real_time_high_ns", "there was only one sample");
+    run.metrics.set_absent("real_time_low_ns", "there were too few samples");
+    return run.metrics.set_absent("real_time_high_ns", "there were too few samples");
   }
   const double margin = *estimate.margin_ns + doubt_ns(estimate);
   run.metrics.set("real_time_low_ns", std::max(estimate.kept.time() - margin, 0.0));
@@ -53,7 +53,8 @@ void note_ending(Run& run, const Goal& goal, Ending ending) {
   const std::string precision = fmt::format("±{:g}%", 100 * goal.precision);
   if (ending == Ending::costly_setup) {
     run.notes.push_back(fmt::format(
-        "The interval is not within {}: the set-up is too slow to run a third time.", precision));
+        "The interval is not within {}: the code around the loop is too slow to run a third time.",
+        precision));
   } else if (ending == Ending::one_batch) {
     run.notes.emplace_back("There is no interval: it times all its iterations as one batch.");
   } else if (ending == Ending::time_limit && goal.min_time) {
@@ -102,6 +103,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   metrics.set("real_time_ns", time, Better::lower);
   add_interval(run, estimate, time);
   metrics.set("cpu_time_ns", std::max(kept.each(kept.cpu_ns), resolved ? 0 : doubt), Better::lower);
+  metrics.set("seconds", kept.wall_ns * 1e-9);
   metrics.set("real_time_with_outliers_ns", std::max(estimate.mean_of_all_ns, time));
   if (context.empty_loop_ns) metrics.set("empty_loop_ns", *context.empty_loop_ns);
   if (context.items) metrics.set("items_per_second", *context.items / time * 1e9, Better::higher);
@@ -132,6 +134,11 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
                     time_text(kept.each(kept.overhead_ns))));
   }
   note_shape(run, estimate, sampler.samples());
+  if (context.abandoned_ns.empty()) return;
+  const auto [least, most] = std::ranges::minmax(context.abandoned_ns);
+  run.notes.push_back(fmt::format(
+      "Its time wandered, and the figure is from a steadier stretch; earlier ones read {}.",
+      least == most ? time_text(least) : time_text(least) + " to " + time_text(most)));
 }
 
 }  // namespace weir::micro

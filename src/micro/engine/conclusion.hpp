@@ -14,6 +14,8 @@ struct Context {
   /// In one iteration.
   std::optional<double> items;
   std::optional<double> bytes;
+  /// What earlier stretches read that were given up since the time wandered.
+  std::vector<double> abandoned_ns;
 };
 
 /// Adds the times, rates, samples and notes. `sampler` must have a sample.

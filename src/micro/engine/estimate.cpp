@@ -52,6 +52,25 @@ std::vector<Sample> without_interrupts(const std::vector<Sample>& samples) {
   return samples;
 }
 
+/// Student's, over up to `count` stretches of about as many iterations each.
+std::optional<double> margin_over(std::span<const Sample> samples, std::size_t count) {
+  const auto all = static_cast<double>(sum(samples).iterations);
+  const double length = all / static_cast<double>(std::min(count, samples.size()));
+  std::vector<Sample> stretches;
+  double done = 0;
+  for (const Sample& sample : samples) {
+    const bool is_full = !stretches.empty() &&
+                         done >= length * (static_cast<double>(stretches.size()) - 0.001) &&
+                         static_cast<double>(stretches.back().iterations) >= length / 2;
+    if (stretches.empty() || (is_full && all - done >= length / 2)) stretches.emplace_back();
+    stretches.back() += sample;
+    done += static_cast<double>(sample.iterations);
+  }
+  const auto interval = mean_interval(times_of(stretches));
+  if (!interval || stretches.size() < 3) return std::nullopt;
+  return (interval->high - interval->low) / 2;
+}
+
 double drift_of(std::span<const double> times) {
   const std::size_t third = times.size() / 3;
   if (third < 3) return 0;
@@ -88,9 +107,8 @@ TimeEstimate estimate_time(std::span<const Sample> samples) {
   const std::vector<Sample> kept = without_interrupts(alone);
   estimate.kept = sum(kept);
   const std::vector<double> times = times_of(kept);
-  if (const auto interval = times.size() < 5 ? mean_interval(times) : series_mean_interval(times)) {
-    estimate.margin_ns = (interval->high - interval->low) / 2;
-  }
+  estimate.margin_ns = margin_over(kept, 10);
+  if (kept.size() >= 80) estimate.steady_margin_ns = margin_over(kept, 80);
   estimate.drift = drift_of(times);
   return estimate;
 }

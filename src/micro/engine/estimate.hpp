@@ -17,8 +17,10 @@ struct TimeEstimate {
   Sample kept;
   /// The mean of all samples, interrupted and preempted ones too.
   double mean_of_all_ns = 0;
-  /// Half the width of the 95% interval; nothing for a single sample.
+  /// Half the width of the 95% interval; nothing for under three samples of a fair size.
   std::optional<double> margin_ns;
+  /// What it would be if the time did not wander slowly; nothing for under 80 samples.
+  std::optional<double> steady_margin_ns;
   /// From the first third of the samples to the last, as a share; 0 if it may be noise.
   double drift = 0;
   /// Too few samples had the core to themselves, so preempted ones count.

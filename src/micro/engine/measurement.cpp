@@ -13,6 +13,8 @@ Measurement::Measurement(Run run, const Goal& goal, Timing timing, std::unique_p
 std::uint64_t Measurement::next(std::uint64_t extra) {
   if (batch_ > 0) {
     const Sample sample = stopwatch_.stop(batch_ + extra);
+    if (stopwatch_.was_left_paused())
+      fail("It paused the timer again and again without resuming it.");
     if (!sampler().add(sample) && sampler().batch() > 0) meter_->discard();
     if (sampler().batch() == 0 || has_failed()) end_loop();
   } else if (!loop_is_over_ && !has_failed()) {
@@ -42,7 +44,10 @@ void Measurement::end_loop() {
   loop_is_over_ = total_ || !has_hooks() || has_failed();
   if (calls_) return;
   if (goal_.iterations) context.ending = Ending::iterations;
-  if (const auto ending = sampler().ending()) context.ending = *ending;
+  if (const auto ending = sampler().ending()) {
+    context.ending = *ending;
+    context.abandoned_ns.assign(sampler().abandoned_ns().begin(), sampler().abandoned_ns().end());
+  }
   if (loop_is_over_) return;
 
   // A little longer than the rehearsal, so that it is likely to meet the same goal.
@@ -64,7 +69,10 @@ std::uint64_t Measurement::next_call() {
   if (has_failed()) return 0;
   total_ = calls_->next(clock.seconds(clock.now() - first_call_));
   loop_is_over_ = total_ == 0U;
-  if (loop_is_over_) context.ending = calls_->ending();
+  if (loop_is_over_) {
+    context.ending = calls_->ending();
+    context.abandoned_ns.assign(calls_->abandoned_ns().begin(), calls_->abandoned_ns().end());
+  }
   return *total_;
 }
 

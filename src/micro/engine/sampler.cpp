@@ -47,6 +47,7 @@ bool Sampler::add(const Sample& sample) {
   if (goal_.pulse != nullptr) goal_.pulse->fetch_add(1, std::memory_order_relaxed);
   const bool counts = !warming_up_;
   all_ += sample;
+  if (!counts && !sample.preempted) warmup_ += sample;
   if (counts && sample.disturbed) {
     if (samples_.empty() || restarting_) {
       samples_.assign(1, sample);
@@ -112,7 +113,29 @@ void Sampler::review() {
   if (!ending_ && !goal_.min_time && may_settle && wall_time() < drift_patience &&
       fresh_starts_++ < most_fresh_starts) {
     restarting_ = true;
+  } else if (const auto length = ending_ ? std::nullopt : fresh_stretch(estimate);
+             length && wall_time() < goal_.time_limit / 2) {
+    abandoned_ns_.push_back(estimate.kept.time());
+    next_review_ns_ = in_ns(*length);
+    restarting_ = true;
   }
+}
+
+std::optional<Seconds> Sampler::fresh_stretch(const TimeEstimate& estimate) const {
+  // A body that keeps getting slower has no steady stretch to find.
+  if (goal_.min_time || !estimate.steady_margin_ns || estimate.drift > 0) return std::nullopt;
+  if (counted_.wall_ns < 10 * in_ns(goal_.least_time) ||
+      estimate.margin_ns < 2 * *estimate.steady_margin_ns)
+    return std::nullopt;
+  const double shortfall = *estimate.steady_margin_ns / (goal_.precision * estimate.kept.time());
+  if (!(shortfall < 0.7)) return std::nullopt;
+  return std::max(Seconds{counted_.wall_ns * 2e-9 * shortfall * shortfall}, 2 * goal_.least_time);
+}
+
+double Sampler::warmup_excess(const TimeEstimate& estimate) const {
+  const double time = estimate.kept.time() + doubt_ns(estimate);
+  const double extra = warmup_.real_ns - time * static_cast<double>(warmup_.iterations);
+  return time > 0 ? extra / (time * static_cast<double>(all_.iterations)) : 0;
 }
 
 std::optional<Ending> Sampler::met(const TimeEstimate& estimate) const {
@@ -127,7 +150,7 @@ std::optional<Ending> Sampler::met(const TimeEstimate& estimate) const {
       std::max(goal_.precision * std::abs(time) - doubt_ns(estimate), doubt_ns(estimate) / 4);
   const bool settled = estimate.drift == 0 || wall_time() >= drift_patience;
   if (samples_.size() >= least_samples && estimate.kept.wall_ns >= 0.8 * in_ns(goal_.least_time) &&
-      settled && estimate.margin_ns <= enough) {
+      settled && estimate.margin_ns.value_or(INFINITY) <= enough) {
     return Ending::precision;
   }
   return std::nullopt;

@@ -44,6 +44,13 @@ class Sampler {
   [[nodiscard]] double pace_ns() const { return counted_.each(counted_.wall_ns); }
   /// Which goal the samples so far meet, if any.
   [[nodiscard]] std::optional<Ending> met(const TimeEstimate& estimate) const;
+  /// If a slow wander of the machine is what keeps the interval wide, more samples will not help
+  /// and a fresh stretch may. This gives the length that it needs.
+  [[nodiscard]] std::optional<Seconds> fresh_stretch(const TimeEstimate& estimate) const;
+  /// What the stretches that were given up for that reason read.
+  [[nodiscard]] std::span<const double> abandoned_ns() const { return abandoned_ns_; }
+  /// By what share a fixed loop's warm-up raises its mean over the estimate.
+  [[nodiscard]] double warmup_excess(const TimeEstimate& estimate) const;
   /// Why an open-ended loop is over.
   [[nodiscard]] std::optional<Ending> ending() const { return ending_; }
 
@@ -62,6 +69,9 @@ class Sampler {
   bool restarting_ = false;
   Sample all_;
   Sample counted_;
+  /// Those that kept the core.
+  Sample warmup_;
+  std::vector<double> abandoned_ns_;
   double next_review_ns_;
   int fresh_starts_ = 0;
   std::optional<Ending> ending_;

@@ -63,7 +63,7 @@ double Stopwatch::stretch_cost_ns() {
 
 void Stopwatch::start() {
   timed_ = {};
-  stretches_ = 0;
+  stretches_ = idle_pauses_ = 0;
   manual_ = {};
   timed_off_core_ns_ = 0;
   in_sample_ = true;
@@ -85,7 +85,10 @@ void Stopwatch::start() {
 
 [[gnu::noinline]] void Stopwatch::pause() {
   const Instant now = clock_.now();
-  if (!running_) return;
+  if (!running_) {
+    ++idle_pauses_;
+    return;
+  }
   meter_.stop();
   running_ = false;
   timed_ += now - resumed_;

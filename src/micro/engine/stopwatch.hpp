@@ -29,6 +29,8 @@ class Stopwatch {
   /// These do nothing if it is already paused, or running, or between samples.
   void pause();
   void resume();
+  /// In the last sample. One pause too many is harmless: an iteration may end paused.
+  [[nodiscard]] bool was_left_paused() const { return idle_pauses_ > stretches_ + 2; }
   void add_manual_time(Seconds time) { manual_ += time; }
 
  private:
@@ -59,6 +61,7 @@ class Stopwatch {
   Instant resumed_;
   Ticks timed_;
   std::uint64_t stretches_ = 0;
+  std::uint64_t idle_pauses_ = 0;
   Seconds manual_{};
   Instant started_;
   Instant stopped_;

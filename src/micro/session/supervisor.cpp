@@ -32,7 +32,8 @@ constexpr Seconds grace = 500ms;
 struct Exit {
   int status = 0;
   pid_t process = 0;
-  bool hung = false;
+  /// The limit that it went over.
+  std::optional<Seconds> hung;
 };
 
 class Supervisor {
@@ -112,7 +113,7 @@ class Supervisor {
         exit.status = *status;
         return exit;
       }
-      exit.hung |= patience() > Seconds{0} && still > patience();
+      if (patience() > Seconds{0} && still > patience()) exit.hung = patience();
       const bool lingers = interrupt_ != 0 && !was_interrupted && grace_is_over();
       if (exit.hung || lingers || insists_) worker.signal(SIGKILL);
     }
@@ -143,7 +144,7 @@ class Supervisor {
   [[nodiscard]] std::string cause_of(const Exit& exit) const {
     if (!exit.hung) return describe_death(exit.status);
     return fmt::format("It hung: no sample ended in {}. If it is only slow, raise --timeout.",
-                       to_string(patience()));
+                       to_string(*exit.hung));
   }
 
   WorkerStart start_;
