@@ -20,7 +20,7 @@ struct Pace {
   MessageRate rate;
   /// Messages leave in groups of this many. The rate stays the same.
   std::uint64_t burst = 1;
-  /// Makes up a delay of under 1 ms by shortening the next gaps by 6%, so that an interrupt
+  /// Makes up a delay of under 5 ms by shortening the next gaps by 6%, so that an interrupt
   /// spoils one gap and not several. It suits a sender that has a core to itself.
   bool smooth = false;
 };

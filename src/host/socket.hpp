@@ -35,13 +35,12 @@ class Socket {
   [[nodiscard]] int try_listen() const;
   [[nodiscard]] int try_connect(const sockaddr* address, socklen_t size, Seconds timeout) const;
 
-  /// send() and recv() for measured loops. The C library's own are cancellation points, which in a
-  /// process with threads costs two locked instructions a call.
+  /// send() and recv() for measured loops.
   [[nodiscard]] ssize_t send(const void* data, std::size_t size) const {
-    return syscall(SYS_sendto, long{get()}, data, size, long{MSG_NOSIGNAL}, nullptr, 0L);
+    return transfer(SYS_sendto, data, size, MSG_NOSIGNAL);
   }
   [[nodiscard]] ssize_t receive(void* data, std::size_t size, long flags) const {
-    return syscall(SYS_recvfrom, long{get()}, data, size, flags, nullptr, nullptr);
+    return transfer(SYS_recvfrom, data, size, flags);
   }
 
   /// Nothing if no connection is waiting, or it cannot be taken.
@@ -50,6 +49,23 @@ class Socket {
 
  private:
   explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+
+  /// The C library's calls are cancellation points, which with threads costs two locked
+  /// instructions. And each return after a system call is mispredicted, so on x86-64 there is no
+  /// call at all.
+  [[nodiscard]] ssize_t transfer(long call, const void* data, std::size_t size, long flags) const {
+#if defined(__x86_64__)
+    asm volatile("mov %[flags], %%r10; xor %%r8d, %%r8d; xor %%r9d, %%r9d; syscall"
+                 : "+a"(call)
+                 : "D"(long{get()}), "S"(data), "d"(size), [flags] "r"(flags)
+                 : "rcx", "r8", "r9", "r10", "r11", "cc", "memory");
+    if (call >= 0) return call;
+    errno = static_cast<int>(-call);
+    return -1;
+#else
+    return syscall(call, long{get()}, data, size, flags, nullptr, nullptr);
+#endif
+  }
 
   Descriptor descriptor_;
 };

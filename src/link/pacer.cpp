@@ -13,7 +13,7 @@ constexpr double catch_up_seconds = 100e-6;
 constexpr std::uint64_t least_catch_up_burst = 16;
 
 constexpr double smooth_gap_share = 0.94;
-constexpr double smooth_limit_seconds = 1e-3;
+constexpr double smooth_limit_seconds = 5e-3;
 /// Below this gap a system call for each message takes too much of it, and batches are better.
 constexpr double least_smooth_gap_seconds = 10e-6;
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "host/cpus.hpp"
+#include "host/own_descriptors.hpp"
 
 namespace weir::link {
 namespace {
@@ -90,8 +91,11 @@ void Crew::work(Member& member, const Assignment& assignment) {
     member.prepared = true;
     member.prepared.notify_one();
   };
+  std::optional<host::OwnDescriptors> descriptors;
   try {
     block_signals();
+    if (const auto own = member.channel->descriptor())
+      descriptors.emplace(std::vector{*own, event_.get()});
     pthread_setname_np(pthread_self(), member.drives ? "weir-send" : "weir-receive");
     if (assignment.seat.cpu) host::pin_this_thread(*assignment.seat.cpu);
     const std::unique_ptr<Worker> worker = make_worker(assignment, member.drives);

@@ -21,7 +21,10 @@ Phase::Phase(const Flow& flow, Instant start, std::uint64_t limit, std::optional
              bool smooth)
     : start_(start), limit_(limit), batch_(flow.batch) {
   if (flow.rate) {
-    pacer_.emplace(Pace{{*flow.rate / static_cast<double>(flow.streams)}, flow.burst, smooth},
+    // A load may be stopped at any moment, so it must not stay behind.
+    pacer_.emplace(Pace{{*flow.rate / static_cast<double>(flow.streams)},
+                        flow.burst,
+                        smooth && !flow.is_load()},
                    start);
     last_stretch_ = whole(0.02 * *flow.rate) / flow.streams + flow.burst;
     // A paced phase ends by its count. The time only stops a sender that cannot keep up.

@@ -14,6 +14,8 @@ class SocketChannel : public Channel {
   /// The buffer sizes that the kernel granted.
   [[nodiscard]] ChannelCounters counters() const override;
 
+  [[nodiscard]] std::optional<int> descriptor() const override { return socket_.get(); }
+
  protected:
   explicit SocketChannel(host::Socket socket) : socket_(std::move(socket)) {}
 

@@ -71,6 +71,9 @@ class Channel {
 
   [[nodiscard]] virtual ChannelCounters counters() const = 0;
 
+  /// The only descriptor that its thread needs, if there is such a one.
+  [[nodiscard]] virtual std::optional<int> descriptor() const { return std::nullopt; }
+
   /// A datagram channel can show that its peer lives, for when a flood starves the control
   /// connection. greet() sends the cookie; heard_peer() tells if anything came since its last call.
   virtual void greet() {}

@@ -148,7 +148,7 @@ std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
 }
 
 // With MSG_TRUNC the length is that of the datagram, even if it did not fit.
-int UdpChannel::receive_buffers() {
+[[gnu::always_inline]] inline int UdpChannel::receive_buffers() {
   if (receive_headers_.size() > 1) {
     return recvmmsg(socket().get(), receive_headers_.data(),
                     static_cast<unsigned>(receive_headers_.size()), MSG_TRUNC, nullptr);
