@@ -1,32 +1,18 @@
-#include <algorithm>
-#include <cctype>
-
 #include <fmt/core.h>
 
 #include <weir/report.hpp>
 
 #include "cli/command.hpp"
+#include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
 #include "report/console_micro.hpp"
+#include "report/model/origin.hpp"
 
 namespace weir::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Render = std::string (*)(std::span<const NamedResult>);
-
-Render format_of(const fs::path& file) {
-  std::string ending = file.extension();
-  for (char& letter : ending) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  if (ending == ".html" || ending == ".htm") return to_html;
-  if (ending == ".md" || ending == ".markdown") return to_markdown;
-  if (ending == ".csv") return to_csv;
-  throw InputError(fmt::format("\"{}\" does not end in .html, .md or .csv", file.string()));
-}
 
 /// A run that lacks what its kind's view needs is shown as a list of its metrics.
 std::string console_view(Run run) {
@@ -45,6 +31,8 @@ void show(const std::vector<NamedResult>& inputs) {
   std::string text;
   for (const auto& [label, result] : inputs) {
     if (inputs.size() > 1) text += fmt::format("== {}\n\n", printable(label));
+    const std::string warning = report::unfinished_warning(result);
+    if (!warning.empty()) text += warning + "\n\n";
     if (report::is_suite(result.runs)) {
       text += to_console(result) + '\n';
       continue;
@@ -71,12 +59,18 @@ class Report final : public Command {
                      [this](const std::string& typed) { inputs_.emplace_back(typed); });
     arguments.option(
         "--out", "FILE...", "Write FILE.html, FILE.md or FILE.csv; may be repeated",
-        [this](const std::string& typed) { outputs_.emplace_back(typed, format_of(typed)); });
+        [this](const std::string& typed) {
+          if (outputs_.emplace_back(typed, format_of(typed)).second != nullptr) return;
+          throw InputError(fmt::format("\"{}\" does not end in .html, .md or .csv", typed));
+        });
   }
 
   Exit run() override {
     if (inputs_.empty()) throw InputError("give a result file or folder; see --help");
-    for (const auto& [file, render] : outputs_) check_output(file);
+    for (const auto& [file, render] : outputs_) {
+      check_writable(file);
+      check_not_an_input(file, inputs_);
+    }
     const std::vector<NamedResult> inputs = load_inputs(inputs_);
     for (const auto& [file, render] : outputs_) write_file(file, render(inputs));
     if (outputs_.empty()) show(inputs);
@@ -84,15 +78,6 @@ class Report final : public Command {
   }
 
  private:
-  void check_output(const fs::path& file) const {
-    check_writable(file);
-    for (const fs::path& input : inputs_) {
-      if (std::error_code ignored; fs::equivalent(input, file, ignored)) {
-        throw InputError(fmt::format("\"{}\" is an input, and would be lost", file.string()));
-      }
-    }
-  }
-
   std::vector<fs::path> inputs_;
   std::vector<std::pair<fs::path, Render>> outputs_;
 };

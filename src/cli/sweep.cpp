@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -10,9 +11,11 @@
 #include <weir/units.hpp>
 
 #include "cli/output.hpp"
+#include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
 #include "sweep/duration.hpp"
+#include "sweep/folder.hpp"
 
 namespace weir::cli {
 namespace {
@@ -39,7 +42,7 @@ class Sweep final : public Command {
     return {"sweep", "Run a plan of many measurements, and write a report",
             "  weir sweep\n"
             "  weir sweep platform --site lab.toml --dry-run\n"
-            "  weir sweep plan.toml --dir results\n"
+            "  weir sweep plan.toml --dir results --out report.md\n"
             "  weir sweep --resume --dir results"};
   }
 
@@ -66,7 +69,7 @@ class Sweep final : public Command {
       print(to_console(list_sweep(options_)));
       return Exit::valid;
     }
-    destination_.check();
+    check_out();
     SweepResult sweep;
     try {
       sweep = measure();
@@ -84,6 +87,19 @@ class Sweep final : public Command {
   }
 
  private:
+  void check_out() const {
+    const std::string& file = destination_.file;
+    if (file.empty()) return;
+    const bool takes_latest = options_.resume && folder_.empty();
+    check_not_an_input(
+        file, std::array<std::filesystem::path, 3>{options_.plan, options_.site,
+                                                   takes_latest ? sweep::default_parent : folder_});
+    destination_.check();
+    if (format_of(file) == nullptr && ending_of(file) != ".json" && !file.starts_with("/dev/")) {
+      throw InputError(fmt::format("\"{}\" does not end in .json, .html, .md or .csv", file));
+    }
+  }
+
   [[nodiscard]] SweepResult measure() const {
     SweepWatch watch{.interrupt = &catch_interrupts()};
     if (isatty(STDERR_FILENO) == 0) return run_sweep(options_, watch);
@@ -101,8 +117,12 @@ class Sweep final : public Command {
   /// False if --out could not be written.
   bool deliver(const Result& result) const {
     if (!destination_.json && destination_.file.empty()) return true;
-    const std::string document = to_json(result);
-    const bool saved = destination_.save(document);
+    const Render render = format_of(destination_.file);
+    const std::string document = destination_.json || render == nullptr ? to_json(result) : "";
+    const std::string label = std::filesystem::path(options_.plan).stem();
+    const bool saved = destination_.save(
+        render != nullptr ? render(std::array{NamedResult{label.empty() ? "sweep" : label, result}})
+                          : document);
     if (destination_.json) print(document);
     return saved;
   }

@@ -6,11 +6,14 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <ctime>
 #include <memory>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+
+#include <fmt/chrono.h>
 
 #include "core/descriptor.hpp"
 #include "host/environment/capture.hpp"
@@ -87,7 +90,9 @@ Fields capture(const Sources& sources, std::string_view interface) {
 std::string_view version() { return WEIR_VERSION; }
 
 Fields environment(std::string_view interface) {
-  return host::capture(host::live_sources(), interface);
+  Fields here = host::capture(host::live_sources(), interface);
+  here["date"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  return here;
 }
 
 }  // namespace weir

@@ -9,12 +9,16 @@
 #include <future>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
 #include "report/document.hpp"
 #include "report/google_benchmark.hpp"
+#include "report/json.hpp"
+#include "report/lookup.hpp"
+#include "report/model/origin.hpp"
 #include "report/same_system.hpp"
 
 namespace weir {
@@ -89,7 +93,18 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+/// The date of several files is an ISO 8601 interval: "first/last".
+void widen_date(Fields& environment, std::string_view date) {
+  const std::string known{report::text_at(environment, "date")};
+  if (date.empty() || known.empty()) return;
+  const std::string_view span = known;
+  const std::string_view first = std::min(span.substr(0, span.find('/')), date);
+  const std::string_view last = std::max(span.substr(span.find('/') + 1), date);
+  if (first != last) environment["date"] = fmt::format("{}/{}", first, last);
+}
+
 void absorb(Result& all, Result part) {
+  widen_date(all.environment, report::text_at(part.environment, "date"));
   const Value* server = part.environment.find("server");
   if (server != nullptr && all.environment.find("server") == nullptr) {
     all.environment["server"] = *server;
@@ -97,13 +112,49 @@ void absorb(Result& all, Result part) {
   std::ranges::move(part.runs, std::back_inserter(all.runs));
 }
 
+/// Null if the folder does not say; the runs that it has are worth a report all the same.
+Value planned_runs(const fs::path& folder) try {
+  const Descriptor file(::open((folder / "sweep.json").c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? json::read_from(file.get(), {}).fields().at("planned_runs") : Value{};
+} catch (const InputError&) {
+  return {};
+}
+
 Result load_sweep(const fs::path& folder, Keep keep) {
   if (is_there(folder / "result.json")) return load_file(folder / "result.json", keep);
   Result all = load_file(folder / "environment.json", keep);
-  if (!is_there(folder / "cells")) return all;
-  load_each(folder / "cells", keep,
-            [&](const fs::path&, Result cell) { absorb(all, std::move(cell)); });
+  std::size_t done = 0;
+  if (is_there(folder / "cells")) {
+    load_each(folder / "cells", keep, [&](const fs::path&, Result cell) {
+      ++done;
+      absorb(all, std::move(cell));
+    });
+  }
+  all.environment[report::unfinished_key] =
+      Fields{{"runs", done}, {"planned_runs", planned_runs(folder)}};
   return all;
+}
+
+/// A copy of a run would pass for a repeat that agrees with it, and narrow the interval.
+void drop_copies(std::vector<Run>& runs) {
+  std::set<std::string> seen;
+  std::erase_if(runs, [&](const Run& run) {
+    if (run.process_id == 0 && run.metrics.values().empty()) return false;
+    const List identity{run.kind,       run.name,       to_string(run.status), run.repeat,
+                        run.process_id, run.parameters, run.metrics.values()};
+    return !seen.insert(json::write(identity)).second;
+  });
+}
+
+[[noreturn]] void refuse_empty(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
+    if (!is_there(entry->path() / "sweep.json")) continue;
+    throw InputError(fmt::format("{}: it holds sweeps; pass one, such as {}, or all with {}",
+                                 folder.string(), entry->path().string(),
+                                 (folder / "*/").string()));
+  }
+  throw InputError(fmt::format("{}: it has no .json files", folder.string()));
 }
 
 /// Runs from different systems must not pass for repeats, so each system gets its own result. Its
@@ -123,7 +174,8 @@ std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
           fmt::format("{}: its files are from more than {} systems", folder.string(), max_systems));
     }
   });
-  if (systems.empty()) throw InputError(fmt::format("{}: it has no .json files", folder.string()));
+  if (systems.empty()) refuse_empty(folder);
+  for (NamedResult& system : systems) drop_copies(system.result.runs);
   return systems;
 }
 

@@ -102,8 +102,9 @@ Table headline_table(const std::vector<Headline>& headlines) {
 }
 
 std::string markdown_of(const Report& report) {
-  std::string out =
-      fmt::format("# Performance report: {}\n\n{}\n\n", escaped(report.title), report.summary);
+  std::string out = fmt::format("# Performance report: {}\n\n", escaped(report.title));
+  if (!report.warning.empty()) out += fmt::format("**{}**\n\n", escaped(report.warning));
+  out += report.summary + "\n\n";
   if (!report.headlines.empty()) write_table(out, headline_table(report.headlines));
   for (const Section& section : report.sections) {
     out += fmt::format("## {}\n\n", escaped(section.title));

@@ -92,8 +92,8 @@ Result read_child(const Section& section, const host::ProcessResult& child,
     if (result.runs.empty()) throw InputError("it has no run");
     return result;
   } catch (const InputError& error) {
-    return failure(section, fmt::format("Its output gives no figures: {}.{}", error.what(),
-                                        last_words(child.errors)));
+    return failure(section, fmt::format("Its output gives no figures: {}.{}",
+                                        as_clause(error.what()), last_words(child.errors)));
   }
 }
 

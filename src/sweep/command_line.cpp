@@ -141,7 +141,14 @@ std::vector<std::string> command_line(const Section& section, const Settings& se
 Seconds check_cell(const Section& section, const Cell& cell) {
   const Seconds time =
       section.command != nullptr ? check_command(section, cell) : check_program(section, cell);
-  return section.expected.value_or(time + overhead);
+  const Seconds expected = section.expected.value_or(time + overhead);
+  const bool is_known = section.command != nullptr || section.expected;
+  if (is_known && section.timeout && *section.timeout < expected) {
+    section.timeout_place.refuse(fmt::format(
+        "the timeout of {} would stop {}, which takes about {}; raise it, or set expect",
+        to_string(*section.timeout), cell.name, to_string(expected)));
+  }
+  return expected;
 }
 
 bool is_share(const Section& section, const Node& setting) {

@@ -12,7 +12,7 @@
 
 #include "core/printable.hpp"
 #include "report/command_line.hpp"
-#include "report/model/quantity.hpp"
+#include "report/model/measurement.hpp"
 #include "sweep/duration.hpp"
 
 namespace weir {
@@ -72,10 +72,14 @@ std::string align(const std::vector<Row>& rows) {
 Row figures_of(const Repeats& repeats) {
   Row row{repeats.runs.front()->name};
   const auto add = [&](std::string_view metric, std::string_view label) {
-    const std::optional<Estimate> estimate = repeats.estimate(metric);
+    const std::optional<Estimate> estimate = report::bounded_estimate(repeats, metric);
     if (!estimate) return;
     const report::Unit unit = report::unit_of(metric);
-    const std::string spread = report::format_spread(*estimate, unit);
+    if (unit == report::Unit::packet_rate && report::has_unreal_packets(repeats)) {
+      row.emplace_back("offloaded batches, not packets");
+      return;
+    }
+    const std::string spread = report::spread_of(*estimate, repeats, unit);
     row.push_back(fmt::format("{}{}{}{}", label, report::format(estimate->mean, unit),
                               spread.empty() ? "" : " ", spread));
   };

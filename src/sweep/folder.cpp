@@ -11,13 +11,14 @@
 #include <weir/report.hpp>
 
 #include "report/json.hpp"
+#include "report/lookup.hpp"
+#include "sweep/spelling.hpp"
 
 namespace weir::sweep {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* default_parent = "weir-results";
 constexpr const char* journal_file = "sweep.json";
 constexpr std::array final_files{"result.json", "report.html", "report.md", "report.csv"};
 
@@ -94,15 +95,27 @@ Folder Folder::create(fs::path path, const Sources& sources, const Journal& jour
   check_writable(path / journal_file);
 
   std::vector<std::pair<std::string, std::string>> files;
+  Fields originals;
   const auto add_copy = [&](const char* name, const Source& source) {
-    if (!journal.anonymous || !names_hosts(source)) files.emplace_back(name, source.text);
+    if (journal.anonymous && names_hosts(source)) return;
+    files.emplace_back(name, source.text);
+    std::error_code ignored;
+    if (!fs::is_regular_file(source.name, ignored)) return;
+    // The way from the folder tells less about whose machine this is.
+    const fs::path file = fs::canonical(source.name, ignored);
+    originals[name] = (journal.anonymous ? fs::relative(file, path, ignored) : file).string();
   };
   add_copy("plan.toml", sources.plan);
   if (sources.site) add_copy("site.toml", *sources.site);
   files.emplace_back("environment.json", to_json({environment}));
-  const Fields stored{{"plan", journal.plan_name},      {"fingerprint", journal.fingerprint},
-                      {"system", journal.system},       {"seed", journal.seed},
-                      {"anonymous", journal.anonymous}, {"site", journal.has_site}};
+  const Fields stored{{"plan", journal.plan_name},
+                      {"fingerprint", journal.fingerprint},
+                      {"system", journal.system},
+                      {"seed", journal.seed},
+                      {"anonymous", journal.anonymous},
+                      {"site", journal.has_site},
+                      {"planned_runs", journal.planned_runs},
+                      {"originals", originals}};
   files.emplace_back(journal_file, json::write(stored, 2) + '\n');
   try {
     make_folder(path / "cells");
@@ -149,6 +162,18 @@ Source Folder::copy_of(const std::string& file, std::string_view way_out) const 
 Source Folder::plan() const { return copy_of("plan.toml", "name the plan again"); }
 Source Folder::site() const { return copy_of("site.toml", "give --site again"); }
 
+std::optional<Source> Folder::original_of(std::string_view file) const {
+  const Value stored = json::read(read_source(path_ / journal_file).text);
+  const auto way = report::text_at(report::fields_at(stored.fields(), "originals"), file);
+  std::error_code ignored;
+  const fs::path original = fs::canonical(path_ / way, ignored);
+  if (!fs::is_regular_file(original, ignored)) return std::nullopt;
+  return read_source(original);
+}
+
+std::optional<Source> Folder::original_plan() const { return original_of("plan.toml"); }
+std::optional<Source> Folder::original_site() const { return original_of("site.toml"); }
+
 fs::path Folder::file_of(const Job& job) const {
   return path_ / "cells" / fmt::format("{:06}.json", job.number + 1);
 }
@@ -159,7 +184,8 @@ Result Folder::load(const Job& job) const {
   try {
     return load_result(file_of(job));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}; remove the file, and --resume runs it again", error.what()));
+    throw InputError(
+        fmt::format("{}; remove the file, and --resume runs it again", as_clause(error.what())));
   }
 }
 

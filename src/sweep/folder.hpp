@@ -13,6 +13,8 @@
 
 namespace weir::sweep {
 
+inline constexpr const char* default_parent = "weir-results";
+
 /// What a sweep must know to go on as it began.
 struct Journal {
   std::string plan_name;
@@ -22,6 +24,8 @@ struct Journal {
   std::uint64_t seed = 0;
   bool anonymous = false;
   bool has_site = false;
+  /// Repeats of cells, so that a report can tell how much is missing.
+  std::size_t planned_runs = 0;
 };
 
 /// No other sweep can open it while this lives. The lock goes with the process.
@@ -41,6 +45,9 @@ class Folder {
   /// These throw InputError if the copy was left out of an anonymous folder.
   [[nodiscard]] Source plan() const;
   [[nodiscard]] Source site() const;
+  /// The files that the copies were made from, as they are now; nothing for one that is gone.
+  [[nodiscard]] std::optional<Source> original_plan() const;
+  [[nodiscard]] std::optional<Source> original_site() const;
 
   [[nodiscard]] bool has(const Job& job) const;
   [[nodiscard]] Result load(const Job& job) const;
@@ -56,6 +63,7 @@ class Folder {
 
   [[nodiscard]] std::filesystem::path file_of(const Job& job) const;
   [[nodiscard]] Source copy_of(const std::string& file, std::string_view way_out) const;
+  [[nodiscard]] std::optional<Source> original_of(std::string_view file) const;
 
   std::filesystem::path path_;
   Descriptor lock_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -38,7 +39,15 @@ double parse_bound(const std::string& metric, const std::string& text) {
   }
   if (metric.ends_with("_ns")) return std::round(parse_seconds(text).count() * 1e12) / 1e3;
   if (metric.ends_with("seconds")) return parse_seconds(text).count();
-  return static_cast<double>(metric.ends_with("_bytes") ? parse_size(text) : parse_count(text));
+  if (metric.ends_with("_bytes")) return static_cast<double>(parse_size(text));
+  try {
+    return static_cast<double>(parse_count(text));
+  } catch (const InputError&) {
+    throw InputError(fmt::format(
+        "\"{}\" is not a plain number; a bound takes a unit only if the metric's name ends in one "
+        "(_ns, seconds, _bytes, _percent, bits_per_second, packets_per_second)",
+        text));
+  }
 }
 
 std::string_view to_string(Outcome outcome) {
@@ -46,14 +55,34 @@ std::string_view to_string(Outcome outcome) {
 }
 
 std::string why_unknown(const Limit& limit, const Repeats& repeats) {
-  const auto is_valid = [](const Run* run) { return run->status == Status::valid; };
-  const auto valid = std::ranges::find_if(repeats.runs, is_valid);
-  if (valid == repeats.runs.end()) return "no repeat was valid";
-  const Metrics& metrics = (*valid)->metrics;
-  if (const std::string* reason = metrics.absent().find(limit.metric)) return *reason;
+  std::size_t valid = 0;
+  std::vector<const Metrics*> lacking;
+  const std::string* reason = nullptr;
+  for (const Run* run : repeats.runs) {
+    if (run->status != Status::valid) continue;
+    ++valid;
+    if (run->metrics.number(limit.metric)) continue;
+    lacking.push_back(&run->metrics);
+    if (reason == nullptr) reason = run->metrics.absent().find(limit.metric);
+  }
+  if (valid == 0) return "no repeat was valid";
+  if (lacking.size() < valid) {
+    return fmt::format("it is absent in {} of {} valid repeats{}", lacking.size(), valid,
+                       reason != nullptr ? ": " + *reason : "");
+  }
+  if (reason != nullptr) return *reason;
   std::vector<std::string> known;
-  for (const auto& [key, value] : metrics.values()) known.push_back(key);
+  for (const auto& [key, value] : lacking.front()->values()) known.push_back(key);
+  for (const auto& [key, why] : lacking.front()->absent()) known.push_back(key);
   return "there is no such metric" + suggest(limit.metric, known);
+}
+
+/// Nothing unless every valid repeat has the metric: the one that lacks it may be the bad one.
+std::optional<double> complete_mean(const Repeats& repeats, const std::string& metric) {
+  const std::optional<Estimate> estimate = repeats.estimate(metric);
+  const auto valid = std::ranges::count(repeats.runs, Status::valid, &Run::status);
+  if (!estimate || std::cmp_less(estimate->count, valid)) return std::nullopt;
+  return estimate->mean;
 }
 
 LimitCheck check(const Limit& limit, const Repeats& repeats, std::optional<double> mean) {
@@ -125,8 +154,7 @@ std::vector<LimitCheck> check_limits(const std::vector<Limit>& limits, std::span
     List stored;
     std::vector<std::string> notes;
     for (const Limit& limit : limits) {
-      const std::optional<Estimate> estimate = repeats.estimate(limit.metric);
-      const auto mean = estimate ? std::optional{estimate->mean} : std::nullopt;
+      const std::optional<double> mean = complete_mean(repeats, limit.metric);
       const LimitCheck& result = checks.emplace_back(check(limit, repeats, mean));
       Fields fields{{"metric", limit.metric},
                     {limit.is_least ? "at_least" : "at_most", limit.bound}};

@@ -45,6 +45,7 @@ struct Section {
   /// How often an invalid run is taken again.
   std::uint64_t retries = 1;
   std::optional<Seconds> timeout;
+  Place timeout_place;
   std::optional<Seconds> expected;
   std::optional<Reference> reference;
   std::vector<Limit> limits;

@@ -9,6 +9,8 @@
 
 #include <weir/report.hpp>
 
+#include "report/model/quantity.hpp"
+
 namespace weir::sweep {
 namespace {
 
@@ -17,13 +19,40 @@ constexpr std::string_view blanks = " \t";
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+bool is_letter(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
+
+std::string_view without_indent(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+/// Drops a terminal's control sequences: ESC, "[", parameters, and a final byte.
+std::string without_colours(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find("\033[")) != std::string_view::npos;) {
+    plain += text.substr(0, at);
+    for (at += 2; at < text.size() && text[at] >= ' ' && text[at] < '@';) ++at;
+    if (at < text.size() && text[at] >= '@') ++at;
+    text.remove_prefix(at);
+  }
+  return plain += text;
+}
+
+/// The counters in the rows under it would pass for pairs, labelled with the row's times.
+bool is_google_heading(std::string_view line) {
+  for (const std::string_view word : {"Benchmark", "Time", "CPU", "Iterations"}) {
+    line = without_indent(line);
+    if (!line.starts_with(word)) return false;
+    line.remove_prefix(word.size());
+  }
+  return true;
+}
+
 /// "TX complete:" becomes "tx_complete_".
 std::string prefix_of(std::string_view label) {
   std::string prefix;
   for (const char letter : label) {
-    const char lower = static_cast<char>(letter | 0x20);
-    if (is_digit(letter) || (lower >= 'a' && lower <= 'z')) {
-      prefix += lower;
+    if (is_digit(letter) || is_letter(letter)) {
+      prefix += static_cast<char>(letter | 0x20);
     } else if (!prefix.empty() && !prefix.ends_with('_')) {
       prefix += '_';
     }
@@ -48,6 +77,52 @@ Value parse_number(std::string_view text) {
   return {};
 }
 
+/// A word, as in "mode=fast", is no figure. "12ms" and "nan ms" were meant as one.
+bool is_meant_as_figure(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("+-.");
+  return (first != std::string_view::npos && is_digit(text[first])) ||
+         !parse_number(text.substr(0, text.find_first_of(blanks))).is_null();
+}
+
+/// Up to a blank, or to a comma or semicolon that is not inside a number.
+std::string_view first_word(std::string_view line) {
+  std::size_t end = 0;
+  for (; end < line.size() && blanks.find(line[end]) == std::string_view::npos; ++end) {
+    const bool separates = line[end] == ',' || line[end] == ';';
+    if (separates && (end + 1 == line.size() || !is_digit(line[end + 1]))) break;
+  }
+  return line.substr(0, end);
+}
+
+/// Whether the text after a number opens with what may be its unit, or more of its digits.
+bool continues_a_number(std::string_view rest) {
+  const std::string_view word = first_word(rest);
+  const bool is_name = word.find('=') != std::string_view::npos || word.ends_with(':') ||
+                       without_indent(rest.substr(word.size())).starts_with('=');
+  if (word.empty() || is_name) return false;
+  const auto begins_a_unit = [](char byte) {
+    return is_letter(byte) || byte == '%' || byte == '/' || (byte & 0x80) != 0;
+  };
+  if (word.size() > 1 && (word[0] == '(' || word[0] == '[')) return begins_a_unit(word[1]);
+  return is_digit(word[0]) || begins_a_unit(word[0]);
+}
+
+/// A number keeps what follows it, as in "900 us" and "1 234", so that it is not misread.
+std::string_view take_value(std::string_view& line) {
+  constexpr std::size_t enough_to_quote = 40;
+  std::string_view word = first_word(line);
+  std::size_t end = word.size();
+  do {
+    const std::string_view rest = without_indent(line.substr(end));
+    if (!is_meant_as_figure(word) || !continues_a_number(rest)) break;
+    word = first_word(rest);
+    end = line.size() - rest.size() + word.size();
+  } while (end < enough_to_quote);
+  const std::string_view value = line.substr(0, end);
+  line.remove_prefix(end);
+  return value;
+}
+
 class Figures {
  public:
   void read_line(std::string_view line) {
@@ -58,7 +133,7 @@ class Figures {
       // "a = 1" is a pair, but in "a= b=1" the first has no value.
       if (const std::size_t end = before.find_last_not_of(blanks) + 1; end < before.size()) {
         before = before.substr(0, end);
-        line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+        line = without_indent(line);
       }
       const auto name = std::find_if_not(before.rbegin(), before.rend(), is_name_letter).base();
       const std::string_view value = take_value(line);
@@ -86,8 +161,8 @@ class Figures {
     }
     if (!changed.empty()) {
       run.notes.push_back(fmt::format(
-          "The program gave {}{} more than one value; the last one counts.", changed.front(),
-          changed.size() > 1 ? fmt::format(" and {} more", changed.size() - 1) : ""));
+          "The program gave several values for {}{}; the last one counts.", changed.front(),
+          changed.size() > 1 ? " and " + report::counted(changed.size() - 1, "other name") : ""));
     }
     return run;
   }
@@ -99,18 +174,6 @@ class Figures {
     bool has_changed = false;
   };
 
-  /// Up to a blank, or to a comma or semicolon that is not inside a number.
-  static std::string_view take_value(std::string_view& line) {
-    std::size_t end = 0;
-    for (; end < line.size() && blanks.find(line[end]) == std::string_view::npos; ++end) {
-      const bool separates = line[end] == ',' || line[end] == ';';
-      if (separates && (end + 1 == line.size() || !is_digit(line[end + 1]))) break;
-    }
-    const std::string_view value = line.substr(0, end);
-    line.remove_prefix(end);
-    return value;
-  }
-
   void add(std::string key, std::string_view text) {
     if (key.size() > max_word || text.size() > max_word) return;
     const auto known = positions_.find(key);
@@ -120,8 +183,7 @@ class Figures {
       figure.text = text;
       return;
     }
-    // A word, as in "mode=fast", is no figure. "12ms" was meant as one.
-    if (text.empty() || (!is_digit(text.front()) && parse_number(text).is_null())) return;
+    if (!is_meant_as_figure(text)) return;
     if (figures_.size() == max_program_metrics) {
       throw InputError(fmt::format("it has over {} different names", max_program_metrics));
     }
@@ -143,6 +205,8 @@ std::string_view json_part(std::string_view output) {
 }  // namespace
 
 std::vector<Run> read_program_output(std::string_view output) {
+  const std::string plain = without_colours(output);
+  output = plain;
   if (output.starts_with("\xEF\xBB\xBF")) output.remove_prefix(3);
   const std::string_view json = json_part(output);
   const bool is_google = json.find("\"benchmarks\"") != std::string_view::npos;
@@ -154,6 +218,9 @@ std::vector<Run> read_program_output(std::string_view output) {
   Figures figures;
   while (!output.empty()) {
     const std::size_t end = std::min(output.find_first_of("\r\n"), output.size());
+    if (is_google_heading(output.substr(0, end))) {
+      throw InputError("it is Google Benchmark's console table; add --benchmark_format=json");
+    }
     figures.read_line(output.substr(0, end));
     output.remove_prefix(std::min(end + 1, output.size()));
   }

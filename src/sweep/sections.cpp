@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -99,7 +100,8 @@ void read_general(Section& section, const Node& node) {
   const std::string key = canonical(node.key);
   if (key == "repeats") section.repeats = read_count(node, 1, max_runs);
   if (key == "retries") section.retries = read_count(node, 0, 10);
-  if (key == "timeout") section.timeout = read_time(node);
+  if (key == "timeout")
+    std::tie(section.timeout, section.timeout_place) = std::pair{read_time(node), node.place};
   if (key == "expect") section.expected = read_time(node);
 }
 
@@ -285,6 +287,8 @@ void apply_site(Layout& plan, const Layout& site) {
   for (const Node& table : plan.tables) names.push_back(table.key);
   for (const Node& table : site.tables) {
     if (!find_setting(plan.tables, table.key)) {
+      // A site file serves many plans, so it may skip a section that this one never had.
+      if (is_skipped(table)) continue;
       table.place.refuse(
           fmt::format("the plan has no section [{}]{}", table.key, suggest(table.key, names)));
     }

@@ -1,11 +1,19 @@
 #include "sweep/spelling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
 namespace weir::sweep {
 namespace {
+
+/// What other tools call Weir's options.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> synonyms{
+    {{"cores", "cpus"},
+     {"server-cores", "server-cpus"},
+     {"duration", "seconds"},
+     {"time", "seconds"}}};
 
 /// The fewest letters to add, drop, change, or swap with the next.
 std::size_t distance(std::string_view from, std::string_view to) {
@@ -45,14 +53,19 @@ std::string suggest(std::string_view typed, const std::vector<std::string>& know
   for (const std::string& candidate : known) {
     const std::string other = canonical(candidate.substr(0, 64));
     std::size_t far = distance(plain, other);
-    // "rtt_p99" for "rtt_p99_ns".
-    if (other.starts_with(plain + '-')) far = 1;
+    // "rtt_p99" for "rtt_p99_ns", and "gbps" for "tx_gbps".
+    if (other.starts_with(plain + '-') || other.ends_with('-' + plain)) far = 1;
+    if (std::ranges::count(synonyms, decltype(synonyms)::value_type{plain, other}) > 0) far = 0;
     if (far < least) {
       least = far;
       best = &candidate;
     }
   }
   return best != nullptr ? "; did you mean \"" + *best + "\"?" : std::string{otherwise};
+}
+
+std::string_view as_clause(std::string_view message) {
+  return message.ends_with('.') ? message.substr(0, message.size() - 1) : message;
 }
 
 }  // namespace weir::sweep

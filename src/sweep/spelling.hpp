@@ -14,4 +14,7 @@ std::string canonical(std::string_view key);
 std::string suggest(std::string_view typed, const std::vector<std::string>& known,
                     std::string_view otherwise = "");
 
+/// A message without its full stop, so that a sentence can go on.
+std::string_view as_clause(std::string_view message);
+
 }  // namespace weir::sweep

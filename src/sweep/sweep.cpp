@@ -67,6 +67,7 @@ class Sweep {
     if (!folder_) {
       Result stored{here_};
       if (journal_.anonymous) anonymise(stored);
+      journal_.planned_runs = total_;
       folder_ = Folder::create(options_.folder, sources_, journal_, stored.environment);
     }
     folder_->tidy(!to_do_.empty());
@@ -115,6 +116,17 @@ class Sweep {
     };
     refuse_if(fingerprint(plan_) != journal_.fingerprint,
               sources_.site ? "the plan or the site file has changed" : "the plan has changed");
+    // Whoever edits the original expects the edit to count, which the copy would hide.
+    const auto check_original = [&](const Sources& sources, const Source& original) {
+      refuse_if(fingerprint(read_plan(sources, journal_.anonymous)) != journal_.fingerprint,
+                fmt::format("\"{}\" has changed", original.name));
+    };
+    if (const auto plan = folder.original_plan(); plan && options_.plan.empty()) {
+      check_original({*plan, sources_.site}, *plan);
+    }
+    if (const auto site = folder.original_site(); site && options_.site.empty()) {
+      check_original({sources_.plan, site}, *site);
+    }
     refuse_if(system_of(here_) != journal_.system,
               fmt::format("it began on {}, and this is {}", journal_.system, system_of(here_)));
     refuse_if(options_.anonymous && !journal_.anonymous, "it began without --anonymous");

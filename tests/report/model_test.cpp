@@ -70,7 +70,7 @@ TEST(Headlines, AreTheBestMeanOfValidRunsAndSayWhereItCameFrom) {
        spoiled(throughput("tcp", 1024, 500e9)), spoiled(throughput("tcp", 2048, 900e9))});
   const Headline::Figure figure = headline(report, "TCP throughput");
   EXPECT_EQ(figure.value.text, "10.0 Gbit/s");
-  EXPECT_EQ(figure.value.spread, "±127%");  // Student's 12.7 for two values.
+  EXPECT_EQ(figure.value.spread, "(0 to 22.7 Gbit/s)");  // Student's 12.7 for two values.
   EXPECT_EQ(figure.conditions, "tcp, 1 KiB, on lo");
   EXPECT_EQ(figure.basis, "mean of 2 runs, best of 2 settings");
 }
@@ -87,7 +87,7 @@ TEST(Headlines, CountOnlyPacketsThatExisted) {
   const Report report =
       report_of({batched, throughput("tcp", 1, 1e9), throughput("udp", 125, 300e6)});
   EXPECT_EQ(headline(report, "Packet rate").value.text, "300 kpps");
-  EXPECT_THAT(headline(report, "UDP throughput").conditions, HasSubstr("offload"));
+  EXPECT_EQ(headline(report, "UDP throughput").value.text, "300 Mbit/s");
 }
 
 TEST(Headlines, NeverPassOffAPacedRunAsTheBest) {
@@ -237,6 +237,48 @@ TEST(Inputs, MayBeNone) {
   EXPECT_THAT(to_html({}), HasSubstr("There are no runs."));
   EXPECT_THAT(to_markdown({}), HasSubstr("There are no runs."));
   EXPECT_THAT(to_csv({}), testing::StartsWith("input,kind,name"));
+}
+
+TEST(Tables, KeepIntervalsPossibleAndCountTheRunsOfEachFigure) {
+  Runs runs(3, {.kind = "program", .name = "a"});
+  runs[0].metrics.set("lost_percent", 0);
+  runs[1].metrics.set("lost_percent", 32);
+  const Table table = titled(report_of(runs).sections, "program").tables.at(0);
+  EXPECT_THAT(cell(table, 0, "lost_percent").spread,
+              testing::MatchesRegex(R"(\(0 to 100(\.0)?%\) \(2 of 3 runs\))"));
+}
+
+TEST(Headlines, LeaveOutConnectionDetailsAndFailures) {
+  weir::Run run = throughput("tcp", 64, 1e9);
+  run.details["cell"] = Fields{{"values", Fields{{"port", 19447}, {"token-file", "tok"}}}};
+  const Report report = report_of({run, {"micro", "broken", Status::failed}});
+  ASSERT_EQ(report.headlines.size(), 1U);
+  EXPECT_EQ(headline(report, "TCP throughput").conditions, "tcp, 64 B, on lo");
+}
+
+TEST(Inputs, TellWhenAndWhereTheyWereMeasured) {
+  const auto report_with = [](const char* server) {
+    const Fields environment{{"host_name", "near"},
+                             {"date", "2027-01-01T22:31:28Z"},
+                             {"server", Fields{{"host_name", server}}}};
+    return build_report(std::vector<NamedResult>{
+        {"2027-01-01_22-31-28", {environment, {throughput("tcp", 64, 1e9, {{"host", "::1"}})}}}});
+  };
+  EXPECT_EQ(report_with("near").title, "near · 2027-01-01");
+  EXPECT_EQ(report_with("near").sections.at(0).tables.at(0).rows.at(2).cells.at(1).text,
+            "same machine");
+  EXPECT_EQ(report_with("far").sections.at(0).tables.at(0).rows.at(2).cells.at(1).text,
+            "far at ::1");
+}
+
+TEST(Inputs, FromGoogleBenchmarkDoNotDifferInEveryKey) {
+  const Section system =
+      build_report(std::vector<NamedResult>{
+                       {"ours", {{{"weir", Fields{{"version", "1"}}}, {"host_name", "a"}}}},
+                       {"theirs", {{{"google_benchmark", Fields{{"host_name", "a"}}}}}}})
+          .sections.at(0);
+  EXPECT_EQ(system.tables.size(), 1U);
+  EXPECT_THAT(system.introduction, HasSubstr("not compared"));
 }
 
 }  // namespace

@@ -60,5 +60,20 @@ TEST(Limits, WithNoFigureOneIsUncheckedAndSaysWhy) {
               testing::HasSubstr("did you mean \"figure\"?"));
 }
 
+TEST(Limits, OneRepeatWithoutTheFigureLeavesItUnchecked) {
+  std::vector runs{run_of(0), weir::Run{"program", "p"}, run_of(0)};
+  runs[1].metrics.set_absent("figure", "it was odd");
+  const LimitCheck check = check_limits({{"figure", false, 0}}, runs).at(0);
+  EXPECT_EQ(check.outcome, Outcome::unchecked);
+  EXPECT_THAT(check.text, testing::HasSubstr("absent in 1 of 3 valid repeats: it was odd"));
+}
+
+TEST(Limits, AMetricWithoutItsLabelIsSuggested) {
+  std::vector runs{run_of(0)};
+  runs[0].metrics.set("tx_complete_Gbps", 9);
+  EXPECT_THAT(check_limits({{"gbps", true, 1}}, runs).at(0).text,
+              testing::HasSubstr("did you mean \"tx_complete_Gbps\"?"));
+}
+
 }  // namespace
 }  // namespace weir::sweep

@@ -222,5 +222,19 @@ TEST(Schedule, TheForecastLearnsEachSectionsPace) {
   EXPECT_EQ(forecast.left(jobs[1], Seconds{}).count(), 23);
 }
 
+TEST(Plan, ASiteMaySkipASectionThatThePlanLacks) {
+  EXPECT_EQ(error_of(throughput, "[z]\nskip = true"), "no error");
+  EXPECT_THAT(error_of(throughput, "[z]\nskip = false"), HasSubstr("no section [z]"));
+}
+
+TEST(Plan, ErrorsGiveTheRealRuleOrTheUsualName) {
+  EXPECT_THAT(error_of(throughput + "cores = 1"), HasSubstr("did you mean \"cpus\"?"));
+  EXPECT_THAT(error_of("duration = 1\n" + throughput), HasSubstr("did you mean \"seconds\"?"));
+  EXPECT_THAT(error_of(throughput + "seconds = 5\ntimeout = 2"),
+              StartsWith("plan.toml:4: the timeout"));
+  EXPECT_THAT(error_of("[p]\nprogram = ['true']\nat-most.lat = '50us'"),
+              HasSubstr("only if the metric's name ends in one"));
+}
+
 }  // namespace
 }  // namespace weir::sweep

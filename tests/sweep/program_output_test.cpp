@@ -37,7 +37,7 @@ TEST(ProgramOutput, WhatIsNotPlainlyANumberIsAbsent) {
 TEST(ProgramOutput, TheLastValueCountsAndANoteSaysSo) {
   const weir::Run run = read_program_output("a=1 b=1\na=2 b=1\n").at(0);
   EXPECT_EQ(run.metrics.number("a"), 2);
-  EXPECT_THAT(run.notes, testing::ElementsAre(testing::HasSubstr("gave a more than one value")));
+  EXPECT_THAT(run.notes, testing::ElementsAre(testing::HasSubstr("several values for a;")));
 }
 
 TEST(ProgramOutput, ReadsGoogleBenchmarkAfterAGreeting) {
@@ -68,6 +68,22 @@ TEST(ProgramOutput, AnyBytesGiveRunsThatCanBeStoredAndReadBack) {
     RC_ASSERT(json::write(from_json(to_json(result)).runs.at(0).metrics.values()) ==
               json::write(result.runs[0].metrics.values()));
   });
+}
+
+TEST(ProgramOutput, AUnitOrDigitsAfterABlankMakeAValueAbsent) {
+  const std::string output =
+      "a=900 us b=1 234 567, c=-1.1 µs\nd=5 % e=2 (ms) f=1 g = 2 | h=3 (0.1%) i=4, done";
+  EXPECT_EQ(metrics_of(output), R"({"f":1,"g":2,"h":3,"i":4})");
+  const weir::Run run = read_program_output(output).at(0);
+  EXPECT_EQ(run.metrics.absent().size(), 5);
+  EXPECT_EQ(run.metrics.absent().at("b"), "\"1 234 567\" is not a plain number");
+}
+
+TEST(ProgramOutput, DropsColoursAndRefusesGoogleBenchmarksTable) {
+  EXPECT_EQ(metrics_of("\033[0;32mTX\033[m \033[1mn=5\033[0m"), R"({"tx_n":5})");
+  EXPECT_THAT(
+      [] { read_program_output("Benchmark   Time   CPU   Iterations\nBM_a 1 ns 1 ns 9 hits=7"); },
+      testing::ThrowsMessage<InputError>(testing::HasSubstr("--benchmark_format=json")));
 }
 
 }  // namespace

@@ -196,3 +196,14 @@ def test_it_reads_what_google_benchmark_really_writes(tmp_path):
     markdown = report(tmp_path / "out.json", out=tmp_path / "r.md")
     for expected in ("400 µs", "NaN, Infinity, hits 7, down –", "no device", "./sample"):
         assert expected in markdown
+
+
+def test_a_copy_of_a_run_counts_once_and_dates_span_the_folder(tmp_path):
+    for name, process, day in (("a", 1, 2), ("copy", 1, 2), ("b", 2, 1)):
+        contents = document([real_run("latency", process_id=process)])
+        contents["environment"]["date"] = f"2027-01-0{day}T10:00:00Z"
+        save(tmp_path / f"{name}.json", contents)
+    markdown = report(tmp_path, out=tmp_path / "r.md")
+    assert "2 runs of 1 measurement" in markdown
+    assert "| Date | 2027-01-01 to 2027-01-02 |" in markdown
+    assert "| Server | same machine |" in markdown

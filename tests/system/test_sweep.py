@@ -392,3 +392,55 @@ def test_with_no_plan_it_surveys_this_machine():
     } | {("capacity", "udp")}
     assert not any(run["parameters"].get("offload") for run in runs)
     assert len({run["parameters"].get("rate_bits_per_second") for run in runs}) >= 5
+
+
+@pytest.mark.parametrize("extra", [[], ["--anonymous"]])
+@pytest.mark.parametrize("edited", ["plan.toml", "site.toml"])
+def test_resume_notices_an_edit_of_the_original(edited, extra):
+    Path("site.toml").write_text("")
+    sweep(LOGGING_PLAN, "--site", "site.toml", *extra)
+    assert not extra or os.getcwd() not in stored_text()
+    Path(edited).write_text("retries = 2\n" + Path(edited).read_text())
+    done = weir("sweep", "--resume", "--dir", "out")
+    assert done.returncode == 2 and f'{edited}" has changed' in done.stderr
+    os.remove(edited)
+    assert weir("sweep", "--resume", "--dir", "out").returncode == 0
+
+
+def test_out_goes_by_its_ending_and_spares_the_inputs():
+    assert "is an input" in sweep(LOGGING_PLAN, "--out", "plan.toml").stderr
+    assert "does not end in" in sweep(LOGGING_PLAN, "--out", "r.pdf").stderr
+    assert os.listdir() == ["plan.toml"] and Path("plan.toml").read_text() == LOGGING_PLAN
+    assert sweep(LOGGING_PLAN, "--out", "r.html").returncode == 0
+    assert Path("r.html").read_text() == Path("out/report.html").read_text()
+    assert "is an input" in sweep(LOGGING_PLAN, "--resume", "--out", "out/sweep.json").stderr
+    os.symlink("out/result.json", "link.md")
+    assert "is an input" in weir("report", "out", "--out", "link.md").stderr
+
+
+def test_the_report_opens_with_the_date_and_the_limits_or_with_what_is_missing():
+    sweep(LOGGING_PLAN + "at-most.value = 5", "--anonymous")
+    date = json.loads(Path("out/result.json").read_text())["environment"]["date"]
+    day = time.strftime("%F", time.strptime(date, "%Y-%m-%dT%H:%M:%SZ"))
+    top, limits, system = Path("out/report.md").read_text().split("\n## ")[:3]
+    assert day in top and f"| Date | {day} |" in system
+    assert "5 met, 1 missed, 0 unchecked" in top and "| p/n:6 | missed |" in limits
+    assert "pass one, such as ./out" in weir("report", ".").stderr
+
+    os.remove("out/result.json")
+    os.remove("out/cells/000002.json")
+    printed = weir("report", "out").stdout
+    weir("report", "out", "--out", "r.md", "--out", "r.html")
+    for text in (printed, Path("r.md").read_text(), Path("r.html").read_text()):
+        assert "Unfinished sweep: it has 5 of its 6 planned runs" in text
+    Path("out/cells/000002.json").touch()
+    assert "empty; remove" in weir("sweep", "--resume", "--dir", "out").stderr
+
+
+def test_the_summary_gives_no_rate_of_packets_that_never_existed():
+    run = {"kind": "throughput", "name": "u", "status": "valid", "notes": [], "parameters": {},
+           "metrics": {"received_packets_per_second": 5e6, "duplicate_packets": 0},
+           "packets_are_real": False}
+    Path("r.json").write_text(json.dumps({"schema_version": 1, "environment": {}, "runs": [run]}))
+    done = sweep('[p]\nprogram = ["cat", "r.json"]')
+    assert "not packets" in done.stdout and "Mpps" not in done.stdout

@@ -35,7 +35,8 @@ Headline::Figure figure_of(const Measurements& candidates, const Contest& contes
 }  // namespace
 
 void add_headline(Report& report, const Measurements& candidates, const Contest& contest) {
-  if (candidates.empty()) return;
+  const auto has_failed = [](const Measurement* one) { return one->status == Status::failed; };
+  if (std::ranges::all_of(candidates, has_failed)) return;
   Measurements in_order = candidates;
   std::ranges::stable_sort(in_order, {}, &Measurement::input);
   Headline& headline = report.headlines.emplace_back(Headline{contest.title});

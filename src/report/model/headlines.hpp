@@ -17,6 +17,7 @@ struct Contest {
 };
 
 /// The best valid candidate of each input. An input whose candidates are all invalid says so.
+/// If every candidate failed, there is no headline.
 void add_headline(Report& report, const Measurements& candidates, const Contest& contest);
 
 }  // namespace weir::report

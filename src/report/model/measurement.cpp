@@ -5,9 +5,11 @@
 #include <iterator>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "report/environment_node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 
@@ -60,16 +62,52 @@ std::vector<Measurement> split_unlike(const Repeats& repeats) {
 std::optional<Interval> own_interval(const Run& run, std::string_view metric) {
   const std::size_t split = metric.ends_with("_ns") ? metric.rfind('_') : metric.find('_');
   if (split == std::string_view::npos) return std::nullopt;
-  const auto bound = [&](std::string_view which) {
+  const auto end = [&](std::string_view which) {
     std::string key{metric};
     return run.metrics.number(key.insert(split, which));
   };
-  const auto low = bound("_low");
-  const auto high = low ? bound("_high") : std::nullopt;
+  const auto low = end("_low");
+  const auto high = low ? end("_high") : std::nullopt;
   return low && high ? std::optional{Interval{*low, *high}} : std::nullopt;
 }
 
+void bound(Estimate& estimate, const Repeats& repeats, std::string_view metric) {
+  const Unit unit = unit_of(metric);
+  if (!estimate.interval || unit == Unit::plain) return;
+  double least = estimate.mean;
+  double most = estimate.mean;
+  for (const Run* run : repeats.runs) {
+    const double value = run->metrics.number(metric).value_or(estimate.mean);
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  auto& [low, high] = *estimate.interval;
+  if (least >= 0) low = std::max(low, 0.0);
+  if (unit == Unit::percent && most <= 100) high = std::min(high, 100.0);
+}
+
 }  // namespace
+
+std::optional<Estimate> bounded_estimate(const Repeats& repeats, std::string_view metric) {
+  std::optional<Estimate> found = repeats.estimate(metric);
+  if (found) bound(*found, repeats, metric);
+  return found;
+}
+
+std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit unit) {
+  const auto valid = std::ranges::count(repeats.runs, Status::valid, &Run::status);
+  const bool is_partial = std::cmp_less(estimate.count, valid);
+  return join_known({format_spread(estimate, unit),
+                     is_partial ? fmt::format("({} of {} runs)", estimate.count, valid) : ""},
+                    " ");
+}
+
+bool has_unreal_packets(const Repeats& repeats) {
+  return std::ranges::any_of(repeats.runs, [](const Run* run) {
+    const auto* real = find_as<bool>(run->details, "packets_are_real");
+    return real != nullptr && !*real;
+  });
+}
 
 std::string Measurement::label() const {
   return input_label.empty() ? name : fmt::format("{}: {}", input_label, name);
@@ -79,6 +117,7 @@ std::optional<Estimate> Measurement::estimate(std::string_view metric) const {
   std::optional<Estimate> found = repeats.estimate(metric);
   if (!found || !std::isfinite(found->mean)) return std::nullopt;
   if (found->count == 1) found->interval = own_interval(*run, metric);
+  bound(*found, repeats, metric);
   return found;
 }
 
@@ -100,7 +139,7 @@ std::optional<double> Measurement::parameter(std::string_view key) const {
 Cell Measurement::cell(std::string_view metric) const {
   const Unit unit = unit_of(metric);
   if (const auto found = estimate(metric)) {
-    return {format(found->mean, unit), format_spread(*found, unit)};
+    return {format(found->mean, unit), spread_of(*found, repeats, unit)};
   }
   if (const auto doubtful = mean([&](const Run& one) { return one.metrics.number(metric); })) {
     return {format(*doubtful, unit)};

@@ -13,6 +13,14 @@
 
 namespace weir::report {
 
+/// As Repeats::estimate(), with an interval that stops at 0 and at 100% if no value is past them.
+/// Nothing is assumed of a metric whose unit is not known.
+std::optional<Estimate> bounded_estimate(const Repeats& repeats, std::string_view metric);
+/// The interval, and how many of the valid runs the figure is from, unless it is from all.
+std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit unit);
+/// Offload carried batches whole, so that the packets counted never existed.
+bool has_unreal_packets(const Repeats& repeats);
+
 struct Measurement {
   /// The runs' name, and what sets them apart from others of that name.
   std::string name;

@@ -61,8 +61,12 @@ std::string format(double value, Unit unit) {
 
 std::string format_spread(const Estimate& estimate, Unit unit) {
   if (!estimate.interval) return "";
-  const double margin = estimate.interval->high - estimate.mean;
+  const auto [low, high] = *estimate.interval;
+  const double margin = high - estimate.mean;
   if (!(margin > 0) || !std::isfinite(margin)) return "";
+  if (low == 0 || (unit == Unit::percent && high == 100)) {
+    return fmt::format("({} to {})", low == 0 ? "0" : format(low, unit), format(high, unit));
+  }
   const double size = std::abs(estimate.mean);
   if (unit == Unit::percent) {
     const double points = std::max(margin, size / 1000);

@@ -16,6 +16,7 @@ Unit unit_of(std::string_view key);
 std::string format(double value, Unit unit);
 
 /// "±1.2%", or in the figure's own unit where a share of it would mislead; empty with no interval.
+/// One that stops at 0 or 100% is lopsided, and reads "(0 to 48.1%)".
 std::string format_spread(const Estimate& estimate, Unit unit);
 
 /// "1 run", "1,200 runs".

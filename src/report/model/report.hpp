@@ -114,7 +114,18 @@ struct BarChart {
 };
 
 /// Sections appear in this order, whichever view they come from.
-enum class Place { system, throughput, capacity, loss, latency, cpu, drops, other, commands };
+enum class Place {
+  limits,
+  system,
+  throughput,
+  capacity,
+  loss,
+  latency,
+  cpu,
+  drops,
+  other,
+  commands
+};
 
 struct Section {
   Place place = Place::other;
@@ -129,6 +140,8 @@ struct Report {
   std::string title;
   /// How many runs there are, and how many are not valid.
   std::string summary;
+  /// What a reader must know before any figure. It begins with words of Weir's own.
+  std::string warning;
   std::vector<Headline> headlines;
   std::vector<Section> sections;
   /// How to read the figures.

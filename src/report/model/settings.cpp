@@ -52,6 +52,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> chosen_un
 constexpr std::array<std::string_view, 6> renamed_options{"rate",   "target_gbps", "reverse",
                                                           "warmup", "load",        "no_offload"};
 
+/// Options that say how a server was reached, and nothing about what was measured.
+constexpr std::array<std::string_view, 3> connection_options{"port", "token_file", "bind"};
+
 std::string replaced(std::string_view text, char from, char to) {
   std::string changed{text};
   std::ranges::replace(changed, from, to);
@@ -86,7 +89,7 @@ Setting setting_of(std::string_view key, const Value& value) {
   const std::string text = text_of(value, is_size ? Unit::size : unit_of(key));
   const auto* wording = std::ranges::find(wordings, key, &Wording::key);
   if (wording == wordings.end()) {
-    setting.text = name + ' ' + text;
+    setting.text = name + ' ' + (key == "port" ? Node{value}.text() : text);
     return setting;
   }
   setting.text = fmt::format(fmt::runtime(wording->pattern), text);
@@ -155,6 +158,9 @@ Settings settings_of(const Run& run) {
         !(is_link && std::ranges::count(renamed_options, key) > 0)) {
       settings.emplace_back(setting_of(key, value)).notable = true;
     }
+  }
+  for (Setting& setting : settings) {
+    if (is_link && std::ranges::count(connection_options, setting.key) > 0) setting.notable = false;
   }
   if (const std::string_view section = text_at(cell, "section"); !section.empty()) {
     settings.push_back({"cell section", std::string{section}});

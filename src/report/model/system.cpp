@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "report/environment_rows.hpp"
+#include "report/model/origin.hpp"
 
 namespace weir::report {
 namespace {
@@ -17,11 +19,35 @@ Table with_input_columns(std::string title, std::string first,
   return table;
 }
 
+std::vector<std::pair<std::string, std::string>> rows_of(const NamedResult& input) {
+  auto rows = environment_rows(input.result.environment);
+  rows.emplace(rows.begin(), "Date", days_of({&input, 1}));
+  const auto of_server = [](const auto& row) { return row.first.starts_with("Server "); };
+  rows.emplace(std::ranges::find_if(rows, of_server), "Server", servers_of(input.result));
+  std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
+  return rows;
+}
+
+bool is_from_google(const NamedResult& input) {
+  const Fields& environment = input.result.environment;
+  return environment.find("google_benchmark") != nullptr && environment.find("weir") == nullptr;
+}
+
+/// Google Benchmark's files have none of Weir's keys, which says nothing about their machine.
+bool is_of_format_only(const Difference& difference, std::span<const NamedResult> inputs) {
+  if (difference.key.find('.') != std::string::npos) return false;
+  std::set<std::string_view> values;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (!is_from_google(inputs[index])) values.insert(difference.values[index]);
+  }
+  return values.size() < 2;
+}
+
 Table system_table(std::span<const NamedResult> inputs) {
   Table table = with_input_columns("", "", inputs);
   std::map<std::string, std::size_t> positions;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    for (auto& [label, text] : environment_rows(inputs[input].result.environment)) {
+    for (auto& [label, text] : rows_of(inputs[input])) {
       const auto [position, is_new] = positions.try_emplace(label, table.rows.size());
       if (is_new) table.rows.push_back({std::vector<Cell>(inputs.size() + 1)});
       std::vector<Cell>& cells = table.rows[position->second].cells;
@@ -45,7 +71,9 @@ Table difference_table(std::span<const NamedResult> inputs) {
   std::vector<const Fields*> environments;
   for (const NamedResult& input : inputs) environments.push_back(&input.result.environment);
   Table table = with_input_columns("What differed", "Setting", inputs);
-  for (const auto& [key, values] : environment_differences(environments)) {
+  for (const Difference& difference : environment_differences(environments)) {
+    const auto& [key, values] = difference;
+    if (key.starts_with(unfinished_key) || is_of_format_only(difference, inputs)) continue;
     Table::Row& row = table.rows.emplace_back(Table::Row{{{key}}});
     for (const std::string& value : values) row.cells.push_back({value});
   }
@@ -80,6 +108,10 @@ Section system_section(std::span<const NamedResult> inputs) {
   section.tables = {system_table(inputs), difference_table(inputs), advice_table(inputs)};
   if (section.tables[0].rows.empty()) {
     section.introduction = "No system was recorded.";
+  } else if (std::ranges::any_of(inputs, is_from_google) &&
+             !std::ranges::all_of(inputs, is_from_google)) {
+    section.introduction =
+        "Google Benchmark records other facts than Weir, so their environments are not compared.";
   } else if (inputs.size() > 1 && section.tables[1].rows.empty()) {
     section.introduction = "The inputs' environments do not differ.";
   }

@@ -64,6 +64,7 @@ std::string page_of(const Report& report) {
   const bool has_lines = std::ranges::any_of(
       report.sections, [](const Section& section) { return !section.line_charts.empty(); });
   return fill(page_html, {{"title", escaped(report.title)},
+                          {"warning", escaped(report.warning)},
                           {"summary", escaped(report.summary)},
                           {"headlines", headlines_of(report)},
                           {"contents", contents},

@@ -8,6 +8,8 @@
 #include <weir/units.hpp>
 
 #include "report/command_line.hpp"
+#include "report/environment_node.hpp"
+#include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 #include "report/model/tables.hpp"
 #include "report/views/views.hpp"
@@ -50,11 +52,14 @@ void add_commands(Report& report, const Measurements& all) {
   section.tables.push_back(std::move(table));
 }
 
-std::string title_of(std::span<const NamedResult> inputs) {
-  if (inputs.size() > 3) return counted(inputs.size(), "input");
-  std::vector<std::string_view> labels;
-  for (const NamedResult& input : inputs) labels.emplace_back(input.label);
-  return fmt::to_string(fmt::join(labels, " · "));
+std::string warning_of(std::span<const NamedResult> inputs) {
+  std::vector<std::string> warnings;
+  for (const auto& [label, result] : inputs) {
+    const std::string warning = unfinished_warning(result);
+    if (warning.empty()) continue;
+    warnings.push_back(inputs.size() > 1 ? fmt::format("Input {}. {}", label, warning) : warning);
+  }
+  return join_known(warnings, " ");
 }
 
 std::string summary_of(const Measurements& all) {
@@ -81,14 +86,15 @@ Report build_report(std::span<const NamedResult> inputs) {
   Measurements all;
   for (const Measurement& one : measurements) all.push_back(&one);
 
-  Report report{title_of(inputs), summary_of(all)};
+  Report report{title_of(inputs), summary_of(all), warning_of(inputs)};
   report.key =
       "A figure is the mean of its valid runs, and ± is half of its 95% interval: over the "
-      "repeats, "
-      "or for a lone throughput run over its own time slices (pp: percentage points). Whiskers in "
-      "a chart are those intervals. Invalid runs "
+      "repeats, or for a lone throughput run over its own time slices (pp: percentage points). An "
+      "interval that stops at 0 or 100% is given by its ends. Whiskers in a chart are those "
+      "intervals. Invalid runs "
       "are marked, and are in no headline or chart. A dash stands for what was not measured.";
   report.sections.push_back(system_section(inputs));
+  view_limits(report, all);
   add_views(report, all);
   add_commands(report, all);
   for (Section& section : report.sections) {

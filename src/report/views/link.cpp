@@ -29,11 +29,7 @@ bool has_datagrams(const Measurement& measurement) {
 }
 
 bool has_real_packets(const Measurement& measurement) {
-  return has_datagrams(measurement) &&
-         std::ranges::all_of(measurement.repeats.runs, [](const Run* run) {
-           const auto* real = find_as<bool>(run->details, "packets_are_real");
-           return real == nullptr || *real;
-         });
+  return has_datagrams(measurement) && !has_unreal_packets(measurement.repeats);
 }
 
 Plot against_size(std::string title, std::string metric, std::string metric_title) {

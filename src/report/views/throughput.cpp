@@ -34,7 +34,8 @@ void add_limit(const Measurement& winner, Headline::Figure& figure) {
 }
 
 void add_headlines(Report& report, const Measurements& all) {
-  for (const auto& [transport, runs] : group_by(all, transport_of)) {
+  const auto is_real = [](const Measurement& one) { return !has_unreal_packets(one.repeats); };
+  for (const auto& [transport, runs] : group_by(select(all, is_real), transport_of)) {
     if (transport.empty()) continue;
     const Measurements unpaced = select(runs, is_unpaced);
     add_headline(report, unpaced, {transport + " throughput", bit_rate, Better::higher, add_limit});
