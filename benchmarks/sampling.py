@@ -44,6 +44,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR")
     parser.add_argument("--runs", type=int, default=40, help="processes of each (default: 40)")
+    parser.add_argument("--filter", default="all", metavar="REGEX", help="Weir's kernels")
     arguments = parser.parse_args()
     folder = arguments.build / "benchmarks" / "sampling"
     if not (folder / "nanobench_kernels").exists():
@@ -51,7 +52,8 @@ def main() -> int:
         return 3
 
     weir, peer, sampled = Harness(), Harness(), Harness()
-    turns = [(weir, [folder / "weir_kernels", "--json"], read_weir),
+    turns = [(weir, [folder / "weir_kernels", "--json", f"--benchmark_filter={arguments.filter}"],
+              read_weir),
              (peer, [folder / "nanobench_kernels"], read_nanobench)]
     for _ in range(arguments.runs):
         turns.reverse()

@@ -14,7 +14,7 @@ class UdpChannel final : public SocketChannel {
  public:
   /// Without `caller` the socket is connected. With it, the socket is only bound, and connects to
   /// the first port of that host from which the lane's key comes.
-  UdpChannel(host::Socket socket, const ChannelSetup& setup, std::optional<host::Address> caller);
+  UdpChannel(host::Socket bound, const ChannelSetup& setup, std::optional<host::Address> caller);
 
   std::size_t send(Bytes messages) override;
   std::span<const Bytes> receive(ReadLimit limit) override;

@@ -47,7 +47,7 @@ class CountingMeter final : public Meter {
     if (span_ && (span_->samples == samples_in_span || !reads_usage_outside())) close_span();
     if (reads_usage_outside() && !span_) {
       getrusage(RUSAGE_THREAD, &usage_at_start_);
-      if (quiet_samples_ >= 2) span_.emplace();
+      if (quiet_samples_ >= 2) span_ = Span{};
     }
     return turn_.iterations;
   }
