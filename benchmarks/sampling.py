@@ -52,15 +52,15 @@ def main() -> int:
         return 3
 
     weir, peer, sampled = Harness(), Harness(), Harness()
-    turns = [(weir, [folder / "weir_kernels", "--json", f"--benchmark_filter={arguments.filter}"],
-              read_weir),
-             (peer, [folder / "nanobench_kernels"], read_nanobench)]
+    turns = [(weir, [folder / "weir_kernels", "--json", f"--benchmark_filter={arguments.filter}"]),
+             (peer, [folder / "nanobench_kernels"])]
     for _ in range(arguments.runs):
         turns.reverse()
-        for harness, command, read in turns:
+        for harness, command in turns:
             start = time.perf_counter()
             output = run(command)
-            harness.add(time.perf_counter() - start, read(output))
+            took = time.perf_counter() - start
+            harness.add(took, read_weir(output) if harness is weir else read_nanobench(output))
             if harness is weir:
                 sampled.add(0, read_weir(output, "seconds"))
 
