@@ -11,6 +11,10 @@ target_link_libraries(fuzz_control PRIVATE weir_internals)
 target_compile_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 target_link_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 
+# RapidJSON's stack adds to a null pointer before it first allocates.
+set_source_files_properties(${src}/report/json_reader.cpp ${src}/report/json_writer.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+
 # New finds go to the first folder, in the build tree.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus)
 add_test(NAME fuzz_control

@@ -4,8 +4,7 @@
 #include <sys/un.h>
 
 #include <random>
-
-#include <fmt/core.h>
+#include <string>
 
 #include "link/plan.hpp"
 #include "link/transports/stream_socket.hpp"
@@ -15,7 +14,7 @@ namespace {
 
 sockaddr_un address_of(std::uint64_t number) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to(address.sun_path + 1, "weir-{}", number);
+  ("weir-" + std::to_string(number)).copy(address.sun_path + 1, sizeof address.sun_path - 1);
   return address;
 }
 
