@@ -1,20 +1,14 @@
 #include "cli/report_file.hpp"
 
-#include <cctype>
-
 #include <fmt/core.h>
+
+#include "core/lower_case.hpp"
 
 namespace weir::cli {
 
 namespace fs = std::filesystem;
 
-std::string ending_of(const fs::path& file) {
-  std::string ending = file.extension();
-  for (char& letter : ending) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return ending;
-}
+std::string ending_of(const fs::path& file) { return lower_case(file.extension().native()); }
 
 Render format_of(const fs::path& file) {
   const std::string ending = ending_of(file);

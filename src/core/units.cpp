@@ -11,6 +11,8 @@
 
 #include <weir/error.hpp>
 
+#include "core/lower_case.hpp"
+
 namespace weir {
 namespace {
 
@@ -25,13 +27,7 @@ struct Quantity {
   std::string_view unit;
 
   [[nodiscard]] bool is_in(std::initializer_list<std::string_view> names) const {
-    return std::ranges::any_of(names, [&](std::string_view name) { return is_word(unit, name); });
-  }
-
-  static bool is_word(std::string_view text, std::string_view lower_case) {
-    return std::ranges::equal(text, lower_case, [](char typed, char wanted) {
-      return typed == wanted || (wanted >= 'a' && wanted <= 'z' && typed == wanted - 'a' + 'A');
-    });
+    return std::ranges::count(names, lower_case(unit)) > 0;
   }
 };
 
@@ -65,7 +61,7 @@ Quantity apply_prefix(Quantity quantity) {
                                                  {"g", 1e9},
                                                  {"t", 1e12}}};
   for (const auto& [name, factor] : prefixes) {
-    if (Quantity::is_word(quantity.unit.substr(0, name.size()), name)) {
+    if (lower_case(quantity.unit).starts_with(name)) {
       return {quantity.number * factor, quantity.unit.substr(name.size())};
     }
   }
@@ -113,7 +109,7 @@ std::optional<MessageRate> message_rate(const Rate& rate, std::uint64_t size) {
 
 Rate parse_rate(std::string_view text) {
   constexpr std::string_view expected = "a rate; try 10G (bits a second), 50kpps or max";
-  if (Quantity::is_word(trim(text), "max")) return MaxRate{};
+  if (lower_case(trim(text)) == "max") return MaxRate{};
   const Quantity quantity = apply_prefix(split(text, expected));
   if (quantity.number == 0) refuse(text, "a rate above zero; for no limit, write max");
   if (!std::isfinite(quantity.number)) refuse(text, expected);

@@ -5,13 +5,12 @@
 
 #include <weir/error.hpp>
 
-#include "micro/session/streams.hpp"
+#include "micro/front.hpp"
 
 namespace weir::gbench {
 
 [[noreturn]] inline void exit_with(const std::exception& error) {
-  micro::remark(error.what());
-  std::exit(dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3);
+  std::exit(micro::complain(error));
 }
 
 }  // namespace weir::gbench

@@ -18,6 +18,7 @@
 #include "gbench/measure.hpp"
 #include "gbench/reporters.hpp"
 #include "micro/session/session.hpp"
+#include "micro/session/streams.hpp"
 
 namespace weir::gbench {
 namespace {

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
+#include "core/find_as.hpp"
 #include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"
 
@@ -83,8 +84,7 @@ std::vector<int> usable_cpus() {
 std::optional<double> cpu_quota() {
   Fields found;
   add_cgroup(found, Folder{""});
-  const Value* limit = found.at("cgroup").fields().find("cpu_limit_cores");
-  const double* cores = limit != nullptr ? std::get_if<double>(&limit->data()) : nullptr;
+  const auto* cores = find_as<double>(found.at("cgroup").fields(), "cpu_limit_cores");
   return cores != nullptr ? std::optional{*cores} : std::nullopt;
 }
 

@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "core/require.hpp"
 #include "link/engine/message_header.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
 namespace {
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw InputError(otherwise);
-}
 
 void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
                     std::string_view option) {

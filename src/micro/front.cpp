@@ -1,5 +1,7 @@
 #include "micro/front.hpp"
 
+#include "micro/session/streams.hpp"
+
 namespace weir::micro {
 
 void set_work(Measurement& measurement, double items, double bytes) {
@@ -9,6 +11,11 @@ void set_work(Measurement& measurement, double items, double bytes) {
 
 int exit_status(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
+}
+
+int complain(const std::exception& error) {
+  remark(error.what());
+  return exit_status(error);
 }
 
 }  // namespace weir::micro

@@ -1,4 +1,4 @@
-/// The rules that the C++ and the C front share.
+/// The rules that the fronts share.
 #pragma once
 
 #include <exception>
@@ -24,5 +24,7 @@ void add_parameter(Case& described, std::string_view name, T value) {
 void set_work(Measurement& measurement, double items, double bytes);
 
 int exit_status(const std::exception& error);
+/// Says what went wrong on the standard error, and gives that status.
+int complain(const std::exception& error);
 
 }  // namespace weir::micro

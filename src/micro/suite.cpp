@@ -6,7 +6,6 @@
 
 #include "micro/front.hpp"
 #include "micro/session/session.hpp"
-#include "micro/session/streams.hpp"
 
 namespace weir {
 namespace detail {
@@ -51,15 +50,6 @@ void Loop::set_work(Work total, std::uint64_t iterations) {
 
 }  // namespace detail
 
-namespace {
-
-int complain(const std::exception& error) {
-  micro::remark(error.what());
-  return micro::exit_status(error);
-}
-
-}  // namespace
-
 struct Suite::State {
   struct Entry {
     detail::Settings settings;
@@ -96,7 +86,7 @@ Suite::Suite(int& argc, char** argv) {
   try {
     state_ = new State(micro::parse_options(argc, argv));
   } catch (const std::exception& error) {
-    std::exit(complain(error));
+    std::exit(micro::complain(error));
   }
 }
 
@@ -123,7 +113,7 @@ int Suite::run(void (*empty_loop)(std::uint64_t)) try {
   }
   return session.report();
 } catch (const std::exception& error) {
-  return complain(error);
+  return micro::complain(error);
 }
 
 const Result& Suite::result() const { return state_->session.result(); }

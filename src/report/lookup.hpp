@@ -6,13 +6,9 @@
 
 #include <weir/value.hpp>
 
-namespace weir::report {
+#include "core/find_as.hpp"
 
-template <class T>
-const T* find_as(const Fields& fields, std::string_view key) {
-  const Value* value = fields.find(key);
-  return value != nullptr ? std::get_if<T>(&value->data()) : nullptr;
-}
+namespace weir::report {
 
 inline std::optional<double> number_at(const Fields& fields, std::string_view key) {
   if (const auto* whole = find_as<std::int64_t>(fields, key)) return static_cast<double>(*whole);

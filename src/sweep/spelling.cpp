@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/lower_case.hpp"
+
 namespace weir::sweep {
 namespace {
 
@@ -37,11 +39,8 @@ std::size_t distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string canonical(std::string_view key) {
-  std::string plain{key};
-  for (char& letter : plain) {
-    if (letter == '_') letter = '-';
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
+  std::string plain = lower_case(key);
+  std::ranges::replace(plain, '_', '-');
   return plain;
 }
 

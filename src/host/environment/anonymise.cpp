@@ -4,6 +4,7 @@
 #include <weir/environment.hpp>
 #include <weir/run.hpp>
 
+#include "core/find_as.hpp"
 #include "host/environment/command_line.hpp"
 #include "host/environment/pseudonyms.hpp"
 
@@ -25,13 +26,9 @@ bool is_version(std::string_view key) {
   return key.ends_with("version") || key == "release" || key == "firmware" || key == "compiler";
 }
 
-const std::string* text_at(const Fields& fields, std::string_view key) {
-  const Value* value = fields.find(key);
-  return value != nullptr ? std::get_if<std::string>(&value->data()) : nullptr;
-}
-
 void learn_hosts(Pseudonyms& names, const Fields& environment) {
-  if (const std::string* name = text_at(environment, "host_name")) names.add_host(*name);
+  if (const std::string* name = find_as<std::string>(environment, "host_name"))
+    names.add_host(*name);
   for (const auto& [key, value] : environment) {
     if (const auto* inner = std::get_if<Fields>(&value.data())) learn_hosts(names, *inner);
   }
@@ -39,11 +36,10 @@ void learn_hosts(Pseudonyms& names, const Fields& environment) {
 
 void learn_hosts(Pseudonyms& names, const Run& run) {
   for (const char* key : {"host", "bind"}) {
-    const std::string* name = text_at(run.parameters, key);
+    const std::string* name = find_as<std::string>(run.parameters, key);
     if (name != nullptr && *name != "local") names.add_host(*name);
   }
-  const Value* command = run.details.find("command");
-  const List* words = command != nullptr ? std::get_if<List>(&command->data()) : nullptr;
+  const auto* words = find_as<List>(run.details, "command");
   if (words == nullptr) return;
   constexpr std::string_view joined = "--bind=";
   std::string_view previous;

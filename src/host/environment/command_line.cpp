@@ -4,6 +4,7 @@
 #include <cctype>
 #include <initializer_list>
 
+#include "core/lower_case.hpp"
 #include "host/environment/kernel_text.hpp"
 
 namespace weir::host {
@@ -39,10 +40,9 @@ std::string rewrite_words(std::string_view line, Rewrite rewrite) {
 }
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
-  const auto same = [](unsigned char one, char lower) { return std::tolower(one) == lower; };
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return std::search(text.begin(), text.end(), word.begin(), word.end(), same) != text.end();
-  });
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return lower.find(word) != npos; });
 }
 
 bool names_a_secret(std::string_view name) {

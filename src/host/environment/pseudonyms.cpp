@@ -5,20 +5,14 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/lower_case.hpp"
+
 namespace weir::host {
 namespace {
 
 bool is_word_part(char letter) {
   const auto byte = static_cast<unsigned char>(letter);
   return byte >= 0x80 || std::isalnum(byte) != 0;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower{text};
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return lower;
 }
 
 /// In `form`, "#" is a hexadecimal digit.

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/require.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/latency.hpp"
 #include "link/analysis/throughput.hpp"
@@ -21,20 +22,15 @@ constexpr Seconds default_final_trial{5};
 constexpr Seconds latency_time{1};
 
 void check_goal(const CapacityOptions& options) {
-  if (!find_transport(options.transport).traits().datagrams) {
-    throw InputError(
-        fmt::format("{} loses nothing, so it has no capacity to search for; use weir throughput",
-                    options.transport));
-  }
-  if (options.count)
-    throw InputError("capacity takes --seconds, the length of its final trials, and no --count");
-  if (options.seconds && *options.seconds < Seconds{0.1})
-    throw InputError("--seconds must be at least 0.1");
-  if (!(options.loss >= 0 && options.loss < 1))
-    throw InputError(
-        "--loss must be from 0 to under 100%; for a percentage, write the sign, as in 1%");
-  if (!(options.width >= 1e-4 && options.width <= 0.5))
-    throw InputError("--width must be from 0.01% to 50%");
+  require(find_transport(options.transport).traits().datagrams,
+          fmt::format("{} loses nothing, so it has no capacity to search for; use weir throughput",
+                      options.transport));
+  require(!options.count,
+          "capacity takes --seconds, the length of its final trials, and no --count");
+  require(!options.seconds || *options.seconds >= Seconds{0.1}, "--seconds must be at least 0.1");
+  require(options.loss >= 0 && options.loss < 1,
+          "--loss must be from 0 to under 100%; for a percentage, write the sign, as in 1%");
+  require(options.width >= 1e-4 && options.width <= 0.5, "--width must be from 0.01% to 50%");
 }
 
 /// Every trial must send the same packets, and they must be real ones.

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
+#include "core/require.hpp"
 #include "host/event.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/server_session.hpp"
@@ -35,9 +36,6 @@ host::Socket listen_on(const host::Address& address) {
 }
 
 void check_limits(const ServerLimits& limits) {
-  const auto require = [](bool holds, const std::string& otherwise) {
-    if (!holds) throw InputError(otherwise);
-  };
   require(limits.size >= 1 && limits.size <= link::max_size,
           "--max-size must be from 1 B to " + format_size(link::max_size));
   require(limits.streams >= 1 && limits.streams <= link::max_streams,

@@ -1,9 +1,8 @@
 #include "link/transports/transport.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include <fmt/core.h>
+
+#include "core/lower_case.hpp"
 
 namespace weir::link {
 
@@ -13,10 +12,10 @@ std::span<const Transport* const> all_transports() {
 }
 
 const Transport& find_transport(std::string_view name) {
-  const auto same = [](unsigned char typed, char known) { return std::tolower(typed) == known; };
+  const std::string wanted = lower_case(name);
   std::string names;
   for (const Transport* transport : all_transports()) {
-    if (std::ranges::equal(name, transport->name(), same)) return *transport;
+    if (transport->name() == wanted) return *transport;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", transport->name());
   }
   throw InputError(fmt::format("unknown transport \"{}\"; this Weir has {}", name, names));

@@ -49,6 +49,16 @@ void add_headlines(Report& report, const Measurements& all) {
                {"Packet rate", packet_rate, Better::higher, add_limit});
 }
 
+/// `columns` say what was asked for; what came of it follows them.
+Table rate_table(const Measurements& measurements, std::vector<FigureColumn> columns) {
+  columns.insert(columns.end(), {{"Received", bit_rate},
+                                 packets_column(packet_rate),
+                                 {"Lost", loss_of},
+                                 limit_column(),
+                                 runs_column()});
+  return tabulate(measurements, columns);
+}
+
 void add_unpaced(Report& report, const Measurements& unpaced) {
   Section section{Place::throughput, "Throughput",
                   "Payload that reached the receiver, with the sender going as fast as it could."};
@@ -67,12 +77,7 @@ void add_unpaced(Report& report, const Measurements& unpaced) {
     rest = select(rest, [&](const Measurement& one) { return undrawn.contains(&one); });
   }
   add_bars(section, rest, section.line_charts.empty() ? "Received" : "Other settings", bit_rate);
-  section.tables.push_back(tabulate(unpaced, {size_column(),
-                                              {"Received", bit_rate},
-                                              packets_column(packet_rate),
-                                              {"Lost", loss_of},
-                                              limit_column(),
-                                              runs_column()}));
+  section.tables.push_back(rate_table(unpaced, {size_column()}));
   report.sections.push_back(std::move(section));
 }
 
@@ -94,13 +99,7 @@ void add_paced(Report& report, const Measurements& paced) {
   plot.metric = bit_rate;
   plot.metric_title = "Received";
   add_plot(section, paced, plot);
-  section.tables.push_back(tabulate(paced, {size_column(),
-                                            {"Offered", offered_of},
-                                            {"Received", bit_rate},
-                                            packets_column(packet_rate),
-                                            {"Lost", loss_of},
-                                            limit_column(),
-                                            runs_column()}));
+  section.tables.push_back(rate_table(paced, {size_column(), {"Offered", offered_of}}));
   report.sections.push_back(std::move(section));
 }
 
