@@ -195,21 +195,11 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   }
   // A stream's buffers can take a whole short run at once, so its rate counts as it was delivered.
   const Seconds sending = totals.sender.span.value_or(Seconds{});
-  const bool link_lagged = !datagrams && window > sending * 1.01;
+  const bool link_lagged = !datagrams && lagged(totals, window);
   const bool held_rate =
       check_rate(run, flow, totals, datagrams ? sending : window,
                  link_lagged || is_held_back(totals) ? "link or the receiver" : "sender");
-  Verdict verdict = find_limit(flow, totals, causes, held_rate);
-  // Buffers took all that was written, so the sender never waited, and yet it was not the limit.
-  const bool mostly_drained =
-      !flow.rate && totals.lost() == 0 && window > 2 * sending && totals.receiver.busy_percent < 50;
-  if ((mostly_drained || (!held_rate && link_lagged)) && !is_held_back(totals)) {
-    verdict = {"network", "The network limited it: data arrived more slowly than it was written."};
-  }
-  if (verdict.limit == "rate" &&
-      run.metrics.number("received_packets_per_second") < 0.99 * flow.rate.value_or(0)) {
-    verdict = {"network", "The network limited it: it delivered less than the asked rate."};
-  }
+  const Verdict verdict = find_limit(flow, totals, causes, window, held_rate);
   run.details["verdict"] = Fields{{"limit", verdict.limit}, {"text", verdict.text}};
   add_streams(run, record, flow_index, window, datagrams);
 

@@ -95,17 +95,41 @@ Verdict limit_of_loss(const Totals& totals, std::span<const Cause> causes) {
                                       : "a larger --socket-buffer")};
 }
 
+/// Buffers took all that was written, so the sender never waited, and yet it was not the limit.
+bool sat_in_buffers(const Flow& flow, const Totals& totals, Seconds window,
+                    bool stream_fell_short) {
+  const bool mostly_drained = !flow.rate && totals.lost() == 0 &&
+                              window > 2 * totals.sender.span.value_or(Seconds{}) &&
+                              totals.receiver.busy_percent < 50;
+  return (mostly_drained || (stream_fell_short && lagged(totals, window))) && !is_held_back(totals);
+}
+
 }  // namespace
 
+bool lagged(const Totals& totals, Seconds window) {
+  return window > totals.sender.span.value_or(Seconds{}) * 1.01;
+}
+
 Verdict find_limit(const Flow& flow, const Totals& totals, std::span<const Cause> causes,
-                   bool held_rate) {
-  Verdict verdict = flow.rate && held_rate ? Verdict{"rate", "The asked rate limited it."}
-                                           : limit_of_speed(totals, !causes.empty());
-  if (causes.empty() || totals.lost() == 0) return verdict;
-  Verdict loss = limit_of_loss(totals, causes);
+                   Seconds window, bool held_rate) {
+  const bool datagrams = !causes.empty();
+  if (sat_in_buffers(flow, totals, window, !datagrams && !held_rate)) {
+    return {"network", "The network limited it: data arrived more slowly than it was written."};
+  }
+  const bool lost_some = datagrams && totals.lost() > 0;
   // Loss under 1% is worth telling, but it is not what set the figure.
-  if (totals.lost() * 100 >= totals.sent.messages) return loss;
-  verdict.text = loss.text + " " + verdict.text;
+  if (lost_some && totals.lost() * 100 >= totals.sent.messages)
+    return limit_of_loss(totals, causes);
+
+  const bool paced = flow.rate && held_rate;
+  const double delivered =
+      static_cast<double>(totals.received.bytes) / static_cast<double>(flow.size) / window.count();
+  if (paced && delivered < 0.99 * *flow.rate) {
+    return {"network", "The network limited it: it delivered less than the asked rate."};
+  }
+  Verdict verdict =
+      paced ? Verdict{"rate", "The asked rate limited it."} : limit_of_speed(totals, datagrams);
+  if (lost_some) verdict.text = limit_of_loss(totals, causes).text + " " + verdict.text;
   return verdict;
 }
 

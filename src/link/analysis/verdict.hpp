@@ -13,8 +13,11 @@ struct Verdict {
   std::string text;
 };
 
+/// The receiving, which took `window`, was over 1% slower than the sending.
+bool lagged(const Totals& totals, Seconds window);
+
 /// `held_rate` is whether a paced flow reached its rate. `causes` is empty for a stream.
 Verdict find_limit(const Flow& flow, const Totals& totals, std::span<const Cause> causes,
-                   bool held_rate);
+                   Seconds window, bool held_rate);
 
 }  // namespace weir::link
