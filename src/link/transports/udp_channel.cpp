@@ -49,7 +49,7 @@ UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
       socket().set(SOL_UDP, UDP_SEGMENT, static_cast<int>(setup.size), "segmentation offload");
       segments_ = std::min(max_segments, max_udp_payload / setup.size);
     }
-    icmp_errors_ = icmp_errors();
+    if (setup.batch > 1) icmp_errors_ = icmp_errors();
     send_vectors_.resize(setup.batch);
     send_headers_ = headers_for(send_vectors_);
   }
