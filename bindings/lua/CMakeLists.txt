@@ -12,3 +12,9 @@ configure_lua_module(${CMAKE_INSTALL_FULL_DATADIR}/${module} ${CMAKE_INSTALL_FUL
   to_install/bench.lua)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/to_install/bench.lua
   DESTINATION ${CMAKE_INSTALL_DATADIR}/${module})
+
+foreach(part case loop)
+  configure_file(weir/bench/${part}.lua ${PROJECT_BINARY_DIR}/share/${module}/bench/${part}.lua
+    COPYONLY)
+endforeach()
+install(DIRECTORY weir/bench DESTINATION ${CMAKE_INSTALL_DATADIR}/${module})

@@ -8,8 +8,8 @@
 ---     }
 ---     bench:run_and_report()
 ---
---- The loop is Lua, so that the JIT sees it; all else is <weir/bench.h>. This is one file, so that
---- it loads under any name.
+--- The loop is Lua, so that the JIT sees it; all else is <weir/bench.h>. The parts in bench/ are
+--- loaded by path, so that the module loads under any name.
 
 local ffi = require('ffi')
 
@@ -65,12 +65,14 @@ ffi.cdef [[
   char* weir_realpath(const char*, char*) __asm__("realpath");
 ]]
 
+local file = debug.getinfo(1, 'S').source:sub(2)
+local path_buffer = ffi.new('char[4096]')
+local real_file = ffi.C.weir_realpath(file, path_buffer)
+local folder = (real_file ~= nil and ffi.string(real_file) or file):gsub('[^/]*$', '')
+
 --- By its path alone, so that it is never another version from the system's search path.
 local function load_library()
-  local from_here = '@library_from_module@' -- CMake fills it in.
-  local file = debug.getinfo(1, 'S').source:sub(2)
-  local real = ffi.C.weir_realpath(file, ffi.new('char[4096]'))
-  local path = (real ~= nil and ffi.string(real) or file):gsub('[^/]*$', '') .. from_here
+  local path = folder .. '@library_from_module@' -- CMake fills it in.
   local loaded, library = pcall(ffi.load, path)
   if loaded then return library end
   error(('weir: %s cannot load its library; use the module where Weir was built or installed, '
@@ -78,6 +80,8 @@ local function load_library()
 end
 
 local C = load_library()
+local rules = assert(loadfile(folder .. 'bench/case.lua'))(C)
+local measure = assert(loadfile(folder .. 'bench/loop.lua'))(C, rules.is_int64)
 
 --- An object that calls `action` when it is collected, or the script ends.
 local function finaliser(action)
@@ -91,226 +95,6 @@ local exit_status = 0
 debug.getregistry()[finaliser(function()
   if exit_status ~= 0 then os.exit(exit_status) end
 end)] = true
-
-local function pack(...) return { n = select('#', ...), ... } end
-
--- What a case may hold ---------------------------------------------------------------------------
-
----@class weir.Case
----@field name string
----@field payload fun(): ... What is timed.
----@field checker? fun(...): boolean Gets the results of a first, untimed call.
----@field skip_check? boolean Leaves out that call. A case needs this or a checker.
----@field setup? fun() Runs once, first.
----@field teardown? fun() Runs once, last, also after a failure.
----@field reset? fun() Runs before each call, untimed.
----@field items? number In one call. It is read after the teardown, so any step may set it.
----@field bytes? number Likewise.
----@field iterations? integer Exactly so many timed calls. It beats `min_time`.
----@field min_time? number In seconds. It beats the command line; by default 4.
----@field parameters? table<string, number|string|boolean> They join the name as "/key:value".
-
-local function is_int64(value)
-  return type(value) == 'cdata' and (ffi.istype('int64_t', value) or ffi.istype('uint64_t', value))
-end
-
---- Nil unless `value` is a finite number.
-local function finite(value)
-  if is_int64(value) then return tonumber(value) end
-  return type(value) == 'number' and math.abs(value) < math.huge and value or nil
-end
-
-local function is_whole(value) return finite(value) and value % 1 == 0 and value < 2 ^ 53 end
-local function is_text(value) return type(value) == 'string' and not value:find('%z') end
-
-local function is_callable(value)
-  local kind, meta = type(value), getmetatable(value)
-  return kind == 'function' or kind == 'cdata' or type(meta) == 'table' and meta.__call
-end
-
-local function are_parameters(parameters)
-  if type(parameters) ~= 'table' then return false end
-  for key, value in pairs(parameters) do
-    if not (is_text(key) and (finite(value) or is_text(value) or type(value) == 'boolean')) then
-      return false
-    end
-  end
-  return true
-end
-
-local step = { 'a function', is_callable }
-local amount = { 'a number, 0 or more', function(value) return finite(value) and value >= 0 end }
-
---- For each field: what it must be, and the test of that.
-local fields = {
-  name = { 'a string, not empty', function(value) return is_text(value) and value ~= '' end },
-  payload = step,
-  checker = step,
-  setup = step,
-  teardown = step,
-  reset = step,
-  skip_check = { 'true or false', function(value) return type(value) == 'boolean' end },
-  items = amount,
-  bytes = amount,
-  iterations = { 'a whole number above 0', function(n) return is_whole(n) and n > 0 end },
-  min_time = { 'seconds, above 0', function(value) return finite(value) and value > 0 end },
-  parameters = { 'a table from names to numbers, strings or booleans', are_parameters },
-}
-
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do keys[#keys + 1] = key end
-  table.sort(keys)
-  return keys
-end
-
-local function show(value)
-  return type(value) == 'string' and ('%q'):format(value) or tostring(value)
-end
-
----@return string? problem
-local function check_field(key, value)
-  local wanted, accepts = unpack(fields[key])
-  if value == nil or accepts(value) then return nil end
-  return ('%s must be %s, not %s'):format(key, wanted, show(value))
-end
-
----@return string? problem
-local function check_case(case)
-  for key in pairs(case) do
-    if not fields[key] then
-      local known = table.concat(sorted_keys(fields), ', ')
-      return ('unknown field %s; the fields are %s'):format(show(key), known)
-    end
-  end
-  for _, key in ipairs(sorted_keys(fields)) do
-    local problem = check_field(key, case[key])
-    if problem then return problem end
-  end
-  if not case.name then return 'it needs a name' end
-  if not case.payload then return 'it needs a payload' end
-  if not case.checker and not case.skip_check then
-    return 'it needs a checker, or an explicit skip_check = true'
-  end
-end
-
-local function set_parameters(handle, parameters)
-  for _, key in ipairs(sorted_keys(parameters)) do
-    local value = parameters[key]
-    if is_int64(value) or is_whole(value) and value > -2 ^ 53 then
-      C.weir_case_integer_parameter(handle, key, value)
-    elseif finite(value) then
-      C.weir_case_real_parameter(handle, key, value)
-    else
-      C.weir_case_text_parameter(handle, key, tostring(value))
-    end
-  end
-end
-
--- The measured loop ------------------------------------------------------------------------------
-
-local most_kept_results = 16
-
-local loop_source = [[
-  local payload, reset, pause, resume, handle, sink = ...
-  return function(count)
-    local payload, sink, $results = payload, sink
-    for _ = 1, count do
-      $reset
-      $results = payload()
-      $stores
-    end
-    return $results
-  end
-]]
-
---- Compiles a loop anew, as the JIT's verdicts on a loop are written into its bytecode.
----
---- Results stay in locals that outlive the loop, so the JIT must compute them, at no other cost. It
---- could still skip making an object, so those are also stored. Not so a 64-bit integer or a
---- pointer, which the store itself would force into a new box.
----@param results table Those of one call, from pack().
----@return fun(count: integer)
-local function new_loop(results, payload, reset, handle)
-  local names, stores, sink = { 'r1' }, {}, {}
-  for index = 1, math.min(results.n, most_kept_results) do
-    local result = results[index]
-    local kind = type(result)
-    names[index], sink[index] = 'r' .. index, false
-    local is_box = is_int64(result) or kind == 'cdata' and tostring(ffi.typeof(result)):find('%*>$')
-    if kind == 'table' or kind == 'cdata' and not is_box then
-      stores[#stores + 1] = ('sink[%d] = r%d'):format(index, index)
-    end
-  end
-  local source = loop_source:gsub('%$(%a+)', {
-    results = table.concat(names, ', '),
-    stores = table.concat(stores, ' '),
-    reset = reset and 'pause(handle) reset() resume(handle)' or '',
-  })
-  local make = assert(loadstring(source, '=(measured loop)'))
-  return make(payload, reset, C.weir_case_pause, C.weir_case_resume, handle, sink)
-end
-
---- With a reset, the way out of one FFI call and into the next is timed too: as much as one call.
-local function time_empty_loop(case, handle)
-  -- From text, as a function written here would not be compiled.
-  local source = 'local pause = ... return function() %s end'
-  local nothing = loadstring(source:format(case.reset and 'pause(nil)' or ''))(C.weir_case_pause)
-  local loop = new_loop(pack(), nothing)
-  local callback = ffi.cast('void (*)(uint64_t)', function(count) loop(tonumber(count)) end)
-  C.weir_case_time_empty_loop(handle, callback)
-  callback:free()
-end
-
---- Returns the results of the checked call, or nil if they are wrong.
-local function checked_call(case, handle)
-  if case.reset then case.reset() end
-  local results = pack(case.payload())
-  local verdict = case.checker(unpack(results, 1, results.n))
-  if verdict == nil then
-    C.weir_case_fail(handle, 'Its check failed: the checker returned nil, and must return true.')
-  end
-  C.weir_case_check(handle, verdict and 1 or 0)
-  return verdict and results or nil
-end
-
---- With no checked call, the first timed one shows what the loop has to keep.
-local function first_timed_call(case, handle)
-  if case.reset then
-    C.weir_case_pause(handle)
-    case.reset()
-    C.weir_case_resume(handle)
-  end
-  local results = pack(case.payload())
-  C.weir_case_pause(handle)
-  local loop = new_loop(results, case.payload, case.reset, handle)
-  C.weir_case_resume(handle)
-  return loop
-end
-
-local function measure(case, handle)
-  if case.setup then case.setup() end
-  local loop
-  if case.skip_check then
-    C.weir_case_skip_check(handle)
-  else
-    local results = checked_call(case, handle)
-    if not results then return end
-    loop = new_loop(results, case.payload, case.reset, handle)
-  end
-  local next_batch = C.weir_case_next
-  local count = tonumber(next_batch(handle))
-  if count > 0 and not loop then
-    loop = first_timed_call(case, handle)
-    loop(count - 1)
-    count = tonumber(next_batch(handle))
-  end
-  while count > 0 do
-    loop(count)
-    count = tonumber(next_batch(handle))
-  end
-  time_empty_loop(case, handle)
-end
 
 -- Running a case ---------------------------------------------------------------------------------
 
@@ -330,7 +114,7 @@ local function run_case(case, handle)
   if interrupted then error('interrupted!', 0) end
   for _, key in ipairs { 'items', 'bytes' } do
     local count = case.given[key]
-    local problem = check_field(key, count)
+    local problem = rules.check_field(key, count)
     if problem then
       C.weir_case_fail(handle, ('Its %s.'):format(problem))
     else
@@ -391,14 +175,16 @@ end
 ---@param case weir.Case
 function Suite:add(case)
   expect_suite(self, 'add')
-  if type(case) ~= 'table' then error('weir: a case must be a table, not ' .. show(case), 2) end
-  local problem = self.started and 'it comes after run()' or check_case(case)
+  if type(case) ~= 'table' then
+    error('weir: a case must be a table, not ' .. rules.show(case), 2)
+  end
+  local problem = self.started and 'it comes after run()' or rules.check_case(case)
   if problem then
-    local name = type(case.name) == 'string' and show(case.name) or #self.cases + 1
+    local name = type(case.name) == 'string' and rules.show(case.name) or #self.cases + 1
     error(('weir: case %s: %s'):format(name, problem), 2)
   end
   local handle = C.weir_suite_add(self.handle, case.name, nil, nil)
-  set_parameters(handle, case.parameters or {})
+  rules.set_parameters(handle, case.parameters or {})
   if case.iterations then
     C.weir_case_iterations(handle, case.iterations)
   elseif case.min_time then
@@ -408,7 +194,7 @@ function Suite:add(case)
 
   -- A copy, so that the caller may fill in the same table for the next case.
   local copy = { given = case }
-  for key in pairs(fields) do copy[key] = case[key] end
+  for key in pairs(rules.fields) do copy[key] = case[key] end
   table.insert(self.cases, copy)
 end
 
@@ -418,7 +204,7 @@ for _, when in ipairs { 'before', 'after' } do
   ---@param hook fun(name: string, iterations: integer)
   Suite[when .. '_loop'] = function(self, hook)
     expect_suite(self, when .. '_loop')
-    if not is_callable(hook) then error('weir: a hook must be a function', 2) end
+    if not rules.is_callable(hook) then error('weir: a hook must be a function', 2) end
     if self.started then error('weir: a hook must be given before run()', 2) end
     self.hooks[when] = hook
   end
