@@ -30,3 +30,5 @@ target_link_libraries(suite_fixture PRIVATE weir weir_warnings)
 add_subdirectory(gbench)
 add_executable(front_cases micro/front_cases.cpp)
 target_link_libraries(front_cases PRIVATE weir weir_warnings)
+# One case must fold to an empty loop, which a sanitiser's checks in it would prevent.
+target_compile_options(front_cases PRIVATE -O2 -fno-sanitize=all)

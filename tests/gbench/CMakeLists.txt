@@ -5,6 +5,10 @@ target_compile_options(google_behaviours PRIVATE -O2)
 
 add_executable(google_registrations registrations.cpp)
 target_link_libraries(google_registrations PRIVATE weir::benchmark_main weir_warnings)
-target_compile_options(google_registrations PRIVATE -O0 -fno-exceptions -fno-rtti)
+target_compile_options(google_registrations PRIVATE -O0 -fno-exceptions)
+# UBSan checks a call from the library by the object's type information.
+if(NOT WEIR_SANITIZE MATCHES undefined)
+  target_compile_options(google_registrations PRIVATE -fno-rtti)
+endif()
 
 set_target_properties(google_behaviours google_registrations PROPERTIES CXX_STANDARD 14)
