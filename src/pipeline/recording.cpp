@@ -1,0 +1,202 @@
+#include "pipeline/recording.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <weir/error.hpp>
+
+namespace weir::pipeline {
+namespace {
+
+/// About how many of the latest items the recent average covers.
+constexpr double recent_items = 20;
+
+template <class T>
+void keep_rising(std::optional<T>& now, const std::optional<T>& before) {
+  if (before && (!now || *now < *before)) now = before;
+}
+
+void carry_totals(Reading& now, const Reading& before) {
+  for (std::size_t index = 0; index < before.stages.size(); ++index) {
+    using Stage = StageReading;
+    Stage& stage = now.stages[index];
+    keep_rising(stage.items, before.stages[index].items);
+    for (const auto time : {&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu,
+                            &Stage::helper_cpu, &Stage::run_queue, &Stage::spinning}) {
+      keep_rising(stage.*time, before.stages[index].*time);
+    }
+  }
+  for (std::size_t index = 0; index < before.channels.size(); ++index) {
+    using Channel = ChannelReading;
+    for (const auto count : {&Channel::pushes, &Channel::pops, &Channel::drops, &Channel::overflows,
+                             &Channel::bytes}) {
+      keep_rising(now.channels[index].*count, before.channels[index].*count);
+    }
+  }
+  keep_rising(now.media_time, before.media_time);
+}
+
+void fit(Reading& reading, const Graph& graph) {
+  reading.stages.resize(graph.stages.size());
+  reading.channels.resize(graph.channels.size());
+}
+
+void check_size(const Graph& graph, const Reading& reading) {
+  if (graph.stages.size() > max_stages || graph.channels.size() > max_channels) {
+    throw InputError(
+        fmt::format("the pipeline has {} stages and {} channels; the most is {} and {}",
+                    graph.stages.size(), graph.channels.size(), max_stages, max_channels));
+  }
+  if (reading.stages.size() > graph.stages.size() ||
+      reading.channels.size() > graph.channels.size()) {
+    throw InputError("a reading has more stages or channels than the pipeline's graph");
+  }
+}
+
+void check_references(const Graph& graph) {
+  for (const StageInfo& stage : graph.stages) {
+    if (stage.pool && *stage.pool >= graph.pools.size()) {
+      throw InputError(fmt::format("stage \"{}\" is in a pool that does not exist", stage.name));
+    }
+  }
+  const auto unknown = [&](std::size_t stage) { return stage >= graph.stages.size(); };
+  for (const ChannelInfo& channel : graph.channels) {
+    if (std::ranges::any_of(channel.from, unknown) || std::ranges::any_of(channel.to, unknown)) {
+      throw InputError(
+          fmt::format("channel \"{}\" joins a stage that does not exist", channel.name));
+    }
+  }
+}
+
+FillTally tally(const ChannelInfo& info, const ChannelReading& channel, Seconds span) {
+  if (!channel.fill) return {};
+  const double fill = std::max(*channel.fill, 0.0);
+  const bool full = channel.full.value_or(info.capacity > 0.0 && fill >= info.capacity);
+  return {.seen = span,
+          .full = full ? span : Seconds{},
+          .empty = fill == 0 && !full ? span : Seconds{},
+          .fill_seconds = fill * span.count(),
+          .peak = std::max(fill, channel.peak_fill.value_or(0))};
+}
+
+/// Keeps a stretch of each, since single items picked here and there would hide bursts.
+std::vector<Seconds> joined(std::vector<Seconds> earlier, const std::vector<Seconds>& later) {
+  const std::size_t taken =
+      std::min(later.size(), std::max(max_item_times / 2, max_item_times - earlier.size()));
+  earlier.resize(std::min(earlier.size(), max_item_times - taken));
+  earlier.insert(earlier.end(), later.begin(), later.begin() + static_cast<std::ptrdiff_t>(taken));
+  return earlier;
+}
+
+void absorb(Window& window, Window later) {
+  for (std::size_t stage = 0; stage < window.end.stages.size(); ++stage) {
+    std::vector<Seconds>& times = later.end.stages[stage].item_times;
+    times = joined(std::move(window.end.stages[stage].item_times), times);
+  }
+  for (std::size_t channel = 0; channel < window.fills.size(); ++channel) {
+    later.fills[channel] += window.fills[channel];
+  }
+  window = std::move(later);
+}
+
+}  // namespace
+
+FillTally& FillTally::operator+=(const FillTally& other) {
+  seen += other.seen;
+  full += other.full;
+  empty += other.empty;
+  fill_seconds += other.fill_seconds;
+  peak = std::max(peak, other.peak);
+  return *this;
+}
+
+void Recorder::add(const Graph& graph, Reading reading) {
+  const Reading& previous = windows_.empty() ? start_ : windows_.back().end;
+  check_size(graph, reading);
+  check_size(graph, previous);
+  if (!std::isfinite(reading.time.count()) || (sample_count_ > 0 && reading.time < previous.time)) {
+    throw InputError(fmt::format("a reading at {} s follows one at {} s; time must not go back",
+                                 reading.time.count(), previous.time.count()));
+  }
+  fit(reading, graph);
+  carry_totals(reading, previous);
+  for (StageReading& stage : reading.stages) {
+    stage.workers = std::vector<WorkerReading>{};
+    if (stage.item_times.size() > max_item_times) stage.item_times = joined({}, stage.item_times);
+  }
+  note_recent(reading);
+  if (sample_count_++ == 0) {
+    start_ = std::move(reading);
+    return;
+  }
+
+  const Seconds span = reading.time - previous.time;
+  Window window{.end = std::move(reading)};
+  for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+    window.fills.push_back(tally(graph.channels[index], window.end.channels[index], span));
+  }
+  const Seconds opened = windows_.size() < 2 ? start_.time : windows_[windows_.size() - 2].end.time;
+  if (!windows_.empty() && (span == Seconds{} || previous.time - opened <= window_length_)) {
+    absorb(windows_.back(), std::move(window));
+    return;
+  }
+  windows_.push_back(std::move(window));
+  if (windows_.size() == max_windows) make_room();
+}
+
+void Recorder::note_recent(const Reading& reading) {
+  const Reading& previous = windows_.empty() ? start_ : windows_.back().end;
+  recent_.resize(reading.stages.size());
+  for (std::size_t index = 0; index < reading.stages.size(); ++index) {
+    const StageReading& stage = reading.stages[index];
+    Recent& recent = recent_[index];
+    if (!stage.items || !stage.working) continue;
+    if (sample_count_ == 0) {
+      recent.working_at_last_item = *stage.working;
+      continue;
+    }
+    const std::uint64_t before =
+        index < previous.stages.size() ? previous.stages[index].items.value_or(0) : 0;
+    const auto items = static_cast<double>(*stage.items - before);
+    if (items == 0) continue;
+    const double kept = std::exp(-items / recent_items);
+    recent.working = recent.working * kept + (*stage.working - recent.working_at_last_item);
+    recent.items = recent.items * kept + items;
+    recent.working_at_last_item = *stage.working;
+  }
+}
+
+void Recorder::make_room() {
+  std::vector<Window> merged;
+  merged.reserve(max_windows);
+  for (std::size_t index = 0; index < windows_.size(); index += 2) {
+    absorb(merged.emplace_back(std::move(windows_[index])), std::move(windows_[index + 1]));
+  }
+  windows_ = std::move(merged);
+  // A little under the mean, so that a window does not take one reading more than the others did.
+  window_length_ =
+      0.99 * (windows_.back().end.time - start_.time) / static_cast<double>(windows_.size());
+}
+
+Recording Recorder::recording(Graph graph) const {
+  check_size(graph, windows_.empty() ? start_ : windows_.back().end);
+  check_references(graph);
+  Recording recording{.start = start_, .windows = windows_, .sample_count = sample_count_};
+  fit(recording.start, graph);
+  for (Window& window : recording.windows) {
+    fit(window.end, graph);
+    window.fills.resize(graph.channels.size());
+  }
+  recording.recent_item_time.resize(graph.stages.size());
+  for (std::size_t index = 0; index < recent_.size(); ++index) {
+    const Recent& recent = recent_[index];
+    if (recent.items > 0) recording.recent_item_time[index] = recent.working / recent.items;
+  }
+  recording.graph = std::move(graph);
+  return recording;
+}
+
+}  // namespace weir::pipeline
