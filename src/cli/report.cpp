@@ -6,7 +6,9 @@
 #include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
+#include "report/comparison.hpp"
 #include "report/console_micro.hpp"
+#include "report/console_views.hpp"
 #include "report/model/origin.hpp"
 
 namespace weir::cli {
@@ -37,7 +39,12 @@ void show(const std::vector<NamedResult>& inputs) {
       text += to_console(result) + '\n';
       continue;
     }
-    for (const Run& run : result.runs) text += console_view(run) + '\n';
+    for (const Run& run : result.runs) {
+      if (run.kind != report::comparison_kind) text += console_view(run) + '\n';
+    }
+    if (const std::string table = report::comparison_view(result); !table.empty()) {
+      text += table + '\n';
+    }
     if (result.runs.empty()) text += "There are no runs.\n\n";
   }
   text.pop_back();

@@ -5,6 +5,7 @@
 #include <weir/units.hpp>
 
 #include "core/printable.hpp"
+#include "report/comparison.hpp"
 #include "report/console_micro.hpp"
 #include "report/console_views.hpp"
 #include "report/json.hpp"
@@ -71,6 +72,7 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
   if (report::is_suite(result.runs)) return report::suite_view(result.runs);
   std::string text;
   for (const Run& run : result.runs) {
+    if (run.kind == report::comparison_kind) continue;
     if (!text.empty()) text += '\n';
     if (run.kind == "micro") {
       text += report::micro_view(run, {});
@@ -88,7 +90,8 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
       text += printable(verdict->fields().at("text").text()) + '\n';
     }
   }
-  return text;
+  const std::string compared = report::comparison_view(result);
+  return text.empty() || compared.empty() ? text + compared : text + '\n' + compared;
 }
 
 }  // namespace weir

@@ -11,6 +11,8 @@ namespace weir::report {
 std::string throughput_view(const Run& run);
 std::string latency_view(const Run& run, const ConsoleOptions& options);
 std::string capacity_view(const Run& run);
+/// All the comparisons of a result, with their notes; empty if it has none.
+std::string comparison_view(const Result& result);
 /// The sample lists that `options` ask for.
 std::string latency_lists(const Run& run, const ConsoleOptions& options);
 

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "report/command_line.hpp"
+#include "report/comparison.hpp"
 #include "report/csv_field.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
@@ -15,6 +16,7 @@ namespace weir {
 namespace {
 
 using report::csv_field;
+using report::fields_at;
 
 std::string field_of(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value.data())) return csv_field(*text);
@@ -59,36 +61,37 @@ class Columns {
 /// As many as a spreadsheet has.
 constexpr std::size_t max_columns = 16384;
 
+const Fields& cell_of(const Run& run) {
+  return fields_at(fields_at(run.details, "cell"), "values");
+}
+const Fields& parameters_of(const Run& run) { return run.parameters; }
+const Fields& metrics_of(const Run& run) { return run.metrics.values(); }
+const Fields& drops_of(const Run& run) { return fields_at(run.details, "drops"); }
+
+/// A comparison's answer is beside its metrics.
+const Fields& findings_of(const Run& run) {
+  static const Fields none;
+  return run.kind == report::comparison_kind ? run.details : none;
+}
+
 std::vector<Columns> columns_of(std::span<const NamedResult> inputs) {
-  using report::fields_at;
-  std::vector<Columns> parts{
-      {"cell.",
-       [](const Run& run) -> auto& {return fields_at(fields_at(run.details, "cell"), "values");
-}
-}  // namespace
-, {"parameters.", [](const Run& run) -> auto& {return run.parameters;
-}  // namespace weir
-}
-, {"metrics.", [](const Run& run) -> auto& {return run.metrics.values();
-}
-}
-, {
-  "drops.", [](const Run& run) -> auto& { return fields_at(run.details, "drops"); }
-}
-}
-;
-std::size_t count = 0;
-for (Columns& part : parts) {
-  for (const NamedResult& input : inputs) {
-    for (const Run& run : input.result.runs) part.notice(run);
+  std::vector<Columns> parts{{"comparison.", findings_of},
+                             {"cell.", cell_of},
+                             {"parameters.", parameters_of},
+                             {"metrics.", metrics_of},
+                             {"drops.", drops_of}};
+  std::size_t count = 0;
+  for (Columns& part : parts) {
+    for (const NamedResult& input : inputs) {
+      for (const Run& run : input.result.runs) part.notice(run);
+    }
+    count += part.size();
   }
-  count += part.size();
-}
-if (count > max_columns) {
-  throw InputError(fmt::format("the runs have {} different keys, and a CSV file takes at most {}",
-                               count, max_columns));
-}
-return parts;
+  if (count > max_columns) {
+    throw InputError(fmt::format("the runs have {} different keys, and a CSV file takes at most {}",
+                                 count, max_columns));
+  }
+  return parts;
 }
 
 }  // namespace

@@ -59,8 +59,16 @@ void write_commands(std::string& out, const Table& table) {
   out += "```\n\n";
 }
 
+/// The title of what is folded is Weir's own text.
+std::string opening(std::string_view marks, const std::string& title, bool folded) {
+  if (folded) return fmt::format("<details><summary>{}</summary>\n\n", escaped(title));
+  return title.empty() ? "" : fmt::format("{} {}\n\n", marks, escaped(title));
+}
+
+std::string_view closing(bool folded) { return folded ? "</details>\n\n" : ""; }
+
 void write_table(std::string& out, const Table& table) {
-  if (!table.title.empty()) out += fmt::format("### {}\n\n", escaped(table.title));
+  out += opening("###", table.title, table.folded);
   if (table.columns.back().content == Table::Content::command) return write_commands(out, table);
   const bool has_notes =
       std::ranges::any_of(table.rows, [](const Table::Row& row) { return !row.notes.empty(); });
@@ -81,6 +89,7 @@ void write_table(std::string& out, const Table& table) {
     out += "|\n";
   }
   out += '\n';
+  out += closing(table.folded);
 }
 
 Table headline_table(const std::vector<Headline>& headlines) {
@@ -107,9 +116,10 @@ std::string markdown_of(const Report& report) {
   out += report.summary + "\n\n";
   if (!report.headlines.empty()) write_table(out, headline_table(report.headlines));
   for (const Section& section : report.sections) {
-    out += fmt::format("## {}\n\n", escaped(section.title));
+    out += opening("##", section.title, section.folded);
     if (!section.introduction.empty()) out += escaped(section.introduction) + "\n\n";
     for (const Table& table : section.tables) write_table(out, table);
+    out += closing(section.folded);
   }
   return out + "---\n\n" + report.key + '\n';
 }

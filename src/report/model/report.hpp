@@ -61,6 +61,8 @@ struct Table {
   std::string title;
   std::vector<Column> columns;
   std::vector<Row> rows;
+  /// Markdown shows only its title, until that is clicked.
+  bool folded = false;
 };
 
 struct LineChart {
@@ -113,8 +115,29 @@ struct BarChart {
   std::vector<Bar> bars;
 };
 
+/// Changes, as shares, on either side of no change.
+struct IntervalChart {
+  enum class Tone { plain, good, bad, doubtful };
+
+  struct Row {
+    std::string label;
+    double value = 0;
+    std::optional<Interval> interval;
+    std::string text;
+    Tone tone = Tone::plain;
+  };
+
+  std::string title;
+  std::string caption;
+  /// The scale runs this far to each side, and so far is shaded.
+  double reach = 1;
+  double band = 0;
+  std::vector<Row> rows;
+};
+
 /// Sections appear in this order, whichever view they come from.
 enum class Place {
+  comparison,
   limits,
   system,
   throughput,
@@ -134,6 +157,9 @@ struct Section {
   std::vector<LineChart> line_charts;
   std::vector<BarChart> bar_charts;
   std::vector<Table> tables;
+  std::vector<IntervalChart> interval_charts;
+  /// As a table's.
+  bool folded = false;
 };
 
 struct Report {

@@ -53,11 +53,6 @@ Value data_of(const LineChart::Series& series) {
   return data;
 }
 
-void write_caption(std::string& out, std::string_view title, std::string_view caption) {
-  out += fmt::format("<figcaption><h3>{}</h3><p>{}</p></figcaption>\n", escaped(title),
-                     escaped(caption));
-}
-
 /// The stylesheet has this many.
 std::size_t colour_of(std::size_t index) { return index % 8; }
 
@@ -71,6 +66,11 @@ double length_of(const BarChart& chart, const BarChart::Bar& bar) {
 }
 
 }  // namespace
+
+void write_caption(std::string& out, std::string_view title, std::string_view caption) {
+  out += fmt::format("<figcaption><h3>{}</h3><p>{}</p></figcaption>\n", escaped(title),
+                     escaped(caption));
+}
 
 void write_chart(std::string& out, const LineChart& chart) {
   List series;

@@ -13,9 +13,11 @@ std::string escaped(std::string_view text);
 
 void write_cell(std::string& out, const Cell& cell);
 void write_table(std::string& out, const Table& table);
+void write_caption(std::string& out, std::string_view title, std::string_view caption);
 /// Its data goes into an attribute, and charts.js draws it.
 void write_chart(std::string& out, const LineChart& chart);
 /// Plain elements, since long labels must wrap.
 void write_chart(std::string& out, const BarChart& chart);
+void write_chart(std::string& out, const IntervalChart& chart);
 
 }  // namespace weir::report::page

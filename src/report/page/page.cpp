@@ -48,6 +48,7 @@ void write_section(std::string& out, const Section& section, std::size_t number)
                      escaped(section.title), escaped(section.introduction));
   for (const LineChart& chart : section.line_charts) write_chart(out, chart);
   for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
+  for (const IntervalChart& chart : section.interval_charts) write_chart(out, chart);
   out += "</div>\n";
   for (const Table& table : section.tables) write_table(out, table);
   out += "</section>\n";

@@ -8,6 +8,7 @@
 #include <weir/units.hpp>
 
 #include "report/command_line.hpp"
+#include "report/comparison.hpp"
 #include "report/environment_node.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
@@ -23,7 +24,8 @@ struct KnownKind {
 };
 
 /// In the order of their headlines.
-constexpr std::array<KnownKind, 4> known_kinds{{{"throughput", view_throughput},
+constexpr std::array<KnownKind, 5> known_kinds{{{comparison_kind, view_comparison},
+                                                {"throughput", view_throughput},
                                                 {"capacity", view_capacity},
                                                 {"latency", view_latency},
                                                 {"micro", view_micro}}};
@@ -96,6 +98,10 @@ Report build_report(std::span<const NamedResult> inputs) {
   report.sections.push_back(system_section(inputs));
   view_limits(report, all);
   add_views(report, all);
+  const auto is_compared = [](const Measurement* one) { return one->run->kind == comparison_kind; };
+  if (inputs.size() == 1 && !all.empty() && std::ranges::all_of(all, is_compared)) {
+    lead_with_comparison(report, inputs.front().result, all);
+  }
   add_commands(report, all);
   for (Section& section : report.sections) {
     std::erase_if(section.tables, [](const Table& table) { return table.rows.empty(); });

@@ -1,0 +1,51 @@
+/// Runs of kind `comparison`, read once for all their views. They may have any keys missing.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/model/report.hpp"
+
+namespace weir::report {
+
+inline constexpr std::string_view comparison_kind = "comparison";
+/// In the environment: the labels `old` and `new`, and the `differences` of two stored results.
+inline constexpr std::string_view comparison_key = "comparison";
+
+/// What became of a case: its verdict, or why it has none.
+enum class Finding { failed, slower, inconclusive, faster, same, added, removed, skipped };
+std::string_view to_string(Finding finding);
+Finding finding_of(const Run& run);
+
+struct Compared {
+  const Run* run = nullptr;
+  std::string name;
+  Finding finding = Finding::failed;
+  /// New cost ÷ old cost.
+  std::optional<double> ratio;
+  std::optional<Interval> interval;
+};
+
+Compared read_comparison(const Run& run, std::string name);
+/// Failures first, then from the most slowed to the most sped up, then those with no ratio.
+void sort_by_effect(std::vector<Compared>& cases);
+
+/// "+18.2%" for 1.182.
+std::string format_change(double ratio);
+/// The one that all cases were judged by, if there is one.
+std::optional<double> threshold_of(std::span<const Compared> cases);
+
+/// "2 slower, 9 the same, 1 added (threshold 2%)."
+std::string tally_of(std::span<const Compared> cases);
+/// How the cases were measured and what the figures are, in whole sentences.
+std::string method_of(std::span<const Compared> cases);
+/// A row for each case. A column that no case fills is left out.
+Table comparison_table(std::span<const Compared> cases);
+
+/// "old → new"; empty if the labels were not recorded.
+std::string sides_of(const Fields& environment);
+/// What differed between the environments of two stored results.
+Table differences_table(const Fields& environment);
+
+}  // namespace weir::report
