@@ -42,7 +42,7 @@ std::string verdict_of(const Compared& one) {
     if (one.finding == Finding::slower) return "larger";
     if (one.finding == Finding::faster) return "smaller";
   }
-  return std::string{to_string(one.finding)};
+  return std::string{name_of(one.finding)};
 }
 
 std::string instructions_of(const Compared& one) {
@@ -80,7 +80,7 @@ bool is_unpaired(const Compared& one) {
 
 }  // namespace
 
-std::string_view to_string(Finding finding) {
+std::string_view name_of(Finding finding) {
   return finding_names.at(static_cast<std::size_t>(finding));
 }
 
@@ -137,7 +137,7 @@ std::string tally_of(std::span<const Compared> cases) {
     const auto count = std::ranges::count(cases, finding, &Compared::finding);
     if (count == 0) continue;
     parts.push_back(fmt::format("{} {}", format_count(static_cast<std::uint64_t>(count)),
-                                finding == Finding::same ? "the same" : to_string(finding)));
+                                finding == Finding::same ? "the same" : name_of(finding)));
   }
   const auto threshold = threshold_of(cases);
   return join_known(parts) +

@@ -15,7 +15,7 @@ inline constexpr std::string_view comparison_key = "comparison";
 
 /// What became of a case: its verdict, or why it has none.
 enum class Finding { failed, slower, inconclusive, faster, same, added, removed, skipped };
-std::string_view to_string(Finding finding);
+std::string_view name_of(Finding finding);
 Finding finding_of(const Run& run);
 
 struct Compared {
