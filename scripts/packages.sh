@@ -18,7 +18,7 @@ test_packages=(
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
-  clang libclang-rt-dev clang-format clang-tidy flake8 git mypy shellcheck
+  clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck
 )
 
 # install_missing PACKAGE...: says what is missing and installs it. Needs root only if anything is.

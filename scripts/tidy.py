@@ -14,6 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir" / "tidy"
+# Older versions also search the system's headers, which takes several times as long.
+TIDY = "clang-tidy-22"
 
 
 def output_of(*command: str) -> str:
@@ -40,9 +42,7 @@ def fingerprint(settings: str, command: str, inputs: set[Path]) -> str:
 
 def tidy(build: Path, source: Path, mark: Path) -> bool:
     done = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", str(build), "--extra-arg=-w", str(source)],
-        capture_output=True,
-        text=True,
+        [TIDY, "--quiet", "-p", str(build), str(source)], capture_output=True, text=True
     )
     if done.returncode == 0:
         mark.touch()
@@ -53,7 +53,7 @@ def tidy(build: Path, source: Path, mark: Path) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    settings = output_of("clang-tidy", "--version") + (ROOT / ".clang-tidy").read_text()
+    settings = output_of(TIDY, "--version") + (ROOT / ".clang-tidy").read_text()
     inputs = project_inputs(build)
     marks: dict[Path, Path] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
