@@ -25,7 +25,8 @@ void carry_totals(Reading& now, const Reading& before) {
     Stage& stage = now.stages[index];
     keep_rising(stage.items, before.stages[index].items);
     for (const auto time : {&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu,
-                            &Stage::helper_cpu, &Stage::run_queue, &Stage::spinning}) {
+                            &Stage::helper_cpu, &Stage::run_queue, &Stage::spinning,
+                            &Stage::cpu_while_waiting, &Stage::run_queue_while_waiting}) {
       keep_rising(stage.*time, before.stages[index].*time);
     }
   }
@@ -34,6 +35,9 @@ void carry_totals(Reading& now, const Reading& before) {
     for (const auto count : {&Channel::pushes, &Channel::pops, &Channel::drops, &Channel::overflows,
                              &Channel::bytes}) {
       keep_rising(now.channels[index].*count, before.channels[index].*count);
+    }
+    for (const auto time : {&Channel::starved, &Channel::blocked}) {
+      keep_rising(now.channels[index].*time, before.channels[index].*time);
     }
   }
   keep_rising(now.media_time, before.media_time);

@@ -1,0 +1,15 @@
+/// The format of a report, from the name of its file.
+#pragma once
+
+#include <weir/report.hpp>
+
+namespace weir {
+
+using Render = std::string (*)(std::span<const NamedResult>);
+
+/// In lower case, with its dot.
+std::string ending_of(const std::filesystem::path& file);
+/// By the file's ending; null if that is not a report's.
+Render format_of(const std::filesystem::path& file);
+
+}  // namespace weir
