@@ -78,6 +78,10 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
       text += report::micro_view(run, {});
       continue;
     }
+    if (run.kind == "pipeline" && run.status != Status::failed) {
+      text += report::pipeline_view(run);
+      continue;
+    }
     if (run.kind == "latency") text += report::latency_lists(run, options);
     std::string view = view_of(run, options);
     const bool valid = run.status == Status::valid;

@@ -28,17 +28,6 @@ std::string time_text(double ns, const MicroStyle& style) {
                      style.time_unit);
 }
 
-std::string rate_text(double rate, std::string_view unit) {
-  std::string prefix;
-  for (const char next : std::string_view{"kMGTP"}) {
-    if (rate < 999.5) break;
-    rate /= 1000;
-    prefix = next;
-  }
-  return fmt::format("{:.3g}{}", rate, unit == "B" ? " " + prefix : prefix + " ") +
-         std::string{unit} + "/s";
-}
-
 std::string title(const Run& run, const MicroStyle& style) {
   return fmt::format("{:<{}}  ", one_line(run.name), std::min(style.name_width, widest_name));
 }
@@ -109,7 +98,7 @@ std::string figures(const Run& run, const MicroStyle& style) {
   }
   for (const auto& [key, unit] :
        {std::pair{"items_per_second", "items"}, {"bytes_per_second", "B"}}) {
-    if (const auto rate = run.metrics.number(key)) text += "    " + rate_text(*rate, unit);
+    if (const auto rate = run.metrics.number(key)) text += "    " + format_rate(*rate, unit);
   }
   if (!label_of(run).empty()) text += "    " + one_line(label_of(run));
   if (run.status == Status::invalid) text += "    INVALID";

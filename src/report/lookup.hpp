@@ -10,10 +10,15 @@
 
 namespace weir::report {
 
+inline std::optional<double> number_in(const Value& value) {
+  const bool is_number = std::holds_alternative<std::int64_t>(value.data()) ||
+                         std::holds_alternative<double>(value.data());
+  return is_number ? std::optional{value.number()} : std::nullopt;
+}
+
 inline std::optional<double> number_at(const Fields& fields, std::string_view key) {
-  if (const auto* whole = find_as<std::int64_t>(fields, key)) return static_cast<double>(*whole);
-  if (const auto* real = find_as<double>(fields, key)) return *real;
-  return std::nullopt;
+  const Value* value = fields.find(key);
+  return value != nullptr ? number_in(*value) : std::nullopt;
 }
 
 inline std::string_view text_at(const Fields& fields, std::string_view key) {

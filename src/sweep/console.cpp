@@ -13,6 +13,7 @@
 #include "core/printable.hpp"
 #include "report/command_line.hpp"
 #include "report/model/measurement.hpp"
+#include "report/text_layout.hpp"
 #include "sweep/duration.hpp"
 
 namespace weir {
@@ -43,10 +44,7 @@ constexpr std::array<Headline, 10> headlines{{
     {"micro", "items_per_second", "items/s "},
 }};
 
-std::size_t width_of(std::string_view text) {
-  const auto begins_a_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  return static_cast<std::size_t>(std::ranges::count_if(text, begins_a_character));
-}
+using report::width_of;
 
 /// A row's last cell may run past its column.
 std::string align(const std::vector<Row>& rows) {

@@ -77,6 +77,22 @@ std::string format_spread(const Estimate& estimate, Unit unit) {
   return fmt::format("±{:.{}f}%", std::max(percent, 0.1), percent < 9.95 ? 1 : 0);
 }
 
+std::string format_rate(double rate, std::string_view unit) {
+  std::string prefix;
+  for (const char next : std::string_view{"kMGTP"}) {
+    if (rate < 999.5) break;
+    rate /= 1000;
+    prefix = next;
+  }
+  return fmt::format("{:.3g}{}", rate, unit == "B" ? " " + prefix : prefix + " ") +
+         std::string{unit} + "/s";
+}
+
+std::string format_whole_percent(double percent) {
+  // Adding zero turns -0 into 0.
+  return fmt::format("{:.0f}%", std::round(percent) + 0.0);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }
