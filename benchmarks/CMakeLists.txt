@@ -27,3 +27,7 @@ endforeach()
 # What counting costs a function benchmark.
 add_executable(counters counters.cpp)
 target_link_libraries(counters PRIVATE weir weir_internals)
+
+# The packet engine with no transport under it.
+add_executable(engine engine.cpp)
+target_link_libraries(engine PRIVATE weir weir_internals)

@@ -1,6 +1,7 @@
 /// The first 16 bytes of every datagram. They count as payload.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -25,6 +26,11 @@ struct MessageHeader {
     MessageHeader header{};
     std::memcpy(&header, message, sizeof header);
     return header;
+  }
+  [[nodiscard]] bool is_at(const std::byte* message) const {
+    std::array<std::uint64_t, 2> words{};
+    std::memcpy(words.data(), message, sizeof words);
+    return ((words[0] ^ (tag | std::uint64_t{stamp} << 32)) | (words[1] ^ sequence)) == 0;
   }
   void write_to(std::byte* message) const { std::memcpy(message, this, sizeof *this); }
 };

@@ -8,11 +8,15 @@ DatagramReader::DatagramReader(const Flow& flow, std::uint32_t tag) : size_(flow
   if (flow.verify) pattern_.emplace();
 }
 
-void DatagramReader::inspect(MessageHeader first, Bytes run, Instant now) {
-  jitter_.record(first.stamp, stamp_of(now - origin_, clock_));
+void DatagramReader::verify(std::span<const Bytes> pieces) {
   if (!pattern_) return;
-  for (std::uint64_t sequence = first.sequence; !run.empty(); run = run.subspan(size_)) {
-    corrupt_bytes_ += pattern_->wrong_bytes(sequence++, run.first(size_).subspan(sizeof first));
+  for (Bytes piece : pieces) {
+    for (; !piece.empty(); piece = piece.subspan(size_)) {
+      const MessageHeader header = MessageHeader::at(piece.data());
+      if (header.tag != tag_ || (header.sequence & warmup_bit) != 0) continue;
+      corrupt_bytes_ +=
+          pattern_->wrong_bytes(header.sequence, piece.first(size_).subspan(sizeof header));
+    }
   }
 }
 

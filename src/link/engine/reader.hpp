@@ -17,23 +17,35 @@ class DatagramReader {
 
   /// Calls `on_run(first, count)` for each run of consecutive numbers that carries the lane's tag,
   /// and ignores all other datagrams. `on_run` passes the run to record(), whole or one by one.
+  /// No piece is empty.
   template <class OnRun>
   void scan(std::span<const Bytes> pieces, Instant now, OnRun on_run) {
-    const std::size_t size = size_;
-    for (const Bytes piece : pieces) {
-      const std::byte* const end = piece.data() + piece.size();
-      for (const std::byte* at = piece.data(); at != end;) {
-        const MessageHeader first = MessageHeader::at(at);
-        const std::byte* const begin = at;
-        std::uint64_t count = 1;
-        for (at += size; at != end && follows(MessageHeader::at(at), first, count); at += size) {
-          ++count;
-        }
-        if (first.tag != tag_) continue;
-        if ((first.sequence & warmup_bit) == 0) inspect(first, {begin, at}, now);
-        on_run(first.sequence, count);
+    if (pieces.empty()) return;
+    if (pattern_) verify(pieces);
+    const auto end_run = [&](MessageHeader first, std::uint64_t count) {
+      if (first.tag != tag_) return;
+      if ((first.sequence & warmup_bit) == 0) {
+        jitter_.record(first.stamp, stamp_of(now - origin_, clock_));
       }
+      on_run(first.sequence, count);
+    };
+    // A run goes on across pieces, so that a piece for each datagram costs the ledger no more.
+    const std::size_t size = size_;
+    MessageHeader next = MessageHeader::at(pieces.front().data());
+    std::uint64_t first = next.sequence;
+    for (const Bytes piece : pieces) {
+      const std::byte* at = piece.data();
+      const std::byte* const end = at + piece.size();
+      do {
+        if (!next.is_at(at)) [[unlikely]] {
+          end_run({next.tag, next.stamp, first}, next.sequence - first);
+          next = MessageHeader::at(at);
+          first = next.sequence;
+        }
+        ++next.sequence;
+      } while ((at += size) < end);
     }
+    end_run({next.tag, next.stamp, first}, next.sequence - first);
   }
 
   /// Returns how many were new.
@@ -56,11 +68,7 @@ class DatagramReader {
   [[nodiscard]] Arrivals arrivals() const;
 
  private:
-  static bool follows(MessageHeader next, MessageHeader first, std::uint64_t distance) {
-    return next.tag == first.tag && next.stamp == first.stamp &&
-           next.sequence == first.sequence + distance;
-  }
-  void inspect(MessageHeader first, Bytes run, Instant now);
+  void verify(std::span<const Bytes> pieces);
 
   const Clock& clock_ = Clock::get();
   Instant origin_ = clock_.now();
