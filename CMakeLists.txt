@@ -5,6 +5,7 @@ project(weir VERSION 0.1.0 LANGUAGES CXX
 option(WEIR_BUILD_TESTS "Build the tests and examples" OFF)
 option(WEIR_BUILD_BENCHMARKS "Build the programs that Weir is timed against" OFF)
 option(WEIR_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(WEIR_PLUGINS "Build the back ends whose libraries are found" ON)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitisers to build with, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

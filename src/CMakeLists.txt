@@ -2,6 +2,8 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 list(FILTER library_sources EXCLUDE REGEX "/src/gbench/[^/]*$")
+# Each folder under transports/ is a plug-in.
+list(FILTER library_sources EXCLUDE REGEX "/src/link/transports/[^/]*/[^/]*$")
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 
 # What code that includes the headers under src/ needs: the library, the command and the tests.
@@ -51,3 +53,7 @@ target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)
 set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(${PROJECT_SOURCE_DIR}/cmake/plugins.cmake)
+set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
+  WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")

@@ -32,6 +32,22 @@ using CpuList = std::vector<int>;
 /// "2", "0,2,4-7" or "none". Throws InputError.
 CpuList parse_cpu_list(std::string_view text);
 
+/// Where payload lies: ordinary pages, huge pages or a GPU.
+enum class Memory { host, huge, cuda, last = cuda };
+enum class Operation { write, send, read, last = read };
+
+/// The hardware that one end uses. It is that end's own choice, and is never sent to the other.
+struct DeviceOptions {
+  /// An RDMA device, a DPDK port or an interface. By default the transport finds one.
+  std::string name;
+  std::optional<std::uint64_t> ib_port;
+  std::optional<std::uint64_t> gid_index;
+  /// Arguments for DPDK's environment layer.
+  std::string eal;
+  /// The GPU of Memory::cuda, as CUDA numbers them.
+  std::uint64_t gpu = 0;
+};
+
 struct LinkOptions {
   /// Where `weir serve` runs. If empty, a peer is started on loopback, inside this process.
   std::string host;
@@ -61,6 +77,19 @@ struct LinkOptions {
   std::optional<std::uint64_t> socket_buffer;
   std::optional<CpuList> cpus;
   std::optional<CpuList> server_cpus;
+
+  DeviceOptions device;
+  /// For the peer inside this process, where it is not `device.name`.
+  std::string server_device;
+  Memory memory = Memory::host;
+  /// By default the same as `memory`.
+  std::optional<Memory> server_memory;
+
+  /// These four are RDMA's. The depth is that of each queue pair, and each stream has its own.
+  std::optional<Operation> operation;
+  std::optional<std::uint64_t> queue_depth;
+  std::optional<std::uint64_t> queue_pairs;
+  std::optional<std::uint64_t> inline_size;
 };
 
 /// `direction`, `offload` and `discard` describe the load, and need one.

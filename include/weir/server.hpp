@@ -1,4 +1,4 @@
-/// The far end of a link measurement. It takes every setting from its clients.
+/// The far end of a link measurement. It takes the traffic's settings from its clients.
 ///
 ///     weir::Server server({.port = 0});
 ///     options.host = "127.0.0.1";
@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/link.hpp>
 
@@ -43,6 +44,11 @@ struct ServerOptions {
   /// By default the kernel picks them.
   std::optional<PortRange> data_ports;
   ServerLimits limits;
+  /// What clients may use besides sockets and host memory: "rdma", "dpdk", "xdp", "huge", "cuda".
+  std::vector<std::string> allowed;
+  DeviceOptions device;
+  /// Its only client is in this process, so a transport may join the two with a virtual device.
+  bool own_peer = false;
   /// Gets a line for each client, from the server's threads.
   std::function<void(const std::string&)> log;
 };

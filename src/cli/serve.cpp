@@ -1,3 +1,4 @@
+#include <sstream>
 #include <thread>
 
 #include <fmt/core.h>
@@ -28,6 +29,14 @@ class Serve final : public Command {
     link::declare_token(arguments, options_.token);
     arguments.parsed("--data-ports", "RANGE", "Fix the data ports, for a firewall: 9400-9415",
                      options_.data_ports, parse_port_range);
+    arguments.option("--allow", "NAME...", "Let clients use rdma, dpdk, xdp, huge or cuda",
+                     [this](const std::string& names) {
+                       std::istringstream list(names);
+                       for (std::string name; std::getline(list, name, ',');) {
+                         options_.allowed.push_back(name);
+                       }
+                     });
+    link::declare_device(arguments, options_.device);
     arguments.group("Limits");
     ServerLimits& limits = options_.limits;
     arguments.parsed("--max-size", "BYTES", "The largest message (16Mi)", limits.size, parse_size);

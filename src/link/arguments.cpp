@@ -19,7 +19,8 @@ Rate parse_gbps(const std::string& text) {
 
 void declare_traffic(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
-  arguments.text("--transport", "NAME", fmt::format("tcp, udp or unix ({})", options.transport),
+  arguments.text("--transport", "NAME",
+                 fmt::format("tcp, udp, unix, rdma, dpdk or xdp ({})", options.transport),
                  options.transport);
   arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
   arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
@@ -59,13 +60,30 @@ void declare_tuning(Arguments& arguments, LinkOptions& options) {
                    parse_cpu_list);
 }
 
+void declare_devices(Arguments& arguments, LinkOptions& options) {
+  declare_device(arguments, options.device);
+  arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
+                 options.server_device);
+}
+
 }  // namespace
+
+void declare_device(Arguments& arguments, DeviceOptions& device) {
+  arguments.group("Device");
+  arguments.text("-d,--device", "NAME", "This end's RDMA device, DPDK port or AF_XDP interface",
+                 device.name);
+  arguments.parsed("-i,--ib-port", "N", "The RDMA device's port (the first active one)",
+                   device.ib_port, parse_count);
+  arguments.parsed("-x,--gid-index", "N", "The RDMA port's GID (RoCE v2, of this end's address)",
+                   device.gid_index, parse_count);
+}
 
 void declare_link(Arguments& arguments, LinkOptions& options) {
   arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
                  options.host);
   declare_traffic(arguments, options);
   declare_tuning(arguments, options);
+  declare_devices(arguments, options);
   arguments.group("Connection");
   arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
                    options.port, parse_port);

@@ -17,6 +17,9 @@ void declare_link(Arguments& arguments, LinkOptions& options);
 void declare_latency(Arguments& arguments, LatencyArguments& options);
 void declare_capacity(Arguments& arguments, CapacityOptions& options);
 
+/// The hardware of one end, for a client and for the server.
+void declare_device(Arguments& arguments, DeviceOptions& device);
+
 /// --token-file, with WEIR_TOKEN as its default. A token is never an argument, where `ps` would
 /// show it.
 void declare_token(Arguments& arguments, std::string& token);

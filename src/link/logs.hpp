@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <weir/clock.hpp>
 #include <weir/histogram.hpp>
+#include <weir/value.hpp>
 
 #include "link/wire_fields.hpp"
 
@@ -30,6 +32,15 @@ struct Activity {
   WEIR_WIRE_FIELDS(start, end, watched, cpu, idle, blocked, longest_stall)
 };
 
+/// A reading of one of the transport's Traits::drop_counters.
+struct NamedCount {
+  std::string name;
+  std::uint64_t count = 0;
+
+  WEIR_WIRE_FIELDS(name, count)
+};
+using NamedCounts = std::vector<NamedCount>;
+
 /// A channel's own counters since it was opened. What a transport cannot observe is absent.
 struct ChannelCounters {
   std::optional<std::uint64_t> send_buffer;
@@ -45,9 +56,10 @@ struct ChannelCounters {
   std::optional<Seconds> buffer_limited;
   /// The most payload that the segments received so far can have held, in order or not.
   std::optional<std::uint64_t> most_bytes_in;
+  NamedCounts drops;
 
   WEIR_WIRE_FIELDS(send_buffer, receive_buffer, overflows, refused, datagrams_in_buffer,
-                   retransmits, window_limited, buffer_limited, most_bytes_in)
+                   retransmits, window_limited, buffer_limited, most_bytes_in, drops)
 };
 
 /// Messages of the measured window that reached a thread.
@@ -112,8 +124,10 @@ struct HostDrops {
   std::optional<std::uint64_t> interface_transmit;
   std::optional<std::uint64_t> interface_receive;
   std::optional<std::uint64_t> protocol;
+  /// From Endpoint::drops().
+  NamedCounts device;
 
-  WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, protocol)
+  WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, protocol, device)
 };
 
 struct EndLog {
@@ -123,8 +137,11 @@ struct EndLog {
   HostDrops drops_at_close;
   /// For each flow that this end receives: bits a second, in equal slices of the window.
   std::vector<std::vector<double>> rate_samples;
+  /// From Endpoint::parameters(), for each flow.
+  std::vector<Fields> parameters;
 
-  WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples)
+  WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples,
+                   parameters)
 };
 
 }  // namespace weir::link

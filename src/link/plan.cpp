@@ -9,13 +9,6 @@
 namespace weir::link {
 namespace {
 
-void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
-                    std::string_view option) {
-  require(value >= least && value <= most,
-          fmt::format("{} must be from {} to {}, not {}", option, format_count(least),
-                      format_count(most), format_count(value)));
-}
-
 void check_bounds(const Flow& flow) {
   require(!flow.count || !flow.seconds, "give --seconds or --count, not both");
   require(flow.warmup >= Seconds{} && flow.warmup <= max_seconds, "--warmup must be within a year");
@@ -39,6 +32,13 @@ void check_bounds(const Flow& flow) {
 
 }  // namespace
 
+void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
+                    std::string_view option) {
+  require(value >= least && value <= most,
+          fmt::format("{} must be from {} to {}, not {}", option, format_count(least),
+                      format_count(most), format_count(value)));
+}
+
 std::string_view Flow::label() const {
   return role == Role::forward ? "forward" : role == Role::reverse ? "reverse" : "round trips";
 }
@@ -55,8 +55,8 @@ std::vector<Lane> Plan::lanes() const {
 
 void check_flow(const Flow& flow, std::string_view transport) {
   const Traits traits = find_transport(transport).traits();
-  require_within(flow.size, traits.datagrams ? sizeof(MessageHeader) : 1, traits.max_size,
-                 fmt::format("--size on {}", transport));
+  require_within(flow.size, traits.datagrams && !traits.reliable ? sizeof(MessageHeader) : 1,
+                 traits.max_size, fmt::format("--size on {}", transport));
   require_within(flow.streams, 1, max_streams, "--streams");
   require_within(flow.batch, 1, max_batch, "--batch");
   require_within(flow.burst, 1, max_burst, "--burst");
@@ -66,7 +66,10 @@ void check_flow(const Flow& flow, std::string_view transport) {
   require(!flow.offload || traits.can_offload, fmt::format("{} has no --offload", transport));
   require(!flow.discard || traits.can_discard, fmt::format("{} has no --discard", transport));
   require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
+  require(flow.queues.has_value() == traits.has_queue_pairs,
+          fmt::format("--operation, --tx-depth, --qp and --inline-size are not for {}", transport));
   check_bounds(flow);
+  find_transport(transport).check(flow);
 }
 
 void check_plan(const Plan& plan, const ServerLimits& limits) {
@@ -84,7 +87,9 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
             fmt::format("the run is longer than this server's --max-seconds of {}",
                         limits.seconds.count()));
   }
+  const Traits traits = find_transport(plan.transport).traits();
   if (plan.socket_buffer) {
+    require(traits.sockets, fmt::format("{} has no --socket-buffer", plan.transport));
     require_within(*plan.socket_buffer, 1, max_socket_buffer, "--socket-buffer");
   }
   const std::size_t lanes = plan.lanes().size();

@@ -31,6 +31,17 @@ constexpr Side opposite(Side side) { return side == Side::client ? Side::server 
 
 enum class Role { forward, reverse, ping_pong, last = ping_pong };
 
+/// How each stream of a flow uses its queue pairs.
+struct Queues {
+  Operation operation = Operation::write;
+  std::uint64_t pairs = 1;
+  /// Left open, these are fitted to each end's device.
+  std::optional<std::uint64_t> depth;
+  std::optional<std::uint64_t> inline_size;
+
+  WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size)
+};
+
 /// Traffic of one kind, over one or more streams.
 struct Flow {
   Role role = Role::forward;
@@ -47,13 +58,23 @@ struct Flow {
   bool offload = false;
   bool discard = false;
   bool verify = false;
+  /// Only on a transport with queue pairs.
+  std::optional<Queues> queues;
 
   WEIR_WIRE_FIELDS(role, streams, size, batch, rate, burst, count, seconds, warmup, offload,
-                   discard, verify)
+                   discard, verify, queues)
 
   [[nodiscard]] bool is_load() const { return !count && !seconds; }
   /// The side that starts the messages.
   [[nodiscard]] Side driver() const { return role == Role::reverse ? Side::server : Side::client; }
+  /// The other end's processor takes no part, so the driver also counts what was delivered. Only
+  /// that end can check what is written to it, so it is told of each write that must be verified.
+  [[nodiscard]] bool is_one_sided() const {
+    if (!queues || queues->operation == Operation::send) return false;
+    return queues->operation == Operation::read || (role != Role::ping_pong && !verify);
+  }
+  /// The side that counts the arrivals of a flow that goes one way.
+  [[nodiscard]] Side counter() const { return is_one_sided() ? driver() : opposite(driver()); }
   [[nodiscard]] std::string_view label() const;
 };
 
@@ -87,16 +108,25 @@ struct Plan {
   std::vector<Seat> server_seats;
   /// How long the control connection took to answer. Waits for stragglers grow with it.
   Seconds round_trip{};
+  Memory client_memory = Memory::host;
+  Memory server_memory = Memory::host;
 
-  WEIR_WIRE_FIELDS(transport, flows, socket_buffer, client_seats, server_seats, round_trip)
+  WEIR_WIRE_FIELDS(transport, flows, socket_buffer, client_seats, server_seats, round_trip,
+                   client_memory, server_memory)
 
   /// Flow by flow. Everything that exists once for each lane is kept in this order.
   [[nodiscard]] std::vector<Lane> lanes() const;
   [[nodiscard]] const std::vector<Seat>& seats(Side side) const {
     return side == Side::client ? client_seats : server_seats;
   }
+  [[nodiscard]] Memory memory(Side side) const {
+    return side == Side::client ? client_memory : server_memory;
+  }
 };
 
+/// Throws InputError, which names the option and the range.
+void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
+                    std::string_view option);
 /// Throws InputError unless the engine can carry out the flow on that transport.
 void check_flow(const Flow& flow, std::string_view transport);
 /// The same for a whole plan, which may come from a stranger, and within a server's limits.

@@ -1,7 +1,5 @@
 #include "sweep/cell_runner.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -14,6 +12,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/printable.hpp"
+#include "host/plugin.hpp"
 #include "report/lookup.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/program_output.hpp"
@@ -202,12 +201,7 @@ std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whol
 }
 
 std::filesystem::path own_executable() {
-  static const char in_this_library = 0;
-  Dl_info library{};
-  std::error_code ignored;
-  const auto folder = dladdr(&in_this_library, &library) != 0
-                          ? std::filesystem::canonical(library.dli_fname, ignored).parent_path()
-                          : "";
+  const std::filesystem::path folder = host::library_folder();
   for (const char* way : {WEIR_LIB_TO_BIN, "../bin"}) {
     std::filesystem::path file = host::find_program((folder / way / "weir").lexically_normal());
     if (!file.empty()) return file;

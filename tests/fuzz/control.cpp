@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "link/control/codec.hpp"
+#include "link/session/permissions.hpp"
 
 namespace {
 
@@ -24,6 +25,7 @@ void decode(std::string_view bytes, std::size_t piece) {
         const auto again = second.next();
         if (!again || control::encode(*again) != frame) std::abort();
         if (const auto* request = std::get_if<control::Request>(&*message)) {
+          check_allowed(request->plan, {});
           check_plan(request->plan, {});
         }
       }

@@ -1,6 +1,6 @@
 // What every transport must do, on real sockets, together with the writers and readers on top.
 
-#include "link/transports/transport.hpp"
+#include "link/transports/socket_transport.hpp"
 
 #include <gtest/gtest.h>
 
@@ -18,8 +18,9 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
   void SetUp() override {
     const host::Address loopback = host::Address::resolve("127.0.0.1", AF_INET).front();
     const ChannelSetup setup{key, size, flow.batch, true, true, true, false, 100'000};
-    const auto listener = GetParam()->listen({setup}, {loopback, loopback}, std::nullopt);
-    client = GetParam()->connect(setup, {loopback, loopback}, listener->ports().at(0));
+    const auto& transport = dynamic_cast<const SocketTransport&>(*GetParam());
+    const auto listener = transport.listen({setup}, {loopback, loopback}, std::nullopt);
+    client = transport.connect(setup, {loopback, loopback}, listener->ports().at(0));
     client->greet();
     server = std::move(listener->accept([] {}).at(0));
   }
@@ -100,7 +101,7 @@ TEST_P(AnyTransport, AccountsForEverythingSentToAnEndThatDoesNotRead) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, AnyTransport,
-                         testing::ValuesIn(all_transports().begin(), all_transports().end()),
+                         testing::ValuesIn(socket_transports().begin(), socket_transports().end()),
                          [](const auto& test) { return std::string{test.param->name()}; });
 
 TEST(Pattern, CountsChangedBytesAndNoticesAShift) {

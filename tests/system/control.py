@@ -11,11 +11,11 @@ from contextlib import suppress
 from harness import Background
 
 TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready", "Start",
-         "Heartbeat", "Stop", "Sent", "Drained", "Report"]
+         "Heartbeat", "Stop", "Sent", "Drained", "Report", "Answer"]
 HEADER = struct.Struct("<4sBBI")
 
 
-def frame(kind, fields, version=1):
+def frame(kind, fields, version=2):
     body = json.dumps(fields).encode()
     return HEADER.pack(b"WEIR", version, TYPES.index(kind), len(body)) + body
 
@@ -78,3 +78,9 @@ class HandClient:
         self.send("Proof", "", "")
         self.expect("Welcome")
         self.send("Request", plan)
+
+    def answer_offer(self):
+        """As a client on sockets does. Returns the offer, with its ports as numbers."""
+        cookie, addresses = self.expect("Offer")
+        self.send("Answer", [""] * len(addresses))
+        return cookie, [int(address) for address in addresses]

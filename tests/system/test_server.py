@@ -178,7 +178,7 @@ def test_udp_goes_only_to_the_address_that_echoed_the_cookie(server):
     with ExitStack() as stack:
         client = stack.enter_context(HandClient(server))
         client.request(plan)
-        offer = client.expect("Offer")
+        offer = client.answer_offer()
         guesser, elsewhere, caller = (
             stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(3))
         elsewhere.bind(("127.0.0.2", 0))
@@ -200,7 +200,7 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
     with ExitStack() as stack:
         client = stack.enter_context(HandClient(server))
         client.request(plan)
-        offer = client.expect("Offer")
+        offer = client.answer_offer()
         silent, guesser, caller = (
             stack.enter_context(socket.create_connection(("127.0.0.1", offer[1][0]), timeout=30))
             for _ in range(3))
@@ -216,9 +216,9 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
 @pytest.mark.parametrize("nonsense, complaint", [
     (b"GET / HTTP/1.1\r\n\r\n", "does not speak"),
     (frame("Proof", ["", ""], version=99), "version 99"),
-    (HEADER.pack(b"WEIR", 1, 2, 0xFFFFFFFF), "the limit is"),
-    (HEADER.pack(b"WEIR", 1, 200, 2) + b"[]", "malformed"),
-    (HEADER.pack(b"WEIR", 1, 2, 5000) + b"[" * 5000, "malformed"),
+    (HEADER.pack(b"WEIR", 2, 2, 0xFFFFFFFF), "the limit is"),
+    (HEADER.pack(b"WEIR", 2, 200, 2) + b"[]", "malformed"),
+    (HEADER.pack(b"WEIR", 2, 2, 5000) + b"[" * 5000, "malformed"),
     (frame("Proof", [1, 2]), "malformed"),
     (frame("Start", []), "out of turn"),
 ], ids=["http", "version", "length", "type", "nesting", "fields", "order"])

@@ -50,7 +50,7 @@ Fields parameters_of(const Record& record, std::size_t index) {
   const Flow& flow = plan.flows[index];
   const Traits traits = find_transport(plan.transport).traits();
   Fields parameters{{"transport", plan.transport}, {"host", record.host}};
-  if (traits.uses_network) {
+  if (traits.uses_network && traits.sockets) {
     const auto known = [](const std::string& name) { return name.empty() ? Value{} : Value{name}; };
     parameters["ip_version"] = record.path.ipv6 ? 6 : 4;
     parameters["interface"] = known(record.path.client.interface);
@@ -79,6 +79,10 @@ Fields parameters_of(const Record& record, std::size_t index) {
   if (plan.socket_buffer) parameters["socket_buffer"] = *plan.socket_buffer;
   parameters["cpus"] = cpus_of(plan, Side::client, index);
   parameters["server_cpus"] = cpus_of(plan, Side::server, index);
+  for (const auto& [key, value] : record.client.parameters[index]) parameters[key] = value;
+  for (const auto& [key, value] : record.server.parameters[index]) {
+    parameters["server_" + key] = value;
+  }
   return parameters;
 }
 
@@ -90,8 +94,8 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& 
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
         sender.interface));
   }
-  if (find_transport(record.plan.transport).traits().datagrams &&
-      flow.size > record.path.largest_datagram()) {
+  const Traits traits = find_transport(record.plan.transport).traits();
+  if (traits.datagrams && traits.sockets && flow.size > record.path.largest_datagram()) {
     run.notes.push_back(
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
                     record.path.largest_datagram()));

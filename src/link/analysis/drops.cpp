@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "link/transports/transport.hpp"
+
 namespace weir::link {
 namespace {
 
@@ -12,6 +14,35 @@ std::optional<Totals::Count> host_count(const EndLog& log,
   const auto close = log.drops_at_close.*counter;
   if (!start || !edge || !close) return std::nullopt;
   return Totals::Count{Totals::less(*close, *start), Totals::less(*close, *edge)};
+}
+
+std::optional<std::uint64_t> reading_of(const NamedCounts& counts, std::string_view name) {
+  const auto found = std::ranges::find(counts, name, &NamedCount::name);
+  return found != counts.end() ? std::optional{found->count} : std::nullopt;
+}
+
+/// One of the transport's counters, over the ends and lanes that report it.
+std::optional<Totals::Count> transport_count(const Record& record, const Flow& flow,
+                                             const Totals& totals, const DropCounter& counter) {
+  std::optional<Totals::Count> total;
+  const auto add = [&](const NamedCounts& start, const NamedCounts& edge, const NamedCounts& end) {
+    const auto close = reading_of(end, counter.name);
+    if (!close) return;
+    if (!total) total.emplace();
+    total->in_run += Totals::less(*close, reading_of(start, counter.name).value_or(0));
+    total->in_window += Totals::less(*close, reading_of(edge, counter.name).value_or(0));
+  };
+  for (const Side side : {Side::client, Side::server}) {
+    const auto at = side == flow.driver() ? DropCounter::At::sender : DropCounter::At::receiver;
+    if (counter.at != at && counter.at != DropCounter::At::both) continue;
+    const EndLog& log = record.log(side);
+    for (const std::size_t lane : totals.lanes) {
+      add({}, log.lanes[lane].at_window_start.drops, log.lanes[lane].at_close.drops);
+    }
+    if (totals.streams != flow.streams) continue;
+    add(log.drops_at_start.device, log.drops_at_window_start.device, log.drops_at_close.device);
+  }
+  return total;
 }
 
 }  // namespace
@@ -44,6 +75,11 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Tot
   const EndLog& receiver = record.log(opposite(flow.driver()));
   add("sender_refused", "were refused by the sender's own kernel, as a firewall does", false,
       totals.refused);
+  for (const DropCounter& counter : find_transport(record.plan.transport).traits().drop_counters) {
+    if (counter.recovered) continue;
+    add(counter.name, counter.phrase, counter.shared,
+        transport_count(record, flow, totals, counter));
+  }
   // Ahead of the socket, whose counter also takes in the datagrams that failed their checksum.
   add("protocol", "failed the receiver's checksum, header or reassembly checks", true,
       host_count(receiver, &HostDrops::protocol));

@@ -120,6 +120,7 @@ Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_
   const std::vector<Lane> lanes = record.plan.lanes();
   for (std::size_t index = 0; index < lanes.size(); ++index) {
     if (lanes[index].flow_index != flow || (stream && lanes[index].stream != *stream)) continue;
+    totals.lanes.push_back(index);
     const LaneLog& sender = record.log(driver).lanes[index];
     const LaneLog& receiver = record.log(other).lanes[index];
     senders.add(sender, record.plan.seats(driver)[index], sender.at_close.send_buffer);

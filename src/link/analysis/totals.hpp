@@ -29,6 +29,8 @@ struct EndTotals {
 /// The sender is the end that drives the flow.
 struct Totals {
   std::uint64_t streams = 0;
+  /// The lanes that were added up.
+  std::vector<std::size_t> lanes;
   Departures sent;
   Arrivals received;
   EndTotals sender;

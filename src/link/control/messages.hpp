@@ -1,4 +1,4 @@
-/// What client and server say on the control connection. docs/protocol.md gives the order.
+/// What client and server say on the control connection. docs/server.md gives the order.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 
 namespace weir::link::control {
 
-inline constexpr std::uint8_t protocol_version = 1;
+inline constexpr std::uint8_t protocol_version = 2;
 
 struct Challenge {
   /// Empty if the server needs no token.
@@ -56,8 +56,14 @@ struct Request {
 struct Offer {
   /// The lanes' keys derive from it.
   std::string cookie;
-  std::vector<std::uint64_t> ports;
-  WEIR_WIRE_FIELDS(cookie, ports)
+  /// From Endpoint::addresses().
+  std::vector<std::string> addresses;
+  WEIR_WIRE_FIELDS(cookie, addresses)
+};
+
+struct Answer {
+  std::vector<std::string> addresses;
+  WEIR_WIRE_FIELDS(addresses)
 };
 
 struct Ready {
@@ -109,7 +115,7 @@ struct Failure {
 
 /// A message's position here is its type on the wire.
 using Message = std::variant<Failure, Challenge, Proof, Welcome, Request, Offer, Ready, Start,
-                             Heartbeat, Stop, Sent, Drained, Report>;
+                             Heartbeat, Stop, Sent, Drained, Report, Answer>;
 
 inline std::string mtu_padding() { return std::string(9300, ' '); }
 

@@ -41,7 +41,10 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side,
                       .receives = both_ways || flow.driver() != side,
                       .prompt = both_ways || flow.rate.has_value(),
                       .offload = flow.offload,
-                      .socket_buffer = plan.socket_buffer});
+                      .socket_buffer = plan.socket_buffer,
+                      .verify = flow.verify,
+                      .memory = plan.memory(side),
+                      .may_spin = plan.seats(side)[setups.size()].may_spin()});
   }
   return setups;
 }

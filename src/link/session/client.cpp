@@ -8,7 +8,9 @@
 
 #include "host/interfaces.hpp"
 #include "link/control/secrets.hpp"
+#include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
+#include "link/session/endpoint.hpp"
 #include "link/session/site.hpp"
 
 namespace weir::link {
@@ -48,10 +50,16 @@ Target locate(const LinkOptions& options, const std::optional<Server>& own) {
 
 /// Its token keeps other users of this host out.
 ServerOptions own_peer(const LinkOptions& options) {
-  ServerOptions peer{.bind = options.ip_version == IpVersion::v6 ? "::1" : "127.0.0.1",
-                     .port = options.port.value_or(0),
-                     .token = control::make_secret(),
-                     .limits = widest_limits};
+  ServerOptions peer{
+      .bind = options.ip_version == IpVersion::v6 ? "::1" : "127.0.0.1",
+      .port = options.port.value_or(0),
+      .token = control::make_secret(),
+      .limits = widest_limits,
+      .allowed = {options.transport,
+                  std::string{name_of(options.server_memory.value_or(options.memory))}},
+      .device = options.device,
+      .own_peer = true};
+  if (!options.server_device.empty()) peer.device.name = options.server_device;
   if (!options.bind.empty()) {
     const auto source = host::Address::resolve(options.bind, family_of(options.ip_version)).front();
     peer.bind = source.family() == AF_INET6 ? "::1" : "127.0.0.1";
@@ -94,17 +102,16 @@ control::Welcome authenticate(control::Connection& connection, const std::string
 }
 
 /// A greeting is a datagram and may be lost, so it is repeated until the server is ready.
-Channels open_channels(control::Connection& connection, const Plan& plan,
+Channels open_channels(control::Connection& connection, const Plan& plan, Endpoint& endpoint,
                        const control::Offer& offer, std::span<const LaneKey> keys) {
   const std::vector<ChannelSetup> setups = channel_setups(plan, Side::client, keys);
-  if (offer.ports.size() != setups.size()) throw MeasureError("the server offered the wrong ports");
-  Channels channels;
-  for (const ChannelSetup& setup : setups) {
-    channels.push_back(find_transport(plan.transport)
-                           .connect(setup, connection.ends(), offer.ports[channels.size()]));
-  }
-  constexpr int greetings = 25;
+  check_addresses(offer.addresses, setups.size());
+  connection.send(control::Answer{endpoint.addresses()});
   std::optional<control::Message> answer;
+  Channels channels = endpoint.connect(offer.addresses, [&] {
+    if (!answer) answer = connection.poll();
+  });
+  constexpr int greetings = 25;
   for (int round = 0; round < greetings && !answer; ++round) {
     for (std::size_t lane = 0; lane < setups.size(); ++lane) {
       if (setups[lane].receives) channels[lane]->greet();
@@ -115,14 +122,17 @@ Channels open_channels(control::Connection& connection, const Plan& plan,
   return channels;
 }
 
-void measure(control::Connection& connection, const Watch& watch, std::uint64_t sample_room,
-             Record& record) {
+void measure(control::Connection& connection, const DeviceOptions& device, const Watch& watch,
+             std::uint64_t sample_room, Record& record) {
   const Plan& plan = record.plan;
   connection.send(control::Request{plan});
   const auto offer = connection.expect<control::Offer>();
   const std::vector<LaneKey> keys = control::lane_keys(offer.cookie, plan.lanes().size());
-  Crew crew(plan, Side::client, keys, open_channels(connection, plan, offer, keys), sample_room);
-  Coordinator coordinator(connection, plan, Side::client, crew, max_seconds);
+  const auto endpoint =
+      open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
+  Crew crew(plan, Side::client, keys, open_channels(connection, plan, *endpoint, offer, keys),
+            sample_room);
+  Coordinator coordinator(connection, plan, Side::client, *endpoint, crew, max_seconds);
   connection.send(control::Start{});
   Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
 
@@ -131,7 +141,8 @@ void measure(control::Connection& connection, const Watch& watch, std::uint64_t 
   record.shared_server = outcome.server.shared;
   record.stop_reason = outcome.stop_reason;
   if (record.server.lanes.size() != keys.size() ||
-      record.server.rate_samples.size() != plan.flows.size()) {
+      record.server.rate_samples.size() != plan.flows.size() ||
+      record.server.parameters.size() != plan.flows.size()) {
     throw MeasureError("the server reported on the wrong streams");
   }
 }
@@ -185,7 +196,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
     record.own_peer = own.has_value();
     record.host = own ? "local" : options.host;
     record.plan = plan(record.path);
-    measure(connection, watch, sample_room, record);
+    measure(connection, options.device, watch, sample_room, record);
   } catch (const std::exception& error) {
     connection.send_failure(error);
     throw;

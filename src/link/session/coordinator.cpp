@@ -18,11 +18,12 @@ constexpr Seconds drain_limit{60};
 
 }  // namespace
 
-Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side, Crew& crew,
-                         Seconds time_limit)
+Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side,
+                         const Endpoint& endpoint, Crew& crew, Seconds time_limit)
     : connection_(connection),
       plan_(plan),
       side_(side),
+      endpoint_(endpoint),
       crew_(crew),
       time_limit_(time_limit),
       live_(plan),
@@ -63,8 +64,9 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
   }
   outcome_.log.lanes = crew_.take_logs();
   outcome_.log.drops_at_close = host_drops();
-  for (const RateSeries& series : series_) {
-    outcome_.log.rate_samples.push_back(series.bits_per_second());
+  for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {
+    outcome_.log.rate_samples.push_back(series_[flow].bits_per_second());
+    outcome_.log.parameters.push_back(endpoint_.parameters(flow));
   }
   return std::move(outcome_);
 }
@@ -161,8 +163,11 @@ void Coordinator::watch_peer() {
 }
 
 HostDrops Coordinator::host_drops() const {
-  if (!find_transport(plan_.transport).traits().datagrams) return {};
-  return read_host_drops(connection_.ends());
+  const Traits traits = find_transport(plan_.transport).traits();
+  HostDrops drops;
+  if (traits.datagrams && traits.sockets) drops = read_host_drops(connection_.ends());
+  drops.device = endpoint_.drops();
+  return drops;
 }
 
 }  // namespace weir::link

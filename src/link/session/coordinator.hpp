@@ -20,8 +20,8 @@ class Coordinator {
   };
 
   /// Make it before any data flows. The run is cut short once its window has lasted `time_limit`.
-  Coordinator(control::Connection& connection, const Plan& plan, Side side, Crew& crew,
-              Seconds time_limit);
+  Coordinator(control::Connection& connection, const Plan& plan, Side side,
+              const Endpoint& endpoint, Crew& crew, Seconds time_limit);
 
   /// Call it on Start. The server returns when both ends have drained, and is then to send its
   /// Report; the client returns with that report.
@@ -40,6 +40,7 @@ class Coordinator {
   control::Connection& connection_;
   const Plan& plan_;
   Side side_;
+  const Endpoint& endpoint_;
   Crew& crew_;
   Seconds time_limit_;
   LiveRates live_;

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/require.hpp"
 #include "link/session/seating.hpp"
 #include "link/transports/transport.hpp"
 
@@ -23,6 +24,7 @@ Seconds default_warmup(std::optional<Seconds> seconds) {
 
 std::uint64_t default_size(const LinkOptions& options, const Traits& traits, const Path& path) {
   std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
+  best = traits.default_size.value_or(best);
   // Loopback's MTU would leave offload one datagram to a buffer.
   if (traits.datagrams && options.offload.value_or(false)) best = path.usual_datagram();
   const auto* bits = options.rate ? std::get_if<BitRate>(&*options.rate) : nullptr;
@@ -51,11 +53,12 @@ std::uint64_t choose_batch(const Flow& flow, const Traits& traits) {
   // On a stream each message is its own write, and a batch only spares looks at the clock.
   if (!traits.datagrams) return messages_in(64 << 10, 64);
   if (flow.offload) return 8 * messages_in(traits.max_size, 128);
-  return messages_in(512 << 10, 64);
+  return messages_in(512 << 10, traits.default_batch);
 }
 
 Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const Path& path) {
-  const Traits traits = find_transport(options.transport).traits();
+  const Transport& transport = find_transport(options.transport);
+  const Traits traits = transport.traits();
   Flow flow{.role = role, .streams = options.streams, .size = size, .burst = options.burst};
   if (const auto rate = message_rate(options.rate.value_or(MaxRate{}), size)) {
     flow.rate = rate->per_second;
@@ -70,12 +73,18 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
   }
   if (options.batch && !traits.datagrams) throw InputError("--batch is for datagram transports");
   flow.batch = options.batch.value_or(choose_batch(flow, traits));
+  if (traits.has_queue_pairs || options.operation || options.queue_pairs || options.queue_depth ||
+      options.inline_size) {
+    flow.queues = {options.operation.value_or(Operation::write), options.queue_pairs.value_or(1),
+                   options.queue_depth, options.inline_size};
+  }
+  transport.complete(flow, options);
   return flow;
 }
 
 std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
   const Traits traits = find_transport(options.transport).traits();
-  if (traits.datagrams && path.to_another_host && !options.rate) {
+  if (traits.datagrams && !traits.reliable && path.to_another_host && !options.rate) {
     throw InputError(fmt::format(
         "{} to another host needs a --rate, since it does not slow down for other traffic; try "
         "--rate 100M, or --rate max to flood the path",
@@ -95,11 +104,28 @@ std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
   return flows;
 }
 
+/// An option that would be ignored is refused: its user expects something else to be measured.
+void check_devices(const LinkOptions& options) {
+  const Transport& transport = find_transport(options.transport);
+  const DeviceOptions& device = options.device;
+  require(!transport.traits().sockets || (device.name.empty() && options.server_device.empty()),
+          fmt::format("--device needs --transport rdma, dpdk or xdp; {} takes --bind",
+                      transport.name()));
+  require(transport.traits().has_queue_pairs || (!device.ib_port && !device.gid_index),
+          "--ib-port and --gid-index need --transport rdma");
+  require(device.eal.empty() || transport.name() == "dpdk", "--eal needs --transport dpdk");
+  require(options.server_device.empty() || options.host.empty(),
+          "a server chooses its own device: give --device to weir serve, not --server-device here");
+}
+
 Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& path) {
   Plan plan{.transport = std::string{find_transport(options.transport).name()},
             .flows = std::move(flows),
             .socket_buffer = options.socket_buffer,
-            .round_trip = path.round_trip};
+            .round_trip = path.round_trip,
+            .client_memory = options.memory,
+            .server_memory = options.server_memory.value_or(options.memory)};
+  check_devices(options);
   for (const Flow& flow : plan.flows) check_flow(flow, plan.transport);
   Seating seating = seat_threads(
       plan.lanes().size(), {path.client.cpus, options.cpus, path.client.cpu_quota},
@@ -148,7 +174,11 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
                      .direction = options.direction,
                      .offload = options.offload,
                      .discard = options.discard,
-                     .verify = options.verify};
+                     .verify = options.verify,
+                     .device = options.device,
+                     .operation = options.operation,
+                     .queue_depth = options.queue_depth,
+                     .inline_size = options.inline_size};
     for (Flow flow : one_way_flows(load, path)) {
       flow.seconds.reset();
       flows.push_back(flow);

@@ -13,6 +13,7 @@
 #include "core/require.hpp"
 #include "host/event.hpp"
 #include "link/control/secrets.hpp"
+#include "link/session/permissions.hpp"
 #include "link/session/server_session.hpp"
 
 namespace weir {
@@ -51,6 +52,7 @@ class Server::Acceptor {
   explicit Acceptor(ServerOptions given)
       : options(std::move(given)), roster_(options.limits.clients) {
     check_limits(options.limits);
+    options.allowed = link::prepare_allowed(options.allowed);
     const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
     listeners_.push_back(
         listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));

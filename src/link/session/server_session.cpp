@@ -6,6 +6,8 @@
 
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
+#include "link/session/endpoint.hpp"
+#include "link/session/permissions.hpp"
 #include "link/session/site.hpp"
 
 namespace weir::link {
@@ -28,16 +30,16 @@ control::Report measure(control::Connection& connection, const Plan& plan,
   const Roster::Place place(roster);
   const std::string cookie = control::make_secret();
   const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
-  auto listener =
-      find_transport(plan.transport)
-          .listen(channel_setups(plan, Side::server, keys), connection.ends(), options.data_ports);
-  connection.send(control::Offer{cookie, listener->ports()});
-  Crew crew(plan, Side::server, keys, listener->accept([&] {
+  const auto endpoint = open_endpoint(plan, Side::server, keys, connection.ends(), options.device,
+                                      options.own_peer, options.data_ports);
+  connection.send(control::Offer{cookie, endpoint->addresses()});
+  const auto answer = connection.expect<control::Answer>();
+  check_addresses(answer.addresses, keys.size());
+  Crew crew(plan, Side::server, keys, endpoint->connect(answer.addresses, [&] {
     if (connection.poll()) connection.throw_out_of_turn();
   }));
-  listener.reset();
 
-  Coordinator coordinator(connection, plan, Side::server, crew, options.limits.seconds);
+  Coordinator coordinator(connection, plan, Side::server, *endpoint, crew, options.limits.seconds);
   connection.send(control::Ready{});
   connection.expect<control::Start>();
   return {coordinator.run().log, place.was_shared()};
@@ -60,6 +62,7 @@ std::string serve_client(control::Connection& connection, const ServerOptions& o
     const control::Site site = survey_site(connection);
     connection.send(control::Welcome{site, environment(site.interface), control::mtu_padding()});
     const Plan plan = connection.expect<control::Request>().plan;
+    check_allowed(plan, options.allowed);
     check_plan(plan, options.limits);
     admitted = true;
     connection.send(measure(connection, plan, options, roster));

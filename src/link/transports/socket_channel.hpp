@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "host/socket.hpp"
-#include "link/transports/transport.hpp"
+#include "link/transports/socket_transport.hpp"
 
 namespace weir::link {
 

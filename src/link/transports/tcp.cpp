@@ -68,7 +68,7 @@ class TcpChannel final : public StreamChannel {
 };
 
 /// Buffers are set before the handshake, which fixes the window scale.
-class Tcp final : public Transport {
+class Tcp final : public SocketTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "tcp"; }
   [[nodiscard]] Traits traits() const override {

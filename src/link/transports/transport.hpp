@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,7 @@
 
 #include "host/address.hpp"
 #include "link/logs.hpp"
+#include "link/plan.hpp"
 
 namespace weir::link {
 
@@ -41,6 +43,10 @@ struct ChannelSetup {
   bool prompt = false;
   bool offload = false;
   std::optional<std::uint64_t> socket_buffer;
+  bool verify = false;
+  Memory memory = Memory::host;
+  /// Its thread has a core to itself, so wait() may poll.
+  bool may_spin = false;
 };
 
 /// For streams only.
@@ -50,9 +56,10 @@ struct ReadLimit {
   bool discard = false;
 };
 
-enum class Await { data, room, either };
+/// `completion` is for Completions::pending to fall.
+enum class Await { data, room, either, completion };
 
-/// One thread uses a channel, but for the last two functions. Only wait() blocks.
+/// One thread uses a channel, but for the last three functions. Only wait() blocks.
 /// A broken channel throws MeasureError.
 class Channel {
  public:
@@ -71,6 +78,16 @@ class Channel {
 
   [[nodiscard]] virtual ChannelCounters counters() const = 0;
 
+  /// What a reliable channel has seen through, since it was opened.
+  struct Completions {
+    /// Messages that it took, and that have neither been acknowledged nor failed.
+    std::uint64_t pending = 0;
+    std::uint64_t acknowledged = 0;
+    /// Found in the window's payload, with --verify.
+    std::uint64_t corrupt_bytes = 0;
+  };
+  [[nodiscard]] virtual Completions completions() const { return {}; }
+
   /// The only descriptor that its thread needs, if there is such a one.
   [[nodiscard]] virtual std::optional<int> descriptor() const { return std::nullopt; }
 
@@ -78,6 +95,8 @@ class Channel {
   /// connection. greet() sends the cookie; heard_peer() tells if anything came since its last call.
   virtual void greet() {}
   virtual bool heard_peer() { return false; }
+  /// Why the link has failed, if it has. The run is then cut short, and keeps its counts.
+  [[nodiscard]] virtual const char* fault() const { return nullptr; }
 };
 
 using Channels = std::vector<std::unique_ptr<Channel>>;
@@ -92,26 +111,81 @@ struct Ends {
 inline constexpr Seconds setup_timeout{4};
 inline constexpr Seconds accept_slice{0.002};
 
-/// The server's side of channels that are being set up.
-class Listener {
- public:
-  virtual ~Listener() = default;
+/// What a transport is told of one end of one run. The references outlive the endpoint.
+struct EndSetup {
+  /// At the server it is a client's word, which has passed check_plan().
+  const Plan& plan;
+  Side side;
+  /// In the order of Plan::lanes().
+  std::vector<ChannelSetup> lanes;
+  Ends ends;
+  /// From this end's own user.
+  const DeviceOptions& device;
+  /// Both ends are in this process.
+  bool own_peer = false;
+  std::optional<PortRange> data_ports;
+};
 
-  /// For each lane, the number that the client passes to Transport::connect().
-  [[nodiscard]] virtual std::vector<std::uint64_t> ports() const = 0;
-  /// Blocks until every channel that sends has seen its cookie. Throws after setup_timeout.
-  /// Meanwhile it calls `check` every accept_slice, which throws if the client has gone.
-  virtual Channels accept(const std::function<void()>& check) = 0;
+inline constexpr std::size_t max_address_bytes = 1024;
+
+/// One end of one run, which holds what its lanes share and outlives their channels. The server's
+/// is opened first. Then the two swap addresses, and both connect, before any data flows.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  /// For each lane, what the other end needs to know, such as a port: text of at most
+  /// max_address_bytes, in the transport's own form.
+  [[nodiscard]] virtual std::vector<std::string> addresses() const = 0;
+  /// `peer` has an address for each lane, but may say anything. It may block for setup_timeout, and
+  /// then calls `check` every accept_slice, which throws if the other end has gone.
+  virtual Channels connect(std::span<const std::string> peer,
+                           const std::function<void()>& check) = 0;
+
+  /// The device's counters, now. The coordinating thread asks before the run, as the window
+  /// begins, and after the run.
+  [[nodiscard]] virtual NamedCounts drops() const { return {}; }
+  /// What this end used for a flow, asked after the run. They join the run's parameters, the
+  /// server's with "server_" before each key.
+  [[nodiscard]] virtual Fields parameters(std::size_t /*flow*/) const { return {}; }
+};
+
+/// A counter that Channel::counters() or Endpoint::drops() may report.
+struct DropCounter {
+  enum class At { sender, receiver, both };
+
+  /// Its key in `drops`.
+  std::string_view name;
+  /// Completes "N lost packets ...".
+  std::string_view phrase;
+  At at = At::receiver;
+  /// Other traffic moves it too.
+  bool shared = false;
+  /// It counts trouble that the link made good by itself, which is no part of the loss.
+  bool recovered = false;
 };
 
 struct Traits {
-  /// Messages keep their bounds and may be lost. Otherwise it is a reliable stream of bytes.
+  /// Messages keep their bounds and have sequence numbers. Otherwise it is a reliable stream.
   bool datagrams = false;
+  /// Messages that are lost only if the link fails. The engine gives and gets only their
+  /// MessageHeaders; the payload stays in the channel's own memory, and the channel verifies it.
+  bool reliable = false;
+  /// It goes through the kernel's sockets, and so along the control connection's route.
+  bool sockets = true;
   /// The traffic crosses a network interface.
   bool uses_network = true;
   bool can_offload = false;
   bool can_discard = false;
+  /// Its flows have Flow::queues.
+  bool has_queue_pairs = false;
   std::size_t max_size = 0;
+  /// For throughput. Without it, a datagram fills the path's MTU.
+  std::optional<std::size_t> default_size;
+  /// The most messages in a batch, unless the user says otherwise.
+  std::size_t default_batch = 64;
+  /// In the order in which they are blamed for loss.
+  std::span<const DropCounter> drop_counters;
 };
 
 class Transport {
@@ -121,20 +195,26 @@ class Transport {
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual Traits traits() const = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes,
-                                                         const Ends& ends,
-                                                         std::optional<PortRange> ports) const = 0;
-  /// If the channel receives datagrams, greet() it until the server has accepted.
-  [[nodiscard]] virtual std::unique_ptr<Channel> connect(const ChannelSetup& lane, const Ends& ends,
-                                                         std::uint64_t port) const = 0;
+  /// The last word on a flow's defaults, at the client. Like check(), it touches no device.
+  virtual void complete(Flow& /*flow*/, const LinkOptions& /*options*/) const {}
+  /// Throws InputError for a flow that it cannot carry. Both ends ask.
+  virtual void check(const Flow& /*flow*/) const {}
+
+  /// Throws InputError or MeasureError. Several runs may be open at once, on different threads.
+  [[nodiscard]] virtual std::unique_ptr<Endpoint> open(const EndSetup& setup) const = 0;
 };
 
 const Transport& tcp_transport();
 const Transport& udp_transport();
 const Transport& unix_transport();
 
-std::span<const Transport* const> all_transports();
-/// Ignores letter case. Throws InputError, with the names that exist.
+/// Those that are part of the library. The others are plug-ins.
+std::span<const Transport* const> socket_transports();
+/// Ignores letter case, and loads a plug-in if need be. Throws InputError for an unknown name, and
+/// MeasureError for a plug-in that cannot be loaded.
 const Transport& find_transport(std::string_view name);
 
 }  // namespace weir::link
+
+/// What a transport's plug-in defines.
+extern "C" const weir::link::Transport* weir_transport();

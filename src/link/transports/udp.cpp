@@ -61,7 +61,7 @@ class UdpListener final : public Listener {
   std::vector<std::unique_ptr<UdpChannel>> channels_;
 };
 
-class Udp final : public Transport {
+class Udp final : public SocketTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "udp"; }
   [[nodiscard]] Traits traits() const override {

@@ -24,7 +24,7 @@ std::unique_ptr<StreamChannel> make_channel(host::Socket socket, const ChannelSe
   return std::make_unique<StreamChannel>(std::move(socket), setup);
 }
 
-class Unix final : public Transport {
+class Unix final : public SocketTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "unix"; }
   [[nodiscard]] Traits traits() const override {

@@ -1,0 +1,41 @@
+#include "link/session/permissions.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/lower_case.hpp"
+#include "core/require.hpp"
+#include "link/memory/memory.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+
+std::vector<std::string> prepare_allowed(const std::vector<std::string>& names) {
+  std::vector<std::string> allowed;
+  for (const std::string& name : names) {
+    allowed.push_back(lower_case(name));
+    if (std::ranges::count(memory_names, allowed.back()) > 0) continue;
+    try {
+      find_transport(name);
+    } catch (const InputError&) {
+      throw InputError(
+          fmt::format("--allow takes rdma, dpdk, xdp, huge and cuda, not \"{}\"", name));
+    }
+  }
+  return allowed;
+}
+
+void check_allowed(const Plan& plan, const std::vector<std::string>& allowed) {
+  const auto check = [&](std::string_view name) {
+    require(std::ranges::count(allowed, name) > 0,
+            fmt::format("it does not offer {0}; start it as weir serve --allow {0}",
+                        name.substr(0, 20)));
+  };
+  if (std::ranges::count(socket_transports(), plan.transport, &Transport::name) == 0) {
+    check(plan.transport);
+  }
+  if (plan.server_memory != Memory::host) check(name_of(plan.server_memory));
+}
+
+}  // namespace weir::link

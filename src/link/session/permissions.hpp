@@ -1,0 +1,15 @@
+/// What a server's operator lets clients use, beyond sockets and host memory.
+#pragma once
+
+#include "link/plan.hpp"
+
+namespace weir::link {
+
+/// The names in lower case. It loads their plug-ins, so that a missing one shows at the start.
+/// Throws InputError or MeasureError.
+std::vector<std::string> prepare_allowed(const std::vector<std::string>& names);
+
+/// Throws InputError. It loads nothing, so it comes before any other look at a client's plan.
+void check_allowed(const Plan& plan, const std::vector<std::string>& allowed);
+
+}  // namespace weir::link

@@ -1,0 +1,55 @@
+#include "link/transports/socket_transport.hpp"
+
+#include <charconv>
+#include <utility>
+
+namespace weir::link {
+namespace {
+
+std::uint64_t port_in(const std::string& address) {
+  std::uint64_t port = 0;
+  const char* const end = address.data() + address.size();
+  const auto [stop, error] = std::from_chars(address.data(), end, port);
+  if (error != std::errc{} || stop != end) throw MeasureError("the server offered the wrong ports");
+  return port;
+}
+
+class SocketEndpoint final : public Endpoint {
+ public:
+  SocketEndpoint(const SocketTransport& transport, const EndSetup& setup)
+      : transport_(transport), setup_(setup) {
+    if (setup.side == Side::server) {
+      listener_ = transport.listen(setup.lanes, setup.ends, setup.data_ports);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> addresses() const override {
+    if (!listener_) return std::vector<std::string>(setup_.lanes.size());
+    std::vector<std::string> all;
+    for (const std::uint64_t port : listener_->ports()) all.push_back(std::to_string(port));
+    return all;
+  }
+
+  Channels connect(std::span<const std::string> peer, const std::function<void()>& check) override {
+    // A listening port is free for the next client as soon as this one is in.
+    if (listener_) return std::exchange(listener_, nullptr)->accept(check);
+    Channels channels;
+    for (const ChannelSetup& lane : setup_.lanes) {
+      channels.push_back(transport_.connect(lane, setup_.ends, port_in(peer[channels.size()])));
+    }
+    return channels;
+  }
+
+ private:
+  const SocketTransport& transport_;
+  EndSetup setup_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace
+
+std::unique_ptr<Endpoint> SocketTransport::open(const EndSetup& setup) const {
+  return std::make_unique<SocketEndpoint>(*this, setup);
+}
+
+}  // namespace weir::link
