@@ -1,0 +1,102 @@
+#include "pipeline/analysis/analyse.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+#include "pipeline/analysis/figures.hpp"
+#include "pipeline/analysis/verdict.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+void note_drops(const Study& study, Run& run) {
+  const auto& channels = study.whole.channels;
+  const auto worst = std::ranges::max_element(channels, {}, &ChannelUsage::drops);
+  if (worst == channels.end() || !(worst->drops > 0.0)) return;
+  run.notes.push_back(
+      fmt::format("\"{}\" dropped {} items.",
+                  study.shape.channel_names[static_cast<std::size_t>(worst - channels.begin())],
+                  format_count(static_cast<std::uint64_t>(worst->drops.value_or(0)))));
+}
+
+void note_standstill(const Study& study, Run& run) {
+  double still = 0;
+  for (std::size_t window = study.steady_range.last; window > study.steady_range.first; --window) {
+    const Usage& used = study.windows[window - 1];
+    if (std::ranges::any_of(study.shape.order, [&](std::size_t stage) {
+          return volume(study.shape, used, stage) > 0;
+        })) {
+      break;
+    }
+    still += used.seconds;
+  }
+  const double items = delivery(study.shape, study.whole).items.value_or(0);
+  if (items > 0 && still > 0.25 * study.steady.seconds &&
+      still > 5 * (study.whole.seconds - still) / items) {
+    run.notes.push_back(
+        fmt::format("No stage finished an item in the last {}, which the rates include.",
+                    to_string(Seconds{still})));
+  }
+}
+
+void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
+  if (forecast.evidence == Evidence::pressure) {
+    run.notes.emplace_back(
+        forecast.what_ifs.empty()
+            ? "Some stages have no times, so they are ranked by pressure, and no gain is predicted."
+            : "Working times are missing or may include blocked pushes, so stages are ranked by "
+              "pressure and CPU time. A blocked stage may be slower than its CPU time shows, and "
+              "the gains then smaller.");
+  }
+  if (const Amount items = delivery(study.shape, study.whole).items; items && *items < 20) {
+    run.notes.push_back(
+        fmt::format("Only {:.0f} items came out; a longer run gives surer figures.", *items));
+  }
+}
+
+}  // namespace
+
+Run analyse(const Recording& recording) {
+  const Study study{recording};
+  const Loads steady = loads(study, study.steady);
+  const std::vector<Slice> slices = timeline(study);
+  Run run{.kind = "pipeline",
+          .name = recording.name,
+          .notes = recording.notes,
+          .parameters = recording.parameters,
+          .metrics = overall_figures(study)};
+  if (recording.latency && recording.latency->histogram.count() > 0) {
+    run.distributions["latency_ns"] = *recording.latency;
+  }
+
+  Forecast outlook;
+  const auto has_evidence = [&](std::size_t stage) {
+    return !steady.stages[stage].untimed || steady.stages[stage].pressure;
+  };
+  if (study.steady.seconds <= 0) {
+    invalidate(run, "The pipeline was not watched for any time; that takes two readings.");
+  } else if (study.shape.order.empty()) {
+    invalidate(run, "No stage saw an item, so there is no bottleneck to find.");
+  } else if (std::ranges::none_of(study.shape.order, has_evidence)) {
+    invalidate(run,
+               "Neither the stages' times nor the queues' fills and capacities are known, so "
+               "no stage can be ranked.");
+  } else {
+    outlook = forecast(study, steady);
+    run.details["verdict"] = verdict(study, steady, outlook, reigns(slices));
+    note_standstill(study, run);
+    note_drops(study, run);
+    note_evidence(study, outlook, run);
+  }
+  run.details["stages"] = stage_figures(study, steady, outlook);
+  run.details["channels"] = channel_figures(study);
+  run.details["what_if"] = what_if_figures(study, outlook);
+  run.details["timeline"] = timeline_figures(study, slices);
+  return run;
+}
+
+}  // namespace weir::pipeline

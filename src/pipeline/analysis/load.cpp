@@ -1,0 +1,227 @@
+#include "pipeline/analysis/load.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weir::pipeline {
+namespace {
+
+struct Fills {
+  Amount least_input;
+  Amount greatest_output;
+  /// The greatest share of the time that an output was full.
+  double output_full = 0;
+};
+
+Fills fills_around(const Study& study, const Usage& used, const Node& node) {
+  Fills fills;
+  if (node.inputs.empty()) fills.least_input = 1;
+  if (node.outputs.empty()) fills.greatest_output = 0;
+  for (const std::size_t input : node.inputs) {
+    if (const Amount share = fill_share(study.graph.channels[input], used.channels[input].fill)) {
+      fills.least_input = std::min(*share, fills.least_input.value_or(1));
+    }
+  }
+  for (const std::size_t output : node.outputs) {
+    const FillTally& fill = used.channels[output].fill;
+    if (const Amount share = fill_share(study.graph.channels[output], fill)) {
+      fills.greatest_output = std::max(*share, fills.greatest_output.value_or(0));
+      if (used.channels[output].drops > 0.0) continue;
+      fills.output_full = std::max(fills.output_full, fill.full / fill.seen);
+    }
+  }
+  // An end that lies outside the pipeline, such as a file, has no fill.
+  if (node.source && !fills.least_input) fills.least_input = 1;
+  if (node.sink && !fills.greatest_output) fills.greatest_output = 0;
+  return fills;
+}
+
+/// Where the working time is missing, or may hide blocked pushes.
+void guess_busy(StageLoad& load, const StageUsage& stage, const Fills& fills, double seconds) {
+  const double room = 1 - fills.greatest_output.value_or(0);
+  const double by_fill = stage.working ? *stage.working / seconds * room
+                                       : std::max(load.pressure.value_or(0), 0.0) * load.workers;
+  load.busy = std::max(by_fill, (stage.cpu.value_or(0) + stage.run_queue.value_or(0)) / seconds);
+  load.blocked = std::max(load.workers - load.busy, 0.0) * (1 - room);
+  load.guessed = true;
+  load.untimed = !stage.working && !stage.cpu;
+}
+
+/// Sorts a source's time outside its items into more work, waits for room and waits for input.
+void account_for_source(StageLoad& load, const StageUsage& stage, const Fills& fills, bool live,
+                        double seconds) {
+  const double on_core = (stage.cpu.value_or(0) + stage.run_queue.value_or(0)) / seconds;
+  if (live) load.busy = std::min(load.busy, on_core);
+  const double starved = stage.starved.value_or(0) / seconds;
+  double idle = std::max(0.0, load.workers - load.busy - load.blocked - starved);
+  if (load.blocked == 0) load.blocked = std::min(idle, fills.output_full * load.workers);
+  idle = std::max(0.0, load.workers - load.busy - load.blocked - starved);
+  const double untimed_work = std::clamp(on_core - load.busy, 0.0, idle);
+  load.busy += untimed_work;
+  load.input_wait = starved + idle - untimed_work;
+}
+
+StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, bool is_crowded) {
+  const StageInfo& info = study.graph.stages[index];
+  const StageUsage& stage = used.stages[index];
+  const Node& node = study.shape.nodes[index];
+  const Fills fills = fills_around(study, used, node);
+  const double seconds = used.seconds;
+  StageLoad load{.cpu = stage.all_cpu() / seconds,
+                 .blocked = stage.blocked.value_or(0) / seconds,
+                 .workers = std::max(info.workers, 1)};
+  if (fills.least_input && fills.greatest_output) {
+    load.pressure = *fills.least_input - *fills.greatest_output;
+  }
+  if (stage.working && !info.working_includes_blocked) {
+    load.busy = *stage.working / seconds;
+  } else {
+    guess_busy(load, stage, fills, seconds);
+  }
+  if (std::ranges::all_of(node.outputs,
+                          [&](std::size_t out) { return study.graph.channels[out].to.empty(); }) &&
+      !load.guessed && node.sink) {
+    load.output_wait = std::exchange(load.blocked, 0);
+    load.busy += load.output_wait;
+  }
+  if (node.source && !node.fed_back && !info.pool) {
+    account_for_source(load, stage, fills, study.live[index], seconds);
+  } else if (node.source && !node.fed_back) {
+    const double worked = load.busy;
+    if (study.live[index]) load.busy = std::min(load.busy, load.cpu);
+    load.input_wait = stage.starved.value_or(0) / seconds + worked - load.busy;
+  }
+  if (const auto parts = nature(stage, load.busy * seconds); parts && is_crowded) {
+    load.busy *= 1 - parts->core_wait;
+  }
+  load.busy = std::min<double>(load.busy, load.workers);
+  return load;
+}
+
+/// A source on a shared thread waits for input whenever that thread has nothing to do.
+void add_pool_waits(const Study& study, const Usage& used, Loads& all) {
+  std::vector<double> spare(all.threads.begin(), all.threads.end());
+  std::vector<double> blocked(all.threads.size());
+  for (const std::size_t stage : study.shape.order) {
+    if (const auto pool = study.graph.stages[stage].pool) {
+      spare[*pool] -= used.stages[stage].working.value_or(0) / used.seconds;
+      blocked[*pool] += all.stages[stage].blocked;
+    }
+  }
+  for (const std::size_t stage : study.shape.order) {
+    const Node& node = study.shape.nodes[stage];
+    const auto pool = study.graph.stages[stage].pool;
+    if (!pool || !node.source || node.fed_back) continue;
+    StageLoad& load = all.stages[stage];
+    load.blocked = std::max(blocked[*pool], fills_around(study, used, node).output_full);
+    const double idle = std::min(spare[*pool], load.workers - load.busy) - load.blocked;
+    load.input_wait = std::max(load.input_wait, idle);
+  }
+}
+
+/// The share of what a channel was offered that came out. A few items may always be on their way.
+double passed_share(const ChannelUsage& channel) {
+  const Amount offered = channel.offered();
+  if (!offered || !channel.pops || *offered - *channel.pops <= 3) return 1;
+  return std::max(*channel.pops + 3, 0.0) / *offered;
+}
+
+/// A stage ahead of a deep queue, or of one that drops, can be busy all the time and limit nothing.
+void discount_surplus(const Study& study, const Usage& used, Loads& all) {
+  const Topology& shape = study.shape;
+  std::vector<double> reached(shape.nodes.size(), 1);
+  std::vector<double> channel_reach(used.channels.size(), 1);
+  for (const std::size_t stage : shape.order) {
+    for (const std::size_t input : shape.nodes[stage].inputs) {
+      const double reach = channel_reach[input] * passed_share(used.channels[input]);
+      reached[stage] = std::min(reached[stage], reach);
+    }
+    for (const std::size_t output : shape.nodes[stage].outputs) {
+      channel_reach[output] = std::min(channel_reach[output], reached[stage]);
+    }
+  }
+  std::vector<Amount> delivered(shape.nodes.size());
+  double most = 0;
+  for (const std::size_t sink : shape.sinks) {
+    Amount& of_group = delivered[shape.nodes[sink].group];
+    of_group = std::min(of_group.value_or(1), reached[sink]);
+  }
+  for (const Amount of_group : delivered) most = std::max(most, of_group.value_or(0));
+  for (const std::size_t stage : shape.order) {
+    const double result = delivered[shape.nodes[stage].group].value_or(most);
+    all.stages[stage].needed = std::min(1.0, result / reached[stage]);
+  }
+}
+
+}  // namespace
+
+bool crowded(const Study& study) {
+  double cpu = 0;
+  for (const StageUsage& stage : study.steady.stages) cpu += stage.all_cpu();
+  const Amount cores = study.recording.cores;
+  return cores && *cores > 0 && cpu > 0.6 * *cores * study.steady.seconds;
+}
+
+std::optional<Nature> nature(const StageUsage& stage, double working) {
+  if (!stage.cpu || working <= 0) return std::nullopt;
+  Nature parts;
+  parts.spinning = std::min(1.0, stage.spinning.value_or(0) / working);
+  parts.on_cpu =
+      std::clamp((stage.all_cpu() - stage.spinning.value_or(0)) / working, 0.0, 1 - parts.spinning);
+  parts.core_wait = std::clamp(stage.run_queue.value_or(0) / working, 0.0,
+                               std::max(0.0, 1 - parts.on_cpu - parts.spinning));
+  parts.off_cpu = std::max(0.0, 1 - parts.on_cpu - parts.core_wait);
+  return parts;
+}
+
+Loads loads(const Study& study, const Usage& used) {
+  Loads all;
+  all.stages.resize(used.stages.size());
+  for (const PoolInfo& pool : study.graph.pools) all.threads.push_back(std::max(pool.threads, 1));
+  if (used.seconds <= 0) return all;
+  const bool is_crowded = crowded(study);
+  for (const std::size_t stage : study.shape.order) {
+    all.stages[stage] = stage_load(study, used, stage, is_crowded);
+    all.cpu += all.stages[stage].cpu;
+  }
+  add_pool_waits(study, used, all);
+  discount_surplus(study, used, all);
+  return all;
+}
+
+Tightest tightest(const Study& study, const Loads& loads) {
+  Tightest top{.stage = study.shape.order.front()};
+  Tightest input{.limit = Limit::input};
+  Tightest cores{.limit = Limit::cores, .stage = top.stage};
+  std::vector<Tightest> pools(loads.threads.size(), {.pool = true});
+  for (const std::size_t index : study.shape.order) {
+    const StageLoad& stage = loads.stages[index];
+    if (stage.load() > top.load) top = {.stage = index, .load = stage.load()};
+    if (stage.cpu > loads.stages[cores.stage].cpu) cores.stage = index;
+    if (study.recording.cores > 0.0)
+      cores.load += stage.cpu * stage.needed / *study.recording.cores;
+    if (const auto pool = study.graph.stages[index].pool) {
+      Tightest& shared = pools[*pool];
+      if (shared.load == 0 || stage.busy > loads.stages[shared.stage].busy) shared.stage = index;
+      shared.load += stage.busy * stage.needed / loads.threads[*pool];
+    }
+    // With no channels, any stage that is idle at times looks like a source that waits.
+    const Node& node = study.shape.nodes[index];
+    const double supplied = (1 - stage.blocked / stage.workers) * stage.needed;
+    if (stage.waits_for_input()) {
+      const double load = node.sink ? 0.85 : std::min(supplied, 1.0);
+      if (load > input.load) input = {.limit = Limit::input, .stage = index, .load = load};
+    }
+  }
+  for (const Tightest& pool : pools) {
+    if (pool.load > top.load) top = pool;
+  }
+  if (cores.load > top.load ||
+      (top.pool && loads.threads[*study.graph.stages[top.stage].pool] > 1 &&
+       cores.load > 0.9 * top.load)) {
+    top = cores;
+  }
+  return input.load > top.load ? input : top;
+}
+
+}  // namespace weir::pipeline

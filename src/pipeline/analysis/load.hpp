@@ -1,0 +1,80 @@
+/// What each stage asks of its workers, its pool and the cores over some time, by the best evidence
+/// there is, and which of these is nearest its limit.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "pipeline/analysis/study.hpp"
+
+namespace weir::pipeline {
+
+/// Times are in threads: seconds for each second.
+struct StageLoad {
+  /// At its own work, with the waits for a core taken out where the cores are crowded.
+  double busy = 0;
+  /// The part of `busy` that was a wait for room outside the pipeline.
+  double output_wait = 0;
+  /// Its workers' and helpers' CPU.
+  double cpu = 0;
+  /// A source's wait for the outside world, and its wait for room.
+  double input_wait = 0;
+  double blocked = 0;
+  /// The share of its work that the results needed; the rest piled up in queues or was dropped.
+  double needed = 1;
+  int workers = 1;
+  /// Least input fill minus greatest output fill.
+  Amount pressure;
+  /// `busy` is a guess from the fills and from CPU time.
+  bool guessed = false;
+  /// Nothing but the fills is known, or not even they.
+  bool untimed = false;
+
+  /// From 0 to 1.
+  [[nodiscard]] double load() const { return busy * needed / workers; }
+  /// It waits for its input more than it is held back.
+  [[nodiscard]] bool waits_for_input() const {
+    return input_wait > 0.1 * workers && input_wait > blocked;
+  }
+};
+
+struct Loads {
+  std::vector<StageLoad> stages;
+  /// By pool.
+  std::vector<int> threads;
+  /// Of all stages.
+  double cpu = 0;
+};
+
+Loads loads(const Study& study, const Usage& used);
+
+/// The stages use so much of the cores that their waits for one are their own doing.
+bool crowded(const Study& study);
+
+/// A stage's working time, split. The parts add up to 1.
+struct Nature {
+  double on_cpu = 0;
+  double core_wait = 0;
+  double off_cpu = 0;
+  /// Part of `off_cpu`.
+  double spinning = 0;
+};
+std::optional<Nature> nature(const StageUsage& stage, double working);
+
+enum class Limit { stage, cores, input };
+
+struct Tightest {
+  Limit limit = Limit::stage;
+  /// The stage at its limit; of a pool or the cores, their heaviest user; for the input, its
+  /// source.
+  std::size_t stage = 0;
+  double load = 0;
+  /// It is the stage's pool that is at its limit.
+  bool pool = false;
+};
+
+/// The study must have an active stage.
+Tightest tightest(const Study& study, const Loads& loads);
+
+}  // namespace weir::pipeline

@@ -1,0 +1,224 @@
+#include "pipeline/analysis/replay.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <queue>
+#include <utility>
+
+namespace weir::pipeline {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+enum class Step { next_item, take, compute, wait, give };
+
+struct Worker {
+  std::size_t stage = 0;
+  Step step = Step::next_item;
+  std::size_t item = 0;
+  std::size_t port = 0;
+  /// What is still to be taken or given at that port; negative before it has been looked up.
+  double owed = -1;
+};
+
+using Waiters = std::deque<std::size_t>;
+
+struct Queue {
+  double fill = 0;
+  Waiters takers;
+  Waiters givers;
+};
+
+struct Pool {
+  int free = 0;
+  Waiters waiters;
+};
+
+/// Workers by the time at which each goes on.
+using Due = std::pair<double, std::size_t>;
+using Agenda = std::priority_queue<Due, std::vector<Due>, std::greater<>>;
+
+class Player {
+ public:
+  explicit Player(const Script& script)
+      : script_(script),
+        queues_(script.channels.size()),
+        started_(script.stages.size()),
+        finished_(script.goals.size()),
+        goal_seconds_(script.goals.size()),
+        goals_left_(script.goals.size()) {
+    for (const int threads : script.pool_threads) pools_.push_back({.free = threads});
+    for (std::size_t index = 0; index < script.stages.size(); ++index) {
+      const Script::Stage& stage = script.stages[index];
+      if (!stage.part) continue;
+      steps_left_ += 200 * stage.part->seconds.size();
+      const auto workers = static_cast<std::size_t>(stage.workers);
+      for (std::size_t count = std::min(workers, stage.part->seconds.size()); count > 0; --count) {
+        timers_.emplace(0, workers_.size());
+        workers_.push_back({.stage = index});
+      }
+    }
+  }
+
+  std::optional<std::vector<double>> play() {
+    for (; goals_left_ > 0; --steps_left_) {
+      if (steps_left_ == 0) return std::nullopt;
+      if (timers_.empty() && computing_.empty()) {
+        if (!unstick()) return std::nullopt;
+      } else {
+        run(pass_time());
+      }
+    }
+    return goal_seconds_;
+  }
+
+ private:
+  /// Moves on to the next thing that happens, and returns whom it happens to.
+  std::size_t pass_time() {
+    const double pace = cpu_demand_ > script_.cores ? script_.cores / cpu_demand_ : 1;
+    const double timer = timers_.empty() ? never : timers_.top().first;
+    const double computed =
+        computing_.empty() ? never : now_ + (computing_.top().first - cpu_clock_) / pace;
+    Agenda& agenda = computed < timer ? computing_ : timers_;
+    const double then = std::max(now_, std::min(timer, computed));
+    cpu_clock_ += (then - now_) * pace;
+    now_ = then;
+    const std::size_t id = agenda.top().second;
+    agenda.pop();
+    if (computed < timer) cpu_demand_ -= script_.stages[workers_[id].stage].part->cpu_width;
+    return id;
+  }
+
+  /// Amounts are rounded, so a worker can wait for an item that nobody will send. It goes without.
+  bool unstick() {
+    for (auto queue = queues_.rbegin(); queue != queues_.rend(); ++queue) {
+      if (queue->takers.empty()) continue;
+      stuck_.push_back(&*queue);
+    }
+    if (stuck_.empty()) return false;
+    // Taking turns, as one of them may be starved only because another is.
+    Queue& queue = *stuck_[turn_++ % stuck_.size()];
+    stuck_.clear();
+    workers_[queue.takers.front()].owed = 0;
+    wake(queue.takers, 1);
+    return true;
+  }
+
+  void wake(Waiters& waiters, double count) {
+    for (; count > 0 && !waiters.empty(); --count) {
+      timers_.emplace(now_ + script_.wake_seconds, waiters.front());
+      waiters.pop_front();
+    }
+  }
+
+  /// Returns whether it has got through all its ports; if not, it now waits at one.
+  bool exchange(std::size_t id, const std::vector<Part::Port>& ports, bool giving) {
+    Worker& worker = workers_[id];
+    for (; worker.port < ports.size(); ++worker.port, worker.owed = -1) {
+      const Part::Port& port = ports[worker.port];
+      const Script::Channel& channel = script_.channels[port.channel];
+      Queue& queue = queues_[port.channel];
+      if (worker.owed < 0) worker.owed = port.amounts[worker.item];
+      const double moved =
+          std::min(worker.owed, giving ? channel.capacity - queue.fill : queue.fill);
+      queue.fill += giving ? moved : -moved;
+      worker.owed -= moved;
+      wake(giving ? queue.takers : queue.givers, moved);
+      if (worker.owed > 0 && !(giving && channel.drops)) {
+        // One that has part of what it needs stays first in line.
+        Waiters& line = giving ? queue.givers : queue.takers;
+        moved > 0 ? line.push_front(id) : line.push_back(id);
+        return false;
+      }
+    }
+    worker.port = 0;
+    return true;
+  }
+
+  void count_finished(std::size_t goal) {
+    const std::uint64_t count = ++finished_[goal];
+    if (count == script_.goals[goal].from) goal_seconds_[goal] -= now_;
+    if (count != script_.goals[goal].to) return;
+    goal_seconds_[goal] += now_;
+    --goals_left_;
+  }
+
+  /// Takes a worker as far as it can go at this instant.
+  void run(std::size_t id) {
+    Worker& worker = workers_[id];
+    const Script::Stage& stage = script_.stages[worker.stage];
+    const Part& part = *stage.part;
+    if (worker.step == Step::give) {
+      if (worker.port == 0 && worker.owed < 0) finish_work(stage);
+      if (!exchange(id, part.outputs, true)) return;
+      worker.step = Step::next_item;
+    }
+    if (worker.step == Step::next_item) {
+      const std::size_t count = part.seconds.size();
+      const std::size_t number = started_[worker.stage]++;
+      if (part.ends && number >= count) return;
+      worker.item = number % count;
+      worker.step = Step::take;
+      if (!part.arrivals.empty()) {
+        const std::size_t laps = number / count;
+        const double due =
+            static_cast<double>(laps) * part.arrivals.back() + part.arrivals[worker.item];
+        if (due > now_) return timers_.emplace(due, id);
+      }
+    }
+    if (worker.step == Step::take) {
+      if (!exchange(id, part.inputs, false)) return;
+      worker.step = Step::compute;
+      if (stage.pool && pools_[*stage.pool].free == 0)
+        return pools_[*stage.pool].waiters.push_back(id);
+      if (stage.pool) --pools_[*stage.pool].free;
+    }
+    const double seconds = part.seconds[worker.item] / stage.speed;
+    if (worker.step == Step::compute && part.cpu_share > 0) {
+      worker.step = Step::wait;
+      cpu_demand_ += part.cpu_width;
+      return computing_.emplace(cpu_clock_ + seconds * part.cpu_share, id);
+    }
+    worker.step = Step::give;
+    timers_.emplace(now_ + seconds * (1 - part.cpu_share) + part.overhead, id);
+  }
+
+  void finish_work(const Script::Stage& stage) {
+    if (stage.goal) count_finished(*stage.goal);
+    if (!stage.pool) return;
+    Pool& pool = pools_[*stage.pool];
+    if (pool.waiters.empty()) {
+      ++pool.free;
+    } else {
+      timers_.emplace(now_, pool.waiters.front());
+      pool.waiters.pop_front();
+    }
+  }
+
+  const Script& script_;
+  std::vector<Worker> workers_;
+  std::vector<Queue> queues_;
+  std::vector<Pool> pools_;
+  std::vector<Queue*> stuck_;
+  std::size_t turn_ = 0;
+  /// Items by stage, and by goal.
+  std::vector<std::size_t> started_;
+  std::vector<std::uint64_t> finished_;
+  std::vector<double> goal_seconds_;
+  std::size_t goals_left_;
+  std::size_t steps_left_ = 0;
+
+  double now_ = 0;
+  Agenda timers_;
+  /// It runs slower than `now_` while more cores are wanted than there are.
+  double cpu_clock_ = 0;
+  double cpu_demand_ = 0;
+  Agenda computing_;
+};
+
+}  // namespace
+
+std::optional<std::vector<double>> replay(const Script& script) { return Player{script}.play(); }
+
+}  // namespace weir::pipeline

@@ -1,0 +1,188 @@
+#include "pipeline/analysis/replica.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "pipeline/analysis/part.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+/// Items in one replay: over all stages, and the bounds for a usual stage.
+constexpr double replay_items = 40'000;
+constexpr double least_items = 100;
+constexpr double most_items = 4'000;
+/// Each port holds an amount for each item, so this bounds the memory.
+constexpr std::size_t max_ports = 16'384;
+
+bool can_replay(const Study& study, const Loads& steady) {
+  std::size_t ports = 0;
+  bool sampled = false;
+  for (const std::size_t stage : study.shape.order) {
+    const Node& node = study.shape.nodes[stage];
+    const auto counted = [&](std::size_t channel) {
+      const ChannelInfo& info = study.graph.channels[channel];
+      const ChannelUsage& used = study.whole.channels[channel];
+      return info.from.empty() || info.to.empty() ||
+             (info.unit == FillUnit::items && used.pushes && used.pops);
+    };
+    if (steady.stages[stage].guessed || node.fed_back || (node.source && node.sink) ||
+        !(study.steady.stages[stage].items > 0.0 || study.whole.stages[stage].items > 0.0) ||
+        !std::ranges::all_of(node.inputs, counted) || !std::ranges::all_of(node.outputs, counted)) {
+      return false;
+    }
+    ports += node.inputs.size() + node.outputs.size();
+    sampled = sampled || std::ranges::any_of(study.recording.windows, [&](const Window& window) {
+                return !window.end.stages[stage].item_times.empty();
+              });
+  }
+  return sampled && ports <= max_ports;
+}
+
+/// Finds where `too_fast`, which holds at `low` and not at `high`, stops holding.
+template <class Test>
+void bisect(double& knob, double low, double high, Test too_fast) {
+  for (int step = 0; step < 6; ++step) {
+    knob = (low + high) / 2;
+    (too_fast() ? low : high) = knob;
+  }
+  knob = low;
+}
+
+}  // namespace
+
+std::optional<Replica> Replica::of(const Study& study, const Loads& steady) {
+  if (!can_replay(study, steady)) return std::nullopt;
+  Replica replica;
+  replica.cast(study, steady);
+  if (replica.groups_.empty() || !replica.calibrate(study, steady)) return std::nullopt;
+  return replica;
+}
+
+void Replica::cast(const Study& study, const Loads& steady) {
+  const Graph& graph = study.graph;
+  const Topology& shape = study.shape;
+  const auto items = [&](std::size_t stage) { return study.whole.stages[stage].items.value_or(0); };
+  const double each =
+      std::clamp(replay_items / static_cast<double>(shape.order.size()), least_items, most_items);
+  // The share leaves the sinks enough items. A stage with far more plays them in lumps.
+  double most = 0;
+  double delivered = 0;
+  for (const std::size_t stage : shape.order) most = std::max(most, items(stage));
+  for (const std::size_t sink : shape.sinks) delivered = std::max(delivered, items(sink));
+  share_ = std::min(1.0, std::max(each / most, each / 8 / delivered));
+
+  bool loses = false;
+  bool competing = false;
+  for (std::size_t channel = 0; channel < graph.channels.size(); ++channel) {
+    const bool drops = study.whole.channels[channel].drops > 0.0;
+    script_.channels.push_back({.drops = drops});
+    loses = loses || drops;
+    competing = competing || graph.channels[channel].to.size() > 1;
+    rooms_.push_back({.always_kept = study.whole.channels[channel].pops.value_or(0) * share_ / 40});
+  }
+  script_.stages.resize(graph.stages.size());
+  std::vector<double> counts(graph.stages.size());
+  for (const std::size_t stage : shape.order) {
+    const double wanted = items(stage) * share_;
+    const bool lumped = wanted > 2 * each;
+    counts[stage] = lumped ? each : std::max(1.0, std::round(wanted));
+    Part part = part_of(study, steady, stage, {share_, static_cast<std::size_t>(counts[stage])});
+    part.ends = !loses && !competing;
+    for (const auto* ports : {&part.inputs, &part.outputs}) {
+      for (const Part::Port& port : *ports) {
+        double& least = rooms_[port.channel].least;
+        if (lumped) least = std::max(least, 2 * std::ranges::max(port.amounts));
+      }
+    }
+    script_.stages[stage] = {.part = std::make_shared<const Part>(std::move(part)),
+                             .workers = steady.stages[stage].workers,
+                             .pool = graph.stages[stage].pool};
+  }
+  for (std::size_t channel = 0; channel < graph.channels.size(); ++channel) {
+    const ChannelUsage& used = study.whole.channels[channel];
+    const double unbounded = script_.channels[channel].drops ? used.fill.peak : 1e15;
+    script_.channels[channel].capacity =
+        scaled_capacity(channel, graph.channels[channel].capacity.value_or(unbounded));
+  }
+  script_.pool_threads = steady.threads;
+  set_goals(study, counts, competing);
+}
+
+double Replica::scaled_capacity(std::size_t channel, double capacity) const {
+  // In a shortened run, a queue at its full size would smooth over phases that it really did not.
+  const Room& room = rooms_[channel];
+  const double kept = std::max({capacity * share_, room.always_kept, 16.0});
+  return std::ceil(std::max(room.least, std::min(capacity, kept)));
+}
+
+void Replica::set_goals(const Study& study, const std::vector<double>& counts, bool competing) {
+  const Loads overall = loads(study, study.whole);
+  const Usage start_up = usage(study.recording, {0, study.flowing.first});
+  std::map<std::size_t, Group> groups;
+  for (const std::size_t sink : study.shape.sinks) {
+    const double items = study.whole.stages[sink].items.value_or(0);
+    const double before = start_up.stages[sink].items.value_or(0);
+    const double from = std::round(counts[sink] * before / items);
+    const double to = std::round(counts[sink] * overall.stages[sink].needed);
+    if (to - from < 8) continue;
+    Group& group = groups[study.shape.nodes[sink].group];
+    // Stages that take from one queue may trade items, so only their sum is fixed.
+    if (group.goals.empty() || !competing) {
+      group.goals.push_back(script_.goals.size());
+      script_.goals.emplace_back();
+    }
+    script_.stages[sink].goal = group.goals.back();
+    script_.goals[group.goals.back()].from += static_cast<std::uint64_t>(from);
+    script_.goals[group.goals.back()].to += static_cast<std::uint64_t>(to);
+    group.items += (to - from) / counts[sink] * items * share_;
+  }
+  for (auto& [leader, group] : groups) groups_.push_back(std::move(group));
+}
+
+Amount Replica::seconds(const Script& script) const {
+  const auto times = replay(script);
+  if (!times) return std::nullopt;
+  double rate = 0;
+  for (const Group& group : groups_) {
+    double slowest = 0;
+    for (const std::size_t goal : group.goals) slowest = std::max(slowest, (*times)[goal]);
+    if (slowest <= 0) return std::nullopt;
+    rate += group.items / slowest;
+  }
+  return 1 / rate;
+}
+
+bool Replica::calibrate(const Study& study, const Loads& steady) {
+  double items = 0;
+  for (const Group& group : groups_) items += group.items / share_;
+  // The run ended somewhere inside its last window: in the middle, if it ended at all.
+  const bool ended = study.flowing.last < study.windows.size();
+  const double observed = (usage(study.recording, study.flowing).seconds -
+                           (ended ? study.windows[study.flowing.last - 1].seconds / 2 : 0)) /
+                          items;
+  const auto too_fast = [&] { return seconds(script_).value_or(observed) < 0.997 * observed; };
+
+  // What a replay cannot know is fitted: the cores that other programs left, or the time to wake.
+  if (crowded(study)) {
+    const double cores = study.recording.cores.value_or(0);
+    script_.cores = cores;
+    if (steady.cpu < cores && too_fast()) bisect(script_.cores, cores, steady.cpu, too_fast);
+  } else if (too_fast()) {
+    bisect(script_.wake_seconds, 0, std::min(300e-6, 4 * observed), too_fast);
+  }
+  const Amount replayed = seconds(script_);
+  if (!replayed) return false;
+  replayed_ = *replayed;
+  unexplained_ = std::max(0.0, observed - replayed_);
+  return replayed_ > 0.7 * observed && replayed_ < 1.15 * observed;
+}
+
+Amount Replica::gain(const Script& changed) const {
+  const Amount time = seconds(changed);
+  if (!time) return std::nullopt;
+  return (replayed_ + unexplained_) / (*time + unexplained_) - 1;
+}
+
+}  // namespace weir::pipeline

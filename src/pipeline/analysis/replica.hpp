@@ -1,0 +1,50 @@
+/// A recorded run as a script that replays in the time that the run really took.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "pipeline/analysis/load.hpp"
+#include "pipeline/analysis/replay.hpp"
+
+namespace weir::pipeline {
+
+class Replica {
+ public:
+  /// Nothing if too little was observed, or if the replay does not explain the run.
+  static std::optional<Replica> of(const Study& study, const Loads& steady);
+
+  [[nodiscard]] const Script& script() const { return script_; }
+  /// What a channel of this capacity holds in the script.
+  [[nodiscard]] double scaled_capacity(std::size_t channel, double capacity) const;
+  /// By what share the throughput rises with a changed script: 0.1 for 10%.
+  [[nodiscard]] Amount gain(const Script& changed) const;
+
+ private:
+  /// Sinks that move in step: the slowest of their goals sets their time.
+  struct Group {
+    std::vector<std::size_t> goals;
+    double items = 0;
+  };
+  struct Room {
+    double least = 1;
+    double always_kept = 1;
+  };
+
+  void cast(const Study& study, const Loads& steady);
+  void set_goals(const Study& study, const std::vector<double>& counts, bool competing);
+  bool calibrate(const Study& study, const Loads& steady);
+  /// For one item.
+  [[nodiscard]] Amount seconds(const Script& script) const;
+
+  Script script_;
+  std::vector<Group> groups_;
+  std::vector<Room> rooms_;
+  double share_ = 1;
+  /// For one item: as replayed, and what the run took beyond that.
+  double replayed_ = 0;
+  double unexplained_ = 0;
+};
+
+}  // namespace weir::pipeline

@@ -1,0 +1,157 @@
+#include "pipeline/analysis/study.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <weir/statistics.hpp>
+
+namespace weir::pipeline {
+namespace {
+
+template <class Test>
+Range windows_where(const Study& study, Range within, Test test) {
+  while (within.size() > 0 && !test(study.windows[within.first])) ++within.first;
+  while (within.size() > 0 && !test(study.windows[within.last - 1])) --within.last;
+  return within;
+}
+
+double seconds_in(const Study& study, Range range) {
+  const Recording& recording = study.recording;
+  return (boundary(recording, range.last).time - boundary(recording, range.first).time).count();
+}
+
+/// The greatest share, among the sources or the sinks, of a stage's volume that falls in `range`.
+double volume_share(const Study& study, Range range, bool Node::*end) {
+  const Usage used = usage(study.recording, range);
+  double share = 0;
+  for (const std::size_t stage : study.shape.order) {
+    const double all = volume(study.shape, study.whole, stage);
+    if (study.shape.nodes[stage].*end && all > 0) {
+      share = std::max(share, volume(study.shape, used, stage) / all);
+    }
+  }
+  return share;
+}
+
+/// A stage that is blocked has not finished, nor has a source that waits for more.
+bool at_work(const Study& study, const Usage& used, std::size_t index) {
+  const StageUsage& stage = used.stages[index];
+  const double waited = study.shape.nodes[index].source ? stage.starved.value_or(0) : 0;
+  const double time = stage.working.value_or(stage.all_cpu()) + stage.blocked.value_or(0) + waited;
+  return volume(study.shape, used, index) > 0 || time > 0.05 * used.seconds;
+}
+
+/// The window after the one in which the last of the main sinks finished its first item.
+std::size_t after_first_results(const Study& study, Range active) {
+  double most = 0;
+  for (const std::size_t sink : study.shape.sinks) {
+    most = std::max(most, volume(study.shape, study.whole, sink));
+  }
+  std::size_t first = active.first;
+  for (const std::size_t sink : study.shape.sinks) {
+    if (most == 0 || volume(study.shape, study.whole, sink) < 0.1 * most) continue;
+    const Range delivering = windows_where(
+        study, active, [&](const Usage& used) { return volume(study.shape, used, sink) > 0; });
+    first = std::max(first, delivering.first + 1);
+  }
+  // A stage that takes all its input before it gives anything, as sort does, is not starting up.
+  const Range start_up{active.first, first};
+  const bool is_phase = volume_share(study, start_up, &Node::source) > 0.75 &&
+                        volume_share(study, {first, active.last}, &Node::sink) > 0 &&
+                        seconds_in(study, start_up) > 0.1 * seconds_in(study, active);
+  return first >= active.last || is_phase ? active.first : first;
+}
+
+std::size_t before_drain(const Study& study, Range flowing) {
+  const Range fed = windows_where(study, flowing, [&](const Usage& used) {
+    return std::ranges::any_of(study.shape.order, [&](std::size_t stage) {
+      return study.shape.nodes[stage].source && at_work(study, used, stage);
+    });
+  });
+  // The sources ended somewhere inside their last window.
+  const bool ended = fed.last < study.windows.size();
+  if (!ended || fed.size() < 4) return flowing.last;
+  const Range drain{fed.last - 1, flowing.last};
+  const double time_share = seconds_in(study, drain) / seconds_in(study, flowing);
+  // A long end that delivers little is work in its own right, as sort's is.
+  const bool is_drain =
+      time_share < 0.2 ||
+      (time_share < 0.8 && volume_share(study, drain, &Node::sink) > 0.5 * time_share);
+  return is_drain ? drain.first : flowing.last;
+}
+
+/// A queue that rises from the start until it is full, and then stays so, was still starting up.
+std::size_t after_filling(const Study& study, Range range) {
+  std::size_t first = range.first;
+  for (std::size_t channel = 0; channel < study.graph.channels.size(); ++channel) {
+    const auto fill = [&](std::size_t window) -> const FillTally& {
+      return study.windows[window].channels[channel].fill;
+    };
+    std::size_t window = range.first;
+    while (window < range.last && fill(window).full == Seconds{} &&
+           fill(window).empty == Seconds{}) {
+      ++window;
+    }
+    if (window == range.first || window >= range.first + range.size() * 2 / 3) continue;
+    FillTally rest;
+    for (std::size_t later = window; later < range.last; ++later) rest += fill(later);
+    if (rest.empty == Seconds{} && rest.full > 0.5 * rest.seen) first = std::max(first, window + 1);
+  }
+  return first < range.last ? first : range.first;
+}
+
+/// A source that waits for the next tick of a clock makes up for each late item with a short one,
+/// so neighbouring times correlate at -0.5. Those of a source that is simply slow do not.
+bool keeps_a_schedule(const Study& study, std::size_t index) {
+  const StageUsage& stage = study.steady.stages[index];
+  if (!stage.working || stage.blocked > 0.05 * study.steady.seconds ||
+      stage.all_cpu() > 0.35 * *stage.working) {
+    return false;
+  }
+  std::vector<double> times;
+  for (std::size_t window = study.steady_range.first; window < study.steady_range.last; ++window) {
+    for (const Seconds time : study.recording.windows[window].end.stages[index].item_times) {
+      times.push_back(time.count());
+    }
+  }
+  if (times.size() < 10) return false;
+  const double centre = mean(times);
+  double square = 0;
+  double product = 0;
+  for (std::size_t at = 0; at < times.size(); ++at) {
+    square += (times[at] - centre) * (times[at] - centre);
+    if (at > 0) product += (times[at] - centre) * (times[at - 1] - centre);
+  }
+  const auto count = static_cast<double>(times.size());
+  const double spread = std::sqrt(square / count) / centre;
+  const double needed = std::clamp(2.5 / std::sqrt(count), 0.25, 0.35);
+  return spread > 1e-9 && spread < 0.25 && product < -needed * square;
+}
+
+}  // namespace
+
+Study::Study(const Recording& studied)
+    : recording(studied),
+      graph(studied.graph),
+      whole(usage(studied, {0, studied.windows.size()})),
+      shape(topology(graph, whole)) {
+  const Range all{0, recording.windows.size()};
+  for (const Range window : split(all, all.size())) windows.push_back(usage(recording, window));
+  flowing = windows_where(*this, all, [&](const Usage& used) {
+    return std::ranges::any_of(shape.order,
+                               [&](std::size_t stage) { return at_work(*this, used, stage); });
+  });
+  if (flowing.size() == 0) flowing = all;
+  flowing.first = after_first_results(*this, flowing);
+  steady_range = {flowing.first, before_drain(*this, flowing)};
+  steady_range.first = after_filling(*this, steady_range);
+  steady = usage(recording, steady_range);
+
+  live.resize(graph.stages.size());
+  for (const std::size_t stage : shape.order) {
+    live[stage] =
+        shape.nodes[stage].source && (graph.stages[stage].live || keeps_a_schedule(*this, stage));
+  }
+}
+
+}  // namespace weir::pipeline

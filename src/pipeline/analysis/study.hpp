@@ -1,0 +1,31 @@
+/// A recording with what every part of its analysis starts from: its shape, and which of its
+/// windows are start-up, steady and drain.
+#pragma once
+
+#include <vector>
+
+#include "pipeline/analysis/topology.hpp"
+#include "pipeline/analysis/usage.hpp"
+
+namespace weir::pipeline {
+
+struct Study {
+  /// The recording must outlive it.
+  explicit Study(const Recording& studied);
+
+  const Recording& recording;
+  const Graph& graph;
+  Usage whole;
+  Topology shape;
+  /// By window.
+  std::vector<Usage> windows;
+  /// From the first result to the last work.
+  Range flowing;
+  /// The same, less the first filling of the queues and their final drain.
+  Range steady_range;
+  Usage steady;
+  /// By stage: a source whose waits inside its working time are waits for the outside world.
+  std::vector<bool> live;
+};
+
+}  // namespace weir::pipeline

@@ -1,0 +1,79 @@
+#include "pipeline/analysis/timeline.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace weir::pipeline {
+namespace {
+
+constexpr std::size_t most_slices = 32;
+/// With fewer items in a slice, chance picks its bottleneck.
+constexpr double least_items = 8;
+
+/// Consecutive steady slices with the same bottleneck.
+using Spell = std::span<const Slice>;
+
+/// How far a spell's bottleneck is ahead of a rival, in load. The input's load is 1.
+double lead(Spell spell, std::optional<std::size_t> rival) {
+  double total = 0;
+  for (const Slice& slice : spell) {
+    const auto load = [&](std::optional<std::size_t> stage) {
+      if (stage) return slice.loads.stages[*stage].load();
+      return slice.bottleneck ? 0.0 : 1.0;
+    };
+    total += load(slice.bottleneck) - load(rival);
+  }
+  return total / static_cast<double>(spell.size());
+}
+
+}  // namespace
+
+std::vector<Slice> timeline(const Study& study) {
+  const Range steady = study.steady_range;
+  const std::size_t windows = study.windows.size();
+  const double items = delivery(study.shape, study.steady).items.value_or(1e9);
+  const auto share = [&](Range range) { return (most_slices - 3) * range.size() / windows; };
+  std::vector<Slice> slices;
+  const auto add = [&](Range range, std::size_t count, bool is_steady) {
+    for (const Range part : split(range, count)) {
+      Slice slice{.used = usage(study.recording, part), .steady = is_steady};
+      slice.loads = loads(study, slice.used);
+      if (!study.shape.order.empty()) {
+        const Tightest top = tightest(study, slice.loads);
+        if (top.limit != Limit::input && top.load > 0.05) slice.bottleneck = top.stage;
+      }
+      slices.push_back(std::move(slice));
+    }
+  };
+  if (windows == 0) return slices;
+  add({0, steady.first}, share({0, steady.first}), false);
+  add(steady, std::min(share(steady), static_cast<std::size_t>(items / least_items)), true);
+  add({steady.last, windows}, share({steady.last, windows}), false);
+  return slices;
+}
+
+std::vector<Reign> reigns(const std::vector<Slice>& slices) {
+  const auto steady = static_cast<std::size_t>(std::ranges::count(slices, true, &Slice::steady));
+  const std::size_t shortest = std::max<std::size_t>(2, (steady + 6) / 7);
+  std::vector<Reign> found;
+  Spell last;
+  for (auto first = slices.begin(); first != slices.end();) {
+    const auto end = std::find_if(first, slices.end(), [&](const Slice& slice) {
+      return slice.bottleneck != first->bottleneck || slice.steady != first->steady;
+    });
+    const Spell spell{first, end};
+    first = end;
+    if (!spell.front().steady || spell.size() < shortest) continue;
+    const std::optional<std::size_t> holder = spell.front().bottleneck;
+    if (!found.empty() && found.back().stage == holder) last = spell;
+    // Stages that are nearly even swap places by chance.
+    if (found.empty() || (found.back().stage != holder &&
+                          lead(spell, found.back().stage) + lead(last, holder) > 0.25)) {
+      found.push_back({holder, spell.front().used.start});
+      last = spell;
+    }
+  }
+  return found;
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,197 @@
+#include "pipeline/analysis/topology.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include <fmt/format.h>
+
+namespace weir::pipeline {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+
+/// A second "grep" becomes "grep #2".
+class UniqueNames {
+ public:
+  std::string operator()(const std::string& wanted) {
+    std::string name = wanted;
+    while (!uses_.try_emplace(name, 1).second)
+      name = fmt::format("{} #{}", wanted, ++uses_[wanted]);
+    return name;
+  }
+
+ private:
+  std::map<std::string, int> uses_;
+};
+
+std::string end_name(const Indices& stages, const std::vector<Node>& nodes) {
+  if (stages.empty()) return "outside";
+  if (stages.size() > 3) {
+    return fmt::format("{} and {} more", nodes[stages.front()].name, stages.size() - 1);
+  }
+  std::string text;
+  for (const std::size_t stage : stages) text += (text.empty() ? "" : ", ") + nodes[stage].name;
+  return text;
+}
+
+/// With no counts at all, it may have.
+bool carried(const ChannelUsage& channel) {
+  const auto counts = {channel.pushes, channel.pops, channel.bytes, channel.drops};
+  return (!channel.pushes && !channel.pops && !channel.bytes) || channel.fill.peak > 0 ||
+         std::ranges::any_of(counts, [](Amount count) { return count > 0.0; });
+}
+
+bool saw_items(const Graph& graph, const Usage& whole, const Node& node, std::size_t index) {
+  const StageUsage& stage = whole.stages[index];
+  if (stage.items) {
+    // It may still be working on its first.
+    return *stage.items > 0 ||
+           (stage.working > 0.0 && std::ranges::any_of(node.inputs, [&](std::size_t input) {
+              return graph.channels[input].to.size() == 1 && whole.channels[input].pops > 0.0;
+            }));
+  }
+  return !node.inputs.empty() || !node.outputs.empty() || stage.all_cpu() > 0.1 * whole.seconds;
+}
+
+/// Finds the order by a depth-first walk from the sources, and takes out what leads back.
+class Walk {
+ public:
+  Walk(const Graph& graph, Topology& shape)
+      : graph_(graph),
+        shape_(shape),
+        marks_(shape.nodes.size(), Mark::unseen),
+        followed_(graph.channels.size()) {}
+
+  void from(std::size_t stage) {
+    if (!shape_.nodes[stage].active || marks_[stage] != Mark::unseen) return;
+    marks_[stage] = Mark::open;
+    for (const std::size_t output : Indices{shape_.nodes[stage].outputs}) follow(output);
+    marks_[stage] = Mark::closed;
+    shape_.order.push_back(stage);
+  }
+
+ private:
+  enum class Mark { unseen, open, closed };
+
+  void follow(std::size_t channel) {
+    const ChannelInfo& info = graph_.channels[channel];
+    if (std::ranges::any_of(info.to, [&](std::size_t to) { return marks_[to] == Mark::open; })) {
+      for (const std::size_t producer : info.from)
+        std::erase(shape_.nodes[producer].outputs, channel);
+      for (const std::size_t consumer : info.to) {
+        std::erase(shape_.nodes[consumer].inputs, channel);
+        shape_.nodes[consumer].fed_back = true;
+      }
+    } else if (!followed_[channel]) {
+      followed_[channel] = true;
+      for (const std::size_t consumer : info.to) from(consumer);
+    }
+  }
+
+  const Graph& graph_;
+  Topology& shape_;
+  std::vector<Mark> marks_;
+  std::vector<bool> followed_;
+};
+
+void find_groups(const Graph& graph, const Usage& whole, std::vector<Node>& nodes) {
+  Indices leaders(nodes.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader = [&](std::size_t stage) {
+    while (leaders[stage] != stage) stage = leaders[stage] = leaders[leaders[stage]];
+    return stage;
+  };
+  for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+    const ChannelInfo& info = graph.channels[index];
+    if (info.to.empty() || !carried(whole.channels[index])) continue;
+    for (const std::size_t stage : info.to) leaders[leader(stage)] = leader(info.to.front());
+    if (whole.channels[index].drops > 0.0) continue;
+    for (const std::size_t stage : info.from) leaders[leader(stage)] = leader(info.to.front());
+  }
+  for (std::size_t stage = 0; stage < nodes.size(); ++stage) nodes[stage].group = leader(stage);
+}
+
+Amount bytes_through(const Usage& used, const Indices& channels) {
+  Amount total;
+  for (const std::size_t channel : channels) {
+    if (const Amount bytes = used.channels[channel].bytes) total = total.value_or(0) + *bytes;
+  }
+  return total;
+}
+
+}  // namespace
+
+Topology topology(const Graph& graph, const Usage& whole) {
+  Topology shape;
+  std::vector<Node>& nodes = shape.nodes;
+  UniqueNames stage_name;
+  for (const StageInfo& stage : graph.stages) nodes.push_back({.name = stage_name(stage.name)});
+  UniqueNames channel_name;
+  for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+    const ChannelInfo& info = graph.channels[index];
+    shape.channel_names.push_back(channel_name(
+        info.name.empty() ? end_name(info.from, nodes) + " → " + end_name(info.to, nodes)
+                          : info.name));
+    if (!carried(whole.channels[index])) continue;
+    for (const std::size_t stage : info.from) nodes[stage].outputs.push_back(index);
+    for (const std::size_t stage : info.to) nodes[stage].inputs.push_back(index);
+  }
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    nodes[index].active = saw_items(graph, whole, nodes[index], index);
+  }
+
+  Walk walk{graph, shape};
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    if (nodes[index].inputs.empty()) walk.from(index);
+  }
+  for (std::size_t index = 0; index < nodes.size(); ++index) walk.from(index);
+  std::ranges::reverse(shape.order);
+
+  const auto any_active = [&](const Indices& channels, Indices ChannelInfo::*side) {
+    return std::ranges::any_of(channels, [&](std::size_t channel) {
+      return std::ranges::any_of(graph.channels[channel].*side,
+                                 [&](std::size_t stage) { return nodes[stage].active; });
+    });
+  };
+  for (const std::size_t stage : shape.order) {
+    Node& node = nodes[stage];
+    node.source = !any_active(node.inputs, &ChannelInfo::from);
+    node.sink = !any_active(node.outputs, &ChannelInfo::to);
+    if (node.sink && !node.source) shape.sinks.push_back(stage);
+  }
+  // With no channel between any two, stages are taken to be a chain in the order given.
+  if (shape.sinks.empty() && !shape.order.empty()) shape.sinks = {std::ranges::max(shape.order)};
+  find_groups(graph, whole, nodes);
+  return shape;
+}
+
+double volume(const Topology& topology, const Usage& used, std::size_t stage) {
+  const Node& node = topology.nodes[stage];
+  if (const Amount items = used.stages[stage].items) return *items;
+  if (const Amount bytes = bytes_through(used, node.inputs)) return *bytes;
+  if (const Amount bytes = bytes_through(used, node.outputs)) return *bytes;
+  double items = 0;
+  for (const std::size_t input : node.inputs) items += used.channels[input].pops.value_or(0);
+  for (const std::size_t output : node.outputs) items += used.channels[output].pushes.value_or(0);
+  return items;
+}
+
+Delivery delivery(const Topology& topology, const Usage& used) {
+  Delivery delivered;
+  Indices last_channels;
+  for (const std::size_t sink : topology.sinks) {
+    const Node& node = topology.nodes[sink];
+    if (const Amount items = used.stages[sink].items) {
+      delivered.items = delivered.items.value_or(0) + *items;
+    }
+    const Indices& channels = node.inputs.empty() ? node.outputs : node.inputs;
+    last_channels.insert(last_channels.end(), channels.begin(), channels.end());
+  }
+  std::ranges::sort(last_channels);
+  last_channels.erase(std::unique(last_channels.begin(), last_channels.end()), last_channels.end());
+  delivered.bytes = bytes_through(used, last_channels);
+  return delivered;
+}
+
+}  // namespace weir::pipeline

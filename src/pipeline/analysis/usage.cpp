@@ -1,0 +1,77 @@
+#include "pipeline/analysis/usage.hpp"
+
+#include <algorithm>
+
+namespace weir::pipeline {
+namespace {
+
+/// A total that first appears during the run started from nothing.
+Amount rise(std::optional<std::uint64_t> from, std::optional<std::uint64_t> to) {
+  return to ? Amount{static_cast<double>(*to - from.value_or(0))} : std::nullopt;
+}
+
+Amount rise(std::optional<Seconds> from, std::optional<Seconds> to) {
+  return to ? Amount{(*to - from.value_or(Seconds{})).count()} : std::nullopt;
+}
+
+}  // namespace
+
+Amount ChannelUsage::offered() const {
+  // Whether `pushes` has the lost items depends on whether they were refused or thrown out.
+  if (drops > 0.0 && pops) return std::max(*pops, *pops + *drops + growth);
+  return pushes;
+}
+
+const Reading& boundary(const Recording& recording, std::size_t index) {
+  return index == 0 ? recording.start : recording.windows[index - 1].end;
+}
+
+Usage usage(const Recording& recording, Range range) {
+  const Reading& from = boundary(recording, range.first);
+  const Reading& to = boundary(recording, range.last);
+  Usage used{.start = (from.time - recording.start.time).count(),
+             .seconds = (to.time - from.time).count(),
+             .media_time = rise(from.media_time, to.media_time)};
+  used.stages.reserve(to.stages.size());
+  for (std::size_t index = 0; index < to.stages.size(); ++index) {
+    const StageReading& before = from.stages[index];
+    const StageReading& after = to.stages[index];
+    used.stages.push_back({rise(before.items, after.items), rise(before.working, after.working),
+                           rise(before.starved, after.starved), rise(before.blocked, after.blocked),
+                           rise(before.cpu, after.cpu), rise(before.helper_cpu, after.helper_cpu),
+                           rise(before.run_queue, after.run_queue),
+                           rise(before.spinning, after.spinning)});
+  }
+  used.channels.reserve(to.channels.size());
+  for (std::size_t index = 0; index < to.channels.size(); ++index) {
+    const ChannelReading& before = from.channels[index];
+    const ChannelReading& after = to.channels[index];
+    used.channels.push_back(
+        {rise(before.pushes, after.pushes), rise(before.pops, after.pops),
+         rise(before.drops, after.drops), rise(before.overflows, after.overflows),
+         rise(before.bytes, after.bytes), after.fill.value_or(0) - before.fill.value_or(0)});
+    for (std::size_t window = range.first; window < range.last; ++window) {
+      used.channels.back().fill += recording.windows[window].fills[index];
+    }
+  }
+  return used;
+}
+
+std::vector<Range> split(Range range, std::size_t count) {
+  count = std::min(std::max<std::size_t>(count, 1), range.size());
+  std::vector<Range> parts;
+  parts.reserve(count);
+  for (std::size_t part = 0; part < count; ++part) {
+    parts.push_back({range.first + range.size() * part / count,
+                     range.first + range.size() * (part + 1) / count});
+  }
+  return parts;
+}
+
+Amount fill_share(const ChannelInfo& info, const FillTally& fill) {
+  if (fill.seen <= Seconds{} || !info.capacity || *info.capacity <= 0) return std::nullopt;
+  const double mean = fill.fill_seconds / fill.seen.count() / *info.capacity;
+  return std::min(1.0, std::max(mean, fill.full / fill.seen));
+}
+
+}  // namespace weir::pipeline

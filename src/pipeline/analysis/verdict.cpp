@@ -1,0 +1,236 @@
+#include "pipeline/analysis/verdict.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+namespace weir::pipeline {
+namespace {
+
+/// Shares of the working time that are on a CPU.
+constexpr double cpu_bound = 0.85;
+constexpr double waiting_bound = 0.35;
+/// A gain that is worth a sentence.
+constexpr double worthwhile = 0.05;
+
+std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, share) * 100); }
+
+struct Finding {
+  std::string limit;
+  std::optional<std::size_t> stage;
+  std::string text;
+  std::string repair;
+};
+
+class Judge {
+ public:
+  Judge(const Study& study, const Loads& steady, const Forecast& forecast)
+      : study_(study),
+        steady_(steady),
+        forecast_(forecast),
+        top_(forecast.ranking.front()),
+        load_(steady.stages[top_]),
+        tightest_(tightest(study, steady)) {
+    const StageUsage& used = study.steady.stages[top_];
+    const double busy = load_.busy * study.steady.seconds;
+    const double output_wait = load_.output_wait * study.steady.seconds;
+    working_ = load_.guessed ? busy : std::max(busy, used.working.value_or(0) + output_wait);
+    nature_ = nature(used, working_);
+  }
+
+  [[nodiscard]] Finding finding() const {
+    if (tightest_.limit == Limit::input && gain(Change::faster_20_percent) < 0.02) return input();
+    if (nature_ &&
+        (nature_->core_wait > 0.5 || (tightest_.limit == Limit::cores && tightest_.load > 0.85 &&
+                                      load_.load() < 0.85 && load_.cpu > 0.1 * steady_.cpu))) {
+      return cores();
+    }
+    return stage();
+  }
+
+  [[nodiscard]] std::vector<std::size_t> too_close() const {
+    const double best = gain(Change::faster_20_percent);
+    std::vector<std::size_t> rivals;
+    for (const std::size_t stage : forecast_.ranking) {
+      const WhatIf* what_if = forecast_.find(Change::faster_20_percent, stage);
+      const double theirs = what_if != nullptr ? what_if->gain : 0;
+      const bool as_loaded = steady_.stages[stage].load() >= 0.97 * load_.load();
+      const bool as_useful = best - theirs <= std::max(0.01, 0.1 * best) && theirs > 0.02;
+      if (stage != top_ && (as_useful || (as_loaded && best - theirs < 0.035)))
+        rivals.push_back(stage);
+    }
+    return rivals;
+  }
+
+  [[nodiscard]] std::string name(std::optional<std::size_t> stage) const {
+    return stage ? '"' + study_.shape.nodes[*stage].name + '"' : "the input";
+  }
+
+ private:
+  [[nodiscard]] double gain(Change change) const { return forecast_.gain(change, top_); }
+
+  [[nodiscard]] Finding input() const {
+    const StageLoad& source = steady_.stages[tightest_.stage];
+    const std::size_t busiest = std::ranges::max(
+        study_.shape.order, {}, [&](std::size_t stage) { return steady_.stages[stage].load(); });
+    return {"input", std::nullopt,
+            fmt::format("The input is the limit: {} waits for it {} of the time, and every stage "
+                        "keeps up. The busiest, {}, works {} of the time.",
+                        name(tightest_.stage), percent(source.input_wait / source.workers),
+                        name(busiest), percent(steady_.stages[busiest].load())),
+            "No stage needs to be faster. To find what the pipeline can carry, feed it faster."};
+  }
+
+  [[nodiscard]] Finding cores() const {
+    const double cores = study_.recording.cores.value_or(0);
+    if (!crowded(study_)) {
+      return {"cores", top_,
+              fmt::format("The cores are the limit: {} waits for one during {} of its working "
+                          "time, though the pipeline uses only {:.2f} of them.",
+                          name(top_), percent(nature_.value_or(Nature{}).core_wait), steady_.cpu),
+              "Other programs, a CPU quota or the threads' affinity keep it off the cores; give "
+              "the pipeline cores of its own."};
+    }
+    return {
+        "cores", top_,
+        fmt::format("The cores are the limit: the stages use {:.2f} of {:g}, and {} takes {} "
+                    "of that.{}",
+                    steady_.cpu, cores, name(top_), percent(load_.cpu / steady_.cpu), outlook()),
+        fmt::format("Cut the CPU work, first in {}, or add cores. More workers will not help.",
+                    name(top_))};
+  }
+
+  [[nodiscard]] Finding stage() const {
+    Finding found{"mixed", top_, name(top_) + " is the bottleneck",
+                  "Make its items take less time"};
+    if (nature_) {
+      // Of the time that it had a core, or did not want one.
+      const double on_cpu = nature_->on_cpu / (1 - nature_->core_wait);
+      if (on_cpu >= cpu_bound) {
+        found.limit = "cpu";
+        found.text += ", and is CPU-bound";
+        found.repair = "Profile it and cut its CPU work";
+      } else if (on_cpu <= waiting_bound) {
+        found.limit = "waiting";
+        found.text += ", and waits on a device or I/O";
+        found.repair =
+            "Faster code will not help: shorten the wait, batch its requests, or keep "
+            "more of them in flight";
+      } else {
+        found.text += ", and both computes and waits";
+        found.repair = "Overlap its computing with its waiting, or shorten either";
+      }
+    }
+    found.text += ": " + evidence() + outlook();
+    found.repair += "." + remedies();
+    if (load_.output_wait > 0.5 * load_.busy) {
+      found.repair = "It mostly waits for room in its output: speed up whatever reads that.";
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::string evidence() const {
+    const double share = working_ / study_.steady.seconds / load_.workers;
+    std::string text = fmt::format("it works {} of the time", percent(std::min(share, 1.0)));
+    if (load_.guessed && load_.pressure) {
+      text = fmt::format("its input is fuller than its output by {:.0f} points",
+                         *load_.pressure * 100);
+    }
+    if (!nature_) return text + ". Its CPU time is not known, so it may compute or wait.";
+    text += fmt::format(", and {} of its work is on a CPU", percent(nature_->on_cpu));
+    if (nature_->spinning > 0.05) {
+      text += fmt::format(" ({} more spins on a device)", percent(nature_->spinning));
+    }
+    if (nature_->core_wait > 0.1) {
+      text += fmt::format(" ({} more waits for a core)", percent(nature_->core_wait));
+    }
+    return text + ".";
+  }
+
+  [[nodiscard]] std::string outlook() const {
+    const WhatIf* doubled = forecast_.find(Change::twice_as_fast, top_);
+    if (doubled == nullptr) return {};
+    const Tightest& next = doubled->next;
+    const std::string then = next.limit == Limit::cores   ? "the cores would be the limit"
+                             : next.limit == Limit::input ? "the input would be the limit"
+                             : next.stage == top_         ? "it would still be the limit"
+                                                  : name(next.stage) + " would be the limit";
+    return fmt::format(
+        " If it were 20% faster, throughput would rise by {}; if twice as fast, by "
+        "{}, and {}.",
+        percent(gain(Change::faster_20_percent)), percent(doubled->gain), then);
+  }
+
+  [[nodiscard]] std::string remedies() const {
+    std::string text;
+    const auto pool = study_.graph.stages[top_].pool;
+    if (const double more = gain(Change::another_worker); more >= worthwhile) {
+      const bool shares_thread = pool && tightest_.pool && steady_.threads[*pool] == 1;
+      const char* remedy = shares_thread ? "It shares a thread; a queue and a thread of its own"
+                           : pool        ? "Another thread in its pool"
+                                         : "Another worker";
+      text += fmt::format(" {} would gain {}.", remedy, percent(more));
+    }
+    const WhatIf* best = nullptr;
+    for (const WhatIf& what_if : forecast_.what_ifs) {
+      if (what_if.change != Change::deeper_queue || what_if.gain < worthwhile) continue;
+      if (best == nullptr || what_if.gain > best->gain) best = &what_if;
+    }
+    if (best != nullptr) {
+      text += fmt::format(" A capacity of {:.0f} for \"{}\" would gain {}.", best->capacity,
+                          study_.shape.channel_names[best->subject], percent(best->gain));
+    }
+    return text;
+  }
+
+  const Study& study_;
+  const Loads& steady_;
+  const Forecast& forecast_;
+  std::size_t top_;
+  const StageLoad& load_;
+  Tightest tightest_;
+  /// In seconds.
+  double working_ = 0;
+  std::optional<Nature> nature_;
+};
+
+}  // namespace
+
+Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast,
+               const std::vector<Reign>& reigns) {
+  const Judge judge{study, steady, forecast};
+  Finding found = judge.finding();
+  const std::vector<std::size_t> rivals =
+      found.stage ? judge.too_close() : std::vector<std::size_t>{};
+  List too_close;
+  for (const std::size_t rival : rivals) too_close.emplace_back(study.shape.nodes[rival].name);
+  if (!rivals.empty()) {
+    const std::string others =
+        rivals.size() > 1 ? fmt::format(" and {} more", rivals.size() - 1) : "";
+    found.text += fmt::format(" It is too close to call against {}{}: expect to fix them together.",
+                              judge.name(rivals.front()), others);
+  }
+  for (std::size_t at = 1; at < reigns.size(); ++at) {
+    const std::string when = to_string(Seconds{reigns[at].start});
+    found.text += at == 1
+                      ? fmt::format(" The bottleneck moved from {} to {} at about {}",
+                                    judge.name(reigns[0].stage), judge.name(reigns[1].stage), when)
+                      : fmt::format(", and to {} at {}", judge.name(reigns[at].stage), when);
+    if (at + 1 == reigns.size()) found.text += '.';
+  }
+  constexpr std::array evidence_names{"replay", "load", "pressure"};
+  return {{"limit", found.limit},
+          {"stage", found.stage ? Value{study.shape.nodes[*found.stage].name} : Value{}},
+          {"text", found.text},
+          {"repair", found.repair},
+          {"evidence", evidence_names.at(static_cast<std::size_t>(forecast.evidence))},
+          {"too_close", too_close},
+          {"moved", reigns.size() > 1}};
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,188 @@
+#include "pipeline/analysis/what_if.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+#include "pipeline/analysis/replica.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr std::size_t most_stages_tried = 8;
+constexpr std::size_t most_queues_tried = 4;
+constexpr double deepening = 4;
+
+double speed_after(Change change) {
+  if (change == Change::faster_20_percent) return 1.2;
+  return change == Change::twice_as_fast ? 2 : 1;
+}
+
+Loads changed(const Study& study, Loads loads, Change change, std::size_t stage) {
+  StageLoad& load = loads.stages[stage];
+  load.busy = (load.busy - load.output_wait) / speed_after(change) + load.output_wait;
+  load.cpu /= speed_after(change);
+  if (change == Change::another_worker) {
+    for (double* wait : {&load.input_wait, &load.blocked}) *wait += *wait / load.workers;
+    ++load.workers;
+    if (const auto pool = study.graph.stages[stage].pool) ++loads.threads[*pool];
+  }
+  return loads;
+}
+
+Script changed(Script script, Change change, std::size_t index) {
+  Script::Stage& stage = script.stages[index];
+  stage.speed = speed_after(change);
+  if (change == Change::another_worker) {
+    ++stage.workers;
+    if (stage.pool) ++script.pool_threads[*stage.pool];
+  }
+  return script;
+}
+
+/// Without a replay: each phase of the run shortens by what its tightest limit is relieved of.
+class Phases {
+ public:
+  explicit Phases(const Study& study) : study_(study) {
+    const double items = delivery(study.shape, study.steady).items.value_or(1e9);
+    const auto count = static_cast<std::size_t>(std::min(items / 50, 8.0));
+    for (const Range range : split(study.steady_range, count)) {
+      const Usage used = usage(study.recording, range);
+      phases_.push_back({used.seconds, loads(study, used)});
+    }
+  }
+
+  [[nodiscard]] double gain(Change change, std::size_t stage) const {
+    double saved = 0;
+    for (const auto& [seconds, loads] : phases_) {
+      saved +=
+          seconds * (std::min(1.0, tightest(study_, loads).load) -
+                     std::min(1.0, tightest(study_, changed(study_, loads, change, stage)).load));
+    }
+    return 1 / (1 - std::clamp(saved / study_.steady.seconds, 0.0, 0.5)) - 1;
+  }
+
+  /// Its greatest load in any phase.
+  [[nodiscard]] double peak(std::size_t stage) const {
+    double peak = 0;
+    for (const auto& [seconds, loads] : phases_) peak = std::max(peak, loads.stages[stage].load());
+    return peak;
+  }
+
+ private:
+  struct Phase {
+    double seconds;
+    Loads loads;
+  };
+
+  const Study& study_;
+  std::vector<Phase> phases_;
+};
+
+template <class Score>
+void sort_by(std::vector<std::size_t>& indices, Score score) {
+  std::vector<double> scores(indices.empty() ? 0 : std::ranges::max(indices) + 1);
+  for (const std::size_t index : indices) scores[index] = score(index);
+  std::ranges::stable_sort(indices, std::greater<>{}, [&](std::size_t at) { return scores[at]; });
+}
+
+/// Depth helps a queue that is both full and empty at times, so those come first.
+std::vector<std::size_t> queues_to_try(const Study& study) {
+  std::vector<std::size_t> queues;
+  for (std::size_t index = 0; index < study.graph.channels.size(); ++index) {
+    const ChannelInfo& info = study.graph.channels[index];
+    const ChannelUsage& used = study.steady.channels[index];
+    const bool filled = used.fill.full > Seconds{} || used.overflows > 0.0 || used.drops > 0.0 ||
+                        used.fill.seen == Seconds{};
+    if (info.capacity > 0.0 && !info.from.empty() && !info.to.empty() && filled) {
+      queues.push_back(index);
+    }
+  }
+  sort_by(queues, [&](std::size_t index) {
+    const FillTally& fill = study.steady.channels[index].fill;
+    return (std::min(fill.full, fill.empty) + 0.01 * fill.full).count();
+  });
+  queues.resize(std::min(queues.size(), most_queues_tried));
+  return queues;
+}
+
+void try_queues(const Study& study, const Loads& steady, const std::optional<Replica>& replica,
+                Forecast& result) {
+  const Tightest limit = tightest(study, steady);
+  for (const std::size_t channel : queues_to_try(study)) {
+    const double capacity = deepening * study.graph.channels[channel].capacity.value_or(0);
+    Amount gain;
+    if (replica) {
+      Script script = replica->script();
+      script.channels[channel].capacity = replica->scaled_capacity(channel, capacity);
+      gain = replica->gain(script);
+    } else if (limit.load > 0.97) {
+      gain = 0;  // No queue gives more time to what has none to spare.
+    }
+    if (gain) result.what_ifs.push_back({Change::deeper_queue, channel, *gain, limit, capacity});
+  }
+}
+
+}  // namespace
+
+const WhatIf* Forecast::find(Change change, std::size_t subject) const {
+  const auto found = std::ranges::find_if(what_ifs, [&](const WhatIf& what_if) {
+    return what_if.change == change && what_if.subject == subject;
+  });
+  return found == what_ifs.end() ? nullptr : &*found;
+}
+
+double Forecast::gain(Change change, std::size_t subject) const {
+  const WhatIf* what_if = find(change, subject);
+  return what_if != nullptr ? what_if->gain : 0;
+}
+
+Forecast forecast(const Study& study, const Loads& steady) {
+  Forecast result{.ranking = study.shape.order};
+  const auto any = [&](bool StageLoad::*flag) {
+    return std::ranges::any_of(study.shape.order,
+                               [&](std::size_t stage) { return steady.stages[stage].*flag; });
+  };
+  if (any(&StageLoad::guessed)) result.evidence = Evidence::pressure;
+  if (any(&StageLoad::untimed)) {
+    sort_by(result.ranking, [&](std::size_t stage) {
+      return steady.stages[stage].load() + 1e-3 * steady.stages[stage].pressure.value_or(-1);
+    });
+    return result;
+  }
+
+  const Phases phases{study};
+  const std::size_t heaviest = tightest(study, steady).stage;
+  sort_by(result.ranking, [&](std::size_t stage) {
+    return stage == heaviest ? 3 : steady.stages[stage].load() + phases.peak(stage);
+  });
+  const auto tried_count = std::min(result.ranking.size(), most_stages_tried);
+  std::vector<std::size_t> tried{result.ranking.begin(),
+                                 result.ranking.begin() + static_cast<std::ptrdiff_t>(tried_count)};
+
+  const std::optional<Replica> replica = Replica::of(study, steady);
+  if (replica) result.evidence = Evidence::replay;
+  Forecast unsorted;
+  for (const std::size_t stage : tried) {
+    for (const Change change :
+         {Change::faster_20_percent, Change::twice_as_fast, Change::another_worker}) {
+      const Amount replayed =
+          replica ? replica->gain(changed(replica->script(), change, stage)) : std::nullopt;
+      unsorted.what_ifs.push_back({change, stage, replayed ? *replayed : phases.gain(change, stage),
+                                   tightest(study, changed(study, steady, change, stage))});
+    }
+  }
+  // Load settles it where the gains are the same, as with two stages that are both at their limit.
+  sort_by(tried, [&](std::size_t stage) {
+    return unsorted.gain(Change::faster_20_percent, stage) + 0.02 * steady.stages[stage].load();
+  });
+  std::ranges::copy(tried, result.ranking.begin());
+  for (const std::size_t stage : tried) {
+    std::ranges::copy_if(unsorted.what_ifs, std::back_inserter(result.what_ifs),
+                         [&](const WhatIf& what_if) { return what_if.subject == stage; });
+  }
+  try_queues(study, steady, replica, result);
+  return result;
+}
+
+}  // namespace weir::pipeline
