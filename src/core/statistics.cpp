@@ -15,6 +15,11 @@ void require(std::size_t count, std::size_t least) {
   if (count < least) throw std::domain_error("too few values for this statistic");
 }
 
+Interval student_interval(double centre, double error, double freedom, double confidence) {
+  const double margin = error * quantile(boost::math::students_t{freedom}, (1 + confidence) / 2);
+  return {centre - margin, centre + margin};
+}
+
 }  // namespace
 
 double mean(std::span<const double> values) {
@@ -50,10 +55,41 @@ std::uint64_t percentile_rank(std::uint64_t count, double percent) {
 std::optional<Interval> mean_interval(std::span<const double> values, double confidence) {
   if (values.size() < 2) return std::nullopt;
   const auto count = static_cast<double>(values.size());
-  const double factor = quantile(boost::math::students_t{count - 1}, (1 + confidence) / 2);
-  const double margin = factor * standard_deviation(values) / std::sqrt(count);
-  const double average = mean(values);
-  return Interval{average - margin, average + margin};
+  return student_interval(mean(values), standard_deviation(values) / std::sqrt(count), count - 1,
+                          confidence);
+}
+
+double trimmed_mean(std::span<const double> sorted, std::size_t trim) {
+  require(sorted.size(), 2 * trim + 1);
+  return mean(sorted.subspan(trim, sorted.size() - 2 * trim));
+}
+
+std::optional<Interval> trimmed_mean_interval(std::span<const double> sorted, std::size_t trim,
+                                              double confidence) {
+  if (sorted.size() < 2 * trim + 2) return std::nullopt;
+  std::vector<double> clamped(sorted.begin(), sorted.end());
+  for (double& value : clamped) {
+    value = std::clamp(value, sorted[trim], sorted[sorted.size() - 1 - trim]);
+  }
+  const auto count = static_cast<double>(sorted.size());
+  const auto kept = static_cast<double>(sorted.size() - 2 * trim);
+  const double error = standard_deviation(clamped) * std::sqrt((count - 1) / (kept * (kept - 1)));
+  return student_interval(trimmed_mean(sorted, trim), error, kept - 1, confidence);
+}
+
+std::optional<Interval> difference_interval(std::span<const double> before,
+                                            std::span<const double> after, double confidence) {
+  if (before.size() < 2 || after.size() < 2) return std::nullopt;
+  double variance = 0;
+  double doubt = 0;
+  for (const std::span<const double> values : {before, after}) {
+    const auto count = static_cast<double>(values.size());
+    const double part = std::pow(standard_deviation(values), 2) / count;
+    variance += part;
+    doubt += part * part / (count - 1);
+  }
+  return student_interval(mean(after) - mean(before), std::sqrt(variance),
+                          doubt > 0 ? variance * variance / doubt : 1, confidence);
 }
 
 std::optional<Interval> series_mean_interval(std::span<const double> series, double confidence) {

@@ -40,13 +40,25 @@ Channel open_socket() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+std::vector<char*> with_inherited(std::vector<std::string>& own) {
+  std::vector<char*> variables = pointers_to(own);
+  for (char** inherited = environ; inherited != nullptr && *inherited != nullptr; ++inherited) {
+    const std::string_view whole = *inherited;
+    const std::string_view name = whole.substr(0, whole.find('=') + 1);
+    if (std::ranges::none_of(own, [&](const std::string& one) { return one.starts_with(name); })) {
+      variables.insert(variables.end() - 1, *inherited);
+    }
+  }
+  return variables;
+}
+
 /// A running program, seen through its guard.
 class Child {
  public:
-  Child(const fs::path& path, std::vector<std::string> arguments) {
-    std::vector<char*> pointers(arguments.size() + 1);
-    for (std::size_t at = 0; at < arguments.size(); ++at) pointers[at] = arguments[at].data();
-    const Descriptor input(checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), cannot_start));
+  Child(const fs::path& path, ProcessOptions& options) {
+    const std::vector<char*> arguments = pointers_to(options.arguments);
+    const std::vector<char*> variables = with_inherited(options.environment);
+    const Descriptor null(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), cannot_start));
 
     sigset_t all;
     sigset_t before;
@@ -54,8 +66,15 @@ class Child {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     guard_ = fork();
     if (guard_ == 0) {
-      be_guard({path.c_str(), pointers.data(), input.get(), output_.theirs.get(),
-                errors_.theirs.get(), socket_.theirs.get()});
+      be_guard({.path = path.c_str(),
+                .arguments = arguments.data(),
+                .variables = variables.data(),
+                .cpu = options.cpu.value_or(-1),
+                .input = null.get(),
+                .output = options.discard_output ? null.get() : output_.theirs.get(),
+                .errors = errors_.theirs.get(),
+                .shared = options.shared_descriptor.value_or(-1),
+                .socket = socket_.theirs.get()});
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     checked(guard_, cannot_start);
@@ -70,14 +89,16 @@ class Child {
 
   void stop() const { shutdown(socket_.ours.get(), SHUT_WR); }
 
-  /// Takes in what happens within `time`. False once the program has ended and all that it wrote
-  /// has been read.
-  bool follow(ProcessResult& result, std::size_t max_output, Seconds time) {
-    std::array<pollfd, 3> events{{{socket_.ours.get(), POLLIN, 0},
-                                  {output_.ours.get(), POLLIN, 0},
-                                  {errors_.ours.get(), POLLIN, 0}}};
-    poll(events.data(), events.size(), static_cast<int>(time.count() * 1000) + 1);
-    const bool runs = events[0].revents == 0 || hear_guard(result);
+  void add_events(std::vector<pollfd>& events) const {
+    for (const Channel* channel : {&socket_, &output_, &errors_}) {
+      events.push_back({channel->ours.get(), POLLIN, 0});
+    }
+  }
+
+  /// Takes in what has happened. False once the program has ended and all that it wrote has been
+  /// read.
+  bool take_in(ProcessResult& result, std::size_t max_output) {
+    const bool runs = hear_guard(result);
     // A pipe holds a megabyte at most. The bound keeps an endless writer from hiding the time-out.
     for (int reads = 0; reads < 32 && take(output_.ours, result.output); ++reads) {
       if (result.output.size() > max_output) result.output.resize(max_output + 1);
@@ -99,7 +120,9 @@ class Child {
   bool hear_guard(ProcessResult& result) const {
     // If the guard itself was killed, the kernel did the same to the program.
     GuardMessage message{GuardMessage::Kind::ended, SIGKILL};
-    if (recv(socket_.ours.get(), &message, sizeof message, 0) < 0 && errno == EINTR) return true;
+    if (recv(socket_.ours.get(), &message, sizeof message, MSG_DONTWAIT) < 0 &&
+        (errno == EINTR || errno == EAGAIN))
+      return true;
     if (message.kind == GuardMessage::Kind::started) {
       result.process_id = message.value;
       return true;
@@ -141,34 +164,84 @@ fs::path find_program(const std::string& name) {
   return {};
 }
 
-ProcessResult run_process(const ProcessOptions& options) {
-  const fs::path path = find_program(options.arguments.at(0));
-  if (path.empty()) return {.ending = Ending::not_started, .code = ENOENT};
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t at = 0; at < words.size(); ++at) pointers[at] = words[at].data();
+  return pointers;
+}
 
+struct RunningProcess::State {
+  ProcessOptions options;
   ProcessResult result;
   std::optional<Ending> stopped_as;
-  const auto start = steady_clock::now();
-  auto last_call = start;
-  Child child(path, options.arguments);
-  const auto patience = [&] {
+  steady_clock::time_point start = steady_clock::now();
+  steady_clock::time_point last_call = start;
+  /// Nothing once it has ended.
+  std::optional<Child> child;
+
+  [[nodiscard]] Seconds patience() const {
     const Seconds left = options.timeout - (steady_clock::now() - start);
     return stopped_as ? tick : std::clamp(left, Seconds{}, tick);
-  };
-  while (child.follow(result, options.max_output, patience())) {
+  }
+
+  void stop(Ending reason) {
+    if (stopped_as || !child) return;
+    stopped_as = reason;
+    child->stop();
+  }
+
+  void take_in() {
+    if (!child) return;
+    const bool runs = child->take_in(result, options.max_output);
+    if (result.output.size() > options.max_output) stop(Ending::flooded);
+    if (!runs) {
+      result.ending = stopped_as.value_or(result.ending);
+      return child.reset();
+    }
     const auto now = steady_clock::now();
     if (options.on_wait && now - last_call >= tick) {
       options.on_wait();
       last_call = now;
     }
-    if (stopped_as) continue;
-    if (now - start > options.timeout) stopped_as = Ending::timed_out;
-    if (result.output.size() > options.max_output) stopped_as = Ending::flooded;
-    if (options.interrupt != nullptr && *options.interrupt) stopped_as = Ending::interrupted;
-    if (stopped_as) child.stop();
+    if (options.interrupt != nullptr && *options.interrupt) stop(Ending::interrupted);
+    if (now - start > options.timeout) stop(Ending::timed_out);
   }
-  if (!stopped_as && result.output.size() > options.max_output) stopped_as = Ending::flooded;
-  if (stopped_as) result.ending = *stopped_as;
-  return result;
+};
+
+RunningProcess::RunningProcess(ProcessOptions options) : state_(std::make_unique<State>()) {
+  state_->options = std::move(options);
+  const fs::path path = find_program(state_->options.arguments.at(0));
+  if (path.empty()) {
+    state_->result = {.ending = Ending::not_started, .code = ENOENT};
+  } else {
+    state_->child.emplace(path, state_->options);
+  }
 }
+
+RunningProcess::~RunningProcess() = default;
+
+void RunningProcess::follow(std::span<RunningProcess* const> processes, Seconds time) {
+  std::vector<pollfd> events;
+  for (const RunningProcess* process : processes) {
+    const State& state = *process->state_;
+    if (!state.child) continue;
+    state.child->add_events(events);
+    time = std::min(time, state.patience());
+  }
+  if (events.empty()) return;
+  poll(events.data(), events.size(), static_cast<int>(time.count() * 1000) + 1);
+  for (const RunningProcess* process : processes) process->state_->take_in();
+}
+
+bool RunningProcess::has_ended() const { return !state_->child; }
+
+void RunningProcess::stop(Ending reason) { state_->stop(reason); }
+
+const ProcessResult& RunningProcess::wait() {
+  while (!has_ended()) follow(std::array{this}, tick);
+  return state_->result;
+}
+
+ProcessResult run_process(const ProcessOptions& options) { return RunningProcess(options).wait(); }
 
 }  // namespace weir::host

@@ -7,6 +7,9 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +20,14 @@ namespace weir::host {
 struct ProcessOptions {
   /// The first is the program; without a slash, it is looked for on PATH.
   std::vector<std::string> arguments;
+  /// "NAME=value", on top of the caller's variables.
+  std::vector<std::string> environment;
+  /// The one core that it may run on.
+  std::optional<int> cpu;
+  /// A descriptor of the caller's, which the program gets as shared_descriptor_number.
+  std::optional<int> shared_descriptor;
+  /// Whether stdout goes to /dev/null.
+  bool discard_output = false;
   Seconds timeout{60};
   /// A program that writes more than this to stdout is stopped.
   std::size_t max_output = std::size_t{16} << 20;
@@ -25,6 +36,8 @@ struct ProcessOptions {
   /// Called about twice a second while it runs.
   std::function<void()> on_wait;
 };
+
+inline constexpr int shared_descriptor_number = 3;
 
 enum class Ending { exited, signalled, timed_out, flooded, interrupted, not_started };
 
@@ -40,11 +53,37 @@ struct ProcessResult {
   std::string errors;
 };
 
-/// To stop a program, its group gets SIGTERM and, half a second later, SIGKILL. Throws MeasureError
-/// if the system has no room for another process.
+/// A program that runs while the caller does other things. It blocks once a pipe is full, until it
+/// is followed. To stop it, its group gets SIGTERM and, half a second later, SIGKILL.
+class RunningProcess {
+ public:
+  /// Throws MeasureError if the system has no room for another process.
+  explicit RunningProcess(ProcessOptions options);
+  RunningProcess(const RunningProcess&) = delete;
+  RunningProcess& operator=(const RunningProcess&) = delete;
+  /// Stops it, and waits until nothing is left of it.
+  ~RunningProcess();
+
+  /// Waits until one of them does something, for `time` at most, and applies each one's options.
+  static void follow(std::span<RunningProcess* const> processes, Seconds time);
+  /// Whether it has ended, and all that it wrote has been read, as of the last follow().
+  [[nodiscard]] bool has_ended() const;
+  /// `reason` becomes its ending, unless it has one.
+  void stop(Ending reason);
+  /// Follows it to its end.
+  const ProcessResult& wait();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 ProcessResult run_process(const ProcessOptions& options);
 
 /// The file that `name` would run; empty if there is none that may be run.
 std::filesystem::path find_program(const std::string& name);
+
+/// The words as execve() takes them.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
 
 }  // namespace weir::host

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -16,10 +17,12 @@
 #include <csignal>
 #include <cstring>
 
+#include "host/process.hpp"
+
 namespace weir::host {
 namespace {
 
-constexpr int caller = 3;
+constexpr int caller = shared_descriptor_number + 1;
 constexpr std::chrono::milliseconds grace{500};
 
 void tell(int socket, GuardMessage::Kind kind, int value) {
@@ -32,9 +35,10 @@ void tell(int socket, GuardMessage::Kind kind, int value) {
   _exit(127);
 }
 
-/// Makes them 0 to 3 and closes the rest, so that no lock or socket of the caller's outlives it.
+/// Makes them 0 to 4 and closes the rest, so that no lock or socket of the caller's outlives it.
 void keep_only(const GuardOrders& orders) {
-  std::array descriptors{orders.input, orders.output, orders.errors, orders.socket};
+  std::array descriptors{orders.input, orders.output, orders.errors,
+                         orders.shared < 0 ? orders.input : orders.shared, orders.socket};
   for (int& descriptor : descriptors) {
     descriptor = fcntl(descriptor, F_DUPFD, caller + 1);
     if (descriptor < 0) give_up(orders.socket);
@@ -42,6 +46,7 @@ void keep_only(const GuardOrders& orders) {
   int number = 0;
   for (const int descriptor : descriptors) dup2(descriptor, number++);
   closefrom(caller + 1);
+  if (orders.shared < 0) close(shared_descriptor_number);
   fcntl(caller, F_SETFD, FD_CLOEXEC);
 }
 
@@ -54,7 +59,13 @@ void keep_only(const GuardOrders& orders) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  execv(orders.path, orders.arguments);
+  if (orders.cpu >= 0) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(static_cast<std::size_t>(orders.cpu), &only);
+    if (sched_setaffinity(0, sizeof only, &only) < 0) give_up(caller);
+  }
+  execve(orders.path, orders.arguments, orders.variables);
   give_up(caller);
 }
 

@@ -18,9 +18,13 @@ struct GuardMessage {
 struct GuardOrders {
   const char* path = nullptr;
   char* const* arguments = nullptr;
+  char* const* variables = nullptr;
+  /// This and `shared` may stay negative.
+  int cpu = -1;
   int input = -1;
   int output = -1;
   int errors = -1;
+  int shared = -1;
   int socket = -1;
 };
 

@@ -46,7 +46,7 @@ void check_cases(std::span<const Case> cases, Front front) {
   }
 }
 
-std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view filter) {
+std::vector<std::size_t> choose(std::span<const std::string_view> names, std::string_view filter) {
   const bool negated = filter.starts_with('-');
   const std::string pattern{filter == "all" ? "" : filter.substr(negated ? 1 : 0)};
   regex_t compiled;
@@ -58,11 +58,18 @@ std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view fi
   }
   const std::unique_ptr<regex_t, void (*)(regex_t*)> regex(&compiled, regfree);
   std::vector<std::size_t> chosen;
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    const bool matches = regexec(regex.get(), cases[index].name.c_str(), 0, nullptr, 0) == 0;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const bool matches =
+        regexec(regex.get(), std::string{names[index]}.c_str(), 0, nullptr, 0) == 0;
     if (matches != negated) chosen.push_back(index);
   }
   return chosen;
+}
+
+std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view filter) {
+  std::vector<std::string_view> names(cases.size());
+  std::ranges::transform(cases, names.begin(), &Case::name);
+  return choose(names, filter);
 }
 
 Goal goal_of(const Case& wanted, const Options& options) {

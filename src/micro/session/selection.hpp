@@ -14,6 +14,7 @@ inline constexpr std::uint64_t most_runs = 1'000'000;
 void check_cases(std::span<const Case> cases, Front front);
 
 /// The indices of those that pass the filter. Throws InputError if it is no regular expression.
+std::vector<std::size_t> choose(std::span<const std::string_view> names, std::string_view filter);
 std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view filter);
 
 Goal goal_of(const Case& wanted, const Options& options);

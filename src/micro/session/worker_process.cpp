@@ -12,18 +12,13 @@
 
 #include "host/environment/kernel_text.hpp"
 #include "host/kernel_file.hpp"
+#include "host/process.hpp"
 #include "micro/session/interruptions.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/worker.hpp"
 
 namespace weir::micro {
 namespace {
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  for (std::size_t at = 0; at < words.size(); ++at) pointers[at] = words[at].data();
-  return pointers;
-}
 
 /// Between fork and exec, where a program with threads may make system calls and no more.
 void prepare_child(const Journal& journal, pid_t supervisor) {
@@ -54,8 +49,8 @@ WorkerProcess::WorkerProcess(const Journal& journal, WorkerStart start) {
   const std::string assignment = fmt::format("{}=", worker_variable);
   std::erase_if(variables, [&](const std::string& one) { return one.starts_with(assignment); });
   variables.push_back(fmt::format("{}{} {}", assignment, supervisor, journal.descriptor()));
-  const std::vector<char*> argv = pointers_to(arguments);
-  const std::vector<char*> envp = pointers_to(variables);
+  const std::vector<char*> argv = host::pointers_to(arguments);
+  const std::vector<char*> envp = host::pointers_to(variables);
 
   id_ = checked(fork(), "cannot start a worker");
   if (id_ > 0) return;

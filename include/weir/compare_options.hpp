@@ -1,0 +1,38 @@
+/// What a comparison of two builds, commands or alternatives is to find, and how long it may take.
+///
+///     const weir::CompareOptions options{.threshold = 0.005, .filter = "sort"};
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include <weir/clock.hpp>
+
+namespace weir {
+
+struct CompareProgress {
+  std::size_t cases = 0;
+  /// Those that need no more measuring.
+  std::size_t settled = 0;
+  /// Fresh pairs of processes so far.
+  std::size_t pairs = 0;
+};
+
+struct CompareOptions {
+  /// The least change that matters, as a share of the old cost.
+  double threshold = 0.02;
+  /// For one case, both sides and their start-up together. A case gets three pairs at least.
+  Seconds max_time{5};
+  /// A POSIX extended regular expression; "-" before it negates it. Empty for every case.
+  std::string filter;
+  /// A process that shows no progress for this long counts as hung.
+  Seconds timeout{60};
+  /// Once true, measuring stops, and each case is judged by what there is.
+  const std::atomic<bool>* interrupt = nullptr;
+  /// Called after each pair.
+  std::function<void(const CompareProgress&)> on_progress;
+};
+
+}  // namespace weir

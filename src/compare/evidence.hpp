@@ -1,0 +1,52 @@
+/// The pairs of one case so far: whether they are enough, and what they amount to. It reads no
+/// clock.
+///
+/// Each look at the data is a chance of a false alarm, so each is paid for out of the case's share
+/// of the risk. The chances add up to that share, whenever the measuring stops.
+#pragma once
+
+#include <weir/compare_options.hpp>
+
+#include "compare/judgement.hpp"
+#include "compare/source.hpp"
+
+namespace weir::compare {
+
+class Evidence {
+ public:
+  /// `risk` is the chance that the final interval may miss the true ratio.
+  Evidence(std::string name, double risk, const CompareOptions& options);
+
+  [[nodiscard]] bool is_settled() const { return is_settled_; }
+  [[nodiscard]] Request request() const;
+  void add(Pair pair);
+  /// It may be called before the case is settled.
+  [[nodiscard]] Run conclude() const;
+
+ private:
+  [[nodiscard]] double deciding(const Cost& cost) const;
+  [[nodiscard]] std::vector<double> log_ratios() const;
+  void look(Seconds last_pair);
+  void add_figures(Run& run) const;
+
+  std::string name_;
+  double risk_;
+  double threshold_;
+  Seconds max_time_;
+
+  std::vector<Pair> pairs_;
+  Pair::Outcome outcome_ = Pair::Outcome::measured;
+  std::vector<std::string> notes_;
+  bool waits_ = false;
+  std::string basis_;
+  Seconds spent_{};
+  Seconds effort_;
+
+  double risk_spent_ = 0;
+  std::size_t next_look_;
+  bool is_settled_ = false;
+  /// That of the look that settled it.
+  std::optional<Judgement> judgement_;
+};
+
+}  // namespace weir::compare

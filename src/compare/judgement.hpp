@@ -1,0 +1,50 @@
+/// From costs to an interval and a verdict. Pure functions.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <weir/run.hpp>
+#include <weir/statistics.hpp>
+
+namespace weir::compare {
+
+/// The chance that any interval of a whole comparison misses its true ratio, at most.
+inline constexpr double suite_risk = 0.05;
+
+enum class Verdict { slower, faster, same, inconclusive };
+std::string_view to_string(Verdict verdict);
+
+struct Judgement {
+  /// New cost ÷ old cost.
+  double ratio = 1;
+  /// Nothing if there is too little evidence for one.
+  std::optional<Interval> interval;
+  Verdict verdict = Verdict::inconclusive;
+};
+
+/// `slower` or `faster` if the interval excludes 1 and the ratio is past the threshold; `same` if
+/// the interval lies inside the threshold.
+Verdict verdict_of(double ratio, const Interval& interval, double threshold);
+
+/// From the logarithm of the ratio in each pair, of which there is at least one. The interval
+/// misses with the chance `risk`.
+Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold);
+
+/// Costs above zero, at least one a side, each from a process of its own. For a figure that is
+/// better when higher, the cost is its reciprocal.
+struct Unpaired {
+  std::vector<double> old_costs;
+  std::vector<double> new_costs;
+};
+
+/// Judges all of a suite's cases at once, which share `suite_risk`. A side with one cost gives no
+/// interval.
+std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double threshold);
+
+/// Sets `ratio`, `ratio_low`, `ratio_high` and `verdict`.
+void record(Run& run, const Judgement& judgement);
+
+}  // namespace weir::compare

@@ -1,0 +1,81 @@
+#include "compare/paired.hpp"
+
+#include <cmath>
+#include <unordered_set>
+
+#include "compare/evidence.hpp"
+#include "core/require.hpp"
+#include "micro/session/selection.hpp"
+
+namespace weir::compare {
+namespace {
+
+std::vector<std::string> filtered(const std::vector<std::string>& names, std::string_view filter) {
+  const std::vector<std::string_view> views(names.begin(), names.end());
+  std::vector<std::string> chosen;
+  for (const std::size_t index : micro::choose(views, filter)) chosen.push_back(names[index]);
+  return chosen;
+}
+
+void settle(Source& source, std::vector<Evidence>& cases, const CompareOptions& options) {
+  std::vector<Evidence*> open;
+  for (Evidence& one : cases) open.push_back(&one);
+  for (std::size_t number = 0; !open.empty(); ++number) {
+    if (options.interrupt != nullptr && *options.interrupt) return;
+    std::vector<Request> requests;
+    for (const Evidence* one : open) requests.push_back(one->request());
+    std::vector<Pair> pairs = source.measure(requests, number);
+    for (std::size_t at = 0; at < pairs.size(); ++at) open.at(at)->add(std::move(pairs[at]));
+    std::erase_if(open, [](const Evidence* one) { return one->is_settled(); });
+    if (options.on_progress) {
+      options.on_progress({cases.size(), cases.size() - open.size(), number + 1});
+    }
+  }
+}
+
+}  // namespace
+
+void check(const CompareOptions& options) {
+  require(options.threshold >= 0 && options.threshold < 1,
+          "--threshold must be at least 0 and under 100%; write 2% or 0.02");
+  require(options.max_time.count() > 0 && std::isfinite(options.max_time.count()),
+          "--max-time must be above 0");
+  require(options.timeout.count() > 0, "--timeout must be above 0");
+  filtered({}, options.filter);
+}
+
+Run one_sided_run(std::string name, std::string_view presence) {
+  return {.kind = "comparison", .name = std::move(name), .details = {{"presence", presence}}};
+}
+
+std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
+  check(options);
+  const Listing listing = source.list();
+  const std::vector<std::string> old_names = filtered(listing.old_names, options.filter);
+  const std::vector<std::string> new_names = filtered(listing.new_names, options.filter);
+  require(!old_names.empty() || !new_names.empty(),
+          options.filter.empty() ? "neither side has any cases"
+                                 : "no case matches the filter \"" + options.filter + '"');
+  const std::unordered_set<std::string_view> in_old(old_names.begin(), old_names.end());
+  const std::unordered_set<std::string_view> in_new(new_names.begin(), new_names.end());
+
+  std::vector<std::string> shared = new_names;
+  std::erase_if(shared, [&](const std::string& name) { return !in_old.contains(name); });
+  std::vector<Evidence> cases;
+  for (const std::string& name : shared) {
+    cases.emplace_back(name, suite_risk / static_cast<double>(shared.size()), options);
+  }
+  settle(source, cases, options);
+
+  std::vector<Run> runs;
+  auto next = cases.begin();
+  for (const std::string& name : new_names) {
+    runs.push_back(in_old.contains(name) ? (next++)->conclude() : one_sided_run(name, "added"));
+  }
+  for (const std::string& name : old_names) {
+    if (!in_new.contains(name)) runs.push_back(one_sided_run(name, "removed"));
+  }
+  return runs;
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,81 @@
+/// Where paired evidence comes from: two programs, two commands, or a simulation.
+///
+/// The unit of evidence is a fresh pair of processes, since a process's layout and physical pages
+/// bias all of its samples alike. A source holds no statistics across pairs, and decides nothing.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weir/clock.hpp>
+#include <weir/value.hpp>
+
+namespace weir::compare {
+
+/// What one iteration, or one run of a command, cost one side.
+struct Cost {
+  double real_ns = 0;
+  double cpu_ns = 0;
+  /// Keyed like metrics: `instructions`, `allocations`, `peak_memory_bytes`.
+  Keyed<double> extras;
+};
+
+/// What one pair of processes showed about one case.
+struct Pair {
+  Cost old_cost;
+  Cost new_cost;
+  /// Whether CPU time would miss something on either side: it sleeps, blocks, uses threads, or
+  /// asks for real or manual time. Once a pair says so, `real_ns` decides for all pairs of the
+  /// case; until then `cpu_ns` does.
+  bool waits = false;
+  /// If not empty, the key of the extra that decides in place of a time.
+  std::string basis;
+  /// From a source that leaves slow outliers out of its costs: the ratio with them. It decides if
+  /// the outliers turn out to be one side's own.
+  std::optional<double> ratio_with_outliers;
+  /// The wall time that this case took, with its share of the start-up. It counts to `max_time`.
+  Seconds spent{};
+
+  enum class Outcome {
+    measured,
+    /// It does not count, nor do the case's earlier pairs: the source has changed its method.
+    start_over,
+    /// The suite itself skipped the case. It gets no verdict, and is no failure.
+    skipped,
+    failed,
+    /// It failed by a crash or a hang.
+    crashed,
+  };
+  Outcome outcome = Outcome::measured;
+  /// Whole sentences, which name the side. The first is the reason for a failure or a skip.
+  std::vector<std::string> notes;
+};
+
+struct Request {
+  std::string name;
+  /// About how long each side is to be measured. A source may take more, if less is of no use.
+  Seconds effort{};
+};
+
+/// The names of each side's cases, each name once.
+struct Listing {
+  std::vector<std::string> old_names;
+  std::vector<std::string> new_names;
+};
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// Throws MeasureError if a side is no benchmark, or crashes or hangs before it has told.
+  virtual Listing list() = 0;
+
+  /// Starts fresh processes, and gives a Pair for each request, in order. `number` counts the calls
+  /// from 0: let the side that goes first alternate with it. A case that crashes or hangs is a
+  /// failed Pair. No child outlives the call. After an interrupt it may give fewer pairs, or none.
+  virtual std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) = 0;
+};
+
+}  // namespace weir::compare
