@@ -48,7 +48,7 @@ void put_rates(Fields& fields, const Study& study, const Usage& used, double fac
 Amount total_cpu(const Usage& used) {
   Amount total;
   for (const StageUsage& stage : used.stages) {
-    if (stage.cpu) total = total.value_or(0) + stage.all_cpu();
+    if (stage.cpu) total = total.value_or(0) + stage.cpu_with_waits();
   }
   return total;
 }
@@ -157,10 +157,10 @@ List stage_figures(const Study& study, const Loads& steady, const Forecast& fore
     put_percent(metrics, "starved_percent", used.starved, study.steady.seconds * workers);
     put_percent(metrics, "blocked_percent", used.blocked, study.steady.seconds * workers);
     if (whole.cpu) {
-      put(metrics, "cpu_seconds", whole.all_cpu());
+      put(metrics, "cpu_seconds", whole.cpu_with_waits());
       put(metrics, "item_cpu_ns", ratio(whole.all_cpu(), whole.items, 1e9));
-      put(metrics, "cpu_percent", ratio(used.all_cpu(), study.steady.seconds, 100));
-      put_percent(metrics, "cpu_share_percent", used.all_cpu(), all_cpu);
+      put(metrics, "cpu_percent", ratio(used.cpu_with_waits(), study.steady.seconds, 100));
+      put_percent(metrics, "cpu_share_percent", used.cpu_with_waits(), all_cpu);
     }
     if (ranks[index] > 0) {
       const StageLoad& load = steady.stages[index];
@@ -205,6 +205,8 @@ List channel_figures(const Study& study) {
     put_count(metrics, "drops", whole.drops);
     put_count(metrics, "overflows", whole.overflows);
     put_count(metrics, "bytes", whole.bytes);
+    put(metrics, "starved_seconds", whole.starved);
+    put(metrics, "blocked_seconds", whole.blocked);
     put(metrics, "items_per_second", ratio(steady.pops, study.steady.seconds));
     put(metrics, "bytes_per_second", ratio(steady.bytes, study.steady.seconds));
     channel["metrics"] = std::move(metrics);

@@ -61,6 +61,17 @@ void account_for_source(StageLoad& load, const StageUsage& stage, const Fills& f
   load.input_wait = starved + idle - untimed_work;
 }
 
+/// A stage further on that keeps to a clock, as a display does, waits though its input is there.
+double clock_wait(const Study& study, const Usage& used, std::size_t stage) {
+  double wait = used.stages[stage].starved.value_or(0) / used.seconds;
+  for (const std::size_t input : study.shape.nodes[stage].inputs) {
+    const FillTally& fill = used.channels[input].fill;
+    if (fill.seen > Seconds{} && study.graph.channels[input].capacity != 0.0)
+      wait *= 1 - fill.empty / fill.seen;
+  }
+  return wait;
+}
+
 StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, bool is_crowded) {
   const StageInfo& info = study.graph.stages[index];
   const StageUsage& stage = used.stages[index];
@@ -90,6 +101,8 @@ StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, b
     const double worked = load.busy;
     if (study.live[index]) load.busy = std::min(load.busy, load.cpu);
     load.input_wait = stage.starved.value_or(0) / seconds + worked - load.busy;
+  } else if (info.live) {
+    load.input_wait = clock_wait(study, used, index);
   }
   if (const auto parts = nature(stage, load.busy * seconds); parts && is_crowded) {
     load.busy *= 1 - parts->core_wait;
@@ -116,6 +129,16 @@ void add_pool_waits(const Study& study, const Usage& used, Loads& all) {
     load.blocked = std::max(blocked[*pool], fills_around(study, used, node).output_full);
     const double idle = std::min(spare[*pool], load.workers - load.busy) - load.blocked;
     load.input_wait = std::max(load.input_wait, idle);
+  }
+}
+
+/// A source that has finished waits for nothing.
+void forget_waits_after_the_end(const Study& study, const Usage& used, Loads& all) {
+  for (const std::size_t stage : study.shape.order) {
+    StageLoad& load = all.stages[stage];
+    const double after = (used.start + used.seconds - study.last_at_work[stage]) / used.seconds;
+    if (after <= 0 || !study.shape.nodes[stage].source) continue;
+    load.input_wait = std::max(0.0, load.input_wait - after * load.workers);
   }
 }
 
@@ -185,6 +208,7 @@ Loads loads(const Study& study, const Usage& used) {
     all.cpu += all.stages[stage].cpu;
   }
   add_pool_waits(study, used, all);
+  forget_waits_after_the_end(study, used, all);
   discount_surplus(study, used, all);
   return all;
 }
@@ -209,7 +233,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     const Node& node = study.shape.nodes[index];
     const double supplied = (1 - stage.blocked / stage.workers) * stage.needed;
     if (stage.waits_for_input()) {
-      const double load = node.sink ? 0.85 : std::min(supplied, 1.0);
+      const double load = node.source && node.sink ? 0.85 : std::min(supplied, 0.98);
       if (load > input.load) input = {.limit = Limit::input, .stage = index, .load = load};
     }
   }

@@ -28,8 +28,9 @@ bool can_replay(const Study& study, const Loads& steady) {
              (info.unit == FillUnit::items && used.pushes && used.pops);
     };
     if (steady.stages[stage].guessed || node.fed_back || (node.source && node.sink) ||
-        !(study.steady.stages[stage].items > 0.0 || study.whole.stages[stage].items > 0.0) ||
-        !std::ranges::all_of(node.inputs, counted) || !std::ranges::all_of(node.outputs, counted)) {
+        (!node.source && steady.stages[stage].waits_for_input()) ||
+        !(study.whole.stages[stage].items > 0.0) || !std::ranges::all_of(node.inputs, counted) ||
+        !std::ranges::all_of(node.outputs, counted)) {
       return false;
     }
     ports += node.inputs.size() + node.outputs.size();

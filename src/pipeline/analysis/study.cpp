@@ -73,10 +73,10 @@ std::size_t before_drain(const Study& study, Range flowing) {
   if (!ended || fed.size() < 4) return flowing.last;
   const Range drain{fed.last - 1, flowing.last};
   const double time_share = seconds_in(study, drain) / seconds_in(study, flowing);
-  // A long end that delivers little is work in its own right, as sort's is.
-  const bool is_drain =
-      time_share < 0.2 ||
-      (time_share < 0.8 && volume_share(study, drain, &Node::sink) > 0.5 * time_share);
+  // An end that delivers little, or nearly everything, is work in its own right, as sort's is.
+  const double delivered = volume_share(study, drain, &Node::sink);
+  const bool is_drain = time_share < 0.05 || (time_share < 0.8 && delivered > 0.3 * time_share &&
+                                              1 - delivered > 0.3 * (1 - time_share));
   return is_drain ? drain.first : flowing.last;
 }
 
@@ -148,7 +148,11 @@ Study::Study(const Recording& studied)
   steady = usage(recording, steady_range);
 
   live.resize(graph.stages.size());
+  last_at_work.resize(graph.stages.size());
   for (const std::size_t stage : shape.order) {
+    const Range working =
+        windows_where(*this, all, [&](const Usage& used) { return at_work(*this, used, stage); });
+    last_at_work[stage] = seconds_in(*this, {0, working.last});
     live[stage] =
         shape.nodes[stage].source && (graph.stages[stage].live || keeps_a_schedule(*this, stage));
   }

@@ -26,6 +26,8 @@ struct Study {
   Usage steady;
   /// By stage: a source whose waits inside its working time are waits for the outside world.
   std::vector<bool> live;
+  /// By stage: when it last did anything, in seconds from the start.
+  std::vector<double> last_at_work;
 };
 
 }  // namespace weir::pipeline

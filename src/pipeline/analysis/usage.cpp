@@ -40,7 +40,8 @@ Usage usage(const Recording& recording, Range range) {
                            rise(before.starved, after.starved), rise(before.blocked, after.blocked),
                            rise(before.cpu, after.cpu), rise(before.helper_cpu, after.helper_cpu),
                            rise(before.run_queue, after.run_queue),
-                           rise(before.spinning, after.spinning)});
+                           rise(before.spinning, after.spinning),
+                           rise(before.cpu_while_waiting, after.cpu_while_waiting)});
   }
   used.channels.reserve(to.channels.size());
   for (std::size_t index = 0; index < to.channels.size(); ++index) {
@@ -49,7 +50,8 @@ Usage usage(const Recording& recording, Range range) {
     used.channels.push_back(
         {rise(before.pushes, after.pushes), rise(before.pops, after.pops),
          rise(before.drops, after.drops), rise(before.overflows, after.overflows),
-         rise(before.bytes, after.bytes), after.fill.value_or(0) - before.fill.value_or(0)});
+         rise(before.bytes, after.bytes), rise(before.starved, after.starved),
+         rise(before.blocked, after.blocked), after.fill.value_or(0) - before.fill.value_or(0)});
     for (std::size_t window = range.first; window < range.last; ++window) {
       used.channels.back().fill += recording.windows[window].fills[index];
     }

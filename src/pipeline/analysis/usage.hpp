@@ -20,14 +20,15 @@ struct Range {
 using Amount = std::optional<double>;
 
 struct StageUsage {
-  Amount items, working, starved, blocked, cpu, helper_cpu, run_queue, spinning;
+  Amount items, working, starved, blocked, cpu, helper_cpu, run_queue, spinning, cpu_while_waiting;
 
-  /// Its workers' and its helpers'.
+  /// Its workers' and its helpers', for its work.
   [[nodiscard]] double all_cpu() const { return cpu.value_or(0) + helper_cpu.value_or(0); }
+  [[nodiscard]] double cpu_with_waits() const { return all_cpu() + cpu_while_waiting.value_or(0); }
 };
 
 struct ChannelUsage {
-  Amount pushes, pops, drops, overflows, bytes;
+  Amount pushes, pops, drops, overflows, bytes, starved, blocked;
   /// By how much its fill rose.
   double growth = 0;
   FillTally fill;

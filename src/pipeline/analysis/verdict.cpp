@@ -76,12 +76,14 @@ class Judge {
 
   [[nodiscard]] Finding input() const {
     const StageLoad& source = steady_.stages[tightest_.stage];
+    const bool is_source = study_.shape.nodes[tightest_.stage].source;
     const std::size_t busiest = std::ranges::max(
         study_.shape.order, {}, [&](std::size_t stage) { return steady_.stages[stage].load(); });
     return {"input", std::nullopt,
-            fmt::format("The input is the limit: {} waits for it {} of the time, and every stage "
+            fmt::format("The input{} is the limit: {} waits for {} {} of the time, and every stage "
                         "keeps up. The busiest, {}, works {} of the time.",
-                        name(tightest_.stage), percent(source.input_wait / source.workers),
+                        is_source ? "" : "'s rate", name(tightest_.stage),
+                        is_source ? "it" : "the clock", percent(source.input_wait / source.workers),
                         name(busiest), percent(steady_.stages[busiest].load())),
             "No stage needs to be faster. To find what the pipeline can carry, feed it faster."};
   }

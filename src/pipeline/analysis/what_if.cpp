@@ -45,7 +45,7 @@ class Phases {
  public:
   explicit Phases(const Study& study) : study_(study) {
     const double items = delivery(study.shape, study.steady).items.value_or(1e9);
-    const auto count = static_cast<std::size_t>(std::min(items / 50, 8.0));
+    const auto count = static_cast<std::size_t>(std::min(items / 50, 16.0));
     for (const Range range : split(study.steady_range, count)) {
       const Usage used = usage(study.recording, range);
       phases_.push_back({used.seconds, loads(study, used)});
@@ -139,17 +139,15 @@ double Forecast::gain(Change change, std::size_t subject) const {
 
 Forecast forecast(const Study& study, const Loads& steady) {
   Forecast result{.ranking = study.shape.order};
-  const auto any = [&](bool StageLoad::*flag) {
-    return std::ranges::any_of(study.shape.order,
-                               [&](std::size_t stage) { return steady.stages[stage].*flag; });
-  };
-  if (any(&StageLoad::guessed)) result.evidence = Evidence::pressure;
-  if (any(&StageLoad::untimed)) {
-    sort_by(result.ranking, [&](std::size_t stage) {
-      return steady.stages[stage].load() + 1e-3 * steady.stages[stage].pressure.value_or(-1);
-    });
-    return result;
+  sort_by(result.ranking, [&](std::size_t stage) {
+    const StageLoad& load = steady.stages[stage];
+    return load.untimed && !load.pressure ? -1 : load.load() + 1e-3 * load.pressure.value_or(-1);
+  });
+  if (std::ranges::any_of(result.ranking,
+                          [&](std::size_t stage) { return steady.stages[stage].guessed; })) {
+    result.evidence = Evidence::pressure;
   }
+  if (steady.stages[result.ranking.front()].untimed) return result;
 
   const Phases phases{study};
   const std::size_t heaviest = tightest(study, steady).stage;
@@ -164,6 +162,7 @@ Forecast forecast(const Study& study, const Loads& steady) {
   if (replica) result.evidence = Evidence::replay;
   Forecast unsorted;
   for (const std::size_t stage : tried) {
+    if (steady.stages[stage].untimed) continue;
     for (const Change change :
          {Change::faster_20_percent, Change::twice_as_fast, Change::another_worker}) {
       const Amount replayed =

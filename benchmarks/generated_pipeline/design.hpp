@@ -1,0 +1,46 @@
+/// A pipeline drawn by chance from one of fourteen families.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bottlenecks {
+
+struct Queue {
+  std::size_t capacity = 1;
+  /// A push that finds it full loses its item.
+  bool drops = false;
+};
+
+/// For each piece of work, a stage takes `batch` items from every input, and gives to every output.
+struct Stage {
+  std::string name;
+  std::vector<std::size_t> inputs;
+  std::vector<std::size_t> outputs;
+  int workers = 1;
+  std::size_t batch = 1;
+  /// The share of its time that is CPU work; the rest is a timed wait.
+  double cpu_share = 0;
+  /// For a source: the time between its items' arrivals, or 0.
+  double interval = 0;
+  /// For each piece of work: its time, and how many items it gives.
+  std::vector<double> seconds;
+  std::vector<std::size_t> gives;
+};
+
+struct Design {
+  std::string family;
+  std::vector<Stage> stages;
+  std::vector<Queue> queues;
+  /// The cores that it is kept to, or 0.
+  std::size_t cores = 0;
+  /// About how many cores it keeps busy.
+  double cpu = 0;
+};
+
+/// The family is the seed modulo 14. A seed gives the same pipeline with any compiler.
+Design design(std::uint64_t seed);
+
+}  // namespace bottlenecks

@@ -1,0 +1,198 @@
+// Runs the pipeline of one seed on real threads, under Weir's probes.
+//
+//     generated_pipeline describe SEED...     a line of JSON for each
+//     generated_pipeline run SEED [STAGE]     STAGE is 20% faster; prints the result document, with
+//                                             the throughput by this program's own clock in it
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdio>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include <weir/pipeline.hpp>
+#include <weir/report.hpp>
+#include <weir/units.hpp>
+
+#include "design.hpp"
+#include "host/cpus.hpp"
+
+namespace bottlenecks {
+namespace {
+
+using weir::Seconds;
+using Clock = std::chrono::steady_clock;
+
+/// Its items carry nothing, so it only counts them.
+class BoundedQueue {
+ public:
+  explicit BoundedQueue(Queue design) : design_(design) {}
+
+  bool push() {
+    std::unique_lock lock{mutex_};
+    if (design_.drops && fill_ == design_.capacity) return false;
+    has_room_.wait(lock, [&] { return fill_ < design_.capacity; });
+    ++fill_;
+    has_item_.notify_one();
+    return true;
+  }
+
+  /// False once it is closed and empty.
+  bool pop() {
+    std::unique_lock lock{mutex_};
+    has_item_.wait(lock, [&] { return fill_ > 0 || closed_; });
+    if (fill_ == 0) return false;
+    --fill_;
+    has_room_.notify_one();
+    return true;
+  }
+
+  void close() {
+    const std::scoped_lock lock{mutex_};
+    closed_ = true;
+    has_item_.notify_all();
+  }
+
+ private:
+  Queue design_;
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::condition_variable has_item_;
+  std::size_t fill_ = 0;
+  bool closed_ = false;
+};
+
+void work(Seconds time, double cpu_share) {
+  if (cpu_share > 0) {
+    const Seconds until = weir::host::thread_cpu_time() + time * cpu_share;
+    while (weir::host::thread_cpu_time() < until) {
+    }
+  }
+  if (cpu_share < 1) std::this_thread::sleep_for(time * (1 - cpu_share));
+}
+
+void keep_to_cores(std::size_t count) {
+  const std::vector<int> usable = weir::host::usable_cpus();
+  cpu_set_t set{};
+  for (std::size_t at = 0; at < std::min(count, usable.size()); ++at) {
+    CPU_SET(static_cast<std::size_t>(usable[at]), &set);
+  }
+  if (sched_setaffinity(0, sizeof set, &set) != 0) throw weir::MeasureError("cannot set affinity");
+}
+
+class Trial {
+ public:
+  Trial(const Design& design, std::string faster)
+      : design_(design), faster_(std::move(faster)), progress_(design.stages.size()) {
+    for (const Stage& stage : design.stages) pipeline_.stage(stage.name);
+    for (const Queue& queue : design.queues) {
+      channels_.push_back(pipeline_.channel(fmt::format("q{}", queues_.size()), queue.capacity));
+      queues_.emplace_back(queue);
+    }
+  }
+
+  weir::Result run() {
+    start_ = Clock::now();
+    std::vector<std::jthread> threads;
+    for (std::size_t stage = 0; stage < design_.stages.size(); ++stage) {
+      for (int worker = 0; worker < design_.stages[stage].workers; ++worker) {
+        threads.emplace_back([this, stage] { serve(design_.stages[stage], progress_[stage]); });
+      }
+    }
+    threads.clear();
+    const Seconds elapsed = Clock::now() - start_;
+    weir::Result result = pipeline_.finish();
+    result.environment = {};
+    result.runs.at(0).parameters["true_items_per_second"] =
+        static_cast<double>(progress_.back().started) / elapsed.count();
+    return result;
+  }
+
+ private:
+  struct Progress {
+    std::atomic<std::size_t> started{0};
+    std::atomic<int> workers_ended{0};
+  };
+
+  /// Whether it got anything.
+  bool take(const Stage& stage, weir::Worker& worker) {
+    std::size_t taken = 0;
+    for (const std::size_t input : stage.inputs) {
+      const weir::Input in = worker.input(channels_[input]);
+      for (taken = 0; taken < stage.batch && in.pop([&] { return queues_[input].pop(); });) ++taken;
+    }
+    return taken > 0;
+  }
+
+  void serve(const Stage& stage, Progress& progress) {
+    weir::Worker worker{pipeline_.stage(stage.name)};
+    const double speed = stage.name == faster_ ? 1.2 : 1;
+    const bool source = stage.inputs.empty();
+    while (source ? progress.started < stage.seconds.size() : take(stage, worker)) {
+      const std::size_t piece = progress.started++;
+      if (stage.interval > 0) {
+        std::this_thread::sleep_until(start_ +
+                                      Seconds{stage.interval * static_cast<double>(piece)});
+      }
+      {
+        const auto item = worker.item();
+        work(Seconds{stage.seconds.at(piece) / speed}, stage.cpu_share);
+      }
+      for (const std::size_t output : stage.outputs) {
+        const weir::Output out = worker.output(channels_[output]);
+        for (std::size_t count = 0; count < stage.gives[piece]; ++count) {
+          if (!out.push([&] { return queues_[output].push(); })) out.dropped();
+        }
+      }
+    }
+    if (++progress.workers_ended < stage.workers) return;
+    for (const std::size_t output : stage.outputs) queues_[output].close();
+  }
+
+  const Design& design_;
+  std::string faster_;
+  weir::Pipeline pipeline_{"generated", {.console = false}};
+  std::vector<weir::Channel> channels_;
+  std::deque<BoundedQueue> queues_;
+  std::vector<Progress> progress_;
+  Clock::time_point start_;
+};
+
+void describe(std::uint64_t seed) {
+  const Design drawn = design(seed);
+  std::vector<std::string> names;
+  for (const Stage& stage : drawn.stages) names.push_back(stage.name);
+  fmt::print("{{\"seed\": {}, \"family\": \"{}\", \"cpu\": {}, \"stages\": [\"{}\"]}}\n", seed,
+             drawn.family, drawn.cores > 0 ? 2 : drawn.cpu, fmt::join(names, "\", \""));
+}
+
+}  // namespace
+}  // namespace bottlenecks
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() < 2 || (words[0] != "describe" && words[0] != "run")) {
+    throw weir::InputError("expected \"describe SEED...\" or \"run SEED [STAGE]\"");
+  }
+  if (words[0] == "describe") {
+    for (std::size_t at = 1; at < words.size(); ++at) {
+      bottlenecks::describe(weir::parse_count(words[at]));
+    }
+    return 0;
+  }
+  const bottlenecks::Design design = bottlenecks::design(weir::parse_count(words[1]));
+  // By default the kernel may end each timed wait 50 µs late.
+  prctl(PR_SET_TIMERSLACK, 1);
+  if (design.cores > 0) bottlenecks::keep_to_cores(design.cores);
+  bottlenecks::Trial trial{design, words.size() > 2 ? words[2] : ""};
+  fmt::print("{}", weir::to_json(trial.run()));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "generated_pipeline: %s\n", error.what());
+  return 2;
+}
