@@ -10,6 +10,12 @@ foreach(source ${examples})
   add_test(NAME example.${name} COMMAND ${name})
 endforeach()
 
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+target_link_libraries(camera PRIVATE Threads::Threads)
+target_link_libraries(recompress PRIVATE Threads::Threads ZLIB::ZLIB)
+target_link_libraries(tbb_stages PRIVATE Threads::Threads TBB::tbb)
+
 # LuaJIT cannot load a library that was built with a sanitiser.
 if(NOT WEIR_SANITIZE)
   add_test(NAME example.primes

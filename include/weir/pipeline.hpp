@@ -35,7 +35,7 @@ struct PipelineOptions {
   /// The caller's own settings, which are stored with the run.
   Fields configuration;
   /// How often channels and workers are looked at, on average: from 100 µs to 10 s.
-  Seconds sampling_interval = std::chrono::milliseconds{2};
+  Seconds sampling_interval = std::chrono::milliseconds{5};
 
   /// Whether a report is printed on stderr.
   bool console = true;

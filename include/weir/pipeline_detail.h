@@ -34,6 +34,8 @@ typedef struct weir_worker {
   weir_account* working;
   weir_account* device;
   weir_account* idle;
+  /// For C, which has no scopes: the state to go back to after a wait.
+  weir_account* resume;
 } weir_worker;
 
 /// When an item entered the pipeline. Zero in both is an item that is not followed.

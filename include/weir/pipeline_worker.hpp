@@ -8,6 +8,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -19,6 +20,7 @@ namespace weir {
 namespace probes {
 struct StageEntry;
 struct ChannelEntry;
+struct CFront;
 }  // namespace probes
 
 class Worker;
@@ -33,6 +35,7 @@ class Channel {
 
  private:
   friend class Worker;
+  friend struct probes::CFront;
   probes::ChannelEntry* entry_;
 };
 
@@ -51,10 +54,12 @@ class Stage {
  private:
   friend class Worker;
   friend class Helper;
+  friend struct probes::CFront;
   probes::StageEntry* entry_;
 };
 
-/// While it lives, the CPU time of the calling thread is billed to a stage that it works for.
+/// While it lives, the CPU time of the calling thread is billed to a stage that it works for. It
+/// does nothing on a thread that is billed already, as a helper or as a worker inside an item.
 class Helper {
  public:
   explicit Helper(Stage stage);
@@ -63,8 +68,8 @@ class Helper {
   Helper& operator=(const Helper&) = delete;
 
  private:
-  struct Shift;
-  Shift* shift_;
+  struct Duty;
+  std::unique_ptr<Duty> duty_;
 };
 
 /// Holds a worker in a state for as long as it lives.
@@ -135,6 +140,24 @@ class Port {
     }
   }
 
+  template <class Call>
+  bool pass_or_fail(Call&& call, std::uint64_t bytes) const {
+    if constexpr (std::is_void_v<std::invoke_result_t<Call>>) {
+      pass(std::forward<Call>(call), bytes);
+      return true;
+    } else {
+      return is_an_item(pass(std::forward<Call>(call), bytes));
+    }
+  }
+
+  template <class Attempt>
+  bool try_pass(Attempt&& attempt, std::uint64_t bytes) const {
+    const StateScope scope = working();
+    if (!std::forward<Attempt>(attempt)()) return false;
+    count(1, bytes);
+    return true;
+  }
+
  private:
   template <class T>
   static bool is_an_item(const T& result) {
@@ -162,6 +185,16 @@ class Input : public Port {
   auto pop(Call&& call) const {
     return pass(std::forward<Call>(call), 0);
   }
+  /// Better, where the queue has both kinds of call: `attempt` is work, and returns whether it took
+  /// an item. Only if not does `wait` run, as in pop(). Returns whether there is an item.
+  template <std::predicate Attempt, std::invocable Wait>
+  bool pop(Attempt&& attempt, Wait&& wait) const {
+    return try_pop(std::forward<Attempt>(attempt)) || pass_or_fail(std::forward<Wait>(wait), 0);
+  }
+  template <std::predicate Attempt>
+  bool try_pop(Attempt&& attempt) const {
+    return try_pass(std::forward<Attempt>(attempt), 0);
+  }
   /// Counts items that were taken without pop().
   void popped(std::uint64_t items = 1) const { count(items, 0); }
 };
@@ -175,6 +208,27 @@ class Output : public Port {
   template <std::invocable Call>
   auto push(Call&& call, std::uint64_t bytes = 0) const {
     return pass(std::forward<Call>(call), bytes);
+  }
+  /// Better, where the queue has both kinds of call: `attempt` is work, and returns whether the
+  /// item went in. Only if not does `wait` run, as in push(). Returns whether it went in.
+  template <std::predicate Attempt, std::invocable Wait>
+  bool push(Attempt&& attempt, Wait&& wait, std::uint64_t bytes = 0) const {
+    return try_push(std::forward<Attempt>(attempt), bytes) ||
+           pass_or_fail(std::forward<Wait>(wait), bytes);
+  }
+  /// A failure counts as an overflow.
+  template <std::predicate Attempt>
+  bool try_push(Attempt&& attempt, std::uint64_t bytes = 0) const {
+    if (try_pass(std::forward<Attempt>(attempt), bytes)) return true;
+    overflowed();
+    return false;
+  }
+  /// A failure counts as an overflow and a drop.
+  template <std::predicate Attempt>
+  bool push_or_drop(Attempt&& attempt, std::uint64_t bytes = 0) const {
+    if (try_push(std::forward<Attempt>(attempt), bytes)) return true;
+    dropped();
+    return false;
   }
   /// Counts items that went in without push(), and their bytes in all.
   void pushed(std::uint64_t items = 1, std::uint64_t bytes = 0) const { count(items, bytes); }
@@ -220,6 +274,7 @@ class Worker {
   }
 
  private:
+  friend struct probes::CFront;
   weir_worker* hot_;
 };
 

@@ -1,0 +1,231 @@
+// The C front: <weir/pipeline.h>.
+
+#include <weir/pipeline.h>
+
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <map>
+
+#include <weir/pipeline.hpp>
+#include <weir/report.hpp>
+
+#include "core/require.hpp"
+#include "pipeline/probes/registry.hpp"
+
+namespace probes = weir::probes;
+
+struct weir::probes::CFront {
+  static StageEntry& entry(Stage stage) { return *stage.entry_; }
+  static ChannelEntry& entry(Channel channel) { return *channel.entry_; }
+  static weir_worker* handle(Worker& worker) { return worker.hot_; }
+};
+
+// NOLINTBEGIN(readability-identifier-naming): these are the C API's names.
+struct weir_stage {
+  weir_pipeline* owner;
+  weir::Stage stage;
+};
+
+struct weir_channel {
+  weir_pipeline* owner;
+  weir::Channel channel;
+};
+
+struct weir_helper {
+  weir::Helper helper;
+};
+
+struct weir_pipeline {
+  /// Absent if it could not be opened.
+  std::optional<weir::Pipeline> pipeline;
+
+  std::mutex mutex;
+  std::map<std::string, weir_stage> stages;
+  std::map<std::string, weir_channel> channels;
+  int status = 0;
+  std::string error;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+/// Does `work` and keeps what it throws, if that is the first error.
+template <class Work>
+auto keeping_errors(weir_pipeline& owner, Work work) noexcept -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    const std::scoped_lock lock(owner.mutex);
+    if (owner.status == 0) {
+      owner.status = dynamic_cast<const weir::InputError*>(&error) != nullptr ? 2 : 3;
+      owner.error = error.what();
+    }
+    return decltype(work())();
+  }
+}
+
+template <class Work>
+auto guarded(weir_pipeline* owner, Work work) noexcept {
+  const auto bound = [&] { return work(*owner->pipeline); };
+  const bool is_open = owner != nullptr && owner->pipeline;
+  return is_open ? keeping_errors(*owner, bound) : decltype(bound())();
+}
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+weir::PipelineOptions translated(const weir_pipeline_options& given) {
+  weir::PipelineOptions options{.console = given.silent == 0,
+                                .file = text_or_empty(given.file),
+                                .report_every = weir::Seconds{given.report_every},
+                                .stall_after = weir::Seconds{given.stall_after},
+                                .stall_signal = given.stall_signal};
+  if (given.sampling_interval != 0)
+    options.sampling_interval = weir::Seconds{given.sampling_interval};
+  if (given.on_stall != nullptr) {
+    options.on_stall = [given](const std::string& report) {
+      given.on_stall(report.c_str(), given.on_stall_data);
+    };
+  }
+  return options;
+}
+
+/// It is never due, so its probes never call the library.
+weir_worker* or_unmeasured(weir_worker* worker) {
+  thread_local weir_worker unmeasured{.due = std::numeric_limits<std::uint64_t>::max()};
+  return worker != nullptr ? worker : &unmeasured;
+}
+
+probes::WorkerEntry* entry_of(weir_worker* worker) {
+  const bool is_real = worker != nullptr && worker->working != nullptr;
+  return is_real ? static_cast<probes::WorkerEntry*>(worker) : nullptr;
+}
+
+weir_port open_port(weir_worker* worker, weir_channel* channel, probes::Activity wait) {
+  probes::WorkerEntry* const entry = entry_of(worker);
+  if (entry != nullptr && channel != nullptr) {
+    weir_account* const account = keeping_errors(*channel->owner, [&] {
+      return &entry->registry->port(*entry, probes::CFront::entry(channel->channel), wait);
+    });
+    if (account != nullptr) return {worker, account};
+  }
+  // A wait on it leaves a real worker idle, and what it counts is never read.
+  thread_local weir_account unread{};
+  return {or_unmeasured(worker), entry != nullptr ? worker->idle : &unread};
+}
+
+void set_parameter(weir_pipeline* owner, const char* name, const weir::Value& value) {
+  guarded(owner, [&](weir::Pipeline& pipeline) {
+    weir::require(name != nullptr, "a parameter needs a name");
+    pipeline.configure(name, value);
+  });
+}
+
+}  // namespace
+
+weir_pipeline* weir_pipeline_open(const char* name, const weir_pipeline_options* options) {
+  auto* const owner = new (std::nothrow) weir_pipeline;
+  if (owner == nullptr) return nullptr;
+  keeping_errors(*owner, [&] {
+    owner->pipeline.emplace(text_or_empty(name),
+                            translated(options != nullptr ? *options : weir_pipeline_options{}));
+  });
+  return owner;
+}
+
+weir_stage* weir_pipeline_stage(weir_pipeline* pipeline, const char* name, const char* pool) {
+  return guarded(pipeline, [&](weir::Pipeline& open) {
+    const weir_stage stage{pipeline, open.stage(text_or_empty(name), text_or_empty(pool))};
+    const std::scoped_lock lock(pipeline->mutex);
+    return &pipeline->stages.try_emplace(name, stage).first->second;
+  });
+}
+
+weir_channel* weir_pipeline_channel(weir_pipeline* pipeline, const char* name, uint64_t capacity) {
+  return guarded(pipeline, [&](weir::Pipeline& open) {
+    const weir_channel channel{pipeline, open.channel(text_or_empty(name), capacity)};
+    const std::scoped_lock lock(pipeline->mutex);
+    return &pipeline->channels.try_emplace(name, channel).first->second;
+  });
+}
+
+void weir_pipeline_integer_parameter(weir_pipeline* pipeline, const char* name, int64_t value) {
+  set_parameter(pipeline, name, value);
+}
+
+void weir_pipeline_real_parameter(weir_pipeline* pipeline, const char* name, double value) {
+  set_parameter(pipeline, name, value);
+}
+
+void weir_pipeline_text_parameter(weir_pipeline* pipeline, const char* name, const char* value) {
+  set_parameter(pipeline, name, text_or_empty(value));
+}
+
+void weir_pipeline_report(weir_pipeline* pipeline) {
+  guarded(pipeline, [](weir::Pipeline& open) { open.report(); });
+}
+
+char* weir_pipeline_json(weir_pipeline* pipeline) {
+  return guarded(pipeline,
+                 [](weir::Pipeline& open) { return strdup(weir::to_json(open.result()).c_str()); });
+}
+
+char* weir_pipeline_stall_report(weir_pipeline* pipeline) {
+  return guarded(pipeline,
+                 [](weir::Pipeline& open) { return strdup(open.stall_report().c_str()); });
+}
+
+int weir_pipeline_find_spin_waits(weir_pipeline* pipeline, double seconds) {
+  return guarded(pipeline, [&](weir::Pipeline& open) {
+    return static_cast<int>(open.find_spin_waits(weir::Seconds{seconds}).size());
+  });
+}
+
+const char* weir_pipeline_error(weir_pipeline* pipeline) {
+  if (pipeline == nullptr) return "there is no memory for a pipeline";
+  const std::scoped_lock lock(pipeline->mutex);
+  return pipeline->status != 0 ? pipeline->error.c_str() : nullptr;
+}
+
+int weir_pipeline_close(weir_pipeline* pipeline) {
+  const std::unique_ptr<weir_pipeline> owned(pipeline);
+  guarded(pipeline, [](weir::Pipeline& open) { open.finish(); });
+  if (pipeline != nullptr) pipeline->pipeline.reset();
+  if (const char* error = weir_pipeline_error(pipeline)) std::fprintf(stderr, "weir: %s\n", error);
+  return pipeline != nullptr ? pipeline->status : 3;
+}
+
+weir_worker* weir_worker_open(weir_stage* stage) {
+  if (stage == nullptr) return or_unmeasured(nullptr);
+  probes::StageEntry& entry = probes::CFront::entry(stage->stage);
+  return or_unmeasured(keeping_errors(*stage->owner, [&] { return entry.registry.hire(entry); }));
+}
+
+void weir_worker_close(weir_worker* worker) {
+  if (probes::WorkerEntry* entry = entry_of(worker)) probes::Registry::retire(entry);
+}
+
+weir_worker* weir_stage_worker(weir_stage* stage) {
+  if (stage == nullptr) return or_unmeasured(nullptr);
+  return or_unmeasured(
+      keeping_errors(*stage->owner, [&] { return probes::CFront::handle(stage->stage.worker()); }));
+}
+
+weir_port weir_worker_input(weir_worker* worker, weir_channel* channel) {
+  return open_port(worker, channel, probes::Activity::starved);
+}
+
+weir_port weir_worker_output(weir_worker* worker, weir_channel* channel) {
+  return open_port(worker, channel, probes::Activity::blocked);
+}
+
+weir_helper* weir_helper_begin(weir_stage* stage) {
+  if (stage == nullptr) return nullptr;
+  return keeping_errors(*stage->owner, [&] { return new weir_helper{weir::Helper{stage->stage}}; });
+}
+
+void weir_helper_end(weir_helper* helper) { delete helper; }
+
+void weir_stage_set_wake_flags(weir_stage* stage, int queued, int wake_pending) {
+  if (stage != nullptr) stage->stage.set_wake_flags(queued != 0, wake_pending != 0);
+}

@@ -1,0 +1,68 @@
+/// Divides a thread's CPU time, and its wait for a core, between a worker's work and its waits.
+///
+/// The kernel's counts are too dear to read for each item, so they cover stretches. A stretch ends
+/// with each long wait, which leaves little room for doubt: within one, work has the first claim.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <weir/clock.hpp>
+
+namespace weir::probes {
+
+struct Stretch {
+  Seconds length{};
+  /// Parts of `length`; `working` leaves out `device`.
+  Seconds working{};
+  Seconds device{};
+  /// The whole thread's.
+  Seconds cpu{};
+  Seconds run_queue{};
+  std::uint64_t time_slices = 0;
+};
+
+struct CpuUse {
+  /// Parts of the working time; `cpu` leaves out `spinning`.
+  Seconds cpu{};
+  Seconds spinning{};
+  Seconds run_queue{};
+  Seconds cpu_while_waiting{};
+  Seconds run_queue_while_waiting{};
+
+  CpuUse& operator+=(const CpuUse& other) {
+    cpu += other.cpu;
+    spinning += other.spinning;
+    run_queue += other.run_queue;
+    cpu_while_waiting += other.cpu_while_waiting;
+    run_queue_while_waiting += other.run_queue_while_waiting;
+    return *this;
+  }
+};
+
+/// On a thread that is `shared` with other stages, what is not this one's work may be theirs.
+inline CpuUse split_cpu(const Stretch& stretch, bool shared) {
+  CpuUse use{.cpu = std::min(stretch.cpu, stretch.working)};
+  if (shared && stretch.length > Seconds{}) {
+    const Seconds in_proportion = stretch.cpu * (stretch.working / stretch.length);
+    use.cpu = std::min(use.cpu, std::max(stretch.working - stretch.run_queue, in_proportion));
+  }
+  use.spinning = std::min(stretch.cpu - use.cpu, stretch.device);
+  // A device goes on working while the thread waits for a core, so that wait costs nothing.
+  use.run_queue = std::min(stretch.run_queue, stretch.working - use.cpu);
+  if (!shared) {
+    use.cpu_while_waiting = stretch.cpu - use.cpu - use.spinning;
+    use.run_queue_while_waiting = stretch.run_queue - use.run_queue;
+  }
+  return use;
+}
+
+/// Whether the `wait` that ends a stretch was none: the thread neither slept nor spun in it, but
+/// lost its core, as it often does to the very thread that its push has woken.
+inline bool only_lost_its_core(const Stretch& stretch, Seconds wait, bool shared) {
+  const CpuUse use = split_cpu(stretch, shared);
+  return stretch.time_slices <= 2 && use.run_queue_while_waiting >= wait * 0.8 &&
+         wait - use.run_queue_while_waiting < std::chrono::microseconds{100};
+}
+
+}  // namespace weir::probes

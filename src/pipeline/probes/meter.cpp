@@ -1,0 +1,238 @@
+#include "pipeline/probes/meter.hpp"
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include <weir/statistics.hpp>
+
+namespace weir::probes {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A checkpoint costs about 1 µs: 0.05% of this period, and 1% of a long wait.
+constexpr auto checkpoint_period = 2ms;
+constexpr auto long_wait = 100us;
+constexpr auto least_work = 20us;
+
+Ticks billed(const weir_account* account) {
+  return {static_cast<const Account*>(account)->ticks.get()};
+}
+
+/// The mean of many, as the clock's steps may be as long as a reading; the median of several such
+/// means, as an interrupt may fall into one.
+double measure_reading_cost() {
+  const Clock& clock = Clock::get();
+  constexpr int readings = 128;
+  std::array<double, 9> means{};
+  for (double& each : means) {
+    const Instant start = clock.now();
+    Instant end;
+    for (int reading = 0; reading < readings; ++reading) end = clock.now();
+    each = static_cast<double>((end - start).count) / readings;
+  }
+  std::ranges::sort(means);
+  return median(means);
+}
+
+}  // namespace
+
+Timing timing_for(Seconds sampling_interval) {
+  static const double reading_cost = measure_reading_cost();
+  const Clock& clock = Clock::get();
+  return {clock.ticks_per_second(), reading_cost, clock.ticks(sampling_interval)};
+}
+
+Meter::Meter(const Timing& timing, const StageSettings& stage)
+    : Timesheet(timing, Clock::get().now(), static_cast<std::uint32_t>(Clock::get().now().count)),
+      stage_(stage),
+      long_wait_(timing.ticks(long_wait)),
+      least_work_(timing.ticks(least_work)),
+      checkpoint_period_(timing.ticks(checkpoint_period)) {
+  publish();
+}
+
+void Meter::change(weir_account* next, std::optional<std::uint64_t> ended) {
+  if (next == state && !ended) return;
+  const Instant now = clock_.now();
+  Account& left = *static_cast<Account*>(state);
+  Account& entered = *static_cast<Account*>(next);
+
+  revision_.open();
+  const Ticks span = end_span(now);
+  if (ended) end_item(now, *ended);
+  const bool checkpoint = wants_checkpoint(now, span, left.activity, entered.activity);
+  if (checkpoint) settle();
+  post(state, next);
+  revision_.close();
+
+  if (paused_item_ || stage_.trial.load(std::memory_order_relaxed) != nullptr) {
+    follow_trial(entered.activity, ended.has_value());
+  }
+  if (checkpoint) take_checkpoint(now, left, span);
+  if (!checkpoint && !is_sampling()) return;
+  // The probe's own time goes to the side that is not work, or it would lengthen short items.
+  const Instant later = clock_.now();
+  const bool lost_core = later - now >= long_wait_;
+  revision_.open();
+  skip_to(later, lost_core ? *static_cast<Account*>(working) : next == working ? left : entered);
+  revision_.close();
+}
+
+bool Meter::wants_checkpoint(Instant now, Ticks span, Activity left, Activity next) {
+  const pthread_t self = pthread_self();
+  const bool moved = pthread_equal(self, thread_.get()) == 0;
+  if (moved) {
+    thread_.set(self);
+    books_.thread = {};
+  }
+  if (left != Activity::working && span >= long_wait_) {
+    waits_expected_ = 4;
+    return true;
+  }
+  if (moved) waits_expected_ = 4;
+  if (waits_expected_ > 0 && left == Activity::working && next != Activity::working &&
+      billed(working) - books_.last.working >= least_work_) {
+    --waits_expected_;
+    return true;
+  }
+  return now - books_.last.at >= checkpoint_period_ || books_.last.at == Instant{};
+}
+
+void Meter::take_checkpoint(Instant now, Account& left, Ticks span) {
+  const int saved = errno;
+  const host::ThreadTimes times = host::this_thread_times();
+  Checkpoint checkpoint{now,
+                        billed(working),
+                        billed(device),
+                        times.cpu,
+                        times.run_queue.value_or(Seconds{}),
+                        times.time_slices};
+  if (books_.thread.number != 0) {
+    const Stretch stretch = between(books_.last, checkpoint);
+    discount(clock_.ticks(stretch.run_queue));
+    const bool is_wait = &left != working && &left != device && span >= long_wait_;
+    if (is_wait && only_lost_its_core(stretch, clock_.seconds(span), is_shared())) {
+      revision_.open();
+      count_as_work(left, span);
+      revision_.close();
+      checkpoint.working = billed(working);
+    }
+  }
+  advance(books_, checkpoint);
+  books_.thread = host::this_thread_id();
+  books_.has_run_queue = books_.has_run_queue && times.run_queue;
+  publish();
+  errno = saved;
+}
+
+Stretch Meter::between(const Checkpoint& from, const Checkpoint& to) const {
+  return {clock_.seconds(to.at - from.at),
+          clock_.seconds(to.working - from.working),
+          clock_.seconds(to.device - from.device),
+          std::max(to.cpu - from.cpu, Seconds{}),
+          std::max(to.run_queue - from.run_queue, Seconds{}),
+          to.time_slices - from.time_slices};
+}
+
+void Meter::advance(Books& books, const Checkpoint& to) const {
+  const Stretch stretch = between(std::exchange(books.last, to), to);
+  if (books.thread.number == 0) {
+    books.uncovered += stretch.working + stretch.device;
+    return;
+  }
+  books.covered += stretch.working + stretch.device;
+  books.use += split_cpu(stretch, is_shared());
+}
+
+void Meter::publish() {
+  std::array<std::uint64_t, books_words> words{};
+  std::memcpy(words.data(), &books_, sizeof books_);
+  revision_.open();
+  for (std::size_t index = 0; index < books_words; ++index)
+    published_books_[index].set(words[index]);
+  revision_.close();
+}
+
+void Meter::follow_trial(Activity next, bool ended) {
+  SpinTrial* const trial = stage_.trial.load(std::memory_order_acquire);
+  if (trial == nullptr || ended) {
+    if (trial != nullptr && paused_item_) trial->add(paused_item_->finish());
+    paused_item_.reset();
+    return;
+  }
+  if (!paused_item_ && next == Activity::working) paused_item_.emplace(trial->plan_item());
+  if (paused_item_) paused_item_->set_working(next == Activity::working);
+}
+
+weir_stamp Meter::stamp() const {
+  return weight() == 0 ? weir_stamp{} : weir_stamp{clock_.now().count, weight()};
+}
+
+void Meter::arrived(weir_stamp stamp) {
+  latencies_.record(clock_.now().count - stamp.ticks, stamp.weight);
+}
+
+bool Meter::is_working_on_this_thread() const {
+  return pthread_equal(pthread_self(), thread_.get()) != 0 && peek(state) == working;
+}
+
+void Meter::close() {
+  paused_item_.reset();
+  const Instant now = clock_.now();
+  poke();
+  revision_.open();
+  end_span(now);
+  settle();
+  post(state, idle);
+  revision_.close();
+  if (pthread_equal(pthread_self(), thread_.get()) == 0) books_.thread = {};
+  take_checkpoint(now, *static_cast<Account*>(idle), {});
+}
+
+const MeterReading& Meter::read(Instant now, bool thorough) {
+  const Account* now_in = nullptr;
+  Instant since;
+  std::array<std::uint64_t, books_words> words{};
+  const bool whole = revision_.try_read([&] {
+    scratch_.clear();
+    for (const Account& each : accounts()) scratch_.push_back({each.ticks.get()});
+    now_in = &current();
+    since = billed_until();
+    for (std::size_t index = 0; index < books_words; ++index)
+      words[index] = published_books_[index].get();
+  });
+  if (!whole) {
+    reading_.in_state = {};
+    return reading_;
+  }
+
+  reading_.state = now_in;
+  reading_.in_state = std::max(now - since, Ticks{});
+  reading_.times = scratch_;
+  Checkpoint present{.at = now};
+  for (std::size_t index = 0; index < scratch_.size(); ++index) {
+    const Account& each = accounts()[index];
+    if (&each == now_in) reading_.times[index] += reading_.in_state;
+    if (&each == working) present.working = reading_.times[index];
+    if (&each == device) present.device = reading_.times[index];
+  }
+
+  auto books = std::bit_cast<Books>(words);
+  if (thorough && now - books.last.at > checkpoint_period_) {
+    if (const std::optional<host::ThreadTimes> times = host::times_of(books.thread)) {
+      present.cpu = times->cpu;
+      present.run_queue = times->run_queue.value_or(books.last.run_queue);
+      advance(books, present);
+    }
+  }
+  reading_.use = books.use;
+  reading_.covered = books.covered;
+  reading_.uncovered = books.uncovered;
+  reading_.has_run_queue = books.has_run_queue;
+  return reading_;
+}
+
+}  // namespace weir::probes

@@ -1,0 +1,110 @@
+/// One worker, behind its inline probes: it reads the clock and the kernel's counts for its
+/// timesheet, and lets the sampler read the totals.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "host/thread_times.hpp"
+#include "pipeline/probes/cpu_split.hpp"
+#include "pipeline/probes/spin_trial.hpp"
+#include "pipeline/probes/timesheet.hpp"
+
+namespace weir::probes {
+
+/// What a stage's workers read of it. Nothing writes it in the ordinary course of a run.
+struct alignas(64) StageSettings {
+  /// Its threads also run other stages.
+  std::atomic<bool> shared = false;
+  std::atomic<SpinTrial*> trial = nullptr;
+};
+
+/// A worker's totals at one instant, with what is in progress.
+struct MeterReading {
+  /// By account.
+  std::vector<Ticks> times;
+  const Account* state = nullptr;
+  Ticks in_state;
+
+  CpuUse use;
+  /// Working time for which `use` is known, and for which it is not: the worker changed threads.
+  Seconds covered{};
+  Seconds uncovered{};
+  bool has_run_queue = true;
+};
+
+/// Measures the cost of reading the clock, the first time.
+Timing timing_for(Seconds sampling_interval);
+
+class alignas(64) Meter : public Timesheet {
+ public:
+  Meter(const Timing& timing, const StageSettings& stage);
+
+  /// The worker's thread calls these. `ended` is the size of the batch that ends here, if one does.
+  void change(weir_account* next, std::optional<std::uint64_t> ended);
+  weir_stamp stamp() const;
+  void arrived(weir_stamp stamp);
+  /// Bills everything up to now.
+  void close();
+
+  /// For one other thread at a time. If `thorough`, it asks the kernel about a long item in
+  /// progress.
+  const MeterReading& read(Instant now, bool thorough);
+  /// Any thread may call these.
+  [[nodiscard]] bool is_working_on_this_thread() const;
+  [[nodiscard]] const TimeTable& latencies() const { return latencies_; }
+
+ private:
+  /// The kernel's counts at some instant, and the worker's totals up to then.
+  struct Checkpoint {
+    Instant at;
+    Ticks working;
+    Ticks device;
+    Seconds cpu{};
+    Seconds run_queue{};
+    std::uint64_t time_slices = 0;
+  };
+  struct Books {
+    /// Its number is 0 while `last` is not of the thread that now runs the worker.
+    host::ThreadId thread;
+    Checkpoint last;
+    CpuUse use;
+    Seconds covered{};
+    Seconds uncovered{};
+    bool has_run_queue = true;
+  };
+  static constexpr std::size_t books_words = sizeof(Books) / sizeof(std::uint64_t);
+
+  [[nodiscard]] bool wants_checkpoint(Instant now, Ticks span, Activity left, Activity next);
+  /// `span` has just been spent in `left`.
+  void take_checkpoint(Instant now, Account& left, Ticks span);
+  [[nodiscard]] Stretch between(const Checkpoint& from, const Checkpoint& to) const;
+  [[nodiscard]] bool is_shared() const { return stage_.shared.load(std::memory_order_relaxed); }
+  void advance(Books& books, const Checkpoint& to) const;
+  void publish();
+  void follow_trial(Activity next, bool ended);
+
+  const Clock& clock_ = Clock::get();
+  const StageSettings& stage_;
+  Ticks long_wait_;
+  Ticks least_work_;
+  Ticks checkpoint_period_;
+
+  Revision revision_;
+  Published<pthread_t> thread_;
+  /// How many more spells of work are expected to be followed by a long wait.
+  int waits_expected_ = 0;
+  Books books_;
+  std::optional<PausedItem> paused_item_;
+
+  std::array<Published<std::uint64_t>, books_words> published_books_;
+  TimeTable latencies_;
+  /// The reader's own.
+  alignas(64) MeterReading reading_;
+  std::vector<Ticks> scratch_;
+};
+
+}  // namespace weir::probes

@@ -1,0 +1,246 @@
+// The owner of a probed pipeline: its sampler, its reports and its diagnostic passes.
+
+#include <weir/pipeline.hpp>
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+#include <weir/units.hpp>
+
+#include "core/printable.hpp"
+#include "core/require.hpp"
+#include "host/cpus.hpp"
+#include "pipeline/analysis/analyse.hpp"
+#include "pipeline/probes/spin_pass.hpp"
+#include "pipeline/probes/ticker.hpp"
+#include "pipeline/probes/watchdog.hpp"
+#include "report/formats.hpp"
+
+namespace weir {
+namespace {
+
+using namespace std::chrono_literals;
+using SteadyClock = std::chrono::steady_clock;
+
+/// Asking the kernel about another thread costs several microseconds.
+constexpr auto thorough_period = 20ms;
+constexpr auto reporter_period = 25ms;
+constexpr Seconds longest_period = 24h * 365;
+
+PipelineOptions validated(PipelineOptions options) {
+  require(options.sampling_interval >= 100us && options.sampling_interval <= 10s,
+          fmt::format("the sampling interval is {} s; it must be from 100 µs to 10 s",
+                      options.sampling_interval.count()));
+  for (const auto& [name, time] : {std::pair{"report_every", options.report_every},
+                                   std::pair{"stall_after", options.stall_after}}) {
+    require(time == 0s || (time >= 10ms && time <= longest_period),
+            fmt::format("{} is {} s; it must be from 10 ms to a year, or 0 for never", name,
+                        time.count()));
+  }
+  if (!options.file.empty()) {
+    require(ending_of(options.file) == ".json" || format_of(options.file) != nullptr,
+            fmt::format("\"{}\" must end in .json, .html, .md or .csv", printable(options.file)));
+    check_writable(options.file);
+    // The program may change its working folder before the report is due.
+    options.file = std::filesystem::absolute(options.file);
+  }
+  return options;
+}
+
+double usable_cores() {
+  const auto allowed = static_cast<double>(host::usable_cpus().size());
+  return std::min(allowed, host::cpu_quota().value_or(allowed));
+}
+
+/// For work that has no caller to throw to.
+template <class Work>
+void or_complain(Work work) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "weir: %s\n", error.what());
+  }
+}
+
+void count_as_spinning(pipeline::StageReading& stage, double share) {
+  if (!stage.cpu) return;
+  const Seconds marked = stage.spinning.value_or(0s);
+  stage.spinning = marked + (*stage.cpu - marked) * share;
+}
+
+}  // namespace
+
+struct Pipeline::Parts {
+  Parts(std::string its_name, PipelineOptions its_options)
+      : name(std::move(its_name)), options(validated(std::move(its_options))) {
+    require(!name.empty(), "a pipeline needs a name");
+    if (options.stall_after > 0s || options.stall_signal != 0) {
+      watchdog.emplace(*registry, options.stall_after, options.stall_signal);
+    }
+    sampler.emplace("weir-sampler", options.sampling_interval, 0.5,
+                    [this] { or_complain([this] { sample(); }); });
+    // Reports take milliseconds, which would leave holes in the samples.
+    if (watchdog || options.report_every > 0s) {
+      reporter.emplace("weir-reporter", reporter_period, 0,
+                       [this] { or_complain([this] { report_if_due(); }); });
+    }
+  }
+
+  void sample() {
+    const auto now = SteadyClock::now();
+    const bool thorough = now - last_thorough >= thorough_period;
+    if (thorough) last_thorough = now;
+    registry->poke();
+    registry->sample(thorough ? probes::Depth::thorough : probes::Depth::quick);
+  }
+
+  void report_if_due() {
+    if (finished) return;
+    if (const auto stall = watchdog ? watchdog->poll() : std::nullopt) {
+      remember(*stall);
+      if (options.on_stall) {
+        options.on_stall(stall->text);
+      } else {
+        std::fprintf(stderr, "weir: %s: %s", printable(name).c_str(), stall->text.c_str());
+      }
+    }
+    if (options.report_every == 0s || SteadyClock::now() - last_report < options.report_every)
+      return;
+    last_report = SteadyClock::now();
+    const Result so_far = result();
+    const std::scoped_lock lock(finish_mutex);
+    if (!finished) deliver(so_far);
+  }
+
+  void remember(const pipeline::Stall& stall) {
+    using pipeline::StallKind;
+    if (stall.kind != StallKind::deadlock && stall.kind != StallKind::lost_wake_up) return;
+    const std::scoped_lock lock(mutex);
+    stall_note = "The run stalled. " + stall.text.substr(0, stall.text.find('\n'));
+  }
+
+  Result result() {
+    std::unique_lock lock(mutex);
+    if (final_result) return *final_result;
+    registry->sample(probes::Depth::thorough);
+    pipeline::Recording recording = registry->recording();
+    recording.name = name;
+    recording.parameters = options.configuration;
+    recording.sampling_interval = options.sampling_interval;
+    recording.cores = cores;
+    if (!stall_note.empty()) recording.notes.push_back(stall_note);
+    for (const auto& [stage, share] : spin_shares) {
+      for (pipeline::Window& window : recording.windows) {
+        count_as_spinning(window.end.stages[stage], share);
+      }
+      recording.notes.push_back(fmt::format(
+          "A diagnostic pass found that about {:.0f}% of the CPU time of {} is a spin-wait, so "
+          "that "
+          "counts as waiting. Mark it as a device wait, and measure again without the pass.",
+          100 * share, recording.graph.stages[stage].name));
+    }
+    if (machine.empty()) machine = environment();
+    Result result{.environment = machine};
+    lock.unlock();
+    result.runs.push_back(pipeline::analyse(recording));
+    result.runs.back().process_id = getpid();
+    return result;
+  }
+
+  void deliver(const Result& result) {
+    const std::scoped_lock lock(delivery_mutex);
+    if (options.console) std::fputs(to_console(result).c_str(), stderr);
+    if (options.file.empty()) return;
+    const Render render = format_of(options.file);
+    write_file(options.file,
+               render != nullptr ? render(std::array{NamedResult{name, result}}) : to_json(result));
+  }
+
+  const std::string name;
+  PipelineOptions options;
+  const double cores = usable_cores();
+  const std::shared_ptr<probes::Registry> registry =
+      std::make_shared<probes::Registry>(options.sampling_interval);
+
+  /// It guards these and the configuration.
+  std::mutex mutex;
+  Fields machine;
+  std::string stall_note;
+  std::map<std::size_t, double> spin_shares;
+  std::optional<Result> final_result;
+
+  std::mutex delivery_mutex;
+  std::mutex finish_mutex;
+  std::atomic<bool> finished = false;
+  std::mutex pass_mutex;
+
+  SteadyClock::time_point last_thorough;
+  SteadyClock::time_point last_report = SteadyClock::now();
+  std::optional<probes::Watchdog> watchdog;
+  std::optional<probes::Ticker> sampler;
+  std::optional<probes::Ticker> reporter;
+};
+
+Pipeline::Pipeline(std::string name, PipelineOptions options)
+    : parts_(std::make_unique<Parts>(std::move(name), std::move(options))) {}
+
+Pipeline::~Pipeline() {
+  or_complain([this] { finish(); });
+  parts_->reporter.reset();
+  parts_->registry->abandoned = true;
+}
+
+Stage Pipeline::stage(std::string_view name, std::string_view pool) {
+  return Stage{parts_->registry->stage(name, pool)};
+}
+
+Channel Pipeline::channel(std::string_view name, std::uint64_t capacity) {
+  return Channel{parts_->registry->channel(name, capacity)};
+}
+
+void Pipeline::configure(std::string_view key, Value value) {
+  const std::scoped_lock lock(parts_->mutex);
+  parts_->options.configuration[key] = std::move(value);
+}
+
+Result Pipeline::result() const { return parts_->result(); }
+
+void Pipeline::report() const { parts_->deliver(parts_->result()); }
+
+Result Pipeline::finish() {
+  const std::scoped_lock once(parts_->finish_mutex);
+  if (parts_->finished.exchange(true)) return parts_->result();
+  parts_->sampler.reset();
+  Result result = parts_->result();
+  {
+    const std::scoped_lock lock(parts_->mutex);
+    parts_->final_result = result;
+  }
+  parts_->deliver(result);
+  return result;
+}
+
+std::string Pipeline::stall_report() const {
+  const pipeline::Stall stall = probes::look_for_stall(*parts_->registry);
+  parts_->remember(stall);
+  return stall.text;
+}
+
+std::vector<SpinWait> Pipeline::find_spin_waits(Seconds time) {
+  require(time > 0s && time <= 1h, "a pass to find spin-waits takes more than 0 s and at most 1 h");
+  const std::scoped_lock one_pass(parts_->pass_mutex);
+  std::vector<SpinWait> found;
+  for (const probes::Spinner& spinner : probes::run_spin_pass(*parts_->registry, time)) {
+    found.push_back({spinner.name, spinner.share});
+    const std::scoped_lock lock(parts_->mutex);
+    parts_->spin_shares[spinner.stage] = spinner.share;
+  }
+  return found;
+}
+
+}  // namespace weir

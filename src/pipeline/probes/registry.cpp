@@ -1,0 +1,270 @@
+#include "pipeline/probes/registry.hpp"
+
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "core/require.hpp"
+#include "host/cpus.hpp"
+
+namespace weir::probes {
+namespace {
+
+template <class Info>
+std::size_t position_of(const std::vector<Info>& infos, std::string_view name) {
+  return static_cast<std::size_t>(std::ranges::find(infos, name, &Info::name) - infos.begin());
+}
+
+/// The most threads that a stage was seen on at once, bar 2% of the sightings: workers are read one
+/// after another, so a stage that hops between threads now and then shows on two.
+int usual_overlap(const std::vector<std::uint64_t>& overlaps) {
+  const std::uint64_t all = std::reduce(overlaps.begin(), overlaps.end());
+  std::uint64_t above = 0;
+  for (std::size_t threads = overlaps.size(); threads > 1; --threads) {
+    above += overlaps[threads - 1];
+    if (above > 1 + all / 50) return static_cast<int>(threads);
+  }
+  return 1;
+}
+
+std::optional<Seconds> helper_cpu(const StageEntry& stage) {
+  if (!stage.ended_shifts) return std::nullopt;
+  Seconds total = *stage.ended_shifts;
+  for (const Shift& shift : stage.shifts) {
+    total += host::cpu_time_of(shift.thread).value_or(shift.cpu_at_start) - shift.cpu_at_start;
+  }
+  return total;
+}
+
+bool bills(const StageEntry& stage, host::ThreadId thread) {
+  const auto helps = [&](const Shift& shift) { return shift.thread.number == thread.number; };
+  return std::ranges::any_of(stage.shifts, helps) ||
+         std::ranges::any_of(stage.workers, &WorkerEntry::is_working_on_this_thread);
+}
+
+void take_item_times(WorkerEntry& worker, std::vector<Seconds>& times) {
+  const std::uint64_t end = worker.timed_items();
+  const std::uint64_t fresh =
+      std::min<std::uint64_t>(end - std::exchange(worker.items_read, end), Timesheet::latest_kept);
+  for (std::uint64_t number = end - fresh; number < end; ++number) {
+    times.push_back(Clock::get().seconds(worker.timed_item(number)));
+  }
+}
+
+}  // namespace
+
+WorkerEntry::WorkerEntry(std::shared_ptr<Registry> owner, StageEntry& its_stage,
+                         const Timing& timing)
+    : Meter(timing, its_stage.settings), registry(std::move(owner)), stage(its_stage) {}
+
+StageEntry& Registry::stage(std::string_view name, std::string_view pool) {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t index = position_of(graph_.stages, name);
+  if (index == stages_.size()) {
+    require(!name.empty(), "a stage needs a name");
+    require(index < pipeline::max_stages,
+            fmt::format("a pipeline has at most {} stages; threads that do the same job should be "
+                        "workers of one",
+                        pipeline::max_stages));
+    graph_.stages.push_back({.name = std::string{name}});
+    stages_.emplace_back(*this, index);
+  }
+  if (pool.empty()) return stages_[index];
+
+  std::optional<std::size_t>& its_pool = graph_.stages[index].pool;
+  const std::size_t wanted = position_of(graph_.pools, pool);
+  if (its_pool && *its_pool != wanted) {
+    throw InputError(fmt::format("stage \"{}\" is in pool \"{}\", so it cannot be in \"{}\"",
+                                 printable(name), printable(graph_.pools[*its_pool].name),
+                                 printable(pool)));
+  }
+  if (wanted == graph_.pools.size()) graph_.pools.push_back({.name = std::string{pool}});
+  if (!its_pool) stages_[index].settings.shared = true;
+  its_pool = wanted;
+  return stages_[index];
+}
+
+ChannelEntry& Registry::channel(std::string_view name, std::uint64_t capacity) {
+  const std::scoped_lock lock(mutex_);
+  const std::optional<double> limit =
+      capacity == 0 ? std::nullopt : std::optional{static_cast<double>(capacity)};
+  const std::size_t index = position_of(graph_.channels, name);
+  if (index == channels_.size()) {
+    require(!name.empty(), "a channel needs a name");
+    require(index < pipeline::max_channels,
+            fmt::format("a pipeline has at most {} channels", pipeline::max_channels));
+    graph_.channels.push_back({.name = std::string{name}, .capacity = limit});
+    channels_.push_back({*this, index});
+    ended_channels_.emplace_back();
+  } else if (graph_.channels[index].capacity != limit) {
+    throw InputError(fmt::format(
+        "channel \"{}\" has a capacity of {}, not {}; give each queue a name of its own",
+        printable(name), graph_.channels[index].capacity.value_or(0), capacity));
+  }
+  return channels_[index];
+}
+
+WorkerEntry* Registry::hire(StageEntry& stage) {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(started_, true)) recorder_.add(graph_, read(Depth::quick));
+  auto worker = std::make_unique<WorkerEntry>(shared_from_this(), stage, timing_);
+  stage.workers.push_back(worker.get());
+  stage.most_workers = std::max(stage.most_workers, stage.workers.size());
+  return worker.release();
+}
+
+void Registry::retire(WorkerEntry* worker) {
+  const std::unique_ptr<WorkerEntry> owned(worker);
+  worker->close();
+  Registry& registry = *worker->registry;
+  StageEntry& stage = worker->stage;
+  const std::scoped_lock lock(registry.mutex_);
+  add_worker(*worker, worker->read(worker->billed_until(), false), stage.ended,
+             registry.ended_channels_);
+  worker->item_times().add_to(stage.ended_item_times);
+  worker->latencies().add_to(registry.ended_latencies_);
+  stage.ended_skipped_items = stage.ended_skipped_items || worker->has_skipped_items();
+  std::erase(stage.workers, worker);
+}
+
+Account& Registry::port(WorkerEntry& worker, ChannelEntry& channel, Activity wait) {
+  if (&channel.registry != this) throw InputError("the channel belongs to another pipeline");
+  // A task in a pool asks for each item, and must not take the lock then.
+  if (Account* known = worker.find_account(wait, channel.index)) return *known;
+  const std::scoped_lock lock(mutex_);
+  pipeline::ChannelInfo& info = graph_.channels[channel.index];
+  std::vector<std::size_t>& side = wait == Activity::starved ? info.to : info.from;
+  if (std::ranges::count(side, worker.stage.index) == 0) side.push_back(worker.stage.index);
+  return worker.add_account(wait, channel.index);
+}
+
+std::optional<std::list<Shift>::iterator> Registry::start_shift(StageEntry& stage) {
+  const Shift shift{host::this_thread_id(), host::thread_cpu_time()};
+  const std::scoped_lock lock(mutex_);
+  const auto bills_it = [&](const StageEntry& each) { return bills(each, shift.thread); };
+  if (std::ranges::any_of(stages_, bills_it)) return std::nullopt;
+  if (!stage.ended_shifts) stage.ended_shifts = Seconds{};
+  return stage.shifts.insert(stage.shifts.end(), shift);
+}
+
+void Registry::end_shift(StageEntry& stage, std::list<Shift>::iterator shift) {
+  const Seconds cpu = host::cpu_time_of(shift->thread).value_or(shift->cpu_at_start);
+  const std::scoped_lock lock(mutex_);
+  stage.ended_shifts = stage.ended_shifts.value_or(Seconds{}) + cpu - shift->cpu_at_start;
+  stage.shifts.erase(shift);
+}
+
+void Registry::sample(Depth depth) {
+  const std::scoped_lock lock(mutex_);
+  if (started_) recorder_.add(graph_, read(depth));
+}
+
+void Registry::poke() {
+  const std::scoped_lock lock(mutex_);
+  for (const StageEntry& stage : stages_) {
+    for (WorkerEntry* worker : stage.workers) worker->poke();
+  }
+}
+
+pipeline::Recording Registry::recording() {
+  const std::scoped_lock lock(mutex_);
+  count_workers();
+  pipeline::Recording recording = recorder_.recording(graph_);
+  const double to_nanoseconds = clock_.nanoseconds({1});
+  Histogram latencies = ended_latencies_;
+  for (const StageEntry& stage : stages_) {
+    pipeline::ItemTimes times{{stage.ended_item_times, to_nanoseconds}, stage.ended_skipped_items};
+    for (const WorkerEntry* worker : stage.workers) {
+      worker->item_times().add_to(times.distribution.histogram);
+      worker->latencies().add_to(latencies);
+      times.sampled = times.sampled || worker->has_skipped_items();
+    }
+    recording.item_times.emplace_back();
+    if (times.distribution.histogram.count() > 0) recording.item_times.back() = std::move(times);
+  }
+  if (latencies.count() > 0) recording.latency = {std::move(latencies), to_nanoseconds};
+  return recording;
+}
+
+Registry::Look Registry::look() {
+  const std::scoped_lock lock(mutex_);
+  count_workers();
+  return {graph_, read(Depth::states)};
+}
+
+std::vector<StageEntry*> Registry::stages() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<StageEntry*> all;
+  for (StageEntry& stage : stages_) all.push_back(&stage);
+  return all;
+}
+
+void Registry::count_workers() {
+  for (const StageEntry& stage : stages_) {
+    pipeline::StageInfo& info = graph_.stages[stage.index];
+    info.workers = std::max(static_cast<int>(stage.most_workers), 1);
+    if (!info.pool) continue;
+    int& threads = graph_.pools[*info.pool].threads;
+    threads = std::max(threads, info.workers);
+    info.workers = usual_overlap(stage.overlaps);
+  }
+}
+
+pipeline::Reading Registry::read(Depth depth) {
+  const Instant now = clock_.now();
+  pipeline::Reading reading{.time = clock_.seconds(now - origin_)};
+  std::vector<ChannelTotals> channels = ended_channels_;
+  std::uint64_t media_ns = 0;
+  reading.stages.reserve(stages_.size());
+  for (StageEntry& stage : stages_) {
+    reading.stages.push_back(read_stage(stage, now, depth, channels, media_ns));
+  }
+  reading.channels.reserve(channels.size());
+  for (std::size_t index = 0; index < channels.size(); ++index) {
+    reading.channels.push_back(to_reading(channels[index], graph_.channels[index]));
+    const std::uint64_t overflows = channels[index].in.overflows;
+    if (depth != Depth::states &&
+        std::exchange(channels_[index].overflows, overflows) != overflows) {
+      reading.channels.back().peak_fill = graph_.channels[index].capacity;
+    }
+  }
+  if (media_ns > 0) reading.media_time = std::chrono::nanoseconds{media_ns};
+  return reading;
+}
+
+pipeline::StageReading Registry::read_stage(StageEntry& stage, Instant now, Depth depth,
+                                            std::vector<ChannelTotals>& channels,
+                                            std::uint64_t& media_ns) {
+  StageTotals totals = stage.ended;
+  std::vector<pipeline::WorkerReading> states;
+  std::size_t active = 0;
+  for (WorkerEntry* worker : stage.workers) {
+    const MeterReading& seen = worker->read(now, depth == Depth::thorough);
+    add_worker(*worker, seen, totals, channels);
+    const pipeline::WorkerReading state = to_reading(seen);
+    if (state.state != pipeline::WorkerState::idle) ++active;
+    if (depth == Depth::states) states.push_back(state);
+  }
+  // Stages that each report the same media time have not processed it twice.
+  media_ns = std::max(media_ns, totals.media_ns);
+
+  pipeline::StageReading reading = to_reading(totals);
+  reading.helper_cpu = helper_cpu(stage);
+  if (depth == Depth::states) {
+    const bool all_ended = states.empty() && stage.most_workers > 0;
+    reading.workers = std::move(states);
+    if (all_ended) reading.workers.push_back({pipeline::WorkerState::finished});
+    if (const int flags = stage.wake_flags; flags >= 0) {
+      reading.queued = (flags & 1) != 0;
+      reading.wake_pending = (flags & 2) != 0;
+    }
+    return reading;
+  }
+  for (WorkerEntry* worker : stage.workers) take_item_times(*worker, reading.item_times);
+  if (active > stage.overlaps.size()) stage.overlaps.resize(active);
+  if (active > 0) ++stage.overlaps[active - 1];
+  return reading;
+}
+
+}  // namespace weir::probes

@@ -1,0 +1,127 @@
+/// A probed pipeline's stages, channels and workers, and readings of them all. A worker that ends
+/// is folded into its stage's totals, so memory depends on the live ones alone.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "pipeline/probes/totals.hpp"
+#include "pipeline/recording.hpp"
+
+namespace weir::probes {
+
+class Registry;
+struct StageEntry;
+
+/// It keeps its registry alive, so that it may outlive its pipeline.
+struct WorkerEntry : Meter {
+  WorkerEntry(std::shared_ptr<Registry> owner, StageEntry& its_stage, const Timing& timing);
+
+  std::shared_ptr<Registry> registry;
+  StageEntry& stage;
+  /// How many of its timed items the readings have had.
+  std::uint64_t items_read = 0;
+};
+
+/// A thread that is working for a stage, and its CPU time when it began.
+struct Shift {
+  host::ThreadId thread;
+  Seconds cpu_at_start{};
+};
+
+struct StageEntry {
+  StageEntry(Registry& owner, std::size_t position) : registry(owner), index(position) {}
+
+  StageSettings settings;
+  Registry& registry;
+  std::size_t index;
+  /// -1 until the runtime sets them; then bit 0 is "queued" and bit 1 "wake pending".
+  std::atomic<int> wake_flags = -1;
+  SpinTrial trial;
+
+  // The registry's lock guards the rest.
+  std::vector<WorkerEntry*> workers;
+  std::size_t most_workers = 0;
+  /// For a stage in a pool: how many readings found it on 1, 2, ... threads at once.
+  std::vector<std::uint64_t> overlaps;
+  /// Of the workers that have ended.
+  StageTotals ended;
+  Histogram ended_item_times;
+  bool ended_skipped_items = false;
+  std::list<Shift> shifts;
+  std::optional<Seconds> ended_shifts;
+};
+
+struct ChannelEntry {
+  Registry& registry;
+  std::size_t index;
+  /// At the latest sample. The registry's lock guards it.
+  std::uint64_t overflows = 0;
+};
+
+enum class Depth {
+  quick,
+  /// It also asks the kernel about items in progress.
+  thorough,
+  /// For a stall report: it has the workers' states, and takes no item times from the recording.
+  states,
+};
+
+/// Any thread may call it.
+class Registry : public std::enable_shared_from_this<Registry> {
+ public:
+  explicit Registry(Seconds sampling_interval) : timing_(timing_for(sampling_interval)) {}
+
+  StageEntry& stage(std::string_view name, std::string_view pool);
+  ChannelEntry& channel(std::string_view name, std::uint64_t capacity);
+
+  /// retire() deletes it.
+  WorkerEntry* hire(StageEntry& stage);
+  static void retire(WorkerEntry* worker);
+  Account& port(WorkerEntry& worker, ChannelEntry& channel, Activity wait);
+
+  /// Nothing if the calling thread's time is being billed already.
+  std::optional<std::list<Shift>::iterator> start_shift(StageEntry& stage);
+  void end_shift(StageEntry& stage, std::list<Shift>::iterator shift);
+
+  /// Adds a reading to the recording, which starts with the first worker.
+  void sample(Depth depth);
+  /// Makes every worker time the end of what it is doing.
+  void poke();
+  [[nodiscard]] pipeline::Recording recording();
+
+  struct Look {
+    pipeline::Graph graph;
+    pipeline::Reading reading;
+  };
+  [[nodiscard]] Look look();
+  [[nodiscard]] std::vector<StageEntry*> stages();
+
+  /// Set when the pipeline is destroyed, so that threads can drop their workers.
+  std::atomic<bool> abandoned = false;
+
+ private:
+  pipeline::Reading read(Depth depth);
+  pipeline::StageReading read_stage(StageEntry& stage, Instant now, Depth depth,
+                                    std::vector<ChannelTotals>& channels, std::uint64_t& media_ns);
+  void count_workers();
+
+  const Clock& clock_ = Clock::get();
+  const Timing timing_;
+  const Instant origin_ = clock_.now();
+
+  std::mutex mutex_;
+  pipeline::Graph graph_;
+  std::deque<StageEntry> stages_;
+  std::deque<ChannelEntry> channels_;
+  /// Of the workers that have ended.
+  std::vector<ChannelTotals> ended_channels_;
+  Histogram ended_latencies_;
+  pipeline::Recorder recorder_;
+  bool started_ = false;
+};
+
+}  // namespace weir::probes
