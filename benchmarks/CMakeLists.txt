@@ -31,3 +31,7 @@ target_link_libraries(counters PRIVATE weir weir_internals)
 # The packet engine with no transport under it.
 add_executable(engine engine.cpp)
 target_link_libraries(engine PRIVATE weir weir_internals)
+
+# What bottlenecks.py runs.
+add_executable(generated_pipeline generated_pipeline/design.cpp generated_pipeline/main.cpp)
+target_link_libraries(generated_pipeline PRIVATE weir weir_internals Boost::headers)

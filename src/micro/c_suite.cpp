@@ -7,10 +7,12 @@
 
 #include <weir/bench_detail.hpp>
 
+#include "core/given.hpp"
 #include "micro/front.hpp"
 #include "micro/session/session.hpp"
 #include "micro/session/streams.hpp"
 
+using weir::given;
 using weir::InputError;
 namespace micro = weir::micro;
 
@@ -80,11 +82,6 @@ void guarded(weir_case* bench, Work work) noexcept {
       throw InputError(fmt::format("case \"{}\": {}", bench->described.name, error.what()));
     }
   });
-}
-
-std::string_view given(const char* text, std::string_view what) {
-  if (text == nullptr) throw InputError(fmt::format("{} is null", what));
-  return text;
 }
 
 void expect_describing(const weir_suite& suite, std::string_view what) {

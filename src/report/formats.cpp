@@ -1,6 +1,8 @@
 #include "report/formats.hpp"
 
 #include "core/lower_case.hpp"
+#include "core/printable.hpp"
+#include "core/require.hpp"
 
 namespace weir {
 
@@ -13,6 +15,18 @@ Render format_of(const fs::path& file) {
   if (ending == ".html" || ending == ".htm") return to_html;
   if (ending == ".md" || ending == ".markdown") return to_markdown;
   return ending == ".csv" ? to_csv : nullptr;
+}
+
+void check_report_file(const fs::path& file) {
+  require(ending_of(file) == ".json" || format_of(file) != nullptr,
+          '"' + printable(file.native()) + "\" must end in .json, .html, .md or .csv");
+  check_writable(file);
+}
+
+void save_report(const fs::path& file, const NamedResult& input) {
+  check_report_file(file);
+  const Render render = format_of(file);
+  write_file(file, render != nullptr ? render({&input, 1}) : to_json(input.result));
 }
 
 }  // namespace weir

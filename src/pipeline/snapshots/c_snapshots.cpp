@@ -1,0 +1,215 @@
+// The C front: <weir/pipeline_snapshots.h>.
+
+#include <weir/pipeline_snapshots.h>
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <weir/pipeline_snapshots.hpp>
+
+#include "core/given.hpp"
+#include "core/printable.hpp"
+#include "report/formats.hpp"
+
+using weir::given;
+using weir::InputError;
+using weir::Seconds;
+
+// NOLINTNEXTLINE(readability-identifier-naming): it is the C API's name.
+struct weir_snapshots {
+  explicit weir_snapshots(std::string_view name) : taken(std::string{name}) {}
+
+  struct Draft {
+    weir::Snapshot snapshot;
+    std::map<std::string, std::size_t, std::less<>> stages;
+    std::map<std::string, std::size_t, std::less<>> edges;
+    bool bad = false;
+  };
+
+  weir::PipelineSnapshots taken;
+  Draft next;
+  std::string text;
+  std::string error;
+};
+
+namespace {
+
+/// Returns 0, or -1 having kept the message.
+template <class Work>
+int guarded(weir_snapshots* snapshots, Work work) noexcept {
+  if (snapshots == nullptr) return -1;
+  try {
+    work();
+    return 0;
+  } catch (const std::exception& error) {
+    snapshots->error = error.what();
+    return -1;
+  }
+}
+
+/// The first error spoils the snapshot.
+template <class Work>
+void fill_in(weir_snapshots* snapshots, Work work) noexcept {
+  if (snapshots != nullptr && !snapshots->next.bad)
+    snapshots->next.bad = guarded(snapshots, work) != 0;
+}
+
+template <class Entry>
+Entry& entry(std::vector<Entry>& entries, auto& positions, std::string_view name) {
+  auto found = positions.find(name);
+  if (found == positions.end()) {
+    found = positions.emplace(name, entries.size()).first;
+    entries.push_back({.name = found->first});
+  }
+  return entries[found->second];
+}
+
+weir::StageSnapshot& stage_named(weir_snapshots& snapshots, const char* name) {
+  return entry(snapshots.next.snapshot.stages, snapshots.next.stages,
+               given(name, "a stage's name"));
+}
+
+std::uint64_t count(double value, std::string_view owner, double most = 9e18) {
+  if (value >= 0 && value <= most) return static_cast<std::uint64_t>(std::round(value));
+  throw InputError(fmt::format("\"{}\" cannot have a count of {}", weir::printable(owner), value));
+}
+
+void set(weir::StageSnapshot& stage, weir_stage_figure figure, double value) {
+  switch (figure) {
+    case WEIR_STAGE_WORKERS:
+      stage.workers = static_cast<int>(count(value, stage.name, 1e9));
+      return;
+    case WEIR_STAGE_LIVE:
+      stage.live = value != 0;
+      return;
+    case WEIR_STAGE_ITEMS:
+      stage.items = count(value, stage.name);
+      return;
+    case WEIR_STAGE_WORKING:
+      stage.working = Seconds{value};
+      return;
+    case WEIR_STAGE_STARVED:
+      stage.starved = Seconds{value};
+      return;
+    case WEIR_STAGE_BLOCKED:
+      stage.blocked = Seconds{value};
+      return;
+    case WEIR_STAGE_CPU:
+      stage.cpu = Seconds{value};
+      return;
+    case WEIR_STAGE_RUN_QUEUE:
+      stage.run_queue = Seconds{value};
+      return;
+    case WEIR_STAGE_ITEM_TIME:
+      stage.item_times.emplace_back(value);
+      return;
+    case WEIR_STAGE_FINISHED:
+      stage.finished = value != 0;
+      return;
+    case WEIR_STAGE_QUEUED:
+      stage.queued = value != 0;
+      return;
+    case WEIR_STAGE_WAKE_PENDING:
+      stage.wake_pending = value != 0;
+      return;
+  }
+  throw InputError(fmt::format("{} is not a figure of a stage", static_cast<int>(figure)));
+}
+
+}  // namespace
+
+weir_snapshots* weir_snapshots_open(const char* name) {
+  try {
+    return new weir_snapshots{given(name, "the name")};
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+void weir_snapshots_configure(weir_snapshots* snapshots, const char* key, const char* value) {
+  guarded(snapshots,
+          [&] { snapshots->taken.configure(given(key, "a key"), given(value, "a value")); });
+}
+
+void weir_snapshots_stage(weir_snapshots* snapshots, const char* stage, weir_stage_figure figure,
+                          double value) {
+  fill_in(snapshots, [&] { set(stage_named(*snapshots, stage), figure, value); });
+}
+
+void weir_snapshots_pool(weir_snapshots* snapshots, const char* stage, const char* pool,
+                         int threads) {
+  fill_in(snapshots, [&] {
+    weir::StageSnapshot& member = stage_named(*snapshots, stage);
+    member.pool = given(pool, "a pool's name");
+    member.pool_threads = threads;
+  });
+}
+
+void weir_snapshots_waits_on(weir_snapshots* snapshots, const char* stage, const char* edge) {
+  fill_in(snapshots,
+          [&] { stage_named(*snapshots, stage).waits_on = given(edge, "an edge's name"); });
+}
+
+void weir_snapshots_edge(weir_snapshots* snapshots, const char* edge, weir_edge_figure figure,
+                         double value) {
+  fill_in(snapshots, [&] {
+    using Edge = weir::EdgeSnapshot;
+    constexpr std::array figures{&Edge::capacity, &Edge::fill,  &Edge::peak_fill, &Edge::pushes,
+                                 &Edge::pops,     &Edge::drops, &Edge::overflows, &Edge::bytes};
+    const auto index = static_cast<std::size_t>(figure);
+    if (index >= figures.size())
+      throw InputError(fmt::format("{} is not a figure of an edge", index));
+    Edge& named =
+        entry(snapshots->next.snapshot.edges, snapshots->next.edges, given(edge, "an edge's name"));
+    named.*figures[index] = count(value, edge);
+  });
+}
+
+void weir_snapshots_media_time(weir_snapshots* snapshots, double seconds) {
+  fill_in(snapshots, [&] { snapshots->next.snapshot.media_time = Seconds{seconds}; });
+}
+
+void weir_snapshots_latency(weir_snapshots* snapshots, double seconds) {
+  fill_in(snapshots, [&] { snapshots->next.snapshot.latencies.emplace_back(seconds); });
+}
+
+int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
+  if (snapshots == nullptr) return -1;
+  weir_snapshots::Draft draft = std::exchange(snapshots->next, {});
+  if (seconds != WEIR_SNAPSHOT_NOW) draft.snapshot.time = Seconds{seconds};
+  return draft.bad ? -1 : guarded(snapshots, [&] { snapshots->taken.add(draft.snapshot); });
+}
+
+int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
+  return guarded(snapshots, [&] {
+    const weir::Result result = snapshots->taken.result();
+    if (file == nullptr) {
+      std::fputs(weir::to_console(result).c_str(), stderr);
+    } else {
+      weir::save_report(file, {result.runs.front().name, result});
+    }
+  });
+}
+
+const char* weir_snapshots_json(weir_snapshots* snapshots) {
+  const int status =
+      guarded(snapshots, [&] { snapshots->text = weir::to_json(snapshots->taken.result()); });
+  return status == 0 ? snapshots->text.c_str() : nullptr;
+}
+
+const char* weir_snapshots_stall_report(weir_snapshots* snapshots) {
+  const int status = guarded(snapshots, [&] { snapshots->text = snapshots->taken.stall_report(); });
+  return status == 0 ? snapshots->text.c_str() : nullptr;
+}
+
+const char* weir_snapshots_error(const weir_snapshots* snapshots) {
+  if (snapshots == nullptr) return "the snapshots are null, as they are if opened with no name";
+  return snapshots->error.empty() ? nullptr : snapshots->error.c_str();
+}
+
+void weir_snapshots_close(weir_snapshots* snapshots) { delete snapshots; }

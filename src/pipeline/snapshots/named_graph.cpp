@@ -1,0 +1,89 @@
+#include "pipeline/snapshots/named_graph.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "core/printable.hpp"
+#include "host/environment/kernel_text.hpp"
+#include "pipeline/recording.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr int max_workers = 65'536;
+
+using host::trimmed;
+
+std::pair<std::string_view, std::string_view> ends_of(std::string_view edge) {
+  const std::string_view arrow = edge.find("→") != std::string_view::npos ? "→" : "->";
+  if (const std::size_t at = edge.find(arrow);
+      at != std::string_view::npos && at == edge.rfind(arrow)) {
+    const std::pair ends{trimmed(edge.substr(0, at)), trimmed(edge.substr(at + arrow.size()))};
+    if (!ends.first.empty() && !ends.second.empty()) return ends;
+  }
+  throw InputError(fmt::format(R"(edge "{}" must name its two ends, as in "decode:0 → detect:0")",
+                               printable(edge)));
+}
+
+int thread_count(int count, const char* what, const std::string& stage) {
+  if (count >= 1 && count <= max_workers) return count;
+  throw InputError(fmt::format("stage \"{}\" has {} {}; it must be from 1 to {}", printable(stage),
+                               count, what, max_workers));
+}
+
+}  // namespace
+
+std::size_t NamedGraph::stage_named(std::string_view name) {
+  if (const auto found = stages_.find(name); found != stages_.end()) return found->second;
+  if (name.empty()) throw InputError("a stage needs a name");
+  if (stages_.size() == max_stages) {
+    throw InputError(fmt::format("a pipeline has at most {} stages", max_stages));
+  }
+  graph_.stages.push_back({.name = std::string{name}});
+  return stages_.emplace(name, stages_.size()).first->second;
+}
+
+/// What follows the last colon is a port, unless it is part of a stage's name.
+std::size_t NamedGraph::stage_at(std::string_view end) {
+  const std::size_t colon = end.rfind(':');
+  if (colon == std::string_view::npos || stages_.contains(end)) return stage_named(end);
+  const std::string_view stage = trimmed(end.substr(0, colon));
+  return stage_named(stage.empty() || stage.ends_with(':') ? end : stage);
+}
+
+std::size_t NamedGraph::describe(const StageSnapshot& stage,
+                                 std::optional<bool> times_include_blocked) {
+  const std::size_t index = stage_named(trimmed(stage.name));
+  StageInfo& info = graph_.stages[index];
+  if (stage.workers) info.workers = thread_count(*stage.workers, "workers", info.name);
+  info.live = stage.live.value_or(info.live);
+  if (stage.working) info.working_includes_blocked = times_include_blocked.value_or(!stage.blocked);
+  if (!stage.pool.empty()) {
+    const auto [pool, is_new] = pools_.try_emplace(stage.pool, pools_.size());
+    if (pools_.size() > max_stages) {
+      throw InputError(fmt::format("a pipeline has at most {} pools", max_stages));
+    }
+    if (is_new) graph_.pools.push_back({.name = stage.pool});
+    int& threads = graph_.pools[pool->second].threads;
+    threads = std::max(threads, thread_count(stage.pool_threads, "threads in its pool", info.name));
+    info.pool = pool->second;
+  }
+  return index;
+}
+
+std::size_t NamedGraph::describe(const EdgeSnapshot& edge) {
+  const auto [from, to] = ends_of(edge.name);
+  const auto [found, is_new] = edges_.try_emplace(fmt::format("{} → {}", from, to), edges_.size());
+  if (edges_.size() > max_channels) {
+    throw InputError(fmt::format("a pipeline has at most {} edges", max_channels));
+  }
+  if (is_new) graph_.channels.push_back({found->first, {stage_at(from)}, {stage_at(to)}});
+  std::optional<double>& capacity = graph_.channels[found->second].capacity;
+  if (edge.capacity) capacity = static_cast<double>(*edge.capacity);
+  if (capacity == 0.0) capacity.reset();
+  return found->second;
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,380 @@
+#include <cmath>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include <weir/report.hpp>
+
+#include "pipeline/analysis/analyse.hpp"
+#include "pipeline/run_parts.hpp"
+#include "pipeline/simulation.hpp"
+#include "properties.hpp"
+
+namespace weir::pipeline {
+namespace {
+
+using namespace simulation;
+using namespace std::chrono_literals;
+using testing::Contains;
+using testing::HasSubstr;
+using Found = weir::Run;
+
+Found found_in(const Model& model) { return analyse(Simulation{model}.record()); }
+
+template <class Change>
+double true_gain(Model model, Change change) {
+  const double before = Simulation{model}.items_per_tick();
+  change(model);
+  return 100 * (Simulation{model}.items_per_tick() / before - 1);
+}
+
+auto faster(std::size_t stage, double speed) {
+  return [=](Model& model) {
+    Cost& cost = model.stages[stage].cost;
+    cost = [cost, speed](int item) { return cost(item) / speed; };
+  };
+}
+
+/// Multiples of 6, which stay whole when a stage is 20% faster.
+Cost varying(unsigned seed, unsigned most) {
+  std::mt19937 random{seed};
+  std::vector<double> costs(512);
+  for (double& cost : costs) cost = 6.0 * static_cast<double>(1 + random() % most);
+  return [costs](int item) { return costs[static_cast<std::size_t>(item) % costs.size()]; };
+}
+
+template <class Edit>
+Recording edited(Recording recording, Edit edit) {
+  edit(recording.start);
+  for (Window& window : recording.windows) edit(window.end);
+  return recording;
+}
+
+const Model slow_consumer{{{"read", always(2)}, {"parse", always(3), 1}, {"write", always(12), 1}}};
+
+TEST(PipelineVerdict, BlamesTheConsumerAndNotTheStagesThatItBlocks) {
+  const Found run = found_in(slow_consumer);
+  EXPECT_EQ(blame(run), "cpu write");
+  EXPECT_EQ(verdict_of(run, "evidence").text(), "replay");
+  EXPECT_FALSE(verdict_of(run, "moved").boolean());
+  EXPECT_TRUE(verdict_of(run, "too_close").list().empty());
+  EXPECT_THAT(verdict_of(run, "repair").text(), HasSubstr("Another worker would gain"));
+  EXPECT_NEAR(run.metrics.number("items_per_second").value(), 1000.0 / 12, 1);
+  const Fields& parse = stage_metrics(run, "parse");
+  EXPECT_NEAR(parse.at("blocked_percent").number(), 75, 1);
+  EXPECT_NEAR(parse.at("item_mean_ns").number(), 3e6, 1);
+  EXPECT_NEAR(parse.at("cpu_share_percent").number(), 20, 1);
+  EXPECT_NEAR(parse.at("pressure_percent").number(), 0, 2);
+  EXPECT_NEAR(stage_metrics(run, "write").at("pressure_percent").number(), 100, 2);
+}
+
+TEST(PipelineVerdict, TellsComputingFromWaiting) {
+  for (const auto& [share, expected] :
+       {std::pair{0.9, "cpu b"}, {0.8, "mixed b"}, {0.4, "mixed b"}, {0.3, "waiting b"}}) {
+    EXPECT_EQ(blame(found_in({{{"a", always(1)}, {"b", always(5), share}}})), expected);
+  }
+}
+
+TEST(PipelineVerdict, CallsASpinOnADeviceAWait) {
+  const Found run = analyse(edited(Simulation{slow_consumer}.record(), [](Reading& reading) {
+    reading.stages[2].spinning = reading.stages[2].cpu.value() * 0.9;
+  }));
+  EXPECT_EQ(blame(run), "waiting write");
+  EXPECT_NEAR(stage_metrics(run, "write").at("off_cpu_percent").number(), 90, 1);
+}
+
+TEST(PipelineVerdict, BlamesTheSlowBranchOfAFanOut) {
+  for (const int capacity : {2, 1000}) {
+    const Found run =
+        found_in({.stages = {{"tee", always(2)}, {"fast", always(4)}, {"slow", always(9)}},
+                  .queues = {{0, 1, capacity}, {0, 2, capacity}},
+                  .items = 5000,
+                  .ticks = 2000});
+    EXPECT_EQ(blame(run), "waiting slow") << capacity;
+    EXPECT_LT(gain(run, "twice_as_fast", "fast"), 1) << capacity;
+  }
+}
+
+TEST(PipelineVerdict, BlamesNoStageWhenAllKeepUpWithACamera) {
+  const Found run = found_in(
+      {.stages = {{.name = "camera", .cost = always(1), .interval = 33}, {"detect", always(25), 1}},
+       .items = 90});
+  EXPECT_EQ(blame(run), "input");
+  EXPECT_LT(gain(run, "twice_as_fast", "detect"), 1);
+  EXPECT_EQ(what_if(run, "twice_as_fast", "detect").at("next_limit").text(), "input");
+}
+
+TEST(PipelineVerdict, TellsASourceThatWaitsForAClockFromOneThatIsSlow) {
+  const auto late = [](int item) { return varying(1, 3)(item) / 6; };
+  const Cost paced = [&](int item) { return 33 + late(item + 1) - late(item); };
+  const Cost slow = [&](int item) { return 31 + late(item); };
+  EXPECT_EQ(blame(found_in({.stages = {{"grab", paced}, {"show", always(5)}}, .items = 90})),
+            "input");
+  EXPECT_EQ(blame(found_in({.stages = {{"grab", slow}, {"show", always(5)}}, .items = 90})),
+            "waiting grab");
+}
+
+TEST(PipelineVerdict, KnowsASinkThatKeepsToAClock) {
+  Recording recording = edited(Simulation{slow_consumer}.record(), [](Reading& reading) {
+    StageReading& sink = reading.stages[2];
+    sink.starved = sink.working.value() * 0.9;
+    sink.cpu = sink.working = sink.working.value() * 0.1;
+  });
+  recording.graph.stages[2].live = true;
+  EXPECT_EQ(blame(analyse(recording)), "input");
+}
+
+TEST(PipelineVerdict, BlamesTheStageBehindAQueueThatDrops) {
+  const Found run = found_in({.stages = {{"grab", always(5)}, {"detect", always(12)}},
+                              .queues = {{0, 1, 4, true}},
+                              .items = 500});
+  EXPECT_EQ(blame(run), "waiting detect");
+  EXPECT_NEAR(gain(run, "twice_as_fast", "detect"), 100, 4);
+  EXPECT_NEAR(gain(run, "twice_as_fast", "grab"), 0, 1);
+  EXPECT_THAT(run.notes, Contains(HasSubstr("dropped")));
+}
+
+TEST(PipelineVerdict, SeesThroughQueuesTooDeepToFill) {
+  const Found run = found_in({.stages = {{"a", always(4)}, {"b", always(6)}, {"c", always(5)}},
+                              .capacity = 100'000,
+                              .items = 5000,
+                              .ticks = 2000});
+  EXPECT_EQ(blame(run), "waiting b");
+  EXPECT_NEAR(stage_metrics(run, "a").at("working_percent").number(), 100, 1);
+  EXPECT_NEAR(stage_metrics(run, "a").at("load_percent").number(), 67, 2);
+}
+
+TEST(PipelineVerdict, NamesTheCoresAndTheirHeaviestUser) {
+  const Model model{.stages = {{"a", always(6), 1}, {"b", always(24), 1, 4}, {"c", always(12), 1}},
+                    .items = 100,
+                    .cores = 2};
+  const Found run = found_in(model);
+  EXPECT_EQ(blame(run), "cores b");
+  EXPECT_LT(gain(run, "another_worker", "b"), 3);
+  EXPECT_NEAR(gain(run, "faster_20_percent", "b"), true_gain(model, faster(1, 1.2)), 3);
+}
+
+TEST(PipelineVerdict, SaysWhenTwoStagesAreTooCloseToCall) {
+  const Found run = found_in({{{"a", always(2)}, {"b", always(10)}, {"c", always(10)}}});
+  ASSERT_EQ(verdict_of(run, "too_close").list().size(), 1);
+  EXPECT_NE(verdict_of(run, "stage").text(), "a");
+  EXPECT_THAT(verdict_of(run, "text").text(), HasSubstr("too close to call"));
+}
+
+TEST(PipelineVerdict, FollowsTheBottleneckToAStageThatSlowsDown) {
+  const Found run =
+      found_in({{{"steady", always(10)}, {"ageing", [](int item) { return 1 + item / 10; }}}});
+  const List& slices = run.details.at("timeline").list();
+  ASSERT_GT(slices.size(), 10);
+  EXPECT_EQ(slices[3].fields().at("bottleneck").text(), "steady");
+  EXPECT_EQ(slices[slices.size() - 3].fields().at("bottleneck").text(), "ageing");
+  EXPECT_THAT(verdict_of(run, "text").text(), HasSubstr(R"(moved from "steady" to "ageing")"));
+  EXPECT_GT(stage_metrics(run, "ageing").at("item_recent_ns").number(), 17e6);
+}
+
+TEST(PipelineVerdict, DoesNotRankAStageThatSawNoItems) {
+  Recording recording = Simulation{slow_consumer}.record();
+  recording.graph.stages.push_back({"unused"});
+  recording = edited(recording, [](Reading& reading) {
+    reading.stages.push_back({.items = 0, .working = 0s, .starved = reading.time});
+  });
+  const Found run = analyse(recording);
+  EXPECT_EQ(blame(run), "cpu write");
+  EXPECT_EQ(named(run, "stages", "unused").find("rank"), nullptr);
+  EXPECT_EQ(stage_metrics(run, "unused").find("item_mean_ns"), nullptr);
+}
+
+TEST(PipelineVerdict, FallsBackOnPressureWhenThereAreNoTimes) {
+  const Found run = analyse(edited(Simulation{slow_consumer}.record(), [](Reading& reading) {
+    for (StageReading& stage : reading.stages) stage = {.items = stage.items};
+  }));
+  EXPECT_EQ(blame(run), "mixed write");
+  EXPECT_EQ(verdict_of(run, "evidence").text(), "pressure");
+  EXPECT_TRUE(run.details.at("what_if").list().empty());
+}
+
+TEST(PipelineFigures, LeaveOutStartUpAndDrain) {
+  // The sink loads a model in its first item, and the queue holds a quarter of the run.
+  const Found run =
+      found_in({.stages = {{"a", always(2)}, {"b", [](int item) { return item == 0 ? 1500 : 10; }}},
+                .capacity = 50});
+  EXPECT_NEAR(run.metrics.number("items_per_second").value(), 100, 2);
+  const Fields& queue = channel_metrics(run, "a → b");
+  EXPECT_GT(queue.at("full_percent").number(), 98);
+  EXPECT_EQ(queue.at("empty_percent").number(), 0);
+  EXPECT_EQ(queue.at("pops").integer(), 200);
+  EXPECT_NEAR(gain(run, "twice_as_fast", "b"), 100, 4);
+}
+
+TEST(PipelineFigures, LeaveOutTheFirstFillingOfAQueue) {
+  const Found run =
+      found_in({.stages = {{"a", always(7)}, {"b", always(10)}}, .capacity = 30, .items = 300});
+  EXPECT_GT(channel_metrics(run, "a → b").at("mean_fill_percent").number(), 98);
+}
+
+TEST(PipelineFigures, CountABlockThatIsStillGoingOn) {
+  const Found run =
+      found_in({.stages = {{"a", always(2)}, {"b", [](int item) { return item == 50 ? 1e9 : 4; }}},
+                .ticks = 2000});
+  EXPECT_GT(stage_metrics(run, "a").at("blocked_percent").number(), 90);
+  EXPECT_EQ(blame(run), "waiting b");
+  EXPECT_THAT(run.notes, Contains(HasSubstr("No stage finished an item in the last")));
+}
+
+TEST(PipelineFigures, KeepThePhasesOfStagesThatWorkOneAfterTheOther) {
+  // As in zcat | sort | gzip: 1 s of the first, 3 s of the second and 1 s of the third.
+  const Graph graph{.stages = {{"zcat"}, {"sort"}, {"gzip"}},
+                    .channels = {{.from = {0}, .to = {1}}, {.from = {1}, .to = {2}}}};
+  Recorder recorder;
+  for (int step = 0; step <= 500; ++step) {
+    const auto spent = [&](int from, int to) {
+      return 10ms * std::clamp(step - from, 0, to - from);
+    };
+    const auto stage = [&](int from, int to) {
+      return StageReading{.working = spent(from, to), .cpu = spent(from, to)};
+    };
+    recorder.add(graph, {10ms * step,
+                         {stage(0, 100), stage(100, 400), stage(400, 500)},
+                         {{.bytes = spent(0, 100).count()}, {.bytes = spent(400, 500).count()}}});
+  }
+  const Found run = analyse(recorder.recording(graph));
+  EXPECT_EQ(blame(run), "cpu sort");
+  EXPECT_NEAR(gain(run, "twice_as_fast", "sort"), 100 * (5 / 3.5 - 1), 4);
+  EXPECT_NEAR(run.metrics.number("bytes_per_second").value(), 200, 5);
+}
+
+TEST(PipelineFigures, AreInvalidWithNothingToJudge) {
+  EXPECT_EQ(analyse({}).status, Status::invalid);
+  const Found run = found_in({.stages = {{"a", always(1)}, {"b", always(1)}}, .items = 0});
+  EXPECT_EQ(run.status, Status::invalid);
+  EXPECT_EQ(run.details.find("verdict"), nullptr);
+}
+
+TEST(PipelineWhatIf, StopsAtTheNextLimitAndNamesIt) {
+  const Found run = found_in({{{"a", always(9)}, {"b", always(12)}, {"c", always(3)}}});
+  EXPECT_NEAR(gain(run, "faster_20_percent", "b"), 20, 1);
+  EXPECT_NEAR(gain(run, "twice_as_fast", "b"), 33.3, 1);
+  EXPECT_NEAR(gain(run, "another_worker", "b"), 33.3, 1.5);
+  EXPECT_EQ(what_if(run, "faster_20_percent", "b").at("next_stage").text(), "b");
+  EXPECT_EQ(what_if(run, "twice_as_fast", "b").at("next_stage").text(), "a");
+}
+
+TEST(PipelineWhatIf, KnowsWhatADeeperQueueGains) {
+  const Model model{
+      .stages = {{"a", [](int item) { return item % 10 == 0 ? 46 : 1; }}, {"b", always(5)}},
+      .capacity = 2,
+      .items = 400};
+  const Found run = found_in(model);
+  const double truth = true_gain(model, [](Model& deeper) { deeper.capacity = 8; });
+  ASSERT_GT(truth, 20);
+  EXPECT_NEAR(gain(run, "deeper_queue", "a → b"), truth, 3);
+  EXPECT_THAT(verdict_of(run, "repair").text(), HasSubstr("A capacity of 8"));
+}
+
+TEST(PipelineWhatIf, HoldsOverARunTooLongToReplayWhole) {
+  const Model model{.stages = {{.name = "a", .cost = always(1), .keeps_one_in = 10},
+                               {"b", [](int item) { return item < 600 ? 4 : 20; }}},
+                    .items = 12'000};
+  const Found run = found_in(model);
+  EXPECT_EQ(verdict_of(run, "evidence").text(), "replay");
+  EXPECT_NEAR(gain(run, "twice_as_fast", "b"), true_gain(model, faster(1, 2)), 3);
+}
+
+TEST(PipelineWhatIf, MatchesTheTruthOnRandomChains) {
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    std::mt19937 random{seed};
+    Model model{.capacity = 1 << seed % 4, .items = 120};
+    for (unsigned at = 0; at < 3; ++at) {
+      model.stages.push_back({std::to_string(at), varying(seed * 3 + at, 2 + random() % 4)});
+    }
+    const Found run = found_in(model);
+    const std::string& stage = verdict_of(run, "stage").text();
+    EXPECT_NEAR(gain(run, "faster_20_percent", stage),
+                true_gain(model, faster(std::stoul(stage), 1.2)), 1.5)
+        << seed;
+  }
+}
+
+TEST(PipelineRecorder, KeepsItsWindowsFewAndEvenAndItsTotalsExact) {
+  const Graph graph{.stages = {{"a"}}, .channels = {{.from = {0}, .capacity = 2}}};
+  Recorder recorder;
+  for (unsigned step = 0; step <= 20'000; ++step) {
+    recorder.add(
+        graph,
+        {1ms * step, {{.items = step, .item_times = {1ms}}}, {{.fill = step % 4 == 0 ? 2 : 0}}});
+  }
+  const Recording recording = recorder.recording(graph);
+  EXPECT_LT(recording.windows.size(), max_windows);
+  EXPECT_GE(recording.windows.size(), max_windows / 2);
+  FillTally fill;
+  for (const Window& window : recording.windows) {
+    EXPECT_LE(window.end.stages[0].item_times.size(), max_item_times);
+    EXPECT_LT(window.fills[0].seen, 20s / 60.0);
+    fill += window.fills[0];
+  }
+  EXPECT_NEAR(fill.full.count(), 5, 1e-6);
+  EXPECT_EQ(recording.windows.back().end.stages[0].items, 20'000);
+  EXPECT_THROW(recorder.add(graph, {1s}), InputError);
+  EXPECT_THROW(recorder.add({.stages = std::vector<StageInfo>(max_stages + 1)}, {30s}), InputError);
+}
+
+/// Any graph, cycles included, with figures that are missing or that contradict each other.
+Recording nonsense(unsigned seed) {
+  std::mt19937 random{seed};
+  const std::size_t stages = 1 + random() % 5;
+  Graph graph{.pools = {{"pool", 2}}};
+  for (std::size_t at = 0; at < stages; ++at) {
+    graph.stages.push_back(
+        {"same", static_cast<int>(1 + random() % 3), {}, random() % 8 == 0, random() % 16 == 0});
+    if (random() % 4 == 0) graph.stages.back().pool = 0;
+    if (at > 0) graph.channels.push_back({"", {random() % at}, {at}, random() % 4});
+    if (random() % 8 == 0) graph.channels.push_back({"", {at}, {random() % stages}});
+  }
+  Recorder recorder;
+  Reading now{.stages = std::vector<StageReading>(stages),
+              .channels = std::vector<ChannelReading>(graph.channels.size())};
+  const bool sparse = random() % 2 == 0;
+  const auto grow = [&]<class T, class Step>(std::optional<T>& total, Step step) {
+    if (!sparse || random() % 8 == 0) total = total.value_or(T{}) + step * (random() % 4);
+  };
+  for (auto count = random() % 30; count > 0; --count) {
+    now.time += 1ms * (random() % 6);
+    for (StageReading& stage : now.stages) {
+      grow(stage.items, 1U);
+      for (auto* time :
+           {&stage.working, &stage.starved, &stage.blocked, &stage.cpu, &stage.run_queue})
+        grow(*time, 1ms);
+      stage.item_times = {1ms * (random() % 3)};
+    }
+    for (ChannelReading& channel : now.channels) {
+      for (auto* total : {&channel.pushes, &channel.pops, &channel.bytes}) grow(*total, 1U);
+      if (seed % 3 == 0) grow(channel.drops, 1U);
+      channel.fill = random() % 4;
+    }
+    recorder.add(graph, now);
+  }
+  Recording recording = recorder.recording(graph);
+  recording.cores = 1 + random() % 4;
+  return recording;
+}
+
+TEST(PipelineFigures, StayFiniteAndInRangeWhateverIsObserved) {
+  expect_property([](unsigned seed) {
+    const Found run = analyse(nonsense(seed));
+    for (const Value& stage : run.details.at("stages").list()) {
+      for (const auto& [key, value] : stage.fields().at("metrics").fields()) {
+        RC_ASSERT(value.number() >= (key == "pressure_percent" ? -100 : 0));
+        RC_ASSERT(!key.ends_with("_percent") || key == "cpu_percent" || value.number() < 100.001);
+      }
+    }
+    for (const Value& entry : run.details.at("what_if").list()) {
+      RC_ASSERT(std::isfinite(entry.fields().at("gain_percent").number()));
+    }
+    RC_ASSERT((run.status == Status::valid) == (run.details.find("verdict") != nullptr));
+    const std::string text = to_console({.runs = {run}});
+    RC_ASSERT(text.find("nan") == std::string::npos);
+  });
+}
+
+}  // namespace
+}  // namespace weir::pipeline
