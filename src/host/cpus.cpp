@@ -88,6 +88,11 @@ std::optional<double> cpu_quota() {
   return cores != nullptr ? std::optional{*cores} : std::nullopt;
 }
 
+double usable_cores() {
+  const auto cores = static_cast<double>(usable_cpus().size());
+  return std::min(cores, cpu_quota().value_or(cores));
+}
+
 void pin_this_thread(int cpu) {
   CpuSet set{};
   CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());

@@ -21,6 +21,9 @@ std::vector<int> usable_cpus();
 /// How many cores' worth of time this process's cgroup may use, if that is limited.
 std::optional<double> cpu_quota();
 
+/// The lesser of those two.
+double usable_cores();
+
 /// Throws InputError if the core does not exist or is forbidden.
 void pin_this_thread(int cpu);
 
