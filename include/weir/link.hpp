@@ -60,6 +60,8 @@ struct LinkOptions {
   std::string transport = "tcp";
   /// Payload bytes in a message.
   std::optional<std::uint64_t> size;
+  /// In place of `size`, a run at each power of two from 2 B to 8 MiB that the transport carries.
+  bool all_sizes = false;
   std::optional<Seconds> seconds;
   std::optional<Seconds> warmup;
   /// The count and the rate are totals over the streams of one direction.

@@ -1,8 +1,15 @@
 #include "link/arguments.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/lower_case.hpp"
+#include "link/memory/memory.hpp"
+#include "link/plan.hpp"
 
 namespace weir::link {
 namespace {
@@ -17,12 +24,24 @@ Rate parse_gbps(const std::string& text) {
   throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
 }
 
+/// A parser for an enumeration, whose values are in the order of `names`.
+template <class Enum>
+auto one_of(std::span<const std::string_view> names) {
+  return [names](const std::string& text) {
+    const auto found = std::ranges::find(names, lower_case(text));
+    if (found != names.end()) return static_cast<Enum>(found - names.begin());
+    throw InputError(fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
+  };
+}
+
 void declare_traffic(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
   arguments.text("--transport", "NAME",
                  fmt::format("tcp, udp, unix, rdma, dpdk or xdp ({})", options.transport),
                  options.transport);
   arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
+  arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
+  arguments.exclusive("--all", "--size");
   arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
   arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
                    parse_count);
@@ -50,8 +69,8 @@ void declare_tuning(Arguments& arguments, LinkOptions& options) {
   arguments.flag("--no-offload", "No UDP segmentation offload", [&] { options.offload = false; });
   arguments.exclusive("--offload", "--no-offload");
   arguments.flag("--discard", "The TCP receiver does not copy the payload", options.discard);
-  arguments.parsed("--batch", "N", "The most datagrams in a system call", options.batch,
-                   parse_count);
+  arguments.parsed("--batch", "N", "The most messages in a call to the kernel or the device",
+                   options.batch, parse_count);
   arguments.parsed("--socket-buffer", "BYTES", "Send and receive buffers, at both ends",
                    options.socket_buffer, parse_size);
   arguments.parsed("--cpus", "LIST", "Cores for this end: 2, 0,2,4-7 or none", options.cpus,
@@ -64,6 +83,19 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
   declare_device(arguments, options.device);
   arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
                  options.server_device);
+  arguments.parsed("--memory", "KIND", "Where payload lies: host, huge or cuda (host)",
+                   options.memory, one_of<Memory>(memory_names));
+  arguments.parsed("--server-memory", "KIND", "The same at the server, if it differs",
+                   options.server_memory, one_of<Memory>(memory_names));
+  arguments.group("RDMA");
+  arguments.parsed("--operation", "NAME", "write, send or read (write)", options.operation,
+                   one_of<Operation>(operation_names));
+  arguments.parsed("-t,--tx-depth", "N", "Messages in flight on a queue pair (up to 128)",
+                   options.queue_depth, parse_count);
+  arguments.parsed("-q,--qp", "N", "Queue pairs for each stream (1)", options.queue_pairs,
+                   parse_count);
+  arguments.parsed("-I,--inline-size", "BYTES", "Send messages up to this size inline (220)",
+                   options.inline_size, parse_size);
 }
 
 }  // namespace
@@ -76,6 +108,7 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
                    device.ib_port, parse_count);
   arguments.parsed("-x,--gid-index", "N", "The RDMA port's GID (RoCE v2, of this end's address)",
                    device.gid_index, parse_count);
+  arguments.parsed("--gpu", "N", "This end's GPU, for cuda memory (0)", device.gpu, parse_count);
 }
 
 void declare_link(Arguments& arguments, LinkOptions& options) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
-#include "link/engine/message_header.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
@@ -55,8 +54,8 @@ std::vector<Lane> Plan::lanes() const {
 
 void check_flow(const Flow& flow, std::string_view transport) {
   const Traits traits = find_transport(transport).traits();
-  require_within(flow.size, traits.datagrams && !traits.reliable ? sizeof(MessageHeader) : 1,
-                 traits.max_size, fmt::format("--size on {}", transport));
+  require_within(flow.size, traits.min_size(), traits.max_size,
+                 fmt::format("--size on {}", transport));
   require_within(flow.streams, 1, max_streams, "--streams");
   require_within(flow.batch, 1, max_batch, "--batch");
   require_within(flow.burst, 1, max_burst, "--burst");
@@ -77,6 +76,8 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
           "a plan has one to three flows, and the first has an end");
   for (const Flow& flow : plan.flows) {
     check_flow(flow, plan.transport);
+    require(!flow.discard || plan.memory(opposite(flow.driver())) != Memory::cuda,
+            "--memory cuda needs the bytes that --discard throws away");
     require(flow.size <= limits.size,
             fmt::format("messages of {} are over this server's --max-size of {}",
                         format_size(flow.size), format_size(limits.size)));

@@ -1,6 +1,7 @@
 /// A measurement with every default resolved. The client makes it; both ends carry it out.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,15 +32,21 @@ constexpr Side opposite(Side side) { return side == Side::client ? Side::server 
 
 enum class Role { forward, reverse, ping_pong, last = ping_pong };
 
+inline constexpr std::array<std::string_view, 3> operation_names{"write", "send", "read"};
+
 /// How each stream of a flow uses its queue pairs.
 struct Queues {
   Operation operation = Operation::write;
   std::uint64_t pairs = 1;
-  /// Left open, these are fitted to each end's device.
-  std::optional<std::uint64_t> depth;
+  std::uint64_t depth = 0;
+  /// Left open, it is fitted to each end's device.
   std::optional<std::uint64_t> inline_size;
 
   WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size)
+
+  [[nodiscard]] std::string_view operation_name() const {
+    return operation_names.at(static_cast<std::size_t>(operation));
+  }
 };
 
 /// Traffic of one kind, over one or more streams.

@@ -20,6 +20,16 @@ double bits_per_second(const Flow& flow, double messages_per_second) {
 
 std::string name_of(const Plan& plan, const Flow& flow) {
   std::string name = fmt::format("{}/size:{}", plan.transport, flow.size);
+  if (flow.queues) {
+    name += fmt::format("/{}", flow.queues->operation_name());
+    if (flow.queues->pairs > 1) name += fmt::format("/qp:{}", flow.queues->pairs);
+  }
+  if (plan.client_memory != plan.server_memory) {
+    name += fmt::format("/memory:{}-{}", link::name_of(plan.client_memory),
+                        link::name_of(plan.server_memory));
+  } else if (plan.client_memory != Memory::host) {
+    name += fmt::format("/memory:{}", link::name_of(plan.client_memory));
+  }
   if (flow.streams > 1) name += fmt::format("/streams:{}", flow.streams);
   if (flow.rate) {
     name += flow.role == Role::ping_pong
@@ -74,6 +84,15 @@ Fields parameters_of(const Record& record, std::size_t index) {
     parameters["bidirectional"] = plan.flows.size() > 1;
     if (traits.can_offload) parameters["offload"] = flow.offload;
     if (traits.can_discard) parameters["discard"] = flow.discard;
+  }
+  if (flow.queues) {
+    parameters["operation"] = flow.queues->operation_name();
+    parameters["queue_pairs"] = flow.queues->pairs;
+    parameters["queue_depth"] = flow.queues->depth;
+  }
+  if (plan.client_memory != Memory::host || plan.server_memory != Memory::host) {
+    parameters["memory"] = link::name_of(plan.client_memory);
+    parameters["server_memory"] = link::name_of(plan.server_memory);
   }
   parameters["verify"] = flow.verify;
   if (plan.socket_buffer) parameters["socket_buffer"] = *plan.socket_buffer;

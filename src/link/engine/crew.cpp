@@ -7,11 +7,13 @@
 
 #include "host/cpus.hpp"
 #include "host/own_descriptors.hpp"
+#include "link/engine/message_header.hpp"
 
 namespace weir::link {
 namespace {
 
 std::unique_ptr<Worker> make_worker(const Assignment& assignment, bool drives) {
+  if (assignment.one_sided && !drives) return make_bystander(assignment);
   if (assignment.flow().role == Role::ping_pong) {
     return drives ? make_pinger(assignment) : make_echoer(assignment);
   }
@@ -28,8 +30,9 @@ void block_signals() {
 
 }  // namespace
 
-std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side,
-                                         std::span<const LaneKey> keys) {
+std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<const LaneKey> keys,
+                                         std::uint64_t gpu) {
+  const bool datagrams = find_transport(plan.transport).traits().datagrams;
   std::vector<ChannelSetup> setups;
   for (const Lane& lane : plan.lanes()) {
     const Flow& flow = *lane.flow;
@@ -43,32 +46,41 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side,
                       .offload = flow.offload,
                       .socket_buffer = plan.socket_buffer,
                       .verify = flow.verify,
-                      .memory = plan.memory(side),
+                      .echoes = both_ways && datagrams && side == Side::server,
+                      .place = {plan.memory(side), gpu},
                       .may_spin = plan.seats(side)[setups.size()].may_spin()});
   }
   return setups;
 }
 
 Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
-           std::uint64_t sample_room) {
-  const bool datagrams = find_transport(plan.transport).traits().datagrams;
+           std::uint64_t gpu, std::uint64_t sample_room) {
+  const Traits traits = find_transport(plan.transport).traits();
   try {
     for (const Lane& lane : plan.lanes()) {
       const std::size_t index = members_.size();
       Member& member = members_.emplace_back();
       member.lane = lane;
+      member.carried = *lane.flow;
+      if (traits.reliable) {
+        member.carried.size = sizeof(MessageHeader);
+        member.carried.verify = false;
+      }
       member.drives = lane.flow->driver() == side;
       member.channel = std::move(channels[index]);
       const std::uint64_t streams = lane.flow->streams;
       const Assignment assignment{plan,
-                                  lane,
+                                  {&member.carried, lane.flow_index, lane.stream},
                                   plan.seats(side)[index],
-                                  datagrams,
+                                  traits.datagrams,
                                   keys[index].tag,
                                   *member.channel,
                                   member.orders,
                                   member.gauges,
-                                  (sample_room + streams - 1) / streams};
+                                  (sample_room + streams - 1) / streams,
+                                  traits.reliable ? Placement{} : Placement{plan.memory(side), gpu},
+                                  traits.reliable,
+                                  lane.flow->is_one_sided()};
       member.thread = std::thread([this, &member, assignment] { work(member, assignment); });
     }
     for (Member& member : members_) member.prepared.wait(false);
@@ -159,10 +171,10 @@ FlowGauge Crew::gauge(std::size_t flow) const {
   FlowGauge total;
   for (const Member& member : members_) {
     if (member.lane.flow_index != flow) continue;
-    total.bytes += member.gauges.bytes;
+    total.bytes += member.payload(member.gauges.bytes);
     total.round_trip_time += Ticks{member.gauges.round_trip_ticks};
     total.in_window = total.in_window && member.gauges.in_window && !member.finished &&
-                      member.orders.expected == Orders::unknown;
+                      (member.drives || member.orders.expected == Orders::unknown);
   }
   return total;
 }
@@ -179,11 +191,21 @@ bool Crew::heard_peer() {
   return heard;
 }
 
+const char* Crew::fault() const {
+  for (const Member& member : members_) {
+    if (const char* fault = member.channel->fault()) return fault;
+  }
+  return nullptr;
+}
+
 std::vector<LaneLog> Crew::take_logs() {
   check();
   std::vector<LaneLog> logs;
   for (Member& member : members_) {
     member.log.at_close = member.channel->counters();
+    member.log.sent.bytes = member.payload(member.log.sent.bytes);
+    member.log.received.bytes = member.payload(member.log.received.bytes);
+    member.log.received.corrupt_bytes += member.channel->completions().corrupt_bytes;
     logs.push_back(std::move(member.log));
   }
   return logs;

@@ -12,8 +12,8 @@
 namespace weir::link {
 
 /// How one end opens each lane's channel.
-std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side,
-                                         std::span<const LaneKey> keys);
+std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<const LaneKey> keys,
+                                         std::uint64_t gpu = 0);
 
 /// What a flow has delivered to this end so far.
 struct FlowGauge {
@@ -28,7 +28,7 @@ class Crew {
   /// Returns once every thread is pinned and prepared. A latency flow keeps up to `sample_room`
   /// samples. `plan` must outlive the crew.
   Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
-       std::uint64_t sample_room = 0);
+       std::uint64_t gpu = 0, std::uint64_t sample_room = 0);
   /// Abandons a run that is still going.
   ~Crew();
 
@@ -51,6 +51,8 @@ class Crew {
   /// Signs of life on the lanes that carry data one way; see Channel::greet().
   void greet();
   bool heard_peer();
+  /// The first Channel::fault(), or null.
+  [[nodiscard]] const char* fault() const;
 
   /// Needs finished().
   std::vector<LaneLog> take_logs();
@@ -60,6 +62,8 @@ class Crew {
     Orders orders;
     Gauges gauges;
     Lane lane;
+    /// The lane's flow as its worker sees it: on a reliable transport, of headers alone.
+    Flow carried;
     std::unique_ptr<Channel> channel;
     LaneLog log;
     std::exception_ptr error;
@@ -67,6 +71,11 @@ class Crew {
     bool drives = false;
     std::atomic<bool> prepared = false;
     std::atomic<bool> finished = false;
+
+    /// The payload that so many of the worker's bytes stand for.
+    [[nodiscard]] std::uint64_t payload(std::uint64_t bytes) const {
+      return carried.size == lane.flow->size ? bytes : bytes / carried.size * lane.flow->size;
+    }
   };
 
   void work(Member& member, const Assignment& assignment);

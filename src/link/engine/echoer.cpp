@@ -59,7 +59,7 @@ class StreamEchoer final : public Worker {
   explicit StreamEchoer(const Assignment& assignment)
       : job_(assignment),
         reader_(job_.flow(), false),
-        writer_(make_stream_writer(job_.channel, job_.flow(), std::nullopt)),
+        writer_(make_stream_writer(job_.channel, job_.flow(), std::nullopt, job_.place)),
         idler_(job_, spin_time) {}
 
   LaneLog run(Instant start) override {

@@ -17,6 +17,12 @@ Pattern::Pattern(std::size_t longest_slice) : bytes_(period + longest_slice) {
   }
 }
 
+Buffer Pattern::placed(const Placement& place) const {
+  Buffer buffer(bytes_.size(), place);
+  buffer.write(0, bytes_);
+  return buffer;
+}
+
 std::uint64_t Pattern::wrong_bytes(std::uint64_t offset, Bytes data) const {
   std::uint64_t wrong = 0;
   while (!data.empty()) {

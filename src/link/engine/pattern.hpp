@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "link/memory/buffer.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
@@ -12,7 +13,12 @@ namespace weir::link {
 /// not match it.
 class Pattern {
  public:
+  static constexpr std::size_t period = 65521;
+
   explicit Pattern(std::size_t longest_slice = 0);
+
+  /// A copy in other memory. A slice begins there at `offset % period`.
+  [[nodiscard]] Buffer placed(const Placement& place) const;
 
   [[nodiscard]] Bytes slice(std::uint64_t offset, std::size_t size) const {
     return Bytes{bytes_}.subspan(offset % period, size);
@@ -21,8 +27,6 @@ class Pattern {
   [[nodiscard]] std::uint64_t wrong_bytes(std::uint64_t offset, Bytes data) const;
 
  private:
-  static constexpr std::size_t period = 65521;
-
   std::vector<std::byte> bytes_;
 };
 

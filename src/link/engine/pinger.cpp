@@ -30,8 +30,9 @@ class Pinger final : public Worker {
  public:
   explicit Pinger(const Assignment& assignment)
       : job_(assignment),
-        writer_(job_.datagrams ? make_datagram_writer(job_.channel, job_.flow(), job_.tag)
-                               : make_stream_writer(job_.channel, job_.flow(), std::nullopt)),
+        writer_(job_.datagrams
+                    ? make_datagram_writer(job_.channel, job_.flow(), job_.tag, job_.place)
+                    : make_stream_writer(job_.channel, job_.flow(), std::nullopt, job_.place)),
         waiter_(job_.may_spin()),
         idler_(job_, spin_time) {
     if (job_.datagrams) {
@@ -54,7 +55,7 @@ class Pinger final : public Worker {
       begin_window();
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), false);
       sheet_.open(clock_.now());
-      log_.sent.stopped = !exchange(window);
+      log_.sent.stopped = !exchange(window) || job_.channel.fault() != nullptr;
       const auto close_window = [&] {
         log_.activity = sheet_.close(window.start() - start, window.end(clock_.now()) - start);
       };
@@ -100,16 +101,20 @@ class Pinger final : public Worker {
     for (Instant now = begin; answered_ < phase.sent() && is_hopeful(phase, now);) {
       // A stream loses nothing. The warm-up's losses are not worth the longer wait.
       const Ticks wait = patience() + clock_.ticks(measuring_ ? last_reply_time : Seconds{});
-      if (datagrams_ && now - std::max(begin, idler_.last_arrival()) > wait) return;
+      if (lossy_ && now - std::max(begin, idler_.last_arrival()) > wait) return;
       now = receive(phase, Await::data, Instant::never());
     }
   }
 
   bool is_hopeful(const Phase& phase, Instant now) {
     job_.check_abort();
-    const Ticks limit = datagrams_ ? give_up_after_ : dead_after_;
+    if (job_.reliable && job_.channel.fault() != nullptr) {
+      log_.round_trips.unanswered = true;
+      return false;
+    }
+    const Ticks limit = lossy_ ? give_up_after_ : dead_after_;
     if (now - unanswered_since_ < limit) return true;
-    if (stream_) throw MeasureError(fmt::format("no reply has come for {}", to_string(dead_after)));
+    if (!lossy_) throw MeasureError(fmt::format("no reply has come for {}", to_string(dead_after)));
     // In a slow run, a few lost datagrams are enough to fill the time.
     log_.round_trips.unanswered = phase.sent() - next_reply_ >= 3;
     return !log_.round_trips.unanswered;
@@ -118,7 +123,7 @@ class Pinger final : public Worker {
   [[nodiscard]] Instant next_send(const Phase& phase) const {
     if (!writer_->at_boundary()) return phase.start();
     if (phase.pacer() || next_reply_ >= phase.sent()) return phase.next_departure();
-    return datagrams_ ? send_times_[slot(phase.sent() - 1)] + patience() : Instant::never();
+    return lossy_ ? send_times_[slot(phase.sent() - 1)] + patience() : Instant::never();
   }
 
   [[nodiscard]] Ticks patience() const {
@@ -198,6 +203,7 @@ class Pinger final : public Worker {
 
   const Clock& clock_ = Clock::get();
   Assignment job_;
+  const bool lossy_ = job_.datagrams && !job_.reliable;
   const Ticks least_patience_ = clock_.ticks(least_patience + 2 * job_.plan.round_trip);
   const Ticks most_patience_ = clock_.ticks(most_patience);
   const Ticks give_up_after_ = clock_.ticks(give_up_after);

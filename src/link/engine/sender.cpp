@@ -19,9 +19,10 @@ class Sender final : public Worker {
  public:
   explicit Sender(const Assignment& assignment)
       : job_(assignment),
-        writer_(job_.datagrams ? make_datagram_writer(job_.channel, job_.flow(), job_.tag)
-                               : make_stream_writer(job_.channel, job_.flow(),
-                                                    Phase::warmup_limit(job_.flow()))),
+        writer_(job_.datagrams
+                    ? make_datagram_writer(job_.channel, job_.flow(), job_.tag, job_.place)
+                    : make_stream_writer(job_.channel, job_.flow(),
+                                         Phase::warmup_limit(job_.flow()), job_.place)),
         waiter_(job_.may_spin()) {}
 
   LaneLog run(Instant start) override {
@@ -29,14 +30,22 @@ class Sender final : public Worker {
     Phase warmup = Phase::warmup(job_.lane, start, job_.may_spin());
     sheet_.open(waiter_.wait_until(start));
     send(warmup, Ticks{Instant::never().count});
+    const std::uint64_t delivered_in_warmup = settle();
     log.sent = {.warmup_messages = warmup.sent(), .stopped = true};
     if (!job_.told_to_stop()) {
       writer_->begin_window();
+      job_.gauges.in_window.store(job_.one_sided, std::memory_order_relaxed);
       log.at_window_start = job_.channel.counters();
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), job_.may_spin());
       // Early, as reading the CPU clock must not delay the first message.
       sheet_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
       log.sent.stopped = !send(window, clock_.ticks(message_patience));
+      if (const std::uint64_t delivered = settle() - delivered_in_warmup; job_.one_sided) {
+        log.received = {.messages = delivered,
+                        .bytes = delivered * job_.flow().size,
+                        .next_sequence = delivered,
+                        .warmup_messages = delivered_in_warmup};
+      }
       const Instant end = window.end(clock_.now());
       rest_until(end);
       if (writer_->bytes() > 0) log.activity = sheet_.close(window.start() - start, end - start);
@@ -64,10 +73,37 @@ class Sender final : public Worker {
       const Writer::Outcome outcome = writer_->send(due, now);
       const Instant began = std::exchange(now, clock_.now());
       phase.record_sent(outcome.messages, began, now);
+      if (job_.one_sided) show_progress(job_.channel.completions());
       sheet_.busy(now);
       if (outcome.blocked) now = wait_for_room(now);
     }
     return true;
+  }
+
+  /// On a reliable channel a phase lasts until the other end has acknowledged all of it. Returns
+  /// how many messages it has acknowledged since the start.
+  std::uint64_t settle() {
+    Channel::Completions seen = job_.channel.completions();
+    for (Instant progress = clock_.now(); seen.pending > 0;) {
+      job_.check_abort();
+      job_.channel.wait(Await::completion, longest_wait);
+      const std::uint64_t before = std::exchange(seen, job_.channel.completions()).pending;
+      const Instant now = clock_.now();
+      sheet_.blocked(now);
+      if (seen.pending < before) progress = now;
+      check_alive(now - progress);
+    }
+    return seen.acknowledged;
+  }
+
+  void show_progress(const Channel::Completions& seen) {
+    job_.gauges.bytes.store(seen.acknowledged * job_.flow().size, std::memory_order_relaxed);
+  }
+
+  void check_alive(Ticks without_progress) const {
+    if (without_progress > clock_.ticks(dead_after)) {
+      throw MeasureError(fmt::format("the link has taken no data for {}", to_string(dead_after)));
+    }
   }
 
   Instant rest_until(Instant due) {
@@ -85,9 +121,7 @@ class Sender final : public Worker {
       bytes_when_blocked_ = writer_->bytes();
       blocked_since_ = now;
     }
-    if (now - blocked_since_ > clock_.ticks(dead_after)) {
-      throw MeasureError(fmt::format("the link has taken no data for {}", to_string(dead_after)));
-    }
+    check_alive(now - blocked_since_);
     job_.channel.wait(Await::room, longest_wait);
     sheet_.blocked(now = clock_.now());
     return now;

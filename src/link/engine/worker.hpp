@@ -1,4 +1,4 @@
-/// The measuring threads: one for each lane at each end, in one of four parts.
+/// The measuring threads: one for each lane at each end, in one of five parts.
 #pragma once
 
 #include <atomic>
@@ -46,6 +46,11 @@ struct Assignment {
   Gauges& gauges;
   /// The most round trips to keep one by one.
   std::uint64_t sample_room;
+  /// Of the payload that it sends.
+  Placement place;
+  /// See Traits::reliable, and Flow::is_one_sided().
+  bool reliable = false;
+  bool one_sided = false;
 
   [[nodiscard]] const Flow& flow() const { return *lane.flow; }
   [[nodiscard]] bool may_spin() const { return seat.may_spin(); }
@@ -68,5 +73,7 @@ std::unique_ptr<Worker> make_sender(const Assignment& assignment);
 std::unique_ptr<Worker> make_receiver(const Assignment& assignment);
 std::unique_ptr<Worker> make_pinger(const Assignment& assignment);
 std::unique_ptr<Worker> make_echoer(const Assignment& assignment);
+/// The end that takes no part in a one-sided flow.
+std::unique_ptr<Worker> make_bystander(const Assignment& assignment);
 
 }  // namespace weir::link

@@ -1,6 +1,7 @@
 #include "link/engine/writer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "link/engine/message_header.hpp"
 #include "link/engine/pattern.hpp"
@@ -10,18 +11,23 @@ namespace {
 
 class DatagramWriter final : public Writer {
  public:
-  DatagramWriter(Channel& channel, const Flow& flow, std::uint32_t tag)
+  DatagramWriter(Channel& channel, const Flow& flow, std::uint32_t tag, const Placement& place)
       : channel_(channel),
         size_(flow.size),
         verify_(flow.verify),
         tag_(tag),
-        pattern_(flow.size),
-        batch_(flow.size * flow.batch) {
+        pattern_(place.on_gpu() ? Pattern{flow.size * flow.batch}.placed(place)
+                                : Pattern{flow.size}.placed({})),
+        batch_(Buffer::on_host(flow.size * flow.batch, place)) {
     fill_bodies(flow.batch);
   }
 
   Outcome send(std::uint64_t count, Instant now) override {
-    if (verify_) fill_bodies(count);
+    if (verify_) {
+      fill_bodies(count);
+    } else if (pattern_.gpu() != nullptr) {
+      pattern_.read(0, {batch_.data(), count * size_});
+    }
     MessageHeader header{tag_, stamp_of(now - origin_, clock_), sequence_};
     const std::size_t size = size_;  // A local, which the stores below cannot be thought to change.
     std::byte* const begin = batch_.data();
@@ -43,8 +49,8 @@ class DatagramWriter final : public Writer {
  private:
   void fill_bodies(std::uint64_t count) {
     for (std::uint64_t index = 0; index < count; ++index) {
-      const Bytes body = pattern_.slice(sequence_ + index, size_ - sizeof(MessageHeader));
-      std::ranges::copy(body, batch_.data() + index * size_ + sizeof(MessageHeader));
+      const std::span message{batch_.data() + index * size_, size_};
+      pattern_.read((sequence_ + index) % Pattern::period, message.subspan(sizeof(MessageHeader)));
     }
   }
 
@@ -54,20 +60,22 @@ class DatagramWriter final : public Writer {
   std::size_t size_;
   bool verify_;
   std::uint32_t tag_;
-  Pattern pattern_;
-  std::vector<std::byte> batch_;
+  Buffer pattern_;
+  Buffer batch_;
   std::uint64_t sequence_ = warmup_bit;
 };
 
 /// One write for each message, as an application would make.
 class StreamWriter final : public Writer {
  public:
-  StreamWriter(Channel& channel, const Flow& flow, std::optional<std::uint64_t> warmup_limit)
+  StreamWriter(Channel& channel, const Flow& flow, std::optional<std::uint64_t> warmup_limit,
+               const Placement& place)
       : channel_(channel),
         size_(flow.size),
         verify_(flow.verify),
         paced_(flow.rate.has_value()),
-        pattern_(flow.size),
+        pattern_(Pattern{flow.size}.placed(place)),
+        fetched_(Buffer::on_host(place.on_gpu() ? flow.size : 0, place)),
         warming_up_(warmup_limit.has_value()),
         warmup_left_(warmup_limit.value_or(0)) {}
 
@@ -117,14 +125,24 @@ class StreamWriter final : public Writer {
     return length_left_.empty();
   }
 
+  /// A message comes from a GPU once, however many writes it takes.
+  Bytes rest_of_message() {
+    const std::size_t start = verify_ ? (offset_ - message_sent_) % Pattern::period : 0;
+    if (pattern_.gpu() == nullptr) {
+      return {pattern_.data() + start + message_sent_, write_size_ - message_sent_};
+    }
+    if (!std::exchange(is_fetched_, true)) pattern_.read(start, {fetched_.data(), write_size_});
+    return {fetched_.data() + message_sent_, write_size_ - message_sent_};
+  }
+
   bool send_message() {
-    const std::size_t sent = channel_.send(
-        pattern_.slice(verify_ ? offset_ : message_sent_, write_size_ - message_sent_));
+    const std::size_t sent = channel_.send(rest_of_message());
     offset_ += sent;
     count_bytes(sent);
     message_sent_ += sent;
     if (message_sent_ < write_size_) return false;
     message_sent_ = 0;
+    is_fetched_ = false;
     return true;
   }
 
@@ -133,7 +151,9 @@ class StreamWriter final : public Writer {
   std::size_t write_size_ = size_;
   bool verify_;
   bool paced_;
-  Pattern pattern_;
+  Buffer pattern_;
+  Buffer fetched_;
+  bool is_fetched_ = false;
   std::uint64_t offset_ = 0;
   std::size_t message_sent_ = 0;
 
@@ -146,14 +166,15 @@ class StreamWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow,
-                                             std::uint32_t tag) {
-  return std::make_unique<DatagramWriter>(channel, flow, tag);
+std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
+                                             const Placement& place) {
+  return std::make_unique<DatagramWriter>(channel, flow, tag, place);
 }
 
 std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
-                                           std::optional<std::uint64_t> warmup_limit) {
-  return std::make_unique<StreamWriter>(channel, flow, warmup_limit);
+                                           std::optional<std::uint64_t> warmup_limit,
+                                           const Placement& place) {
+  return std::make_unique<StreamWriter>(channel, flow, warmup_limit, place);
 }
 
 }  // namespace weir::link

@@ -36,13 +36,16 @@ class Writer {
   std::uint64_t bytes_ = 0;
 };
 
-std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag);
+/// Payload that is placed on a GPU is fetched from there for each send.
+std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
+                                             const Placement& place = {});
 
 /// A stream has no room for sequence numbers, and --discard reads none. So the warm-up, of at most
 /// `warmup_limit` messages, goes in blocks that each follow their length as 8 bytes; a length of 0
 /// opens the window, which is pure payload up to the end of the stream. Without a `warmup_limit`
 /// the stream is pure payload from the start, as round trips need.
 std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
-                                           std::optional<std::uint64_t> warmup_limit);
+                                           std::optional<std::uint64_t> warmup_limit,
+                                           const Placement& place = {});
 
 }  // namespace weir::link

@@ -8,6 +8,7 @@
 
 #include "host/interfaces.hpp"
 #include "link/control/secrets.hpp"
+#include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
 #include "link/session/endpoint.hpp"
@@ -131,7 +132,7 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
   const auto endpoint =
       open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
   Crew crew(plan, Side::client, keys, open_channels(connection, plan, *endpoint, offer, keys),
-            sample_room);
+            device.gpu, sample_room);
   Coordinator coordinator(connection, plan, Side::client, *endpoint, crew, max_seconds);
   connection.send(control::Start{});
   Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
@@ -173,6 +174,8 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
                   std::uint64_t sample_room) {
   Record record;
   plan(record.path);
+  // Opening a GPU can take longer than a server waits.
+  if (options.memory == Memory::cuda) Gpu::numbered(options.device.gpu);
   std::optional<Server> own;
   if (options.host.empty()) {
     try {

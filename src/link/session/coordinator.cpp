@@ -112,6 +112,7 @@ void Coordinator::announce_progress() {
   const bool all_sent = crew_.drivers_finished();
   const bool all_received = crew_.finished();
   check_crew();  // After the looks above, so that a thread that failed is not taken for finished.
+  if (const char* fault = crew_.fault()) stop(fault, true);
 
   if (side_ == Side::client && window_over && plan_.flows.back().is_load()) stop("", true);
   if (all_sent && !std::exchange(told_sent_, true)) {

@@ -10,7 +10,8 @@ std::unique_ptr<Endpoint> open_endpoint(const Plan& plan, Side side, std::span<c
                                         const Ends& ends, const DeviceOptions& device,
                                         bool own_peer, std::optional<PortRange> data_ports) {
   return find_transport(plan.transport)
-      .open({plan, side, channel_setups(plan, side, keys), ends, device, own_peer, data_ports});
+      .open({plan, side, channel_setups(plan, side, keys, device.gpu), ends, device, own_peer,
+             data_ports});
 }
 
 void check_addresses(std::span<const std::string> addresses, std::size_t lanes) {

@@ -7,7 +7,7 @@ std::vector<Progress> LiveRates::advance(Seconds elapsed, const Crew& crew) {
   for (std::size_t index = 0; index < plan_.flows.size(); ++index) {
     const Flow& flow = plan_.flows[index];
     Reading now{elapsed, crew.gauge(index)};
-    if (flow.role == Role::forward) {
+    if (flow.role != Role::ping_pong && flow.counter() == Side::server) {
       if (index >= server_.bytes.size()) continue;
       now = {server_.elapsed, {server_.bytes[index]}};
     }

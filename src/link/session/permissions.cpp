@@ -6,15 +6,18 @@
 
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
+#include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
 
-std::vector<std::string> prepare_allowed(const std::vector<std::string>& names) {
+std::vector<std::string> prepare_allowed(const std::vector<std::string>& names,
+                                         const DeviceOptions& device) {
   std::vector<std::string> allowed;
   for (const std::string& name : names) {
     allowed.push_back(lower_case(name));
+    if (allowed.back() == name_of(Memory::cuda)) Gpu::numbered(device.gpu);
     if (std::ranges::count(memory_names, allowed.back()) > 0) continue;
     try {
       find_transport(name);

@@ -76,7 +76,7 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
   if (traits.has_queue_pairs || options.operation || options.queue_pairs || options.queue_depth ||
       options.inline_size) {
     flow.queues = {options.operation.value_or(Operation::write), options.queue_pairs.value_or(1),
-                   options.queue_depth, options.inline_size};
+                   options.queue_depth.value_or(0), options.inline_size};
   }
   transport.complete(flow, options);
   return flow;
@@ -114,6 +114,9 @@ void check_devices(const LinkOptions& options) {
   require(transport.traits().has_queue_pairs || (!device.ib_port && !device.gid_index),
           "--ib-port and --gid-index need --transport rdma");
   require(device.eal.empty() || transport.name() == "dpdk", "--eal needs --transport dpdk");
+  require(device.gpu == 0 || options.memory == Memory::cuda ||
+              (options.host.empty() && options.server_memory == Memory::cuda),
+          "--gpu needs --memory cuda");
   require(options.server_device.empty() || options.host.empty(),
           "a server chooses its own device: give --device to weir serve, not --server-device here");
 }
@@ -165,6 +168,7 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
   std::vector<Flow> flows{
       make_flow(options, Role::ping_pong, options.size.value_or(default_request_size), path)};
   if (options.load) {
+    if (auto& queues = flows.front().queues) queues->pairs = 1;
     LinkOptions load{.transport = options.transport,
                      .size = options.load_size,
                      // Half, so that the load is in its window when the round trips begin theirs.
@@ -178,6 +182,7 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
                      .device = options.device,
                      .operation = options.operation,
                      .queue_depth = options.queue_depth,
+                     .queue_pairs = options.queue_pairs,
                      .inline_size = options.inline_size};
     for (Flow flow : one_way_flows(load, path)) {
       flow.seconds.reset();

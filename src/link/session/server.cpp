@@ -52,7 +52,7 @@ class Server::Acceptor {
   explicit Acceptor(ServerOptions given)
       : options(std::move(given)), roster_(options.limits.clients) {
     check_limits(options.limits);
-    options.allowed = link::prepare_allowed(options.allowed);
+    options.allowed = link::prepare_allowed(options.allowed, options.device);
     const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
     listeners_.push_back(
         listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));

@@ -35,9 +35,12 @@ control::Report measure(control::Connection& connection, const Plan& plan,
   connection.send(control::Offer{cookie, endpoint->addresses()});
   const auto answer = connection.expect<control::Answer>();
   check_addresses(answer.addresses, keys.size());
-  Crew crew(plan, Side::server, keys, endpoint->connect(answer.addresses, [&] {
-    if (connection.poll()) connection.throw_out_of_turn();
-  }));
+  Crew crew(plan, Side::server, keys,
+            endpoint->connect(answer.addresses,
+                              [&] {
+                                if (connection.poll()) connection.throw_out_of_turn();
+                              }),
+            options.device.gpu);
 
   Coordinator coordinator(connection, plan, Side::server, *endpoint, crew, options.limits.seconds);
   connection.send(control::Ready{});

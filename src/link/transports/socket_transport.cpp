@@ -3,6 +3,8 @@
 #include <charconv>
 #include <utility>
 
+#include "link/transports/staged_channel.hpp"
+
 namespace weir::link {
 namespace {
 
@@ -32,7 +34,19 @@ class SocketEndpoint final : public Endpoint {
 
   Channels connect(std::span<const std::string> peer, const std::function<void()>& check) override {
     // A listening port is free for the next client as soon as this one is in.
-    if (listener_) return std::exchange(listener_, nullptr)->accept(check);
+    Channels channels = listener_ ? std::exchange(listener_, nullptr)->accept(check) : call(peer);
+    for (std::size_t lane = 0; lane < channels.size(); ++lane) {
+      channels[lane] = stage_to_gpu(std::move(channels[lane]), setup_.lanes[lane]);
+    }
+    return channels;
+  }
+
+  [[nodiscard]] Fields parameters(std::size_t /*flow*/) const override {
+    return describe_gpu(setup_.lanes.front().place);
+  }
+
+ private:
+  [[nodiscard]] Channels call(std::span<const std::string> peer) const {
     Channels channels;
     for (const ChannelSetup& lane : setup_.lanes) {
       channels.push_back(transport_.connect(lane, setup_.ends, port_in(peer[channels.size()])));
@@ -40,7 +54,6 @@ class SocketEndpoint final : public Endpoint {
     return channels;
   }
 
- private:
   const SocketTransport& transport_;
   EndSetup setup_;
   std::unique_ptr<Listener> listener_;

@@ -13,7 +13,8 @@ constexpr std::size_t max_callers = 256;
 }  // namespace
 
 StreamChannel::StreamChannel(host::Socket socket, const ChannelSetup& setup)
-    : SocketChannel(std::move(socket)), buffer_(setup.receives ? read_size : 0) {}
+    : SocketChannel(std::move(socket)),
+      buffer_(Buffer::on_host(setup.receives ? read_size : 0, setup.place)) {}
 
 std::size_t StreamChannel::send(Bytes messages) {
   const ssize_t sent = socket().send(messages.data(), messages.size());

@@ -1,6 +1,7 @@
 /// Channels on connected stream sockets, for TCP and Unix sockets alike.
 #pragma once
 
+#include "link/memory/buffer.hpp"
 #include "link/transports/socket_channel.hpp"
 
 namespace weir::link {
@@ -18,7 +19,7 @@ class StreamChannel : public SocketChannel {
   void present(const LaneKey& key);
 
  private:
-  std::vector<std::byte> buffer_;
+  Buffer buffer_;
   Bytes piece_;
   bool ended_ = false;
 };

@@ -17,7 +17,9 @@
 #include <weir/server.hpp>
 
 #include "host/address.hpp"
+#include "link/engine/message_header.hpp"
 #include "link/logs.hpp"
+#include "link/memory/memory.hpp"
 #include "link/plan.hpp"
 
 namespace weir::link {
@@ -44,7 +46,9 @@ struct ChannelSetup {
   bool offload = false;
   std::optional<std::uint64_t> socket_buffer;
   bool verify = false;
-  Memory memory = Memory::host;
+  /// It sends back the datagrams that it receives.
+  bool echoes = false;
+  Placement place;
   /// Its thread has a core to itself, so wait() may poll.
   bool may_spin = false;
 };
@@ -186,6 +190,10 @@ struct Traits {
   std::size_t default_batch = 64;
   /// In the order in which they are blamed for loss.
   std::span<const DropCounter> drop_counters;
+
+  [[nodiscard]] std::size_t min_size() const {
+    return datagrams && !reliable ? sizeof(MessageHeader) : 1;
+  }
 };
 
 class Transport {

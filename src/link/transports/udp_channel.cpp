@@ -56,9 +56,9 @@ UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
   if (setup.receives) {
     if (setup.offload) socket().set(SOL_UDP, UDP_GRO, 1, "receive offload");
     const std::size_t count = setup.offload ? coalesced_slots : setup.batch;
-    slots_.resize(count * slot_size_);
+    slots_ = Buffer::on_host(count * slot_size_, setup.place);
     for (std::size_t slot = 0; slot < count; ++slot) {
-      receive_vectors_.push_back({&slots_[slot * slot_size_], slot_size_});
+      receive_vectors_.push_back({slots_.data() + slot * slot_size_, slot_size_});
     }
     receive_headers_ = headers_for(receive_vectors_);
     pieces_.reserve(count);
@@ -137,7 +137,7 @@ std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
     if (size == 0 || (setup_.offload ? size > slot_size_ : size != setup_.size)) continue;
     ++buffers_received_;
     bytes_received_ += size;
-    const std::byte* data = &slots_[slot * slot_size_];
+    const std::byte* data = slots_.data() + slot * slot_size_;
     if (!pieces_.empty() && pieces_.back().data() + pieces_.back().size() == data) {
       pieces_.back() = {pieces_.back().data(), pieces_.back().size() + size};
     } else {

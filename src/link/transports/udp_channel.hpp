@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "link/memory/buffer.hpp"
 #include "link/transports/socket_channel.hpp"
 
 namespace weir::link {
@@ -46,7 +47,7 @@ class UdpChannel final : public SocketChannel {
   std::uint64_t refused_ = 0;
 
   std::size_t slot_size_;
-  std::vector<std::byte> slots_;
+  Buffer slots_;
   std::vector<iovec> receive_vectors_;
   std::vector<mmsghdr> receive_headers_;
   std::vector<Bytes> pieces_;
