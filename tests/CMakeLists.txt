@@ -32,3 +32,14 @@ add_executable(front_cases micro/front_cases.cpp)
 target_link_libraries(front_cases PRIVATE weir weir_warnings)
 # One case must fold to an empty loop, which a sanitiser's checks in it would prevent.
 target_compile_options(front_cases PRIVATE -O2 -fno-sanitize=all)
+
+# One suite for system/test_compare.py, on Google's library and on Weir's.
+find_package(benchmark REQUIRED)
+add_executable(google_cases_on_google compare/google_cases.cpp)
+target_link_libraries(google_cases_on_google PRIVATE benchmark::benchmark)
+add_executable(google_cases_on_weir compare/google_cases.cpp)
+target_link_libraries(google_cases_on_weir PRIVATE weir::benchmark)
+foreach(library IN ITEMS google weir)
+  target_link_libraries(google_cases_on_${library} PRIVATE weir_warnings)
+  target_compile_options(google_cases_on_${library} PRIVATE -O2 -fno-sanitize=all)
+endforeach()

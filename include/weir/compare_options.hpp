@@ -7,8 +7,10 @@
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <weir/clock.hpp>
+#include <weir/run.hpp>
 
 namespace weir {
 
@@ -29,6 +31,13 @@ struct CompareOptions {
   std::string filter;
   /// A process that shows no progress for this long counts as hung.
   Seconds timeout{60};
+  /// What both benchmark programs are given.
+  std::vector<std::string> arguments;
+  /// Which metrics of stored results to compare; by default, those that each kind of run is about.
+  /// With Better::neither, the runs or the metric's unit tell which way is better.
+  Keyed<Better> metrics;
+  /// Leaves host names and addresses out of what differed between stored results.
+  bool anonymous = false;
   /// Once true, measuring stops, and each case is judged by what there is.
   const std::atomic<bool>* interrupt = nullptr;
   /// Called after each pair.

@@ -20,8 +20,6 @@
 namespace weir::cli {
 namespace {
 
-constexpr std::string_view clear_line = "\r\033[K";
-
 void show_progress(const SweepProgress& progress) {
   constexpr std::size_t width = 20;
   const double share = progress.elapsed / (progress.elapsed + progress.left + Seconds{1e-3});
@@ -94,10 +92,7 @@ class Sweep final : public Command {
     check_not_an_input(
         file, std::array<std::filesystem::path, 3>{options_.plan, options_.site,
                                                    takes_latest ? sweep::default_parent : folder_});
-    destination_.check();
-    if (format_of(file) == nullptr && ending_of(file) != ".json" && !file.starts_with("/dev/")) {
-      throw InputError(fmt::format("\"{}\" does not end in .json, .html, .md or .csv", file));
-    }
+    check_result_file(file);
   }
 
   [[nodiscard]] SweepResult measure() const {
@@ -107,10 +102,7 @@ class Sweep final : public Command {
       print_error(fmt::format("Results go to {}\n", printable(folder.string())));
     };
     watch.on_progress = show_progress;
-    struct BarEraser {
-      ~BarEraser() { print_error(clear_line); }
-    };
-    const BarEraser eraser;
+    const LineEraser eraser;
     return run_sweep(options_, watch);
   }
 

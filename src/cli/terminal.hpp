@@ -18,6 +18,13 @@ void print_error(std::string_view text);
 /// "weir: message" to stderr.
 void complain(std::string_view message);
 
+inline constexpr std::string_view clear_line = "\r\033[K";
+
+/// Takes a line of progress off the terminal, however its scope is left.
+struct LineEraser {
+  ~LineEraser() { print_error(clear_line); }
+};
+
 /// From now on SIGINT, SIGTERM and SIGHUP set the flag. A second one, half a second or more after
 /// the first, ends the process.
 const std::atomic<bool>& catch_interrupts();

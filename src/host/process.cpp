@@ -72,7 +72,7 @@ class Child {
                 .cpu = options.cpu.value_or(-1),
                 .input = null.get(),
                 .output = options.discard_output ? null.get() : output_.theirs.get(),
-                .errors = errors_.theirs.get(),
+                .errors = (options.merge_errors ? output_ : errors_).theirs.get(),
                 .shared = options.shared_descriptor.value_or(-1),
                 .socket = socket_.theirs.get()});
     }
@@ -131,6 +131,7 @@ class Child {
       result.ending = Ending::not_started;
       result.code = message.value;
     } else {
+      result.usage = message.usage;
       result.ending = WIFEXITED(message.value) ? Ending::exited : Ending::signalled;
       result.code = WIFEXITED(message.value) ? WEXITSTATUS(message.value) : WTERMSIG(message.value);
     }

@@ -28,6 +28,8 @@ struct ProcessOptions {
   std::optional<int> shared_descriptor;
   /// Whether stdout goes to /dev/null.
   bool discard_output = false;
+  /// Whether stderr goes where stdout does, so that their order is kept.
+  bool merge_errors = false;
   Seconds timeout{60};
   /// A program that writes more than this to stdout is stopped.
   std::size_t max_output = std::size_t{16} << 20;
@@ -43,6 +45,19 @@ enum class Ending { exited, signalled, timed_out, flooded, interrupted, not_star
 
 inline constexpr std::size_t kept_error_bytes = 4096;
 
+/// What a program used, with the children that it waited for.
+struct Usage {
+  Seconds wall{};
+  Seconds cpu{};
+  /// Nothing if the kernel keeps no scheduler statistics.
+  std::optional<Seconds> main_thread_cpu;
+  /// Voluntary context switches.
+  std::int64_t sleeps = 0;
+  /// Resident. The kernel keeps a process's peak across exec, so it is never under `floor_bytes`.
+  std::int64_t peak_bytes = 0;
+  std::int64_t floor_bytes = 0;
+};
+
 struct ProcessResult {
   Ending ending = Ending::exited;
   /// The exit status, the signal, or the errno that kept it from starting.
@@ -51,6 +66,7 @@ struct ProcessResult {
   std::string output;
   /// The last kept_error_bytes of stderr.
   std::string errors;
+  Usage usage;
 };
 
 /// A program that runs while the caller does other things. It blocks once a pipe is full, until it

@@ -5,11 +5,13 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -17,16 +19,14 @@
 #include <csignal>
 #include <cstring>
 
-#include "host/process.hpp"
-
 namespace weir::host {
 namespace {
 
 constexpr int caller = shared_descriptor_number + 1;
 constexpr std::chrono::milliseconds grace{500};
 
-void tell(int socket, GuardMessage::Kind kind, int value) {
-  const GuardMessage message{kind, value};
+void tell(int socket, GuardMessage::Kind kind, int value, const Usage& usage = {}) {
+  const GuardMessage message{kind, value, usage};
   send(socket, &message, sizeof message, MSG_NOSIGNAL);
 }
 
@@ -54,19 +54,43 @@ void keep_only(const GuardOrders& orders) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != guard) _exit(127);
-  // An ignored signal would stay ignored in the program.
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (orders.cpu >= 0) {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(static_cast<std::size_t>(orders.cpu), &only);
-    if (sched_setaffinity(0, sizeof only, &only) < 0) give_up(caller);
-  }
   execve(orders.path, orders.arguments, orders.variables);
   give_up(caller);
+}
+
+/// With vfork(), the program's time does not include taking down a copy of the caller's memory.
+pid_t start(const GuardOrders& orders) {
+  const pid_t guard = getpid();
+  // NOLINTBEGIN(bugprone-unsafe-functions, clang-analyzer-unix.Vfork): it only makes system calls.
+  const pid_t program = vfork();
+  if (program == 0) be_program(orders, guard);
+  // NOLINTEND(bugprone-unsafe-functions, clang-analyzer-unix.Vfork)
+  if (program < 0) give_up(caller);
+  return program;
+}
+
+/// For a program that has ended and is not yet reaped.
+std::optional<Seconds> main_thread_cpu(pid_t program) {
+  std::array<char, 64> text{"/proc/"};
+  char* end = std::to_chars(text.data() + std::strlen(text.data()), &text[32], program).ptr;
+  std::ranges::copy("/schedstat", end);
+  const int file = open(text.data(), O_RDONLY);
+  const ssize_t size = read(file, text.data(), text.size());
+  close(file);
+  std::int64_t ns = 0;
+  if (size > 0) std::from_chars(text.data(), text.data() + size, ns);
+  return ns > 0 ? std::optional<Seconds>{std::chrono::nanoseconds{ns}} : std::nullopt;
+}
+
+void add_resources(Usage& usage, const rusage& used) {
+  for (const timeval& time : {used.ru_utime, used.ru_stime}) {
+    usage.cpu += std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+  }
+  usage.sleeps = used.ru_nvcsw;
+  usage.peak_bytes = used.ru_maxrss * 1024;
 }
 
 /// Reaps the orphans that have ended. The program is left unreaped, so that the number of its group
@@ -131,27 +155,38 @@ void be_guard(const GuardOrders& orders) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   keep_only(orders);
 
-  std::signal(SIGCHLD, SIG_DFL);
+  // An ignored signal would stay ignored in the program.
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  if (orders.cpu >= 0) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(static_cast<std::size_t>(orders.cpu), &only);
+    if (sched_setaffinity(0, sizeof only, &only) < 0) give_up(caller);
+  }
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
   const int child_signals = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
   if (child_signals < 0) give_up(caller);
 
-  const pid_t guard = getpid();
-  const pid_t program = fork();
-  if (program < 0) give_up(caller);
-  if (program == 0) be_program(orders, guard);
-  setpgid(program, program);
+  const auto started = std::chrono::steady_clock::now();
+  const pid_t program = start(orders);
+  rusage own{};
+  getrusage(RUSAGE_SELF, &own);
   tell(caller, GuardMessage::Kind::started, program);
 
   wait_or_stop(program, child_signals);
+  Usage usage{.wall = std::chrono::steady_clock::now() - started,
+              .main_thread_cpu = main_thread_cpu(program),
+              .floor_bytes = own.ru_maxrss * 1024};
   kill(-program, SIGKILL);
   // A program that took another user's rights cannot be killed, and is not waited for.
   int status = SIGKILL;
-  waitpid(program, &status, kill(program, SIGKILL) == 0 ? 0 : WNOHANG);
+  rusage used{};
+  wait4(program, &status, kill(program, SIGKILL) == 0 ? 0 : WNOHANG, &used);
+  add_resources(usage, used);
   while (end_orphans()) continue;
-  tell(caller, GuardMessage::Kind::ended, status);
+  tell(caller, GuardMessage::Kind::ended, status, usage);
   _exit(0);
 }
 

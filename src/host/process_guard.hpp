@@ -5,6 +5,8 @@
 /// caller's end of a socket has closed, which SIGKILL does too.
 #pragma once
 
+#include "host/process.hpp"
+
 namespace weir::host {
 
 /// What the guard sends over its socket.
@@ -13,6 +15,7 @@ struct GuardMessage {
   Kind kind = Kind::started;
   /// The process id, the errno, or the status from waitpid().
   int value = 0;
+  Usage usage;
 };
 
 struct GuardOrders {

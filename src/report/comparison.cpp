@@ -146,7 +146,10 @@ std::string tally_of(std::span<const Compared> cases) {
 }
 
 std::string method_of(std::span<const Compared> cases) {
-  const auto is_rate = [](const Compared& one) { return basis_of(one).ends_with("_per_second"); };
+  const auto is_rate = [](const Compared& one) {
+    const Better* way = one.run->metrics.better().find("old_" + basis_of(one));
+    return way != nullptr && *way == Better::higher;
+  };
   std::string text = "The intervals hold for all cases together, with 95% confidence.";
   if (std::ranges::any_of(cases, is_rate)) text += " A change is in cost: + means a lower rate.";
   if (std::ranges::any_of(cases, is_unpaired)) {

@@ -53,6 +53,7 @@ Run load_entry(const Fields& entry) {
     run.notes.push_back(fmt::format("It reported an error: {}", text_at(entry, "error_message")));
   } else if (is_true(entry, "skipped")) {
     run.status = Status::failed;
+    run.details["google_benchmark"] = Fields{{"skipped", true}};
     run.notes.push_back(fmt::format("It was skipped: {}", text_at(entry, "skip_message")));
   } else {
     add_metrics(run.metrics, entry);

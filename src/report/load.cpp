@@ -162,6 +162,7 @@ void drop_copies(std::vector<Run>& runs) {
 std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
   std::vector<NamedResult> systems;
   load_each(folder, keep, [&](const fs::path& file, Result one) {
+    for (Run& run : one.runs) run.details["file"] = file.filename().native();
     const auto same = std::ranges::find_if(systems, [&](const NamedResult& system) {
       return report::is_same_system(system.result.environment, one.environment);
     });

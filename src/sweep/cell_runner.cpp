@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
 #include <fmt/core.h>
 
@@ -13,6 +12,7 @@
 #include "core/descriptor.hpp"
 #include "core/printable.hpp"
 #include "host/plugin.hpp"
+#include "host/process_ending.hpp"
 #include "report/lookup.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/program_output.hpp"
@@ -35,64 +35,26 @@ Result failure(const Section& section, std::string reason) {
   return {{}, {{kind, "", Status::failed, {std::move(reason)}}}};
 }
 
-/// A program inherits the token, and may print its environment when it fails.
-std::string without_token(std::string text) {
-  const char* inherited = std::getenv("WEIR_TOKEN");
-  const std::string_view token = inherited != nullptr ? inherited : "";
-  constexpr std::string_view mark = "[token]";
-  for (std::size_t at = 0; !token.empty() && (at = text.find(token, at)) != std::string::npos;) {
-    text.replace(at, token.size(), mark);
-    at += mark.size();
-  }
-  return text;
-}
-
-std::string last_words(const std::string& errors) {
-  constexpr std::size_t most = 400;
-  std::string text = without_token(errors);
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
-  if (text.empty()) return "";
-  if (text.size() > most) text = "..." + text.substr(text.size() - most);
-  std::ranges::replace(text, '\n', ' ');
-  return " It said: " + printable(text);
-}
-
-std::string describe(const host::ProcessResult& child, const host::ProcessOptions& options) {
-  switch (child.ending) {
-    case Ending::signalled:
-      return fmt::format("It was ended by signal {} ({}).", child.code, strsignal(child.code));
-    case Ending::timed_out:
-      return fmt::format("It timed out after {}; the plan's timeout key sets that.",
-                         to_string(options.timeout));
-    case Ending::flooded:
-      return fmt::format("It was stopped for writing over {} to stdout.",
-                         format_size(options.max_output));
-    case Ending::not_started:
-      return describe_errno("It could not be started", child.code) + '.';
-    default:
-      return fmt::format("It exited with status {}.", child.code);
-  }
-}
-
 Result read_child(const Section& section, const host::ProcessResult& child,
                   const host::ProcessOptions& options) {
   // Weir's own statuses for an invalid or a failed run come with a document.
   const bool is_own = section.command != nullptr;
   if (child.ending != Ending::exited || (is_own ? child.output.empty() : child.code != 0)) {
     if (child.ending == Ending::exited && child.code == 1) {
-      std::vector<Run> runs = read_failed_suite(without_token(child.output));
+      std::vector<Run> runs = read_failed_suite(host::without_token(child.output));
       if (!runs.empty()) return {{}, std::move(runs)};
     }
-    return failure(section, describe(child, options) + last_words(child.errors));
+    return failure(section, host::describe_ending(child, options, "the plan's timeout key") +
+                                host::last_words(child.errors));
   }
   try {
-    if (!is_own) return {{}, read_program_output(without_token(child.output))};
+    if (!is_own) return {{}, read_program_output(host::without_token(child.output))};
     Result result = from_json(child.output);
     if (result.runs.empty()) throw InputError("it has no run");
     return result;
   } catch (const InputError& error) {
     return failure(section, fmt::format("Its output gives no figures: {}.{}",
-                                        as_clause(error.what()), last_words(child.errors)));
+                                        as_clause(error.what()), host::last_words(child.errors)));
   }
 }
 

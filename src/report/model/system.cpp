@@ -68,12 +68,8 @@ Table system_table(std::span<const NamedResult> inputs) {
 }
 
 Table difference_table(std::span<const NamedResult> inputs) {
-  std::vector<const Fields*> environments;
-  for (const NamedResult& input : inputs) environments.push_back(&input.result.environment);
   Table table = with_input_columns("What differed", "Setting", inputs);
-  for (const Difference& difference : environment_differences(environments)) {
-    const auto& [key, values] = difference;
-    if (key.starts_with(unfinished_key) || is_of_format_only(difference, inputs)) continue;
+  for (const auto& [key, values] : differences_among(inputs)) {
     Table::Row& row = table.rows.emplace_back(Table::Row{{{key}}});
     for (const std::string& value : values) row.cells.push_back({value});
   }
@@ -102,6 +98,16 @@ Table advice_table(std::span<const NamedResult> inputs) {
 }
 
 }  // namespace
+
+std::vector<Difference> differences_among(std::span<const NamedResult> inputs) {
+  std::vector<const Fields*> environments;
+  for (const NamedResult& input : inputs) environments.push_back(&input.result.environment);
+  std::vector<Difference> found = environment_differences(environments);
+  std::erase_if(found, [&](const Difference& one) {
+    return one.key.starts_with(unfinished_key) || is_of_format_only(one, inputs);
+  });
+  return found;
+}
 
 Section system_section(std::span<const NamedResult> inputs) {
   Section section{Place::system, "System"};

@@ -1,0 +1,164 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include <weir/compare.hpp>
+#include <weir/environment.hpp>
+#include <weir/units.hpp>
+
+#include "cli/output.hpp"
+#include "cli/report_file.hpp"
+#include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
+#include "core/lower_case.hpp"
+#include "core/require.hpp"
+#include "report/lookup.hpp"
+#include "report/model/quantity.hpp"
+
+namespace weir::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Other tools read a bare 0.5 as 0.5%, and a gate at 50% would pass nearly anything.
+double parse_threshold(const std::string& typed) {
+  const double share = parse_ratio(typed);
+  require(share == 0 || typed.find('%') != std::string::npos,
+          fmt::format("\"{}\" could be a share or a percentage; write {:.6g}%{}", typed, share,
+                      share < 1 ? fmt::format(" or {:.6g}%", share * 100) : ""));
+  return share;
+}
+
+FailOn parse_fail_on(const std::string& typed) {
+  const std::string word = lower_case(typed);
+  require(word == "regression" || word == "inconclusive",
+          fmt::format("\"{}\" is not regression or inconclusive", typed));
+  return word == "regression" ? FailOn::regression : FailOn::inconclusive;
+}
+
+void add_metric(Keyed<Better>& metrics, const std::string& typed) {
+  const std::size_t equals = typed.find('=');
+  Better& way = metrics[typed.substr(0, equals)];
+  if (equals == std::string::npos) return;
+  const std::string word = lower_case(typed.substr(equals + 1));
+  require(word == "lower" || word == "higher", fmt::format("\"{}\" is not lower or higher", word));
+  way = word == "lower" ? Better::lower : Better::higher;
+}
+
+void show_progress(const CompareProgress& progress) {
+  print_error(fmt::format("{}{} of {} settled, after {}", clear_line, progress.settled,
+                          report::counted(progress.cases, "case"),
+                          report::counted(progress.pairs, "pair")));
+}
+
+class Compare final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"compare", "Tell whether a change made something slower",
+            "  weir compare old/bench new/bench\n"
+            "  weir compare old/bench new/bench --filter sort --threshold 0.5% --out pr.md\n"
+            "  weir compare old/bench new/bench -- --data big.bin\n"
+            "  weir compare --commands 'gzip -1 -c log' 'gzip -9 -c log'\n"
+            "  weir compare last-week/ today/"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.text("OLD", "", "A benchmark program, a result file or folder, or a command", old_);
+    arguments.text("NEW", "", "The same, after the change", new_);
+    arguments.option("ARGUMENTS", "...", "After --: what both programs are given",
+                     [this](const std::string& typed) { options_.arguments.push_back(typed); });
+    arguments.flag("--commands", "OLD and NEW are command lines: compare time and peak memory",
+                   are_commands_);
+    arguments.text("--filter", "REGEX", "Only the cases that match; -REGEX for the others",
+                   options_.filter);
+    arguments.parsed("--threshold", "PERCENT", "The least change that matters (2%)",
+                     options_.threshold, parse_threshold);
+    arguments.parsed("--max-time", "TIME", "Give up on a case that is unclear after this long (5s)",
+                     options_.max_time, parse_seconds);
+    arguments.parsed("--timeout", "TIME", "A process has hung after this long (60s)",
+                     options_.timeout, parse_seconds);
+    arguments.parsed("--fail-on", "WHAT", "regression (default), or inconclusive too", fail_on_,
+                     parse_fail_on);
+    arguments.option("--metric", "KEY...",
+                     "Of stored results; KEY=lower or KEY=higher gives its better way",
+                     [this](const std::string& typed) { add_metric(options_.metrics, typed); });
+    arguments.group(output_group);
+    arguments.flag("--json", "Print the result document alone", json_);
+    arguments.option("--out", "FILE...",
+                     "Also write FILE.json, .md, .html or .csv; may be repeated",
+                     [this](const std::string& typed) { files_.emplace_back(typed); });
+    arguments.flag("--anonymous", "Leave out host names and addresses", options_.anonymous);
+  }
+
+  Exit run() override {
+    require(!old_.empty() && !new_.empty(), "give the old side and the new one; see --help");
+    for (const fs::path& file : files_) {
+      check_result_file(file);
+      check_not_an_input(file, std::array<fs::path, 2>{old_, new_});
+    }
+    std::array inputs{NamedResult{"comparison"}};
+    Result& result = inputs[0].result;
+    try {
+      result = measure();
+    } catch (const MeasureError& error) {
+      complain(error.what());
+      result = failure("comparison", "comparison", error);
+      deliver(inputs, false);
+      return Exit::could_not_measure;
+    }
+    if (!deliver(inputs, true) || !is_whole(result)) return Exit::could_not_measure;
+    require(compared_anything(result), "the two sides have no case in common");
+    return passes_gate(result, fail_on_) ? Exit::valid : Exit::invalid;
+  }
+
+ private:
+  [[nodiscard]] Result measure() {
+    options_.interrupt = &catch_interrupts();
+    std::optional<LineEraser> eraser;
+    if (isatty(STDERR_FILENO) != 0) {
+      options_.on_progress = show_progress;
+      eraser.emplace();
+    }
+    return are_commands_ ? compare_commands(old_, new_, options_)
+                         : compare_paths(old_, new_, options_);
+  }
+
+  /// False if a file could not be written.
+  bool deliver(std::span<NamedResult, 1> inputs, bool shows_table) const {
+    Result& result = inputs[0].result;
+    if (options_.anonymous) anonymise(result);
+    bool saved = true;
+    for (const fs::path& file : files_) {
+      const Render render = format_of(file);
+      saved &= Destination{.file = file}.save(render != nullptr ? render(inputs) : to_json(result));
+    }
+    if (json_ || shows_table) print(json_ ? to_json(result) : to_console(result));
+    return saved;
+  }
+
+  /// Complains if not.
+  [[nodiscard]] bool is_whole(const Result& result) const {
+    if (*options_.interrupt) complain("interrupted");
+    const auto crashed = std::ranges::find_if(
+        result.runs, [](const Run& run) { return report::is_true(run.details, "crashed"); });
+    if (crashed != result.runs.end()) complain(crashed->name + ": " + crashed->notes.front());
+    return !*options_.interrupt && crashed == result.runs.end();
+  }
+
+  std::string old_;
+  std::string new_;
+  bool are_commands_ = false;
+  CompareOptions options_;
+  FailOn fail_on_ = FailOn::regression;
+  bool json_ = false;
+  std::vector<fs::path> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> compare_command() { return std::make_unique<Compare>(); }
+
+}  // namespace weir::cli

@@ -1,0 +1,114 @@
+// Tells what the two sides are, and hands them to the method that suits them.
+
+#include <weir/compare.hpp>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+
+#include "compare/commands.hpp"
+#include "compare/google/suites.hpp"
+#include "compare/paired.hpp"
+#include "core/descriptor.hpp"
+#include "core/require.hpp"
+#include "host/process.hpp"
+#include "report/comparison.hpp"
+#include "report/lookup.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// By its first bytes, since a result from a Windows share or an archive can be marked executable.
+bool is_program(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) return false;
+  std::array<char, 4> bytes{};
+  std::ifstream(file).read(bytes.data(), bytes.size());
+  const std::string_view start{bytes.data(), bytes.size()};
+  return start == "\177ELF" || start.starts_with("#!");
+}
+
+/// The file to run; empty for a stored result. A bare name is looked for here, and then on PATH.
+fs::path program_at(const fs::path& path) {
+  require(!path.empty(), "a side's name is empty");
+  if (::access(path.c_str(), F_OK) != 0) {
+    const std::string why = describe_errno(fmt::format("cannot read \"{}\"", path.string()));
+    const fs::path found = host::find_program(path);
+    const bool has_space = path.native().find(' ') != std::string::npos;
+    require(!found.empty(), has_space ? why + "; for command lines, add --commands" : why);
+    return found;
+  }
+  if (!is_program(path)) return {};
+  require(::access(path.c_str(), X_OK) == 0,
+          fmt::format("\"{}\" may not be run; try chmod +x", path.string()));
+  return path.has_parent_path() ? path : "." / path;
+}
+
+Result labelled(std::vector<Run> runs, const std::string& before, const std::string& after) {
+  Result result{environment(), std::move(runs)};
+  result.environment[report::comparison_key] = Fields{{"old", before}, {"new", after}};
+  return result;
+}
+
+std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
+                                  const CompareOptions& options) {
+  require(options.metrics.empty(), "--metric is for stored results, and these are programs");
+  const auto command = [&](const fs::path& program) {
+    std::vector<std::string> words = options.arguments;
+    words.insert(words.begin(), program);
+    return words;
+  };
+  const auto source = compare::google_suites(command(before), command(after), options);
+  return compare::compare_paired(*source, options);
+}
+
+}  // namespace
+
+Result compare_paths(const fs::path& before, const fs::path& after, const CompareOptions& options) {
+  compare::check(options);
+  const fs::path old_program = program_at(before);
+  const fs::path new_program = program_at(after);
+  if (old_program.empty() && new_program.empty()) {
+    NamedResult old_result{before, load_result(before, Keep::figures)};
+    return compare_results(std::move(old_result), {after, load_result(after, Keep::figures)},
+                           options);
+  }
+  require(!old_program.empty() && !new_program.empty(),
+          fmt::format("\"{}\" is a program and \"{}\" is not; give two programs or two results",
+                      (old_program.empty() ? after : before).string(),
+                      (old_program.empty() ? before : after).string()));
+  return labelled(compare_programs(old_program, new_program, options), before, after);
+}
+
+Result compare_commands(const std::string& before, const std::string& after,
+                        const CompareOptions& options) {
+  require(options.metrics.empty(), "--metric is for stored results; for commands, use --filter");
+  require(options.arguments.empty(), "with --commands, put arguments in the commands themselves");
+  return labelled(compare::compare_paired(*compare::commands(before, after, options), options),
+                  before, after);
+}
+
+bool compared_anything(const Result& result) {
+  return std::ranges::any_of(result.runs, [](const Run& run) {
+    return run.kind == report::comparison_kind && run.details.find("presence") == nullptr;
+  });
+}
+
+bool passes_gate(const Result& result, FailOn fail_on) {
+  const auto fails = [&](const Run& run) {
+    using enum report::Finding;
+    if (run.kind != report::comparison_kind) return false;
+    const report::Finding finding = report::finding_of(run);
+    return finding == failed || finding == slower || report::is_true(run.details, "cut_short") ||
+           (finding == inconclusive && fail_on == FailOn::inconclusive);
+  };
+  return compared_anything(result) && std::ranges::none_of(result.runs, fails);
+}
+
+}  // namespace weir

@@ -1,0 +1,90 @@
+/// A program that takes Google Benchmark's flags, driven from outside. The flags go in as
+/// environment variables, since some suites refuse any argument.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/compare_options.hpp>
+
+#include "compare/source.hpp"
+#include "core/descriptor.hpp"
+#include "host/process.hpp"
+
+namespace weir::compare::google {
+
+struct CaseName {
+  std::string name;
+  /// How many cases of that name come before it.
+  std::size_t namesakes = 0;
+};
+
+/// How much of a case one process runs.
+struct Size {
+  /// In each repetition. If there is none, the library chooses a count that lasts `length`.
+  std::optional<std::uint64_t> iterations;
+  Seconds length{};
+  std::size_t repetitions = 1;
+};
+
+/// What one process measured.
+struct Reading {
+  /// Of one iteration, in each repetition.
+  std::vector<double> real_ns;
+  std::vector<double> cpu_ns;
+  /// In each repetition, over all threads. Nothing if the case reports only aggregates.
+  std::optional<double> iterations;
+  /// The process's own time, beyond that of its start-up.
+  Seconds wall{};
+  /// How often it slept or blocked, beyond what its start-up does.
+  std::int64_t sleeps = 0;
+  /// Whether other threads, or child processes, did part of the work.
+  bool has_helpers = false;
+};
+
+/// Thrown when a case gives no figures.
+struct Unmeasured {
+  Pair::Outcome outcome;
+  std::string note;
+};
+struct Interrupted {};
+
+class Program {
+ public:
+  /// `side` is "old" or "new". It lists the cases, and throws MeasureError if it cannot.
+  Program(std::string side, std::vector<std::string> command, const CompareOptions& options);
+
+  [[nodiscard]] const std::string& side() const { return side_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// Whether it takes a count of iterations from outside, as versions from 1.8 do.
+  [[nodiscard]] bool takes_counts() const { return takes_counts_; }
+  [[nodiscard]] Seconds start_up() const { return start_up_.wall; }
+  /// "1.7", "v1.9.5" or "weir 0.1.0"; empty if it has not told.
+  [[nodiscard]] const std::string& library() const { return library_; }
+
+  /// Only one at a time. read() takes its result.
+  [[nodiscard]] host::ProcessOptions order(const CaseName& wanted, const Size& size,
+                                           std::optional<int> cpu);
+  /// Throws Unmeasured or Interrupted.
+  [[nodiscard]] Reading read(const CaseName& wanted, const host::ProcessResult& ended);
+
+ private:
+  [[nodiscard]] host::ProcessOptions with_flags(std::vector<std::string> flags) const;
+  [[nodiscard]] std::string describe(const host::ProcessResult& ended) const;
+  [[nodiscard]] std::string list(std::string_view filter);
+  void note_start_up(const host::Usage& usage);
+
+  std::string side_;
+  std::vector<std::string> command_;
+  const CompareOptions* options_;
+  /// In memory, so that nothing is left behind. Results cannot go to stdout, where suites print.
+  Descriptor results_;
+  std::vector<std::string> names_;
+  bool takes_counts_ = true;
+  std::string library_;
+  /// The least that any of its processes used.
+  host::Usage start_up_;
+};
+
+}  // namespace weir::compare::google

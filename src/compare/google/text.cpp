@@ -1,0 +1,74 @@
+#include "compare/google/text.hpp"
+
+#include <algorithm>
+
+#include "report/console_micro.hpp"
+#include "report/google_benchmark.hpp"
+#include "report/lookup.hpp"
+
+namespace weir::compare::google {
+
+std::string exact_filter(std::string_view name) {
+  std::string filter = "^";
+  for (const char byte : name) {
+    // An extended regular expression may not escape other characters, such as "]" and "}".
+    if (std::string_view{".[\\()*+?{|^$"}.find(byte) != std::string_view::npos) filter += '\\';
+    filter += byte;
+  }
+  return filter + '$';
+}
+
+std::optional<std::vector<std::string>> listed_names(std::string_view listing,
+                                                     std::string_view empty_listing) {
+  const std::size_t filter = empty_listing.find(matches_nothing);
+  if (filter == std::string_view::npos) return std::nullopt;
+  // The suite may have printed the filter too, before the library did.
+  std::size_t complaint = empty_listing.find("Failed to match any");
+  if (complaint == std::string_view::npos) complaint = empty_listing.rfind('\n', filter) + 1;
+  const std::string_view before = empty_listing.substr(0, complaint);
+  const std::string_view from = empty_listing.substr(complaint);
+
+  // Lines are counted, not compared: they may hold a time or a process id.
+  std::vector<std::string> lines;
+  for (std::size_t end = 0; (end = listing.find('\n')) != std::string_view::npos;) {
+    lines.emplace_back(listing.substr(0, end));
+    listing.remove_prefix(end + 1);
+  }
+  const std::ptrdiff_t leading = std::ranges::count(before, '\n');
+  const std::ptrdiff_t trailing = std::max<std::ptrdiff_t>(std::ranges::count(from, '\n') - 1, 0);
+  if (leading + trailing >= std::ssize(lines)) return std::vector<std::string>{};
+  std::vector<std::string> names(lines.begin() + leading, lines.end() - trailing);
+  const std::string_view unended = before.substr(before.rfind('\n') + 1);
+  if (names.front().starts_with(unended)) names.front().erase(0, unended.size());
+  // With no cases at all, the complaint comes again.
+  if (names.front().starts_with(from.substr(0, 8)) && names.front().ends_with('.')) names.clear();
+  return names;
+}
+
+Reading times_in(const Fields& document, const CaseName& wanted) {
+  using report::number_at;
+  std::vector<std::pair<std::optional<double>, std::optional<double>>> instances;
+  List entries;
+  for (const Value& stored : document.at("benchmarks").list()) {
+    const Fields& entry = stored.fields();
+    if (report::text_at(entry, "run_name") != wanted.name) continue;
+    const std::pair instance{number_at(entry, "family_index"),
+                             number_at(entry, "per_family_instance_index")};
+    if (instances.empty() || instances.back() != instance) instances.push_back(instance);
+    if (instances.size() == wanted.namesakes + 1) entries.push_back(stored);
+  }
+  Reading reading;
+  for (const Run& run : report::load_google_benchmark({{"benchmarks", std::move(entries)}}).runs) {
+    if (run.status == Status::failed) {
+      throw Unmeasured{report::is_skipped(run) ? Pair::Outcome::skipped : Pair::Outcome::failed,
+                       run.notes.front()};
+    }
+    reading.real_ns.push_back(run.metrics.values().at("real_time_ns").number());
+    reading.cpu_ns.push_back(run.metrics.values().at("cpu_time_ns").number());
+    reading.iterations = run.metrics.number("iterations");
+  }
+  if (reading.cpu_ns.empty()) throw InputError("the case is not among its results");
+  return reading;
+}
+
+}  // namespace weir::compare::google

@@ -1,0 +1,239 @@
+#include "compare/google/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include <weir/statistics.hpp>
+
+namespace weir::compare::google {
+namespace {
+
+/// Interrupts add to CPU time, and most repetitions this short escape them. Here the ratio of a
+/// pair varied by 0.1-0.2% with 16 of these, and by 2-3% with four of 1 ms.
+constexpr Seconds slice{250e-6};
+constexpr Seconds least_shared{4e-3};
+constexpr Seconds whole_run{12e-3};
+/// The most that a run should spend on what is paused between iterations.
+constexpr Seconds most_paused{0.1};
+constexpr double most_iterations = 1e9;
+constexpr double most_repetitions = 400;
+
+bool has_part(std::string_view name, std::string_view part) {
+  return (std::string{name} + '/').find(part) != std::string::npos;
+}
+
+/// What the name says that CPU time would miss; empty if nothing.
+std::string_view declared_waiting(std::string_view name) {
+  if (has_part(name, "/manual_time/")) return "reports manual time";
+  if (has_part(name, "/real_time/")) return "reports real time";
+  return has_part(name, "/threads:") && !has_part(name, "/threads:1/") ? "uses threads" : "";
+}
+
+/// Without the first repetition, which is cold.
+std::vector<double> warm(const std::vector<double>& times) {
+  return {times.begin() + (times.size() > 1 ? 1 : 0), times.end()};
+}
+
+/// The mean of the middle half.
+double typical(const std::vector<double>& all) {
+  std::vector<double> times = warm(all);
+  std::ranges::sort(times);
+  return trimmed_mean(times, (times.size() + 1) / 4);
+}
+
+bool is_off_the_core(const Reading& reading) {
+  return mean(reading.real_ns) > 1.003 * mean(reading.cpu_ns);
+}
+
+}  // namespace
+
+Trial::Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, double threshold)
+    : programs_(programs),
+      wanted_(std::move(wanted)),
+      has_namesakes_(has_namesakes),
+      tolerance_(std::max(threshold, 0.02)) {
+  if (const std::string_view what = declared_waiting(wanted_.name); !what.empty()) {
+    waits_ = true;
+    why_alternating_ = fmt::format("It {}", what);
+  }
+}
+
+/// Namesakes run together, and one count need not suit them all.
+bool Trial::takes_counts() const {
+  return programs_[0]->takes_counts() && programs_[1]->takes_counts() && !has_namesakes_ &&
+         profiles_[0].can_be_sized && profiles_[1].can_be_sized;
+}
+
+Size Trial::size_of(std::size_t side, Seconds length) const {
+  const auto count_for = [&](const Profile& profile) {
+    return std::min(length / profile.each, std::max(most_paused, length) / profile.each_in_all);
+  };
+  const double own = count_for(profiles_.at(side));
+  const double other = is_known_ ? count_for(profiles_.at(1 - side)) : own;
+  // Equal counts, unless one side would be left with too little to time.
+  const bool are_alike = own < 4 * other && other < 4 * own;
+  const double count = std::clamp(are_alike ? std::sqrt(own * other) : own, 1.0, most_iterations);
+  if (takes_counts()) return {static_cast<std::uint64_t>(count)};
+  return {.length = std::min(length, count * profiles_.at(side).each * (are_alike ? 2 : 1))};
+}
+
+Reading Trial::run_alone(std::size_t side, const Size& size) {
+  Program& program = *programs_.at(side);
+  return program.read(wanted_, host::run_process(program.order(wanted_, size, std::nullopt)));
+}
+
+void Trial::get_to_know(std::size_t side) {
+  Profile& profile = profiles_.at(side);
+  Size size = takes_counts() ? Size{1} : Size{};
+  Reading reading = run_alone(side, size);
+  const Seconds first_wall = reading.wall;
+  for (double asked = 1;;) {
+    const auto repetitions = static_cast<double>(reading.cpu_ns.size());
+    const double count = size.iterations ? asked : reading.iterations.value_or(asked);
+    const bool goes_by_real_time = waits_ || reading.sleeps > 2;
+    const double ns = mean(goes_by_real_time ? reading.real_ns : reading.cpu_ns);
+    // With threads, a count is each thread's, and a time is of one iteration among all of theirs.
+    const double threads = reading.iterations.value_or(count) / count;
+    profile.each = Seconds{std::max(ns, 1e-3) * 1e-9 * threads};
+    if (asked == 1)
+      profile.set_up = std::max(first_wall / repetitions - count * profile.each, Seconds{});
+    const Seconds growth = std::max(reading.wall - first_wall, first_wall / 20) / repetitions;
+    profile.each_in_all = std::max(growth / count, Seconds{1e-12});
+    profile.can_be_sized = !has_part(wanted_.name, "/iterations:") &&
+                           (takes_counts() || !has_part(wanted_.name, "/min_time:"));
+    const Size next = size_of(side, whole_run);
+    const double wished =
+        next.iterations ? static_cast<double>(*next.iterations) : next.length / profile.each;
+    const bool was_long = size.length > whole_run / 2;
+    if (!profile.can_be_sized || was_long || wished < 2 * std::max(count, asked)) break;
+    size = next;
+    asked = wished;
+    reading = run_alone(side, size);
+  }
+  profile.alone_ns = mean(reading.cpu_ns);
+  profile.whole = reading.wall;
+  look_for_waiting(side, std::move(reading), size);
+}
+
+/// Real time alone cannot tell waiting from a busy machine, nor sleeps alone a case from its
+/// set-up.
+void Trial::look_for_waiting(std::size_t side, Reading alone, const Size& size) {
+  const auto seems_to_wait = [&] { return alone.sleeps > 0 && is_off_the_core(alone); };
+  if (waits_) return;
+  // Any process can sleep once or twice in the kernel.
+  for (int more = 2; more > 0 && alone.sleeps < 4 && seems_to_wait(); --more) {
+    alone = run_alone(side, size);
+  }
+  if (alone.has_helpers || seems_to_wait()) {
+    waits_ = true;
+    why_alternating_ = fmt::format("The {} build {}", programs_.at(side)->side(),
+                                   alone.has_helpers ? "uses threads" : "sleeps or blocks");
+  }
+  profiles_.at(side).untimed_sleeps = alone.sleeps;
+}
+
+/// Noise only adds to a time, so the least of a few tries are compared.
+void Trial::check_sharing(Pair shared, Seconds effort, int cpu) {
+  Both<double> shared_ns{shared.old_cost.cpu_ns, shared.new_cost.cpu_ns};
+  for (std::size_t tries = 0;; ++tries) {
+    const double old_excess = std::log(profiles_[0].alone_ns / shared_ns[0]);
+    const double new_excess = std::log(profiles_[1].alone_ns / shared_ns[1]);
+    const bool agree =
+        std::abs(new_excess - old_excess) < tolerance_ && std::abs(old_excess) < 0.25;
+    if (agree || !std::isfinite(new_excess - old_excess)) return;
+    if (tries == 3) break;
+    for (const std::size_t side : {tries % 2, 1 - tries % 2}) {
+      const double again = mean(run_alone(side, size_of(side, whole_run)).cpu_ns);
+      profiles_.at(side).alone_ns = std::min(profiles_.at(side).alone_ns, again);
+    }
+    shared = share_a_core(effort, tries % 2, cpu);
+    if (waits_) return;
+    shared_ns = {std::min(shared_ns[0], shared.old_cost.cpu_ns),
+                 std::min(shared_ns[1], shared.new_cost.cpu_ns)};
+  }
+  why_alternating_ = "Long runs alone gave other times than short ones on a shared core";
+}
+
+Pair Trial::share_a_core(Seconds effort, std::size_t first, int cpu) {
+  // Each repetition runs the set-up again, and a process should measure for longer than it starts.
+  const Seconds set_up = std::max(profiles_[0].set_up, profiles_[1].set_up);
+  const Seconds start_up = std::max(programs_[0]->start_up(), programs_[1]->start_up());
+  const Seconds length = std::clamp(set_up - 4 * slice, slice, 4 * whole_run);
+  const Seconds each = std::max({length, profiles_[0].each, profiles_[1].each});
+  const bool is_fixed = !profiles_[0].can_be_sized || !profiles_[1].can_be_sized;
+  const Seconds repetition = is_fixed ? std::max({profiles_[0].whole, profiles_[1].whole, slice})
+                                      : each + std::max(set_up - 4 * slice, Seconds{});
+  const double room = std::max({effort, least_shared, start_up}) / repetition;
+  const double least = repetition < least_shared / 2 ? 6 : 1;
+  Both<Size> sizes{size_of(0, length), size_of(1, length)};
+  for (Size& size : sizes) {
+    size.repetitions = static_cast<std::size_t>(std::clamp(room + 1, least, most_repetitions));
+  }
+
+  Both<Reading> readings;
+  for (int tries = 0; tries < 3; ++tries) {
+    host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu));
+    host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu));
+    // Each must be followed while it runs, or it would block on a full pipe.
+    while (!one.has_ended() && !other.has_ended()) {
+      host::RunningProcess::follow(std::array{&one, &other}, Seconds{1});
+    }
+    readings.at(first) = programs_.at(first)->read(wanted_, one.wait());
+    readings.at(1 - first) = programs_.at(1 - first)->read(wanted_, other.wait());
+    // The library stops growing its count when it loses the core meanwhile.
+    const auto fell_short = [&](std::size_t side) {
+      const Reading& reading = readings.at(side);
+      return reading.iterations && Seconds{*reading.iterations * typical(reading.cpu_ns) * 1e-9} <
+                                       sizes.at(side).length / 2;
+    };
+    if (is_fixed || (!fell_short(0) && !fell_short(1))) break;
+  }
+  for (const std::size_t side : {0U, 1U}) {
+    const auto runs = static_cast<std::int64_t>(sizes.at(side).repetitions);
+    if (readings.at(side).sleeps > runs * profiles_.at(side).untimed_sleeps + 1 &&
+        ++second_looks_ <= 3) {
+      look_for_waiting(side, run_alone(side, sizes.at(side)), sizes.at(side));
+    }
+  }
+  // Real time holds the other side's turns.
+  constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+  Pair pair{{unknown, typical(readings[0].cpu_ns)}, {unknown, typical(readings[1].cpu_ns)}};
+  const double with_outliers = mean(warm(readings[1].cpu_ns)) / mean(warm(readings[0].cpu_ns));
+  if (std::isnormal(with_outliers)) pair.ratio_with_outliers = with_outliers;
+  return pair;
+}
+
+Pair Trial::alternate(Seconds effort, std::size_t first) {
+  const Seconds length = std::max({effort, whole_run, std::min(profiles_[0].set_up, most_paused)});
+  Both<Cost> costs;
+  for (const std::size_t side : {first, 1 - first}) {
+    const Reading reading = run_alone(side, size_of(side, length));
+    costs.at(side) = {mean(reading.real_ns), mean(reading.cpu_ns)};
+    if (!waits_ && reading.sleeps > 1 && ++second_looks_ <= 3) {
+      look_for_waiting(side, reading, size_of(side, length));
+    }
+  }
+  return {.old_cost = costs[0],
+          .new_cost = costs[1],
+          .waits = waits_,
+          .notes = {why_alternating_ + ", so whole runs alternated."}};
+}
+
+Pair Trial::take(Seconds effort, std::size_t number, int cpu) {
+  const bool is_first = !is_known_;
+  if (is_first) {
+    get_to_know(0);
+    get_to_know(1);
+    is_known_ = true;
+  }
+  if (!why_alternating_.empty()) return alternate(effort, number % 2);
+  Pair pair = share_a_core(effort, number % 2, cpu);
+  if (is_first && !waits_) check_sharing(pair, effort, cpu);
+  if (!why_alternating_.empty()) pair.outcome = Pair::Outcome::start_over;
+  return pair;
+}
+
+}  // namespace weir::compare::google

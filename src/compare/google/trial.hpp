@@ -1,0 +1,66 @@
+/// The pairs of one case of two Google Benchmark programs.
+///
+/// The programs cannot be told to take turns, so the kernel does it: both run at once on one core,
+/// in many short repetitions, and their CPU times are compared. That is wrong for a case that
+/// waits, uses threads, or has costs too rare for a short repetition. So each side is first run
+/// alone, and where that shows any of these, whole runs alternate instead.
+#pragma once
+
+#include <array>
+
+#include "compare/google/program.hpp"
+
+namespace weir::compare::google {
+
+/// The old one, then the new one.
+template <class T>
+using Both = std::array<T, 2>;
+
+class Trial {
+ public:
+  Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, double threshold);
+
+  /// Leaves `spent` to the caller. Throws Unmeasured or Interrupted.
+  Pair take(Seconds effort, std::size_t number, int cpu);
+
+ private:
+  /// What running a side alone has shown.
+  struct Profile {
+    /// Of an iteration, by the time that the case goes by.
+    Seconds each{};
+    /// The wall time of an iteration, with what is paused in it.
+    Seconds each_in_all{};
+    /// What a repetition costs beside its iterations.
+    Seconds set_up{};
+    /// All of its last run, without the start-up.
+    Seconds whole{};
+    /// False if the case has its own count, or hides it.
+    bool can_be_sized = true;
+    /// The least CPU time of an iteration in a long run.
+    double alone_ns = 0;
+    std::int64_t untimed_sleeps = 0;
+  };
+
+  [[nodiscard]] bool takes_counts() const;
+  [[nodiscard]] Size size_of(std::size_t side, Seconds length) const;
+  Reading run_alone(std::size_t side, const Size& size);
+  void get_to_know(std::size_t side);
+  void look_for_waiting(std::size_t side, Reading alone, const Size& size);
+  void check_sharing(Pair shared, Seconds effort, int cpu);
+  Pair share_a_core(Seconds effort, std::size_t first, int cpu);
+  Pair alternate(Seconds effort, std::size_t first);
+
+  Both<Program*> programs_;
+  CaseName wanted_;
+  bool has_namesakes_;
+  double tolerance_;
+
+  bool is_known_ = false;
+  Both<Profile> profiles_;
+  bool waits_ = false;
+  /// Why whole runs alternate; empty while the sides share a core.
+  std::string why_alternating_;
+  int second_looks_ = 0;
+};
+
+}  // namespace weir::compare::google

@@ -1,0 +1,253 @@
+// Two stored results: their measurements are matched by name, and judged unpaired.
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <fmt/format.h>
+
+#include <weir/compare.hpp>
+
+#include "compare/judgement.hpp"
+#include "compare/paired.hpp"
+#include "compare/stored_figures.hpp"
+#include "core/require.hpp"
+#include "micro/session/selection.hpp"
+#include "report/comparison.hpp"
+#include "report/console_micro.hpp"
+#include "report/model/origin.hpp"
+#include "report/model/system.hpp"
+
+namespace weir {
+namespace compare {
+namespace {
+
+using report::Measurement;
+
+constexpr std::array<const char*, 2> side_names{"old", "new"};
+
+/// The old and the new measurement of one name; null for a side that has none or skipped it.
+struct Match {
+  std::string_view name;
+  std::array<const Measurement*, 2> sides{};
+};
+
+std::vector<Match> matches_of(const std::vector<Measurement>& all, std::string_view filter) {
+  std::vector<std::string_view> names(all.size());
+  std::ranges::transform(all, names.begin(), &Measurement::name);
+  std::vector<Match> matches;
+  std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
+  for (const std::size_t index : micro::choose(names, filter)) {
+    const Measurement& one = all[index];
+    auto [place, is_new] = places.try_emplace({one.run->kind, one.name}, matches.size());
+    if (is_new || matches[place->second].sides.at(one.input) != nullptr) {
+      place->second = matches.size();
+      matches.push_back({one.name});
+    }
+    if (!report::is_skipped(*one.run)) matches[place->second].sides.at(one.input) = &one;
+  }
+  return matches;
+}
+
+std::string reason_of(const Measurement& one, Status status) {
+  const Run& run = **std::ranges::find(one.repeats.runs, status, &Run::status);
+  return run.notes.empty() ? "It gives no reason." : run.notes.front();
+}
+
+/// Leaving out a failure of the new side would let a build pass that crashes now and then.
+std::optional<std::string> failure_of(const Match& match) {
+  const auto [before, after] = match.sides;
+  if (after != nullptr && after->count(Status::failed) > 0) {
+    return "A new run failed. " + reason_of(*after, Status::failed);
+  }
+  if (after != nullptr && !after->is_valid()) {
+    return "No new run is valid. " + reason_of(*after, after->status);
+  }
+  if (after != nullptr && before != nullptr && !before->is_valid()) {
+    return "No old run is valid. " + reason_of(*before, before->status);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> notes_of(const Match& match) {
+  std::vector<std::string> notes;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Measurement& one = *match.sides.at(side);
+    const std::size_t all = one.repeats.runs.size();
+    if (const std::size_t bad = all - one.count(Status::valid); bad > 0) {
+      notes.push_back(fmt::format("Left out as not valid: {} of the {} {} runs.", bad, all,
+                                  side_names.at(side)));
+    }
+  }
+  std::array settings{match.sides[0]->settings, match.sides[1]->settings};
+  const std::vector<std::string> labels = report::contrast(settings).labels;
+  if (!labels[0].empty() && !labels[1].empty()) {
+    notes.push_back(fmt::format("The settings differ: old {}; new {}.", labels[0], labels[1]));
+  }
+  return notes;
+}
+
+class Comparer {
+ public:
+  explicit Comparer(const CompareOptions& options) : options_(&options) {}
+
+  void add(const Match& match) {
+    const auto [before, after] = match.sides;
+    Run run{.kind = std::string{report::comparison_kind}, .name = std::string{match.name}};
+    if (const auto failure = failure_of(match)) {
+      run.status = Status::failed;
+      run.notes = {*failure};
+      runs_.push_back(std::move(run));
+    } else if (before == nullptr && after == nullptr) {
+      run.details["skipped"] = true;
+      runs_.push_back(std::move(run));
+    } else if (before == nullptr || after == nullptr) {
+      runs_.push_back(one_sided_run(run.name, before == nullptr ? "added" : "removed"));
+    } else {
+      run.notes = notes_of(match);
+      add_metrics(match, std::move(run));
+    }
+  }
+
+  std::vector<Run> finish() && {
+    const std::vector<Judgement> judgements = judge_unpaired(costs_, options_->threshold);
+    for (std::size_t at = 0; at < places_.size(); ++at) record(runs_[places_[at]], judgements[at]);
+    for (const auto& [place, costs] : with_zeros_) judge_difference(runs_[place], costs);
+    return std::move(runs_);
+  }
+
+ private:
+  void add_metrics(const Match& match, Run run) {
+    std::vector<std::string> metrics;
+    for (const auto& [key, way] : options_->metrics) {
+      if (match.sides[0]->estimate(key) || match.sides[1]->estimate(key)) metrics.push_back(key);
+    }
+    if (options_->metrics.empty()) metrics = leading_metrics(*match.sides[0]);
+    if (metrics.empty()) {
+      run.details["skipped"] = true;
+      run.notes = {options_->metrics.empty()
+                       ? "None of its metrics has a known better way; choose one with --metric."
+                       : "It has none of the chosen metrics."};
+      runs_.push_back(run);
+    }
+    for (const std::string& metric : metrics) {
+      runs_.push_back(run);
+      if (metrics.size() > 1) runs_.back().name += ": " + metric;
+      add_figures(match, metric, runs_.back());
+    }
+  }
+
+  void add_figures(const Match& match, const std::string& metric, Run& run) {
+    const Better* chosen = options_->metrics.find(metric);
+    Better way = chosen != nullptr ? *chosen : Better::neither;
+    if (way == Better::neither) way = better_way(*match.sides[0], metric);
+    if (way == Better::neither) {
+      throw InputError(fmt::format(
+          "say which way is better, with --metric {0}=lower or --metric {0}=higher", metric));
+    }
+    run.parameters["threshold"] = options_->threshold;
+    run.details = {{"paired", false}, {"basis", metric}};
+    std::array<std::vector<double>, 2> figures;
+    for (std::size_t side = 0; side < 2; ++side) {
+      const std::string name = side_names.at(side);
+      figures.at(side) = figures_by_process(*match.sides.at(side), metric);
+      if (figures.at(side).empty()) {
+        run.status = Status::failed;
+        run.notes.insert(run.notes.begin(), fmt::format("No valid {} run has {}.", name, metric));
+        return;
+      }
+      run.metrics.set(fmt::format("{}_{}", name, metric), mean(figures.at(side)), way);
+      run.metrics.set(name + "_processes", figures.at(side).size());
+    }
+    if (figures[0].size() < 2 || figures[1].size() < 2) {
+      run.notes.emplace_back(
+          "A verdict needs runs from two processes a side, since those of one share its biases. "
+          "Save several results in a folder, or compare the programs.");
+    }
+    const bool are_positive = std::ranges::min(figures[0]) > 0 && std::ranges::min(figures[1]) > 0;
+    for (std::vector<double>& side : figures) {
+      for (double& figure : side) {
+        if (way == Better::higher) figure = are_positive ? 1 / figure : -figure;
+      }
+    }
+    Unpaired costs{std::move(figures[0]), std::move(figures[1])};
+    if (are_positive) places_.push_back(runs_.size() - 1);
+    if (are_positive) return costs_.push_back(std::move(costs));
+    with_zeros_.emplace_back(runs_.size() - 1, std::move(costs));
+  }
+
+  /// A count such as lost packets can be zero, and then has no ratio.
+  void judge_difference(Run& run, const Unpaired& costs) const {
+    const double confidence = 1 - suite_risk / static_cast<double>(runs_.size());
+    Verdict verdict = Verdict::inconclusive;
+    if (const auto gap = difference_interval(costs.old_costs, costs.new_costs, confidence)) {
+      const double margin = options_->threshold * std::abs(mean(costs.old_costs));
+      const double middle = (gap->low + gap->high) / 2;
+      if (gap->low >= -margin && gap->high <= margin) verdict = Verdict::same;
+      if (gap->low > 0 && middle > margin) verdict = Verdict::slower;
+      if (gap->high < 0 && middle < -margin) verdict = Verdict::faster;
+    }
+    run.details["verdict"] = to_string(verdict);
+    run.metrics.set_absent("ratio", "a figure is zero or less");
+    run.notes.emplace_back("A figure is zero or less, so the difference is judged, not the ratio.");
+  }
+
+  const CompareOptions* options_;
+  std::vector<Run> runs_;
+  /// The runs that wait for a verdict, and their costs.
+  std::vector<std::size_t> places_;
+  std::vector<Unpaired> costs_;
+  std::vector<std::pair<std::size_t, Unpaired>> with_zeros_;
+};
+
+Fields environment_of(std::span<const NamedResult, 2> inputs) {
+  List differences;
+  for (const auto& [key, values] : report::differences_among(inputs)) {
+    // It names the side, not the machine.
+    if (key == "google_benchmark.executable") continue;
+    differences.emplace_back(Fields{{"key", key}, {"old", values[0]}, {"new", values[1]}});
+  }
+  Fields environment = inputs[1].result.environment;
+  environment[report::comparison_key] = Fields{
+      {"old", inputs[0].label}, {"new", inputs[1].label}, {"differences", std::move(differences)}};
+  return environment;
+}
+
+void check_input(const NamedResult& input) {
+  const auto& [label, result] = input;
+  require(!result.runs.empty(), label + ": it has no runs");
+  require(std::ranges::count(result.runs, report::comparison_kind, &Run::kind) <
+              std::ssize(result.runs),
+          label + ": it is a comparison itself; see it with weir report");
+  require(report::unfinished_warning(result).empty(),
+          label + ": the sweep is unfinished; end it with weir sweep --resume");
+}
+
+}  // namespace
+}  // namespace compare
+
+Result compare_results(NamedResult before, NamedResult after, const CompareOptions& options) {
+  compare::check(options);
+  require(options.arguments.empty(), "arguments are for programs, and these are stored results");
+  std::array inputs{std::move(before), std::move(after)};
+  for (NamedResult& input : inputs) {
+    compare::check_input(input);
+    std::erase_if(input.result.runs,
+                  [](const Run& run) { return run.kind == report::comparison_kind; });
+    compare::number_namesakes(input.result.runs);
+    if (options.anonymous) anonymise(input.result);
+  }
+  const std::vector<report::Measurement> all = report::measurements_of(inputs);
+  for (const auto& metric : options.metrics) {
+    const std::string& key = metric.first;
+    const auto has_it = [&](const auto& one) { return one.estimate(key).has_value(); };
+    require(std::ranges::any_of(all, has_it), "no valid run has the metric \"" + key + '"');
+  }
+  const std::vector<compare::Match> matches = compare::matches_of(all, options.filter);
+  require(!matches.empty(), "no case matches the filter \"" + options.filter + '"');
+  compare::Comparer comparer(options);
+  for (const compare::Match& match : matches) comparer.add(match);
+  return {compare::environment_of(inputs), std::move(comparer).finish()};
+}
+
+}  // namespace weir

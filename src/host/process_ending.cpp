@@ -1,0 +1,55 @@
+#include "host/process_ending.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
+#include "core/descriptor.hpp"
+#include "core/printable.hpp"
+
+namespace weir::host {
+
+std::string without_token(std::string text) {
+  const char* inherited = std::getenv("WEIR_TOKEN");
+  const std::string_view token = inherited != nullptr ? inherited : "";
+  constexpr std::string_view mark = "[token]";
+  for (std::size_t at = 0; !token.empty() && (at = text.find(token, at)) != std::string::npos;) {
+    text.replace(at, token.size(), mark);
+    at += mark.size();
+  }
+  return text;
+}
+
+std::string describe_ending(const ProcessResult& ended, const ProcessOptions& options,
+                            std::string_view timeout_setting) {
+  switch (ended.ending) {
+    case Ending::signalled:
+      return fmt::format("It was ended by signal {} ({}).", ended.code, strsignal(ended.code));
+    case Ending::timed_out:
+      return fmt::format("It timed out after {}; {} sets that.", to_string(options.timeout),
+                         timeout_setting);
+    case Ending::flooded:
+      return fmt::format("It was stopped for writing over {} to stdout.",
+                         format_size(options.max_output));
+    case Ending::not_started:
+      return describe_errno("It could not be started", ended.code) + '.';
+    default:
+      return fmt::format("It exited with status {}.", ended.code);
+  }
+}
+
+std::string last_words(const std::string& errors) {
+  constexpr std::size_t most = 400;
+  std::string text = without_token(errors);
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  if (text.empty()) return "";
+  if (text.size() > most) text = "..." + text.substr(text.size() - most);
+  std::ranges::replace(text, '\n', ' ');
+  return " It said: " + printable(text);
+}
+
+}  // namespace weir::host
