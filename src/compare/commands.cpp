@@ -33,6 +33,20 @@ std::optional<std::vector<std::string>> plain_words(const std::string& line) {
   return words;
 }
 
+/// The peak of a command that needs less than its launcher, whose own peak the kernel hands down
+/// across exec. It runs once more, forked from a shell, which holds next to nothing, and as an
+/// orphan, so that it is accounted apart. 0 if that fails.
+std::int64_t small_peak(host::ProcessOptions process) {
+  constexpr const char* as_orphan = R"(("$@" 9>&1 >/dev/null &) | read -r _)";
+  process.arguments.insert(process.arguments.begin(), {"/bin/sh", "-c", as_orphan, "sh"});
+  std::int64_t peak = 0;
+  // A very short command can end before it has become an orphan.
+  for (int tries = 0; tries < 10 && peak == 0; ++tries) {
+    peak = host::run_process(process).usage.orphans_peak_bytes;
+  }
+  return peak;
+}
+
 class Commands final : public Source {
  public:
   Commands(const std::array<std::string, 2>& lines, const CompareOptions& options) {
@@ -60,7 +74,6 @@ class Commands final : public Source {
   std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) override {
     const auto start = std::chrono::steady_clock::now();
     std::array<host::Usage, 2> usages;
-    std::optional<Pair> failure;
     for (const std::size_t side : {number % 2, 1 - number % 2}) {
       const host::ProcessResult ended = host::run_process(processes_.at(side));
       if (ended.ending == host::Ending::interrupted) return {};
@@ -71,11 +84,12 @@ class Commands final : public Source {
     }
     std::vector<Pair> pairs;
     for (const Request& request : requests) {
-      Pair& pair = pairs.emplace_back(pair_for(request.name, usages));
-      pair.spent = std::chrono::steady_clock::now() - start;
       // The first run of a command fills the page cache for both.
-      if (number == 0) pair.outcome = Pair::Outcome::start_over;
+      pairs.push_back(number == 0 ? Pair{.outcome = Pair::Outcome::start_over}
+                                  : pair_for(request.name, usages));
     }
+    if (processes_[0].interrupt != nullptr && *processes_[0].interrupt) return {};
+    for (Pair& pair : pairs) pair.spent = std::chrono::steady_clock::now() - start;
     return pairs;
   }
 
@@ -103,17 +117,16 @@ class Commands final : public Source {
     if (name != peak_memory) return pair;
 
     pair.basis = "peak_memory_bytes";
-    pair.old_cost.extras[pair.basis] = static_cast<double>(usages[0].peak_bytes);
-    pair.new_cost.extras[pair.basis] = static_cast<double>(usages[1].peak_bytes);
-    const auto is_hidden = [](const host::Usage& one) { return one.peak_bytes <= one.floor_bytes; };
-    if (std::ranges::none_of(usages, is_hidden)) return pair;
-    const bool are_hidden = std::ranges::all_of(usages, is_hidden);
-    if (are_hidden) pair = {.outcome = Pair::Outcome::skipped};
-    pair.notes.push_back(fmt::format(
-        "{} less memory than the process that started it, which the kernel counts instead.",
-        are_hidden ? "Each command took"
-                   : fmt::format("The change is larger than shown: the {} command took",
-                                 sides.at(is_hidden(usages[0]) ? 0 : 1))));
+    for (const auto& [side, cost] : {std::pair{0U, &pair.old_cost}, {1U, &pair.new_cost}}) {
+      const host::Usage& usage = usages.at(side);
+      const bool is_own = usage.peak_bytes > usage.floor_bytes;
+      const std::int64_t peak = is_own ? usage.peak_bytes : small_peak(processes_.at(side));
+      if (peak == 0) {
+        return {.outcome = Pair::Outcome::skipped,
+                .notes = {"Its peak could not be told from that of the process that started it."}};
+      }
+      cost->extras[pair.basis] = static_cast<double>(peak);
+    }
     return pair;
   }
 

@@ -59,6 +59,13 @@ Result labelled(std::vector<Run> runs, const std::string& before, const std::str
 std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
                                   const CompareOptions& options) {
   require(options.metrics.empty(), "--metric is for stored results, and these are programs");
+  for (const std::string& word : options.arguments) {
+    // A flag would beat the variable by which Weir drives the program.
+    const bool is_harmless =
+        word.starts_with("--benchmark_context") || word.starts_with("--benchmark_min_warmup_time");
+    require(is_harmless || !word.starts_with("--benchmark_"),
+            fmt::format("{}: Weir sets such flags itself; see --filter and --max-time", word));
+  }
   const auto command = [&](const fs::path& program) {
     std::vector<std::string> words = options.arguments;
     words.insert(words.begin(), program);

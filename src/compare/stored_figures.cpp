@@ -10,13 +10,12 @@
 namespace weir::compare {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> leading{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> leading{
     {{"throughput", "received_bits_per_second"},
      {"latency", "rtt_p50_ns"},
      {"latency", "rtt_p99_ns"},
      {"capacity", "capacity_low_bits_per_second"},
-     {"micro", "real_time_ns"},
-     {"pipeline", "seconds"}}};
+     {"micro", "real_time_ns"}}};
 
 /// In containers every process can have the same id, and Google Benchmark stores none.
 std::pair<std::string_view, std::int64_t> process_of(const Run& run) {
@@ -37,6 +36,10 @@ Better better_way(const report::Measurement& measurement, std::string_view metri
 }
 
 std::vector<std::string> leading_metrics(const report::Measurement& measurement) {
+  if (measurement.run->kind == "pipeline") {
+    // One that runs for a set time shows its speed in its rate alone.
+    return {measurement.estimate("items_per_second") ? "items_per_second" : "seconds"};
+  }
   std::vector<std::string> keys;
   for (const auto& [kind, key] : leading) {
     if (kind == measurement.run->kind) keys.emplace_back(key);

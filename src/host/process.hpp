@@ -56,6 +56,8 @@ struct Usage {
   /// Resident. The kernel keeps a process's peak across exec, so it is never under `floor_bytes`.
   std::int64_t peak_bytes = 0;
   std::int64_t floor_bytes = 0;
+  /// The highest peak among the processes that it left as orphans; 0 if there were none.
+  std::int64_t orphans_peak_bytes = 0;
 };
 
 struct ProcessResult {

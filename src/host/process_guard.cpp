@@ -93,18 +93,25 @@ void add_resources(Usage& usage, const rusage& used) {
   usage.peak_bytes = used.ru_maxrss * 1024;
 }
 
+bool reap_orphan(pid_t orphan, Usage& usage) {
+  rusage used{};
+  const bool is_reaped = wait4(orphan, nullptr, 0, &used) == orphan;
+  usage.orphans_peak_bytes = std::max(usage.orphans_peak_bytes, used.ru_maxrss * 1024);
+  return is_reaped;
+}
+
 /// Reaps the orphans that have ended. The program is left unreaped, so that the number of its group
 /// cannot pass to another.
-bool has_ended(pid_t program) {
+bool has_ended(pid_t program, Usage& usage) {
   for (;;) {
     siginfo_t child{};
     if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0) return true;
     if (child.si_pid == 0 || child.si_pid == program) return child.si_pid == program;
-    waitpid(child.si_pid, nullptr, 0);
+    reap_orphan(child.si_pid, usage);
   }
 }
 
-void wait_or_stop(pid_t program, int child_signals) {
+void wait_or_stop(pid_t program, int child_signals, Usage& usage) {
   std::array<pollfd, 2> events{{{child_signals, POLLIN, 0}, {caller, POLLIN, 0}}};
   const auto wait = [&](nfds_t count, int milliseconds) {
     poll(events.data(), count, milliseconds);
@@ -112,17 +119,17 @@ void wait_or_stop(pid_t program, int child_signals) {
     while (read(child_signals, &signal, sizeof signal) > 0) continue;
   };
   while (events[1].revents == 0) {
-    if (has_ended(program)) return;
+    if (has_ended(program, usage)) return;
     wait(2, -1);
   }
   kill(-program, SIGTERM);
   const auto deadline = std::chrono::steady_clock::now() + grace;
-  while (!has_ended(program) && std::chrono::steady_clock::now() < deadline) wait(1, 20);
+  while (!has_ended(program, usage) && std::chrono::steady_clock::now() < deadline) wait(1, 20);
 }
 
 /// Ends the children that left the program's group, and tells whether there were any. Not every
 /// kernel lists a process's children, but waitid() accepts no others.
-bool end_orphans() {
+bool end_orphans(Usage& usage) {
   siginfo_t child{};
   const auto is_child = [&](idtype_t type, pid_t id) {
     return waitid(type, static_cast<id_t>(id), &child, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -138,7 +145,7 @@ bool end_orphans() {
       pid_t id = 0;
       std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), id);
       if (id > 0 && is_child(P_PID, id) && kill(id, SIGKILL) == 0) {
-        found = waitpid(id, nullptr, 0) == id || found;
+        found = reap_orphan(id, usage) || found;
       }
     }
   }
@@ -175,17 +182,17 @@ void be_guard(const GuardOrders& orders) {
   getrusage(RUSAGE_SELF, &own);
   tell(caller, GuardMessage::Kind::started, program);
 
-  wait_or_stop(program, child_signals);
-  Usage usage{.wall = std::chrono::steady_clock::now() - started,
-              .main_thread_cpu = main_thread_cpu(program),
-              .floor_bytes = own.ru_maxrss * 1024};
+  Usage usage{.floor_bytes = own.ru_maxrss * 1024};
+  wait_or_stop(program, child_signals, usage);
+  usage.wall = std::chrono::steady_clock::now() - started;
+  usage.main_thread_cpu = main_thread_cpu(program);
   kill(-program, SIGKILL);
   // A program that took another user's rights cannot be killed, and is not waited for.
   int status = SIGKILL;
   rusage used{};
   wait4(program, &status, kill(program, SIGKILL) == 0 ? 0 : WNOHANG, &used);
   add_resources(usage, used);
-  while (end_orphans()) continue;
+  while (end_orphans(usage)) continue;
   tell(caller, GuardMessage::Kind::ended, status, usage);
   _exit(0);
 }

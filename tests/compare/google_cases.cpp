@@ -36,7 +36,7 @@ void plain(benchmark::State& state) {
   if (has("hang")) pause();
   if (has("quit")) std::exit(0);
   if (has("error")) return state.SkipWithError("no such device");
-  steady(state, has("more") ? 118 : 100);
+  steady(state, has("more") ? 118 : has("triple") ? 300 : 100);
 }
 
 /// Something in every thousandth iteration: less often than a short repetition would show.

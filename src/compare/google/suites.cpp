@@ -20,7 +20,7 @@ class GoogleSuites final : public Source {
                const CompareOptions& options)
       : old_("old", std::move(old_command), options),
         new_("new", std::move(new_command), options),
-        threshold_(options.threshold) {}
+        options_(&options) {}
 
   Listing list() override { return {unique_names(old_), unique_names(new_)}; }
 
@@ -50,11 +50,11 @@ class GoogleSuites final : public Source {
     const CaseName& wanted = cases_.at(request.name);
     Trial& trial = trials_
                        .try_emplace(request.name, Both<Program*>{&old_, &new_}, wanted,
-                                    cases_.contains(wanted.name + " #2"), threshold_)
+                                    cases_.contains(wanted.name + " #2"), *options_, cpu_)
                        .first->second;
     Pair pair;
     try {
-      pair = trial.take(request.effort, number, cpu_);
+      pair = trial.take(request.effort, number);
       if (old_.library() != new_.library()) pair.notes.push_back(libraries_note());
     } catch (const Unmeasured& unmeasured) {
       pair = {.outcome = unmeasured.outcome, .notes = {unmeasured.note}};
@@ -73,7 +73,7 @@ class GoogleSuites final : public Source {
 
   Program old_;
   Program new_;
-  double threshold_;
+  const CompareOptions* options_;
   int cpu_ = host::usable_cpus().front();
   std::map<std::string, CaseName> cases_;
   std::map<std::string, Trial> trials_;

@@ -18,6 +18,10 @@ constexpr Seconds least_shared{4e-3};
 constexpr Seconds whole_run{12e-3};
 /// The most that a run should spend on what is paused between iterations.
 constexpr Seconds most_paused{0.1};
+/// In logarithms: how far noise may widen the tolerance, and how far both sides alike may differ
+/// between a long run and short ones.
+constexpr double most_doubt = 0.04;
+constexpr double most_excess = 0.3;
 constexpr double most_iterations = 1e9;
 constexpr double most_repetitions = 400;
 
@@ -50,11 +54,14 @@ bool is_off_the_core(const Reading& reading) {
 
 }  // namespace
 
-Trial::Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, double threshold)
+Trial::Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes,
+             const CompareOptions& options, int cpu)
     : programs_(programs),
       wanted_(std::move(wanted)),
       has_namesakes_(has_namesakes),
-      tolerance_(std::max(threshold, 0.02)) {
+      tolerance_(std::max(options.threshold, 0.02)),
+      max_time_(options.max_time),
+      cpu_(cpu) {
   if (const std::string_view what = declared_waiting(wanted_.name); !what.empty()) {
     waits_ = true;
     why_alternating_ = fmt::format("It {}", what);
@@ -80,9 +87,9 @@ Size Trial::size_of(std::size_t side, Seconds length) const {
   return {.length = std::min(length, count * profiles_.at(side).each * (are_alike ? 2 : 1))};
 }
 
-Reading Trial::run_alone(std::size_t side, const Size& size) {
+Reading Trial::run_alone(std::size_t side, const Size& size, std::optional<int> cpu) {
   Program& program = *programs_.at(side);
-  return program.read(wanted_, host::run_process(program.order(wanted_, size, std::nullopt)));
+  return program.read(wanted_, host::run_process(program.order(wanted_, size, cpu)));
 }
 
 void Trial::get_to_know(std::size_t side) {
@@ -123,9 +130,10 @@ void Trial::get_to_know(std::size_t side) {
 void Trial::look_for_waiting(std::size_t side, Reading alone, const Size& size) {
   const auto seems_to_wait = [&] { return alone.sleeps > 0 && is_off_the_core(alone); };
   if (waits_) return;
-  // Any process can sleep once or twice in the kernel.
-  for (int more = 2; more > 0 && alone.sleeps < 4 && seems_to_wait(); --more) {
-    alone = run_alone(side, size);
+  // Any process can sleep once or twice in the kernel, above all when it is moved to another core.
+  for (int more = 3; more > 0 && alone.sleeps < 6 && seems_to_wait() && !alone.has_helpers;
+       --more) {
+    alone = run_alone(side, size, cpu_);
   }
   if (alone.has_helpers || seems_to_wait()) {
     waits_ = true;
@@ -135,21 +143,25 @@ void Trial::look_for_waiting(std::size_t side, Reading alone, const Size& size) 
   profiles_.at(side).untimed_sleeps = alone.sleeps;
 }
 
-/// Noise only adds to a time, so the least of a few tries are compared.
-void Trial::check_sharing(Pair shared, Seconds effort, int cpu) {
+/// Noise only adds to a time, so the least of a few tries are compared. The gap to the next one
+/// tells how far the least can be trusted.
+void Trial::check_sharing(Pair shared, Seconds effort, Deadline deadline) {
+  Both<std::vector<double>> alone{{{profiles_[0].alone_ns}, {profiles_[1].alone_ns}}};
   Both<double> shared_ns{shared.old_cost.cpu_ns, shared.new_cost.cpu_ns};
   for (std::size_t tries = 0;; ++tries) {
-    const double old_excess = std::log(profiles_[0].alone_ns / shared_ns[0]);
-    const double new_excess = std::log(profiles_[1].alone_ns / shared_ns[1]);
-    const bool agree =
-        std::abs(new_excess - old_excess) < tolerance_ && std::abs(old_excess) < 0.25;
-    if (agree || !std::isfinite(new_excess - old_excess)) return;
-    if (tries == 3) break;
-    for (const std::size_t side : {tries % 2, 1 - tries % 2}) {
-      const double again = mean(run_alone(side, size_of(side, whole_run)).cpu_ns);
-      profiles_.at(side).alone_ns = std::min(profiles_.at(side).alone_ns, again);
+    double doubt = 0;
+    for (std::vector<double>& times : alone) {
+      std::ranges::sort(times);
+      if (times.size() > 1) doubt += std::min(std::log(times[1] / times[0]), most_doubt);
     }
-    shared = share_a_core(effort, tries % 2, cpu);
+    const double old_excess = std::log(alone[0][0] / shared_ns[0]);
+    const double gap = std::log(alone[1][0] / shared_ns[1]) - old_excess;
+    if (!(std::abs(gap) > tolerance_ + doubt || std::abs(old_excess) > most_excess)) return;
+    if (tries == 4 || (tries > 0 && Deadline::clock::now() > deadline)) break;
+    for (const std::size_t side : {tries % 2, 1 - tries % 2}) {
+      alone.at(side).push_back(mean(run_alone(side, size_of(side, whole_run), cpu_).cpu_ns));
+    }
+    shared = share_a_core(effort, tries % 2);
     if (waits_) return;
     shared_ns = {std::min(shared_ns[0], shared.old_cost.cpu_ns),
                  std::min(shared_ns[1], shared.new_cost.cpu_ns)};
@@ -157,7 +169,7 @@ void Trial::check_sharing(Pair shared, Seconds effort, int cpu) {
   why_alternating_ = "Long runs alone gave other times than short ones on a shared core";
 }
 
-Pair Trial::share_a_core(Seconds effort, std::size_t first, int cpu) {
+Pair Trial::share_a_core(Seconds effort, std::size_t first) {
   // Each repetition runs the set-up again, and a process should measure for longer than it starts.
   const Seconds set_up = std::max(profiles_[0].set_up, profiles_[1].set_up);
   const Seconds start_up = std::max(programs_[0]->start_up(), programs_[1]->start_up());
@@ -175,8 +187,8 @@ Pair Trial::share_a_core(Seconds effort, std::size_t first, int cpu) {
 
   Both<Reading> readings;
   for (int tries = 0; tries < 3; ++tries) {
-    host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu));
-    host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu));
+    host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu_));
+    host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu_));
     // Each must be followed while it runs, or it would block on a full pipe.
     while (!one.has_ended() && !other.has_ended()) {
       host::RunningProcess::follow(std::array{&one, &other}, Seconds{1});
@@ -195,7 +207,7 @@ Pair Trial::share_a_core(Seconds effort, std::size_t first, int cpu) {
     const auto runs = static_cast<std::int64_t>(sizes.at(side).repetitions);
     if (readings.at(side).sleeps > runs * profiles_.at(side).untimed_sleeps + 1 &&
         ++second_looks_ <= 3) {
-      look_for_waiting(side, run_alone(side, sizes.at(side)), sizes.at(side));
+      look_for_waiting(side, run_alone(side, sizes.at(side), cpu_), sizes.at(side));
     }
   }
   // Real time holds the other side's turns.
@@ -222,7 +234,8 @@ Pair Trial::alternate(Seconds effort, std::size_t first) {
           .notes = {why_alternating_ + ", so whole runs alternated."}};
 }
 
-Pair Trial::take(Seconds effort, std::size_t number, int cpu) {
+Pair Trial::take(Seconds effort, std::size_t number) {
+  const Deadline start = Deadline::clock::now();
   const bool is_first = !is_known_;
   if (is_first) {
     get_to_know(0);
@@ -230,8 +243,8 @@ Pair Trial::take(Seconds effort, std::size_t number, int cpu) {
     is_known_ = true;
   }
   if (!why_alternating_.empty()) return alternate(effort, number % 2);
-  Pair pair = share_a_core(effort, number % 2, cpu);
-  if (is_first && !waits_) check_sharing(pair, effort, cpu);
+  Pair pair = share_a_core(effort, number % 2);
+  if (is_first && !waits_) check_sharing(pair, effort, start + max_time_ / 3);
   if (!why_alternating_.empty()) pair.outcome = Pair::Outcome::start_over;
   return pair;
 }

@@ -18,12 +18,15 @@ using Both = std::array<T, 2>;
 
 class Trial {
  public:
-  Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, double threshold);
+  Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, const CompareOptions& options,
+        int cpu);
 
   /// Leaves `spent` to the caller. Throws Unmeasured or Interrupted.
-  Pair take(Seconds effort, std::size_t number, int cpu);
+  Pair take(Seconds effort, std::size_t number);
 
  private:
+  using Deadline = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
+
   /// What running a side alone has shown.
   struct Profile {
     /// Of an iteration, by the time that the case goes by.
@@ -43,17 +46,20 @@ class Trial {
 
   [[nodiscard]] bool takes_counts() const;
   [[nodiscard]] Size size_of(std::size_t side, Seconds length) const;
-  Reading run_alone(std::size_t side, const Size& size);
+  Reading run_alone(std::size_t side, const Size& size, std::optional<int> cpu = std::nullopt);
   void get_to_know(std::size_t side);
   void look_for_waiting(std::size_t side, Reading alone, const Size& size);
-  void check_sharing(Pair shared, Seconds effort, int cpu);
-  Pair share_a_core(Seconds effort, std::size_t first, int cpu);
+  void check_sharing(Pair shared, Seconds effort, Deadline deadline);
+  Pair share_a_core(Seconds effort, std::size_t first);
   Pair alternate(Seconds effort, std::size_t first);
 
   Both<Program*> programs_;
   CaseName wanted_;
   bool has_namesakes_;
   double tolerance_;
+  Seconds max_time_;
+  /// The core that the sides share.
+  int cpu_;
 
   bool is_known_ = false;
   Both<Profile> profiles_;

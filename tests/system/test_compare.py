@@ -1,0 +1,221 @@
+"""`weir compare` on Google Benchmark programs and on commands. The suite is in tests/compare/.
+
+A busy machine can leave any case inconclusive, so the changes are large and the thresholds wide.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, Background, noted, parse_document, wait_until, weir
+
+ON_GOOGLE = BUILD / "tests" / "google_cases_on_google"
+ON_WEIR = BUILD / "tests" / "google_cases_on_weir"
+
+
+def script(path, line):
+    path.write_text(f"#!/bin/sh\nulimit -c 0\n{line}\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Makes a program that behaves as the suite would after a change."""
+    def make(change, program=ON_GOOGLE):
+        return script(tmp_path / f"{change}-{program.name}",
+                      f'CHANGE={change} exec {program} "$@"')
+    return make
+
+
+def compare(*arguments, status, **options):
+    done = weir("compare", "--json", *arguments, **options)
+    assert done.returncode == status, done.stderr + done.stdout[-3000:]
+    return {run["name"]: run for run in parse_document(done.stdout)["runs"]}
+
+
+def verdicts(runs):
+    return {name: run.get("verdict") or run.get("presence") for name, run in runs.items()}
+
+
+def test_18_percent_more_work_fails_the_gate(build):
+    runs = compare(build("none"), build("more"), "--filter", "^plain", "--threshold", "8%",
+                   "--max-time", 30, status=1)
+    assert verdicts(runs) == {"plain": "slower", "plain/other": "same"}
+    assert runs["plain"]["paired"]
+    assert runs["plain"]["metrics"]["ratio"] == pytest.approx(1.18, abs=0.1)
+
+
+def test_less_work_passes_between_a_build_on_weir_and_one_on_google(build):
+    runs = compare(build("more", ON_WEIR), build("none"), "--filter", "^plain$",
+                   "--max-time", 30, status=0)
+    assert verdicts(runs) == {"plain": "faster"}
+    assert noted(runs["plain"], "libraries differ")
+
+
+def test_identical_builds_show_no_regression_under_bursts_of_load():
+    bursts = ("import time\nwhile True:\n end = time.time() + 0.09\n"
+              " while time.time() < end: pass\n time.sleep(0.07)")
+    load = [subprocess.Popen([sys.executable, "-c", bursts]) for _ in range(2)]
+    try:
+        runs = compare(ON_GOOGLE, ON_GOOGLE, "--filter", "^plain|^seldom", "--threshold", "5%",
+                       "--max-time", 1, status=0)
+    finally:
+        for process in load:
+            process.kill()
+            process.wait()
+    assert len(runs) == 3 and set(verdicts(runs).values()) <= {"same", "inconclusive"}
+
+
+@pytest.mark.parametrize("change, name, basis, why", [
+    ("sleep", "seldom", "real_time_ns", "The new build sleeps or blocks"),
+    ("flush", "seldom", None, "whole runs alternated"),
+    ("more", "delegating", "real_time_ns", "uses threads"),
+    ("more", "manual/manual_time", "real_time_ns", "reports manual time")])
+def test_what_a_shared_core_would_hide_is_caught(build, change, name, basis, why):
+    [run] = compare(build("none"), build(change), "--filter", f"^{name}$", "--max-time", 30,
+                    status=1).values()
+    assert run["verdict"] == "slower" and noted(run, why)
+    assert basis in (None, run["basis"])
+
+
+def test_odd_cases_are_each_measured_by_themselves(build):
+    runs = compare(build("none"), build("triple"), "--filter", "^odd|^team", "--threshold", "50%",
+                   "--max-time", 30, status=1)
+    assert verdicts(runs) == {
+        "team/threads:2": "slower", "odd/f<a[2]>(b*, c|d){1}+?.^$\\": "slower",
+        "odd/twin": "same", "odd/twin #2": "slower", "odd/counted/iterations:500": "slower",
+        "odd/timed/min_time:0.002": "slower", "odd/summed/repeats:5": "slower"}
+
+
+def test_added_and_removed_cases_are_listed_and_the_suites_chatter_is_not(build):
+    runs = compare(build("none"), build("rename"), "--filter=-^(odd|plain|seldom|deleg|team)",
+                   "--max-time", 0.1, "--threshold", "90%", "--", "--more", status=0,
+                   env={**os.environ, "BENCHMARK_FORMAT": "csv", "BENCHMARK_REPETITIONS": "x"})
+    assert list(runs) == ["manual/manual_time", "named/after", "on_request", "named/before"]
+    assert (runs["named/after"]["presence"], runs["named/before"]["presence"]) == (
+        "added", "removed")
+
+
+def test_nothing_in_common_is_no_pass(build):
+    done = weir("compare", build("none"), build("rename"), "--filter", "named")
+    assert done.returncode == 2 and "no case in common" in done.stderr
+    assert "1 added, 1 removed" in done.stdout
+
+
+@pytest.mark.parametrize("change, status, words", [
+    ("error", 1, "no such device"), ("crash", 3, "Segmentation fault"),
+    ("hang", 3, "timed out after"), ("quit", 3, "wrote no results")])
+def test_a_case_that_goes_wrong_fails_alone(build, change, status, words):
+    runs = compare(build("none"), build(change), "--filter", "^plain$|^manual",
+                   "--timeout", 2 if change == "hang" else 60, status=status)
+    assert runs["plain"]["status"] == "failed" and "verdict" not in runs["plain"]
+    assert noted(runs["plain"], words) and noted(runs["plain"], "new build")
+    assert runs["manual/manual_time"]["verdict"] == "same"
+
+
+@pytest.mark.parametrize("line, words", [
+    ("echo hello", "no benchmark"), ("echo no library >&2; exit 5", "no library"),
+    ("kill -SEGV $$", "Segmentation fault"), ("sleep 100", "timed out")])
+def test_a_program_that_is_no_benchmark_cannot_be_measured(tmp_path, line, words):
+    out = tmp_path / "out.json"
+    out.write_text("yesterday's")
+    done = weir("compare", script(tmp_path / "other", line), ON_GOOGLE, "--out", out,
+                "--timeout", 0.3 if "sleep" in line else 60)
+    assert (done.returncode, done.stdout) == (3, "")
+    assert words in done.stderr and "other" in done.stderr
+    assert parse_document(out.read_text())["runs"][0]["status"] == "failed"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_child_outlives_the_command(tmp_path, number):
+    line = f"sleep 100 & echo $! > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; wait"
+    with Background("compare", "--commands", "true", line) as command:
+        wait_until((tmp_path / "pid").exists, "the command runs")
+        child = Path("/proc", (tmp_path / "pid").read_text().strip())
+        assert child.exists()
+        command.signal(number)
+        done = command.finish()
+    assert done.returncode == (-number if number == signal.SIGKILL else 3)
+    wait_until(lambda: not child.exists(), "the child is gone", timeout=10)
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ([ON_GOOGLE], "old side and the new"),
+    ([ON_GOOGLE, "/no/such"], "No such file"),
+    ([ON_GOOGLE, __file__], "two programs or two results"),
+    (["sleep 1", "sleep 2"], "--commands"),
+    ([ON_GOOGLE, ON_GOOGLE, "--threshold", "0.5"], "write 0.5% or 50%"),
+    ([ON_GOOGLE, ON_GOOGLE, "--threshold", "2"], "write 2%"),
+    ([ON_GOOGLE, ON_GOOGLE, "--threshold", "0,5%"], "--threshold"),
+    ([ON_GOOGLE, ON_GOOGLE, "--max-time", "0"], "--max-time"),
+    ([ON_GOOGLE, ON_GOOGLE, "--fail-on", "never"], "--fail-on"),
+    ([ON_GOOGLE, ON_GOOGLE, "--filter", "("], "no regular expression"),
+    ([ON_GOOGLE, ON_GOOGLE, "--filter", "nothing"], "no case matches"),
+    ([ON_GOOGLE, ON_GOOGLE, "--out", "report.pdf"], "does not end in"),
+    ([ON_GOOGLE, ON_GOOGLE, "--", "--benchmark_min_time=1"], "Weir sets"),
+    (["--commands", "true", " "], "new command is empty"),
+    (["--commands", "no-such-command", "true"], "not found")])
+def test_bad_input_is_refused(tmp_path, arguments, words):
+    done = weir("compare", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_a_command_that_only_waits_longer_is_slower_by_wall_time():
+    runs = compare("--commands", "sleep 0.001", "sleep '0.05'", "--threshold", "90%",
+                   "--max-time", 2, status=1)
+    assert (runs["wall time"]["verdict"], runs["peak memory"]["verdict"]) == ("slower", "same")
+    assert runs["CPU time"]["metrics"]["new_cpu_time_ns"] < 20e6
+    assert runs["wall time"]["metrics"]["new_real_time_ns"] > 50e6
+    assert not any(noted(run, "/bin/sh") for run in runs.values())
+
+
+@pytest.mark.parametrize("mebibytes", [1, 32])
+def test_peak_memory_is_the_commands_own(mebibytes):
+    line = "dd if=/dev/zero of=/dev/null count=1 bs="
+    [run] = compare("--commands", line + "1", f"{line}{mebibytes}M", "--filter", "memory",
+                    "--max-time", 30, status=1).values()
+    growth = run["metrics"]["new_peak_memory_bytes"] - run["metrics"]["old_peak_memory_bytes"]
+    assert growth / 2**20 == pytest.approx(mebibytes, abs=0.45)
+
+
+@pytest.mark.parametrize("line, status", [("echo oops >&2; exit 4", 1), ("kill -KILL $$", 3)])
+def test_a_command_that_fails_is_not_timed(line, status):
+    runs = compare("--commands", "true", line, status=status)
+    assert all(run["status"] == "failed" and not run["metrics"] for run in runs.values())
+    assert noted(runs["wall time"], "oops" if status == 1 else "signal 9")
+
+
+def test_the_recipe_for_ci_compares_two_revisions(tmp_path):
+    [recipe] = re.findall(r"^```bash\n(.*?)^```$", (ROOT / "docs/compare.md").read_text(),
+                          re.M | re.S)
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nset(CMAKE_CXX_COMPILER_WORKS ON)\nproject(p CXX)\n"
+        "add_executable(bench bench.cpp)\ntarget_link_libraries(bench benchmark_main benchmark)\n")
+
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments],
+                       cwd=project, check=True, capture_output=True)
+
+    git("init")
+    for steps in (1000, 3000):
+        (project / "bench.cpp").write_text(
+            "#include <benchmark/benchmark.h>\nvoid count(benchmark::State& state) {\n"
+            f"for (auto _ : state) for (int i = 0; i < {steps}; ++i) benchmark::DoNotOptimize(i);"
+            "}\nBENCHMARK(count);\n")
+        git("add", ".")
+        git("commit", "-m", "A revision")
+    git("update-ref", "refs/remotes/origin/main", "HEAD~")
+    summary = tmp_path / "summary.md"
+    done = subprocess.run(["bash", "-ec", recipe], cwd=project, capture_output=True, text=True,
+                          timeout=240, env={**os.environ, "GITHUB_STEP_SUMMARY": str(summary),
+                                            "PATH": f"{BUILD}/bin:{os.environ['PATH']}"})
+    assert done.returncode == 1, done.stderr
+    assert "| count | slower |" in summary.read_text()
+    assert (project / "compare.html").exists()
