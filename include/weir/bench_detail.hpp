@@ -12,7 +12,7 @@ namespace weir {
 /// changed. It copies nothing.
 template <class T>
 [[gnu::always_inline]] inline void keep(const T& value) {
-  if constexpr (std::is_integral_v<T> || std::is_pointer_v<T>) {
+  if constexpr (std::is_integral_v<T> || std::is_pointer_v<T>) {  // NOLINT(bugprone-branch-clone)
     asm volatile("" : : "r"(value) : "memory");
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
 #if defined(__x86_64__)

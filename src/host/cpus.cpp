@@ -53,7 +53,11 @@ std::vector<int> parse_cpus(std::string_view text) {
     for (at = end; at != text.end() && *at == ' ';) ++at;
     return value;
   };
-  const auto skip = [&](char mark) { return at != text.end() && *at == mark && ++at != nullptr; };
+  const auto skip = [&](char mark) {
+    const bool found = at != text.end() && *at == mark;
+    if (found) ++at;
+    return found;
+  };
 
   std::vector<int> cpus;
   do {

@@ -85,10 +85,11 @@ TEST_F(Streaming, StillChecksWhatItSkips) {
 
 TEST(JsonFile, CountsLinesAcrossThePiecesThatItReads) {
   std::FILE* file = std::tmpfile();
+  ASSERT_NE(file, nullptr);
   std::fputs("[\n", file);
   for (int line = 0; line < 50'000; ++line) std::fputs("12345,\n", file);
   std::fputs("oops]", file);
-  std::rewind(file);
+  EXPECT_EQ(std::fseek(file, 0, SEEK_SET), 0);
   EXPECT_THAT([&] { read_from(fileno(file), {}); },
               ThrowsMessage<InputError>(HasSubstr("line 50002:")));
   std::fclose(file);

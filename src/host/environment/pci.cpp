@@ -31,7 +31,7 @@ std::string cores_of_interrupt(const Folder& root, const std::string& number) {
 }  // namespace
 
 std::optional<Folder> pci_device(const Folder& root, const std::string& address) {
-  const Folder device = root / "sys/bus/pci/devices" / address;
+  Folder device = root / "sys/bus/pci/devices" / address;
   if (address.empty() || !device.has("vendor")) return std::nullopt;
   return device;
 }

@@ -28,9 +28,10 @@ void prepare_child(const Journal& journal, pid_t supervisor) {
   for (const int kept : {journal.descriptor(), board.streams[0], board.streams[1]}) {
     fcntl(kept, F_SETFD, 0);
   }
-  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  dup2(nowhere, STDOUT_FILENO);
-  dup2(nowhere, STDERR_FILENO);
+  if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0) {
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+  }
   if (board.wind_up) Interruptions::ignore();
 }
 
