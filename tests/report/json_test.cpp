@@ -85,7 +85,7 @@ TEST_F(Streaming, StillChecksWhatItSkips) {
 
 TEST(JsonFile, CountsLinesAcrossThePiecesThatItReads) {
   std::FILE* file = std::tmpfile();
-  ASSERT_NE(file, nullptr);
+  if (file == nullptr) FAIL();
   std::fputs("[\n", file);
   for (int line = 0; line < 50'000; ++line) std::fputs("12345,\n", file);
   std::fputs("oops]", file);
