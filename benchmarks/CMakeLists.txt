@@ -35,3 +35,7 @@ target_link_libraries(engine PRIVATE weir weir_internals)
 # What bottlenecks.py runs.
 add_executable(generated_pipeline generated_pipeline/design.cpp generated_pipeline/main.cpp)
 target_link_libraries(generated_pipeline PRIVATE weir weir_internals Boost::headers)
+
+# What the pipeline probes cost.
+add_executable(probe_costs probes/probes.cpp probes/c_loop.c)
+target_link_libraries(probe_costs PRIVATE weir weir_internals)

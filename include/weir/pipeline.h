@@ -158,7 +158,7 @@ static inline void weir_overflowed(weir_port output) {
 /// For end-to-end latency: take a stamp where an item starts, and hand it in where it ends.
 static inline weir_stamp weir_stamp_item(weir_worker* worker) { return weir_detail_stamp(worker); }
 static inline void weir_arrived(weir_worker* worker, weir_stamp stamp) {
-  if (stamp.weight != 0) weir_detail_arrived(worker, stamp);
+  if (stamp.weight != 0 && worker->working) weir_detail_arrived(worker, stamp);
 }
 /// For the real-time factor: this much more audio or video has been processed.
 static inline void weir_media(weir_worker* worker, double seconds) {

@@ -122,7 +122,7 @@ void Timesheet::end_item(Instant now, std::uint64_t count) {
 
   if (weight_ == 0) {
     // The next item is the sample. Whatever brought us here, it had no say in what that one costs.
-    weight_ = std::max<std::uint64_t>(turns - last_timed_turn_, 2);
+    weight_ = turns - last_timed_turn_ + 1;
     return;
   }
   if (weight_ > 1 || turns - paced_turn_ >= turns_per_pace) update_pace(now);
