@@ -17,9 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# The cores that pipelines which run at the same time may use in all, and one that only sleeps does.
+# The cores that pipelines which run at the same time may use in all. One that only sleeps counts for
+# more than it uses, so that few wake at the same instant.
 CPU_BUDGET = 1.2
-SLEEPER_CPU = 0.08
+SLEEPER_CPU = 0.07
+PROBES_CPU = 0.08
 NO_GAIN_PERCENT = 2
 RULES = ("Weir", "pressure", "utilisation")
 
@@ -39,14 +41,16 @@ class Score:
     # In points: for the stage that Weir names, and for each stage.
     named_error: float
     errors: list[float]
-    # Between two runs of the pipeline as it is.
+    # Between the pipeline as it is, with probes and without.
     noise: float
 
 
 def jobs_for(design: Json, cache: Path) -> list[Job]:
     seed, cpu = str(design["seed"]), design["cpu"] + SLEEPER_CPU
-    return [Job(("run", seed), cache / f"{seed}.{name}.json", cpu) for name in ("seen", "base")] + [
-        Job(("run", seed, stage), cache / f"{seed}.{stage}.json", cpu) for stage in design["stages"]]
+    return [Job(("watch", seed), cache / f"{seed}.seen.json", cpu + PROBES_CPU),
+            Job(("time", seed), cache / f"{seed}.base.json", cpu),
+            *(Job(("time", seed, stage), cache / f"{seed}.{stage}.json", cpu)
+              for stage in design["stages"])]
 
 
 def run_all(program: Path, jobs: list[Job], seconds: float) -> int:
@@ -71,13 +75,11 @@ def run_all(program: Path, jobs: list[Job], seconds: float) -> int:
 
 
 def score(design: Json, cache: Path, verbose: bool) -> Score:
-    def load(name: str) -> Json:
-        run: Json = json.loads((cache / f"{design['seed']}.{name}.json").read_text())["runs"][0]
-        return run
+    def load(name: str) -> Any:
+        return json.loads((cache / f"{design['seed']}.{name}.json").read_text())
 
-    def gain(name: str) -> float:
-        rates = [load(which)["parameters"]["true_items_per_second"] for which in (name, "base")]
-        return float(100 * (rates[0] / rates[1] - 1))
+    def gain(rate: float) -> float:
+        return float(100 * (rate / load("base") - 1))
 
     def greatest(metric: str) -> str:
         return str(max(seen["stages"], key=lambda stage: stage["metrics"][metric])["name"])
@@ -87,8 +89,8 @@ def score(design: Json, cache: Path, verbose: bool) -> Score:
             return pick is None
         return pick is not None and truth[pick] >= 0.9 * best
 
-    seen = load("seen")
-    truth = {stage: gain(stage) for stage in design["stages"]}
+    seen = load("seen")["runs"][0]
+    truth = {stage: gain(load(stage)) for stage in design["stages"]}
     best = max(truth.values())
     predicted = {entry["stage"]: entry["gain_percent"] for entry in seen["what_if"]
                  if entry["change"] == "faster_20_percent"}
@@ -100,7 +102,7 @@ def score(design: Json, cache: Path, verbose: bool) -> Score:
         print(f"{design['seed']:5} {design['family']:14} {'ok  ' if is_right(named) else 'MISS'} "
               f"{named or '-'} {seen['verdict']['limit']:8} {seen['verdict']['evidence']:7} {gains}")
     return Score(dict(zip(RULES, map(is_right, picks))), errors[named] if named else abs(best),
-                 list(errors.values()), abs(gain("seen")))
+                 list(errors.values()), abs(gain(seen["parameters"]["true_items_per_second"])))
 
 
 def print_row(name: str, scores: list[Score]) -> None:

@@ -1,8 +1,9 @@
-// Runs the pipeline of one seed on real threads, under Weir's probes.
+// Runs the pipeline of one seed on real threads.
 //
-//     generated_pipeline describe SEED...     a line of JSON for each
-//     generated_pipeline run SEED [STAGE]     STAGE is 20% faster; prints the result document, with
-//                                             the throughput by this program's own clock in it
+//     generated_pipeline describe SEED...      prints a line of JSON for each
+//     generated_pipeline watch SEED            under Weir's probes; prints the result document
+//     generated_pipeline time SEED [STAGE]     with no probes, and STAGE 20% faster; prints the
+//                                              items delivered in a second
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -12,6 +13,7 @@
 #include <cstdio>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include <fmt/format.h>
@@ -68,14 +70,25 @@ class BoundedQueue {
   bool closed_ = false;
 };
 
-void work(Seconds time, double cpu_share) {
-  if (cpu_share > 0) {
-    const Seconds until = weir::host::thread_cpu_time() + time * cpu_share;
-    while (weir::host::thread_cpu_time() < until) {
+/// Timed waits end late by an amount that depends on what else runs, so later ones make it up.
+class Labourer {
+ public:
+  void work(Seconds time, double cpu_share) {
+    if (cpu_share > 0) {
+      const Seconds until = weir::host::thread_cpu_time() + time * cpu_share;
+      while (weir::host::thread_cpu_time() < until) {
+      }
     }
+    if (cpu_share == 1) return;
+    const Seconds wait = time * (1 - cpu_share);
+    const auto start = Clock::now();
+    std::this_thread::sleep_for(wait - lateness_ / 8);
+    lateness_ += Clock::now() - start - wait;
   }
-  if (cpu_share < 1) std::this_thread::sleep_for(time * (1 - cpu_share));
-}
+
+ private:
+  Seconds lateness_{};
+};
 
 void keep_to_cores(std::size_t count) {
   const std::vector<int> usable = weir::host::usable_cpus();
@@ -88,16 +101,22 @@ void keep_to_cores(std::size_t count) {
 
 class Trial {
  public:
-  Trial(const Design& design, std::string faster)
-      : design_(design), faster_(std::move(faster)), progress_(design.stages.size()) {
-    for (const Stage& stage : design.stages) pipeline_.stage(stage.name);
+  /// `pipeline` may be null.
+  Trial(const Design& design, weir::Pipeline* pipeline, std::string faster)
+      : design_(design),
+        pipeline_(pipeline),
+        faster_(std::move(faster)),
+        progress_(design.stages.size()) {
+    for (const Queue& queue : design.queues) queues_.emplace_back(queue);
+    if (pipeline == nullptr) return;
+    for (const Stage& stage : design.stages) pipeline->stage(stage.name);
     for (const Queue& queue : design.queues) {
-      channels_.push_back(pipeline_.channel(fmt::format("q{}", queues_.size()), queue.capacity));
-      queues_.emplace_back(queue);
+      channels_.push_back(pipeline->channel(fmt::format("q{}", channels_.size()), queue.capacity));
     }
   }
 
-  weir::Result run() {
+  /// Returns the items delivered in a second.
+  double run() {
     start_ = Clock::now();
     std::vector<std::jthread> threads;
     for (std::size_t stage = 0; stage < design_.stages.size(); ++stage) {
@@ -106,12 +125,7 @@ class Trial {
       }
     }
     threads.clear();
-    const Seconds elapsed = Clock::now() - start_;
-    weir::Result result = pipeline_.finish();
-    result.environment = {};
-    result.runs.at(0).parameters["true_items_per_second"] =
-        static_cast<double>(progress_.back().started) / elapsed.count();
-    return result;
+    return static_cast<double>(progress_.back().started) / Seconds{Clock::now() - start_}.count();
   }
 
  private:
@@ -119,36 +133,49 @@ class Trial {
     std::atomic<std::size_t> started{0};
     std::atomic<int> workers_ended{0};
   };
+  using Probe = std::optional<weir::Worker>;
 
   /// Whether it got anything.
-  bool take(const Stage& stage, weir::Worker& worker) {
+  bool take(const Stage& stage, Probe& probe) {
     std::size_t taken = 0;
     for (const std::size_t input : stage.inputs) {
-      const weir::Input in = worker.input(channels_[input]);
-      for (taken = 0; taken < stage.batch && in.pop([&] { return queues_[input].pop(); });) ++taken;
+      const auto pop = [&] { return queues_[input].pop(); };
+      taken = 0;
+      while (taken < stage.batch && (probe ? probe->input(channels_[input]).pop(pop) : pop()))
+        ++taken;
     }
     return taken > 0;
   }
 
+  void give(std::size_t output, Probe& probe) {
+    const auto push = [&] { return queues_[output].push(); };
+    if (!probe) {
+      push();
+    } else if (const weir::Output out = probe->output(channels_[output]); !out.push(push)) {
+      out.dropped();
+    }
+  }
+
   void serve(const Stage& stage, Progress& progress) {
-    weir::Worker worker{pipeline_.stage(stage.name)};
+    Probe probe;
+    if (pipeline_ != nullptr) probe.emplace(pipeline_->stage(stage.name));
+    Labourer labourer;
     const double speed = stage.name == faster_ ? 1.2 : 1;
-    const bool source = stage.inputs.empty();
-    while (source ? progress.started < stage.seconds.size() : take(stage, worker)) {
+    while (stage.inputs.empty() ? progress.started < stage.seconds.size() : take(stage, probe)) {
       const std::size_t piece = progress.started++;
       if (stage.interval > 0) {
         std::this_thread::sleep_until(start_ +
                                       Seconds{stage.interval * static_cast<double>(piece)});
       }
-      {
-        const auto item = worker.item();
-        work(Seconds{stage.seconds.at(piece) / speed}, stage.cpu_share);
+      const Seconds time{stage.seconds.at(piece) / speed};
+      if (probe) {
+        const auto item = probe->item();
+        labourer.work(time, stage.cpu_share);
+      } else {
+        labourer.work(time, stage.cpu_share);
       }
       for (const std::size_t output : stage.outputs) {
-        const weir::Output out = worker.output(channels_[output]);
-        for (std::size_t count = 0; count < stage.gives[piece]; ++count) {
-          if (!out.push([&] { return queues_[output].push(); })) out.dropped();
-        }
+        for (std::size_t count = 0; count < stage.gives[piece]; ++count) give(output, probe);
       }
     }
     if (++progress.workers_ended < stage.workers) return;
@@ -156,8 +183,8 @@ class Trial {
   }
 
   const Design& design_;
+  weir::Pipeline* pipeline_;
   std::string faster_;
-  weir::Pipeline pipeline_{"generated", {.console = false}};
   std::vector<weir::Channel> channels_;
   std::deque<BoundedQueue> queues_;
   std::vector<Progress> progress_;
@@ -177,8 +204,8 @@ void describe(std::uint64_t seed) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() < 2 || (words[0] != "describe" && words[0] != "run")) {
-    throw weir::InputError("expected \"describe SEED...\" or \"run SEED [STAGE]\"");
+  if (words.size() < 2 || (words[0] != "describe" && words[0] != "watch" && words[0] != "time")) {
+    throw weir::InputError("expected: describe SEED... | watch SEED | time SEED [STAGE]");
   }
   if (words[0] == "describe") {
     for (std::size_t at = 1; at < words.size(); ++at) {
@@ -190,8 +217,13 @@ int main(int argc, char** argv) try {
   // By default the kernel may end each timed wait 50 µs late.
   prctl(PR_SET_TIMERSLACK, 1);
   if (design.cores > 0) bottlenecks::keep_to_cores(design.cores);
-  bottlenecks::Trial trial{design, words.size() > 2 ? words[2] : ""};
-  fmt::print("{}", weir::to_json(trial.run()));
+  if (words[0] == "time") {
+    fmt::print("{}\n", bottlenecks::Trial{design, nullptr, words.size() > 2 ? words[2] : ""}.run());
+    return 0;
+  }
+  weir::Pipeline pipeline{design.family, {.console = false}};
+  pipeline.configure("true_items_per_second", bottlenecks::Trial{design, &pipeline, ""}.run());
+  fmt::print("{}", weir::to_json(pipeline.finish()));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "generated_pipeline: %s\n", error.what());
   return 2;
