@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Scores Weir's verdicts on generated pipelines, beside the pressure rule and utilisation.
 
-Each pipeline runs as it is, and then with each stage in turn really 20% faster. A pick is right if
-it gains at least 90% of what the best stage gains. Where no stage gains 2%, the right answer is to
-blame none. Every run is kept in --cache, so the work can be cut short and taken up again; the runs
-that give the truth do not depend on the analysis, and --again repeats only the others.
+Each pipeline runs under the probes for a verdict. For the truth it runs without them: as it is, and
+with each stage in turn really 20% faster. A pick is right if it gains at least 90% of what the best
+stage gains; with a rate-limited source, only blaming no stage is right. Every run is kept in
+--cache, so the work can be cut short and taken up again.
 """
 
 import argparse
@@ -22,8 +22,8 @@ from typing import Any
 CPU_BUDGET = 1.2
 SLEEPER_CPU = 0.07
 PROBES_CPU = 0.08
-NO_GAIN_PERCENT = 2
 RULES = ("Weir", "pressure", "utilisation")
+FASTER = "faster_20_percent"
 
 Json = dict[str, Any]
 
@@ -45,19 +45,76 @@ class Score:
     noise: float
 
 
-def jobs_for(design: Json, cache: Path) -> list[Job]:
-    seed, cpu = str(design["seed"]), design["cpu"] + SLEEPER_CPU
-    return [Job(("watch", seed), cache / f"{seed}.seen.json", cpu + PROBES_CPU),
-            Job(("time", seed), cache / f"{seed}.base.json", cpu),
-            *(Job(("time", seed, stage), cache / f"{seed}.{stage}.json", cpu)
-              for stage in design["stages"])]
+class Pipeline:
+    def __init__(self, design: Json, cache: Path) -> None:
+        self.seed = str(design["seed"])
+        self.family: str = design["family"]
+        self.stages: list[str] = design["stages"]
+        self.cpu: float = design["cpu"]
+        self.cache = cache
+        self.watch = Job(("watch", self.seed), cache / f"{self.seed}.seen.json",
+                         self.cpu + SLEEPER_CPU + PROBES_CPU)
+
+    def timings(self, *change: str) -> list[Job]:
+        """The scheduler now and then slows CPU work, so that runs twice and the faster counts."""
+        return [Job(("time", self.seed, *change),
+                    self.cache / ".".join((self.seed, *change, str(repeat), "json")),
+                    self.cpu + SLEEPER_CPU) for repeat in range(2 if self.cpu else 1)]
+
+    def first_jobs(self) -> list[Job]:
+        return [self.watch, *self.timings(),
+                *(job for stage in self.stages for job in self.timings(FASTER, stage))]
+
+    def rate(self, *change: str) -> float:
+        return max(float(job.file.read_text()) for job in self.timings(*change))
+
+    def true_gain(self, change: str, name: str) -> float:
+        return 100 * (self.rate(change, name) / self.rate() - 1)
+
+    def seen(self) -> Json:
+        run: Json = json.loads(self.watch.file.read_text())["runs"][0]
+        return run
+
+    def predictions(self) -> dict[tuple[str, str], float]:
+        return {(entry["change"], entry.get("stage", entry.get("channel"))): entry["gain_percent"]
+                for entry in self.seen()["what_if"]}
+
+    def other_predictions(self) -> dict[tuple[str, str], float]:
+        """For one that only sleeps: the named stage's other changes, and the first queue's."""
+        named, predicted = self.seen()["verdict"]["stage"], self.predictions()
+        if self.cpu or named is None:
+            return {}
+        queues = [key for key in predicted if key[0] == "deeper_queue"]
+        return {key: predicted[key]
+                for key in (("twice_as_fast", named), ("another_worker", named), *queues[:1])}
+
+    def score(self, verbose: bool) -> Score:
+        def greatest(metric: str) -> str:
+            return str(max(seen["stages"], key=lambda stage: stage["metrics"][metric])["name"])
+
+        def is_right(pick: str | None) -> bool:
+            if self.family == "rate-limited":
+                return pick is None
+            return pick is not None and truth[pick] >= 0.9 * best
+
+        seen, predicted = self.seen(), self.predictions()
+        truth = {stage: self.true_gain(FASTER, stage) for stage in self.stages}
+        best = max(truth.values())
+        named = seen["verdict"]["stage"]
+        picks = (named, greatest("pressure_percent"), greatest("working_percent"))
+        errors = {stage: abs(predicted[FASTER, stage] - truth[stage]) for stage in truth}
+        if verbose:
+            print(f"{self.seed:>5} {self.family:14} {'ok  ' if is_right(named) else 'MISS'}",
+                  f"{named or '-'} {seen['verdict']['limit']:7} {seen['verdict']['evidence']:6}",
+                  *(f" {stage} {predicted[FASTER, stage]:4.1f}/{truth[stage]:4.1f}" for stage in truth))
+        probed = seen["parameters"]["true_items_per_second"]
+        return Score(dict(zip(RULES, map(is_right, picks))), errors[named] if named else abs(best),
+                     list(errors.values()), 100 * abs(probed / self.rate() - 1))
 
 
-def run_all(program: Path, jobs: list[Job], seconds: float) -> int:
-    """Starts none after `seconds`, and returns how many are left."""
-    waiting = sorted(jobs, key=lambda job: -job.cpu)
+def run_missing(program: Path, jobs: list[Job], deadline: float) -> None:
+    waiting = sorted((job for job in jobs if not job.file.exists()), key=lambda job: -job.cpu)
     running: dict[subprocess.Popen[bytes], Job] = {}
-    deadline = time.monotonic() + seconds
     while running or (waiting and time.monotonic() < deadline):
         used = sum(job.cpu for job in running.values())
         if waiting and time.monotonic() < deadline and (
@@ -71,38 +128,8 @@ def run_all(program: Path, jobs: list[Job], seconds: float) -> int:
             if process.returncode != 0:
                 raise SystemExit(f"{' '.join(job.arguments)}: status {process.returncode}")
             job.file.with_suffix(".part").rename(job.file)
-    return len(waiting)
-
-
-def score(design: Json, cache: Path, verbose: bool) -> Score:
-    def load(name: str) -> Any:
-        return json.loads((cache / f"{design['seed']}.{name}.json").read_text())
-
-    def gain(rate: float) -> float:
-        return float(100 * (rate / load("base") - 1))
-
-    def greatest(metric: str) -> str:
-        return str(max(seen["stages"], key=lambda stage: stage["metrics"][metric])["name"])
-
-    def is_right(pick: str | None) -> bool:
-        if best < NO_GAIN_PERCENT:
-            return pick is None
-        return pick is not None and truth[pick] >= 0.9 * best
-
-    seen = load("seen")["runs"][0]
-    truth = {stage: gain(load(stage)) for stage in design["stages"]}
-    best = max(truth.values())
-    predicted = {entry["stage"]: entry["gain_percent"] for entry in seen["what_if"]
-                 if entry["change"] == "faster_20_percent"}
-    named = seen["verdict"]["stage"]
-    picks = (named, greatest("pressure_percent"), greatest("working_percent"))
-    errors = {stage: abs(predicted[stage] - truth[stage]) for stage in truth}
-    if verbose:
-        gains = "  ".join(f"{stage} {predicted[stage]:4.1f}/{truth[stage]:4.1f}" for stage in truth)
-        print(f"{design['seed']:5} {design['family']:14} {'ok  ' if is_right(named) else 'MISS'} "
-              f"{named or '-'} {seen['verdict']['limit']:8} {seen['verdict']['evidence']:7} {gains}")
-    return Score(dict(zip(RULES, map(is_right, picks))), errors[named] if named else abs(best),
-                 list(errors.values()), abs(gain(seen["parameters"]["true_items_per_second"])))
+    if waiting:
+        raise SystemExit(f"{len(waiting)} of {len(jobs)} runs are left; go on without --again")
 
 
 def print_row(name: str, scores: list[Score]) -> None:
@@ -113,6 +140,24 @@ def print_row(name: str, scores: list[Score]) -> None:
     print(f"{name:16}{len(scores):6}"
           + "".join(f"{count:7} {count / len(scores):5.0%}" for count in right)
           + "".join(f"{mean:13.2f}" for mean in means))
+
+
+def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
+    families = defaultdict(list)
+    changes = defaultdict(list)
+    for pipeline in pipelines:
+        families[pipeline.family].append(pipeline.score(verbose))
+        for (change, name), predicted in pipeline.other_predictions().items():
+            changes[change].append((predicted, pipeline.true_gain(change, name)))
+    print(f"{'family':16}{'count':>6}" + "".join(
+        f"{title:>13}" for title in (*RULES, "error, named", "error, all", "noise")))
+    for family, scores in families.items():
+        print_row(family, scores)
+    print_row("all", [score for scores in families.values() for score in scores])
+    for change, pairs in changes.items():
+        errors = [abs(predicted - true) for predicted, true in pairs]
+        print(f"{change:16}{len(pairs):6}  true gain {statistics.mean(true for _, true in pairs):.1f}%,"
+              f" error {statistics.mean(errors):.2f}, worst {max(errors):.1f}")
 
 
 def main() -> None:
@@ -126,25 +171,18 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="predicted/true gain of each stage")
     options = parser.parse_args()
 
+    deadline = time.monotonic() + options.seconds
     program = options.build / "benchmarks" / "generated_pipeline"
     seeds = range(options.first_seed, options.first_seed + options.count)
     described = subprocess.check_output([program, "describe", *map(str, seeds)], text=True)
-    designs = [json.loads(line) for line in described.splitlines()]
+    pipelines = [Pipeline(json.loads(line), options.cache) for line in described.splitlines()]
     options.cache.mkdir(parents=True, exist_ok=True)
-    for seed in seeds if options.again else ():
-        (options.cache / f"{seed}.seen.json").unlink(missing_ok=True)
-    jobs = [job for design in designs for job in jobs_for(design, options.cache)]
-    if left := run_all(program, [job for job in jobs if not job.file.exists()], options.seconds):
-        raise SystemExit(f"{left} of {len(jobs)} runs are left; run it again, without --again")
-
-    families = defaultdict(list)
-    for design in designs:
-        families[design["family"]].append(score(design, options.cache, options.verbose))
-    print(f"{'family':16}{'count':>6}" + "".join(
-        f"{title:>13}" for title in (*RULES, "error, named", "error, all", "noise")))
-    for family, scores in families.items():
-        print_row(family, scores)
-    print_row("all", [score for scores in families.values() for score in scores])
+    for pipeline in pipelines if options.again else ():
+        pipeline.watch.file.unlink(missing_ok=True)
+    run_missing(program, [job for each in pipelines for job in each.first_jobs()], deadline)
+    run_missing(program, [job for each in pipelines for change in each.other_predictions()
+                          for job in each.timings(*change)], deadline)
+    print_scores(pipelines, options.verbose)
 
 
 if __name__ == "__main__":

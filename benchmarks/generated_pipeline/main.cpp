@@ -1,13 +1,15 @@
 // Runs the pipeline of one seed on real threads.
 //
-//     generated_pipeline describe SEED...      prints a line of JSON for each
-//     generated_pipeline watch SEED            under Weir's probes; prints the result document
-//     generated_pipeline time SEED [STAGE]     with no probes, and STAGE 20% faster; prints the
-//                                              items delivered in a second
+//     generated_pipeline describe SEED...            prints a line of JSON for each
+//     generated_pipeline watch SEED                  under Weir's probes; prints the result
+//     document generated_pipeline time SEED [CHANGE NAME]     with no probes, and one of the
+//     what-if's changes
+//                                                    made; prints the items delivered in a second
 
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdio>
@@ -102,10 +104,10 @@ void keep_to_cores(std::size_t count) {
 class Trial {
  public:
   /// `pipeline` may be null.
-  Trial(const Design& design, weir::Pipeline* pipeline, std::string faster)
+  Trial(const Design& design, weir::Pipeline* pipeline)
       : design_(design),
         pipeline_(pipeline),
-        faster_(std::move(faster)),
+
         progress_(design.stages.size()) {
     for (const Queue& queue : design.queues) queues_.emplace_back(queue);
     if (pipeline == nullptr) return;
@@ -160,14 +162,17 @@ class Trial {
     Probe probe;
     if (pipeline_ != nullptr) probe.emplace(pipeline_->stage(stage.name));
     Labourer labourer;
-    const double speed = stage.name == faster_ ? 1.2 : 1;
-    while (stage.inputs.empty() ? progress.started < stage.seconds.size() : take(stage, probe)) {
-      const std::size_t piece = progress.started++;
+
+    while (stage.inputs.empty() || take(stage, probe)) {
+      const std::size_t number = progress.started++;
+      if (stage.inputs.empty() && number >= stage.seconds.size()) break;
+      // With more workers, a last batch may be split in two.
+      const std::size_t piece = number % stage.seconds.size();
       if (stage.interval > 0) {
         std::this_thread::sleep_until(start_ +
                                       Seconds{stage.interval * static_cast<double>(piece)});
       }
-      const Seconds time{stage.seconds.at(piece) / speed};
+      const Seconds time{stage.seconds[piece]};
       if (probe) {
         const auto item = probe->item();
         labourer.work(time, stage.cpu_share);
@@ -184,12 +189,28 @@ class Trial {
 
   const Design& design_;
   weir::Pipeline* pipeline_;
-  std::string faster_;
+
   std::vector<weir::Channel> channels_;
   std::deque<BoundedQueue> queues_;
   std::vector<Progress> progress_;
   Clock::time_point start_;
 };
+
+void apply(Design& design, const std::string& change, const std::string& name) {
+  if (change == "deeper_queue") {
+    design.queues.at(weir::parse_count(name.substr(1))).capacity *= 4;
+    return;
+  }
+  const auto stage = std::ranges::find(design.stages, name, &Stage::name);
+  if (stage == design.stages.end()) throw weir::InputError("there is no stage " + name);
+  if (change == "another_worker") {
+    ++stage->workers;
+  } else if (change == "faster_20_percent" || change == "twice_as_fast") {
+    for (double& seconds : stage->seconds) seconds /= change == "twice_as_fast" ? 2 : 1.2;
+  } else {
+    throw weir::InputError("there is no change " + change);
+  }
+}
 
 void describe(std::uint64_t seed) {
   const Design drawn = design(seed);
@@ -205,7 +226,7 @@ void describe(std::uint64_t seed) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.size() < 2 || (words[0] != "describe" && words[0] != "watch" && words[0] != "time")) {
-    throw weir::InputError("expected: describe SEED... | watch SEED | time SEED [STAGE]");
+    throw weir::InputError("expected: describe SEED... | watch SEED | time SEED [CHANGE NAME]");
   }
   if (words[0] == "describe") {
     for (std::size_t at = 1; at < words.size(); ++at) {
@@ -213,16 +234,17 @@ int main(int argc, char** argv) try {
     }
     return 0;
   }
-  const bottlenecks::Design design = bottlenecks::design(weir::parse_count(words[1]));
+  bottlenecks::Design design = bottlenecks::design(weir::parse_count(words[1]));
   // By default the kernel may end each timed wait 50 µs late.
   prctl(PR_SET_TIMERSLACK, 1);
   if (design.cores > 0) bottlenecks::keep_to_cores(design.cores);
   if (words[0] == "time") {
-    fmt::print("{}\n", bottlenecks::Trial{design, nullptr, words.size() > 2 ? words[2] : ""}.run());
+    if (words.size() > 2) bottlenecks::apply(design, words[2], words.at(3));
+    fmt::print("{}\n", bottlenecks::Trial{design, nullptr}.run());
     return 0;
   }
   weir::Pipeline pipeline{design.family, {.console = false}};
-  pipeline.configure("true_items_per_second", bottlenecks::Trial{design, &pipeline, ""}.run());
+  pipeline.configure("true_items_per_second", bottlenecks::Trial{design, &pipeline}.run());
   fmt::print("{}", weir::to_json(pipeline.finish()));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "generated_pipeline: %s\n", error.what());
