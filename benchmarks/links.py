@@ -1,10 +1,10 @@
 #!/usr/bin/python3
-"""Measures Weir's link targets beside iperf3, sockperf and bare system-call loops.
+"""Measures Weir's link targets beside iperf3, sockperf, testpmd and bare system-call loops.
 
     cmake -S . -B build/bench -DWEIR_BUILD_BENCHMARKS=ON && cmake --build build/bench
     benchmarks/links.py --build build/bench
 
-Prints a Markdown table. All traffic stays on the loopback interface of a new network namespace.
+Prints a Markdown table. All traffic stays in new network namespaces. The AF_XDP row needs root.
 Exit status: 0 no Must was missed; 1 one was; 2 bad arguments; 3 a measurement failed.
 """
 
@@ -24,6 +24,7 @@ from link_targets.process import Failed
 from link_targets.setting import Setting
 from link_targets.sockperf import Sockperf
 from link_targets.table import Tools, all_rows
+from link_targets.testpmd import Testpmd
 from link_targets.weir import Weir
 from link_targets.wire import Wire
 
@@ -42,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="the measured part of a short run (default: 0.3)")
     parser.add_argument("--iperf3", default="iperf3", metavar="PATH", help="3.21 or newer")
     parser.add_argument("--sockperf", default="sockperf", metavar="PATH")
+    parser.add_argument("--testpmd", default="dpdk-testpmd", metavar="PATH")
     parser.add_argument(INSIDE, action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.pairs < 1 or not 0.1 <= arguments.seconds <= 30:
@@ -60,7 +62,7 @@ def find_tools(arguments: argparse.Namespace) -> Tools:
     setting = Setting(arguments.seconds, client_cpu=cpus[0], server_cpu=cpus[1])
     programs = arguments.build / "benchmarks"
     return Tools(setting, Weir(arguments.build / "bin" / "weir"), Bare(programs), Wire(programs),
-                 Iperf3(arguments.iperf3), Sockperf(arguments.sockperf))
+                 Iperf3(arguments.iperf3), Sockperf(arguments.sockperf), Testpmd(arguments.testpmd))
 
 
 def main() -> int:

@@ -18,6 +18,7 @@ test_packages=(
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
+  libbpf-dev libdpdk-dev libxdp-dev procps
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev
   clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck
 )

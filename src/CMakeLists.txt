@@ -57,3 +57,6 @@ set_target_properties(weir_command PROPERTIES
 include(${PROJECT_SOURCE_DIR}/cmake/plugins.cmake)
 set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
   WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")
+
+weir_plugin(xdp link/transports/xdp libxdp libbpf)
+weir_plugin(dpdk link/transports/dpdk libdpdk)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from .process import Absent, Child, Command, Failed, free_port, run, started
-from .setting import LOOPBACK, Reading, Setting, TcpStream, UdpStream
+from .setting import Reading, Setting, TcpStream, UdpStream
 
 FIRST_WITH_UDP_OFFLOAD = (3, 21)
 INTERVAL_SECONDS = 0.1
@@ -36,9 +36,10 @@ class Iperf3:
     def _received_byte_rate(self, setting: Setting, flags: Command) -> float:
         self._require_recent()
         port = free_port()
-        serve = [self.path, "--server", "--one-off", "--bind", LOOPBACK, "--port", port,
+        serve = [*setting.server_prefix, self.path, "--server", "--one-off",
+                 "--bind", setting.server_address, "--port", port,
                  "--interval", INTERVAL_SECONDS, "--json-stream", "--forceflush"]
-        send = [self.path, "--client", LOOPBACK, "--port", port, "--interval", 0,
+        send = [self.path, "--client", setting.server_address, "--port", port, "--interval", 0,
                 "--time", math.ceil(setting.warmup + setting.seconds + 1), *flags]
         with started(serve, setting.server_cpu) as server:
             server.wait_until_listening("tcp", port)

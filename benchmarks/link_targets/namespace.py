@@ -5,7 +5,8 @@ import sys
 
 from .process import run
 
-UNSHARE = ["unshare", "--map-root-user", "--net"]
+# Root stays root, since the kernel lets no user namespace load an XDP program.
+UNSHARE = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), "--net"]
 INSIDE = "--inside-namespace"
 
 

@@ -48,6 +48,10 @@ class Child:
     def has_output(self) -> bool:
         return bool(select.select([self._process.stdout], [], [], 0)[0])
 
+    def tell(self, line: str) -> None:
+        assert self._process.stdin is not None
+        print(line, file=self._process.stdin, flush=True)
+
     def read_line(self) -> str:
         assert self._process.stdout is not None
         line: str = self._process.stdout.readline()
@@ -76,7 +80,7 @@ class Child:
 
     def wait_until_listening(self, transport: str, port: int) -> None:
         # A trial connection would count as a client, so this asks the kernel instead.
-        table = Path("/proc/net", transport)
+        table = Path(f"/proc/{self.pid}/net", transport)
         self.wait_until(lambda: f":{port:04X} 00000000:0000" in table.read_text(), "listening")
 
     def kill(self) -> None:

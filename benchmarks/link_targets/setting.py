@@ -14,6 +14,8 @@ class Setting:
     client_cpu: int
     server_cpu: int
     warmup: float = 0.1
+    server_address: str = LOOPBACK
+    server_prefix: tuple[str, ...] = ()  # Runs a command in the server's network namespace.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,20 @@ class TcpStream:
     """Each tool picks its own best message size."""
 
     discard: bool
+
+
+@dataclass(frozen=True)
+class Memif:
+    """DPDK's link through shared memory."""
+
+    frame_size: int
+    buffer: int
+    ring_bits: int
+    testpmd_burst: int
+
+    def device(self, role: str) -> str:
+        return (f"net_memif0,role={role},socket=/weir-benchmark,bsize={self.buffer},"
+                f"rsize={self.ring_bits}")
 
 
 @dataclass(frozen=True)

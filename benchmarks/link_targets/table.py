@@ -1,6 +1,6 @@
 """The link targets, row by row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -8,8 +8,10 @@ from .bare import Bare
 from .iperf3 import Iperf3
 from .process import Command
 from .row import Peer, Row, Target, Unit
-from .setting import SMALL_MESSAGE, Reading, Setting, TcpStream, UdpStream
+from .setting import SMALL_MESSAGE, Memif, Reading, Setting, TcpStream, UdpStream
 from .sockperf import Sockperf, ping_pong_setting
+from .testpmd import Testpmd
+from .veth import across_veth
 from .weir import Weir, latency_arguments, tcp_arguments, udp_arguments
 from .wire import Wire, sender_cpu_percent
 
@@ -32,6 +34,7 @@ class Tools:
     wire: Wire
     iperf3: Iperf3
     sockperf: Sockperf
+    testpmd: Testpmd
 
     @property
     def streamers(self) -> list[Weir | Bare | Iperf3]:
@@ -40,7 +43,7 @@ class Tools:
 
 def all_rows(tools: Tools) -> list[Row]:
     return [*_udp_rows(tools), *_tcp_rows(tools), *_round_trip_rows(tools), *_pacing_rows(tools),
-            *_memory_rows(tools)]
+            *_memory_rows(tools), *_frame_rows(tools)]
 
 
 def _udp_rows(tools: Tools) -> Iterator[Row]:
@@ -112,3 +115,19 @@ def _memory_rows(tools: Tools) -> Iterator[Row]:
                       partial(peak, end, long, arguments),
                       Peer(f"Weir in {short:g} s", partial(peak, end, short, arguments)),
                       must=Target("figure", "≤", 32 << 20), share_of_pairs=0)
+
+
+def _frame_rows(tools: Tools) -> Iterator[Row]:
+    for name, memif in ("memif", Memif(64, 2048, 10, 32)), ("tuned memif", Memif(64, 128, 14, 256)):
+        weir, testpmd = (partial(measure, tools.setting, memif)
+                         for measure in (tools.weir.dpdk_packet_rate, tools.testpmd.packet_rate))
+        yield Row(f"DPDK 64 B frames over {name}", MPPS, weir, Peer("testpmd", testpmd),
+                  must=Target("ratio", "≥", 0.9), aim=Target("ratio", "≥", 1.2))
+
+    def over_veth(measure: Callable[[Setting, UdpStream], Reading]) -> Reading:
+        with across_veth(tools.setting) as setting:
+            return measure(setting, UdpStream(SMALL_MESSAGE, offload=False))
+
+    yield Row("AF_XDP 64 B over veth", MPPS, partial(over_veth, tools.weir.xdp_packet_rate),
+              Peer("iperf3", partial(over_veth, tools.iperf3.udp_packet_rate)),
+              must=TWICE, aim=Target("ratio", "≥", 3))

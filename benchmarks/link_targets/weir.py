@@ -1,7 +1,9 @@
 """Weir, as its peers are run: a server process and a client process."""
 
 import json
+import os
 import re
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .process import Child, Command, Failed, started
-from .setting import LOOPBACK, SMALL_MESSAGE, Reading, Setting, TcpStream, UdpStream
+from .setting import SMALL_MESSAGE, Memif, Reading, Setting, TcpStream, UdpStream
 
 VALID_OR_INVALID = (0, 1)
 
@@ -34,6 +36,16 @@ class Weir:
     def udp_packet_rate(self, setting: Setting, stream: UdpStream) -> Reading:
         return self._read(setting, udp_arguments(stream), "received_packets_per_second")
 
+    def dpdk_packet_rate(self, setting: Setting, memif: Memif) -> Reading:
+        arguments = ["throughput", "--transport", "dpdk", "--frame-size", memif.frame_size,
+                     "--device", memif.device("client")]
+        return self._read(setting, arguments, "received_packets_per_second",
+                          ["--allow", "dpdk", "--device", memif.device("server")])
+
+    def xdp_packet_rate(self, setting: Setting, stream: UdpStream) -> Reading:
+        arguments = ["throughput", "--transport", "xdp", "--size", stream.size, "--rate", "max"]
+        return self._read(setting, arguments, "received_packets_per_second", ["--allow", "xdp"])
+
     def tcp_bit_rate(self, setting: Setting, stream: TcpStream) -> Reading:
         return self._read(setting, tcp_arguments(stream), "received_bits_per_second")
 
@@ -43,13 +55,13 @@ class Weir:
     @contextmanager
     def paced_sender(self, setting: Setting, rate: int) -> Iterator[Child]:
         arguments = udp_arguments(UdpStream(SMALL_MESSAGE, offload=False), f"{rate / 1000:g}kpps")
-        with self._server() as (_, port), self._client(setting, port, arguments) as client:
+        with self._server(setting) as (_, port), self._client(setting, port, arguments) as client:
             yield client
 
     def peak_bytes(self, setting: Setting, arguments: Command) -> tuple[int, int]:
         """The peak resident memory of the client and of the server over one run."""
         # wait4's peak for a child of ours is never below this interpreter's; GNU time is small.
-        with self._server() as (server, port), tempfile.NamedTemporaryFile("r") as timed:
+        with self._server(setting) as (server, port), tempfile.NamedTemporaryFile("r") as timed:
             wrapper = ["time", "--quiet", "--format", "%M", "--output", timed.name]
             with self._client(setting, port, arguments, wrapper) as client:
                 client.finish(VALID_OR_INVALID)
@@ -58,15 +70,19 @@ class Weir:
                 raise Failed("weir serve ended during the run")
             return 1024 * int(timed.read()), 1024 * int(peak[1])
 
-    def _read(self, setting: Setting, arguments: Command, key: str) -> Reading:
-        with self._server() as (_, port), self._client(setting, port, arguments) as client:
+    def _read(self, setting: Setting, arguments: Command, key: str,
+              server_arguments: Command = ()) -> Reading:
+        with (self._server(setting, server_arguments) as (_, port),
+              self._client(setting, port, arguments) as client):
             result = json.loads(client.finish(VALID_OR_INVALID))["runs"][0]
         caveat = "" if result["status"] == "valid" else f"Weir called its run {result['status']}"
         return Reading(result["metrics"][key], caveat)
 
     @contextmanager
-    def _server(self) -> Iterator[tuple[Child, int]]:
-        with started([self.path, "serve", "--port", 0]) as server:
+    def _server(self, setting: Setting, arguments: Command = ()) -> Iterator[tuple[Child, int]]:
+        os.environ.setdefault("WEIR_TOKEN", secrets.token_hex())
+        with started([*setting.server_prefix, self.path, "serve", "--bind", setting.server_address,
+                      "--port", 0, *arguments]) as server:
             greeting = server.read_line()
             port = re.match(r"listening on \S+ port (\d+)", greeting)
             if port is None:
@@ -75,6 +91,6 @@ class Weir:
 
     def _client(self, setting: Setting, port: int, arguments: Command,
                 wrapper: Command = ()) -> AbstractContextManager[Child]:
-        return started([*wrapper, self.path, *arguments, LOOPBACK, "--port", port, "--json",
-                        "--warmup", setting.warmup, "--seconds", setting.seconds,
+        return started([*wrapper, self.path, *arguments, setting.server_address, "--port", port,
+                        "--json", "--warmup", setting.warmup, "--seconds", setting.seconds,
                         "--cpus", setting.client_cpu, "--server-cpus", setting.server_cpu])

@@ -44,6 +44,10 @@ struct DeviceOptions {
   std::optional<std::uint64_t> gid_index;
   /// Arguments for DPDK's environment layer.
   std::string eal;
+  /// For DPDK and AF_XDP: the IP address in this end's frames, and for a DPDK port that the kernel
+  /// does not share, the client's router.
+  std::string data_address;
+  std::string gateway;
   /// The GPU of Memory::cuda, as CUDA numbers them.
   std::uint64_t gpu = 0;
 };
@@ -60,6 +64,8 @@ struct LinkOptions {
   std::string transport = "tcp";
   /// Payload bytes in a message.
   std::optional<std::uint64_t> size;
+  /// In place of `size`: bytes in an Ethernet frame, with all headers and the check sequence.
+  std::optional<std::uint64_t> frame_size;
   /// In place of `size`, a run at each power of two from 2 B to 8 MiB that the transport carries.
   bool all_sizes = false;
   std::optional<Seconds> seconds;

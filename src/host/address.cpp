@@ -1,5 +1,6 @@
 #include "host/address.hpp"
 
+#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -50,6 +51,25 @@ std::vector<Address> Address::resolve(std::string name, int family) {
     addresses.emplace_back(found->ai_addr, found->ai_addrlen);
   }
   return addresses;
+}
+
+std::optional<Address> Address::parse(const std::string& text) {
+  std::array<std::byte, 16> bytes{};
+  const bool v6 = text.find(':') != std::string::npos;
+  if (inet_pton(v6 ? AF_INET6 : AF_INET, text.c_str(), bytes.data()) != 1) return std::nullopt;
+  return of_bytes(std::span{bytes}.first(v6 ? 16 : 4));
+}
+
+Address Address::of_bytes(std::span<const std::byte> bytes) {
+  Address address;
+  const bool v6 = bytes.size() == sizeof(in6_addr);
+  address.storage_.any.sa_family = v6 ? AF_INET6 : AF_INET;
+  if (v6) {
+    std::memcpy(&address.storage_.v6.sin6_addr, bytes.data(), sizeof(in6_addr));
+  } else if (bytes.size() == sizeof(in_addr)) {
+    std::memcpy(&address.storage_.v4.sin_addr, bytes.data(), sizeof(in_addr));
+  }
+  return address;
 }
 
 Address Address::local_of(int socket) { return address_from(getsockname, socket); }

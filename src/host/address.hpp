@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ class Address {
 
   /// `family` may be AF_UNSPEC. Throws MeasureError if the name is unknown.
   static std::vector<Address> resolve(std::string name, int family);
+  /// Digits only: it asks no name server.
+  static std::optional<Address> parse(const std::string& text);
+  /// From what bytes() gives.
+  static Address of_bytes(std::span<const std::byte> bytes);
   static Address local_of(int socket);
   static Address peer_of(int socket);
 

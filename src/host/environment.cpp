@@ -53,7 +53,8 @@ std::string hypervisor_signature() {
 #endif
 }
 
-/// A socket belongs to the network namespace of the thread that opened it.
+}  // namespace
+
 Ethtool live_ethtool() {
   const auto socket = std::make_shared<Descriptor>(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   return [socket, refusal = errno](const std::string& interface, void* request) {
@@ -64,8 +65,6 @@ Ethtool live_ethtool() {
     return ioctl(socket->get(), SIOCETHTOOL, &envelope) < 0 ? errno : 0;
   };
 }
-
-}  // namespace
 
 Sources live_sources() {
   return {.hypervisor_signature = hypervisor_signature(),

@@ -1,6 +1,5 @@
 #include "host/interfaces.hpp"
 
-#include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <linux/gen_stats.h>
 #include <linux/if.h>
@@ -8,14 +7,13 @@
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <functional>
 #include <map>
 #include <memory>
 #include <vector>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace weir::host {
 namespace {
@@ -88,9 +86,15 @@ T payload_as(const nlattr& attribute) {
   return value;
 }
 
+std::span<const std::byte> bytes_of(const nlattr& attribute) {
+  return {static_cast<const std::byte*>(mnl_attr_get_payload(&attribute)),
+          mnl_attr_get_payload_len(&attribute)};
+}
+
 void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr& attribute) {
   found.index = static_cast<std::uint32_t>(header.ifi_index);
   found.is_up = (header.ifi_flags & IFF_LOWER_UP) != 0;
+  found.is_switched_on = (header.ifi_flags & IFF_UP) != 0;
   if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
   const std::uint16_t type = mnl_attr_get_type(&attribute);
   if (type == IFLA_IFNAME) found.name = mnl_attr_get_str(&attribute);
@@ -101,14 +105,19 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
     const auto counts = payload_as<rtnl_link_stats64>(attribute);
     found.transmit_drops = counts.tx_dropped + counts.tx_errors;
     found.receive_drops = counts.rx_dropped + counts.rx_errors + counts.rx_missed_errors;
+    found.sent_packets = counts.tx_packets;
+    found.sent_bytes = counts.tx_bytes;
+    found.received_packets = counts.rx_packets;
+    found.received_bytes = counts.rx_bytes;
   }
   if (type == IFLA_MTU) found.mtu = mnl_attr_get_u32(&attribute);
   if (type == IFLA_TXQLEN) found.transmit_queue_length = mnl_attr_get_u32(&attribute);
   if (type == IFLA_QDISC) found.qdisc = mnl_attr_get_str(&attribute);
-  if (type == IFLA_ADDRESS) {
-    const std::span bytes{static_cast<const unsigned char*>(mnl_attr_get_payload(&attribute)),
-                          mnl_attr_get_payload_len(&attribute)};
-    found.hardware_address = fmt::format("{:02x}", fmt::join(bytes, ":"));
+  if (type == IFLA_ADDRESS) found.hardware_address = hardware_text(bytes_of(attribute));
+  if (type == IFLA_MASTER) found.has_master = true;
+  if (type == IFLA_XDP) {
+    const nlattr* mode = nested(attribute, IFLA_XDP_ATTACHED);
+    found.has_xdp_program = mode != nullptr && mnl_attr_get_u8(mode) != XDP_ATTACHED_NONE;
   }
 }
 
@@ -123,37 +132,81 @@ bool dump_links(std::map<int, Interface>& found) {
 }
 
 bool dump_addresses(std::map<int, Interface>& found) {
-  Query<ifaddrmsg> query(RTM_GETADDR, {}, true);
-  return query.ask([&](const ifaddrmsg& header, const nlattr& attribute) {
-    const int own = header.ifa_family == AF_INET ? IFA_LOCAL : IFA_ADDRESS;
-    const auto interface = found.find(static_cast<int>(header.ifa_index));
-    std::array<char, INET6_ADDRSTRLEN> text{};
-    if (mnl_attr_get_type(&attribute) == own && interface != found.end() &&
-        inet_ntop(header.ifa_family, mnl_attr_get_payload(&attribute), text.data(), text.size())) {
-      interface->second.addresses.push_back(
-          fmt::format("{}/{}", text.data(), header.ifa_prefixlen));
-    }
-  });
+  const auto subnets = own_subnets();
+  if (!subnets) return false;
+  for (const Subnet& subnet : *subnets) {
+    const auto interface = found.find(static_cast<int>(subnet.interface));
+    if (interface == found.end()) continue;
+    interface->second.addresses.push_back(
+        fmt::format("{}/{}", subnet.address.text(), subnet.prefix));
+  }
+  return true;
 }
 
 }  // namespace
 
-std::optional<Route> route_to(const Address& destination, const Address* source) {
+bool Subnet::contains(const Address& other) const {
+  if (other.family() != address.family()) return false;
+  for (unsigned bit = 0; bit < prefix; ++bit) {
+    const std::byte differences = address.bytes()[bit / 8] ^ other.bytes()[bit / 8];
+    if ((differences & (std::byte{0x80} >> (bit % 8))) != std::byte{0}) return false;
+  }
+  return true;
+}
+
+std::optional<Route> route_to(const Address& destination, const Address* source,
+                              std::uint32_t interface) {
   const auto bits = static_cast<unsigned char>(8 * destination.bytes().size());
   Query<rtmsg> query(RTM_GETROUTE, {.rtm_family = static_cast<unsigned char>(destination.family()),
                                     .rtm_dst_len = bits,
                                     .rtm_src_len = source != nullptr ? bits : std::uint8_t{0}});
   query.add(RTA_DST, destination.bytes());
   if (source != nullptr) query.add(RTA_SRC, source->bytes());
-  const std::uint32_t scope = destination.scope();
+  const std::uint32_t scope = interface != 0 ? interface : destination.scope();
   if (scope != 0) query.add(RTA_OIF, std::as_bytes(std::span{&scope, 1}));
 
-  std::optional<Route> route;
+  Route route;
   query.ask([&](const rtmsg& header, const nlattr& attribute) {
-    if (mnl_attr_get_type(&attribute) != RTA_OIF) return;
-    route = Route{mnl_attr_get_u32(&attribute), header.rtm_type == RTN_LOCAL};
+    route.is_local = header.rtm_type == RTN_LOCAL;
+    const std::uint16_t type = mnl_attr_get_type(&attribute);
+    if (type == RTA_OIF) route.interface = mnl_attr_get_u32(&attribute);
+    if (type == RTA_GATEWAY || type == RTA_VIA) {
+      // A gateway of the other IP version follows its family.
+      route.gateway =
+          Address::of_bytes(bytes_of(attribute).subspan(type == RTA_VIA ? sizeof(rtvia) : 0));
+    }
   });
+  if (route.interface == 0) return std::nullopt;
   return route;
+}
+
+std::optional<Mac> neighbour(std::uint32_t interface, const Address& address) {
+  Query<ndmsg> query(RTM_GETNEIGH, {.ndm_family = static_cast<unsigned char>(address.family()),
+                                    .ndm_ifindex = static_cast<int>(interface)});
+  query.add(NDA_DST, address.bytes());
+  std::optional<Mac> mac;
+  // The kernel leaves out an address that it does not trust.
+  query.ask([&](const ndmsg& /*header*/, const nlattr& attribute) {
+    if (mnl_attr_get_type(&attribute) == NDA_LLADDR && bytes_of(attribute).size() == sizeof(Mac)) {
+      mac = mac_at(bytes_of(attribute));
+    }
+  });
+  return mac;
+}
+
+std::optional<std::vector<Subnet>> own_subnets() {
+  std::vector<Subnet> subnets;
+  Query<ifaddrmsg> query(RTM_GETADDR, {}, true);
+  const bool answered = query.ask([&](const ifaddrmsg& header, const nlattr& attribute) {
+    if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) return;
+    const int own = header.ifa_family == AF_INET ? IFA_LOCAL : IFA_ADDRESS;
+    if (mnl_attr_get_type(&attribute) != own) return;
+    subnets.push_back({header.ifa_index, Address::of_bytes(bytes_of(attribute)),
+                       header.ifa_prefixlen,
+                       header.ifa_family == AF_INET6 && header.ifa_scope == RT_SCOPE_LINK});
+  });
+  if (!answered) return std::nullopt;
+  return subnets;
 }
 
 std::optional<Interface> interface_at(std::uint32_t index) {

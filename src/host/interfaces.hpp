@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/address.hpp"
+#include "host/mac.hpp"
 
 namespace weir::host {
 
@@ -16,6 +17,7 @@ struct Route {
   std::uint32_t interface = 0;
   /// The destination is one of this host's own addresses.
   bool is_local = false;
+  std::optional<Address> gateway;
 };
 
 struct Interface {
@@ -34,10 +36,32 @@ struct Interface {
   std::string hardware_address;
   /// "192.0.2.1/24". Only all_interfaces() gives them.
   std::vector<std::string> addresses;
+  bool is_switched_on = false;
+  /// It is part of a bridge, a bond or the like.
+  bool has_master = false;
+  bool has_xdp_program = false;
+  std::uint64_t sent_packets = 0;
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_packets = 0;
+  std::uint64_t received_bytes = 0;
 };
 
-/// Sends no packet.
-std::optional<Route> route_to(const Address& destination, const Address* source = nullptr);
+/// An address of this host, and the network around it.
+struct Subnet {
+  std::uint32_t interface = 0;
+  Address address;
+  unsigned prefix = 0;
+  bool is_link_local = false;
+
+  [[nodiscard]] bool contains(const Address& other) const;
+};
+
+/// Sends no packet. With an `interface`, only a route through that one.
+std::optional<Route> route_to(const Address& destination, const Address* source = nullptr,
+                              std::uint32_t interface = 0);
+/// What the kernel knows already; it asks nobody.
+std::optional<Mac> neighbour(std::uint32_t interface, const Address& address);
+std::optional<std::vector<Subnet>> own_subnets();
 std::optional<Interface> interface_at(std::uint32_t index);
 /// Without their counts of drops, which some drivers take long to gather.
 std::optional<std::vector<Interface>> all_interfaces();

@@ -40,8 +40,12 @@ void declare_traffic(Arguments& arguments, LinkOptions& options) {
                  fmt::format("tcp, udp, unix, rdma, dpdk or xdp ({})", options.transport),
                  options.transport);
   arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
+  arguments.parsed("--frame-size", "BYTES", "Or bytes in a frame, with headers and checksum",
+                   options.frame_size, parse_size);
+  arguments.exclusive("--size", "--frame-size");
   arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
   arguments.exclusive("--all", "--size");
+  arguments.exclusive("--all", "--frame-size");
   arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
   arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
                    parse_count);
@@ -83,6 +87,8 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
   declare_device(arguments, options.device);
   arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
                  options.server_device);
+  arguments.text("--gateway", "IP", "The router between a DPDK port and the server",
+                 options.device.gateway);
   arguments.parsed("--memory", "KIND", "Where payload lies: host, huge or cuda (host)",
                    options.memory, one_of<Memory>(memory_names));
   arguments.parsed("--server-memory", "KIND", "The same at the server, if it differs",
@@ -108,6 +114,9 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
                    device.ib_port, parse_count);
   arguments.parsed("-x,--gid-index", "N", "The RDMA port's GID (RoCE v2, of this end's address)",
                    device.gid_index, parse_count);
+  arguments.text("--eal", "ARGS", "Arguments for DPDK's environment layer", device.eal);
+  arguments.text("--data-address", "IP", "This end's address in DPDK or AF_XDP frames",
+                 device.data_address);
   arguments.parsed("--gpu", "N", "This end's GPU, for cuda memory (0)", device.gpu, parse_count);
 }
 

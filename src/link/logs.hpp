@@ -130,6 +130,25 @@ struct HostDrops {
   WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, protocol, device)
 };
 
+/// The own counters of the port that an end was to use. Other traffic moves them too.
+struct PortTraffic {
+  std::string name;
+  /// They may be seconds behind, as some NICs' are.
+  bool lags = false;
+  std::uint64_t sent_packets = 0;
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_packets = 0;
+  std::uint64_t received_bytes = 0;
+  /// For sockets: the peer is on the port's network; it is this very host; and the interface that
+  /// the route to it takes instead, if any.
+  bool faces_peer = false;
+  bool peer_is_local = false;
+  std::string detour;
+
+  WEIR_WIRE_FIELDS(name, lags, sent_packets, sent_bytes, received_packets, received_bytes,
+                   faces_peer, peer_is_local, detour)
+};
+
 struct EndLog {
   std::vector<LaneLog> lanes;
   HostDrops drops_at_start;
@@ -139,9 +158,11 @@ struct EndLog {
   std::vector<std::vector<double>> rate_samples;
   /// From Endpoint::parameters(), for each flow.
   std::vector<Fields> parameters;
+  /// Over the whole run, with its warm-up.
+  std::optional<PortTraffic> port;
 
   WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples,
-                   parameters)
+                   parameters, port)
 };
 
 }  // namespace weir::link

@@ -12,6 +12,8 @@ struct Record {
   /// The server's address, or "local" for a peer inside this process.
   std::string host;
   bool own_peer = false;
+  /// The user named the address to send from.
+  bool bound = false;
   EndLog client;
   EndLog server;
   Fields server_environment;

@@ -38,6 +38,9 @@ std::string capacity_view(const Run& run) {
   if (const std::string frames = bounds(run, "frame_bits", "bit/s"); !frames.empty()) {
     text += row("frames", frames + ", with UDP, IP and Ethernet headers");
   }
+  if (const std::string wire = bounds(run, "wire_bits", "bit/s"); !wire.empty()) {
+    text += row("wire", wire + ", with checksum, preamble and gap too");
+  }
   if (run.metrics.number("rtt_p50_ns")) {
     const auto time = [&](std::string_view key) {
       return to_string(Seconds{run.metrics.values().at(key).number() * 1e-9});

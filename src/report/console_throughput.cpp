@@ -85,6 +85,11 @@ std::string throughput_view(const Run& run) {
     sent += fmt::format("; segments retransmitted: {}", count_of(run, "retransmitted_segments"));
   }
   text += row("sent", sent);
+  const auto wire = run.metrics.number("received_wire_bits_per_second");
+  if (const Value* frame = run.parameters.find("frame_size"); wire && frame != nullptr) {
+    text += row("wire", fmt::format("{} received, as Ethernet frames of {} B with preamble and gap",
+                                    to_string(BitRate{*wire}), frame->integer()));
+  }
   if (datagrams) text += packet_rows(run);
   if (const List& streams = run.details.at("streams").list(); streams.size() > 1) {
     for (std::size_t index = 0; index < streams.size(); ++index) {

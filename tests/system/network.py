@@ -130,14 +130,16 @@ class Host:
         shown = self.run("tc", "-s", "-j", "qdisc", "show", "dev", interface or self.interface)
         return json.loads(shown)[0]["drops"]
 
-    def join(self, other, *, names, subnet, mtu=1500):
+    def join(self, other, *, names, subnet, mtu=1500, queues=1):
         """Adds a veth pair. Neighbours are fixed, so that no packet waits or dies in discovery."""
 
         def ends(number):
             return (f"198.18.{subnet}.{number}", f"fd00:77::{subnet}:{number}",
                     f"02:77:00:00:{subnet:02}:{number:02}")
 
-        self.ip(f"link add {names[0]} type veth peer name {names[1]} netns {other._holder.pid}")
+        many = f"numrxqueues {queues} numtxqueues {queues}"
+        self.ip(f"link add {names[0]} {many} type veth "
+                f"peer name {names[1]} {many} netns {other._holder.pid}")
         for host, name, number in ((self, names[0], 1), (other, names[1], 2)):
             (ipv4, ipv6, mac), (far_ipv4, far_ipv6, far_mac) = ends(number), ends(3 - number)
             host.ip(

@@ -18,7 +18,7 @@ def test_the_result_names_the_interfaces(network):
 def test_a_hosts_own_address_is_reached_through_loopback(network):
     done = weir("throughput", *network.target(), "--transport", "udp", "-n", 1, "--warmup", 0,
                 prefix=network.server.prefix)
-    assert " on lo" in done.stdout, done.stderr
+    assert " on lo" in done.stdout and "bypassed the server's port far" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("ipv6, mtu, size", [(False, 1500, 1472), (True, 1500, 1452),

@@ -14,6 +14,8 @@ namespace weir::host {
 
 /// Carries out an ethtool request, which begins with its command. Gives 0 or an errno value.
 using Ethtool = std::function<int(const std::string& interface, void* request)>;
+/// Asks in the network namespace of the thread that calls this.
+Ethtool live_ethtool();
 
 struct Sources {
   Folder root{""};

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "link/analysis/ports.hpp"
+#include "link/frames/sizes.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
@@ -67,7 +69,11 @@ Fields parameters_of(const Record& record, std::size_t index) {
     parameters["server_interface"] = known(record.path.server.interface);
     parameters["mtu"] = std::min(record.path.client.mtu, record.path.server.mtu);
   }
+  if (traits.frames) parameters["ip_version"] = record.path.ipv6 ? 6 : 4;
   parameters["size"] = flow.size;
+  if (traits.frames || (traits.is_udp() && flow.size <= record.path.largest_datagram())) {
+    parameters["frame_size"] = frames::frame_size(flow.size, record.path.ipv6);
+  }
   parameters["streams"] = flow.streams;
   if (flow.seconds) parameters["seconds"] = flow.seconds->count();
   if (flow.count) parameters["count"] = *flow.count;
@@ -149,7 +155,14 @@ Run begin_run(std::string kind, const Record& record, std::size_t flow, const To
   }
   note_sharing(run, record.shared_server);
   note_setup(run, record, record.plan.flows[flow], totals);
+  check_ports(run, record, record.plan.flows[flow], totals);
   return run;
+}
+
+std::optional<double> wire_bits(const Fields& parameters) {
+  const Value* const frame = parameters.find("frame_size");
+  if (frame == nullptr) return std::nullopt;
+  return 8 * static_cast<double>(frames::wire_size(static_cast<std::size_t>(frame->integer())));
 }
 
 void note_sharing(Run& run, bool shared_server) {

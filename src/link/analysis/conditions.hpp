@@ -15,6 +15,9 @@ inline constexpr std::string_view nothing_arrived_note =
     "Nothing arrived. Try a smaller --size; if a firewall is in the way, open a range of ports and "
     "give it to weir serve --data-ports.";
 
+/// What a packet takes of an Ethernet link, if the parameters have a `frame_size`.
+std::optional<double> wire_bits(const Fields& parameters);
+
 void note_sharing(Run& run, bool shared_server);
 
 /// The flow's rate as its user would say it: "1.00 Gbit/s (85.0 kpps)".

@@ -33,7 +33,8 @@ Names throughput_metrics() {
   Names names = traffic_metrics();
   names.insert(names.end(), {"lost_percent", "too_late_packets", "jitter_ns", "last_jitter_ns",
                              "sender_seconds", "receiver_cpu_percent"});
-  add(names, {"sent", "received"}, {"bytes", "bits_per_second", "packets_per_second"});
+  add(names, {"sent", "received"},
+      {"bytes", "bits_per_second", "packets_per_second", "wire_bits_per_second"});
   add(names, {"received_low", "received_high"}, {"bits_per_second"});
   add(names, {"sender", "receiver"}, {"busy_percent", "longest_stall_ns"});
   add(names, {"sender_blocked", "sender_window_limited", "sender_buffer_limited"}, {"percent"});
@@ -52,7 +53,7 @@ Names latency_metrics() {
 Names capacity_metrics() {
   Names names{"trial_seconds", "rtt_sample_count"};
   add(names, {"capacity_low", "capacity_high"},
-      {"bits_per_second", "packets_per_second", "frame_bits_per_second"});
+      {"bits_per_second", "packets_per_second", "frame_bits_per_second", "wire_bits_per_second"});
   add(names, round_trip_figures(), {"ns"});
   return names;
 }

@@ -107,6 +107,22 @@ Metrics metrics_of(const Flow& flow, const Totals& totals, Seconds window, bool 
   return metrics;
 }
 
+void add_wire_rates(Run& run, const Traits& traits) {
+  if (!traits.is_udp()) return;
+  const std::optional<double> bits = wire_bits(run.parameters);
+  for (const std::string end : {"sent", "received"}) {
+    const std::string key = end + "_wire_bits_per_second";
+    if (!bits) {
+      run.metrics.set_absent(key, "the datagrams were fragmented");
+    } else if (run.details.find("packets_are_real") != nullptr) {
+      run.metrics.set_absent(key, "with offload here, batches travel whole");
+    } else {
+      run.metrics.set(key, *bits * run.metrics.values().at(end + "_packets_per_second").number(),
+                      end == "sent" ? Better::neither : Better::higher);
+    }
+  }
+}
+
 Fields drops_of(std::span<const Cause> causes) {
   Fields drops;
   for (const Cause& cause : causes) drops[cause.name] = cause.drops;
@@ -183,6 +199,7 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
 
   const Seconds window = window_of(flow, totals, datagrams);
   run.metrics = metrics_of(flow, totals, window, datagrams);
+  add_wire_rates(run, find_transport(record.plan.transport).traits());
   add_interval(run, record.log(opposite(flow.driver())).rate_samples[flow_index]);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
   add_drops(run, flow, causes);

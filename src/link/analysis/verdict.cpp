@@ -87,8 +87,11 @@ Verdict limit_of_loss(const Totals& totals, std::span<const Cause> causes) {
     if (const auto plural = text.find(" were "); plural != std::string::npos)
       text.replace(plural, 6, " was ");
   }
-  if (main.name != socket_buffer_cause) return {"network", text + "."};
   const double busy = totals.receiver.busy_percent;
+  if (main.name == "missed" || main.name == "no_buffer" || main.name == "handover") {
+    return {"receiver", fmt::format("{}; its thread was {:.0f}% busy.", text, busy)};
+  }
+  if (main.name != socket_buffer_cause) return {"network", text + "."};
   return {"receiver", fmt::format("{}; its thread was {:.0f}% busy. Try {}.", text, busy,
                                   busy >= saturated_percent && totals.receiver.sharers == 1
                                       ? fmt::format("--streams {}", 2 * totals.streams)

@@ -9,6 +9,7 @@
 #include "core/require.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/latency.hpp"
+#include "link/analysis/ports.hpp"
 #include "link/analysis/throughput.hpp"
 #include "link/capacity/capacity_run.hpp"
 #include "link/session/client.hpp"
@@ -35,7 +36,7 @@ void check_goal(const CapacityOptions& options) {
 
 /// Every trial must send the same packets, and they must be real ones.
 Plan plan_trial(LinkOptions options, const Path& path) {
-  options.size = options.size.value_or(path.usual_datagram());
+  if (!options.size && !options.frame_size) options.size = usual_size(options, path);
   if (!options.rate || std::holds_alternative<MaxRate>(*options.rate)) options.burst = 1;
   Plan plan = plan_throughput(options, path);
   for (const Flow& flow : plan.flows) {
@@ -129,6 +130,7 @@ class Trials {
     if (!taken) return false;
     record = std::move(*taken);
     options_.size = record.plan.flows.front().size;
+    options_.frame_size.reset();
     return true;
   }
 
@@ -190,6 +192,8 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
   } else if (!trials.failure.empty()) {
     run.metrics.set_absent("rtt_p50_ns", trials.failure);
   }
+  link::check_ports(run, trials.record, trials.record.plan.flows.front(),
+                    link::add_up(trials.record, 0));
   link::note_sharing(run, trials.shared_server);
   return link::make_result(trials.record, {std::move(run)});
 }

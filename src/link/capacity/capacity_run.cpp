@@ -5,6 +5,7 @@
 #include <weir/units.hpp>
 
 #include "link/analysis/conditions.hpp"
+#include "link/frames/sizes.hpp"
 
 namespace weir::link {
 namespace {
@@ -15,7 +16,8 @@ using End = SearchResult::End;
 struct Sizes {
   explicit Sizes(const Fields& parameters)
       : payload_bits(8 * parameters.at("size").number()),
-        frame_bits(payload_bits + 8 * (parameters.at("ip_version").integer() == 6 ? 62 : 42)) {}
+        frame_bits(payload_bits + 8 * static_cast<double>(frames::headers(
+                                          parameters.at("ip_version").integer() == 6))) {}
 
   double payload_bits;
   /// With the UDP, IP and Ethernet headers, as a qdisc counts.
@@ -55,8 +57,10 @@ void add_bound(Run& run, std::string_view bound, std::optional<double> rate,
   const Sizes sizes{run.parameters};
   run.metrics.set(key("bits"), *rate * sizes.payload_bits, Better::higher);
   run.metrics.set(key("packets"), *rate, Better::higher);
-  const bool fits_a_frame = sizes.frame_bits / 8 - 14 <= run.parameters.at("mtu").number();
-  if (fits_a_frame) run.metrics.set(key("frame_bits"), *rate * sizes.frame_bits, Better::higher);
+  if (const auto wire = wire_bits(run.parameters)) {
+    run.metrics.set(key("frame_bits"), *rate * sizes.frame_bits, Better::higher);
+    run.metrics.set(key("wire_bits"), *rate * *wire, Better::higher);
+  }
 }
 
 void add_trials(Run& run, const std::vector<Trial>& trials) {

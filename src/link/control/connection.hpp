@@ -38,10 +38,10 @@ class Connection {
   /// Nothing if `timeout` passes first.
   std::optional<Message> receive(Seconds timeout);
 
-  /// The next message, which must be a T and come within the silence limit.
+  /// The next message, which must be a T and come in time.
   template <class T>
-  T expect() {
-    return as<T>(receive(silence_limit));
+  T expect(Seconds limit = silence_limit) {
+    return as<T>(receive(limit));
   }
   template <class T>
   T as(std::optional<Message> message) const {

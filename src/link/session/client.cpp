@@ -60,6 +60,7 @@ ServerOptions own_peer(const LinkOptions& options) {
                   std::string{name_of(options.server_memory.value_or(options.memory))}},
       .device = options.device,
       .own_peer = true};
+  peer.device.data_address = peer.device.gateway = "";
   if (!options.server_device.empty()) peer.device.name = options.server_device;
   if (!options.bind.empty()) {
     const auto source = host::Address::resolve(options.bind, family_of(options.ip_version)).front();
@@ -112,10 +113,11 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   Channels channels = endpoint.connect(offer.addresses, [&] {
     if (!answer) answer = connection.poll();
   });
+  const bool greets_all = find_transport(plan.transport).traits().frames;
   constexpr int greetings = 25;
   for (int round = 0; round < greetings && !answer; ++round) {
     for (std::size_t lane = 0; lane < setups.size(); ++lane) {
-      if (setups[lane].receives) channels[lane]->greet();
+      if (setups[lane].receives || greets_all) channels[lane]->greet();
     }
     answer = connection.receive(control::silence_limit / greetings);
   }
@@ -127,7 +129,7 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
              std::uint64_t sample_room, Record& record) {
   const Plan& plan = record.plan;
   connection.send(control::Request{plan});
-  const auto offer = connection.expect<control::Offer>();
+  const auto offer = connection.expect<control::Offer>(opening_time(plan));
   const std::vector<LaneKey> keys = control::lane_keys(offer.cookie, plan.lanes().size());
   const auto endpoint =
       open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
@@ -197,6 +199,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
     record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
     record.server_environment = std::move(welcome.environment);
     record.own_peer = own.has_value();
+    record.bound = !options.bind.empty();
     record.host = own ? "local" : options.host;
     record.plan = plan(record.path);
     measure(connection, options.device, watch, sample_room, record);

@@ -16,6 +16,17 @@ constexpr Seconds head_start{0.002};
 /// How long a run may take to drain once it should have ended.
 constexpr Seconds drain_limit{60};
 
+std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
+                                  std::optional<PortTraffic> after) {
+  if (!before || !after) return std::nullopt;
+  for (const auto count : {&PortTraffic::sent_packets, &PortTraffic::sent_bytes,
+                           &PortTraffic::received_packets, &PortTraffic::received_bytes}) {
+    if ((*after).*count < (*before).*count) return std::nullopt;  // The device was reset.
+    (*after).*count -= (*before).*count;
+  }
+  return after;
+}
+
 }  // namespace
 
 Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side,
@@ -29,6 +40,7 @@ Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side
       live_(plan),
       series_(plan.flows.size()) {
   outcome_.log.drops_at_start = outcome_.log.drops_at_window_start = host_drops();
+  outcome_.log.port = endpoint.traffic();
   window_began_ = plan.flows.front().warmup == Seconds{};
 }
 
@@ -64,6 +76,7 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
   }
   outcome_.log.lanes = crew_.take_logs();
   outcome_.log.drops_at_close = host_drops();
+  outcome_.log.port = growth(outcome_.log.port, endpoint_.traffic());
   for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {
     outcome_.log.rate_samples.push_back(series_[flow].bits_per_second());
     outcome_.log.parameters.push_back(endpoint_.parameters(flow));

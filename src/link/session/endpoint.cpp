@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "link/control/connection.hpp"
 #include "link/engine/crew.hpp"
 
 namespace weir::link {
@@ -19,6 +20,10 @@ void check_addresses(std::span<const std::string> addresses, std::size_t lanes) 
   if (addresses.size() != lanes || std::ranges::any_of(addresses, too_long)) {
     throw MeasureError("the peer sent the wrong addresses for the streams");
   }
+}
+
+Seconds opening_time(const Plan& plan) {
+  return find_transport(plan.transport).traits().frames ? device_timeout : control::silence_limit;
 }
 
 }  // namespace weir::link

@@ -12,4 +12,7 @@ std::unique_ptr<Endpoint> open_endpoint(const Plan& plan, Side side, std::span<c
 /// Throws MeasureError unless what the other end sent is a bounded address for each lane.
 void check_addresses(std::span<const std::string> addresses, std::size_t lanes);
 
+/// How long the other end may take over open_endpoint().
+Seconds opening_time(const Plan& plan);
+
 }  // namespace weir::link

@@ -5,7 +5,10 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
+#include "link/engine/message_header.hpp"
+#include "link/frames/sizes.hpp"
 #include "link/session/seating.hpp"
+#include "link/transports/kernel_port.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
@@ -26,7 +29,9 @@ std::uint64_t default_size(const LinkOptions& options, const Traits& traits, con
   std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
   best = traits.default_size.value_or(best);
   // Loopback's MTU would leave offload one datagram to a buffer.
-  if (traits.datagrams && options.offload.value_or(false)) best = path.usual_datagram();
+  if (traits.frames || (traits.datagrams && options.offload.value_or(false))) {
+    best = usual_size(options, path);
+  }
   const auto* bits = options.rate ? std::get_if<BitRate>(&*options.rate) : nullptr;
   if (bits == nullptr) return best;
   // A message every millisecond, so that a low rate is still a steady one.
@@ -90,7 +95,8 @@ std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
         "--rate 100M, or --rate max to flood the path",
         options.transport));
   }
-  const std::uint64_t size = options.size ? *options.size : default_size(options, traits, path);
+  const std::uint64_t size =
+      asked_size(options, path).value_or(default_size(options, traits, path));
   if (traits.can_offload && options.offload.value_or(false) && size <= traits.max_size &&
       size > path.largest_datagram()) {
     throw InputError(fmt::format("with --offload a datagram must fit the path, which carries {} B",
@@ -117,6 +123,13 @@ void check_devices(const LinkOptions& options) {
   require(device.gpu == 0 || options.memory == Memory::cuda ||
               (options.host.empty() && options.server_memory == Memory::cuda),
           "--gpu needs --memory cuda");
+  require(transport.traits().frames || (device.data_address.empty() && device.gateway.empty()),
+          "--data-address and --gateway need --transport dpdk or xdp");
+  require(!transport.traits().frames || !options.host.empty() ||
+              device.name.empty() == options.server_device.empty(),
+          "with no HOST, give both --device and --server-device");
+  require(device.name.empty() || device.name != options.server_device || !transport.traits().frames,
+          "--device and --server-device must be two ports");
   require(options.server_device.empty() || options.host.empty(),
           "a server chooses its own device: give --device to weir serve, not --server-device here");
 }
@@ -154,10 +167,26 @@ bool Path::same_machine() const {
   return !client.machine_id.empty() && client.machine_id == server.machine_id;
 }
 
-// Software devices hand a buffer on whole. These are hardware, or stand directly on it.
-bool splits_segments(std::string_view interface_kind) {
-  constexpr std::array<std::string_view, 5> on_hardware{"", "bond", "team", "vlan", "ipoib"};
-  return std::ranges::count(on_hardware, interface_kind) > 0;
+// Software devices hand a buffer on whole.
+bool splits_segments(std::string_view interface_kind) { return is_on_hardware(interface_kind); }
+
+std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
+  if (!options.frame_size) return options.size;
+  require(!options.size, "give --size or --frame-size, not both");
+  const Traits traits = find_transport(options.transport).traits();
+  require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
+  const std::uint64_t overhead = frames::headers(path.ipv6) + frames::check_sequence;
+  require_within(*options.frame_size, frames::frame_size(sizeof(MessageHeader), path.ipv6),
+                 overhead + (traits.frames ? traits.max_size : path.largest_datagram()),
+                 path.ipv6 ? "--frame-size with IPv6" : "--frame-size");
+  return *options.frame_size - overhead;
+}
+
+std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
+  if (!find_transport(options.transport).traits().frames) return path.usual_datagram();
+  // The control connection may take another way, with jumbo frames that the ports do not carry.
+  return std::min(path.largest_datagram(),
+                  frames::usual_mtu + frames::ethernet_header - frames::headers(path.ipv6));
 }
 
 Plan plan_throughput(const LinkOptions& options, const Path& path) {
@@ -165,8 +194,8 @@ Plan plan_throughput(const LinkOptions& options, const Path& path) {
 }
 
 Plan plan_latency(const LatencyOptions& options, const Path& path) {
-  std::vector<Flow> flows{
-      make_flow(options, Role::ping_pong, options.size.value_or(default_request_size), path)};
+  std::vector<Flow> flows{make_flow(
+      options, Role::ping_pong, asked_size(options, path).value_or(default_request_size), path)};
   if (options.load) {
     if (auto& queues = flows.front().queues) queues->pairs = 1;
     LinkOptions load{.transport = options.transport,

@@ -24,6 +24,11 @@ struct Path {
   }
 };
 
+/// The payload that --size or --frame-size asks for.
+std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path);
+/// The payload of a full frame: Path::usual_datagram(), unless the transport has its own ports.
+std::uint64_t usual_size(const LinkOptions& options, const Path& path);
+
 /// These throw InputError.
 Plan plan_throughput(const LinkOptions& options, const Path& path);
 Plan plan_latency(const LatencyOptions& options, const Path& path);

@@ -33,7 +33,7 @@ control::Report measure(control::Connection& connection, const Plan& plan,
   const auto endpoint = open_endpoint(plan, Side::server, keys, connection.ends(), options.device,
                                       options.own_peer, options.data_ports);
   connection.send(control::Offer{cookie, endpoint->addresses()});
-  const auto answer = connection.expect<control::Answer>();
+  const auto answer = connection.expect<control::Answer>(opening_time(plan));
   check_addresses(answer.addresses, keys.size());
   Crew crew(plan, Side::server, keys,
             endpoint->connect(answer.addresses,

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <utility>
 
+#include "link/transports/kernel_port.hpp"
 #include "link/transports/staged_channel.hpp"
 
 namespace weir::link {
@@ -43,6 +44,10 @@ class SocketEndpoint final : public Endpoint {
 
   [[nodiscard]] Fields parameters(std::size_t /*flow*/) const override {
     return describe_gpu(setup_.lanes.front().place);
+  }
+
+  [[nodiscard]] std::optional<PortTraffic> traffic() const override {
+    return transport_.traits().uses_network ? traffic_at(setup_.ends) : std::nullopt;
   }
 
  private:

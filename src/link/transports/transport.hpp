@@ -113,6 +113,9 @@ struct Ends {
 
 /// How long an end waits for the other while a run is being set up.
 inline constexpr Seconds setup_timeout{4};
+/// How long a port's link may take to come up, and an end to open its device, that included.
+inline constexpr Seconds link_timeout{12};
+inline constexpr Seconds device_timeout{25};
 inline constexpr Seconds accept_slice{0.002};
 
 /// What a transport is told of one end of one run. The references outlive the endpoint.
@@ -149,6 +152,8 @@ class Endpoint {
   /// The device's counters, now. The coordinating thread asks before the run, as the window
   /// begins, and after the run.
   [[nodiscard]] virtual NamedCounts drops() const { return {}; }
+  /// Its port's counters, asked before and after the run; nothing if it has no port.
+  [[nodiscard]] virtual std::optional<PortTraffic> traffic() const { return std::nullopt; }
   /// What this end used for a flow, asked after the run. They join the run's parameters, the
   /// server's with "server_" before each key.
   [[nodiscard]] virtual Fields parameters(std::size_t /*flow*/) const { return {}; }
@@ -177,6 +182,8 @@ struct Traits {
   bool reliable = false;
   /// It goes through the kernel's sockets, and so along the control connection's route.
   bool sockets = true;
+  /// Weir writes each datagram as an Ethernet frame itself.
+  bool frames = false;
   /// The traffic crosses a network interface.
   bool uses_network = true;
   bool can_offload = false;
@@ -194,6 +201,7 @@ struct Traits {
   [[nodiscard]] std::size_t min_size() const {
     return datagrams && !reliable ? sizeof(MessageHeader) : 1;
   }
+  [[nodiscard]] bool is_udp() const { return datagrams && (sockets || frames); }
 };
 
 class Transport {

@@ -49,8 +49,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> chosen_un
      {"warmup_seconds", "warmup"}}};
 
 /// Options of a link's cell that its parameters repeat under another name.
-constexpr std::array<std::string_view, 6> renamed_options{"rate",   "target_gbps", "reverse",
-                                                          "warmup", "load",        "no_offload"};
+constexpr std::array<std::string_view, 7> renamed_options{
+    "frame_size", "rate", "target_gbps", "reverse", "warmup", "load", "no_offload"};
 
 /// Options that say how a server was reached, and nothing about what was measured.
 constexpr std::array<std::string_view, 3> connection_options{"port", "token_file", "bind"};
@@ -143,6 +143,7 @@ Settings settings_of(const Run& run) {
   for (const auto& [key, value] : run.parameters) {
     // The rate in packets says the same.
     if (key == "rate_bits_per_second" && run.parameters.find("rate_packets_per_second")) continue;
+    if (key == "frame_size") continue;  // So does the size.
     Setting& setting = settings.emplace_back(setting_of(key, value));
     for (const auto& [chosen, option] : chosen_unless) {
       if (key != chosen) continue;

@@ -14,11 +14,16 @@ namespace {
 
 constexpr const char* bit_rate = "received_bits_per_second";
 constexpr const char* packet_rate = "received_packets_per_second";
+constexpr const char* wire_rate = "received_wire_bits_per_second";
 
 bool is_unpaced(const Measurement& one) { return !is_paced(one); }
 
 Cell loss_of(const Measurement& one) {
   return has_datagrams(one) ? one.cell("lost_percent") : Cell{};
+}
+
+Cell wire_of(const Measurement& one) {
+  return one.run->metrics.number(wire_rate) ? one.cell(wire_rate) : Cell{};
 }
 
 Cell offered_of(const Measurement& one) {
@@ -52,6 +57,7 @@ void add_headlines(Report& report, const Measurements& all) {
 /// `columns` say what was asked for; what came of it follows them.
 Table rate_table(const Measurements& measurements, std::vector<FigureColumn> columns) {
   columns.insert(columns.end(), {{"Received", bit_rate},
+                                 {"On the wire", wire_of},
                                  packets_column(packet_rate),
                                  {"Lost", loss_of},
                                  limit_column(),

@@ -1,0 +1,26 @@
+"""A veth pair from this network namespace to a new one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from .process import run, started
+from .setting import Setting
+
+NEAR, FAR = "198.18.0.1", "198.18.0.2"
+
+
+@contextmanager
+def across_veth(setting: Setting) -> Iterator[Setting]:
+    """The same setting, with the server at the far end."""
+    with started(["unshare", "--net", "sh", "-c", "echo ready && exec cat"]) as holder:
+        holder.read_line()
+        there = ("nsenter", f"--target={holder.pid}", "--net")
+        run(["ip", "link", "add", "near", "type", "veth", "peer", "far", "netns", holder.pid])
+        try:
+            for prefix, name, address in ((), "near", NEAR), (there, "far", FAR):
+                run([*prefix, "ip", "address", "add", f"{address}/24", "dev", name])
+                run([*prefix, "ip", "link", "set", name, "up"])
+            yield replace(setting, server_address=FAR, server_prefix=there)
+        finally:
+            run(["ip", "link", "delete", "near"])

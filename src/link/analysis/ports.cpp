@@ -1,0 +1,62 @@
+#include "link/analysis/ports.hpp"
+
+#include <fmt/core.h>
+
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+namespace {
+
+/// Some drivers fetch a NIC's counters only every two seconds.
+constexpr Seconds longest_lag{2.5};
+
+/// A socket's port is asked for by its address: with --bind, or as the HOST. A host that is reached
+/// through a router may be entered by any of its ports.
+bool was_asked_for(const Record& record, Side side, const PortTraffic& port) {
+  if (!find_transport(record.plan.transport).traits().sockets) return true;
+  return side == Side::client ? record.bound : port.faces_peer;
+}
+
+/// Why the flow cannot have passed through the port; empty if it may have.
+std::string find_bypass(const PortTraffic& port, bool sends, const Totals& totals) {
+  if (port.peer_is_local) return "both addresses are this host's, so it went through loopback";
+  if (sends && !port.detour.empty()) return "the kernel routed it through " + port.detour;
+  const Seconds span = totals.sender.span.value_or(Seconds{});
+  const double visible = port.lags ? 1 - longest_lag / std::max(span, longest_lag) : 1;
+  const std::uint64_t counted = sends ? port.sent_bytes : port.received_bytes;
+  if (static_cast<double>(counted) >= visible * static_cast<double>(totals.received.bytes) / 2) {
+    return {};
+  }
+  return fmt::format("{} bytes were delivered, and the port {} {}",
+                     format_count(totals.received.bytes), sends ? "sent" : "received",
+                     format_count(counted));
+}
+
+}  // namespace
+
+void check_ports(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
+  Fields ports;
+  bool bypassed = false;
+  for (const Side side : {Side::client, Side::server}) {
+    const std::optional<PortTraffic>& port = record.log(side).port;
+    if (!port) continue;
+    const char* const end = side == Side::client ? "client" : "server";
+    ports[end] = Fields{{"device", port->name},
+                        {"sent_packets", port->sent_packets},
+                        {"sent_bytes", port->sent_bytes},
+                        {"received_packets", port->received_packets},
+                        {"received_bytes", port->received_bytes}};
+    if (bypassed || !was_asked_for(record, side, *port)) continue;
+    const std::string why = find_bypass(*port, side == flow.driver(), totals);
+    if (why.empty()) continue;
+    bypassed = true;
+    invalidate(run, fmt::format(
+                        "The traffic bypassed the {}'s port {}: {}.{}", end, port->name, why,
+                        port->peer_is_local ? " To test two ports of one host, give each a network "
+                                              "namespace of its own."
+                                            : ""));
+  }
+  if (!ports.empty()) run.details["ports"] = std::move(ports);
+}
+
+}  // namespace weir::link

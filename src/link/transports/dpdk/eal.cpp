@@ -1,0 +1,191 @@
+#include "link/transports/dpdk/eal.hpp"
+
+#include <rte_alarm.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_lcore.h>
+#include <rte_log.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <iomanip>
+#include <mutex>
+#include <optional>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "core/descriptor.hpp"
+#include "core/printable.hpp"
+#include "core/require.hpp"
+#include "host/cpus.hpp"
+#include "host/kernel_file.hpp"
+
+namespace weir::link::dpdk {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// DPDK's own threads use it until the process has gone, so it is never destroyed.
+struct Shared {
+  std::mutex lock;
+  std::deque<std::string> log;
+  std::condition_variable changed;
+  int pauses = 0;
+  bool paused = false;
+};
+Shared& shared() {
+  static Shared& state = *new Shared;
+  return state;
+}
+
+void capture_log() {
+  const auto keep = [](void* /*cookie*/, const char* text, std::size_t size) {
+    std::string line{text, size};
+    line.erase(line.find_last_not_of(". \n") + 1);
+    const std::scoped_lock hold(shared().lock);
+    shared().log.push_back(printable(line));
+    if (shared().log.size() > 3) shared().log.pop_front();
+    return static_cast<ssize_t>(size);
+  };
+  FILE* const stream = fopencookie(nullptr, "w", {.write = keep});
+  setvbuf(stream, nullptr, _IOLBF, 0);
+  rte_openlog_stream(stream);
+  rte_log_set_global_level(RTE_LOG_WARNING);
+}
+
+bool has_free_huge_pages() {
+  std::error_code ignored;
+  for (const auto& size :
+       std::filesystem::directory_iterator("/sys/kernel/mm/hugepages", ignored)) {
+    if (host::read_kernel_file(size.path() / "free_hugepages").value_or("0") != "0") return true;
+  }
+  return false;
+}
+
+/// Whether one of the options is among the words, with or without its value attached.
+bool names(const Words& words, std::initializer_list<std::string_view> options) {
+  return std::ranges::any_of(words, [&](const std::string& word) {
+    return std::ranges::any_of(options, [&](auto option) { return word.starts_with(option); });
+  });
+}
+
+Words complete(const std::string& arguments, bool for_hardware) {
+  Words words{"weir"};
+  std::istringstream input{arguments};
+  for (std::string word; input >> std::quoted(word);) words.push_back(word);
+  const auto unless = [&](std::initializer_list<std::string_view> given, const Words& more) {
+    if (!names(words, given)) words.insert(words.end(), more.begin(), more.end());
+  };
+  // With no list it would take every device that it can. Nothing has this address.
+  unless({"-a", "--allow", "-b", "--block", "--no-pci"}, {"-a", "0000:00:00.0"});
+  // It would start an idle thread on every core. Weir pins its own threads.
+  unless({"-l", "-c", "--lcores"}, {"--lcores", fmt::format("0@{}", host::usable_cpus().back())});
+  if (!has_free_huge_pages() && !names(words, {"--no-huge"})) {
+    if (for_hardware) {
+      throw MeasureError(
+          "DPDK needs huge pages for a NIC, and none is free; try sysctl vm.nr_hugepages=512");
+    }
+    unless({"--huge", "--in-memory", "--socket-mem", "--single-file"}, {"--no-huge"});
+  }
+  if (names(words, {"--no-huge"})) unless({"-m"}, {"-m", "512"});
+  unless({"--in-memory", "--no-shconf", "--file-prefix", "--proc-type", "--huge", "--legacy-mem"},
+         {names(words, {"--no-huge"}) ? "--no-shconf" : "--in-memory"});
+  unless({"--telemetry", "--no-telemetry"}, {"--no-telemetry"});
+  return words;
+}
+
+/// Gives why it failed, or nothing.
+std::string initialise(Words words) {
+  if (!names(words, {"--log-level"})) capture_log();
+  // DPDK keeps pointers into its arguments.
+  static Words& kept = *new Words(std::move(words));
+  std::vector<char*> pointers;
+  for (std::string& word : kept) pointers.push_back(word.data());
+  const int count = static_cast<int>(pointers.size());
+  pointers.push_back(nullptr);
+
+  int error = 0;
+  // It pins the thread that starts it.
+  std::thread([&] {
+    const int used = rte_eal_init(count, pointers.data());
+    error = used < 0 ? rte_errno : used + 1 < count ? EINVAL : 0;
+  }).join();
+  if (error == 0) return {};
+  return fmt::format("DPDK did not start ({}){}; check --eal{}", rte_strerror(error), take_log(),
+                     error == EINVAL ? "" : ", the huge pages, and that this user may use them");
+}
+
+void wait_out_pauses(void* /*argument*/) {
+  Shared& state = shared();
+  std::unique_lock hold(state.lock);
+  state.paused = true;
+  state.changed.notify_all();
+  state.changed.wait(hold, [&] { return state.pauses == 0; });
+  state.paused = false;
+  state.changed.notify_all();
+}
+
+}  // namespace
+
+void start_eal(const std::string& arguments, bool for_hardware) {
+  static std::mutex lock;
+  static std::optional<std::string> started_with;
+  static std::string failure;
+  const std::scoped_lock hold(lock);
+  if (!started_with) {
+    failure = initialise(complete(arguments, for_hardware));
+    started_with = arguments;
+  }
+  require(started_with == arguments, "DPDK starts once in a process, and has had other --eal");
+  if (!failure.empty()) throw MeasureError(failure);
+  take_log();
+}
+
+void register_thread() {
+  struct Registration {
+    // Without one a thread is only slower.
+    bool done = rte_thread_register() == 0;
+    ~Registration() {
+      if (done) rte_thread_unregister();
+    }
+  };
+  thread_local const Registration registration;
+}
+
+std::string take_log() {
+  std::string text;
+  const std::scoped_lock hold(shared().lock);
+  for (const std::string& line : std::exchange(shared().log, {})) {
+    text += (text.empty() ? " (DPDK said: " : "; ") + line;
+  }
+  return text.empty() ? text : text + ")";
+}
+
+void check(int result, std::string_view what) {
+  if (result < 0) throw MeasureError(describe_errno(what, -result) + take_log());
+}
+
+InterruptPause::InterruptPause() {
+  Shared& state = shared();
+  std::unique_lock hold(state.lock);
+  if (state.pauses == 0) {
+    state.changed.wait(hold, [&] { return !state.paused || state.pauses > 0; });
+  }
+  // Only a want of memory fails it.
+  if (state.pauses++ == 0 && rte_eal_alarm_set(1, wait_out_pauses, nullptr) != 0) return;
+  state.changed.wait(hold, [&] { return state.paused; });
+}
+
+InterruptPause::~InterruptPause() {
+  Shared& state = shared();
+  const std::scoped_lock hold(state.lock);
+  --state.pauses;
+  state.changed.notify_all();
+}
+
+}  // namespace weir::link::dpdk

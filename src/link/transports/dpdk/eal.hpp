@@ -1,0 +1,32 @@
+/// DPDK's environment layer, which starts once in a process and stays.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weir::link::dpdk {
+
+/// `arguments` are the user's. Unless they say otherwise, it probes no device, keeps no files, and
+/// does without huge pages where there are none and `for_hardware` is false.
+/// Throws InputError if it has been started with other arguments.
+void start_eal(const std::string& arguments, bool for_hardware);
+
+/// Gives the calling thread its own cache in every pool, until it ends.
+void register_thread();
+
+/// Throws MeasureError if `result` is a negative errno value, with what DPDK last logged.
+void check(int result, std::string_view what);
+/// What DPDK has logged since the last call, as the end of a sentence.
+std::string take_log();
+
+/// While one exists, DPDK's interrupt thread does nothing. That thread unmaps a memif's rings as
+/// soon as the peer has gone, even under a thread that is reading them.
+class InterruptPause {
+ public:
+  InterruptPause();
+  ~InterruptPause();
+  InterruptPause(const InterruptPause&) = delete;
+  InterruptPause& operator=(const InterruptPause&) = delete;
+};
+
+}  // namespace weir::link::dpdk

@@ -1,0 +1,100 @@
+#include "link/transports/dpdk/lease.hpp"
+
+#include <rte_devargs.h>
+#include <rte_ethdev.h>
+
+#include <bit>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "link/control/secrets.hpp"
+#include "link/frames/stream_format.hpp"
+#include "link/transports/dpdk/eal.hpp"
+
+namespace weir::link::dpdk {
+namespace {
+
+struct Registry {
+  std::mutex lock;
+  /// By name, the arguments of the ports that --eal made, with which they can be made again.
+  std::optional<std::map<std::string, std::string>> from_eal;
+  std::set<std::string> in_use;
+  std::map<std::string, std::unique_ptr<Device>> idle;
+};
+
+Registry& registry() {
+  static Registry devices;
+  return devices;
+}
+
+std::map<std::string, std::string> present_ports() {
+  std::map<std::string, std::string> ports;
+  for (std::uint16_t id = 0; id < RTE_MAX_ETHPORTS; ++id) {
+    std::array<char, RTE_ETH_NAME_MAX_LEN> name{};
+    rte_eth_dev_info info{};
+    if (rte_eth_dev_is_valid_port(id) == 0 || rte_eth_dev_info_get(id, &info) != 0) continue;
+    rte_eth_dev_get_name_by_port(id, name.data());
+    const rte_devargs* const given = rte_dev_devargs(info.device);
+    const bool has_options = given != nullptr && given->args != nullptr && *given->args != '\0';
+    ports[name.data()] = name.data() + (has_options ? std::string{","} + given->args : "");
+  }
+  return ports;
+}
+
+/// One end of a memif that joins the two ends of a run in this process, as loopback would.
+std::string own_memif(const EndSetup& setup) {
+  // Any user can list the socket and connect to it, but does not know the secret.
+  static const std::string socket = control::make_secret();
+  static const std::string secret = control::make_secret().substr(0, 20);
+  const bool serves = setup.side == Side::server;
+  const std::size_t buffer =
+      std::bit_ceil(std::max(frames::longest_frame(setup), frames::head_bytes));
+  return fmt::format(
+      "net_memif_{0}_{1},role={0},bsize={1},socket=/weir-{2}-{1},secret={3},rsize={4}",
+      serves ? "server" : "client", buffer, socket, secret, buffer <= 256 ? 12 : 10);
+}
+
+std::string choose(const EndSetup& setup, const std::map<std::string, std::string>& from_eal) {
+  const std::string& asked = setup.device.name;
+  if (!asked.empty()) {
+    const auto known = from_eal.find(device_name(asked));
+    return known != from_eal.end() ? known->second : asked;
+  }
+  if (setup.own_peer && from_eal.empty()) return own_memif(setup);
+  require(from_eal.size() == 1,
+          "dpdk needs a --device at each end: a PCI address, or a virtual device and its options");
+  return from_eal.begin()->second;
+}
+
+}  // namespace
+
+Lease::Lease(const EndSetup& setup) {
+  start_eal(setup.device.eal, is_pci_address(device_name(setup.device.name)));
+  Registry& devices = registry();
+  const std::scoped_lock hold(devices.lock);
+  if (!devices.from_eal) devices.from_eal = present_ports();
+  const std::string arguments = choose(setup, *devices.from_eal);
+  const std::string name = device_name(arguments);
+  if (devices.in_use.contains(name)) {
+    throw MeasureError(fmt::format("{} is in use by another run", name));
+  }
+  auto idle = devices.idle.extract(name);
+  device_ = idle ? std::move(idle.mapped()) : std::make_unique<Device>(arguments);
+  devices.in_use.insert(name);
+}
+
+Lease::~Lease() {
+  Registry& devices = registry();
+  const std::scoped_lock hold(devices.lock);
+  const std::string name = device_->facts().name;
+  devices.in_use.erase(name);
+  device_->stop_steering();
+  if (device_->is_hardware() || device_->is_memif()) devices.idle[name] = std::move(device_);
+  device_.reset();
+}
+
+}  // namespace weir::link::dpdk

@@ -1,0 +1,185 @@
+// AF_XDP: frames on an interface that stays the kernel's. The kernel gives a frame only to a socket
+// on the queue that it came on, so there is one on every queue.
+
+#include <linux/ethtool.h>
+#include <net/if.h>
+
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "host/environment/capture.hpp"
+#include "host/socket.hpp"
+#include "link/frames/frame_channel.hpp"
+#include "link/transports/kernel_port.hpp"
+#include "link/transports/xdp/filter.hpp"
+#include "link/transports/xdp/queue.hpp"
+
+namespace weir::link::xdp {
+namespace {
+
+using At = DropCounter::At;
+
+constexpr std::array drop_counters{
+    frames::handover_counter,
+    DropCounter{"no_buffer", "found no free buffer at the receiver"},
+    DropCounter{"missed", "found the receiver's ring full"},
+    DropCounter{"receive_errors", "met an invalid descriptor at the receiver"},
+    DropCounter{"transmit_errors", "met an invalid descriptor at the sender", At::sender},
+    DropCounter{"sender_interface", "were dropped by the sender's interface", At::sender, true},
+    DropCounter{"receiver_interface", "were dropped by the receiver's interface", At::receiver,
+                true},
+};
+
+host::Interface find_interface(const EndSetup& setup) {
+  const std::string& name = setup.device.name;
+  require(
+      !setup.own_peer || !name.empty(),
+      "xdp needs a HOST, or two joined interfaces of this host as --device and --server-device");
+  const auto route = host::route_to(setup.ends.peer, &setup.ends.local);
+  const auto found = host::interface_at(!name.empty() ? if_nametoindex(name.c_str())
+                                        : route       ? route->interface
+                                                      : 0);
+  if (!found) throw InputError(fmt::format("there is no interface \"{}\"; see ip link", name));
+  require(found->kind != "loopback" && host::parse_mac(found->hardware_address),
+          fmt::format("{} is no Ethernet interface; name one with --device", found->name));
+  if (!found->is_switched_on) {
+    throw MeasureError(fmt::format("{0} is down; try ip link set {0} up", found->name));
+  }
+  return *found;
+}
+
+struct QueueCounts {
+  std::uint32_t receive;
+  std::uint32_t transmit;
+};
+
+/// A driver that does not tell has one of each.
+QueueCounts queue_counts(const std::string& interface) {
+  ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
+  host::live_ethtool()(interface, &channels);
+  return {std::max(channels.combined_count + channels.rx_count, 1U),
+          std::max(channels.combined_count + channels.tx_count, 1U)};
+}
+
+class XdpPort final : public frames::Port {
+ public:
+  explicit XdpPort(const EndSetup& setup)
+      : interface_(find_interface(setup)), counts_(queue_counts(interface_.name)) {
+    frames::check_mtu(setup, interface_.name,
+                      std::min<std::size_t>(interface_.mtu, largest_buffer - kernel_headroom -
+                                                                frames::ethernet_header));
+    counts_.transmit = std::min(
+        {counts_.transmit, counts_.receive, static_cast<std::uint32_t>(setup.lanes.size())});
+    const bool receives = std::ranges::any_of(setup.lanes, &ChannelSetup::receives);
+    // The kernel's own frames pass through the same buffers when the driver does not copy.
+    const std::size_t longest = interface_.mtu + frames::ethernet_header + kernel_headroom;
+    shape_ = {
+        .buffer_size = longest + 8 <= 2048 ? 2048U : 4096U,
+        .receive_buffers = receives && counts_.receive <= 8 ? 8192U : 2048U,
+        .memory = setup.plan.memory(setup.side) == Memory::huge ? Memory::huge : Memory::host};
+  }
+
+  [[nodiscard]] frames::PortFacts facts() const override {
+    return {interface_.name, host::parse_mac(interface_.hardware_address).value_or(host::Mac{}),
+            interface_.index};
+  }
+
+  void start(std::span<const host::Address> lanes) override {
+    const Filter& filter = filter_.emplace(interface_, lanes, counts_.receive);
+    native_ = filter.is_native();
+    shape_.must_copy = !native_;
+    for (std::uint32_t index = 0; index < counts_.receive; ++index) {
+      shape_.transmit_buffers = index < counts_.transmit ? 2048 : 64;
+      const int socket = queues_.emplace_back(interface_, index, shape_).descriptor();
+      filter.deliver(index, socket);
+      waits_.push_back({socket, POLLIN, 0});
+    }
+  }
+
+  [[nodiscard]] bool has_link() const override { return now().is_up; }
+  [[nodiscard]] std::size_t receive_queues() const override { return counts_.receive; }
+  [[nodiscard]] std::size_t transmit_queues() const override { return counts_.transmit; }
+
+  std::span<const Bytes> receive(std::size_t queue, std::size_t most) override {
+    return queues_[queue].receive(most);
+  }
+  bool wait_for_frames(std::optional<std::size_t> queue, Seconds timeout) override {
+    thread_local std::vector<pollfd> waits;
+    const std::span<const pollfd> all = waits_;
+    const std::span<const pollfd> wanted = queue ? all.subspan(*queue, 1) : all;
+    waits.assign(wanted.begin(), wanted.end());
+    host::wait_for(waits, timeout);
+    return true;
+  }
+  std::span<std::byte* const> reserve(std::size_t queue, std::size_t count) override {
+    return queues_[queue].reserve(count);
+  }
+  std::size_t transmit(std::size_t queue, std::size_t count, std::size_t length) override {
+    return queues_[queue].transmit(count, length);
+  }
+  bool flush(std::size_t queue) override { return queues_[queue].flush(); }
+
+  // rx_fill_ring_empty_descs is left out: it counts looks, and each frame so lost is in rx_dropped.
+  [[nodiscard]] NamedCounts drops() const override {
+    xdp_statistics sum{};
+    for (const Queue& queue : queues_) {
+      const xdp_statistics one = queue.statistics();
+      sum.rx_dropped += one.rx_dropped;
+      sum.rx_ring_full += one.rx_ring_full;
+      sum.rx_invalid_descs += one.rx_invalid_descs;
+      sum.tx_invalid_descs += one.tx_invalid_descs;
+    }
+    // Drivers count a frame that a socket refused as one of their own drops too.
+    const host::Interface interface = now();
+    const std::uint64_t own = interface.receive_drops - interface_.receive_drops;
+    const std::uint64_t refused = native_ ? sum.rx_dropped + sum.rx_ring_full : 0;
+    return {{"no_buffer", sum.rx_dropped},
+            {"missed", sum.rx_ring_full},
+            {"receive_errors", sum.rx_invalid_descs},
+            {"transmit_errors", sum.tx_invalid_descs},
+            {"sender_interface", interface.transmit_drops},
+            {"receiver_interface", own - std::min(own, refused)}};
+  }
+
+  [[nodiscard]] std::optional<PortTraffic> traffic() const override { return traffic_of(now()); }
+
+  [[nodiscard]] Fields parameters() const override {
+    const bool zero_copy = queues_.front().is_zero_copy();
+    return {{"xdp_mode", zero_copy ? "zero-copy" : native_ ? "native" : "generic"}};
+  }
+
+ private:
+  [[nodiscard]] host::Interface now() const {
+    if (auto interface = host::interface_at(interface_.index)) return std::move(*interface);
+    throw MeasureError(interface_.name + " has gone");
+  }
+
+  host::Interface interface_;
+  QueueCounts counts_;
+  QueueShape shape_;
+  std::deque<Queue> queues_;
+  std::vector<pollfd> waits_;
+  std::optional<Filter> filter_;
+  bool native_ = false;
+};
+
+class Xdp final : public Transport {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "xdp"; }
+  [[nodiscard]] Traits traits() const override {
+    return frames::frame_traits(largest_buffer - kernel_headroom, drop_counters);
+  }
+  [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
+    return frames::open_frame_endpoint(std::make_unique<XdpPort>(setup), setup);
+  }
+};
+
+}  // namespace
+}  // namespace weir::link::xdp
+
+const weir::link::Transport* weir_transport() {
+  static const weir::link::xdp::Xdp transport;
+  return &transport;
+}
