@@ -43,6 +43,7 @@ foreach(library IN ITEMS google weir)
   target_link_libraries(google_cases_on_${library} PRIVATE weir_warnings)
   target_compile_options(google_cases_on_${library} PRIVATE -O2 -fno-sanitize=all)
 endforeach()
+
 find_package(TBB REQUIRED)
 target_link_libraries(unit_tests PRIVATE TBB::tbb)
 # The probes run in other people's threads, so ThreadSanitizer checks them in every build. The

@@ -18,6 +18,7 @@
 
 #include <weir/pipeline_moodycamel.hpp>
 #include <weir/statistics.hpp>
+#include <weir/units.hpp>
 
 #include "c_loop.h"
 #include "host/cpus.hpp"
@@ -154,22 +155,34 @@ double run_two_stages(Pipeline* pipeline, std::uint64_t items, std::uint64_t ste
   });
 }
 
+/// Probed time ÷ plain time, for one pair of runs.
+double slowdown_of_pair(Seconds item, bool probed_first) {
+  const auto items = static_cast<std::uint64_t>(30ms / item);
+  const auto run = [&](Pipeline* pipeline) {
+    return run_two_stages(pipeline, items, steps_for(item));
+  };
+  const auto run_probed = [&] {
+    Pipeline pipeline{"slowdown", silent};
+    return run(&pipeline);
+  };
+  const double first = probed_first ? run_probed() : run(nullptr);
+  return probed_first ? first / run(nullptr) : run_probed() / first;
+}
+
+/// Interruptions spoil single pairs, so the interval is over the medians of groups.
 void slowdown() {
-  for (const auto& [item, pairs] : {std::pair{1us, 40}, {3us, 10}, {20us, 10}}) {
-    const auto items = static_cast<std::uint64_t>(100ms / item);
-    std::vector<double> percents;
-    for (int pair = 0; pair < pairs; ++pair) {
-      double plain = 0;
-      if (pair % 2 == 0) plain = run_two_stages(nullptr, items, steps_for(item));
-      std::optional<Pipeline> pipeline{std::in_place, "slowdown", silent};
-      const double probed = run_two_stages(&*pipeline, items, steps_for(item));
-      pipeline.reset();
-      if (pair % 2 != 0) plain = run_two_stages(nullptr, items, steps_for(item));
-      percents.push_back(100 * (probed / plain - 1));
-    }
+  for (const Seconds item : {1us, 3us, 20us}) {
+    std::vector<double> percents(10);
+    std::ranges::generate(percents, [&] {
+      std::vector<double> ratios(14);
+      for (std::size_t pair = 0; pair < ratios.size(); ++pair) {
+        ratios[pair] = slowdown_of_pair(item, pair % 2 == 0);
+      }
+      return 100 * (median_of(ratios) - 1);
+    });
     const Interval interval = mean_interval(percents).value_or(Interval{});
-    fmt::print("items of {:2} µs: slower by {:.2f}% (median); mean {:.2f}% to {:.2f}%\n",
-               item.count(), median_of(percents), interval.low, interval.high);
+    fmt::print("items of {}: slower by {:.2f}% ({:.2f}% to {:.2f}%)\n", to_string(item),
+               mean(percents), interval.low, interval.high);
   }
 }
 

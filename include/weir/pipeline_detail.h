@@ -36,6 +36,7 @@ typedef struct weir_worker {
   weir_account* idle;
   /// For C, which has no scopes: the state to go back to after a wait.
   weir_account* resume;
+  int is_pooled;
 } weir_worker;
 
 /// When an item entered the pipeline. Zero in both is an item that is not followed.

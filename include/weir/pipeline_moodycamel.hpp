@@ -32,7 +32,10 @@ bool push(const Output& out, Queue& queue, Item&& item, std::uint64_t bytes = 0)
     return out.push([&] { return queue.try_enqueue(std::forward<Item>(item)); },
                     [&] { queue.wait_enqueue(std::forward<Item>(item)); }, bytes);
   } else {
-    return out.try_push([&] { return queue.enqueue(std::forward<Item>(item)); }, bytes);
+    const StateScope scope = out.working();
+    if (!queue.enqueue(std::forward<Item>(item))) return false;
+    out.pushed(1, bytes);
+    return true;
   }
 }
 
@@ -42,7 +45,7 @@ bool push_or_drop(const Output& out, Queue& queue, Item&& item, std::uint64_t by
   return out.push_or_drop([&] { return queue.try_enqueue(std::forward<Item>(item)); }, bytes);
 }
 
-/// With a queue that has no call that waits, put Input::waiting() around your own pause.
+/// For a loop that polls: see Input::try_pop().
 template <MoodycamelQueue Queue, class Item>
 bool try_pop(const Input& in, Queue& queue, Item& item) {
   return in.try_pop([&] { return queue.try_dequeue(item); });

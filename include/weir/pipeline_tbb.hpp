@@ -66,7 +66,7 @@ void push(const Output& out, tbb::concurrent_queue<T, A>& queue, Item&& item,
   out.pushed(1, bytes);
 }
 
-/// This queue has no call that waits, so put Input::waiting() around your own pause.
+/// For a loop that polls: see Input::try_pop().
 template <class T, class A>
 bool try_pop(const Input& in, tbb::concurrent_queue<T, A>& queue, T& item) {
   return in.try_pop([&] { return queue.try_pop(item); });

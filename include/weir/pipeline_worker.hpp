@@ -82,6 +82,7 @@ class [[nodiscard]] StateScope {
   StateScope& operator=(const StateScope&) = delete;
 
  private:
+  friend class Input;
   weir_worker* worker_;
   weir_account* before_;
 };
@@ -120,6 +121,7 @@ class Port {
   }
 
  protected:
+  [[nodiscard]] weir_worker& worker() const { return *worker_; }
   [[nodiscard]] weir_account& account() const { return *account_; }
 
   void count(std::uint64_t items, std::uint64_t bytes) const {
@@ -189,11 +191,21 @@ class Input : public Port {
   /// an item. Only if not does `wait` run, as in pop(). Returns whether there is an item.
   template <std::predicate Attempt, std::invocable Wait>
   bool pop(Attempt&& attempt, Wait&& wait) const {
-    return try_pop(std::forward<Attempt>(attempt)) || pass_or_fail(std::forward<Wait>(wait), 0);
+    return try_pass(std::forward<Attempt>(attempt), 0) || pass_or_fail(std::forward<Wait>(wait), 0);
   }
+  /// For a loop that polls. After a failure between items, the worker is starved until it succeeds,
+  /// unless it is in a pool.
   template <std::predicate Attempt>
   bool try_pop(Attempt&& attempt) const {
-    return try_pass(std::forward<Attempt>(attempt), 0);
+    weir_worker& hot = worker();
+    if (hot.state == hot.working || hot.state == hot.device || hot.is_pooled != 0) {
+      return try_pass(std::forward<Attempt>(attempt), 0);
+    }
+    StateScope scope{&hot, hot.state == hot.idle ? hot.working : hot.state};
+    const bool took = std::forward<Attempt>(attempt)();
+    if (took) popped();
+    scope.before_ = took ? hot.idle : &account();
+    return took;
   }
   /// Counts items that were taken without pop().
   void popped(std::uint64_t items = 1) const { count(items, 0); }
@@ -216,13 +228,6 @@ class Output : public Port {
     return try_push(std::forward<Attempt>(attempt), bytes) ||
            pass_or_fail(std::forward<Wait>(wait), bytes);
   }
-  /// A failure counts as an overflow.
-  template <std::predicate Attempt>
-  bool try_push(Attempt&& attempt, std::uint64_t bytes = 0) const {
-    if (try_pass(std::forward<Attempt>(attempt), bytes)) return true;
-    overflowed();
-    return false;
-  }
   /// A failure counts as an overflow and a drop.
   template <std::predicate Attempt>
   bool push_or_drop(Attempt&& attempt, std::uint64_t bytes = 0) const {
@@ -236,6 +241,14 @@ class Output : public Port {
   void dropped(std::uint64_t items = 1) const { weir_detail_add(&account().drops, items); }
   /// A push found the channel full, whatever became of the item.
   void overflowed() const { weir_detail_add(&account().overflows, 1); }
+
+ private:
+  template <std::predicate Attempt>
+  bool try_push(Attempt&& attempt, std::uint64_t bytes = 0) const {
+    if (try_pass(std::forward<Attempt>(attempt), bytes)) return true;
+    overflowed();
+    return false;
+  }
 };
 
 /// One thread's part in one stage. One thread uses it at a time. It may outlive its pipeline.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <malloc.h>
+#include <sys/wait.h>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -222,6 +223,36 @@ TEST(Probes, KeepTheBooksOfAQueueThatDrops) {
   EXPECT_EQ(of_channel(result, "slot", "pops"), 1);
   EXPECT_EQ(of_channel(result, "slot", "drops"), 2);
   EXPECT_EQ(of_channel(result, "slot", "overflows"), 1);
+}
+
+TEST(Probes, CountPollingAsStarvedButNotADrainInsideAnItem) {
+  Pipeline pipeline{"polling", silent};
+  Worker worker{pipeline.stage("stage")};
+  const Input in = worker.input(pipeline.channel("in", 8));
+  const auto end = std::chrono::steady_clock::now() + 60ms;
+  while (!in.try_pop([&] { return std::chrono::steady_clock::now() > end; })) sleep(1ms);
+  {
+    const auto item = worker.item();
+    EXPECT_FALSE(in.try_pop([] { return false; }));
+    sleep(10ms);
+  }
+  const Result result = pipeline.finish();
+  EXPECT_GE(of_stage(result, "stage", "starved_seconds"), 0.03);
+  EXPECT_GE(of_stage(result, "stage", "working_seconds"), 0.0099);
+  EXPECT_EQ(of_channel(result, "in", "pops"), 1);
+}
+
+TEST(Probes, LeaveTheReportToTheParentOfAFork) {
+  std::optional<Pipeline> pipeline{std::in_place, "parent", silent};
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    pipeline.reset();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST(Probes, HoldNoMoreMemoryAsThreadsComeAndGo) {

@@ -51,6 +51,7 @@ Meter::Meter(const Timing& timing, const StageSettings& stage)
       long_wait_(timing.ticks(long_wait)),
       least_work_(timing.ticks(least_work)),
       checkpoint_period_(timing.ticks(checkpoint_period)) {
+  is_pooled = is_shared() ? 1 : 0;
   publish();
 }
 

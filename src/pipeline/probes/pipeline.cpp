@@ -43,18 +43,11 @@ PipelineOptions validated(PipelineOptions options) {
                         time.count()));
   }
   if (!options.file.empty()) {
-    require(ending_of(options.file) == ".json" || format_of(options.file) != nullptr,
-            fmt::format("\"{}\" must end in .json, .html, .md or .csv", printable(options.file)));
-    check_writable(options.file);
+    check_report_file(options.file);
     // The program may change its working folder before the report is due.
     options.file = std::filesystem::absolute(options.file);
   }
   return options;
-}
-
-double usable_cores() {
-  const auto allowed = static_cast<double>(host::usable_cpus().size());
-  return std::min(allowed, host::cpu_quota().value_or(allowed));
 }
 
 /// For work that has no caller to throw to.
@@ -71,6 +64,22 @@ void count_as_spinning(pipeline::StageReading& stage, double share) {
   if (!stage.cpu) return;
   const Seconds marked = stage.spinning.value_or(0s);
   stage.spinning = marked + (*stage.cpu - marked) * share;
+}
+
+/// CPU time beyond all of a stage's waits on channels was surely burnt outside every probe.
+void note_unmarked_work(pipeline::Recording& recording) {
+  if (recording.windows.empty()) return;
+  const pipeline::Reading& end = recording.windows.back().end;
+  for (std::size_t index = 0; index < end.stages.size(); ++index) {
+    const pipeline::StageReading& stage = end.stages[index];
+    const Seconds unmarked = stage.cpu_while_waiting.value_or(0s) - stage.starved.value_or(0s) -
+                             stage.blocked.value_or(0s);
+    if (unmarked < std::max<Seconds>((end.time - recording.start.time) / 4, 20ms)) continue;
+    recording.notes.push_back(fmt::format(
+        "\"{}\" used {} of CPU outside its items and waits, which counts as idle. If that is work, "
+        "move it inside the item.",
+        recording.graph.stages[index].name, to_string(unmarked)));
+  }
 }
 
 }  // namespace
@@ -139,31 +148,30 @@ struct Pipeline::Parts {
         count_as_spinning(window.end.stages[stage], share);
       }
       recording.notes.push_back(fmt::format(
-          "A diagnostic pass found that about {:.0f}% of the CPU time of {} is a spin-wait, so "
+          "A diagnostic pass found that about {:.0f}% of the CPU time of \"{}\" is a spin-wait, so "
           "that "
           "counts as waiting. Mark it as a device wait, and measure again without the pass.",
           100 * share, recording.graph.stages[stage].name));
     }
+    note_unmarked_work(recording);
     if (machine.empty()) machine = environment();
     Result result{.environment = machine};
     lock.unlock();
     result.runs.push_back(pipeline::analyse(recording));
-    result.runs.back().process_id = getpid();
+    result.runs.back().process_id = process;
     return result;
   }
 
   void deliver(const Result& result) {
     const std::scoped_lock lock(delivery_mutex);
     if (options.console) std::fputs(to_console(result).c_str(), stderr);
-    if (options.file.empty()) return;
-    const Render render = format_of(options.file);
-    write_file(options.file,
-               render != nullptr ? render(std::array{NamedResult{name, result}}) : to_json(result));
+    if (!options.file.empty()) save_report(options.file, {name, result});
   }
 
   const std::string name;
+  const pid_t process = getpid();
   PipelineOptions options;
-  const double cores = usable_cores();
+  const double cores = host::usable_cores();
   const std::shared_ptr<probes::Registry> registry =
       std::make_shared<probes::Registry>(options.sampling_interval);
 
@@ -190,6 +198,11 @@ Pipeline::Pipeline(std::string name, PipelineOptions options)
     : parts_(std::make_unique<Parts>(std::move(name), std::move(options))) {}
 
 Pipeline::~Pipeline() {
+  if (getpid() != parts_->process) {
+    // A child of fork() has none of the threads to join, and the report is its parent's.
+    [[maybe_unused]] const Parts* const left = parts_.release();
+    return;
+  }
   or_complain([this] { finish(); });
   parts_->reporter.reset();
   parts_->registry->abandoned = true;
