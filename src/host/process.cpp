@@ -70,6 +70,7 @@ class Child {
                 .arguments = arguments.data(),
                 .variables = variables.data(),
                 .cpu = options.cpu.value_or(-1),
+                .short_turns = options.short_turns,
                 .input = null.get(),
                 .output = options.discard_output ? null.get() : output_.theirs.get(),
                 .errors = (options.merge_errors ? output_ : errors_).theirs.get(),

@@ -24,6 +24,8 @@ struct ProcessOptions {
   std::vector<std::string> environment;
   /// The one core that it may run on.
   std::optional<int> cpu;
+  /// Asks for the shortest turns on its core, which kernels from 6.12 grant.
+  bool short_turns = false;
   /// A descriptor of the caller's, which the program gets as shared_descriptor_number.
   std::optional<int> shared_descriptor;
   /// Whether stdout goes to /dev/null.

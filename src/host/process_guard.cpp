@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,6 +49,20 @@ void keep_only(const GuardOrders& orders) {
   closefrom(caller + 1);
   if (orders.shared < 0) close(shared_descriptor_number);
   fcntl(caller, F_SETFD, FD_CLOEXEC);
+}
+
+void ask_for_short_turns() {
+  // The kernel's sched_attr, whose header clashes with <sched.h>.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime_ns = 100'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 [[noreturn]] void be_program(const GuardOrders& orders, pid_t guard) {
@@ -164,6 +179,7 @@ void be_guard(const GuardOrders& orders) {
 
   // An ignored signal would stay ignored in the program.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  if (orders.short_turns) ask_for_short_turns();
   if (orders.cpu >= 0) {
     cpu_set_t only;
     CPU_ZERO(&only);

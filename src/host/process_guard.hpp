@@ -24,6 +24,7 @@ struct GuardOrders {
   char* const* variables = nullptr;
   /// This and `shared` may stay negative.
   int cpu = -1;
+  bool short_turns = false;
   int input = -1;
   int output = -1;
   int errors = -1;

@@ -26,6 +26,7 @@ struct Size {
   std::optional<std::uint64_t> iterations;
   Seconds length{};
   std::size_t repetitions = 1;
+  Seconds warm_up{};
 };
 
 /// What one process measured.

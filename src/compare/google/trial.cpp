@@ -14,7 +14,7 @@ namespace {
 /// Interrupts add to CPU time, and most repetitions this short escape them. Here the ratio of a
 /// pair varied by 0.1-0.2% with 16 of these, and by 2-3% with four of 1 ms.
 constexpr Seconds slice{250e-6};
-constexpr Seconds least_shared{4e-3};
+constexpr Seconds least_shared{3.3e-3};
 constexpr Seconds whole_run{12e-3};
 /// The most that a run should spend on what is paused between iterations.
 constexpr Seconds most_paused{0.1};
@@ -38,7 +38,7 @@ std::string_view declared_waiting(std::string_view name) {
 
 /// Without the first repetition, which is cold.
 std::vector<double> warm(const std::vector<double>& times) {
-  return {times.begin() + (times.size() > 1 ? 1 : 0), times.end()};
+  return {times.begin() + (times.size() > 2 ? 1 : 0), times.end()};
 }
 
 /// The mean of the middle half.
@@ -46,6 +46,12 @@ double typical(const std::vector<double>& all) {
   std::vector<double> times = warm(all);
   std::ranges::sort(times);
   return trimmed_mean(times, (times.size() + 1) / 4);
+}
+
+/// The library stops growing its count when it loses the core for long.
+bool fell_short(const Reading& reading, const Size& size) {
+  if (!reading.iterations) return false;
+  return Seconds{*reading.iterations * typical(reading.cpu_ns) * 1e-9} < size.length / 3;
 }
 
 bool is_off_the_core(const Reading& reading) {
@@ -68,10 +74,12 @@ Trial::Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes,
   }
 }
 
+bool Trial::can_be_sized() const { return profiles_[0].can_be_sized && profiles_[1].can_be_sized; }
+
 /// Namesakes run together, and one count need not suit them all.
 bool Trial::takes_counts() const {
   return programs_[0]->takes_counts() && programs_[1]->takes_counts() && !has_namesakes_ &&
-         profiles_[0].can_be_sized && profiles_[1].can_be_sized;
+         can_be_sized();
 }
 
 Size Trial::size_of(std::size_t side, Seconds length) const {
@@ -81,7 +89,7 @@ Size Trial::size_of(std::size_t side, Seconds length) const {
   const double own = count_for(profiles_.at(side));
   const double other = is_known_ ? count_for(profiles_.at(1 - side)) : own;
   // Equal counts, unless one side would be left with too little to time.
-  const bool are_alike = own < 4 * other && other < 4 * own;
+  const bool are_alike = own < 30 * other && other < 30 * own;
   const double count = std::clamp(are_alike ? std::sqrt(own * other) : own, 1.0, most_iterations);
   if (takes_counts()) return {static_cast<std::uint64_t>(count)};
   return {.length = std::min(length, count * profiles_.at(side).each * (are_alike ? 2 : 1))};
@@ -169,39 +177,49 @@ void Trial::check_sharing(Pair shared, Seconds effort, Deadline deadline) {
   why_alternating_ = "Long runs alone gave other times than short ones on a shared core";
 }
 
-Pair Trial::share_a_core(Seconds effort, std::size_t first) {
-  // Each repetition runs the set-up again, and a process should measure for longer than it starts.
-  const Seconds set_up = std::max(profiles_[0].set_up, profiles_[1].set_up);
-  const Seconds start_up = std::max(programs_[0]->start_up(), programs_[1]->start_up());
-  const Seconds length = std::clamp(set_up - 4 * slice, slice, 4 * whole_run);
-  const Seconds each = std::max({length, profiles_[0].each, profiles_[1].each});
-  const bool is_fixed = !profiles_[0].can_be_sized || !profiles_[1].can_be_sized;
-  const Seconds repetition = is_fixed ? std::max({profiles_[0].whole, profiles_[1].whole, slice})
-                                      : each + std::max(set_up - 4 * slice, Seconds{});
-  const double room = std::max({effort, least_shared, start_up}) / repetition;
+Both<Size> Trial::shared_sizes(Seconds effort) const {
+  const auto& [before, after] = profiles_;
+  // Each repetition runs the set-up again. A short one is lost in the noise of the start-up.
+  const Seconds set_up = std::max(std::max(before.set_up, after.set_up) - 4 * slice, Seconds{});
+  const Seconds length = std::clamp(set_up, stretch_ * slice, 4 * whole_run);
+  const Seconds repetition = can_be_sized() ? std::max({length, before.each, after.each}) + set_up
+                                            : std::max({before.whole, after.whole, slice});
+  // What differs between processes outweighs the noise within one, so pairs are many and short.
+  const Seconds all =
+      std::max({effort / 3, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
   const double least = repetition < least_shared / 2 ? 6 : 1;
   Both<Size> sizes{size_of(0, length), size_of(1, length)};
   for (Size& size : sizes) {
-    size.repetitions = static_cast<std::size_t>(std::clamp(room + 1, least, most_repetitions));
+    size.repetitions =
+        static_cast<std::size_t>(std::clamp(all / repetition, least, most_repetitions));
+    // It takes the wait for the other side's start-up, which would end the search for a count.
+    if (!size.iterations && can_be_sized() && length < 4 * slice) size.warm_up = size.length / 2;
   }
+  return sizes;
+}
 
+Both<Reading> Trial::run_together(const Both<Size>& sizes, std::size_t first) {
+  host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu_));
+  host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu_));
+  // Each must be followed while it runs, or it would block on a full pipe.
+  while (!one.has_ended() && !other.has_ended()) {
+    host::RunningProcess::follow(std::array{&one, &other}, Seconds{1});
+  }
   Both<Reading> readings;
-  for (int tries = 0; tries < 3; ++tries) {
-    host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu_));
-    host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu_));
-    // Each must be followed while it runs, or it would block on a full pipe.
-    while (!one.has_ended() && !other.has_ended()) {
-      host::RunningProcess::follow(std::array{&one, &other}, Seconds{1});
-    }
-    readings.at(first) = programs_.at(first)->read(wanted_, one.wait());
-    readings.at(1 - first) = programs_.at(1 - first)->read(wanted_, other.wait());
-    // The library stops growing its count when it loses the core meanwhile.
-    const auto fell_short = [&](std::size_t side) {
-      const Reading& reading = readings.at(side);
-      return reading.iterations && Seconds{*reading.iterations * typical(reading.cpu_ns) * 1e-9} <
-                                       sizes.at(side).length / 2;
-    };
-    if (is_fixed || (!fell_short(0) && !fell_short(1))) break;
+  readings.at(first) = programs_.at(first)->read(wanted_, one.wait());
+  readings.at(1 - first) = programs_.at(1 - first)->read(wanted_, other.wait());
+  return readings;
+}
+
+Pair Trial::share_a_core(Seconds effort, std::size_t first) {
+  Both<Size> sizes;
+  Both<Reading> readings;
+  for (int tries = 1;; ++tries) {
+    sizes = shared_sizes(effort);
+    readings = run_together(sizes, first);
+    const bool are_whole = !fell_short(readings[0], sizes[0]) && !fell_short(readings[1], sizes[1]);
+    if (are_whole || !can_be_sized() || stretch_ * slice > whole_run) break;
+    if (tries > 1) stretch_ *= 2;
   }
   for (const std::size_t side : {0U, 1U}) {
     const auto runs = static_cast<std::int64_t>(sizes.at(side).repetitions);

@@ -44,8 +44,11 @@ class Trial {
     std::int64_t untimed_sleeps = 0;
   };
 
+  [[nodiscard]] bool can_be_sized() const;
   [[nodiscard]] bool takes_counts() const;
   [[nodiscard]] Size size_of(std::size_t side, Seconds length) const;
+  [[nodiscard]] Both<Size> shared_sizes(Seconds effort) const;
+  Both<Reading> run_together(const Both<Size>& sizes, std::size_t first);
   Reading run_alone(std::size_t side, const Size& size, std::optional<int> cpu = std::nullopt);
   void get_to_know(std::size_t side);
   void look_for_waiting(std::size_t side, Reading alone, const Size& size);
@@ -66,6 +69,8 @@ class Trial {
   bool waits_ = false;
   /// Why whole runs alternate; empty while the sides share a core.
   std::string why_alternating_;
+  /// How much longer repetitions must be than the shortest, on a core this busy.
+  double stretch_ = 1;
   int second_looks_ = 0;
 };
 

@@ -13,14 +13,17 @@ namespace {
 
 constexpr std::size_t most_charted = 60;
 
-/// A round change that holds every estimate, and the interval of each case that was settled. One
-/// case that doubled must not flatten the others, so the scale ends at 50%.
+/// A round change that holds the interval of each case that was settled. One case that doubled must
+/// not flatten the others, so the scale ends at 50%.
 double reach_of(std::span<const Compared> cases, double threshold) {
   double most = 2 * threshold;
+  const auto is_settled = [](const Compared& one) { return one.finding != Finding::inconclusive; };
+  const bool has_settled = std::ranges::any_of(cases, is_settled);
   for (const Compared& one : cases) {
-    most = std::max(most, std::abs(one.ratio.value_or(1) - 1));
-    if (!one.interval || one.finding == Finding::inconclusive) continue;
-    most = std::max({most, one.interval->high - 1, 1 - one.interval->low});
+    if (has_settled && !is_settled(one)) continue;
+    const double ratio = one.ratio.value_or(1);
+    const auto [low, high] = one.interval.value_or(Interval{ratio, ratio});
+    most = std::max({most, high - 1, 1 - low});
   }
   for (const double reach : {0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.3}) {
     if (most <= reach) return reach;
