@@ -39,3 +39,6 @@ target_link_libraries(generated_pipeline PRIVATE weir weir_internals Boost::head
 # What the pipeline probes cost.
 add_executable(probe_costs probes/probes.cpp probes/c_loop.c)
 target_link_libraries(probe_costs PRIVATE weir weir_internals)
+
+add_executable(pipeline_analysis pipeline_analysis.cpp)
+target_link_libraries(pipeline_analysis PRIVATE weir weir_internals)

@@ -212,6 +212,14 @@ TEST(PipelineFigures, LeaveOutTheFirstFillingOfAQueue) {
   EXPECT_GT(channel_metrics(run, "a → b").at("mean_fill_percent").number(), 98);
 }
 
+TEST(PipelineFigures, KeepAllOfARunOfFewItems) {
+  const Found run = found_in({.stages = {{"a", always(10)}, {"b", always(60)}, {"c", always(20)}},
+                              .capacity = 2,
+                              .items = 5});
+  EXPECT_NEAR(run.metrics.number("items_per_second").value(), 16, 1.5);
+  EXPECT_THAT(run.notes, Contains(HasSubstr("Only 5 items")));
+}
+
 TEST(PipelineFigures, CountABlockThatIsStillGoingOn) {
   const Found run =
       found_in({.stages = {{"a", always(2)}, {"b", [](int item) { return item == 50 ? 1e9 : 4; }}},
@@ -269,6 +277,32 @@ TEST(PipelineWhatIf, KnowsWhatADeeperQueueGains) {
   ASSERT_GT(truth, 20);
   EXPECT_NEAR(gain(run, "deeper_queue", "a → b"), truth, 3);
   EXPECT_THAT(verdict_of(run, "repair").text(), HasSubstr("A capacity of 8"));
+}
+
+TEST(PipelineWhatIf, AddsUpStagesThatShareAThread) {
+  const Graph graph{.stages = {{.name = "decode", .pool = 0}, {.name = "scale", .pool = 0}},
+                    .channels = {{.from = {0}, .to = {1}, .capacity = 0}},
+                    .pools = {{"main", 1}}};
+  for (const bool timed : {true, false}) {
+    Recorder recorder;
+    for (unsigned step = 0; step <= 300; ++step) {
+      const auto stage = [&](Seconds each) {
+        return StageReading{.items = step,
+                            .working = each * step,
+                            .cpu = each * step,
+                            .item_times = std::vector(timed ? 1 : 0, each)};
+      };
+      recorder.add(graph,
+                   {10ms * step, {stage(4ms), stage(6ms)}, {{.pushes = step, .pops = step}}});
+    }
+    const Found run = analyse(recorder.recording(graph));
+    EXPECT_EQ(blame(run), "cpu scale");
+    EXPECT_EQ(verdict_of(run, "evidence").text(), timed ? "replay" : "load");
+    EXPECT_NEAR(gain(run, "twice_as_fast", "scale"), 100 * (10.0 / 7 - 1), 1);
+    EXPECT_NEAR(gain(run, "twice_as_fast", "decode"), 25, 1);
+    EXPECT_NEAR(gain(run, "another_worker", "scale"), 100 * (10.0 / 6 - 1), 1) << timed;
+    EXPECT_THAT(verdict_of(run, "repair").text(), HasSubstr("a thread of its own"));
+  }
 }
 
 TEST(PipelineWhatIf, HoldsOverARunTooLongToReplayWhole) {

@@ -80,7 +80,8 @@ StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, b
   const double seconds = used.seconds;
   StageLoad load{.cpu = stage.all_cpu() / seconds,
                  .blocked = stage.blocked.value_or(0) / seconds,
-                 .workers = std::max(info.workers, 1)};
+                 .workers = std::max(info.workers, 1),
+                 .pool = info.pool};
   if (fills.least_input && fills.greatest_output) {
     load.pressure = *fills.least_input - *fills.greatest_output;
   }
@@ -224,7 +225,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     if (stage.cpu > loads.stages[cores.stage].cpu) cores.stage = index;
     if (study.recording.cores > 0.0)
       cores.load += stage.cpu * stage.needed / *study.recording.cores;
-    if (const auto pool = study.graph.stages[index].pool) {
+    if (const auto pool = stage.pool) {
       Tightest& shared = pools[*pool];
       if (shared.load == 0 || stage.busy > loads.stages[shared.stage].busy) shared.stage = index;
       shared.load += stage.busy * stage.needed / loads.threads[*pool];
@@ -237,14 +238,14 @@ Tightest tightest(const Study& study, const Loads& loads) {
       if (load > input.load) input = {.limit = Limit::input, .stage = index, .load = load};
     }
   }
-  for (const Tightest& pool : pools) {
-    if (pool.load > top.load) top = pool;
+  bool wide_pool = false;
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    if (pools[pool].load <= top.load) continue;
+    top = pools[pool];
+    wide_pool = loads.threads[pool] > 1;
   }
-  if (cores.load > top.load ||
-      (top.pool && loads.threads[*study.graph.stages[top.stage].pool] > 1 &&
-       cores.load > 0.9 * top.load)) {
-    top = cores;
-  }
+  // A pool with a thread for each core is full when they are, and more threads would not help.
+  if (cores.load > (wide_pool ? 0.9 : 1) * top.load) top = cores;
   return input.load > top.load ? input : top;
 }
 

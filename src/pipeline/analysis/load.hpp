@@ -24,6 +24,7 @@ struct StageLoad {
   /// The share of its work that the results needed; the rest piled up in queues or was dropped.
   double needed = 1;
   int workers = 1;
+  std::optional<std::size_t> pool;
   /// Least input fill minus greatest output fill.
   Amount pressure;
   /// `busy` is a guess from the fills and from CPU time.

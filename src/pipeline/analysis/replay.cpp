@@ -52,7 +52,7 @@ class Player {
     for (std::size_t index = 0; index < script.stages.size(); ++index) {
       const Script::Stage& stage = script.stages[index];
       if (!stage.part) continue;
-      steps_left_ += 200 * stage.part->seconds.size();
+      steps_left_ += 50 * stage.part->seconds.size();
       const auto workers = static_cast<std::size_t>(stage.workers);
       for (std::size_t count = std::min(workers, stage.part->seconds.size()); count > 0; --count) {
         timers_.emplace(0, workers_.size());
@@ -92,17 +92,16 @@ class Player {
 
   /// Amounts are rounded, so a worker can wait for an item that nobody will send. It goes without.
   bool unstick() {
-    for (auto queue = queues_.rbegin(); queue != queues_.rend(); ++queue) {
-      if (queue->takers.empty()) continue;
-      stuck_.push_back(&*queue);
+    // The queues take turns, as one worker may be starved only because another is.
+    for (std::size_t tried = 0; tried < queues_.size(); ++tried) {
+      Queue& queue = queues_[turn_++ % queues_.size()];
+      if (queue.takers.empty()) continue;
+      workers_[queue.takers.front()].owed = 0;
+      wake(queue.takers, 1);
+      steps_left_ -= std::min(tried / 8, steps_left_ - 1);
+      return true;
     }
-    if (stuck_.empty()) return false;
-    // Taking turns, as one of them may be starved only because another is.
-    Queue& queue = *stuck_[turn_++ % stuck_.size()];
-    stuck_.clear();
-    workers_[queue.takers.front()].owed = 0;
-    wake(queue.takers, 1);
-    return true;
+    return false;
   }
 
   void wake(Waiters& waiters, double count) {
@@ -200,7 +199,6 @@ class Player {
   std::vector<Worker> workers_;
   std::vector<Queue> queues_;
   std::vector<Pool> pools_;
-  std::vector<Queue*> stuck_;
   std::size_t turn_ = 0;
   /// Items by stage, and by goal.
   std::vector<std::size_t> started_;

@@ -8,6 +8,8 @@
 namespace weir::pipeline {
 namespace {
 
+constexpr double least_steady_items = 10;
+
 template <class Test>
 Range windows_where(const Study& study, Range within, Test test) {
   while (within.size() > 0 && !test(study.windows[within.first])) ++within.first;
@@ -146,6 +148,11 @@ Study::Study(const Recording& studied)
   steady_range = {flowing.first, before_drain(*this, flowing)};
   steady_range.first = after_filling(*this, steady_range);
   steady = usage(recording, steady_range);
+  // A rate over a handful of items would be further off than start-up and drain put it.
+  if (delivery(shape, steady).items.value_or(least_steady_items) < least_steady_items) {
+    steady_range = flowing;
+    steady = usage(recording, steady_range);
+  }
 
   live.resize(graph.stages.size());
   last_at_work.resize(graph.stages.size());

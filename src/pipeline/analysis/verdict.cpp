@@ -130,6 +130,15 @@ class Judge {
     }
     found.text += ": " + evidence() + outlook();
     found.repair += "." + remedies();
+    if (found.limit == "waiting" && study_.shape.nodes[top_].source) {
+      found.repair += " If it waits for a live source, such as a camera, the input is the limit.";
+    }
+    if (tightest_.load < 0.25 && !load_.untimed) {
+      found.text =
+          "No stage is busy for long: they wait on each other, or on something that is not "
+          "measured. Of what work there is, " +
+          found.text;
+    }
     if (load_.output_wait > 0.5 * load_.busy) {
       found.repair = "It mostly waits for room in its output: speed up whatever reads that.";
     }

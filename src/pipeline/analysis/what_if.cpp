@@ -18,14 +18,19 @@ double speed_after(Change change) {
   return change == Change::twice_as_fast ? 2 : 1;
 }
 
-Loads changed(const Study& study, Loads loads, Change change, std::size_t stage) {
+/// For a stage that shares one thread, another worker is a thread of its own.
+Loads changed(Loads loads, Change change, std::size_t stage) {
   StageLoad& load = loads.stages[stage];
   load.busy = (load.busy - load.output_wait) / speed_after(change) + load.output_wait;
   load.cpu /= speed_after(change);
   if (change == Change::another_worker) {
+    if (load.pool && loads.threads[*load.pool] == 1) {
+      load.pool.reset();
+      return loads;
+    }
     for (double* wait : {&load.input_wait, &load.blocked}) *wait += *wait / load.workers;
     ++load.workers;
-    if (const auto pool = study.graph.stages[stage].pool) ++loads.threads[*pool];
+    if (load.pool) ++loads.threads[*load.pool];
   }
   return loads;
 }
@@ -33,10 +38,13 @@ Loads changed(const Study& study, Loads loads, Change change, std::size_t stage)
 Script changed(Script script, Change change, std::size_t index) {
   Script::Stage& stage = script.stages[index];
   stage.speed = speed_after(change);
-  if (change == Change::another_worker) {
-    ++stage.workers;
-    if (stage.pool) ++script.pool_threads[*stage.pool];
+  if (change != Change::another_worker) return script;
+  if (stage.pool && script.pool_threads[*stage.pool] == 1) {
+    stage.pool.reset();
+    return script;
   }
+  ++stage.workers;
+  if (stage.pool) ++script.pool_threads[*stage.pool];
   return script;
 }
 
@@ -55,9 +63,8 @@ class Phases {
   [[nodiscard]] double gain(Change change, std::size_t stage) const {
     double saved = 0;
     for (const auto& [seconds, loads] : phases_) {
-      saved +=
-          seconds * (std::min(1.0, tightest(study_, loads).load) -
-                     std::min(1.0, tightest(study_, changed(study_, loads, change, stage)).load));
+      saved += seconds * (std::min(1.0, tightest(study_, loads).load) -
+                          std::min(1.0, tightest(study_, changed(loads, change, stage)).load));
     }
     return 1 / (1 - std::clamp(saved / study_.steady.seconds, 0.0, 0.5)) - 1;
   }
@@ -168,7 +175,7 @@ Forecast forecast(const Study& study, const Loads& steady) {
       const Amount replayed =
           replica ? replica->gain(changed(replica->script(), change, stage)) : std::nullopt;
       unsorted.what_ifs.push_back({change, stage, replayed ? *replayed : phases.gain(change, stage),
-                                   tightest(study, changed(study, steady, change, stage))});
+                                   tightest(study, changed(steady, change, stage))});
     }
   }
   // Load settles it where the gains are the same, as with two stages that are both at their limit.
