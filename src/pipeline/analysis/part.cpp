@@ -217,7 +217,7 @@ Part part_of(const Study& study, const Loads& steady, std::size_t stage, Scale s
   if (working > 0) {
     for (double& time : part.seconds) time *= load.busy / working;
   }
-  if (crowded(study) && load.busy > 0) {
+  if (load.busy > 0) {
     part.cpu_share = std::min(1.0, load.cpu / load.busy);
     const bool helped = study.steady.stages[stage].helper_cpu > 0.0;
     part.cpu_width = helped ? std::max(1.0, load.cpu / load.busy) : 1;

@@ -166,9 +166,9 @@ bool Replica::calibrate(const Study& study, const Loads& steady) {
   const auto too_fast = [&] { return seconds(script_).value_or(observed) < 0.997 * observed; };
 
   // What a replay cannot know is fitted: the cores that other programs left, or the time to wake.
+  if (study.recording.cores > 0.0) script_.cores = study.recording.cores.value_or(0);
   if (crowded(study)) {
-    const double cores = study.recording.cores.value_or(0);
-    script_.cores = cores;
+    const double cores = script_.cores;
     if (steady.cpu < cores && too_fast()) bisect(script_.cores, cores, steady.cpu, too_fast);
   } else if (too_fast()) {
     bisect(script_.wake_seconds, 0, std::min(300e-6, 4 * observed), too_fast);
