@@ -31,6 +31,7 @@ std::unique_ptr<Command> throughput_command();
 std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> pipe_command();
 std::unique_ptr<Command> sweep_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> env_command();

@@ -69,8 +69,9 @@ Exit run(int argc, char** argv) {
   app.get_formatter()->column_width(32);
 
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
-  for (const auto make : {throughput_command, latency_command, capacity_command, compare_command,
-                          sweep_command, serve_command, env_command, report_command}) {
+  for (const auto make :
+       {throughput_command, latency_command, capacity_command, compare_command, pipe_command,
+        sweep_command, serve_command, env_command, report_command}) {
     std::unique_ptr<Command> command = make();
     const Command::Help help = command->help();
     CLI::App* parser =

@@ -31,11 +31,13 @@ void on_interrupt(int number) {
 }  // namespace
 
 void prepare_process() {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int number : {SIGPIPE, SIGXFSZ}) {
+    // Unlike SIG_IGN, a handler does not pass to the programs that this one starts.
+    if (std::signal(number, [](int) {}) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
   for (int stream = 0; stream <= 2; ++stream) {
     // Read-only, so that writing to it still fails.
-    if (fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+    if (fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY | O_CLOEXEC);
   }
 }
 

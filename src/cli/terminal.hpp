@@ -7,7 +7,7 @@
 namespace weir::cli {
 
 /// Makes a closed pipe an error instead of a death, and keeps sockets from taking the numbers of
-/// closed standard streams.
+/// closed standard streams. Programs that this one starts inherit neither change.
 void prepare_process();
 
 /// To stdout, so that no line is split among writes: the lines of processes that share a pipe or an

@@ -1,0 +1,105 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include <weir/environment.hpp>
+#include <weir/shell_pipeline.hpp>
+#include <weir/units.hpp>
+
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
+#include "core/descriptor.hpp"
+#include "core/require.hpp"
+#include "report/formats.hpp"
+
+namespace weir::cli {
+namespace {
+
+/// So that Weir's neighbours see the end of their pipes as soon as the pipeline closes them.
+void let_go_of_streams() {
+  const Descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
+}
+
+/// A shell stops its loop or script only for a command that really died of SIGINT.
+void die_of(int signal) {
+  const rlimit no_core{};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+class Pipe final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"pipe", "Run a shell pipeline as it is, and find the stage that limits it",
+            "  weir pipe 'zcat x.gz | grep foo | sort'\n"
+            "  weir pipe --every 10 --watchdog 60 'tar c data | zstd | ssh host \"cat >x\"'\n"
+            "  weir pipe --out report.html 'cd logs && cat *.log | sort | uniq -c' >counts"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.text("PIPELINE", "TEXT", "The whole pipeline, in quotes", options_.command);
+    arguments.text("--shell", "PROGRAM", "The shell that runs it (default: bash)", options_.shell);
+    arguments.parsed("--interval", "TIME", "Between samples (default: what 0.3% of a core allows)",
+                     options_.interval, parse_seconds);
+    arguments.group(output_group);
+    arguments.parsed("--every", "TIME", "Also report this often; SIGUSR1 asks for one report",
+                     options_.report_every, parse_seconds);
+    arguments.parsed("--watchdog", "TIME", "Explain a stall when no data moves for this long",
+                     options_.watchdog, parse_seconds);
+    arguments.flag("--json", "Print the result document alone, on stderr", destination_.json);
+    arguments.text("--out", "FILE", "Save it, or a report (.html, .md, .csv), and print nothing",
+                   destination_.file);
+    arguments.flag("--anonymous", "Leave out host names and addresses", destination_.anonymous);
+  }
+
+  Exit run() override {
+    require(!options_.command.empty(), "give the pipeline, in quotes: weir pipe 'zcat x.gz | wc'");
+    destination_.check();
+    options_.relay_signals = true;
+    options_.on_report = [](const Run& run) { print_error(to_console({{}, {run}}) + '\n'); };
+    options_.on_stall = print_error;
+    // --out may name one of the streams.
+    if (!destination_.file.starts_with("/dev/") && !destination_.file.starts_with("/proc/")) {
+      options_.on_start = let_go_of_streams;
+    }
+    ShellPipelineResult done = measure_shell_pipeline(options_);
+    const bool is_saved = deliver(std::move(done.run));
+    if (done.signal != 0) die_of(done.signal);
+    return done.exit_status == 0 && !is_saved ? Exit::could_not_measure
+                                              : static_cast<Exit>(done.exit_status);
+  }
+
+ private:
+  [[nodiscard]] bool deliver(Run run) const {
+    const std::vector<std::string> command = typed_command();
+    run.details["command"] = List(command.begin(), command.end());
+    const bool has_file = !destination_.file.empty();
+    NamedResult named{"pipeline", {{}, {std::move(run)}}};
+    Result& result = named.result;
+    if (has_file || destination_.json || destination_.anonymous) result.environment = environment();
+    if (destination_.anonymous) anonymise(result);
+
+    const Render render = format_of(destination_.file);
+    const bool is_saved =
+        !has_file || destination_.save(render != nullptr ? render({&named, 1}) : to_json(result));
+    if (destination_.json) {
+      print_error(to_json(result));
+    } else if (!has_file || !is_saved || result.runs.front().status == Status::failed) {
+      print_error(to_console(result));
+    }
+    return is_saved;
+  }
+
+  ShellPipelineOptions options_;
+  Destination destination_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> pipe_command() { return std::make_unique<Pipe>(); }
+
+}  // namespace weir::cli

@@ -1,0 +1,87 @@
+/// A process with its threads and all its descendants, which together are one stage.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "pipeline/shell/proc.hpp"
+
+namespace weir::pipeline::shell {
+
+/// A thread that sleeps in a call.
+struct Sleeper {
+  Call::Kind kind = Call::Kind::other;
+  /// What it reads or writes; empty if that is only known to be some pipe.
+  std::string file;
+};
+
+/// A family at one moment. Totals are since its birth, and include members that have ended.
+struct FamilyReading {
+  bool is_running = false;
+  std::vector<Sleeper> sleepers;
+  Seconds cpu{};
+  /// Absent if any member hides it.
+  std::optional<Traffic> traffic;
+  /// Time on a core or waiting for one since the last reading; known if it was one thread.
+  std::optional<Seconds> runnable;
+};
+
+class Family {
+ public:
+  explicit Family(int head);
+
+  /// A member that has not run since the last reading costs one system call.
+  const FamilyReading& read();
+
+  [[nodiscard]] const FamilyReading& last() const { return reading_; }
+  [[nodiscard]] bool has_ended() const { return members_.empty(); }
+  [[nodiscard]] int head() const { return head_; }
+  /// As last seen.
+  [[nodiscard]] const ProcessStatus& head_status() const { return head_status_; }
+  [[nodiscard]] bool has_had_children() const { return has_had_children_; }
+
+ private:
+  struct Thread {
+    explicit Thread(const std::string& folder);
+
+    ProcFile schedstat, syscall, wchan, stat, children;
+    Schedule schedule;
+    /// Absent while it runs.
+    std::optional<Sleeper> sleeper;
+  };
+
+  struct Member {
+    explicit Member(int number);
+
+    int id;
+    ProcFile stat, io;
+    std::map<int, Thread> threads;
+    ProcessStatus status;
+    /// Of all its threads, past and present; more exact than that of `status`.
+    Seconds thread_cpu{};
+    std::optional<Traffic> traffic;
+    bool has_ended = false;
+
+    [[nodiscard]] Seconds cpu() const;
+  };
+
+  void read(Member& member);
+  /// Whether it has run since the last reading; nothing if it has ended.
+  std::optional<bool> read(Member& member, Thread& thread);
+  void retire_ended();
+
+  int head_;
+  /// Parents come before their children, so that a child's totals are never counted in both.
+  std::list<Member> members_;
+  std::map<int, Member*> by_id_;
+  ProcessStatus head_status_;
+  FamilyReading reading_;
+  /// Of members that ended with no member left to inherit their totals.
+  Seconds retired_cpu_{};
+  Traffic retired_traffic_;
+  Seconds runnable_{};
+  bool was_alone_ = true;
+  bool has_had_children_ = false;
+};
+
+}  // namespace weir::pipeline::shell

@@ -1,0 +1,122 @@
+// Runs the shell, samples it until it ends, and makes a run of what was seen.
+
+#include <weir/shell_pipeline.hpp>
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "host/cpus.hpp"
+#include "host/process.hpp"
+#include "pipeline/shell/observer.hpp"
+#include "pipeline/shell/shell_process.hpp"
+
+namespace weir {
+namespace pipeline::shell {
+namespace {
+
+constexpr Seconds shortest_interval{0.0005};
+constexpr Seconds longest_interval{60};
+
+/// Decides when to sample. By default that is often at first, since a pipeline may be short, and
+/// then as often as a budget of CPU time allows.
+class Timetable {
+ public:
+  explicit Timetable(std::optional<Seconds> interval) : interval_(interval) {}
+
+  /// Call it once after each sample.
+  Seconds next_wait(Seconds elapsed) {
+    // Uneven steps cannot fall in time with a stage's own rhythm.
+    const double jitter = std::uniform_real_distribution{0.5, 1.5}(random_);
+    if (interval_) return jitter * *interval_;
+    const Seconds spent = host::thread_cpu_time() - cpu_at_start_;
+    cost_ += (spent - std::exchange(spent_, spent) - cost_) / 8;
+    const Seconds usual = std::clamp(elapsed / 20, shortest_interval, Seconds{0.010});
+    if (spent < allowance + budget * elapsed) return jitter * usual;
+    return jitter * std::clamp(cost_ / budget, usual, std::max(usual, elapsed / 10));
+  }
+
+ private:
+  /// Of one core, and before that for any run.
+  static constexpr double budget = 0.003;
+  static constexpr Seconds allowance{0.002};
+
+  std::optional<Seconds> interval_;
+  std::minstd_rand random_;
+  Seconds cpu_at_start_ = host::thread_cpu_time();
+  Seconds spent_{};
+  /// Of one sample, lately.
+  Seconds cost_{};
+};
+
+void check(const ShellPipelineOptions& options) {
+  const Seconds interval = options.interval.value_or(shortest_interval);
+  require(interval >= shortest_interval && interval <= longest_interval,
+          "the interval must be from 0.5 ms to 1 min");
+  for (const auto& [time, name] : {std::pair{options.report_every, "the time between reports"},
+                                   {options.watchdog, "the watchdog's time"}}) {
+    require(!time || *time >= Seconds{0.01}, fmt::format("{} must be 10 ms or more", name));
+  }
+}
+
+void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions& options) {
+  // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
+  const auto start = std::chrono::steady_clock::now();
+  const auto elapsed = [&] { return Seconds{std::chrono::steady_clock::now() - start}; };
+  const Seconds never{1e18};
+  const Seconds period = options.report_every.value_or(never);
+  const Seconds patience = options.watchdog.value_or(never);
+  Timetable timetable{options.interval};
+  Seconds next_report = period;
+  bool has_barked = false;
+  for (Seconds wait = shortest_interval;;) {
+    const ShellProcess::Event event =
+        shell.wait(std::min({wait, next_report - elapsed(), patience}));
+    observer.sample(elapsed());
+    if (event == ShellProcess::Event::ended) return;
+
+    const bool stands_still = observer.time_without_progress() >= patience;
+    const bool barks = !std::exchange(has_barked, stands_still) && stands_still;
+    const bool is_asked = event == ShellProcess::Event::report_asked;
+    const bool is_due = elapsed() >= next_report;
+    if ((is_asked || is_due) && options.on_report) options.on_report(observer.run());
+    if ((is_asked || barks) && options.on_stall) options.on_stall(observer.stall_report());
+    if (is_due) next_report = elapsed() + period;
+    wait = timetable.next_wait(elapsed());
+  }
+}
+
+}  // namespace
+}  // namespace pipeline::shell
+
+ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) {
+  using namespace pipeline::shell;
+  check(options);
+  std::vector<StageText> stages = stages_of(options.command);
+  ShellPipelineOptions settled = options;
+  if (settled.shell.empty())
+    settled.shell = host::find_program("bash").empty() ? "/bin/sh" : "bash";
+
+  ShellProcess shell{settled.shell, settled.command, settled.relay_signals};
+  ShellPipelineResult result;
+  try {
+    if (options.on_start) options.on_start();
+    Observer observer{shell.id(), std::move(stages), settled};
+    sample(shell, observer, options);
+    result.run = observer.run();
+  } catch (const std::exception& error) {
+    result.run = {"pipeline", options.command, Status::failed, {error.what()}};
+  }
+  const int status = shell.finish();
+  result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  result.exit_status = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
+  result.run.process_id = ::getpid();
+  result.run.details["exit_status"] = result.exit_status;
+  return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,37 @@
+/// Records a shell's pipeline for as long as it has a stage, and makes a run of that at any time.
+#pragma once
+
+#include <weir/shell_pipeline.hpp>
+
+#include "pipeline/recording.hpp"
+#include "pipeline/shell/watcher.hpp"
+
+namespace weir::pipeline::shell {
+
+class Observer {
+ public:
+  /// `options` must outlive it. Throws MeasureError if the kernel does not show what it needs.
+  Observer(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options);
+
+  /// `time` is since the shell started.
+  void sample(Seconds time);
+
+  [[nodiscard]] Seconds time_without_progress() const { return last_.time - moved_.time; }
+  [[nodiscard]] Run run() const;
+  [[nodiscard]] std::string stall_report() const;
+
+ private:
+  void add_notes(Run& run) const;
+
+  const ShellPipelineOptions* options_;
+  Watcher watcher_;
+  Recorder recorder_;
+  bool has_begun_ = false;
+  bool was_live_ = false;
+  Reading last_;
+  /// The last reading that showed data moving, and the one before it.
+  Reading moved_;
+  Reading before_moving_;
+};
+
+}  // namespace weir::pipeline::shell

@@ -1,0 +1,201 @@
+#include "pipeline/shell/proc.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <memory>
+
+#include <fmt/core.h>
+
+namespace weir::pipeline::shell {
+namespace {
+
+/// The usual limit is 1,024, and a stage may have more threads than that.
+constexpr int most_open_files = 700;
+
+/// Reads words in turn. One that is missing, or no number, reads as 0.
+class Words {
+ public:
+  explicit Words(std::string_view text) : rest_(text) {}
+
+  std::string_view next() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size()));
+    const std::string_view word = rest_.substr(0, rest_.find_first_of(" \n"));
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+  Words& skip(int count) {
+    while (count-- > 0) next();
+    return *this;
+  }
+  template <class Number = std::uint64_t>
+  Number number() {
+    const std::string_view word = next();
+    const bool is_hex = word.starts_with("0x");
+    Number value = 0;
+    std::from_chars(word.begin() + (is_hex ? 2 : 0), word.end(), value, is_hex ? 16 : 10);
+    return value;
+  }
+  Seconds time(double unit) { return Seconds{static_cast<double>(number()) * unit}; }
+
+ private:
+  std::string_view rest_;
+};
+
+std::string path_of(int process, int descriptor) {
+  return fmt::format("/proc/{}/fd/{}", process, descriptor);
+}
+
+}  // namespace
+
+std::optional<std::string_view> ProcFile::read() {
+  thread_local std::string buffer(4096, '\0');
+  if (!file_) file_ = Descriptor{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file_) return std::nullopt;
+  std::size_t size = 0;
+  ssize_t more = 0;
+  // Only a list of children is longer, and it comes in whole entries of up to a page.
+  do {
+    if (size > 0) buffer.resize(std::max(buffer.size(), size + 4096));
+    more = ::pread(file_.get(), buffer.data() + size, 4096, static_cast<off_t>(size));
+    size += static_cast<std::size_t>(std::max<ssize_t>(more, 0));
+  } while (more > 4000);
+  if (file_.get() > most_open_files) file_ = Descriptor{};
+  if (more < 0) return std::nullopt;
+  return std::string_view{buffer}.substr(0, size);
+}
+
+Schedule parse_schedstat(std::string_view text) {
+  Words words{text};
+  return {words.time(1e-9), words.time(1e-9), words.number()};
+}
+
+std::optional<ProcessStatus> parse_stat(std::string_view text) {
+  static const double tick = 1 / static_cast<double>(::sysconf(_SC_CLK_TCK));
+  constexpr std::uint64_t forked_without_exec = 0x40;
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(") ");
+  if (close == std::string_view::npos || open > close || close + 2 == text.size()) {
+    return std::nullopt;
+  }
+  ProcessStatus status{std::string{text.substr(open + 1, close - open - 1)}, text[close + 2]};
+  Words words{text.substr(close + 3)};
+  status.parent = words.number<int>();
+  status.only_forked = (words.skip(4).number() & forked_without_exec) != 0;
+  words.skip(4);
+  for (Seconds* total : {&status.cpu, &status.cpu, &status.children_cpu, &status.children_cpu}) {
+    *total += words.time(tick);
+  }
+  status.threads = words.skip(2).number();
+  return status;
+}
+
+Traffic parse_io(std::string_view text) {
+  Words words{text};
+  return {words.skip(1).number(), words.skip(1).number()};
+}
+
+std::vector<int> parse_children(std::string_view text) {
+  std::vector<int> children;
+  Words words{text};
+  while (const int child = words.number<int>()) children.push_back(child);
+  return children;
+}
+
+Call parse_syscall(std::string_view text) {
+  if (text.starts_with("running")) return {};
+  Words words{text};
+  const long number = words.number<long>();
+  const int first_argument = words.number<int>();
+  switch (number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+      return {Call::Kind::reading, first_argument};
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+      return {Call::Kind::writing, first_argument};
+#ifdef SYS_poll
+    case SYS_poll:
+    case SYS_select:
+    case SYS_epoll_wait:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_io_uring_enter:
+    case SYS_splice:
+    case SYS_vmsplice:
+    case SYS_tee:
+    case SYS_sendfile:
+      // With no descriptors, poll and select are ways to sleep.
+      return {first_argument == 0 && number == SYS_pselect6 ? Call::Kind::other
+                                                            : Call::Kind::polling};
+    default:
+      return {Call::Kind::other};
+  }
+}
+
+Call parse_wchan(std::string_view text) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (has("pipe_read")) return {Call::Kind::reading};
+  if (has("pipe_write")) return {Call::Kind::writing};
+  const bool is_unclear =
+      text.empty() || text == "0" || has("pipe") || has("poll") || has("select");
+  return {is_unclear ? Call::Kind::polling : Call::Kind::other};
+}
+
+std::vector<int> numbers_in(const std::string& folder) {
+  std::vector<int> numbers;
+  const auto close = [](DIR* open) { ::closedir(open); };
+  const std::unique_ptr<DIR, decltype(close)> entries{::opendir(folder.c_str())};
+  while (const dirent* entry = entries ? ::readdir(entries.get()) : nullptr) {
+    if (entry->d_name[0] != '.') numbers.push_back(Words{entry->d_name}.number<int>());
+  }
+  return numbers;
+}
+
+std::string file_of(int process, int descriptor) {
+  std::array<char, 256> name{};
+  const ssize_t size = ::readlink(path_of(process, descriptor).c_str(), name.data(), name.size());
+  return {name.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+OtherFiles other_files(int process) {
+  OtherFiles files;
+  for (const int descriptor : numbers_in(fmt::format("/proc/{}/fd", process))) {
+    // The mode of the link is the mode in which its file was opened.
+    struct stat link {};
+    if (descriptor <= STDERR_FILENO || ::lstat(path_of(process, descriptor).c_str(), &link) != 0) {
+      continue;
+    }
+    files.read |= (link.st_mode & S_IRUSR) != 0;
+    files.written |= (link.st_mode & S_IWUSR) != 0;
+    if (files.read && files.written) break;
+  }
+  return files;
+}
+
+std::optional<PipeLevel> level_of(int process, int descriptor, std::string_view pipe) {
+  if (file_of(process, descriptor) != pipe) return std::nullopt;
+  const Descriptor end{
+      ::open(path_of(process, descriptor).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+  int fill = 0;
+  const int capacity = end ? ::fcntl(end.get(), F_GETPIPE_SZ) : -1;
+  if (capacity < 0 || ::ioctl(end.get(), FIONREAD, &fill) != 0) return std::nullopt;
+  return PipeLevel{static_cast<double>(fill), static_cast<double>(capacity)};
+}
+
+}  // namespace weir::pipeline::shell

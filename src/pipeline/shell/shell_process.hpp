@@ -1,0 +1,45 @@
+/// The shell that runs the text. Unlike the programs of host/process.hpp, it shares everything with
+/// the caller: streams, descriptors, process group, terminal, signal mask and ignored signals.
+#pragma once
+
+#include <csignal>
+#include <optional>
+#include <string>
+
+#include <weir/clock.hpp>
+
+#include "core/descriptor.hpp"
+
+namespace weir::pipeline::shell {
+
+class ShellProcess {
+ public:
+  /// Throws InputError if there is no such shell, and MeasureError if it cannot be started.
+  ShellProcess(const std::string& shell, const std::string& script, bool relay_signals);
+  ShellProcess(const ShellProcess&) = delete;
+  ShellProcess& operator=(const ShellProcess&) = delete;
+  /// Waits for the shell to end.
+  ~ShellProcess();
+
+  enum class Event { none, ended, report_asked };
+  /// Sleeps for up to `time`, and relays the signals that come meanwhile.
+  Event wait(Seconds time);
+
+  [[nodiscard]] int id() const { return id_; }
+  /// Waits for the shell to end, and gives its status as waitpid() does.
+  int finish();
+
+ private:
+  /// Whether a report was asked for.
+  bool relay();
+  void restore_signals();
+
+  int id_ = -1;
+  std::optional<int> status_;
+  Descriptor ending_;
+  Descriptor signals_;
+  sigset_t mask_{};
+  struct sigaction on_child_ {};
+};
+
+}  // namespace weir::pipeline::shell

@@ -1,0 +1,66 @@
+#include "pipeline/shell/timesheet.hpp"
+
+#include <algorithm>
+
+namespace weir::pipeline::shell {
+namespace {
+
+/// A tick of the scheduler at its slowest.
+constexpr Seconds count_lag{0.010};
+/// Over this many samples, those that find a stage running catch up with its CPU time.
+constexpr double samples_to_catch_up = 8;
+
+}  // namespace
+
+Activity activity_of(const FamilyReading& family, const Side& input, const Side& output) {
+  if (family.is_running) return Activity::running;
+  // A pipe is full when its pages are taken, which can be at half of its capacity.
+  const bool may_be_full = output.level && output.level->fill >= output.level->capacity / 2;
+  const bool is_empty = input.level && input.level->fill == 0;
+  const auto waits = [&](Call::Kind kind, const Side& side, bool level_agrees) {
+    return !side.file.empty() && std::ranges::any_of(family.sleepers, [&](const Sleeper& sleeper) {
+      return sleeper.kind == kind &&
+             (sleeper.file.empty() ? level_agrees || !side.level : sleeper.file == side.file);
+    });
+  };
+  if (waits(Call::Kind::writing, output, may_be_full)) return Activity::blocked;
+  if (waits(Call::Kind::reading, input, is_empty)) return Activity::starved;
+  if (std::ranges::count(family.sleepers, Call::Kind::polling, &Sleeper::kind) > 0) {
+    if (may_be_full) return Activity::blocked;
+    if (is_empty) return Activity::starved;
+  }
+  return Activity::off_cpu;
+}
+
+void Timesheet::add(Seconds span, const FamilyReading& family, Activity activity) {
+  const bool is_running = activity == Activity::running;
+  if (!is_running) last_sleep_ = activity;
+  Seconds asleep = is_running ? Seconds{} : span;
+  if (family.runnable) {
+    unexplained_ += span - *family.runnable;
+    asleep = std::clamp(unexplained_ - (is_running ? count_lag : Seconds{}), Seconds{}, span);
+    unexplained_ -= asleep;
+  }
+  (last_sleep_ == Activity::starved   ? starved_
+   : last_sleep_ == Activity::blocked ? blocked_
+                                      : off_cpu_) += asleep;
+
+  const Seconds unbilled = std::max(family.cpu - cpu_ - helper_cpu_, Seconds{});
+  const Seconds on_cpu = std::min(unbilled, span - asleep);
+  cpu_ += on_cpu;
+  run_queue_ += span - asleep - on_cpu;
+  helper_cpu_ += std::max(unbilled - on_cpu - count_lag - samples_to_catch_up * span, Seconds{});
+}
+
+void Timesheet::close(Seconds cpu) { helper_cpu_ = std::max(helper_cpu_, cpu - cpu_); }
+
+StageReading Timesheet::reading() const {
+  return {.working = cpu_ + run_queue_ + off_cpu_,
+          .starved = starved_,
+          .blocked = blocked_,
+          .cpu = cpu_,
+          .helper_cpu = helper_cpu_,
+          .run_queue = run_queue_};
+}
+
+}  // namespace weir::pipeline::shell

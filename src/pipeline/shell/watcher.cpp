@@ -1,0 +1,238 @@
+#include "pipeline/shell/watcher.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include <fmt/core.h>
+
+namespace weir::pipeline::shell {
+namespace {
+
+/// A look at a stage's open files costs as much as all the rest.
+constexpr std::uint64_t readings_for_each_look = 8;
+
+/// Unlike a file, it makes its reader or writer wait for someone else.
+bool is_stream(std::string_view file) {
+  return is_pipe(file) || file.starts_with("socket:") || file.starts_with("/dev/tty") ||
+         file.starts_with("/dev/pts/");
+}
+
+/// A child moves its pipes into place just after its birth, and before it does anything else.
+bool has_settled(const Family& family) {
+  return !family.head_status().only_forked || family.head_status().state == 'S' ||
+         family.last().cpu > Seconds{0.005};
+}
+
+/// What the shell has open: its standard streams first.
+std::vector<std::string> files_of(int shell) {
+  std::vector<std::string> files{file_of(shell, 0), file_of(shell, 1), file_of(shell, 2)};
+  for (const int descriptor : numbers_in(fmt::format("/proc/{}/fd", shell))) {
+    if (descriptor > STDERR_FILENO) files.push_back(file_of(shell, descriptor));
+  }
+  return files;
+}
+
+End end_of(int process, int descriptor, const std::vector<std::string>& shell_files) {
+  std::string file = file_of(process, descriptor);
+  const auto held = std::ranges::find(shell_files, file) - shell_files.begin();
+  const bool is_inherited = descriptor == STDIN_FILENO ? held == 0 : held == 1 || held == 2;
+  const End::Kind kind = file.empty()                     ? End::Kind::unknown
+                         : !is_pipe(file) || is_inherited ? End::Kind::other
+                         : held < std::ssize(shell_files) ? End::Kind::unknown
+                                                          : End::Kind::pipe;
+  return {kind, std::move(file)};
+}
+
+}  // namespace
+
+Watcher::Watcher(int shell, std::vector<StageText> texts)
+    : shell_(shell),
+      texts_(std::move(texts)),
+      children_(fmt::format("/proc/{0}/task/{0}/children", shell)),
+      stages_(texts_.size()),
+      pipes_(texts_.size() - 1) {
+  for (std::size_t index = 0; index < texts_.size(); ++index) {
+    graph_.stages.push_back({texts_[index].name});
+    if (index > 0) graph_.channels.push_back({{}, {index - 1}, {index}, {}, FillUnit::bytes});
+  }
+  if (texts_.size() > 1) return;
+  Branch& whole = branches_.emplace_back(shell);
+  whole.child = {.input = {End::Kind::other, file_of(shell, 0)},
+                 .output = {End::Kind::other, file_of(shell, 1)},
+                 .stage = 0};
+  stages_.front() = &whole;
+}
+
+bool Watcher::sees_a_stage() const {
+  return std::ranges::any_of(
+      stages_, [](const Branch* stage) { return stage != nullptr && !stage->family.has_ended(); });
+}
+
+std::uint64_t Watcher::traffic(std::size_t stage) const {
+  if (!has_seen(stage)) return 0;
+  const Traffic traffic = stages_[stage]->family.last().traffic.value_or(Traffic{});
+  return traffic.read + traffic.written;
+}
+
+void Watcher::read_ends(Branch& branch, const std::vector<std::string>& shell_files) {
+  const int head = branch.family.head();
+  const ProcessStatus& status = branch.family.head_status();
+  if (!status.only_forked) branch.child.program = status.program;
+  End output = end_of(head, STDOUT_FILENO, shell_files);
+  if (output.kind == End::Kind::other) {
+    End errors = end_of(head, STDERR_FILENO, shell_files);
+    if (errors.kind == End::Kind::pipe) output = std::move(errors);
+  }
+  // A loop redirects its streams for a moment, and a program may close them.
+  const auto update = [](End& end, End now) {
+    if (end.kind == End::Kind::unknown ? !now.file.empty() : now.kind == End::Kind::pipe) {
+      end = std::move(now);
+    }
+  };
+  update(branch.child.input, end_of(head, STDIN_FILENO, shell_files));
+  update(branch.child.output, std::move(output));
+}
+
+void Watcher::find_stages(Seconds span) {
+  for (const int child : parse_children(children_.read().value_or(""))) {
+    const auto head = [](const Branch& branch) { return branch.family.head(); };
+    if (std::ranges::count(branches_, child, head) == 0)
+      branches_.emplace_back(child).family.read();
+  }
+  branches_.remove_if([](const Branch& one) { return !one.child.stage && one.family.has_ended(); });
+  const auto is_whole = [&](const Branch& branch) {
+    if (!branch.child.stage) return false;
+    const std::size_t at = *branch.child.stage;
+    return branch.family.has_ended() || (branch.child.input.kind != End::Kind::unknown &&
+                                         branch.child.output.kind != End::Kind::unknown &&
+                                         (at == 0 || stages_[at - 1] == nullptr ||
+                                          are_joined(stages_[at - 1]->child, branch.child)));
+  };
+  if (std::ranges::all_of(branches_, is_whole)) return;
+
+  const std::vector<std::string> shell_files = files_of(shell_);
+  std::vector<Child*> children;
+  for (Branch& branch : branches_) {
+    if (!branch.family.has_ended() && has_settled(branch.family)) read_ends(branch, shell_files);
+    if (branch.child.stage || has_settled(branch.family)) children.push_back(&branch.child);
+  }
+  place(children, texts_);
+  bool is_lost = false;
+  for (Branch& branch : branches_) {
+    const Child& child = branch.child;
+    if (child.stage) stages_[*child.stage] = &branch;
+    const bool feeds_the_shell = is_pipe(child.output.file) && child.output.file == shell_files[0];
+    const bool is_piped =
+        child.input.kind == End::Kind::pipe || child.output.kind == End::Kind::pipe;
+    is_lost |= child.stage ? feeds_the_shell : is_piped;
+  }
+  if (is_lost && std::ranges::count(stages_, nullptr) > 0) unplaced_time_ += span;
+}
+
+void Watcher::read_pipe(std::size_t index) {
+  Side& side = pipes_[index].side;
+  const Branch* writer = stages_[index];
+  const Branch* reader = stages_[index + 1];
+  const bool by_writer = writer != nullptr && is_pipe(writer->child.output.file);
+  if (by_writer || (reader != nullptr && is_pipe(reader->child.input.file))) {
+    side.file = by_writer ? writer->child.output.file : reader->child.input.file;
+  }
+  side.level.reset();
+  if (side.file.empty() || reader == nullptr || reader->family.has_ended()) return;
+  const std::optional<double> capacity = graph_.channels[index].capacity;
+  const auto waits_on_it = [&](const Sleeper& sleeper) {
+    return sleeper.kind == Call::Kind::reading && sleeper.file == side.file;
+  };
+  if (capacity && std::ranges::any_of(reader->family.last().sleepers, waits_on_it)) {
+    side.level = PipeLevel{0, *capacity};
+    return;
+  }
+  side.level = level_of(reader->family.head(), STDIN_FILENO, side.file);
+  // The reader is another user's, as under sudo.
+  if (!side.level && by_writer && !reader->family.last().traffic) {
+    side.level = level_of(writer->family.head(), STDOUT_FILENO, side.file);
+  }
+  if (side.level) graph_.channels[index].capacity = side.level->capacity;
+}
+
+StageReading Watcher::account(std::size_t index, Seconds span) {
+  if (stages_[index] == nullptr) return {.workers = {{WorkerState::finished}}};
+  Branch& stage = *stages_[index];
+  const FamilyReading& family = stage.family.last();
+  WorkerReading worker{WorkerState::finished};
+  if (stage.family.has_ended()) {
+    stage.timesheet.close(family.cpu);
+  } else {
+    const auto outside = [](const End& end) { return Side{is_stream(end.file) ? end.file : ""}; };
+    const bool is_last = index == pipes_.size();
+    Activity activity =
+        activity_of(family, index > 0 ? pipes_[index - 1].side : outside(stage.child.input),
+                    is_last ? outside(stage.child.output) : pipes_[index].side);
+    if (is_last && activity == Activity::blocked) {
+      output_wait_ += span;
+      activity = Activity::off_cpu;
+    }
+    const bool has_run = family.cpu != std::exchange(stage.cpu, family.cpu);
+    if (std::exchange(stage.activity, activity) != activity || has_run)
+      stage.activity_began = time_;
+    stage.timesheet.add(span, family, activity);
+    worker = {WorkerState::working, {}, time_ - stage.activity_began};
+    if (activity == Activity::blocked) worker = {WorkerState::blocked, index, worker.duration};
+    if (activity == Activity::starved) worker.state = WorkerState::starved;
+    if (activity == Activity::starved && index > 0) worker.channel = index - 1;
+
+    if (readings_ % readings_for_each_look == 0 && has_run && !stage.family.has_had_children()) {
+      const OtherFiles files = other_files(stage.family.head());
+      stage.other_files = {stage.other_files.read || files.read,
+                           stage.other_files.written || files.written};
+    }
+  }
+  StageReading reading = stage.timesheet.reading();
+  reading.workers = {worker};
+  return reading;
+}
+
+ChannelReading Watcher::channel_reading(std::size_t index) {
+  auto& [side, count] = pipes_[index];
+  const Branch* writer = stages_[index];
+  const Branch* reader = stages_[index + 1];
+  ChannelReading reading;
+  if (side.level) {
+    reading.fill = side.level->fill;
+    reading.full =
+        side.level->fill > side.level->capacity - PIPE_BUF ||
+        (writer != nullptr && !writer->family.has_ended() && writer->activity == Activity::blocked);
+  }
+  if (writer == nullptr || reader == nullptr || !are_joined(writer->child, reader->child)) {
+    return reading;
+  }
+  const auto& written = writer->family.last().traffic;
+  const auto& read = reader->family.last().traffic;
+  if (!written || !read) return reading;
+  const auto count_of = [](const Family& family, std::uint64_t bytes, bool has_others) {
+    return ByteCount::Count{bytes, !has_others && !family.has_had_children(), family.has_ended()};
+  };
+  count.add(count_of(writer->family, written->written, writer->other_files.written),
+            count_of(reader->family, read->read, reader->other_files.read),
+            side.level.value_or(PipeLevel{0, graph_.channels[index].capacity.value_or(0)}));
+  reading.bytes = count.bytes();
+  return reading;
+}
+
+Reading Watcher::read(Seconds time) {
+  const Seconds span = time - std::exchange(time_, time);
+  ++readings_;
+  for (Branch& branch : branches_) branch.family.read();
+  if (texts_.size() > 1) find_stages(span);
+  Reading reading{time};
+  for (std::size_t index = 0; index < pipes_.size(); ++index) read_pipe(index);
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    reading.stages.push_back(account(index, span));
+  }
+  for (std::size_t index = 0; index < pipes_.size(); ++index) {
+    reading.channels.push_back(channel_reading(index));
+  }
+  return reading;
+}
+
+}  // namespace weir::pipeline::shell
