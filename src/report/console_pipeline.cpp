@@ -9,7 +9,6 @@
 
 #include "core/lower_case.hpp"
 #include "report/console_views.hpp"
-#include "report/environment_node.hpp"
 #include "report/lookup.hpp"
 #include "report/one_line.hpp"
 #include "report/pipeline_parts.hpp"
@@ -62,7 +61,9 @@ std::string laid_out(Table table) {
   Table::Row heading;
   table.columns.front().name = table.title;
   for (const Table::Column& column : table.columns) {
-    heading.cells.push_back({heading.cells.empty() ? column.name : lower_case(column.name)});
+    const bool keeps_case = heading.cells.empty() || column.name.starts_with("CPU");
+    const std::size_t first = std::min<std::size_t>(keeps_case ? 0 : 1, column.name.size());
+    heading.cells.push_back({lower_case(column.name.substr(0, first)) + column.name.substr(first)});
   }
   const std::vector<std::size_t> widths = widths_of(table);
   table.rows.insert(table.rows.begin(), std::move(heading));
@@ -112,7 +113,7 @@ std::string timeline_of(const Run& run) {
   for (const Fields* stage : parts_of(run, "stages")) {
     std::string line;
     for (const Fields* slice : slices) {
-      const auto load = load_in(*slice, table.rows.size());
+      const auto load = percent_in(*slice, "load_percent", table.rows.size());
       line += load ? levels[static_cast<std::size_t>(steps_of(*load, levels.size() - 1))] : " ";
     }
     table.rows.push_back({{{std::string{text_at(*stage, "name")}}, {line}}});
@@ -143,9 +144,7 @@ std::string changes_of(const Run& run) {
 std::string pipeline_view(const Run& run) {
   std::string text = shortened(one_line(run.name), line_width - 12);
   text += run.status == Status::invalid ? "    INVALID\n" : "\n";
-  std::vector<std::string> figures = overall_figures(run);
-  figures.insert(figures.begin(), throughput_of(run.metrics.values()));
-  text += paragraph(join_known(figures));
+  text += paragraph(overall_figures(run));
 
   const Fields& verdict = fields_at(run.details, "verdict");
   std::string words;

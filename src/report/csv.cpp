@@ -1,7 +1,8 @@
-// Runs as a spreadsheet: RFC 4180, one row for each run.
+// Runs as a spreadsheet: RFC 4180, one row for each run and for each part of a pipeline.
 
 #include <weir/report.hpp>
 
+#include <deque>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "report/csv_field.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
+#include "report/pipeline_parts.hpp"
 
 namespace weir {
 namespace {
@@ -74,17 +76,38 @@ const Fields& findings_of(const Run& run) {
   return run.kind == report::comparison_kind ? run.details : none;
 }
 
-std::vector<Columns> columns_of(std::span<const NamedResult> inputs) {
-  std::vector<Columns> parts{{"comparison.", findings_of},
-                             {"cell.", cell_of},
-                             {"parameters.", parameters_of},
-                             {"metrics.", metrics_of},
-                             {"drops.", drops_of}};
+const Fields& verdict_of(const Run& run) {
+  static const Fields none;
+  return run.kind == "pipeline" ? fields_at(run.details, "verdict") : none;
+}
+
+struct Row {
+  std::string_view input;
+  const Run* run;
+};
+
+/// `made` keeps the runs that stand for the parts of pipelines.
+std::vector<Row> rows_of(std::span<const NamedResult> inputs, std::deque<Run>& made) {
+  std::vector<Row> rows;
+  for (const auto& [label, result] : inputs) {
+    for (const Run& run : result.runs) {
+      rows.push_back({label, &run});
+      if (run.kind != "pipeline") continue;
+      for (Run& part : report::parts_as_runs(run)) {
+        rows.push_back({label, &made.emplace_back(std::move(part))});
+      }
+    }
+  }
+  return rows;
+}
+
+std::vector<Columns> columns_of(const std::vector<Row>& rows) {
+  std::vector<Columns> parts{{"comparison.", findings_of}, {"verdict.", verdict_of},
+                             {"cell.", cell_of},           {"parameters.", parameters_of},
+                             {"metrics.", metrics_of},     {"drops.", drops_of}};
   std::size_t count = 0;
   for (Columns& part : parts) {
-    for (const NamedResult& input : inputs) {
-      for (const Run& run : input.result.runs) part.notice(run);
-    }
+    for (const Row& row : rows) part.notice(*row.run);
     count += part.size();
   }
   if (count > max_columns) {
@@ -97,18 +120,18 @@ std::vector<Columns> columns_of(std::span<const NamedResult> inputs) {
 }  // namespace
 
 std::string to_csv(std::span<const NamedResult> inputs) {
-  const std::vector<Columns> parts = columns_of(inputs);
+  std::deque<Run> made;
+  const std::vector<Row> rows = rows_of(inputs, made);
+  const std::vector<Columns> parts = columns_of(rows);
   std::string csv = "input,kind,name,repeat,status";
   for (const Columns& part : parts) csv += part.heading();
   csv += ",notes,command\r\n";
-  for (const NamedResult& input : inputs) {
-    for (const Run& run : input.result.runs) {
-      csv += fmt::format("{},{},{},{},{}", csv_field(input.label), csv_field(run.kind),
-                         csv_field(run.name), run.repeat, to_string(run.status));
-      for (const Columns& part : parts) part.write(run, csv);
-      csv += ',' + csv_field(fmt::to_string(fmt::join(run.notes, " ")));
-      csv += ',' + csv_field(report::command_line(run)) + "\r\n";
-    }
+  for (const auto& [input, run] : rows) {
+    csv += fmt::format("{},{},{},{},{}", csv_field(input), csv_field(run->kind),
+                       csv_field(run->name), run->repeat, to_string(run->status));
+    for (const Columns& part : parts) part.write(*run, csv);
+    csv += ',' + csv_field(fmt::to_string(fmt::join(run->notes, " ")));
+    csv += ',' + csv_field(report::command_line(*run)) + "\r\n";
   }
   return csv;
 }

@@ -1,5 +1,5 @@
 // The report in GitHub's Markdown. Users' text appears only in table cells, after a heading's
-// marks and in fenced blocks, so it can never begin a block of its own.
+// marks or a label, and in fenced blocks, so it can never begin a block of its own.
 
 #include <algorithm>
 #include <cctype>
@@ -118,6 +118,9 @@ std::string markdown_of(const Report& report) {
   for (const Section& section : report.sections) {
     out += opening("##", section.title, section.folded);
     if (!section.introduction.empty()) out += escaped(section.introduction) + "\n\n";
+    for (const auto& [label, text] : section.statements) {
+      out += fmt::format("**{}.** {}\n\n", label, escaped(text));
+    }
     for (const Table& table : section.tables) write_table(out, table);
     out += closing(section.folded);
   }

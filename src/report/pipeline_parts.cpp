@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "report/environment_node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
@@ -29,9 +30,9 @@ std::vector<std::string_view> names_at(const Fields& fields, std::string_view ke
   return names;
 }
 
-std::optional<double> load_in(const Fields& slice, std::size_t stage) {
-  const List& loads = list_at(slice, "load_percent");
-  return stage < loads.size() ? number_in(loads[stage]) : std::nullopt;
+std::optional<double> percent_in(const Fields& slice, std::string_view list, std::size_t index) {
+  const List& percents = list_at(slice, list);
+  return index < percents.size() ? number_in(percents[index]) : std::nullopt;
 }
 
 bool is_blamed(const Run& run, const Fields& stage) {
@@ -55,9 +56,9 @@ std::string throughput_of(const Fields& figures) {
   return bytes ? format_rate(*bytes, "B") : "";
 }
 
-std::vector<std::string> overall_figures(const Run& run) {
+std::string overall_figures(const Run& run) {
   const Metrics& metrics = run.metrics;
-  std::vector<std::string> figures;
+  std::vector<std::string> figures{throughput_of(metrics.values())};
   if (const auto factor = metrics.number("real_time_factor")) {
     figures.push_back(fmt::format("{:.{}f}× real time", *factor, *factor < 10 ? 2 : 0));
   }
@@ -77,7 +78,30 @@ std::vector<std::string> overall_figures(const Run& run) {
   if (const auto seconds = metrics.number("seconds")) {
     figures.push_back("over " + format(*seconds, Unit::seconds));
   }
-  return figures;
+  return join_known(figures);
+}
+
+std::vector<Run> parts_as_runs(const Run& run) {
+  std::vector<Run> rows;
+  for (const auto& [list, noun] :
+       {std::pair{"stages", "stage"}, {"channels", "channel"}, {"what_if", "what_if"}}) {
+    for (const Fields* part : parts_of(run, list)) {
+      Run& row = rows.emplace_back(Run{std::string{"pipeline_"} + noun, run.name, run.status});
+      row.repeat = run.repeat;
+      for (const auto& [key, value] : *part) {
+        if (key == "metrics") continue;
+        if (number_in(value)) {
+          row.metrics.set(key, value);
+        } else {
+          row.parameters[key == "name" ? noun : key] = value;
+        }
+      }
+      for (const auto& [key, value] : fields_at(*part, "metrics")) {
+        if (number_in(value)) row.metrics.set(key, value);
+      }
+    }
+  }
+  return rows;
 }
 
 }  // namespace weir::report

@@ -17,8 +17,8 @@ std::vector<const Fields*> parts_of(const Run& run, std::string_view list);
 /// Of a stage or a channel.
 std::optional<double> metric_of(const Fields& part, std::string_view key);
 std::vector<std::string_view> names_at(const Fields& fields, std::string_view key);
-/// A stage's load in one slice of the timeline.
-std::optional<double> load_in(const Fields& slice, std::size_t stage);
+/// A stage's or a channel's entry in one of the lists of a slice of the timeline.
+std::optional<double> percent_in(const Fields& slice, std::string_view list, std::size_t index);
 
 /// Whether the verdict names this stage.
 bool is_blamed(const Run& run, const Fields& stage);
@@ -27,7 +27,10 @@ std::string_view limit_words(const Run& run);
 
 /// "120 items/s", or else "3.1 MB/s", from the keys of those rates; empty if there is neither.
 std::string throughput_of(const Fields& figures);
-/// Those of length, latency, real-time factor and CPU that are known, each in a few words.
-std::vector<std::string> overall_figures(const Run& run);
+/// Throughput, real-time factor, latency, CPU and length, as far as they are known.
+std::string overall_figures(const Run& run);
+
+/// Its stages, channels and what-ifs, each as a run of its own, for a spreadsheet's rows.
+std::vector<Run> parts_as_runs(const Run& run);
 
 }  // namespace weir::report

@@ -10,6 +10,7 @@
 #include <weir/report.hpp>
 #include <weir/statistics.hpp>
 
+#include "report/model/flow_chart.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::report {
@@ -139,6 +140,7 @@ struct IntervalChart {
 enum class Place {
   comparison,
   limits,
+  pipeline,
   system,
   throughput,
   capacity,
@@ -148,6 +150,12 @@ enum class Place {
   drops,
   other,
   commands
+};
+
+/// A conclusion in words, under a label of Weir's own.
+struct Statement {
+  std::string label;
+  std::string text;
 };
 
 struct Section {
@@ -160,6 +168,10 @@ struct Section {
   std::vector<IntervalChart> interval_charts;
   /// As a table's.
   bool folded = false;
+  /// These come first.
+  std::vector<Statement> statements;
+  std::vector<FlowChart> flow_charts;
+  std::vector<HeatMap> heat_maps;
 };
 
 struct Report {

@@ -44,8 +44,15 @@ std::string headlines_of(const Report& report) {
 }
 
 void write_section(std::string& out, const Section& section, std::size_t number) {
-  out += fmt::format("<section id=s{}><h2>{}</h2><p>{}</p>\n<div class=charts>", number,
-                     escaped(section.title), escaped(section.introduction));
+  out += fmt::format("<section id=s{}><h2>{}</h2><p>{}</p>\n", number, escaped(section.title),
+                     escaped(section.introduction));
+  if (!section.statements.empty()) out += "<dl>";
+  for (const auto& [label, text] : section.statements) {
+    out += fmt::format("<dt>{}<dd>{}\n", label, escaped(text));
+  }
+  out += section.statements.empty() ? "<div class=charts>" : "</dl><div class=charts>";
+  for (const FlowChart& chart : section.flow_charts) write_chart(out, chart);
+  for (const HeatMap& map : section.heat_maps) write_chart(out, map);
   for (const LineChart& chart : section.line_charts) write_chart(out, chart);
   for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
   for (const IntervalChart& chart : section.interval_charts) write_chart(out, chart);

@@ -24,11 +24,12 @@ struct KnownKind {
 };
 
 /// In the order of their headlines.
-constexpr std::array<KnownKind, 5> known_kinds{{{comparison_kind, view_comparison},
+constexpr std::array<KnownKind, 6> known_kinds{{{comparison_kind, view_comparison},
                                                 {"throughput", view_throughput},
                                                 {"capacity", view_capacity},
                                                 {"latency", view_latency},
-                                                {"micro", view_micro}}};
+                                                {"micro", view_micro},
+                                                {"pipeline", view_pipeline}}};
 
 void add_views(Report& report, const Measurements& all) {
   for (const KnownKind& known : known_kinds) {
