@@ -25,14 +25,17 @@ class ByteCount {
 
   /// Taken from the pipe so far. Whether it can be trusted may change.
   [[nodiscard]] std::uint64_t bytes() const { return std::min(written_, read_); }
-  [[nodiscard]] bool is_trusted() const { return is_trusted_; }
+  [[nodiscard]] bool is_trusted() const { return is_plausible_ && !misses_much_; }
 
  private:
   std::uint64_t written_ = 0;
   std::uint64_t read_ = 0;
   double fill_ = 0;
   bool writer_has_ended_ = false;
-  bool is_trusted_ = false;
+  /// The samples at which the count had grown.
+  int steps_ = 0;
+  bool is_plausible_ = false;
+  bool misses_much_ = false;
 };
 
 }  // namespace weir::pipeline::shell

@@ -22,21 +22,25 @@ namespace {
 constexpr Seconds shortest_interval{0.0005};
 constexpr Seconds longest_interval{60};
 
-/// Decides when to sample. By default that is often at first, since a pipeline may be short, and
-/// then as often as a budget of CPU time allows.
+/// Decides when to sample. By default that is often after a stage starts or ends, since the next
+/// phase may be short, and then as often as a budget of CPU time allows.
 class Timetable {
  public:
   explicit Timetable(std::optional<Seconds> interval) : interval_(interval) {}
 
   /// Call it once after each sample.
-  Seconds next_wait(Seconds elapsed) {
+  Seconds next_wait(Seconds elapsed, std::size_t live_stages) {
     // Uneven steps cannot fall in time with a stage's own rhythm.
     const double jitter = std::uniform_real_distribution{0.5, 1.5}(random_);
     if (interval_) return jitter * *interval_;
     const Seconds spent = host::thread_cpu_time() - cpu_at_start_;
     cost_ += (spent - std::exchange(spent_, spent) - cost_) / 8;
-    const Seconds usual = std::clamp(elapsed / 20, shortest_interval, Seconds{0.010});
-    if (spent < allowance + budget * elapsed) return jitter * usual;
+    if (std::exchange(live_stages_, live_stages) != live_stages) changed_at_ = elapsed;
+    const Seconds usual =
+        std::clamp((elapsed - changed_at_) / 10, shortest_interval, Seconds{0.010});
+    // A part of the budget is kept for the time just after a change.
+    const double share = usual < Seconds{0.010} ? budget * 1.25 : budget;
+    if (spent < allowance + share * elapsed) return jitter * usual;
     return jitter * std::clamp(cost_ / budget, usual, std::max(usual, elapsed / 10));
   }
 
@@ -49,6 +53,8 @@ class Timetable {
   std::minstd_rand random_;
   Seconds cpu_at_start_ = host::thread_cpu_time();
   Seconds spent_{};
+  std::size_t live_stages_ = 0;
+  Seconds changed_at_{};
   /// Of one sample, lately.
   Seconds cost_{};
 };
@@ -86,7 +92,7 @@ void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions&
     if ((is_asked || is_due) && options.on_report) options.on_report(observer.run());
     if ((is_asked || barks) && options.on_stall) options.on_stall(observer.stall_report());
     if (is_due) next_report = elapsed() + period;
-    wait = timetable.next_wait(elapsed());
+    wait = timetable.next_wait(elapsed(), observer.live_stages());
   }
 }
 

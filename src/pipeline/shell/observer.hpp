@@ -17,12 +17,11 @@ class Observer {
   void sample(Seconds time);
 
   [[nodiscard]] Seconds time_without_progress() const { return last_.time - moved_.time; }
+  [[nodiscard]] std::size_t live_stages() const { return watcher_.live_stages(); }
   [[nodiscard]] Run run() const;
   [[nodiscard]] std::string stall_report() const;
 
  private:
-  void add_notes(Run& run) const;
-
   const ShellPipelineOptions* options_;
   Watcher watcher_;
   Recorder recorder_;

@@ -43,6 +43,12 @@ End end_of(int process, int descriptor, const std::vector<std::string>& shell_fi
   return {kind, std::move(file)};
 }
 
+StageReading reading_of(const Timesheet& timesheet, const WorkerReading& worker) {
+  StageReading reading = timesheet.reading();
+  reading.workers = {worker};
+  return reading;
+}
+
 }  // namespace
 
 Watcher::Watcher(int shell, std::vector<StageText> texts)
@@ -63,9 +69,9 @@ Watcher::Watcher(int shell, std::vector<StageText> texts)
   stages_.front() = &whole;
 }
 
-bool Watcher::sees_a_stage() const {
-  return std::ranges::any_of(
-      stages_, [](const Branch* stage) { return stage != nullptr && !stage->family.has_ended(); });
+std::size_t Watcher::live_stages() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      stages_, [](const Branch* stage) { return stage != nullptr && !stage->family.has_ended(); }));
 }
 
 std::uint64_t Watcher::traffic(std::size_t stage) const {
@@ -156,7 +162,7 @@ void Watcher::read_pipe(std::size_t index) {
 }
 
 StageReading Watcher::account(std::size_t index, Seconds span) {
-  if (stages_[index] == nullptr) return {.workers = {{WorkerState::finished}}};
+  if (stages_[index] == nullptr) return reading_of({}, {WorkerState::finished});
   Branch& stage = *stages_[index];
   const FamilyReading& family = stage.family.last();
   WorkerReading worker{WorkerState::finished};
@@ -187,9 +193,7 @@ StageReading Watcher::account(std::size_t index, Seconds span) {
                            stage.other_files.written || files.written};
     }
   }
-  StageReading reading = stage.timesheet.reading();
-  reading.workers = {worker};
-  return reading;
+  return reading_of(stage.timesheet, worker);
 }
 
 ChannelReading Watcher::channel_reading(std::size_t index) {

@@ -13,12 +13,12 @@ class Watcher {
  public:
   Watcher(int shell, std::vector<StageText> texts);
 
-  /// `time` is since the shell started. A stage that has not been seen has no figures.
+  /// `time` is since the shell started. A stage that has not been seen has done nothing.
   Reading read(Seconds time);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  /// Whether any stage was running or asleep at the last reading.
-  [[nodiscard]] bool sees_a_stage() const;
+  /// At the last reading.
+  [[nodiscard]] std::size_t live_stages() const;
   [[nodiscard]] bool has_seen(std::size_t stage) const { return stages_[stage] != nullptr; }
   [[nodiscard]] bool trusts_bytes(std::size_t pipe) const {
     return pipes_[pipe].count.is_trusted();
