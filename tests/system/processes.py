@@ -1,12 +1,16 @@
 """What the kernel says about a running command, and ways to disturb it."""
 
 import os
+import shutil
 import signal
+import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import wait_until
+import pytest
+from harness import BUILD, WEIR, wait_until, weir
 
 
 def threads(command, name):
@@ -62,3 +66,20 @@ def suspended(command):
 def stall(command, seconds):
     with suspended(command):
         time.sleep(seconds)
+
+
+def as_ordinary_user(*arguments):
+    """Runs a copy of the command, since the build may lie where only root can read."""
+    if os.geteuid() != 0:
+        return weir(*arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for file in (WEIR, *(BUILD / "lib").glob("libweir.so*")):
+            shutil.copy(file, folder)
+        done = subprocess.run(
+            ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "./weir", *arguments],
+            cwd=folder, env={"LD_LIBRARY_PATH": folder, "PATH": os.defpath},
+            capture_output=True, text=True, timeout=60)
+    if done.stderr.startswith("setpriv:"):
+        pytest.skip(done.stderr)
+    return done

@@ -4,15 +4,13 @@ import json
 import os
 import re
 import resource
-import shutil
 import socket
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, measure, parse_document, runs_of, weir
-from network import TOKEN, tool
+from harness import measure, parse_document, runs_of, weir
+from network import TOKEN
+from processes import as_ordinary_user
 
 
 def document_of(*arguments, **options):
@@ -157,18 +155,7 @@ def test_the_stored_command_takes_the_same_run_again(tmp_path):
 def test_an_ordinary_user_sees_what_root_sees():
     if os.geteuid() != 0:
         pytest.skip("the other tests are already running as an ordinary user")
-    with tempfile.TemporaryDirectory() as folder:
-        # The build may lie where only root can read.
-        os.chmod(folder, 0o755)
-        shutil.copy(BUILD / "bin" / "weir", folder)
-        for library in (BUILD / "lib").glob("libweir.so*"):
-            shutil.copy(library, folder)
-        done = subprocess.run(
-            [tool("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups",
-             f"{folder}/weir", "env", "--json"],
-            env={"LD_LIBRARY_PATH": folder}, capture_output=True, text=True, timeout=60)
-    if done.stderr.startswith("setpriv:"):
-        pytest.skip(done.stderr)
+    done = as_ordinary_user("env", "--json")
     as_user, as_root = parse_document(done.stdout)["environment"], capture()
     for part in ("kernel", "os", "cpu", "virtualisation"):
         assert as_user[part] == as_root[part]

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, weir
+from pipelines import diamond
 from results import (AWKWARD_TEXTS, document, real_run, report, save, survey,
                      with_text_everywhere)
 
@@ -99,6 +100,23 @@ def test_text_stays_text_in_csv(tmp_path, text):
             assert not field.strip().startswith(("=", "+", "-", "@"))
 
 
+def test_a_pipeline_in_markdown_leads_with_its_verdict_and_its_text_stays_text(tmp_path):
+    def render(text):
+        return Rendered(report(save(tmp_path / "p.json", diamond(text)), out=tmp_path / "p.md"))
+
+    plain = render("")
+    assert plain.text.index("right is it.") < plain.text.index("+40%") < plain.text.index("read →")
+    assert all(render(text).tags == plain.tags for text in [*AWKWARD_TEXTS, "- ", "1. "])
+
+
+def test_a_pipeline_in_csv_has_a_row_for_each_part(tmp_path):
+    rows = rows_of(report(save(tmp_path / "p.json", diamond("=")), out=tmp_path / "p.csv"))
+    assert [row["kind"].removeprefix("pipeline_") for row in rows] == [
+        "pipeline", *["stage"] * 5, *["channel"] * 7, "what_if"]
+    assert rows[0]["verdict.stage"] == rows[3]["parameters.stage"] == "'=right"
+    assert (rows[3]["metrics.load_percent"], rows[6]["metrics.drops"]) == ("100", "3")
+
+
 def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
     result = save(tmp_path / "r.json", survey())
     clean = report(result, out=tmp_path / "r.html")
@@ -162,7 +180,7 @@ def test_an_edited_document_gives_a_report_or_an_error(tmp_path):
     oddities = [None, "", "x", True, -1, 0, 1e308, -1e308, 5e-324, 2**63 - 1, [], [None], {}]
     outcomes = set()
     for _ in range(100):
-        contents = survey()
+        contents = chance.choice([survey, diamond])()
         for container, key in chance.sample(list(places_in(contents["runs"])), 6):
             if isinstance(container, dict) and chance.random() < 0.3:
                 del container[key]

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from pipelines import chain, diamond
 from results import AWKWARD_TEXTS, document, real_run, report, save, survey, with_text_everywhere
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -144,3 +145,33 @@ def test_ten_thousand_runs_are_paged_and_can_be_searched(page):
     page.find(".pager input").send_keys("<B>last &")
     assert page.each(".figures tbody th") == ["</script><b>last & least"]
     assert page.each("b") == []
+
+
+@pytest.mark.parametrize("contents", [diamond, lambda: chain(100)])
+def test_a_pipeline_is_drawn_by_load_with_no_stage_over_another(page, contents):
+    run, = contents()["runs"]
+    page.open({"pipeline": contents()})
+    assert page.each("dd")[0] == run["verdict"]["text"]
+    assert page.each(".blamed title") == [run["verdict"]["stage"]]
+    loads = [stage["metrics"]["load_percent"] / 100 for stage in run["stages"]]
+    assert list(map(float, page.each(".node .load", "getAttribute(`fill-opacity`)"))) == loads
+    assert len(page.each(".edge")) == len(run["channels"])
+    assert len(page.each(".heat:not(.of-fill) i")) == 4 * len(loads)
+    assert len(page.each(".heat .marked")) == 2
+
+    frame, *boxes = page.each(".flow svg, .node .load", "getBoundingClientRect()")
+    for index, box in enumerate(boxes):
+        assert frame["left"] <= box["left"] and box["right"] <= frame["right"] <= 1280
+        assert frame["top"] <= box["top"] and box["bottom"] <= frame["bottom"]
+        assert not any(abs(box["x"] - other["x"]) < box["width"]
+                       and abs(box["y"] - other["y"]) < box["height"] for other in boxes[:index])
+
+
+def test_a_pipelines_text_stays_text_and_fits_a_phone(page):
+    def elements(text):
+        page.open({"pipeline": diamond(text)}, width=360)
+        assert page.value("document.documentElement.scrollWidth") <= 360
+        return page.each("*:not(wbr)", "tagName + e.getAttributeNames()")
+
+    assert elements("plain") == elements("".join(AWKWARD_TEXTS) + "W" * 120)
+    assert page.value("window.ran") is None

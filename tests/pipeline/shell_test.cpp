@@ -1,0 +1,219 @@
+#include <gmock/gmock.h>
+
+#include "pipeline/shell/byte_count.hpp"
+#include "pipeline/shell/placement.hpp"
+#include "pipeline/shell/timesheet.hpp"
+#include "properties.hpp"
+
+namespace weir::pipeline::shell {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::vector<std::string> names(std::string_view script) {
+  std::vector<std::string> all;
+  for (const StageText& stage : stages_of(script)) all.push_back(stage.name);
+  return all;
+}
+
+/// Each is one command, whatever bars it has in it.
+const std::vector<std::string> commands{R"(grep 'a|b')",
+                                        R"(grep "a\"|b")",
+                                        R"(grep a\|b)",
+                                        R"(echo $'a\'|b')",
+                                        R"x(echo "$(a | b ")|")")x",
+                                        "echo `a | b`",
+                                        R"(echo ${x:-a|b} "${y//|/"|"}")",
+                                        "echo $((1 | 2)) $$'|'",
+                                        "echo a#b $# ${#x}",
+                                        "echo $(case x in a|b) c | d;; esac)",
+                                        "echo done fi } esac {",
+                                        "(a | b; c || d)",
+                                        "((x | 1))",
+                                        "((a | b) | c)",
+                                        "{ a | b; } 2>&1",
+                                        "{ (a) }",
+                                        "if a | b; then c | d; elif(e | f); then :; else g; fi",
+                                        "while read x; do echo $x | wc; done",
+                                        "until a; do while b; do c | d; done done",
+                                        "for done in do fi; do a | b; done",
+                                        "for x do if a; then b | c; fi; done",
+                                        "for ((i = 0; i < 3; i++)) do a | b; done",
+                                        "case $x in (a|b) c | d;; if|done) e;& *) f;; esac",
+                                        "case x in a) b | c; esac",
+                                        "[[ $x =~ a|(b|c) && -n $y ]]",
+                                        "diff <(a | b) >(c | d)",
+                                        "ls @(a|b) !(c|d)",
+                                        "a >|file &>log <<<'|'",
+                                        "x=(a '|') y=1 a"};
+
+TEST(ShellScript, NeverSplitsWithinACommand) {
+  for (const std::string& command : commands) {
+    EXPECT_THAT(names("a|" + command + " |& b"), ElementsAre("a", command, "b"));
+  }
+}
+
+TEST(ShellScript, FindsAnyCommandsJoinedInAnyWay) {
+  expect_property([] {
+    const auto stages =
+        *rc::gen::container<std::vector<std::string>>(3, rc::gen::elementOf(commands));
+    std::string script = *rc::gen::element<std::string>(
+        "", "cd x && ", "# a | b\n", "time -p ! ", "f() { a | b; }; ", "function f { a|b; }\n");
+    for (const std::string& stage : stages) {
+      if (&stage != &stages.front()) {
+        script += *rc::gen::element<std::string>("|", " |\n", " \\\n| ", " | # it's | so\n\n");
+      }
+      script += stage;
+    }
+    RC_ASSERT(names(script + *rc::gen::element<std::string>("", ";", " || exit\n")) == stages);
+  });
+}
+
+TEST(ShellScript, SkipsHereDocuments) {
+  EXPECT_THAT(names("cat <<'E' | b <<-F |\nit's | x\nE\n\t(|\n\tF\nc"),
+              ElementsAre("cat <<'E'", "b <<-F", "c"));
+}
+
+TEST(ShellScript, NamesAStageOnOneLine) {
+  EXPECT_THAT(names("a | while read x\ndo\n  b  $x # why\ndone"),
+              ElementsAre("a", "while read x; do b $x; done"));
+}
+
+TEST(ShellScript, RefusesWhatItCannotMeasure) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"a | b; c | d", "two pipelines"},
+      {"a | b && c &", "background"},
+      {"a | 'b", "closing '"},
+      {"a | while b; do c", "closing done"},
+      {"a | b)", "closes nothing"},
+      {"a | | b", "no command"},
+      {"a |", "no command"},
+      {" # a\n", "empty"},
+      {"a" + std::string(200, '('), "nested more than 100"}};
+  for (const auto& [script, message] : cases) {
+    EXPECT_THAT([&text = script] { stages_of(text); },
+                ThrowsMessage<InputError>(HasSubstr(message)));
+  }
+}
+
+TEST(ShellScript, AnyTextGivesStagesOrAnError) {
+  expect_property([] {
+    const auto text = *rc::gen::container<std::string>(
+        rc::gen::elementOf(std::string{"a|&;()<>{}[]$'\"`\\# \n-"}));
+    try {
+      RC_ASSERT(!stages_of(text).empty());
+    } catch (const InputError& error) {
+      RC_ASSERT(std::string_view{error.what()}.find("pipeline") != std::string_view::npos);
+    }
+  });
+}
+
+/// A pipe is a digit, "-" is some other file, and "?" is hidden.
+End end(char mark) {
+  if (mark == '?') return {};
+  return {mark == '-' ? End::Kind::other : End::Kind::pipe, std::string{mark}};
+}
+
+Child child(char input, std::string program, char output) {
+  return {end(input), end(output), std::move(program)};
+}
+
+/// -1 for one that got none.
+std::vector<int> places(std::string_view script, std::vector<Child> children) {
+  std::vector<Child*> all;
+  all.reserve(children.size());
+  for (Child& one : children) all.push_back(&one);
+  place(all, stages_of(script));
+  std::vector<int> stages;
+  stages.reserve(all.size());
+  for (const Child* one : all) stages.push_back(one->stage ? static_cast<int>(*one->stage) : -1);
+  return stages;
+}
+
+TEST(Placement, GoesByPipesWhenProgramsChangeTheirNames) {
+  EXPECT_THAT(places("echo | zcat | gzip", {child('1', "gzip", '2'), child('2', "", '-')}),
+              ElementsAre(1, 2));
+}
+
+TEST(Placement, LeavesOutOtherCommands) {
+  EXPECT_THAT(
+      places("a & a | b", {child('-', "a", '-'), child('-', "a", '1'), child('1', "b", '-')}),
+      ElementsAre(-1, 0, 1));
+}
+
+TEST(Placement, UsesNamesWherePipesCannotTellAndOtherwiseDoesNotGuess) {
+  EXPECT_THAT(places("a | b | c | d", {child('1', "c", '2')}), ElementsAre(2));
+  EXPECT_THAT(places("a | c | c | d", {child('1', "c", '2')}), ElementsAre(-1));
+  EXPECT_THAT(places("a | sudo b | c", {child('-', "a", '1'), child('?', "sudo", '?')}),
+              ElementsAre(0, 1));
+}
+
+TEST(Activity, APollIsToldByThePipes) {
+  const FamilyReading polling{.sleepers = {{Call::Kind::polling}}};
+  const auto side = [](double fill) { return Side{"pipe:[1]", PipeLevel{fill, 65536}}; };
+  EXPECT_EQ(activity_of(polling, side(0), side(0)), Activity::starved);
+  EXPECT_EQ(activity_of(polling, side(0), side(32784)), Activity::blocked);
+  EXPECT_EQ(activity_of(polling, side(100), side(0)), Activity::off_cpu);
+}
+
+TEST(Activity, ThePlaceOfASleepStandsInForAHiddenCall) {
+  const Side empty{"pipe:[1]", PipeLevel{0, 65536}};
+  const Side full{"pipe:[2]", PipeLevel{65536, 65536}};
+  const auto in = [](std::string_view place) {
+    return FamilyReading{.sleepers = {{parse_wchan(place).kind}}};
+  };
+  EXPECT_EQ(activity_of(in("anon_pipe_read"), empty, full), Activity::starved);
+  EXPECT_EQ(activity_of(in("pipe_write"), empty, full), Activity::blocked);
+  EXPECT_EQ(activity_of(in("hrtimer_nanosleep"), empty, full), Activity::off_cpu);
+  EXPECT_EQ(activity_of(in("pipe_read"), full, empty), Activity::off_cpu);
+}
+
+TEST(ShellTimesheet, TakesALoneThreadsWorkFromTheKernelThoughNoSampleSawIt) {
+  Timesheet sheet;
+  for (int sample = 1; sample <= 100; ++sample) {
+    sheet.add(Seconds{0.01}, {.cpu = Seconds{0.002 * sample}, .runnable = Seconds{0.003}},
+              Activity::blocked);
+  }
+  const StageReading reading = sheet.reading();
+  EXPECT_NEAR(reading.cpu.value_or(Seconds{}).count(), 0.2, 1e-9);
+  EXPECT_NEAR(reading.run_queue.value_or(Seconds{}).count(), 0.1, 1e-9);
+  EXPECT_NEAR(reading.blocked.value_or(Seconds{}).count(), 0.7, 1e-9);
+}
+
+TEST(ShellTimesheet, CpuBeyondOneCoreIsTheHelpers) {
+  Timesheet sheet;
+  for (int sample = 1; sample <= 100; ++sample) {
+    sheet.add(Seconds{0.01}, {.cpu = Seconds{0.03 * sample}}, Activity::running);
+  }
+  sheet.close(Seconds{3});
+  EXPECT_NEAR(sheet.reading().working.value_or(Seconds{}).count(), 1, 1e-9);
+  EXPECT_NEAR(sheet.reading().helper_cpu.value_or(Seconds{}).count(), 2, 1e-9);
+}
+
+TEST(ByteCount, IsTrustedOnlyIfSomethingBearsItOut) {
+  const auto trusts = [](ByteCount::Count written, ByteCount::Count read) {
+    ByteCount count;
+    count.add(written, read, {0, 65536});
+    return count.is_trusted();
+  };
+  EXPECT_TRUE(trusts({10'000'000}, {10'004'000}));
+  EXPECT_TRUE(trusts({20'000'000}, {10'000'000, true}));
+  EXPECT_FALSE(trusts({20'000'000, true}, {10'000'000}));
+  EXPECT_FALSE(trusts({10'000'000, true}, {4'000, true})) << "spliced";
+  EXPECT_FALSE(trusts({0, true, true}, {4'000, true, true})) << "all after the last sample";
+}
+
+TEST(Proc, AProgramsNameMayHoldAnything) {
+  const auto status =
+      parse_stat("7 (a) R (b) S 5 7 7 0 -1 4194368 0 0 0 0 100 50 20 30 20 0 3 0 9");
+  ASSERT_TRUE(status.has_value());
+  const ProcessStatus got = status.value_or(ProcessStatus{});
+  EXPECT_EQ(std::tie(got.program, got.state, got.parent, got.only_forked, got.threads),
+            std::make_tuple("a) R (b", 'S', 5, true, 3U));
+  EXPECT_DOUBLE_EQ(got.cpu / got.children_cpu, 3);
+}
+
+}  // namespace
+}  // namespace weir::pipeline::shell

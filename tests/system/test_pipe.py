@@ -1,0 +1,253 @@
+"""`weir pipe` on real shells and programs."""
+
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import termios
+import time
+from fcntl import ioctl
+
+import pytest
+from harness import WEIR, Background, noted, parse_document, wait_until, weir
+from processes import as_ordinary_user
+
+PYTHON = "/usr/bin/python3 -IS -c"
+ENDLESS = "cat /dev/zero"
+
+
+def python(code):
+    return f"{PYTHON} {shlex.quote(code)}"
+
+
+# Takes 0.6 s or more, nearly all of it asleep, however busy the machine is.
+SLOW = python("import os, time\nfor _ in range(30): os.write(1, os.read(0, 65536)); "
+              "time.sleep(.02)")
+
+
+@pytest.fixture
+def measured(tmp_path):
+    def measure(pipeline, *options, **keywords):
+        keywords.setdefault("stdin", subprocess.DEVNULL)
+        done = weir("pipe", "--out", "run.json", *options, pipeline, cwd=tmp_path, **keywords)
+        assert done.stderr == ""
+        run, = parse_document((tmp_path / "run.json").read_text())["runs"]
+        assert run["exit_status"] == done.returncode
+        return run
+
+    return measure
+
+
+def figures(run, key, of="stages"):
+    return [part["metrics"].get(key) for part in run[of]]
+
+
+def blames(run, stage):
+    assert run["status"] == "valid", run["notes"]
+    assert run["verdict"]["stage"] == run["stages"][stage]["name"], run["verdict"]
+
+
+UNCHANGED = [
+    "seq 20000 | sort -r | tee /dev/stderr | tail -3",
+    "cat | tr a-z A-Z; cat",
+    "printf '\\0\\377|\\n' | cat",
+    "true | exit 7",
+    "false | true",
+    "set -o pipefail; yes | head -1",
+    "{ yes; echo $? >&2; } | { head -1; sleep 0.1; }",
+    "true | true; kill -TERM $$",
+    "true | true; kill -INT $$",
+    "no-such-program | cat",
+    "ls /nowhere |& tr a-z A-Z && echo yes || echo no",
+    "cat <<E | rev # it's | so\na | $((1 | 2))\nE",
+    "env | sort",
+    "ls /proc/self/fd | cat",
+    "cat /proc/self/status /proc/self/limits | grep -E '^(Sig(Blk|Ign)|Umask|Cpus_all|NoNew|Max)'",
+    "cut -d' ' -f5,6,19 /proc/self/stat | cat",
+]
+
+
+def unusual_start():
+    for number in (signal.SIGPIPE, signal.SIGCHLD, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+    os.dup2(0, 7)
+    os.close(0)
+
+
+@pytest.mark.parametrize("start", [lambda: None, unusual_start], ids=["plain", "unusual"])
+@pytest.mark.parametrize("pipeline", UNCHANGED)
+def test_all_is_as_without_weir(pipeline, start):
+    def outcome(*command):
+        done = subprocess.run([*command, pipeline], input=b"some\ninput\n", capture_output=True,
+                              preexec_fn=start, close_fds=False, timeout=30)
+        return done.returncode, done.stdout, done.stderr
+
+    assert outcome(WEIR, "pipe", "--out", "/dev/null") == outcome("bash", "-c")
+
+
+def test_a_reader_outside_that_leaves_ends_the_pipeline():
+    script = f"{WEIR} pipe --out /dev/null 'yes | cat' | head -1; echo ${{PIPESTATUS[0]}}"
+    assert subprocess.check_output(["bash", "-c", script], timeout=30) == b"y\n141\n"
+
+
+def test_it_holds_no_stream_that_the_pipeline_has_closed(tmp_path):
+    with subprocess.Popen([WEIR, "pipe", "--out", tmp_path / "x.json", "exec >&-; cat | cat"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as command:
+        assert command.stdout.read() == b""
+
+
+def test_a_terminal_and_ctrl_c():
+    outer, inner = pty.openpty()
+    text = python("import os; print(os.isatty(0), input(), flush=True); input()")
+    text += " 2>/dev/null | cat"
+    with subprocess.Popen([WEIR, "pipe", text], stdin=inner, stdout=inner, stderr=subprocess.PIPE,
+                          start_new_session=True,
+                          preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY)) as command:
+        os.write(outer, b"typed\n")
+        seen = b""
+        while b"True typed" not in seen:
+            seen += os.read(outer, 100)
+        time.sleep(0.1)
+        os.write(outer, b"\x03")
+        assert command.wait(30) == -signal.SIGINT
+        assert b"Stages" in command.stderr.read()
+    os.close(outer)
+    os.close(inner)
+
+
+def test_a_signal_sent_to_weir_reaches_the_shell():
+    with Background("pipe", "trap 'exit 9' TERM; echo up; while :; do sleep .02; done") as command:
+        wait_until(command.stdout, "the trap is set")
+        command.signal(signal.SIGTERM)
+        assert command.finish().returncode == 9
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_a_slow_consumer_is_blamed_for_the_stages_that_it_blocks(measured, shell):
+    run = measured(f"cd /; sleep 0.05; {ENDLESS} | cat | {SLOW} | cat >/dev/null", "--shell", shell)
+    assert [stage["name"] for stage in run["stages"]][:2] == [ENDLESS, "cat"]
+    blames(run, 2)
+    assert min(figures(run, "blocked_percent")[:2]) > 50
+    assert figures(run, "starved_percent")[3] > 50
+    assert figures(run, "full_percent", "channels")[0] > 50
+    assert figures(run, "empty_percent", "channels")[2] > 50
+    assert 20 * 65536 < figures(run, "bytes", "channels")[2] <= 30 * 65536
+
+
+def test_short_lived_children_count_as_their_stage(measured):
+    burn = python("import time\nwhile time.process_time() < 0.03: pass")
+    run = measured(f"seq 15 | xargs -n1 {burn} | cat | cat")
+    blames(run, 1)
+    assert [stage["name"] for stage in run["stages"]][2:] == ["cat", "cat #2"]
+    assert 0.35 < figures(run, "cpu_seconds")[1] < 0.9
+
+
+def test_threads_count_as_their_stage(measured):
+    threaded = python("import sys, threading, time\n"
+                      "def work():\n  while time.thread_time() < 0.3: pass\n"
+                      "threading.Thread(target=work).start()")
+    run = measured(f"{ENDLESS} | {threaded}")
+    blames(run, 1)
+    assert 0.2 < figures(run, "cpu_seconds")[1] < 0.5
+
+
+def test_a_loop_that_sleeps_is_waiting_and_a_stage_that_ended_unseen_is_not_blamed(measured):
+    run = measured("echo {1..8} | tr ' ' '\\n' | while read x; do sleep 0.1; echo; done | wc")
+    blames(run, 2)
+    assert run["verdict"]["limit"] == "waiting"
+
+
+def test_a_poll_is_told_apart_by_the_pipes(measured):
+    def copy(wait):
+        return python("import os, select\nos.set_blocking(1, False)\ntry:\n"
+                      f"  while select.select({wait}, []) and (data := os.read(0, 4096)):"
+                      " os.write(1, data)\nexcept OSError: pass")
+
+    run = measured(f"{ENDLESS} | {copy('[], [1]')} | {SLOW} | {copy('[0], []')} >/dev/null")
+    blames(run, 2)
+    assert figures(run, "blocked_percent")[1] > 40 and figures(run, "starved_percent")[3] > 40
+
+
+def test_each_phase_has_its_own_bottleneck(measured):
+    source = "for i in {1..6}; do seq 60000; sleep 0.1; done"
+    run = measured(f"{source} | sort | {SLOW} | wc")
+    names = [stage["name"] for stage in run["stages"]]
+    limits = [part["bottleneck"] for part in run["timeline"]]
+    assert names[0] in limits[:len(limits) // 2] and names[2] in limits[len(limits) // 2:]
+    assert run["verdict"]["moved"]
+
+
+def test_slow_input_blames_no_stage(measured):
+    with subprocess.Popen(["bash", "-c", "for i in {1..12}; do echo; sleep .05; done"],
+                          stdout=subprocess.PIPE) as source:
+        run = measured("cat | cat", stdin=source.stdout)
+    assert (run["verdict"]["limit"], run["verdict"]["stage"]) == ("input", None)
+
+
+def test_a_very_short_pipeline_says_so_and_keeps_its_status(measured):
+    runs = (measured("echo | (exit 5)") for _ in range(20))
+    run = next(run for run in runs if run["metrics"]["seconds"] < 0.05)
+    assert (run["status"], run["exit_status"]) == ("invalid", 5)
+    assert noted(run, "too briefly") and "verdict" not in run
+    assert [stage["metrics"] for stage in run["stages"]] == [{}, {}]
+
+
+def test_a_last_stage_inside_the_shell_blames_no_other(measured):
+    run = measured("shopt -s lastpipe; yes | cat | while read x && ((i++ < 4)); do sleep .1; done")
+    assert run["status"] == "invalid" and noted(run, "No process of its own")
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_as_an_ordinary_user_even_if_a_stage_hides_as_sudo_does(hides):
+    hide = "import ctypes; ctypes.CDLL(None).prctl(4, 0)\n" if hides else ""
+    copy = python(hide + "import os\ntry:\n  while 1: os.write(1, os.read(0, 65536))\nexcept: 0")
+    done = as_ordinary_user("pipe", "--json", f"{ENDLESS} | {copy} | {SLOW} >/dev/null")
+    run, = parse_document(done.stderr)["runs"]
+    blames(run, 2)
+    assert figures(run, "blocked_percent")[1] > 40
+
+
+def test_reports_come_periodically_and_the_interval_is_kept():
+    done = weir("pipe", "--every", "0.1", "--interval", "20ms", "--json", "sleep 0.6 | cat")
+    reports, brace, rest = done.stderr.partition("{")
+    run, = parse_document(brace + rest)["runs"]
+    assert done.stdout == "" and 2 <= reports.count("sleep 0.6 | cat") <= 12
+    assert run["metrics"]["sampling_interval_ns"] == 20e6 and run["metrics"]["sample_count"] < 80
+
+
+def test_a_stall_is_explained_by_the_watchdog_and_on_a_signal(tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    text = "yes | head -1 gate | wc"
+    with Background("pipe", "--watchdog", "0.2", text, cwd=tmp_path) as command:
+        try:
+            wait_until(lambda: "* head -1 gate has been" in command.stderr(), "the watchdog barks")
+            assert "yes has waited" in command.stderr() and "Stages" not in command.stderr()
+            command.signal(signal.SIGUSR1)
+            wait_until(lambda: "Stages" in command.stderr(), "it reports")
+        finally:
+            (tmp_path / "gate").write_text("\n")
+        assert command.finish().returncode == 0
+
+
+def test_the_console_leads_with_the_verdict_and_fits_100_columns():
+    done = weir("pipe", f"{ENDLESS} | {SLOW} | grep -cF '\x1b[31m{'é' * 150}'")
+    assert done.stdout == "0\n" and "\x1b" not in done.stderr
+    assert max(len(line) for line in done.stderr.splitlines() if "é" * 99 not in line) <= 100
+    assert done.stderr.index("is the bottleneck") < done.stderr.index("▶")
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["touch ran | cat; a | b"], "two pipelines"),
+    (["touch ran | cat &"], "background"),
+    (["touch ran | 'cat"], "closing '"),
+    (["touch", "ran"], "ran"),
+    ([], "in quotes"),
+    (["--shell", "nosh", "touch ran"], "no shell"),
+    (["--interval", "0", "touch ran"], "interval"),
+    (["--out", "no/folder.json", "touch ran"], "cannot write"),
+])
+def test_bad_input_runs_nothing(tmp_path, arguments, message):
+    done = weir("pipe", *arguments, cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr and not list(tmp_path.iterdir())
