@@ -22,7 +22,7 @@ struct ShellPipelineOptions {
   std::string command;
   /// If empty, bash; without that, sh.
   std::string shell;
-  /// Between samples. If absent, Weir samples as often as it can for 0.3% of a core.
+  /// Between samples. If absent, it is 10 ms, or more if that would slow the pipeline.
   std::optional<Seconds> interval;
 
   /// Gets the run so far: periodically, and on SIGUSR1.

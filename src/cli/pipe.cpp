@@ -43,7 +43,7 @@ class Pipe final : public Command {
   void declare(Arguments& arguments) override {
     arguments.text("PIPELINE", "TEXT", "The whole pipeline, in quotes", options_.command);
     arguments.text("--shell", "PROGRAM", "The shell that runs it (default: bash)", options_.shell);
-    arguments.parsed("--interval", "TIME", "Between samples (default: what 0.3% of a core allows)",
+    arguments.parsed("--interval", "TIME", "Between samples (default: 10ms, or more if costly)",
                      options_.interval, parse_seconds);
     arguments.group(output_group);
     arguments.parsed("--every", "TIME", "Also report this often; SIGUSR1 asks for one report",

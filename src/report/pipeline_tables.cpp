@@ -138,8 +138,8 @@ Table item_table(const Run& run) {
   Table table = table_of(
       "Time for an item", stages,
       {names("Stage"), figure("Items", "items", Unit::count), rate(), time("Mean", "item_mean_ns"),
-       time("Recent", "item_recent_ns"), time("p50", "item_p50_ns"), time("p99", "item_p99_ns"),
-       time("Max", "item_max_ns")});
+       time("With blocks", "item_with_blocked_ns"), time("Recent", "item_recent_ns"),
+       time("p50", "item_p50_ns"), time("p99", "item_p99_ns"), time("Max", "item_max_ns")});
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
     if (text_at(*stages[index], "item_times") == "sampled") table.rows[index].mark = "sampled";
   }

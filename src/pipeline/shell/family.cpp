@@ -129,7 +129,7 @@ const FamilyReading& Family::read() {
     if (member.traffic && now.traffic) add(*now.traffic, *member.traffic);
     threads += member.threads.size();
     for (const auto& [id, thread] : member.threads) {
-      now.is_running |= !thread.sleeper;
+      if (!thread.sleeper) ++now.running;
       if (thread.sleeper) now.sleepers.push_back(*thread.sleeper);
     }
   }

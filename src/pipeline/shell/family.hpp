@@ -17,7 +17,8 @@ struct Sleeper {
 
 /// A family at one moment. Totals are since its birth, and include members that have ended.
 struct FamilyReading {
-  bool is_running = false;
+  /// Threads that run, or wait for a core.
+  std::size_t running = 0;
   std::vector<Sleeper> sleepers;
   Seconds cpu{};
   /// Absent if any member hides it.

@@ -29,34 +29,38 @@ class Timetable {
   explicit Timetable(std::optional<Seconds> interval) : interval_(interval) {}
 
   /// Call it once after each sample.
-  Seconds next_wait(Seconds elapsed, std::size_t live_stages) {
+  Seconds next_wait(Seconds elapsed, const Observer& observer) {
     // Uneven steps cannot fall in time with a stage's own rhythm.
     const double jitter = std::uniform_real_distribution{0.5, 1.5}(random_);
     if (interval_) return jitter * *interval_;
-    const Seconds spent = host::thread_cpu_time() - cpu_at_start_;
-    cost_ += (spent - std::exchange(spent_, spent) - cost_) / 8;
-    if (std::exchange(live_stages_, live_stages) != live_stages) changed_at_ = elapsed;
-    const Seconds usual =
-        std::clamp((elapsed - changed_at_) / 10, shortest_interval, Seconds{0.010});
+    const Seconds cpu = host::thread_cpu_time();
+    const Seconds cost = (cpu - std::exchange(cpu_, cpu)) * (observer.leaves_a_core() ? 0.25 : 1);
+    spent_ += cost;
+    usual_cost_ += (cost - usual_cost_) / 4;
+    const std::size_t live = observer.live_stages();
+    if (std::exchange(live_stages_, live) != live) changed_at_ = elapsed;
+    const Seconds wanted =
+        std::clamp((elapsed - changed_at_) / 4, shortest_interval, usual_interval);
     // A part of the budget is kept for the time just after a change.
-    const double share = usual < Seconds{0.010} ? budget * 1.25 : budget;
-    if (spent < allowance + share * elapsed) return jitter * usual;
-    return jitter * std::clamp(cost_ / budget, usual, std::max(usual, elapsed / 10));
+    const double share = wanted < usual_interval ? budget * 1.25 : budget;
+    if (spent_ < allowance + share * elapsed) return jitter * wanted;
+    return jitter * std::clamp(usual_cost_ / budget, wanted, std::max(wanted, elapsed / 10));
   }
 
  private:
-  /// Of one core, and before that for any run.
-  static constexpr double budget = 0.003;
+  static constexpr Seconds usual_interval{0.010};
+  /// Of one core, and before that for any run. On a core that the pipeline leaves idle, four times
+  /// as much.
+  static constexpr double budget = 0.004;
   static constexpr Seconds allowance{0.002};
 
   std::optional<Seconds> interval_;
   std::minstd_rand random_;
-  Seconds cpu_at_start_ = host::thread_cpu_time();
+  Seconds cpu_ = host::thread_cpu_time();
   Seconds spent_{};
+  Seconds usual_cost_{};
   std::size_t live_stages_ = 0;
   Seconds changed_at_{};
-  /// Of one sample, lately.
-  Seconds cost_{};
 };
 
 void check(const ShellPipelineOptions& options) {
@@ -92,7 +96,7 @@ void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions&
     if ((is_asked || is_due) && options.on_report) options.on_report(observer.run());
     if ((is_asked || barks) && options.on_stall) options.on_stall(observer.stall_report());
     if (is_due) next_report = elapsed() + period;
-    wait = timetable.next_wait(elapsed(), observer.live_stages());
+    wait = timetable.next_wait(elapsed(), observer);
   }
 }
 

@@ -24,7 +24,7 @@ std::string name_of(const Graph& graph) {
 }  // namespace
 
 Observer::Observer(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options)
-    : options_(&options), watcher_(shell, std::move(stages)) {
+    : options_(&options), watcher_(shell, std::move(stages)), cores_(host::usable_cores()) {
   for (const char* file : {"children", "schedstat"}) {
     const std::string path = fmt::format("/proc/{0}/task/{0}/{1}", ::getpid(), file);
     if (!ProcFile{path}.read()) {
@@ -72,7 +72,7 @@ Run Observer::run() const {
   recording.name = name_of(recording.graph);
   recording.parameters = {{"pipeline", options_->command}, {"shell", options_->shell}};
   recording.sampling_interval = options_->interval;
-  recording.cores = host::usable_cores();
+  recording.cores = cores_;
   Run run = analyse(recording);
   conclude(run, watcher_);
   return run;

@@ -18,12 +18,16 @@ class Observer {
 
   [[nodiscard]] Seconds time_without_progress() const { return last_.time - moved_.time; }
   [[nodiscard]] std::size_t live_stages() const { return watcher_.live_stages(); }
+  [[nodiscard]] bool leaves_a_core() const {
+    return static_cast<double>(watcher_.running_threads()) + 1 <= cores_;
+  }
   [[nodiscard]] Run run() const;
   [[nodiscard]] std::string stall_report() const;
 
  private:
   const ShellPipelineOptions* options_;
   Watcher watcher_;
+  double cores_;
   Recorder recorder_;
   bool has_begun_ = false;
   bool was_live_ = false;

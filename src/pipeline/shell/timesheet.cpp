@@ -13,7 +13,7 @@ constexpr double samples_to_catch_up = 8;
 }  // namespace
 
 Activity activity_of(const FamilyReading& family, const Side& input, const Side& output) {
-  if (family.is_running) return Activity::running;
+  if (family.running > 0) return Activity::running;
   // A pipe is full when its pages are taken, which can be at half of its capacity.
   const bool may_be_full = output.level && output.level->fill >= output.level->capacity / 2;
   const bool is_empty = input.level && input.level->fill == 0;

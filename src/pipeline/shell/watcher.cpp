@@ -74,6 +74,12 @@ std::size_t Watcher::live_stages() const {
       stages_, [](const Branch* stage) { return stage != nullptr && !stage->family.has_ended(); }));
 }
 
+std::size_t Watcher::running_threads() const {
+  std::size_t count = 0;
+  for (const Branch& branch : branches_) count += branch.family.last().running;
+  return count;
+}
+
 std::uint64_t Watcher::traffic(std::size_t stage) const {
   if (!has_seen(stage)) return 0;
   const Traffic traffic = stages_[stage]->family.last().traffic.value_or(Traffic{});

@@ -19,6 +19,7 @@ class Watcher {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   /// At the last reading.
   [[nodiscard]] std::size_t live_stages() const;
+  [[nodiscard]] std::size_t running_threads() const;
   [[nodiscard]] bool has_seen(std::size_t stage) const { return stages_[stage] != nullptr; }
   [[nodiscard]] bool trusts_bytes(std::size_t pipe) const {
     return pipes_[pipe].count.is_trusted();

@@ -84,7 +84,8 @@ class Drawing {
 
   /// `side` is 1 where the flow leaves a spot, and -1 where it enters.
   [[nodiscard]] Point port(std::size_t spot, double side, double drop) const {
-    return {centres_[spot].x + side * heading(spot) * node_width_ / 2, centres_[spot].y + drop};
+    return {centres_[spot].x + side * heading(spot) * node_width_ / 2,
+            centres_[spot].y + (layers_.spots[spot].node ? drop : 0)};
   }
 
   void write_edge(std::string& out, std::size_t index) const {
@@ -104,10 +105,10 @@ class Drawing {
       const double in_x = to.x - reach * heading(spots[at]);
       path += fmt::format("{0}{1:.0f} {2:.0f}C{3:.0f} {2:.0f} {4:.0f} {6:.0f} {5:.0f} {6:.0f}",
                           at == 1 ? 'M' : 'L', from.x, from.y, out_x, in_x, to.x, to.y);
-      if (at > 1) continue;
       middle = {(from.x + to.x + 3 * (out_x + in_x)) / 8 - (turns ? 0 : 3 * heading(spots[0])),
                 (from.y + to.y) / 2};
     }
+    if (spots.size() > 2) middle = centres_[spots[1]];
     const std::size_t head = is_backward ? spots.front() : spots.back();
     const Point tip = port(head, is_backward ? 1 : -1, drop);
     out += fmt::format(
