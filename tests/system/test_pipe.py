@@ -117,6 +117,19 @@ def test_a_terminal_and_ctrl_c():
     os.close(inner)
 
 
+def test_time_spent_suspended_is_left_out():
+    started = time.monotonic()
+    text = f"{ENDLESS} | {{ echo >&2; {SLOW} >/dev/null; }}"
+    with Background("pipe", "--json", text, start_new_session=True) as command:
+        wait_until(command.stderr, "it runs")
+        time.sleep(0.05)
+        os.killpg(command.pid, signal.SIGSTOP)
+        time.sleep(0.6)
+        os.killpg(command.pid, signal.SIGCONT)
+        run, = parse_document(command.finish().stderr)["runs"]
+    assert run["metrics"]["seconds"] < time.monotonic() - started - 0.5
+
+
 def test_a_signal_sent_to_weir_reaches_the_shell():
     with Background("pipe", "trap 'exit 9' TERM; echo up; while :; do sleep .02; done") as command:
         wait_until(command.stdout, "the trap is set")

@@ -75,7 +75,7 @@ void check(const ShellPipelineOptions& options) {
 
 void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions& options) {
   // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
-  const auto start = std::chrono::steady_clock::now();
+  auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] { return Seconds{std::chrono::steady_clock::now() - start}; };
   const Seconds never{1e18};
   const Seconds period = options.report_every.value_or(never);
@@ -84,8 +84,12 @@ void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions&
   Seconds next_report = period;
   bool has_barked = false;
   for (Seconds wait = shortest_interval;;) {
+    const auto fell_asleep = std::chrono::steady_clock::now();
     const ShellProcess::Event event =
         shell.wait(std::min({wait, next_report - elapsed(), patience}));
+    // Job control stops the pipeline too, so that time is no part of the run.
+    if (event == ShellProcess::Event::resumed)
+      start += std::chrono::steady_clock::now() - fell_asleep;
     observer.sample(elapsed());
     if (event == ShellProcess::Event::ended) return;
 

@@ -22,7 +22,8 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
   sigset_t relayed;
   sigemptyset(&relayed);
   if (relay_signals) {
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2}) {
+    for (const int number :
+         {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGCONT}) {
       sigaddset(&relayed, number);
     }
     signals_ = Descriptor{
@@ -67,17 +68,20 @@ void ShellProcess::restore_signals() {
   ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
 
-bool ShellProcess::relay() {
-  bool is_report_asked = false;
+ShellProcess::Event ShellProcess::relay() {
+  Event event = Event::none;
   signalfd_siginfo signal{};
   while (signals_ && ::read(signals_.get(), &signal, sizeof signal) > 0) {
     const auto number = static_cast<int>(signal.ssi_signo);
     // The terminal sends these to the whole group, so the shell has its own.
     const bool was_typed = signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    is_report_asked |= number == SIGUSR1;
-    if (number != SIGUSR1 && !was_typed && !status_) ::kill(id_, number);
+    if (number == SIGUSR1 || number == SIGCONT) {
+      event = std::max(event, number == SIGCONT ? Event::resumed : Event::report_asked);
+    } else if (!was_typed && !status_) {
+      ::kill(id_, number);
+    }
   }
-  return is_report_asked;
+  return event;
 }
 
 ShellProcess::Event ShellProcess::wait(Seconds time) {
@@ -86,10 +90,10 @@ ShellProcess::Event ShellProcess::wait(Seconds time) {
   const timespec limit{static_cast<time_t>(whole), static_cast<long>(part * 1e9)};
   std::array<pollfd, 2> events{{{ending_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
   if (::ppoll(events.data(), events.size(), &limit, nullptr) == 0 && ending_) return Event::none;
-  const bool is_report_asked = relay();
+  const Event event = relay();
   int status = 0;
   const int ended = ::waitpid(id_, &status, WNOHANG);
-  if (ended == 0) return is_report_asked ? Event::report_asked : Event::none;
+  if (ended == 0) return event;
   // If the caller's own handler took the status, it is lost; that must not pass for success.
   status_ = ended == id_ ? status : W_EXITCODE(255, 0);
   return Event::ended;

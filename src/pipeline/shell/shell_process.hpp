@@ -21,7 +21,8 @@ class ShellProcess {
   /// Waits for the shell to end.
   ~ShellProcess();
 
-  enum class Event { none, ended, report_asked };
+  /// `resumed`: this process was stopped meanwhile, as by Ctrl-Z.
+  enum class Event { none, report_asked, resumed, ended };
   /// Sleeps for up to `time`, and relays the signals that come meanwhile.
   Event wait(Seconds time);
 
@@ -30,8 +31,7 @@ class ShellProcess {
   int finish();
 
  private:
-  /// Whether a report was asked for.
-  bool relay();
+  Event relay();
   void restore_signals();
 
   int id_ = -1;
