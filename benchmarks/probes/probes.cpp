@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <future>
+#include <latch>
 #include <map>
 #include <thread>
 #include <vector>
@@ -58,7 +60,7 @@ void barrier() { asm volatile("" : : : "memory"); }
 std::uint64_t steps_for(Seconds time) {
   static const double ns_per_step = [] {
     std::vector<double> times(21);
-    std::ranges::generate(times, [] { return time_ns([] { multiply(100'000); }) / 100'000; });
+    std::ranges::generate(times, [] { return time_ns([] { multiply(1'000'000); }) / 1'000'000; });
     return median_of(times);
   }();
   return static_cast<std::uint64_t>(time.count() * 1e9 / ns_per_step);
@@ -113,46 +115,51 @@ void item_cost() {
   weir_pipeline_close(c_pipeline);
 }
 
-/// Two stages, a core each. With no `pipeline` there are no probes, and no sampler.
+/// Two stages, a core each; the time of the second one's loop. With no `pipeline` there are no
+/// probes, and no sampler.
 double run_two_stages(Pipeline* pipeline, std::uint64_t items, std::uint64_t steps) {
   constexpr std::size_t depth = 1024;
   moodycamel::BlockingReaderWriterCircularBuffer<std::uint64_t> queue(depth);
   static const std::vector<int> cpus = host::usable_cpus();
-  return time_ns([&] {
-    const std::jthread producer([&] {
-      host::pin_this_thread(cpus.front());
-      if (pipeline == nullptr) {
-        return repeat(items, [&] {
-          multiply(steps);
-          queue.wait_enqueue(steps);
-        });
-      }
-      Worker worker{pipeline->stage("produce")};
-      const Output out = worker.output(pipeline->channel("queue", depth));
-      repeat(items, [&] {
-        const auto item = worker.item();
+  std::latch ready{2};
+  const auto run_on = [&](int cpu, auto body) {
+    host::pin_this_thread(cpu);
+    ready.arrive_and_wait();
+    return time_ns([&] { repeat(items, body); });
+  };
+  const auto produce = [&] {
+    if (pipeline == nullptr) {
+      return run_on(cpus.front(), [&] {
         multiply(steps);
-        push(out, queue, steps, sizeof steps);
+        queue.wait_enqueue(steps);
       });
+    }
+    Worker worker{pipeline->stage("produce")};
+    const Output out = worker.output(pipeline->channel("queue", depth));
+    return run_on(cpus.front(), [&] {
+      const auto item = worker.item();
+      multiply(steps);
+      push(out, queue, steps, sizeof steps);
     });
-    const std::jthread consumer([&] {
-      host::pin_this_thread(cpus.back());
-      std::uint64_t taken = 0;
-      if (pipeline == nullptr) {
-        return repeat(items, [&] {
-          queue.wait_dequeue(taken);
-          multiply(taken);
-        });
-      }
-      Worker worker{pipeline->stage("consume")};
-      const Input in = worker.input(pipeline->channel("queue", depth));
-      repeat(items, [&] {
-        pop(in, queue, taken);
-        const auto item = worker.item();
+  };
+  const auto consume = [&] {
+    std::uint64_t taken = 0;
+    if (pipeline == nullptr) {
+      return run_on(cpus.back(), [&] {
+        queue.wait_dequeue(taken);
         multiply(taken);
       });
+    }
+    Worker worker{pipeline->stage("consume")};
+    const Input in = worker.input(pipeline->channel("queue", depth));
+    return run_on(cpus.back(), [&] {
+      pop(in, queue, taken);
+      const auto item = worker.item();
+      multiply(taken);
     });
-  });
+  };
+  const std::jthread producer(produce);
+  return std::async(std::launch::async, consume).get();
 }
 
 /// Probed time ÷ plain time, for one pair of runs.

@@ -21,6 +21,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +35,9 @@ namespace weir {
 struct PipelineOptions {
   /// The caller's own settings, which are stored with the run.
   Fields configuration;
-  /// How often channels and workers are looked at, on average: from 100 µs to 10 s.
-  Seconds sampling_interval = std::chrono::milliseconds{5};
+  /// How often channels and workers are looked at, on average: from 100 µs to 10 s. If absent, every
+  /// 5 ms, and less often where that would take over 0.3% of a core.
+  std::optional<Seconds> sampling_interval;
 
   /// Whether a report is printed on stderr.
   bool console = true;

@@ -16,6 +16,7 @@
 #include "core/require.hpp"
 #include "host/cpus.hpp"
 #include "pipeline/analysis/analyse.hpp"
+#include "pipeline/probes/sampling.hpp"
 #include "pipeline/probes/spin_pass.hpp"
 #include "pipeline/probes/ticker.hpp"
 #include "pipeline/probes/watchdog.hpp"
@@ -27,15 +28,15 @@ namespace {
 using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
-/// Asking the kernel about another thread costs several microseconds.
-constexpr auto thorough_period = 20ms;
 constexpr auto reporter_period = 25ms;
 constexpr Seconds longest_period = 24h * 365;
 
 PipelineOptions validated(PipelineOptions options) {
-  require(options.sampling_interval >= 100us && options.sampling_interval <= 10s,
-          fmt::format("the sampling interval is {} s; it must be from 100 µs to 10 s",
-                      options.sampling_interval.count()));
+  if (const std::optional<Seconds> interval = options.sampling_interval) {
+    require(*interval >= 100us && *interval <= 10s,
+            fmt::format("the sampling interval is {} s; it must be from 100 µs to 10 s",
+                        interval->count()));
+  }
   for (const auto& [name, time] : {std::pair{"report_every", options.report_every},
                                    std::pair{"stall_after", options.stall_after}}) {
     require(time == 0s || (time >= 10ms && time <= longest_period),
@@ -91,21 +92,13 @@ struct Pipeline::Parts {
     if (options.stall_after > 0s || options.stall_signal != 0) {
       watchdog.emplace(*registry, options.stall_after, options.stall_signal);
     }
-    sampler.emplace("weir-sampler", options.sampling_interval, 0.5,
-                    [this] { or_complain([this] { sample(); }); });
+    sampler.emplace("weir-sampler", sampling.interval(), 0.5,
+                    [this] { or_complain([this] { sampling.tick(*registry); }); });
     // Reports take milliseconds, which would leave holes in the samples.
     if (watchdog || options.report_every > 0s) {
       reporter.emplace("weir-reporter", reporter_period, 0,
                        [this] { or_complain([this] { report_if_due(); }); });
     }
-  }
-
-  void sample() {
-    const auto now = SteadyClock::now();
-    const bool thorough = now - last_thorough >= thorough_period;
-    if (thorough) last_thorough = now;
-    registry->poke();
-    registry->sample(thorough ? probes::Depth::thorough : probes::Depth::quick);
   }
 
   void report_if_due() {
@@ -140,7 +133,7 @@ struct Pipeline::Parts {
     pipeline::Recording recording = registry->recording();
     recording.name = name;
     recording.parameters = options.configuration;
-    recording.sampling_interval = options.sampling_interval;
+    recording.sampling_interval = sampling.mean_interval();
     recording.cores = cores;
     if (!stall_note.empty()) recording.notes.push_back(stall_note);
     for (const auto& [stage, share] : spin_shares) {
@@ -172,8 +165,8 @@ struct Pipeline::Parts {
   const pid_t process = getpid();
   PipelineOptions options;
   const double cores = host::usable_cores();
-  const std::shared_ptr<probes::Registry> registry =
-      std::make_shared<probes::Registry>(options.sampling_interval);
+  probes::Sampling sampling{options.sampling_interval};
+const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(sampling.interval());
 
   /// It guards these and the configuration.
   std::mutex mutex;
@@ -187,7 +180,7 @@ struct Pipeline::Parts {
   std::atomic<bool> finished = false;
   std::mutex pass_mutex;
 
-  SteadyClock::time_point last_thorough;
+  
   SteadyClock::time_point last_report = SteadyClock::now();
   std::optional<probes::Watchdog> watchdog;
   std::optional<probes::Ticker> sampler;

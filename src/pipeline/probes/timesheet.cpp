@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 
 /// Under 2 µs, so that items of just that length are all timed despite jitter.
 constexpr auto slow_item = 1800ns;
-/// Between timed items. Timing one costs up to 250 ns, which is 0.25% of this.
-constexpr auto stretch = 100us;
+/// Between timed items. Timing one costs up to 250 ns, which is 0.15% of this.
+constexpr auto stretch = 160us;
 /// With a longer stride, one sample of a middling span would outweigh too much.
 constexpr double max_stride = 256;
 constexpr auto least_long_span = 10us;
