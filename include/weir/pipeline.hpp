@@ -35,8 +35,8 @@ namespace weir {
 struct PipelineOptions {
   /// The caller's own settings, which are stored with the run.
   Fields configuration;
-  /// How often channels and workers are looked at, on average: from 100 µs to 10 s. If absent, every
-  /// 5 ms, and less often where that would take over 0.3% of a core.
+  /// How often channels and workers are looked at, on average: from 100 µs to 10 s. If absent,
+  /// every 5 ms, and less often where that would take over 0.3% of a core.
   std::optional<Seconds> sampling_interval;
 
   /// Whether a report is printed on stderr.

@@ -166,7 +166,8 @@ struct Pipeline::Parts {
   PipelineOptions options;
   const double cores = host::usable_cores();
   probes::Sampling sampling{options.sampling_interval};
-const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(sampling.interval());
+  const std::shared_ptr<probes::Registry> registry =
+      std::make_shared<probes::Registry>(sampling.interval());
 
   /// It guards these and the configuration.
   std::mutex mutex;
@@ -180,7 +181,6 @@ const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Regi
   std::atomic<bool> finished = false;
   std::mutex pass_mutex;
 
-  
   SteadyClock::time_point last_report = SteadyClock::now();
   std::optional<probes::Watchdog> watchdog;
   std::optional<probes::Ticker> sampler;

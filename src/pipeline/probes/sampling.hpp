@@ -22,7 +22,8 @@ class Sampling {
   [[nodiscard]] Seconds mean_interval() const {
     const std::uint64_t skipped = skipped_;
     const std::uint64_t taken = taken_;
-    return interval_ * (taken == 0 ? 1 : 1 + static_cast<double>(skipped) / static_cast<double>(taken));
+    return interval_ *
+           (taken == 0 ? 1 : 1 + static_cast<double>(skipped) / static_cast<double>(taken));
   }
 
   void tick(Registry& registry) {
