@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# The cores that pipelines which run at the same time may use in all. One that only sleeps counts for
-# more than it uses, so that few wake at the same instant.
+# The cores that pipelines which run at the same time may use in all. One that only sleeps counts
+# for more than it uses, so that few wake at the same instant.
 CPU_BUDGET = 1.2
 SLEEPER_CPU = 0.07
 PROBES_CPU = 0.08
@@ -90,7 +90,9 @@ class Pipeline:
 
     def score(self, verbose: bool) -> Score:
         def greatest(metric: str) -> str:
-            return str(max(seen["stages"], key=lambda stage: stage["metrics"][metric])["name"])
+            figures: dict[str, float] = {each["name"]: each["metrics"][metric]
+                                         for each in seen["stages"]}
+            return max(figures, key=figures.__getitem__)
 
         def is_right(pick: str | None) -> bool:
             if self.family == "rate-limited":
@@ -106,7 +108,7 @@ class Pipeline:
         if verbose:
             print(f"{self.seed:>5} {self.family:14} {'ok  ' if is_right(named) else 'MISS'}",
                   f"{named or '-'} {seen['verdict']['limit']:7} {seen['verdict']['evidence']:6}",
-                  *(f" {stage} {predicted[FASTER, stage]:4.1f}/{truth[stage]:4.1f}" for stage in truth))
+                  *(f" {each} {predicted[FASTER, each]:4.1f}/{truth[each]:4.1f}" for each in truth))
         probed = seen["parameters"]["true_items_per_second"]
         return Score(dict(zip(RULES, map(is_right, picks))), errors[named] if named else abs(best),
                      list(errors.values()), 100 * abs(probed / self.rate() - 1))
@@ -156,7 +158,8 @@ def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
     print_row("all", [score for scores in families.values() for score in scores])
     for change, pairs in changes.items():
         errors = [abs(predicted - true) for predicted, true in pairs]
-        print(f"{change:16}{len(pairs):6}  true gain {statistics.mean(true for _, true in pairs):.1f}%,"
+        gain = statistics.mean(true for _, true in pairs)
+        print(f"{change:16}{len(pairs):6}  true gain {gain:.1f}%,"
               f" error {statistics.mean(errors):.2f}, worst {max(errors):.1f}")
 
 

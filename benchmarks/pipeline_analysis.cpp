@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <chrono>
+#include <cstdio>
 #include <random>
 
 #include <fmt/format.h>
@@ -59,9 +60,12 @@ void measure(std::size_t stages, std::uint64_t snapshots) {
 
 }  // namespace
 
-int main() {
+int main() try {
   measure(5, 1'000);
   measure(5, 100'000);
   measure(100, 1'000);
   measure(1'000, 1'000);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

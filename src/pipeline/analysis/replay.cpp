@@ -105,7 +105,7 @@ class Player {
   }
 
   void wake(Waiters& waiters, double count) {
-    for (; count > 0 && !waiters.empty(); --count) {
+    for (std::size_t woken = 0; static_cast<double>(woken) < count && !waiters.empty(); ++woken) {
       timers_.emplace(now_ + script_.wake_seconds, waiters.front());
       waiters.pop_front();
     }

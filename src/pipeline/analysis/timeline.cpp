@@ -54,7 +54,10 @@ std::vector<Slice> timeline(const Study& study) {
 
 std::vector<Reign> reigns(const std::vector<Slice>& slices) {
   const auto steady = static_cast<std::size_t>(std::ranges::count(slices, true, &Slice::steady));
-  const std::size_t shortest = std::max<std::size_t>(2, (steady + 6) / 7);
+  // Stages that are nearly even swap places by chance, so a short spell needs a wide lead.
+  const auto counts = [&](Spell spell, std::optional<std::size_t> rival) {
+    return spell.size() >= std::max<std::size_t>(4, steady / 5) || lead(spell, rival) > 0.35;
+  };
   std::vector<Reign> found;
   Spell last;
   for (auto first = slices.begin(); first != slices.end();) {
@@ -63,12 +66,13 @@ std::vector<Reign> reigns(const std::vector<Slice>& slices) {
     });
     const Spell spell{first, end};
     first = end;
-    if (!spell.front().steady || spell.size() < shortest) continue;
+    if (!spell.front().steady || spell.size() < std::max<std::size_t>(2, steady / 8)) continue;
     const std::optional<std::size_t> holder = spell.front().bottleneck;
-    if (!found.empty() && found.back().stage == holder) last = spell;
-    // Stages that are nearly even swap places by chance.
-    if (found.empty() || (found.back().stage != holder &&
-                          lead(spell, found.back().stage) + lead(last, holder) > 0.25)) {
+    if (found.size() == 1 && found.back().stage != holder && !counts(last, holder)) found.clear();
+    if (!found.empty() && found.back().stage == holder) {
+      if (spell.size() > last.size()) last = spell;
+    } else if (found.empty() || (counts(spell, found.back().stage) &&
+                                 lead(spell, found.back().stage) + lead(last, holder) > 0.25)) {
       found.push_back({holder, spell.front().used.start});
       last = spell;
     }
