@@ -25,8 +25,8 @@ from link_targets.estimate import estimate
 Environment = Mapping[str, str]
 
 SHELL_COSTS = {
-    "CPU-bound": "zcat numbers.gz | grep 1 | gzip -6 | wc -c",
-    "pipe-heavy": "head -c 1500M /dev/zero | cat | cat | wc -c",
+    "CPU-bound": "zcat numbers.gz numbers.gz numbers.gz | grep 1 | gzip -6 | wc -c",
+    "pipe-heavy": "head -c 2500M /dev/zero | cat | cat | wc -c",
     "many children": "seq 1200 | xargs -n1 /bin/echo | sort | uniq | wc -l",
 }
 GSTREAMER_COSTS = {
@@ -51,7 +51,7 @@ SQUARES = "awk '{{ for (i = 0; i < {}; i++) s += i * $1; print s }}'"
 REPAIRS = {
     "awk": Repair(f"seq 30000 | {SQUARES} | gzip -1 | wc -c", 1000, 500, "twice_as_fast", 1),
     "awk, then gzip": Repair(
-        f"zcat numbers.gz | head -700000 | {SQUARES} | gzip -9 | wc -c", 30, 15, "twice_as_fast", 2),
+        f"zcat numbers.gz | head -700000 | {SQUARES} | gzip -9 | wc", 30, 15, "twice_as_fast", 2),
     "awk before sort": Repair(
         f"seq 600000 | {SQUARES} | sort --parallel=1 | xz -1 | wc -c", 40, 20, "twice_as_fast", 1),
     "xargs": Repair(
@@ -96,7 +96,12 @@ def shell_cost(weir: str, name: str, runs: int) -> None:
         own_cpu.append(cpu)
         return seconds
 
+    # On several cores, such a pipeline's speed swings by a third with where its stages land. On
+    # one, all that Weir uses is taken from it.
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)} if name == "pipe-heavy" else cores)
     compare(name, runs, {"": lambda: timed(["bash", "-c", SHELL_COSTS[name]])[0], "Weir": watched})
+    os.sched_setaffinity(0, cores)
     print(f"{'':<16}Weir's own CPU time, start-up included: "
           f"{1000 * statistics.median(own_cpu):.1f} ms")
 

@@ -167,7 +167,7 @@ Table what_if_table(const Run& run) {
   Parts changes = parts_of(run, "what_if");
   const auto gain = [](const Fields* one) { return number_at(*one, "gain_percent").value_or(0); };
   std::ranges::stable_sort(changes, std::greater{}, gain);
-  std::erase_if(changes, [&](const Fields* one) { return gain(one) < 0.5; });
+  std::erase_if(changes, [&](const Fields* one) { return gain(one) < 1; });
   const auto subject = [](const Fields& one) {
     return std::string{text_at(one, one.find("channel") != nullptr ? "channel" : "stage")};
   };

@@ -48,7 +48,7 @@ void write_section(std::string& out, const Section& section, std::size_t number)
                      escaped(section.introduction));
   if (!section.statements.empty()) out += "<dl>";
   for (const auto& [label, text] : section.statements) {
-    out += fmt::format("<dt>{}<dd>{}\n", label, escaped(text));
+    out += fmt::format("<dt>{}<dd>{}</dd>\n", label, escaped(text));
   }
   out += section.statements.empty() ? "<div class=charts>" : "</dl><div class=charts>";
   for (const FlowChart& chart : section.flow_charts) write_chart(out, chart);
