@@ -27,6 +27,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 find_library(pfm_library pfm REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(bindings/gstreamer)
 add_subdirectory(bindings/lua)
 include(cmake/install.cmake)
 

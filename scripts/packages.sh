@@ -19,6 +19,7 @@ test_packages=(
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
   libbpf-dev libdpdk-dev libxdp-dev procps
+  gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev
   clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck
 )

@@ -31,6 +31,15 @@ def test_the_command_finds_its_library(prefix):
     assert run(prefix / "bin" / "weir", "--version") == weir("--version").stdout
 
 
+def test_the_gstreamer_tracer_loads(prefix, tmp_path):
+    plugins = prefix / "lib" / "gstreamer-1.0"
+    assert re.search(rf"libweir\S* => {prefix}/", run("ldd", plugins / "libgstweir.so"))
+    environment = {**os.environ, "GST_PLUGIN_PATH": plugins, "GST_REGISTRY": tmp_path / "registry",
+                   "GST_TRACERS": "weir(out=run.json)"}
+    run("gst-launch-1.0", "fakesrc", "num-buffers=9", "!", "fakesink", env=environment, cwd=tmp_path)
+    assert "fakesink0" in (tmp_path / "run.json").read_text()
+
+
 def test_the_build_tree_ignores_an_installed_library(prefix):
     environment = {**os.environ, "LD_LIBRARY_PATH": prefix / "lib"}
     libraries = run("ldd", BUILD / "bin" / "weir", env=environment)

@@ -1,0 +1,143 @@
+#include "session.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+#include "host/cpus.hpp"
+#include "pipeline/analysis/analyse.hpp"
+#include "pipeline/edit_run.hpp"
+#include "reading.hpp"
+#include "strand.hpp"
+
+namespace weir::gstreamer {
+namespace {
+
+using pipeline::Reading;
+
+/// Listing the threads costs as much as several samples.
+constexpr Seconds between_helper_counts{0.05};
+/// Start-up is most of anything shorter.
+constexpr Seconds shortest_run{0.05};
+
+}  // namespace
+
+Session::Session(std::string name, Settings settings, std::function<void(const Run&)> report)
+    : name_(std::move(name)), settings_(std::move(settings)), report_(std::move(report)) {
+  recorder_.add(graph_, {});
+  ticker_.emplace("weir", settings_.interval, 0.5, [this] { tick(); });
+}
+
+/// An element sleeps while its helpers work, so their time is shared out by that sleep.
+void Session::bill_helpers(const Topology::View& view, const Reading& reading) {
+  const Seconds cpu = helpers_.take_cpu(Strand::threads());
+  std::vector<Seconds> slept(help_.size());
+  Seconds total{};
+  for (std::size_t index = 0; index < help_.size(); ++index) {
+    const pipeline::StageReading& stage = reading.stages[index];
+    const Seconds off_cpu = *stage.working - *stage.cpu - *stage.run_queue;
+    slept[index] = off_cpu - std::exchange(help_[index].off_cpu, off_cpu);
+    if (view.stages[index]->is_live) slept[index] = {};
+    total += slept[index];
+  }
+  for (std::size_t index = 0; total > Seconds{1e-6} && index < help_.size(); ++index) {
+    help_[index].cpu += cpu * (slept[index] / total);
+  }
+}
+
+void Session::sample() {
+  if (!course_->is_timed) return;
+  Strand::settle_all();
+  const Instant now = Clock::get().now();
+  time_ += Clock::get().seconds(now - std::exchange(sampled_at_, now));
+  const Topology::View view = topology_.view();
+  Reading reading = read(view, graph_);
+  reading.time = time_;
+  help_.resize(view.stages.size());
+  if (time_ - helpers_billed_at_ >= between_helper_counts) {
+    helpers_billed_at_ = time_;
+    bill_helpers(view, reading);
+  }
+  for (std::size_t index = 0; index < help_.size(); ++index) {
+    reading.stages[index].helper_cpu = help_[index].cpu;
+  }
+  recorder_.add(graph_, std::move(reading));
+}
+
+void Session::tick() try {
+  std::unique_lock lock(mutex_);
+  sample();
+  if (!settings_.every || time_ - reported_at_ < *settings_.every) return;
+  reported_at_ = time_;
+  const Run so_far = run();
+  lock.unlock();
+  report_(so_far);
+} catch (const std::exception& error) {
+  g_printerr("weir: %s\n", error.what());
+}
+
+void Session::play() {
+  const std::scoped_lock lock(mutex_);
+  if (!course_->is_timed) {
+    Strand::settle_all();
+    sampled_at_ = Clock::get().now();
+  }
+  course_->is_timed = course_->is_playing = has_played_ = true;
+}
+
+void Session::pause() {
+  const std::scoped_lock lock(mutex_);
+  sample();
+  course_->is_timed = course_->is_playing = false;
+}
+
+std::optional<Run> Session::finish() {
+  ticker_.reset();
+  pause();
+  const std::scoped_lock lock(mutex_);
+  return has_played_ ? std::optional{run()} : std::nullopt;
+}
+
+Run Session::run() {
+  const Topology::View view = topology_.view();
+  pipeline::Recording recording = recorder_.recording(graph_);
+  recording.name = name_;
+  recording.sampling_interval = settings_.interval;
+  recording.cores = host::usable_cores();
+  for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
+    Stage& stage = *view.stages[index];
+    const std::scoped_lock lock(stage.mutex);
+    auto& item_times = recording.item_times.emplace_back();
+    if (stage.item_times.count() > 0) item_times = pipeline::ItemTimes{{stage.item_times}};
+    if (help_[index].cpu > 0.05 * time_) {
+      recording.notes.push_back(fmt::format(
+          "{} of CPU time in threads that started with the pipeline is billed to {}, which slept "
+          "while they ran.",
+          to_string(help_[index].cpu), stage.name));
+    }
+  }
+  put_upstream_first(recording);
+  Run run = pipeline::analyse(recording);
+  if (time_ < shortest_run) {
+    pipeline::withdraw_verdict(
+        run, fmt::format("The pipeline ran for {}, too briefly to tell what limits it.",
+                         to_string(time_)));
+  } else if (pipeline::verdict_text(run, "limit") == "input" &&
+             std::ranges::none_of(graph_.stages, &pipeline::StageInfo::live)) {
+    pipeline::withdraw_verdict(
+        run,
+        "No element was busy, and none is live or keeps to the clock. The time went to starting "
+        "up, or to waits outside the elements; a longer run may tell more.");
+  }
+  run.process_id = ::getpid();
+  if (view.is_cut_short) {
+    invalidate(run, fmt::format("The pipeline has more than {} elements, and the rest were billed "
+                                "to those that call them.",
+                                pipeline::max_stages));
+  }
+  return run;
+}
+
+}  // namespace weir::gstreamer

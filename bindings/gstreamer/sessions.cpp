@@ -1,0 +1,63 @@
+#include "sessions.hpp"
+
+#include <cstdio>
+
+#include <weir/environment.hpp>
+
+#include "report/formats.hpp"
+
+namespace weir::gstreamer {
+namespace {
+
+/// A server may run pipelines without end. The file holds the latest.
+constexpr std::size_t most_runs = 100;
+
+void print(const Run& run) { std::fputs(to_console({{}, {run}}).c_str(), stderr); }
+
+}  // namespace
+
+void Sessions::start(GstElement* pipeline) {
+  auto session = std::make_shared<Session>(name_of(pipeline), settings_, print);
+  const std::scoped_lock lock(mutex_);
+  running_[pipeline].swap(session);
+}
+
+std::shared_ptr<Session> Sessions::find(GstObject* object) {
+  Owned<GstObject> top;
+  while (GstObject* parent = gst_object_get_parent(object)) top.reset(object = parent);
+  const std::scoped_lock lock(mutex_);
+  const auto found = running_.find(object);
+  return found != running_.end() ? found->second : nullptr;
+}
+
+void Sessions::finish(GstElement* pipeline) {
+  std::unique_lock lock(mutex_);
+  const auto entry = running_.extract(pipeline);
+  lock.unlock();
+  if (entry.empty()) return;
+  if (std::optional<Run> run = entry.mapped()->finish()) deliver(std::move(*run));
+}
+
+void Sessions::finish_all() {
+  std::unique_lock lock(mutex_);
+  const auto running = running_;
+  lock.unlock();
+  for (const auto& [pipeline, session] : running) finish(static_cast<GstElement*>(pipeline));
+}
+
+void Sessions::deliver(Run run) {
+  const std::scoped_lock lock(output_mutex_);
+  if (settings_.out.empty()) return print(run);
+  if (runs_.size() == most_runs) runs_.erase(runs_.begin());
+  runs_.push_back(std::move(run));
+  const NamedResult named{"gstreamer", {environment(), runs_}};
+  const Render render = format_of(settings_.out);
+  try {
+    write_file(settings_.out, render != nullptr ? render({&named, 1}) : to_json(named.result));
+  } catch (const MeasureError&) {
+    print(runs_.back());
+    throw;
+  }
+}
+
+}  // namespace weir::gstreamer
