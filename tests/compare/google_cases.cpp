@@ -1,6 +1,8 @@
 // A suite for test_compare.py, built against Google Benchmark and against Weir. The variable CHANGE
 // says what the build is to do differently, so that one program can stand for both sides.
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -58,6 +60,13 @@ void delegating(benchmark::State& state) {
   for (auto _ : state) std::thread(work, steps).join();
 }
 
+/// Only one process at a time can run it.
+void exclusive(benchmark::State& state) {
+  static const bool has_lock = flock(open("lock", O_RDWR | O_CREAT, 0600), LOCK_EX | LOCK_NB) == 0;
+  if (!has_lock) return state.SkipWithError("the lock is taken");
+  plain(state);
+}
+
 void manual(benchmark::State& state) {
   const double seconds = has("more") ? 0.00125 : 0.001;
   for (auto _ : state) state.SetIterationTime(seconds);
@@ -84,6 +93,7 @@ int main(int argc, char** argv) {
   RegisterBenchmark("odd/timed", plain)->MinTime(0.002);
   RegisterBenchmark("odd/summed", plain)->Repetitions(5)->ReportAggregatesOnly();
   RegisterBenchmark(has("rename") ? "named/after" : "named/before", steady, 100);
+  if (has("lock")) RegisterBenchmark("exclusive", exclusive);
   if (is_allowed) RegisterBenchmark("on_request", steady, 100);
 
   argc = 1;

@@ -83,6 +83,12 @@ def test_what_a_shared_core_would_hide_is_caught(build, change, name, basis, why
     assert basis in (None, run["basis"])
 
 
+def test_sides_that_cannot_run_at_once_take_turns(build, tmp_path):
+    runs = compare(build("lock"), build("lock-triple"), "--filter", "exclusive", "--max-time", 30,
+                   status=1, cwd=tmp_path)
+    assert verdicts(runs) == {"exclusive": "slower"}
+
+
 def test_odd_cases_are_each_measured_by_themselves(build):
     runs = compare(build("none"), build("triple"), "--filter", "^odd|^team", "--threshold", "50%",
                    "--max-time", 30, status=1)

@@ -104,7 +104,8 @@ host::ProcessOptions Program::order(const CaseName& wanted, const Size& size,
        size.iterations ? fmt::format("BENCHMARK_MIN_TIME={}x", *size.iterations)
                        : fmt::format("BENCHMARK_MIN_TIME={:.9f}", size.length.count() / 1.4 + 1e-9),
        fmt::format("BENCHMARK_MIN_WARMUP_TIME={:.9f}", size.warm_up.count()),
-       fmt::format("BENCHMARK_REPETITIONS={}", size.repetitions),
+       // Unlike the console, it leaves stderr to the suite's own last words.
+       "BENCHMARK_FORMAT=json", fmt::format("BENCHMARK_REPETITIONS={}", size.repetitions),
        fmt::format("BENCHMARK_OUT=/dev/fd/{}", host::shared_descriptor_number)});
   process.shared_descriptor = results_.get();
   process.discard_output = true;

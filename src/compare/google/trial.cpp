@@ -14,7 +14,7 @@ namespace {
 /// Interrupts add to CPU time, and most repetitions this short escape them. Here the ratio of a
 /// pair varied by 0.1-0.2% with 16 of these, and by 2-3% with four of 1 ms.
 constexpr Seconds slice{250e-6};
-constexpr Seconds least_shared{3.3e-3};
+constexpr Seconds least_shared{2.6e-3};
 constexpr Seconds whole_run{12e-3};
 /// The most that a run should spend on what is paused between iterations.
 constexpr Seconds most_paused{0.1};
@@ -186,8 +186,8 @@ Both<Size> Trial::shared_sizes(Seconds effort) const {
                                             : std::max({before.whole, after.whole, slice});
   // What differs between processes outweighs the noise within one, so pairs are many and short.
   const Seconds all =
-      std::max({effort / 3, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
-  const double least = repetition < least_shared / 2 ? 6 : 1;
+      std::max({effort / 8, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
+  const double least = repetition < least_shared ? 6 : 1;
   Both<Size> sizes{size_of(0, length), size_of(1, length)};
   for (Size& size : sizes) {
     size.repetitions =
@@ -261,8 +261,16 @@ Pair Trial::take(Seconds effort, std::size_t number) {
     is_known_ = true;
   }
   if (!why_alternating_.empty()) return alternate(effort, number % 2);
-  Pair pair = share_a_core(effort, number % 2);
-  if (is_first && !waits_) check_sharing(pair, effort, start + max_time_ / 3);
+  Pair pair;
+  try {
+    pair = share_a_core(effort, number % 2);
+  } catch (const Unmeasured& unmeasured) {
+    // Each has run alone, so they may both want one port or file. A later crash is no such clash.
+    if (!is_first && unmeasured.outcome == Pair::Outcome::crashed) throw;
+    pair.notes = {unmeasured.note};
+    why_alternating_ = "It failed when both sides ran at once";
+  }
+  if (is_first && why_alternating_.empty()) check_sharing(pair, effort, start + max_time_ / 3);
   if (!why_alternating_.empty()) pair.outcome = Pair::Outcome::start_over;
   return pair;
 }
