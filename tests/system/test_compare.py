@@ -71,16 +71,20 @@ def test_identical_builds_show_no_regression_under_bursts_of_load():
     assert len(runs) == 3 and set(verdicts(runs).values()) <= {"same", "inconclusive"}
 
 
-@pytest.mark.parametrize("change, name, basis, why", [
-    ("sleep", "seldom", "real_time_ns", "The new build sleeps or blocks"),
-    ("flush", "seldom", None, "whole runs alternated"),
-    ("more", "delegating", "real_time_ns", "uses threads"),
-    ("more", "manual/manual_time", "real_time_ns", "reports manual time")])
-def test_what_a_shared_core_would_hide_is_caught(build, change, name, basis, why):
+@pytest.mark.parametrize("change, name, why", [
+    ("sleep", "seldom", "The new build sleeps or blocks"),
+    ("more", "delegating", "uses threads"),
+    ("more", "manual/manual_time", "reports manual time")])
+def test_what_a_shared_core_would_hide_is_caught(build, change, name, why):
     [run] = compare(build("none"), build(change), "--filter", f"^{name}$", "--max-time", 30,
                     status=1).values()
     assert run["verdict"] == "slower" and noted(run, why)
-    assert basis in (None, run["basis"])
+    assert run["basis"] == "real_time_ns"
+
+
+def test_work_that_is_done_only_now_and_then_counts(build):
+    runs = compare(build("none"), build("flush"), "--filter", "seldom", "--max-time", 30, status=1)
+    assert verdicts(runs) == {"seldom": "slower"}
 
 
 def test_sides_that_cannot_run_at_once_take_turns(build, tmp_path):

@@ -139,8 +139,9 @@ Reading Program::read(const CaseName& wanted, const host::ProcessResult& ended) 
 
   const host::Usage& usage = ended.usage;
   note_start_up(usage);
-  reading.wall = usage.wall - start_up_.wall;
   reading.sleeps = usage.sleeps - start_up_.sleeps;
+  reading.spent = reading.sleeps > 2 ? usage.wall - start_up_.wall
+                                     : std::max(usage.cpu - start_up_.cpu, Seconds{});
   reading.has_helpers = helpers_time(usage) > 2 * helpers_time(start_up_) + least_help;
   return reading;
 }

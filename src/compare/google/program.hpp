@@ -36,8 +36,8 @@ struct Reading {
   std::vector<double> cpu_ns;
   /// In each repetition, over all threads. Nothing if the case reports only aggregates.
   std::optional<double> iterations;
-  /// The process's own time, beyond that of its start-up.
-  Seconds wall{};
+  /// The process's time beyond its start-up. Unless it slept, that leaves out waiting for a core.
+  Seconds spent{};
   /// How often it slept or blocked, beyond what its start-up does.
   std::int64_t sleeps = 0;
   /// Whether other threads, or child processes, did part of the work.

@@ -104,7 +104,7 @@ void Trial::get_to_know(std::size_t side) {
   Profile& profile = profiles_.at(side);
   Size size = takes_counts() ? Size{1} : Size{};
   Reading reading = run_alone(side, size);
-  const Seconds first_wall = reading.wall;
+  const Seconds first_spent = reading.spent;
   for (double asked = 1;;) {
     const auto repetitions = static_cast<double>(reading.cpu_ns.size());
     const double count = size.iterations ? asked : reading.iterations.value_or(asked);
@@ -114,8 +114,8 @@ void Trial::get_to_know(std::size_t side) {
     const double threads = reading.iterations.value_or(count) / count;
     profile.each = Seconds{std::max(ns, 1e-3) * 1e-9 * threads};
     if (asked == 1)
-      profile.set_up = std::max(first_wall / repetitions - count * profile.each, Seconds{});
-    const Seconds growth = std::max(reading.wall - first_wall, first_wall / 20) / repetitions;
+      profile.set_up = std::max(first_spent / repetitions - count * profile.each, Seconds{});
+    const Seconds growth = std::max(reading.spent - first_spent, first_spent / 20) / repetitions;
     profile.each_in_all = std::max(growth / count, Seconds{1e-12});
     profile.can_be_sized = !has_part(wanted_.name, "/iterations:") &&
                            (takes_counts() || !has_part(wanted_.name, "/min_time:"));
@@ -129,7 +129,7 @@ void Trial::get_to_know(std::size_t side) {
     reading = run_alone(side, size);
   }
   profile.alone_ns = mean(reading.cpu_ns);
-  profile.whole = reading.wall;
+  profile.whole = reading.spent;
   look_for_waiting(side, std::move(reading), size);
 }
 
