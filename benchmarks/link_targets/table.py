@@ -118,7 +118,8 @@ def _memory_rows(tools: Tools) -> Iterator[Row]:
 
 
 def _frame_rows(tools: Tools) -> Iterator[Row]:
-    for name, memif in ("memif", Memif(64, 2048, 10, 32)), ("tuned memif", Memif(64, 128, 14, 256)):
+    memifs = {"memif": Memif(64, 2048, 10, 256), "tuned memif": Memif(64, 128, 11, 128)}
+    for name, memif in memifs.items():
         weir, testpmd = (partial(measure, tools.setting, memif)
                          for measure in (tools.weir.dpdk_packet_rate, tools.testpmd.packet_rate))
         yield Row(f"DPDK 64 B frames over {name}", MPPS, weir, Peer("testpmd", testpmd),

@@ -13,6 +13,7 @@ from .setting import Memif, Reading, Setting
 EAL = ["--no-huge", "-m", 512, "--no-pci", "--no-shconf", "--no-telemetry"]
 CHECK_SEQUENCE = 4
 HEADROOM = 128
+LARGEST_FRAME = 1518
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Testpmd:
                 time.sleep(2 * setting.warmup)
                 _received_rate(receiver)
                 time.sleep(setting.seconds)
-                return Reading(_received_rate(receiver))
+                if (rate := _received_rate(receiver)) == 0:
+                    raise Failed("testpmd received nothing")
+                return Reading(rate)
 
     @contextmanager
     def _end(self, memif: Memif, role: str, cpu: int, flags: list[str]) -> Iterator[Child]:
@@ -38,8 +41,9 @@ class Testpmd:
         command = ["stdbuf", "-oL", self.path, "--lcores", f"0@{cpu},1@{cpu}", *EAL,
                    "--vdev", memif.device(role), "--", "--interactive", "--no-mlockall",
                    "--total-num-mbufs=8192", f"--burst={memif.testpmd_burst}", "--mbcache=512",
-                   f"--mbuf-size={memif.buffer + HEADROOM}", f"--max-pkt-len={memif.buffer}",
-                   "--no-flush-rx", *flags]
+                   f"--mbuf-size={memif.buffer + HEADROOM}", "--no-flush-rx",
+                   "--mp-alloc=anon", "--no-iova-contig",
+                   f"--max-pkt-len={min(memif.buffer, LARGEST_FRAME)}", *flags]
         with started(command) as child:
             child.tell("show port stats 0")
             _read_rate(child)

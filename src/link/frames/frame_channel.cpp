@@ -9,6 +9,8 @@ namespace {
 constexpr Seconds nap{20e-6};
 /// A sender that looked at a full queue any sooner would only slow the device that empties it.
 constexpr Seconds room_pause{1e-6};
+/// At 150 Mpps, a ring of 4096 frames fills in 27 µs.
+constexpr Seconds longest_rest{16e-6};
 constexpr Seconds flush_limit{1};
 
 class FrameChannel final : public Channel {
@@ -27,7 +29,9 @@ class FrameChannel final : public Channel {
   }
 
   std::span<const Bytes> receive(ReadLimit /*limit*/) override {
+    if (rests_ && clock_.now() < next_look_) return {};
     piece_ = switchboard_.receive(lane_);
+    if (!setup_.prompt && setup_.may_spin) plan_next_look();
     return {&piece_, piece_.empty() ? 0U : 1U};
   }
 
@@ -57,6 +61,15 @@ class FrameChannel final : public Channel {
   }
 
  private:
+  /// Each look at a queue takes its cache lines from whoever fills it. So under a flood, where no
+  /// arrival time is of interest, looks are spaced to find about a batch each.
+  void plan_next_look() {
+    rests_ = piece_.size() < setup_.batch * setup_.size;
+    rest_ = rests_ ? std::min(rest_ + Ticks{rest_.count / 4 + 1}, longest_rest_)
+                   : Ticks{rest_.count * 7 / 8};
+    if (rests_) next_look_ = clock_.now() + rest_;
+  }
+
   const Clock& clock_ = Clock::get();
   Switchboard& switchboard_;
   std::size_t lane_;
@@ -64,6 +77,10 @@ class FrameChannel final : public Channel {
   Framer framer_;
   Frame greeting_;
   Bytes piece_;
+  const Ticks longest_rest_ = clock_.ticks(longest_rest);
+  Ticks rest_;
+  bool rests_ = false;
+  Instant next_look_;
 };
 
 }  // namespace

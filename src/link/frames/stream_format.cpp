@@ -31,54 +31,39 @@ Framer::Framer(const Station& from, const Station& to, std::size_t size, bool wh
       whole_(whole),
       payload_at_(headers(from.is_ipv6())),
       model_(udp_frame(from, to, model_payload(size, whole))),
-      length_(model_.size()),
       // The model has zeros where frames differ, so its checksum is the complement of the rest.
       fixed_sum_(0xffff - add_words(Bytes{model_}.subspan(payload_at_ - 2, 2))),
-      mark_(new_mark()) {
-  model_.resize(std::max(length_, head_bytes));
-}
+      mark_(new_mark()) {}
 
 void Framer::write(std::span<std::byte* const> buffers, const std::byte* messages) const {
-  if (whole_) {
-    for (std::size_t index = 0; index < buffers.size(); ++index) {
-      write_whole(buffers[index], messages + index * size_);
-    }
-    return;
-  }
-  if (length_ <= 64) return write_heads<64>(buffers, messages);
-  write_heads<head_bytes>(buffers, messages);
-  if (length_ <= head_bytes) return;
-  for (std::byte* const buffer : buffers) {
-    if (std::memcmp(buffer - headroom, &mark_, sizeof mark_) == 0) continue;
-    std::memcpy(buffer + head_bytes, &model_[head_bytes], length_ - head_bytes);
-    std::memcpy(buffer - headroom, &mark_, sizeof mark_);
-  }
-}
-
-template <std::size_t head>
-void Framer::write_heads(std::span<std::byte* const> buffers, const std::byte* messages) const {
   // Locals, which the stores below cannot be thought to change.
-  std::array<std::byte, head> model{};
-  std::memcpy(model.data(), model_.data(), head);
   const std::size_t size = size_;
   const std::size_t payload_at = payload_at_;
   const std::uint64_t fixed_sum = fixed_sum_;
+  const std::uint64_t mark = mark_;
+  const bool whole = whole_;
   for (std::byte* const buffer : buffers) {
-    const MessageHeader header = MessageHeader::at(messages);
-    std::memcpy(buffer, model.data(), head);
-    header.write_to(buffer + payload_at);
-    store_checksum(buffer + payload_at, fixed_sum + header.tag + header.stamp +
-                                            (header.sequence >> 32) +
-                                            (header.sequence & 0xffff'ffff));
+    if (std::memcmp(buffer - headroom, &mark, sizeof mark) != 0) [[unlikely]] {
+      std::ranges::copy(model_, buffer);
+      std::memcpy(buffer - headroom, &mark, sizeof mark);
+    }
+    std::byte* const payload = buffer + payload_at;
+    if (whole) {
+      std::memcpy(payload, messages, size);
+      store_checksum(payload, fixed_sum + add_words({messages, size}));
+    } else {
+      const MessageHeader header = MessageHeader::at(messages);
+      std::memcpy(payload, messages, sizeof header);
+      store_checksum(payload, fixed_sum + header.tag + header.stamp + (header.sequence >> 32) +
+                                  (header.sequence & 0xffff'ffff));
+    }
     messages += size;
   }
 }
 
-void Framer::write_whole(std::byte* buffer, const std::byte* message) const {
+void write_once(const Frame& frame, std::byte* buffer) {
   std::memset(buffer - headroom, 0, headroom);
-  std::memcpy(buffer, model_.data(), 64);
-  std::memcpy(buffer + payload_at_, message, size_);
-  store_checksum(buffer + payload_at_, fixed_sum_ + add_words({message, size_}));
+  std::ranges::copy(frame, buffer);
 }
 
 Sieve::Sieve(const host::Address& to, std::size_t size, std::uint32_t tag)
@@ -86,10 +71,10 @@ Sieve::Sieve(const host::Address& to, std::size_t size, std::uint32_t tag)
   Frame payload(size);
   std::memcpy(payload.data(), &tag, sizeof tag);
   Frame model = udp_frame({.address = to}, {.address = to}, payload);
-  model.resize(head_bytes);
+  model.resize(least_buffer);
 
   // A router changes the hop limit, the class and the checksums, and NAT changes the source.
-  Frame mask(head_bytes);
+  Frame mask(least_buffer);
   const auto keep = [&](std::size_t at, std::size_t count, std::uint8_t bits = 0xff) {
     std::memset(&mask[at], bits, count);
   };

@@ -9,37 +9,36 @@
 
 namespace weir::link::frames {
 
-/// A Framer may use this much before a frame. Whatever else writes to its buffers must stay within
-/// the first `head_bytes` of a frame.
+/// A buffer to be sent has this much room before its frame, and room for a frame of at least this.
 inline constexpr std::size_t headroom = 8;
-inline constexpr std::size_t head_bytes = 128;
+inline constexpr std::size_t least_buffer = 128;
 
 /// Turns messages into frames with right checksums.
+///
+/// It leaves a mark in a buffer's headroom. When that buffer comes round again, only the message
+/// and the checksum are written: a sender's speed goes by how many stores it makes.
 class Framer {
  public:
   /// Unless it is to send them `whole`, it takes only each message's header, and sends the same
-  /// filler after each. A buffer that comes round again then has the filler already.
+  /// filler after each.
   Framer(const Station& from, const Station& to, std::size_t size, bool whole);
 
-  [[nodiscard]] std::size_t frame_length() const { return length_; }
-  /// Fills each buffer, of frame_length() and at least head_bytes, from messages end to end.
+  [[nodiscard]] std::size_t frame_length() const { return model_.size(); }
+  /// Fills each buffer from messages that lie end to end.
   void write(std::span<std::byte* const> buffers, const std::byte* messages) const;
 
  private:
-  template <std::size_t head>
-  void write_heads(std::span<std::byte* const> buffers, const std::byte* messages) const;
-  void write_whole(std::byte* buffer, const std::byte* message) const;
-
   std::size_t size_;
   bool whole_;
   std::size_t payload_at_;
   Frame model_;
-  std::size_t length_;
   /// Of all that the UDP checksum covers and that never changes.
   std::uint64_t fixed_sum_;
-  /// Stands before a buffer that holds this framer's filler.
   std::uint64_t mark_;
 };
+
+/// Puts any other frame in a buffer that framers use too.
+void write_once(const Frame& frame, std::byte* buffer);
 
 /// Tells the frames that carry a lane's messages from all others, in a few instructions.
 class Sieve {

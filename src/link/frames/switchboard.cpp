@@ -54,12 +54,12 @@ Bytes Switchboard::receive(std::size_t index) {
 
 Bytes Switchboard::read_inbox(Lane& lane) {
   if (lane.handed_over_read == lane.handed_over.size()) {
-    if (!lane.has_mail.load(std::memory_order_relaxed)) return {};
+    if (!lane.has_mail()) return {};
     lane.handed_over.clear();
     lane.handed_over_read = 0;
     const std::scoped_lock hold(lane.inbox_lock);
     lane.handed_over.swap(lane.inbox);
-    lane.has_mail = false;
+    lane.inbox_fill = 0;
   }
   std::size_t filled = 0;
   for (; filled < lane.messages.size() && lane.handed_over_read < lane.handed_over.size();
@@ -79,7 +79,10 @@ Bytes Switchboard::sweep(Lane& lane) {
     if (std::exchange(lane.polls_seen[queue], polls) != polls && home != no_queue) continue;
     // Frames for a lane that is behind are better left in its queue, which may hold the sender
     // back.
-    const auto is_behind = [&](const Lane& other) { return other.home == queue && other.has_mail; };
+    const auto is_behind = [&](const Lane& other) {
+      return other.home == queue && other.has_mail() &&
+             other.inbox_fill + lane.burst * other.kept > inbox_bytes;
+    };
     if (home != no_queue && std::ranges::any_of(lanes_, is_behind)) continue;
     const Bytes found = poll(lane, queue);
     lane.polls_seen[queue] = polls + 1;
@@ -92,7 +95,7 @@ Bytes Switchboard::poll(Lane& lane, std::size_t queue) {
   Queue& shared = receive_queues_[queue];
   const std::unique_lock hold(shared.lock, std::try_to_lock);
   // What another lane took from this queue is older than what is left in it.
-  if (!hold || lane.has_mail.load(std::memory_order_relaxed)) return {};
+  if (!hold || lane.has_mail()) return {};
   shared.polls.store(shared.polls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   const std::span<const Bytes> frames = port_.receive(queue, lane.burst);
   if (frames.empty()) return {};
@@ -156,12 +159,12 @@ void Switchboard::hand_over(Lane& lane, Bytes message) {
     return;
   }
   lane.inbox.insert(lane.inbox.end(), message.begin(), message.end());
-  lane.has_mail.store(true, std::memory_order_relaxed);
+  lane.inbox_fill.store(lane.inbox.size(), std::memory_order_relaxed);
 }
 
 bool Switchboard::wait_for_frames(std::size_t index, Seconds timeout) {
   Lane& lane = lanes_[index];
-  if (lane.has_mail) return true;
+  if (lane.has_mail()) return true;
   lane.calls_until_sweep = 0;
   if (lanes_.size() == 1) return port_.wait_for_frames(std::nullopt, timeout);
   const std::size_t home = lane.home;
@@ -184,7 +187,7 @@ std::size_t Switchboard::send(std::size_t lane, const Frame& frame) {
   const std::scoped_lock hold(transmit_queues_[queue].lock);
   const std::span<std::byte* const> buffers = port_.reserve(queue, 1);
   if (buffers.empty()) return 0;
-  std::ranges::copy(frame, buffers.front());
+  write_once(frame, buffers.front());
   return port_.transmit(queue, 1, frame.size());
 }
 

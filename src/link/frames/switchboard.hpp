@@ -51,6 +51,8 @@ class Switchboard {
   struct alignas(64) Lane {
     Lane(const ChannelSetup& channel, const host::Address& own, std::size_t queues);
 
+    [[nodiscard]] bool has_mail() const { return inbox_fill.load(std::memory_order_relaxed) > 0; }
+
     ChannelSetup setup;
     host::Address address;
     Sieve sieve;
@@ -68,7 +70,7 @@ class Switchboard {
 
     alignas(64) std::atomic<std::size_t> home = no_queue;
     std::atomic<bool> heard = false;
-    std::atomic<bool> has_mail = false;
+    std::atomic<std::size_t> inbox_fill = 0;
     std::atomic<std::uint64_t> overflows = 0;
     std::mutex inbox_lock;
     Frame inbox;

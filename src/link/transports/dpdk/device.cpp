@@ -138,7 +138,7 @@ void Device::survey(const std::string& arguments) {
     // It copies fastest between buffers of one size.
     const std::size_t at = arguments.find(",bsize=");
     fixed_buffer_ = at == std::string::npos ? usual_buffer : std::stoul(arguments.substr(at + 7));
-    require(fixed_buffer_ >= frames::head_bytes, "a memif's bsize must be at least 128");
+    require(fixed_buffer_ >= frames::least_buffer, "a memif's bsize must be at least 128");
     mtu_ = *fixed_buffer_ - frames::ethernet_header;
   }
   // A tap's interface is its other end.
@@ -184,8 +184,16 @@ std::uint16_t Device::buffer_size(const Shape& shape) const {
 
 Device::Pool Device::make_pool(const Shape& shape, std::size_t in_rings) const {
   const unsigned count = pool_size(shape, in_rings);
-  Pool pool(rte_pktmbuf_pool_create(new_pool_name().c_str(), count, pool_cache, 0,
-                                    buffer_size(shape), rte_eth_dev_socket_id(id_)),
+  const std::string name = new_pool_name();
+  const int node = rte_eth_dev_socket_id(id_);
+  // Kept within small pages, buffers would lie one to a page, and all in one set of the cache. A
+  // memif does no DMA, so its buffers may cross pages.
+  Pool pool(is_memif() ? rte_mempool_create(
+                             name.c_str(), count, sizeof(rte_mbuf) + buffer_size(shape), pool_cache,
+                             sizeof(rte_pktmbuf_pool_private), rte_pktmbuf_pool_init, nullptr,
+                             rte_pktmbuf_init, nullptr, node, RTE_MEMPOOL_F_NO_IOVA_CONTIG)
+                       : rte_pktmbuf_pool_create(name.c_str(), count, pool_cache, 0,
+                                                 buffer_size(shape), node),
             rte_mempool_free);
   if (pool) return pool;
   throw MeasureError(fmt::format(

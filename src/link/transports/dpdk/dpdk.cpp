@@ -164,6 +164,11 @@ class DpdkPort final : public frames::Port {
   std::size_t transmit(std::size_t queue, std::size_t count, std::size_t length) override {
     Held<std::byte*>& held = reserved_[queue];
     for (rte_mbuf* const buffer : std::span{held.buffers}.first(count)) {
+      // Most come back as they left, and a load costs less than a store that waits behind others.
+      if (buffer->data_off == RTE_PKTMBUF_HEADROOM && buffer->ol_flags == 0 &&
+          buffer->pkt_len == length && buffer->data_len == length) {
+        continue;
+      }
       buffer->data_off = RTE_PKTMBUF_HEADROOM;
       buffer->ol_flags = 0;
       buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(length);
@@ -192,7 +197,9 @@ class DpdkPort final : public frames::Port {
   }
 
   [[nodiscard]] Fields parameters() const override {
-    return {{"driver", device_->driver()}, {"huge_pages", rte_eal_has_hugepages() != 0}};
+    return {{"driver", device_->driver()},
+            {"huge_pages", rte_eal_has_hugepages() != 0},
+            {"back_pressure", device_->is_memif()}};
   }
 
  private:

@@ -52,10 +52,10 @@ std::string own_memif(const EndSetup& setup) {
   static const std::string secret = control::make_secret().substr(0, 20);
   const bool serves = setup.side == Side::server;
   const std::size_t buffer =
-      std::bit_ceil(std::max(frames::longest_frame(setup), frames::head_bytes));
+      std::bit_ceil(std::max(frames::longest_frame(setup), frames::least_buffer));
   return fmt::format(
       "net_memif_{0}_{1},role={0},bsize={1},socket=/weir-{2}-{1},secret={3},rsize={4}",
-      serves ? "server" : "client", buffer, socket, secret, buffer <= 256 ? 12 : 10);
+      serves ? "server" : "client", buffer, socket, secret, buffer <= 256 ? 11 : 10);
 }
 
 std::string choose(const EndSetup& setup, const std::map<std::string, std::string>& from_eal) {
