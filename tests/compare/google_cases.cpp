@@ -67,6 +67,15 @@ void exclusive(benchmark::State& state) {
   plain(state);
 }
 
+void lazy(benchmark::State& state) {
+  static bool is_ready = false;
+  const int steps = has("triple") ? 6000 : 2000;
+  for (auto _ : state) {
+    work(is_ready ? steps : 20'000'000);
+    is_ready = true;
+  }
+}
+
 void manual(benchmark::State& state) {
   const double seconds = has("more") ? 0.00125 : 0.001;
   for (auto _ : state) state.SetIterationTime(seconds);
@@ -89,6 +98,7 @@ int main(int argc, char** argv) {
   RegisterBenchmark("odd/f<a[2]>(b*, c|d){1}+?.^$\\", plain);
   RegisterBenchmark("odd/twin", steady, 100);
   RegisterBenchmark("odd/twin", plain);
+  RegisterBenchmark("odd/lazy", lazy);
   RegisterBenchmark("odd/counted", plain)->Iterations(500);
   RegisterBenchmark("odd/timed", plain)->MinTime(0.002);
   RegisterBenchmark("odd/summed", plain)->Repetitions(5)->ReportAggregatesOnly();

@@ -99,7 +99,8 @@ def test_odd_cases_are_each_measured_by_themselves(build):
     assert verdicts(runs) == {
         "team/threads:2": "slower", "odd/f<a[2]>(b*, c|d){1}+?.^$\\": "slower",
         "odd/twin": "same", "odd/twin #2": "slower", "odd/counted/iterations:500": "slower",
-        "odd/timed/min_time:0.002": "slower", "odd/summed/repeats:5": "slower"}
+        "odd/timed/min_time:0.002": "slower", "odd/summed/repeats:5": "slower",
+        "odd/lazy": "slower"}
 
 
 def test_added_and_removed_cases_are_listed_and_the_suites_chatter_is_not(build):

@@ -91,8 +91,9 @@ Size Trial::size_of(std::size_t side, Seconds length) const {
   // Equal counts, unless one side would be left with too little to time.
   const bool are_alike = own < 30 * other && other < 30 * own;
   const double count = std::clamp(are_alike ? std::sqrt(own * other) : own, 1.0, most_iterations);
-  if (takes_counts()) return {static_cast<std::uint64_t>(count)};
-  return {.length = std::min(length, count * profiles_.at(side).each * (are_alike ? 2 : 1))};
+  if (takes_counts()) return {.iterations = static_cast<std::uint64_t>(count), .warm_up = warm_up_};
+  return {.length = std::min(length, count * profiles_.at(side).each * (are_alike ? 2 : 1)),
+          .warm_up = warm_up_};
 }
 
 Reading Trial::run_alone(std::size_t side, const Size& size, std::optional<int> cpu) {
@@ -103,8 +104,15 @@ Reading Trial::run_alone(std::size_t side, const Size& size, std::optional<int> 
 void Trial::get_to_know(std::size_t side) {
   Profile& profile = profiles_.at(side);
   Size size = takes_counts() ? Size{1} : Size{};
+  size.repetitions = 2;
   Reading reading = run_alone(side, size);
-  const Seconds first_spent = reading.spent;
+  const std::vector<double>& times = reading.sleeps > 0 ? reading.real_ns : reading.cpu_ns;
+  if (Seconds{(times.front() - 2 * times.back()) * 1e-9} > slice) {
+    // A case that sets itself up in its first iteration. Any warm-up time gives one more call.
+    warm_up_ = size.warm_up = std::chrono::nanoseconds{1};
+    reading = run_alone(side, size);
+  }
+  const Seconds first_spent = reading.spent / static_cast<double>(reading.cpu_ns.size());
   for (double asked = 1;;) {
     const auto repetitions = static_cast<double>(reading.cpu_ns.size());
     const double count = size.iterations ? asked : reading.iterations.value_or(asked);
@@ -113,9 +121,8 @@ void Trial::get_to_know(std::size_t side) {
     // With threads, a count is each thread's, and a time is of one iteration among all of theirs.
     const double threads = reading.iterations.value_or(count) / count;
     profile.each = Seconds{std::max(ns, 1e-3) * 1e-9 * threads};
-    if (asked == 1)
-      profile.set_up = std::max(first_spent / repetitions - count * profile.each, Seconds{});
-    const Seconds growth = std::max(reading.spent - first_spent, first_spent / 20) / repetitions;
+    if (asked == 1) profile.set_up = std::max(first_spent - count * profile.each, Seconds{});
+    const Seconds growth = std::max(reading.spent / repetitions - first_spent, first_spent / 20);
     profile.each_in_all = std::max(growth / count, Seconds{1e-12});
     profile.can_be_sized = !has_part(wanted_.name, "/iterations:") &&
                            (takes_counts() || !has_part(wanted_.name, "/min_time:"));
@@ -129,7 +136,7 @@ void Trial::get_to_know(std::size_t side) {
     reading = run_alone(side, size);
   }
   profile.alone_ns = mean(reading.cpu_ns);
-  profile.whole = reading.spent;
+  profile.whole = reading.spent / static_cast<double>(size.repetitions);
   look_for_waiting(side, std::move(reading), size);
 }
 

@@ -67,6 +67,7 @@ class Trial {
   bool is_known_ = false;
   Both<Profile> profiles_;
   bool waits_ = false;
+  Seconds warm_up_{};
   /// Why whole runs alternate; empty while the sides share a core.
   std::string why_alternating_;
   /// How much longer repetitions must be than the shortest, on a core this busy.
