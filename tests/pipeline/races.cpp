@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include <weir/report.hpp>
+
 #include "pipeline/probed_threads.hpp"
 
 int main() {
@@ -48,6 +50,11 @@ int main() {
         }).join();
       }
     });
+    // Fast items take other paths than slow ones, and both must be seen.
+    const auto is_sampled = [&] {
+      return to_json(pipeline.result()).find("\"sampled\"") != std::string::npos;
+    };
+    while (!is_sampled()) sleep(50ms);
     raise(SIGUSR1);
     pipeline.find_spin_waits(200ms);
     static_cast<void>(pipeline.stall_report());
