@@ -269,6 +269,15 @@ TEST(PipelineWhatIf, StopsAtTheCoresThoughTheyAreNotYetCrowded) {
   EXPECT_EQ(what_if(run, "another_worker", "b").at("next_limit").text(), "cores");
 }
 
+TEST(PipelineWhatIf, NeverPromisesMoreCpuThanThereIs) {
+  // With every item a tenth longer than it really was, the replay runs slow.
+  const Model model{.stages = {{"a", always(3), 1}, {"b", always(18), 1}}, .cores = 2};
+  const Found run = analyse(edited(Simulation{model}.record(), [](Reading& reading) {
+    reading.stages[1].working = reading.stages[1].working.value() * 1.1;
+  }));
+  EXPECT_LT(gain(run, "another_worker", "b"), 100 * (18 / 10.5 - 1) + 1);
+}
+
 TEST(PipelineWhatIf, KnowsWhatADeeperQueueGains) {
   const Model model{
       .stages = {{"a", [](int item) { return item % 10 == 0 ? 46 : 1; }}, {"b", always(5)}},

@@ -18,7 +18,10 @@ constexpr double waiting_bound = 0.35;
 /// A gain that is worth a sentence.
 constexpr double worthwhile = 0.05;
 
-std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, share) * 100); }
+/// By way of tenths, as gains are stored, so that text and tables agree.
+std::string percent(double share) {
+  return fmt::format("{:.0f}%", std::round(std::max(0.0, share) * 1000) / 10);
+}
 
 struct Finding {
   std::string limit;

@@ -48,6 +48,22 @@ Script changed(Script script, Change change, std::size_t index) {
   return script;
 }
 
+/// The most that the cores allow. A replay that runs a little slow would otherwise promise more.
+double within_cores(const Study& study, const Loads& after, double gain) {
+  double cpu = 0;
+  for (const StageLoad& stage : after.stages) cpu += stage.cpu * stage.needed;
+  // A little CPU in waits is the cost of handing items on. Much is spinning, which would shrink.
+  for (const StageUsage& stage : study.steady.stages) {
+    const double handing_on = stage.cpu_while_waiting.value_or(0) / study.steady.seconds;
+    if (handing_on < 0.1) cpu += handing_on;
+  }
+  // Where items are dropped, more can come out with no more work ahead of the drop.
+  const bool loses = std::ranges::any_of(study.steady.channels,
+                                         [](const ChannelUsage& used) { return used.drops > 0.0; });
+  const double cores = study.recording.cores.value_or(0);
+  return cores > 0 && cpu > 0 && !loses ? std::min(gain, std::max(0.0, cores / cpu - 1)) : gain;
+}
+
 /// Without a replay: each phase of the run shortens by what its tightest limit is relieved of.
 class Phases {
  public:
@@ -174,8 +190,10 @@ Forecast forecast(const Study& study, const Loads& steady) {
          {Change::faster_20_percent, Change::twice_as_fast, Change::another_worker}) {
       const Amount replayed =
           replica ? replica->gain(changed(replica->script(), change, stage)) : std::nullopt;
-      unsorted.what_ifs.push_back({change, stage, replayed ? *replayed : phases.gain(change, stage),
-                                   tightest(study, changed(steady, change, stage))});
+      const Loads after = changed(steady, change, stage);
+      const double gain =
+          replayed ? within_cores(study, after, *replayed) : phases.gain(change, stage);
+      unsorted.what_ifs.push_back({change, stage, gain, tightest(study, after)});
     }
   }
   // Load settles it where the gains are the same, as with two stages that are both at their limit.
