@@ -60,3 +60,4 @@ set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
 
 weir_plugin(xdp link/transports/xdp libxdp libbpf)
 weir_plugin(dpdk link/transports/dpdk libdpdk)
+weir_plugin(rdma link/transports/rdma libibverbs libmlx5)

@@ -18,8 +18,12 @@ target_link_libraries(counted_cases PRIVATE weir weir_warnings)
 # System tests drive the real command: any system/test_*.py. They use Debian's Python, which has the
 # packages that scripts/test installs.
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+list(FILTER system_tests EXCLUDE REGEX test_rdma)
 foreach(file ${system_tests})
   get_filename_component(name ${file} NAME_WE)
+  if(name STREQUAL test_transports)  # One boot of the virtual machine serves both.
+    list(APPEND file ${CMAKE_CURRENT_SOURCE_DIR}/system/test_rdma.py)
+  endif()
   add_test(NAME system.${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
     ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};WEIR_SANITIZE=${WEIR_SANITIZE}")
@@ -65,3 +69,4 @@ if(NOT WEIR_SANITIZE)
   add_test(NAME probes.races COMMAND setarch -R $<TARGET_FILE:probe_races>)
   set_tests_properties(probes.races PROPERTIES TIMEOUT 120)
 endif()
+add_subdirectory(mocks)

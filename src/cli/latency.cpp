@@ -1,5 +1,6 @@
 #include "cli/live_line.hpp"
 #include "cli/output.hpp"
+#include "core/require.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
@@ -21,6 +22,7 @@ class Latency final : public Command {
   }
 
   Exit run() override {
+    require(hgrm_.empty() || !options_.all_sizes, "--hgrm holds one run, and --all makes many");
     if (!hgrm_.empty()) check_writable(hgrm_);
     std::string table;
     const auto measure = [&] {

@@ -2,6 +2,7 @@
 
 #include <weir/link.hpp>
 
+#include "link/all_sizes.hpp"
 #include "link/analysis/latency.hpp"
 #include "link/analysis/throughput.hpp"
 #include "link/session/client.hpp"
@@ -25,18 +26,7 @@ std::uint64_t sample_room(const LatencyOptions& options) {
   return options.keep_samples ? link::max_samples : 0;
 }
 
-}  // namespace
-
-Seconds check_throughput(const LinkOptions& options) {
-  return expected_time(link::plan_throughput(options, link::assumed_path(options)));
-}
-
-Seconds check_latency(const LatencyOptions& options) {
-  sample_room(options);
-  return expected_time(link::plan_latency(options, link::assumed_path(options)));
-}
-
-Result measure_throughput(const LinkOptions& options, const Watch& watch) {
+Result one_throughput(const LinkOptions& options, const Watch& watch) {
   const auto plan = [&](const link::Path& path) { return link::plan_throughput(options, path); };
   const link::Record record = link::run_client(options, plan, watch);
   std::vector<Run> runs;
@@ -46,13 +36,49 @@ Result measure_throughput(const LinkOptions& options, const Watch& watch) {
   return link::make_result(record, std::move(runs));
 }
 
-Result measure_latency(const LatencyOptions& options, const Watch& watch) {
+Result one_latency(const LatencyOptions& options, const Watch& watch) {
   const auto plan = [&](const link::Path& path) { return link::plan_latency(options, path); };
   const link::Record record = link::run_client(options, plan, watch, sample_room(options));
   std::vector<Run> runs;
   runs.push_back(link::analyse_latency(
       record, {Clock::get().ticks_per_second(), options.report_ticks, options.keep_samples}));
   return link::make_result(record, std::move(runs));
+}
+
+LatencyOptions with_link(LatencyOptions options, const LinkOptions& link) {
+  static_cast<LinkOptions&>(options) = link;
+  return options;
+}
+
+}  // namespace
+
+Seconds check_throughput(const LinkOptions& options) {
+  Seconds time{};
+  for (const LinkOptions& one : link::at_each_size(options)) {
+    time += expected_time(link::plan_throughput(one, link::assumed_path(one)));
+  }
+  return time;
+}
+
+Seconds check_latency(const LatencyOptions& options) {
+  sample_room(options);
+  Seconds time{};
+  for (const LinkOptions& one : link::at_each_size(options)) {
+    time += expected_time(link::plan_latency(with_link(options, one), link::assumed_path(one)));
+  }
+  return time;
+}
+
+Result measure_throughput(const LinkOptions& options, const Watch& watch) {
+  return link::measure_each_size("throughput", options, watch, [&](const LinkOptions& one) {
+    return one_throughput(one, watch);
+  });
+}
+
+Result measure_latency(const LatencyOptions& options, const Watch& watch) {
+  return link::measure_each_size("latency", options, watch, [&](const LinkOptions& one) {
+    return one_latency(with_link(options, one), watch);
+  });
 }
 
 }  // namespace weir

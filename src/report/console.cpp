@@ -19,11 +19,15 @@ std::string link_title(const Run& run) {
     const Value* value = parameters.find(key);
     return value != nullptr && value->boolean();
   };
+  const Value* operation = parameters.find("operation");
   std::string title =
-      fmt::format("{} {}", parameters.at("transport").text(),
+      fmt::format("{}{} {}", parameters.at("transport").text(),
+                  operation != nullptr ? " " + operation->text() : "",
                   format_size(static_cast<std::uint64_t>(parameters.at("size").integer())));
   if (const Value* name = parameters.find("interface"); name != nullptr && !name->is_null()) {
     title += " on " + name->text();
+  } else if (const Value* device = parameters.find("device")) {
+    title += " on " + device->text();
   }
   if (const Value* way = parameters.find("direction");
       way != nullptr && (way->text() == "reverse" || is_set("bidirectional"))) {
@@ -34,6 +38,13 @@ std::string link_title(const Run& run) {
   }
   if (parameters.find("offload") != nullptr)
     title += is_set("offload") ? ", offload" : ", no offload";
+  for (const std::string end : {"", "server_"}) {
+    const Value* memory = parameters.find(end + "memory");
+    if (memory == nullptr || memory->text() == "host") continue;
+    title +=
+        fmt::format(", {} memory at the {}", memory->text(), end.empty() ? "client" : "server");
+    if (const Value* path = parameters.find(end + "gpu_path")) title += " by " + path->text();
+  }
   if (is_set("discard")) title += ", payload discarded";
   if (is_set("verify")) title += ", verified";
   if (const auto seconds = run.metrics.number("seconds"))

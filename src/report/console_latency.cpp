@@ -98,7 +98,7 @@ std::string latency_view(const Run& run, const ConsoleOptions& options) {
   } else {
     text += "    no round trip\n";
   }
-  text += count_row(run);
+  text += count_row(run) + drops_row(run);
   for (const std::string way : {"", "reverse_"}) {
     if (const auto rate = run.metrics.number(way + "load_received_bits_per_second")) {
       text += row("load", fmt::format("{} received {}, {} lost", to_string(BitRate{*rate}),

@@ -34,26 +34,22 @@ std::string headline(const Run& run, bool datagrams) {
 }
 
 std::string packet_rows(const Run& run) {
-  std::string counts =
-      fmt::format("{} lost, {} duplicated, {} reordered", count_of(run, "lost_packets"),
-                  count_of(run, "duplicate_packets"), count_of(run, "reordered_packets"));
+  std::string counts = count_of(run, "lost_packets") + " lost";
+  if (run.metrics.number("duplicate_packets")) {
+    counts += fmt::format(", {} duplicated, {} reordered", count_of(run, "duplicate_packets"),
+                          count_of(run, "reordered_packets"));
+  }
   if (const auto jitter = run.metrics.number("jitter_ns")) {
     counts += "; jitter " + to_string(Seconds{*jitter * 1e-9});
   }
-  std::string causes;
-  const List& shared = run.details.at("shared_drop_counters").list();
-  for (const auto& entry : run.details.at("drops").fields()) {
-    if (entry.second.integer() == 0) continue;
-    const bool is_shared =
-        std::ranges::any_of(shared, [&](const Value& name) { return name.text() == entry.first; });
-    causes += fmt::format("{}{} {}{}", causes.empty() ? "" : ", ", entry.first,
-                          format_count(static_cast<std::uint64_t>(entry.second.integer())),
-                          is_shared ? " (other traffic shares this counter)" : "");
-  }
-  return row("packets", counts) + (causes.empty() ? "" : row("drops", causes));
+  return row("packets", counts) + drops_row(run);
 }
 
 std::string end_row(const Run& run, const std::string& end, bool on_client) {
+  if (end == "receiver" && run.parameters.find("operation") != nullptr &&
+      !run.metrics.number("duplicate_packets")) {
+    return row(end, "takes no part");
+  }
   std::string text = "not measured";
   if (const auto cpu = run.metrics.number(end + "_cpu_percent")) {
     text = fmt::format("{:.0f}% CPU, {:.0f}% busy", *cpu,
@@ -75,8 +71,24 @@ std::string end_row(const Run& run, const std::string& end, bool on_client) {
 
 }  // namespace
 
+std::string drops_row(const Run& run) {
+  if (run.details.find("drops") == nullptr) return "";
+  std::string causes;
+  const List& shared = run.details.at("shared_drop_counters").list();
+  for (const auto& entry : run.details.at("drops").fields()) {
+    if (entry.second.integer() == 0) continue;
+    const bool is_shared =
+        std::ranges::any_of(shared, [&](const Value& name) { return name.text() == entry.first; });
+    causes += fmt::format("{}{} {}{}", causes.empty() ? "" : ", ", entry.first,
+                          format_count(static_cast<std::uint64_t>(entry.second.integer())),
+                          is_shared ? " (other traffic shares this counter)" : "");
+  }
+  return causes.empty() ? "" : row("drops", causes);
+}
+
 std::string throughput_view(const Run& run) {
-  const bool datagrams = run.metrics.number("duplicate_packets").has_value();
+  const bool datagrams =
+      run.metrics.number("duplicate_packets") || run.parameters.find("operation") != nullptr;
   std::string text = headline(run, datagrams);
   std::string sent = fmt::format(
       "{} {} at {}", count_of(run, datagrams ? "sent_packets" : "sent_bytes"),

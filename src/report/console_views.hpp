@@ -8,6 +8,9 @@
 
 namespace weir::report {
 
+/// The counters that are not zero; empty if there are none.
+std::string drops_row(const Run& run);
+
 std::string throughput_view(const Run& run);
 std::string latency_view(const Run& run, const ConsoleOptions& options);
 std::string capacity_view(const Run& run);

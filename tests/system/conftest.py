@@ -2,8 +2,9 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "network")
+pytest.register_assert_rewrite("guest", "harness", "network")
 
+from guest import Guest  # noqa: E402
 from harness import Server  # noqa: E402
 from network import Network  # noqa: E402
 
@@ -29,3 +30,14 @@ def routed_network(tmp_path):
     with Network(tmp_path, routed=True) as hosts:
         hosts.serve()
         yield hosts
+
+
+@pytest.fixture(scope="session")
+def guest():
+    """The Soft-RoCE machine, booted once. `guest.server` leads to a server in it."""
+    machine = Guest()
+    try:
+        machine.server = machine.serve()[1]
+        yield machine
+    finally:
+        machine.close()

@@ -36,10 +36,16 @@ class Counter:
         self._host = host
         self._table = table
 
-    def packets(self):
+    def _read(self):
         listing = json.loads(self._host.run("nft", "-j", "list", "counters", *self._table))
         [counter] = [item["counter"] for item in listing["nftables"] if "counter" in item]
-        return counter["packets"]
+        return counter
+
+    def packets(self):
+        return self._read()["packets"]
+
+    def bytes(self):
+        return self._read()["bytes"]
 
 
 class Host:

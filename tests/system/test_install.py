@@ -40,6 +40,23 @@ def test_the_gstreamer_tracer_loads(prefix, tmp_path):
     assert "fakesink0" in (tmp_path / "run.json").read_text()
 
 
+def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
+    assert not re.search(r"verbs|mlx5|rte_|xdp|bpf|cuda", run("ldd", prefix / "bin" / "weir"))
+    [plugin] = prefix.glob("lib/weir-*/rdma.so")
+    saved = plugin.read_bytes()
+
+    def complaint():
+        return subprocess.run([prefix / "bin" / "weir", "latency", "--transport", "rdma", "-t", "0"],
+                              capture_output=True, text=True).stderr
+
+    assert "--tx-depth must be" in complaint()
+    plugin.write_bytes(saved.replace(b"libibverbs.so.1", b"libibverbs.so.0"))
+    assert "install libibverbs1" in complaint()
+    plugin.unlink()
+    assert "install libibverbs-dev" in complaint()
+    assert "median" in run(prefix / "bin" / "weir", "latency", "-n", "1", "--warmup", "0")
+
+
 def test_the_build_tree_ignores_an_installed_library(prefix):
     environment = {**os.environ, "LD_LIBRARY_PATH": prefix / "lib"}
     libraries = run("ldd", BUILD / "bin" / "weir", env=environment)

@@ -125,6 +125,10 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& 
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
                     record.path.largest_datagram()));
   }
+  if (const Value* same = run.parameters.find("same_port"); same != nullptr && same->boolean()) {
+    run.notes.emplace_back(
+        "Both ends used one port, so the traffic turned round in the device and crossed no cable.");
+  }
   // The kernel doubles what is asked, to make room for its own bookkeeping.
   const auto note_buffer = [&](const EndTotals& end, std::string_view name,
                                std::string_view setting) {

@@ -93,4 +93,41 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Tot
   return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());
 }
 
+Fields drops_of(std::span<const Cause> causes) {
+  Fields drops;
+  for (const Cause& cause : causes) drops[cause.name] = cause.drops;
+  return drops;
+}
+
+void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& totals,
+               std::span<const Cause> causes) {
+  Fields drops = drops_of(causes);
+  List shared;
+  for (const Cause& cause : causes) {
+    if (cause.shared) shared.emplace_back(cause.name);
+    if (cause.name == socket_buffer_cause && cause.drops > 0 && flow.offload) {
+      run.notes.emplace_back(
+          "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
+          "by cause is an estimate. The loss itself is exact.");
+    }
+  }
+  List recovered;
+  std::uint64_t repairs = 0;
+  for (const DropCounter& counter : find_transport(record.plan.transport).traits().drop_counters) {
+    const auto count = transport_count(record, flow, totals, counter);
+    if (!counter.recovered || !count) continue;
+    drops[counter.name] = count->in_window;
+    repairs += count->in_window;
+    recovered.emplace_back(counter.name);
+    if (counter.shared) shared.emplace_back(counter.name);
+  }
+  if (repairs > 0 && totals.lost() == 0) {
+    run.notes.emplace_back(
+        "No message was lost, but the ports counted packets that had to be sent again.");
+  }
+  run.details["drops"] = std::move(drops);
+  run.details["shared_drop_counters"] = std::move(shared);
+  if (!recovered.empty()) run.details["recovered_drop_counters"] = std::move(recovered);
+}
+
 }  // namespace weir::link

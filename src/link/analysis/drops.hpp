@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <weir/run.hpp>
+
 #include "link/analysis/totals.hpp"
 
 namespace weir::link {
@@ -35,5 +37,12 @@ std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
 /// The causes that could be read, with their parts. Shared counters cannot be split among streams,
 /// so they are left out unless `totals` is of the whole flow.
 std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Totals& totals);
+
+/// Adds `drops`, with the lists of those counters that other traffic shares, and of those that
+/// count trouble which the link made good. The latter follow `causes`, and are no part of the loss.
+void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& totals,
+               std::span<const Cause> causes);
+
+Fields drops_of(std::span<const Cause> causes);
 
 }  // namespace weir::link

@@ -9,6 +9,7 @@
 
 #include "core/percentiles.hpp"
 #include "link/analysis/conditions.hpp"
+#include "link/analysis/drops.hpp"
 #include "link/analysis/throughput.hpp"
 #include "link/transports/transport.hpp"
 
@@ -122,8 +123,16 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   if (run.status == Status::failed) return run;
 
   const Replies replies = gather(record);
-  const bool datagrams = find_transport(record.plan.transport).traits().datagrams;
+  const Traits traits = find_transport(record.plan.transport).traits();
+  const bool datagrams = traits.datagrams && !traits.reliable;
   add_counts(run, totals, replies, datagrams);
+  if (traits.reliable) {
+    // What is lost is a round trip, wherever it failed.
+    Totals trips = totals;
+    trips.received.messages = replies.histogram.count();
+    trips.received.warmup_messages = trips.sent.warmup_messages;
+    add_drops(run, record, flow, trips, find_causes(record, flow, trips));
+  }
   if (replies.histogram.count() > 0) {
     const double tick_ns = 1e9 / view.ticks_per_second;
     add_round_trips(run, replies, "ns", tick_ns);
@@ -142,7 +151,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   }
 
   if (!record.plan.client_seats.front().may_spin() ||
-      !record.plan.server_seats.front().may_spin()) {
+      (!record.plan.server_seats.front().may_spin() && !flow.is_one_sided())) {
     run.notes.emplace_back(
         "Without a whole core for each thread, the ends slept between messages, so the round trips "
         "include waking up.");
@@ -156,7 +165,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   check_stall(run, flow, "sender", totals.sender);
   check_quota(run, record);
   // A datagram is sent back as it came, so what the server found wrong the client finds again.
-  const std::uint64_t out = totals.received.corrupt_bytes;
+  const std::uint64_t out = flow.is_one_sided() ? 0 : totals.received.corrupt_bytes;
   const std::uint64_t back = replies.arrivals.corrupt_bytes;
   check_payload(run, flow, datagrams ? std::max(out, back) : out + back);
   if (replies.histogram.count() == 0) {

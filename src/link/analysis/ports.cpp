@@ -37,6 +37,7 @@ std::string find_bypass(const PortTraffic& port, bool sends, const Totals& total
 void check_ports(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
   Fields ports;
   bool bypassed = false;
+  const bool pulls = flow.queues && flow.queues->operation == Operation::read;
   for (const Side side : {Side::client, Side::server}) {
     const std::optional<PortTraffic>& port = record.log(side).port;
     if (!port) continue;
@@ -47,7 +48,7 @@ void check_ports(Run& run, const Record& record, const Flow& flow, const Totals&
                         {"received_packets", port->received_packets},
                         {"received_bytes", port->received_bytes}};
     if (bypassed || !was_asked_for(record, side, *port)) continue;
-    const std::string why = find_bypass(*port, side == flow.driver(), totals);
+    const std::string why = find_bypass(*port, (side == flow.driver()) != pulls, totals);
     if (why.empty()) continue;
     bypassed = true;
     invalidate(run, fmt::format(

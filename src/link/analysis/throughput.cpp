@@ -55,14 +55,17 @@ void add_traffic(Metrics& metrics, const std::string& prefix, std::uint64_t mess
               static_cast<double>(bytes) / static_cast<double>(size) / time.count(), better);
 }
 
-void add_sequence(Metrics& metrics, const Totals& totals, bool datagrams) {
+constexpr std::string_view takes_no_part = "the other end takes no part in one-sided operations";
+
+void add_sequence(Metrics& metrics, const Flow& flow, const Totals& totals, bool datagrams) {
   metrics.set("lost_packets", totals.lost(), Better::lower);
   metrics.set("lost_percent",
               100 * static_cast<double>(totals.lost()) / static_cast<double>(totals.sent.messages),
               Better::lower);
-  if (!datagrams) {
+  if (!datagrams || flow.is_one_sided()) {
     for (const char* key : {"duplicate_packets", "reordered_packets", "jitter_ns"}) {
-      metrics.set_absent(key, "a reliable stream hides its packets");
+      metrics.set_absent(
+          key, std::string{datagrams ? takes_no_part : "a reliable stream hides its packets"});
     }
     return;
   }
@@ -70,7 +73,9 @@ void add_sequence(Metrics& metrics, const Totals& totals, bool datagrams) {
   metrics.set("duplicate_packets", received.duplicates, Better::lower);
   metrics.set("reordered_packets", received.reordered, Better::lower);
   metrics.set("too_late_packets", received.too_late, Better::lower);
-  if (received.mean_jitter && received.last_jitter) {
+  if (flow.queues) {
+    metrics.set_absent("jitter_ns", "RDMA messages carry no time stamp");
+  } else if (received.mean_jitter && received.last_jitter) {
     metrics.set("jitter_ns", received.mean_jitter->count() * 1e9, Better::lower);
     metrics.set("last_jitter_ns", received.last_jitter->count() * 1e9);
   } else {
@@ -95,7 +100,7 @@ Metrics metrics_of(const Flow& flow, const Totals& totals, Seconds window, bool 
               Better::neither);
   add_traffic(metrics, "received", totals.received.messages, totals.received.bytes, flow.size,
               window, Better::higher);
-  add_sequence(metrics, totals, datagrams);
+  add_sequence(metrics, flow, totals, datagrams);
   add_end(metrics, "sender", totals.sender);
   if (totals.sender.span) metrics.set("sender_blocked_percent", totals.sender.blocked_percent);
   if (totals.retransmits) metrics.set("retransmitted_segments", *totals.retransmits, Better::lower);
@@ -103,7 +108,11 @@ Metrics metrics_of(const Flow& flow, const Totals& totals, Seconds window, bool 
     metrics.set("sender_window_limited_percent", *totals.window_limited_percent);
     metrics.set("sender_buffer_limited_percent", *totals.buffer_limited_percent);
   }
-  add_end(metrics, "receiver", totals.receiver);
+  if (flow.is_one_sided()) {
+    metrics.set_absent("receiver_cpu_percent", std::string{takes_no_part});
+  } else {
+    add_end(metrics, "receiver", totals.receiver);
+  }
   return metrics;
 }
 
@@ -121,26 +130,6 @@ void add_wire_rates(Run& run, const Traits& traits) {
                       end == "sent" ? Better::neither : Better::higher);
     }
   }
-}
-
-Fields drops_of(std::span<const Cause> causes) {
-  Fields drops;
-  for (const Cause& cause : causes) drops[cause.name] = cause.drops;
-  return drops;
-}
-
-void add_drops(Run& run, const Flow& flow, std::span<const Cause> causes) {
-  List shared;
-  for (const Cause& cause : causes) {
-    if (cause.shared) shared.emplace_back(cause.name);
-    if (cause.name == socket_buffer_cause && cause.drops > 0 && flow.offload) {
-      run.notes.emplace_back(
-          "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
-          "by cause is an estimate. The loss itself is exact.");
-    }
-  }
-  run.details["drops"] = drops_of(causes);
-  run.details["shared_drop_counters"] = std::move(shared);
 }
 
 void add_streams(Run& run, const Record& record, std::size_t index, Seconds window,
@@ -174,7 +163,8 @@ void add_interval(Run& run, const std::vector<double>& samples) {
   run.metrics.set("received_high_bits_per_second", rate + margin);
 }
 
-void check_books(Run& run, const Totals& totals, bool datagrams) {
+void check_books(Run& run, const Record& record, const Totals& totals, bool datagrams) {
+  const Traits traits = find_transport(record.plan.transport).traits();
   if (totals.received.too_late > 0) {
     run.notes.push_back(
         fmt::format("Packets that came from behind the reordering horizon count as lost: {}.",
@@ -183,7 +173,11 @@ void check_books(Run& run, const Totals& totals, bool datagrams) {
   if (totals.saw_impossible || (!datagrams && totals.received.bytes != totals.sent.bytes)) {
     invalidate(run, "The ends' counts do not add up; something on the path changes the data.");
   }
-  if (totals.received.bytes == 0) {
+  if (traits.reliable && totals.lost() > 0 && !totals.sent.stopped) {
+    invalidate(run, fmt::format("A reliable connection lost messages: {}.",
+                                record.stop_reason.empty() ? "it failed" : record.stop_reason));
+  }
+  if (totals.received.bytes == 0 && !traits.reliable) {
     invalidate(run, std::string{nothing_arrived_note});
   }
 }
@@ -200,9 +194,9 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   const Seconds window = window_of(flow, totals, datagrams);
   run.metrics = metrics_of(flow, totals, window, datagrams);
   add_wire_rates(run, find_transport(record.plan.transport).traits());
-  add_interval(run, record.log(opposite(flow.driver())).rate_samples[flow_index]);
+  add_interval(run, record.log(flow.counter()).rate_samples[flow_index]);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
-  add_drops(run, flow, causes);
+  add_drops(run, record, flow, totals, causes);
 
   if (window < Seconds{0.01}) {
     run.notes.push_back(
@@ -224,7 +218,7 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   check_stall(run, flow, "sender", totals.sender);
   check_quota(run, record);
   check_payload(run, flow, totals.received.corrupt_bytes);
-  check_books(run, totals, datagrams);
+  check_books(run, record, totals, datagrams);
   check_complete(run, record, totals);
   return run;
 }

@@ -125,12 +125,14 @@ Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_
     const LaneLog& receiver = record.log(other).lanes[index];
     senders.add(sender, record.plan.seats(driver)[index], sender.at_close.send_buffer);
     receivers.add(receiver, record.plan.seats(other)[index], receiver.at_close.receive_buffer);
-    add_messages(totals, sender.sent, receiver.received);
+    add_messages(totals, sender.sent,
+                 (lanes[index].flow->is_one_sided() ? sender : receiver).received);
     add_counters(totals, sender, receiver);
   }
   totals.sender = senders.result(record.plan.flows[flow].rate.has_value());
   totals.receiver = receivers.result(false);
-  if (const auto& slices = record.log(other).rate_samples[flow]; !stream && !slices.empty()) {
+  if (const auto& slices = record.log(record.plan.flows[flow].counter()).rate_samples[flow];
+      !stream && !slices.empty()) {
     totals.steady_rate =
         std::reduce(slices.begin(), slices.end()) / 8 / static_cast<double>(slices.size());
   }

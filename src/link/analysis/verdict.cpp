@@ -36,15 +36,16 @@ Verdict limited_by_end(std::string_view name, const EndTotals& end, const Totals
 }
 
 /// For a sender that went as fast as it could.
-Verdict limit_of_speed(const Totals& totals, bool datagrams) {
+Verdict limit_of_speed(const Flow& flow, const Totals& totals, bool datagrams) {
   if (lacks_cores(totals.sender, totals.streams) || !is_held_back(totals)) {
     if (totals.sender.busy_percent < 50 && totals.sender.sharers == 1) {
       return {"sender", "The sender limited it: its thread was kept off its core."};
     }
     return limited_by_end("sender", totals.sender, totals);
   }
-  if (!datagrams && (lacks_cores(totals.receiver, totals.streams) ||
-                     totals.receiver.busy_percent >= saturated_percent)) {
+  const bool receiver_can_hold_back = !datagrams || (flow.queues && !flow.is_one_sided());
+  if (receiver_can_hold_back && (lacks_cores(totals.receiver, totals.streams) ||
+                                 totals.receiver.busy_percent >= saturated_percent)) {
     return limited_by_end("receiver", totals.receiver, totals);
   }
   if (const double share = totals.window_limited_percent.value_or(0);
@@ -130,8 +131,8 @@ Verdict find_limit(const Flow& flow, const Totals& totals, std::span<const Cause
   if (paced && delivered < 0.99 * *flow.rate) {
     return {"network", "The network limited it: it delivered less than the asked rate."};
   }
-  Verdict verdict =
-      paced ? Verdict{"rate", "The asked rate limited it."} : limit_of_speed(totals, datagrams);
+  Verdict verdict = paced ? Verdict{"rate", "The asked rate limited it."}
+                          : limit_of_speed(flow, totals, datagrams);
   if (lost_some) verdict.text = limit_of_loss(totals, causes).text + " " + verdict.text;
   return verdict;
 }

@@ -26,6 +26,7 @@ void check_goal(const CapacityOptions& options) {
   require(find_transport(options.transport).traits().datagrams,
           fmt::format("{} loses nothing, so it has no capacity to search for; use weir throughput",
                       options.transport));
+  require(!options.all_sizes, "capacity takes one --size; a plan for weir sweep can list many");
   require(!options.count,
           "capacity takes --seconds, the length of its final trials, and no --count");
   require(!options.seconds || *options.seconds >= Seconds{0.1}, "--seconds must be at least 0.1");
@@ -117,6 +118,9 @@ class Trials {
       Record taken = run_client(options, plan, {.interrupt = watch_.interrupt});
       shared_server = shared_server || taken.shared_server;
       if (taken.stop_reason.empty()) return taken;
+      if (watch_.interrupt == nullptr || !*watch_.interrupt) {
+        throw MeasureError("a trial was cut short: " + taken.stop_reason);
+      }
     } catch (const MeasureError& error) {
       if (record.plan.flows.empty()) throw;
       if (watch_.interrupt == nullptr || !*watch_.interrupt) failure = error.what();

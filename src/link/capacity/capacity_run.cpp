@@ -6,6 +6,7 @@
 
 #include "link/analysis/conditions.hpp"
 #include "link/frames/sizes.hpp"
+#include "report/lookup.hpp"
 
 namespace weir::link {
 namespace {
@@ -17,7 +18,7 @@ struct Sizes {
   explicit Sizes(const Fields& parameters)
       : payload_bits(8 * parameters.at("size").number()),
         frame_bits(payload_bits + 8 * static_cast<double>(frames::headers(
-                                          parameters.at("ip_version").integer() == 6))) {}
+                                          report::number_at(parameters, "ip_version") == 6))) {}
 
   double payload_bits;
   /// With the UDP, IP and Ethernet headers, as a qdisc counts.
@@ -41,6 +42,7 @@ Fields parameters_of(const SearchGoal& goal, const Run& trial) {
 std::string name_of(const Fields& parameters, double loss) {
   std::string name =
       fmt::format("{}/size:{}", parameters.at("transport").text(), parameters.at("size").integer());
+  if (const Value* operation = parameters.find("operation")) name += "/" + operation->text();
   if (const auto streams = parameters.at("streams").integer(); streams > 1)
     name += fmt::format("/streams:{}", streams);
   name += fmt::format("/loss:{}", loss);

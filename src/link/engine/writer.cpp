@@ -19,7 +19,7 @@ class DatagramWriter final : public Writer {
         pattern_(place.on_gpu() ? Pattern{flow.size * flow.batch}.placed(place)
                                 : Pattern{flow.size}.placed({})),
         batch_(Buffer::on_host(flow.size * flow.batch, place)) {
-    fill_bodies(flow.batch);
+    if (!place.on_gpu()) fill_bodies(flow.batch);
   }
 
   Outcome send(std::uint64_t count, Instant now) override {

@@ -75,6 +75,7 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
     }
   }
   outcome_.log.lanes = crew_.take_logs();
+  endpoint_.await_counters();
   outcome_.log.drops_at_close = host_drops();
   outcome_.log.port = growth(outcome_.log.port, endpoint_.traffic());
   for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {

@@ -183,7 +183,8 @@ std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& 
 }
 
 std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
-  if (!find_transport(options.transport).traits().frames) return path.usual_datagram();
+  const Traits traits = find_transport(options.transport).traits();
+  if (!traits.frames) return traits.default_size.value_or(path.usual_datagram());
   // The control connection may take another way, with jumbo frames that the ports do not carry.
   return std::min(path.largest_datagram(),
                   frames::usual_mtu + frames::ethernet_header - frames::headers(path.ipv6));

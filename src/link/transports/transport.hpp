@@ -154,6 +154,8 @@ class Endpoint {
   [[nodiscard]] virtual NamedCounts drops() const { return {}; }
   /// Its port's counters, asked before and after the run; nothing if it has no port.
   [[nodiscard]] virtual std::optional<PortTraffic> traffic() const { return std::nullopt; }
+  /// Returns once its counters show all that has happened so far.
+  virtual void await_counters() const {}
   /// What this end used for a flow, asked after the run. They join the run's parameters, the
   /// server's with "server_" before each key.
   [[nodiscard]] virtual Fields parameters(std::size_t /*flow*/) const { return {}; }

@@ -15,6 +15,15 @@ constexpr std::size_t max_causes = 16;
 
 const Fields& drops_of(const Run& run) { return fields_at(run.details, "drops"); }
 
+/// Such a counter is no part of the loss.
+bool was_made_good(const Run& run, std::string_view cause) {
+  return std::ranges::any_of(list_at(run.details, "recovered_drop_counters"),
+                             [&](const Value& name) {
+                               const auto* text = std::get_if<std::string>(&name.data());
+                               return text != nullptr && *text == cause;
+                             });
+}
+
 /// Those that dropped anything, the greatest first.
 std::vector<std::string_view> causes_of(const Measurements& lossy) {
   std::map<std::string_view, double> totals;
@@ -22,6 +31,7 @@ std::vector<std::string_view> causes_of(const Measurements& lossy) {
     for (const Run* run : one->repeats.runs) {
       if (run->status != one->status) continue;
       for (const auto& [cause, count] : drops_of(*run)) {
+        if (was_made_good(*run, cause)) continue;
         totals[cause] += number_at(drops_of(*run), cause).value_or(0);
       }
     }

@@ -25,6 +25,7 @@ bool is_paced(const Measurement& measurement) {
 
 bool has_datagrams(const Measurement& measurement) {
   return text_at(measurement.run->parameters, "transport") == "udp" ||
+         text_at(measurement.run->parameters, "transport") == "rdma" ||
          measurement.run->metrics.number("duplicate_packets");
 }
 

@@ -1,0 +1,188 @@
+#include "link/transports/rdma/connection.hpp"
+
+#include <infiniband/mlx5dv.h>
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "host/socket.hpp"
+#include "link/engine/pattern.hpp"
+
+namespace weir::link::rdma {
+namespace {
+
+/// With its headers, such a write fills the 256 bytes that ConnectX takes along with the doorbell.
+constexpr std::uint64_t default_inline_size = 220;
+/// A packet is sent again after 4.096 µs × 2^14, and 6 times, so a dead peer shows in about 0.5 s.
+/// Soft-RoCE would take 7, the most, to mean for ever.
+constexpr std::uint8_t ack_timeout = 14;
+constexpr std::uint8_t retries = 6;
+/// A receiver that is not ready is tried again after 10 µs, for as long as it answers.
+constexpr std::uint8_t not_ready_pause = 1;
+constexpr std::uint8_t endless_retries = 7;
+
+void modify(ibv_qp* pair, ibv_qp_attr attributes, int mask, std::string_view what) {
+  check_verb(ibv_modify_qp(pair, &attributes, IBV_QP_STATE | mask), what);
+}
+
+}  // namespace
+
+Connection::Connection(const Port& port, const Layout& layout, const Placement& place,
+                       std::optional<std::uint64_t> inline_size)
+    : port_(port),
+      layout_(layout),
+      address_(LaneAddress::of(port)),
+      // The processor copies what is inline, so it cannot come from a GPU.
+      inline_(layout.posts() && !layout.reads() && !place.on_gpu() &&
+              layout.size <= inline_size.value_or(default_inline_size)) {
+  check_limits();
+  domain_ = own(ibv_alloc_pd(port.context.get()), "make a protection domain");
+  register_memory(place);
+  events_ = own(ibv_create_comp_channel(port.context.get()), "make a completion channel");
+  sent_ = make_queue(sends());
+  received_ = make_queue(receives());
+  while (pairs_.size() < layout.pairs) add_pair(place.on_gpu(), inline_size.has_value());
+}
+
+std::size_t Connection::receives() const {
+  return layout_.notice == Notice::completion && layout_.has_landing() ? layout_.receives() : 1;
+}
+
+unsigned Connection::peer_access() const {
+  if (layout_.reads()) return layout_.has_source() ? unsigned{IBV_ACCESS_REMOTE_READ} : 0;
+  const bool is_written = layout_.operation == Operation::write && layout_.has_landing();
+  return is_written ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0;
+}
+
+void Connection::check_limits() const {
+  const ibv_device_attr& limits = port_.limits;
+  require(layout_.size <= port_.state.max_msg_sz,
+          fmt::format("{} carries messages of at most {}", port_.device(),
+                      format_size(port_.state.max_msg_sz)));
+  const auto entries = std::min(static_cast<std::size_t>(limits.max_qp_wr),
+                                static_cast<std::size_t>(limits.max_cqe) / layout_.pairs);
+  const std::size_t needed = std::max(sends(), receives());
+  require(needed <= entries,
+          fmt::format("the queues of {} allow a --tx-depth of at most {} for this run",
+                      port_.device(), entries * layout_.depth / needed));
+  require(!layout_.reads() || (limits.max_qp_rd_atom > 0 && limits.max_qp_init_rd_atom > 0),
+          port_.device() + " cannot do RDMA reads");
+}
+
+void Connection::register_memory(const Placement& place) {
+  // Relaxed ordering lets the bus reorder writes, which some hosts need to reach the line rate. It
+  // is ignored where it does not exist.
+  const unsigned order =
+      layout_.notice == Notice::memory ? 0 : unsigned{IBV_ACCESS_RELAXED_ORDERING};
+  const unsigned remote = peer_access();
+  if (layout_.has_source()) {
+    // Room for a message at any offset of the pattern, or for a slot of each that may be in flight.
+    const Pattern pattern(layout_.notice == Notice::memory ? layout_.landing_bytes()
+                                                           : layout_.stride);
+    source_ = {domain_.get(), pattern.placed(place), order | (remote & IBV_ACCESS_REMOTE_READ)};
+  }
+  if (layout_.has_landing()) {
+    landing_ = {domain_.get(), Buffer{layout_.landing_bytes(), place},
+                order | IBV_ACCESS_LOCAL_WRITE | (remote & IBV_ACCESS_REMOTE_WRITE)};
+  }
+  if (remote == 0) return;
+  const Region& open = layout_.reads() ? source_ : landing_;
+  address_.buffer = open.address();
+  address_.key = open.remote_key();
+}
+
+// A pair that fails gives a completion for every request, signalled or not.
+Owned<ibv_cq> Connection::make_queue(std::size_t entries_a_pair) const {
+  const auto entries = static_cast<int>(entries_a_pair * layout_.pairs);
+  return own(ibv_create_cq(port_.context.get(), entries, nullptr, events_.get(), 0),
+             "make a completion queue");
+}
+
+ibv_qp* Connection::make_pair(bool gpu) const {
+  ibv_qp_init_attr_ex wanted{
+      .send_cq = sent(),
+      .recv_cq = received(),
+      .cap = {.max_send_wr = static_cast<std::uint32_t>(sends()),
+              .max_recv_wr = static_cast<std::uint32_t>(receives()),
+              .max_send_sge = 1,
+              .max_recv_sge = 1,
+              .max_inline_data = inline_ ? static_cast<std::uint32_t>(layout_.size) : 0},
+      .qp_type = IBV_QPT_RC,
+      .comp_mask = IBV_QP_INIT_ATTR_PD,
+      .pd = domain_.get()};
+  if (!gpu || !mlx5dv_is_supported(port_.context->device)) {
+    return ibv_create_qp_ex(port_.context.get(), &wanted);
+  }
+  // mlx5 puts a small message into its completion, for the processor to copy to the buffer.
+  mlx5dv_qp_init_attr direct{.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
+                             .create_flags = MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE};
+  return mlx5dv_create_qp(port_.context.get(), &wanted, &direct);
+}
+
+// A device tells how much it sends inline only by refusing more.
+void Connection::add_pair(bool gpu, bool must_inline) {
+  ibv_qp* made = make_pair(gpu);
+  if (made == nullptr && inline_ && !must_inline) {
+    inline_ = false;
+    made = make_pair(gpu);
+  }
+  pairs_.push_back(own(made, inline_ ? "make a queue pair with this --tx-depth and --inline-size"
+                                     : "make a queue pair with this --tx-depth"));
+  modify(made,
+         {.qp_state = IBV_QPS_INIT, .qp_access_flags = peer_access(), .port_num = port_.number},
+         IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "prepare a queue pair");
+  address_.pair_numbers.push_back(made->qp_num);
+}
+
+void Connection::connect(LaneAddress peer) {
+  address_.check_reaches(peer);
+  peer_ = std::move(peer);
+  ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(peer_.lid), .port_num = port_.number};
+  if (address_.global != 0 || peer_.global != 0) {
+    path.is_global = 1;
+    path.grh = {.dgid = peer_.gid,
+                .sgid_index = static_cast<std::uint8_t>(port_.gid.gid_index),
+                .hop_limit = 64};
+  }
+  const auto reads =
+      std::min(peer_.reads, static_cast<std::uint64_t>(port_.limits.max_qp_init_rd_atom));
+  for (std::size_t index = 0; index < pairs_.size(); ++index) {
+    modify(pair(index),
+           {.qp_state = IBV_QPS_RTR,
+            .path_mtu = static_cast<ibv_mtu>(std::min(address_.mtu, peer_.mtu)),
+            .rq_psn = static_cast<std::uint32_t>(peer_.first_psn),
+            .dest_qp_num = static_cast<std::uint32_t>(peer_.pair_numbers[index]),
+            .ah_attr = path,
+            .max_dest_rd_atomic = static_cast<std::uint8_t>(address_.reads),
+            .min_rnr_timer = not_ready_pause},
+           IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+               IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+           fmt::format("reach the other end's port from GID {} of {} (-d and -x choose another)",
+                       port_.gid.gid_index, port_.device()));
+    modify(pair(index),
+           {.qp_state = IBV_QPS_RTS,
+            .sq_psn = static_cast<std::uint32_t>(address_.first_psn),
+            .max_rd_atomic = static_cast<std::uint8_t>(reads),
+            .timeout = ack_timeout,
+            .retry_cnt = retries,
+            .rnr_retry = endless_retries},
+           IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+               IBV_QP_RNR_RETRY,
+           "start a queue pair");
+  }
+}
+
+void Connection::arm(ibv_cq* queue) {
+  check_verb(ibv_req_notify_cq(queue, 0), "ask for a completion event");
+}
+
+void Connection::sleep(Seconds timeout) const {
+  pollfd event{events_->fd, POLLIN, 0};
+  if (!host::wait_for({&event, 1}, timeout)) return;
+  ibv_cq* queue = nullptr;
+  void* unused = nullptr;
+  checked(ibv_get_cq_event(events_.get(), &queue, &unused), "cannot read a completion event");
+  ibv_ack_cq_events(queue, 1);
+}
+
+}  // namespace weir::link::rdma

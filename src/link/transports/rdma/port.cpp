@@ -1,0 +1,112 @@
+#include "link/transports/rdma/port.hpp"
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "host/kernel_file.hpp"
+#include "link/transports/rdma/gid.hpp"
+
+namespace weir::link::rdma {
+namespace {
+
+/// Keeps the best port seen so far, and why others would not do.
+class Choice {
+ public:
+  Choice(const DeviceOptions& options, const host::Address& local)
+      : options_(options), local_(local) {}
+
+  void consider(ibv_device* device) {
+    if (device->transport_type != IBV_TRANSPORT_IB) {
+      return note(fmt::format("{} is neither InfiniBand nor RoCE", device->name));
+    }
+    try {
+      Port port{own(ibv_open_device(device), fmt::format("open {}", device->name))};
+      check_verb(ibv_query_device(port.context.get(), &port.limits), "query " + port.device());
+      const std::uint64_t ports = port.limits.phys_port_cnt;
+      const std::uint64_t first = options_.ib_port.value_or(1);
+      if (first < 1 || first > ports) {
+        return note(fmt::format("{} has no port {}, but 1 to {}", port.device(), first, ports));
+      }
+      for (std::uint64_t number = first; number <= options_.ib_port.value_or(ports); ++number) {
+        port.number = static_cast<std::uint8_t>(number);
+        consider(port);
+      }
+    } catch (const MeasureError& error) {
+      note(error.what());
+    }
+  }
+
+  [[nodiscard]] Port result() const {
+    if (!best_) throw MeasureError("no RDMA port can be used" + reasons_);
+    return *best_;
+  }
+
+ private:
+  void consider(Port& port) {
+    const std::string name = fmt::format("port {} of {}", port.number, port.device());
+    check_verb(ibv_query_port(port.context.get(), port.number, &port.state), "query " + name);
+    if (port.state.state != IBV_PORT_ACTIVE) {
+      return note(
+          fmt::format("{} is not active, but {}", name, ibv_port_state_str(port.state.state)));
+    }
+    port.global = port.state.link_layer == IBV_LINK_LAYER_ETHERNET || options_.gid_index ||
+                  (port.state.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    std::string others;
+    bool found = false;
+    // An address handle has one byte for the index.
+    const auto entries = static_cast<std::uint32_t>(std::min(port.state.gid_tbl_len, 256));
+    for (std::uint32_t index = 0; index < entries; ++index) {
+      if (ibv_query_gid_ex(port.context.get(), port.number, index, &port.gid, 0) != 0) continue;
+      others += fmt::format("{} {}", others.empty() ? ", but" : ",", index);
+      if (options_.gid_index.value_or(index) != index) continue;
+      found = true;
+      if (!best_ || merit(port.gid, local_) > merit(best_->gid, local_)) best_ = port;
+    }
+    if (found) return;
+    note(options_.gid_index ? fmt::format("{} has no GID {}{}", name, *options_.gid_index, others)
+                            : name + " has no GID; give its interface an IP address");
+  }
+
+  void note(const std::string& reason) { reasons_ += (reasons_.empty() ? ": " : "; ") + reason; }
+
+  const DeviceOptions& options_;
+  const host::Address& local_;
+  std::optional<Port> best_;
+  std::string reasons_;
+};
+
+}  // namespace
+
+std::optional<int> Port::numa_node() const {
+  const int node = std::stoi(host::read_kernel_file(folder() + "/device/numa_node").value_or("-1"));
+  return node >= 0 ? std::optional{node} : std::nullopt;
+}
+
+Port open_port(const DeviceOptions& options, const host::Address& local) {
+  int count = 0;
+  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list{ibv_get_device_list(&count),
+                                                                  ibv_free_device_list};
+  if (!list || count == 0) {
+    throw MeasureError(
+        "there is no RDMA device; it needs its kernel driver, the ib_uverbs module and the package "
+        "ibverbs-providers");
+  }
+  Choice choice(options, local);
+  std::string names;
+  bool known = false;
+  for (ibv_device* device : std::span{list.get(), static_cast<std::size_t>(count)}) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", device->name);
+    if (!options.name.empty() && options.name != device->name) continue;
+    known = true;
+    choice.consider(device);
+  }
+  require(known, fmt::format("there is no RDMA device \"{}\", but {}", options.name, names));
+  return choice.result();
+}
+
+std::string_view fabric_name(std::uint32_t gid_type) {
+  if (gid_type == IBV_GID_TYPE_IB) return "InfiniBand";
+  return gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2";
+}
+
+}  // namespace weir::link::rdma

@@ -1,0 +1,36 @@
+/// The port of an RDMA device that one end of a run uses.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <weir/link.hpp>
+
+#include "host/address.hpp"
+#include "link/transports/rdma/verbs.hpp"
+
+namespace weir::link::rdma {
+
+struct Port {
+  std::shared_ptr<ibv_context> context;
+  ibv_device_attr limits{};
+  std::uint8_t number = 0;
+  ibv_port_attr state{};
+  ibv_gid_entry gid{};
+  /// Packets carry the GIDs. Within an InfiniBand subnet they need not.
+  bool global = false;
+
+  [[nodiscard]] std::string device() const { return context->device->name; }
+  /// The device's in /sys.
+  [[nodiscard]] std::string folder() const { return context->device->ibdev_path; }
+  [[nodiscard]] std::optional<int> numa_node() const;
+};
+
+/// The best active port and GID among those that `options` leave open; `local` is this end's
+/// address on the control connection. Throws InputError or MeasureError, which say what there is.
+Port open_port(const DeviceOptions& options, const host::Address& local);
+
+/// "InfiniBand", "RoCE v1" or "RoCE v2".
+std::string_view fabric_name(std::uint32_t gid_type);
+
+}  // namespace weir::link::rdma

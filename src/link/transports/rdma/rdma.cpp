@@ -1,0 +1,146 @@
+// RDMA on reliable connections. The queue pairs find each other through the control connection.
+
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "link/transports/rdma/channel.hpp"
+#include "link/transports/rdma/counters.hpp"
+#include "link/transports/staged_channel.hpp"
+
+namespace weir::link::rdma {
+namespace {
+
+constexpr std::uint64_t max_pairs = 64;
+constexpr std::uint64_t max_depth = 16384;
+/// Over a flow's streams.
+constexpr std::uint64_t max_requests = 1 << 20;
+constexpr std::uint64_t usual_depth = 128;
+/// Large messages get a shorter queue: this is over a millisecond's worth at 100 Gbit/s.
+constexpr std::uint64_t usual_bytes_in_flight = 16 << 20;
+
+class RdmaEndpoint final : public Endpoint {
+ public:
+  explicit RdmaEndpoint(const EndSetup& setup)
+      : setup_(setup),
+        lanes_(setup.plan.lanes()),
+        port_(open_port(setup.device, setup.ends.local)) {
+    for (const Lane& lane : lanes_) {
+      Placement place = setup.lanes[connections_.size()].place;
+      place.numa_node = port_.numa_node();
+      connections_.emplace_back(port_, Layout{setup.plan, *lane.flow, setup.side}, place,
+                                lane.flow->queues.value().inline_size);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> addresses() const override {
+    std::vector<std::string> all;
+    for (const Connection& connection : connections_) all.push_back(connection.address().text());
+    return all;
+  }
+
+  Channels connect(std::span<const std::string> peer,
+                   const std::function<void()>& /*check*/) override {
+    Channels channels;
+    for (Connection& connection : connections_) {
+      const std::size_t lane = channels.size();
+      connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs));
+      channels.push_back(make_channel(connection, setup_.lanes[lane]));
+    }
+    return channels;
+  }
+
+  [[nodiscard]] NamedCounts drops() const override {
+    // A port that serves both ends is counted once.
+    return setup_.side == Side::server && turns_round() ? NamedCounts{} : read_port_drops(port_);
+  }
+  [[nodiscard]] std::optional<PortTraffic> traffic() const override {
+    return turns_round() ? std::nullopt : read_port_traffic(port_);
+  }
+  void await_counters() const override { await_fresh_counters(port_); }
+
+  [[nodiscard]] Fields parameters(std::size_t flow) const override {
+    const auto lane = static_cast<std::size_t>(std::ranges::find(lanes_, flow, &Lane::flow_index) -
+                                               lanes_.begin());
+    const Connection& connection = connections_[lane];
+    const Layout& layout = connection.layout();
+    const Region& region = layout.has_landing() ? connection.landing() : connection.source();
+    Fields fields = describe_gpu(setup_.lanes[lane].place, region.gpu_path());
+    fields["device"] = port_.device();
+    fields["ib_port"] = port_.number;
+    fields["gid_index"] = port_.gid.gid_index;
+    if (const auto node = port_.numa_node()) fields["numa_node"] = *node;
+    if (layout.posts()) fields["inline"] = connection.sends_inline();
+    if (setup_.side == Side::server) return fields;
+    fields["fabric"] = fabric_name(port_.gid.gid_type);
+    fields["mtu"] = 128 << std::min(connection.address().mtu, connection.peer().mtu);
+    fields["same_port"] = turns_round();
+    constexpr std::array notices{"none", "memory", "completion"};
+    fields["notice"] = notices.at(static_cast<std::size_t>(layout.notice));
+    return fields;
+  }
+
+ private:
+  [[nodiscard]] bool turns_round() const {
+    return connections_.front().address().same_port_as(connections_.front().peer());
+  }
+
+  EndSetup setup_;
+  std::vector<Lane> lanes_;
+  Port port_;
+  std::deque<Connection> connections_;
+};
+
+class Rdma final : public Transport {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "rdma"; }
+  [[nodiscard]] Traits traits() const override {
+    return {.datagrams = true,
+            .reliable = true,
+            .sockets = false,
+            .has_queue_pairs = true,
+            .max_size = max_size,
+            .default_size = 64 << 10,
+            .default_batch = usual_depth / 4,
+            .drop_counters = drop_counters()};
+  }
+
+  void complete(Flow& flow, const LinkOptions& options) const override {
+    const std::uint64_t fitting = usual_bytes_in_flight / std::max<std::uint64_t>(flow.size, 1);
+    const std::uint64_t depth = flow.queues.value().depth =
+        options.queue_depth.value_or(std::clamp<std::uint64_t>(fitting, 4, usual_depth));
+    // Several chains are in flight, so that the device has work while the next is made.
+    if (!options.batch) flow.batch = std::clamp<std::uint64_t>(depth / 4, 1, flow.batch);
+  }
+
+  void check(const Flow& flow) const override {
+    const Queues& queues = flow.queues.value();
+    require_within(queues.pairs, 1, max_pairs, "--qp");
+    require_within(queues.depth, 1, max_depth, "--tx-depth");
+    require(flow.batch <= queues.depth,
+            fmt::format("--batch must be at most the --tx-depth of {}", queues.depth));
+    require(flow.role != Role::ping_pong || queues.pairs == 1,
+            "round trips take one queue pair a stream; --qp describes the stream of a --load");
+    require(queues.depth * queues.pairs * flow.streams <= max_requests,
+            fmt::format("--tx-depth times --qp times --streams must be at most {}",
+                        format_count(max_requests)));
+    // In host memory, since a ping-pong needs the most room there.
+    require(
+        Layout{Plan{}, flow, Side::client}.landing_bytes() * flow.streams <= max_bytes_in_batches,
+        fmt::format("the buffers would take over {}; lower --size, --tx-depth, --qp or --streams",
+                    format_size(max_bytes_in_batches)));
+  }
+
+  [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
+    return std::make_unique<RdmaEndpoint>(setup);
+  }
+};
+
+}  // namespace
+}  // namespace weir::link::rdma
+
+const weir::link::Transport* weir_transport() {
+  static const weir::link::rdma::Rdma transport;
+  return &transport;
+}

@@ -1,0 +1,38 @@
+/// Takes the messages that use up a receive: sends, and writes with immediate data.
+#pragma once
+
+#include "link/transports/rdma/counters.hpp"
+#include "link/transports/rdma/inbox.hpp"
+#include "link/transports/rdma/numbering.hpp"
+
+namespace weir::link::rdma {
+
+class ReceiveQueue {
+ public:
+  /// Posts every receive, so make it before the other end may send.
+  ReceiveQueue(const Connection& connection, Inbox& inbox, Failures& failures);
+
+  /// Moves a batch of arrivals to the inbox.
+  void poll();
+
+ private:
+  struct Pair {
+    std::uint64_t posted = 0;
+    std::uint64_t used = 0;
+  };
+
+  void refill();
+
+  const Connection& connection_;
+  const Layout layout_;
+  Inbox& inbox_;
+  Failures& failures_;
+  /// Receives go back in chains of this length.
+  std::vector<ibv_recv_wr> requests_;
+  std::vector<ibv_sge> pieces_;
+  std::vector<Pair> pairs_;
+  bool needs_refill_ = false;
+  Widener widen_;
+};
+
+}  // namespace weir::link::rdma

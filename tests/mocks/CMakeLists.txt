@@ -1,0 +1,10 @@
+add_library(mock_cuda MODULE libcuda.cpp)
+target_link_libraries(mock_cuda PRIVATE weir_warnings)
+set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+
+if(TARGET weir_rdma)
+  add_library(verbs_spy MODULE verbs_spy.cpp)
+  target_link_libraries(verbs_spy PRIVATE weir_warnings ibverbs ${CMAKE_DL_LIBS})
+  # It finds the real functions by name.
+  target_link_options(verbs_spy PRIVATE LINKER:--no-as-needed)
+endif()
