@@ -14,6 +14,8 @@ from processes import wait_for_traffic
 class Link(ExitStack):
     #: It makes good what the network loses.
     reliable = True
+    #: How many bytes its device may leave uncounted.
+    slack = 0
 
     def runs(self, command, *arguments):
         return runs_of(self.weir(command, *arguments, "--json"))
@@ -48,6 +50,9 @@ class RoutedLink(HostLink):
     def __init__(self, transport, folder):
         super().__init__()
         self.reliable = transport == "tcp"
+        self.headers = {"tcp": 66, "xdp": 28}.get(transport, 42)
+        # While a veth has an XDP program, it counts no Ethernet headers, of control packets either.
+        self.slack = 14 * 50 if transport == "xdp" else 0
         near, far = [], []
         if device := self.DEVICES.get(transport):
             if os.geteuid() != 0:
@@ -83,7 +88,7 @@ class RoutedLink(HostLink):
             received = link["stats64"]["rx"]
             return received["packets"] - others, received["bytes"] - other_bytes
 
-        return since(read, headers=66 if self.reliable else 42)
+        return since(read, self.headers)
 
 
 class RdmaLink(Link):

@@ -46,8 +46,8 @@ def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
     saved = plugin.read_bytes()
 
     def complaint():
-        return subprocess.run([prefix / "bin" / "weir", "latency", "--transport", "rdma", "-t", "0"],
-                              capture_output=True, text=True).stderr
+        command = [prefix / "bin" / "weir", "latency", "--transport", "rdma", "-t", "0"]
+        return subprocess.run(command, capture_output=True, text=True).stderr
 
     assert "--tx-depth must be" in complaint()
     plugin.write_bytes(saved.replace(b"libibverbs.so.1", b"libibverbs.so.0"))

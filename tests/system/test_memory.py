@@ -57,7 +57,8 @@ def test_a_server_loads_nothing_that_its_operator_did_not_allow(asked):
     with Server(env=MOCK) as server:
         done = weir("throughput", *server.target, *BRIEF, *asked)
         assert done.returncode == 2 and f"weir serve --allow {asked[1]}" in done.stderr
-        assert not re.search(r"libcuda|verbs|rdma\.so", Path(f"/proc/{server.pid}/maps").read_text())
+        mapped = Path(f"/proc/{server.pid}/maps").read_text()
+        assert not re.search(r"libcuda|verbs|rdma\.so", mapped)
 
 
 def test_a_server_that_allows_a_gpu_uses_its_own():

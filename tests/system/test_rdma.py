@@ -28,7 +28,8 @@ def perftest(guest, program, *arguments):
 
 
 @pytest.mark.parametrize("operation", ["write", "send", "read"])
-@pytest.mark.parametrize("command, test, count", [("throughput", "bw", 1024), ("latency", "lat", 200)])
+@pytest.mark.parametrize("command, test, count", [("throughput", "bw", 1024),
+                                                  ("latency", "lat", 200)])
 def test_no_more_verbs_calls_than_perftest_and_no_more_access_than_needed(
         guest, operation, command, test, count):
     [run], seen = guest.spied(command, "--operation", operation, "-s", 64, "-n", count,
@@ -89,10 +90,12 @@ def test_all_sizes_run_until_one_is_over_the_limit_on_locked_memory(guest):
     assert noted(last, "the limit on locked memory is 160 KiB: raise it with ulimit -l")
 
 
-@pytest.mark.parametrize("command", ["throughput", "latency"])
-def test_a_cut_cable_ends_the_run_with_its_completion_errors(guest, command):
+@pytest.mark.parametrize("command, operation", [("throughput", "write"), ("latency", "write"),
+                                                ("latency", "send")])
+def test_a_cut_cable_ends_the_run_with_its_completion_errors(guest, command, operation):
     done = guest.during("tc qdisc add dev veth0 root netem loss 100%", command, *guest.server,
-                        "-s", 64, "--seconds", 50, "--warmup", 0, "--json")
+                        "--operation", operation, "-s", 64, "--seconds", 50, "--warmup", 0,
+                        "--json")
     guest.check("tc qdisc del dev veth0 root")
     [run] = runs_of(done)
     assert run["status"] == "invalid" and noted(run, "retry counter exceeded")

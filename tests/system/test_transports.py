@@ -59,7 +59,8 @@ def test_the_counts_agree_with_the_devices_own(link):
         packets, size = arrivals()
         if link.reliable and repeats:
             return size > 100 * SIZE
-        return size == 100 * SIZE and (packets == 100 or run["parameters"]["transport"] == "tcp")
+        is_stream = run["parameters"]["transport"] == "tcp"
+        return 0 <= 100 * SIZE - size <= link.slack and (packets == 100 or is_stream)
 
     wait_until(agree, "the device has counted as much", timeout=5)
 

@@ -101,7 +101,9 @@ class Pinger final : public Worker {
     for (Instant now = begin; answered_ < phase.sent() && is_hopeful(phase, now);) {
       // A stream loses nothing. The warm-up's losses are not worth the longer wait.
       const Ticks wait = patience() + clock_.ticks(measuring_ ? last_reply_time : Seconds{});
-      if (lossy_ && now - std::max(begin, idler_.last_arrival()) > wait) return;
+      // On a reliable link, a stop may mean that the server's replies have failed.
+      const bool may_be_lost = lossy_ || (job_.reliable && job_.told_to_stop());
+      if (may_be_lost && now - std::max(begin, idler_.last_arrival()) > wait) return;
       now = receive(phase, Await::data, Instant::never());
     }
   }

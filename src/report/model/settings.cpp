@@ -42,15 +42,19 @@ constexpr std::array<Wording, 15> wordings{{{"transport", "{}"},
                                             {"socket_buffer", "socket buffer {}"}}};
 
 /// Parameters that Weir chooses unless the option beside them is given.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> chosen_unless{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> chosen_unless{
     {{"batch", "batch"},
      {"cpus", "cpus"},
+     {"inline", "inline-size"},
+     {"server_inline", "inline-size"},
+     {"queue_depth", "tx-depth"},
      {"server_cpus", "server-cpus"},
      {"warmup_seconds", "warmup"}}};
 
 /// Options of a link's cell that its parameters repeat under another name.
-constexpr std::array<std::string_view, 7> renamed_options{
-    "frame_size", "rate", "target_gbps", "reverse", "warmup", "load", "no_offload"};
+constexpr std::array<std::string_view, 9> renamed_options{"qp",     "tx_depth",    "frame_size",
+                                                          "rate",   "target_gbps", "reverse",
+                                                          "warmup", "load",        "no_offload"};
 
 /// Options that say how a server was reached, and nothing about what was measured.
 constexpr std::array<std::string_view, 3> connection_options{"port", "token_file", "bind"};

@@ -26,7 +26,7 @@ class RdmaChannel final : public Channel {
         inbox_(connection, setup.key.tag),
         sends_(connection, inbox_, failures_) {
     if (!layout_.has_landing()) return;
-    if (layout_.notice == Notice::completion) receives_.emplace(connection, inbox_, failures_);
+    if (layout_.notice == Notice::completion) receives_.emplace(connection, inbox_);
     if (layout_.notice == Notice::memory) mailbox_.emplace(connection, inbox_);
   }
 
@@ -89,7 +89,10 @@ class RdmaChannel final : public Channel {
     if (mailbox_) {
       mailbox_->poll();
     } else if (receives_) {
-      receives_->poll();
+      if (const ibv_wc_status status = receives_->poll(); status != IBV_WC_SUCCESS) {
+        sends_.reap();  // A failed send flushes the receives, and is the better reason.
+        failures_.record(status, 0);
+      }
     } else if (layout_.reads()) {
       sends_.reap();
     }

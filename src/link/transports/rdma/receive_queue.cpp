@@ -6,11 +6,10 @@
 
 namespace weir::link::rdma {
 
-ReceiveQueue::ReceiveQueue(const Connection& connection, Inbox& inbox, Failures& failures)
+ReceiveQueue::ReceiveQueue(const Connection& connection, Inbox& inbox)
     : connection_(connection),
       layout_(connection.layout()),
       inbox_(inbox),
-      failures_(failures),
       requests_(std::clamp<std::size_t>(layout_.receives() / 4, 1, 64)),
       pieces_(requests_.size()),
       pairs_(layout_.pairs) {
@@ -44,17 +43,14 @@ void ReceiveQueue::refill() {
   }
 }
 
-void ReceiveQueue::poll() {
+ibv_wc_status ReceiveQueue::poll() {
   // Not when they were used, but now: by then a reply has left, and does not wait for this.
-  if (std::exchange(needs_refill_, false) && failures_.fault() == nullptr) refill();
+  if (std::exchange(needs_refill_, false)) refill();
   std::array<ibv_wc, 64> completions;
   const int count = ibv_poll_cq(connection_.received(), completions.size(), completions.data());
   if (count < 0) throw MeasureError("cannot poll for RDMA completions");
   for (const ibv_wc& one : std::span{completions}.first(static_cast<std::size_t>(count))) {
-    if (one.status != IBV_WC_SUCCESS) {
-      failures_.record(one.status, 0);
-      continue;
-    }
+    if (one.status != IBV_WC_SUCCESS) return one.status;
     const std::uint64_t number = pairs_[one.wr_id].used++;
     needs_refill_ = true;
     if ((one.wc_flags & IBV_WC_WITH_IMM) == 0 || one.byte_len != layout_.size) continue;
@@ -62,6 +58,7 @@ void ReceiveQueue::poll() {
     if (layout_.verify) inbox_.check(sequence, layout_.offset(one.wr_id, number % layout_.slots()));
     inbox_.add(sequence);
   }
+  return IBV_WC_SUCCESS;
 }
 
 }  // namespace weir::link::rdma

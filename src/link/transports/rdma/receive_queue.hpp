@@ -1,7 +1,6 @@
 /// Takes the messages that use up a receive: sends, and writes with immediate data.
 #pragma once
 
-#include "link/transports/rdma/counters.hpp"
 #include "link/transports/rdma/inbox.hpp"
 #include "link/transports/rdma/numbering.hpp"
 
@@ -10,10 +9,10 @@ namespace weir::link::rdma {
 class ReceiveQueue {
  public:
   /// Posts every receive, so make it before the other end may send.
-  ReceiveQueue(const Connection& connection, Inbox& inbox, Failures& failures);
+  ReceiveQueue(const Connection& connection, Inbox& inbox);
 
-  /// Moves a batch of arrivals to the inbox.
-  void poll();
+  /// Moves a batch of arrivals to the inbox. Returns the status of the first that failed, if any.
+  ibv_wc_status poll();
 
  private:
   struct Pair {
@@ -26,7 +25,6 @@ class ReceiveQueue {
   const Connection& connection_;
   const Layout layout_;
   Inbox& inbox_;
-  Failures& failures_;
   /// Receives go back in chains of this length.
   std::vector<ibv_recv_wr> requests_;
   std::vector<ibv_sge> pieces_;

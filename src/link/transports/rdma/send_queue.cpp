@@ -102,11 +102,16 @@ std::size_t SendQueue::post(Bytes headers) {
 
 bool SendQueue::reap() {
   std::array<ibv_wc, 32> completions;
-  const int count = ibv_poll_cq(connection_.sent(), completions.size(), completions.data());
-  if (count < 0) throw MeasureError("cannot poll for RDMA completions");
-  for (const ibv_wc& one : std::span{completions}.first(static_cast<std::size_t>(count)))
-    finish(one);
-  return count > 0;
+  for (bool found = false;; found = true) {
+    const int count = ibv_poll_cq(connection_.sent(), completions.size(), completions.data());
+    if (count < 0) throw MeasureError("cannot poll for RDMA completions");
+    if (count == 0) return found;
+    for (const ibv_wc& one : std::span{completions}.first(static_cast<std::size_t>(count))) {
+      finish(one);
+    }
+    // The engine may leave a failed channel at once, so all its errors are counted now.
+    if (failures_.fault() == nullptr) return true;
+  }
 }
 
 // Of a completion with an error, only the id and the status mean anything.

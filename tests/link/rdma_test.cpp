@@ -1,0 +1,48 @@
+// The parts of RDMA that Soft-RoCE cannot reach: very long runs, and real ports' GID tables.
+
+#include <arpa/inet.h>
+
+#include "link/transports/rdma/gid.hpp"
+#include "link/transports/rdma/numbering.hpp"
+#include "properties.hpp"
+
+namespace weir::link::rdma {
+namespace {
+
+TEST(RdmaNumbering, SurvivesEveryWrapInEitherPhaseAndAnyOrder) {
+  expect_property([] {
+    Widener widen;
+    std::uint64_t number = 0;
+    for (int step = 0; step < 100; ++step) {
+      number += *rc::gen::inRange<std::uint64_t>(1 << 28, 1 << 29);
+      const std::uint64_t straggler = number - *rc::gen::inRange<std::uint64_t>(0, 1 << 20);
+      for (const std::uint64_t sequence : {number, straggler, number | warmup_bit}) {
+        RC_ASSERT(widen(shorten(sequence)) == sequence);
+      }
+    }
+    RC_ASSERT(number > std::uint64_t{1} << 33);
+  });
+}
+
+TEST(RdmaGid, PrefersTheAddressInUseThenVersion2ThenOneThatRoutes) {
+  std::vector<ibv_gid_entry> table;
+  for (const char* text : {"fe80::1", "fd00::7", "::ffff:198.18.0.1", "::ffff:198.18.1.1"}) {
+    for (const std::uint32_t type : {IBV_GID_TYPE_ROCE_V1, IBV_GID_TYPE_ROCE_V2}) {
+      table.push_back({.gid_index = static_cast<std::uint32_t>(table.size()), .gid_type = type});
+      ASSERT_EQ(inet_pton(AF_INET6, text, table.back().gid.raw), 1);
+    }
+  }
+  const auto chosen_from = [&](const char* address) {
+    const host::Address local = host::Address::resolve(address, AF_UNSPEC).front();
+    return std::ranges::max(table, {}, [&](const auto& one) { return merit(one, local); })
+        .gid_index;
+  };
+  EXPECT_EQ(chosen_from("198.18.1.1"), 7);
+  EXPECT_EQ(chosen_from("fd00::7"), 3);
+  EXPECT_EQ(chosen_from("127.0.0.1"), 5);
+  table.resize(4);
+  EXPECT_EQ(chosen_from("127.0.0.1"), 3);
+}
+
+}  // namespace
+}  // namespace weir::link::rdma
