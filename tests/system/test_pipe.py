@@ -170,6 +170,7 @@ def test_a_loop_that_sleeps_is_waiting_and_a_stage_that_ended_unseen_is_not_blam
     run = measured("echo {1..8} | tr ' ' '\\n' | while read x; do sleep 0.1; echo; done | wc")
     blames(run, 2)
     assert run["verdict"]["limit"] == "waiting"
+    assert max(change["gain_percent"] for change in run["what_if"]) > 50
 
 
 def test_a_poll_is_told_apart_by_the_pipes(measured):

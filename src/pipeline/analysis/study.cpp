@@ -157,9 +157,13 @@ Study::Study(const Recording& studied)
   live.resize(graph.stages.size());
   last_at_work.resize(graph.stages.size());
   for (const std::size_t stage : shape.order) {
-    const Range working =
-        windows_where(*this, all, [&](const Usage& used) { return at_work(*this, used, stage); });
-    last_at_work[stage] = seconds_in(*this, {0, working.last});
+    const Range working = windows_where(*this, all, [&](const Usage& used) {
+      // Bytes go on leaving a pipe after its writer has ended, so times tell better.
+      const StageUsage& one = used.stages[stage];
+      if (one.items || !one.working) return at_work(*this, used, stage);
+      return *one.working + one.starved.value_or(0) + one.blocked.value_or(0) > 0;
+    });
+    last_at_work[stage] = working.size() > 0 ? seconds_in(*this, {0, working.last}) : 0;
     live[stage] =
         shape.nodes[stage].source && (graph.stages[stage].live || keeps_a_schedule(*this, stage));
   }
