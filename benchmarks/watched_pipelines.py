@@ -32,7 +32,7 @@ SHELL_COSTS = {
 GSTREAMER_COSTS = {
     "video": "videotestsrc num-buffers=150 ! video/x-raw,width=640,height=480 ! queue"
              " ! theoraenc ! queue ! oggmux ! fakesink",
-    "empty buffers": "fakesrc num-buffers=300000 ! identity ! identity ! identity ! fakesink",
+    "empty buffers": "fakesrc num-buffers=50000 ! identity ! identity ! identity ! fakesink",
 }
 
 
@@ -47,7 +47,7 @@ class Repair:
     stage: int
 
 
-SQUARES = "awk '{{ for (i = 0; i < {}; i++) s += i * $1; print s }}'"
+SQUARES = "awk '{{ for (i = 0; i < {}; i++) s += i * $1; print }}'"
 REPAIRS = {
     "awk": Repair(f"seq 30000 | {SQUARES} | gzip -1 | wc -c", 1000, 500, "twice_as_fast", 1),
     "awk, then gzip": Repair(

@@ -29,9 +29,19 @@ struct ThisThread {
   }
 };
 
+thread_local ThisThread* thread_state = nullptr;
+
+/// An application may stop its pipeline from a destructor that runs after this thread's own. The
+/// state is then made again, and left.
 ThisThread& this_thread() {
-  thread_local ThisThread state;
-  return state;
+  struct Owner {
+    ~Owner() { delete std::exchange(thread_state, nullptr); }
+  };
+  if (thread_state == nullptr) {
+    thread_local const Owner owner;
+    thread_state = new ThisThread;
+  }
+  return *thread_state;
 }
 
 /// How long an element that keeps to the clock will hold this buffer. No hook runs around that

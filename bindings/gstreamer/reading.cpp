@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/post_order.hpp"
+
 namespace weir::gstreamer {
 namespace {
 
@@ -86,16 +88,7 @@ std::vector<std::size_t> upstream_first(const Graph& graph) {
     if (channel.from.empty() || channel.to.empty()) continue;
     feeders[channel.to.front()].push_back(channel.from.front());
   }
-  std::vector<bool> seen(feeders.size());
-  std::vector<std::size_t> order;
-  const auto visit = [&](const auto& self, std::size_t stage) -> void {
-    if (seen[stage]) return;
-    seen[stage] = true;
-    for (const std::size_t feeder : feeders[stage]) self(self, feeder);
-    order.push_back(stage);
-  };
-  for (std::size_t stage = 0; stage < feeders.size(); ++stage) visit(visit, stage);
-  return order;
+  return post_order(feeders);
 }
 
 }  // namespace

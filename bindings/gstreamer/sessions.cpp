@@ -39,6 +39,8 @@ void Sessions::finish(GstElement* pipeline) {
 }
 
 void Sessions::finish_all() {
+  // A forked child has the sessions, but not their threads.
+  if (::getpid() != process_) return;
   std::unique_lock lock(mutex_);
   const auto running = running_;
   lock.unlock();

@@ -1,6 +1,8 @@
 /// The pipelines of this process, and where their reports go. Any thread may call it.
 #pragma once
 
+#include <unistd.h>
+
 #include "session.hpp"
 
 namespace weir::gstreamer {
@@ -21,6 +23,7 @@ class Sessions {
   void deliver(Run run);
 
   Settings settings_;
+  int process_ = ::getpid();
   std::mutex mutex_;
   std::map<void*, std::shared_ptr<Session>> running_;
   /// Guards the runs, and their file.

@@ -36,7 +36,7 @@ def test_the_gstreamer_tracer_loads(prefix, tmp_path):
     assert re.search(rf"libweir\S* => {prefix}/", run("ldd", plugins / "libgstweir.so"))
     environment = {**os.environ, "GST_PLUGIN_PATH": plugins, "GST_REGISTRY": tmp_path / "registry",
                    "GST_TRACERS": "weir(out=run.json)"}
-    run("gst-launch-1.0", "fakesrc", "num-buffers=9", "!", "fakesink", env=environment, cwd=tmp_path)
+    run(*"gst-launch-1.0 fakesrc num-buffers=9 ! fakesink".split(), env=environment, cwd=tmp_path)
     assert "fakesink0" in (tmp_path / "run.json").read_text()
 
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/post_order.hpp"
+
 namespace weir::report {
 namespace {
 
@@ -9,28 +11,15 @@ constexpr std::size_t max_spots = 4000;
 
 using Lists = std::vector<std::vector<std::size_t>>;
 
-/// An order in which every edge leads forward, but for those that close a cycle.
-std::vector<std::size_t> forward_order(const Lists& next) {
-  std::vector<bool> seen(next.size());
-  std::vector<std::size_t> order;
-  const auto visit = [&](const auto& self, std::size_t node) -> void {
-    if (seen[node]) return;
-    seen[node] = true;
-    for (const std::size_t later : next[node]) self(self, later);
-    order.push_back(node);
-  };
-  for (std::size_t node = 0; node < next.size(); ++node) visit(visit, node);
-  std::ranges::reverse(order);
-  return order;
-}
-
 /// Each node follows all that feed it. A source stands just before the first that it feeds.
 std::vector<std::size_t> layer_numbers(const FlowChart& chart) {
   Lists next(chart.nodes.size());
   for (const FlowChart::Edge& edge : chart.edges) next[edge.from].push_back(edge.to);
   std::vector<std::size_t> layer(next.size());
   std::vector<bool> is_placed(next.size());
-  for (const std::size_t node : forward_order(next)) {
+  std::vector<std::size_t> order = post_order(next);
+  std::ranges::reverse(order);
+  for (const std::size_t node : order) {
     is_placed[node] = true;
     std::erase_if(next[node], [&](std::size_t later) { return is_placed[later]; });
     for (const std::size_t later : next[node])
