@@ -20,6 +20,7 @@ namespace {
 /// So that Weir's neighbours see the end of their pipes as soon as the pipeline closes them.
 void let_go_of_streams() {
   const Descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  if (!nothing) return;
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
 }
 

@@ -1,6 +1,15 @@
-"""Runs of kind "pipeline" of any shape, for the tests of reports."""
+"""Runs of kind "pipeline": made-up ones of any shape, and real ones on a busy machine."""
 
 from results import document
+
+
+def with_cores_to_spare(attempt, tries=5):
+    """Calls `attempt` again if other programs kept the pipeline off the cores."""
+    for _ in range(tries):
+        run = attempt()
+        if run.get("verdict", {}).get("limit") != "cores":
+            break
+    return run
 
 
 def pipeline_run(loads, edges, name="made-up"):

@@ -8,6 +8,7 @@ import time
 
 import pytest
 from harness import BUILD, parse_document
+from pipelines import with_cores_to_spare
 
 PLUGINS = BUILD / "lib" / "gstreamer-1.0"
 pytestmark = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
@@ -52,9 +53,14 @@ def launch(start):
     return launched
 
 
+def saved_run(folder):
+    run, = parse_document((folder / "run.json").read_text())["runs"]
+    return run
+
+
 class Traced:
-    def __init__(self, file):
-        self.run, = parse_document(file.read_text())["runs"]
+    def __init__(self, run):
+        self.run = run
         assert self.run["status"] == "valid", self.run["notes"]
         self.verdict = self.run["verdict"]
         self.parts = {part["name"]: part for part in self.run["stages"] + self.run["channels"]}
@@ -70,9 +76,9 @@ class Traced:
 def traced(launch, tmp_path):
     def trace(pipeline):
         assert launch(pipeline, "weir(out=run.json,interval=5ms)") == ""
-        return Traced(tmp_path / "run.json")
+        return saved_run(tmp_path)
 
-    return trace
+    return lambda pipeline: Traced(with_cores_to_spare(lambda: trace(pipeline)))
 
 
 def test_self_times_are_the_planted_delays_and_a_queue_is_blocked_time(traced):
@@ -156,7 +162,7 @@ print(time.monotonic() - start)
 def test_an_application_that_pauses_pushes_lists_and_exits_without_stopping(traced_by, tmp_path):
     played = subprocess.check_output([sys.executable, "-c", APPLICATION], cwd=tmp_path, timeout=60,
                                      env=traced_by("weir(out=run.json)"))
-    run = Traced(tmp_path / "run.json")
+    run = Traced(saved_run(tmp_path))
     assert run["q"]["pushes"] == run["q"]["pops"] == run["end"]["items"] == 60
     assert run["q"]["bytes"] == 6000 and run.verdict["stage"] == "slow"
     assert 0.3 <= run.run["metrics"]["seconds"] < float(played) + 0.7

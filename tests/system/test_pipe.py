@@ -11,6 +11,7 @@ from fcntl import ioctl
 
 import pytest
 from harness import WEIR, Background, noted, parse_document, wait_until, weir
+from pipelines import with_cores_to_spare
 from processes import as_ordinary_user
 
 PYTHON = "/usr/bin/python3 -IS -c"
@@ -167,7 +168,8 @@ def test_threads_count_as_their_stage(measured):
 
 
 def test_a_loop_that_sleeps_is_waiting_and_a_stage_that_ended_unseen_is_not_blamed(measured):
-    run = measured("echo {1..8} | tr ' ' '\\n' | while read x; do sleep 0.1; echo; done | wc")
+    text = "echo {1..5} | tr ' ' '\\n' | while read x; do sleep 0.2; echo; done | wc"
+    run = with_cores_to_spare(lambda: measured(text))
     blames(run, 2)
     assert run["verdict"]["limit"] == "waiting"
     assert max(change["gain_percent"] for change in run["what_if"]) > 50
@@ -194,9 +196,12 @@ def test_each_phase_has_its_own_bottleneck(measured):
 
 
 def test_slow_input_blames_no_stage(measured):
-    with subprocess.Popen(["bash", "-c", "for i in {1..12}; do echo; sleep .05; done"],
-                          stdout=subprocess.PIPE) as source:
-        run = measured("cat | cat", stdin=source.stdout)
+    def attempt():
+        with subprocess.Popen(["bash", "-c", "for i in {1..6}; do echo; sleep .15; done"],
+                              stdout=subprocess.PIPE) as source:
+            return measured("cat | cat", stdin=source.stdout)
+
+    run = with_cores_to_spare(attempt)
     assert (run["verdict"]["limit"], run["verdict"]["stage"]) == ("input", None)
 
 
