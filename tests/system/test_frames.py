@@ -212,11 +212,13 @@ def test_dpdks_xdp_driver_is_kept_off_the_kernels_interface_and_cleaned_up_after
 @pytest.mark.parametrize("driver", ["xdp", "af_packet"])
 def test_two_cabled_ports_of_one_host(hosts, driver):
     host = hosts.client
-    host.ip("link add left type veth peer right", "link set left up", "link set right up")
+    host.ip("link add left type veth peer right", "link set left up promisc on",
+            "link set right up")
     [run] = measure("throughput", "--transport", "xdp" if driver == "xdp" else "dpdk", *BRIEF,
                     "-d", device(driver, "left"), "--server-device", device(driver, "right"),
                     "--frame-size", 64, prefix=host.prefix)
     assert counts(run) == [200, 0, 0]
+    assert "PROMISC" in link_of(host, "left")["flags"]
     assert link_of(host, "right")["stats64"]["rx"]["packets"] >= 200
 
 

@@ -23,9 +23,9 @@ class Switchboard {
 
   /// The lane's messages, end to end and valid until its next call. Unless the lane
   /// keeps_payload(), only their headers are filled in. One thread at a time may ask for a lane.
-  Bytes receive(std::size_t lane);
+  Bytes receive(std::size_t index);
   /// False if the port cannot sleep until frames come.
-  bool wait_for_frames(std::size_t lane, Seconds timeout);
+  bool wait_for_frames(std::size_t index, Seconds timeout);
 
   /// These return how many frames the port took.
   std::size_t send(std::size_t lane, const Framer& framer, const std::byte* messages,

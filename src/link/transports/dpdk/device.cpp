@@ -3,6 +3,7 @@
 #include <net/if.h>
 #include <rte_ethdev.h>
 #include <rte_flow.h>
+#include <sys/ioctl.h>
 
 #include <atomic>
 #include <cstring>
@@ -12,6 +13,7 @@
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
 #include "host/interfaces.hpp"
+#include "host/socket.hpp"
 #include "link/frames/stream_format.hpp"
 #include "link/transports/dpdk/eal.hpp"
 
@@ -46,6 +48,13 @@ rte_eth_dev_info info_of(std::uint16_t id) {
   rte_eth_dev_info info{};
   check(rte_eth_dev_info_get(id, &info), "cannot ask DPDK about a port");
   return info;
+}
+
+bool is_promiscuous(std::uint32_t interface) {
+  ifreq request{};
+  const host::Socket socket(AF_INET, SOCK_DGRAM);
+  return if_indextoname(interface, request.ifr_name) != nullptr &&
+         ioctl(socket.get(), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_PROMISC) != 0;
 }
 
 std::string new_pool_name() {
@@ -231,7 +240,7 @@ void Device::start(const Shape& shape) {
   receive_queues_ = fed_by_kernel ? info.max_rx_queues : at_most(info.max_rx_queues);
   transmit_queues_ = fed_by_kernel ? info.max_tx_queues : at_most(info.max_tx_queues);
 
-  rte_eth_conf settings{};
+  rte_eth_conf settings{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   if (!fixed_buffer_) {
     settings.rxmode.mtu = static_cast<std::uint32_t>(
         std::max(frames::usual_mtu, shape.longest_frame - frames::ethernet_header));
@@ -268,6 +277,8 @@ void Device::start(const Shape& shape) {
   for (std::uint16_t queue = 0; queue < transmit_queues_; ++queue) {
     check(rte_eth_tx_queue_setup(id_, queue, transmit_ring, node, nullptr), failed);
   }
+  // Starting a port would otherwise undo what the interface's owner has set.
+  if (facts_.interface && is_promiscuous(*facts_.interface)) rte_eth_promiscuous_enable(id_);
   if (rte_eth_dev_start(id_) != 0) {
     throw MeasureError(fmt::format(
         "cannot start {}{}{}", facts_.name, take_log(),

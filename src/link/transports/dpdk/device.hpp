@@ -49,7 +49,7 @@ class Device {
   using Pool = std::unique_ptr<rte_mempool, void (*)(rte_mempool*)>;
 
   void survey(const std::string& arguments);
-  void share_with_kernel(std::uint32_t interface);
+  void share_with_kernel(std::uint32_t index);
   void close();
   [[nodiscard]] std::uint16_t buffer_size(const Shape& shape) const;
   [[nodiscard]] Pool make_pool(const Shape& shape, std::size_t in_rings) const;

@@ -30,6 +30,9 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// With less, a virtual device is better off in ordinary pages.
+constexpr std::uint64_t enough_huge_bytes = 256 << 20;
+
 /// DPDK's own threads use it until the process has gone, so it is never destroyed.
 struct Shared {
   std::mutex lock;
@@ -58,13 +61,17 @@ void capture_log() {
   rte_log_set_global_level(RTE_LOG_WARNING);
 }
 
-bool has_free_huge_pages() {
+std::uint64_t free_huge_bytes() {
+  std::uint64_t bytes = 0;
   std::error_code ignored;
   for (const auto& size :
        std::filesystem::directory_iterator("/sys/kernel/mm/hugepages", ignored)) {
-    if (host::read_kernel_file(size.path() / "free_hugepages").value_or("0") != "0") return true;
+    // A folder is named as in "hugepages-2048kB".
+    const std::string name = size.path().filename();
+    bytes += std::stoull(host::read_kernel_file(size.path() / "free_hugepages").value_or("0")) *
+             (std::stoull(name.substr(name.find('-') + 1)) << 10);
   }
-  return false;
+  return bytes;
 }
 
 /// Whether one of the options is among the words, with or without its value attached.
@@ -74,7 +81,7 @@ bool names(const Words& words, std::initializer_list<std::string_view> options) 
   });
 }
 
-Words complete(const std::string& arguments, bool for_hardware) {
+Words complete(const std::string& arguments, bool needs_huge_pages) {
   Words words{"weir"};
   std::istringstream input{arguments};
   for (std::string word; input >> std::quoted(word);) words.push_back(word);
@@ -85,10 +92,12 @@ Words complete(const std::string& arguments, bool for_hardware) {
   unless({"-a", "--allow", "-b", "--block", "--no-pci"}, {"-a", "0000:00:00.0"});
   // It would start an idle thread on every core. Weir pins its own threads.
   unless({"-l", "-c", "--lcores"}, {"--lcores", fmt::format("0@{}", host::usable_cpus().back())});
-  if (!has_free_huge_pages() && !names(words, {"--no-huge"})) {
-    if (for_hardware) {
+  if (free_huge_bytes() < (needs_huge_pages ? 1 : enough_huge_bytes) &&
+      !names(words, {"--no-huge"})) {
+    if (needs_huge_pages) {
       throw MeasureError(
-          "DPDK needs huge pages for a NIC, and none is free; try sysctl vm.nr_hugepages=512");
+          "DPDK needs huge pages for a NIC or --memory huge, and none is free; try sysctl "
+          "vm.nr_hugepages=512");
     }
     unless({"--huge", "--in-memory", "--socket-mem", "--single-file"}, {"--no-huge"});
   }
@@ -132,13 +141,13 @@ void wait_out_pauses(void* /*argument*/) {
 
 }  // namespace
 
-void start_eal(const std::string& arguments, bool for_hardware) {
+void start_eal(const std::string& arguments, bool needs_huge_pages) {
   static std::mutex lock;
   static std::optional<std::string> started_with;
   static std::string failure;
   const std::scoped_lock hold(lock);
   if (!started_with) {
-    failure = initialise(complete(arguments, for_hardware));
+    failure = initialise(complete(arguments, needs_huge_pages));
     started_with = arguments;
   }
   require(started_with == arguments, "DPDK starts once in a process, and has had other --eal");

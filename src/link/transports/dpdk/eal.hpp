@@ -6,10 +6,10 @@
 
 namespace weir::link::dpdk {
 
-/// `arguments` are the user's. Unless they say otherwise, it probes no device, keeps no files, and
-/// does without huge pages where there are none and `for_hardware` is false.
+/// `arguments` are the user's. Unless they say otherwise, it probes no device, shares no files, and
+/// does without huge pages where there are few, unless it needs them.
 /// Throws InputError if it has been started with other arguments.
-void start_eal(const std::string& arguments, bool for_hardware);
+void start_eal(const std::string& arguments, bool needs_huge_pages);
 
 /// Gives the calling thread its own cache in every pool, until it ends.
 void register_thread();

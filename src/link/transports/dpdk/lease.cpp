@@ -73,7 +73,8 @@ std::string choose(const EndSetup& setup, const std::map<std::string, std::strin
 }  // namespace
 
 Lease::Lease(const EndSetup& setup) {
-  start_eal(setup.device.eal, is_pci_address(device_name(setup.device.name)));
+  start_eal(setup.device.eal, is_pci_address(device_name(setup.device.name)) ||
+                                  setup.plan.memory(setup.side) == Memory::huge);
   Registry& devices = registry();
   const std::scoped_lock hold(devices.lock);
   if (!devices.from_eal) devices.from_eal = present_ports();

@@ -33,6 +33,7 @@ namespace {
   } request;
   request.link.ifi_index = static_cast<int>(interface);
   const int kernel = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+  if (kernel < 0) _exit(1);
   for (const unsigned mode : {XDP_FLAGS_DRV_MODE, XDP_FLAGS_SKB_MODE}) {
     request.mode.value = static_cast<int>(mode);
     send(kernel, &request, sizeof request, 0);

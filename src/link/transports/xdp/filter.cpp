@@ -25,7 +25,7 @@ class Assembler {
     load(BPF_W, frame, context, offsetof(xdp_md, data));
     load(BPF_W, limit, context, offsetof(xdp_md, data_end));
     emit(BPF_ALU64 | BPF_MOV | BPF_X, value, frame);
-    emit(BPF_ALU64 | BPF_ADD | BPF_K, value, 0, 0, udp + static_cast<int>(frames::udp_header));
+    emit(BPF_ALU64 | BPF_ADD, value, 0, 0, udp + static_cast<int>(frames::udp_header));
     to_kernel_.push_back(emit(BPF_JMP | BPF_JGT | BPF_X, value, limit));
 
     expect(BPF_H, ip - 2, htons(ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP));
