@@ -168,7 +168,7 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="built with -DWEIR_BUILD_BENCHMARKS=ON")
     parser.add_argument("--cache", type=Path, required=True, help="a folder for the runs")
     parser.add_argument("--first-seed", type=int, default=14000)
-    parser.add_argument("--count", type=int, default=168, help="a multiple of 14 is even-handed")
+    parser.add_argument("--count", type=int, default=154, help="a multiple of 14 is even-handed")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--again", action="store_true", help="forget the verdicts, not the truth")
     parser.add_argument("--verbose", action="store_true", help="predicted/true gain of each stage")
