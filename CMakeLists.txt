@@ -14,6 +14,7 @@ endif()
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Library folder, relative to the prefix")
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/weir-align.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)

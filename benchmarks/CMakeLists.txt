@@ -15,6 +15,10 @@ endforeach()
 add_library(google_suite OBJECT functions/google_suite.cpp)
 target_link_libraries(google_suite PRIVATE weir::benchmark weir_warnings)
 
+# The same goes for compare.py.
+add_library(switched_suite OBJECT compare_targets/switched_suite.cpp)
+target_link_libraries(switched_suite PRIVATE weir::benchmark weir_warnings)
+
 # What fronts.py runs.
 foreach(source IN ITEMS c_front.c cpp_front.cpp)
   get_filename_component(program ${source} NAME_WE)

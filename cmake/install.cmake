@@ -12,7 +12,8 @@ install(DIRECTORY schema/ DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
 install(DIRECTORY plans DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
-install(EXPORT weir NAMESPACE weir:: FILE weir-config.cmake DESTINATION ${package_dir})
+install(EXPORT weir NAMESPACE weir:: FILE weir-targets.cmake DESTINATION ${package_dir})
+install(FILES cmake/weir-config.cmake cmake/weir-align.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_dir})
 

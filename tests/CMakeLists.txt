@@ -37,6 +37,10 @@ target_link_libraries(front_cases PRIVATE weir weir_warnings)
 # One case must fold to an empty loop, which a sanitiser's checks in it would prevent.
 target_compile_options(front_cases PRIVATE -O2 -fno-sanitize=all)
 
+add_executable(weir_cases compare/weir_cases.cpp)
+target_link_libraries(weir_cases PRIVATE weir weir_warnings)
+target_compile_options(weir_cases PRIVATE -O2 -fno-sanitize=all)
+
 # One suite for system/test_compare.py, on Google's library and on Weir's.
 find_package(benchmark REQUIRED)
 add_executable(google_cases_on_google compare/google_cases.cpp)

@@ -41,7 +41,9 @@ inline void escape(const void* pointer) { asm volatile("" : : "r"(pointer) : "me
 
 // Kernels of more than a few instructions are functions of their own, aligned to a cache line: the
 // place of an inlined loop differs between harnesses, and can change its time by tens of percent.
+#ifndef KERNEL_FUNCTION
 #define KERNEL_FUNCTION [[gnu::noinline, gnu::aligned(64)]]
+#endif
 
 struct Increment {
   static constexpr const char* name = "increment";

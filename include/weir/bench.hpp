@@ -142,6 +142,11 @@ class Suite {
         new detail::Holder<detail::Body, Parts>(static_cast<Parts&&>(bench.parts_)));
   }
 
+  /// After the cases, judges `candidate` against `baseline` as `weir compare` judges two builds: in
+  /// fresh pairs of processes, for each of which the program is started twice more. A name without
+  /// its parameters pairs up the cases that have the same ones. No verdict changes the exit status.
+  void compare(std::string_view baseline, std::string_view candidate);
+
   /// `hook(name, iterations)` runs immediately before, or after, each case's measured loop. That
   /// loop has exactly so many iterations, so an outside counter can be divided by it.
   template <class Hook>

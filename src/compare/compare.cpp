@@ -13,6 +13,7 @@
 #include "compare/commands.hpp"
 #include "compare/google/suites.hpp"
 #include "compare/paired.hpp"
+#include "compare/weir_suites.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/process.hpp"
@@ -34,6 +35,11 @@ bool is_program(const fs::path& file) {
   return start == "\177ELF" || start.starts_with("#!");
 }
 
+/// A Lua suite that cannot start itself.
+bool is_plain_lua(const fs::path& file) {
+  return file.extension() == ".lua" && !(is_program(file) && ::access(file.c_str(), X_OK) == 0);
+}
+
 /// The file to run; empty for a stored result. A bare name is looked for here, and then on PATH.
 fs::path program_at(const fs::path& path) {
   require(!path.empty(), "a side's name is empty");
@@ -44,6 +50,7 @@ fs::path program_at(const fs::path& path) {
     require(!found.empty(), has_space ? why + "; for command lines, add --commands" : why);
     return found;
   }
+  if (is_plain_lua(path)) return fs::absolute(path);
   if (!is_program(path)) return {};
   require(::access(path.c_str(), X_OK) == 0,
           fmt::format("\"{}\" may not be run; try chmod +x", path.string()));
@@ -69,9 +76,13 @@ std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
   const auto command = [&](const fs::path& program) {
     std::vector<std::string> words = options.arguments;
     words.insert(words.begin(), program);
+    if (is_plain_lua(program)) words.insert(words.begin(), "luajit");
     return words;
   };
-  const auto source = compare::google_suites(command(before), command(after), options);
+  const bool are_weir = compare::is_weir_suite(command(before), options) &&
+                        compare::is_weir_suite(command(after), options);
+  const auto source = (are_weir ? compare::weir_suites : compare::google_suites)(
+      command(before), command(after), options);
   return compare::compare_paired(*source, options);
 }
 

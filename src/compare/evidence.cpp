@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
-
-#include <weir/units.hpp>
+#include "compare/effort.hpp"
 
 namespace weir::compare {
 namespace {
@@ -13,9 +11,14 @@ namespace {
 constexpr std::size_t least_pairs = 3;
 /// Fewer could all share a bias that only some processes have.
 constexpr std::size_t first_look = 6;
-constexpr Seconds least_effort{0.002};
-/// A time that is lost in the clock's own cost can come out as zero or less.
-constexpr double least_ns = 0.01;
+constexpr Seconds least_first_effort{0.002};
+constexpr Seconds least_effort{0.0004};
+/// Of the risk that is left, at each look but the last.
+constexpr double look_share = 0.1;
+/// Of a look's risk, for taking the machine's outliers for one side's own.
+constexpr double outlier_share = 0.2;
+/// Outliers that move the mean by less than this are everyday noise, and no reason to go on.
+constexpr double least_doubt = 0.02;
 
 template <class Figure>
 std::vector<double> gather(const std::vector<Pair>& pairs, Figure figure) {
@@ -30,7 +33,8 @@ void add_medians(Run& run, const std::string& key, const std::vector<Pair>& pair
   for (const auto& [side, cost] : {std::pair{"old_", &Pair::old_cost}, {"new_", &Pair::new_cost}}) {
     std::vector<double> values;
     for (const Pair& pair : pairs) {
-      if (const double* value = figure(pair.*cost)) values.push_back(*value);
+      if (const double* value = figure(pair.*cost); value != nullptr && std::isfinite(*value))
+        values.push_back(*value);
     }
     std::ranges::sort(values);
     if (!values.empty()) run.metrics.set(side + key, median(values));
@@ -44,7 +48,8 @@ Evidence::Evidence(std::string name, double risk, const CompareOptions& options)
       risk_(risk),
       threshold_(options.threshold),
       max_time_(options.max_time),
-      effort_(least_effort),
+      // Longer than a clear case needs, so that what is rare has a chance to show.
+      effort_(std::clamp(max_time_ / 500, least_first_effort, Seconds{0.05})),
       next_look_(first_look) {}
 
 Request Evidence::request() const { return {name_, effort_}; }
@@ -67,8 +72,6 @@ void Evidence::add(Pair pair) {
   const Seconds last_pair = pair.spent;
   pairs_.push_back(std::move(pair));
   look(last_pair);
-  // An unclear case gets longer pairs as well as more, so less of its time goes to start-up.
-  effort_ = std::max(least_effort, spent_ / 80);
 }
 
 double Evidence::deciding(const Cost& cost) const {
@@ -76,22 +79,55 @@ double Evidence::deciding(const Cost& cost) const {
   return waits_ ? cost.real_ns : cost.cpu_ns;
 }
 
-std::vector<double> Evidence::log_ratios() const {
-  return gather(pairs_, [this](const Pair& pair) {
-    return std::log(std::max(deciding(pair.new_cost), least_ns) /
-                    std::max(deciding(pair.old_cost), least_ns));
+std::vector<double> Evidence::log_ratios(bool with_outliers) const {
+  return gather(pairs_, [&](const Pair& pair) {
+    const double ratio =
+        std::max(deciding(pair.new_cost), least_ns) / std::max(deciding(pair.old_cost), least_ns);
+    return std::log(with_outliers ? pair.ratio_with_outliers.value_or(ratio) : ratio);
   });
+}
+
+Evidence::Finding Evidence::judge(double risk) const {
+  const std::vector<double> steady = log_ratios(false);
+  const std::vector<double> whole = log_ratios(true);
+  if (steady == whole) return {judge_pairs(steady, risk, threshold_)};
+
+  // The machine's outliers fall on both sides alike. A body that is slow once in a while shows as
+  // a difference between the two ratios, with the same sign in pair after pair.
+  std::vector<double> excess(whole.size());
+  std::ranges::transform(whole, steady, excess.begin(), std::minus{});
+  const Verdict outliers = judge_pairs(excess, risk * outlier_share, threshold_ / 4).verdict;
+  const bool count = outliers == Verdict::slower || outliers == Verdict::faster;
+  Finding finding{judge_pairs(count ? whole : steady, risk * (1 - outlier_share), threshold_),
+                  count};
+  finding.is_doubtful =
+      finding.judgement.verdict != Verdict::slower &&
+      std::abs(mean(whole) - std::log(finding.judgement.ratio)) > std::max(threshold_, least_doubt);
+  return finding;
 }
 
 void Evidence::look(Seconds last_pair) {
   const bool is_last = spent_ + last_pair > max_time_ && pairs_.size() >= least_pairs;
   if (pairs_.size() < next_look_ && !is_last) return;
   next_look_ = pairs_.size() + pairs_.size() / 2;
-  const double risk = (risk_ - risk_spent_) * (is_last ? 1 : 0.15);
+  const double risk = (risk_ - risk_spent_) * (is_last ? 1 : look_share);
   risk_spent_ += risk;
-  const Judgement judgement = judge_pairs(log_ratios(), risk, threshold_);
-  is_settled_ = is_last || judgement.verdict != Verdict::inconclusive;
-  if (is_settled_) judgement_ = judgement;
+  const Finding finding = judge(risk);
+  is_settled_ =
+      is_last || (finding.judgement.verdict != Verdict::inconclusive && !finding.is_doubtful);
+  if (is_settled_) finding_ = finding;
+  if (!is_settled_) adjust_effort();
+}
+
+void Evidence::adjust_effort() {
+  const std::vector<double> steady = log_ratios(false);
+  const double excess = std::log(judge_pairs(log_ratios(true), risk_, threshold_).ratio /
+                                 judge_pairs(steady, risk_, threshold_).ratio);
+  // Shorter pairs would no longer hold the slow iterations that these hint at.
+  const std::optional<Seconds> best =
+      std::abs(excess) > least_doubt ? std::nullopt : best_effort(pairs_, steady);
+  const Seconds wanted = std::clamp(best.value_or(1.5 * effort_), effort_ / 2, 4 * effort_);
+  effort_ = std::max(std::min(wanted, max_time_ / 40), least_effort);
 }
 
 Run Evidence::conclude() const {
@@ -112,15 +148,18 @@ Run Evidence::conclude() const {
 }
 
 void Evidence::add_figures(Run& run) const {
-  const std::vector<double> logarithms = log_ratios();
-  const Judgement judgement =
-      judgement_ ? *judgement_ : judge_pairs(logarithms, risk_ - risk_spent_, threshold_);
+  const auto [judgement, outliers_count, is_doubtful] =
+      finding_ ? *finding_ : judge(risk_ - risk_spent_);
+  const std::vector<double> logarithms = log_ratios(outliers_count);
+  if (outliers_count) {
+    run.notes.emplace_back(
+        "One side is slow once in a while. The ratio includes that, and the times leave it out.");
+  }
   record(run, judgement);
   if (judgement.verdict == Verdict::inconclusive) {
-    run.notes.push_back(
-        is_settled_ ? fmt::format("{} pairs in {} did not settle it; try a longer --max-time.",
-                                  pairs_.size(), weir::to_string(spent_))
-                    : "It was interrupted before it was settled.");
+    run.notes.push_back(is_settled_
+                            ? "It was not settled in the time allowed; try a longer --max-time."
+                            : "It was interrupted before it was settled.");
   }
   run.parameters["threshold"] = threshold_;
   run.details["paired"] = true;

@@ -24,8 +24,18 @@ class Evidence {
   [[nodiscard]] Run conclude() const;
 
  private:
+  struct Finding {
+    Judgement judgement;
+    /// Whether it is of the ratios with outliers.
+    bool outliers_count = false;
+    /// Whether those hint at a change that the judgement does not show.
+    bool is_doubtful = false;
+  };
+
   [[nodiscard]] double deciding(const Cost& cost) const;
-  [[nodiscard]] std::vector<double> log_ratios() const;
+  [[nodiscard]] std::vector<double> log_ratios(bool with_outliers) const;
+  [[nodiscard]] Finding judge(double risk) const;
+  void adjust_effort();
   void look(Seconds last_pair);
   void add_figures(Run& run) const;
 
@@ -46,7 +56,7 @@ class Evidence {
   std::size_t next_look_;
   bool is_settled_ = false;
   /// That of the look that settled it.
-  std::optional<Judgement> judgement_;
+  std::optional<Finding> finding_;
 };
 
 }  // namespace weir::compare

@@ -25,6 +25,30 @@ std::vector<double> logarithms(std::vector<double> values) {
   return values;
 }
 
+/// With fewer than eight, the degrees of freedom that trimming costs are worth more.
+std::size_t trim_of(std::size_t count) { return count < 8 ? 0 : count / 5; }
+
+/// The side that goes first can gain a percent, through the branch predictors. That cancels in the
+/// estimate, as the sides take turns at it, but would count as spread.
+void remove_lead(std::vector<double>& log_ratios) {
+  std::array<std::vector<double>, 2> by_leader;
+  for (std::size_t at = 0; at < log_ratios.size(); ++at)
+    by_leader.at(at % 2).push_back(log_ratios[at]);
+  std::array<double, 2> centres{};
+  for (const std::size_t leader : {0U, 1U}) {
+    std::vector<double>& values = by_leader.at(leader);
+    std::ranges::sort(values);
+    centres.at(leader) = trimmed_mean(values, values.size() / 5);
+  }
+  // Two centres fit better than one by chance too, and the spread must make up for that.
+  const auto kept = static_cast<double>(log_ratios.size() - 2 * trim_of(log_ratios.size()));
+  const double widening = (kept - 1) / (kept - 2);
+  for (std::size_t at = 0; at < log_ratios.size(); ++at) {
+    log_ratios[at] =
+        (centres[0] + centres[1]) / 2 + (log_ratios[at] - centres.at(at % 2)) * widening;
+  }
+}
+
 bool has_spread(const Unpaired& one) {
   return one.old_costs.size() > 1 && one.new_costs.size() > 1;
 }
@@ -45,9 +69,9 @@ Verdict verdict_of(double ratio, const Interval& interval, double threshold) {
 
 Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold) {
   std::vector<double> sorted(log_ratios.begin(), log_ratios.end());
+  if (sorted.size() >= 12) remove_lead(sorted);
   std::ranges::sort(sorted);
-  // With fewer than eight, the degrees of freedom that trimming costs are worth more.
-  const std::size_t trim = sorted.size() < 8 ? 0 : sorted.size() / 5;
+  const std::size_t trim = trim_of(sorted.size());
   return from_logarithms(trimmed_mean(sorted, trim), trimmed_mean_interval(sorted, trim, 1 - risk),
                          threshold);
 }

@@ -29,8 +29,8 @@ struct Judgement {
 /// the interval lies inside the threshold.
 Verdict verdict_of(double ratio, const Interval& interval, double threshold);
 
-/// From the logarithm of the ratio in each pair, of which there is at least one. The interval
-/// misses with the chance `risk`.
+/// From the logarithm of the ratio in each pair, in the order taken; there is at least one. The
+/// interval misses with the chance `risk`.
 Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold);
 
 /// Costs above zero, at least one a side, each from a process of its own. For a figure that is

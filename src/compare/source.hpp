@@ -4,6 +4,7 @@
 /// bias all of its samples alike. A source holds no statistics across pairs, and decides nothing.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,13 @@
 #include <weir/value.hpp>
 
 namespace weir::compare {
+
+/// Something of the old side, and the same of the new.
+template <class T>
+using Both = std::array<T, 2>;
+
+/// A time that is lost in the clock's own cost can come out as zero or less. It counts as this.
+inline constexpr double least_ns = 0.01;
 
 /// What one iteration, or one run of a command, cost one side.
 struct Cost {
@@ -35,6 +43,14 @@ struct Pair {
   /// From a source that leaves slow outliers out of its costs: the ratio with them. It decides if
   /// the outliers turn out to be one side's own.
   std::optional<double> ratio_with_outliers;
+  struct Noise {
+    /// Between the logarithms of the ratios in the first and the second half of the measuring.
+    double half_difference = 0;
+    /// How long each side was in fact measured.
+    Seconds effort{};
+  };
+  /// If it is given, the effort is tuned to the case. Otherwise it grows while the case is unclear.
+  std::optional<Noise> noise;
   /// The wall time that this case took, with its share of the start-up. It counts to `max_time`.
   Seconds spent{};
 

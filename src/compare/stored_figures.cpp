@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "compare/namesakes.hpp"
+#include "core/namesakes.hpp"
 #include "report/lookup.hpp"
 
 namespace weir::compare {

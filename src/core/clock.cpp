@@ -1,5 +1,6 @@
 #include <weir/clock.hpp>
 
+#include <charconv>
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
@@ -53,6 +54,17 @@ const Clock& Clock::get() {
 
 Clock::Clock() : uses_counter_(counter_is_usable()) {
   if (!uses_counter_) return;
+
+  // From a Weir that has started this process, and has calibrated already.
+  if (const char* given = std::getenv("WEIR_TICKS_PER_SECOND")) {
+    const std::string_view text = given;
+    if (double rate = 0;
+        std::from_chars(text.begin(), text.end(), rate).ptr == text.end() && rate >= 1) {
+      ticks_per_second_ = rate;
+      nanoseconds_per_tick_ = 1e9 / rate;
+      return;
+    }
+  }
 
   // Both clocks at one moment. Of many tries the tightest counts, as no interrupt fell into it.
   // That is good to some tens of nanoseconds, or 10 parts in a million of the 4 ms.

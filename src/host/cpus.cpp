@@ -32,6 +32,12 @@ auto pinning_order(int cpu) {
   return std::tuple{rank, topology("physical_package_id"), siblings.front() == 0, cpu};
 }
 
+bool try_to_pin(int cpu) {
+  CpuSet set{};
+  CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());
+  return sched_setaffinity(0, sizeof set, set.data()) == 0;
+}
+
 Seconds read_clock(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -98,12 +104,20 @@ double usable_cores() {
 }
 
 void pin_this_thread(int cpu) {
-  CpuSet set{};
-  CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());
-  if (sched_setaffinity(0, sizeof set, set.data()) != 0) {
+  if (!try_to_pin(cpu)) {
     throw InputError(fmt::format(
         "cannot pin to core {}: it does not exist, or this process may not use it", cpu));
   }
+}
+
+Pinned::Pinned(int cpu) : before_(sizeof(CpuSet) / sizeof(unsigned long)) {
+  if (sched_getaffinity(0, sizeof(CpuSet), reinterpret_cast<cpu_set_t*>(before_.data())) == 0) {
+    try_to_pin(cpu);
+  }
+}
+
+Pinned::~Pinned() {
+  sched_setaffinity(0, sizeof(CpuSet), reinterpret_cast<cpu_set_t*>(before_.data()));
 }
 
 Seconds thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }

@@ -27,6 +27,18 @@ double usable_cores();
 /// Throws InputError if the core does not exist or is forbidden.
 void pin_this_thread(int cpu);
 
+/// Keeps the calling thread on one core while it lasts, if the kernel allows that.
+class Pinned {
+ public:
+  explicit Pinned(int cpu);
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  ~Pinned();
+
+ private:
+  std::vector<unsigned long> before_;
+};
+
 /// User and system time of the calling thread. A read costs up to a microsecond.
 Seconds thread_cpu_time();
 Seconds process_cpu_time();

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "micro/front.hpp"
-#include "micro/session/session.hpp"
+#include "micro/suite_state.hpp"
 
 namespace weir {
 namespace detail {
@@ -50,37 +50,22 @@ void Loop::set_work(Work total, std::uint64_t iterations) {
 
 }  // namespace detail
 
-struct Suite::State {
-  struct Entry {
-    detail::Settings settings;
-    std::unique_ptr<detail::Body> body;
+void Suite::State::measure(const Entry& entry, micro::Measurement& measurement) const {
+  const auto bind =
+      [&](const std::unique_ptr<detail::Hook>& hook) -> decltype(micro::Hooks::before) {
+    if (!hook) return {};
+    return
+        [&](std::uint64_t iterations) { hook->call(entry.settings.described().name, iterations); };
   };
-
-  explicit State(micro::Options options) : session(std::move(options)) {}
-
-  void measure(const Entry& entry, micro::Measurement& measurement) const {
-    const auto bind =
-        [&](const std::unique_ptr<detail::Hook>& hook) -> decltype(micro::Hooks::before) {
-      if (!hook) return {};
-      return [&](std::uint64_t iterations) {
-        hook->call(entry.settings.described().name, iterations);
-      };
-    };
-    measurement.set_hooks({bind(before), bind(after)});
-    micro::set_work(measurement, entry.settings.items, entry.settings.bytes);
-    detail::Loop loop(measurement);
-    try {
-      entry.body->run(loop);
-    } catch (...) {
-      measurement.fail_by_exception();
-    }
+  measurement.set_hooks({bind(before), bind(after)});
+  micro::set_work(measurement, entry.settings.items, entry.settings.bytes);
+  detail::Loop loop(measurement);
+  try {
+    entry.body->run(loop);
+  } catch (...) {
+    measurement.fail_by_exception();
   }
-
-  micro::Session session;
-  std::vector<Entry> entries;
-  std::unique_ptr<detail::Hook> before;
-  std::unique_ptr<detail::Hook> after;
-};
+}
 
 Suite::Suite(int& argc, char** argv) {
   try {
@@ -104,6 +89,8 @@ int Suite::run(void (*empty_loop)(std::uint64_t)) try {
   micro::Session& session = state_->session;
   std::vector<micro::Case> cases;
   for (const State::Entry& entry : state_->entries) cases.push_back(entry.settings.described());
+  const micro::Session::FollowUp follow_up =
+      state_->plan_comparisons ? state_->plan_comparisons(cases) : nullptr;
   session.begin(std::move(cases));
   const double empty_loop_ns = micro::time_empty_loop(empty_loop);
   while (micro::Measurement* measurement = session.next()) {
@@ -111,6 +98,7 @@ int Suite::run(void (*empty_loop)(std::uint64_t)) try {
     state_->measure(state_->entries[session.case_index()], *measurement);
     session.record(measurement->finish());
   }
+  if (follow_up) session.follow_up(follow_up);
   return session.report();
 } catch (const std::exception& error) {
   return micro::complain(error);

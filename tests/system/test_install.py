@@ -91,9 +91,13 @@ def test_a_google_benchmark_suite_needs_only_another_link_line(prefix, tmp_path)
         set(CMAKE_CXX_STANDARD 14)
         find_package(weir REQUIRED)
         add_executable(consumer "{GOOGLE_EXAMPLE}" old.cpp)
-        target_link_libraries(consumer weir::benchmark_main)""")
+        target_link_libraries(consumer weir::benchmark_main)
+        weir_align(consumer)""")
     run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
+    [address] = re.findall(r"^(\w+) t copy_bytes\(benchmark::State&\)$",
+                           run("nm", "-C", tmp_path / "consumer"), re.M | re.I)
+    assert int(address, 16) % 64 == 0
     assert "copy_bytes/512" in run(tmp_path / "consumer", "--benchmark_dry_run", "--json")
     assert re.search(rf"libweir\.so\S* => {prefix}/", run("ldd", tmp_path / "consumer"))
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "compare/google/trial.hpp"
-#include "compare/namesakes.hpp"
+#include "core/namesakes.hpp"
 #include "host/cpus.hpp"
 
 namespace weir::compare {

@@ -12,10 +12,6 @@
 
 namespace weir::compare::google {
 
-/// The old one, then the new one.
-template <class T>
-using Both = std::array<T, 2>;
-
 class Trial {
  public:
   Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, const CompareOptions& options,

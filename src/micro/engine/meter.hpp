@@ -26,6 +26,8 @@ class Meter {
   /// Left out for a sample that is known to be warm-up, which is then not counted. It may be slow.
   /// Returns how many of the iterations the sample is to have: at least one.
   virtual std::uint64_t begin_sample(std::uint64_t iterations) { return iterations; }
+  /// Whether that call may have slept, which is then no wait of the body's.
+  [[nodiscard]] virtual bool gave_way() const { return false; }
   /// Just outside the clock readings of each timed stretch: a sample, or its parts between pauses.
   virtual void start() {}
   virtual void stop() {}

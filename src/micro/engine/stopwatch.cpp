@@ -67,8 +67,10 @@ void Stopwatch::start() {
   manual_ = {};
   timed_off_core_ns_ = 0;
   in_sample_ = true;
-  if (watches_all_ || clock_.nanoseconds(clock_.now() - stopped_) > long_sample_ns)
+  if (watches_all_ || meter_.gave_way() ||
+      clock_.nanoseconds(clock_.now() - stopped_) > long_sample_ns) {
     at_start_ = read_usage();
+  }
   started_ = clock_.now();
   resume();
 }

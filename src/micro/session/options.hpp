@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <weir/compare_options.hpp>
+
 #include "micro/counters/choice.hpp"
 #include "micro/engine/goal.hpp"
 
@@ -38,6 +40,9 @@ struct Options {
   bool dry_run = false;
   bool interleave = false;
   CounterChoice counters;
+
+  /// For the alternatives that the suite compares.
+  CompareOptions comparison;
 
   bool in_process = false;
   /// Whether a process of one thread makes its workers by fork() alone. They then go on from the

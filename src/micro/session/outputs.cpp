@@ -141,6 +141,12 @@ void Outputs::add(const Completed& done) {
   if (screen_ == Screen::weir) display(report::repetitions_view(done.runs, style()));
 }
 
+void Outputs::add_view(const Result& others) {
+  if (screen_ != Screen::weir || others.runs.empty()) return;
+  if (std::exchange(has_interval_, false)) display(report::interval_caveat);
+  display('\n' + to_console(others));
+}
+
 void Outputs::show(std::span<const Row> rows) {
   if (screen_ == Screen::listener) listeners_.display(rows);
   if (screen_ == Screen::table) display(table_.lines(rows, has_color()));

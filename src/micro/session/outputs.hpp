@@ -22,6 +22,8 @@ class Outputs {
   void notify(std::string_view notice) const;
   void add(const Run& run);
   void add(const Completed& done);
+  /// For runs of other kinds, which only Weir's own console shows.
+  void add_view(const Result& others);
 
   /// Whether finish() has more to do than to end the console's text.
   [[nodiscard]] bool writes_at_the_end() const;

@@ -7,6 +7,7 @@
 
 #include <weir/environment.hpp>
 
+#include "micro/paired/side.hpp"
 #include "micro/session/google_files.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
@@ -21,6 +22,8 @@ struct Session::State {
   Options options;
   /// Null when the cases run in the process that the user started.
   Worker* worker = Worker::attach();
+  /// If a comparison started the program, this takes the place of the schedule and the outputs.
+  Side* side = Side::attach();
   std::vector<std::string> notices;
   bool has_given_notices = false;
 
@@ -30,6 +33,7 @@ struct Session::State {
   Goal goal;
   std::optional<Measurement> measurement;
   Result result;
+  bool follow_up_failed = false;
   /// How many of its runs have their command, and have been anonymised if that is wanted.
   std::size_t finished_runs = 0;
 
@@ -98,6 +102,7 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
     print(describe_flags());
     std::exit(EXIT_SUCCESS);
   }
+  if (state_->side != nullptr) return;
   // A later session would have all that came before it done again.
   static bool is_first = true;
   const Options& given = state_->options;
@@ -115,8 +120,13 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
 Session::~Session() = default;
 
 Options& Session::options() { return state_->options; }
-std::size_t Session::case_index() const { return state_->round.value().case_index(); }
-const Goal& Session::goal() const { return state_->goal; }
+std::size_t Session::case_index() const {
+  return state_->side != nullptr ? state_->side->case_index() : state_->round.value().case_index();
+}
+
+const Goal& Session::goal() const {
+  return state_->side != nullptr ? state_->side->goal() : state_->goal;
+}
 
 std::span<const std::size_t> Session::chosen() const {
   return state_->round ? state_->round->chosen() : std::span<const std::size_t>{};
@@ -135,7 +145,9 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
                                  : std::random_device{}();
   state.outputs.reset();
   state.round.emplace(std::move(cases), state.options, seed, std::move(listeners.after_family));
-  if (chosen().empty()) {
+  if (state.side != nullptr) {
+    state.side->begin(*state.round, state.options);
+  } else if (chosen().empty()) {
     if (state.options.front == Front::google) {
       print_error("Failed to match any benchmarks against regex: " + state.options.filter + '\n');
     } else {
@@ -152,6 +164,7 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
 
 Measurement* Session::next() {
   State& state = *state_;
+  if (state.side != nullptr) return state.side->next();
   state.measurement.reset();
   while (state.outputs) {
     state.wind_up_if_asked();
@@ -177,14 +190,30 @@ Measurement* Session::next() {
 }
 
 void Session::record(Run run) {
+  if (state_->side != nullptr) return state_->side->record(std::move(run));
   // The interrupt may have spoilt this run.
   state_->wind_up_if_asked();
   if (state_->worker != nullptr) state_->worker->finish(run);
   state_->take(std::move(run), false);
 }
 
+void Session::follow_up(const FollowUp& step) {
+  State& state = *state_;
+  if (!state.outputs || state.options.dry_run) return;
+  const std::atomic<bool>* interrupt =
+      state.worker != nullptr ? &state.worker->board().wind_up : nullptr;
+  std::vector<Run> runs = step(state.result.runs, interrupt);
+  state.outputs->add_view({.runs = runs});
+  for (Run& run : runs) {
+    state.follow_up_failed = state.follow_up_failed || run.status == Status::failed;
+    state.result.runs.push_back(std::move(run));
+  }
+  state.wind_up_if_asked();
+}
+
 int Session::status() const {
-  return chosen().empty() || state_->round.value().has_failure() ? 1 : 0;
+  return chosen().empty() || state_->follow_up_failed || state_->round.value().has_failure() ? 1
+                                                                                             : 0;
 }
 
 int Session::report() {

@@ -51,6 +51,12 @@ class Session {
   /// there and the message as its first note; it does not count against the exit status.
   void record(Run run);
 
+  /// Takes the runs so far, and a flag that asks it to stop, which may be null.
+  using FollowUp = std::function<std::vector<Run>(std::span<const Run>, const std::atomic<bool>*)>;
+  /// After the last case: shows and stores the runs that `step` gives. It is not called in a
+  /// listing, in a dry run, or when a comparison has started the program.
+  void follow_up(const FollowUp& step);
+
   /// The exit status of this round so far.
   [[nodiscard]] int status() const;
   /// Writes what has not yet been written. Returns the exit status: 1 if a case of this round

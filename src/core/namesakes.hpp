@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_map>
 
-namespace weir::compare {
+namespace weir {
 
 class Namesakes {
  public:
@@ -21,4 +21,4 @@ class Namesakes {
   std::unordered_map<std::string, std::size_t> counts_;
 };
 
-}  // namespace weir::compare
+}  // namespace weir

@@ -1,0 +1,126 @@
+#include "compare/duet.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "host/process.hpp"
+#include "host/process_ending.hpp"
+#include "micro/paired/stage.hpp"
+
+namespace weir::compare {
+namespace {
+
+using micro::Stage;
+using std::chrono::steady_clock;
+
+/// For a program to end by itself, once it has answered.
+constexpr Seconds curtain{1};
+constexpr Seconds watch_interval{0.1};
+
+host::ProcessOptions to_start(Command command, const Stage& stage, std::size_t side,
+                              const CompareOptions& options) {
+  host::ProcessOptions process{.arguments = std::move(command)};
+  process.environment = {fmt::format("{}={} {}", micro::side_variable, micro::stage_version, side),
+                         // Calibrating its own clock would take longer than the rest of its start.
+                         fmt::format("WEIR_TICKS_PER_SECOND={}", Clock::get().ticks_per_second())};
+  process.shared_descriptor = stage.descriptor();
+  process.discard_output = true;
+  process.timeout = options.timeout;
+  process.interrupt = options.interrupt;
+  return process;
+}
+
+std::string describe(const host::ProcessResult& result, const host::ProcessOptions& started) {
+  return host::describe_ending(result, started, "--timeout") + host::last_words(result.errors);
+}
+
+/// Returns the side that ended first.
+std::size_t watch(const Both<host::RunningProcess*>& processes, const Stage& stage,
+                  std::size_t orders, Seconds timeout) {
+  std::optional<std::size_t> first;
+  std::uint64_t pulses = 0;
+  auto last_change = steady_clock::now();
+  while (!stage.is_vacant(0) || !stage.is_vacant(1)) {
+    host::RunningProcess::follow(processes, watch_interval);
+    const std::uint64_t now = stage.seat(0).pulse + stage.seat(1).pulse;
+    if (std::exchange(pulses, now) != now) last_change = steady_clock::now();
+    const Seconds still = steady_clock::now() - last_change;
+    for (const std::size_t side : {0U, 1U}) {
+      const micro::Seat& seat = stage.seat(side);
+      if (processes.at(side)->has_ended() && !stage.is_vacant(side)) {
+        first = first.value_or(side);
+        stage.vacate(side);
+        last_change = steady_clock::now();
+      } else if (seat.awaited == 0 && still > (seat.answered == orders ? curtain : timeout)) {
+        processes.at(side)->stop(host::Ending::timed_out);
+      }
+    }
+  }
+  return first.value();
+}
+
+}  // namespace
+
+Roll call_roll(Command command, const CompareOptions& options) {
+  const Stage stage = Stage::create();
+  host::ProcessOptions started = to_start(std::move(command), stage, 0, options);
+  // For a Google Benchmark program, which would otherwise run all of its cases.
+  started.environment.insert(started.environment.end(),
+                             {"BENCHMARK_LIST_TESTS=true", "BENCHMARK_OUT="});
+  const host::ProcessResult result = host::run_process(started);
+  Roll roll{.is_weir = stage.seat(0).attached};
+  const std::optional<std::vector<Run>> listed = stage.read(0);
+  const bool got_through =
+      result.ending == host::Ending::exited ||
+      (result.ending == host::Ending::signalled && stage.seat(0).reads_results);
+  if (!listed || !got_through) {
+    roll.trouble = describe(result, started);
+  } else {
+    for (const Run& run : *listed) roll.names.push_back(run.name);
+  }
+  return roll;
+}
+
+Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> orders,
+              const CompareOptions& options) {
+  const auto start = steady_clock::now();
+  const Stage stage = Stage::create();
+  std::vector<Run> written;
+  for (const micro::Order& order : orders) written.push_back(to_run(order));
+  stage.write(Stage::director, std::move(written));
+
+  Both<host::ProcessOptions> started;
+  Both<std::optional<host::RunningProcess>> processes;
+  for (const std::size_t side : {orders.front().leader, 1 - orders.front().leader}) {
+    started.at(side) = to_start(commands.at(side), stage, side, options);
+    host::ProcessOptions endless = started.at(side);
+    endless.timeout = Seconds::max();
+    processes.at(side).emplace(std::move(endless));
+  }
+  const std::size_t first =
+      watch({&processes[0].value(), &processes[1].value()}, stage, orders.size(), options.timeout);
+
+  Duet duet;
+  Both<std::vector<Run>> answers;
+  for (const std::size_t side : {0U, 1U}) {
+    answers.at(side) = stage.read(side).value_or(std::vector<Run>{});
+  }
+  const std::size_t count = std::min(answers[0].size(), answers[1].size());
+  for (std::size_t at = 0; at < count; ++at) {
+    duet.answers.push_back(
+        {micro::to_answer(std::move(answers[0][at])), micro::to_answer(std::move(answers[1][at]))});
+  }
+  for (const std::size_t side : {0U, 1U}) {
+    const host::ProcessResult& result = processes.at(side).value().wait();
+    const bool was_in_it = stage.seat(side).begun > count || (count == 0 && side == first);
+    if (was_in_it && answers.at(side).size() == count &&
+        result.ending != host::Ending::interrupted) {
+      duet.troubles.at(side) = describe(result, started.at(side));
+    }
+  }
+  duet.wall_time = steady_clock::now() - start;
+  return duet;
+}
+
+}  // namespace weir::compare

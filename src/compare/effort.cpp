@@ -1,0 +1,42 @@
+#include "compare/effort.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <weir/statistics.hpp>
+
+namespace weir::compare {
+namespace {
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return median(values);
+}
+
+}  // namespace
+
+// Two-stage sampling: a pair has the variance between + within ÷ effort, and costs
+// overhead + 2 × effort. This is where their product is least.
+std::optional<Seconds> best_effort(std::span<const Pair> pairs,
+                                   std::span<const double> log_ratios) {
+  const double centre = median_of({log_ratios.begin(), log_ratios.end()});
+  std::vector<double> squares;
+  std::vector<double> noises;
+  std::vector<double> efforts;
+  std::vector<double> overheads;
+  for (std::size_t at = 0; at < pairs.size(); ++at) {
+    const std::optional<Pair::Noise>& noise = pairs[at].noise;
+    if (!noise) return std::nullopt;
+    squares.push_back(std::pow(log_ratios[at] - centre, 2));
+    noises.push_back(std::pow(noise->half_difference, 2) * noise->effort.count());
+    efforts.push_back(noise->effort.count());
+    overheads.push_back(std::max((pairs[at].spent - 2 * noise->effort).count(), 0.0));
+  }
+  const double total = median_of(squares);
+  if (total == 0) return std::nullopt;
+  const double within = median_of(noises);
+  const double between = std::max(total - within / median_of(efforts), total / 10);
+  return Seconds{std::sqrt(within / between * median_of(overheads) / 2)};
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,167 @@
+#include "compare/slices.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "micro/engine/sampler.hpp"
+
+namespace weir::compare {
+namespace {
+
+using micro::Answer;
+using micro::Order;
+using micro::Slice;
+
+/// Short, so that the machine is the same for both sides and most slices see no interrupt.
+constexpr Seconds slice_time{50e-6};
+/// An iteration this long loses little to caches that the other side has used.
+constexpr Seconds long_iteration{0.001};
+/// A first iteration is not worth repeating if it takes this long.
+constexpr Seconds very_long_iteration{0.1};
+constexpr Seconds costly_setup{0.1};
+constexpr std::uint64_t most_slices = 2000;
+/// Threads need this long to spread over the cores.
+constexpr Seconds least_whole_turn{0.01};
+
+Seconds greater(const Both<Answer>& known, Seconds Answer::*time) {
+  return std::max(known[0].*time, known[1].*time);
+}
+
+/// How many times `part` goes into `whole`; at least once.
+std::uint64_t times(Seconds whole, Seconds part) {
+  const auto most = static_cast<double>(micro::most_iterations / most_slices);
+  return static_cast<std::uint64_t>(std::clamp(std::round(whole / part), 1.0, most));
+}
+
+std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds pace,
+                              std::size_t leader) {
+  const Seconds turn = std::max({effort / 2, least_whole_turn, greater(known, &Answer::warmup)});
+  Order order{.method = micro::Method::whole, .leader = leader};
+  Seconds cost = greater(known, &Answer::setup_time);
+  for (const std::size_t side : {0U, 1U}) {
+    const std::uint64_t fixed = known.at(side).fixed_iterations;
+    order.slicing.at(side).iterations = fixed > 0 ? fixed : times(turn, pace);
+    cost += pace * order.slicing.at(side).iterations / 2;
+  }
+  if (cost > 3 * turn) return {order};
+  Order reversed = order;
+  reversed.leader = 1 - leader;
+  return {order, reversed};
+}
+
+Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
+  const Seconds length =
+      std::max({slice_time, greater(known, &Answer::sample_time), effort / most_slices});
+  micro::Slicing usual{.batch = times(length, pace)};
+  if (pace < long_iteration) usual.settling = times(length / 4, pace);
+  const Seconds each = pace * (usual.settling + 2 * usual.batch) / 2;
+
+  Order order{.method = micro::Method::slices, .slices = times(effort, 2 * each) * 2};
+  if (pace < very_long_iteration) {
+    // A large set-up leaves the caches in a state that fades about as slowly as it was made. With
+    // no allowance for that, a chase through 8 MiB differed six times as much between processes.
+    const Seconds fading = std::min(greater(known, &Answer::setup_time), costly_setup) / 2;
+    order.warmup =
+        times(std::max({effort / 8, fading, greater(known, &Answer::warmup)}), 2 * each) * 2;
+    if (pace >= long_iteration && order.warmup == 2) order.warmup = 1;
+  } else if (pace > effort) {
+    order.slices = 1;
+  }
+  order.slices += order.warmup;
+
+  for (const Answer& side : known) {
+    if (side.fixed_iterations == 0) continue;
+    // Each of its iterations counts, as when it runs alone.
+    order.warmup = usual.settling = 0;
+    order.slices = std::clamp<std::uint64_t>(side.fixed_iterations / usual.batch, 1, most_slices);
+  }
+  for (const Answer& side : known) {
+    if (side.fixed_iterations > 0) order.slices = std::min(order.slices, side.fixed_iterations);
+  }
+  usual.iterations = order.slices * usual.batch + order.slices / 2 * usual.settling;
+  for (const std::size_t side : {0U, 1U}) {
+    const std::uint64_t fixed = known.at(side).fixed_iterations;
+    order.slicing.at(side) = fixed > 0 ? micro::Slicing{fixed, 0, fixed / order.slices} : usual;
+  }
+  return order;
+}
+
+/// The same slice of each side, or a sum of such.
+struct Match {
+  Both<Slice> sides;
+  double count = 0;
+
+  [[nodiscard]] bool was_preempted() const { return sides[0].preempted || sides[1].preempted; }
+  [[nodiscard]] double ratio(bool waits) const {
+    const auto time = [&](const Slice& slice) {
+      return std::max(waits ? slice.real_ns : slice.cpu_ns, least_ns * count);
+    };
+    return time(sides[1]) / time(sides[0]);
+  }
+};
+
+Match sum(std::span<const Match> matches) {
+  Match total;
+  for (const Match& match : matches) {
+    for (const std::size_t side : {0U, 1U}) {
+      const Slice& slice = match.sides.at(side);
+      total.sides.at(side).real_ns += slice.preempted ? slice.cpu_ns : slice.real_ns;
+      total.sides.at(side).cpu_ns += slice.cpu_ns;
+    }
+    total.count += match.count;
+  }
+  return total;
+}
+
+/// The sum of the middle half, by their ratios.
+Match steady_sum(std::span<const Match> all, bool waits) {
+  std::vector<Match> matches(all.begin(), all.end());
+  // Whoever took the core has also used its caches.
+  if (std::ranges::count_if(matches, &Match::was_preempted) * 2 <= std::ssize(matches)) {
+    std::erase_if(matches, std::mem_fn(&Match::was_preempted));
+  }
+  std::ranges::sort(matches, {}, [&](const Match& match) { return sum({&match, 1}).ratio(waits); });
+  const std::size_t trim = (matches.size() + 1) / 4;
+  return sum(std::span{matches}.subspan(trim, matches.size() - 2 * trim));
+}
+
+}  // namespace
+
+std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::size_t leader) {
+  const Seconds pace{std::max({known[0].pace_ns, known[1].pace_ns, least_ns}) * 1e-9};
+  // A loop of a quarter of its set-up adds little to the cost of a pair.
+  effort = std::max(effort, greater(known, &Answer::setup_time) / 8);
+  if (!known[0].can_be_sliced || !known[1].can_be_sliced) {
+    return plan_whole(known, effort, pace, leader);
+  }
+  Order order = plan_slices(known, effort, pace);
+  order.leader = leader;
+  order.loops_share_core = !known[0].has_helpers && !known[1].has_helpers;
+  // A side that moves after its set-up leaves its data in another core's caches. But threads that
+  // the set-up starts would inherit the one core, and costly set-ups are better run side by side.
+  order.setups_share_core = order.loops_share_core && !known[0].had_any_helpers &&
+                            !known[1].had_any_helpers &&
+                            greater(known, &Answer::setup_time) < costly_setup;
+  return {order};
+}
+
+void weigh_slices(const Both<std::vector<Slice>>& slices, Seconds effort, Pair& pair) {
+  std::vector<Match> matches(std::min(slices[0].size(), slices[1].size()));
+  for (std::size_t at = 0; at < matches.size(); ++at)
+    matches[at] = {{slices[0][at], slices[1][at]}, 1};
+  pair.ratio_with_outliers = sum(matches).ratio(pair.waits);
+  const Match kept = steady_sum(matches, pair.waits);
+  for (const auto& [cost, total] :
+       {std::pair{&pair.old_cost, kept.sides[0]}, {&pair.new_cost, kept.sides[1]}}) {
+    cost->real_ns = std::max(total.real_ns / kept.count, least_ns);
+    cost->cpu_ns = std::max(total.cpu_ns / kept.count, 0.0);
+  }
+  if (matches.size() < 2) return;
+  const std::size_t half = matches.size() / 2;
+  const double first = steady_sum(std::span{matches}.first(half), pair.waits).ratio(pair.waits);
+  const double second = steady_sum(std::span{matches}.subspan(half), pair.waits).ratio(pair.waits);
+  pair.noise = {std::log(first / second) / 2, effort};
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,93 @@
+#include "micro/paired/turns.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace weir::micro {
+namespace {
+
+/// The steps of a Position. Each slice that is done adds one to the last.
+constexpr std::uint64_t told_core = 1;
+constexpr std::uint64_t in_place = 2;
+
+long waits_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+}  // namespace
+
+Seconds helpers_cpu_time() {
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  const Seconds process = host::process_cpu_time();
+  Seconds time = process - host::thread_cpu_time();
+  for (const timeval& part : {children.ru_utime, children.ru_stime}) {
+    time += std::chrono::seconds{part.tv_sec} + std::chrono::microseconds{part.tv_usec};
+  }
+  return time;
+}
+
+Turns::Turns(const Stage& stage, std::size_t side, std::uint32_t number, const Order& order,
+             Answer& answer)
+    : stage_(stage), side_(side), number_(number), order_(order), answer_(answer) {
+  answer.slices.reserve(order.slices);
+  if (order.setups_share_core) share_core();
+}
+
+void Turns::meet(std::uint64_t own_step, std::uint64_t others_step) const {
+  stage_.reach(side_, {number_, static_cast<std::uint32_t>(own_step)});
+  stage_.await(side_, {number_, static_cast<std::uint32_t>(others_step)});
+}
+
+// The kernel has chosen it, so two comparisons at once keep out of each other's way.
+void Turns::share_core() {
+  stage_.seat(side_).cpu = sched_getcpu();
+  meet(told_core, told_core);
+  pinned_.emplace(stage_.seat(order_.leader).cpu);
+}
+
+void Turns::begin_loop() {
+  if (order_.loops_share_core && !pinned_) share_core();
+  meet(in_place, in_place);
+  began_ = Clock::get().now();
+  helpers_before_ = helpers_cpu_time();
+}
+
+void Turns::end_loop() {
+  answer_.has_helpers = (helpers_cpu_time() - helpers_before_).count() * 1e9 > 0.1 * wall_ns_;
+  // The teardown must not disturb the other's last slice.
+  meet(Position::end, Position::end);
+  answer_.setup_time -= Clock::get().seconds(Clock::get().now() - began_);
+  pinned_.reset();
+}
+
+std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
+  begins_slice_ = !is_settling_;
+  // A side that goes first has also had the last slice.
+  const bool goes_first = (slices_ % 2 == 0) == (side_ == order_.leader);
+  if (begins_slice_) {
+    meet(in_place + slices_, in_place + slices_ + (goes_first ? 0 : 1));
+    waits_before_ = waits_so_far();
+  }
+  const std::uint64_t left = slicing_.iterations - iterations_;
+  is_settling_ = begins_slice_ && !goes_first && slicing_.settling > 0 && slicing_.settling < left;
+  if (is_settling_) return slicing_.settling;
+  return slices_ + 1 < order_.slices ? std::min(slicing_.batch, left) : left;
+}
+
+bool Turns::end_sample(const Sample& sample) {
+  iterations_ += sample.iterations;
+  wall_ns_ += sample.wall_ns;
+  // A body that runs more than it was asked to may end its loop in any sample.
+  const bool is_last = iterations_ >= slicing_.iterations;
+  if ((is_settling_ && !is_last) || (slices_++ < order_.warmup && !is_last)) return false;
+  answer_.waits = answer_.waits || waits_so_far() != waits_before_;
+  answer_.slices.push_back({sample.time(), sample.each(sample.cpu_ns), sample.preempted});
+  return false;
+}
+
+}  // namespace weir::micro

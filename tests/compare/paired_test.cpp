@@ -1,0 +1,230 @@
+// The statistics, on simulated machines. No clock is read.
+
+#include "compare/paired.hpp"
+
+#include <cmath>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "compare/judgement.hpp"
+#include "compare/slices.hpp"
+
+namespace weir::compare {
+namespace {
+
+/// Spreads are standard deviations, as shares.
+struct Machine {
+  double process_bias = 0.004;
+  /// The chance that a process has a layout that costs it 10%, and that a burst doubles its time.
+  double unlucky = 0.03;
+  double bursts = 0.03;
+  /// Of the machine's speed, from one pair to the next.
+  double drift = 0.05;
+  /// What going first gains.
+  double lead = 0.002;
+  Seconds start_up{0.01};
+};
+
+class Simulation final : public Source {
+ public:
+  Simulation(std::vector<double> truths, std::uint64_t seed, Machine machine = {})
+      : truths_(std::move(truths)), machine_(machine), random_(seed) {}
+
+  /// Changes each pair before it is given.
+  std::function<void(Pair&, std::size_t number)> adjust = [](Pair&, std::size_t) {};
+
+  Listing list() override {
+    std::vector<std::string> names(truths_.size());
+    for (std::size_t at = 0; at < names.size(); ++at) names[at] = std::to_string(at);
+    return {names, names};
+  }
+
+  std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) override {
+    std::vector<Pair> pairs;
+    for (const Request& request : requests) {
+      speed_ *= std::exp(machine_.drift * normal_(random_) - 0.1 * std::log(speed_));
+      Pair& pair = pairs.emplace_back(
+          Pair{.old_cost = cost(1, number % 2 == 0),
+               .new_cost = cost(truths_[std::stoul(request.name)], number % 2 == 1),
+               .spent = machine_.start_up + 2 * request.effort});
+      adjust(pair, number);
+    }
+    return pairs;
+  }
+
+  bool happens(double chance) { return std::bernoulli_distribution{chance}(random_); }
+
+ private:
+  Cost cost(double work, bool leads) {
+    double time = 100 * work * speed_ * std::exp(machine_.process_bias * normal_(random_));
+    if (happens(machine_.unlucky)) time *= 1.1;
+    if (happens(machine_.bursts)) time *= 2;
+    if (leads) time *= 1 - machine_.lead;
+    return {time, time};
+  }
+
+  std::vector<double> truths_;
+  Machine machine_;
+  std::mt19937_64 random_;
+  std::normal_distribution<> normal_;
+  double speed_ = 1;
+};
+
+std::string verdict(const Run& run) { return run.details.at("verdict").text(); }
+double figure(const Run& run, const char* key) { return run.metrics.number(key).value(); }
+bool holds(const Run& run, double truth) {
+  return figure(run, "ratio_low") <= truth && truth <= figure(run, "ratio_high");
+}
+Run only_run(Simulation& source, const CompareOptions& options = {}) {
+  return compare_paired(source, options).at(0);
+}
+
+TEST(Paired, FalseAlarmsAreControlledOverTheSuiteAndItsLooks) {
+  // With no threshold nothing is ever `same`, so each case gets every look, and any miss alarms.
+  const Machine plain{.unlucky = 0, .bursts = 0, .lead = 0};
+  for (const Machine& machine : {plain, Machine{}}) {
+    int alarms = 0;
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      Simulation source(std::vector(12, 1.0), seed, machine);
+      const auto runs = compare_paired(source, {.threshold = 0, .max_time = Seconds{0.5}});
+      alarms += std::ranges::any_of(runs, [](const auto& run) { return !holds(run, 1); });
+    }
+    EXPECT_LE(alarms, 14);  // 5% would give more than this once in thirteen times.
+  }
+}
+
+TEST(Paired, FindsOnePercentNineTimesInTenAndItsIntervalHoldsTheTruth) {
+  int found = 0;
+  int held = 0;
+  for (std::uint64_t seed = 0; seed < 25; ++seed) {
+    Simulation source(std::vector(12, 1.01), seed);
+    for (const auto& run : compare_paired(source, {.threshold = 0.005, .max_time = Seconds{1}})) {
+      found += verdict(run) == "slower";
+      held += holds(run, 1.01);
+    }
+  }
+  EXPECT_GE(found, 270);
+  EXPECT_GE(held, 285);
+}
+
+TEST(Paired, ClearCasesStopEarlyAndAnUnclearOneGetsItsTimeAndNoMore) {
+  Simulation clear({1.18, 1, 0.5}, 1, {.process_bias = 0.001, .unlucky = 0, .bursts = 0});
+  const auto runs = compare_paired(clear, {});
+  for (const auto& run : runs) EXPECT_LT(figure(run, "seconds"), 0.3);
+  EXPECT_EQ(verdict(runs[0]) + verdict(runs[1]) + verdict(runs[2]), "slowersamefaster");
+
+  Simulation unclear({1}, 1, {.process_bias = 0.5});
+  const auto run = only_run(unclear);
+  EXPECT_EQ(verdict(run), "inconclusive");
+  EXPECT_THAT(figure(run, "seconds"), testing::AllOf(testing::Gt(4.5), testing::Le(5)));
+}
+
+TEST(Paired, ACaseThatIsSlowToStartStillGetsThreePairs) {
+  Simulation source({1.18}, 1, {.unlucky = 0, .bursts = 0, .start_up = Seconds{10}});
+  const auto run = only_run(source);
+  EXPECT_EQ(figure(run, "pairs"), 3);
+  EXPECT_EQ(verdict(run), "slower");
+}
+
+TEST(Paired, RealTimeDecidesOnceAnyPairHasWaited) {
+  Simulation source({1}, 1);
+  source.adjust = [](Pair& pair, std::size_t number) {
+    pair.new_cost.real_ns *= 1.5;
+    pair.waits = number == 2;
+  };
+  const auto run = only_run(source);
+  EXPECT_EQ(run.details.at("basis").text(), "real_time_ns");
+  EXPECT_EQ(verdict(run), "slower");
+}
+
+TEST(Paired, OutliersCountOnlyIfTheyAreOneSidesOwn) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    for (const auto& [chance, expected] : {std::pair{0.5, "same"}, {0.95, "slower"}}) {
+      Simulation source({1}, seed);
+      source.adjust = [&, on_new = chance](Pair& pair, std::size_t) {
+        pair.ratio_with_outliers =
+            pair.new_cost.cpu_ns / pair.old_cost.cpu_ns * (source.happens(on_new) ? 1.1 : 1 / 1.1);
+      };
+      EXPECT_EQ(verdict(only_run(source)), expected) << seed;
+    }
+  }
+}
+
+TEST(Paired, TakesManyShortPairsIfProcessesDifferAndLongOnesIfSamplesDo) {
+  const auto pairs_with = [](double noise) {
+    Simulation source({1}, 1, {.process_bias = 0.2});
+    source.adjust = [noise](Pair& pair, std::size_t) {
+      const Seconds effort = (pair.spent - Machine{}.start_up) / 2;
+      pair.noise = {noise * std::sqrt(Seconds{0.01} / effort), effort};
+    };
+    return figure(only_run(source, {.threshold = 0.001}), "pairs");
+  };
+  EXPECT_GT(pairs_with(0.001), 2 * pairs_with(0.3));
+}
+
+TEST(Judgement, GivesTheFourVerdicts) {
+  EXPECT_EQ(verdict_of(1.03, {1.001, 1.06}, 0.02), Verdict::slower);
+  EXPECT_EQ(verdict_of(0.97, {0.94, 0.999}, 0.02), Verdict::faster);
+  EXPECT_EQ(verdict_of(1.01, {1.005, 1.015}, 0.02), Verdict::same);
+  EXPECT_EQ(verdict_of(1.015, {1.005, 1.025}, 0.02), Verdict::inconclusive);
+  EXPECT_EQ(verdict_of(1.03, {0.999, 1.06}, 0.02), Verdict::inconclusive);
+}
+
+TEST(Judgement, UnpairedSamplesShareTheRiskAndOneSampleGivesNoInterval) {
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): it must repeat
+  const auto draw = [&](std::size_t count, double spread) {
+    std::vector<double> costs(count);
+    for (double& cost : costs) cost = std::lognormal_distribution{0.0, spread}(random);
+    return costs;
+  };
+  int alarms = 0;
+  for (int suite = 0; suite < 200; ++suite) {
+    std::vector<Unpaired> cases(12);
+    for (Unpaired& one : cases) one = {draw(6, 0.02), draw(10, 0.05)};
+    alarms += std::ranges::any_of(judge_unpaired(cases, 0), [](const Judgement& judgement) {
+      return judgement.verdict != Verdict::inconclusive;
+    });
+  }
+  EXPECT_THAT(alarms, testing::AllOf(testing::Ge(2), testing::Le(16)));
+  const Judgement lone = judge_unpaired(std::vector<Unpaired>{{{1}, {2, 2.1}}}, 0.02).at(0);
+  EXPECT_FALSE(lone.interval);
+  EXPECT_EQ(lone.verdict, Verdict::inconclusive);
+}
+
+TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
+  for (const double pace_ns : {0.3, 70.0, 4e4, 2e6}) {
+    const Both<micro::Answer> known{{{.pace_ns = pace_ns / 3, .can_be_sliced = true},
+                                     {.pace_ns = pace_ns, .can_be_sliced = true}}};
+    const micro::Order order = plan_turns(known, Seconds{0.02}, 0).at(0);
+    EXPECT_EQ(order.slicing[0].iterations, order.slicing[1].iterations);
+    EXPECT_NEAR(static_cast<double>(order.slicing[1].iterations) * pace_ns * 1e-9, 0.023, 0.004);
+    EXPECT_EQ((order.slices - order.warmup) % 2, 0);
+  }
+}
+
+TEST(Slices, ACaseKeepsItsOwnCount) {
+  const Both<micro::Answer> known{
+      {{.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 7},
+       {.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 50}}};
+  const micro::Order order = plan_turns(known, Seconds{1}, 0).at(0);
+  EXPECT_EQ(order.slicing[0].iterations, 7);
+  EXPECT_EQ(order.slicing[1].iterations, 50);
+  EXPECT_EQ(order.slices, 7);
+}
+
+TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
+  Both<std::vector<micro::Slice>> slices;
+  for (int turn = 0; turn < 80; ++turn) {
+    const auto side = static_cast<std::size_t>((turn + 1) / 2 % 2);
+    const double time = (100 + turn) * (side == 1 ? 1.01 : 1) * (turn % 20 == 5 ? 3 : 1);
+    slices.at(side).push_back({turn == 30 ? 1e6 : time, time, turn == 30});
+  }
+  Pair pair{.waits = true};
+  weigh_slices(slices, Seconds{0.002}, pair);
+  EXPECT_NEAR(pair.new_cost.real_ns / pair.old_cost.real_ns, 1.01, 0.002);
+  EXPECT_NEAR(pair.ratio_with_outliers.value(), 1.2, 0.02);
+}
+
+}  // namespace
+}  // namespace weir::compare

@@ -1,0 +1,131 @@
+"""`weir compare` on suites that are built on Weir, and alternatives inside one suite.
+
+A busy machine can leave any case inconclusive, so the changes are large and the thresholds wide.
+"""
+
+import os
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from fronts import unsanitised
+from harness import BUILD, ROOT, Background, noted, parse_document, wait_until
+from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
+
+NATIVE = BUILD / "tests" / "weir_cases"
+WIDE = ("--threshold", "30%", "--max-time", 8)
+
+
+@pytest.fixture
+def sides(build):  # noqa: F811
+    return lambda change, program=NATIVE: (build("none", program), build(change, program))
+
+
+@pytest.fixture
+def trace(tmp_path, monkeypatch):
+    """Reads what the suite has noted: its change, process, core and event."""
+    path = tmp_path / "trace"
+    path.touch()
+    monkeypatch.setenv("TRACE", str(path))
+    return lambda: [line.split() for line in path.read_text().splitlines()]
+
+
+def test_work_waiting_and_allocations_count_and_a_reset_does_not(sides):
+    runs = compare(*sides("more"), "--filter=-traced|fragile", *WIDE, status=1)
+    assert verdicts(runs) == {"plain": "slower", "double": "same", "allocates": "slower",
+                              "naps": "slower", "reset": "same"}
+    assert runs["plain"]["metrics"]["ratio"] == pytest.approx(2, rel=0.2)
+    assert runs["naps"]["basis"] == "real_time_ns"
+    if not os.environ.get("WEIR_SANITIZE"):
+        counts = runs["allocates"]["metrics"]
+        assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
+
+
+def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
+    [run] = compare(*sides("other"), "--filter", "traced", *WIDE, status=0).values()
+    events = trace()[18:]  # The first pair only sizes the case up.
+    pairs = [events[at:at + 18] for at in range(0, len(events), 18)]
+    assert len(pairs) == run["metrics"]["pairs"] >= 3
+    assert len({process for _, process, _, _ in events}) == 2 * len(pairs)
+    leaders = []
+    for pair in pairs:
+        assert [event for *_, event in pair] == ["setup"] * 2 + ["call"] * 16
+        leaders.append(pair[2][0])
+        assert "".join("BA"[side == leaders[-1]] for side, *_ in pair[2:]) == "ABBA" * 4
+        assert len({core for _, _, core, _ in pair[2:]}) == 1
+    assert all(one != other for one, other in zip(leaders, leaders[1:]))
+
+
+def is_running(process):
+    return Path(f"/proc/{process}").exists()
+
+
+@pytest.mark.parametrize("change, status, words", [
+    ("wrong", 1, "check failed"), ("crash", 3, "Segmentation fault"),
+    ("quit", 3, "status 0"), ("hang", 3, "timed out")])
+def test_a_case_that_goes_wrong_fails_alone(sides, trace, change, status, words):
+    runs = compare(*sides(change), "--filter", "plain|fragile|double", *WIDE,
+                   "--timeout", 2 if change == "hang" else 60, status=status)
+    assert verdicts(runs) == {"plain": "same", "fragile": None, "double": "same"}
+    [note] = runs["fragile"]["notes"]
+    assert runs["fragile"]["status"] == "failed" and note.startswith("New: ") and words in note
+    assert len(trace()) == (2 if change == "hang" else 0)
+    assert not any(is_running(process) for _, process, _, _ in trace())
+
+
+def test_no_process_outlives_a_comparison_that_is_killed(sides, trace):
+    with Background("compare", *sides("hang"), "--filter", "fragile"):
+        wait_until(lambda: len(trace()) == 2, "the case hangs")
+    wait_until(lambda: not any(is_running(process) for _, process, _, _ in trace()), "they end")
+
+
+def test_threads_manual_time_and_odd_cases_of_the_google_front(sides):
+    runs = compare(*sides("triple", ON_WEIR), "--filter", "^odd|^team", *WIDE, status=1)
+    assert Counter(verdicts(runs).values()) == {"slower": 6, "same": 1}
+    assert runs["odd/twin"]["verdict"] == "same"
+    runs = compare(*sides("more", ON_WEIR), "--filter", "^delegating|^manual", status=1)
+    assert [(run["verdict"], run["basis"]) for run in runs.values()] == [
+        ("slower", "real_time_ns")] * 2
+    assert runs["manual/manual_time"]["metrics"]["ratio"] == pytest.approx(1.25)
+
+
+@pytest.mark.parametrize("change", ["flush", "sleep"])
+def test_a_cost_in_every_thousandth_iteration_is_caught(sides, change):
+    [run] = compare(*sides(change, ON_WEIR), "--filter", "seldom", "--max-time", 15,
+                    status=1).values()
+    assert run["verdict"] == "slower" and noted(run, "once in a while")
+
+
+@unsanitised
+def test_c_and_lua_suites(tmp_path, monkeypatch):
+    monkeypatch.setenv("LUA_PATH", f"{BUILD}/share/lua/5.1/?.lua")
+    lua = tmp_path / "plain.lua"
+    lua.write_text((ROOT / "examples" / "primes.lua").read_text().partition("\n")[2])
+    for program in lua, BUILD / "examples" / "checksum":
+        runs = compare(program, program, "--threshold", "60%", "--max-time", 0.3, status=0)
+        assert len(runs) > 1
+        assert all(run["metrics"]["pairs"] >= 3 for run in runs.values())
+
+
+def alternatives(*arguments):
+    command = [NATIVE, *arguments, "--time-limit=30ms", "--compare-threshold=30%"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+def test_alternatives_are_judged_after_the_cases():
+    done = alternatives("plain", "double", "--benchmark_filter=plain|double", "--json")
+    assert done.returncode == 0, done.stderr
+    *cases, run = parse_document(done.stdout)["runs"]
+    assert [case["kind"] for case in cases] == ["micro"] * 2
+    assert (run["name"], run["verdict"]) == ("double vs plain", "slower")
+    assert run["metrics"]["ratio"] == pytest.approx(2, rel=0.2)
+    shown = alternatives("double", "plain", "--benchmark_filter=plain|double").stdout
+    assert "plain vs double" in shown and "faster" in shown
+
+
+def test_alternatives_that_are_filtered_out_are_left_and_unknown_ones_refused():
+    done = alternatives("plain", "double", "--benchmark_filter=plain")
+    assert done.returncode == 0 and " vs " not in done.stdout
+    done = alternatives("plain", "triple")
+    assert done.returncode == 2 and '"triple"' in done.stderr and done.stdout == ""
