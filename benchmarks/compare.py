@@ -45,14 +45,15 @@ class Row:
         return f"{self.tool} +{self.percent}% {self.cases}{limit}"
 
 
+# A short --max-time spends the same risk as a long one, so it tests false alarms as well.
 ROWS = [
-    Row("weir", 0, 200),
-    Row("weir", 0, 20, threshold=0.5, seconds=0.25),
+    Row("weir", 0, 200, seconds=0.1),
+    Row("weir", 0, 10),
     Row("weir", 1, 20, CPU_BOUND, 0.5, 1),
     Row("weir", 1, 20, CPU_BOUND, 0.5, 0.25),
     Row("weir", 5, 20, MEMORY_BOUND, seconds=4),
     Row("weir", 2, 20, MEMORY_BOUND, 1, 2),
-    Row("google", 0, 200),
+    Row("google", 0, 200, seconds=0.2),
     Row("google", 1, 10, CPU_BOUND, 0.5, 2),
     Row("google", 1, 10, CPU_BOUND, 0.5, 0.75),
     Row("google", 5, 10, MEMORY_BOUND, seconds=4),
@@ -60,8 +61,8 @@ ROWS = [
     Row("peer", 0, 5),
     Row("peer", 1, 5, CPU_BOUND),
     Row("peer", 5, 5, MEMORY_BOUND),
-    Row("unaligned", 0, 2 * len(LAYOUTS)),
-    Row("aligned", 0, 2 * len(LAYOUTS)),
+    Row("unaligned", 0, len(LAYOUTS), seconds=1),
+    Row("aligned", 0, len(LAYOUTS), seconds=1),
 ]
 
 
