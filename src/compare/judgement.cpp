@@ -72,6 +72,8 @@ Judgement judge_pairs(std::span<const double> log_ratios, double risk, double th
   if (sorted.size() >= 12) remove_lead(sorted);
   std::ranges::sort(sorted);
   const std::size_t trim = trim_of(sorted.size());
+  // So far out in its tails, a trimmed mean's interval misses a third more often than it should.
+  if (trim > 0) risk *= 2.0 / 3;
   return from_logarithms(trimmed_mean(sorted, trim), trimmed_mean_interval(sorted, trim, 1 - risk),
                          threshold);
 }
