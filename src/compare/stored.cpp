@@ -46,6 +46,11 @@ std::vector<Match> matches_of(const std::vector<Measurement>& all, std::string_v
     }
     if (!report::is_skipped(*one.run)) matches[place->second].sides.at(one.input) = &one;
   }
+  // A link's or a pipeline's name holds its settings, which may be the very thing that changed.
+  const bool are_lone = all.size() == 2 && matches.size() == 2 && all[0].input != all[1].input;
+  if (are_lone && all[0].run->kind == all[1].run->kind && all[0].run->kind != "micro") {
+    return {{all[1].name, {&all[0], &all[1]}}};
+  }
   return matches;
 }
 
@@ -78,6 +83,9 @@ std::vector<std::string> notes_of(const Match& match) {
       notes.push_back(fmt::format("Left out as not valid: {} of the {} {} runs.", bad, all,
                                   side_names.at(side)));
     }
+  }
+  if (match.sides[0]->name != match.name) {
+    notes.push_back(fmt::format("The old side is \"{}\".", match.sides[0]->name));
   }
   std::array settings{match.sides[0]->settings, match.sides[1]->settings};
   const std::vector<std::string> labels = report::contrast(settings).labels;

@@ -61,6 +61,14 @@ def test_each_kind_is_judged_by_its_own_metric_the_right_way_round(tmp_path):
     assert not any(run["paired"] for run in found.values())
 
 
+def test_two_lone_measurements_are_compared_whatever_their_names(tmp_path):
+    old, new = (folder(tmp_path / name, lambda noise: [
+        micro(name, 0, kind="pipeline", metrics={"seconds": seconds * noise})])
+        for name, seconds in (("gzip", 3), ("zstd", 1)))
+    runs = compare(old, new, status=0)
+    assert verdicts(runs) == {"zstd": "faster"} and noted(runs["zstd"], "gzip")
+
+
 def test_repetitions_of_one_process_give_no_verdict(tmp_path):
     old, new = (save(tmp_path / f"{ns}.json", google(
         [("f", repeat, ns * noise) for repeat, noise in enumerate(NOISE)])) for ns in (10, 20))
