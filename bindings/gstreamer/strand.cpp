@@ -84,11 +84,12 @@ Strand::Use Strand::use_of(Seconds span, bool is_in_queue, bool from_within) {
   if (span - use.cpu < shortest_sleep / 2) return {span};
   if (is_asleep_ && !from_within && use.cpu == Seconds{}) return use;
   const auto times = from_within ? host::this_thread_times() : host::times_of(thread_);
-  if (times && times->run_queue) {
-    use.run_queue =
-        std::clamp(*times->run_queue - std::exchange(counted_.run_queue, *times->run_queue),
-                   Seconds{}, span - use.cpu);
-  }
+  if (!times || !times->run_queue) return use;
+  // Reading the CPU clock can end the time slice. That wait is counted now, but is in the next
+  // span.
+  const Seconds fresh = *times->run_queue - std::exchange(counted_.run_queue, *times->run_queue);
+  use.run_queue = std::clamp(fresh + early_wait_, Seconds{}, span - use.cpu);
+  early_wait_ = std::min(fresh + early_wait_ - use.run_queue, fresh);
   return use;
 }
 

@@ -66,6 +66,7 @@ class Strand {
   /// The kernel's counts as last read, and the CPU time taken for granted since.
   Use counted_;
   Seconds assumed_cpu_{};
+  Seconds early_wait_{};
   /// As the sampler last found it.
   bool is_asleep_ = false;
 };

@@ -171,7 +171,7 @@ def test_a_loop_that_sleeps_is_waiting_and_a_stage_that_ended_unseen_is_not_blam
     text = "echo {1..5} | tr ' ' '\\n' | while read x; do sleep 0.2; echo; done | wc"
     run = with_cores_to_spare(lambda: measured(text))
     blames(run, 2)
-    assert run["verdict"]["limit"] == "waiting"
+    assert run["verdict"]["limit"] == "waiting" and "the input" not in run["verdict"]["text"]
     assert max(change["gain_percent"] for change in run["what_if"]) > 50
 
 

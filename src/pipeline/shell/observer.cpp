@@ -42,7 +42,13 @@ void Observer::sample(Seconds time) {
     start.channels.assign(now.channels.size(), {.bytes = 0});
     recorder_.add(watcher_.graph(), std::move(start));
   }
-  if (std::exchange(was_live_, is_live) || is_live) recorder_.add(watcher_.graph(), now);
+  if (std::exchange(was_live_, is_live) || is_live) {
+    length_ += time - last_.time;
+    // Nothing is known of the time in which the last stages ended, and it must not pass for idle.
+    Reading recorded = now;
+    if (!is_live) recorded.time = last_.time;
+    recorder_.add(watcher_.graph(), std::move(recorded));
+  }
 
   // The stall report knows progress by items, and here those are the bytes read and written.
   for (std::size_t stage = 0; stage < now.stages.size(); ++stage) {
@@ -74,6 +80,7 @@ Run Observer::run() const {
   recording.sampling_interval = options_->interval;
   recording.cores = cores_;
   Run run = analyse(recording);
+  if (has_begun_) run.metrics.set("seconds", length_.count());
   conclude(run, watcher_);
   return run;
 }

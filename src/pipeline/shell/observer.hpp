@@ -31,6 +31,7 @@ class Observer {
   Recorder recorder_;
   bool has_begun_ = false;
   bool was_live_ = false;
+  Seconds length_{};
   Reading last_;
   /// The last reading that showed data moving, and the one before it.
   Reading moved_;

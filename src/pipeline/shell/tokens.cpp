@@ -164,9 +164,8 @@ class Scanner {
       if (in_test && text_.substr(start, at_ - start) == "]]") break;
       if (takes("<(") || takes(">(")) {
         nest([&] { commands(true); });
-      } else if (!in_test && is_in(text_[at_], "|&;<>)")) {
-        break;
-      } else if (!in_test && sees("(") && opens_subshell(text_.substr(start, at_ - start))) {
+      } else if (!in_test && (is_in(text_[at_], "|&;<>)") ||
+                              (sees("(") && opens_subshell(text_.substr(start, at_ - start))))) {
         break;
       } else if (takes("(")) {
         skip_to(')', Quotes::all);  // Arithmetic, an array, a pattern, or a function's "()".

@@ -1,6 +1,7 @@
 #include "report/model/layers.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/post_order.hpp"
 
@@ -57,9 +58,7 @@ void untangle(Layers& result) {
   }
   std::vector<double> height(result.spots.size());
   for (auto& layer : result.layers) sort_layer(layer, before, height);
-  for (auto layer = result.layers.rbegin(); layer != result.layers.rend(); ++layer) {
-    sort_layer(*layer, after, height);
-  }
+  for (auto& layer : std::views::reverse(result.layers)) sort_layer(layer, after, height);
   for (auto& layer : result.layers) sort_layer(layer, before, height);
 }
 
