@@ -122,7 +122,7 @@ std::FILE* make_up_log(long lines) {
              random() % 90'000);
   }
   gzclose(log);
-  std::rewind(file);
+  check(std::fseek(file, 0, SEEK_SET) == 0, "cannot rewind the temporary file");
   return file;
 }
 

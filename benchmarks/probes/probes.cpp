@@ -214,8 +214,8 @@ void true_means() {
     const auto work = [&] { multiply(++number % shape.period == 0 ? slow : usual); };
     const auto waiting = [&] { multiply(wait); };
     const double both = time_ns([&] { repeat(items, [&] { waiting(), work(); }); });
-    const auto all_work =
-        static_cast<double>(usual * items + (slow - usual) * (items / shape.period));
+    const std::uint64_t slow_items = items / shape.period;
+    const auto all_work = static_cast<double>(usual * items + (slow - usual) * slow_items);
     const double truth = both / (all_work + static_cast<double>(wait * items)) * all_work /
                          static_cast<double>(items);
 

@@ -8,7 +8,7 @@
 
 #include "pipeline/probed_threads.hpp"
 
-int main() {
+int main() try {
   using namespace std::chrono_literals;
   using namespace weir;
   using namespace weir::probed;
@@ -65,4 +65,7 @@ int main() {
   const double counted = of_stage(pipeline.finish(), "fast", "items");
   std::printf("%.0f fast items counted, of %lu\n", counted, fast_items);
   return counted == static_cast<double>(fast_items) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 2;
 }

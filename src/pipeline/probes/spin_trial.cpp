@@ -72,7 +72,10 @@ std::optional<double> spin_share(const std::vector<TrialItem>& items) {
     if (item.chosen) pauses.push_back(item.paused.count());
   }
   if (std::min(plain.size(), chosen.size()) < least_items || mean(pauses) <= 0) return std::nullopt;
-  const double saved = mean(plain) - mean(chosen);
+  // On a busy machine a pause can outlast the whole item, and then saves no more than all of it.
+  const double whole = mean(plain);
+  for (double& pause : pauses) pause = std::min(pause, whole);
+  const double saved = whole - mean(chosen);
   const double error = std::sqrt(variance_of_mean(plain) + variance_of_mean(chosen));
   if (saved - 3 * error < least_share * mean(pauses)) return std::nullopt;
   return std::min(saved / mean(pauses), 1.0);
