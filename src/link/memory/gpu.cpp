@@ -21,21 +21,22 @@ constexpr int attribute_sync_memops = 6;
 constexpr int attribute_dma_buf_supported = 124;
 constexpr int handle_type_dma_buf = 1;
 
-void* library() {
-  static void* const handle = [] {
-    void* const opened = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (opened != nullptr) return opened;
-    throw MeasureError(
-        fmt::format("--memory cuda needs NVIDIA's driver: {}; install libcuda1", dlerror()));
-  }();
-  return handle;
+struct Library {
+  void* handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  std::string problem = handle != nullptr ? "" : dlerror();
+};
+
+const Library& library() {
+  static const Library opened;
+  return opened;
 }
 
 /// A function of the driver. It returns a CUresult, which is 0 for success.
 template <class... Arguments>
 struct Entry {
   explicit Entry(const char* symbol)
-      : name(symbol), call(reinterpret_cast<int (*)(Arguments...)>(dlsym(library(), symbol))) {}
+      : name(symbol),
+        call(reinterpret_cast<int (*)(Arguments...)>(dlsym(library().handle, symbol))) {}
 
   /// Throws MeasureError.
   void operator()(Arguments... arguments) const;
@@ -101,6 +102,10 @@ Pointer pointer_to(const std::byte* memory) { return reinterpret_cast<std::uintp
 }  // namespace
 
 Gpu::Gpu(int number) {
+  if (library().handle == nullptr) {
+    throw MeasureError(fmt::format("--memory cuda needs NVIDIA's driver: {}; install libcuda1",
+                                   library().problem));
+  }
   driver().init(0);
   driver().device(&device_, number);
   std::array<char, 256> text{};

@@ -98,6 +98,8 @@ Owned<ibv_cq> Connection::make_queue(std::size_t entries_a_pair) const {
              "make a completion queue");
 }
 
+// A verb reads only the fields that its mask names, so the others stay zero.
+// NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
 ibv_qp* Connection::make_pair(bool gpu) const {
   ibv_qp_init_attr_ex wanted{
       .send_cq = sent(),
@@ -171,6 +173,7 @@ void Connection::connect(LaneAddress peer) {
            "start a queue pair");
   }
 }
+// NOLINTEND(bugprone-invalid-enum-default-initialization)
 
 void Connection::arm(ibv_cq* queue) {
   check_verb(ibv_req_notify_cq(queue, 0), "ask for a completion event");

@@ -15,7 +15,7 @@ struct Port {
   std::shared_ptr<ibv_context> context;
   ibv_device_attr limits{};
   std::uint8_t number = 0;
-  ibv_port_attr state{};
+  ibv_port_attr state{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   ibv_gid_entry gid{};
   /// Packets carry the GIDs. Within an InfiniBand subnet they need not.
   bool global = false;
