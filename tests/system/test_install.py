@@ -41,7 +41,8 @@ def test_the_gstreamer_tracer_loads(prefix, tmp_path):
 
 
 def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
-    assert not re.search(r"verbs|mlx5|rte_|xdp|bpf|cuda", run("ldd", prefix / "bin" / "weir"))
+    needed = run("ldd", prefix / "bin" / "weir")
+    assert not re.search(r"verbs|mlx5|rte_|xdp|libbpf|cuda", needed)
     [plugin] = prefix.glob("lib/weir-*/rdma.so")
     saved = plugin.read_bytes()
 

@@ -169,7 +169,7 @@ def test_a_sweep_and_its_report_and_a_search(guest, tmp_path):
     assert run["parameters"]["operation"] == "send"
     assert run["trials"] and all(trial["lost_packets"] == 0 for trial in run["trials"])
     assert weir("report", tmp_path / "sweep.json", "--out", tmp_path / "r.md").returncode == 0
-    assert "rdma" in (tmp_path / "r.md").read_text()
+    assert re.search(r"rdma, .*send", (tmp_path / "r.md").read_text())
 
 
 @pytest.mark.parametrize("arguments, status, complaint", [

@@ -25,8 +25,11 @@ struct Wording {
 };
 
 /// Any other setting reads "key value".
-constexpr std::array<Wording, 15> wordings{{{"transport", "{}"},
+constexpr std::array<Wording, 18> wordings{{{"transport", "{}"},
+                                            {"operation", "{}"},
                                             {"size", "{}"},
+                                            {"memory", "{} memory", "host"},
+                                            {"server_memory", "{} memory at the server", "host"},
                                             {"host", "to {}", "local"},
                                             {"interface", "on {}", "none"},
                                             {"streams", "{} streams", "1"},
