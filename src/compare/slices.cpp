@@ -50,9 +50,17 @@ std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds
   return {order, reversed};
 }
 
+/// Data that fills the shared cache needs turns of several passes: in short ones each side also
+/// pays for the other's traffic, and 30% more work in a scan of 32 MiB read as 14%. A long set-up
+/// is the sign of such data.
+Seconds turn_for_data(Seconds setup_time) {
+  return setup_time < Seconds{0.003} ? Seconds{} : std::min(setup_time / 3, Seconds{0.008});
+}
+
 Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
   const Seconds length =
-      std::max({slice_time, greater(known, &Answer::sample_time), effort / most_slices});
+      std::max({slice_time, greater(known, &Answer::sample_time), effort / most_slices,
+                turn_for_data(greater(known, &Answer::setup_time))});
   micro::Slicing usual{.batch = times(length, pace)};
   if (pace < long_iteration) usual.settling = times(length / 4, pace);
   const Seconds each = pace * (usual.settling + 2 * usual.batch) / 2;

@@ -141,7 +141,7 @@ class WeirSuites final : public Source {
         std::ranges::copy(answer.slices, std::back_inserter(slices.at(side)));
         effort += (answer.wall_time - answer.setup_time) / (in_turn ? 2 : 4);
         known.pace_ns = answer.pace_ns;
-        known.setup_time = answer.setup_time;
+        known.setup_time = std::min(known.setup_time, answer.setup_time);
         known.has_helpers = answer.has_helpers;
         known.waits = known.waits || answer.waits || answer.has_helpers;
       }

@@ -203,6 +203,11 @@ TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
   }
 }
 
+TEST(Slices, ACaseWithALargeSetUpGetsLongTurns) {
+  const micro::Answer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
+  EXPECT_EQ(plan_turns({large, large}, Seconds{0.002}, 0).at(0).slicing[0].batch, 6000);
+}
+
 TEST(Slices, ACaseKeepsItsOwnCount) {
   const Both<micro::Answer> known{
       {{.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 7},
