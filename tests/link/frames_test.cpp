@@ -172,7 +172,7 @@ struct Exchange {
   Exchange(std::size_t lane_count, std::size_t queues, std::size_t message_size, bool verify)
       : size(message_size), port(queues), sent(lane_count) {
     std::vector<ChannelSetup> setups;
-    for (std::uint16_t lane = 0; lane < lane_count; ++lane) {
+    for (std::uint16_t lane = 0; setups.size() < lane_count; ++lane) {
       setups.push_back({.key = {.tag = lane}, .size = size, .receives = true, .verify = verify});
       addresses.push_back(self.address.with_port(lane + 1));
       readers.emplace_back(Flow{.size = size}, lane);

@@ -19,7 +19,7 @@ def on_mock_gpu(folder, *arguments, fault=""):
     return run, json.loads(log.read_text())
 
 
-@pytest.mark.parametrize("transport", ["tcp", "udp", "unix"])
+@pytest.mark.parametrize("transport", ["tcp", "udp", "unix", "dpdk"])
 @pytest.mark.parametrize("command, crossings", [("throughput", 1), ("latency", 2)])
 def test_every_byte_leaves_a_gpu_and_reaches_one_through_pinned_memory(
         tmp_path, transport, command, crossings):
@@ -29,7 +29,7 @@ def test_every_byte_leaves_a_gpu_and_reaches_one_through_pinned_memory(
     for end in "", "server_":
         assert [run["parameters"][end + key] for key in ("memory", "gpu", "gpu_path")] == [
             "cuda", "Mock GPU 1", "pinned copy"]
-    opening = 8 if command == "throughput" and transport != "udp" else 0
+    opening = 8 if command == "throughput" and transport in ("tcp", "unix") else 0
     assert driver == {"pinned_bytes_in": crossings * 100_000 + opening,
                       "pinned_bytes_out": crossings * 100_000, "leaks": 0}
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/find_as.hpp"
+
 namespace weir::link {
 namespace {
 
@@ -115,6 +117,8 @@ Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_
   const Side driver = record.plan.flows[flow].driver();
   const Side other = opposite(driver);
   Totals totals{.streams = stream ? 1 : record.plan.flows[flow].streams};
+  const bool* const holds = find_as<bool>(record.client.parameters[flow], "back_pressure");
+  totals.back_pressure = holds != nullptr && *holds;
   EndAdder senders;
   EndAdder receivers;
   const std::vector<Lane> lanes = record.plan.lanes();

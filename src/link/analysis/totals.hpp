@@ -37,6 +37,8 @@ struct Totals {
   EndTotals receiver;
   /// Bytes received a second while every stream was in its window. Only for a whole flow.
   std::optional<double> steady_rate;
+  /// A slow receiver of these datagrams holds the sender back, and loses none.
+  bool back_pressure = false;
   /// The last message of every stream arrived.
   bool saw_tail = true;
   /// A sequence number arrived that was never sent.

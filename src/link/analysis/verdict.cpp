@@ -43,7 +43,8 @@ Verdict limit_of_speed(const Flow& flow, const Totals& totals, bool datagrams) {
     }
     return limited_by_end("sender", totals.sender, totals);
   }
-  const bool receiver_can_hold_back = !datagrams || (flow.queues && !flow.is_one_sided());
+  const bool receiver_can_hold_back =
+      !datagrams || totals.back_pressure || (flow.queues && !flow.is_one_sided());
   if (receiver_can_hold_back && (lacks_cores(totals.receiver, totals.streams) ||
                                  totals.receiver.busy_percent >= saturated_percent)) {
     return limited_by_end("receiver", totals.receiver, totals);

@@ -20,7 +20,8 @@ Switchboard::Lane::Lane(const ChannelSetup& channel, const host::Address& own, s
       sieve(own, channel.size, channel.key.tag),
       kept(keeps_payload(channel) ? channel.size : sizeof(MessageHeader)),
       burst((channel.batch + least_burst - 1) / least_burst * least_burst),
-      messages(burst * channel.size),
+      messages(Buffer::on_host(burst * channel.size,
+                               channel.place.on_gpu() ? channel.place : Placement{})),
       polls_seen(queues) {}
 
 Switchboard::Switchboard(Port& port, std::span<const ChannelSetup> lanes,
@@ -64,9 +65,9 @@ Bytes Switchboard::read_inbox(Lane& lane) {
   std::size_t filled = 0;
   for (; filled < lane.messages.size() && lane.handed_over_read < lane.handed_over.size();
        filled += lane.setup.size, lane.handed_over_read += lane.kept) {
-    std::memcpy(&lane.messages[filled], &lane.handed_over[lane.handed_over_read], lane.kept);
+    std::memcpy(lane.messages.data() + filled, &lane.handed_over[lane.handed_over_read], lane.kept);
   }
-  return Bytes{lane.messages}.first(filled);
+  return {lane.messages.data(), filled};
 }
 
 Bytes Switchboard::sweep(Lane& lane) {

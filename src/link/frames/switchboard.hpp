@@ -12,6 +12,7 @@
 
 #include "link/frames/port.hpp"
 #include "link/frames/stream_format.hpp"
+#include "link/memory/buffer.hpp"
 
 namespace weir::link::frames {
 
@@ -61,7 +62,7 @@ class Switchboard {
     std::size_t burst;
 
     /// These are its own thread's.
-    alignas(64) Frame messages;
+    alignas(64) Buffer messages;
     Frame handed_over;
     std::size_t handed_over_read = 0;
     std::vector<std::uint64_t> polls_seen;

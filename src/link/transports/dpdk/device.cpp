@@ -145,6 +145,7 @@ void Device::survey(const std::string& arguments) {
       info.max_mtu, info.max_rx_pktlen - frames::ethernet_header - frames::check_sequence);
   if (is_memif()) {
     // It copies fastest between buffers of one size.
+    rings_hold_buffers_ = arguments.find("zero-copy=yes") != std::string::npos;
     const std::size_t at = arguments.find(",bsize=");
     fixed_buffer_ = at == std::string::npos ? usual_buffer : std::stoul(arguments.substr(at + 7));
     require(fixed_buffer_ >= frames::least_buffer, "a memif's bsize must be at least 128");
@@ -192,7 +193,7 @@ std::uint16_t Device::buffer_size(const Shape& shape) const {
 }
 
 Device::Pool Device::make_pool(const Shape& shape, std::size_t in_rings) const {
-  const unsigned count = pool_size(shape, in_rings);
+  const unsigned count = pool_size(shape, rings_hold_buffers_ ? in_rings : 0);
   const std::string name = new_pool_name();
   const int node = rte_eth_dev_socket_id(id_);
   // Kept within small pages, buffers would lie one to a page, and all in one set of the cache. A

@@ -61,6 +61,7 @@ class Device {
   std::size_t mtu_ = 0;
   /// The size that a driver in software wants its buffers to have, if any.
   std::optional<std::size_t> fixed_buffer_;
+  bool rings_hold_buffers_ = true;
   /// Only frames that a rule asks for leave the kernel.
   bool isolated_ = false;
   std::optional<XdpSweeper> sweeper_;

@@ -3,8 +3,8 @@
 
 #include "link/memory/buffer.hpp"
 
-struct rte_device;
-struct rte_mempool;
+struct rte_device;   // NOLINT(readability-identifier-naming)
+struct rte_mempool;  // NOLINT(readability-identifier-naming)
 
 namespace weir::link::dpdk {
 
