@@ -157,9 +157,9 @@ void Evidence::add_figures(Run& run) const {
   }
   record(run, judgement);
   if (judgement.verdict == Verdict::inconclusive) {
-    run.notes.push_back(is_settled_
-                            ? "It was not settled in the time allowed; try a longer --max-time."
-                            : "It was interrupted before it was settled.");
+    run.notes.emplace_back(is_settled_
+                               ? "It was not settled in the time allowed; try a longer --max-time."
+                               : "It was interrupted before it was settled.");
   }
   run.parameters["threshold"] = threshold_;
   run.details["paired"] = true;

@@ -30,7 +30,7 @@ Seconds greater(const Both<Answer>& known, Seconds Answer::*time) {
 
 /// How many times `part` goes into `whole`; at least once.
 std::uint64_t times(Seconds whole, Seconds part) {
-  const auto most = static_cast<double>(micro::most_iterations / most_slices);
+  const auto most = static_cast<double>(micro::most_iterations) / most_slices;
   return static_cast<std::uint64_t>(std::clamp(std::round(whole / part), 1.0, most));
 }
 
