@@ -1,13 +1,14 @@
 # Only the sources behind each parser, so that the fuzzers build in seconds.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB transports ${src}/link/transports/*.cpp)
-add_executable(fuzz_control control.cpp ${transports}
-  ${src}/core/clock.cpp ${src}/core/units.cpp ${src}/core/value.cpp ${src}/host/address.cpp
-  ${src}/host/kernel_file.cpp ${src}/host/protocol_counters.cpp
-  ${src}/host/socket.cpp ${src}/link/control/codec.cpp ${src}/link/plan.cpp
-  ${src}/report/json_reader.cpp ${src}/report/json_writer.cpp)
+file(GLOB transports ${src}/link/memory/*.cpp ${src}/link/transports/*.cpp)
+set(sources core/clock core/units core/value
+  host/address host/interfaces host/kernel_file host/mac host/plugin host/protocol_counters host/socket
+  link/control/codec link/plan link/session/permissions report/json_reader report/json_writer)
+list(TRANSFORM sources REPLACE ".+" "${src}/\\0.cpp")
+add_executable(fuzz_control control.cpp ${sources} ${transports})
+target_compile_definitions(fuzz_control PRIVATE WEIR_PLUGIN_FOLDER="none")
 target_include_directories(fuzz_control PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(fuzz_control PRIVATE weir_internals)
+target_link_libraries(fuzz_control PRIVATE weir_internals PkgConfig::mnl)
 target_compile_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 target_link_options(fuzz_control PRIVATE -fsanitize=fuzzer)
 
