@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <csignal>
 
@@ -12,6 +11,7 @@
 #include "cli/typed_command.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "host/die_of.hpp"
 #include "report/formats.hpp"
 
 namespace weir::cli {
@@ -22,14 +22,6 @@ void let_go_of_streams() {
   const Descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   if (!nothing) return;
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
-}
-
-/// A shell stops its loop or script only for a command that really died of SIGINT.
-void die_of(int signal) {
-  const rlimit no_core{};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
 }
 
 class Pipe final : public Command {
@@ -69,7 +61,8 @@ class Pipe final : public Command {
     }
     ShellPipelineResult done = measure_shell_pipeline(options_);
     const bool is_saved = deliver(std::move(done.run));
-    if (done.signal != 0) die_of(done.signal);
+    // A shell stops its loop or script only for a command that really died of SIGINT.
+    if (done.signal != 0) host::die_of(done.signal);
     return done.exit_status == 0 && !is_saved ? Exit::could_not_measure
                                               : static_cast<Exit>(done.exit_status);
   }

@@ -5,15 +5,10 @@
 
 #include <weir/statistics.hpp>
 
+#include "core/median_of.hpp"
+
 namespace weir::compare {
-namespace {
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return median(values);
-}
-
-}  // namespace
+namespace {}  // namespace
 
 // Two-stage sampling: a pair has the variance between + within ÷ effort, and costs
 // overhead + 2 × effort. This is where their product is least.

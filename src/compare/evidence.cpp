@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compare/effort.hpp"
+#include "core/median_of.hpp"
 
 namespace weir::compare {
 namespace {
@@ -36,8 +37,7 @@ void add_medians(Run& run, const std::string& key, const std::vector<Pair>& pair
       if (const double* value = figure(pair.*cost); value != nullptr && std::isfinite(*value))
         values.push_back(*value);
     }
-    std::ranges::sort(values);
-    if (!values.empty()) run.metrics.set(side + key, median(values));
+    if (!values.empty()) run.metrics.set(side + key, median_of(values));
   }
 }
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/comparison.hpp"
 #include "report/console_views.hpp"
 #include "report/one_line.hpp"
+#include "report/text_layout.hpp"
 
 namespace weir::report {
 namespace {
@@ -16,21 +17,6 @@ namespace {
 constexpr std::size_t widest_column = 48;
 constexpr std::size_t most_differences = 20;
 constexpr std::size_t line_width = 100;
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
-
-std::string wrapped(std::string text) {
-  for (std::size_t start = 0; text.size() - start > line_width;) {
-    const std::size_t space = text.rfind(' ', start + line_width);
-    if (space == std::string::npos || space <= start) break;
-    text[space] = '\n';
-    start = space + 1;
-  }
-  return text + '\n';
-}
 
 /// The rows' notes follow the table, each once, since many rows can share one.
 std::string aligned(Table table) {
@@ -89,9 +75,12 @@ std::string comparison_view(const Result& result) {
   const std::string sides = sides_of(result.environment);
   const bool has_intervals =
       std::ranges::any_of(cases, [](const Compared& one) { return one.ratio.has_value(); });
+  const std::string method =
+      has_intervals ? fmt::format("\n{}\n", fmt::join(wrapped(method_of(cases), line_width), "\n"))
+                    : "";
   return fmt::format("{}{}\n\n{}{}{}", sides.empty() ? "" : sides + ": ", tally_of(cases),
                      aligned(comparison_table(cases)), differences_view(result.environment),
-                     has_intervals ? '\n' + wrapped(method_of(cases)) : "");
+                     method);
 }
 
 }  // namespace weir::report

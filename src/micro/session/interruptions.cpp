@@ -1,7 +1,6 @@
 #include "micro/session/interruptions.hpp"
 
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
 
 #include <atomic>
 
@@ -50,13 +49,6 @@ int Interruptions::take() { return request.exchange(0); }
 
 void Interruptions::ignore() {
   for (const int number : signals) std::signal(number, SIG_IGN);
-}
-
-void die_of(int signal) {
-  prctl(PR_SET_DUMPABLE, 0);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-  _exit(128 + signal);
 }
 
 }  // namespace weir::micro

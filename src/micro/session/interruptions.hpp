@@ -33,7 +33,4 @@ class Interruptions {
   struct sigaction before_child_ {};
 };
 
-/// Ends this process as that signal would, but leaves no core file.
-[[noreturn]] void die_of(int signal);
-
 }  // namespace weir::micro

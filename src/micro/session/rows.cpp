@@ -7,6 +7,7 @@
 
 #include <weir/statistics.hpp>
 
+#include "core/median_of.hpp"
 #include "report/console_micro.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
@@ -56,12 +57,6 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
   }
   std::ranges::sort(counters, {}, &Row::Counter::name);
   return counters;
-}
-
-double median_of(std::vector<double> values) {
-  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return NAN;
-  std::ranges::sort(values);
-  return median(values);
 }
 
 double variation_of(Values values) {

@@ -13,6 +13,7 @@
 
 #include <weir/units.hpp>
 
+#include "host/die_of.hpp"
 #include "micro/session/interruptions.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/streams.hpp"
@@ -70,7 +71,7 @@ class Supervisor {
       remark("the program ended outside any case. " + describe_death(exit.status));
     }
     wind_up();
-    die_of(signal);
+    host::die_of(signal);
   }
 
   [[nodiscard]] bool has_begun() const { return has_begun_; }
