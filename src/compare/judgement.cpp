@@ -85,8 +85,10 @@ std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double th
   for (const Unpaired& one : cases) {
     const std::vector<double> before = logarithms(one.old_costs);
     const std::vector<double> after = logarithms(one.new_costs);
-    judgements.push_back(from_logarithms(
-        mean(after) - mean(before), difference_interval(before, after, confidence), threshold));
+    std::optional<Interval> gap = difference_interval(before, after, confidence);
+    const double widening = std::log1p(one.allowance);
+    if (gap) gap = Interval{gap->low - widening, gap->high + widening};
+    judgements.push_back(from_logarithms(mean(after) - mean(before), gap, threshold));
   }
   return judgements;
 }

@@ -33,11 +33,13 @@ Verdict verdict_of(double ratio, const Interval& interval, double threshold);
 /// interval misses with the chance `risk`.
 Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold);
 
-/// Costs above zero, at least one a side, each from a process of its own. For a figure that is
-/// better when higher, the cost is its reciprocal.
+/// Costs above zero, at least one a side. For a figure that is better when higher, the cost is its
+/// reciprocal.
 struct Unpaired {
   std::vector<double> old_costs;
   std::vector<double> new_costs;
+  /// The share by which to widen the interval each way, for a bias that a side's costs all have.
+  double allowance = 0;
 };
 
 /// Judges all of a suite's cases at once, which share `suite_risk`. A side with one cost gives no

@@ -5,6 +5,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/compare.hpp>
 
@@ -25,6 +26,8 @@ namespace {
 using report::Measurement;
 
 constexpr std::array<const char*, 2> side_names{"old", "new"};
+/// What another process could differ by, which the repetitions of one cannot show.
+constexpr double lone_process_allowance = 0.1;
 
 /// The old and the new measurement of one name; null for a side that has none or skipped it.
 struct Match {
@@ -156,21 +159,30 @@ class Comparer {
     run.parameters["threshold"] = options_->threshold;
     run.details = {{"paired", false}, {"basis", metric}};
     std::array<std::vector<double>, 2> figures;
+    double allowance = 0;
     for (std::size_t side = 0; side < 2; ++side) {
       const std::string name = side_names.at(side);
-      figures.at(side) = figures_by_process(*match.sides.at(side), metric);
+      auto [values, processes] = figures_of(*match.sides.at(side), metric);
+      figures.at(side) = std::move(values);
+      if (processes == 1) allowance = lone_process_allowance;
       if (figures.at(side).empty()) {
         run.status = Status::failed;
         run.notes.insert(run.notes.begin(), fmt::format("No valid {} run has {}.", name, metric));
         return;
       }
       run.metrics.set(fmt::format("{}_{}", name, metric), mean(figures.at(side)), way);
-      run.metrics.set(name + "_processes", figures.at(side).size());
+      run.metrics.set(name + "_processes", processes);
     }
     if (figures[0].size() < 2 || figures[1].size() < 2) {
       run.notes.emplace_back(
-          "A verdict needs runs from two processes a side, since those of one share its biases. "
-          "Save several results in a folder, or compare the programs.");
+          "A verdict needs two runs a side. Save several results in a folder, keep each of a "
+          "suite's repetitions, or compare the programs.");
+    } else if (allowance > 0) {
+      run.notes.push_back(fmt::format(
+          "A side's runs are all from one process, so the interval allows {:g}% each way for what "
+          "another could differ by. To narrow it, save several results in a folder, or compare the "
+          "programs.",
+          100 * allowance));
     }
     const bool are_positive = std::ranges::min(figures[0]) > 0 && std::ranges::min(figures[1]) > 0;
     for (std::vector<double>& side : figures) {
@@ -178,7 +190,7 @@ class Comparer {
         if (way == Better::higher) figure = are_positive ? 1 / figure : -figure;
       }
     }
-    Unpaired costs{std::move(figures[0]), std::move(figures[1])};
+    Unpaired costs{std::move(figures[0]), std::move(figures[1]), allowance};
     if (are_positive) places_.push_back(runs_.size() - 1);
     if (are_positive) return costs_.push_back(std::move(costs));
     with_zeros_.emplace_back(runs_.size() - 1, std::move(costs));
@@ -188,7 +200,10 @@ class Comparer {
   void judge_difference(Run& run, const Unpaired& costs) const {
     const double confidence = 1 - suite_risk / static_cast<double>(runs_.size());
     Verdict verdict = Verdict::inconclusive;
-    if (const auto gap = difference_interval(costs.old_costs, costs.new_costs, confidence)) {
+    if (auto gap = difference_interval(costs.old_costs, costs.new_costs, confidence)) {
+      const double widening = costs.allowance * std::max(std::abs(mean(costs.old_costs)),
+                                                         std::abs(mean(costs.new_costs)));
+      gap = Interval{gap->low - widening, gap->high + widening};
       const double margin = options_->threshold * std::abs(mean(costs.old_costs));
       const double middle = (gap->low + gap->high) / 2;
       if (gap->low >= -margin && gap->high <= margin) verdict = Verdict::same;
@@ -221,6 +236,16 @@ Fields environment_of(std::span<const NamedResult, 2> inputs) {
   return environment;
 }
 
+std::string metrics_hint(const std::vector<Measurement>& all) {
+  const auto valid = std::ranges::find_if(all, &Measurement::is_valid);
+  if (valid == all.end()) return "";
+  std::vector<std::string_view> keys;
+  for (const auto& [key, value] : valid->run->metrics.values()) {
+    if (valid->estimate(key)) keys.emplace_back(key);
+  }
+  return keys.empty() ? "" : fmt::format("; the first has {}", fmt::join(keys, ", "));
+}
+
 void check_input(const NamedResult& input) {
   const auto& [label, result] = input;
   require(!result.runs.empty(), label + ": it has no runs");
@@ -249,7 +274,9 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
   for (const auto& metric : options.metrics) {
     const std::string& key = metric.first;
     const auto has_it = [&](const auto& one) { return one.estimate(key).has_value(); };
-    require(std::ranges::any_of(all, has_it), "no valid run has the metric \"" + key + '"');
+    if (std::ranges::any_of(all, has_it)) continue;
+    throw InputError(
+        fmt::format("no valid run has the metric \"{}\"{}", key, compare::metrics_hint(all)));
   }
   const std::vector<compare::Match> matches = compare::matches_of(all, options.filter);
   require(!matches.empty(), "no case matches the filter \"" + options.filter + '"');

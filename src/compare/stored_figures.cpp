@@ -51,16 +51,15 @@ std::vector<std::string> leading_metrics(const report::Measurement& measurement)
   return keys;
 }
 
-std::vector<double> figures_by_process(const report::Measurement& measurement,
-                                       std::string_view metric) {
+Figures figures_of(const report::Measurement& measurement, std::string_view metric) {
   std::map<std::pair<std::string_view, std::int64_t>, std::vector<double>> processes;
   for (const Run* run : measurement.repeats.runs) {
     const auto figure = run->metrics.number(metric);
     if (figure && run->status == Status::valid) processes[process_of(*run)].push_back(*figure);
   }
-  std::vector<double> figures;
-  figures.reserve(processes.size());
-  for (const auto& [process, of_process] : processes) figures.push_back(mean(of_process));
+  if (processes.size() == 1) return {std::move(processes.begin()->second), 1};
+  Figures figures{.processes = processes.size()};
+  for (const auto& [process, of_process] : processes) figures.values.push_back(mean(of_process));
   return figures;
 }
 

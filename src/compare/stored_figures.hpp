@@ -14,9 +14,14 @@ Better better_way(const report::Measurement& measurement, std::string_view metri
 /// What the kind of run is about. For an unknown kind, each metric that has a better way.
 std::vector<std::string> leading_metrics(const report::Measurement& measurement);
 
-/// One for each process that has a valid run with the metric: the mean of those runs.
-std::vector<double> figures_by_process(const report::Measurement& measurement,
-                                       std::string_view metric);
+/// Of the valid runs that have a metric.
+struct Figures {
+  /// The mean of each process's runs; of a lone process, the runs themselves.
+  std::vector<double> values;
+  std::size_t processes = 0;
+};
+
+Figures figures_of(const report::Measurement& measurement, std::string_view metric);
 
 /// Google Benchmark lets cases share a name. The second of a process becomes "name #2".
 void number_namesakes(std::vector<Run>& runs);

@@ -61,7 +61,9 @@ std::string allocations_of(const Compared& one) {
 std::string measure_of(const Compared& one) {
   const std::string basis = basis_of(one);
   if (basis == "cpu_time_ns") return "CPU time";
-  if (basis == "real_time_ns") return "real time";
+  if (basis == "real_time_ns") {
+    return one.run->name.find("/manual_time") == std::string::npos ? "real time" : "manual time";
+  }
   return basis == "peak_memory_bytes" ? "memory" : basis;
 }
 
@@ -114,6 +116,8 @@ void sort_by_effect(std::vector<Compared>& cases) {
 std::string format_change(double ratio) {
   const double percent = 100 * (ratio - 1);
   const double size = std::abs(percent);
+  if (ratio >= 999.5 && ratio < 1e6)
+    return "×" + format_count(static_cast<std::uint64_t>(std::llround(ratio)));
   if (ratio >= 10) return fmt::format("×{:.3g}", ratio);
   const int decimals = size < 9.995 ? 2 : size < 99.95 ? 1 : 0;
   if (percent <= -99.95) return fmt::format("×{:.3g}", ratio);

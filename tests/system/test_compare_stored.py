@@ -69,13 +69,37 @@ def test_two_lone_measurements_are_compared_whatever_their_names(tmp_path):
     assert verdicts(runs) == {"zstd": "faster"} and noted(runs["zstd"], "gzip")
 
 
-def test_repetitions_of_one_process_give_no_verdict(tmp_path):
-    old, new = (save(tmp_path / f"{ns}.json", google(
-        [("f", repeat, ns * noise) for repeat, noise in enumerate(NOISE)])) for ns in (10, 20))
+def repeated(path, ns, noises):
+    return save(path, google([("f", repeat, ns * noise) for repeat, noise in enumerate(noises)]))
+
+
+@pytest.mark.parametrize("ratio, verdict", [
+    (1, "inconclusive"), (1.08, "inconclusive"), (1.18, "slower"), (0.8, "faster")])
+def test_repetitions_of_one_process_allow_for_its_bias(tmp_path, ratio, verdict):
+    new = repeated(tmp_path / "new.json", 10 * ratio, NOISE)
+    for old in (repeated(tmp_path / "old.json", 10, NOISE),
+                folder(tmp_path / "old", lambda noise: google([("f", 0, 10 * noise)]))):
+        run = compare(old, new, status=int(verdict == "slower"))["f"]
+        assert run["verdict"] == verdict and noted(run, "10% each way")
+        metrics = run["metrics"]
+        assert 1.1 < metrics["ratio_high"] / ratio < 1.11 and metrics["new_processes"] == 1
+        assert 1.1 < ratio / metrics["ratio_low"] < 1.11
+
+
+def test_one_run_on_a_side_gives_no_verdict(tmp_path):
+    old, new = repeated(tmp_path / "old.json", 10, [1]), repeated(tmp_path / "new.json", 20, NOISE)
     run = compare(old, new, status=0)["f"]
-    assert run["verdict"] == "inconclusive" and noted(run, "two processes a side")
-    assert run["metrics"]["ratio"] == pytest.approx(2) and "ratio_low" not in run["metrics"]
+    assert run["verdict"] == "inconclusive" and noted(run, "two runs a side")
+    assert run["metrics"]["ratio"] == pytest.approx(2, rel=1e-4)
+    assert "ratio_low" not in run["metrics"]
     compare(old, new, "--fail-on", "inconclusive", status=1)
+
+
+def test_a_vast_change_in_manual_time_reads_plainly(tmp_path):
+    old, new = (save(tmp_path / f"{ns}.json", google([("f/manual_time", 0, ns)]))
+                for ns in (1, 1540))
+    row = weir("compare", old, new).stdout.splitlines()[3]
+    assert "×1,540" in row and "manual time" in row
 
 
 def test_google_files_are_a_process_each_and_namesakes_stay_apart(tmp_path):
@@ -102,7 +126,8 @@ def test_a_chosen_metric_may_be_zero_and_needs_a_better_way(tmp_path):
         micro("f", noise, metrics={"real_time_ns": noise, "drops": lost * noise})])
         for lost in (0, 50))
     assert "drops=lower" in weir("compare", old, new, "--metric", "drops").stderr
-    assert "no valid run has" in weir("compare", old, new, "--metric", "dorps").stderr
+    complaint = weir("compare", old, new, "--metric", "dorps").stderr
+    assert "no valid run has" in complaint and "real_time_ns, drops" in complaint
     assert verdicts(compare(old, new, "--metric", "drops=lower", status=1)) == {"f": "slower"}
     assert verdicts(compare(old, new, "--metric", "drops=higher", status=0)) == {"f": "faster"}
     assert verdicts(compare(old, old, "--metric", "drops=lower", status=0)) == {"f": "same"}
