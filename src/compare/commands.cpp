@@ -36,13 +36,17 @@ std::optional<std::vector<std::string>> plain_words(const std::string& line) {
 /// The peak of a command that needs less than its launcher, whose own peak the kernel hands down
 /// across exec. It runs once more, forked from a shell, which holds next to nothing, and as an
 /// orphan, so that it is accounted apart. 0 if that fails.
-std::int64_t small_peak(host::ProcessOptions process) {
+std::int64_t small_peak(host::ProcessOptions process, Seconds usual) {
   constexpr const char* as_orphan = R"(("$@" 9>&1 >/dev/null &) | read -r _)";
   process.arguments.insert(process.arguments.begin(), {"/bin/sh", "-c", as_orphan, "sh"});
+  // This run also waits for whatever the command leaves in the background.
+  process.timeout = 10 * usual + Seconds{2};
   std::int64_t peak = 0;
   // A very short command can end before it has become an orphan.
   for (int tries = 0; tries < 10 && peak == 0; ++tries) {
-    peak = host::run_process(process).usage.orphans_peak_bytes;
+    const host::ProcessResult ended = host::run_process(process);
+    if (ended.ending != host::Ending::exited) break;
+    peak = ended.usage.orphans_peak_bytes;
   }
   return peak;
 }
@@ -120,7 +124,8 @@ class Commands final : public Source {
     for (const auto& [side, cost] : {std::pair{0U, &pair.old_cost}, {1U, &pair.new_cost}}) {
       const host::Usage& usage = usages.at(side);
       const bool is_own = usage.peak_bytes > usage.floor_bytes;
-      const std::int64_t peak = is_own ? usage.peak_bytes : small_peak(processes_.at(side));
+      const std::int64_t peak =
+          is_own ? usage.peak_bytes : small_peak(processes_.at(side), usage.wall);
       if (peak == 0) {
         return {.outcome = Pair::Outcome::skipped,
                 .notes = {"Its peak could not be told from that of the process that started it."}};

@@ -33,6 +33,23 @@ void settle(Source& source, std::vector<Evidence>& cases, const CompareOptions& 
   }
 }
 
+/// An added case has nothing to be compared with, but it can fail.
+std::vector<Run> added_runs(Source& source, const std::vector<Request>& requests,
+                            const CompareOptions& options) {
+  std::vector<Pair> pairs = source.try_added(requests);
+  std::vector<Run> runs;
+  for (std::size_t at = 0; at < requests.size(); ++at) {
+    Run& run = runs.emplace_back(one_sided_run(requests[at].name, "added"));
+    if (at >= pairs.size()) continue;
+    const Pair::Outcome outcome = pairs[at].outcome;
+    if (outcome != Pair::Outcome::failed && outcome != Pair::Outcome::crashed) continue;
+    Evidence failure(run.name, suite_risk, options);
+    failure.add(std::move(pairs[at]));
+    run = failure.conclude();
+  }
+  return runs;
+}
+
 }  // namespace
 
 void check(const CompareOptions& options) {
@@ -59,8 +76,17 @@ std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
   const std::unordered_set<std::string_view> in_old(old_names.begin(), old_names.end());
   const std::unordered_set<std::string_view> in_new(new_names.begin(), new_names.end());
 
-  std::vector<std::string> shared = new_names;
-  std::erase_if(shared, [&](const std::string& name) { return !in_old.contains(name); });
+  std::vector<std::string> shared;
+  std::vector<Request> only_new;
+  for (const std::string& name : new_names) {
+    if (in_old.contains(name)) {
+      shared.push_back(name);
+    } else {
+      only_new.push_back({name});
+    }
+  }
+  // First, so that an interrupt here leaves the other cases cut short, which fails the gate.
+  const std::vector<Run> added = added_runs(source, only_new, options);
   std::vector<Evidence> cases;
   for (const std::string& name : shared) {
     cases.emplace_back(name, suite_risk / static_cast<double>(shared.size()), options);
@@ -69,8 +95,9 @@ std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
 
   std::vector<Run> runs;
   auto next = cases.begin();
+  auto next_added = added.begin();
   for (const std::string& name : new_names) {
-    runs.push_back(in_old.contains(name) ? (next++)->conclude() : one_sided_run(name, "added"));
+    runs.push_back(in_old.contains(name) ? (next++)->conclude() : *next_added++);
   }
   for (const std::string& name : old_names) {
     if (!in_new.contains(name)) runs.push_back(one_sided_run(name, "removed"));

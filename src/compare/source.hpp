@@ -92,6 +92,10 @@ class Source {
   /// from 0: let the side that goes first alternate with it. A case that crashes or hangs is a
   /// failed Pair. No child outlives the call. After an interrupt it may give fewer pairs, or none.
   virtual std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) = 0;
+
+  /// Runs cases that only the new side has, to see whether they fail. Of each Pair, only the
+  /// outcome and the notes count. It may give fewer, as measure() does.
+  virtual std::vector<Pair> try_added(std::span<const Request> /*requests*/) { return {}; }
 };
 
 }  // namespace weir::compare

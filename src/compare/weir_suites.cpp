@@ -63,6 +63,11 @@ class WeirSuites final : public Source {
     return pairs;
   }
 
+  std::vector<Pair> try_added(std::span<const Request> requests) override {
+    return WeirSuites({commands_[1], commands_[1]}, {titles_[1], titles_[1]}, options_)
+        .measure(requests, 0);
+  }
+
  private:
   Job plan(const Request& request, std::size_t leader) {
     const std::string& name = request.name;

@@ -112,6 +112,24 @@ def test_added_and_removed_cases_are_listed_and_the_suites_chatter_is_not(build)
         "added", "removed")
 
 
+@pytest.mark.parametrize("program", [ON_GOOGLE, ON_WEIR])
+@pytest.mark.parametrize("change, status, words", [
+    ("none", 0, ""), ("error", 1, "no such device"), ("crash", 3, "Segmentation fault")])
+def test_an_added_case_can_fail(build, program, change, status, words):
+    runs = compare(build("none", program), build(f"fresh-{change}", program), "--filter",
+                   "^fresh|^manual", "--max-time", 0.01, status=status)
+    run = runs["fresh"]
+    assert (run.get("presence"), run["status"]) == (
+        (None, "failed") if status else ("added", "valid"))
+    assert [words in note for note in run["notes"]] == ([True] if status else [])
+
+
+def test_what_a_command_leaves_in_the_background_is_not_waited_for():
+    runs = compare("--commands", "sleep 1000 &", "sleep 1000 &", "--max-time", 0.01,
+                   "--threshold", "90%", "--filter", "memory", status=0)
+    assert runs["peak memory"]["status"] == "valid"
+
+
 def test_nothing_in_common_is_no_pass(build):
     done = weir("compare", build("none"), build("rename"), "--filter", "named")
     assert done.returncode == 2 and "no case in common" in done.stderr

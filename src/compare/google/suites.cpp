@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -30,6 +31,23 @@ class GoogleSuites final : public Source {
       for (const Request& request : requests) pairs.push_back(take(request, number));
     } catch (const Interrupted&) {
       return pairs;
+    }
+    return pairs;
+  }
+
+  std::vector<Pair> try_added(std::span<const Request> requests) override {
+    std::vector<Pair> pairs;
+    for (const Request& request : requests) {
+      const CaseName& wanted = cases_.at(request.name);
+      try {
+        std::ignore =
+            new_.read(wanted, host::run_process(new_.order(wanted, Size{}, std::nullopt)));
+        pairs.emplace_back();
+      } catch (const Unmeasured& unmeasured) {
+        pairs.push_back({.outcome = unmeasured.outcome, .notes = {unmeasured.note}});
+      } catch (const Interrupted&) {
+        break;
+      }
     }
     return pairs;
   }
