@@ -74,6 +74,10 @@ struct Recording {
   std::vector<std::optional<ItemTimes>> item_times;
   /// From end to end. Its scale leads to nanoseconds.
   std::optional<Distribution> latency;
+  /// The stage that reports the media time, if that may be ahead of what comes out.
+  std::optional<std::size_t> media_stage;
+  /// It is one job, whose whole length matters: a long start-up is a phase like any other.
+  bool start_up_counts = false;
   std::vector<std::string> notes;
 };
 

@@ -187,6 +187,7 @@ TEST(PipelineVerdict, FallsBackOnPressureWhenThereAreNoTimes) {
   EXPECT_EQ(blame(run), "mixed write");
   EXPECT_EQ(verdict_of(run, "evidence").text(), "pressure");
   EXPECT_TRUE(run.details.at("what_if").list().empty());
+  EXPECT_EQ(stage_metrics(run, "read").find("load_percent"), nullptr);
 }
 
 TEST(PipelineFigures, LeaveOutStartUpAndDrain) {
@@ -200,6 +201,26 @@ TEST(PipelineFigures, LeaveOutStartUpAndDrain) {
   EXPECT_EQ(queue.at("empty_percent").number(), 0);
   EXPECT_EQ(queue.at("pops").integer(), 200);
   EXPECT_NEAR(gain(run, "twice_as_fast", "b"), 100, 4);
+}
+
+TEST(PipelineFigures, NoteALongStartUpOrCountItForOneJob) {
+  Recording recording =
+      Simulation{{{{"a", always(4)}, {"b", [](int item) { return item == 0 ? 7200 : 1; }}}}}
+          .record();
+  EXPECT_EQ(blame(analyse(recording)), "waiting a");
+  EXPECT_THAT(analyse(recording).notes, Contains(HasSubstr("is start-up")));
+  recording.start_up_counts = true;
+  EXPECT_EQ(blame(analyse(recording)), "waiting b");
+}
+
+TEST(PipelineFigures, CountOnlyTheMediaTimeThatCameOut) {
+  const Model model{
+      .stages = {{"a", always(4)}, {"b", always(10)}}, .capacity = 9999, .items = 900};
+  Recording recording = edited(Simulation{model}.record(), [](Reading& reading) {
+    reading.media_time = 40ms * reading.stages[0].items.value();
+  });
+  recording.media_stage = 0;
+  EXPECT_NEAR(analyse(recording).metrics.number("real_time_factor").value(), 4, 0.1);
 }
 
 TEST(PipelineFigures, LeaveOutTheFirstFillingOfAQueue) {
@@ -314,6 +335,22 @@ TEST(PipelineWhatIf, AddsUpStagesThatShareAThread) {
     EXPECT_NEAR(gain(run, "another_worker", "scale"), 100 * (10.0 / 6 - 1), 1) << timed;
     EXPECT_THAT(verdict_of(run, "repair").text(), HasSubstr("a thread of its own"));
   }
+}
+
+TEST(PipelineWhatIf, OpensANewThreadToEveryStageOfItsPool) {
+  const Graph graph{.stages = {{"decode", 3, 0}, {"scale", 3, 0}},
+                    .channels = {{.from = {0}, .to = {1}}},
+                    .pools = {{"pool", 3}}};
+  Recorder recorder;
+  for (unsigned step = 0; step <= 300; ++step) {
+    const auto stage = [&](Seconds each) {
+      return StageReading{.items = 3 * step, .working = 3 * step * each};
+    };
+    recorder.add(graph, {10ms * step, {stage(1ms), stage(9ms)}});
+  }
+  const Found run = analyse(recorder.recording(graph));
+  EXPECT_NEAR(gain(run, "another_worker", "decode"), 33.3, 1);
+  EXPECT_NEAR(gain(run, "another_worker", "scale"), 33.3, 1);
 }
 
 TEST(PipelineWhatIf, HoldsOverARunTooLongToReplayWhole) {

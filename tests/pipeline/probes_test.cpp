@@ -330,12 +330,14 @@ TEST(ProbedStall, TheWatchdogNamesTheCycleOfAForkAndAJoin) {
   const auto join = start(pipeline.stage("join"), {&every, &rare}, {&joined}, nothing);
   std::future<std::string> report = given.get_future();
   const bool came = report.wait_for(20s) == std::future_status::ready;
+  const Result result = pipeline.finish();
   every.close();
   rare.close();
   ASSERT_TRUE(came);
   EXPECT_THAT(report.get(), AnyOf(StartsWith("Deadlock: fork → join → fork."),
                                   StartsWith("Deadlock: join → fork → join.")));
-  EXPECT_THAT(to_console(pipeline.finish()), HasSubstr("The run stalled. Deadlock"));
+  EXPECT_THAT(to_console(result), HasSubstr("The run stalled. Deadlock"));
+  EXPECT_EQ(result.runs[0].details.find("verdict"), nullptr);
 }
 
 TEST(ProbedStall, ASignalFindsThatInputIsMerelySlow) {

@@ -43,6 +43,12 @@ void note_standstill(const Study& study, Run& run) {
   }
 }
 
+void note_start_up(const Study& study, Run& run) {
+  if (study.steady.start < 0.5 * study.whole.seconds) return;
+  run.notes.push_back(fmt::format("The first {} is start-up, which the rates and gains leave out.",
+                                  to_string(Seconds{study.steady.start})));
+}
+
 void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
   if (forecast.evidence == Evidence::pressure) {
     run.notes.emplace_back(
@@ -54,7 +60,9 @@ void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
   }
   if (const Amount items = delivery(study.shape, study.whole).items; items && *items < 20) {
     run.notes.push_back(
-        fmt::format("Only {:.0f} items came out; a longer run gives surer figures.", *items));
+        *items == 0
+            ? "No item came out."
+            : fmt::format("Only {:.0f} items came out; a longer run gives surer figures.", *items));
   }
 }
 
@@ -68,7 +76,7 @@ Run analyse(const Recording& recording) {
           .name = recording.name,
           .notes = recording.notes,
           .parameters = recording.parameters,
-          .metrics = overall_figures(study)};
+          .metrics = overall_figures(study, steady)};
   if (recording.latency && recording.latency->histogram.count() > 0) {
     run.distributions["latency_ns"] = *recording.latency;
   }
@@ -88,6 +96,7 @@ Run analyse(const Recording& recording) {
   } else {
     outlook = forecast(study, steady);
     run.details["verdict"] = verdict(study, steady, outlook, reigns(slices));
+    note_start_up(study, run);
     note_standstill(study, run);
     note_drops(study, run);
     note_evidence(study, outlook, run);

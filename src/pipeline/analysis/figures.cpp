@@ -63,7 +63,8 @@ void put_times(Fields& metrics, const Study& study, std::size_t index) {
     const double waits = steady.starved.value_or(0) + steady.blocked.value_or(0);
     put_percent(metrics, "idle_percent", time - *steady.working - waits, time);
   }
-  if (const auto parts = nature(steady, steady.working.value_or(0))) {
+  if (const auto parts = nature(steady, steady.working.value_or(0));
+      parts && (study.shape.nodes[index].active || steady.working > 0.01 * time)) {
     put(metrics, "on_cpu_percent", 100 * parts->on_cpu);
     if (steady.run_queue) put(metrics, "core_wait_percent", 100 * parts->core_wait);
     put(metrics, "off_cpu_percent", 100 * parts->off_cpu);
@@ -90,7 +91,7 @@ bool overbilled(const Study& study, std::size_t index) {
 
 }  // namespace
 
-Metrics overall_figures(const Study& study) {
+Metrics overall_figures(const Study& study, const Loads& steady) {
   const Recording& recording = study.recording;
   Fields plain{{"seconds", study.whole.seconds},
                {"steady_start_seconds", study.steady.start},
@@ -105,7 +106,8 @@ Metrics overall_figures(const Study& study) {
 
   Fields rates;
   put_rates(rates, study, study.steady);
-  put(rates, "real_time_factor", ratio(study.steady.media_time, study.steady.seconds));
+  const double came_out = recording.media_stage ? steady.stages[*recording.media_stage].needed : 1;
+  put(rates, "real_time_factor", ratio(study.steady.media_time, study.steady.seconds, came_out));
   Fields latencies;
   if (recording.latency && recording.latency->histogram.count() > 0) {
     put(latencies, "latency_mean_ns",
@@ -164,8 +166,9 @@ List stage_figures(const Study& study, const Loads& steady, const Forecast& fore
     }
     if (ranks[index] > 0) {
       const StageLoad& load = steady.stages[index];
-      if (!load.untimed || load.pressure) put(metrics, "load_percent", 100 * load.load());
-      put(metrics, "pressure_percent", ratio(load.pressure, 1, 100));
+      if (!load.untimed) put(metrics, "load_percent", 100 * load.load());
+      if (!study.graph.channels.empty())
+        put(metrics, "pressure_percent", ratio(load.pressure, 1, 100));
     }
     stage["metrics"] = std::move(metrics);
     stages.emplace_back(std::move(stage));

@@ -10,7 +10,7 @@
 
 namespace weir::pipeline {
 
-Metrics overall_figures(const Study& study);
+Metrics overall_figures(const Study& study, const Loads& steady);
 List stage_figures(const Study& study, const Loads& steady, const Forecast& forecast);
 List channel_figures(const Study& study);
 List what_if_figures(const Study& study, const Forecast& forecast);

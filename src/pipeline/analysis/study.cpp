@@ -58,8 +58,9 @@ std::size_t after_first_results(const Study& study, Range active) {
   }
   // A stage that takes all its input before it gives anything, as sort does, is not starting up.
   const Range start_up{active.first, first};
-  const bool is_phase = volume_share(study, start_up, &Node::source) > 0.75 &&
-                        volume_share(study, {first, active.last}, &Node::sink) > 0 &&
+  const bool takes_all_first = volume_share(study, start_up, &Node::source) > 0.75 &&
+                               volume_share(study, {first, active.last}, &Node::sink) > 0;
+  const bool is_phase = (takes_all_first || study.recording.start_up_counts) &&
                         seconds_in(study, start_up) > 0.1 * seconds_in(study, active);
   return first >= active.last || is_phase ? active.first : first;
 }

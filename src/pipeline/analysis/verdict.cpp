@@ -18,8 +18,10 @@ constexpr double waiting_bound = 0.35;
 /// A gain that is worth a sentence.
 constexpr double worthwhile = 0.05;
 
+std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, share) * 100); }
+
 /// By way of tenths, as gains are stored, so that text and tables agree.
-std::string percent(double share) {
+std::string gain_percent(double share) {
   return fmt::format("{:.0f}%", std::round(std::max(0.0, share) * 1000) / 10);
 }
 
@@ -133,7 +135,9 @@ class Judge {
     }
     found.text += ": " + evidence() + outlook();
     found.repair += "." + remedies();
-    if (found.limit == "waiting" && study_.shape.nodes[top_].source) {
+    // With no channels every stage looks like a source, and the first is taken to be one.
+    if (found.limit == "waiting" && study_.shape.nodes[top_].source &&
+        (top_ == 0 || !study_.graph.channels.empty())) {
       found.repair += " If it waits for a live source, such as a camera, the input is the limit.";
     }
     if (tightest_.load < 0.25 && !load_.untimed) {
@@ -177,7 +181,7 @@ class Judge {
     return fmt::format(
         " If it were 20% faster, throughput would rise by {}; if twice as fast, by "
         "{}, and {}.",
-        percent(gain(Change::faster_20_percent)), percent(doubled->gain), then);
+        gain_percent(gain(Change::faster_20_percent)), gain_percent(doubled->gain), then);
   }
 
   [[nodiscard]] std::string remedies() const {
@@ -188,7 +192,7 @@ class Judge {
       const char* remedy = shares_thread ? "It shares a thread; a queue and a thread of its own"
                            : pool        ? "Another thread in its pool"
                                          : "Another worker";
-      text += fmt::format(" {} would gain {}.", remedy, percent(more));
+      text += fmt::format(" {} would gain {}.", remedy, gain_percent(more));
     }
     const WhatIf* best = nullptr;
     for (const WhatIf& what_if : forecast_.what_ifs) {
@@ -197,7 +201,7 @@ class Judge {
     }
     if (best != nullptr) {
       text += fmt::format(" A capacity of {:.0f} for \"{}\" would gain {}.", best->capacity,
-                          study_.shape.channel_names[best->subject], percent(best->gain));
+                          study_.shape.channel_names[best->subject], gain_percent(best->gain));
     }
     return text;
   }

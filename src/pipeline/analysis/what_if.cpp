@@ -18,6 +18,19 @@ double speed_after(Change change) {
   return change == Change::twice_as_fast ? 2 : 1;
 }
 
+/// The new thread is also open to each other stage that ran on all of the pool's.
+template <class Stage>
+void add_pool_thread(std::vector<Stage>& stages, std::size_t grown, std::vector<int>& threads) {
+  const std::optional<std::size_t> pool = stages[grown].pool;
+  if (!pool) return;
+  for (Stage& other : stages) {
+    if (&other != &stages[grown] && other.pool == pool && other.workers == threads[*pool]) {
+      ++other.workers;
+    }
+  }
+  ++threads[*pool];
+}
+
 /// For a stage that shares one thread, another worker is a thread of its own.
 Loads changed(Loads loads, Change change, std::size_t stage) {
   StageLoad& load = loads.stages[stage];
@@ -30,7 +43,7 @@ Loads changed(Loads loads, Change change, std::size_t stage) {
     }
     for (double* wait : {&load.input_wait, &load.blocked}) *wait += *wait / load.workers;
     ++load.workers;
-    if (load.pool) ++loads.threads[*load.pool];
+    add_pool_thread(loads.stages, stage, loads.threads);
   }
   return loads;
 }
@@ -44,7 +57,7 @@ Script changed(Script script, Change change, std::size_t index) {
     return script;
   }
   ++stage.workers;
-  if (stage.pool) ++script.pool_threads[*stage.pool];
+  add_pool_thread(script.stages, index, script.pool_threads);
   return script;
 }
 

@@ -229,6 +229,7 @@ const MeterReading& Meter::read(Instant now, bool thorough) {
       advance(books, present);
     }
   }
+  reading_.thread = books.thread;
   reading_.use = books.use;
   reading_.covered = books.covered;
   reading_.uncovered = books.uncovered;

@@ -34,6 +34,8 @@ struct MeterReading {
   Seconds covered{};
   Seconds uncovered{};
   bool has_run_queue = true;
+  /// The one that ran it last; its number is 0 if none has.
+  host::ThreadId thread;
 };
 
 /// Measures the cost of reading the clock, the first time.

@@ -15,7 +15,9 @@
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "host/cpus.hpp"
-#include "pipeline/analysis/analyse.hpp"
+#include "pipeline/edit_run.hpp"
+#include "pipeline/probes/audit.hpp"
+#include "pipeline/probes/flow_order.hpp"
 #include "pipeline/probes/sampling.hpp"
 #include "pipeline/probes/spin_pass.hpp"
 #include "pipeline/probes/ticker.hpp"
@@ -61,26 +63,16 @@ void or_complain(Work work) noexcept {
   }
 }
 
+std::uint64_t items_in(const pipeline::Reading& reading) {
+  std::uint64_t items = 0;
+  for (const pipeline::StageReading& stage : reading.stages) items += stage.items.value_or(0);
+  return items;
+}
+
 void count_as_spinning(pipeline::StageReading& stage, double share) {
   if (!stage.cpu) return;
   const Seconds marked = stage.spinning.value_or(0s);
   stage.spinning = marked + (*stage.cpu - marked) * share;
-}
-
-/// CPU time beyond all of a stage's waits on channels was surely burnt outside every probe.
-void note_unmarked_work(pipeline::Recording& recording) {
-  if (recording.windows.empty()) return;
-  const pipeline::Reading& end = recording.windows.back().end;
-  for (std::size_t index = 0; index < end.stages.size(); ++index) {
-    const pipeline::StageReading& stage = end.stages[index];
-    const Seconds unmarked = stage.cpu_while_waiting.value_or(0s) - stage.starved.value_or(0s) -
-                             stage.blocked.value_or(0s);
-    if (unmarked < std::max<Seconds>((end.time - recording.start.time) / 4, 20ms)) continue;
-    recording.notes.push_back(fmt::format(
-        "\"{}\" used {} of CPU outside its items and waits, which counts as idle. If that is work, "
-        "move it inside the item.",
-        recording.graph.stages[index].name, to_string(unmarked)));
-  }
 }
 
 }  // namespace
@@ -124,6 +116,7 @@ struct Pipeline::Parts {
     if (stall.kind != StallKind::deadlock && stall.kind != StallKind::lost_wake_up) return;
     const std::scoped_lock lock(mutex);
     stall_note = "The run stalled. " + stall.text.substr(0, stall.text.find('\n'));
+    items_at_stall = items_in(registry->look().reading);
   }
 
   Result result() {
@@ -146,11 +139,15 @@ struct Pipeline::Parts {
           "counts as waiting. Mark it as a device wait, and measure again without the pass.",
           100 * share, recording.graph.stages[stage].name));
     }
-    note_unmarked_work(recording);
+    probes::sort_by_flow(recording);
+    const bool still_stalled = !stall_note.empty() && !recording.windows.empty() &&
+                               items_in(recording.windows.back().end) == items_at_stall;
+    const std::string stall = stall_note;
     if (machine.empty()) machine = environment();
     Result result{.environment = machine};
     lock.unlock();
-    result.runs.push_back(pipeline::analyse(recording));
+    result.runs.push_back(probes::audited_analysis(std::move(recording)));
+    if (still_stalled) pipeline::withdraw_verdict(result.runs.back(), stall);
     result.runs.back().process_id = process;
     return result;
   }
@@ -173,6 +170,7 @@ struct Pipeline::Parts {
   std::mutex mutex;
   Fields machine;
   std::string stall_note;
+  std::uint64_t items_at_stall = 0;
   std::map<std::size_t, double> spin_shares;
   std::optional<Result> final_result;
 

@@ -1,12 +1,14 @@
 #include "pipeline/probes/registry.hpp"
 
 #include <numeric>
+#include <span>
 
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "host/cpus.hpp"
+#include "pipeline/probes/audit.hpp"
 
 namespace weir::probes {
 namespace {
@@ -120,8 +122,9 @@ void Registry::retire(WorkerEntry* worker) {
   Registry& registry = *worker->registry;
   StageEntry& stage = worker->stage;
   const std::scoped_lock lock(registry.mutex_);
-  add_worker(*worker, worker->read(worker->billed_until(), false), stage.ended,
-             registry.ended_channels_);
+  const MeterReading& last = worker->read(worker->billed_until(), false);
+  add_worker(*worker, last, stage.ended, registry.ended_channels_);
+  stage.just_ended_on = last.thread;
   worker->item_times().add_to(stage.ended_item_times);
   worker->latencies().add_to(registry.ended_latencies_);
   stage.ended_skipped_items = stage.ended_skipped_items || worker->has_skipped_items();
@@ -169,8 +172,11 @@ void Registry::poke() {
 
 pipeline::Recording Registry::recording() {
   const std::scoped_lock lock(mutex_);
-  count_workers();
-  pipeline::Recording recording = recorder_.recording(graph_);
+  pipeline::Recording recording = recorder_.recording(counted_graph());
+  recording.media_stage = media_stage_;
+  for (const ChannelEntry& channel : channels_) {
+    if (channel.miscounted.holds()) forget_miscount(recording, channel.index);
+  }
   const double to_nanoseconds = clock_.nanoseconds({1});
   Histogram latencies = ended_latencies_;
   for (const StageEntry& stage : stages_) {
@@ -189,8 +195,7 @@ pipeline::Recording Registry::recording() {
 
 Registry::Look Registry::look() {
   const std::scoped_lock lock(mutex_);
-  count_workers();
-  return {graph_, read(Depth::states)};
+  return {counted_graph(), read(Depth::states)};
 }
 
 std::vector<StageEntry*> Registry::stages() {
@@ -200,15 +205,58 @@ std::vector<StageEntry*> Registry::stages() {
   return all;
 }
 
-void Registry::count_workers() {
+pipeline::Graph Registry::counted_graph() const {
+  pipeline::Graph graph = graph_;
   for (const StageEntry& stage : stages_) {
-    pipeline::StageInfo& info = graph_.stages[stage.index];
+    pipeline::StageInfo& info = graph.stages[stage.index];
     info.workers = std::max(static_cast<int>(stage.most_workers), 1);
+    if (!info.pool && stage.shares_threads.holds()) {
+      const pipeline::StageInfo& first = graph.stages[stage.first_sharer];
+      info.pool = first.pool.value_or(graph.pools.size());
+      if (info.pool == graph.pools.size()) graph.pools.push_back({"thread of " + info.name});
+    }
     if (!info.pool) continue;
-    int& threads = graph_.pools[*info.pool].threads;
+    int& threads = graph.pools[*info.pool].threads;
     threads = std::max(threads, info.workers);
     info.workers = usual_overlap(stage.overlaps);
   }
+  return graph;
+}
+
+void Registry::find_shared_threads() {
+  std::ranges::sort(sightings_);
+  std::vector<std::optional<bool>> shares(stages_.size());
+  for (auto first = sightings_.begin(), last = first; first != sightings_.end(); first = last) {
+    last = std::find_if(first, sightings_.end(),
+                        [&](const Sighting& next) { return next.thread != first->thread; });
+    const bool is_shared = first->stage != std::prev(last)->stage;
+    for (const Sighting& each : std::span{first, last}) {
+      shares[each.stage] = is_shared || shares[each.stage].value_or(false);
+      if (is_shared) stages_[each.stage].first_sharer = first->stage;
+    }
+  }
+  sightings_.clear();
+  for (StageEntry& stage : stages_) {
+    const std::optional<bool> is_shared = shares[stage.index];
+    if (!is_shared) continue;
+    stage.shares_threads.vote(*is_shared);
+    if (stage.settings.shared != *is_shared) stage.settings.shared = *is_shared;
+  }
+}
+
+void Registry::check_counts(ChannelEntry& channel, const ChannelTotals& totals) {
+  const pipeline::ChannelInfo& info = graph_.channels[channel.index];
+  const std::uint64_t operations = totals.in.items + totals.out.items;
+  const std::uint64_t fresh = operations - std::exchange(channel.operations, operations);
+  if (fresh == 0 || info.from.empty() || info.to.empty()) return;
+  // Each worker may be about to count, and the two sides are not read at the same instant.
+  const auto slack = [&](const std::vector<std::size_t>& side) {
+    double items = 0.1 * static_cast<double>(fresh);
+    for (const std::size_t stage : side) items += static_cast<double>(stages_[stage].most_workers);
+    return items;
+  };
+  channel.miscounted.vote(totals.held() < -slack(info.from) ||
+                          (info.capacity && totals.held() > *info.capacity + slack(info.to)));
 }
 
 pipeline::Reading Registry::read(Depth depth) {
@@ -220,9 +268,11 @@ pipeline::Reading Registry::read(Depth depth) {
   for (StageEntry& stage : stages_) {
     reading.stages.push_back(read_stage(stage, now, depth, channels, media_ns));
   }
+  find_shared_threads();
   reading.channels.reserve(channels.size());
   for (std::size_t index = 0; index < channels.size(); ++index) {
     reading.channels.push_back(to_reading(channels[index], graph_.channels[index]));
+    check_counts(channels_[index], channels[index]);
     const std::uint64_t overflows = channels[index].in.overflows;
     if (depth != Depth::states &&
         std::exchange(channels_[index].overflows, overflows) != overflows) {
@@ -239,15 +289,26 @@ pipeline::StageReading Registry::read_stage(StageEntry& stage, Instant now, Dept
   StageTotals totals = stage.ended;
   std::vector<pipeline::WorkerReading> states;
   std::size_t active = 0;
+  const auto sight = [&](host::ThreadId thread) {
+    if (thread.number == 0 || graph_.stages[stage.index].pool) return;
+    sightings_.push_back({thread.number, stage.index});
+  };
+  sight(std::exchange(stage.just_ended_on, {}));
   for (WorkerEntry* worker : stage.workers) {
     const MeterReading& seen = worker->read(now, depth == Depth::thorough);
     add_worker(*worker, seen, totals, channels);
     const pipeline::WorkerReading state = to_reading(seen);
-    if (state.state != pipeline::WorkerState::idle) ++active;
+    const bool is_idle = state.state == pipeline::WorkerState::idle;
+    if (!is_idle) ++active;
+    // One that has long been idle, as after setting up, has left its thread to the others.
+    if (!is_idle || seen.in_state < (now - origin_) - seen.in_state) sight(seen.thread);
     if (depth == Depth::states) states.push_back(state);
   }
   // Stages that each report the same media time have not processed it twice.
-  media_ns = std::max(media_ns, totals.media_ns);
+  if (totals.media_ns > media_ns) {
+    media_ns = totals.media_ns;
+    media_stage_ = stage.index;
+  }
 
   pipeline::StageReading reading = to_reading(totals);
   reading.helper_cpu = helper_cpu(stage);

@@ -32,6 +32,16 @@ struct Shift {
   Seconds cpu_at_start{};
 };
 
+/// Whether something was so at most of the readings, so that a passing state decides nothing.
+class Majority {
+ public:
+  void vote(bool is_so) { lead_ += is_so ? 1 : -1; }
+  [[nodiscard]] bool holds() const { return lead_ > 1; }
+
+ private:
+  std::int64_t lead_ = 0;
+};
+
 struct StageEntry {
   StageEntry(Registry& owner, std::size_t position) : registry(owner), index(position) {}
 
@@ -47,6 +57,11 @@ struct StageEntry {
   std::size_t most_workers = 0;
   /// For a stage in a pool: how many readings found it on 1, 2, ... threads at once.
   std::vector<std::uint64_t> overlaps;
+  /// For a stage with no pool: it ran on a thread of another such stage; the earliest of them.
+  Majority shares_threads;
+  std::size_t first_sharer = 0;
+  /// The thread of a worker that ended since the latest reading.
+  host::ThreadId just_ended_on;
   /// Of the workers that have ended.
   StageTotals ended;
   Histogram ended_item_times;
@@ -58,8 +73,11 @@ struct StageEntry {
 struct ChannelEntry {
   Registry& registry;
   std::size_t index;
-  /// At the latest sample. The registry's lock guards it.
+  /// At the latest sample. The registry's lock guards these.
   std::uint64_t overflows = 0;
+  std::uint64_t operations = 0;
+  /// Its counts gave a fill that it cannot have had.
+  Majority miscounted{};
 };
 
 enum class Depth {
@@ -104,10 +122,20 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::atomic<bool> abandoned = false;
 
  private:
+  struct Sighting {
+    decltype(host::ThreadId::number) thread;
+    std::size_t stage;
+
+    auto operator<=>(const Sighting&) const = default;
+  };
+
   pipeline::Reading read(Depth depth);
   pipeline::StageReading read_stage(StageEntry& stage, Instant now, Depth depth,
                                     std::vector<ChannelTotals>& channels, std::uint64_t& media_ns);
-  void count_workers();
+  void check_counts(ChannelEntry& channel, const ChannelTotals& totals);
+  void find_shared_threads();
+  /// With the workers counted, and pools for the stages that share threads unannounced.
+  [[nodiscard]] pipeline::Graph counted_graph() const;
 
   const Clock& clock_ = Clock::get();
   const Timing timing_;
@@ -120,6 +148,9 @@ class Registry : public std::enable_shared_from_this<Registry> {
   /// Of the workers that have ended.
   std::vector<ChannelTotals> ended_channels_;
   Histogram ended_latencies_;
+  /// Of the stages with no pool, during a reading.
+  std::vector<Sighting> sightings_;
+  std::optional<std::size_t> media_stage_;
   pipeline::Recorder recorder_;
   bool started_ = false;
 };

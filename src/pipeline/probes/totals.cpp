@@ -73,10 +73,13 @@ pipeline::ChannelReading to_reading(const ChannelTotals& totals,
     reading.starved = clock.seconds(totals.starved);
   }
   if (info.from.empty() || info.to.empty()) return reading;
-  // Each side counts just after it acts, so for a moment the difference can be out of range.
-  const auto held = static_cast<std::int64_t>(totals.in.items - totals.out.items -
-                                              totals.in.evictions - totals.out.evictions);
-  const double fill = std::max(static_cast<double>(held), 0.0);
+  // Bytes are counted as they go in, and reported as they are taken.
+  if (reading.bytes && totals.out.items < totals.in.items) {
+    reading.bytes = static_cast<std::uint64_t>(static_cast<double>(totals.in.bytes) /
+                                               static_cast<double>(totals.in.items) *
+                                               static_cast<double>(totals.out.items));
+  }
+  const double fill = std::max(totals.held(), 0.0);
   reading.fill = std::min(fill, info.capacity.value_or(fill));
   return reading;
 }

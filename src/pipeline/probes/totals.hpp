@@ -25,6 +25,12 @@ struct ChannelTotals {
   weir_account out{};
   Ticks starved;
   Ticks blocked;
+
+  /// Each side counts just after it acts, so for a moment this can be out of range.
+  [[nodiscard]] double held() const {
+    return static_cast<double>(
+        static_cast<std::int64_t>(in.items - out.items - in.evictions - out.evictions));
+  }
 };
 
 /// `channels` has an entry for each of the pipeline's.

@@ -79,6 +79,7 @@ Run Observer::run() const {
   recording.parameters = {{"pipeline", options_->command}, {"shell", options_->shell}};
   recording.sampling_interval = options_->interval;
   recording.cores = cores_;
+  recording.start_up_counts = true;
   Run run = analyse(recording);
   if (has_begun_) run.metrics.set("seconds", length_.count());
   conclude(run, watcher_);
