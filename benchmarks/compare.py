@@ -4,8 +4,9 @@
     benchmarks/compare.py build/release --google PREFIX --keep DIR [--load]
 
 One source, compare_targets/switched_suite.cpp, is built against each library. Its name says how
-much work it does, so the true ratio is known. PREFIX holds include/ and lib/ of Google Benchmark.
-With --keep, a later call goes on where this one stopped. The peer's method needs python3-scipy.
+much work it does, so the true ratio is known. PREFIX holds include/ and lib/ of Google Benchmark
+1.9.5 or newer. With --keep, a later call goes on where this one stopped. The peer's method needs
+python3-scipy.
 """
 
 import argparse
@@ -117,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("build", type=Path, help="a build folder of Weir")
-    parser.add_argument("--google", type=Path, default=Path("/usr"), metavar="PREFIX")
+    parser.add_argument("--google", type=Path, required=True, metavar="PREFIX")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="for programs and findings")
     parser.add_argument("--load", action="store_true", help="with bursts of load on every core")
     parser.add_argument("--only", default="", metavar="REGEX", help="the rows that match")

@@ -78,16 +78,15 @@ struct Chase {
 
 template <class Kernel>
 void add(const std::string& group, int calls) {
-  benchmark::RegisterBenchmark((group + '/' + Kernel::name).c_str(),
-                               [calls](benchmark::State& state) {
-                                 Kernel kernel;
-                                 for (auto _ : state) {
-                                   for (int call = 0; call < calls; ++call) {
-                                     auto result = kernel();
-                                     benchmark::DoNotOptimize(result);
-                                   }
-                                 }
-                               });
+  benchmark::RegisterBenchmark(group + '/' + Kernel::name, [calls](benchmark::State& state) {
+    Kernel kernel;
+    for (auto _ : state) {
+      for (int call = 0; call < calls; ++call) {
+        auto result = kernel();
+        benchmark::DoNotOptimize(result);
+      }
+    }
+  });
 }
 
 }  // namespace

@@ -106,13 +106,27 @@ Evidence::Finding Evidence::judge(double risk) const {
   return finding;
 }
 
+double Evidence::usual_excess() const {
+  return std::log(judge_pairs(log_ratios(true), risk_, threshold_).ratio /
+                  judge_pairs(log_ratios(false), risk_, threshold_).ratio);
+}
+
+Evidence::Finding Evidence::judge_finally(double risk) const {
+  const Finding finding = judge(risk);
+  const Verdict verdict = finding.judgement.verdict;
+  const bool acquits = verdict == Verdict::same || verdict == Verdict::faster;
+  if (!acquits || finding.outliers_count || usual_excess() <= std::max(threshold_, least_doubt))
+    return finding;
+  return {judge_pairs(log_ratios(true), risk * outlier_share, threshold_), true};
+}
+
 void Evidence::look(Seconds last_pair) {
   const bool is_last = spent_ + last_pair > max_time_ && pairs_.size() >= least_pairs;
   if (pairs_.size() < next_look_ && !is_last) return;
   next_look_ = pairs_.size() + pairs_.size() / 2;
   const double risk = (risk_ - risk_spent_) * (is_last ? 1 : look_share);
   risk_spent_ += risk;
-  const Finding finding = judge(risk);
+  const Finding finding = is_last ? judge_finally(risk) : judge(risk);
   is_settled_ =
       is_last || (finding.judgement.verdict != Verdict::inconclusive && !finding.is_doubtful);
   if (is_settled_) finding_ = finding;
@@ -120,12 +134,10 @@ void Evidence::look(Seconds last_pair) {
 }
 
 void Evidence::adjust_effort() {
-  const std::vector<double> steady = log_ratios(false);
-  const double excess = std::log(judge_pairs(log_ratios(true), risk_, threshold_).ratio /
-                                 judge_pairs(steady, risk_, threshold_).ratio);
   // Shorter pairs would no longer hold the slow iterations that these hint at.
-  const std::optional<Seconds> best =
-      std::abs(excess) > least_doubt ? std::nullopt : best_effort(pairs_, steady);
+  const std::optional<Seconds> best = std::abs(usual_excess()) > least_doubt
+                                          ? std::nullopt
+                                          : best_effort(pairs_, log_ratios(false));
   const Seconds wanted = std::clamp(best.value_or(1.5 * effort_), effort_ / 2, 4 * effort_);
   effort_ = std::max(std::min(wanted, max_time_ / 40), least_effort);
 }
@@ -149,11 +161,11 @@ Run Evidence::conclude() const {
 
 void Evidence::add_figures(Run& run) const {
   const auto [judgement, outliers_count, is_doubtful] =
-      finding_ ? *finding_ : judge(risk_ - risk_spent_);
+      finding_ ? *finding_ : judge_finally(risk_ - risk_spent_);
   const std::vector<double> logarithms = log_ratios(outliers_count);
   if (outliers_count) {
     run.notes.emplace_back(
-        "One side is slow once in a while. The ratio includes that, and the times leave it out.");
+        "One side was slow once in a while. The ratio includes that, and the times leave it out.");
   }
   record(run, judgement);
   if (judgement.verdict == Verdict::inconclusive) {

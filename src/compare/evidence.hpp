@@ -35,6 +35,10 @@ class Evidence {
   [[nodiscard]] double deciding(const Cost& cost) const;
   [[nodiscard]] std::vector<double> log_ratios(bool with_outliers) const;
   [[nodiscard]] Finding judge(double risk) const;
+  /// For when there will be no more pairs to clear up a doubt.
+  [[nodiscard]] Finding judge_finally(double risk) const;
+  /// By how much outliers raise the logarithm of the ratio in a typical pair.
+  [[nodiscard]] double usual_excess() const;
   void adjust_effort();
   void look(Seconds last_pair);
   void add_figures(Run& run) const;

@@ -140,15 +140,23 @@ TEST(Paired, RealTimeDecidesOnceAnyPairHasWaited) {
 
 TEST(Paired, OutliersCountOnlyIfTheyAreOneSidesOwn) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    for (const auto& [chance, expected] : {std::pair{0.5, "same"}, {0.95, "slower"}}) {
+    for (const double chance : {0.5, 0.95}) {
       Simulation source({1}, seed);
-      source.adjust = [&, on_new = chance](Pair& pair, std::size_t) {
+      source.adjust = [&](Pair& pair, std::size_t) {
         pair.ratio_with_outliers =
-            pair.new_cost.cpu_ns / pair.old_cost.cpu_ns * (source.happens(on_new) ? 1.1 : 1 / 1.1);
+            pair.new_cost.cpu_ns / pair.old_cost.cpu_ns * (source.happens(chance) ? 1.1 : 1 / 1.1);
       };
-      EXPECT_EQ(verdict(only_run(source)), expected) << seed;
+      EXPECT_EQ(verdict(only_run(source)) == "slower", chance > 0.5) << seed;
     }
   }
+}
+
+TEST(Paired, OutliersThatTimeDidNotClearUpAreNotCalledTheSame) {
+  Simulation source({1}, 1, {.process_bias = 0.001, .unlucky = 0, .bursts = 0});
+  source.adjust = [](Pair& pair, std::size_t number) {
+    pair.ratio_with_outliers = number % 2 == 0 ? 1 : 2;
+  };
+  EXPECT_EQ(verdict(only_run(source, {.max_time = Seconds{0.15}})), "inconclusive");
 }
 
 TEST(Paired, TakesManyShortPairsIfProcessesDifferAndLongOnesIfSamplesDo) {

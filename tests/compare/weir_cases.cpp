@@ -15,7 +15,12 @@
 
 namespace {
 
-const std::string change = std::getenv("CHANGE") != nullptr ? std::getenv("CHANGE") : "";
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+const std::string change = variable("CHANGE");
 
 void work(int steps) {
   std::uint64_t value = 1;
@@ -27,7 +32,7 @@ void work(int steps) {
 
 /// Adds a line to the file that TRACE names.
 void trace(const std::string& event) {
-  static const int file = open(std::getenv("TRACE"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+  static const int file = open(variable("TRACE").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0600);
   dprintf(file, "%s %d %d %s\n", change.c_str(), getpid(), sched_getcpu(), event.c_str());
 }
 
