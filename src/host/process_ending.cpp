@@ -43,12 +43,14 @@ std::string describe_ending(const ProcessResult& ended, const ProcessOptions& op
 }
 
 std::string last_words(const std::string& errors) {
-  constexpr std::size_t most = 400;
+  // The cause can come before a long trace, as in Lua, or after it, as in Python.
+  constexpr std::size_t head = 200;
+  constexpr std::size_t tail = 300;
   std::string text = without_token(errors);
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   if (text.empty()) return "";
-  if (text.size() > most) text = "..." + text.substr(text.size() - most);
-  std::ranges::replace(text, '\n', ' ');
+  if (text.size() > head + tail) text.replace(head, text.size() - head - tail, " ... ");
+  for (const char blank : {'\n', '\t'}) std::ranges::replace(text, blank, ' ');
   return " It said: " + printable(text);
 }
 

@@ -15,7 +15,7 @@ std::string describe_ending(const ProcessResult& ended, const ProcessOptions& op
 /// A program inherits the token, and may print its environment when it fails.
 std::string without_token(std::string text);
 
-/// " It said: ...", with the end of `errors` on one line; empty if there is nothing in it.
+/// " It said: ...", with the start and the end of `errors` on one line; empty if it is blank.
 std::string last_words(const std::string& errors);
 
 }  // namespace weir::host

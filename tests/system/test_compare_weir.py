@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from fronts import unsanitised
-from harness import BUILD, ROOT, Background, noted, parse_document, wait_until
+from harness import BUILD, ROOT, Background, noted, parse_document, wait_until, weir
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 
 NATIVE = BUILD / "tests" / "weir_cases"
@@ -106,6 +106,15 @@ def test_c_and_lua_suites(tmp_path, monkeypatch):
         runs = compare(program, program, "--threshold", "60%", "--max-time", 0.3, status=0)
         assert len(runs) > 1
         assert all(run["metrics"]["pairs"] >= 3 for run in runs.values())
+
+
+def test_a_lua_suite_that_cannot_load_weir_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("LUA_PATH", ";".join(f"{tmp_path}/{n}/?.lua" for n in range(20)))
+    lua = tmp_path / "plain.lua"
+    lua.write_text("require('weir.bench')\n")
+    done = weir("compare", lua, lua)
+    assert done.returncode == 3 and "module 'weir.bench' not found" in done.stderr
+    assert "?no file" not in done.stderr
 
 
 def alternatives(*arguments):

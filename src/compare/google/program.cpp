@@ -133,7 +133,8 @@ Reading Program::read(const CaseName& wanted, const host::ProcessResult& ended) 
     throw;
   } catch (const InputError& error) {
     if (ended.code != 0) throw crash(mishap);
-    throw crash(fmt::format("wrote no results to BENCHMARK_OUT ({}).", error.what()));
+    throw crash(fmt::format("exited with status 0, but wrote no results to BENCHMARK_OUT ({}).",
+                            error.what()));
   }
   if (ended.code != 0) throw crash(mishap);
 
