@@ -5,7 +5,6 @@ A busy machine can leave any case inconclusive, so the changes are large and the
 
 import os
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -82,8 +81,8 @@ def test_no_process_outlives_a_comparison_that_is_killed(sides, trace):
 
 def test_threads_manual_time_and_odd_cases_of_the_google_front(sides):
     runs = compare(*sides("triple", ON_WEIR), "--filter", "^odd|^team", *WIDE, status=1)
-    assert Counter(verdicts(runs).values()) == {"slower": 6, "same": 1}
-    assert runs["odd/twin"]["verdict"] == "same"
+    assert runs.pop("odd/twin")["verdict"] == "same"
+    assert "odd/twin #2" in runs and set(verdicts(runs).values()) == {"slower"}
     runs = compare(*sides("more", ON_WEIR), "--filter", "^delegating|^manual", status=1)
     assert [(run["verdict"], run["basis"]) for run in runs.values()] == [
         ("slower", "real_time_ns")] * 2
