@@ -28,7 +28,8 @@ class Guest:
         self.shell("true")
 
     def close(self):
-        self._machine.communicate(b"exit\n", timeout=60)
+        """The end of its input ends it."""
+        assert self._machine.communicate(b"echo bye\n", timeout=60)[0] == b"bye\n"
 
     def shell(self, script):
         """Runs it in a subshell, and returns it as finished."""

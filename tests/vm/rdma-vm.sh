@@ -3,7 +3,7 @@
 #
 # A shell, on stdin and stdout, as root in a throw-away virtual machine with two Soft-RoCE devices,
 # so that RDMA can be tested on a host with neither the hardware nor KVM. The processor is emulated,
-# so timings mean nothing. It ends on "exit".
+# so timings mean nothing. It ends on "exit", or at the end of its input.
 #
 # rxe0 (192.0.2.1) and rxe1 (192.0.2.2) are joined by the pair veth0 and veth1. The guest has no
 # other network. It sees the host's files at their usual paths; what it writes is lost.
@@ -87,11 +87,20 @@ exec switch_root /new /bin/bash -c '
   /run/busybox reboot -f'
 INIT
 
+# At the end of its own input QEMU hangs up the port, and the guest then waits for ever to write. So
+# it reads from a pipe that stays open.
+mkfifo "$job/input"
+exec 3<>"$job/input"
+printf '\nexit 0\n' >"$job/last"
+cat - "$job/last" <&0 >&3 &
+feeder=$!
+
 timeout --foreground -k 5 "${RDMA_VM_TIMEOUT:-600}" qemu-system-x86_64 \
   -accel tcg,thread=multi -cpu max -smp 2 -m 1024 \
   -nodefaults -nic none -display none -no-reboot -serial "file:$job/console" \
   -device virtio-serial-pci -chardev stdio,id=shell -device virtserialport,chardev=shell,nr=1 \
   -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
   -kernel "$image/kernel" -initrd "$job/initramfs" \
-  -append "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests" || true
+  -append "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests" <&3 || true
+kill "$feeder" 2>/dev/null || true
 grep -q "rdma-vm: done" "$job/console" || die "the guest stopped early: $(tail -n 20 "$job/console")"
