@@ -61,7 +61,7 @@ std::optional<Message> Connection::poll() {
   }
   if (const auto* failure = std::get_if<Failure>(&*message)) {
     const std::string text =
-        fmt::format("{} says: {}", peer_, printable(failure->reason.substr(0, 500)));
+        (quotes_failures_ ? peer_ + " says: " : "") + printable(failure->reason.substr(0, 500));
     if (failure->bad_input) throw InputError(text);
     throw PeerFailure(text);
   }

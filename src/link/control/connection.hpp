@@ -31,6 +31,8 @@ class Connection {
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
   /// Lifts the limit on what a stranger may send.
   void trust() { decoder_.set_limit(max_message_bytes); }
+  /// For a peer in this process: to the user there is no server, so its failures are not quoted.
+  void adopt_failures() { quotes_failures_ = false; }
 
   void send(const Message& message);
   /// Does not wait.
@@ -63,6 +65,7 @@ class Connection {
   Ends ends_;
   std::string peer_;
   const std::atomic<bool>* interrupt_;
+  bool quotes_failures_ = true;
   Decoder decoder_;
 };
 

@@ -192,6 +192,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   plan(record.path);
 
   control::Connection connection = connect(target, watch);
+  if (own) connection.adopt_failures();
   try {
     control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
     record.path.client = survey_site(connection);
