@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <filesystem>
 #include <iomanip>
 #include <mutex>
@@ -85,6 +86,14 @@ Words complete(const std::string& arguments, bool needs_huge_pages) {
   Words words{"weir"};
   std::istringstream input{arguments};
   for (std::string word; input >> std::quoted(word);) words.push_back(word);
+  // DPDK would end the process.
+  require(!names(words, {"-h", "--he", "--log-level=help"}),
+          "--eal takes DPDK's own options, which dpdk-testpmd --help lists");
+  const auto dashes = std::ranges::find(words, "--");
+  require(dashes == words.end() || dashes + 1 == words.end(),
+          "--eal takes only what comes before testpmd's \"--\"; for the rest see --frame-size, "
+          "--batch and --streams");
+  words.erase(dashes, words.end());
   const auto unless = [&](std::initializer_list<std::string_view> given, const Words& more) {
     if (!names(words, given)) words.insert(words.end(), more.begin(), more.end());
   };
@@ -109,7 +118,7 @@ Words complete(const std::string& arguments, bool needs_huge_pages) {
 }
 
 /// Gives why it failed, or nothing.
-std::string initialise(Words words) {
+std::exception_ptr initialise(Words words) {
   if (!names(words, {"--log-level"})) capture_log();
   // DPDK keeps pointers into its arguments.
   static Words& kept = *new Words(std::move(words));
@@ -118,15 +127,26 @@ std::string initialise(Words words) {
   const int count = static_cast<int>(pointers.size());
   pointers.push_back(nullptr);
 
+  int used = 0;
   int error = 0;
-  // It pins the thread that starts it.
+  // It pins the thread that starts it, and prints its usage where the results go.
   std::thread([&] {
-    const int used = rte_eal_init(count, pointers.data());
-    error = used < 0 ? rte_errno : used + 1 < count ? EINVAL : 0;
+    FILE* const results = std::exchange(stdout, stderr);
+    used = rte_eal_init(count, pointers.data());
+    error = rte_errno;
+    stdout = results;
   }).join();
-  if (error == 0) return {};
-  return fmt::format("DPDK did not start ({}){}; check --eal{}", rte_strerror(error), take_log(),
-                     error == EINVAL ? "" : ", the huge pages, and that this user may use them");
+  if (used + 1 == count) return {};
+  if (used >= 0) {
+    return std::make_exception_ptr(
+        InputError(fmt::format("\"{}\" is no option of DPDK's; check --eal",
+                               pointers[static_cast<std::size_t>(used) + 1])));
+  }
+  const std::string problem =
+      fmt::format("DPDK did not start ({}){}; check --eal", rte_strerror(error), take_log());
+  if (error == EINVAL) return std::make_exception_ptr(InputError(problem));
+  return std::make_exception_ptr(
+      MeasureError(problem + ", the huge pages, and that this user may use them"));
 }
 
 void wait_out_pauses(void* /*argument*/) {
@@ -144,14 +164,14 @@ void wait_out_pauses(void* /*argument*/) {
 void start_eal(const std::string& arguments, bool needs_huge_pages) {
   static std::mutex lock;
   static std::optional<std::string> started_with;
-  static std::string failure;
+  static std::exception_ptr failure;
   const std::scoped_lock hold(lock);
   if (!started_with) {
     failure = initialise(complete(arguments, needs_huge_pages));
     started_with = arguments;
   }
   require(started_with == arguments, "DPDK starts once in a process, and has had other --eal");
-  if (!failure.empty()) throw MeasureError(failure);
+  if (failure) std::rethrow_exception(failure);
   take_log();
 }
 

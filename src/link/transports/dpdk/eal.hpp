@@ -8,7 +8,7 @@ namespace weir::link::dpdk {
 
 /// `arguments` are the user's. Unless they say otherwise, it probes no device, shares no files, and
 /// does without huge pages where there are few, unless it needs them.
-/// Throws InputError if it has been started with other arguments.
+/// Throws InputError if they are wrong, or it has been started with others.
 void start_eal(const std::string& arguments, bool needs_huge_pages);
 
 /// Gives the calling thread its own cache in every pool, until it ends.
