@@ -236,6 +236,17 @@ def test_a_search_starts_dpdk_once_for_all_its_trials():
     assert all(trial["lost_packets"] == 0 for trial in run["trials"])
 
 
+def test_a_sweep_of_sizes_is_one_line_and_says_that_it_ran_in_memory(tmp_path):
+    (tmp_path / "plan.toml").write_text(
+        '[sizes]\ncommand = "throughput"\ntransport = "dpdk"\nframe-size = [64, 512, 1518]\n'
+        'count = 1000\nwarmup = 0\nretries = 5\n')
+    runs = runs_of(weir("sweep", tmp_path / "plan.toml", "--dir", tmp_path / "out", "--json"))
+    assert {run["parameters"]["device"] for run in runs} == {"memif"}
+    assert "Throughput against size</h3><p>dpdk" in (tmp_path / "out/report.html").read_text()
+    text = (tmp_path / "out/report.md").read_text()
+    assert "on memif" in text and "back pressure" not in text
+
+
 def test_a_server_keeps_the_port_that_eal_made_for_client_after_client(tmp_path):
     memif = f"net_memif0,socket={tmp_path}/memif,role="
     with Server("--allow", "dpdk", "--eal", f"--no-huge --vdev {memif}server") as server:
@@ -249,7 +260,10 @@ def test_a_server_keeps_the_port_that_eal_made_for_client_after_client(tmp_path)
 
 
 @pytest.mark.parametrize("arguments, status, words", [
-    (["dpdk", "--eal", "--no-such-option"], 3, "check --eal"),
+    (["dpdk", "--eal", "--no-such-option"], 2, "check --eal"),
+    (["dpdk", "--eal", "--help"], 2, "dpdk-testpmd --help"),
+    (["dpdk", "--eal", "-n 4 -- --txpkts=64"], 2, "before testpmd's"),
+    (["dpdk", "--eal", "-n 4 0000:ff:1f.6"], 2, '"0000:ff:1f.6" is no option'),
     (["dpdk", "-d", "net_nothing0", "--server-device", "net_nothing1"], 3, "cannot open"),
     (["dpdk", "-d", "ff:1f.6", "--server-device", "ff:1f.7", "--eal", "--no-huge"], 3,
      "never unbinds"),
@@ -263,6 +277,7 @@ def test_a_server_keeps_the_port_that_eal_made_for_client_after_client(tmp_path)
 def test_what_cannot_work_is_named(hosts, arguments, status, words):
     done = weir("throughput", "--transport", *arguments, *BRIEF, prefix=hosts.client.prefix)
     assert (done.returncode, words in done.stderr) == (status, True), done.stderr
+    assert done.stdout == "" and "the server says" not in done.stderr
 
 
 def test_a_want_of_privilege_is_named(hosts):

@@ -25,13 +25,18 @@ struct Wording {
 };
 
 /// Any other setting reads "key value".
-constexpr std::array<Wording, 18> wordings{{{"transport", "{}"},
+constexpr std::array<Wording, 23> wordings{{{"transport", "{}"},
                                             {"operation", "{}"},
                                             {"size", "{}"},
                                             {"memory", "{} memory", "host"},
                                             {"server_memory", "{} memory at the server", "host"},
                                             {"host", "to {}", "local"},
                                             {"interface", "on {}", "none"},
+                                            {"device", "on {}"},
+                                            {"gpu_path", "by {}"},
+                                            {"server_gpu_path", "by {} at the server"},
+                                            {"back_pressure", "", "*"},
+                                            {"server_back_pressure", "", "*"},
                                             {"streams", "{} streams", "1"},
                                             {"direction", "{}", "forward"},
                                             {"rate_packets_per_second", "paced at {}"},
@@ -87,14 +92,14 @@ std::string text_of(const Value& value, Unit unit) {
 Setting setting_of(std::string_view key, const Value& value) {
   Setting setting{.key = std::string{key}, .number = number_of(value)};
   const std::string name = replaced(key, '_', ' ');
+  const auto* wording = std::ranges::find(wordings, key, &Wording::key);
   if (const auto* on = std::get_if<bool>(&value.data())) {
     setting.text = *on ? name : "no " + name;
-    setting.notable = *on;
+    setting.notable = *on && (wording == wordings.end() || wording->usual != "*");
     return setting;
   }
   const bool is_size = key == "size" || key.ends_with("load_size") || key == "socket_buffer";
   const std::string text = text_of(value, is_size ? Unit::size : unit_of(key));
-  const auto* wording = std::ranges::find(wordings, key, &Wording::key);
   if (wording == wordings.end()) {
     setting.text = name + ' ' + (key == "port" ? Node{value}.text() : text);
     return setting;

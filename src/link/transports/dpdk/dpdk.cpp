@@ -91,7 +91,7 @@ class DpdkPort final : public frames::Port {
  public:
   explicit DpdkPort(const EndSetup& setup)
       : device_(setup), id_(device_->id()), shape_(shape_of(setup)) {
-    frames::check_mtu(setup, device_->facts().name, device_->mtu());
+    frames::check_mtu(setup, device_.label(), device_->mtu());
     if (setup.plan.memory(setup.side) == Memory::huge && rte_eal_has_hugepages() == 0) {
       throw MeasureError(
           "--memory huge: DPDK has started without huge pages; try sysctl vm.nr_hugepages=512");
@@ -104,7 +104,11 @@ class DpdkPort final : public frames::Port {
     device_->stop();
   }
 
-  [[nodiscard]] frames::PortFacts facts() const override { return device_->facts(); }
+  [[nodiscard]] frames::PortFacts facts() const override {
+    frames::PortFacts facts = device_->facts();
+    facts.name = device_.label();
+    return facts;
+  }
 
   void start(std::span<const host::Address> lanes) override {
     device_->start(shape_);
@@ -192,7 +196,7 @@ class DpdkPort final : public frames::Port {
   [[nodiscard]] std::optional<PortTraffic> traffic() const override {
     const Xstats stats(id_);
     const auto count = [&](std::string_view name) { return stats[name].value_or(0); };
-    return PortTraffic{device_->facts().name,  device_->is_hardware(),   count("tx_good_packets"),
+    return PortTraffic{device_.label(),        device_->is_hardware(),   count("tx_good_packets"),
                        count("tx_good_bytes"), count("rx_good_packets"), count("rx_good_bytes")};
   }
 

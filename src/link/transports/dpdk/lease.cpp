@@ -86,6 +86,7 @@ Lease::Lease(const EndSetup& setup) {
   auto idle = devices.idle.extract(name);
   device_ = idle ? std::move(idle.mapped()) : std::make_unique<Device>(arguments);
   devices.in_use.insert(name);
+  label_ = setup.device.name.empty() && devices.from_eal->empty() ? "memif" : name;
 }
 
 Lease::~Lease() {

@@ -15,9 +15,12 @@ class Lease {
   ~Lease();
 
   Device* operator->() const { return device_.get(); }
+  /// The device's name in results. Weir has a memif for each size of buffer, and all are "memif".
+  [[nodiscard]] const std::string& label() const { return label_; }
 
  private:
   std::unique_ptr<Device> device_;
+  std::string label_;
 };
 
 }  // namespace weir::link::dpdk
