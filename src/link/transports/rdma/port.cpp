@@ -1,7 +1,10 @@
 #include "link/transports/rdma/port.hpp"
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 
+#include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/kernel_file.hpp"
 #include "link/transports/rdma/gid.hpp"
@@ -25,14 +28,19 @@ class Choice {
       const std::uint64_t ports = port.limits.phys_port_cnt;
       const std::uint64_t first = options_.ib_port.value_or(1);
       if (first < 1 || first > ports) {
-        return note(fmt::format("{} has no port {}, but 1 to {}", port.device(), first, ports));
+        return note(fmt::format("{} has no port {}, but {}{}", port.device(), first,
+                                ports > 1 ? "1 to " : "", ports));
       }
       for (std::uint64_t number = first; number <= options_.ib_port.value_or(ports); ++number) {
         port.number = static_cast<std::uint8_t>(number);
         consider(port);
       }
     } catch (const MeasureError& error) {
-      note(error.what());
+      // The library gives ENOENT even where the file is there, but closed to this user.
+      const std::string node = fmt::format("/dev/infiniband/{}", device->dev_name);
+      note(access(node.c_str(), R_OK | W_OK) == 0
+               ? error.what()
+               : describe_errno(fmt::format("cannot open {} for {}", node, device->name)));
     }
   }
 
