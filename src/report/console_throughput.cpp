@@ -7,6 +7,7 @@
 #include <weir/units.hpp>
 
 #include "report/console_views.hpp"
+#include "report/model/measurement.hpp"
 
 namespace weir::report {
 namespace {
@@ -87,8 +88,7 @@ std::string drops_row(const Run& run) {
 }
 
 std::string throughput_view(const Run& run) {
-  const bool datagrams =
-      run.metrics.number("duplicate_packets") || run.parameters.find("operation") != nullptr;
+  const bool datagrams = counts_packets(run);
   std::string text = headline(run, datagrams);
   std::string sent = fmt::format(
       "{} {} at {}", count_of(run, datagrams ? "sent_packets" : "sent_bytes"),

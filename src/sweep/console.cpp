@@ -84,8 +84,7 @@ Row figures_of(const Repeats& repeats) {
   const auto valid = std::ranges::find(repeats.runs, Status::valid, &Run::status);
   if (valid == repeats.runs.end()) return row;
   const Run& run = **valid;
-  // The messages of a stream are not packets, and none can be lost.
-  const bool is_stream = run.kind == "throughput" && !run.metrics.number("duplicate_packets");
+  const bool is_stream = run.kind == "throughput" && !report::counts_packets(run);
   for (const auto& [kind, metric, label] : headlines) {
     if (kind == run.kind && (!is_stream || row.size() == 1)) add(metric, label);
   }

@@ -184,6 +184,27 @@ def test_what_the_device_lacks_is_named(guest, arguments, status, complaint):
     assert done.returncode == status and complaint in done.stderr
 
 
+def test_a_device_that_is_closed_to_the_user_is_named(guest):
+    guest.check("chmod 0 /dev/infiniband/uverbs0")
+    done = guest.weir("latency", "--transport", "rdma", "-d", "rxe0",
+                      before="setpriv --bounding-set -dac_override")
+    guest.check("chmod 666 /dev/infiniband/uverbs0")
+    assert done.returncode == 3 and "uverbs0 for rxe0: Permission denied" in done.stderr
+
+
+def test_a_sweeps_summary_has_the_packet_rate_and_loss_of_writes(guest):
+    guest.check("echo " + quoted("""
+        [writes]
+        command = "throughput"
+        transport = "rdma"
+        size = 64
+        count = 1
+        warmup = 0
+        retries = 5""") + " >writes.toml")
+    done = guest.weir("sweep", "writes.toml", "--dir", "writes")
+    assert re.search(r"pps +lost 0%", done.stdout), done
+
+
 @pytest.mark.parametrize("arguments, complaint", [
     (["throughput", "-t", 4], "not for tcp"),
     (["throughput", "-x", 1], "--transport rdma"),

@@ -102,6 +102,11 @@ std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit uni
                     " ");
 }
 
+bool counts_packets(const Run& run) {
+  // RDMA's write and read have no receiver to count duplicates.
+  return run.metrics.number("duplicate_packets") || text_at(run.parameters, "transport") == "rdma";
+}
+
 bool has_unreal_packets(const Repeats& repeats) {
   return std::ranges::any_of(repeats.runs, [](const Run* run) {
     const auto* real = find_as<bool>(run->details, "packets_are_real");

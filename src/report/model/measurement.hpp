@@ -18,6 +18,8 @@ namespace weir::report {
 std::optional<Estimate> bounded_estimate(const Repeats& repeats, std::string_view metric);
 /// The interval, and how many of the valid runs the figure is from, unless it is from all.
 std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit unit);
+/// False for the messages of a stream, which are not packets, and of which none can be lost.
+bool counts_packets(const Run& run);
 /// Offload carried batches whole, so that the packets counted never existed.
 bool has_unreal_packets(const Repeats& repeats);
 

@@ -25,8 +25,7 @@ bool is_paced(const Measurement& measurement) {
 
 bool has_datagrams(const Measurement& measurement) {
   return text_at(measurement.run->parameters, "transport") == "udp" ||
-         text_at(measurement.run->parameters, "transport") == "rdma" ||
-         measurement.run->metrics.number("duplicate_packets");
+         counts_packets(*measurement.run);
 }
 
 bool has_real_packets(const Measurement& measurement) {
