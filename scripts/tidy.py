@@ -7,6 +7,7 @@ clang-tidy's version and settings, and not by where the checkout lies.
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -40,9 +41,9 @@ def fingerprint(settings: str, command: str, inputs: set[Path]) -> str:
     return digest.hexdigest()
 
 
-def tidy(build: Path, source: Path, mark: Path) -> bool:
+def tidy(database: Path, source: Path, mark: Path) -> bool:
     done = subprocess.run(
-        [TIDY, "--quiet", "-p", str(build), str(source)], capture_output=True, text=True
+        [TIDY, "--quiet", "-p", str(database), str(source)], capture_output=True, text=True
     )
     if done.returncode == 0:
         mark.touch()
@@ -56,7 +57,14 @@ def main() -> int:
     settings = output_of(TIDY, "--version") + (ROOT / ".clang-tidy").read_text()
     inputs = project_inputs(build)
     marks: dict[Path, Path] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    # Clang cannot read GCC's precompiled headers. Without them it also finds a missing #include.
+    commands = re.sub(
+        r" -include (\S+|\\\"[^\"]+)cmake_pch\S+", "", (build / "compile_commands.json").read_text()
+    )
+    database = build / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(commands)
+    for entry in json.loads(commands):
         source = Path(entry["file"]).resolve()
         if not source.is_relative_to(build):
             marks[source] = CACHE / fingerprint(settings, entry["command"], inputs[source])
@@ -65,7 +73,7 @@ def main() -> int:
     stale = [source for source, mark in marks.items() if not mark.exists()]
     print(f"clang-tidy: {len(stale)} of {len(marks)} files to check", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda source: tidy(build, source, marks[source]), stale))
+        passed = list(pool.map(lambda source: tidy(database, source, marks[source]), stale))
     return 0 if all(passed) else 1
 
 

@@ -9,6 +9,8 @@ target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
 # Optimising tests only makes them slower to build.
 target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests PRIVATE
+  <algorithm> <chrono> <filesystem> <thread> <fmt/format.h> <gmock/gmock.h> <rapidcheck.h>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 120)
 
