@@ -17,6 +17,16 @@ target_compile_options(weir_warnings INTERFACE
 # binary with the library it was built with, whatever else is installed.
 add_link_options(LINKER:--disable-new-dtags)
 
+# weir_finds_library(TARGET FOLDER...): an installed target looks for libweir in these folders, which
+# are relative to its own, in the build tree too. CMake's path for the build tree would end in an
+# empty entry, which loads libraries from the current folder.
+function(weir_finds_library target)
+  list(TRANSFORM ARGN PREPEND "$ORIGIN/")
+  list(REMOVE_DUPLICATES ARGN)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -O1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(weir_command PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+weir_finds_library(weir_command ${bin_to_lib} ../lib)
 
 install(TARGETS weir EXPORT weir)
 install(TARGETS weir_command)

@@ -21,6 +21,7 @@ function(weir_plugin name folder)
   target_link_options(weir_${name} PRIVATE LINKER:-Bsymbolic-functions)
   set_target_properties(weir_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${weir_plugin_folder})
+  weir_finds_library(weir_${name} ..)
   install(TARGETS weir_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${weir_plugin_folder})
   add_dependencies(weir_command weir_${name})
 endfunction()

@@ -13,6 +13,6 @@ target_compile_definitions(gstweir PRIVATE
   GST_USE_UNSTABLE_API PACKAGE="weir" WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(gstweir PROPERTIES
   CXX_VISIBILITY_PRESET hidden
-  INSTALL_RPATH "$ORIGIN/.."
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gstreamer-1.0)
+weir_finds_library(gstweir ..)
 install(TARGETS gstweir DESTINATION ${CMAKE_INSTALL_LIBDIR}/gstreamer-1.0)

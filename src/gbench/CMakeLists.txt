@@ -23,8 +23,8 @@ set_source_files_properties(measure.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_target_properties(weir_benchmark PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  INSTALL_RPATH $ORIGIN
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+weir_finds_library(weir_benchmark .)
 
 add_library(weir_benchmark_main STATIC main.cpp)
 target_link_libraries(weir_benchmark_main PUBLIC weir_benchmark)

@@ -64,6 +64,12 @@ def test_the_build_tree_ignores_an_installed_library(prefix):
     assert re.search(rf"libweir\S* => {BUILD}/", libraries)
 
 
+def test_the_build_tree_loads_nothing_from_the_current_folder(tmp_path):
+    for name in ("libc.so.6", "libstdc++.so.6"):
+        (tmp_path / name).write_text("not a library")
+    assert run(BUILD / "bin" / "weir", "--version", cwd=tmp_path) == weir("--version").stdout
+
+
 def test_a_cmake_project_builds_against_it(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
