@@ -57,6 +57,10 @@ class Child {
  public:
   Child(const fs::path& path, ProcessOptions& options) {
     const std::vector<char*> arguments = pointers_to(options.arguments);
+    if (options.layout) {
+      // The stack begins below the variables.
+      options.environment.push_back("WEIR_PADDING=" + std::string(*options.layout >> 18U, ' '));
+    }
     const std::vector<char*> variables = with_inherited(options.environment);
     const Descriptor null(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), cannot_start));
 
@@ -71,6 +75,7 @@ class Child {
                 .variables = variables.data(),
                 .cpu = options.cpu.value_or(-1),
                 .short_turns = options.short_turns,
+                .layout = options.layout,
                 .input = null.get(),
                 .output = options.discard_output ? null.get() : output_.theirs.get(),
                 .errors = (options.merge_errors ? output_ : errors_).theirs.get(),

@@ -26,6 +26,9 @@ struct ProcessOptions {
   std::optional<int> cpu;
   /// Asks for the shortest turns on its core, which kernels from 6.12 grant.
   bool short_turns = false;
+  /// Stands in for address randomisation, where the kernel lets it: programs with the same number
+  /// get their libraries, mappings and stack at the same addresses. Its stack limit becomes larger.
+  std::optional<std::uint32_t> layout;
   /// A descriptor of the caller's, which the program gets as shared_descriptor_number.
   std::optional<int> shared_descriptor;
   /// Whether stdout goes to /dev/null.

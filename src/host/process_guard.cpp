@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -63,6 +64,15 @@ void ask_for_short_turns() {
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
   attributes.runtime_ns = 100'000;
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+/// Mappings begin below the room for the stack, which is its limit and 128 MiB at least.
+void fix_layout(std::uint32_t layout) {
+  rlimit stack{};
+  if (getrlimit(RLIMIT_STACK, &stack) != 0 || stack.rlim_cur == RLIM_INFINITY) return;
+  stack.rlim_cur = std::max(stack.rlim_cur, rlim_t{128} << 20U) + rlim_t{layout % 65536} * 4096;
+  if (setrlimit(RLIMIT_STACK, &stack) != 0) return;
+  personality(static_cast<unsigned>(personality(0xffffffff)) | ADDR_NO_RANDOMIZE);
 }
 
 [[noreturn]] void be_program(const GuardOrders& orders, pid_t guard) {
@@ -180,6 +190,7 @@ void be_guard(const GuardOrders& orders) {
   // An ignored signal would stay ignored in the program.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   if (orders.short_turns) ask_for_short_turns();
+  if (orders.layout) fix_layout(*orders.layout);
   if (orders.cpu >= 0) {
     cpu_set_t only;
     CPU_ZERO(&only);

@@ -25,6 +25,7 @@ struct GuardOrders {
   /// This and `shared` may stay negative.
   int cpu = -1;
   bool short_turns = false;
+  std::optional<std::uint32_t> layout;
   int input = -1;
   int output = -1;
   int errors = -1;

@@ -31,6 +31,17 @@ TEST(Process, PassesArgumentsThroughNoShell) {
   EXPECT_EQ(run_process({{"printf", "%s|", "$HOME; *", "", "a b"}}).output, "$HOME; *||a b|");
 }
 
+TEST(Process, GetsTheAddressesOfItsLayout) {
+  const auto maps = [](std::uint32_t layout) {
+    return run_process({.arguments = {"grep", "libc", "/proc/self/maps"}, .layout = layout}).output;
+  };
+  if (shell("[ $(ulimit -s) != unlimited ] && ulimit -s 400000 && setarch -R true").code != 0) {
+    GTEST_SKIP() << "addresses cannot be fixed here";
+  }
+  EXPECT_EQ(maps(12'345), maps(12'345));
+  EXPECT_NE(maps(12'345), maps(54'321));
+}
+
 TEST(Process, TellsASignalFromAStatusAndRestoresIgnoredSignals) {
   const auto before = std::signal(SIGPIPE, SIG_IGN);
   const ProcessResult result = shell("kill -PIPE $$; exit 0");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
 
 #include <fmt/core.h>
 
@@ -206,8 +207,16 @@ Both<Size> Trial::shared_sizes(Seconds effort) const {
 }
 
 Both<Reading> Trial::run_together(const Both<Size>& sizes, std::size_t first) {
-  host::RunningProcess one(programs_.at(first)->order(wanted_, sizes.at(first), cpu_));
-  host::RunningProcess other(programs_.at(1 - first)->order(wanted_, sizes.at(1 - first), cpu_));
+  // Addresses move some cases by several percent. Drawn anew for each pair but shared by its sides,
+  // they cancel in the ratio, and no one layout decides.
+  const std::uint32_t layout = std::random_device{}();
+  const auto order = [&](std::size_t side) {
+    host::ProcessOptions process = programs_.at(side)->order(wanted_, sizes.at(side), cpu_);
+    process.layout = layout;
+    return process;
+  };
+  host::RunningProcess one(order(first));
+  host::RunningProcess other(order(1 - first));
   // Each must be followed while it runs, or it would block on a full pipe.
   while (!one.has_ended() && !other.has_ended()) {
     host::RunningProcess::follow(std::array{&one, &other}, Seconds{1});
