@@ -244,6 +244,7 @@ def test_the_recipe_for_ci_compares_two_revisions(tmp_path):
     summary = tmp_path / "summary.md"
     done = subprocess.run(["bash", "-ec", recipe], cwd=project, capture_output=True, text=True,
                           timeout=240, env={**os.environ, "GITHUB_STEP_SUMMARY": str(summary),
+                                            "CMAKE_GENERATOR": "Ninja",
                                             "PATH": f"{BUILD}/bin:{os.environ['PATH']}"})
     assert done.returncode == 1, done.stderr
     assert "| count | slower |" in summary.read_text()

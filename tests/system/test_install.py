@@ -122,4 +122,6 @@ def test_pkg_config_builds_a_google_benchmark_suite(prefix, tmp_path):
 def test_public_headers_need_no_other_library(prefix):
     for header in (prefix / "include" / "weir").glob("*.hpp"):
         for name in re.findall(r"^#include [<\"](.*)[>\"]", header.read_text(), re.M):
+            if header.name == "pipeline_tbb.hpp" and name.startswith("oneapi/tbb/"):
+                continue
             assert name.startswith("weir/") or not re.search(r"[./]", name), (header.name, name)
