@@ -59,4 +59,6 @@ def _rate_over_window(server: Child, setting: Setting) -> float:
         if event["event"] == "interval" and event["data"]["sum"]["start"] > setting.warmup - slack:
             received += event["data"]["sum"]["bytes"]
             seconds += event["data"]["sum"]["seconds"]
+    if received == 0:
+        raise Failed("iperf3 received nothing")
     return received / seconds
