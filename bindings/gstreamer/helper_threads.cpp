@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "host/schedstat.hpp"
 #include "pipeline/shell/proc.hpp"
 
 namespace weir::gstreamer {
@@ -20,7 +21,7 @@ Seconds HelperThreads::take_cpu(const std::set<int>& streaming) {
     pipeline::shell::ProcFile file{fmt::format("/proc/self/task/{}/schedstat", thread)};
     const auto text = file.read();
     if (!text) continue;
-    now[thread] = pipeline::shell::parse_schedstat(*text).cpu;
+    now[thread] = host::parse_schedstat(*text).cpu;
     total += std::max(now[thread] - cpu_[thread], Seconds{});
   }
   cpu_ = std::move(now);

@@ -8,7 +8,6 @@
 #include "core/median_of.hpp"
 
 namespace weir::compare {
-namespace {}  // namespace
 
 // Two-stage sampling: a pair has the variance between + within ÷ effort, and costs
 // overhead + 2 × effort. This is where their product is least.

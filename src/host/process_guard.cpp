@@ -21,6 +21,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "host/schedstat.hpp"
+
 namespace weir::host {
 namespace {
 
@@ -105,9 +107,9 @@ std::optional<Seconds> main_thread_cpu(pid_t program) {
   const int file = open(text.data(), O_RDONLY);
   const ssize_t size = read(file, text.data(), text.size());
   close(file);
-  std::int64_t ns = 0;
-  if (size > 0) std::from_chars(text.data(), text.data() + size, ns);
-  return ns > 0 ? std::optional<Seconds>{std::chrono::nanoseconds{ns}} : std::nullopt;
+  if (size <= 0) return std::nullopt;
+  const Seconds cpu = parse_schedstat({text.data(), static_cast<std::size_t>(size)}).cpu;
+  return cpu > Seconds{} ? std::optional{cpu} : std::nullopt;
 }
 
 void add_resources(Usage& usage, const rusage& used) {

@@ -4,24 +4,21 @@
 #include <pthread.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "core/descriptor.hpp"
 #include "host/cpus.hpp"
+#include "host/schedstat.hpp"
 
 namespace weir::host {
 namespace {
 
-/// The file has three numbers: nanoseconds on a core, nanoseconds waiting for one, and time slices.
 ThreadTimes read_schedstat(const Descriptor& schedstat) {
   std::array<char, 80> text{};
-  if (::pread(schedstat.get(), text.data(), text.size() - 1, 0) <= 0) return {};
-  char* rest = text.data();
-  std::array<unsigned long long, 3> numbers{};
-  for (auto& number : numbers) number = std::strtoull(rest, &rest, 10);
-  // A kernel that does not count gives zeros.
-  if (numbers[2] == 0) return {};
-  return {.run_queue = std::chrono::nanoseconds{numbers[1]}, .time_slices = numbers[2]};
+  const ssize_t size = ::pread(schedstat.get(), text.data(), text.size(), 0);
+  if (size <= 0) return {};
+  const Schedule counted = parse_schedstat({text.data(), static_cast<std::size_t>(size)});
+  if (counted.slices == 0) return {};
+  return {.run_queue = counted.run_queue, .time_slices = counted.slices};
 }
 
 Descriptor open_schedstat(pid_t thread) {

@@ -7,6 +7,7 @@
 
 #include <weir/bench_detail.hpp>
 
+#include "core/exit_status.hpp"
 #include "core/given.hpp"
 #include "micro/front.hpp"
 #include "micro/session/session.hpp"
@@ -66,7 +67,7 @@ void guarded(weir_suite* suite, Work work) noexcept {
     if (suite->running != nullptr) {
       return suite->running->measurement->fail(fmt::format("Error: {}.", error.what()));
     }
-    suite->status = micro::exit_status(error);
+    suite->status = weir::exit_status(error);
     suite->error = error.what();
   }
 }

@@ -1,5 +1,6 @@
 #include "micro/front.hpp"
 
+#include "core/exit_status.hpp"
 #include "micro/session/streams.hpp"
 
 namespace weir::micro {
@@ -7,10 +8,6 @@ namespace weir::micro {
 void set_work(Measurement& measurement, double items, double bytes) {
   if (items > 0) measurement.context.items = items;
   if (bytes > 0) measurement.context.bytes = bytes;
-}
-
-int exit_status(const std::exception& error) {
-  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 3;
 }
 
 int complain(const std::exception& error) {

@@ -23,8 +23,7 @@ void add_parameter(Case& described, std::string_view name, T value) {
 /// What an iteration does; 0 where it is not given.
 void set_work(Measurement& measurement, double items, double bytes);
 
-int exit_status(const std::exception& error);
-/// Says what went wrong on the standard error, and gives that status.
+/// Says what went wrong on the standard error, and gives its exit status.
 int complain(const std::exception& error);
 
 }  // namespace weir::micro

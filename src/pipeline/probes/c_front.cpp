@@ -10,6 +10,7 @@
 #include <weir/pipeline.hpp>
 #include <weir/report.hpp>
 
+#include "core/exit_status.hpp"
 #include "core/require.hpp"
 #include "pipeline/probes/registry.hpp"
 
@@ -58,7 +59,7 @@ auto keeping_errors(weir_pipeline& owner, Work work) noexcept -> decltype(work()
   } catch (const std::exception& error) {
     const std::scoped_lock lock(owner.mutex);
     if (owner.status == 0) {
-      owner.status = dynamic_cast<const weir::InputError*>(&error) != nullptr ? 2 : 3;
+      owner.status = weir::exit_status(error);
       owner.error = error.what();
     }
     return decltype(work())();

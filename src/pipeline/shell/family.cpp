@@ -37,8 +37,8 @@ Family::Family(int head) : head_(head) { by_id_[head] = &members_.emplace_back(h
 std::optional<bool> Family::read(Member& member, Thread& thread) {
   const auto schedstat = thread.schedstat.read();
   if (!schedstat) return std::nullopt;
-  const Schedule now = parse_schedstat(*schedstat);
-  const Schedule before = std::exchange(thread.schedule, now);
+  const host::Schedule now = host::parse_schedstat(*schedstat);
+  const host::Schedule before = std::exchange(thread.schedule, now);
   if (now == before && thread.sleeper) return false;
   member.thread_cpu += now.cpu - before.cpu;
   runnable_ += now.cpu - before.cpu + now.run_queue - before.run_queue;

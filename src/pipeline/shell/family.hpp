@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 
+#include "host/schedstat.hpp"
 #include "pipeline/shell/proc.hpp"
 
 namespace weir::pipeline::shell {
@@ -46,7 +47,7 @@ class Family {
     explicit Thread(const std::string& folder);
 
     ProcFile schedstat, syscall, wchan, stat, children;
-    Schedule schedule;
+    host::Schedule schedule;
     /// Absent while it runs.
     std::optional<Sleeper> sleeper;
   };

@@ -71,11 +71,6 @@ std::optional<std::string_view> ProcFile::read() {
   return std::string_view{buffer}.substr(0, size);
 }
 
-Schedule parse_schedstat(std::string_view text) {
-  Words words{text};
-  return {words.time(1e-9), words.time(1e-9), words.number()};
-}
-
 std::optional<ProcessStatus> parse_stat(std::string_view text) {
   static const double tick = 1 / static_cast<double>(::sysconf(_SC_CLK_TCK));
   constexpr std::uint64_t forked_without_exec = 0x40;

@@ -27,14 +27,6 @@ class ProcFile {
   Descriptor file_;
 };
 
-struct Schedule {
-  Seconds cpu{};
-  Seconds run_queue{};
-  std::uint64_t slices = 0;
-
-  bool operator==(const Schedule&) const = default;
-};
-
 struct ProcessStatus {
   std::string program;
   char state = 'R';
@@ -69,7 +61,6 @@ struct Call {
 };
 
 /// Each takes the text of the file of that name.
-Schedule parse_schedstat(std::string_view text);
 std::optional<ProcessStatus> parse_stat(std::string_view text);
 Traffic parse_io(std::string_view text);
 std::vector<int> parse_children(std::string_view text);
