@@ -2,23 +2,23 @@
 """Runs `weir capacity` against `tc tbf` bottlenecks, beside a plain bisection.
 
 Both search below the same ceiling, with the same final trial and width. The bisection runs every
-trial at full length, and passes a rate that is reached with no loss. Prints a Markdown table, and
-exits 1 if Weir is off by over 1% or takes over half of the bisection's trial time.
+trial at full length, and passes a rate that is reached with no loss. Weir must be within 1%, in
+half of the bisection's trial time.
 """
 
-import argparse
 import json
 import os
 import secrets
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from link_targets.namespace import INSIDE, enter_namespace
-from link_targets.process import Command, run, started
+from harness.namespace import enter_namespace
+from harness.process import Command, run, started
+from harness.script import MET, MISSED, exit_with, parser_for
+from harness.table import print_header, print_row
+from harness.veth import FAR, across_veth
 
-SERVER = "198.18.0.2"
 CEILING = 1e9
 WIDTH = 0.005
 HEADERS = 42
@@ -29,6 +29,10 @@ class Bottleneck:
     megabits: int
     queue: str
     size: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.megabits} Mbit/s, queue {self.queue}, {self.size} B"
 
     @property
     def true_payload_rate(self) -> float:
@@ -44,8 +48,7 @@ BOTTLENECKS = [
 
 
 def first_run(command: Command) -> Any:
-    with started([*command, "--json"]) as child:
-        return json.loads(child.finish((0, 1)))["runs"][0]
+    return json.loads(run([*command, "--json"], (0, 1)))["runs"][0]
 
 
 def bisect(weir: Path, options: Command, seconds: float) -> tuple[float, float]:
@@ -65,42 +68,37 @@ def bisect(weir: Path, options: Command, seconds: float) -> tuple[float, float]:
 def compare(weir: Path, link: Bottleneck, seconds: float) -> bool:
     run(["tc", "qdisc", "replace", "dev", "near", "root", "tbf", "rate", f"{link.megabits}mbit",
          "burst", max(8192, link.megabits * 500), "limit", link.queue])
-    options = [SERVER, "--transport", "udp", "--size", link.size, "--seconds", seconds]
+    options = [FAR, "--transport", "udp", "--size", link.size, "--seconds", seconds]
     search = first_run([weir, "capacity", *options, "--rate", CEILING, "--width", WIDTH])
     metrics = search["metrics"]
     errors = [metrics.get(f"capacity_{bound}_bits_per_second", float("nan")) /
               link.true_payload_rate - 1 for bound in ("low", "high")]
     found, spent = bisect(weir, options, seconds)
     share: float = metrics["trial_seconds"] / spent
-    print(f"| {link.megabits} Mbit/s, queue {link.queue}, {link.size} B "
-          f"| {errors[0]:+.2%} to {errors[1]:+.2%} | {metrics['trial_seconds']:.1f} s "
-          f"| {found / link.true_payload_rate - 1:+.2%} | {spent:.0f} s | {share:.2f} |",
-          flush=True)
+    print_row(link.name, f"{errors[0]:+.2%} to {errors[1]:+.2%}",
+              f"{metrics['trial_seconds']:.1f} s", f"{found / link.true_payload_rate - 1:+.2%}",
+              f"{spent:.0f} s", f"{share:.2f}")
     return all(abs(error) <= 0.01 for error in errors) and share <= 0.5
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR")
-    parser.add_argument("--seconds", type=float, default=2, help="the final trial (default: 2)")
-    parser.add_argument(INSIDE, action="store_true", help=argparse.SUPPRESS)
+    parser = parser_for(__doc__)
+    parser.add_argument("--seconds", type=float,
+                        help="the final trial (default: 2; with --quick, 0.2)")
     arguments = parser.parse_args()
+    seconds = arguments.seconds or (0.2 if arguments.quick else 2)
     enter_namespace()
 
     weir = arguments.build / "bin" / "weir"
     os.environ["WEIR_TOKEN"] = secrets.token_hex()
-    with started(["unshare", "--net", weir, "serve", "--bind", "0.0.0.0"]) as server:
+    with across_veth() as there, started([*there, weir, "serve", "--bind", FAR]) as server:
         server.read_line()
-        run(["ip", "link", "add", "near", "type", "veth", "peer", "name", "far",
-             "netns", server.pid])
-        far_side: Command = ["nsenter", "--net", "--target", server.pid]
-        for side, name, address in (((), "near", "198.18.0.1"), (far_side, "far", SERVER)):
-            run([*side, "ip", "address", "add", f"{address}/24", "dev", name])
-            run([*side, "ip", "link", "set", name, "up"])
-        print("| Bottleneck | Weir's bounds, off the truth | Trial time | Bisection, off the truth "
-              "| Trial time | Weir ÷ bisection |\n|---|--:|--:|--:|--:|--:|")
-        return int(not all([compare(weir, link, arguments.seconds) for link in BOTTLENECKS]))
+        print_header("Bottleneck", "Weir's bounds, off the truth", "Weir's trials",
+                     "Bisection, off the truth", "Its trials", "Weir ÷ bisection")
+        met = [compare(weir, link, seconds) for link in BOTTLENECKS
+               if arguments.only.search(link.name)]
+    return MET if all(met) else MISSED
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    exit_with(main)

@@ -13,7 +13,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from link_targets.estimate import estimate
+from harness.estimate import estimate
 
 LUA_SCRIPT = str(Path(__file__).resolve().parent / "fronts" / "lua_front.lua")
 

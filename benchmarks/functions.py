@@ -23,8 +23,8 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
-from link_targets.estimate import estimate
-from link_targets.process import Absent
+from harness.estimate import estimate
+from harness.process import Absent
 
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_PEER = (1, 9, 5)

@@ -14,8 +14,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from link_targets.estimate import estimate
-from link_targets.process import run
+from harness.estimate import estimate
+from harness.process import run
 
 
 @dataclass

@@ -20,7 +20,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from link_targets.estimate import estimate
+from harness.estimate import estimate
 
 Environment = Mapping[str, str]
 

@@ -4,8 +4,10 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from .process import Command, run
-from .setting import SMALL_MESSAGE, Reading, Setting, TcpStream, UdpStream
+from harness.process import Command, run
+from harness.row import Reading
+
+from .setting import SMALL_MESSAGE, Setting, TcpStream, UdpStream
 
 TCP_MESSAGE = 1 << 20
 

@@ -3,10 +3,13 @@
 import json
 import math
 import re
+import shutil
 from dataclasses import dataclass
 
-from .process import Absent, Child, Command, Failed, free_port, run, started
-from .setting import Reading, Setting, TcpStream, UdpStream
+from harness.process import Absent, Child, Command, Failed, run, started
+from harness.row import Reading
+
+from .setting import Setting, TcpStream, UdpStream, free_port
 
 FIRST_WITH_UDP_OFFLOAD = (3, 21)
 INTERVAL_SECONDS = 0.1
@@ -27,6 +30,8 @@ class Iperf3:
         return Reading(8 * self._received_byte_rate(setting, flags))
 
     def _require_recent(self) -> None:
+        if shutil.which(self.path) is None:
+            raise Absent(f"{self.path} was not found; name 3.21 or newer with --iperf3")
         version = re.match(r"iperf (\d+)\.(\d+)", run([self.path, "--version"]))
         if version is None:
             raise Absent(f"{self.path} is not iperf3")

@@ -1,5 +1,6 @@
 """What a run does, in terms that every tool can follow."""
 
+import socket
 from dataclasses import dataclass
 
 LOOPBACK = "127.0.0.1"
@@ -45,9 +46,7 @@ class Memif:
                 f"rsize={self.ring_bits}")
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One run's figure. A `caveat` is the tool's own doubt about it."""
-
-    value: float
-    caveat: str = ""
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])

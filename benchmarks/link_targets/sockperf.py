@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 
-from .process import Child, Command, Failed, free_port, started
-from .setting import LOOPBACK, SMALL_MESSAGE, Reading, Setting
+from harness.process import Child, Command, Failed, started
+from harness.row import Reading
+
+from .setting import LOOPBACK, SMALL_MESSAGE, Setting, free_port
 
 # A ping-pong lasts whole seconds, of which sockperf always leaves out the first and last stretch.
 WARMUP_SECONDS = 0.4

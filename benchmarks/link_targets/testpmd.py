@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .process import Absent, Child, Failed, started
-from .setting import Memif, Reading, Setting
+from harness.process import Absent, Child, Failed, started
+from harness.row import Reading
+
+from .setting import Memif, Setting
 
 EAL = ["--no-huge", "-m", 512, "--no-pci", "--no-shconf", "--no-telemetry"]
 CHECK_SEQUENCE = 4

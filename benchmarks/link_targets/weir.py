@@ -10,8 +10,10 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .process import Child, Command, Failed, started
-from .setting import SMALL_MESSAGE, Memif, Reading, Setting, TcpStream, UdpStream
+from harness.process import Child, Command, Failed, started
+from harness.row import Reading
+
+from .setting import SMALL_MESSAGE, Memif, Setting, TcpStream, UdpStream
 
 VALID_OR_INVALID = (0, 1)
 

@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .process import Child, Failed, started
-from .setting import SMALL_MESSAGE, Reading, Setting
+from harness.process import Child, Failed, started
+from harness.row import Reading
+
+from .setting import SMALL_MESSAGE, Setting
 
 PacedSender = Callable[[Setting, int], AbstractContextManager[Child]]
 

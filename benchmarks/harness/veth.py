@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from .process import run, started
-from .setting import Setting
 
 NEAR, FAR = "198.18.0.1", "198.18.0.2"
 
 
 @contextmanager
-def across_veth(setting: Setting) -> Iterator[Setting]:
-    """The same setting, with the server at the far end."""
+def across_veth() -> Iterator[tuple[str, ...]]:
+    """Gives the words that run a command at the far end. The devices are `near` and `far`."""
     with started(["unshare", "--net", "sh", "-c", "echo ready && exec cat"]) as holder:
         holder.read_line()
         there = ("nsenter", f"--target={holder.pid}", "--net")
@@ -21,6 +19,6 @@ def across_veth(setting: Setting) -> Iterator[Setting]:
             for prefix, name, address in ((), "near", NEAR), (there, "far", FAR):
                 run([*prefix, "ip", "address", "add", f"{address}/24", "dev", name])
                 run([*prefix, "ip", "link", "set", name, "up"])
-            yield replace(setting, server_address=FAR, server_prefix=there)
+            yield there
         finally:
             run(["ip", "link", "delete", "near"])

@@ -1,16 +1,20 @@
-"""One line of the table: what is measured, beside what, and what it has to reach."""
+"""One line of a table of ratios: what is measured, beside what, and what it has to reach."""
 
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .setting import Reading
-
-Measurement = Callable[[], Reading]
-
 _RELATIONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt, "≤": operator.le, "≥": operator.ge, ">": operator.gt}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One run's figure. A `caveat` is the tool's own doubt about it."""
+
+    value: float
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,14 @@ class Unit:
     size: float = 1
 
     def format(self, value: float) -> str:
-        return f"{round(value / self.size, 4):.4g}{self.suffix}"
+        return f"{float(f'{round(value / self.size, 4):.3g}'):g}{self.suffix}"
+
+
+NANOSECONDS = Unit(" ns")
+MILLISECONDS = Unit(" ms", 1e-3)
+SECONDS = Unit(" s")
+PERCENT = Unit("%")
+MEBIBYTES = Unit(" MiB", 1 << 20)
 
 
 @dataclass(frozen=True)
@@ -34,22 +45,18 @@ class Target:
         return _RELATIONS[self.relation](value, self.bound)
 
 
-@dataclass(frozen=True)
-class Peer:
-    name: str
-    measurement: Measurement
+def ratio_at_most(bound: float) -> Target:
+    return Target("ratio", "≤", bound)
 
 
 @dataclass(frozen=True)
 class Row:
     work: str
     unit: Unit
-    weir: Measurement
-    peer: Peer | None = None
+    peer: str = ""
     must: Target | None = None
     aim: Target | None = None
-    share_of_pairs: float = 1  # For slow rows. Every row gets at least one pair.
 
     @property
     def name(self) -> str:
-        return f"{self.work} vs {self.peer.name}" if self.peer else self.work
+        return f"{self.work} vs {self.peer}" if self.peer else self.work

@@ -4,15 +4,12 @@ import os
 import select
 import shutil
 import signal
-import socket
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from .setting import LOOPBACK
 
 Command = Sequence[object]
 
@@ -25,6 +22,11 @@ class Failed(Exception):
 
 class Absent(Failed):
     """A tool is missing, or too old to be a fair peer."""
+
+
+def ended_badly(program: str, status: int, said: str) -> Failed:
+    last_words = " ".join(said.split())[-300:]
+    return Failed(f"{Path(program).name} ended with status {status}: {last_words}")
 
 
 class Child:
@@ -64,8 +66,7 @@ class Child:
         """Closes its input, waits for its end, and returns the rest of its output."""
         output, errors = self._process.communicate()
         if self._process.returncode not in accepted:
-            said = " ".join((errors or output).split())[-300:]
-            raise Failed(f"{self.name} ended with status {self._process.returncode}: {said}")
+            raise ended_badly(self.name, self._process.returncode, errors or output)
         return output
 
     def wait_until(self, condition: Callable[[], bool], what: str) -> None:
@@ -94,14 +95,20 @@ class Child:
 
 
 @contextmanager
-def started(command: Command, cpu: int | None = None) -> Iterator[Child]:
-    """Starts `command`; with a `cpu`, all its threads stay on that core."""
+def on_core(cpu: int | None) -> Iterator[None]:
+    """What is started meanwhile stays on that core, with all its threads."""
     own_cpus = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, own_cpus if cpu is None else {cpu})
-        child = Child(command)
+        yield
     finally:
         os.sched_setaffinity(0, own_cpus)
+
+
+@contextmanager
+def started(command: Command, cpu: int | None = None) -> Iterator[Child]:
+    with on_core(cpu):
+        child = Child(command)
     watchdog = threading.Timer(LONGEST_LIFE_SECONDS, child.kill)
     try:
         watchdog.start()
@@ -111,12 +118,6 @@ def started(command: Command, cpu: int | None = None) -> Iterator[Child]:
         child.close()
 
 
-def run(command: Command) -> str:
+def run(command: Command, accepted: Container[int] = (0,)) -> str:
     with started(command) as child:
-        return child.finish()
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return int(probe.getsockname()[1])
+        return child.finish(accepted)

@@ -14,6 +14,9 @@ class Estimate:
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.median:.3f} ({self.low:.3f}–{self.high:.3f})"
+
 
 def estimate(values: Sequence[float]) -> Estimate:
     """The sign test's interval, which assumes no distribution. Below six values it is the range."""
