@@ -1,15 +1,26 @@
-# The installed tree refers to itself by relative paths only, so it can be moved.
+# What `cmake --install` copies, besides the plug-ins and the Lua module. It is the component `weir`.
 
 include(CMakePackageConfigHelpers)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-weir_finds_library(weir_command ${bin_to_lib} ../lib)
-
-install(TARGETS weir EXPORT weir)
-install(TARGETS weir_command)
+install(TARGETS weir EXPORT weir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/weir TYPE INCLUDE)
-install(DIRECTORY schema/ DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
-install(DIRECTORY plans DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
+
+# The drop-in header has a folder of its own, so that it never shadows Google's by accident.
+set(benchmark_headers ${CMAKE_INSTALL_INCLUDEDIR}/weir-benchmark)
+install(TARGETS weir_benchmark weir_benchmark_main EXPORT weir
+  INCLUDES DESTINATION ${benchmark_headers})
+install(DIRECTORY include/weir-benchmark/ ${PROJECT_BINARY_DIR}/src/gbench/include/
+  DESTINATION ${benchmark_headers})
+
+install(DIRECTORY schema/ plans DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
+# Not CMAKE_INSTALL_DOCDIR, which may be a parent project's.
+set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/weir)
+install(FILES CHANGELOG.md LICENSE NOTICE README.md DESTINATION ${doc_folder})
+install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN CMakeLists.txt EXCLUDE)
+
+if(WEIR_BUILD_COMMAND)
+  install(TARGETS weir_command EXPORT weir)
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
 install(EXPORT weir NAMESPACE weir:: FILE weir-targets.cmake DESTINATION ${package_dir})

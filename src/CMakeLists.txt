@@ -4,7 +4,6 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 list(FILTER library_sources EXCLUDE REGEX "/src/gbench/[^/]*$")
 # Each folder under transports/ is a plug-in.
 list(FILTER library_sources EXCLUDE REGEX "/src/link/transports/[^/]*/[^/]*$")
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 
 # What code that includes the headers under src/ needs: the library, the command and the tests.
 add_library(weir_internals INTERFACE)
@@ -13,19 +12,18 @@ target_link_libraries(weir_internals INTERFACE weir_warnings fmt::fmt Threads::T
 
 add_library(weir SHARED ${library_sources})
 add_library(weir::weir ALIAS weir)
-target_include_directories(weir PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
-  weir_internals Boost::headers PkgConfig::mnl PkgConfig::sodium)
-target_link_libraries(weir PRIVATE ${pfm_library} ${CMAKE_DL_LIBS})
+  weir_internals Boost::headers PkgConfig::weir_mnl PkgConfig::weir_sodium)
+target_link_libraries(weir PRIVATE ${WEIR_PFM_LIBRARY} ${CMAKE_DL_LIBS})
 # Calls within the library go straight to their target, as in a static one.
 target_compile_options(weir PRIVATE -fno-semantic-interposition)
 target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(weir PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  LIBRARY_OUTPUT_DIRECTORY ${weir_tree}/lib)
 include(${PROJECT_SOURCE_DIR}/cmake/page_assets.cmake)
 weir_embed_page_assets(weir)
 
@@ -43,18 +41,13 @@ weir_embed_plans()
 target_include_directories(weir SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 # A sweep finds the command relative to the library.
-file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_property(SOURCE sweep/cell_runner.cpp PROPERTY COMPILE_DEFINITIONS WEIR_LIB_TO_BIN="${lib_to_bin}")
 
 add_subdirectory(gbench)
+if(WEIR_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()
 
-add_executable(weir_command ${command_sources})
-target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)
-set_target_properties(weir_command PROPERTIES
-  OUTPUT_NAME weir
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-
-include(${PROJECT_SOURCE_DIR}/cmake/plugins.cmake)
 set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
   WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")
 

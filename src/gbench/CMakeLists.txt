@@ -10,11 +10,9 @@ foreach(part IN ITEMS benchmark_api counter export macros managers registration 
   file(CONFIGURE OUTPUT ${part_folder}/benchmark/${part}.h CONTENT "#include \"benchmark/benchmark.h\"\n")
 endforeach()
 
-set(installed_headers ${CMAKE_INSTALL_INCLUDEDIR}/weir-benchmark)
 add_library(weir_benchmark SHARED ${sources})
 target_include_directories(weir_benchmark PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/weir-benchmark> $<BUILD_INTERFACE:${part_folder}>
-  $<INSTALL_INTERFACE:${installed_headers}>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/weir-benchmark> $<BUILD_INTERFACE:${part_folder}>)
 target_compile_features(weir_benchmark INTERFACE cxx_std_14)
 target_compile_options(weir_benchmark PRIVATE -fno-semantic-interposition)
 target_link_libraries(weir_benchmark PRIVATE weir weir_internals INTERFACE -pthread)
@@ -23,20 +21,16 @@ set_source_files_properties(measure.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_target_properties(weir_benchmark PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  LIBRARY_OUTPUT_DIRECTORY ${weir_tree}/lib)
 weir_finds_library(weir_benchmark .)
 
 add_library(weir_benchmark_main STATIC main.cpp)
 target_link_libraries(weir_benchmark_main PUBLIC weir_benchmark)
 set_target_properties(weir_benchmark_main PROPERTIES
   POSITION_INDEPENDENT_CODE ON
-  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  ARCHIVE_OUTPUT_DIRECTORY ${weir_tree}/lib)
 
 foreach(name IN ITEMS benchmark benchmark_main)
   add_library(weir::${name} ALIAS weir_${name})
   set_target_properties(weir_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
-
-install(TARGETS weir_benchmark weir_benchmark_main EXPORT weir)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weir-benchmark/ ${part_folder}/
-        DESTINATION ${installed_headers})
