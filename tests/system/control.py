@@ -29,21 +29,66 @@ def read_message(file):
     return TYPES[kind], json.loads(file.read(length))
 
 
+class Relay:
+    """Stands between one client and a server. `heard` is what the client and the server sent."""
+
+    def __init__(self, server):
+        self._server = server
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.settimeout(30)
+        self._ends = []
+        self._talking = []
+        self.heard = [b"", b""]
+        self.target = ["127.0.0.1", "-p", self._listener.getsockname()[1]]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for each in (self._listener, *self._ends):
+            each.close()
+
+    def carry(self, until=None):
+        """Passes bytes on until a message of that type has passed, or both ends have closed."""
+        if not self._ends:
+            self._ends = [self._listener.accept()[0],
+                          socket.create_connection(("127.0.0.1", self._server.port))]
+            self._talking = list(self._ends)
+            for end in self._ends:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while self._talking and not any(until in types_in(sent) for sent in self.heard):
+            ready = select.select(self._talking, [], [], 60)[0]
+            assert ready, "neither end has spoken for a minute"
+            self._pass_on(self._ends.index(ready[0]))
+
+    def _pass_on(self, side):
+        data = b""
+        with suppress(ConnectionError):
+            data = self._ends[side].recv(65536)
+        self.heard[side] += data
+        with suppress(OSError):  # The other end may have gone.
+            if data:
+                self._ends[1 - side].sendall(data)
+            else:
+                self._talking.remove(self._ends[side])
+                self._ends[1 - side].shutdown(socket.SHUT_WR)
+
+
+def types_in(sent):
+    at = 0
+    while at + HEADER.size <= len(sent):
+        _, _, kind, length = HEADER.unpack_from(sent, at)
+        at += HEADER.size + length
+        if at <= len(sent):
+            yield TYPES[kind]
+
+
 def overhear(server, command, *arguments, **options):
     """Runs a real client through a relay. Returns its outcome, and the bytes that each end sent."""
-    with socket.create_server(("127.0.0.1", 0)) as relay, Background(
-        command, "127.0.0.1", "-p", relay.getsockname()[1], *arguments, **options
-    ) as client:
-        relay.settimeout(30)
-        with relay.accept()[0] as near, socket.create_connection(("127.0.0.1", server.port)) as far:
-            heard = {near: b"", far: b""}
-            with suppress(ConnectionError):
-                while ready := select.select([near, far], [], [], 30)[0]:
-                    if not (data := ready[0].recv(65536)):
-                        break
-                    heard[ready[0]] += data
-                    (far if ready[0] is near else near).sendall(data)
-        return client.finish(), heard[near], heard[far]
+    with Relay(server) as relay, Background(command, *relay.target, *arguments,
+                                            **options) as client:
+        relay.carry()
+        return client.finish(), *relay.heard
 
 
 def cookie_of_lane(offer, lane=0):

@@ -1,12 +1,16 @@
 """Round trips: their counts, their statistics, and what a stall or a loss does to them."""
 
+import os
+import signal
 import statistics
+import time
 
 import pytest
+from control import Relay
 from datagrams import DATA, UDP, WARMUP, every, numbered
 from harness import (Background, measure, noted, parse_document, runs_of, undisturbed, valid_run,
                      weir)
-from processes import stall, wait_for_traffic
+from processes import stall, suspended, wait_for_traffic
 
 PERCENTILES = ["min", "p50", "p90", "p99", "p99_9", "p99_99", "max"]
 
@@ -180,3 +184,24 @@ def test_a_load_that_fills_a_queue_shows_in_the_round_trip(network):
 def test_a_load_out_of_reach_makes_the_run_invalid():
     [run] = measure("latency", "--load", "10000G", "--seconds", 0.1)
     assert run["status"] == "invalid" and noted(run, "The load was not as asked")
+
+
+def test_a_reply_that_came_while_the_client_was_stopped_is_not_lost(server):
+    core = min(os.sched_getaffinity(0))  # On a shared core it sleeps while it waits.
+
+    def lost():
+        with Relay(server) as relay, Background(
+            "latency", *relay.target, "--transport", "udp", "--rate", "10pps", "-n", 2,
+            "--warmup", 0, "--cpus", core, "--server-cpus", core, "--json"
+        ) as client:
+            relay.carry(until="Start")
+            with suspended(server):
+                time.sleep(0.2)
+                client.signal(signal.SIGSTOP)
+            time.sleep(0.6)
+            client.signal(signal.SIGCONT)
+            relay.carry()
+            return runs_of(client.finish())[0]["metrics"]["lost_packets"]
+
+    # If this test is held up itself, the client stops waiting before the server is continued.
+    assert any(lost() == 0 for _ in range(3))

@@ -103,8 +103,11 @@ class Pinger final : public Worker {
       const Ticks wait = patience() + clock_.ticks(measuring_ ? last_reply_time : Seconds{});
       // On a reliable link, a stop may mean that the server's replies have failed.
       const bool may_be_lost = lossy_ || (job_.reliable && job_.told_to_stop());
-      if (may_be_lost && now - std::max(begin, idler_.last_arrival()) > wait) return;
-      now = receive(phase, Await::data, Instant::never());
+      // One more look when the time is up, which may have passed while the process was suspended.
+      const Instant heard = idler_.last_arrival();
+      const bool is_last_look = may_be_lost && now - std::max(begin, heard) > wait;
+      now = receive(phase, Await::data, is_last_look ? now : Instant::never());
+      if (is_last_look && idler_.last_arrival() == heard) return;
     }
   }
 
