@@ -110,14 +110,21 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   check_addresses(offer.addresses, setups.size());
   connection.send(control::Answer{endpoint.addresses()});
   std::optional<control::Message> answer;
-  Channels channels = endpoint.connect(offer.addresses, [&] {
-    if (!answer) answer = connection.poll();
-  });
-  const bool greets_all = find_transport(plan.transport).traits().frames;
+  const Traits traits = find_transport(plan.transport).traits();
+  Channels channels;
+  try {
+    channels = endpoint.connect(offer.addresses, [&] {
+      if (!answer) answer = connection.poll();
+    });
+  } catch (const MeasureError&) {
+    // A server that has given up on this client has closed its ports, and has said why.
+    if (traits.sockets) connection.poll();
+    throw;
+  }
   constexpr int greetings = 25;
   for (int round = 0; round < greetings && !answer; ++round) {
     for (std::size_t lane = 0; lane < setups.size(); ++lane) {
-      if (setups[lane].receives || greets_all) channels[lane]->greet();
+      if (setups[lane].receives || traits.frames) channels[lane]->greet();
     }
     answer = connection.receive(control::silence_limit / greetings);
   }

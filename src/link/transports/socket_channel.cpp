@@ -29,7 +29,7 @@ void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint
   if (error != 0) {
     throw MeasureError(
         describe_errno(fmt::format("cannot reach data port {} of {}", port, server.text()), error) +
-        "; if a firewall is in the way, open a range and give it to weir serve --data-ports");
+        firewall_advice);
   }
 }
 

@@ -8,6 +8,9 @@
 
 namespace weir::link {
 
+inline constexpr const char* firewall_advice =
+    "; if a firewall is in the way, open a range and give it to weir serve --data-ports";
+
 class SocketChannel : public Channel {
  public:
   void wait(Await what, Seconds timeout) override;

@@ -57,7 +57,9 @@ Channels StreamListener::accept(const std::function<void()>& check) {
   Instant deadline = clock.now() + clock.ticks(setup_timeout);
   while (missing > 0) {
     if (clock.now() > deadline) {
-      throw MeasureError("no data connection reached it");
+      const bool is_local = socket_.option(SOL_SOCKET, SO_DOMAIN) == AF_UNIX;
+      throw MeasureError(std::string{"no data connection reached it"} +
+                         (is_local ? "" : firewall_advice));
     }
     std::vector<pollfd> waits{{socket_.get(), POLLIN, 0}};
     for (const Caller& caller : callers) waits.push_back({caller.socket.get(), POLLIN, 0});

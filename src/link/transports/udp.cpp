@@ -44,9 +44,7 @@ class UdpListener final : public Listener {
       while (lanes_[lane].sends && !channels_[lane]->find_peer()) {
         if (clock.now() > deadline) {
           throw MeasureError(
-              fmt::format("no datagram reached data port {}; if a firewall is in the way, open a "
-                          "range and give it to weir serve --data-ports",
-                          ports_[lane]));
+              fmt::format("no datagram reached data port {}{}", ports_[lane], firewall_advice));
         }
         check();
         channels_[lane]->wait(Await::data, accept_slice);
