@@ -16,10 +16,11 @@ target_link_libraries(camera PRIVATE Threads::Threads)
 target_link_libraries(recompress PRIVATE Threads::Threads ZLIB::ZLIB)
 target_link_libraries(tbb_stages PRIVATE Threads::Threads TBB::tbb)
 
-# LuaJIT cannot load a library that was built with a sanitiser.
-if(NOT WEIR_SANITIZE)
-  add_test(NAME example.primes
-    COMMAND luajit ${CMAKE_CURRENT_SOURCE_DIR}/primes.lua --benchmark_min_time=0.05s)
-  set_tests_properties(example.primes PROPERTIES
-    ENVIRONMENT LUA_PATH=${PROJECT_BINARY_DIR}/share/lua/5.1/?.lua)
+set(luajit luajit)
+if(WEIR_SANITIZE)
+  set(luajit ${PROJECT_BINARY_DIR}/tests/sanitisers/path/luajit)
 endif()
+add_test(NAME example.primes
+  COMMAND ${luajit} ${CMAKE_CURRENT_SOURCE_DIR}/primes.lua --benchmark_min_time=0.05s)
+set_tests_properties(example.primes PROPERTIES
+  ENVIRONMENT LUA_PATH=${PROJECT_BINARY_DIR}/share/lua/5.1/?.lua)

@@ -25,6 +25,10 @@ test_packages=(
   clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck
 )
 
+# For ThreadSanitizer, and the names in its reports.
+# shellcheck disable=SC2034
+sanitiser_packages=(clang-16 libclang-rt-16-dev llvm-16)
+
 # install_missing PACKAGE...: says what is missing and installs it. Needs root only if anything is.
 install_missing() {
   if ! command -v dpkg-query >/dev/null; then

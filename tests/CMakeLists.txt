@@ -74,5 +74,7 @@ if(NOT WEIR_SANITIZE)
   # GCC 12's ThreadSanitizer cannot cope with the widest address randomisation.
   add_test(NAME probes.races COMMAND setarch -R $<TARGET_FILE:probe_races>)
   set_tests_properties(probes.races PROPERTIES TIMEOUT 120)
+else()
+  add_subdirectory(sanitisers)
 endif()
 add_subdirectory(mocks)

@@ -4,9 +4,13 @@ import pytest
 
 pytest.register_assert_rewrite("guest", "harness", "network")
 
+import sanitisers  # noqa: E402
 from guest import Guest  # noqa: E402
-from harness import Server  # noqa: E402
+from harness import SANITISERS, Server  # noqa: E402
 from network import Network  # noqa: E402
+
+if SANITISERS:
+    pytest_configure = sanitisers.check_every_test
 
 
 @pytest.fixture

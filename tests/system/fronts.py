@@ -1,13 +1,8 @@
 """What the tests of the C and the Lua front share."""
 
-import os
 import subprocess
 
-import pytest
 from harness import parse_document
-
-unsanitised = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
-                                 reason="a consumer would need the sanitiser's flags")
 
 
 def run_suite(*command, cwd, **options):

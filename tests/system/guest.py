@@ -7,9 +7,10 @@ import tempfile
 
 import pytest
 from harness import BUILD, ROOT, WEIR, runs_of
+from sanitisers import variables
 
 MOCKS = BUILD / "tests" / "mocks"
-SPY = f"LD_PRELOAD={MOCKS}/libverbs_spy.so ASAN_OPTIONS=verify_asan_link_order=0"
+SPY = f"LD_PRELOAD={MOCKS}/libverbs_spy.so ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0"
 
 
 def quoted(*arguments):
@@ -25,11 +26,14 @@ class Guest:
                                          stdout=subprocess.PIPE, stderr=self._errors, bufsize=0)
         self._output = open(self._machine.stdout.fileno(), "rb", closefd=False)
         self._ports = iter(range(20000, 21000))
+        options = quoted(*map("=".join, variables("/run/reports").items()))
+        self._machine.stdin.write(f"mkdir /run/reports; export {options}\n".encode())
         self.shell("true")
 
     def close(self):
-        """The end of its input ends it."""
-        assert self._machine.communicate(b"echo bye\n", timeout=60)[0] == b"bye\n"
+        """The end of its input ends it. No sanitiser may have reported anything."""
+        script = b"grep -r '' /run/reports; echo bye\n"
+        assert self._machine.communicate(script, timeout=60)[0].decode() == "bye\n"
 
     def shell(self, script):
         """Runs it in a subshell, and returns it as finished."""

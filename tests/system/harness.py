@@ -14,6 +14,7 @@ import jsonschema
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build" / "test"))
 WEIR = str(BUILD / "bin" / "weir")
+SANITISERS = re.search(r"^WEIR_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads((ROOT / "schema" / "result.schema.json").read_text())
 )
@@ -138,6 +139,14 @@ class Server(Background):
             self.__exit__()
             raise
         self.target = ["127.0.0.1", "-p", self.port]
+
+    def __exit__(self, *error):
+        try:
+            if SANITISERS:  # Leaks are looked for only at an orderly end.
+                self.signal(signal.SIGCONT)
+                self.interrupt()
+        finally:
+            super().__exit__(*error)
 
     def _announcement(self):
         assert self.process.poll() is None, self.stderr()

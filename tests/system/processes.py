@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, WEIR, wait_until, weir
+from sanitisers import inherited
 
 
 def threads(command, name):
@@ -78,7 +79,7 @@ def as_ordinary_user(*arguments):
             shutil.copy(file, folder)
         done = subprocess.run(
             ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "./weir", *arguments],
-            cwd=folder, env={"LD_LIBRARY_PATH": folder, "PATH": os.defpath},
+            cwd=folder, env={"LD_LIBRARY_PATH": folder, "PATH": os.defpath, **inherited()},
             capture_output=True, text=True, timeout=60)
     if done.stderr.startswith("setpriv:"):
         pytest.skip(done.stderr)

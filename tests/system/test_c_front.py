@@ -3,11 +3,10 @@
 import subprocess
 
 import pytest
-from fronts import assert_failed, per_iteration, run_suite, seems_empty, unsanitised
+from fronts import assert_failed, per_iteration, run_suite, seems_empty
 from harness import BUILD, ROOT
 from pytest import approx
 
-pytestmark = unsanitised
 STRICT = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow",
           "-Werror", "-Wno-unused-parameter"]
 

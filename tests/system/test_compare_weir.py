@@ -3,12 +3,10 @@
 A busy machine can leave any case inconclusive, so the changes are large and the thresholds wide.
 """
 
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from fronts import unsanitised
 from harness import BUILD, ROOT, Background, noted, parse_document, wait_until, weir
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 
@@ -36,9 +34,8 @@ def test_work_waiting_and_allocations_count_and_a_reset_does_not(sides):
                               "naps": "slower", "reset": "same"}
     assert runs["plain"]["metrics"]["ratio"] == pytest.approx(2, rel=0.2)
     assert runs["naps"]["basis"] == "real_time_ns"
-    if not os.environ.get("WEIR_SANITIZE"):
-        counts = runs["allocates"]["metrics"]
-        assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
+    counts = runs["allocates"]["metrics"]
+    assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
 
 
 def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
@@ -96,7 +93,6 @@ def test_a_cost_in_every_thousandth_iteration_is_caught(sides, change):
     assert run["verdict"] == "slower" and noted(run, "once in a while")
 
 
-@unsanitised
 def test_c_and_lua_suites(tmp_path, monkeypatch):
     monkeypatch.setenv("LUA_PATH", f"{BUILD}/share/lua/5.1/?.lua")
     lua = tmp_path / "plain.lua"

@@ -9,12 +9,10 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, parse_document
+from sanitisers import skip_sanitised
 
 CASES = BUILD / "tests" / "counted_cases"
-SANITISED = bool(os.environ.get("WEIR_SANITIZE"))
-unsanitised = pytest.mark.skipif(SANITISED, reason="the sanitiser has the allocator")
-counts_heap = pytest.mark.skipif("thread" in os.environ.get("WEIR_SANITIZE", ""),
-                                 reason="ThreadSanitizer may not report every allocation")
+unsanitised = skip_sanitised("the sanitiser has the allocator")
 needs_perf = pytest.mark.skipif(
     not shutil.which("perf")
     or subprocess.run(["perf", "stat", "-e", "task-clock", "true"], capture_output=True).returncode,
@@ -52,19 +50,16 @@ def build(folder, *flags, extra=""):
     return folder / "cases"
 
 
-@counts_heap
 def test_each_allocation_counts_once_and_paused_ones_not_at_all():
     check_allocations()
 
 
-@counts_heap
 @pytest.mark.parametrize("count", [1, 2, 1000])
 def test_a_fixed_count_is_kept_and_counted(count):
     metrics = measure(["new"], f"--benchmark_min_time={count}x")["new"]["metrics"]
     assert (metrics["iterations"], metrics["allocations_per_iteration"]) == (count, 1)
 
 
-@counts_heap
 def test_the_spread_tells_steady_counts_from_others():
     runs = measure(["new", "one_in_four"], "--benchmark_min_time=0.02s")
     assert runs["new"]["metrics"]["allocations_spread_percent"] == 0
@@ -72,7 +67,6 @@ def test_the_spread_tells_steady_counts_from_others():
     assert 0.1 < runs["one_in_four"]["metrics"]["allocations_per_iteration"] < 0.4
 
 
-@unsanitised
 def test_faults_and_switches():
     runs = measure(["faults", "paused", "sleeps"], "--counters=minor-faults,CS")
     for key in ["page_faults_per_iteration", "minor_faults_per_iteration"]:
@@ -82,7 +76,6 @@ def test_faults_and_switches():
     assert runs["sleeps"]["metrics"]["context_switches_per_iteration"] >= 0.9
 
 
-@counts_heap
 def test_other_threads_allocations_get_a_note():
     runs = measure(["thread", "new"])
     assert "Other threads allocated" in " ".join(runs["thread"]["notes"])
@@ -160,7 +153,6 @@ def test_a_missing_perf_is_named():
 
 
 @needs_perf
-@unsanitised
 def test_perf_stat_counts_the_measured_loop_only():
     runs = measure(["faults", "profiled", "paused"], "--perf-stat=page-faults,task-clock")
     assert runs["faults"]["metrics"]["page_faults_per_iteration"] == pytest.approx(3, rel=0.02)

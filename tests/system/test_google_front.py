@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import BUILD, ROOT, parse_document
+from sanitisers import skip_sanitised
 
 BEHAVIOURS = BUILD / "tests" / "gbench" / "google_behaviours"
 REGISTRATIONS = BUILD / "tests" / "gbench" / "google_registrations"
@@ -16,8 +17,6 @@ SOURCE = ROOT / "tests" / "gbench" / "registrations.cpp"
 HEADERS = f"-I{ROOT / 'include' / 'weir-benchmark'}"
 # A busy machine never reaches the precision, and these tests do not need it.
 BRIEFLY = "--time-limit=0.2s"
-unsanitised = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
-                                 reason="a sanitiser changes the code and the allocator")
 
 
 def run(*command, **options):
@@ -136,7 +135,7 @@ def test_a_warm_up_longer_than_the_measurement_is_obeyed():
     assert one["metrics"]["earlier_seconds"] > 0.05
 
 
-@unsanitised
+@skip_sanitised("its checks keep the body from folding")
 def test_a_folded_body_gets_a_note():
     [one] = runs("folded", BRIEFLY)
     assert re.search("no more than an empty loop|too short to resolve", notes(one))
@@ -200,7 +199,6 @@ def test_a_counter_that_is_not_a_number_leaves_the_json_strict():
     assert "nan" in runs("not_a_number")[0]["absent"]
 
 
-@unsanitised
 def test_an_allocation_shows_on_the_console():
     assert "allocs_per_iter=1\n" in output_of(BEHAVIOURS, "--benchmark_filter=allocating")
 

@@ -11,8 +11,6 @@ from harness import BUILD, parse_document
 from pipelines import with_cores_to_spare
 
 PLUGINS = BUILD / "lib" / "gstreamer-1.0"
-pytestmark = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
-                                reason="gst-launch-1.0 is not built with the sanitiser")
 VIDEO = "video/x-raw,width=32,height=32,framerate=50/1"
 QUEUE = "queue max-size-buffers=3"
 

@@ -8,11 +8,10 @@ import signal
 import subprocess
 
 import pytest
-from fronts import assert_failed, per_iteration, run_suite, seems_empty, unsanitised
+from fronts import assert_failed, per_iteration, run_suite, seems_empty
 from harness import BUILD, ROOT
 from pytest import approx
 
-pytestmark = unsanitised
 MODULES = BUILD / "share" / "lua" / "5.1"
 NEW = "local bench = require('weir.bench').new(arg)\n"
 ONE_CASE = "bench:add{name='one', payload=os.time, skip_check=true, iterations=3}\n"

@@ -11,7 +11,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOT
+from harness import ROOT, SANITISERS
 
 COMPILER = "aarch64-linux-gnu-g++"
 SRC = ROOT / "src"
@@ -49,7 +49,7 @@ def said(tmp_path_factory):
     """By subject and key: a number, or the reason why it is absent."""
     if not shutil.which(COMPILER):
         pytest.skip(f"{COMPILER} is not installed")
-    if os.environ.get("WEIR_SANITIZE"):
+    if SANITISERS:
         pytest.skip("it builds its own program, the same for every preset")
     done = subprocess.run([ROOT / "tests/vm/pmu-vm.sh", build(tmp_path_factory.mktemp("vm"))],
                           capture_output=True, text=True)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT, measure, noted, runs_of, weir
 from network import tool
+from sanitisers import inherited
 
 BRIEF = ["--size", 1000, "--rate", "20kpps", "-n", 200, "--warmup", 0]
 
@@ -89,7 +90,7 @@ def test_the_recipe_for_two_cabled_ports(network, tmp_path):
                           re.DOTALL)
     host = network.client
     host.ip("link add eth1 type veth peer eth2")
-    environment = {"PATH": f"{BUILD / 'bin'}:/usr/sbin:/usr/bin:/sbin:/bin"}
+    environment = {"PATH": f"{BUILD / 'bin'}:/usr/sbin:/usr/bin:/sbin:/bin", **inherited()}
     done = subprocess.run(
         [*host.prefix, tool("unshare"), "--mount", "--pid", "--fork", "--kill-child", "bash", "-ec",
          "mount -t tmpfs none /run\n" + recipe.replace("--seconds 10", "-n 100 --json")],

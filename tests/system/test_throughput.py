@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from harness import Background, Server, measure, noted, runs_of, valid_run
 from processes import status_number, threads, wait_for_traffic
+from sanitisers import skip_sanitised
 
 TRANSPORTS = ["tcp", "udp", "unix"]
 DIRECTIONS = {"forward": [], "reverse": ["--reverse"], "both": ["--bidirectional"]}
@@ -196,7 +197,7 @@ def test_other_work_on_a_core_is_not_taken_for_a_slow_network():
         assert is_limited_by_cores("--cpus", CORES[0], "--server-cpus", CORES[1])
 
 
-@pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")), reason="sanitisers hold on to memory")
+@skip_sanitised("sanitisers hold on to memory")
 @pytest.mark.parametrize("command, options", [
     ("throughput", ["--transport", "udp", "--size", 16, "--offload"]),
     ("latency", ["--transport", "unix"]),
