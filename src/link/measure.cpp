@@ -1,6 +1,6 @@
 // Plan, measure, analyse.
 
-#include <weir/link.hpp>
+#include "link/measure.hpp"
 
 #include "link/all_sizes.hpp"
 #include "link/analysis/latency.hpp"
@@ -26,23 +26,31 @@ std::uint64_t sample_room(const LatencyOptions& options) {
   return options.keep_samples ? link::max_samples : 0;
 }
 
-Result one_throughput(const LinkOptions& options, const Watch& watch) {
+link::Record record_throughput(const LinkOptions& options, const Watch& watch,
+                               const link::Company* company = nullptr) {
   const auto plan = [&](const link::Path& path) { return link::plan_throughput(options, path); };
-  const link::Record record = link::run_client(options, plan, watch);
+  return link::run_client(options, plan, watch, 0, company);
+}
+
+std::vector<Run> throughput_runs(const link::Record& record) {
   std::vector<Run> runs;
   for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
     runs.push_back(link::analyse_throughput(record, flow));
   }
-  return link::make_result(record, std::move(runs));
+  return runs;
 }
 
-Result one_latency(const LatencyOptions& options, const Watch& watch) {
+link::Record record_latency(const LatencyOptions& options, const Watch& watch,
+                            const link::Company* company = nullptr) {
   const auto plan = [&](const link::Path& path) { return link::plan_latency(options, path); };
-  const link::Record record = link::run_client(options, plan, watch, sample_room(options));
+  return link::run_client(options, plan, watch, sample_room(options), company);
+}
+
+std::vector<Run> latency_runs(const link::Record& record, const LatencyOptions& options) {
   std::vector<Run> runs;
   runs.push_back(link::analyse_latency(
       record, {Clock::get().ticks_per_second(), options.report_ticks, options.keep_samples}));
-  return link::make_result(record, std::move(runs));
+  return runs;
 }
 
 LatencyOptions with_link(LatencyOptions options, const LinkOptions& link) {
@@ -71,14 +79,26 @@ Seconds check_latency(const LatencyOptions& options) {
 
 Result measure_throughput(const LinkOptions& options, const Watch& watch) {
   return link::measure_each_size("throughput", options, watch, [&](const LinkOptions& one) {
-    return one_throughput(one, watch);
+    const link::Record record = record_throughput(one, watch);
+    return link::make_result(record, throughput_runs(record));
   });
 }
 
 Result measure_latency(const LatencyOptions& options, const Watch& watch) {
   return link::measure_each_size("latency", options, watch, [&](const LinkOptions& one) {
-    return one_latency(with_link(options, one), watch);
+    const link::Record record = record_latency(with_link(options, one), watch);
+    return link::make_result(record, latency_runs(record, options));
   });
+}
+
+std::vector<Run> link::throughput_in_company(const LinkOptions& options, const Watch& watch,
+                                             const Company& company) {
+  return throughput_runs(record_throughput(options, watch, &company));
+}
+
+std::vector<Run> link::latency_in_company(const LatencyOptions& options, const Watch& watch,
+                                          const Company& company) {
+  return latency_runs(record_latency(options, watch, &company), options);
 }
 
 }  // namespace weir

@@ -85,6 +85,19 @@ TEST(Seating, ForbidsSpinningUnderAQuotaThatItWouldUseUp) {
   EXPECT_FALSE(rationed(1.5, false));
 }
 
+TEST(Seating, CountsTheOtherRunsOfAMachine) {
+  const auto seat = [](const Cores& cores, const Crowd& crowd) {
+    std::vector<Seat> own = seat_threads(1, cores, {cores.usable}, true).client;
+    seat_in_crowd(own, cores, crowd, true);
+    return std::tuple{own.at(0).cpu.value_or(-1), own.at(0).sharers, own.at(0).may_spin()};
+  };
+  EXPECT_EQ(seat({{1, 0}}, {2, 2, 1}), std::tuple(1, 1U, true));
+  EXPECT_EQ(seat({{1, 0}}, {8, 8, 4}), std::tuple(-1, 4U, false));
+  EXPECT_EQ(seat({{1, 0}}, {8, 2, 1}), std::tuple(-1, 1U, false));
+  EXPECT_EQ(seat({{1, 2, 3, 0}}, {4, 4, 2}), std::tuple(-1, 1U, true));
+  EXPECT_EQ(seat({{1, 0}, CpuList{0}}, {8, 8, 4}), std::tuple(0, 4U, false));
+}
+
 TEST(Seating, LeavesSeparateMachinesToTheirSchedulers) {
   EXPECT_EQ(seats(3, {{0, 1}}, {{0, 1, 2, 3}}, false), "-/2 -/2 -/2 | -/1 -/1 -/1 ");
   EXPECT_EQ(seats(1, {{0}, CpuList{0}}, {{0}, CpuList{0}}, false), "0/1 | 0/1 ");

@@ -12,6 +12,7 @@
 #include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
 #include "link/session/endpoint.hpp"
+#include "link/session/seating.hpp"
 #include "link/session/site.hpp"
 
 namespace weir::link {
@@ -69,7 +70,7 @@ ServerOptions own_peer(const LinkOptions& options) {
   return peer;
 }
 
-control::Connection connect(const Target& target, const Watch& watch) {
+control::Connection connect(const Target& target, const Watch& watch, bool started_by_hand) {
   int error = 0;
   for (const host::Address& candidate : target.addresses) {
     const host::Address address = candidate.with_port(target.port);
@@ -84,7 +85,9 @@ control::Connection connect(const Target& target, const Watch& watch) {
   }
   throw MeasureError(
       describe_errno(fmt::format("cannot connect to {} port {}", target.name, target.port), error) +
-      "; is weir serve running there, with a --bind address that this host can reach?");
+      (started_by_hand
+           ? "; is weir serve running there, with a --bind address that this host can reach?"
+           : ""));
 }
 
 control::Welcome authenticate(control::Connection& connection, const std::string& token,
@@ -132,8 +135,17 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   return channels;
 }
 
+void seat_in_company(Record& record, const LinkOptions& options, const Company& company) {
+  const Path& path = record.path;
+  seat_in_crowd(record.plan.client_seats, {path.client.cpus, options.cpus, path.client.cpu_quota},
+                company.client, path.same_machine());
+  seat_in_crowd(record.plan.server_seats,
+                {path.server.cpus, options.server_cpus, path.server.cpu_quota}, company.server,
+                path.same_machine());
+}
+
 void measure(control::Connection& connection, const DeviceOptions& device, const Watch& watch,
-             std::uint64_t sample_room, Record& record) {
+             std::uint64_t sample_room, const Company* company, Record& record) {
   const Plan& plan = record.plan;
   connection.send(control::Request{plan});
   const auto offer = connection.expect<control::Offer>(opening_time(plan));
@@ -142,6 +154,9 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
       open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
   Crew crew(plan, Side::client, keys, open_channels(connection, plan, *endpoint, offer, keys),
             device.gpu, sample_room);
+  while (company != nullptr && !company->may_start(control::silence_limit / 5)) {
+    connection.send(control::Heartbeat{});
+  }
   Coordinator coordinator(connection, plan, Side::client, *endpoint, crew, max_seconds);
   connection.send(control::Start{});
   Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
@@ -180,7 +195,7 @@ Result make_result(const Record& record, std::vector<Run> runs) {
 }
 
 Record run_client(const LinkOptions& options, const Planner& plan, const Watch& watch,
-                  std::uint64_t sample_room) {
+                  std::uint64_t sample_room, const Company* company) {
   Record record;
   plan(record.path);
   // Opening a GPU can take longer than a server waits.
@@ -198,7 +213,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   record.path.to_another_host = std::ranges::any_of(target.addresses, is_another_host);
   plan(record.path);
 
-  control::Connection connection = connect(target, watch);
+  control::Connection connection = connect(target, watch, company == nullptr);
   if (own) connection.adopt_failures();
   try {
     control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
@@ -210,7 +225,8 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
     record.bound = !options.bind.empty();
     record.host = own ? "local" : options.host;
     record.plan = plan(record.path);
-    measure(connection, options.device, watch, sample_room, record);
+    if (company != nullptr) seat_in_company(record, options, *company);
+    measure(connection, options.device, watch, sample_room, company, record);
   } catch (const std::exception& error) {
     connection.send_failure(error);
     throw;

@@ -1,6 +1,7 @@
 #include "link/session/seating.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "host/cpus.hpp"
@@ -87,6 +88,21 @@ Seating seat_threads(std::size_t threads, const Cores& client, const Cores& serv
   for (Seat& seat : seating.client) seat.rationed = client.quota && *client.quota < under_quota;
   for (Seat& seat : seating.server) seat.rationed = server.quota && *server.quota < under_quota;
   return seating;
+}
+
+void seat_in_crowd(std::vector<Seat>& seats, const Cores& cores, const Crowd& crowd,
+                   bool same_machine) {
+  const std::uint64_t claims = std::max(crowd.hosts, crowd.ends);
+  if (claims <= (same_machine ? 2U : 1U)) return;
+  const std::uint64_t usable = std::max<std::size_t>(cores.usable.size(), 1);
+  const double room = std::min(static_cast<double>(usable), cores.quota.value_or(INFINITY));
+  for (Seat& seat : seats) {
+    if (!cores.asked) seat.cpu.reset();
+    seat.sharers =
+        seat.cpu ? seat.sharers * crowd.alike : (crowd.ends * seats.size() + usable - 1) / usable;
+    // Also while it measures alone, or that figure would not compare with the others.
+    if (!seat.cpu && room < static_cast<double>(claims * seats.size())) seat.rationed = true;
+  }
 }
 
 }  // namespace link

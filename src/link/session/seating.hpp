@@ -1,7 +1,7 @@
 /// Chooses the core of each measuring thread. A pure function of what the two ends report.
 #pragma once
 
-#include "link/plan.hpp"
+#include "link/session/company.hpp"
 
 namespace weir::link {
 
@@ -23,5 +23,10 @@ struct Seating {
 /// other does not use, as far as there are any. On separate machines it is left to the scheduler.
 Seating seat_threads(std::size_t threads, const Cores& client, const Cores& server,
                      bool same_machine);
+
+/// Corrects one end's seats for the other runs on its machine. Each of those would choose the same
+/// cores, so a thread stays pinned only if that was asked for.
+void seat_in_crowd(std::vector<Seat>& seats, const Cores& cores, const Crowd& crowd,
+                   bool same_machine);
 
 }  // namespace weir::link

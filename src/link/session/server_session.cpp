@@ -23,6 +23,18 @@ void authenticate(control::Connection& connection, const std::string& token) {
   connection.trust();
 }
 
+/// A client that is to start together with others sends heartbeats until they are all ready.
+void await_start(control::Connection& connection, Seconds limit) {
+  const Clock& clock = Clock::get();
+  const Instant began = clock.now();
+  std::optional<control::Message> message;
+  do {
+    message = connection.receive(control::silence_limit);
+  } while (message && std::holds_alternative<control::Heartbeat>(*message) &&
+           !connection.interrupted() && clock.seconds(clock.now() - began) < limit);
+  connection.as<control::Start>(std::move(message));
+}
+
 /// The client's place, threads and sockets are free again before the report goes out, so the next
 /// client, who may come at once, does not find them taken.
 control::Report measure(control::Connection& connection, const Plan& plan,
@@ -44,7 +56,7 @@ control::Report measure(control::Connection& connection, const Plan& plan,
 
   Coordinator coordinator(connection, plan, Side::server, *endpoint, crew, options.limits.seconds);
   connection.send(control::Ready{});
-  connection.expect<control::Start>();
+  await_start(connection, options.limits.seconds);
   return {coordinator.run().log, place.was_shared()};
 }
 

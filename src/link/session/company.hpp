@@ -1,0 +1,28 @@
+/// What a run must know when it is one of many that are taken at once.
+#pragma once
+
+#include <functional>
+
+#include "link/plan.hpp"
+
+namespace weir::link {
+
+/// Who has a claim on the cores of one end's machine. Each count includes that end.
+struct Crowd {
+  /// Hosts that are namespaces or processes of that one machine, whether or not they measure now.
+  std::uint64_t hosts = 1;
+  /// Ends of runs there, and those of them that are on the same side as this one.
+  std::uint64_t ends = 1;
+  std::uint64_t alike = 1;
+
+  WEIR_WIRE_FIELDS(hosts, ends, alike)
+};
+
+struct Company {
+  Crowd client;
+  Crowd server;
+  /// Called once the run is set up, and again until it gives true. It waits for at most that long.
+  std::function<bool(Seconds)> may_start;
+};
+
+}  // namespace weir::link
