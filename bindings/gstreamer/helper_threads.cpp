@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "host/proc.hpp"
 #include "host/schedstat.hpp"
-#include "pipeline/shell/proc.hpp"
 
 namespace weir::gstreamer {
 
-using pipeline::shell::numbers_in;
+using host::numbers_in;
 
 HelperThreads::HelperThreads() {
   for (const int thread : numbers_in("/proc/self/task")) others_.insert(thread);
@@ -18,7 +18,7 @@ Seconds HelperThreads::take_cpu(const std::set<int>& streaming) {
   std::map<int, Seconds> now;
   for (const int thread : numbers_in("/proc/self/task")) {
     if (others_.contains(thread) || streaming.contains(thread) || thread == ::gettid()) continue;
-    pipeline::shell::ProcFile file{fmt::format("/proc/self/task/{}/schedstat", thread)};
+    host::ProcFile file{fmt::format("/proc/self/task/{}/schedstat", thread)};
     const auto text = file.read();
     if (!text) continue;
     now[thread] = host::parse_schedstat(*text).cpu;

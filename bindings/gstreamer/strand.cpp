@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "host/proc.hpp"
 #include "pipeline/recording.hpp"
-#include "pipeline/shell/proc.hpp"
 
 namespace weir::gstreamer {
 namespace {
@@ -26,8 +26,8 @@ Registry& registry() {
 }
 
 bool is_runnable(host::ThreadId thread) {
-  pipeline::shell::ProcFile stat{"/proc/self/task/" + std::to_string(thread.number) + "/stat"};
-  const auto status = pipeline::shell::parse_stat(stat.read().value_or(""));
+  host::ProcFile stat{"/proc/self/task/" + std::to_string(thread.number) + "/stat"};
+  const auto status = host::parse_stat(stat.read().value_or(""));
   return status && status->state == 'R';
 }
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
+#include "core/text.hpp"
 #include "host/process.hpp"
 #include "host/process_ending.hpp"
 
@@ -58,8 +59,7 @@ class Commands final : public Source {
     uses_shell_ = !words[0] || !words[1];
     for (std::size_t side = 0; side < 2; ++side) {
       const std::string& line = lines.at(side);
-      require(line.find_first_not_of(" \t\r\n") != std::string::npos,
-              fmt::format("the {} command is empty", sides.at(side)));
+      require(!trimmed(line).empty(), fmt::format("the {} command is empty", sides.at(side)));
       processes_.at(side) = {.arguments = uses_shell_
                                               ? std::vector<std::string>{"/bin/sh", "-c", line}
                                               : *words.at(side),

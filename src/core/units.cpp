@@ -12,6 +12,7 @@
 #include <weir/error.hpp>
 
 #include "core/lower_case.hpp"
+#include "core/text.hpp"
 
 namespace weir {
 namespace {
@@ -35,20 +36,14 @@ struct Quantity {
   throw InputError(fmt::format("\"{}\" is not {}", text, expected));
 }
 
-std::string_view trim(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
-
-Quantity split(std::string_view text, std::string_view expected) {
-  const std::string_view rest = trim(text);
+Quantity quantity_in(std::string_view text, std::string_view expected) {
+  const std::string_view rest = trimmed(text);
   double number = 0;
   const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
   if (error != std::errc{} || !std::isfinite(number) || std::signbit(number)) {
     refuse(text, expected);
   }
-  return {number, trim({end, rest.end()})};
+  return {number, trimmed({end, rest.end()})};
 }
 
 Quantity apply_prefix(Quantity quantity) {
@@ -70,7 +65,7 @@ Quantity apply_prefix(Quantity quantity) {
 
 std::uint64_t parse_whole(std::string_view text, std::initializer_list<std::string_view> units,
                           std::string_view expected) {
-  const Quantity quantity = apply_prefix(split(text, expected));
+  const Quantity quantity = apply_prefix(quantity_in(text, expected));
   const double whole = std::round(quantity.number);
   // 1.1k is not exactly 1100 in binary.
   const bool is_whole = std::abs(quantity.number - whole) <= whole * 1e-15;
@@ -109,8 +104,8 @@ std::optional<MessageRate> message_rate(const Rate& rate, std::uint64_t size) {
 
 Rate parse_rate(std::string_view text) {
   constexpr std::string_view expected = "a rate; try 10G (bits a second), 50kpps or max";
-  if (lower_case(trim(text)) == "max") return MaxRate{};
-  const Quantity quantity = apply_prefix(split(text, expected));
+  if (lower_case(trimmed(text)) == "max") return MaxRate{};
+  const Quantity quantity = apply_prefix(quantity_in(text, expected));
   if (quantity.number == 0) refuse(text, "a rate above zero; for no limit, write max");
   if (!std::isfinite(quantity.number)) refuse(text, expected);
   if (quantity.is_in({"pps"})) return MessageRate{quantity.number};
@@ -133,7 +128,7 @@ Seconds parse_seconds(std::string_view text) {
   constexpr std::string_view expected = "a time; try 5, 0.5, 100ms or 2min";
   static constexpr std::array<Unit, 6> units{
       {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"min", 60}, {"h", 3600}}};
-  const Quantity quantity = split(text, expected);
+  const Quantity quantity = quantity_in(text, expected);
   for (const auto& [name, factor] : units) {
     if (quantity.is_in({name})) return Seconds{quantity.number * factor};
   }
@@ -142,7 +137,7 @@ Seconds parse_seconds(std::string_view text) {
 
 double parse_ratio(std::string_view text) {
   constexpr std::string_view expected = "a ratio; try 0.001 or 0.1%";
-  const Quantity quantity = split(text, expected);
+  const Quantity quantity = quantity_in(text, expected);
   if (!quantity.is_in({"", "%"})) refuse(text, expected);
   return quantity.unit.empty() ? quantity.number : quantity.number / 100;
 }

@@ -233,10 +233,7 @@ void feed(micro::Sampler& sampler, const Team& team) {
 }  // namespace
 
 int usable_cores() {
-  static const int cores = [] {
-    const auto allowed = static_cast<double>(host::usable_cpus().size());
-    return static_cast<int>(std::ceil(std::min(allowed, host::cpu_quota().value_or(allowed))));
-  }();
+  static const int cores = static_cast<int>(std::ceil(host::usable_cores()));
   return std::max(cores, 1);
 }
 

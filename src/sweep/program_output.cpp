@@ -9,6 +9,7 @@
 
 #include <weir/report.hpp>
 
+#include "core/text.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::sweep {
@@ -206,8 +207,7 @@ std::string_view json_part(std::string_view output) {
 
 std::vector<Run> read_program_output(std::string_view output) {
   const std::string plain = without_colours(output);
-  output = plain;
-  if (output.starts_with("\xEF\xBB\xBF")) output.remove_prefix(3);
+  output = without_bom(plain);
   const std::string_view json = json_part(output);
   const bool is_google = json.find("\"benchmarks\"") != std::string_view::npos;
   if (is_google || json.find("\"schema_version\"") != std::string_view::npos) {

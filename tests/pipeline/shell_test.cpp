@@ -151,18 +151,18 @@ TEST(Placement, UsesNamesWherePipesCannotTellAndOtherwiseDoesNotGuess) {
 }
 
 TEST(Activity, APollIsToldByThePipes) {
-  const FamilyReading polling{.sleepers = {{Call::Kind::polling}}};
-  const auto side = [](double fill) { return Side{"pipe:[1]", PipeLevel{fill, 65536}}; };
+  const FamilyReading polling{.sleepers = {{host::Call::Kind::polling}}};
+  const auto side = [](double fill) { return Side{"pipe:[1]", host::PipeLevel{fill, 65536}}; };
   EXPECT_EQ(activity_of(polling, side(0), side(0)), Activity::starved);
   EXPECT_EQ(activity_of(polling, side(0), side(32784)), Activity::blocked);
   EXPECT_EQ(activity_of(polling, side(100), side(0)), Activity::off_cpu);
 }
 
 TEST(Activity, ThePlaceOfASleepStandsInForAHiddenCall) {
-  const Side empty{"pipe:[1]", PipeLevel{0, 65536}};
-  const Side full{"pipe:[2]", PipeLevel{65536, 65536}};
+  const Side empty{"pipe:[1]", host::PipeLevel{0, 65536}};
+  const Side full{"pipe:[2]", host::PipeLevel{65536, 65536}};
   const auto in = [](std::string_view place) {
-    return FamilyReading{.sleepers = {{parse_wchan(place).kind}}};
+    return FamilyReading{.sleepers = {{host::parse_wchan(place).kind}}};
   };
   EXPECT_EQ(activity_of(in("anon_pipe_read"), empty, full), Activity::starved);
   EXPECT_EQ(activity_of(in("pipe_write"), empty, full), Activity::blocked);
@@ -207,9 +207,9 @@ TEST(ByteCount, IsTrustedOnlyIfSomethingBearsItOut) {
 
 TEST(Proc, AProgramsNameMayHoldAnything) {
   const auto status =
-      parse_stat("7 (a) R (b) S 5 7 7 0 -1 4194368 0 0 0 0 100 50 20 30 20 0 3 0 9");
+      host::parse_stat("7 (a) R (b) S 5 7 7 0 -1 4194368 0 0 0 0 100 50 20 30 20 0 3 0 9");
   ASSERT_TRUE(status.has_value());
-  const ProcessStatus got = status.value_or(ProcessStatus{});
+  const host::ProcessStatus got = status.value_or(host::ProcessStatus{});
   EXPECT_EQ(std::tie(got.program, got.state, got.parent, got.only_forked, got.threads),
             std::make_tuple("a) R (b", 'S', 5, true, 3U));
   EXPECT_DOUBLE_EQ(got.cpu / got.children_cpu, 3);

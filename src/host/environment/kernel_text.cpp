@@ -9,26 +9,6 @@
 
 namespace weir::host {
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::size_t size = std::min(text.find_first_of(separators), text.size());
-    if (size > 0) parts.push_back(text.substr(0, size));
-    text.remove_prefix(std::min(size + 1, text.size()));
-  }
-  return parts;
-}
-
-bool has_word(std::string_view text, std::string_view word, std::string_view separators) {
-  return std::ranges::count(split(text, separators), word) > 0;
-}
-
 std::optional<std::int64_t> leading_integer(std::string_view text) {
   const bool is_hexadecimal = text.starts_with("0x");
   if (is_hexadecimal) text.remove_prefix(2);

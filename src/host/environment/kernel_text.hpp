@@ -7,12 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace weir::host {
+#include "core/text.hpp"
 
-std::string_view trimmed(std::string_view text);
-/// Without the empty parts.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t");
-bool has_word(std::string_view text, std::string_view word, std::string_view separators = " \t");
+namespace weir::host {
 
 /// The number at the start of "4: ACTIVE" or "8.0 GT/s PCIe". "0x" begins a hexadecimal integer.
 std::optional<std::int64_t> leading_integer(std::string_view text);

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
+#include "core/text.hpp"
 
 namespace weir {
 namespace link::control {
@@ -86,10 +87,7 @@ std::string read_token_file(const std::string& path) {
   if (text.size() > max_bytes) throw refuse("is longer than 4096 bytes");
   if (text.find('\0') != std::string::npos) throw refuse("is not UTF-8 text; save it as UTF-8");
 
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  constexpr std::string_view space = " \t\r\n";
-  text.erase(0, text.find_first_not_of(space));
-  text.erase(text.find_last_not_of(space) + 1);
+  text = std::string{trimmed(without_bom(text))};
   if (text.empty()) throw refuse("is empty");
   if (text.find_first_of("\r\n") != std::string::npos) throw refuse("has more than one line");
   return text;

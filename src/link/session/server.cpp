@@ -3,7 +3,6 @@
 #include <weir/server.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <list>
 #include <thread>
 
@@ -11,6 +10,7 @@
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
+#include "core/text.hpp"
 #include "host/event.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/permissions.hpp"
@@ -173,9 +173,7 @@ const std::string& Server::token() const { return acceptor_->options.token; }
 
 PortRange parse_port_range(std::string_view text) {
   const auto parse = [](std::string_view part) {
-    std::uint16_t port = 0;
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), port);
-    return error == std::errc{} && end == part.end() ? port : std::uint16_t{0};
+    return parse_number<std::uint16_t>(part).value_or(0);
   };
   const std::size_t dash = text.find_first_of("-:");
   const PortRange range{parse(text.substr(0, dash)), parse(text.substr(dash + 1))};

@@ -1,8 +1,8 @@
 #include "link/transports/socket_transport.hpp"
 
-#include <charconv>
 #include <utility>
 
+#include "core/text.hpp"
 #include "link/transports/kernel_port.hpp"
 #include "link/transports/staged_channel.hpp"
 
@@ -10,11 +10,9 @@ namespace weir::link {
 namespace {
 
 std::uint64_t port_in(const std::string& address) {
-  std::uint64_t port = 0;
-  const char* const end = address.data() + address.size();
-  const auto [stop, error] = std::from_chars(address.data(), end, port);
-  if (error != std::errc{} || stop != end) throw MeasureError("the server offered the wrong ports");
-  return port;
+  const auto port = parse_number<std::uint64_t>(address);
+  if (!port) throw MeasureError("the server offered the wrong ports");
+  return *port;
 }
 
 class SocketEndpoint final : public Endpoint {

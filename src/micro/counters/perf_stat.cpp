@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <charconv>
 #include <csignal>
 #include <sstream>
 
+#include "core/text.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::micro {
@@ -69,12 +69,6 @@ std::string complaint_in(const std::string& output) {
   return complaint.empty() ? " it gave no reason" : complaint;
 }
 
-std::optional<double> number_in(const std::string& text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && *end == '\0' ? std::optional{number} : std::nullopt;
-}
-
 }  // namespace
 
 std::vector<PerfCount> parse_perf_stat(const std::string& output) {
@@ -85,11 +79,11 @@ std::vector<PerfCount> parse_perf_stat(const std::string& output) {
     std::array<std::string, 5> fields;
     for (std::string& field : fields) std::getline(parts, field, ';');
     const auto& [value, unit, event, running_ns, running_percent] = fields;
-    if (event.empty() || !number_in(running_ns)) continue;
-    PerfCount count{.event = event, .total = number_in(value)};
+    if (event.empty() || !parse_number<double>(running_ns)) continue;
+    PerfCount count{.event = event, .total = parse_number<double>(value)};
     if (count.total) {
       if (unit == "msec") *count.total *= 1e6;
-      count.scaled = number_in(running_percent).value_or(100) < 99.99;
+      count.scaled = parse_number<double>(running_percent).value_or(100) < 99.99;
     } else {
       count.reason = "perf stat says " + value;
     }

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/text.hpp"
 #include "host/environment/kernel_text.hpp"
 #include "host/process.hpp"
 #include "micro/paired/turns.hpp"
@@ -30,7 +31,7 @@ Side* Side::attach() {
   const std::string text = value;
   // It is not for the programs that this one starts.
   unsetenv(side_variable);
-  const std::vector<std::string_view> words = host::split(text);
+  const std::vector<std::string_view> words = split(text);
   if (words.size() != 2 || host::leading_integer(words[0]) != stage_version) {
     throw MeasureError("this suite is built on a release of Weir that the comparison cannot drive");
   }

@@ -9,6 +9,7 @@
 
 #include <weir/units.hpp>
 
+#include "core/text.hpp"
 #include "host/environment/kernel_text.hpp"
 
 namespace weir::micro {
@@ -90,13 +91,13 @@ void set_time_limit(Options& options, Text typed) {
 
 void add_events(Options& options, Text typed) {
   std::vector<std::string>& events = options.counters.events;
-  for (const std::string_view event : host::split(typed, ", ")) {
+  for (const std::string_view event : split(typed, ", ")) {
     if (std::ranges::count(events, event) == 0) events.emplace_back(event);
   }
 }
 
 void add_context(Options& options, Text typed) {
-  for (const std::string_view pair : host::split(typed, ",")) {
+  for (const std::string_view pair : split(typed, ",")) {
     const std::size_t equals = pair.find('=');
     if (equals == 0 || equals == std::string_view::npos) {
       throw InputError(fmt::format("\"{}\" is not KEY=VALUE", pair));

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "host/proc.hpp"
+
 namespace weir::micro {
 namespace {
 
@@ -26,10 +28,7 @@ const Start start;
 std::vector<std::string> original_arguments() { return read_words("/proc/self/cmdline"); }
 std::vector<std::string> original_variables() { return read_words("/proc/self/environ"); }
 
-bool has_one_thread() {
-  std::error_code unknown;
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task", unknown), {}) == 1;
-}
+bool has_one_thread() { return host::numbers_in("/proc/self/task").size() == 1; }
 
 const std::string& original_folder() { return start.folder; }
 Seconds program_age() { return std::chrono::steady_clock::now() - start.time; }

@@ -11,6 +11,7 @@
 
 #include <weir/report.hpp>
 
+#include "core/text.hpp"
 #include "host/environment/kernel_text.hpp"
 #include "micro/session/streams.hpp"
 
@@ -24,7 +25,7 @@ std::uint64_t mark_of(const Run& run) { return std::hash<std::string>{}(run.name
 std::optional<std::int64_t> take_variable() {
   const char* value = std::getenv(worker_variable);
   if (value == nullptr) return std::nullopt;
-  const std::vector<std::string_view> words = host::split(value);
+  const std::vector<std::string_view> words = split(value);
   const bool is_mine = words.size() == 2 && host::leading_integer(words[0]) == getppid();
   const auto journal = is_mine ? host::leading_integer(words[1]) : std::nullopt;
   unsetenv(worker_variable);

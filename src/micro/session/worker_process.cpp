@@ -8,10 +8,11 @@
 #include <cstring>
 #include <vector>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
-#include "host/environment/kernel_text.hpp"
-#include "host/kernel_file.hpp"
+#include "host/proc.hpp"
 #include "host/process.hpp"
 #include "micro/session/interruptions.hpp"
 #include "micro/session/program.hpp"
@@ -36,8 +37,9 @@ void prepare_child(const Journal& journal, pid_t supervisor) {
 }
 
 /// Orphans go to the main thread.
-std::string children() {
-  return host::read_kernel_file(fmt::format("/proc/self/task/{}/children", getpid())).value_or("");
+std::vector<int> children() {
+  host::ProcFile list{fmt::format("/proc/self/task/{}/children", getpid())};
+  return host::parse_children(list.read().value_or(""));
 }
 
 }  // namespace
@@ -94,10 +96,8 @@ Orphans::~Orphans() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
 
 void Orphans::end() const {
   for (bool ended_some = true; std::exchange(ended_some, false);) {
-    const std::string all = children();
-    for (const std::string_view child : host::split(all)) {
-      const auto id = static_cast<pid_t>(host::leading_integer(child).value_or(0));
-      if (id <= 0 || host::has_word(own_, child)) continue;
+    for (const pid_t id : children()) {
+      if (std::ranges::count(own_, id) > 0) continue;
       // Only a child's id is sure to mean the same process here as in /proc.
       if (waitpid(id, nullptr, WNOHANG) != 0 || kill(id, SIGKILL) != 0) continue;
       waitpid(id, nullptr, 0);

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "micro/session/journal.hpp"
 
@@ -49,7 +50,7 @@ class Orphans {
   void end() const;
 
  private:
-  std::string own_;
+  std::vector<int> own_;
 };
 
 }  // namespace weir::micro

@@ -12,7 +12,7 @@ constexpr int least_steps = 8;
 
 }  // namespace
 
-void ByteCount::add(const Count& written, const Count& read, const PipeLevel& level) {
+void ByteCount::add(const Count& written, const Count& read, const host::PipeLevel& level) {
   const std::uint64_t before = bytes();
   const bool writer_had_ended = std::exchange(writer_has_ended_, written.has_ended);
   const double arrived = static_cast<double>(read.bytes) - static_cast<double>(read_) + level.fill -

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "pipeline/shell/proc.hpp"
+#include "host/proc.hpp"
 
 namespace weir::pipeline::shell {
 
@@ -21,7 +21,7 @@ class ByteCount {
     bool has_ended = false;
   };
 
-  void add(const Count& written, const Count& read, const PipeLevel& level);
+  void add(const Count& written, const Count& read, const host::PipeLevel& level);
 
   /// Taken from the pipe so far. Whether it can be trusted may change.
   [[nodiscard]] std::uint64_t bytes() const { return std::min(written_, read_); }

@@ -9,7 +9,7 @@ namespace {
 
 std::string folder_of(int process) { return fmt::format("/proc/{}/", process); }
 
-void add(Traffic& total, const Traffic& more) {
+void add(host::Traffic& total, const host::Traffic& more) {
   total.read += more.read;
   total.written += more.written;
 }
@@ -43,20 +43,20 @@ std::optional<bool> Family::read(Member& member, Thread& thread) {
   member.thread_cpu += now.cpu - before.cpu;
   runnable_ += now.cpu - before.cpu + now.run_queue - before.run_queue;
 
-  Call call;
+  host::Call call;
   if (const auto syscall = thread.syscall.read()) {
-    call = parse_syscall(*syscall);
-  } else if (const auto status = parse_stat(thread.stat.read().value_or(""));
+    call = host::parse_syscall(*syscall);
+  } else if (const auto status = host::parse_stat(thread.stat.read().value_or(""));
              status && status->state != 'R') {
     // Yama's stricter modes hide the call, but not the place where the thread sleeps.
-    call = parse_wchan(thread.wchan.read().value_or(""));
+    call = host::parse_wchan(thread.wchan.read().value_or(""));
   }
   thread.sleeper.reset();
-  if (call.kind != Call::Kind::running) thread.sleeper = Sleeper{call.kind};
+  if (call.kind != host::Call::Kind::running) thread.sleeper = Sleeper{call.kind};
   if (call.descriptor && thread.sleeper)
-    thread.sleeper->file = file_of(member.id, *call.descriptor);
+    thread.sleeper->file = host::file_of(member.id, *call.descriptor);
 
-  for (const int child : parse_children(thread.children.read().value_or(""))) {
+  for (const int child : host::parse_children(thread.children.read().value_or(""))) {
     if (!by_id_.contains(child)) by_id_[child] = &members_.emplace_back(child);
     has_had_children_ = true;
   }
@@ -72,19 +72,19 @@ void Family::read(Member& member) {
   }
   if (!has_run && !member.threads.empty()) return;
 
-  const auto status = parse_stat(member.stat.read().value_or(""));
+  const auto status = host::parse_stat(member.stat.read().value_or(""));
   member.has_ended = !status;
   if (!status) return;
   member.status = *status;
   if (member.id == head_) head_status_ = *status;
   if (const auto io = member.io.read()) {
-    member.traffic = parse_io(*io);
+    member.traffic = host::parse_io(*io);
   } else if (errno == EACCES && status->state != 'Z') {
     member.traffic.reset();
   }
   if (status->threads == member.threads.size()) return;
   const std::string tasks = folder_of(member.id) + "task/";
-  for (const int id : numbers_in(tasks)) {
+  for (const int id : host::numbers_in(tasks)) {
     const auto [thread, is_new] = member.threads.try_emplace(id, fmt::format("{}{}/", tasks, id));
     if (is_new && !read(member, thread->second)) member.threads.erase(thread);
   }
@@ -108,7 +108,7 @@ void Family::retire_ended() {
   for (const Member& member : members_) {
     if (!member.has_ended || has_heir(&member)) continue;
     retired_cpu_ += member.cpu();
-    add(retired_traffic_, member.traffic.value_or(Traffic{}));
+    add(retired_traffic_, member.traffic.value_or(host::Traffic{}));
   }
   members_.remove_if(
       [&](const Member& member) { return member.has_ended && by_id_.erase(member.id) > 0; });

@@ -4,14 +4,14 @@
 #include <list>
 #include <map>
 
+#include "host/proc.hpp"
 #include "host/schedstat.hpp"
-#include "pipeline/shell/proc.hpp"
 
 namespace weir::pipeline::shell {
 
 /// A thread that sleeps in a call.
 struct Sleeper {
-  Call::Kind kind = Call::Kind::other;
+  host::Call::Kind kind = host::Call::Kind::other;
   /// What it reads or writes; empty if that is only known to be some pipe.
   std::string file;
 };
@@ -23,7 +23,7 @@ struct FamilyReading {
   std::vector<Sleeper> sleepers;
   Seconds cpu{};
   /// Absent if any member hides it.
-  std::optional<Traffic> traffic;
+  std::optional<host::Traffic> traffic;
   /// Time on a core or waiting for one since the last reading; known if it was one thread.
   std::optional<Seconds> runnable;
 };
@@ -39,14 +39,14 @@ class Family {
   [[nodiscard]] bool has_ended() const { return members_.empty(); }
   [[nodiscard]] int head() const { return head_; }
   /// As last seen.
-  [[nodiscard]] const ProcessStatus& head_status() const { return head_status_; }
+  [[nodiscard]] const host::ProcessStatus& head_status() const { return head_status_; }
   [[nodiscard]] bool has_had_children() const { return has_had_children_; }
 
  private:
   struct Thread {
     explicit Thread(const std::string& folder);
 
-    ProcFile schedstat, syscall, wchan, stat, children;
+    host::ProcFile schedstat, syscall, wchan, stat, children;
     host::Schedule schedule;
     /// Absent while it runs.
     std::optional<Sleeper> sleeper;
@@ -56,12 +56,12 @@ class Family {
     explicit Member(int number);
 
     int id;
-    ProcFile stat, io;
+    host::ProcFile stat, io;
     std::map<int, Thread> threads;
-    ProcessStatus status;
+    host::ProcessStatus status;
     /// Of all its threads, past and present; more exact than that of `status`.
     Seconds thread_cpu{};
-    std::optional<Traffic> traffic;
+    std::optional<host::Traffic> traffic;
     bool has_ended = false;
 
     [[nodiscard]] Seconds cpu() const;
@@ -76,11 +76,11 @@ class Family {
   /// Parents come before their children, so that a child's totals are never counted in both.
   std::list<Member> members_;
   std::map<int, Member*> by_id_;
-  ProcessStatus head_status_;
+  host::ProcessStatus head_status_;
   FamilyReading reading_;
   /// Of members that ended with no member left to inherit their totals.
   Seconds retired_cpu_{};
-  Traffic retired_traffic_;
+  host::Traffic retired_traffic_;
   Seconds runnable_{};
   bool was_alone_ = true;
   bool has_had_children_ = false;

@@ -27,7 +27,7 @@ Observer::Observer(int shell, std::vector<StageText> stages, const ShellPipeline
     : options_(&options), watcher_(shell, std::move(stages)), cores_(host::usable_cores()) {
   for (const char* file : {"children", "schedstat"}) {
     const std::string path = fmt::format("/proc/{0}/task/{0}/{1}", ::getpid(), file);
-    if (!ProcFile{path}.read()) {
+    if (!host::ProcFile{path}.read()) {
       throw MeasureError(describe_errno("the pipeline was not watched, for lack of " + path));
     }
   }

@@ -17,15 +17,15 @@ Activity activity_of(const FamilyReading& family, const Side& input, const Side&
   // A pipe is full when its pages are taken, which can be at half of its capacity.
   const bool may_be_full = output.level && output.level->fill >= output.level->capacity / 2;
   const bool is_empty = input.level && input.level->fill == 0;
-  const auto waits = [&](Call::Kind kind, const Side& side, bool level_agrees) {
+  const auto waits = [&](host::Call::Kind kind, const Side& side, bool level_agrees) {
     return !side.file.empty() && std::ranges::any_of(family.sleepers, [&](const Sleeper& sleeper) {
       return sleeper.kind == kind &&
              (sleeper.file.empty() ? level_agrees || !side.level : sleeper.file == side.file);
     });
   };
-  if (waits(Call::Kind::writing, output, may_be_full)) return Activity::blocked;
-  if (waits(Call::Kind::reading, input, is_empty)) return Activity::starved;
-  if (std::ranges::count(family.sleepers, Call::Kind::polling, &Sleeper::kind) > 0) {
+  if (waits(host::Call::Kind::writing, output, may_be_full)) return Activity::blocked;
+  if (waits(host::Call::Kind::reading, input, is_empty)) return Activity::starved;
+  if (std::ranges::count(family.sleepers, host::Call::Kind::polling, &Sleeper::kind) > 0) {
     if (may_be_full) return Activity::blocked;
     if (is_empty) return Activity::starved;
   }

@@ -12,7 +12,7 @@ namespace weir::pipeline::shell {
 /// A stage's input or output. Either part may be unknown.
 struct Side {
   std::string file;
-  std::optional<PipeLevel> level;
+  std::optional<host::PipeLevel> level;
 };
 
 enum class Activity { running, starved, blocked, off_cpu };

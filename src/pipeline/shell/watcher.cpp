@@ -13,7 +13,7 @@ constexpr std::uint64_t readings_for_each_look = 8;
 
 /// Unlike a file, it makes its reader or writer wait for someone else.
 bool is_stream(std::string_view file) {
-  return is_pipe(file) || file.starts_with("socket:") || file.starts_with("/dev/tty") ||
+  return host::is_pipe(file) || file.starts_with("socket:") || file.starts_with("/dev/tty") ||
          file.starts_with("/dev/pts/");
 }
 
@@ -25,21 +25,22 @@ bool has_settled(const Family& family) {
 
 /// What the shell has open: its standard streams first.
 std::vector<std::string> files_of(int shell) {
-  std::vector<std::string> files{file_of(shell, 0), file_of(shell, 1), file_of(shell, 2)};
-  for (const int descriptor : numbers_in(fmt::format("/proc/{}/fd", shell))) {
-    if (descriptor > STDERR_FILENO) files.push_back(file_of(shell, descriptor));
+  std::vector<std::string> files{host::file_of(shell, 0), host::file_of(shell, 1),
+                                 host::file_of(shell, 2)};
+  for (const int descriptor : host::numbers_in(fmt::format("/proc/{}/fd", shell))) {
+    if (descriptor > STDERR_FILENO) files.push_back(host::file_of(shell, descriptor));
   }
   return files;
 }
 
 End end_of(int process, int descriptor, const std::vector<std::string>& shell_files) {
-  std::string file = file_of(process, descriptor);
+  std::string file = host::file_of(process, descriptor);
   const auto held = std::ranges::find(shell_files, file) - shell_files.begin();
   const bool is_inherited = descriptor == STDIN_FILENO ? held == 0 : held == 1 || held == 2;
-  const End::Kind kind = file.empty()                     ? End::Kind::unknown
-                         : !is_pipe(file) || is_inherited ? End::Kind::other
-                         : held < std::ssize(shell_files) ? End::Kind::unknown
-                                                          : End::Kind::pipe;
+  const End::Kind kind = file.empty()                           ? End::Kind::unknown
+                         : !host::is_pipe(file) || is_inherited ? End::Kind::other
+                         : held < std::ssize(shell_files)       ? End::Kind::unknown
+                                                                : End::Kind::pipe;
   return {kind, std::move(file)};
 }
 
@@ -63,8 +64,8 @@ Watcher::Watcher(int shell, std::vector<StageText> texts)
   }
   if (texts_.size() > 1) return;
   Branch& whole = branches_.emplace_back(shell);
-  whole.child = {.input = {End::Kind::other, file_of(shell, 0)},
-                 .output = {End::Kind::other, file_of(shell, 1)},
+  whole.child = {.input = {End::Kind::other, host::file_of(shell, 0)},
+                 .output = {End::Kind::other, host::file_of(shell, 1)},
                  .stage = 0};
   stages_.front() = &whole;
 }
@@ -82,13 +83,13 @@ std::size_t Watcher::running_threads() const {
 
 std::uint64_t Watcher::traffic(std::size_t stage) const {
   if (!has_seen(stage)) return 0;
-  const Traffic traffic = stages_[stage]->family.last().traffic.value_or(Traffic{});
+  const host::Traffic traffic = stages_[stage]->family.last().traffic.value_or(host::Traffic{});
   return traffic.read + traffic.written;
 }
 
 void Watcher::read_ends(Branch& branch, const std::vector<std::string>& shell_files) {
   const int head = branch.family.head();
-  const ProcessStatus& status = branch.family.head_status();
+  const host::ProcessStatus& status = branch.family.head_status();
   if (!status.only_forked) branch.child.program = status.program;
   End output = end_of(head, STDOUT_FILENO, shell_files);
   if (output.kind == End::Kind::other) {
@@ -106,7 +107,7 @@ void Watcher::read_ends(Branch& branch, const std::vector<std::string>& shell_fi
 }
 
 void Watcher::find_stages(Seconds span) {
-  for (const int child : parse_children(children_.read().value_or(""))) {
+  for (const int child : host::parse_children(children_.read().value_or(""))) {
     const auto head = [](const Branch& branch) { return branch.family.head(); };
     if (std::ranges::count(branches_, child, head) == 0)
       branches_.emplace_back(child).family.read();
@@ -133,7 +134,8 @@ void Watcher::find_stages(Seconds span) {
   for (Branch& branch : branches_) {
     const Child& child = branch.child;
     if (child.stage) stages_[*child.stage] = &branch;
-    const bool feeds_the_shell = is_pipe(child.output.file) && child.output.file == shell_files[0];
+    const bool feeds_the_shell =
+        host::is_pipe(child.output.file) && child.output.file == shell_files[0];
     const bool is_piped =
         child.input.kind == End::Kind::pipe || child.output.kind == End::Kind::pipe;
     is_lost |= child.stage ? feeds_the_shell : is_piped;
@@ -145,24 +147,24 @@ void Watcher::read_pipe(std::size_t index) {
   Side& side = pipes_[index].side;
   const Branch* writer = stages_[index];
   const Branch* reader = stages_[index + 1];
-  const bool by_writer = writer != nullptr && is_pipe(writer->child.output.file);
-  if (by_writer || (reader != nullptr && is_pipe(reader->child.input.file))) {
+  const bool by_writer = writer != nullptr && host::is_pipe(writer->child.output.file);
+  if (by_writer || (reader != nullptr && host::is_pipe(reader->child.input.file))) {
     side.file = by_writer ? writer->child.output.file : reader->child.input.file;
   }
   side.level.reset();
   if (side.file.empty() || reader == nullptr || reader->family.has_ended()) return;
   const std::optional<double> capacity = graph_.channels[index].capacity;
   const auto waits_on_it = [&](const Sleeper& sleeper) {
-    return sleeper.kind == Call::Kind::reading && sleeper.file == side.file;
+    return sleeper.kind == host::Call::Kind::reading && sleeper.file == side.file;
   };
   if (capacity && std::ranges::any_of(reader->family.last().sleepers, waits_on_it)) {
-    side.level = PipeLevel{0, *capacity};
+    side.level = host::PipeLevel{0, *capacity};
     return;
   }
-  side.level = level_of(reader->family.head(), STDIN_FILENO, side.file);
+  side.level = host::level_of(reader->family.head(), STDIN_FILENO, side.file);
   // The reader is another user's, as under sudo.
   if (!side.level && by_writer && !reader->family.last().traffic) {
-    side.level = level_of(writer->family.head(), STDOUT_FILENO, side.file);
+    side.level = host::level_of(writer->family.head(), STDOUT_FILENO, side.file);
   }
   if (side.level) graph_.channels[index].capacity = side.level->capacity;
 }
@@ -194,7 +196,7 @@ StageReading Watcher::account(std::size_t index, Seconds span) {
     if (activity == Activity::starved && index > 0) worker.channel = index - 1;
 
     if (readings_ % readings_for_each_look == 0 && has_run && !stage.family.has_had_children()) {
-      const OtherFiles files = other_files(stage.family.head());
+      const host::OtherFiles files = host::other_files(stage.family.head());
       stage.other_files = {stage.other_files.read || files.read,
                            stage.other_files.written || files.written};
     }
@@ -224,7 +226,7 @@ ChannelReading Watcher::channel_reading(std::size_t index) {
   };
   count.add(count_of(writer->family, written->written, writer->other_files.written),
             count_of(reader->family, read->read, reader->other_files.read),
-            side.level.value_or(PipeLevel{0, graph_.channels[index].capacity.value_or(0)}));
+            side.level.value_or(host::PipeLevel{0, graph_.channels[index].capacity.value_or(0)}));
   reading.bytes = count.bytes();
   return reading;
 }

@@ -39,7 +39,7 @@ class Watcher {
     Family family;
     Child child;
     Timesheet timesheet;
-    OtherFiles other_files;
+    host::OtherFiles other_files;
     Activity activity = Activity::running;
     Seconds activity_began{};
     Seconds cpu{};
@@ -58,7 +58,7 @@ class Watcher {
 
   int shell_;
   std::vector<StageText> texts_;
-  ProcFile children_;
+  host::ProcFile children_;
   /// In the order of their birth.
   std::list<Branch> branches_;
   /// Null until it is seen.

@@ -6,15 +6,13 @@
 #include <fmt/format.h>
 
 #include "core/printable.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "core/text.hpp"
 #include "pipeline/recording.hpp"
 
 namespace weir::pipeline {
 namespace {
 
 constexpr int max_workers = 65'536;
-
-using host::trimmed;
 
 std::pair<std::string_view, std::string_view> ends_of(std::string_view edge) {
   const std::string_view arrow = edge.find("→") != std::string_view::npos ? "→" : "->";

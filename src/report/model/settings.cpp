@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "report/environment_node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
@@ -77,10 +77,8 @@ std::string replaced(std::string_view text, char from, char to) {
 std::optional<double> number_of(const Value& value) {
   const auto* text = std::get_if<std::string>(&value.data());
   if (text == nullptr) return Node{value}.number();
-  double number = 0;
-  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
-  const bool is_number = error == std::errc{} && *end == '\0' && std::isfinite(number);
-  return is_number ? std::optional{number} : std::nullopt;
+  const auto number = parse_number<double>(*text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 std::string text_of(const Value& value, Unit unit) {

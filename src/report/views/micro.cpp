@@ -1,10 +1,10 @@
 // Function benchmarks.
 
-#include <charconv>
 #include <deque>
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "report/console_micro.hpp"
 #include "report/environment_node.hpp"
 #include "report/micro_counters.hpp"
@@ -28,12 +28,11 @@ Measurement with_argument(Measurement measurement) {
     for (std::size_t at = 0; (at = family.find(before, at)) != std::string::npos;) {
       ++at;
       const std::string_view part = std::string_view{family}.substr(at, family.find('/', at) - at);
-      std::uint64_t argument = 0;
-      const auto [end, error] = std::from_chars(part.begin(), part.end(), argument);
-      if (error != std::errc{} || end != part.end()) continue;
+      const auto argument = parse_number<std::uint64_t>(part);
+      if (!argument) continue;
       family.replace(at, part.size(), "N");
       measurement.settings = {{.key = "family", .text = family, .notable = true},
-                              {.key = "argument", .number = static_cast<double>(argument)}};
+                              {.key = "argument", .number = static_cast<double>(*argument)}};
       return measurement;
     }
   }

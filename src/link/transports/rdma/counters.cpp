@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::link::rdma {
@@ -51,10 +52,7 @@ std::optional<std::uint64_t> read_counter(const Port& port, std::string_view fil
   const auto text =
       host::read_kernel_file(fmt::format("{}/ports/{}/{}", port.folder(), port.number, file));
   // A counter that the firmware lacks reads "N/A (no PMA)".
-  if (!text || text->empty() || text->find_first_not_of("0123456789") != std::string::npos) {
-    return std::nullopt;
-  }
-  return std::stoull(*text);
+  return parse_number<std::uint64_t>(text.value_or(""));
 }
 
 }  // namespace

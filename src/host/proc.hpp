@@ -1,4 +1,4 @@
-/// What /proc tells of another process and its threads. Each may end at any moment, and then gives
+/// What /proc tells of a process and its threads. Each may end at any moment, and then gives
 /// nothing.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 #include "core/descriptor.hpp"
 
-namespace weir::pipeline::shell {
+namespace weir::host {
 
 /// A file that is read again and again. It stays open, which saves two thirds of the cost, and
 /// ties it to its process even if the number is used again.
@@ -88,4 +88,4 @@ struct PipeLevel {
 /// a reader that stayed would keep SIGPIPE from the writer.
 std::optional<PipeLevel> level_of(int process, int descriptor, std::string_view pipe);
 
-}  // namespace weir::pipeline::shell
+}  // namespace weir::host

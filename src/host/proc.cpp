@@ -1,4 +1,4 @@
-#include "pipeline/shell/proc.hpp"
+#include "host/proc.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 #include <fmt/core.h>
 
-namespace weir::pipeline::shell {
+namespace weir::host {
 namespace {
 
 /// The usual limit is 1,024, and a stage may have more threads than that.
@@ -193,4 +193,4 @@ std::optional<PipeLevel> level_of(int process, int descriptor, std::string_view 
   return PipeLevel{static_cast<double>(fill), static_cast<double>(capacity)};
 }
 
-}  // namespace weir::pipeline::shell
+}  // namespace weir::host
