@@ -103,6 +103,8 @@ control::Welcome authenticate(control::Connection& connection, const std::string
       control::Proof{nonce.empty() ? "" : control::prove(token, nonce), control::mtu_padding()});
   auto welcome = connection.expect<control::Welcome>();
   round_trip = clock.seconds(clock.now() - asked);
+  // If this process was suspended for long, that is no round trip, and the server has given up.
+  if (connection.poll()) connection.throw_out_of_turn();
   return welcome;
 }
 
