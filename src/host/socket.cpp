@@ -1,6 +1,9 @@
 #include "host/socket.hpp"
 
+#include <linux/sock_diag.h>
+
 #include <algorithm>
+#include <array>
 
 namespace weir::host {
 
@@ -30,6 +33,13 @@ std::optional<int> Socket::option(int level, int name) const {
   socklen_t size = sizeof value;
   if (getsockopt(get(), level, name, &value, &size) != 0) return std::nullopt;
   return value;
+}
+
+std::optional<std::uint32_t> Socket::memory(std::size_t figure) const {
+  std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
+  socklen_t size = sizeof figures;
+  if (getsockopt(get(), SOL_SOCKET, SO_MEMINFO, figures.data(), &size) != 0) return std::nullopt;
+  return figures.at(figure);
 }
 
 int Socket::try_bind(const Address& address) const {

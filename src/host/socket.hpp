@@ -29,6 +29,8 @@ class Socket {
   /// False if the kernel refuses.
   bool try_set(int level, int name, int value) const;
   [[nodiscard]] std::optional<int> option(int level, int name) const;
+  /// One of SO_MEMINFO's figures, such as SK_MEMINFO_DROPS.
+  [[nodiscard]] std::optional<std::uint32_t> memory(std::size_t figure) const;
 
   /// These return 0, or the errno value.
   [[nodiscard]] int try_bind(const Address& address) const;

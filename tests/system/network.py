@@ -15,7 +15,7 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from harness import Background, Server, measure
@@ -157,6 +157,22 @@ class Host:
                 f"neighbour add {far_ipv6} lladdr {far_mac} dev {name}",
             )
             host.interface, host.ipv4, host.ipv6 = name, ipv4, ipv6
+
+    @contextmanager
+    def merging_link_to(self, other):
+        """Adds a link of merging_link.py's, and gives both hosts their `ipv4` on it."""
+        if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+            pytest.skip("/dev/net/tun is closed to this user")
+        script = os.path.join(os.path.dirname(__file__), "merging_link.py")
+        with subprocess.Popen([*self.prefix, sys.executable, script, "tun0", "tun1"], text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
+            assert relay.stdout.readline() == "ready\n"
+            self.ip(f"link set tun1 netns {other._holder.pid}")
+            for number, host in enumerate((self, other)):
+                host.ipv4 = f"198.18.9.{number + 1}"
+                host.ip(f"link set tun{number} up", f"address add {host.ipv4}/24 dev tun{number}")
+            print(file=relay.stdin, flush=True)
+            yield
 
     def route_through(self, router):
         self.ip(f"route add 198.18.0.0/15 via {router.ipv4}",

@@ -113,6 +113,14 @@ def test_tcp_measures_a_bottleneck(routed_network, options):
     assert run["verdict"]["limit"] == "network"
 
 
+def test_tcp_is_not_slower_for_arriving_in_merged_segments(network):
+    with network.client.merging_link_to(network.server):
+        run = valid_run("throughput", "--rate", "80M", "--size", "32Ki", "--seconds", 0.3,
+                        via=network.runs)
+    assert run["parameters"]["interface"] == "tun0"
+    assert run["metrics"]["received_bits_per_second"] == pytest.approx(80e6, rel=0.05)
+
+
 @pytest.mark.parametrize("queue", ["32kb", "1mb"], ids=["drops", "holds_the_sender_back"])
 def test_udp_measures_a_bottleneck(network, queue):
     network.client.shape("20mbit", burst="16kb", limit=queue)

@@ -1,3 +1,4 @@
+#include <linux/sock_diag.h>
 #include <linux/tcp.h>
 
 #include <algorithm>
@@ -35,7 +36,7 @@ class TcpChannel final : public StreamChannel {
     counters.retransmits = info.tcpi_total_retrans;
     // Linux 4.10 added these.
     if (size > offsetof(tcp_info, tcpi_sndbuf_limited)) {
-      counters.most_bytes_in = std::uint64_t{info.tcpi_data_segs_in} * info.tcpi_advmss;
+      counters.most_bytes_in = most_bytes_in(info);
       counters.window_limited = std::chrono::microseconds{info.tcpi_rwnd_limited};
       counters.buffer_limited = std::chrono::microseconds{info.tcpi_sndbuf_limited};
     }
@@ -45,6 +46,18 @@ class TcpChannel final : public StreamChannel {
  private:
   static constexpr int least_unsent = 16 << 10;
   static constexpr double unsent_seconds = 0.02;
+
+  /// The count of segments takes in those that wait behind a gap. But what a hypervisor or a NIC
+  /// has merged counts as one segment, and then only the bytes that came in order can be believed.
+  std::uint64_t most_bytes_in(const tcp_info& info) const {
+    const std::uint32_t segments = info.tcpi_data_segs_in - last_.segments;
+    const std::uint64_t by_segments = std::uint64_t{segments} * info.tcpi_advmss;
+    const std::uint64_t in_order = info.tcpi_bytes_received - last_.in_order;
+    last_ = {info.tcpi_data_segs_in, info.tcpi_bytes_received,
+             socket().memory(SK_MEMINFO_RMEM_ALLOC).value_or(0),
+             last_.most + (by_segments + last_.held >= in_order ? by_segments : in_order)};
+    return last_.most;
+  }
 
   /// A socket buffer can hold many seconds of a slow link. The sender would then run that far
   /// ahead, and each stream's window would cross the link at another time. So what waits unsent is
@@ -65,6 +78,14 @@ class TcpChannel final : public StreamChannel {
   }
 
   int unsent_limit_ = 0;
+  /// What had arrived when counters() was last called.
+  mutable struct {
+    std::uint32_t segments = 0;
+    std::uint64_t in_order = 0;
+    /// The socket's memory, which is more than can have waited behind a gap.
+    std::uint64_t held = 0;
+    std::uint64_t most = 0;
+  } last_;
 };
 
 /// Buffers are set before the handshake, which fixes the window scale.
