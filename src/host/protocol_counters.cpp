@@ -55,6 +55,10 @@ std::optional<std::uint64_t> protocol_drops(int family) {
   return sum_of(family, {"IpInHdrErrors", "IpInDiscards", "IpReasmFails", "UdpInCsumErrors"});
 }
 
+std::optional<std::uint64_t> output_discards(int family) {
+  return sum_of(family, {"IpOutDiscards"});
+}
+
 std::optional<std::uint64_t> icmp_errors(int family) {
   return sum_of(
       family, {"IcmpInDestUnreachs", "IcmpInPktTooBigs", "IcmpInParmProbs", "IcmpInParmProblems"});

@@ -49,7 +49,7 @@ struct ChannelCounters {
   std::optional<std::uint64_t> overflows;
   /// Datagrams that the sender's own kernel would not take. They count as sent, and lost.
   std::optional<std::uint64_t> refused;
-  /// With offload: the datagrams in a typical received buffer.
+  /// With offload: the datagrams in a typical buffer. 0 at a sender whose path refused offload.
   std::uint64_t datagrams_in_buffer = 1;
   std::optional<std::uint64_t> retransmits;
   std::optional<Seconds> window_limited;

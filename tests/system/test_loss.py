@@ -64,10 +64,12 @@ def test_drops_by_the_senders_own_firewall_are_named(network, rate):
     assert causes(run) == {"sender_refused": 12}
 
 
-@pytest.mark.parametrize("ipv6", [False, True], ids=["ipv4", "ipv6"])
+@pytest.mark.parametrize("ipv6, how",
+                         [(False, ""), (True, ""), (False, "with icmp prot-unreachable")],
+                         ids=["ipv4", "ipv6", "no_such_protocol"])
 @pytest.mark.parametrize("batch", [1, 64])
-def test_an_icmp_rejection_loses_only_the_rejected_packet(network, batch, ipv6):
-    rejected = network.server.rule("input", every(10), "reject")
+def test_an_icmp_rejection_loses_only_the_rejected_packet(network, batch, ipv6, how):
+    rejected = network.server.rule("input", every(10), f"reject {how}")
     run = network.run("throughput", *UDP, "--rate", "max", "--batch", batch, "-n", 120, ipv6=ipv6)
     assert causes(run) == {"unattributed": rejected.packets()}
     assert counts(run) == (120, 108, 12, 0, 0)
@@ -173,6 +175,15 @@ def test_drops_in_the_senders_queue_are_named(network, reverse):
     assert causes(run) == {"qdisc": 500 - arrived.packets()}
     assert "qdisc" in run["shared_drop_counters"]
     assert "socket_buffer" not in run["shared_drop_counters"]
+
+
+@pytest.mark.parametrize("burst", ["16kb", "96kb"], ids=["split", "whole"])
+def test_offloaded_buffers_that_the_senders_queue_drops_are_named(network, burst):
+    network.client.shape("40mbit", burst=burst, limit="100kb")
+    run = network.run("throughput", *UDP, "--offload", "--rate", "400M", "--burst", 50, "-n", 1000)
+    assert run["metrics"]["lost_packets"] > 100
+    assert causes(run)["qdisc"] >= 0.8 * run["metrics"]["lost_packets"]
+    assert noted(run, "is an estimate")
 
 
 def test_several_causes_sum_to_the_loss(network):

@@ -113,7 +113,11 @@ Fields parameters_of(const Record& record, std::size_t index) {
 
 void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
   const control::Site& sender = record.path.site(flow.driver());
-  if (flow.offload && !splits_segments(sender.interface_kind)) {
+  if (flow.offload && totals.sent_in_buffer == 0) {
+    run.notes.push_back(fmt::format(
+        "The path through {} refused segmentation offload, so each datagram was sent by itself.",
+        sender.interface));
+  } else if (flow.offload && !splits_segments(sender.interface_kind)) {
     run.details["packets_are_real"] = false;
     run.notes.push_back(fmt::format(
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",

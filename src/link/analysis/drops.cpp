@@ -16,6 +16,17 @@ std::optional<Totals::Count> host_count(const EndLog& log,
   return Totals::Count{Totals::less(*close, *start), Totals::less(*close, *edge)};
 }
 
+/// On its way out, an offloaded buffer is dropped whole and counted once, unless a shaper has split
+/// it first. Which it was shows in whether so many buffers would fit the loss.
+std::optional<Totals::Count> in_datagrams(std::optional<Totals::Count> count,
+                                          const Totals& totals) {
+  const std::uint64_t each = totals.sent_in_buffer;
+  if (!count || each < 2 || count->in_run * each > 2 * (totals.lost() + totals.lost_in_warmup())) {
+    return count;
+  }
+  return Totals::Count{count->in_run * each, count->in_window * each};
+}
+
 std::optional<std::uint64_t> reading_of(const NamedCounts& counts, std::string_view name) {
   const auto found = std::ranges::find(counts, name, &NamedCount::name);
   return found != counts.end() ? std::optional{found->count} : std::nullopt;
@@ -85,11 +96,11 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Tot
       host_count(receiver, &HostDrops::protocol));
   add(socket_buffer_cause, "overflowed the receiver's socket buffer", false, totals.overflows);
   add("qdisc", "were dropped by the sender's queue (qdisc)", true,
-      host_count(sender, &HostDrops::qdisc));
+      in_datagrams(host_count(sender, &HostDrops::qdisc), totals));
   add("receiver_interface", "were dropped by the receiver's interface", true,
       host_count(receiver, &HostDrops::interface_receive));
   add("sender_interface", "were dropped by the sender's interface", true,
-      host_count(sender, &HostDrops::interface_transmit));
+      in_datagrams(host_count(sender, &HostDrops::interface_transmit), totals));
   return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());
 }
 
@@ -105,11 +116,11 @@ void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& t
   List shared;
   for (const Cause& cause : causes) {
     if (cause.shared) shared.emplace_back(cause.name);
-    if (cause.name == socket_buffer_cause && cause.drops > 0 && flow.offload) {
-      run.notes.emplace_back(
-          "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
-          "by cause is an estimate. The loss itself is exact.");
-    }
+  }
+  if (flow.offload && causes.back().drops < totals.lost()) {
+    run.notes.emplace_back(
+        "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
+        "by cause is an estimate. The loss itself is exact.");
   }
   List recovered;
   std::uint64_t repairs = 0;

@@ -96,11 +96,11 @@ void add_counters(Totals& totals, const LaneLog& sender, const LaneLog& receiver
             receiver.at_close.datagrams_in_buffer);
   const auto in_before = receiver.at_window_start.most_bytes_in;
   const auto in_after = receiver.at_close.most_bytes_in;
-  // The count of segments has 32 bits, which a longer run may wrap.
-  if (in_before && in_after > in_before && receiver.received.bytes < (std::uint64_t{1} << 36)) {
+  if (in_before && in_after > in_before) {
     totals.early_bytes += Totals::less(receiver.received.bytes, in_after.value_or(0) - *in_before);
   }
   add_count(totals.refused, start.refused, sender.at_close.refused, 1);
+  totals.sent_in_buffer = std::max(totals.sent_in_buffer, sender.at_close.datagrams_in_buffer);
   if (start.retransmits && sender.at_close.retransmits) {
     totals.retransmits = totals.retransmits.value_or(0) +
                          Totals::less(*sender.at_close.retransmits, *start.retransmits);

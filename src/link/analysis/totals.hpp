@@ -51,6 +51,8 @@ struct Totals {
   };
   std::optional<Count> overflows;
   std::optional<Count> refused;
+  /// As ChannelCounters::datagrams_in_buffer, for the sender with the most.
+  std::uint64_t sent_in_buffer = 0;
 
   /// Bytes of the window that had crossed before its first could be read, behind a lost segment.
   std::uint64_t early_bytes = 0;

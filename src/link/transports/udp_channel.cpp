@@ -15,11 +15,13 @@
 namespace weir::link {
 namespace {
 
-/// Linux 6.9 raised the segments in a buffer from 64 to 128.
+/// Linux 6.9, and later updates of 6.1, raised the segments in a buffer from 64 to 128.
 constexpr std::size_t max_segments = 128;
 constexpr std::size_t old_max_segments = 64;
 constexpr std::size_t coalesced_slot_size = 65536;
 constexpr std::size_t coalesced_slots = 8;
+/// The socket's count of drops has 32 bits, and a flood fills them in an hour.
+constexpr std::uint64_t reads_between_counts = 1 << 16;
 
 std::vector<mmsghdr> headers_for(std::vector<iovec>& vectors) {
   std::vector<mmsghdr> headers(vectors.size());
@@ -33,7 +35,8 @@ std::vector<mmsghdr> headers_for(std::vector<iovec>& vectors) {
 /// An ICMP message about an earlier datagram fails the next call, whatever that call is.
 bool is_echo_of_earlier_loss(int error) {
   return error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH ||
-         error == EMSGSIZE || error == EACCES;
+         error == EMSGSIZE || error == EACCES || error == ENOPROTOOPT || error == EHOSTDOWN ||
+         error == ENONET || error == EPROTO;
 }
 
 }  // namespace
@@ -49,7 +52,10 @@ UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
       socket().set(SOL_UDP, UDP_SEGMENT, static_cast<int>(setup.size), "segmentation offload");
       segments_ = std::min(max_segments, max_udp_payload / setup.size);
     }
-    if (setup.batch > 1) icmp_errors_ = icmp_errors();
+    if (setup.batch > 1) {
+      icmp_errors_ = host::icmp_errors(family());
+      output_discards_ = host::output_discards(family());
+    }
     send_vectors_.resize(setup.batch);
     send_headers_ = headers_for(send_vectors_);
   }
@@ -71,6 +77,8 @@ std::size_t UdpChannel::send(Bytes messages) {
   const int sent = send_buffers(messages, buffer_size);
   const std::size_t taken =
       std::min(messages.size(), static_cast<std::size_t>(std::max(sent, 0)) * buffer_size);
+  buffers_moved_ += static_cast<std::size_t>(std::max(sent, 0));
+  bytes_moved_ += taken;
   if (taken == messages.size()) return taken;
 
   const bool refused = sent < 0 ? handle_send_error() : was_refused_midway();
@@ -98,7 +106,12 @@ bool UdpChannel::handle_send_error() {
   if (error == EAGAIN) has_other_reasons_ = true;
   if (error == EINVAL && segments_ > old_max_segments) {
     segments_ = old_max_segments;
-  } else if (setup_.offload && (error == EINVAL || error == EIO || error == EMSGSIZE)) {
+  } else if (error == EIO && setup_.offload && !offload_refused_) {
+    // IPsec; and before Linux 6.11, a device that does not compute checksums, as most Wi-Fi.
+    socket().set(SOL_UDP, UDP_SEGMENT, 0, "segmentation offload");
+    segments_ = 1;
+    offload_refused_ = true;
+  } else if (segments_ > 1 && (error == EINVAL || error == EMSGSIZE)) {
     throw MeasureError(describe_errno("this path cannot do segmentation offload", error) +
                        "; try --no-offload, or a smaller --size");
   } else if (!host::would_block() && !is_echo_of_earlier_loss(error)) {
@@ -108,17 +121,24 @@ bool UdpChannel::handle_send_error() {
 }
 
 // sendmmsg() does not tell why it stopped short. If the socket has never been near full and no ICMP
-// error has come, the kernel dropped the next buffer, and sending it again would hide a loss.
+// error has come, the kernel dropped the next buffer, and sending it again would hide a loss. But a
+// fast NIC can empty a full socket before it is looked at, so the kernel must own to a drop too.
 bool UdpChannel::was_refused_midway() {
   int queued = 0;
   has_other_reasons_ = has_other_reasons_ || ioctl(socket().get(), SIOCOUTQ, &queued) != 0 ||
                        queued >= socket().option(SOL_SOCKET, SO_SNDBUF).value_or(0) / 4 ||
-                       !icmp_errors_ || icmp_errors() != icmp_errors_;
+                       !icmp_errors_ || host::icmp_errors(family()) != icmp_errors_ ||
+                       host::output_discards(family()) == output_discards_;
   return !has_other_reasons_;
 }
 
-std::optional<std::uint64_t> UdpChannel::icmp_errors() const {
-  return host::icmp_errors(socket().option(SOL_SOCKET, SO_DOMAIN).value_or(AF_INET));
+int UdpChannel::family() const { return socket().option(SOL_SOCKET, SO_DOMAIN).value_or(AF_INET); }
+
+// SO_RXQ_OVFL would miss the drops after the last datagram that got through.
+std::optional<std::uint64_t> UdpChannel::overflows() const {
+  const std::optional<std::uint32_t> drops = socket().memory(SK_MEMINFO_DROPS);
+  if (!drops) return std::nullopt;
+  return overflows_ + (*drops - static_cast<std::uint32_t>(overflows_));
 }
 
 std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
@@ -129,14 +149,15 @@ std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
     throw MeasureError(describe_errno("cannot receive"));
   }
   heard_.store(true, std::memory_order_relaxed);
+  if (++reads_ % reads_between_counts == 0) overflows_ = overflows().value_or(0);
 
   pieces_.clear();
   for (std::size_t slot = 0; slot < static_cast<std::size_t>(count); ++slot) {
     std::size_t size = receive_headers_[slot].msg_len;
     if (setup_.offload && size <= slot_size_) size -= size % setup_.size;
     if (size == 0 || (setup_.offload ? size > slot_size_ : size != setup_.size)) continue;
-    ++buffers_received_;
-    bytes_received_ += size;
+    ++buffers_moved_;
+    bytes_moved_ += size;
     const std::byte* data = slots_.data() + slot * slot_size_;
     if (!pieces_.empty() && pieces_.back().data() + pieces_.back().size() == data) {
       pieces_.back() = {pieces_.back().data(), pieces_.back().size() + size};
@@ -182,15 +203,12 @@ bool UdpChannel::find_peer() {
 ChannelCounters UdpChannel::counters() const {
   ChannelCounters counters = SocketChannel::counters();
   counters.refused = refused_;
-  // SO_RXQ_OVFL would miss the drops after the last datagram that got through.
-  std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
-  socklen_t size = sizeof memory;
-  if (getsockopt(socket().get(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size) == 0) {
-    counters.overflows = memory[SK_MEMINFO_DROPS];
-  }
-  if (buffers_received_ > 0) {
-    const std::uint64_t datagrams = bytes_received_ / setup_.size;
-    counters.datagrams_in_buffer = (datagrams + buffers_received_ - 1) / buffers_received_;
+  counters.overflows = overflows();
+  if (offload_refused_) {
+    counters.datagrams_in_buffer = 0;
+  } else if (buffers_moved_ > 0) {
+    const std::uint64_t datagrams = bytes_moved_ / setup_.size;
+    counters.datagrams_in_buffer = (datagrams + buffers_moved_ - 1) / buffers_moved_;
   }
   return counters;
 }

@@ -33,17 +33,23 @@ class UdpChannel final : public SocketChannel {
   /// Decides about a buffer that send_buffers() failed on. True if it counts as sent.
   bool handle_send_error();
   bool was_refused_midway();
-  [[nodiscard]] std::optional<std::uint64_t> icmp_errors() const;
+  [[nodiscard]] int family() const;
+  [[nodiscard]] std::optional<std::uint64_t> overflows() const;
 
   ChannelSetup setup_;
   std::optional<host::Address> caller_;
+  std::uint64_t buffers_moved_ = 0;
+  std::uint64_t bytes_moved_ = 0;
 
   std::size_t segments_ = 1;
+  bool offload_refused_ = false;
   std::vector<iovec> send_vectors_;
   std::vector<mmsghdr> send_headers_;
   /// A short batch may have another cause than a refusal.
   bool has_other_reasons_ = false;
+  /// The host's counts when it was opened.
   std::optional<std::uint64_t> icmp_errors_;
+  std::optional<std::uint64_t> output_discards_;
   std::uint64_t refused_ = 0;
 
   std::size_t slot_size_;
@@ -51,8 +57,8 @@ class UdpChannel final : public SocketChannel {
   std::vector<iovec> receive_vectors_;
   std::vector<mmsghdr> receive_headers_;
   std::vector<Bytes> pieces_;
-  std::uint64_t buffers_received_ = 0;
-  std::uint64_t bytes_received_ = 0;
+  std::uint64_t reads_ = 0;
+  std::uint64_t overflows_ = 0;
   std::atomic<bool> heard_ = false;
 };
 
