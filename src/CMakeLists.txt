@@ -51,6 +51,6 @@ endif()
 set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
   WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")
 
-weir_plugin(xdp link/transports/xdp libxdp libbpf)
-weir_plugin(dpdk link/transports/dpdk libdpdk)
-weir_plugin(rdma link/transports/rdma libibverbs libmlx5)
+weir_plugin(xdp link/transports/xdp libxdp libbpf>=0.7)
+weir_plugin(dpdk link/transports/dpdk libdpdk>=22.11)
+weir_plugin(rdma link/transports/rdma libibverbs>=1.12 libmlx5)

@@ -11,9 +11,11 @@ namespace {
 constexpr Seconds longest_lag{2.5};
 
 /// A socket's port is asked for by its address: with --bind, or as the HOST. A host that is reached
-/// through a router may be entered by any of its ports.
-bool was_asked_for(const Record& record, Side side, const PortTraffic& port) {
-  if (!find_transport(record.plan.transport).traits().sockets) return true;
+/// through a router may be entered by any of its ports. Frames have no other way than their port,
+/// and mlx5 leaves AF_XDP's out of its counters.
+bool may_be_bypassed(const Record& record, Side side, const PortTraffic& port) {
+  const Traits traits = find_transport(record.plan.transport).traits();
+  if (!traits.sockets) return !traits.frames;
   return side == Side::client ? record.bound : port.faces_peer;
 }
 
@@ -47,7 +49,7 @@ void check_ports(Run& run, const Record& record, const Flow& flow, const Totals&
                         {"sent_bytes", port->sent_bytes},
                         {"received_packets", port->received_packets},
                         {"received_bytes", port->received_bytes}};
-    if (bypassed || !was_asked_for(record, side, *port)) continue;
+    if (bypassed || !may_be_bypassed(record, side, *port)) continue;
     const std::string why = find_bypass(*port, (side == flow.driver()) != pulls, totals);
     if (why.empty()) continue;
     bypassed = true;

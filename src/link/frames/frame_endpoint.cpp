@@ -118,6 +118,11 @@ class FrameEndpoint final : public Endpoint {
   }
 
   std::vector<Station> await_greetings(Switchboard& board, const std::function<void()>& check) {
+    // Behind a switch, the client's link says nothing of this one.
+    retry_for(link_timeout, [&] {
+      check();
+      return port_->has_link();
+    });
     std::vector<Station> clients;
     const bool all_came = retry_for(setup_timeout, [&] {
       check();

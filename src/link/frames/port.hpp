@@ -12,6 +12,8 @@ namespace weir::link::frames {
 
 /// The most frames that a queue is asked for at once.
 inline constexpr std::size_t max_burst_frames = max_batch;
+/// Vector drivers give nothing to a caller who asks for fewer than 4 to 32 frames.
+inline constexpr std::size_t least_burst = 32;
 
 struct PortFacts {
   std::string name;
@@ -39,7 +41,7 @@ class Port {
   [[nodiscard]] virtual std::size_t receive_queues() const = 0;
   [[nodiscard]] virtual std::size_t transmit_queues() const = 0;
 
-  /// Up to about `most` frames, valid until the queue's next call.
+  /// Up to `most` frames, a multiple of least_burst. They are valid until the queue's next call.
   virtual std::span<const Bytes> receive(std::size_t queue, std::size_t most) = 0;
   /// Sleeps until the queue, or any if none is named, may have frames. False if it cannot tell.
   virtual bool wait_for_frames(std::optional<std::size_t> /*queue*/, Seconds /*timeout*/) {

@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::size_t inbox_bytes = 1 << 20;
 constexpr unsigned calls_between_sweeps = 256;
-/// Vector drivers give nothing to a caller who asks for fewer than 4 to 32 frames.
-constexpr std::size_t least_burst = 32;
 /// Another lane may take this one's frames, and wakes nobody.
 constexpr Seconds longest_shared_sleep{100e-6};
 

@@ -25,12 +25,18 @@ constexpr std::uint16_t wanted_transmit_ring = 1024;
 constexpr unsigned pool_cache = RTE_MEMPOOL_CACHE_MAX_SIZE;
 constexpr std::size_t usual_buffer = RTE_MBUF_DEFAULT_DATAROOM;
 
+/// A port may have its device's address as it was typed, or, as with mlx4, a name of its own.
+std::optional<std::uint16_t> port_of(const std::string& name) {
+  for (const auto& [id, device] : ports()) {
+    if (name == device_name(rte_dev_name(device))) return id;
+  }
+  return std::nullopt;
+}
+
 std::uint16_t probe(const std::string& arguments) {
   const std::string name = device_name(arguments);
-  std::uint16_t id = 0;
-  if (rte_eth_dev_get_port_by_name(name.c_str(), &id) == 0) return id;
-  rte_dev_probe(arguments.c_str());
-  if (rte_eth_dev_get_port_by_name(name.c_str(), &id) == 0) return id;
+  if (!port_of(name)) rte_dev_probe(arguments.c_str());
+  if (const auto id = port_of(name)) return *id;
 
   std::string advice =
       "--device takes a PCI address, or a virtual device and its options; some need root";
@@ -97,6 +103,17 @@ bool add_rule(std::uint16_t port, const host::Address& lane, std::uint16_t queue
 }
 
 }  // namespace
+
+std::map<std::uint16_t, const rte_device*> ports() {
+  std::map<std::uint16_t, const rte_device*> found;
+  for (std::uint16_t id = 0; id < RTE_MAX_ETHPORTS; ++id) {
+    rte_eth_dev_info info{};
+    if (rte_eth_dev_is_valid_port(id) != 0 && rte_eth_dev_info_get(id, &info) == 0) {
+      found[id] = info.device;
+    }
+  }
+  return found;
+}
 
 bool is_pci_address(const std::string& name) {
   return name.find(':') != std::string::npos &&
@@ -227,7 +244,13 @@ int Device::set_up_receive_queue(std::uint16_t queue, std::uint16_t ring,
   return rte_eth_rx_queue_setup(id_, queue, ring, node, &split, nullptr);
 }
 
-void Device::start(const Shape& shape) {
+void Device::start(Shape shape) {
+  // A new shape takes a NIC's link down, so the usual runs share one. From DPDK 24.11, mlx5 gives
+  // the port's MTU to the kernel's interface, which is to keep its own.
+  const std::size_t needed = shape.longest_frame - frames::ethernet_header;
+  const std::size_t mtu = isolated_ ? mtu_ : std::min(mtu_, std::max(needed, frames::usual_mtu));
+  shape.longest_frame = mtu + frames::ethernet_header;
+  shape.batch = std::max(shape.batch, Traits{}.default_batch);
   if (shape_ == shape) return;
   stop();
   const std::string failed = "cannot set up " + facts_.name;
@@ -242,10 +265,7 @@ void Device::start(const Shape& shape) {
   transmit_queues_ = fed_by_kernel ? info.max_tx_queues : at_most(info.max_tx_queues);
 
   rte_eth_conf settings{};  // NOLINT(bugprone-invalid-enum-default-initialization)
-  if (!fixed_buffer_) {
-    settings.rxmode.mtu = static_cast<std::uint32_t>(
-        std::max(frames::usual_mtu, shape.longest_frame - frames::ethernet_header));
-  }
+  if (!fixed_buffer_) settings.rxmode.mtu = static_cast<std::uint32_t>(mtu);
   const std::uint64_t hashes = info.flow_type_rss_offloads & RTE_ETH_RSS_UDP;
   if (receive_queues_ > 1 && hashes != 0) {
     settings.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;

@@ -1,6 +1,7 @@
 /// A DPDK port: opening it, setting it up and closing it.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "link/frames/port.hpp"
@@ -27,8 +28,8 @@ class Device {
   explicit Device(const std::string& arguments);
   ~Device();
 
-  /// Does nothing if it is running in that shape.
-  void start(const Shape& shape);
+  /// Does nothing if it is running in a shape that will do.
+  void start(Shape shape);
   void stop();
   /// Sends each lane's frames to a queue of their own, where the device can.
   void steer(std::span<const host::Address> lanes) const;
@@ -74,6 +75,8 @@ class Device {
   std::unique_ptr<GpuPool> gpu_pool_;
 };
 
+/// DPDK's ports by their numbers, and the device that each belongs to.
+std::map<std::uint16_t, const rte_device*> ports();
 /// The name in a device's arguments, as DPDK spells it.
 std::string device_name(const std::string& arguments);
 bool is_pci_address(const std::string& name);

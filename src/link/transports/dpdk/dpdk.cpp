@@ -132,12 +132,17 @@ class DpdkPort final : public frames::Port {
   [[nodiscard]] std::size_t receive_queues() const override { return received_.size(); }
   [[nodiscard]] std::size_t transmit_queues() const override { return reserved_.size(); }
 
+  // Intel's vector drivers give their ring 32 new buffers a call, however many the call takes from
+  // it. So a NIC is asked for no more at once, or its ring would run dry.
   std::span<const Bytes> receive(std::size_t queue, std::size_t most) override {
     register_thread();
     Held<Bytes>& held = received_[queue];
     if (held.count > 0) held.release();
-    const unsigned count = rte_eth_rx_burst(id_, static_cast<std::uint16_t>(queue),
-                                            held.buffers.data(), static_cast<std::uint16_t>(most));
+    const auto step = static_cast<std::uint16_t>(is_hardware_ ? frames::least_burst : most);
+    unsigned count = 0;
+    for (unsigned found = step; found == step && count < most; count += found) {
+      found = rte_eth_rx_burst(id_, static_cast<std::uint16_t>(queue), &held.buffers[count], step);
+    }
     const bool is_split = device_->receives_on_gpu();
     for (unsigned index = 0; index < count; ++index) {
       const rte_mbuf& buffer = *held.buffers[index];
@@ -209,6 +214,7 @@ class DpdkPort final : public frames::Port {
  private:
   Lease device_;
   std::uint16_t id_;
+  bool is_hardware_ = device_->is_hardware();
   Shape shape_;
   rte_mempool* pool_ = nullptr;
   std::vector<Held<Bytes>> received_;

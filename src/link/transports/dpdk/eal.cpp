@@ -82,7 +82,7 @@ bool names(const Words& words, std::initializer_list<std::string_view> options) 
   });
 }
 
-Words complete(const std::string& arguments, bool needs_huge_pages) {
+Words complete(const std::string& arguments, Needs needs) {
   Words words{"weir"};
   std::istringstream input{arguments};
   for (std::string word; input >> std::quoted(word);) words.push_back(word);
@@ -101,18 +101,19 @@ Words complete(const std::string& arguments, bool needs_huge_pages) {
   unless({"-a", "--allow", "-b", "--block", "--no-pci"}, {"-a", "0000:00:00.0"});
   // It would start an idle thread on every core. Weir pins its own threads.
   unless({"-l", "-c", "--lcores"}, {"--lcores", fmt::format("0@{}", host::usable_cpus().back())});
-  if (free_huge_bytes() < (needs_huge_pages ? 1 : enough_huge_bytes) &&
+  if (free_huge_bytes() < (needs.huge_pages ? 1 : enough_huge_bytes) &&
       !names(words, {"--no-huge"})) {
-    if (needs_huge_pages) {
+    if (needs.huge_pages) {
       throw MeasureError(
           "DPDK needs huge pages for a NIC or --memory huge, and none is free; try sysctl "
           "vm.nr_hugepages=512");
     }
-    unless({"--huge", "--in-memory", "--socket-mem", "--single-file"}, {"--no-huge"});
+    unless({"--huge", "--in-memory", "--socket-mem", "--numa-mem", "--single-file"}, {"--no-huge"});
   }
   if (names(words, {"--no-huge"})) unless({"-m"}, {"-m", "512"});
   unless({"--in-memory", "--no-shconf", "--file-prefix", "--proc-type", "--huge", "--legacy-mem"},
          {names(words, {"--no-huge"}) ? "--no-shconf" : "--in-memory"});
+  if (needs.physical_addresses) unless({"--iova-mode", "--no-huge"}, {"--iova-mode=pa"});
   unless({"--telemetry", "--no-telemetry"}, {"--no-telemetry"});
   return words;
 }
@@ -161,13 +162,13 @@ void wait_out_pauses(void* /*argument*/) {
 
 }  // namespace
 
-void start_eal(const std::string& arguments, bool needs_huge_pages) {
+void start_eal(const std::string& arguments, Needs needs) {
   static std::mutex lock;
   static std::optional<std::string> started_with;
   static std::exception_ptr failure;
   const std::scoped_lock hold(lock);
   if (!started_with) {
-    failure = initialise(complete(arguments, needs_huge_pages));
+    failure = initialise(complete(arguments, needs));
     started_with = arguments;
   }
   require(started_with == arguments, "DPDK starts once in a process, and has had other --eal");

@@ -6,10 +6,17 @@
 
 namespace weir::link::dpdk {
 
+/// What the first run's device needs. DPDK cannot see that, since it starts without the device.
+struct Needs {
+  bool huge_pages = false;
+  /// No IOMMU translates for it, as in most virtual machines.
+  bool physical_addresses = false;
+};
+
 /// `arguments` are the user's. Unless they say otherwise, it probes no device, shares no files, and
 /// does without huge pages where there are few, unless it needs them.
 /// Throws InputError if they are wrong, or it has been started with others.
-void start_eal(const std::string& arguments, bool needs_huge_pages);
+void start_eal(const std::string& arguments, Needs needs);
 
 /// Gives the calling thread its own cache in every pool, until it ends.
 void register_thread();

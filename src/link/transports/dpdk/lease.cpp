@@ -4,6 +4,7 @@
 #include <rte_ethdev.h>
 
 #include <bit>
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <set>
@@ -11,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
+#include "host/kernel_file.hpp"
 #include "link/control/secrets.hpp"
 #include "link/frames/stream_format.hpp"
 #include "link/transports/dpdk/eal.hpp"
@@ -32,17 +34,24 @@ Registry& registry() {
 }
 
 std::map<std::string, std::string> present_ports() {
-  std::map<std::string, std::string> ports;
-  for (std::uint16_t id = 0; id < RTE_MAX_ETHPORTS; ++id) {
-    std::array<char, RTE_ETH_NAME_MAX_LEN> name{};
-    rte_eth_dev_info info{};
-    if (rte_eth_dev_is_valid_port(id) == 0 || rte_eth_dev_info_get(id, &info) != 0) continue;
-    rte_eth_dev_get_name_by_port(id, name.data());
-    const rte_devargs* const given = rte_dev_devargs(info.device);
+  std::map<std::string, std::string> arguments;
+  for (const auto& [id, device] : ports()) {
+    const std::string name = rte_dev_name(device);
+    const rte_devargs* const given = rte_dev_devargs(device);
     const bool has_options = given != nullptr && given->args != nullptr && *given->args != '\0';
-    ports[name.data()] = name.data() + (has_options ? std::string{","} + given->args : "");
+    arguments[device_name(name)] = name + (has_options ? std::string{","} + given->args : "");
   }
-  return ports;
+  return arguments;
+}
+
+bool has_no_iommu(const std::string& pci_address) {
+  std::error_code unbound;
+  const std::filesystem::path driver =
+      std::filesystem::read_symlink("/sys/bus/pci/devices/" + pci_address + "/driver", unbound)
+          .filename();
+  return driver == "igb_uio" || driver == "uio_pci_generic" ||
+         (driver == "vfio-pci" &&
+          host::read_kernel_file("/sys/module/vfio/parameters/enable_unsafe_noiommu_mode") == "Y");
 }
 
 /// One end of a memif that joins the two ends of a run in this process, as loopback would.
@@ -73,8 +82,11 @@ std::string choose(const EndSetup& setup, const std::map<std::string, std::strin
 }  // namespace
 
 Lease::Lease(const EndSetup& setup) {
-  start_eal(setup.device.eal, is_pci_address(device_name(setup.device.name)) ||
-                                  setup.plan.memory(setup.side) == Memory::huge);
+  const std::string asked = device_name(setup.device.name);
+  const bool is_nic = is_pci_address(asked);
+  start_eal(setup.device.eal,
+            {.huge_pages = is_nic || setup.plan.memory(setup.side) == Memory::huge,
+             .physical_addresses = is_nic && has_no_iommu(asked)});
   Registry& devices = registry();
   const std::scoped_lock hold(devices.lock);
   if (!devices.from_eal) devices.from_eal = present_ports();

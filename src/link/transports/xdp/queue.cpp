@@ -34,16 +34,9 @@ Queue::Queue(const host::Interface& interface, std::uint32_t index, const QueueS
   zero_copy_ = (options.flags & XDP_OPTIONS_ZEROCOPY) != 0;
   setsockopt(descriptor_, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes, sizeof send_buffer_bytes);
 
-  std::uint32_t slot = 0;
-  xsk_ring_prod__reserve(&fill_, shape.receive_buffers, &slot);
-  std::size_t offset = 0;
-  for (std::uint32_t count = 0; count < shape.receive_buffers; ++count) {
-    *xsk_ring_prod__fill_addr(&fill_, slot++) = std::exchange(offset, offset + shape.buffer_size);
-  }
-  xsk_ring_prod__submit(&fill_, shape.receive_buffers);
-  for (; offset < memory_.size() && spare_.size() < shape.transmit_buffers;
-       offset += shape.buffer_size) {
-    spare_.push_back(base_ + offset + transmit_offset);
+  for (std::size_t buffer = shape.receive_buffers; spare_.size() < shape.transmit_buffers;
+       ++buffer) {
+    spare_.push_back(base_ + buffer * shape.buffer_size + transmit_offset);
   }
 }
 
@@ -61,6 +54,15 @@ int Queue::bind(const host::Interface& interface, std::uint32_t index) {
                     format_size(memory_.size()), interface.name));
   }
   umem_.reset(umem);
+
+  // Before the socket is bound. A driver that does not copy takes its buffers then; with none it
+  // would drop all that comes on the queue, the kernel's own traffic too, until it was woken.
+  std::uint32_t slot = 0;
+  xsk_ring_prod__reserve(&fill_, shape_.receive_buffers, &slot);
+  for (std::uint64_t buffer = 0; buffer < shape_.receive_buffers; ++buffer) {
+    *xsk_ring_prod__fill_addr(&fill_, slot++) = buffer * shape_.buffer_size;
+  }
+  xsk_ring_prod__submit(&fill_, shape_.receive_buffers);
 
   xsk_socket_config config{.rx_size = shape_.receive_buffers, .tx_size = shape_.transmit_buffers};
   config.libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD;
@@ -152,6 +154,8 @@ bool Queue::flush() {
 
 void Queue::kick() const {
   if (send(descriptor_, nullptr, 0, MSG_DONTWAIT) >= 0) return;
+  // The driver is still resetting its queues or its link. The frames wait in the ring.
+  if (zero_copy_ && errno == ENETDOWN) return;
   // With EBUSY the driver has dropped a frame, which the interface counts.
   if (errno != EBUSY && errno != ENOBUFS && !host::would_block()) fail("cannot send", errno);
 }

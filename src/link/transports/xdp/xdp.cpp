@@ -11,6 +11,7 @@
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
 #include "host/socket.hpp"
+#include "link/frames/addressing.hpp"
 #include "link/frames/frame_channel.hpp"
 #include "link/transports/kernel_port.hpp"
 #include "link/transports/xdp/filter.hpp"
@@ -74,11 +75,25 @@ class XdpPort final : public frames::Port {
         {counts_.transmit, counts_.receive, static_cast<std::uint32_t>(setup.lanes.size())});
     const bool receives = std::ranges::any_of(setup.lanes, &ChannelSetup::receives);
     // The kernel's own frames pass through the same buffers when the driver does not copy.
-    const std::size_t longest = interface_.mtu + frames::ethernet_header + kernel_headroom;
+    const std::size_t longest = interface_.mtu + frames::ethernet_header + 8;
+    // Some NICs, such as Intel's 82599, round a buffer's room down to whole KiB.
+    const std::size_t room = is_on_hardware(interface_.kind) ? 1024 : 2048 - kernel_headroom;
     shape_ = {
-        .buffer_size = longest + 8 <= 2048 ? 2048U : 4096U,
+        .buffer_size = longest <= room ? 2048U : 4096U,
         .receive_buffers = receives && counts_.receive <= 8 ? 8192U : 2048U,
         .memory = setup.plan.memory(setup.side) == Memory::huge ? Memory::huge : Memory::host};
+  }
+
+  /// Some drivers reset the link as the program goes. The control connection may need that link for
+  /// the run's report, or for the next run.
+  ~XdpPort() override {
+    const auto is_up = [&] {
+      return host::interface_at(interface_.index).value_or(host::Interface{}).is_up;
+    };
+    if (!native_ || !is_up()) return;
+    filter_.reset();
+    queues_.clear();
+    frames::retry_for(link_timeout, is_up);
   }
 
   [[nodiscard]] frames::PortFacts facts() const override {
