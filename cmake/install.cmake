@@ -1,4 +1,5 @@
-# What `cmake --install` copies, besides the plug-ins and the Lua module. It is the component `weir`.
+# What `cmake --install` copies, as the component `weir`. The plug-ins, the Lua module, the manual
+# page and the completions have their rules where they are made.
 
 include(CMakePackageConfigHelpers)
 

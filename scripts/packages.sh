@@ -19,7 +19,8 @@ test_packages=(
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
-  libbpf-dev libdpdk-dev libxdp-dev procps
+  bash-completion dpkg-dev file fish make man-db mandoc zsh
+  dpdk libbpf-dev libdpdk-dev libxdp-dev procps
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev
   clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck

@@ -19,17 +19,17 @@ set(CPACK_PACKAGE_CONTACT "Local build of Weir <nobody@weir.invalid>" CACHE STRI
 # Otherwise each package's description would open with the project's.
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "")
 
-# weir_package(NAME [DEPENDS ...] [RECOMMENDS ...] [SUGGESTS ...] DESCRIPTION LINE...). The libraries
+# weir_package(NAME [DEPENDS ...] [SUGGESTS ...] DESCRIPTION LINE...). The libraries
 # that it links need no mention.
 function(weir_package name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DEPENDS;RECOMMENDS;SUGGESTS;DESCRIPTION")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DEPENDS;SUGGESTS;DESCRIPTION")
   string(TOUPPER CPACK_DEBIAN_${name} prefix)
   set(${prefix}_PACKAGE_NAME ${name} PARENT_SCOPE)
   if(NOT name STREQUAL "weir")
     list(PREPEND given_DEPENDS "weir (= ${PROJECT_VERSION})")
     set(${prefix}_PACKAGE_SOURCE weir PARENT_SCOPE)
   endif()
-  foreach(field IN ITEMS DEPENDS RECOMMENDS SUGGESTS)
+  foreach(field IN ITEMS DEPENDS SUGGESTS)
     list(JOIN given_${field} ", " packages)
     set(${prefix}_PACKAGE_${field} "${packages}" PARENT_SCOPE)
   endforeach()
@@ -38,6 +38,7 @@ function(weir_package name)
 endfunction()
 
 get_property(back_ends GLOBAL PROPERTY weir_built_plugins)
+list(SORT back_ends)
 list(TRANSFORM back_ends PREPEND weir-)
 set(CPACK_COMPONENTS_ALL weir ${back_ends})
 
@@ -47,7 +48,7 @@ weir_package(weir SUGGESTS ${back_ends} linux-perf luajit DESCRIPTION
   "Weir tells how fast a function, a link or a pipeline is, how sure that figure"
   "is, and what limits it. This package has the command, the libraries with their"
   "headers, the Lua module and the manual.")
-weir_package(weir-rdma DEPENDS ibverbs-providers DESCRIPTION
+weir_package(weir-rdma DESCRIPTION
   "RDMA transport for Weir"
   "Lets Weir measure RDMA writes, sends and reads over InfiniBand and RoCE, with"
   "--transport rdma.")
@@ -68,9 +69,12 @@ weir_package(weir-gstreamer SUGGESTS gstreamer1.0-tools DESCRIPTION
   "Finds the element that limits a GStreamer pipeline, in any program that is run"
   "with GST_TRACERS=weir.")
 
-set(triggers ${PROJECT_BINARY_DIR}/deb/triggers)
-file(CONFIGURE OUTPUT ${triggers} CONTENT "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_WEIR_PACKAGE_CONTROL_EXTRA ${triggers})
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# CPack's own shlibs file would come with a warning for each plug-in, and scripts that run ldconfig.
+set(control ${PROJECT_BINARY_DIR}/deb)
+get_target_property(abi weir SOVERSION)
+file(CONFIGURE OUTPUT ${control}/shlibs CONTENT
+  "libweir ${abi} weir (>= ${PROJECT_VERSION})\nlibweir_benchmark ${abi} weir (>= ${PROJECT_VERSION})\n")
+file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_WEIR_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 
 include(CPack)

@@ -1,5 +1,5 @@
 /// What a command is. The argument library's header, which takes many seconds to compile, stays in
-/// main.cpp.
+/// command_line.cpp.
 #pragma once
 
 #include <memory>
@@ -23,6 +23,7 @@ class Command {
   virtual ~Command() = default;
 
   [[nodiscard]] virtual Help help() const = 0;
+  /// Shells complete a placeholder like "tcp|udp", and FILE, PATH, DIR, HOST and PROGRAM.
   virtual void declare(Arguments& arguments) = 0;
   virtual Exit run() = 0;
 };

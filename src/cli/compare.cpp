@@ -15,6 +15,7 @@
 #include "cli/typed_command.hpp"
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
+#include "host/terminal.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
@@ -66,8 +67,9 @@ class Compare final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.text("OLD", "", "A benchmark program, a result file or folder, or a command", old_);
-    arguments.text("NEW", "", "The same, after the change", new_);
+    arguments.text("OLD", "PATH", "A benchmark program, a result file or folder, or a command",
+                   old_);
+    arguments.text("NEW", "PATH", "The same, after the change", new_);
     arguments.option("ARGUMENTS", "...", "After --: what both programs are given",
                      [this](const std::string& typed) { options_.arguments.push_back(typed); });
     arguments.flag("--commands", "OLD and NEW are command lines: compare time and peak memory",
@@ -80,7 +82,8 @@ class Compare final : public Command {
                      options_.max_time, parse_seconds);
     arguments.parsed("--timeout", "TIME", "A process has hung after this long (60s)",
                      options_.timeout, parse_seconds);
-    arguments.parsed("--fail-on", "WHAT", "regression (default), or inconclusive too", fail_on_,
+    arguments.parsed("--fail-on", "regression|inconclusive",
+                     "Fail on a regression (default), or on an unclear case too", fail_on_,
                      parse_fail_on);
     arguments.option("--metric", "KEY...",
                      "Of stored results; KEY=lower or KEY=higher gives its better way",
@@ -118,7 +121,7 @@ class Compare final : public Command {
   [[nodiscard]] Result measure() {
     options_.interrupt = &catch_interrupts();
     std::optional<LineEraser> eraser;
-    if (isatty(STDERR_FILENO) != 0) {
+    if (host::takes_escapes(STDERR_FILENO)) {
       options_.on_progress = show_progress;
       eraser.emplace();
     }

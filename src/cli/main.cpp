@@ -1,101 +1,92 @@
 // Reads the command line, runs one command, and turns errors into exit statuses.
 
+#include <optional>
+#include <span>
 #include <vector>
 
-#include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 #include <weir/environment.hpp>
 
 #include "cli/command.hpp"
+#include "cli/command_line.hpp"
+#include "cli/completion.hpp"
+#include "cli/manual.hpp"
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
+#include "sweep/spelling.hpp"
 
 namespace weir::cli {
 namespace {
 
-class CommandLine final : public Arguments {
- public:
-  explicit CommandLine(CLI::App& app) : app_(&app) {}
+using Commands = std::vector<std::unique_ptr<Command>>;
 
-  void group(std::string heading) override { group_ = std::move(heading); }
-
-  void option(const std::string& names, const std::string& placeholder, const std::string& help,
-              Setter set) override {
-    set = keeping(group_, names, std::move(set));
-    const std::string name = names.substr(names.rfind(',') + 1);
-    const auto set_or_explain = [name, set = std::move(set)](const std::string& typed) {
-      try {
-        set(typed);
-      } catch (const InputError& error) {
-        throw InputError(name + ": " + error.what());
-      }
-    };
-    if (placeholder.ends_with("...")) {
-      const auto set_each = [set_or_explain](const std::vector<std::string>& all) {
-        for (const std::string& typed : all) set_or_explain(typed);
-      };
-      app_->add_option_function<std::vector<std::string>>(names, set_each, help)
-          ->type_name(placeholder.substr(0, placeholder.size() - 3))
-          ->allow_extra_args(!name.starts_with('-'))
-          ->group(group_);
-      return;
-    }
-    app_->add_option_function<std::string>(names, set_or_explain, help)
-        ->type_name(placeholder)
-        ->multi_option_policy(name.starts_with('-') ? CLI::MultiOptionPolicy::TakeLast
-                                                    : CLI::MultiOptionPolicy::Throw)
-        ->group(group_);
-  }
-
-  void flag(const std::string& names, const std::string& help, std::function<void()> set) override {
-    set = keeping(group_, names, std::move(set));
-    app_->add_flag_callback(names, std::move(set), help)->disable_flag_override()->group(group_);
-  }
-
-  void exclusive(const std::string& one, const std::string& other) override {
-    app_->get_option(one)->excludes(other);
-  }
-
- private:
-  CLI::App* app_;
-  std::string group_ = "Options";
-};
-
-Exit run(int argc, char** argv) {
-  CLI::App app{"Weir tells how fast something is, how sure that figure is, and what limits it.",
-               "weir"};
-  app.set_version_flag("--version", "weir " + std::string{version()});
-  app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(32);
-
-  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+Commands all_commands() {
+  Commands commands;
   for (const auto make :
        {throughput_command, latency_command, capacity_command, compare_command, pipe_command,
         sweep_command, serve_command, env_command, report_command}) {
-    std::unique_ptr<Command> command = make();
-    const Command::Help help = command->help();
-    CLI::App* parser =
-        app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples);
-    CommandLine arguments(*parser);
-    command->declare(arguments);
-    commands.emplace_back(parser, std::move(command));
+    commands.push_back(make());
   }
+  return commands;
+}
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) throw InputError(error.what() + std::string{"; see --help"});
-    std::ostringstream help;
-    app.exit(error, help);
-    print(help.str());
+std::vector<Outline> outlines_of(const Commands& commands) {
+  std::vector<Outline> outlines;
+  for (const auto& command : commands) outlines.push_back(outline_of(*command));
+  return outlines;
+}
+
+/// The first sentence of each command's summary, and its first example.
+std::string overview(const Commands& commands) {
+  std::string summaries;
+  std::string examples;
+  for (const auto& command : commands) {
+    const Command::Help help = command->help();
+    summaries +=
+        fmt::format("  {:<12}{}\n", help.name, help.summary.substr(0, help.summary.find(". ")));
+    examples += help.examples.substr(0, help.examples.find('\n')) + '\n';
+  }
+  return fmt::format(
+      "Weir {}.\n\nUsage: weir COMMAND [OPTIONS]\n       weir --help | --version\n\n"
+      "Commands:\n{}\nExamples:\n{}\n"
+      "weir COMMAND --help gives a command's options and more examples; man weir has them all.\n"
+      "Exit status: 0 valid; 1 a regression or an invalid run; 2 bad input; 3 could not measure.\n",
+      purpose, summaries, examples);
+}
+
+/// The answer to a command line that is about the program, and not for one of its commands.
+std::optional<std::string> about(const Commands& commands, std::span<const std::string> words) {
+  const std::string& first = words.front();
+  if (first == "--help" || first == "-h" || first == "help") return overview(commands);
+  if (first == "--version") return fmt::format("weir {}\n", version());
+  if (first == "--manual") return manual_page(outlines_of(commands));
+  if (first == "--complete") return complete(outlines_of(commands), words.subspan(1));
+  return std::nullopt;
+}
+
+Command& find_command(const Commands& commands, const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& command : commands) {
+    if (names.emplace_back(command->help().name) == name) return *command;
+  }
+  throw InputError(fmt::format("\"{}\" is not a command{}", name,
+                               sweep::suggest(name, names, "; see weir --help")));
+}
+
+Exit run(std::vector<std::string> words) {
+  const Commands commands = all_commands();
+  if (words.empty()) {
+    print_error(overview(commands));
+    return Exit::bad_input;
+  }
+  if (words.size() > 1 && words[0] == "help" && !words[1].starts_with('-')) {
+    words = {words[1], "--help"};
+  }
+  if (const auto answer = about(commands, words)) {
+    print(*answer);
     return Exit::valid;
   }
-  for (const auto& [parser, command] : commands) {
-    if (parser->parsed()) keep_command_name(parser->get_name());
-    if (parser->parsed()) return command->run();
-  }
-  print_error(app.help());
-  return Exit::bad_input;
+  return run_command(find_command(commands, words.front()), std::span{words}.subspan(1));
 }
 
 }  // namespace
@@ -105,7 +96,7 @@ int main(int argc, char** argv) {
   using weir::cli::Exit;
   weir::cli::prepare_process();
   try {
-    return static_cast<int>(weir::cli::run(argc, argv));
+    return static_cast<int>(weir::cli::run({argv + std::min(argc, 1), argv + argc}));
   } catch (const weir::InputError& error) {
     weir::cli::complain(error.what());
     return static_cast<int>(Exit::bad_input);

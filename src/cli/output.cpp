@@ -50,7 +50,7 @@ bool Destination::save(const std::string& document) const {
 
 void Output::declare(Arguments& arguments) {
   destination_.declare(arguments);
-  arguments.option("--format", "FORMAT", "text (default), json, or kv: name=value lines",
+  arguments.option("--format", "text|json|kv", "What to print (text); kv is name=value lines",
                    [this](const std::string& typed) {
                      if (typed != "text" && typed != "json" && typed != "kv") {
                        throw InputError("\"" + typed + "\" is not text, json or kv");

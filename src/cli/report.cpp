@@ -61,7 +61,7 @@ class Report final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.option("input", "PATH...",
+    arguments.option("INPUT", "PATH...",
                      "Result files or folders, or Google Benchmark's JSON; shown side by side",
                      [this](const std::string& typed) { inputs_.emplace_back(typed); });
     arguments.option(

@@ -29,7 +29,7 @@ class Serve final : public Command {
     link::declare_token(arguments, options_.token);
     arguments.parsed("--data-ports", "RANGE", "Fix the data ports, for a firewall: 9400-9415",
                      options_.data_ports, parse_port_range);
-    arguments.option("--allow", "NAME...", "Let clients use rdma, dpdk, xdp, huge or cuda",
+    arguments.option("--allow", "rdma|dpdk|xdp|huge|cuda...", "Let clients use these too",
                      [this](const std::string& names) {
                        std::istringstream list(names);
                        for (std::string name; std::getline(list, name, ',');) {

@@ -14,6 +14,7 @@
 #include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
+#include "host/terminal.hpp"
 #include "sweep/duration.hpp"
 #include "sweep/folder.hpp"
 
@@ -45,7 +46,7 @@ class Sweep final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.text("PLAN", "", "A TOML file, or a built-in plan: survey (default), platform, loss",
+    arguments.text("PLAN", "survey|platform|loss|FILE", "A built-in plan (survey), or a TOML file",
                    options_.plan);
     arguments.text("--site", "FILE", "A second TOML file, with this platform's hosts and cores",
                    options_.site);
@@ -101,6 +102,7 @@ class Sweep final : public Command {
     watch.on_start = [](const std::filesystem::path& folder) {
       print_error(fmt::format("Results go to {}\n", printable(folder.string())));
     };
+    if (!host::takes_escapes(STDERR_FILENO)) return run_sweep(options_, watch);
     watch.on_progress = show_progress;
     const LineEraser eraser;
     return run_sweep(options_, watch);

@@ -3,12 +3,15 @@
 
 #include "gbench/reporters.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <iostream>
 
 #include "gbench/complexity.hpp"
 #include "gbench/program.hpp"
+#include "host/terminal.hpp"
 #include "micro/session/google_context.hpp"
 #include "micro/session/google_files.hpp"
 #include "micro/session/google_table.hpp"
@@ -98,6 +101,7 @@ Row to_row(const Reported& run) {
 class RowWriter {
  public:
   micro::Format format;
+  /// Whether it may colour, where the flags and the terminal let it.
   bool color = false;
   bool tabular = false;
   micro::GoogleTable table{10, tabular};
@@ -165,7 +169,8 @@ bool FormatReporter::ReportContext(const Context& context) {
 void FormatReporter::ReportRuns(const std::vector<Run>& runs) {
   std::ranges::transform(runs, std::back_inserter(writer_->rows), to_row);
   if (writer_->format != Format::console) return;
-  const bool color = writer_->color && &GetOutputStream() == &std::cout;
+  const bool color = writer_->color && &GetOutputStream() == &std::cout &&
+                     options().color.value_or(weir::host::takes_color(STDOUT_FILENO));
   GetOutputStream() << writer_->table.lines(std::exchange(writer_->rows, {}), color);
 }
 
@@ -188,9 +193,7 @@ CSVReporter::CSVReporter() : FormatReporter(new RowWriter{Format::csv}) {}
 
 BenchmarkReporter* CreateDefaultDisplayReporter() {
   struct Default final : internal::FormatReporter {
-    Default()
-        : FormatReporter(new RowWriter{options().format, options().color.value_or(false),
-                                       options().counters_tabular}) {}
+    Default() : FormatReporter(new RowWriter{options().format, true, options().counters_tabular}) {}
   };
   return new Default;
 }

@@ -22,8 +22,9 @@ void* Plugin::address_of(const char* symbol) const {
   // Without a folder the path would be relative, and load whatever lies in the current one.
   if (std::error_code ignored; folder.empty() || !std::filesystem::exists(file, ignored)) {
     throw MeasureError(fmt::format(
-        "this Weir was built without {}: there is no {}; install {}, and build it again", name,
-        file.string(), build_packages));
+        "Weir's {0} back end is not installed: there is no {1}; install the package weir-{0} or, "
+        "if you built Weir, install {2} and build it again",
+        name, file.string(), build_packages));
   }
   void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* const address = handle != nullptr ? dlsym(handle, symbol) : nullptr;

@@ -34,10 +34,14 @@ auto one_of(std::span<const std::string_view> names) {
   };
 }
 
+std::string choices(std::span<const std::string_view> names) {
+  return fmt::format("{}", fmt::join(names, "|"));
+}
+
 void declare_traffic(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
-  arguments.text("--transport", "NAME",
-                 fmt::format("tcp, udp, unix, rdma, dpdk or xdp ({})", options.transport),
+  arguments.text("--transport", "tcp|udp|unix|rdma|dpdk|xdp",
+                 fmt::format("What carries the messages ({})", options.transport),
                  options.transport);
   arguments.parsed("-s,--size", "BYTES", "Payload in a message", options.size, parse_size);
   arguments.parsed("--frame-size", "BYTES", "Or bytes in a frame, with headers and checksum",
@@ -89,13 +93,14 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
                  options.server_device);
   arguments.text("--gateway", "IP", "The router between a DPDK port and the server",
                  options.device.gateway);
-  arguments.parsed("--memory", "KIND", "Where payload lies: host, huge or cuda (host)",
-                   options.memory, one_of<Memory>(memory_names));
-  arguments.parsed("--server-memory", "KIND", "The same at the server, if it differs",
-                   options.server_memory, one_of<Memory>(memory_names));
+  arguments.parsed("--memory", choices(memory_names), "Where payload lies (host)", options.memory,
+                   one_of<Memory>(memory_names));
+  arguments.parsed("--server-memory", choices(memory_names),
+                   "The same at the server, if it differs", options.server_memory,
+                   one_of<Memory>(memory_names));
   arguments.group("RDMA");
-  arguments.parsed("--operation", "NAME", "write, send or read (write)", options.operation,
-                   one_of<Operation>(operation_names));
+  arguments.parsed("--operation", choices(operation_names), "How a message travels (write)",
+                   options.operation, one_of<Operation>(operation_names));
   arguments.parsed("-t,--tx-depth", "N", "Messages in flight on a queue pair (up to 128)",
                    options.queue_depth, parse_count);
   arguments.parsed("-q,--qp", "N", "Queue pairs for each stream (1)", options.queue_pairs,

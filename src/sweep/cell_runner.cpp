@@ -168,8 +168,9 @@ std::filesystem::path own_executable() {
     std::filesystem::path file = host::find_program((folder / way / "weir").lexically_normal());
     if (!file.empty()) return file;
   }
-  throw MeasureError(
-      fmt::format("cannot find the weir command near the library in \"{}\"", folder.string()));
+  throw MeasureError(fmt::format(
+      "cannot find the weir command near the library in \"{}\"; WEIR_BUILD_COMMAND=ON builds it",
+      folder.string()));
 }
 
 }  // namespace weir::sweep

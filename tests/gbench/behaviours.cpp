@@ -299,6 +299,7 @@ int main(int argc, char** argv) {
   Profiler profiler;
   Collector collector;
   benchmark::JSONReporter json;
+  benchmark::ConsoleReporter console;
   if (has("managers")) {
     benchmark::RegisterMemoryManager(&memory);
     benchmark::RegisterProfilerManager(&profiler);
@@ -310,7 +311,8 @@ int main(int argc, char** argv) {
   if (has("no_threads")) benchmark::RegisterBenchmark("idle", range_for)->Threads(0);
   if (has("endless")) benchmark::RegisterBenchmark("vast", range_for)->DenseRange(0, INT64_MAX);
   benchmark::AddCustomContext("cpus", std::to_string(benchmark::CPUInfo::Get().num_cpus));
-  benchmark::RunSpecifiedBenchmarks(has("reporters") ? &collector : nullptr,
+  benchmark::BenchmarkReporter* display = has("console") ? &console : nullptr;
+  benchmark::RunSpecifiedBenchmarks(has("reporters") ? &collector : display,
                                     has("reporters") ? &json : nullptr);
   benchmark::Shutdown();
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("guest", "harness", "network")
+pytest.register_assert_rewrite("guest", "harness", "installed", "network")
 
 import sanitisers  # noqa: E402
 from guest import Guest  # noqa: E402

@@ -5,30 +5,40 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, weir
+from harness import BUILD, weir
+from installed import (GOOGLE_EXAMPLE, build_project, check_find_package, check_pkg_config,
+                       check_survey, compile_with_pkg_config, run, unsanitised)
 
-pytestmark = pytest.mark.skipif(bool(os.environ.get("WEIR_SANITIZE")),
-                                reason="a consumer would need the sanitiser's flags")
-EXAMPLE = ROOT / "examples" / "paced_calls.cpp"
-GOOGLE_EXAMPLE = ROOT / "examples" / "google_style.cpp"
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+pytestmark = unsanitised
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
+    run("cmake", "--install", BUILD, "--prefix", folder / "première fois")
+    return (folder / "première fois").rename(folder / "déjà moved")
 
 
 def test_the_command_finds_its_library(prefix):
     assert re.search(rf"libweir\S* => {prefix}/", run("ldd", prefix / "bin" / "weir"))
     assert run(prefix / "bin" / "weir", "--version") == weir("--version").stdout
+
+
+def test_the_survey_runs(prefix, tmp_path):
+    check_survey(prefix / "bin" / "weir", tmp_path)
+
+
+def test_man_finds_the_page_by_the_path(prefix):
+    environment = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
+    assert run("man", "-w", "weir", env=environment) == f"{prefix}/share/man/man1/weir.1\n"
+
+
+@pytest.mark.parametrize("file", [
+    "bash-completion/completions/weir", "zsh/site-functions/_weir",
+    "fish/vendor_completions.d/weir.fish", "doc/weir/NOTICE", "doc/weir/docs/install.md",
+    "weir/result.schema.json", "weir/plans/survey.toml"])
+def test_it_has(prefix, file):
+    assert (prefix / "share" / file).stat().st_size > 0
 
 
 def test_the_gstreamer_tracer_loads(prefix, tmp_path):
@@ -54,7 +64,7 @@ def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
     plugin.write_bytes(saved.replace(b"libibverbs.so.1", b"libibverbs.so.0"))
     assert "install libibverbs1" in complaint()
     plugin.unlink()
-    assert "install libibverbs-dev" in complaint()
+    assert re.search("install the package weir-rdma .* install libibverbs-dev", complaint())
     assert "median" in run(prefix / "bin" / "weir", "latency", "-n", "1", "--warmup", "0")
 
 
@@ -71,50 +81,35 @@ def test_the_build_tree_loads_nothing_from_the_current_folder(tmp_path):
 
 
 def test_a_cmake_project_builds_against_it(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.22)
-        project(consumer CXX)
-        find_package(weir REQUIRED)
-        add_executable(consumer "{EXAMPLE}")
-        target_link_libraries(consumer weir::weir)""")
-    run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", tmp_path)
-    assert "p99: " in run(tmp_path / "consumer")
+    check_find_package(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
 def test_pkg_config_builds_against_it(prefix, tmp_path):
-    environment = {**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig",
-                   "LD_LIBRARY_PATH": prefix / "lib"}
-    flags = run("pkg-config", "--cflags", "--libs", "weir", env=environment).split()
-    run("g++", "-std=c++20", EXAMPLE, "-o", tmp_path / "consumer", *flags)
-    assert "p99: " in run(tmp_path / "consumer", env=environment)
+    check_pkg_config(tmp_path, env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig",
+                                    "LD_LIBRARY_PATH": prefix / "lib"})
 
 
 def test_a_google_benchmark_suite_needs_only_another_link_line(prefix, tmp_path):
     (tmp_path / "old.cpp").write_text("static_assert(__cplusplus == 201402L, \"\");")
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.22)
-        project(consumer CXX)
+    consumer = build_project(tmp_path, f"""
         set(CMAKE_CXX_STANDARD 14)
         find_package(weir REQUIRED)
         add_executable(consumer "{GOOGLE_EXAMPLE}" old.cpp)
         target_link_libraries(consumer weir::benchmark_main)
-        weir_align(consumer)""")
-    run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", tmp_path)
+        weir_align(consumer)""", f"-DCMAKE_PREFIX_PATH={prefix}")
     [address] = re.findall(r"^(\w+) t copy_bytes\(benchmark::State&\)$",
-                           run("nm", "-C", tmp_path / "consumer"), re.M | re.I)
+                           run("nm", "-C", consumer), re.M | re.I)
     assert int(address, 16) % 64 == 0
-    assert "copy_bytes/512" in run(tmp_path / "consumer", "--benchmark_dry_run", "--json")
-    assert re.search(rf"libweir\.so\S* => {prefix}/", run("ldd", tmp_path / "consumer"))
+    assert "copy_bytes/512" in run(consumer, "--benchmark_dry_run", "--json")
+    assert re.search(rf"libweir\.so\S* => {prefix}/", run("ldd", consumer))
 
 
 def test_pkg_config_builds_a_google_benchmark_suite(prefix, tmp_path):
     (tmp_path / "main.cpp").write_text("#include <benchmark/registration.h>\nBENCHMARK_MAIN();")
-    flags = run("pkg-config", "--cflags", "--libs", "weir-benchmark",
-                env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}).split()
-    run("clang++", "-std=c++14", GOOGLE_EXAMPLE, tmp_path / "main.cpp", "-o", tmp_path / "consumer",
-        *flags, f"-Wl,-rpath,{prefix}/lib")
+    compile_with_pkg_config(
+        "weir-benchmark", "clang++", "-std=c++14", GOOGLE_EXAMPLE, tmp_path / "main.cpp",
+        "-o", tmp_path / "consumer", f"-Wl,-rpath,{prefix}/lib",
+        env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"})
     assert "copy_bytes/512" in run(tmp_path / "consumer", "--benchmark_dry_run", "--json")
     assert not (prefix / "include" / "benchmark").exists()
 

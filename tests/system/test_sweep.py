@@ -362,7 +362,8 @@ def test_an_anonymous_folder_names_no_host(server):
 def test_progress_shows_on_a_terminal_only():
     assert sweep(LOGGING_PLAN).stderr == ""
     ours, theirs = pty.openpty()
-    subprocess.run([WEIR, "sweep", "plan.toml"], stdout=subprocess.DEVNULL, stderr=theirs)
+    subprocess.run([WEIR, "sweep", "plan.toml"], stdout=subprocess.DEVNULL, stderr=theirs,
+                   env={**os.environ, "TERM": "xterm"})
     os.close(theirs)
     shown = os.read(ours, 65536).decode()
     os.close(ours)

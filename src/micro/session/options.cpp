@@ -3,10 +3,12 @@
 #include "micro/session/options.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 
 #include <fmt/core.h>
 
+#include "core/printable.hpp"
 #include "micro/session/flags.hpp"
 
 namespace weir::micro {
@@ -121,7 +123,13 @@ std::string describe_flags() {
   }
   return text +
          "\nA value may follow \"=\" or a space. Each flag has an environment variable too,\n"
-         "such as BENCHMARK_FILTER or WEIR_IN_PROCESS.\n";
+         "such as BENCHMARK_FILTER or WEIR_IN_PROCESS.\n" +
+         fmt::format(
+             "\nExamples:\n"
+             "  {0} --benchmark_list_tests\n"
+             "  {0} --precision 0.5% --out result.json\n"
+             "  {0} --benchmark_filter=-slow --benchmark_repetitions=5\n",
+             printable(program_invocation_name));
 }
 
 }  // namespace weir::micro

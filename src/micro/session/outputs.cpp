@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include <weir/report.hpp>
 
+#include "host/terminal.hpp"
 #include "micro/session/google_context.hpp"
 #include "micro/session/google_files.hpp"
 #include "micro/session/rows.hpp"
@@ -75,9 +75,7 @@ Outputs::Screen Outputs::choose_screen() const {
 }
 
 bool Outputs::has_color() const {
-  const char* terminal = std::getenv("TERM");
-  return options_.color.value_or(isatty(STDOUT_FILENO) == 1 && std::getenv("NO_COLOR") == nullptr &&
-                                 terminal != nullptr && std::string_view{terminal} != "dumb");
+  return options_.color.value_or(host::takes_color(STDOUT_FILENO));
 }
 
 bool Outputs::hides_repetitions(std::size_t index, bool on_screen) const {
