@@ -26,11 +26,17 @@ class Command {
   /// Shells complete a placeholder like "tcp|udp", and FILE, PATH, DIR, HOST and PROGRAM.
   virtual void declare(Arguments& arguments) = 0;
   virtual Exit run() = 0;
+
+  /// For a command that runs as many processes, which are to answer only once: whether this one
+  /// prints the help, and what it does in place of run() if the arguments are wrong.
+  [[nodiscard]] virtual bool speaks() const { return true; }
+  virtual Exit refuse(const InputError& error) { throw error; }
 };
 
 std::unique_ptr<Command> throughput_command();
 std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
+std::unique_ptr<Command> fleet_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> pipe_command();
 std::unique_ptr<Command> sweep_command();

@@ -70,10 +70,12 @@ Exit run_command(Command& command, std::span<const std::string> words) {
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
-    print(app.help());
+    if (command.speaks()) print(app.help());
     return Exit::valid;
   } catch (const CLI::ParseError& error) {
-    throw InputError(error.what() + std::string{"; see --help"});
+    return command.refuse(InputError(error.what() + std::string{"; see --help"}));
+  } catch (const InputError& error) {
+    return command.refuse(error);
   }
   keep_command_name(help.name);
   return command.run();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <span>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -24,21 +23,14 @@ Rate parse_gbps(const std::string& text) {
   throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
 }
 
-/// A parser for an enumeration, whose values are in the order of `names`.
-template <class Enum>
-auto one_of(std::span<const std::string_view> names) {
-  return [names](const std::string& text) {
-    const auto found = std::ranges::find(names, lower_case(text));
-    if (found != names.end()) return static_cast<Enum>(found - names.begin());
-    throw InputError(fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
-  };
+void declare_all_sizes(Arguments& arguments, LinkOptions& options) {
+  arguments.group("Traffic");
+  arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
+  arguments.exclusive("--all", "--size");
+  arguments.exclusive("--all", "--frame-size");
 }
 
-std::string choices(std::span<const std::string_view> names) {
-  return fmt::format("{}", fmt::join(names, "|"));
-}
-
-void declare_traffic(Arguments& arguments, LinkOptions& options) {
+void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_time) {
   arguments.group("Traffic");
   arguments.text("--transport", "tcp|udp|unix|rdma|dpdk|xdp",
                  fmt::format("What carries the messages ({})", options.transport),
@@ -47,10 +39,9 @@ void declare_traffic(Arguments& arguments, LinkOptions& options) {
   arguments.parsed("--frame-size", "BYTES", "Or bytes in a frame, with headers and checksum",
                    options.frame_size, parse_size);
   arguments.exclusive("--size", "--frame-size");
-  arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
-  arguments.exclusive("--all", "--size");
-  arguments.exclusive("--all", "--frame-size");
-  arguments.parsed("--seconds", "TIME", "How long to measure (5)", options.seconds, parse_seconds);
+  arguments.parsed("--seconds", "TIME",
+                   fmt::format("How long to measure ({:g})", usual_time.count()), options.seconds,
+                   parse_seconds);
   arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
                    parse_count);
   arguments.parsed("--warmup", "TIME", "Traffic first, left out of every figure (up to 0.5)",
@@ -89,8 +80,6 @@ void declare_tuning(Arguments& arguments, LinkOptions& options) {
 
 void declare_devices(Arguments& arguments, LinkOptions& options) {
   declare_device(arguments, options.device);
-  arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
-                 options.server_device);
   arguments.text("--gateway", "IP", "The router between a DPDK port and the server",
                  options.device.gateway);
   arguments.parsed("--memory", choices(memory_names), "Where payload lies (host)", options.memory,
@@ -109,7 +98,33 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
                    options.inline_size, parse_size);
 }
 
+void declare_load(Arguments& arguments, LatencyOptions& options) {
+  arguments.group("Traffic");
+  arguments.parsed("--load", "RATE", "Fill the link meanwhile with a stream of this rate",
+                   options.load, parse_rate);
+  arguments.parsed("--load-size", "BYTES", "Payload in a message of the load", options.load_size,
+                   parse_size);
+  arguments.parsed("--load-streams", "N", "Streams of the load (1)", options.load_streams,
+                   parse_count);
+}
+
 }  // namespace
+
+std::string choices(std::span<const std::string_view> names) {
+  return fmt::format("{}", fmt::join(names, "|"));
+}
+
+std::size_t place_among(std::span<const std::string_view> names, const std::string& text) {
+  const auto found = std::ranges::find(names, lower_case(text));
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  throw InputError(fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
+}
+
+void declare_ip_version(Arguments& arguments, IpVersion& version) {
+  arguments.flag("-4,--ipv4", "Use IPv4 only", [&] { version = IpVersion::v4; });
+  arguments.flag("-6,--ipv6", "Use IPv6 only", [&] { version = IpVersion::v6; });
+  arguments.exclusive("--ipv4", "--ipv6");
+}
 
 void declare_device(Arguments& arguments, DeviceOptions& device) {
   arguments.group("Device");
@@ -128,28 +143,24 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
 void declare_link(Arguments& arguments, LinkOptions& options) {
   arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
                  options.host);
-  declare_traffic(arguments, options);
+  declare_traffic(arguments, options, Seconds{5});
+  declare_all_sizes(arguments, options);
   declare_tuning(arguments, options);
   declare_devices(arguments, options);
+  arguments.group("Device");
+  arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
+                 options.server_device);
   arguments.group("Connection");
   arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
                    options.port, parse_port);
   declare_token(arguments, options.token);
   arguments.text("--bind", "ADDRESS", "The local address to send from", options.bind);
-  arguments.flag("-4,--ipv4", "Use IPv4 only", [&] { options.ip_version = IpVersion::v4; });
-  arguments.flag("-6,--ipv6", "Use IPv6 only", [&] { options.ip_version = IpVersion::v6; });
-  arguments.exclusive("--ipv4", "--ipv6");
+  declare_ip_version(arguments, options.ip_version);
 }
 
 void declare_latency(Arguments& arguments, LatencyArguments& options) {
   declare_link(arguments, options);
-  arguments.group("Traffic");
-  arguments.parsed("--load", "RATE", "Fill the link meanwhile with a stream of this rate",
-                   options.load, parse_rate);
-  arguments.parsed("--load-size", "BYTES", "Payload in a message of the load", options.load_size,
-                   parse_size);
-  arguments.parsed("--load-streams", "N", "Streams of the load (1)", options.load_streams,
-                   parse_count);
+  declare_load(arguments, options);
   arguments.group("Output");
   arguments.flag("-H,--report-histogram", "List the samples, sorted",
                  [&] { options.keep_samples = options.console.list_sorted = true; });
@@ -166,6 +177,13 @@ void declare_capacity(Arguments& arguments, CapacityOptions& options) {
                    parse_ratio);
   arguments.parsed("--width", "RATIO", "How narrow the interval must be (0.5%)", options.width,
                    parse_ratio);
+}
+
+void declare_pair(Arguments& arguments, LatencyOptions& options, Seconds usual_time) {
+  declare_traffic(arguments, options, usual_time);
+  declare_load(arguments, options);
+  declare_tuning(arguments, options);
+  declare_devices(arguments, options);
 }
 
 void declare_token(Arguments& arguments, std::string& token) {
