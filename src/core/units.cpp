@@ -17,6 +17,9 @@
 namespace weir {
 namespace {
 
+/// 31 years. Three times as long would not fit a count of a fast clock's ticks.
+constexpr Seconds longest_time{1e9};
+
 struct Unit {
   std::string_view name;
   double factor;
@@ -130,7 +133,10 @@ Seconds parse_seconds(std::string_view text) {
       {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"min", 60}, {"h", 3600}}};
   const Quantity quantity = quantity_in(text, expected);
   for (const auto& [name, factor] : units) {
-    if (quantity.is_in({name})) return Seconds{quantity.number * factor};
+    if (!quantity.is_in({name})) continue;
+    const Seconds time{quantity.number * factor};
+    if (time > longest_time) refuse(text, "a time of at most 1e9 seconds");
+    return time;
   }
   refuse(text, expected);
 }
