@@ -178,10 +178,10 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
 
 Path assumed_path(const LinkOptions& options) {
   Path path;
-  const bool is_numeric = options.host.find_first_not_of("0123456789.") == std::string::npos ||
-                          std::ranges::count(options.host, ':') > 1;
-  if (!options.host.empty() && is_numeric) {
-    path.to_another_host = is_another_host(host::Address::resolve(options.host, AF_UNSPEC).front());
+  std::string digits = options.host;
+  std::erase_if(digits, [](char letter) { return letter == '[' || letter == ']'; });
+  if (const auto address = host::Address::parse(digits)) {
+    path.to_another_host = is_another_host({address->raw(), address->raw_size()});
   }
   return path;
 }
