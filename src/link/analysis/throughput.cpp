@@ -125,9 +125,10 @@ void add_wire_rates(Run& run, const Traits& traits) {
       run.metrics.set_absent(key, "the datagrams were fragmented");
     } else if (run.details.find("packets_are_real") != nullptr) {
       run.metrics.set_absent(key, "with offload here, batches travel whole");
+    } else if (const auto packets = run.metrics.number(end + "_packets_per_second")) {
+      run.metrics.set(key, *bits * *packets, end == "sent" ? Better::neither : Better::higher);
     } else {
-      run.metrics.set(key, *bits * run.metrics.values().at(end + "_packets_per_second").number(),
-                      end == "sent" ? Better::neither : Better::higher);
+      run.metrics.set_absent(key, "the rate of packets is not known");
     }
   }
 }
