@@ -1,9 +1,15 @@
 #include "micro/paired/orders.hpp"
 
+#include <limits>
+
+#include "core/require.hpp"
+
 namespace weir::micro {
 namespace {
 
 constexpr std::string_view key = "paired";
+constexpr const char* mismatch =
+    "the sides of the comparison do not understand each other; build both on the same Weir";
 
 /// Lays figures out in a list, in the order visited.
 struct Writer {
@@ -15,16 +21,29 @@ struct Writer {
   void operator()(auto number) { list.emplace_back(static_cast<double>(number)); }
 };
 
+/// The other side may be built on another version of Weir.
 struct Reader {
   const List& list;
   std::size_t at = 0;
 
-  void operator()(std::string& text) { text = list.at(at++).text(); }
-  void operator()(Seconds& time) { time = Seconds{list.at(at++).number()}; }
-  void operator()(Method& method) { method = Method{static_cast<int>(list.at(at++).number())}; }
-  template <class Number>
-  void operator()(Number& number) {
-    number = static_cast<Number>(list.at(at++).number());
+  const Value& next() {
+    require(at < list.size(), mismatch);
+    return list[at++];
+  }
+
+  void operator()(std::string& text) { text = next().text(); }
+  void operator()(double& number) { number = next().number(); }
+  void operator()(Seconds& time) { time = Seconds{next().number()}; }
+  void operator()(Method& method) { method = static_cast<Method>(whole_up_to(Method::whole)); }
+  template <std::integral Whole>
+  void operator()(Whole& number) {
+    number = static_cast<Whole>(whole_up_to(std::numeric_limits<Whole>::max()));
+  }
+
+  std::uint64_t whole_up_to(auto most) {
+    const double number = next().number();
+    require(number >= 0 && number < 0x1p64 && number <= static_cast<double>(most), mismatch);
+    return static_cast<std::uint64_t>(number);
   }
 };
 
@@ -42,8 +61,11 @@ void visit_answer(auto& visit, Answer& answer) {
        answer.sample_time);
   std::size_t count = answer.slices.size();
   visit(count);
-  answer.slices.resize(count);
-  for (Slice& slice : answer.slices) each(visit, slice.real_ns, slice.cpu_ns, slice.preempted);
+  for (std::size_t index = 0; index < count; ++index) {
+    if (index == answer.slices.size()) answer.slices.emplace_back();
+    Slice& slice = answer.slices[index];
+    each(visit, slice.real_ns, slice.cpu_ns, slice.preempted);
+  }
 }
 
 }  // namespace
@@ -58,6 +80,7 @@ Order to_order(const Run& run) {
   Order order;
   Reader reader{run.details.at(key).list()};
   visit_order(reader, order);
+  require(order.leader < order.names.size(), mismatch);
   return order;
 }
 

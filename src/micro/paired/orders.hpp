@@ -72,6 +72,7 @@ struct Answer {
   Seconds sample_time{};
 };
 
+/// Those that read a run throw InputError if it is not of this form.
 Run to_run(const Order& order);
 Order to_order(const Run& run);
 Run to_run(Answer answer);
