@@ -23,10 +23,10 @@ test_packages=(
   dpdk libbpf-dev libdpdk-dev libxdp-dev procps
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev
-  clang libclang-rt-dev clang-format clang-tidy-22 flake8 git mypy shellcheck
+  clang clang-format clang-tidy-22 flake8 git mypy shellcheck
 )
 
-# For ThreadSanitizer, and the names in its reports.
+# For ThreadSanitizer and libFuzzer, and the names in their reports.
 # shellcheck disable=SC2034
 sanitiser_packages=(clang-16 libclang-rt-16-dev llvm-16)
 

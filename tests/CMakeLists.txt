@@ -4,7 +4,7 @@ include(GoogleTest)
 
 # Unit tests: any *_test.cpp under here, in a folder named like the one under src/.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(unit_tests ${unit_sources} fuzz/control.cpp)
+add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
 # Optimising tests only makes them slower to build.

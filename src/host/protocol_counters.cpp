@@ -11,7 +11,7 @@
 namespace weir::host {
 namespace {
 
-using Counters = std::map<std::string, std::int64_t>;
+using Counters = std::map<std::string, std::uint64_t>;
 
 /// Pairs of lines: "Ip: InReceives InHdrErrors ..." and "Ip: 12 0 ...".
 Counters parse_v4(std::istringstream text) {
@@ -39,17 +39,21 @@ Counters parse_v6(std::istringstream text) {
 }
 
 std::optional<std::uint64_t> sum_of(int family, std::initializer_list<const char*> names) {
-  const bool v4 = family == AF_INET;
-  const auto text =
-      read_kernel_file(v4 ? "/proc/thread-self/net/snmp" : "/proc/thread-self/net/snmp6");
+  const auto text = read_kernel_file(family == AF_INET ? "/proc/thread-self/net/snmp"
+                                                       : "/proc/thread-self/net/snmp6");
   if (!text) return std::nullopt;
-  Counters counters = (v4 ? parse_v4 : parse_v6)(std::istringstream{*text});
-  std::int64_t sum = 0;
-  for (const char* name : names) sum += counters[name];
-  return sum;
+  return sum_of_counters(*text, family, names);
 }
 
 }  // namespace
+
+std::uint64_t sum_of_counters(const std::string& text, int family,
+                              std::initializer_list<const char*> names) {
+  Counters counters = (family == AF_INET ? parse_v4 : parse_v6)(std::istringstream{text});
+  std::uint64_t sum = 0;
+  for (const char* name : names) sum += counters[name];
+  return sum;
+}
 
 std::optional<std::uint64_t> protocol_drops(int family) {
   return sum_of(family, {"IpInHdrErrors", "IpInDiscards", "IpReasmFails", "UdpInCsumErrors"});

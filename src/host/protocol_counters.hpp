@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <string>
 
 namespace weir::host {
 
@@ -15,5 +17,9 @@ std::optional<std::uint64_t> output_discards(int family);
 
 /// ICMP messages received, of the kinds that can fail a call on a connected socket.
 std::optional<std::uint64_t> icmp_errors(int family);
+
+/// From the text of /proc/net/snmp, or of snmp6. One that is not there counts as 0.
+std::uint64_t sum_of_counters(const std::string& text, int family,
+                              std::initializer_list<const char*> names);
 
 }  // namespace weir::host

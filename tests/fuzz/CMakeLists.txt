@@ -1,22 +1,38 @@
-# Only the sources behind each parser, so that the fuzzers build in seconds.
-set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB transports ${src}/link/memory/*.cpp ${src}/link/transports/*.cpp)
-set(sources core/clock core/units core/value
-  host/address host/interfaces host/kernel_file host/mac host/plugin host/protocol_counters host/socket
-  link/control/codec link/plan link/session/permissions report/json_reader report/json_writer)
-list(TRANSFORM sources REPLACE ".+" "${src}/\\0.cpp")
-add_executable(fuzz_control control.cpp ${sources} ${transports})
-target_compile_definitions(fuzz_control PRIVATE WEIR_PLUGIN_FOLDER="none")
-target_include_directories(fuzz_control PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(fuzz_control PRIVATE weir_internals PkgConfig::mnl)
-target_compile_options(fuzz_control PRIVATE -fsanitize=fuzzer)
-target_link_options(fuzz_control PRIVATE -fsanitize=fuzzer)
+# A target is targets/NAME.hpp, with its inputs in seeds/NAME. The `fuzz` preset makes a libFuzzer
+# program of each. A build with tests replays the seeds instead, and this many mutations of them.
+set(targets arguments control kernel output packets plans results shell)
+set(mutations 5000 3000 1000 3000 2000 1000 1500 5000)
 
-# RapidJSON's stack adds to a null pointer before it first allocates.
-set_source_files_properties(${src}/report/json_reader.cpp ${src}/report/json_writer.cpp
-  PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+add_library(fuzz_support OBJECT mutate.cpp stand_ins.cpp)
+target_include_directories(fuzz_support PUBLIC . ..)
+target_link_libraries(fuzz_support PUBLIC weir weir_internals PkgConfig::weir_mnl)
+set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+# A plug-in cannot be linked to, and this is its part that reads what a peer sent.
+target_sources(fuzz_support PRIVATE ${PROJECT_SOURCE_DIR}/src/link/transports/rdma/address.cpp)
 
-# New finds go to the first folder, in the build tree.
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus)
-add_test(NAME fuzz_control
-  COMMAND fuzz_control -seed=1 -runs=100000 corpus ${CMAKE_CURRENT_SOURCE_DIR}/control_seeds)
+if(WEIR_BUILD_TESTS)
+  add_executable(fuzz_replay replay.cpp)
+  target_link_libraries(fuzz_replay PRIVATE fuzz_support)
+  target_compile_options(fuzz_support PUBLIC -O0)
+  foreach(target count IN ZIP_LISTS targets mutations)
+    add_test(NAME fuzz.${target}
+      COMMAND fuzz_replay ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target} ${count})
+    set_tests_properties(fuzz.${target} PROPERTIES TIMEOUT 120)
+  endforeach()
+endif()
+
+if(WEIR_BUILD_FUZZERS)
+  add_custom_target(fuzzers)
+  foreach(target IN LISTS targets)
+    add_executable(fuzz_${target} fuzzer.cpp)
+    target_compile_definitions(fuzz_${target} PRIVATE
+      WEIR_FUZZ_TARGET=${target} WEIR_FUZZ_HEADER="targets/${target}.hpp")
+    target_link_libraries(fuzz_${target} PRIVATE fuzz_support -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${target})
+  endforeach()
+
+  # RapidJSON's stack adds to a null pointer before it first allocates.
+  set(report ${PROJECT_SOURCE_DIR}/src/report)
+  set_source_files_properties(${report}/json_reader.cpp ${report}/json_writer.cpp
+    TARGET_DIRECTORY weir PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()

@@ -5,10 +5,16 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "host/address.hpp"
 
 namespace weir::link::rdma {
+
+inline std::string_view fabric_name(std::uint32_t gid_type) {
+  if (gid_type == IBV_GID_TYPE_IB) return "InfiniBand";
+  return gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2";
+}
 
 inline bool is_ipv4(const ibv_gid& gid) {
   constexpr std::array<std::uint8_t, 12> prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};

@@ -112,9 +112,4 @@ Port open_port(const DeviceOptions& options, const host::Address& local) {
   return choice.result();
 }
 
-std::string_view fabric_name(std::uint32_t gid_type) {
-  if (gid_type == IBV_GID_TYPE_IB) return "InfiniBand";
-  return gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2";
-}
-
 }  // namespace weir::link::rdma

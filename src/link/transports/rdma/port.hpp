@@ -30,7 +30,4 @@ struct Port {
 /// address on the control connection. Throws InputError or MeasureError, which say what there is.
 Port open_port(const DeviceOptions& options, const host::Address& local);
 
-/// "InfiniBand", "RoCE v1" or "RoCE v2".
-std::string_view fabric_name(std::uint32_t gid_type);
-
 }  // namespace weir::link::rdma

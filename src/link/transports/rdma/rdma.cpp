@@ -7,6 +7,7 @@
 #include "core/require.hpp"
 #include "link/transports/rdma/channel.hpp"
 #include "link/transports/rdma/counters.hpp"
+#include "link/transports/rdma/gid.hpp"
 #include "link/transports/staged_channel.hpp"
 
 namespace weir::link::rdma {

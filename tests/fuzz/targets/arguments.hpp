@@ -1,0 +1,153 @@
+/// What people type: units, lists of cores, ports, addresses, event names, filters, token files and
+/// a suite's flags. The first line names the parser.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include <fmt/ranges.h>
+
+#include <weir/server.hpp>
+#include <weir/units.hpp>
+
+#include "compare/google/text.hpp"
+#include "core/lower_case.hpp"
+#include "host/address.hpp"
+#include "host/environment/pseudonyms.hpp"
+#include "host/mac.hpp"
+#include "link/arguments.hpp"
+#include "memory_file.hpp"
+#include "micro/counters/event.hpp"
+#include "micro/session/selection.hpp"
+#include "oracle.hpp"
+
+namespace weir::fuzz::arguments {
+
+using Text = const std::string&;
+
+inline constexpr unsigned structured_eighths = 2;
+
+/// If `parse` takes the text, `check` gets the value, and may not refuse.
+inline void if_parsed(Text text, auto parse, auto check) {
+  decltype(parse(text)) value{};
+  if (accepts([&] { value = parse(text); })) check(value);
+}
+
+inline bool is_amount(double number) { return std::isfinite(number) && number >= 0; }
+
+inline void check_units(Text text) {
+  if_parsed(text, parse_size, [](std::uint64_t size) {
+    expect(parse_size(format_size(size)) == size, "a size reads back the same");
+  });
+  if_parsed(text, parse_count, [&](std::uint64_t count) {
+    expect(parse_size(text) == count, "a count is a size too");
+  });
+  if_parsed(text, parse_seconds, [](Seconds time) {
+    expect(is_amount(time.count()) && Clock::get().ticks(time).count >= 0, "a clock can count it");
+  });
+  if_parsed(text, parse_ratio, [](double ratio) {
+    expect(is_amount(ratio) && !format_percent(ratio).empty(), "a ratio is finite");
+  });
+  if_parsed(text, parse_rate, [](const Rate& rate) {
+    const auto* bits = std::get_if<BitRate>(&rate);
+    if (bits == nullptr || bits->per_second < 1e-300 || bits->per_second > 1e300) return;
+    const double again = std::get<BitRate>(parse_rate(to_string(*bits))).per_second;
+    expect(std::abs(again / bits->per_second - 1) < 0.006, "a rate reads back to three digits");
+  });
+}
+
+inline void check_numbers(Text text) {
+  if_parsed(text, parse_cpu_list, [](const CpuList& cpus) {
+    const CpuList few(cpus.begin(), cpus.begin() + std::min<std::ptrdiff_t>(std::ssize(cpus), 16));
+    expect(few.empty() || parse_cpu_list(fmt::format("{}", fmt::join(few, ","))) == few,
+           "a list of cores reads back the same");
+  });
+  if_parsed(text, parse_port_range, [](PortRange range) {
+    expect(range.first > 0 && range.first <= range.last, "a range has a port");
+  });
+  if_parsed(text, link::parse_port,
+            [&](std::uint16_t port) { expect(port == parse_count(text), "a port does not wrap"); });
+}
+
+inline void check_address(Text text) {
+  if (const auto mac = host::parse_mac(text)) {
+    expect(host::hardware_text(*mac) == lower_case(text), "a hardware address is as it was typed");
+  }
+  host::Pseudonyms pseudonyms;
+  pseudonyms.add_host(text.substr(0, text.find(' ')));
+  pseudonyms.without_hosts(text);
+  if (const auto address = host::Address::parse(text)) {
+    const auto again = host::Address::parse(address->text());
+    expect(again && again->same_host_as(*address), "an address reads back the same");
+    expect(
+        address->is_wildcard() || pseudonyms.without_addresses(address->text()) != address->text(),
+        "an address gets a pseudonym");
+  }
+}
+
+inline void check_event(Text text) {
+  if_parsed(text, micro::find_event, [](const micro::Event& event) {
+    const micro::Event again = micro::find_event(event.name);
+    expect(again.type == event.type && again.config == event.config && again.user == event.user &&
+               again.kernel == event.kernel,
+           "an event's name finds it again");
+  });
+}
+
+inline void check_filter(Text text) {
+  const std::string name = text.substr(0, std::min<std::size_t>(text.find('\0'), 64));
+  const std::string longer = name + 'x';
+  const std::array<std::string_view, 2> names{longer, name};
+  expect(micro::choose(names, compare::google::exact_filter(name)) == std::vector<std::size_t>{1},
+         "an exact filter chooses its name alone");
+  // The expression itself is the C library's to parse, at a cost that repeats multiply.
+  if (name.size() > 12 || name.find_first_of("{\\") != std::string::npos) return;
+  if (name.starts_with('-') || name == "all") return;
+  accepts([&] {
+    expect(micro::choose(names, name).size() + micro::choose(names, '-' + name).size() == 2,
+           "a filter and its negation share the cases");
+  });
+}
+
+inline void check_token(Text text) {
+  if_parsed(MemoryFile{text}.path(), read_token_file, [](Text token) {
+    expect(!token.empty() && token.find_first_of("\r\n") == std::string::npos, "a token is a line");
+    expect(read_token_file(MemoryFile{"\xEF\xBB\xBF" + token + "\r\n"}.path()) == token ||
+               token.size() > 4090,
+           "an editor does not change a token");
+  });
+}
+
+inline void check_flags(Text text) {
+  for (const micro::Front front : {micro::Front::native, micro::Front::google}) {
+    std::vector<std::string> typed{"suite"};
+    for (std::string_view rest = text; !rest.empty();) typed.emplace_back(take_until(rest, "\n"));
+    std::vector<std::string> left = typed;
+    micro::Options options{.front = front};
+    if (!accepts([&] { options = micro::parse_options(left, options); })) continue;
+    auto at = typed.begin();
+    for (Text word : left) {
+      at = std::find(at, typed.end(), word);
+      expect(at++ != typed.end(), "the program's own arguments stay, in order");
+    }
+    const micro::Goal& goal = options.goal;
+    expect(options.repetitions > 0 && goal.iterations != 0U && goal.precision > 0 &&
+               is_amount(goal.warmup.count()) && is_amount(goal.time_limit.count()),
+           "flags give a goal that can be met");
+  }
+}
+
+inline void run(std::string_view input) {
+  const std::string_view parser = take_until(input, "\n");
+  const std::string text{input};
+  if (parser == "units") check_units(text);
+  if (parser == "numbers") check_numbers(text);
+  if (parser == "address") check_address(text);
+  if (parser == "event") check_event(text);
+  if (parser == "filter") check_filter(text);
+  if (parser == "token") check_token(text);
+  if (parser == "flags") check_flags(text);
+}
+
+}  // namespace weir::fuzz::arguments
