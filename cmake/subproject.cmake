@@ -29,7 +29,7 @@ get_directory_property(options COMPILE_OPTIONS)
 weir_drop_unfit_flags(options)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET "")
+set(CMAKE_CXX_VISIBILITY_PRESET default)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN OFF)
 # Its files use the same names in their unnamed namespaces.
 set(CMAKE_UNITY_BUILD OFF)

@@ -10,6 +10,17 @@
 namespace weir::cli {
 namespace {
 
+/// Leaves out which options exclude each other, which would push the help of many to a second line.
+class Formatter final : public CLI::Formatter {
+ public:
+  Formatter() { column_width(32); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_type_size() == 0) return "";
+    return ' ' + option->get_type_name() + (option->get_expected_max() > 1 ? "..." : "");
+  }
+};
+
 class CommandLine final : public Arguments {
  public:
   explicit CommandLine(CLI::App& app) : app_(&app) {}
@@ -64,7 +75,7 @@ Exit run_command(Command& command, std::span<const std::string> words) {
   const Command::Help help = command.help();
   CLI::App app{help.summary, "weir " + help.name};
   app.footer("Examples:\n" + help.examples);
-  app.get_formatter()->column_width(32);
+  app.formatter(std::make_shared<Formatter>());
   CommandLine arguments(app);
   command.declare(arguments);
   try {

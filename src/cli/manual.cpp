@@ -20,16 +20,17 @@ using Option = Outline::Option;
 constexpr std::string_view description = R"(.SH DESCRIPTION
 Weir measures functions, network links and pipelines.
 Each measurement ends as a run in a result document, which any report can show.
-A run is valid, invalid (it finished, but its figure would mislead) or failed, and
-its notes say why.
+A run is valid, invalid (it finished, but its figure would mislead) or failed,
+and its notes say why.
 .PP
-With no \fIHOST\fR, a link is measured against a peer that Weir starts on loopback.
+With no \fIHOST\fR, a link is measured against a peer that Weir starts on
+loopback.
 With one, \fBweir serve\fR must be running there.
 .PP
 In sizes, counts and rates, k, M and G are powers of 1000, and Ki, Mi and Gi of
 1024.
 A time is in seconds, or has a unit, as in 200ms.
-A value in brackets is the default.
+A value in parentheses is the default.
 .SH OPTIONS
 .TP
 \fB\-h\fR, \fB\-\-help\fR
@@ -49,7 +50,8 @@ Each has an environment variable too, such as \fBBENCHMARK_FILTER\fR or
 constexpr std::string_view ending = R"(.SH ENVIRONMENT
 .TP
 .B WEIR_TOKEN
-The token that a server asks of its clients, if there is no \fB\-\-token\-file\fR.
+The token that a server asks of its clients, if there is
+no \fB\-\-token\-file\fR.
 .TP
 .B WEIR_CLOCK
 If it is \fBmonotonic\fR, Weir reads CLOCK_MONOTONIC_RAW and not the processor's
@@ -161,12 +163,13 @@ std::string entries(const std::vector<Option>& options) {
 std::string section(const Outline& command, const Outline& first) {
   std::string roff = ".SS weir " + command.help.name + '\n' + prose(command.help.summary + '.');
   std::vector<Option> own = command.options;
-  const auto count_in = [](const Outline& one) {
-    return [&one](const Option& option) { return std::ranges::count(one.options, option) > 0; };
+  const auto has_namesake = [&](const Option& option) {
+    return std::ranges::count(command.options, option.names, &Option::names) > 0;
   };
-  if (&command != &first && std::ranges::all_of(first.options, count_in(command))) {
-    std::erase_if(own, count_in(first));
-    roff += "It takes the arguments of " + bold("weir " + first.help.name) + ", and these.\n";
+  if (&command != &first && std::ranges::all_of(first.options, has_namesake)) {
+    std::erase_if(own,
+                  [&](const Option& one) { return std::ranges::count(first.options, one) > 0; });
+    roff += ".PP\nIt takes the arguments of " + bold("weir " + first.help.name) + ", and these.\n";
   }
   roff += entries(own) + ".PP\nExamples:\n.PP\n.RS 2\n.nf\n";
   for (const std::string_view line : split(command.help.examples, "\n")) {

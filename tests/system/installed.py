@@ -12,7 +12,7 @@ unsanitised = skip_sanitised("a consumer would need the sanitiser's flags")
 # One short cell of each command that the survey runs.
 SHORT_SURVEY = """
 warmup = 0
-seconds = 0.05
+seconds = 0.1
 [stream]
 command = "throughput"
 [latency]

@@ -22,7 +22,7 @@ pytestmark = unsanitised
 
 LAUNCHER = """#!/bin/sh
 for word; do [ "$last" = -o ] && object=$word; last=$word; done
-kept="$(dirname "$0")/objects/$(realpath "$object")"
+kept="${0%/*}/objects/$(realpath "$object")"
 [ -e "$kept" ] && exec cp "$kept" "$object"
 exec "$@"
 """
@@ -43,8 +43,8 @@ def fetch(tmp_path_factory):
     """The CMake code that fetches Weir as it is now, committed or not."""
     repository = tmp_path_factory.mktemp("origin") / "weir"
     repository.mkdir()
-    git = ["git", f"--git-dir={repository}", "-c", "user.name=test", "-c", "user.email=test@invalid",
-           "-c", "commit.gpgsign=false"]
+    git = ["git", f"--git-dir={repository}", "-c", "user.name=test",
+           "-c", "user.email=test@invalid", "-c", "commit.gpgsign=false"]
     run(*git, "init", "--bare", "--initial-branch=main")
     run(*git, "--work-tree=.", "add", ".", cwd=ROOT)
     run(*git, "--work-tree=.", "commit", "--no-verify", "--message=Snapshot", cwd=ROOT)
@@ -59,11 +59,12 @@ def compile_commands(build, source, binary):
     """For each of Weir's objects, by its path in `binary`: its flags, wherever the trees lie."""
     commands = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        command = re.sub(r" -o (\S+) -c .*", "", entry["command"])
-        output = Path(entry["directory"], re.search(r" -o (\S+)", entry["command"])[1])
+        _, *flags, _, output, _, _ = shlex.split(entry["command"])  # c++ FLAGS -o OBJECT -c FILE
+        output = Path(entry["directory"], output)
         if output.is_relative_to(binary):
-            flags = shlex.split(command.replace(str(binary), "BUILD").replace(str(source), "SOURCE"))
-            commands[output.relative_to(binary)] = [flag for flag in flags[1:] if flag != "-Werror"]
+            commands[output.relative_to(binary)] = [
+                flag.replace(str(binary), "BUILD").replace(str(source), "SOURCE")
+                for flag in flags if flag not in ("-Werror", "-fvisibility=default")]
     return commands
 
 
@@ -85,6 +86,8 @@ class Parent:
         return self
 
     def make(self, *options):
+        if cache(BUILD)["CMAKE_BUILD_TYPE"] != "Release":
+            pytest.skip("only a Release build's objects would fit")
         ours = compile_commands(BUILD, ROOT, BUILD)
         theirs = compile_commands(self.build, self.build / "_deps" / "weir-src", self.weir)
         differ = {path: flags for path, flags in theirs.items() if flags != ours[path]}
