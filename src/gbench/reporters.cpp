@@ -49,6 +49,8 @@ Reported to_reported(const Row& row, const Instance& instance) {
                           : row.skipped ? benchmark::internal::SkippedWithMessage
                                         : benchmark::internal::NotSkipped,
                .skip_message = row.error.value_or(row.skipped.value_or("")),
+               .error_occurred = row.error.has_value(),
+               .error_message = row.error.value_or(""),
                .report_label = row.label,
                .iterations = row.iterations,
                .time_unit = to_google(row.time_unit),

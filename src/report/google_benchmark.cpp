@@ -27,23 +27,52 @@ const std::string& name_of(const Fields& entry) {
   return entry.at(entry.find("run_name") != nullptr ? "run_name" : "name").text();
 }
 
-void add_metrics(Metrics& metrics, const Fields& entry) {
+/// What brings a case on several threads to the meanings of 1.9.5, which are Weir's too: a time is
+/// one thread's, and a rate is that of them all.
+struct Factors {
+  double real_time = 1;
+  double cpu_time = 1;
+  double rate = 1;
+};
+
+/// `library` is the context's "library_version", which came with 1.8.4.
+Factors factors_for(const Fields& entry, std::string_view library) {
+  const double threads = number_at(entry, "threads").value_or(1);
+  if (threads <= 1) return {};
+  if (library.starts_with('v')) library.remove_prefix(1);
+  const auto is_timed_by = [&](const char* part) {
+    return name_of(entry).find(part) != std::string::npos;
+  };
+  if (library.empty() || library.starts_with("1.8.")) {
+    // It divided every time but a thread's CPU time by the threads, before it took the rates.
+    const bool of_process = is_timed_by("/process_time/");
+    const bool divided = of_process || is_timed_by("/real_time/") || is_timed_by("/manual_time/");
+    return {threads, of_process ? threads : 1, divided ? 1 : threads};
+  }
+  const std::string_view release = library.substr(0, library.find('-'));
+  return {.rate = release.size() == 5 && release >= "1.9.0" && release < "1.9.5" ? threads : 1};
+}
+
+void add_metrics(Metrics& metrics, const Fields& entry, const Factors& factors) {
   // An aggregate's "iterations" is the number of repetitions.
   if (!is_aggregate(entry)) metrics.set("iterations", entry.at("iterations"));
   const Value* unit = entry.find("time_unit");
   const double scale = unit != nullptr ? nanoseconds_in(unit->text()) : 1;
-  metrics.set("real_time_ns", entry.at("real_time").number() * scale, Better::lower);
-  metrics.set("cpu_time_ns", entry.at("cpu_time").number() * scale, Better::lower);
+  metrics.set("real_time_ns", entry.at("real_time").number() * scale * factors.real_time,
+              Better::lower);
+  metrics.set("cpu_time_ns", entry.at("cpu_time").number() * scale * factors.cpu_time,
+              Better::lower);
   for (const auto& [key, value] : entry) {
     if (!number_at(entry, key) || std::ranges::count(known_numbers, key) > 0) continue;
     const bool is_rate = key == "items_per_second" || key == "bytes_per_second";
     const bool is_taken = key == "real_time_ns" || key == "cpu_time_ns";
-    metrics.set(is_taken ? "counter_" + key : key, value,
+    metrics.set(is_taken ? "counter_" + key : key,
+                is_rate && factors.rate != 1 ? Value{value.number() * factors.rate} : value,
                 is_rate ? Better::higher : Better::neither);
   }
 }
 
-Run load_entry(const Fields& entry) {
+Run load_entry(const Fields& entry, std::string_view library) {
   Run run{.kind = "micro", .name = name_of(entry)};
   if (const Value* repeat = entry.find("repetition_index")) run.repeat = repeat->integer();
   if (const Value* threads = entry.find("threads")) run.parameters["threads"] = *threads;
@@ -56,7 +85,13 @@ Run load_entry(const Fields& entry) {
     run.details["google_benchmark"] = Fields{{"skipped", true}};
     run.notes.push_back(fmt::format("It was skipped: {}", text_at(entry, "skip_message")));
   } else {
-    add_metrics(run.metrics, entry);
+    const Factors factors = factors_for(entry, library);
+    add_metrics(run.metrics, entry, factors);
+    if (factors.real_time != 1 || factors.rate != 1) {
+      run.notes.emplace_back(
+          "Its figures are converted to Google Benchmark 1.9.5's meanings for threads: the time of "
+          "one thread, and the items and bytes of all.");
+    }
     if (!text_at(entry, "weir_notes").empty()) run.notes.emplace_back(text_at(entry, "weir_notes"));
   }
   if (is_aggregate(entry)) {
@@ -78,6 +113,7 @@ double nanoseconds_in(std::string_view unit) {
 Result load_google_benchmark(const Fields& document) {
   Result result;
   result.environment["google_benchmark"] = fields_at(document, "context");
+  const std::string_view library = text_at(fields_at(document, "context"), "library_version");
   // Aggregates follow their repetitions. The mean stands in where those were left out.
   std::set<std::string_view> has_repetitions;
   std::size_t position = 0;
@@ -91,7 +127,7 @@ Result load_google_benchmark(const Fields& document) {
                  has_repetitions.contains(name_of(entry))) {
         continue;
       }
-      result.runs.push_back(load_entry(entry));
+      result.runs.push_back(load_entry(entry, library));
     } catch (const InputError& error) {
       throw InputError(fmt::format("benchmark {}: {}", position, error.what()));
     }

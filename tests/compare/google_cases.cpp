@@ -95,6 +95,7 @@ int main(int argc, char** argv) {
   RegisterBenchmark("delegating", delegating);
   RegisterBenchmark("manual", manual)->UseManualTime();
   RegisterBenchmark("team", plain)->Threads(2);
+  if (has("crew")) RegisterBenchmark("crew", manual)->UseManualTime()->Threads(2);
   RegisterBenchmark("odd/f<a[2]>(b*, c|d){1}+?.^$\\", plain);
   RegisterBenchmark("odd/twin", steady, 100);
   RegisterBenchmark("odd/twin", plain);

@@ -259,10 +259,11 @@ BENCHMARK(mishap)->DenseRange(error_before, crash)->Iterations(100)->Threads(1)-
 BENCHMARK(mishap)->Arg(no_time)->UseManualTime();
 
 struct Memory : benchmark::MemoryManager {
-  void Start() override { most = 64; }
-  void Stop(Result& result) override {
-    result.num_allocs = 48;
-    result.max_bytes_used = most;
+  // As a suite for 1.7 spells them.
+  void Start() BENCHMARK_OVERRIDE { most = 64; }
+  void Stop(Result* result) BENCHMARK_OVERRIDE {
+    result->num_allocs = 48;
+    result->max_bytes_used = most;
   }
   int64_t most = 0;
 };

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <weir/report.hpp>
@@ -105,6 +106,30 @@ TEST(GoogleBenchmark, ReadsSkipsAndFallsBackOnTheMean) {
   EXPECT_EQ(result.runs[1].metrics.better().at("real_time_ns"), Better::lower);
   EXPECT_EQ(result.runs[1].metrics.number("cpu_time_ns"), std::nullopt);
   EXPECT_EQ(result.runs[1].metrics.number("iterations"), std::nullopt);
+}
+
+// Four threads, each of which takes 1 µs for an item, as each version reports them.
+TEST(GoogleBenchmark, GivesThreadsOneMeaningInEveryVersion) {
+  const auto expect_same = [](const char* library, const char* clock, int real, int cpu, int rate) {
+    const Metrics metrics =
+        from_google_benchmark(
+            fmt::format(
+                R"({{"context": {{"library_version": "{}"}}, "benchmarks": [{{"name": "a{}/threads:4",
+        "threads": 4, "iterations": 4, "real_time": {}, "cpu_time": {}, "items_per_second": {}e6}}]}})",
+                library, clock, real, cpu, rate))
+            .runs.at(0)
+            .metrics;
+    EXPECT_EQ(metrics.number("real_time_ns"), 1000) << library << clock;
+    EXPECT_EQ(metrics.number("cpu_time_ns"), 1000) << library << clock;
+    EXPECT_EQ(metrics.number("items_per_second"), 4e6) << library << clock;
+  };
+  expect_same("", "", 250, 1000, 1);
+  expect_same("v1.8.5", "/real_time", 250, 1000, 4);
+  expect_same("v1.9.0", "/real_time", 1000, 1000, 1);
+  expect_same("v1.9.4-12-gabcdef", "", 1000, 1000, 1);
+  expect_same("v1.9.5", "", 1000, 1000, 4);
+  expect_same("v1.9.10", "", 1000, 1000, 4);
+  expect_same("weir 0.1.0", "", 1000, 1000, 4);
 }
 
 TEST(GoogleBenchmark, RefusesAnUnknownTimeUnit) {

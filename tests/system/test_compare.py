@@ -57,6 +57,11 @@ def test_less_work_passes_between_a_build_on_weir_and_one_on_google(build):
     assert noted(runs["plain"], "libraries differ")
 
 
+def test_threads_mean_the_same_whichever_library_timed_them(build):
+    runs = compare(build("crew"), build("crew", ON_WEIR), "--filter", "crew", status=0)
+    assert verdicts(runs) == {"crew/manual_time/threads:2": "same"}
+
+
 def test_identical_builds_show_no_regression_under_bursts_of_load():
     bursts = ("import time\nwhile True:\n end = time.time() + 0.09\n"
               " while time.time() < end: pass\n time.sleep(0.07)")

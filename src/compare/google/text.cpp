@@ -58,7 +58,9 @@ Reading times_in(const Fields& document, const CaseName& wanted) {
     if (instances.size() == wanted.namesakes + 1) entries.push_back(stored);
   }
   Reading reading;
-  for (const Run& run : report::load_google_benchmark({{"benchmarks", std::move(entries)}}).runs) {
+  const Fields own{{"context", report::fields_at(document, "context")},
+                   {"benchmarks", std::move(entries)}};
+  for (const Run& run : report::load_google_benchmark(own).runs) {
     if (run.status == Status::failed) {
       throw Unmeasured{report::is_skipped(run) ? Pair::Outcome::skipped : Pair::Outcome::failed,
                        run.notes.front()};

@@ -119,9 +119,7 @@ void Trial::get_to_know(std::size_t side) {
     const double count = size.iterations ? asked : reading.iterations.value_or(asked);
     const bool goes_by_real_time = waits_ || reading.sleeps > 2;
     const double ns = mean(goes_by_real_time ? reading.real_ns : reading.cpu_ns);
-    // With threads, a count is each thread's, and a time is of one iteration among all of theirs.
-    const double threads = reading.iterations.value_or(count) / count;
-    profile.each = Seconds{std::max(ns, 1e-3) * 1e-9 * threads};
+    profile.each = Seconds{std::max(ns, 1e-3) * 1e-9};
     if (asked == 1) profile.set_up = std::max(first_spent - count * profile.each, Seconds{});
     const Seconds growth = std::max(reading.spent / repetitions - first_spent, first_spent / 20);
     profile.each_in_all = std::max(growth / count, Seconds{1e-12});

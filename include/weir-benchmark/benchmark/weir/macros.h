@@ -9,6 +9,13 @@
 #define BENCHMARK_DONT_OPTIMIZE WEIR_BENCHMARK_UNOPTIMISED
 #define BENCHMARK_UNREACHABLE() __builtin_unreachable()
 #define BENCHMARK_BUILTIN_EXPECT(value, expected) __builtin_expect(value, expected)
+#define BENCHMARK_DEPRECATED_MSG(message) __attribute__((deprecated(message)))
+// Nothing here is deprecated.
+#define BENCHMARK_DISABLE_DEPRECATED_WARNING
+#define BENCHMARK_RESTORE_DEPRECATED_WARNING
+// From before 1.9. A suite may leave out cases where the first is not defined.
+#define BENCHMARK_HAS_CXX11
+#define BENCHMARK_OVERRIDE override
 #ifdef __clang__
 #define WEIR_BENCHMARK_UNOPTIMISED __attribute__((optnone))
 #else

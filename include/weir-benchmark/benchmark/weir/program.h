@@ -63,7 +63,9 @@ class MemoryManager {
 
   virtual ~MemoryManager() = default;
   virtual void Start() = 0;
-  virtual void Stop(Result& result) = 0;
+  /// Override either. The second is 1.7's.
+  virtual void Stop(Result& result) { Stop(&result); }
+  virtual void Stop(Result* /*result*/) {}
 };
 
 /// Is switched on for the loop of one more call of each case, as long as the measured one.

@@ -77,6 +77,9 @@ class BenchmarkReporter {
 
     internal::Skipped skipped = internal::NotSkipped;
     std::string skip_message;
+    /// The same for an error, under 1.7's names.
+    bool error_occurred = false;
+    std::string error_message;
     std::string report_label;
 
     IterationCount iterations = 1;
