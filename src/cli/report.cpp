@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <weir/fleet_verdict.hpp>
 #include <weir/report.hpp>
 
 #include "cli/command.hpp"
@@ -9,6 +10,7 @@
 #include "report/comparison.hpp"
 #include "report/console_micro.hpp"
 #include "report/console_views.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 
 namespace weir::cli {
@@ -40,7 +42,11 @@ void show(const std::vector<NamedResult>& inputs) {
       continue;
     }
     for (const Run& run : result.runs) {
-      if (run.kind != report::comparison_kind) text += console_view(run) + '\n';
+      if (run.kind == report::fleet_kind) {
+        text += report::fleet_view({&run, result.runs.data() + result.runs.size()}) + '\n';
+      } else if (run.kind != report::comparison_kind && !report::is_pair(run)) {
+        text += console_view(run) + '\n';
+      }
     }
     if (const std::string table = report::comparison_view(result); !table.empty()) {
       text += table + '\n';
@@ -78,7 +84,8 @@ class Report final : public Command {
       check_writable(file);
       check_not_an_input(file, inputs_);
     }
-    const std::vector<NamedResult> inputs = load_inputs(inputs_);
+    std::vector<NamedResult> inputs = load_inputs(inputs_);
+    for (NamedResult& input : inputs) judge_unfinished_fleets(input.result);
     for (const auto& [file, render] : outputs_) write_file(file, render(inputs));
     if (outputs_.empty()) show(inputs);
     return Exit::valid;

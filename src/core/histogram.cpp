@@ -14,7 +14,8 @@ Histogram::Histogram(std::int64_t expected_max)
 
 void Histogram::merge(const Histogram& other) {
   counts_.resize(std::max(counts_.size(), other.counts_.size()));
-  for (std::size_t index = 0; index < other.counts_.size(); ++index) {
+  const std::size_t end = other.count_ > 0 ? index_of(other.max_) + 1 : 0;
+  for (std::size_t index = index_of(other.min_); index < end; ++index) {
     counts_[index] += other.counts_[index];
   }
   count_ += other.count_;

@@ -1,5 +1,5 @@
 /// Takes the runs of a fleet's pairs as they come, keeps them on disk, and gives the verdict. It
-/// measures nothing, and its memory is about 150 bytes a pair.
+/// measures nothing, and its memory is about 300 bytes a pair.
 ///
 ///     Recorder recorder({.pattern = "ring", .kind = "throughput", .file = "fleet.json"}, hosts);
 ///     for (const auto& round : rounds) {
@@ -56,6 +56,8 @@ struct Setup {
   bool anonymous = false;
   /// The arguments that take the measurement again.
   std::vector<std::string> command;
+  /// Sentences for the summary.
+  std::vector<std::string> notes;
 };
 
 class Recorder {
@@ -73,8 +75,8 @@ class Recorder {
   void end_round();
 
   /// The pairs to measure next, after the pattern's last round; none once the verdict is settled,
-  /// which takes at most three passes. They need not be of the pattern, and a host is in at most
-  /// a dozen of them. Measure no two at once that share a host, even after an incast.
+  /// which mostly takes two passes and at most eight. They need not be of the pattern.
+  /// Measure no two at once that share a host, even after an incast.
   [[nodiscard]] std::vector<Pair> suspects();
 
   /// Replaces the file with the whole document. The first run is the summary, of kind "fleet". The

@@ -8,6 +8,7 @@
 #include "report/comparison.hpp"
 #include "report/console_micro.hpp"
 #include "report/console_views.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/json.hpp"
 
 namespace weir {
@@ -83,8 +84,12 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
   if (report::is_suite(result.runs)) return report::suite_view(result.runs);
   std::string text;
   for (const Run& run : result.runs) {
-    if (run.kind == report::comparison_kind) continue;
+    if (run.kind == report::comparison_kind || report::is_pair(run)) continue;
     if (!text.empty()) text += '\n';
+    if (run.kind == report::fleet_kind) {
+      text += report::fleet_view({&run, result.runs.data() + result.runs.size()});
+      continue;
+    }
     if (run.kind == "micro") {
       text += report::micro_view(run, {});
       continue;

@@ -1,4 +1,4 @@
-// Runs as a spreadsheet: RFC 4180, one row for each run and for each part of a pipeline.
+// Runs as a spreadsheet: RFC 4180, one row for each run, each part of a pipeline and each pair.
 
 #include <weir/report.hpp>
 
@@ -10,6 +10,7 @@
 #include "report/command_line.hpp"
 #include "report/comparison.hpp"
 #include "report/csv_field.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 #include "report/pipeline_parts.hpp"
@@ -43,6 +44,13 @@ class Columns {
 
   [[nodiscard]] const std::string& heading() const { return heading_; }
   [[nodiscard]] std::size_t size() const { return positions_.size(); }
+  [[nodiscard]] std::string_view prefix() const { return prefix_; }
+  /// In the order of the columns.
+  [[nodiscard]] std::vector<std::string_view> keys() const {
+    std::vector<std::string_view> keys(size());
+    for (const auto& [key, position] : positions_) keys[position] = key;
+    return keys;
+  }
 
   void write(const Run& run, std::string& csv) const {
     std::vector<const Value*> row(positions_.size());
@@ -78,20 +86,38 @@ const Fields& findings_of(const Run& run) {
 
 const Fields& verdict_of(const Run& run) {
   static const Fields none;
-  return run.kind == "pipeline" ? fields_at(run.details, "verdict") : none;
+  const bool has_one = run.kind == "pipeline" || run.kind == report::fleet_kind;
+  return has_one ? fields_at(run.details, "verdict") : none;
+}
+
+const Fields& pair_of(const Run& run) { return fields_at(run.details, "pair"); }
+
+/// A run with every key that the pairs folded into a fleet's summary have.
+Run any_pair_of(const Run& summary) {
+  Run run;
+  run.details["pair"] = report::PairPlace{}.stored();
+  for (const std::string_view key : report::pair_figure_keys) {
+    if (summary.samples.find(key) != nullptr) run.metrics.set(key, 0);
+  }
+  return run;
 }
 
 struct Row {
   std::string_view input;
   const Run* run;
+  /// If set, `run` stands for the pairs that are folded into this one.
+  const Run* fleet = nullptr;
 };
 
-/// `made` keeps the runs that stand for the parts of pipelines.
+/// `made` keeps the runs that stand for the parts of pipelines, and for folded pairs.
 std::vector<Row> rows_of(std::span<const NamedResult> inputs, std::deque<Run>& made) {
   std::vector<Row> rows;
   for (const auto& [label, result] : inputs) {
     for (const Run& run : result.runs) {
       rows.push_back({label, &run});
+      if (report::is_abridged_fleet(run)) {
+        rows.push_back({label, &made.emplace_back(any_pair_of(run)), &run});
+      }
       if (run.kind != "pipeline") continue;
       for (Run& part : report::parts_as_runs(run)) {
         rows.push_back({label, &made.emplace_back(std::move(part))});
@@ -102,9 +128,10 @@ std::vector<Row> rows_of(std::span<const NamedResult> inputs, std::deque<Run>& m
 }
 
 std::vector<Columns> columns_of(const std::vector<Row>& rows) {
-  std::vector<Columns> parts{{"comparison.", findings_of}, {"verdict.", verdict_of},
-                             {"cell.", cell_of},           {"parameters.", parameters_of},
-                             {"metrics.", metrics_of},     {"drops.", drops_of}};
+  std::vector<Columns> parts{
+      {"comparison.", findings_of}, {"verdict.", verdict_of},       {"pair.", pair_of},
+      {"cell.", cell_of},           {"parameters.", parameters_of}, {"metrics.", metrics_of},
+      {"drops.", drops_of}};
   std::size_t count = 0;
   for (Columns& part : parts) {
     for (const Row& row : rows) part.notice(*row.run);
@@ -117,6 +144,30 @@ std::vector<Columns> columns_of(const std::vector<Row>& rows) {
   return parts;
 }
 
+/// The rows of a fleet's folded pairs, straight from their table: runs would take seconds to make.
+void write_pairs(const Row& folded, const std::vector<Columns>& parts, std::string& csv) {
+  std::vector<report::PairColumn> columns;
+  for (const Columns& part : parts) {
+    const bool is_of_pairs = part.prefix() == "pair." || part.prefix() == "metrics.";
+    for (const std::string_view key : part.keys()) {
+      columns.push_back(report::pair_column(is_of_pairs ? key : ""));
+    }
+  }
+  const report::PairTable table{*folded.fleet};
+  const std::string opening = csv_field(folded.input) + ',' + csv_field(table.kind()) + ',';
+  for (const report::PairRow& row : table.rows()) {
+    fmt::format_to(std::back_inserter(csv), "{}{},0,{}", opening, csv_field(table.name_of(row)),
+                   to_string(row.status));
+    for (const report::PairColumn& figure_of : columns) {
+      csv += ',';
+      if (const double figure = figure_of(row); !std::isnan(figure)) {
+        report::append_figure(csv, figure);
+      }
+    }
+    csv += ',' + csv_field(table.note_of(row)) + ",\r\n";
+  }
+}
+
 }  // namespace
 
 std::string to_csv(std::span<const NamedResult> inputs) {
@@ -126,7 +177,12 @@ std::string to_csv(std::span<const NamedResult> inputs) {
   std::string csv = "input,kind,name,repeat,status";
   for (const Columns& part : parts) csv += part.heading();
   csv += ",notes,command\r\n";
-  for (const auto& [input, run] : rows) {
+  for (const Row& row : rows) {
+    const auto& [input, run, fleet] = row;
+    if (fleet != nullptr) {
+      write_pairs(row, parts, csv);
+      continue;
+    }
     csv += fmt::format("{},{},{},{},{}", csv_field(input), csv_field(run->kind),
                        csv_field(run->name), run->repeat, to_string(run->status));
     for (const Columns& part : parts) part.write(*run, csv);

@@ -8,12 +8,13 @@
 
 #include <fmt/core.h>
 
+#include "report/fleet/document.hpp"
 #include "report/lookup.hpp"
 
 namespace weir {
 namespace {
 
-constexpr std::int64_t schema_version = 1;
+using report::schema_version;
 
 /// Any other key of a run is one of its details.
 constexpr std::array<std::string_view, 12> run_keys{
@@ -67,34 +68,16 @@ Distribution load_distribution(const Fields& stored) {
   return distribution;
 }
 
-Value store_run(const Run& run) {
-  Fields stored{{"kind", run.kind},
-                {"name", run.name},
-                {"status", to_string(run.status)},
-                {"notes", List(run.notes.begin(), run.notes.end())},
-                {"repeat", run.repeat},
-                {"process_id", run.process_id},
-                {"parameters", run.parameters},
-                {"metrics", run.metrics.values()}};
-  stored["absent"] = convert_each(run.metrics.absent(), [](const std::string& why) { return why; });
-  stored["better"] = convert_each(run.metrics.better(), [](Better way) { return to_string(way); });
-  for (const auto& [key, value] : run.details) {
-    if (!is_detail(key))
-      throw InputError(fmt::format("a run's detail cannot be named \"{}\"", key));
-    stored[key] = value;
-  }
-  stored["samples"] = convert_each(
-      run.samples, [](const std::vector<double>& all) { return List(all.begin(), all.end()); });
-  stored["distributions"] = convert_each(run.distributions, store_distribution);
-  return stored;
-}
-
 template <class Enum>
 Enum load_choice(const Value& value, std::initializer_list<Enum> choices) {
   for (const Enum choice : choices) {
     if (to_string(choice) == value.text()) return choice;
   }
   throw InputError(fmt::format("\"{}\" is not a known choice", value.text()));
+}
+
+Status load_status(const Fields& run) {
+  return load_choice(run.at("status"), {Status::valid, Status::invalid, Status::failed});
 }
 
 const Fields& optional_object(const Fields& parent, std::string_view key) {
@@ -117,7 +100,7 @@ decltype(auto) read_at(const Fields& parent, std::string_view key, Read read) {
 Run load_run(const Fields& stored) {
   Run run{.kind = read_at(stored, "kind", &Value::text),
           .name = read_at(stored, "name", &Value::text)};
-  run.status = load_choice(stored.at("status"), {Status::valid, Status::invalid, Status::failed});
+  run.status = load_status(stored);
   for (const Value& note : read_at(stored, "notes", &Value::list)) run.notes.push_back(note.text());
   if (stored.find("repeat")) run.repeat = read_at(stored, "repeat", &Value::integer);
   if (const Value* process = stored.find("process_id")) run.process_id = process->integer();
@@ -159,40 +142,86 @@ void check_version(const Fields& document) {
 
 }  // namespace
 
+Value report::store_run(const Run& run) {
+  Fields stored{{"kind", run.kind},
+                {"name", run.name},
+                {"status", to_string(run.status)},
+                {"notes", List(run.notes.begin(), run.notes.end())},
+                {"repeat", run.repeat},
+                {"process_id", run.process_id},
+                {"parameters", run.parameters},
+                {"metrics", run.metrics.values()}};
+  stored["absent"] = convert_each(run.metrics.absent(), [](const std::string& why) { return why; });
+  stored["better"] = convert_each(run.metrics.better(), [](Better way) { return to_string(way); });
+  for (const auto& [key, value] : run.details) {
+    if (!is_detail(key))
+      throw InputError(fmt::format("a run's detail cannot be named \"{}\"", key));
+    stored[key] = value;
+  }
+  stored["samples"] = convert_each(
+      run.samples, [](const std::vector<double>& all) { return List(all.begin(), all.end()); });
+  stored["distributions"] = convert_each(run.distributions, store_distribution);
+  return stored;
+}
+
 std::string to_json(const Result& result) {
+  if (std::ranges::any_of(result.runs, report::is_abridged_fleet)) {
+    std::string text;
+    report::write_fleet_document(result, [&](std::string_view piece) { text += piece; });
+    return text;
+  }
   List runs;
-  for (const Run& run : result.runs) runs.push_back(store_run(run));
+  for (const Run& run : result.runs) runs.push_back(report::store_run(run));
   Fields document{{"schema_version", schema_version}, {"environment", result.environment}};
   document["runs"] = std::move(runs);
   return json::write(std::move(document), 2) + '\n';
 }
 
-json::ReadOptions report::stream_runs_into(std::vector<Run>& runs, Keep keep) {
-  json::ReadOptions options{.streamed_list = "runs"};
-  options.take = [&runs](const Value& run, const Fields& before) {
-    if (before.find("schema_version") != nullptr) check_version(before);
+json::ReadOptions report::RunCollector::options(Keep keep) {
+  json::ReadOptions options{.streamed_list = "runs", .may_be_large = announces_fleet};
+  options.take = [this](const Value& run, const Fields& before) {
+    if (taken_++ == 0 && before.find("schema_version") != nullptr) check_version(before);
     try {
-      runs.push_back(load_run(run.fields()));
+      take(run.fields());
     } catch (const InputError& error) {
-      throw InputError(fmt::format("run {}: {}", runs.size() + 1, error.what()));
+      throw InputError(fmt::format("run {}: {}", taken_, error.what()));
     }
   };
+  // Its job may have died while it added a round.
+  options.may_end_early = [this] { return !runs_.empty() && is_unfinished_fleet(runs_.front()); };
   if (keep == Keep::figures) options.skipped_keys = observation_keys;
   options.is_exempt = [](const Fields& run) { return text_at(run, "kind") == "micro"; };
   return options;
 }
 
-Result report::finish_document(const Value& rest, std::vector<Run> runs) {
+void report::RunCollector::take(const Fields& stored) {
+  if (const auto* pair = find_as<Fields>(stored, "pair"); pair != nullptr && pairs_) {
+    const List& notes = read_at(stored, "notes", &Value::list);
+    return pairs_->add(*pair, load_status(stored),
+                       notes.empty() ? std::string_view{} : notes.front().text(),
+                       read_at(stored, "metrics", &Value::fields));
+  }
+  end_fleet();
+  runs_.push_back(load_run(stored));
+  if (is_abridged_fleet(runs_.back())) pairs_.emplace(runs_.back());
+}
+
+void report::RunCollector::end_fleet() {
+  if (pairs_) pairs_->fold_into(runs_.back());
+  pairs_.reset();
+}
+
+Result report::RunCollector::finish(const Value& rest) {
+  end_fleet();
   const Fields& document = rest.fields();
   check_version(document);
   static_cast<void>(read_at(document, "runs", &Value::list));
-  return {read_at(document, "environment", &Value::fields), std::move(runs)};
+  return {read_at(document, "environment", &Value::fields), std::move(runs_)};
 }
 
 Result from_json(std::string_view text) {
-  std::vector<Run> runs;
-  const Value rest = json::read(text, report::stream_runs_into(runs, Keep::everything));
-  return report::finish_document(rest, std::move(runs));
+  report::RunCollector runs;
+  return runs.finish(json::read(text, runs.options(Keep::everything)));
 }
 
 }  // namespace weir

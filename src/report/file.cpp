@@ -1,6 +1,6 @@
 // Writes a file so that a reader sees the old contents or the new, never a part.
 
-#include <weir/report.hpp>
+#include "report/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,24 +9,16 @@
 
 #include <fmt/core.h>
 
+#include <weir/report.hpp>
+
 #include "core/descriptor.hpp"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string cannot_write(const fs::path& path) {
-  return fmt::format("cannot write \"{}\"", path.string());
-}
-
-/// A pipe, a device or an inherited descriptor is written to, not replaced.
-bool is_replaceable(const fs::path& path) {
-  std::error_code ignored;
-  const std::string& name = path.native();
-  if (name.starts_with("/dev/std") || name.starts_with("/dev/fd/")) return false;
-  return fs::is_regular_file(path, ignored) || !fs::exists(path, ignored);
-}
+using report::cannot_write;
+using report::is_replaceable;
 
 /// The file that a symbolic link stands for, so that the link survives.
 fs::path follow_links(fs::path path) {
@@ -43,11 +35,25 @@ fs::path folder_of(const fs::path& file) {
 
 }  // namespace
 
-void write_file(const fs::path& path, std::string_view contents) {
+std::string report::cannot_write(const fs::path& path) {
+  return fmt::format("cannot write \"{}\"", path.string());
+}
+
+bool report::is_replaceable(const fs::path& path) {
+  std::error_code ignored;
+  const std::string& name = path.native();
+  if (name.starts_with("/dev/std") || name.starts_with("/dev/fd/")) return false;
+  return fs::is_regular_file(path, ignored) || !fs::exists(path, ignored);
+}
+
+void report::write_pieces(const fs::path& path, const std::function<void(const Sink&)>& produce) {
   const std::string what = cannot_write(path);
+  const auto fill = [&](const Descriptor& file) {
+    produce([&](std::string_view piece) { write_all(file.get(), piece, what); });
+  };
   if (!is_replaceable(path)) {
     const Descriptor file(checked(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), what));
-    return write_all(file.get(), contents, what);
+    return fill(file);
   }
   const fs::path target = follow_links(path);
   const fs::path draft = folder_of(target) / fmt::format(".weir-{:08x}", std::random_device{}());
@@ -55,13 +61,17 @@ void write_file(const fs::path& path, std::string_view contents) {
       checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), what));
   try {
     if (struct stat old{}; ::stat(target.c_str(), &old) == 0) fchmod(file.get(), old.st_mode);
-    write_all(file.get(), contents, what);
+    fill(file);
     checked(::fsync(file.get()), what);
     checked(::rename(draft.c_str(), target.c_str()), what);
   } catch (...) {
     ::unlink(draft.c_str());
     throw;
   }
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  report::write_pieces(path, [&](const report::Sink& write) { write(contents); });
 }
 
 void check_writable(const fs::path& path) {

@@ -14,6 +14,7 @@ namespace weir::json {
 inline constexpr std::size_t max_depth = 64;
 inline constexpr std::size_t max_keys = 4096;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{512} << 20;
+inline constexpr std::uint64_t max_large_file_bytes = std::uint64_t{16} << 30;
 
 /// Strict JSON; bytes that are not UTF-8 become U+FFFD. An `indent` of -1 gives one line.
 std::string write(const Value& value, int indent = -1);
@@ -33,6 +34,10 @@ struct ReadOptions {
   std::span<const std::string_view> skipped_keys;
   /// Given an item's keys so far, whether it keeps those all the same.
   bool (*is_exempt)(const Fields& item) = nullptr;
+  /// Asked if the text ends inside the streamed list: whether the items so far will do.
+  std::function<bool()> may_end_early;
+  /// Given how a file begins, whether it may have up to max_large_file_bytes.
+  bool (*may_be_large)(std::string_view beginning) = nullptr;
 };
 
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of

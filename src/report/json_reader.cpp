@@ -19,17 +19,21 @@
 namespace weir::json {
 namespace {
 
-[[noreturn]] void refuse_size() {
-  throw InputError(fmt::format("it is larger than the limit of {}", format_size(max_file_bytes)));
-}
-
 /// The library's input stream, over text or over a file that is read a piece at a time.
 class Input {
  public:
   using Ch = char;
 
   explicit Input(std::string_view text) : piece_(text), next_(text.data()) {}
-  explicit Input(int descriptor) : descriptor_(descriptor), buffer_(1 << 15) { refill(); }
+  Input(int descriptor, const ReadOptions& options) : descriptor_(descriptor), buffer_(1 << 15) {
+    refill();
+    if (options.may_be_large != nullptr && options.may_be_large(piece_)) {
+      max_bytes_ = max_large_file_bytes;
+    }
+    if (struct stat file{}; ::fstat(descriptor, &file) == 0) {
+      check_size(static_cast<std::uint64_t>(file.st_size));
+    }
+  }
 
   [[nodiscard]] bool at_end() const { return next_ == piece_.data() + piece_.size(); }
   [[nodiscard]] std::size_t line() const {
@@ -53,17 +57,23 @@ class Input {
   static std::size_t PutEnd(char* /*begin*/) { std::abort(); }
 
  private:
+  void check_size(std::uint64_t bytes) const {
+    if (bytes <= max_bytes_) return;
+    throw InputError(fmt::format("it is larger than the limit of {}", format_size(max_bytes_)));
+  }
+
   [[gnu::noinline]] void refill() {
     lines_before_ = line() - 1;
     bytes_before_ = Tell();
     next_ = buffer_.data();
-    if (bytes_before_ > max_file_bytes) refuse_size();
+    check_size(bytes_before_);
     const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), buffer_.size()));
     if (size < 0) throw InputError(describe_errno("cannot read it"));
     piece_ = {next_, static_cast<std::size_t>(size)};
   }
 
   int descriptor_ = -1;
+  std::uint64_t max_bytes_ = max_file_bytes;
   std::vector<char> buffer_;
   std::string_view piece_;
   const char* next_ = nullptr;
@@ -80,6 +90,15 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   [[noreturn]] void refuse(std::string_view cause) const {
     throw InputError(fmt::format("line {}: {}", input_->line(), cause));
+  }
+
+  /// Closes a document that ended early, without its last item, if the options allow that.
+  bool salvage() {
+    if (!in_streamed_list_ || !options_->may_end_early || !options_->may_end_early()) return false;
+    skipping_ = false;
+    open_.resize(std::min(open_.size(), item_depth - 1));
+    while (!open_.empty()) close();
+    return true;
   }
 
   bool Null() { return add({}); }
@@ -210,7 +229,7 @@ Value parse(Input& input, const ReadOptions& options) {
   constexpr unsigned flags = rapidjson::kParseValidateEncodingFlag |
                              rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   const rapidjson::ParseResult result = rapidjson::Reader{}.Parse<flags>(input, builder);
-  if (result.IsError()) {
+  if (result.IsError() && !(input.at_end() && builder.salvage())) {
     builder.refuse(input.at_end() && result.Code() != rapidjson::kParseErrorDocumentEmpty
                        ? "the JSON ends too early"
                        : fmt::format("bad JSON: {}", rapidjson::GetParseError_En(result.Code())));
@@ -227,11 +246,7 @@ Value read(std::string_view text, const ReadOptions& options) {
 }
 
 Value read_from(int descriptor, const ReadOptions& options) {
-  if (struct stat file{}; ::fstat(descriptor, &file) == 0 &&
-                          static_cast<std::uint64_t>(file.st_size) > max_file_bytes) {
-    refuse_size();
-  }
-  Input input(descriptor);
+  Input input(descriptor, options);
   return parse(input, options);
 }
 

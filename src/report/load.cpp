@@ -32,12 +32,12 @@ Result load_file(const fs::path& path, Keep keep) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw InputError(describe_errno(fmt::format("cannot read \"{}\"", path.string())));
   try {
-    std::vector<Run> runs;
-    json::ReadOptions options = report::stream_runs_into(runs, keep);
+    report::RunCollector runs;
+    json::ReadOptions options = runs.options(keep);
     options.allow_non_finite = true;
     const Value rest = json::read_from(file.get(), options);
     if (const auto* keys = std::get_if<Fields>(&rest.data())) {
-      if (keys->find("schema_version")) return report::finish_document(rest, std::move(runs));
+      if (keys->find("schema_version")) return runs.finish(rest);
       if (keys->find("benchmarks")) return report::load_google_benchmark(*keys);
     }
     throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
@@ -140,6 +140,8 @@ void drop_copies(std::vector<Run>& runs) {
   std::set<std::string> seen;
   std::erase_if(runs, [&](const Run& run) {
     if (run.process_id == 0 && run.metrics.values().empty()) return false;
+    // A fleet's summary and its pairs stay together.
+    if (run.kind == report::fleet_kind || report::is_pair(run)) return false;
     const List identity{run.kind,       run.name,       to_string(run.status), run.repeat,
                         run.process_id, run.parameters, run.metrics.values()};
     return !seen.insert(json::write(identity)).second;

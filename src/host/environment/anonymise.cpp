@@ -1,3 +1,5 @@
+#include "host/environment/anonymise.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -6,7 +8,6 @@
 
 #include "core/find_as.hpp"
 #include "host/environment/command_line.hpp"
-#include "host/environment/pseudonyms.hpp"
 
 namespace weir {
 namespace {
@@ -90,21 +91,28 @@ Fields cleaned(Pseudonyms& names, const Fields& fields) {
 
 }  // namespace
 
-void anonymise(Result& result) {
-  Pseudonyms names;
+void host::anonymise(Pseudonyms& names, Run& run) {
+  learn_hosts(names, run);
+  run.name = names.without_hosts(run.name);
+  for (std::string& note : run.notes) note = names.without_hosts(note);
+  run.parameters = cleaned(names, run.parameters);
+  run.details = cleaned(names, run.details);
+  for (const auto& [key, reason] : Keyed<std::string>{run.metrics.absent()}) {
+    run.metrics.set_absent(key, names.without_hosts(reason));
+  }
+}
+
+void host::anonymise(Pseudonyms& names, Result& result) {
   learn_hosts(names, result.environment);
   for (const Run& run : result.runs) learn_hosts(names, run);
 
   result.environment = cleaned(names, result.environment);
-  for (Run& run : result.runs) {
-    run.name = names.without_hosts(run.name);
-    for (std::string& note : run.notes) note = names.without_hosts(note);
-    run.parameters = cleaned(names, run.parameters);
-    run.details = cleaned(names, run.details);
-    for (const auto& [key, reason] : Keyed<std::string>{run.metrics.absent()}) {
-      run.metrics.set_absent(key, names.without_hosts(reason));
-    }
-  }
+  for (Run& run : result.runs) anonymise(names, run);
+}
+
+void anonymise(Result& result) {
+  Pseudonyms names;
+  host::anonymise(names, result);
 }
 
 }  // namespace weir

@@ -1,4 +1,5 @@
 #include "report/model/measurement.hpp"
+#include "report/fleet/pairs.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -163,6 +164,7 @@ std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs) {
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     for (const Repeats& repeats : group_repeats(inputs[input].result.runs)) {
       const Run& first = *repeats.runs.front();
+      if (is_pair(first)) continue;
       const auto [position, is_new] =
           positions.try_emplace({first.kind, first.name}, namesakes.size());
       if (is_new) namesakes.emplace_back();

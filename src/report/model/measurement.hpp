@@ -53,7 +53,7 @@ struct Measurement {
 using Measurements = std::vector<const Measurement*>;
 
 /// Those of one kind and name are next to each other, whichever input they are from. They point
-/// into `inputs`.
+/// into `inputs`. A fleet is one measurement, whatever its pairs.
 std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs);
 
 Measurements select(const Measurements& all, const std::function<bool(const Measurement&)>& wanted);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "report/environment_node.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
@@ -59,7 +60,7 @@ std::string servers_of(const Result& result) {
   for (const Run& run : result.runs) {
     const std::string host{text_at(run.parameters, "host")};
     if (host.empty() || run.kind == "program" || run.kind == "micro" ||
-        run.status == Status::failed) {
+        run.status == Status::failed || is_pair(run)) {
       continue;
     }
     const Node server = client["servers"].exists() ? client["servers"][host] : client["server"];

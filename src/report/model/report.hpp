@@ -11,6 +11,7 @@
 #include <weir/statistics.hpp>
 
 #include "report/model/flow_chart.hpp"
+#include "report/model/host_map.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::report {
@@ -140,6 +141,7 @@ struct IntervalChart {
 enum class Place {
   comparison,
   limits,
+  fleet,
   pipeline,
   system,
   throughput,
@@ -172,6 +174,7 @@ struct Section {
   std::vector<Statement> statements;
   std::vector<FlowChart> flow_charts;
   std::vector<HeatMap> heat_maps;
+  std::vector<HostMap> host_maps;
 };
 
 struct Report {

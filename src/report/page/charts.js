@@ -145,7 +145,7 @@ function draw(canvas) {
 }
 
 function drawAll() {
-  for (const canvas of document.querySelectorAll('canvas')) {
+  for (const canvas of document.querySelectorAll('canvas[data-chart]')) {
     Chart.defaults.color = style('muted');
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     Chart.defaults.font.size = 11;

@@ -21,5 +21,7 @@ void write_chart(std::string& out, const BarChart& chart);
 void write_chart(std::string& out, const IntervalChart& chart);
 void write_chart(std::string& out, const FlowChart& chart);
 void write_chart(std::string& out, const HeatMap& map);
+/// host_map.js draws it.
+void write_chart(std::string& out, const HostMap& map);
 
 }  // namespace weir::report::page

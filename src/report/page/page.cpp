@@ -53,6 +53,7 @@ void write_section(std::string& out, const Section& section, std::size_t number)
   out += section.statements.empty() ? "<div class=charts>" : "</dl><div class=charts>";
   for (const FlowChart& chart : section.flow_charts) write_chart(out, chart);
   for (const HeatMap& map : section.heat_maps) write_chart(out, map);
+  for (const HostMap& map : section.host_maps) write_chart(out, map);
   for (const LineChart& chart : section.line_charts) write_chart(out, chart);
   for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
   for (const IntervalChart& chart : section.interval_charts) write_chart(out, chart);
@@ -71,6 +72,8 @@ std::string page_of(const Report& report) {
   }
   const bool has_lines = std::ranges::any_of(
       report.sections, [](const Section& section) { return !section.line_charts.empty(); });
+  const bool has_hosts = std::ranges::any_of(
+      report.sections, [](const Section& section) { return !section.host_maps.empty(); });
   return fill(page_html, {{"title", escaped(report.title)},
                           {"warning", escaped(report.warning)},
                           {"summary", escaped(report.summary)},
@@ -82,6 +85,8 @@ std::string page_of(const Report& report) {
                           {"style", page_css},
                           {"chart_library", has_lines ? chart_library_js : ""},
                           {"charts", charts_js},
+                          {"host_map_style", has_hosts ? host_map_css : ""},
+                          {"host_map", has_hosts ? host_map_js : ""},
                           {"tables", tables_js}});
 }
 

@@ -10,6 +10,7 @@
 #include "report/command_line.hpp"
 #include "report/comparison.hpp"
 #include "report/environment_node.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 #include "report/model/tables.hpp"
@@ -38,7 +39,8 @@ void add_views(Report& report, const Measurements& all) {
     if (!of_kind.empty()) known.view(report, of_kind);
   }
   view_any(report, select(all, [](const Measurement& one) {
-             return std::ranges::count(known_kinds, one.run->kind, &KnownKind::kind) == 0;
+             return one.run->kind != fleet_kind &&
+                    std::ranges::count(known_kinds, one.run->kind, &KnownKind::kind) == 0;
            }));
 }
 
@@ -99,6 +101,7 @@ Report build_report(std::span<const NamedResult> inputs) {
   report.sections.push_back(system_section(inputs));
   view_limits(report, all);
   add_views(report, all);
+  view_fleets(report, inputs);
   const auto is_compared = [](const Measurement* one) { return one->run->kind == comparison_kind; };
   if (inputs.size() == 1 && !all.empty() && std::ranges::all_of(all, is_compared)) {
     lead_with_comparison(report, inputs.front().result, all);

@@ -1,0 +1,238 @@
+#include "fleet/recorder.hpp"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "fleet/host_facts.hpp"
+#include "fleet/journal.hpp"
+#include "fleet/round_trips.hpp"
+#include "fleet/summary.hpp"
+#include "fleet/verdict/trial.hpp"
+#include "host/environment/anonymise.hpp"
+#include "report/fleet/document.hpp"
+#include "report/lookup.hpp"
+#include "report/model/quantity.hpp"
+
+namespace weir::fleet {
+namespace {
+
+/// All pairs of 64 hosts. A whole run takes 15 KB, and an abridged one 130 bytes.
+constexpr std::size_t most_whole_runs = 4096;
+/// A histogram takes 100 KB.
+constexpr std::size_t most_runs_with_histograms = 1024;
+
+/// The parameters that differ from one pair to the next.
+bool is_of_one_pair(std::string_view key) {
+  for (const std::string_view own : {"host", "interface", "device", "cpus", "mtu", "direction",
+                                     "numa_node", "gid_index", "ib_port", "same_port", "gpu"}) {
+    if (key == own) return true;
+  }
+  return key.starts_with("server_");
+}
+
+Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseudonyms& names) {
+  Run summary{.kind = std::string{report::fleet_kind},
+              .name = setup.pattern,
+              .notes = setup.notes,
+              .parameters = {{"pattern", setup.pattern}, {"measure", setup.kind}},
+              .process_id = getpid()};
+  if (!setup.command.empty()) {
+    summary.details["command"] = List(setup.command.begin(), setup.command.end());
+  }
+  if (setup.anonymous) {
+    for (const Host& one : hosts) names.add_host(one.name);
+    for (const Host& one : hosts) names.add_host(report::text_at(one.environment, "host_name"));
+    host::anonymise(names, summary);
+  }
+  const auto shown = [&](const std::string& text, bool is_a_host) {
+    return !setup.anonymous ? text
+           : is_a_host      ? names.without_hosts(text)
+                            : names.without_addresses(text);
+  };
+  List described;
+  for (const Host& one : hosts) {
+    Fields facts{{"name", shown(one.name, true)}};
+    if (!one.interface.empty()) facts["interface"] = shown(one.interface, false);
+    for (const auto& [key, value] : facts_of(one.environment, one.interface)) facts[key] = value;
+    described.emplace_back(std::move(facts));
+  }
+  summary.details["differences"] = differences_among(described);
+  summary.details["hosts"] = std::move(described);
+  summary.details["abridged"] = setup.planned_runs > most_whole_runs;
+  return summary;
+}
+
+}  // namespace
+
+struct Recorder::State {
+  State(Setup given, const std::vector<Host>& hosts)
+      : setup(std::move(given)),
+        result{hosts.empty() ? Fields{} : hosts.front().environment,
+               {first_summary(setup, hosts, names)}},
+        table(summary()),
+        lines(table) {
+    table.reserve(setup.planned_runs + setup.planned_runs / 8);
+    if (!setup.anonymous) return;
+    Result bare{std::move(result.environment)};
+    host::anonymise(names, bare);
+    result.environment = std::move(bare.environment);
+  }
+
+  Run& summary() { return result.runs.front(); }
+
+  /// The settings are known only once a pair has been measured, with its defaults.
+  void adopt_settings(const Run& run) {
+    Run settings{.name = run.name};
+    for (const auto& [key, value] : run.parameters) {
+      if (!is_of_one_pair(key)) settings.parameters[key] = value;
+    }
+    if (setup.anonymous) host::anonymise(names, settings);
+    summary().name += '/' + settings.name;
+    for (const auto& [key, value] : settings.parameters) summary().parameters[key] = value;
+    has_settings = true;
+    journal.reset();
+  }
+
+  void keep_whole(const report::PairPlace& place, Run run) {
+    if (setup.planned_runs > most_runs_with_histograms && table.is_latency()) {
+      run.samples = {};
+      run.distributions = {};
+    }
+    if (setup.anonymous) host::anonymise(names, run);
+    run.kind = setup.kind;
+    run.name = table.name_of(place);
+    run.details["pair"] = place.stored();
+    result.runs.push_back(std::move(run));
+  }
+
+  /// Writes the document so far, with a summary that says that it is unfinished.
+  void start_journal() {
+    Result so_far = result;
+    Run& first = so_far.runs.front();
+    first.details["unfinished"] = true;
+    invalidate(first, fmt::format("The job did not finish, or has not yet: it plans {}.",
+                                  report::counted(setup.planned_rounds, "round")));
+    if (is_abridged) table.fold_into(first);
+    journal.emplace(setup.file, so_far);
+  }
+
+  void save_rounds() {
+    if (setup.file.empty() || !report::is_replaceable(setup.file)) return;
+    if (journal) {
+      std::string text;
+      for (std::size_t at = saved; at < table.rows().size(); ++at) {
+        is_abridged ? lines.append(text, table.rows()[at])
+                    : report::append_run(text, result.runs[at + 1]);
+      }
+      journal->append(std::move(text));
+    } else {
+      start_journal();
+    }
+    saved = table.rows().size();
+  }
+
+  const verdict::Evidence& updated_evidence() {
+    if (!evidence) evidence.emplace(table, conditions_of(summary()));
+    evidence->update();
+    return *evidence;
+  }
+
+  /// A disk that is full must not end the measurement.
+  void try_to(const std::function<void()>& save) {
+    try {
+      save();
+      save_error.clear();
+    } catch (const MeasureError& error) {
+      save_error = error.what();
+    }
+  }
+
+  Setup setup;
+  bool is_abridged = setup.planned_runs > most_whole_runs;
+  host::Pseudonyms names;
+  /// The summary, and the pairs' runs if they are whole.
+  Result result;
+  report::PairTable table;
+  report::AbridgedRuns lines;
+  MergedRoundTrips round_trips;
+  std::optional<verdict::Evidence> evidence;
+  std::optional<Journal> journal;
+  std::size_t saved = 0;
+  std::string save_error;
+  bool has_settings = false;
+  std::uint32_t round = 0;
+  std::uint32_t pass = 0;
+};
+
+Recorder::Recorder(Setup setup, const std::vector<Host>& hosts)
+    : state_(std::make_unique<State>(std::move(setup), hosts)) {
+  state_->save_rounds();
+}
+
+Recorder::~Recorder() = default;
+
+void Recorder::add(Pair pair, const Run& run) {
+  State& state = *state_;
+  const report::PairPlace place{static_cast<std::uint32_t>(pair.sender),
+                                static_cast<std::uint32_t>(pair.receiver), state.round, state.pass};
+  std::string note;
+  if (run.status != Status::valid) note = run.notes.empty() ? "No reason was given." : run.notes[0];
+  if (state.setup.anonymous) note = state.names.without_hosts(note);
+  state.table.add(place, run.status, note, run.metrics.values());
+  if (!state.has_settings && run.status != Status::failed) state.adopt_settings(run);
+  if (const Distribution* round_trips = run.distributions.find("rtt_ns");
+      round_trips != nullptr && state.pass == 0) {
+    state.round_trips.add(*round_trips);
+  }
+  if (!state.is_abridged) state.keep_whole(place, run);
+}
+
+void Recorder::end_round() {
+  ++state_->round;
+  state_->try_to([&] { state_->save_rounds(); });
+}
+
+std::vector<Pair> Recorder::suspects() {
+  const verdict::Evidence& evidence = state_->updated_evidence();
+  std::vector<Pair> pairs;
+  for (const auto& [sender, receiver] :
+       verdict::plan_checks(evidence, verdict::try_suspects(evidence), ++state_->pass)) {
+    pairs.push_back({sender, receiver});
+  }
+  return pairs;
+}
+
+Result Recorder::finish(std::string_view stop_reason) {
+  State& state = *state_;
+  Run& summary = state.summary();
+  conclude(summary, state.updated_evidence());
+  state.round_trips.put_into(summary);
+  if (!stop_reason.empty()) {
+    const std::string reason = fmt::format(
+        "Cut short after {} of its {}: {}.", summary.metrics.number("rounds").value_or(0),
+        report::counted(state.setup.planned_rounds, "round"), stop_reason);
+    invalidate(summary, state.setup.anonymous ? state.names.without_hosts(reason) : reason);
+  }
+  summary.details["cut_short"] = !stop_reason.empty();
+  if (state.is_abridged) state.table.fold_into(summary);
+  state.evidence.reset();
+  state.journal.reset();
+  if (!state.setup.file.empty()) {
+    state.try_to([&] {
+      report::write_pieces(state.setup.file,
+                           [&](const report::Sink& write) { write_document(write); });
+    });
+  }
+  return state.setup.prints_document ? state.result : std::move(state.result);
+}
+
+const std::string& Recorder::save_error() const { return state_->save_error; }
+
+void Recorder::write_document(const std::function<void(std::string_view)>& write) const {
+  report::write_fleet_document(state_->result, write);
+}
+
+}  // namespace weir::fleet

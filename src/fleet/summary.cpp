@@ -1,0 +1,192 @@
+#include "fleet/summary.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <weir/fleet_verdict.hpp>
+#include <weir/statistics.hpp>
+#include <weir/units.hpp>
+
+#include "fleet/verdict/trial.hpp"
+#include "fleet/verdict/wording.hpp"
+#include "report/lookup.hpp"
+#include "report/model/quantity.hpp"
+
+namespace weir {
+namespace fleet {
+namespace {
+
+using report::counted;
+using report::PairFigure;
+using report::PairRow;
+using report::PairTable;
+using report::text_at;
+
+struct Counts {
+  std::size_t runs = 0;
+  std::size_t failed = 0;
+  std::size_t invalid = 0;
+  std::size_t rounds = 0;
+  const PairRow* first_unsound = nullptr;
+};
+
+Counts add_counts(Metrics& metrics, const PairTable& pairs) {
+  Counts counts;
+  for (const PairRow& row : pairs.rows()) {
+    if (row.pass > 0) continue;
+    ++counts.runs;
+    counts.rounds = std::max(counts.rounds, std::size_t{row.round} + 1);
+    if (row.status == Status::valid) continue;
+    ++(row.status == Status::failed ? counts.failed : counts.invalid);
+    if (counts.first_unsound == nullptr) counts.first_unsound = &row;
+  }
+  metrics.set("hosts", pairs.hosts().size());
+  metrics.set("rounds", counts.rounds);
+  metrics.set("runs", counts.runs);
+  metrics.set("failed_runs", counts.failed);
+  metrics.set("invalid_runs", counts.invalid);
+  metrics.set("second_runs", pairs.rows().size() - counts.runs);
+  return counts;
+}
+
+void add_totals(Metrics& metrics, const PairTable& pairs) {
+  constexpr std::array summed{PairFigure::sent_packets, PairFigure::received_packets,
+                              PairFigure::lost_packets, PairFigure::retransmitted};
+  std::array<std::optional<double>, summed.size()> totals;
+  for (const PairRow& row : pairs.rows()) {
+    for (std::size_t at = 0; at < summed.size() && row.pass == 0; ++at) {
+      if (row[summed[at]] >= 0) totals[at] = totals[at].value_or(0) + row[summed[at]];
+    }
+  }
+  for (std::size_t at = 0; at < summed.size(); ++at) {
+    const std::string_view key = report::pair_figure_keys[static_cast<std::size_t>(summed[at])];
+    if (const auto total = totals[at]) metrics.set(key, std::llround(std::min(*total, 9e18)));
+  }
+  const auto sent = metrics.number("sent_packets");
+  const auto lost = metrics.number("lost_packets");
+  if (sent && lost) metrics.set("lost_percent", 100 * *lost / *sent, Better::lower);
+}
+
+void add_spread(Metrics& metrics, const PairTable& pairs, bool has_links) {
+  std::vector<double> figures;
+  for (const PairRow& row : pairs.rows()) {
+    if (row.pass > 0 || row.is_dead() || (has_links && !pairs.crosses_a_link(row))) continue;
+    figures.push_back(row.main_figure());
+  }
+  if (figures.empty()) return;
+  std::ranges::sort(figures);
+  const std::string unit = pairs.is_latency() ? "_rtt_p50_ns" : "_bits_per_second";
+  const Better better = pairs.is_latency() ? Better::lower : Better::higher;
+  metrics.set("pair_median" + unit, median(figures), better);
+  metrics.set("pair_min" + unit, figures.front(), better);
+  metrics.set("pair_max" + unit, figures.back(), better);
+}
+
+/// Of those that sent to one host at once or, where one sent to all, of its receivers.
+void add_fairness(Run& summary, const PairTable& pairs) {
+  std::map<std::uint32_t, std::vector<const PairRow*>> by_sender;
+  std::map<std::uint32_t, std::vector<const PairRow*>> by_receiver;
+  for (const PairRow& row : pairs.rows()) {
+    if (row.pass > 0 || row.status == Status::failed) continue;
+    by_sender[row.sender].push_back(&row);
+    by_receiver[row.receiver].push_back(&row);
+  }
+  if (by_sender.empty()) return;
+  const auto size_of = [](const auto& entry) { return entry.second.size(); };
+  const auto& inward = std::ranges::max_element(by_receiver, {}, size_of)->second;
+  const auto& outward = std::ranges::max_element(by_sender, {}, size_of)->second;
+  const bool is_inward = inward.size() >= outward.size();
+  const std::vector<const PairRow*>& rows = is_inward ? inward : outward;
+  const auto share_of = [&](const PairRow* row) {
+    const double rate = pairs.is_latency()
+                            ? (*row)[PairFigure::received_packets] / (*row)[PairFigure::seconds]
+                            : (*row)[PairFigure::bit_rate];
+    return std::isfinite(rate) ? rate : 0;
+  };
+  double total = 0;
+  double squares = 0;
+  for (const PairRow* row : rows) {
+    total += share_of(row);
+    squares += share_of(row) * share_of(row);
+  }
+  if (!(total > 0)) return summary.metrics.set_absent("fairness_index", "nothing arrived");
+  const double index = total * total / (static_cast<double>(rows.size()) * squares);
+  const std::string key = pairs.is_latency() ? "_packets_per_second" : "_bits_per_second";
+  const auto [slowest, fastest] = std::ranges::minmax(rows, {}, share_of);
+  summary.metrics.set("total" + key, total, Better::higher);
+  summary.metrics.set("fairness_index", index, Better::higher);
+  summary.metrics.set("slowest" + key, share_of(slowest));
+  summary.metrics.set("fastest" + key, share_of(fastest));
+  const auto name_of = [&](const PairRow* row) {
+    return pairs.hosts()[is_inward ? row->sender : row->receiver];
+  };
+  const auto rate = [&](double value) { return report::format(value, report::unit_of(key)); };
+  const std::string& hub = pairs.hosts()[is_inward ? slowest->receiver : slowest->sender];
+  summary.details["fairness"] =
+      Fields{{"slowest", name_of(slowest)},
+             {"fastest", name_of(fastest)},
+             {"text",
+              fmt::format("Jain's index is {:.3f} (1 is equal shares) among {} {}, with {} in all. "
+                          "The slowest is {} at {}, and the fastest {} at {}.",
+                          index, counted(rows.size(), is_inward ? "sender" : "receiver"),
+                          (is_inward ? "to " : "from ") + hub, rate(total), name_of(slowest),
+                          rate(share_of(slowest)), name_of(fastest), rate(share_of(fastest)))}};
+  summary.notes.push_back(hub + " is in every pair, so it has no peer to be compared with.");
+}
+
+/// Some bad pairs are the verdict's business. If most are, the figures are not the fleet's.
+void judge_status(Run& summary, const PairTable& pairs, const Counts& counts) {
+  const std::size_t unsound = counts.failed + counts.invalid;
+  if (counts.runs == 0) invalidate(summary, "No round was finished.");
+  if (2 * unsound > counts.runs) {
+    invalidate(
+        summary,
+        fmt::format("{} of {} {}, such as {}: {}", format_count(unsound),
+                    counted(counts.runs, "run"), counts.invalid == 0 ? "failed" : "are not valid",
+                    pairs.name_of(*counts.first_unsound), pairs.note_of(*counts.first_unsound)));
+  }
+  if (counts.failed == counts.runs) summary.status = Status::failed;
+}
+
+}  // namespace
+
+verdict::Conditions conditions_of(const Run& summary) {
+  return {report::number_at(summary.parameters, "rate_bits_per_second"),
+          text_at(summary.parameters, "pattern") == "incast"};
+}
+
+void conclude(Run& summary, const verdict::Evidence& evidence) {
+  const PairTable& pairs = evidence.table();
+  const Counts counts = add_counts(summary.metrics, pairs);
+  add_spread(summary.metrics, pairs, evidence.grid().pattern_size() > 0);
+  add_totals(summary.metrics, pairs);
+  if (conditions_of(summary).is_incast) add_fairness(summary, pairs);
+  verdict::write_verdict(summary, evidence, verdict::try_suspects(evidence));
+  judge_status(summary, pairs, counts);
+}
+
+}  // namespace fleet
+
+void judge_unfinished_fleets(Result& result) {
+  for (std::size_t at = 0; at < result.runs.size(); ++at) {
+    Run& summary = result.runs[at];
+    if (!report::is_unfinished_fleet(summary) || summary.details.find("verdict") != nullptr)
+      continue;
+    const report::PairTable pairs = report::pairs_of(std::span{result.runs}.subspan(at));
+    fleet::verdict::Evidence evidence{pairs, fleet::conditions_of(summary)};
+    evidence.update();
+    fleet::conclude(summary, evidence);
+    if (!pairs.is_latency()) continue;
+    summary.metrics.set_absent("rtt_p50_ns", "histograms are merged when the job ends");
+  }
+}
+
+bool needs_attention(const Run& summary) {
+  const std::string_view outcome =
+      report::text_at(report::fields_at(summary.details, "verdict"), "outcome");
+  return summary.status != Status::valid || outcome == "faulty" || outcome == "undecided";
+}
+
+}  // namespace weir

@@ -1,0 +1,14 @@
+/// The run that stands for a whole fleet.
+#pragma once
+
+#include "fleet/verdict/evidence.hpp"
+
+namespace weir::fleet {
+
+/// From the summary's parameters.
+verdict::Conditions conditions_of(const Run& summary);
+
+/// Gives a summary that has its hosts and parameters the figures, the verdict and the status.
+void conclude(Run& summary, const verdict::Evidence& evidence);
+
+}  // namespace weir::fleet

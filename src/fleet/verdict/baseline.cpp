@@ -1,0 +1,151 @@
+#include "fleet/verdict/baseline.hpp"
+
+#include <algorithm>
+
+#include "core/median_of.hpp"
+
+namespace weir::fleet::verdict {
+namespace {
+
+using report::PairFigure;
+
+constexpr std::array compared{slow, loss, retransmissions, tail};
+
+/// Percentages well below these count as none. TCP loses a little in finding its rate.
+constexpr double loss_floor = 0.02;
+constexpr double retransmission_floor = 0.1;
+/// With fewer round trips, a few stalls decide the 99th percentile.
+constexpr double fewest_for_a_tail = 1000;
+/// A score that no slowness reaches.
+constexpr float beyond_compare = 1e6;
+
+double floor_of(Symptom symptom) { return symptom == loss ? loss_floor : retransmission_floor; }
+
+/// The least ratios that matter.
+constexpr double paced_ratio = 1 / 0.95;
+constexpr double rate_ratio = 1 / 0.9;
+constexpr double round_trip_ratio = 1.3;
+constexpr double other_ratio = 3;
+
+}  // namespace
+
+Baseline::Baseline(const PairTable& table, const Grid& grid, Conditions conditions)
+    : table_(&table), grid_(&grid), conditions_(conditions), is_latency_(table.is_latency()) {
+  for (const Symptom symptom : compared) {
+    std::optional<Tiers> tiers = tiers_of(symptom);
+    if (!tiers) continue;
+    std::vector<Limits> limits;
+    for (const Level& level : tiers->levels()) {
+      const double host = level.margin(2 * grid.hosts().size());
+      limits.push_back({level.centre, std::max(level.margin(grid.pattern_size()), host), host});
+    }
+    signals_[symptom] = Signal{std::move(*tiers), limits, limits};
+  }
+}
+
+double Baseline::figure_of(const PairRow& row, Symptom symptom) {
+  return symptom == slow              ? row.main_figure()
+         : symptom == loss            ? row.lost_percent()
+         : symptom == retransmissions ? row.retransmitted_percent()
+         : symptom == tail            ? row[PairFigure::rtt_p99]
+                                      : double{NAN};
+}
+
+double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
+  double figure = figure_of(row, symptom);
+  if (row.is_dead() || !(figure >= 0 && figure < 1e18)) return NAN;
+  if (symptom == slow) return is_latency_ ? std::log(figure) : -std::log(figure);
+  if (symptom == tail) {
+    const bool is_known = figure > 0 && row[PairFigure::sent_packets] >= fewest_for_a_tail;
+    return is_known ? std::log(figure) : double{NAN};
+  }
+  // One packet is no evidence, however few were sent.
+  const double count = row[symptom == loss ? PairFigure::lost_packets : PairFigure::retransmitted];
+  figure = count > 1 ? figure * (count - 1) / count : 0;
+  return std::log(figure + floor_of(symptom));
+}
+
+double Baseline::usual(const PairRow& row, Symptom symptom) const {
+  const std::optional<Signal>& signal = signals_[symptom];
+  if (!signal) return NAN;
+  const double centre = limits_of(row, *signal, row.pass > 0).centre;
+  if (symptom == slow || symptom == tail) return std::exp(is_latency_ ? centre : -centre);
+  const double percent = std::exp(centre) - floor_of(symptom);
+  return percent > 1e-6 ? percent : 0;
+}
+
+std::optional<Tiers> Baseline::tiers_of(Symptom symptom) const {
+  std::vector<float> costs(grid_->pattern_size());
+  for (Index at = 0; at < costs.size(); ++at) {
+    costs[at] = static_cast<float>(cost_of(table_->rows()[grid_->cells()[at].row], symptom));
+  }
+  if (std::ranges::all_of(costs, [](float cost) { return std::isnan(cost); })) return std::nullopt;
+  if (symptom != slow) return Tiers{*grid_, costs, std::log(other_ratio)};
+  if (is_latency_) return Tiers{*grid_, costs, std::log(round_trip_ratio)};
+  if (conditions_.rate > 0) {
+    // If some pairs hold the asked rate then it can be held, however many do not.
+    const Level asked{-std::log(conditions_.rate.value_or(1)), 0, std::log(paced_ratio)};
+    const auto holds = [&](float cost) { return cost < asked.centre + asked.effect / 2; };
+    if (10 * std::ranges::count_if(costs, holds) >= std::ssize(costs)) return Tiers{asked};
+  }
+  return Tiers{*grid_, costs, std::log(rate_ratio)};
+}
+
+const Baseline::Limits& Baseline::limits_of(const PairRow& row, const Signal& signal,
+                                            bool in_checks) const {
+  const std::vector<Index>& host_of = table_->first_ranks();
+  const std::size_t tier = signal.tiers.tier_of(host_of[row.sender], host_of[row.receiver]);
+  return (in_checks ? signal.in_checks : signal.in_pattern)[tier];
+}
+
+void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
+  for (const Symptom symptom : compared) {
+    std::optional<Signal>& signal = signals_[symptom];
+    if (!signal) continue;
+    signal->in_checks = signal->in_pattern;
+    std::vector<double> costs;
+    std::vector<double> shifts;
+    for (const PairRow* row : controls) {
+      const double cost = cost_of(*row, symptom);
+      if (std::isnan(cost)) continue;
+      costs.push_back(cost);
+      shifts.push_back(cost - limits_of(*row, *signal, false).centre);
+    }
+    if (costs.empty()) continue;
+    const double shift = median_of(shifts);
+    const Level alone = level_of(costs, signal->tiers.levels().front().effect);
+    for (Limits& limits : signal->in_checks) {
+      if (conditions_.is_incast) {
+        limits = {median_of(costs), alone.margin(1), alone.margin(1)};
+      } else if (std::abs(shift) > limits.host / 2) {
+        // A tier that was already as good as the controls are now had nothing to gain.
+        limits.centre = std::max(limits.centre + shift, std::min(limits.centre, median_of(costs)));
+      }
+    }
+  }
+}
+
+Reading Baseline::read(const PairRow& row) const {
+  if (row.is_dead()) return {beyond_compare, beyond_compare, 1 << failed};
+  if (row[PairFigure::corrupt_bytes] > 0) return {beyond_compare, beyond_compare, 1 << corruption};
+  Reading reading;
+  std::array<float, symptom_count> scores{};
+  for (const Symptom symptom : compared) {
+    const std::optional<Signal>& signal = signals_[symptom];
+    if (!signal) continue;
+    const Limits& limits = limits_of(row, *signal, row.pass > 0);
+    const double excess = cost_of(row, symptom) - limits.centre;
+    if (!(excess > 0)) continue;
+    scores[symptom] = static_cast<float>(excess / limits.host);
+    reading.as_host = std::max(reading.as_host, scores[symptom]);
+    reading.as_link = std::max(reading.as_link, static_cast<float>(excess / limits.link));
+  }
+  for (const Symptom symptom : compared) {
+    if (scores[symptom] > 0 && scores[symptom] >= std::min(reading.as_host, 1.0F)) {
+      reading.symptoms |= static_cast<std::uint8_t>(1 << symptom);
+    }
+  }
+  return reading;
+}
+
+}  // namespace weir::fleet::verdict

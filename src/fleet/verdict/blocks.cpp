@@ -1,0 +1,112 @@
+#include "fleet/verdict/blocks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+namespace weir::fleet::verdict {
+namespace {
+
+constexpr std::size_t kin_count = 3;
+
+/// Of cells that are bad in the same way.
+class Search {
+ public:
+  Search(const Evidence& evidence, const std::vector<Index>& cells)
+      : evidence_(&evidence),
+        is_open_(evidence.grid().cells().size()),
+        senders_to_(evidence.grid().ranks()),
+        receivers_of_(evidence.grid().ranks()) {
+    for (const Index index : cells) {
+      const Cell& cell = evidence.cell(index);
+      is_open_[index] = true;
+      senders_to_[cell.receiver].push_back(cell.sender);
+      receivers_of_[cell.sender].push_back(cell.receiver);
+    }
+  }
+
+  [[nodiscard]] bool is_in_a_block(Index index) const {
+    const Cell& cell = evidence_->cell(index);
+    const std::vector<Index> receivers = kin_of(cell.receiver, receivers_of_[cell.sender]);
+    if (receivers.empty()) return false;
+    std::size_t measured = 0;
+    std::size_t alike = 0;
+    for (const Index sender : kin_of(cell.sender, senders_to_[cell.receiver])) {
+      for (const Index receiver : receivers) {
+        const std::optional<Index> other = evidence_->grid().find(sender, receiver);
+        if (!other) continue;
+        ++measured;
+        // A bad link across a boundary is slower still.
+        const bool is_as_bad =
+            !evidence_->reading(index).is_of_speed() ||
+            evidence_->reading(*other).as_link > evidence_->reading(index).as_link - 1;
+        if (is_open_[*other] && is_as_bad) ++alike;
+      }
+    }
+    return 2 * alike > measured;
+  }
+
+ private:
+  /// A few of `others` that the host is well with.
+  [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others) const {
+    std::vector<Index> kin;
+    for (std::size_t at = 0; at < others.size() && kin.size() < kin_count; ++at) {
+      std::optional<Index> between = evidence_->grid().find(host, others[at]);
+      if (!between) between = evidence_->grid().find(others[at], host);
+      if (between && !evidence_->is_bad(*between)) kin.push_back(others[at]);
+    }
+    return kin;
+  }
+
+  const Evidence* evidence_;
+  std::vector<bool> is_open_;
+  std::vector<std::vector<Index>> senders_to_;
+  std::vector<std::vector<Index>> receivers_of_;
+};
+
+/// Cells that share a sender or a receiver are of one block.
+void add_connected(const Evidence& evidence, const std::vector<Index>& cells, Suspect::Kind kind,
+                   std::vector<Suspect>& blocks) {
+  const std::size_t ranks = evidence.grid().ranks();
+  std::vector<std::size_t> parent(2 * ranks);
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root_of = [&](std::size_t end) {
+    while (parent[end] != end) end = parent[end] = parent[parent[end]];
+    return end;
+  };
+  std::vector<bool> is_used(2 * ranks);
+  for (const Index index : cells) {
+    const Cell& cell = evidence.cell(index);
+    parent[root_of(cell.sender)] = root_of(ranks + cell.receiver);
+    is_used[cell.sender] = is_used[ranks + cell.receiver] = true;
+  }
+  std::map<std::size_t, Suspect> found;
+  for (const Index index : cells)
+    found[root_of(evidence.cell(index).sender)].cells.push_back(index);
+  for (Index host = 0; host < ranks; ++host) {
+    if (is_used[host]) found[root_of(host)].senders.push_back(host);
+    if (is_used[ranks + host]) found[root_of(ranks + host)].receivers.push_back(host);
+  }
+  for (auto& [root, block] : found) {
+    block.kind = kind;
+    blocks.push_back(std::move(block));
+  }
+}
+
+}  // namespace
+
+std::vector<Suspect> find_blocks(const Evidence& evidence, const std::vector<Index>& open) {
+  std::vector<Suspect> blocks;
+  for (const bool of_speed : {false, true}) {
+    std::vector<Index> cells = open;
+    std::erase_if(cells,
+                  [&](Index cell) { return evidence.reading(cell).is_of_speed() != of_speed; });
+    const Search search{evidence, cells};
+    std::erase_if(cells, [&](Index cell) { return !search.is_in_a_block(cell); });
+    add_connected(evidence, cells, of_speed ? Suspect::Kind::boundary : Suspect::Kind::block,
+                  blocks);
+  }
+  return blocks;
+}
+
+}  // namespace weir::fleet::verdict

@@ -1,0 +1,69 @@
+/// All that is known of each cell: how its first measurement compares, and what its checks found.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "fleet/verdict/baseline.hpp"
+
+namespace weir::fleet::verdict {
+
+/// Checks, of one cell or of several.
+struct Checks {
+  std::size_t bad = 0;
+  std::size_t good = 0;
+  /// A bit for each pass in which one was bad.
+  std::uint32_t bad_passes = 0;
+};
+
+class Evidence {
+ public:
+  /// The table must have the whole pattern, and outlive this.
+  Evidence(const PairTable& table, Conditions conditions);
+  Evidence(const Evidence&) = delete;
+  Evidence& operator=(const Evidence&) = delete;
+
+  /// Takes in the checks that the table has by now.
+  void update();
+
+  [[nodiscard]] const PairTable& table() const { return *table_; }
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const Baseline& baseline() const { return baseline_; }
+  [[nodiscard]] const Cell& cell(Index index) const { return grid_.cells()[index]; }
+  /// Healthy cells, to be measured beside the suspects.
+  [[nodiscard]] const std::vector<Index>& controls() const { return controls_; }
+
+  /// Of a cell of the pattern, its first measurement; of a witness, its median one.
+  [[nodiscard]] const Reading& reading(Index cell) const { return readings_[cell]; }
+  /// It stood out among all cells, and its checks have not cleared it.
+  [[nodiscard]] bool is_bad(Index cell) const {
+    return reading(cell).as_link > 1 && !cleared_[cell];
+  }
+  /// Likewise, but only halfway to what would stand out in a host.
+  [[nodiscard]] bool is_weak(Index cell) const {
+    return reading(cell).as_host > 0.5 && !cleared_[cell];
+  }
+
+  [[nodiscard]] Checks checks_of(std::span<const Index> cells, bool as_host) const;
+  [[nodiscard]] bool clears(const Checks& checks) const;
+
+ private:
+  struct Check {
+    Index row = 0;
+    Reading reading;
+  };
+
+  void choose_controls();
+
+  const PairTable* table_;
+  Grid grid_;
+  Baseline baseline_;
+  std::vector<Reading> readings_;
+  std::vector<bool> cleared_;
+  std::vector<Index> controls_;
+  std::unordered_map<Index, std::vector<Check>> checks_;
+  Index rows_seen_ = 0;
+  std::uint32_t passes_ = 0;
+};
+
+}  // namespace weir::fleet::verdict

@@ -1,0 +1,53 @@
+/// Which hosts sent to which. A host is known by its first rank.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "report/fleet/pairs.hpp"
+
+namespace weir::fleet::verdict {
+
+using report::PairRow;
+using report::PairTable;
+using Index = std::uint32_t;
+
+/// The traffic from one host to another.
+struct Cell {
+  Index sender = 0;
+  Index receiver = 0;
+  /// Its first measurement, in the table.
+  Index row = 0;
+};
+
+class Grid {
+ public:
+  /// Of the table's first pass.
+  explicit Grid(const PairTable& table);
+
+  /// Those of the pattern come first. The others are *witnesses*, measured to tell faults apart.
+  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  [[nodiscard]] Index pattern_size() const { return pattern_size_; }
+  [[nodiscard]] const std::vector<Index>& hosts() const { return hosts_; }
+  /// One more than any host.
+  [[nodiscard]] std::size_t ranks() const { return from_.size(); }
+  /// The pattern's share of all the cells that there could be.
+  [[nodiscard]] double density() const;
+
+  /// A host's cells, in the order of their other ends.
+  [[nodiscard]] const std::vector<Index>& from(Index sender) const { return from_[sender]; }
+  [[nodiscard]] const std::vector<Index>& to(Index receiver) const { return to_[receiver]; }
+  [[nodiscard]] std::optional<Index> find(Index sender, Index receiver) const;
+
+  Index add_witness(Cell cell);
+
+ private:
+  std::vector<Cell> cells_;
+  Index pattern_size_ = 0;
+  std::vector<Index> hosts_;
+  std::vector<std::vector<Index>> from_;
+  std::vector<std::vector<Index>> to_;
+};
+
+}  // namespace weir::fleet::verdict

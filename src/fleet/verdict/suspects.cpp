@@ -1,0 +1,219 @@
+#include "fleet/verdict/suspects.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "fleet/verdict/blocks.hpp"
+
+namespace weir::fleet::verdict {
+namespace {
+
+using Kind = Suspect::Kind;
+
+/// A host's sending or its receiving. A round trip needs both, so there a host has one side.
+struct Side {
+  Index host = 0;
+  bool sends = false;
+  bool receives = false;
+};
+
+class Inquiry {
+ public:
+  explicit Inquiry(const Evidence& evidence)
+      : evidence_(evidence),
+        grid_(evidence.grid()),
+        is_latency_(evidence.table().is_latency()),
+        is_explained_(grid_.cells().size()) {
+    for (const Index host : grid_.hosts()) {
+      sides_.push_back({host, true, is_latency_});
+      if (!is_latency_) sides_.push_back({host, false, true});
+    }
+  }
+
+  Suspects run() {
+    find_hosts();
+    for (Suspect& block : find_blocks(evidence_, open_cells())) {
+      if (block.cells.front() < grid_.pattern_size()) consider(std::move(block));
+    }
+    find_hosts_with_many_bad_links();
+    find_links();
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] Index partner_in(Index cell, const Side& side) const {
+    const Cell& ends = evidence_.cell(cell);
+    return ends.sender == side.host ? ends.receiver : ends.sender;
+  }
+
+  [[nodiscard]] std::vector<Index> cells_of(const Side& side) const {
+    std::vector<Index> cells;
+    const auto add = [&](const std::vector<Index>& all) {
+      std::ranges::copy_if(all, std::back_inserter(cells),
+                           [&](Index cell) { return !is_explained_[cell]; });
+    };
+    if (side.sends) add(grid_.from(side.host));
+    if (side.receives) add(grid_.to(side.host));
+    return cells;
+  }
+
+  [[nodiscard]] std::vector<Index> open_cells() const {
+    std::vector<Index> open;
+    for (Index cell = 0; cell < is_explained_.size(); ++cell) {
+      if (evidence_.is_bad(cell) && !is_explained_[cell]) open.push_back(cell);
+    }
+    return open;
+  }
+
+  /// The share of the cells that are weak, if they speak against the side; else 0.
+  [[nodiscard]] double guilt_in(const std::vector<Index>& cells, const Side& side) const {
+    std::size_t weak = 0;
+    std::size_t past_margin = 0;
+    std::size_t bad = 0;
+    bool is_in_pattern = false;
+    for (const Index cell : cells) {
+      if (!evidence_.is_weak(cell)) continue;
+      ++weak;
+      if (evidence_.reading(cell).as_host > 1) ++past_margin;
+      if (evidence_.is_bad(cell)) ++bad;
+      is_in_pattern = is_in_pattern || cell < grid_.pattern_size();
+    }
+    const std::size_t all = cells.size();
+    const bool stands_out = 2 * past_margin >= all || (bad >= 2 && 4 * bad >= all);
+    if (!is_in_pattern || 4 * weak < 3 * all || !stands_out) return 0;
+    const bool has_two_partners = std::ranges::any_of(
+        cells, [&](Index cell) { return partner_in(cell, side) != partner_in(cells[0], side); });
+    return has_two_partners ? static_cast<double>(weak) / static_cast<double>(all) : 0;
+  }
+
+  /// A host that is slower than its rack may still be as fast as the way out of it.
+  [[nodiscard]] double guilt_of(const Side& side) const {
+    std::vector<Index> cells = cells_of(side);
+    const double in_all = guilt_in(cells, side);
+    const Tiers* tiers = evidence_.baseline().tiers();
+    if (in_all > 0 || tiers == nullptr || tiers->levels().size() == 1) return in_all;
+    std::erase_if(
+        cells, [&](Index cell) { return tiers->tier_of(side.host, partner_in(cell, side)) == 0; });
+    return guilt_in(cells, side);
+  }
+
+  /// Hosts that are cut off together look bad, but are well with each other.
+  [[nodiscard]] bool is_well_with_accused(const Side& side,
+                                          const std::vector<Side>& accused) const {
+    std::ptrdiff_t balance = 0;
+    const auto weigh = [&](Index sender, Index receiver) {
+      if (const auto cell = grid_.find(sender, receiver))
+        balance += evidence_.is_weak(*cell) ? -1 : 1;
+    };
+    for (const Side& other : accused) {
+      if (side.sends && other.receives) weigh(side.host, other.host);
+      if (side.receives && other.sends) weigh(other.host, side.host);
+    }
+    return balance > 0;
+  }
+
+  void find_hosts() {
+    std::vector<std::pair<double, Side>> ranked;
+    for (const Side& side : sides_) {
+      if (const double guilt = guilt_of(side); guilt > 0) ranked.emplace_back(guilt, side);
+    }
+    std::ranges::stable_sort(ranked, std::greater{}, &std::pair<double, Side>::first);
+    std::vector<Side> accused(ranked.size());
+    std::ranges::transform(ranked, accused.begin(), &std::pair<double, Side>::second);
+    for (const auto& [guilt, side] : ranked) {
+      // Those before it may have explained its cells.
+      if (guilt_of(side) == 0 || is_well_with_accused(side, accused)) continue;
+      consider_host(side, &Evidence::is_weak);
+    }
+  }
+
+  void find_hosts_with_many_bad_links() {
+    const std::size_t open = open_cells().size();
+    const std::size_t usual =
+        (is_latency_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
+    const std::size_t fewest = is_latency_ ? 8 : 4;
+    if (open < fewest) return;
+    for (const Side& side : sides_) {
+      const std::vector<Index> cells = cells_of(side);
+      const auto bad = static_cast<std::size_t>(std::ranges::count_if(cells, [&](Index cell) {
+        return cell < grid_.pattern_size() && evidence_.is_bad(cell);
+      }));
+      if (bad >= std::max({fewest, cells.size() / 20, 5 * usual}))
+        consider_host(side, &Evidence::is_bad);
+    }
+  }
+
+  void consider_host(const Side& side, bool (Evidence::*counts)(Index) const) {
+    Suspect host{Kind::host};
+    if (side.sends) host.senders = {side.host};
+    if (side.receives) host.receivers = {side.host};
+    for (const auto* cells : {side.sends ? &grid_.from(side.host) : nullptr,
+                              side.receives ? &grid_.to(side.host) : nullptr}) {
+      if (cells == nullptr) continue;
+      host.of_cells += cells->size();
+      for (const Index cell : *cells) {
+        if ((evidence_.*counts)(cell)) host.cells.push_back(cell);
+      }
+    }
+    // The cells of other suspects come last, and are the last to be checked.
+    std::stable_partition(host.cells.begin(), host.cells.end(),
+                          [&](Index cell) { return !is_explained_[cell]; });
+    consider(std::move(host));
+  }
+
+  /// Of a suspect with many cells.
+  void consider(Suspect suspect) {
+    std::vector<Index> own = suspect.cells;
+    std::erase_if(own, [&](Index cell) { return is_explained_[cell]; });
+    suspect.checks = evidence_.checks_of(own, true);
+    const bool is_cleared = evidence_.clears(suspect.checks);
+    for (const Index cell : own) {
+      // What passed took its cells with it, unless one of them is still bad.
+      is_explained_[cell] = !is_cleared || evidence_.checks_of({&cell, 1}, false).bad == 0;
+    }
+    if (!is_cleared) found_.standing.push_back(std::move(suspect));
+  }
+
+  [[nodiscard]] bool is_well_elsewhere(Index host, bool sends, Index partner) const {
+    const Side side{host, sends || is_latency_, !sends || is_latency_};
+    const auto is_well = [&](Index cell) {
+      return partner_in(cell, side) != partner && !evidence_.is_weak(cell);
+    };
+    return (side.sends && std::ranges::any_of(grid_.from(host), is_well)) ||
+           (side.receives && std::ranges::any_of(grid_.to(host), is_well));
+  }
+
+  void find_links() {
+    double stood_out = 0;
+    Checks all;
+    for (Index cell = 0; cell < grid_.pattern_size(); ++cell) {
+      if (evidence_.reading(cell).as_link <= 1 || is_explained_[cell]) continue;
+      const Checks checks = evidence_.checks_of({&cell, 1}, false);
+      ++stood_out;
+      all.bad += checks.bad;
+      all.good += checks.good;
+      if (evidence_.clears(checks)) continue;
+      const auto [sender, receiver, row] = evidence_.cell(cell);
+      const bool is_link =
+          is_well_elsewhere(sender, true, receiver) && is_well_elsewhere(receiver, false, sender);
+      found_.standing.push_back(
+          {is_link ? Kind::link : Kind::path, {cell}, {sender}, {receiver}, 1, checks});
+    }
+    if (all.good == 0) return;
+    found_.flukes =
+        stood_out * static_cast<double>(all.good) / static_cast<double>(all.good + all.bad);
+  }
+
+  const Evidence& evidence_;
+  const Grid& grid_;
+  bool is_latency_;
+  std::vector<Side> sides_;
+  std::vector<bool> is_explained_;
+  Suspects found_;
+};
+
+}  // namespace
+
+Suspects find_suspects(const Evidence& evidence) { return Inquiry{evidence}.run(); }
+
+}  // namespace weir::fleet::verdict

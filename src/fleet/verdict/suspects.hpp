@@ -1,0 +1,41 @@
+/// Explains a fleet's bad cells by as few things as it can: hosts, then blocks, then links.
+#pragma once
+
+#include "fleet/verdict/evidence.hpp"
+
+namespace weir::fleet::verdict {
+
+struct Suspect {
+  enum class Kind : std::uint8_t {
+    host,
+    link,
+    /// One cell, whose link cannot be told from one of its ends.
+    path,
+    /// From some hosts to some others, which are well among themselves.
+    block,
+    /// A block that is only slower, as the way from one rack to another is. It is no fault.
+    boundary,
+  };
+
+  Kind kind = Kind::link;
+  /// The cells that it explains.
+  std::vector<Index> cells;
+  /// A host is in one of these, or for round trips in both.
+  std::vector<Index> senders;
+  std::vector<Index> receivers;
+  /// Of a host, how many cells it has in all.
+  std::size_t of_cells = 0;
+  Checks checks;
+  bool is_confirmed = false;
+};
+
+struct Suspects {
+  /// Those that their checks have not cleared.
+  std::vector<Suspect> standing;
+  /// How many cells are taken to have looked bad by chance.
+  double flukes = 0;
+};
+
+Suspects find_suspects(const Evidence& evidence);
+
+}  // namespace weir::fleet::verdict

@@ -1,0 +1,144 @@
+#include "fleet/verdict/trial.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace weir::fleet::verdict {
+namespace {
+
+/// The odds that chance may have of getting anything in a healthy fleet confirmed.
+constexpr double false_blame = 0.003;
+/// How often a real fault is taken to show in a run.
+constexpr double fault_shows = 0.7;
+/// With few cells, that none was spoilt says little. This stands for cells of which one was.
+constexpr double unseen_cells = 20;
+
+constexpr std::size_t checks_for_each_suspect = 3;
+constexpr std::size_t least_checks_for_a_host = 12;
+
+/// How often a healthy pair's run looks bad, in this fleet on this day.
+double fluke_chance(const Evidence& evidence, double flukes) {
+  const Checks controls = evidence.checks_of(evidence.controls(), false);
+  const double in_pattern = (flukes + 1) / (evidence.grid().pattern_size() + unseen_cells);
+  const double in_checks = static_cast<double>(controls.bad) /
+                           (static_cast<double>(controls.bad + controls.good) + unseen_cells);
+  return std::min(std::max(in_pattern, in_checks), fault_shows);
+}
+
+class Plan {
+ public:
+  explicit Plan(const Evidence& evidence) : evidence_(evidence), load_(evidence.grid().ranks()) {}
+
+  void add(Index sender, Index receiver) {
+    if (sender == receiver || is_full(sender) || is_full(receiver)) return;
+    if (!known_.emplace(sender, receiver).second) return;
+    ++load_[sender];
+    ++load_[receiver];
+    pairs_.emplace_back(sender, receiver);
+  }
+
+  void add(Index cell) { add(evidence_.cell(cell).sender, evidence_.cell(cell).receiver); }
+
+  /// Each end with two other hosts, which tells an end from the link; and those with each other,
+  /// which tells the link from a boundary.
+  void add_witnesses(const Cell& cell) {
+    const Index by_sender = neighbour_of(cell.sender, cell.receiver, cell.sender);
+    const Index by_receiver = neighbour_of(cell.receiver, cell.sender, by_sender);
+    for (const auto& [sender, receiver] : {std::pair{cell.sender, by_sender},
+                                           {cell.sender, by_receiver},
+                                           {by_sender, cell.receiver},
+                                           {by_receiver, cell.receiver},
+                                           {by_sender, by_receiver}}) {
+      const Grid& grid = evidence_.grid();
+      if (grid.find(sender, receiver).value_or(grid.pattern_size()) >= grid.pattern_size()) {
+        add(sender, receiver);
+      }
+    }
+  }
+
+  std::vector<std::pair<Index, Index>> take() { return std::move(pairs_); }
+
+ private:
+  [[nodiscard]] bool is_full(Index host) const {
+    return load_[host] >= std::max(least_checks_for_a_host, evidence_.grid().from(host).size() / 2);
+  }
+
+  [[nodiscard]] bool was_healthy(Index host) const {
+    const auto was_bad = [&](Index cell) {
+      return cell < evidence_.grid().pattern_size() && evidence_.reading(cell).as_link > 1;
+    };
+    return std::ranges::none_of(evidence_.grid().from(host), was_bad) &&
+           std::ranges::none_of(evidence_.grid().to(host), was_bad);
+  }
+
+  /// The nearest healthy host on the side away from `partner`, as hosts are mostly listed rack by
+  /// rack. Failing that, any third host; or else the host itself.
+  [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
+    constexpr std::size_t furthest = 64;
+    const std::vector<Index>& hosts = evidence_.grid().hosts();
+    const auto place_of = [&](Index one) {
+      return static_cast<std::size_t>(std::ranges::lower_bound(hosts, one) - hosts.begin());
+    };
+    const std::size_t count = hosts.size();
+    const std::size_t to_partner = (place_of(partner) + count - place_of(host)) % count;
+    const std::size_t step = 2 * to_partner <= count ? count - 1 : 1;
+    Index fallback = host;
+    for (std::size_t away = 1; away < std::min(count, furthest); ++away) {
+      const Index other = hosts[(place_of(host) + away * step) % count];
+      if (other == partner || other == taken) continue;
+      if (was_healthy(other)) return other;
+      if (fallback == host) fallback = other;
+    }
+    return fallback;
+  }
+
+  const Evidence& evidence_;
+  std::vector<std::size_t> load_;
+  std::set<std::pair<Index, Index>> known_;
+  std::vector<std::pair<Index, Index>> pairs_;
+};
+
+}  // namespace
+
+std::vector<Suspect> try_suspects(const Evidence& evidence) {
+  // With no pair measured there are no peers to be worse than.
+  if (evidence.baseline().tiers() == nullptr) return {};
+  Suspects suspects = find_suspects(evidence);
+  // Wald's test: each run multiplies the odds of a fault against a fluke.
+  const double chance = fluke_chance(evidence, suspects.flukes);
+  const double for_a_bad_run = std::log(fault_shows / chance);
+  const double for_a_good_run = std::log((1 - fault_shows) / (1 - chance));
+  const double needed = std::log(evidence.grid().pattern_size() / false_blame);
+  for (Suspect& suspect : suspects.standing) {
+    const auto [bad, good, bad_passes] = suspect.checks;
+    const double odds =
+        static_cast<double>(bad + 1) * for_a_bad_run + static_cast<double>(good) * for_a_good_run;
+    suspect.is_confirmed = std::popcount(bad_passes) >= 2 && odds >= needed;
+  }
+  return std::move(suspects.standing);
+}
+
+std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
+                                                 const std::vector<Suspect>& suspects,
+                                                 std::uint32_t pass) {
+  if (pass > max_passes || std::ranges::all_of(suspects, &Suspect::is_confirmed)) return {};
+  Plan plan{evidence};
+  for (const Index control : evidence.controls()) plan.add(control);
+  for (const Suspect& suspect : suspects) {
+    if (suspect.is_confirmed) continue;
+    const std::size_t count = std::min(suspect.cells.size(), checks_for_each_suspect);
+    for (std::size_t at = 0; at < count; ++at) {
+      // Other partners in each pass, from the first half: those after may be another's fault.
+      const std::size_t own = std::max(count, (suspect.cells.size() + 1) / 2);
+      const Index cell = suspect.cells[(at * own / count + pass) % own];
+      plan.add(cell);
+      if (cell < evidence.grid().pattern_size() && evidence.grid().density() < 1) {
+        plan.add_witnesses(evidence.cell(cell));
+      }
+    }
+  }
+  return plan.take();
+}
+
+}  // namespace weir::fleet::verdict

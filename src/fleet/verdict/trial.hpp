@@ -1,0 +1,19 @@
+/// Decides which suspects their checks have confirmed, and what to measure for the others.
+#pragma once
+
+#include "fleet/verdict/suspects.hpp"
+
+namespace weir::fleet::verdict {
+
+inline constexpr std::uint32_t max_passes = 8;
+
+/// The suspects that stand, with `is_confirmed` set.
+std::vector<Suspect> try_suspects(const Evidence& evidence);
+
+/// Senders and receivers for the pass of this number; none if all are confirmed. The most that one
+/// host is in grows no faster than the fleet.
+std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
+                                                 const std::vector<Suspect>& suspects,
+                                                 std::uint32_t pass);
+
+}  // namespace weir::fleet::verdict

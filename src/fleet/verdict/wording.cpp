@@ -1,0 +1,276 @@
+#include "fleet/verdict/wording.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include <weir/units.hpp>
+
+#include "report/environment_node.hpp"
+#include "report/model/quantity.hpp"
+
+namespace weir::fleet::verdict {
+namespace {
+
+using Kind = Suspect::Kind;
+using report::counted;
+
+constexpr std::size_t max_findings = 10'000;
+constexpr std::size_t max_boundary_notes = 3;
+
+constexpr std::array<std::string_view, symptom_count> symptom_names{
+    "failed", "corruption", "slow", "loss", "retransmissions", "tail"};
+constexpr std::array<std::string_view, symptom_count> complaints{
+    "fails", "arrives changed", "is slow", "loses packets", "is sent again", "has a slow p99"};
+
+/// A suspect, joined with its mirror image if that is one too.
+struct Finding {
+  Suspect suspect;
+  bool both_ways = false;
+  /// Its median cell.
+  Index typical = 0;
+};
+
+Index typical_cell(const Evidence& evidence, std::vector<Index> cells) {
+  const auto middle = cells.begin() + std::ssize(cells) / 2;
+  std::ranges::nth_element(cells, middle, {},
+                           [&](Index cell) { return evidence.reading(cell).as_host; });
+  return *middle;
+}
+
+std::vector<Finding> join_mirrors(const Evidence& evidence, std::vector<Suspect> suspects) {
+  std::vector<Finding> findings;
+  std::map<std::tuple<Kind, bool, int, std::vector<Index>, std::vector<Index>>, std::size_t> places;
+  for (Suspect& one : suspects) {
+    const Index typical = typical_cell(evidence, one.cells);
+    const int symptoms = one.kind == Kind::boundary ? 0 : evidence.reading(typical).symptoms;
+    // Its first symptom.
+    const int key = symptoms & -symptoms;
+    const auto mirror = places.find({one.kind, one.is_confirmed, key, one.receivers, one.senders});
+    if (mirror == places.end()) {
+      places.try_emplace({one.kind, one.is_confirmed, key, one.senders, one.receivers},
+                         findings.size());
+      const bool both_ways = one.senders == one.receivers;
+      findings.push_back({std::move(one), both_ways, typical});
+      continue;
+    }
+    findings[mirror->second].both_ways = true;
+    Suspect& joined = findings[mirror->second].suspect;
+    if (joined.kind == Kind::host) {
+      joined.senders = joined.receivers = one.senders.empty() ? one.receivers : one.senders;
+    }
+    joined.cells.insert(joined.cells.end(), one.cells.begin(), one.cells.end());
+    joined.of_cells += one.of_cells;
+    joined.checks.bad += one.checks.bad;
+    joined.checks.good += one.checks.good;
+  }
+  return findings;
+}
+
+class Teller {
+ public:
+  explicit Teller(const Evidence& evidence) : evidence_(evidence), table_(evidence.table()) {}
+
+  [[nodiscard]] std::vector<std::string> names_of(const std::vector<Index>& hosts) const {
+    std::vector<std::string> names(hosts.size());
+    std::ranges::transform(hosts, names.begin(), [&](Index host) { return table_.hosts()[host]; });
+    return names;
+  }
+
+  /// "from a", "between a and b".
+  [[nodiscard]] std::string where(const Finding& finding) const {
+    const Suspect& one = finding.suspect;
+    const std::string senders = list_of(names_of(one.senders));
+    const std::string receivers = list_of(names_of(one.receivers));
+    if (one.kind == Kind::host) {
+      return finding.both_ways ? "to and from " + senders
+             : senders.empty() ? "to " + receivers
+                               : "from " + senders;
+    }
+    if (one.senders == one.receivers) return "between groups of " + senders;
+    if (one.senders.size() + one.receivers.size() > 2) {
+      return fmt::format("from {} to {}{}", senders, receivers,
+                         finding.both_ways ? ", and back," : "");
+    }
+    return finding.both_ways || table_.is_latency()
+               ? fmt::format("between {} and {}", senders, receivers)
+               : fmt::format("from {} to {}", senders, receivers);
+  }
+
+  /// "Traffic from a is slow (1 Gbit/s, against 9 Gbit/s for its peers)".
+  [[nodiscard]] std::string complaint(const Finding& finding) const {
+    const PairRow& row = row_of(finding);
+    std::vector<std::string> parts;
+    for (const Symptom symptom : symptoms_of(finding)) {
+      std::string& part = parts.emplace_back(complaints[symptom]);
+      const report::Unit unit = symptom == loss || symptom == retransmissions
+                                    ? report::Unit::percent
+                                : table_.is_latency() ? report::Unit::nanoseconds
+                                                      : report::Unit::bit_rate;
+      if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
+        part += fmt::format(" ({}{}, against {} for its peers)",
+                            symptom == retransmissions ? "about " : "", format(figure, unit),
+                            format(evidence_.baseline().usual(row, symptom), unit));
+      }
+    }
+    return fmt::format("Traffic {} {}", where(finding), report::join_known(parts, " and "));
+  }
+
+  [[nodiscard]] Fields stored(const Finding& finding) const {
+    const Suspect& one = finding.suspect;
+    const std::vector<std::string> senders = names_of(one.senders);
+    const std::vector<std::string> receivers = names_of(one.receivers);
+    return {{"kind", one.kind == Kind::host   ? "host"
+                     : one.kind == Kind::link ? "link"
+                                              : "path"},
+            {"confirmed", one.is_confirmed},
+            {"symptom", symptom_names[symptoms_of(finding).front()]},
+            {"senders", List(senders.begin(), senders.end())},
+            {"receivers", List(receivers.begin(), receivers.end())},
+            {"both_ways", finding.both_ways},
+            {"text", text_of(finding)}};
+  }
+
+ private:
+  [[nodiscard]] const PairRow& row_of(const Finding& finding) const {
+    return table_.rows()[evidence_.cell(finding.typical).row];
+  }
+
+  /// Never none.
+  [[nodiscard]] std::vector<Symptom> symptoms_of(const Finding& finding) const {
+    std::vector<Symptom> symptoms;
+    for (const Symptom symptom : {failed, corruption, slow, loss, retransmissions, tail}) {
+      if (evidence_.reading(finding.typical).has(symptom)) symptoms.push_back(symptom);
+    }
+    return symptoms.empty() ? std::vector{slow} : symptoms;
+  }
+
+  [[nodiscard]] std::string text_of(const Finding& finding) const {
+    const Suspect& one = finding.suspect;
+    std::string text = complaint(finding);
+    if (one.kind == Kind::host) {
+      text += fmt::format(", in {} of its {}.", format_count(one.cells.size()),
+                          counted(one.of_cells, "pair"));
+    } else if (one.kind == Kind::link) {
+      text += ". Both hosts do well with others.";
+    } else if (one.kind == Kind::path) {
+      text += ". No other pair tells whether the link or one of its ends is the cause.";
+    } else {
+      text += ". Each group does well within itself, so look at what joins them.";
+    }
+    const std::size_t checks = one.checks.bad + one.checks.good;
+    text += checks == 0
+                ? " It was not measured again."
+                : fmt::format(" It was so in {} of {}{}.", one.checks.bad, counted(checks, "check"),
+                              one.is_confirmed ? "" : ", which is not enough to be sure");
+    const std::string& why = table_.note_of(row_of(finding));
+    return evidence_.reading(finding.typical).has(failed) && !why.empty() ? text + " Reason: " + why
+                                                                          : text;
+  }
+
+  const Evidence& evidence_;
+  const PairTable& table_;
+};
+
+void note_topology(Run& summary, const Evidence& evidence, const std::vector<Finding>& boundaries) {
+  const Teller teller{evidence};
+  if (const Tiers* tiers = evidence.baseline().tiers();
+      tiers != nullptr && tiers->levels().size() > 1) {
+    const std::vector<Level>& levels = tiers->levels();
+    summary.notes.push_back(fmt::format(
+        "Pairs within {} of hosts are faster than the others, as within a rack: {:.2g} times among "
+        "{}. Each pair is compared with its own kind.",
+        counted(levels.size() - 1, "group"), std::exp(levels[0].centre - levels[1].centre),
+        list_of(teller.names_of(tiers->members_of(1)))));
+  }
+  for (const Finding& one :
+       std::span{boundaries}.first(std::min(boundaries.size(), max_boundary_notes))) {
+    summary.notes.push_back(
+        teller.complaint(one) +
+        ". That is how a way between racks looks, so nothing is blamed; if there "
+        "is none there, look at what joins them.");
+  }
+  if (boundaries.size() > max_boundary_notes) {
+    summary.notes.push_back(
+        fmt::format("There are {} more such ways.", boundaries.size() - max_boundary_notes));
+  }
+}
+
+/// "1 bad host, 2 bad links".
+std::string tally_of(const std::vector<Finding>& findings) {
+  const auto part = [&](std::string_view noun, auto is_one) {
+    const auto count = std::ranges::count_if(findings, is_one, &Finding::suspect);
+    return count > 0 ? counted(static_cast<std::size_t>(count), noun) : "";
+  };
+  const auto of = [](Kind kind, Kind other) {
+    return [=](const Suspect& one) {
+      return one.is_confirmed && (one.kind == kind || one.kind == other);
+    };
+  };
+  return report::join_known(
+      {part("bad host", of(Kind::host, Kind::host)), part("bad link", of(Kind::link, Kind::link)),
+       part("bad path", of(Kind::path, Kind::block)),
+       part("suspect", [](const Suspect& one) { return !one.is_confirmed; })});
+}
+
+Fields without_findings(const Evidence& evidence) {
+  const auto verdict = [](const char* outcome, const char* headline, const char* text) {
+    return Fields{{"outcome", outcome}, {"headline", headline}, {"text", text}};
+  };
+  if (evidence.grid().hosts().size() < 2) {
+    return verdict("unjudged", "Not judged", "All ranks are on one host, so no link was measured.");
+  }
+  if (evidence.baseline().tiers() == nullptr) {
+    return verdict("unjudged", "Not judged", "No pair of hosts was measured.");
+  }
+  if (evidence.grid().pattern_size() < 3) {
+    return verdict("unjudged", "Not judged",
+                   "There are too few pairs to compare: a verdict needs three hosts.");
+  }
+  return verdict("healthy", "Healthy", "No host or link is worse than its peers.");
+}
+
+}  // namespace
+
+std::string list_of(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 8;
+  if (names.size() < 2) return names.empty() ? "" : names.front();
+  const bool is_long = names.size() > most;
+  const std::span first = std::span{names}.first(is_long ? most / 2 : names.size() - 1);
+  return fmt::format("{} and {}", fmt::join(first, ", "),
+                     is_long ? format_count(names.size() - first.size()) + " more" : names.back());
+}
+
+void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> suspects) {
+  std::vector<Finding> findings;
+  std::vector<Finding> boundaries;
+  for (Finding& one : join_mirrors(evidence, std::move(suspects))) {
+    (one.suspect.kind == Kind::boundary ? boundaries : findings).push_back(std::move(one));
+  }
+  note_topology(summary, evidence, boundaries);
+  std::ranges::stable_sort(findings, {}, [&](const Finding& one) {
+    return std::tuple{!one.suspect.is_confirmed, one.suspect.kind != Kind::host,
+                      -evidence.reading(one.typical).as_host};
+  });
+  Fields verdict = without_findings(evidence);
+  const Teller teller{evidence};
+  if (!findings.empty()) {
+    const bool is_faulty = findings.front().suspect.is_confirmed;
+    const std::string tally = tally_of(findings);
+    std::string text = is_faulty ? tally + '.' : "Nothing is blamed, with " + tally + " left.";
+    if (findings.size() > max_findings) {
+      text += fmt::format(" The worst {} are listed.", format_count(max_findings));
+      findings.resize(max_findings);
+    }
+    verdict = {
+        {"outcome", is_faulty ? "faulty" : "undecided"}, {"headline", tally}, {"text", text}};
+  }
+  List stored;
+  for (const Finding& one : findings) stored.emplace_back(teller.stored(one));
+  verdict["findings"] = std::move(stored);
+  summary.details["verdict"] = std::move(verdict);
+}
+
+}  // namespace weir::fleet::verdict

@@ -1,0 +1,142 @@
+/// The runs of a fleet's pairs as a table of their main figures.
+///
+/// A result holds a fleet as its summary, a run of kind "fleet", and after it a run for each pair.
+/// A million runs would take gigabytes, so those of a large fleet are *abridged* to the figures of
+/// this table, and in memory they are *folded* into the summary's samples, which loses nothing.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/run.hpp>
+
+namespace weir::report {
+
+inline constexpr std::string_view fleet_kind = "fleet";
+/// The detail of a summary that has the notes of the pairs that are folded into it.
+inline constexpr std::string_view folded_notes_key = "pair_notes";
+
+enum class PairFigure : std::uint8_t {
+  seconds,
+  sent_packets,
+  received_packets,
+  lost_packets,
+  sent_bytes,
+  received_bytes,
+  bit_rate,
+  packet_rate,
+  retransmitted,
+  corrupt_bytes,
+  rtt_min,
+  rtt_p50,
+  rtt_p99,
+  rtt_max,
+};
+
+/// Their metrics, in the same order.
+inline constexpr std::array<std::string_view, 14> pair_figure_keys{"seconds",
+                                                                   "sent_packets",
+                                                                   "received_packets",
+                                                                   "lost_packets",
+                                                                   "sent_bytes",
+                                                                   "received_bytes",
+                                                                   "received_bits_per_second",
+                                                                   "received_packets_per_second",
+                                                                   "retransmitted_segments",
+                                                                   "corrupt_bytes",
+                                                                   "rtt_min_ns",
+                                                                   "rtt_p50_ns",
+                                                                   "rtt_p99_ns",
+                                                                   "rtt_max_ns"};
+
+/// Where a pair's run belongs. It is stored as the run's `pair`.
+struct PairPlace {
+  std::uint32_t sender = 0;
+  std::uint32_t receiver = 0;
+  std::uint32_t round = 0;
+  /// 0 in the pattern, and from 1 when suspects are measured again.
+  std::uint32_t pass = 0;
+
+  [[nodiscard]] Fields stored() const;
+};
+
+struct PairRow : PairPlace {
+  Status status = Status::valid;
+  /// Its place among the table's notes.
+  std::uint32_t note = 0;
+  /// NaN where absent.
+  std::array<double, pair_figure_keys.size()> figures{};
+
+  double operator[](PairFigure figure) const { return figures[static_cast<std::size_t>(figure)]; }
+  /// The rate of a throughput run, or the median round trip of a latency run.
+  [[nodiscard]] double main_figure() const {
+    return (*this)[std::isnan((*this)[PairFigure::rtt_p50]) ? PairFigure::bit_rate
+                                                            : PairFigure::rtt_p50];
+  }
+  /// It failed, or nothing arrived.
+  [[nodiscard]] bool is_dead() const { return status == Status::failed || !(main_figure() > 0); }
+  /// The next two are NaN if they were not counted.
+  [[nodiscard]] double lost_percent() const;
+  /// The segments that were sent are not counted, so this takes them for a full Ethernet frame's.
+  [[nodiscard]] double retransmitted_percent() const;
+  [[nodiscard]] double segments() const;
+};
+
+class PairTable {
+ public:
+  /// Has the hosts of a fleet's summary, and the pairs that are folded into it.
+  explicit PairTable(const Run& summary);
+
+  void reserve(std::size_t rows) { rows_.reserve(rows); }
+  /// Throws InputError if the place names a host that the summary lacks.
+  void add(PairPlace place, Status status, std::string_view note, const Fields& metrics);
+  /// `pair` is the run's detail of that name.
+  void add(const Fields& pair, Status status, std::string_view note, const Fields& metrics);
+  void fold_into(Run& summary) const;
+
+  [[nodiscard]] const std::vector<PairRow>& rows() const { return rows_; }
+  /// One for each rank. Ranks of the same name share a host.
+  [[nodiscard]] const std::vector<std::string>& hosts() const { return hosts_; }
+  /// For each rank, the first rank on its host.
+  [[nodiscard]] const std::vector<std::uint32_t>& first_ranks() const { return first_ranks_; }
+  [[nodiscard]] bool crosses_a_link(const PairRow& row) const {
+    return first_ranks_[row.sender] != first_ranks_[row.receiver];
+  }
+  /// "throughput" or "latency".
+  [[nodiscard]] const std::string& kind() const { return kind_; }
+  [[nodiscard]] bool is_latency() const { return kind_ == "latency"; }
+  /// Why the run is not valid; empty if it is.
+  [[nodiscard]] const std::string& note_of(const PairRow& row) const { return notes_[row.note]; }
+  /// "node1->node2".
+  [[nodiscard]] std::string name_of(const PairPlace& place) const;
+
+ private:
+  void unfold(const Run& summary);
+
+  std::string kind_;
+  std::vector<std::string> hosts_;
+  std::vector<std::uint32_t> first_ranks_;
+  std::vector<PairRow> rows_;
+  std::vector<std::string> notes_{""};
+};
+
+[[nodiscard]] bool is_pair(const Run& run);
+[[nodiscard]] bool is_abridged_fleet(const Run& run);
+/// The summary that a job leaves if it dies.
+[[nodiscard]] bool is_unfinished_fleet(const Run& run);
+/// The pairs of the fleet whose summary is the first of `runs`, whether folded or not.
+[[nodiscard]] PairTable pairs_of(std::span<const Run> runs);
+
+using PairColumn = std::function<double(const PairRow&)>;
+/// Reads the metric or the part of `pair` of this name; NaN if a row has none.
+[[nodiscard]] PairColumn pair_column(std::string_view key);
+/// Appends a figure as JSON and CSV have it: exact, and whole if it is a count.
+void append_figure(std::string& out, double figure);
+
+}  // namespace weir::report
