@@ -8,6 +8,13 @@ if(parent_version STREQUAL "")
   endforeach()
 endif()
 
+# A parent in C alone could not link a target that asks for C++20.
+get_directory_property(parent PARENT_DIRECTORY)
+get_directory_property(parent_has_cxx DIRECTORY ${parent} DEFINITION CMAKE_CXX_COMPILER_LOADED)
+if(NOT parent_has_cxx)
+  cmake_language(DEFER CALL set_property TARGET weir PROPERTY INTERFACE_COMPILE_FEATURES)
+endif()
+
 # The parent's flags hold, as some change the ABI. But Weir throws, exports its symbols by default,
 # tells NaN from a number, and cannot answer for warnings that it did not choose.
 function(weir_drop_unfit_flags variable)

@@ -8,7 +8,14 @@ list(FILTER library_sources EXCLUDE REGEX "/src/link/transports/[^/]*/[^/]*$")
 # What code that includes the headers under src/ needs: the library, the command and the tests.
 add_library(weir_internals INTERFACE)
 target_include_directories(weir_internals INTERFACE .)
-target_link_libraries(weir_internals INTERFACE weir_warnings fmt::fmt Threads::Threads)
+target_link_libraries(weir_internals INTERFACE weir_warnings Threads::Threads)
+# A static fmt, as a parent project often has, is seldom fit to go into a shared library.
+get_target_property(fmt_type fmt::fmt TYPE)
+if(fmt_type STREQUAL "STATIC_LIBRARY")
+  target_link_libraries(weir_internals INTERFACE fmt::fmt-header-only)
+else()
+  target_link_libraries(weir_internals INTERFACE fmt::fmt)
+endif()
 
 add_library(weir SHARED ${library_sources})
 add_library(weir::weir ALIAS weir)

@@ -69,7 +69,7 @@ weir_package(weir-gstreamer SUGGESTS gstreamer1.0-tools DESCRIPTION
   "Finds the element that limits a GStreamer pipeline, in any program that is run"
   "with GST_TRACERS=weir.")
 
-# CPack's own shlibs file would come with a warning for each plug-in, and scripts that run ldconfig.
+# CPack's own shlibs file would come with a warning for each plug-in.
 set(control ${PROJECT_BINARY_DIR}/deb)
 get_target_property(abi weir SOVERSION)
 file(CONFIGURE OUTPUT ${control}/shlibs CONTENT

@@ -69,13 +69,13 @@ def compile_commands(build, source, binary):
 
 
 class Parent:
-    def __init__(self, folder, text):
+    def __init__(self, folder, text, language="CXX"):
         self.folder = folder
         self.build = folder / "build"
         self.weir = self.build / "_deps" / "weir-build"
         folder.mkdir(exist_ok=True)
         (folder / "CMakeLists.txt").write_text(
-            f"cmake_minimum_required(VERSION 3.22)\nproject(parent CXX)\n{text}")
+            f"cmake_minimum_required(VERSION 3.22)\nproject(parent {language})\n{text}")
         (folder / "launcher").write_text(LAUNCHER)
         (folder / "launcher").chmod(0o755)
 
@@ -182,6 +182,19 @@ def test_the_command_a_plug_in_and_the_install_can_be_asked_for(fetch, tmp_path)
     check_find_package(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     check_pkg_config(tmp_path, env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig",
                                     "LD_LIBRARY_PATH": prefix / "lib"})
+
+
+def test_a_parent_may_be_in_c_and_have_its_own_static_fmt(tmp_path):
+    parent = Parent(tmp_path, f"""
+        add_library(fmt::fmt STATIC IMPORTED)
+        set_target_properties(fmt::fmt PROPERTIES IMPORTED_LOCATION /parents/libfmt.a)
+        add_library(fmt::fmt-header-only INTERFACE IMPORTED)
+        target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_HEADER_ONLY=1)
+        add_subdirectory("{ROOT}" weir)
+        add_executable(consumer "{ROOT}/examples/checksum.c")
+        target_link_libraries(consumer weir::weir)""", language="C").configure("-G", "Ninja")
+    commands = run("ninja", "-C", parent.build, "-t", "commands", "consumer")
+    assert "-DFMT_HEADER_ONLY" in commands and "libfmt" not in commands
 
 
 def test_a_plug_in_that_was_asked_for_must_exist_and_be_buildable(tmp_path):
