@@ -40,6 +40,11 @@ void Call::attempt(const std::function<void()>& step) noexcept {
   }
 }
 
+void Call::add_counts(Metrics counts) {
+  const std::scoped_lock lock(mutex_);
+  totals_.counts.push_back(std::move(counts));
+}
+
 void Call::set_label(const std::string& label) {
   const std::scoped_lock lock(mutex_);
   totals_.label = label;

@@ -4,6 +4,8 @@
 #include <exception>
 #include <mutex>
 
+#include <weir/run.hpp>
+
 #include "gbench/instance.hpp"
 #include "gbench/loop.hpp"
 
@@ -19,6 +21,8 @@ struct Totals {
   benchmark::internal::Skipped skipped = benchmark::internal::NotSkipped;
   std::string skip_message;
   std::exception_ptr exception;
+  /// What each thread counted by itself, if it did.
+  std::vector<Metrics> counts;
 };
 
 /// Any thread may call its functions.
@@ -34,6 +38,7 @@ class Call {
   /// Runs `step`, and keeps what it throws.
   void attempt(const std::function<void()>& step) noexcept;
 
+  void add_counts(Metrics counts);
   void set_label(const std::string& label);
   void skip(benchmark::internal::Skipped how, const std::string& message);
 

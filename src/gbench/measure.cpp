@@ -147,6 +147,33 @@ void call_managers(const Instance& instance, micro::Measurement& measurement,
   }
 }
 
+/// The threads run equally many iterations, so the count for one is their mean.
+void add_threads_counts(Metrics& metrics, std::span<const Metrics> threads) {
+  constexpr std::string_view ending = "_per_iteration";
+  const auto leave_out = [&](std::string_view key, const std::string& reason) {
+    if (key.ends_with(ending)) metrics.set_absent(key, reason);
+  };
+  if (threads.empty()) {
+    for (const char* count :
+         {"cycles", "instructions", "page_faults", "major_faults", "context_switches"}) {
+      leave_out(count + std::string{ending},
+                "a case with threads of its own is counted only with --counters");
+    }
+  }
+  Keyed<double> sums;
+  for (const Metrics& thread : threads) {
+    for (const auto& [key, reason] : thread.absent()) leave_out(key, reason);
+    for (const auto& [key, count] : thread.values()) sums[key] += count.number();
+  }
+  for (const auto& [key, sum] : sums) {
+    if (!key.ends_with(ending) || metrics.absent().find(key) != nullptr) continue;
+    metrics.set(key, sum / static_cast<double>(threads.size()));
+  }
+  for (const char* key : {"allocations_per_iteration", "allocated_bytes_per_iteration"}) {
+    leave_out(key, "they are not counted in a case with threads of its own");
+  }
+}
+
 }  // namespace
 
 Run measure(const Instance& instance, micro::Measurement& measurement, const Watchers& watchers) {
@@ -159,12 +186,7 @@ Run measure(const Instance& instance, micro::Measurement& measurement, const Wat
   Run run = measurement.finish();
   add_figures(run, instance, totals);
   if (run.status == Status::failed) return run;
-  if (!is_metered(instance)) {
-    for (const char* count : {"cycles", "instructions", "page_faults", "allocations"}) {
-      run.metrics.set_absent(fmt::format("{}_per_iteration", count),
-                             "a case with threads of its own is not counted");
-    }
-  }
+  if (!is_metered(instance)) add_threads_counts(run.metrics, totals.counts);
   if (instance.threads > usable_cores()) {
     run.notes.push_back(
         fmt::format("Its {} threads take turns on {} core{}, and the real time includes the waits.",

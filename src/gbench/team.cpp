@@ -7,7 +7,9 @@
 #include <latch>
 #include <thread>
 
+#include "gbench/program.hpp"
 #include "host/cpus.hpp"
+#include "micro/counters/counting_meter.hpp"
 
 namespace weir::gbench {
 namespace {
@@ -135,6 +137,7 @@ class Lane final : public Loop {
     stage_ = Stage::after;
     team_.iterations_done += done_;
     if (batch_ > 0) stopwatch.stop(batch_);
+    if (team_.threads > 1) meter_.end_loop();  // The wait for the others is not the body's.
     meet([this] {
       team_.ended = clock_.now();
       meter_.end_loop();
@@ -162,11 +165,20 @@ class Lane final : public Loop {
 };
 
 void run_lane(Team& team, int index) {
-  micro::Meter none;
-  micro::Meter& meter = is_metered(team.call.instance) ? team.measurement.meter() : none;
+  const bool shares_meter = is_metered(team.call.instance);
+  const std::vector<std::string>& events = options().counters.events;
+  // Only when asked, as no slice can be set aside for it. Detours would slow every thread at once.
+  const bool counts = !shares_meter && !events.empty();
+  const std::unique_ptr<micro::Meter> own =
+      counts ? micro::make_counting_meter(events, false) : std::make_unique<micro::Meter>();
+  micro::Meter& meter = shares_meter ? team.measurement.meter() : *own;
   micro::Stopwatch stopwatch(meter, team.timing);
   Lane lane(team, index, stopwatch, meter);
   team.call.run_thread(lane, index);
+  if (!counts) return;
+  Run counted;
+  own->report(counted);
+  team.call.add_counts(std::move(counted.metrics));
 }
 
 /// The first lane is the caller's. None starts unless all can.

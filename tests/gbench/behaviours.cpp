@@ -2,6 +2,8 @@
 // they saw as counters. The words on the command line that are no flags choose what main() adds.
 
 #include <benchmark/benchmark.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cmath>
@@ -173,6 +175,24 @@ void handover(State& state) {
   }
 }
 BENCHMARK(handover)->Iterations(1000)->Threads(2);
+
+/// Thread N touches N + 1 new pages in each iteration, and one more while it is paused.
+void faulting(benchmark::State& state) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const auto touch = [page](int pages) {
+    for (; pages > 0; --pages) {
+      void* memory = mmap(nullptr, page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      *static_cast<volatile char*>(memory) = 1;
+      munmap(memory, page);
+    }
+  };
+  for (auto _ : state) {
+    touch(state.thread_index() + 1);
+    const benchmark::ScopedPauseTiming paused(state);
+    touch(1);
+  }
+}
+BENCHMARK(faulting)->Iterations(400)->Threads(3);
 
 struct OwnThreads : benchmark::ThreadRunnerBase {
   void RunThreads(const std::function<void(int)>& body) override {

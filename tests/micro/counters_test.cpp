@@ -2,6 +2,7 @@
 #include <linux/perf_event.h>
 
 #include "micro/counters/choice.hpp"
+#include "micro/counters/counting_meter.hpp"
 #include "micro/counters/event.hpp"
 #include "micro/counters/perf_stat.hpp"
 #include "micro/counters/rota.hpp"
@@ -62,6 +63,36 @@ TEST(Rota, TimesNoSampleThatCountingHasSlowed) {
   }
   EXPECT_GT(timed, 300);
   EXPECT_GT(std::min({heap_turns, group_turns[0], group_turns[1]}), 10);
+}
+
+// The kernel saves counters that are on at each context switch, which a body that blocks would
+// feel.
+TEST(CountingMeter, LeavesEventsOffInTheSamplesThatAreTimed) {
+  const std::vector<std::string> events{"task-clock"};
+  const std::vector<EventGroup>& groups = open_events(events).groups;
+  if (groups.empty()) GTEST_SKIP() << "perf_event_open is forbidden here";
+  const auto time_on = [&] {
+    std::uint64_t sum = 0;
+    for (const EventGroup& group : groups) {
+      GroupReading reading;
+      group.read(reading);
+      sum += reading.enabled_ns;
+    }
+    return sum;
+  };
+  const std::unique_ptr<Meter> meter = make_counting_meter(events, false);
+  int timed = 0;
+  for (int sample = 0; sample < 100; ++sample) {
+    const std::uint64_t iterations = meter->begin_sample(1000);
+    const std::uint64_t before = time_on();
+    meter->start();
+    meter->stop();
+    const bool was_on = time_on() > before;
+    const bool set_aside = meter->end_sample({.iterations = iterations, .real_ns = 40e3});
+    EXPECT_TRUE(set_aside || !was_on) << sample;
+    timed += set_aside ? 0 : 1;
+  }
+  EXPECT_GT(timed, 50);
 }
 
 TEST(Sampler, UsesADisturbedSampleOnlyIfThereIsNoOther) {

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, ROOT, parse_document
+from harness import BUILD, ROOT, SANITISERS, parse_document
 from sanitisers import skip_sanitised
 
 BEHAVIOURS = BUILD / "tests" / "gbench" / "google_behaviours"
@@ -168,6 +168,17 @@ def test_the_rate_of_ten_threads_is_for_all_of_them():
     [row] = rows("sleepers")
     assert row["real_time"] >= 2e6 > row["cpu_time"]
     assert row["items_per_second"] == pytest.approx(10 / row["real_time"] * 1e9)
+
+
+def test_threads_are_counted_when_asked():
+    [unasked] = runs("faulting")
+    assert "--counters" in unasked["absent"]["page_faults_per_iteration"]
+    [asked] = runs("faulting", "--benchmark_perf_counters=minor-faults")
+    faults = asked["metrics"]["page_faults_per_iteration"]
+    assert faults == pytest.approx(2, abs=0.2) or (SANITISERS and faults > 2)
+    if "minor_faults_per_iteration" not in asked["absent"]:
+        assert asked["metrics"]["minor_faults_per_iteration"] == pytest.approx(faults, rel=0.2)
+    assert "allocations_per_iteration" in asked["absent"]
 
 
 def test_threads_may_wait_for_each_others_work():

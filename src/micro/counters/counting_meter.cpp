@@ -17,6 +17,9 @@ namespace {
 
 /// What a system call at a pause may cost the code after it, in caches and predictors.
 constexpr double pause_wake_ns = 300;
+/// The kernel saves and restores a thread's counters at each context switch. In a virtual machine
+/// that takes longer still.
+constexpr double context_switch_ns = 2000;
 
 constexpr int samples_in_span = 32;
 
@@ -26,7 +29,8 @@ constexpr std::array<std::string_view, first_event> figure_names{
 
 class CountingMeter final : public Meter {
  public:
-  explicit CountingMeter(OpenEvents& open) : open_(open) {
+  CountingMeter(OpenEvents& open, bool with_heap)
+      : open_(open), has_heap_(with_heap && allocations::obstacle().empty()) {
     for (EventGroup& group : open.groups) {
       if (!group.is_calibrated) calibrate(group);
     }
@@ -43,7 +47,7 @@ class CountingMeter final : public Meter {
     allocations::watch(turn_.heap);
     if (turn_.forgets_detours) forget_branch_targets();
     allocations::take_other_threads();
-    if (turn_.group) use(&open_.groups[*turn_.group]);
+    use(turn_.group ? &open_.groups[*turn_.group] : nullptr);
     if (span_ && (span_->samples == samples_in_span || !reads_usage_outside())) close_span();
     if (reads_usage_outside() && !span_) {
       getrusage(RUSAGE_THREAD, &usage_at_start_);
@@ -76,6 +80,11 @@ class CountingMeter final : public Meter {
     bool set_aside = false;
     if (turn_.iterations > 0) {
       Burden burden{sample_.figures[heap_calls] * allocations::cost_ns, pauses * pause_wake_ns};
+      if (turn_.usage && !span_) switches_ = sample.each(sample_.figures[context_switches]);
+      if (turn_.group) {
+        burden.readings_ns +=
+            switches_ * static_cast<double>(sample.iterations) * context_switch_ns;
+      }
       if (turn_.heap && allocations::take_other_threads()) {
         other_threads_ = true;
         burden.heap_ns = sample.real_ns;
@@ -100,13 +109,7 @@ class CountingMeter final : public Meter {
 
   void report(Run& run) override {
     // A front that times the samples itself has not used the meter.
-    if (!tallies_[page_faults].mean()) {
-      for (const std::string_view name : figure_names) {
-        run.metrics.set_absent(std::string{name} + "_per_iteration",
-                               "a case that runs on several threads is not counted");
-      }
-      return;
-    }
+    if (!tallies_[page_faults].mean()) return;
     for (std::size_t index = 0; index < open_.events.size(); ++index) {
       const auto& [event, refusal] = open_.events[index];
       const Tally& tally = tallies_[first_event + index];
@@ -275,10 +278,11 @@ class CountingMeter final : public Meter {
   }
 
   OpenEvents& open_;
-  bool has_heap_ = allocations::obstacle().empty();
+  bool has_heap_;
   Rota rota_{has_heap_, open_.groups.size()};
   /// In an iteration, as the last sample showed.
   double pauses_ = 0;
+  double switches_ = 0;
   /// Unknown before the first sample.
   std::optional<bool> has_paused_;
 
@@ -305,8 +309,8 @@ class CountingMeter final : public Meter {
 
 }  // namespace
 
-std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events) {
-  return std::make_unique<CountingMeter>(open_events(events));
+std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events, bool with_heap) {
+  return std::make_unique<CountingMeter>(open_events(events), with_heap);
 }
 
 }  // namespace weir::micro

@@ -9,6 +9,7 @@
 namespace weir::micro {
 
 /// `events` are counted on top of the usual ones. Throws InputError for an unknown name.
-std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events);
+std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events,
+                                           bool with_heap = true);
 
 }  // namespace weir::micro

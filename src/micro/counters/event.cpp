@@ -54,7 +54,7 @@ std::optional<Event> find_generic_event(std::string_view name) {
       return Event{std::string{generic.name}, generic.type, {generic.config}};
     }
   }
-  Event raw{stem, PERF_TYPE_RAW};
+  Event raw{.name = stem, .type = PERF_TYPE_RAW, .for_any_core = true};
   const char* const end = stem.data() + stem.size();
   const auto [stop, error] = std::from_chars(stem.data() + 1, end, raw.config[0], 16);
   if (stem[0] == 'r' && error == std::errc{} && stop == end) return raw;

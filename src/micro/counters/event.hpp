@@ -17,6 +17,8 @@ struct Event {
   std::array<std::uint64_t, 3> config{};
   bool user = true;
   bool kernel = false;
+  /// A raw code that is for whichever kind of core the thread is on. libpfm4's are for one kind.
+  bool for_any_core = false;
 };
 
 /// Takes perf's generic names and its raw "rNNN", in any letter case and with ":u", ":k" or ":uk",

@@ -44,7 +44,7 @@ std::uint32_t pmu_of_this_core() {
 Descriptor open_event(const Event& event, std::uint32_t pmu, int leader) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
-  attributes.type = event.type == PERF_TYPE_RAW && pmu != 0 ? pmu : event.type;
+  attributes.type = event.for_any_core && pmu != 0 ? pmu : event.type;
   attributes.config = event.config[0];
   attributes.config1 = event.config[1];
   attributes.config2 = event.config[2];
@@ -57,6 +57,7 @@ Descriptor open_event(const Event& event, std::uint32_t pmu, int leader) {
   attributes.exclude_user = !event.user;
   attributes.exclude_kernel = !event.kernel;
   attributes.exclude_hv = !event.kernel;
+  attributes.exclude_guest = true;  // As perf does. Apple's processors count in no other way.
   Descriptor opened{static_cast<int>(
       syscall(SYS_perf_event_open, &attributes, 0, -1, leader, PERF_FLAG_FD_CLOEXEC))};
   // Older kernels take no PMU in a generic event, and choose one themselves.

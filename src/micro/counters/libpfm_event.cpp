@@ -9,6 +9,7 @@ namespace weir::micro {
 std::optional<Event> find_libpfm_event(const std::string& name) {
   static const bool ready = pfm_initialize() == PFM_SUCCESS;
   perf_event_attr attributes{};
+  attributes.size = sizeof attributes;  // Or libpfm4 stops short of config2.
   pfm_perf_encode_arg_t request{.attr = &attributes, .size = sizeof request};
   // libpfm4 would take a list, and read only its first name.
   if (!ready || name.find(',') != std::string::npos ||
