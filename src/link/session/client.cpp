@@ -126,12 +126,14 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
     if (traits.sockets) connection.poll();
     throw;
   }
-  constexpr int greetings = 25;
+  constexpr Seconds gap{0.2};
+  // A server that writes frames may be waiting for its link.
+  const auto greetings = static_cast<int>(opening_time(plan) / gap);
   for (int round = 0; round < greetings && !answer; ++round) {
     for (std::size_t lane = 0; lane < setups.size(); ++lane) {
       if (setups[lane].receives || traits.frames) channels[lane]->greet();
     }
-    answer = connection.receive(control::silence_limit / greetings);
+    answer = connection.receive(gap);
   }
   connection.as<control::Ready>(std::move(answer));
   return channels;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
+#include "link/session/endpoint.hpp"
 #include "link/session/site.hpp"
 
 namespace weir::link {
@@ -11,6 +12,7 @@ namespace {
 constexpr int ticks_a_second = 10;
 constexpr Seconds tick_time{1.0 / ticks_a_second};
 constexpr int ticks_a_heartbeat = 5;
+constexpr int ticks_a_port_visit = 10 * ticks_a_second;
 /// Time for every thread to wake before the first message is due.
 constexpr Seconds head_start{0.002};
 /// How long a run may take to drain once it should have ended.
@@ -40,7 +42,7 @@ Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side
       live_(plan),
       series_(plan.flows.size()) {
   outcome_.log.drops_at_start = outcome_.log.drops_at_window_start = host_drops();
-  outcome_.log.port = endpoint.traffic();
+  outcome_.log.port = port_at_visit_ = endpoint.traffic();
   window_began_ = plan.flows.front().warmup == Seconds{};
 }
 
@@ -77,7 +79,8 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
   outcome_.log.lanes = crew_.take_logs();
   endpoint_.await_counters();
   outcome_.log.drops_at_close = host_drops();
-  outcome_.log.port = growth(outcome_.log.port, endpoint_.traffic());
+  const std::optional<PortTraffic> port = endpoint_.traffic();
+  outcome_.log.port = growth(port_at_visit_, port) ? growth(outcome_.log.port, port) : std::nullopt;
   for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {
     outcome_.log.rate_samples.push_back(series_[flow].bits_per_second());
     outcome_.log.parameters.push_back(endpoint_.parameters(flow));
@@ -155,6 +158,7 @@ void Coordinator::tick() {
   // One tick early, so that the client has it for its live line.
   if (++ticks_ % ticks_a_heartbeat == ticks_a_heartbeat - 1) connection_.send(heartbeat);
   watch_peer();
+  if (ticks_ % ticks_a_port_visit == 0) visit_port();
 
   const Flow& first = plan_.flows.front();
   const Seconds window = elapsed_ - first.warmup;
@@ -174,7 +178,19 @@ void Coordinator::watch_peer() {
     crew_.greet();
     if (crew_.heard_peer()) ticks_without_life_ = 0;
   }
-  if (ticks_without_life_ * tick_time >= control::silence_limit) connection_.throw_silent();
+  // The server closes its device before it reports, which can take the link down for a while.
+  const Seconds limit = told_drained_ ? opening_time(plan_) : control::silence_limit;
+  if (ticks_without_life_ * tick_time >= limit) connection_.throw_silent();
+}
+
+// What a kernel does for its own ports. A switch forgets a port that only receives, and then floods
+// the stream to all. And a NIC's counters of bytes can wrap within a minute.
+void Coordinator::visit_port() {
+  if (!find_transport(plan_.transport).traits().frames) return;
+  crew_.greet();
+  crew_.heard_peer();  // Or the greetings would fill a sender's queue.
+  const std::optional<PortTraffic> before = std::exchange(port_at_visit_, endpoint_.traffic());
+  if (before && !growth(before, port_at_visit_)) outcome_.log.port.reset();
 }
 
 HostDrops Coordinator::host_drops() const {

@@ -35,6 +35,7 @@ class Coordinator {
   void stop(const std::string& reason, bool tell_peer);
   void tick();
   void watch_peer();
+  void visit_port();
   [[nodiscard]] HostDrops host_drops() const;
 
   control::Connection& connection_;
@@ -47,6 +48,7 @@ class Coordinator {
   std::vector<RateSeries> series_;
   Outcome outcome_;
 
+  std::optional<PortTraffic> port_at_visit_;
   Seconds elapsed_{};
   std::optional<Seconds> stopped_at_;
   int ticks_ = 0;

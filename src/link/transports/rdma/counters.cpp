@@ -88,7 +88,9 @@ void Failures::record(ibv_wc_status status, std::uint64_t messages) {
 NamedCounts read_port_drops(const Port& port) {
   NamedCounts counts;
   for (const std::string_view file : port_counters) {
-    if (const auto count = read_counter(port, file)) {
+    const auto count = read_counter(port, file);
+    // InfiniBand's have 16 bits, and stick at the top.
+    if (count && !(file.starts_with("counters/") && *count == UINT16_MAX)) {
       counts.push_back({std::string{name_in(file)}, *count});
     }
   }
