@@ -7,7 +7,9 @@ foreach(source ${examples})
     set(library weir::benchmark_main)
   endif()
   target_link_libraries(${name} PRIVATE ${library} weir_warnings)
-  add_test(NAME example.${name} COMMAND ${name})
+  if(NOT name STREQUAL measure_fleet)  # It needs mpirun, so tests/system/test_fleet.py runs it.
+    add_test(NAME example.${name} COMMAND ${name})
+  endif()
 endforeach()
 
 find_package(TBB REQUIRED)

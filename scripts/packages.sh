@@ -19,6 +19,7 @@ test_packages=(
   ethtool iproute2 nftables time util-linux
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
+  libopenmpi-dev openmpi-bin
   bash-completion dpkg-dev file fish make man-db mandoc zsh
   dpdk libbpf-dev libdpdk-dev libxdp-dev procps
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev

@@ -4,6 +4,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 list(FILTER library_sources EXCLUDE REGEX "/src/gbench/[^/]*$")
 # Each folder under transports/ is a plug-in.
 list(FILTER library_sources EXCLUDE REGEX "/src/link/transports/[^/]*/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/fleet/mpi/[^/]*$")
 
 # What code that includes the headers under src/ needs: the library, the command and the tests.
 add_library(weir_internals INTERFACE)
@@ -61,3 +62,4 @@ set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
 weir_plugin(xdp link/transports/xdp libxdp libbpf>=0.7)
 weir_plugin(dpdk link/transports/dpdk libdpdk>=22.11)
 weir_plugin(rdma link/transports/rdma libibverbs>=1.12 libmlx5)
+weir_plugin(mpi fleet/mpi ompi-c)

@@ -78,3 +78,7 @@ else()
   add_subdirectory(sanitisers)
 endif()
 add_subdirectory(mocks)
+
+pkg_check_modules(open_mpi REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(own_mpi fleet/own_mpi.cpp)
+target_link_libraries(own_mpi PRIVATE weir weir_warnings PkgConfig::open_mpi)

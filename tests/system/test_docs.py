@@ -12,6 +12,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
+from cluster import MPI_ON_LOOPBACK
 from harness import BUILD, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,6 +21,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # Status 1 is an invalid run, which a busy machine can always cause.
 PRELUDE = """set -eo pipefail
 weir() { command weir "$@" || [ $? = 1 ]; }
+mpirun() { command mpirun "$@" || [ $? = 1 ]; }
 """
 
 
@@ -32,7 +34,8 @@ def test_shell_examples_run(page, tmp_path):
     for block in blocks(page, "toml"):
         if name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block)
-    environment = {**os.environ, "PATH": f"{BUILD}/bin:{BUILD}/examples:{os.environ['PATH']}"}
+    environment = {**os.environ, "PATH": f"{BUILD}/bin:{BUILD}/examples:{os.environ['PATH']}",
+                   **MPI_ON_LOOPBACK}
     with open(tmp_path / ".log", "w+") as log:
         shell = subprocess.Popen(["bash", "-xc", PRELUDE + "\n".join(blocks(page, "sh"))],
                                  cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL,

@@ -52,7 +52,7 @@ def test_the_gstreamer_tracer_loads(prefix, tmp_path):
 
 def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
     needed = run("ldd", prefix / "bin" / "weir")
-    assert not re.search(r"verbs|mlx5|rte_|xdp|libbpf|cuda", needed)
+    assert not re.search(r"verbs|mlx5|rte_|xdp|libbpf|cuda|libmpi", needed)
     [plugin] = prefix.glob("lib/weir-*/rdma.so")
     saved = plugin.read_bytes()
 
@@ -66,6 +66,14 @@ def test_heavy_libraries_are_needed_only_by_their_plug_ins(prefix):
     plugin.unlink()
     assert re.search("install the package weir-rdma .* install libibverbs-dev", complaint())
     assert "median" in run(prefix / "bin" / "weir", "latency", "-n", "1", "--warmup", "0")
+
+
+def test_a_fleet_without_mpi_names_the_package(prefix):
+    [plugin] = prefix.glob("lib/weir-*/mpi.so")
+    plugin.write_bytes(plugin.read_bytes().replace(b"libmpi.so.4", b"libmpi.so.0"))
+    done = subprocess.run([prefix / "bin" / "weir", "fleet"], capture_output=True, text=True,
+                          env={**os.environ, "PMIX_RANK": "0"})
+    assert done.returncode == 3 and "install openmpi-bin" in done.stderr
 
 
 def test_the_build_tree_ignores_an_installed_library(prefix):

@@ -1,0 +1,107 @@
+#include <unistd.h>
+
+#include <weir/environment.hpp>
+#include <weir/fleet.hpp>
+#include <weir/fleet_verdict.hpp>
+
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
+#include "core/exit_status.hpp"
+#include "fleet/job/launcher.hpp"
+#include "fleet/job/options.hpp"
+#include "report/formats.hpp"
+
+namespace weir::cli {
+namespace {
+
+Exit exit_for(const FleetResult& found) {
+  const Run& summary = found.result.runs.front();
+  if (summary.status == Status::failed || !found.save_error.empty()) return Exit::could_not_measure;
+  return needs_attention(summary) ? Exit::invalid : Exit::valid;
+}
+
+/// Rank 0 alone prints, and alone has a status other than 0. A launcher kills the job once any rank
+/// exits with one, so it prints before the Fleet ends, which all ranks wait for.
+class FleetCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"fleet", "Test a cluster under mpirun or srun, and name the bad host or link",
+            "  mpirun --hostfile hosts weir fleet --out fleet.json\n"
+            "  mpirun --hostfile hosts weir fleet --pattern incast --interface ib0 --rate 1G\n"
+            "  srun --mpi=pmix -N 64 weir fleet --pattern ring --latency --subnet 10.1.0.0/16"};
+  }
+
+  void declare(Arguments& arguments) override {
+    fleet::declare_fleet(arguments, options_);
+    destination_.declare(arguments);
+    arguments.flag("--progress", "A line on stderr for each round", progress_);
+  }
+
+  [[nodiscard]] bool speaks() const override { return !launch_ || launch_->rank == 0; }
+
+  Exit refuse(const InputError& error) override {
+    if (!launch_) throw error;
+    return in_job([&](Fleet& job) -> Exit { job.refuse(error); });
+  }
+
+  Exit run() override {
+    if (format_of(destination_.file) != nullptr) {
+      return refuse(
+          InputError("--out takes the result document, such as fleet.json; then \"weir "
+                     "report fleet.json --out " +
+                     destination_.file + "\" makes the report"));
+    }
+    options_.out = destination_.file;
+    options_.anonymous = destination_.anonymous;
+    options_.command = typed_command();
+    if (destination_.json) options_.write_document = print;
+    return in_job([this](Fleet& job) { return measure(job); });
+  }
+
+ private:
+  Exit in_job(const std::function<Exit(Fleet&)>& work) const {
+    std::optional<Fleet> job;
+    try {
+      return work(job.emplace());
+    } catch (const std::exception& error) {
+      // Where a rank cannot even join, its host may be the only one, and must not leave in silence.
+      const bool cannot_join = !job && dynamic_cast<const InputError*>(&error) == nullptr;
+      if (!speaks() && !cannot_join) return Exit::valid;
+      complain(error.what());
+      if (speaks() && dynamic_cast<const InputError*>(&error) == nullptr) deliver_failure(error);
+      return static_cast<Exit>(exit_status(error));
+    }
+  }
+
+  Exit measure(Fleet& job) const {
+    Watch watch{.interrupt = &catch_interrupts()};
+    if (progress_ || isatty(STDERR_FILENO) != 0) {
+      watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
+    }
+    const FleetResult found = job.measure(options_, watch);
+    if (job.rank() != 0) return Exit::valid;
+    if (!found.save_error.empty()) complain(found.save_error);
+    if (!destination_.json) print(to_console(found.result));
+    return exit_for(found);
+  }
+
+  void deliver_failure(const std::exception& error) const {
+    Result result = failure("fleet", "fleet", MeasureError(error.what()));
+    if (destination_.anonymous) anonymise(result);
+    const std::string document = to_json(result);
+    static_cast<void>(destination_.save(document));
+    if (destination_.json) print(document);
+  }
+
+  std::optional<fleet::Launch> launch_ = fleet::find_launch();
+  FleetOptions options_;
+  Destination destination_;
+  bool progress_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> fleet_command() { return std::make_unique<FleetCommand>(); }
+
+}  // namespace weir::cli

@@ -1,0 +1,65 @@
+#include "fleet/job/errand.hpp"
+
+#include <utility>
+
+#include <weir/report.hpp>
+
+#include "link/measure.hpp"
+
+namespace weir::fleet {
+
+Errand::Errand(LatencyOptions options, bool latency, const Order& order, const host::Event& news)
+    : event_(news), thread_([this, options = std::move(options), latency, order] {
+        announce(measure(options, latency, order));
+      }) {}
+
+Errand::~Errand() {
+  cancelled_ = true;
+  go();
+}
+
+void Errand::go() {
+  const std::scoped_lock lock(mutex_);
+  may_go_ = true;
+  changed_.notify_one();
+}
+
+std::optional<Message> Errand::take_news() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(news_, std::nullopt);
+}
+
+Report Errand::measure(const LatencyOptions& options, bool latency, const Order& order) {
+  try {
+    const Watch watch{.interrupt = &cancelled_};
+    const link::Company company{order.client, order.server,
+                                [this](Seconds limit) { return await_go(limit); }};
+    Result result;
+    result.runs = latency ? link::latency_in_company(options, watch, company)
+                          : link::throughput_in_company(options, watch, company);
+    for (Run& run : result.runs) {
+      run.process_id = getpid();
+      // A counted run has millions, and its histogram is what can be merged.
+      if (latency) run.samples = {};
+    }
+    return {to_json(result)};
+  } catch (const std::exception& error) {
+    return {.problem = Problem::of(error)};
+  }
+}
+
+bool Errand::await_go(Seconds limit) {
+  if (!std::exchange(said_ready_, true)) announce(Ready{});
+  std::unique_lock lock(mutex_);
+  const bool may_go = changed_.wait_for(lock, limit, [this] { return may_go_; });
+  if (cancelled_) throw MeasureError("it was interrupted");
+  return may_go;
+}
+
+void Errand::announce(Message message) {
+  const std::scoped_lock lock(mutex_);
+  news_ = std::move(message);
+  event_.raise();
+}
+
+}  // namespace weir::fleet

@@ -1,0 +1,104 @@
+#include "fleet/job/hello.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+#include <weir/report.hpp>
+
+#include "core/require.hpp"
+#include "core/text.hpp"
+#include "fleet/job/options.hpp"
+#include "host/cpus.hpp"
+#include "host/interfaces.hpp"
+#include "report/lookup.hpp"
+
+namespace weir::fleet {
+namespace {
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+host::Subnet parse_subnet(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const auto address = host::Address::parse(text.substr(0, slash));
+  const auto prefix = parse_number<unsigned>(text.substr(slash + 1));
+  require(address && prefix && *prefix <= 8 * address->bytes().size(),
+          fmt::format("--subnet: \"{}\" is not a subnet; try 10.1.0.0/16", text));
+  return {.address = *address, .prefix = *prefix};
+}
+
+std::string network_of(const host::Subnet& subnet) {
+  std::vector<std::byte> bytes(subnet.address.bytes().begin(), subnet.address.bytes().end());
+  for (std::size_t bit = subnet.prefix; bit < 8 * bytes.size(); ++bit) {
+    bytes[bit / 8] &= ~(std::byte{0x80} >> (bit % 8));
+  }
+  return fmt::format("{}/{}", host::Address::of_bytes(bytes).text(), subnet.prefix);
+}
+
+double speed_of(const Fields& environment, std::string_view interface) {
+  for (const Value& one :
+       report::list_at(report::fields_at(environment, "network"), "interfaces")) {
+    const auto* fields = std::get_if<Fields>(&one.data());
+    if (fields == nullptr || report::text_at(*fields, "name") != interface) continue;
+    return report::number_at(*fields, "speed_bits_per_second").value_or(0);
+  }
+  return 0;
+}
+
+/// An interface that has lost its carrier is among them: its pairs are to fail, and not to move to
+/// another network.
+void add_attachments(Hello& hello, const FleetOptions& options) {
+  const auto wanted =
+      options.subnet.empty() ? std::nullopt : std::optional{parse_subnet(options.subnet)};
+  const auto subnets = host::own_subnets();
+  const auto interfaces = host::all_interfaces();
+  if (!subnets || !interfaces) throw MeasureError("the kernel refused to list the interfaces");
+  const Fields here = environment(options.interface);
+  for (const host::Subnet& subnet : *subnets) {
+    const auto interface =
+        std::ranges::find(*interfaces, subnet.interface, &host::Interface::index);
+    if (subnet.is_link_local || interface == interfaces->end()) continue;
+    // Copies of one virtual machine can have the same machine and namespace numbers.
+    hello.stack += ' ' + subnet.address.text();
+    const IpVersion other = subnet.address.family() == AF_INET ? IpVersion::v6 : IpVersion::v4;
+    if (options.ip_version == other || (wanted && !wanted->contains(subnet.address)) ||
+        (!options.interface.empty() && interface->name != options.interface)) {
+      continue;
+    }
+    hello.attachments.push_back({interface->name, subnet.address.text(), network_of(subnet),
+                                 subnet.address.is_loopback(), speed_of(here, interface->name)});
+  }
+}
+
+}  // namespace
+
+Hello introduce(const FleetOptions& options, bool writes_result) {
+  try {
+    check_fleet(options);
+    if (writes_result && !options.out.empty()) check_writable(options.out);
+    std::error_code ignored;
+    Hello hello{.name = host_name(),
+                .machine = host::machine_id(),
+                .stack = std::filesystem::read_symlink("/proc/thread-self/ns/net", ignored),
+                .traffic = describe_traffic(options),
+                .cores = host::usable_cpus().size()};
+    if (hello.machine.empty()) hello.machine = hello.name;
+    add_attachments(hello, options);
+    return hello;
+  } catch (const std::exception& error) {
+    return decline(error);
+  }
+}
+
+Hello decline(const std::exception& error) {
+  return {.name = host_name(), .problem = Problem::of(error)};
+}
+
+}  // namespace weir::fleet

@@ -1,0 +1,38 @@
+#include "fleet/job/messages.hpp"
+
+#include <fmt/core.h>
+
+#include <weir/environment.hpp>
+
+#include "link/wire_value.hpp"
+#include "report/json.hpp"
+
+namespace weir::fleet {
+
+Problem Problem::of(const std::exception& error) {
+  return {error.what(), dynamic_cast<const InputError*>(&error) != nullptr};
+}
+
+void Problem::raise() const {
+  if (bad_input) throw InputError(text);
+  throw MeasureError(text);
+}
+
+std::string encode(const Message& message) {
+  List parts{version(), message.index()};
+  parts.push_back(std::visit([](const auto& one) { return link::pack(one); }, message));
+  return json::write(std::move(parts));
+}
+
+Message decode(std::string_view bytes) {
+  const Value whole = json::read(bytes);
+  const List& parts = whole.list();
+  if (parts.at(0).text() != version()) {
+    throw MeasureError(fmt::format("the ranks run Weir {} and {}; install the same on every host",
+                                   version(), parts[0].text()));
+  }
+  return link::unpack_message<Message>(static_cast<std::size_t>(parts.at(1).integer()),
+                                       parts.at(2));
+}
+
+}  // namespace weir::fleet

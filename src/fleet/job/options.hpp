@@ -1,0 +1,35 @@
+/// A fleet's options: their names, their checks, and what they mean for one pair.
+#pragma once
+
+#include <weir/fleet.hpp>
+
+#include "core/arguments.hpp"
+
+namespace weir::fleet {
+
+/// All but those of the output.
+void declare_fleet(Arguments& arguments, FleetOptions& options);
+
+/// The options of a run with the server at `address`.
+LatencyOptions pair_options(const FleetOptions& options, const std::string& address);
+
+/// Throws InputError if a run with the server at `address` would be refused, and sends nothing.
+/// Returns about how long one takes.
+Seconds check_pair(const FleetOptions& options, const std::string& address);
+
+/// The same for all that can be said before the other hosts are known.
+void check_fleet(const FleetOptions& options);
+
+/// Text that differs if two ranks' figures would not compare. Devices and cores may differ.
+std::string describe_traffic(const FleetOptions& options);
+
+/// Which way the measured data goes. A latency run's `direction` is that of its load.
+inline Direction direction_of(const FleetOptions& options) {
+  return options.latency ? Direction::forward : options.direction;
+}
+
+inline std::string kind_of(const FleetOptions& options) {
+  return options.latency ? "latency" : "throughput";
+}
+
+}  // namespace weir::fleet

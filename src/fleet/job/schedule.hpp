@@ -1,0 +1,43 @@
+/// Who measures with whom, and when. Pure. A round is worked out when it is asked for, so memory
+/// grows with the hosts and not with the pairs.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <weir/fleet.hpp>
+
+#include "fleet/recorder.hpp"
+
+namespace weir::fleet {
+
+inline constexpr std::array<std::string_view, 4> pattern_names{"pairs", "ring", "incast",
+                                                               "all-pairs"};
+
+/// Pairs that start together. No host sends twice in one.
+using Turn = std::vector<Pair>;
+/// A round of disjoint pairs has two turns, there and back.
+using Round = std::vector<Turn>;
+
+struct Schedule {
+  Pattern pattern = Pattern::all_pairs;
+  /// At least two.
+  std::size_t hosts = 2;
+  /// Of an incast.
+  std::size_t receiver = 0;
+  /// Each run goes both ways at once, so no turn back is needed.
+  bool both_ways = false;
+
+  [[nodiscard]] std::size_t rounds() const;
+  [[nodiscard]] Round round(std::size_t index) const;
+  /// One for each direction of each pair, over all rounds.
+  [[nodiscard]] std::size_t runs() const;
+};
+
+/// Turns for second measurements. Each pair is alone on the network, unless there are so many that
+/// this would take long; even then, it has its two hosts to itself.
+std::vector<Turn> keep_apart(std::span<const Pair> pairs, std::size_t hosts);
+
+}  // namespace weir::fleet

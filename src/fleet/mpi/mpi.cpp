@@ -1,0 +1,153 @@
+// The mailbox on MPI. No other file includes MPI's header.
+
+#define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <string_view>
+
+#include "core/require.hpp"
+#include "fleet/job/mailbox.hpp"
+
+namespace weir::fleet {
+namespace {
+
+constexpr int tag = 0;
+constexpr int could_not_measure = 3;
+
+void check(int code) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw MeasureError(std::string{"MPI failed: "} + text.data());
+}
+
+bool ask(int (*question)(int*)) {
+  int answer = 0;
+  check(question(&answer));
+  return answer != 0;
+}
+
+/// The program's own MPI takes these calls, and handles of one MPI mean nothing to another.
+void check_same_library() {
+#ifdef OPEN_MPI
+  std::string version(1 << 16, '\0');  // Longer than any MPI's longest.
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  if (!version.starts_with("Open MPI")) {
+    throw MeasureError("Weir was built for Open MPI, and this program has loaded another MPI");
+  }
+#endif
+}
+
+/// Its bytes must stay in place until the request is complete.
+struct Transfer {
+  Mailbox::Letter letter;
+  MPI_Request request = MPI_REQUEST_NULL;
+
+  [[nodiscard]] int size() const { return static_cast<int>(letter.bytes.size()); }
+  bool is_complete() {
+    int complete = 0;
+    check(MPI_Test(&request, &complete, MPI_STATUS_IGNORE));
+    return complete != 0;
+  }
+};
+
+class MpiMailbox final : public Mailbox {
+ public:
+  explicit MpiMailbox(const int* communicator) : owns_mpi_(!ask(MPI_Initialized)) {
+    require(!ask(MPI_Finalized),
+            "MPI has ended, and cannot start again; keep one Fleet for all measurements");
+    require(!owns_mpi_ || communicator == nullptr, "a communicator needs MPI_Init first");
+    if (owns_mpi_) {
+      int provided = 0;
+      check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+    }
+    // A copy, so that these letters and the program's own messages never meet.
+    check(MPI_Comm_dup(communicator != nullptr ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD,
+                       &ranks_));
+    check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
+    check(MPI_Comm_rank(ranks_, &rank_));
+    check(MPI_Comm_size(ranks_, &size_));
+  }
+
+  ~MpiMailbox() override {
+    int ended = 0;
+    MPI_Finalized(&ended);
+    if (ended != 0) return;
+    if (gave_up_) {
+      if (owns_mpi_) MPI_Abort(MPI_COMM_WORLD, could_not_measure);
+      // MPI may yet use their bytes.
+      static std::list<Transfer> unfinished;
+      unfinished.splice(unfinished.end(), outgoing_);
+      unfinished.splice(unfinished.end(), incoming_);
+      return;
+    }
+    for (Transfer& transfer : outgoing_) MPI_Wait(&transfer.request, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&ranks_);
+    if (owns_mpi_) MPI_Finalize();
+  }
+
+  [[nodiscard]] std::size_t rank() const override { return static_cast<std::size_t>(rank_); }
+  [[nodiscard]] std::size_t size() const override { return static_cast<std::size_t>(size_); }
+
+  void send(std::size_t to, std::string bytes) override {
+    Transfer& transfer = outgoing_.emplace_back(Transfer{{rank(), std::move(bytes)}});
+    check(MPI_Isend(transfer.letter.bytes.data(), transfer.size(), MPI_BYTE, static_cast<int>(to),
+                    tag, ranks_, &transfer.request));
+  }
+
+  std::optional<Letter> poll() override {
+    outgoing_.remove_if([](Transfer& transfer) { return transfer.is_complete(); });
+    // Open MPI looks before it makes progress, so what has just come shows only the second time.
+    if (!begin_receiving()) begin_receiving();
+    for (auto next = incoming_.begin(); next != incoming_.end(); ++next) {
+      const auto same_sender = [&](const Transfer& earlier) {
+        return earlier.letter.from == next->letter.from;
+      };
+      if (std::any_of(incoming_.begin(), next, same_sender) || !next->is_complete()) continue;
+      Letter letter = std::move(next->letter);
+      incoming_.erase(next);
+      return letter;
+    }
+    return std::nullopt;
+  }
+
+  void give_up() override { gave_up_ = true; }
+
+ private:
+  bool begin_receiving() {
+    int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check(MPI_Improbe(MPI_ANY_SOURCE, tag, ranks_, &found, &message, &status));
+    if (found == 0) return false;
+    int size = 0;
+    check(MPI_Get_count(&status, MPI_BYTE, &size));
+    Transfer& transfer = incoming_.emplace_back();
+    transfer.letter.from = static_cast<std::size_t>(status.MPI_SOURCE);
+    transfer.letter.bytes.resize(static_cast<std::size_t>(size));
+    check(MPI_Imrecv(transfer.letter.bytes.data(), size, MPI_BYTE, &message, &transfer.request));
+    return true;
+  }
+
+  bool owns_mpi_;
+  bool gave_up_ = false;
+  MPI_Comm ranks_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 0;
+  std::list<Transfer> outgoing_;
+  std::list<Transfer> incoming_;
+};
+
+}  // namespace
+}  // namespace weir::fleet
+
+weir::fleet::Mailbox* weir_mailbox(const int* communicator) {
+  weir::fleet::check_same_library();
+  return new weir::fleet::MpiMailbox(communicator);
+}
