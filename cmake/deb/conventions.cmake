@@ -52,6 +52,11 @@ foreach(package IN LISTS CPACK_COMPONENTS_ALL)
   elseif(package STREQUAL "weir-gstreamer")
     show_tracer_to_gstreamer(${usr})
   endif()
+  # Debian has every library where the loader looks, MPI's too.
+  file(GLOB plugins ${usr}/${CPACK_WEIR_LIBDIR}/weir-*/*.so)
+  foreach(plugin IN LISTS plugins)
+    file(RPATH_REMOVE FILE ${plugin})
+  endforeach()
   # Whatever the builder's umask.
   execute_process(COMMAND chmod -R u=rwX,go=rX ${usr} COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

@@ -80,7 +80,7 @@ The built-in plans, and the JSON Schema of a result document.
 Every run is valid.
 .TP
 .B 1
-A regression, a broken limit or an invalid run.
+A regression, a broken limit, an unhealthy fleet or an invalid run.
 .TP
 .B 2
 Bad arguments or input.

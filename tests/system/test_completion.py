@@ -35,8 +35,8 @@ def shell(request, tmp_path_factory):
     (home / "built").symlink_to(BUILD / "bin")
     command, set_up = SHELLS[request.param]
     (home / ".set-up").write_text(set_up)
-    environment = {**os.environ, "HOME": home, "TERM": "xterm", "XDG_DATA_DIRS": f"{SHARE}:/usr/share",
-                   "PATH": f"{BUILD}/bin:/usr/bin:/bin"}
+    environment = {**os.environ, "HOME": home, "TERM": "xterm",
+                   "XDG_DATA_DIRS": f"{SHARE}:/usr/share", "PATH": f"{BUILD}/bin:/usr/bin:/bin"}
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "ZDOTDIR"):
         environment.pop(name, None)
     with Terminal(*command, cwd=home, env=environment) as terminal:
@@ -55,6 +55,7 @@ def shell(request, tmp_path_factory):
     ("weir latency --bind ::1 --memory hu", "weir latency --bind ::1 --memory huge"),
     ("weir latency --size fo", "weir latency --size fo"),
     ("weir latency -n 5 zeb", "weir latency -n 5 zebra.example"),
+    ("weir fleet --pattern inc", "weir fleet --pattern incast"),
     ("weir sweep plat", "weir sweep platform"),
     ("weir sweep for", "weir sweep form.toml"),
     ("weir sweep my", "weir sweep my\\ plan.toml"),

@@ -87,7 +87,10 @@ def test_the_example_is_accepted(example, props, nowhere, tmp_path):
         wait_until(lambda: running.process.poll() is not None or catches_interrupts(running.pid),
                    "it has read its arguments")
         done = running.finish() if "pipe" in words else running.interrupt()
-    assert done.returncode in (0, 1, 3), done.stderr
+    if words[0] == "weir":
+        assert done.returncode in (0, 1, 3), done.stderr
+    else:  # It looks for its launcher once it has read its arguments.
+        assert "a fleet needs a launcher" in done.stderr
 
 
 def test_a_suites_examples_run(tmp_path):

@@ -10,9 +10,11 @@ from harness import BUILD
 from installed import check_find_package, check_pkg_config, check_survey, run, unsanitised
 
 pytestmark = unsanitised
+not_installed = pytest.mark.skipif(os.path.exists("/usr/bin/weir"),
+                                   reason="Weir's packages are installed here")
 # What each back end's package must bring along, and the base package must not.
 BACK_ENDS = {"weir-dpdk": "librte-eal", "weir-gstreamer": "libgstreamer1.0-0",
-             "weir-rdma": "libibverbs1", "weir-xdp": "libxdp1"}
+             "weir-mpi": "libopenmpi3", "weir-rdma": "libibverbs1", "weir-xdp": "libxdp1"}
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +93,7 @@ def test_luajit_finds_the_module(debs, tmp_path):
         "--benchmark_dry_run", cwd=tmp_path)
 
 
-@pytest.mark.skipif(os.path.exists("/usr/bin/weir"), reason="Weir's packages are installed here")
+@not_installed
 @pytest.mark.parametrize("transport", ["dpdk", "rdma", "xdp"])
 def test_a_missing_back_end_names_the_package_that_has_it(debs, transport):
     def complaint(*packages):
@@ -100,6 +102,14 @@ def test_a_missing_back_end_names_the_package_that_has_it(debs, transport):
 
     [package] = re.findall(r"install the package (\S+)", complaint("weir"))
     assert "--count" in complaint("weir", package)
+
+
+@not_installed
+def test_a_fleet_names_the_package_that_has_mpi(debs):
+    command = [*having(debs, "weir"), "env", "OMPI_COMM_WORLD_RANK=0", "weir", "fleet"]
+    complaint = subprocess.run(command, capture_output=True, text=True).stderr
+    [(file, package)] = re.findall(r"there is no (\S+); install the package (\S+)", complaint)
+    assert re.search(r"libmpi\S+ => /", run(*having(debs, "weir", package), "ldd", file))
 
 
 def test_gstreamer_finds_the_tracer(debs, tmp_path):
