@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
 #include "core/exit_status.hpp"
+#include "fleet/job/hello.hpp"
 #include "fleet/job/launcher.hpp"
 #include "fleet/job/options.hpp"
 #include "report/formats.hpp"
@@ -65,20 +66,20 @@ class FleetCommand final : public Command {
     try {
       return work(job.emplace());
     } catch (const std::exception& error) {
-      // Where a rank cannot even join, its host may be the only one, and must not leave in silence.
-      const bool cannot_join = !job && dynamic_cast<const InputError*>(&error) == nullptr;
-      if (!speaks() && !cannot_join) return Exit::valid;
+      if (!speaks() && dynamic_cast<const fleet::Stranded*>(&error) == nullptr) return Exit::valid;
       complain(error.what());
-      if (speaks() && dynamic_cast<const InputError*>(&error) == nullptr) deliver_failure(error);
-      return static_cast<Exit>(exit_status(error));
+      const auto status = static_cast<Exit>(exit_status(error));
+      if (speaks() && status == Exit::could_not_measure && !has_begun_) deliver_failure(error);
+      return status;
     }
   }
 
-  Exit measure(Fleet& job) const {
+  Exit measure(Fleet& job) {
     Watch watch{.interrupt = &catch_interrupts()};
-    if (progress_ || isatty(STDERR_FILENO) != 0) {
-      watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
-    }
+    watch.on_step = [this](const std::string& line) {
+      has_begun_ = true;
+      if (progress_ || isatty(STDERR_FILENO) != 0) print_error(line + '\n');
+    };
     const FleetResult found = job.measure(options_, watch);
     if (job.rank() != 0) return Exit::valid;
     if (!found.save_error.empty()) complain(found.save_error);
@@ -98,6 +99,8 @@ class FleetCommand final : public Command {
   FleetOptions options_;
   Destination destination_;
   bool progress_ = false;
+  /// From then on --out holds what was measured, and no failure may take its place.
+  bool has_begun_ = false;
 };
 
 }  // namespace

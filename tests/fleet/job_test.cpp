@@ -232,7 +232,7 @@ TEST_F(FleetJob, TheOthersGoOnWhenARankFallsSilent) {
 TEST_F(FleetJob, ARankThatNeverAnswersIsNamed) {
   hire(2);
   ranks[1].letters_left = 0;
-  EXPECT_THAT([&] { measure(Seconds{0.2}); },
+  EXPECT_THAT([&] { measure(Seconds{0.1}); },
               ThrowsMessage<MeasureError>(HasSubstr("rank 1 does not answer")));
 }
 

@@ -29,7 +29,9 @@ int main() try {
     for (const bool latency : {false, true}) {
       options.latency = latency;
       for (const weir::Run& run : fleet.measure(options).result.runs) {
-        measured += run.metrics.number("sent_packets") == 20.0 && run.kind != "fleet" ? 1 : 0;
+        const weir::Value* const pair = run.details.find("pair");
+        if (pair == nullptr || pair->fields().at("pass").integer() > 0) continue;
+        if (run.metrics.number("sent_packets") == 20.0) ++measured;
       }
     }
     if (rank == 1) MPI_Recv(&own, 1, MPI_INT, 1, 0, part, MPI_STATUS_IGNORE);

@@ -35,6 +35,11 @@ link add data up type bridge
 link add admin up type bridge
 address add 198.19.0.254/24 dev admin
 END
+# Fixed, since all namespaces share the kernel's 1,024 places for neighbours that it has learnt.
+mac() { printf 02:77:00:00:00:%02x "$1"; }
+neighbours=$(for number in $(seq "$1"); do
+  echo "neighbour add 198.18.0.$number lladdr $(mac "$number") dev data"
+done)
 for number in $(seq "$1"); do
   host=node$number
   touch "/run/$host".{net,uts}
@@ -44,11 +49,12 @@ for number in $(seq "$1"); do
   done | ip -batch -
   on "$host" ip -batch - <<END
 link set lo up
-link set data up
+link set data address $(mac "$number") up
 link set admin up
 address add 198.18.0.$number/24 dev data
 address add fd00:77::$number/64 dev data nodad
 address add 198.19.0.$number/24 dev admin
+$neighbours
 END
   echo "$host slots=1" >>/run/hosts
 done

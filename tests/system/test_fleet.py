@@ -152,6 +152,14 @@ def test_ranks_sleep_while_they_wait_and_a_signal_to_one_ends_all(tmp_path):
     assert not any(run["cut_short"] for run in cells.values())
 
 
+def test_a_full_stdout_does_not_cost_the_saved_result(tmp_path):
+    file = tmp_path / "fleet.json"
+    done = on_one_host("-n", 2, "sh", "-c", 'exec "$@" > /dev/full', "sh", WEIR, "fleet", *BRIEF,
+                       "--json", "--out", file)
+    assert done.returncode == 3 and len(complaints(done)) == 1
+    assert sorted(read(file.read_text())[1]) == [(1, 2), (2, 1)]
+
+
 def test_a_program_measures_through_the_library():
     done = on_one_host("-n", 2, BUILD / "examples" / "measure_fleet")
     assert done.returncode == 0, done.stderr

@@ -6,12 +6,16 @@
 
 #include <weir/report.hpp>
 
+#include "fleet/job/hello.hpp"
 #include "fleet/job/options.hpp"
 #include "fleet/job/turn.hpp"
 #include "link/control/secrets.hpp"
 
 namespace weir::fleet {
 namespace {
+
+/// A program's ranks may each have work of their own to finish.
+constexpr double patience_at_first = 4;
 
 Pair turned(Pair pair) { return {pair.receiver, pair.sender}; }
 
@@ -47,6 +51,8 @@ class Conductor {
       measure_suspects(recorder);
     } catch (const Roll::Interruption&) {
       stop_reason = "it was interrupted";
+    } catch (const std::exception& error) {
+      stop_reason = error.what();
     }
     FleetResult found{recorder.finish(stop_reason), recorder.save_error()};
     if (options_.write_document) recorder.write_document(options_.write_document);
@@ -68,7 +74,7 @@ class Conductor {
 
   std::vector<Hello> gather_hellos() {
     std::vector<Hello> hellos(roll_.ranks());
-    for (std::size_t rank = 0; rank < hellos.size(); ++rank) roll_.expect(rank);
+    for (std::size_t rank = 0; rank < hellos.size(); ++rank) roll_.expect(rank, patience_at_first);
     while (roll_.owed() > 0) {
       auto [rank, hello] = next_to_begin<Hello>();
       hellos[rank] = std::move(hello);
@@ -158,25 +164,39 @@ class Conductor {
   Muster fleet_;
 };
 
+/// Returns the job's error if it had one.
+std::optional<Problem> lead(Member& member, const FleetOptions& options, const Watch& watch,
+                            FleetResult& found) {
+  Roll roll(member);
+  std::optional<Problem> problem;
+  try {
+    found = Conductor{roll, options, watch}.conduct();
+  } catch (const std::exception& error) {
+    problem = Problem::of(error);
+  }
+  try {
+    roll.dismiss(problem);
+  } catch (const MeasureError&) {
+    member.mailbox().give_up();  // What was found still holds.
+  }
+  return problem;
+}
+
 }  // namespace
 
 FleetResult take_part(Mailbox& mailbox, const Hello& hello, const FleetOptions& options,
                       const Watch& watch, Seconds patience) {
-  Member member(mailbox, options, watch, patience);
-  member.send(0, hello);
-  if (mailbox.rank() != 0) {
-    member.follow();
-    return {};
-  }
-  Roll roll(member);
   FleetResult found;
+  std::optional<Problem> problem;
   try {
-    found = Conductor{roll, options, watch}.conduct();
+    Member member(mailbox, options, watch, patience);
+    member.send(0, hello);
+    problem = mailbox.rank() == 0 ? lead(member, options, watch, found) : member.follow();
   } catch (const std::exception& error) {
-    roll.dismiss(Problem::of(error));
-    throw;
+    mailbox.give_up();
+    throw Stranded(mailbox.rank(), error);
   }
-  roll.dismiss(std::nullopt);
+  if (problem) problem->raise();
   return found;
 }
 

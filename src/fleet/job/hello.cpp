@@ -79,6 +79,9 @@ void add_attachments(Hello& hello, const FleetOptions& options) {
 
 }  // namespace
 
+Stranded::Stranded(std::size_t rank, const std::exception& cause)
+    : MeasureError(fmt::format("rank {} on {}: {}", rank, host_name(), cause.what())) {}
+
 Hello introduce(const FleetOptions& options, bool writes_result) {
   try {
     check_fleet(options);

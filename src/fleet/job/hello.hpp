@@ -1,4 +1,4 @@
-/// What a rank finds out about itself before the job is planned.
+/// What a rank says of itself: before the job is planned, or when it cannot go on.
 #pragma once
 
 #include <weir/fleet.hpp>
@@ -6,6 +6,12 @@
 #include "fleet/job/messages.hpp"
 
 namespace weir::fleet {
+
+/// An error that keeps a rank from reaching rank 0, so that it must tell the user itself.
+class Stranded : public MeasureError {
+ public:
+  Stranded(std::size_t rank, const std::exception& cause);
+};
 
 /// Bad options, and whatever else would keep this rank from measuring, become its `problem`.
 Hello introduce(const FleetOptions& options, bool writes_result);

@@ -8,6 +8,7 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "fleet/job/hello.hpp"
 #include "host/plugin.hpp"
 
 namespace weir::fleet {
@@ -45,7 +46,12 @@ std::unique_ptr<Mailbox> join_job(const int* communicator) {
           "--oversubscribe weir fleet\"");
   require(!launch->lacks_wiring,
           "srun gave the ranks no way to find each other; add --mpi=pmix to it, or use mpirun");
-  std::unique_ptr<Mailbox> mailbox{mpi.find<decltype(weir_mailbox)>("weir_mailbox")(communicator)};
+  std::unique_ptr<Mailbox> mailbox;
+  try {
+    mailbox.reset(mpi.find<decltype(weir_mailbox)>("weir_mailbox")(communicator));
+  } catch (const MeasureError& error) {
+    throw Stranded(launch->rank, error);
+  }
   require(communicator != nullptr || mailbox->size() > 1 || launch->size.value_or(1) == 1,
           fmt::format("the launcher started {} ranks, but each is alone in its MPI job, so the "
                       "launcher belongs to another MPI; use Open MPI's mpirun (mpirun.openmpi on "

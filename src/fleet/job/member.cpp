@@ -51,18 +51,16 @@ std::optional<Mail> Member::step() {
   return std::nullopt;
 }
 
-void Member::follow() {
+std::optional<Problem> Member::follow() {
   for (Seconds heard = slept_; slept_ - heard < patience_with_rank_0 * patience_;) {
     const std::optional<Mail> mail = step();
     if (!mail) continue;
     heard = slept_;
     if (const auto* dismissal = std::get_if<Dismissal>(&mail->message)) {
       send(0, Gone{});
-      if (dismissal->problem) dismissal->problem->raise();
-      return;
+      return dismissal->problem;
     }
   }
-  mailbox_.give_up();
   throw MeasureError("rank 0 has stopped answering");
 }
 
@@ -95,7 +93,11 @@ void Member::take_order(const Order& order) {
   pair.port = order.port;
   pair.token = post_.token;
   if (!post_.attachment.is_loopback) pair.bind = post_.attachment.address;
-  errand_.emplace(std::move(pair), options_.latency, order, event_);
+  try {
+    errand_.emplace(std::move(pair), options_.latency, order, event_);
+  } catch (const std::exception& error) {
+    send(0, Report{.problem = Problem::of(error)});
+  }
   last_told_ = slept_;
 }
 

@@ -22,8 +22,8 @@ class Member {
   void send(std::size_t to, const Message& message) { mailbox_.send(to, encode(message)); }
   /// Carries out one order, or sleeps briefly. Returns any other letter.
   std::optional<Mail> step();
-  /// On the other ranks: steps until it is dismissed, and throws the job's error if it had one.
-  void follow();
+  /// On the other ranks: steps until it is dismissed, and returns the job's error if it had one.
+  std::optional<Problem> follow();
   /// From now on it takes no orders, and sends nothing by itself.
   void resign() { resigned_ = true; }
 

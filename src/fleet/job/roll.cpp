@@ -4,9 +4,9 @@ namespace weir::fleet {
 
 Roll::Roll(Member& member) : member_(member), heard_(member.mailbox().size()) {}
 
-void Roll::expect(std::size_t rank) {
+void Roll::expect(std::size_t rank, double patiences) {
   owing_.insert(rank);
-  heard_[rank] = member_.slept();
+  heard_[rank] = member_.slept() + (patiences - 1) * member_.patience();
 }
 
 void Roll::ask(std::size_t rank, const Message& message) {

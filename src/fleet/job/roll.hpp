@@ -17,8 +17,8 @@ class Roll {
 
   [[nodiscard]] std::size_t ranks() const { return heard_.size(); }
 
-  /// The rank owes an answer from now on.
-  void expect(std::size_t rank);
+  /// The rank owes an answer from now on. It may be silent for that many times the usual patience.
+  void expect(std::size_t rank, double patiences = 1);
   void ask(std::size_t rank, const Message& message);
   [[nodiscard]] std::size_t owed() const { return owing_.size(); }
 

@@ -67,9 +67,12 @@ class MpiMailbox final : public Mailbox {
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
     }
-    // A copy, so that these letters and the program's own messages never meet.
-    check(MPI_Comm_dup(communicator != nullptr ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD,
-                       &ranks_));
+    // A copy keeps these letters and the program's own messages apart. But making one needs links
+    // among all ranks, and would wait for ever on a broken one.
+    if (!owns_mpi_) {
+      check(MPI_Comm_dup(communicator != nullptr ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD,
+                         &ranks_));
+    }
     check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
     check(MPI_Comm_rank(ranks_, &rank_));
     check(MPI_Comm_size(ranks_, &size_));
@@ -88,8 +91,7 @@ class MpiMailbox final : public Mailbox {
       return;
     }
     for (Transfer& transfer : outgoing_) MPI_Wait(&transfer.request, MPI_STATUS_IGNORE);
-    MPI_Comm_free(&ranks_);
-    if (owns_mpi_) MPI_Finalize();
+    owns_mpi_ ? MPI_Finalize() : MPI_Comm_free(&ranks_);
   }
 
   [[nodiscard]] std::size_t rank() const override { return static_cast<std::size_t>(rank_); }
@@ -137,7 +139,7 @@ class MpiMailbox final : public Mailbox {
 
   bool owns_mpi_;
   bool gave_up_ = false;
-  MPI_Comm ranks_ = MPI_COMM_NULL;
+  MPI_Comm ranks_ = MPI_COMM_WORLD;
   int rank_ = 0;
   int size_ = 0;
   std::list<Transfer> outgoing_;
