@@ -24,6 +24,10 @@ constexpr std::size_t most_whole_runs = 4096;
 /// A histogram takes 100 KB.
 constexpr std::size_t most_runs_with_histograms = 1024;
 
+/// A launcher gives a job that it ends about a second. A larger document stays as its rounds left
+/// it.
+constexpr std::size_t most_runs_in_haste = 100'000;
+
 /// The parameters that differ from one pair to the next.
 bool is_of_one_pair(std::string_view key) {
   for (const std::string_view own : {"host", "interface", "device", "cpus", "mtu", "direction",
@@ -219,8 +223,11 @@ Result Recorder::finish(std::string_view stop_reason) {
   summary.details["cut_short"] = !stop_reason.empty();
   if (state.is_abridged) state.table.fold_into(summary);
   state.evidence.reset();
+  const bool leaves_journal = !stop_reason.empty() && state.journal && state.save_error.empty() &&
+                              state.saved == state.table.rows().size() &&
+                              state.saved > most_runs_in_haste;
   state.journal.reset();
-  if (!state.setup.file.empty()) {
+  if (!state.setup.file.empty() && !leaves_journal) {
     state.try_to([&] {
       report::write_pieces(state.setup.file,
                            [&](const report::Sink& write) { write_document(write); });

@@ -9,8 +9,10 @@
 #include <weir/statistics.hpp>
 #include <weir/units.hpp>
 
+#include "core/median_of.hpp"
 #include "fleet/verdict/trial.hpp"
 #include "fleet/verdict/wording.hpp"
+#include "report/environment_node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
@@ -112,7 +114,7 @@ void add_fairness(Run& summary, const PairTable& pairs) {
     squares += share_of(row) * share_of(row);
   }
   if (!(total > 0)) return summary.metrics.set_absent("fairness_index", "nothing arrived");
-  const double index = total * total / (static_cast<double>(rows.size()) * squares);
+  const double index = std::min(total * total / (static_cast<double>(rows.size()) * squares), 1.0);
   const std::string key = pairs.is_latency() ? "_packets_per_second" : "_bits_per_second";
   const auto [slowest, fastest] = std::ranges::minmax(rows, {}, share_of);
   summary.metrics.set("total" + key, total, Better::higher);
@@ -153,8 +155,14 @@ void judge_status(Run& summary, const PairTable& pairs, const Counts& counts) {
 }  // namespace
 
 verdict::Conditions conditions_of(const Run& summary) {
-  return {report::number_at(summary.parameters, "rate_bits_per_second"),
-          text_at(summary.parameters, "pattern") == "incast"};
+  verdict::Conditions conditions{report::number_at(summary.parameters, "rate_bits_per_second"),
+                                 text_at(summary.parameters, "pattern") == "incast"};
+  std::vector<double> mtus;
+  for (const report::Node& host : report::Node{summary.details}["hosts"].items()) {
+    if (const auto mtu = host["mtu"].number()) mtus.push_back(*mtu);
+  }
+  if (!mtus.empty()) conditions.mtu = median_of(std::move(mtus));
+  return conditions;
 }
 
 void conclude(Run& summary, const verdict::Evidence& evidence) {

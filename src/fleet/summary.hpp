@@ -5,7 +5,7 @@
 
 namespace weir::fleet {
 
-/// From the summary's parameters.
+/// From the summary's parameters and hosts.
 verdict::Conditions conditions_of(const Run& summary);
 
 /// Gives a summary that has its hosts and parameters the figures, the verdict and the status.

@@ -84,9 +84,12 @@ const Fields& findings_of(const Run& run) {
   return run.kind == report::comparison_kind ? run.details : none;
 }
 
+constexpr std::string_view finding_kind = "fleet_finding";
+
 const Fields& verdict_of(const Run& run) {
   static const Fields none;
-  const bool has_one = run.kind == "pipeline" || run.kind == report::fleet_kind;
+  const bool has_one =
+      run.kind == "pipeline" || run.kind == report::fleet_kind || run.kind == finding_kind;
   return has_one ? fields_at(run.details, "verdict") : none;
 }
 
@@ -102,6 +105,23 @@ Run any_pair_of(const Run& summary) {
   return run;
 }
 
+/// A fleet's summary, and a run for each of its findings, which would overfill one field.
+std::vector<Run> fleet_as_runs(const Run& summary) {
+  std::vector<Run> runs{report::without_pairs(summary)};
+  Fields verdict;
+  for (const auto& [key, value] : fields_at(summary.details, "verdict")) {
+    if (key != "findings") verdict[key] = value;
+  }
+  runs.front().details["verdict"] = std::move(verdict);
+  for (const Value& finding : report::list_at(fields_at(summary.details, "verdict"), "findings")) {
+    runs.push_back({.kind = std::string{finding_kind},
+                    .name = summary.name,
+                    .status = summary.status,
+                    .details = {{"verdict", finding}}});
+  }
+  return runs;
+}
+
 struct Row {
   std::string_view input;
   const Run* run;
@@ -109,15 +129,20 @@ struct Row {
   const Run* fleet = nullptr;
 };
 
-/// `made` keeps the runs that stand for the parts of pipelines, and for folded pairs.
+/// `made` keeps the runs that stand for the parts of pipelines and of fleets.
 std::vector<Row> rows_of(std::span<const NamedResult> inputs, std::deque<Run>& made) {
   std::vector<Row> rows;
   for (const auto& [label, result] : inputs) {
     for (const Run& run : result.runs) {
-      rows.push_back({label, &run});
-      if (report::is_abridged_fleet(run)) {
-        rows.push_back({label, &made.emplace_back(any_pair_of(run)), &run});
+      if (run.kind == report::fleet_kind) {
+        for (Run& part : fleet_as_runs(run))
+          rows.push_back({label, &made.emplace_back(std::move(part))});
+        if (report::is_abridged_fleet(run)) {
+          rows.push_back({label, &made.emplace_back(any_pair_of(run)), &run});
+        }
+        continue;
       }
+      rows.push_back({label, &run});
       if (run.kind != "pipeline") continue;
       for (Run& part : report::parts_as_runs(run)) {
         rows.push_back({label, &made.emplace_back(std::move(part))});

@@ -27,6 +27,13 @@ constexpr double rate_ratio = 1 / 0.9;
 constexpr double round_trip_ratio = 1.3;
 constexpr double other_ratio = 3;
 
+/// A paced sender that was kept off its core falls short by that, which is not the network's doing.
+double share_awake(const PairRow& row) {
+  constexpr double most_forgiven = 0.25;
+  const double stalled = row[PairFigure::sender_stall] * 1e-9 / row[PairFigure::seconds];
+  return stalled > 0 ? 1 - std::min(stalled, most_forgiven) : 1;
+}
+
 }  // namespace
 
 Baseline::Baseline(const PairTable& table, const Grid& grid, Conditions conditions)
@@ -46,23 +53,33 @@ Baseline::Baseline(const PairTable& table, const Grid& grid, Conditions conditio
 double Baseline::figure_of(const PairRow& row, Symptom symptom) {
   return symptom == slow              ? row.main_figure()
          : symptom == loss            ? row.lost_percent()
-         : symptom == retransmissions ? row.retransmitted_percent()
+         : symptom == retransmissions ? row[PairFigure::retransmitted]
          : symptom == tail            ? row[PairFigure::rtt_p99]
                                       : double{NAN};
 }
 
+double Baseline::percent_of_one(const PairRow& row, Symptom symptom) const {
+  if (symptom == loss || is_latency_) return 100 / row[PairFigure::sent_packets];
+  // The segments that were sent are not counted, so they are taken to have been full.
+  return 100 * conditions_.mtu / row[PairFigure::sent_bytes];
+}
+
 double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
-  double figure = figure_of(row, symptom);
+  const double figure = figure_of(row, symptom);
   if (row.is_dead() || !(figure >= 0 && figure < 1e18)) return NAN;
-  if (symptom == slow) return is_latency_ ? std::log(figure) : -std::log(figure);
+  if (symptom == slow && is_latency_) return std::log(figure);
+  if (symptom == slow) {
+    const double asked = conditions_.rate.value_or(0);
+    return -std::log(std::max(figure, std::min(figure / share_awake(row), asked)));
+  }
   if (symptom == tail) {
     const bool is_known = figure > 0 && row[PairFigure::sent_packets] >= fewest_for_a_tail;
     return is_known ? std::log(figure) : double{NAN};
   }
   // One packet is no evidence, however few were sent.
   const double count = row[symptom == loss ? PairFigure::lost_packets : PairFigure::retransmitted];
-  figure = count > 1 ? figure * (count - 1) / count : 0;
-  return std::log(figure + floor_of(symptom));
+  const double percent = count > 1 ? (count - 1) * percent_of_one(row, symptom) : 0;
+  return percent >= 0 ? std::log(std::min(percent, 100.0) + floor_of(symptom)) : double{NAN};
 }
 
 double Baseline::usual(const PairRow& row, Symptom symptom) const {
@@ -71,7 +88,8 @@ double Baseline::usual(const PairRow& row, Symptom symptom) const {
   const double centre = limits_of(row, *signal, row.pass > 0).centre;
   if (symptom == slow || symptom == tail) return std::exp(is_latency_ ? centre : -centre);
   const double percent = std::exp(centre) - floor_of(symptom);
-  return percent > 1e-6 ? percent : 0;
+  if (percent < 1e-6) return 0;
+  return symptom == loss ? percent : std::round(percent / percent_of_one(row, symptom));
 }
 
 std::optional<Tiers> Baseline::tiers_of(Symptom symptom) const {
@@ -117,7 +135,7 @@ void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
     for (Limits& limits : signal->in_checks) {
       if (conditions_.is_incast) {
         limits = {median_of(costs), alone.margin(1), alone.margin(1)};
-      } else if (std::abs(shift) > limits.host / 2) {
+      } else if (shift > 0 || shift < -limits.host / 2) {
         // A tier that was already as good as the controls are now had nothing to gain.
         limits.centre = std::max(limits.centre + shift, std::min(limits.centre, median_of(costs)));
       }

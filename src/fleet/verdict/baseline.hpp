@@ -37,6 +37,7 @@ struct Conditions {
   std::optional<double> rate;
   /// The pattern's pairs competed for one host, and their checks do not.
   bool is_incast = false;
+  double mtu = 1500;
 };
 
 class Baseline {
@@ -49,7 +50,8 @@ class Baseline {
   void calibrate_checks(const std::vector<const PairRow*>& controls);
 
   [[nodiscard]] Reading read(const PairRow& row) const;
-  /// The figure that a symptom is of: a rate, a time or a percentage. NaN if the run has none.
+  /// The figure that a symptom is of: a rate, a time, a percentage or a count. NaN if the run has
+  /// none.
   [[nodiscard]] static double figure_of(const PairRow& row, Symptom symptom);
   /// That figure for the run's peers.
   [[nodiscard]] double usual(const PairRow& row, Symptom symptom) const;
@@ -72,6 +74,8 @@ class Baseline {
     std::vector<Limits> in_checks;
   };
 
+  /// The share of the run that one lost packet or retransmitted segment is.
+  [[nodiscard]] double percent_of_one(const PairRow& row, Symptom symptom) const;
   [[nodiscard]] double cost_of(const PairRow& row, Symptom symptom) const;
   [[nodiscard]] std::optional<Tiers> tiers_of(Symptom symptom) const;
   [[nodiscard]] const Limits& limits_of(const PairRow& row, const Signal& signal,

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "core/median_of.hpp"
+
 namespace weir::fleet::verdict {
 namespace {
 
@@ -25,35 +27,38 @@ class Search {
     }
   }
 
-  [[nodiscard]] bool is_in_a_block(Index index) const {
+  /// If the cell is in a block, the usual score there.
+  [[nodiscard]] std::optional<float> score_around(Index index) const {
     const Cell& cell = evidence_->cell(index);
-    const std::vector<Index> receivers = kin_of(cell.receiver, receivers_of_[cell.sender]);
-    if (receivers.empty()) return false;
+    const float well = std::min(evidence_->reading(index).as_host / 2, 1.0F);
+    const std::vector<Index> receivers = kin_of(cell.receiver, receivers_of_[cell.sender], well);
+    if (receivers.empty()) return std::nullopt;
     std::size_t measured = 0;
-    std::size_t alike = 0;
-    for (const Index sender : kin_of(cell.sender, senders_to_[cell.receiver])) {
+    std::vector<double> alike;
+    for (const Index sender : kin_of(cell.sender, senders_to_[cell.receiver], well)) {
       for (const Index receiver : receivers) {
         const std::optional<Index> other = evidence_->grid().find(sender, receiver);
         if (!other) continue;
         ++measured;
-        // A bad link across a boundary is slower still.
-        const bool is_as_bad =
-            !evidence_->reading(index).is_of_speed() ||
-            evidence_->reading(*other).as_link > evidence_->reading(index).as_link - 1;
-        if (is_open_[*other] && is_as_bad) ++alike;
+        if (is_open_[*other]) alike.push_back(evidence_->reading(*other).as_link);
       }
     }
-    return 2 * alike > measured;
+    if (2 * alike.size() <= measured) return std::nullopt;
+    return static_cast<float>(median_of(std::move(alike)));
   }
 
  private:
-  /// A few of `others` that the host is well with.
-  [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others) const {
+  /// A few of `others` with which the host's score is below `well`.
+  [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others,
+                                          float well) const {
     std::vector<Index> kin;
     for (std::size_t at = 0; at < others.size() && kin.size() < kin_count; ++at) {
       std::optional<Index> between = evidence_->grid().find(host, others[at]);
       if (!between) between = evidence_->grid().find(others[at], host);
-      if (between && !evidence_->is_bad(*between)) kin.push_back(others[at]);
+      if (between &&
+          (!evidence_->is_weak(*between) || evidence_->reading(*between).as_host < well)) {
+        kin.push_back(others[at]);
+      }
     }
     return kin;
   }
@@ -95,16 +100,24 @@ void add_connected(const Evidence& evidence, const std::vector<Index>& cells, Su
 
 }  // namespace
 
-std::vector<Suspect> find_blocks(const Evidence& evidence, const std::vector<Index>& open) {
-  std::vector<Suspect> blocks;
+Blocks find_blocks(const Evidence& evidence, const std::vector<Index>& open) {
+  Blocks blocks;
   for (const bool of_speed : {false, true}) {
     std::vector<Index> cells = open;
     std::erase_if(cells,
-                  [&](Index cell) { return evidence.reading(cell).is_of_speed() != of_speed; });
+                  [&](Index cell) { return evidence.settled(cell).is_of_speed() != of_speed; });
     const Search search{evidence, cells};
-    std::erase_if(cells, [&](Index cell) { return !search.is_in_a_block(cell); });
-    add_connected(evidence, cells, of_speed ? Suspect::Kind::boundary : Suspect::Kind::block,
-                  blocks);
+    std::vector<Index> inside;
+    for (const Index cell : cells) {
+      const auto around = evidence.is_bad(cell) ? search.score_around(cell) : std::nullopt;
+      if (around && of_speed && evidence.reading(cell).as_link > *around + 1) {
+        blocks.beyond[cell] = *around;
+      } else if (around) {
+        inside.push_back(cell);
+      }
+    }
+    add_connected(evidence, inside, of_speed ? Suspect::Kind::boundary : Suspect::Kind::block,
+                  blocks.suspects);
   }
   return blocks;
 }

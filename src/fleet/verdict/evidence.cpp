@@ -8,7 +8,7 @@ namespace {
 constexpr Index control_count = 3;
 /// A host just past its margin must not be cleared by the noise of its checks.
 constexpr float bad_for_a_host = 0.75;
-/// So many passes give a fault that comes and goes the benefit of the doubt.
+/// For so many passes, a suspect whose checks disagree is kept: its fault may come and go.
 constexpr std::uint32_t strict_passes = 4;
 
 }  // namespace
@@ -55,20 +55,31 @@ void Evidence::update() {
     for (Check& check : checks) check.reading = baseline_.read(rows[check.row]);
     if (index < grid_.pattern_size()) {
       cleared_[index] = clears(checks_of({&index, 1}, true));
-      continue;
+    } else {
+      readings_[index] = settled(index);
     }
-    std::ranges::sort(checks, {}, [](const Check& check) { return check.reading.as_host; });
-    readings_[index] = checks[checks.size() / 2].reading;
   }
 }
 
-Checks Evidence::checks_of(std::span<const Index> cells, bool as_host) const {
+Reading Evidence::settled(Index cell) const {
+  const auto found = checks_.find(cell);
+  if (found == checks_.end()) return readings_[cell];
+  std::vector<Reading> all;
+  if (cell < grid_.pattern_size()) all.push_back(readings_[cell]);
+  for (const Check& check : found->second) all.push_back(check.reading);
+  std::ranges::sort(all, {}, &Reading::as_host);
+  // Between two: chance makes a run slower, but makes it miss a loss.
+  const Reading& upper = all[all.size() / 2];
+  return upper.is_of_speed() ? all[(all.size() - 1) / 2] : upper;
+}
+
+Checks Evidence::checks_of(std::span<const Index> cells, bool as_host, float usual) const {
   Checks all;
   for (const Index index : cells) {
     const auto found = checks_.find(index);
     if (found == checks_.end()) continue;
     for (const auto& [row, reading] : found->second) {
-      const bool is_bad = as_host ? reading.as_host > bad_for_a_host : reading.as_link > 1;
+      const bool is_bad = as_host ? reading.as_host > bad_for_a_host : reading.as_link > usual + 1;
       ++(is_bad ? all.bad : all.good);
       if (is_bad) all.bad_passes |= 1U << (table_->rows()[row].pass % 32);
     }
@@ -77,7 +88,8 @@ Checks Evidence::checks_of(std::span<const Index> cells, bool as_host) const {
 }
 
 bool Evidence::clears(const Checks& checks) const {
-  return checks.good >= 2 && checks.good > (passes_ <= strict_passes ? 2 : 1) * checks.bad;
+  const std::size_t weight = passes_ <= strict_passes ? 1 : passes_ < max_passes ? 2 : 4;
+  return checks.good >= 2 && weight * checks.good > 2 * checks.bad;
 }
 
 }  // namespace weir::fleet::verdict

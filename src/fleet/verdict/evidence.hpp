@@ -8,6 +8,8 @@
 
 namespace weir::fleet::verdict {
 
+inline constexpr std::uint32_t max_passes = 8;
+
 /// Checks, of one cell or of several.
 struct Checks {
   std::size_t bad = 0;
@@ -33,8 +35,10 @@ class Evidence {
   /// Healthy cells, to be measured beside the suspects.
   [[nodiscard]] const std::vector<Index>& controls() const { return controls_; }
 
-  /// Of a cell of the pattern, its first measurement; of a witness, its median one.
+  /// Of a cell of the pattern, its first measurement; of a witness, its settled one.
   [[nodiscard]] const Reading& reading(Index cell) const { return readings_[cell]; }
+  /// The median of its measurements.
+  [[nodiscard]] Reading settled(Index cell) const;
   /// It stood out among all cells, and its checks have not cleared it.
   [[nodiscard]] bool is_bad(Index cell) const {
     return reading(cell).as_link > 1 && !cleared_[cell];
@@ -44,7 +48,8 @@ class Evidence {
     return reading(cell).as_host > 0.5 && !cleared_[cell];
   }
 
-  [[nodiscard]] Checks checks_of(std::span<const Index> cells, bool as_host) const;
+  /// A link's are bad if they are a margin past the score `usual`.
+  [[nodiscard]] Checks checks_of(std::span<const Index> cells, bool as_host, float usual = 0) const;
   [[nodiscard]] bool clears(const Checks& checks) const;
 
  private:

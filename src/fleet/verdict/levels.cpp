@@ -13,8 +13,9 @@ namespace {
 constexpr std::size_t sample_size = 20'000;
 /// With fewer costs there is no cluster, and the best stands for the healthy.
 constexpr std::size_t fewest_for_a_cluster = 6;
-/// With fewer, the spread may be far too low, so the effect counts twice.
+/// With fewer, the spread may be far too low, so a difference must be larger by `doubt`.
 constexpr std::size_t fewest_for_a_spread = 12;
+constexpr double doubt = 0.125;
 /// Of a normal distribution, in standard deviations: its median deviation, and its densest 40%.
 constexpr double median_deviation = 0.6745;
 constexpr double densest_width = 1.049;
@@ -102,8 +103,8 @@ Level level_of(std::vector<double> costs, double effect) {
     costs.resize(sample_size);
   }
   std::ranges::sort(costs);
-  if (costs.size() < fewest_for_a_spread) effect *= 2;
-  if (costs.size() < fewest_for_a_cluster) return {costs.front(), 0, effect};
+  if (costs.size() < fewest_for_a_cluster) return {costs.front(), 0, effect + 2 * doubt};
+  if (costs.size() < fewest_for_a_spread) effect += doubt;
   const std::size_t reach = costs.size() * 2 / 5;
   std::size_t densest = 0;
   const auto width_at = [&](std::size_t first) { return costs[first + reach] - costs[first]; };

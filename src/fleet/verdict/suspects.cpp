@@ -32,11 +32,12 @@ class Inquiry {
 
   Suspects run() {
     find_hosts();
-    for (Suspect& block : find_blocks(evidence_, open_cells())) {
+    Blocks blocks = find_blocks(evidence_, open_cells(&Evidence::is_weak));
+    for (Suspect& block : blocks.suspects) {
       if (block.cells.front() < grid_.pattern_size()) consider(std::move(block));
     }
     find_hosts_with_many_bad_links();
-    find_links();
+    find_links(blocks.beyond);
     return std::move(found_);
   }
 
@@ -57,22 +58,34 @@ class Inquiry {
     return cells;
   }
 
-  [[nodiscard]] std::vector<Index> open_cells() const {
+  [[nodiscard]] std::vector<Index> open_cells(bool (Evidence::*counts)(Index) const) const {
     std::vector<Index> open;
     for (Index cell = 0; cell < is_explained_.size(); ++cell) {
-      if (evidence_.is_bad(cell) && !is_explained_[cell]) open.push_back(cell);
+      if ((evidence_.*counts)(cell) && !is_explained_[cell]) open.push_back(cell);
     }
     return open;
   }
 
+  /// A cell that is a little weak is no more evidence of what makes the others very bad.
+  [[nodiscard]] float least_score_among(std::vector<Index> cells) const {
+    const auto score_of = [&](Index cell) { return evidence_.reading(cell).as_host; };
+    const auto middle = cells.begin() + std::ssize(cells) / 2;
+    std::ranges::nth_element(cells, middle, {}, score_of);
+    return std::min(score_of(*middle) / 3, 1.0F);
+  }
+
   /// The share of the cells that are weak, if they speak against the side; else 0.
   [[nodiscard]] double guilt_in(const std::vector<Index>& cells, const Side& side) const {
+    const auto is_weak = [&](Index cell) { return evidence_.is_weak(cell); };
+    if (cells.empty() || 4 * std::ranges::count_if(cells, is_weak) < 3 * std::ssize(cells))
+      return 0;
+    const float least = least_score_among(cells);
     std::size_t weak = 0;
     std::size_t past_margin = 0;
     std::size_t bad = 0;
     bool is_in_pattern = false;
     for (const Index cell : cells) {
-      if (!evidence_.is_weak(cell)) continue;
+      if (!is_weak(cell) || evidence_.reading(cell).as_host < least) continue;
       ++weak;
       if (evidence_.reading(cell).as_host > 1) ++past_margin;
       if (evidence_.is_bad(cell)) ++bad;
@@ -100,10 +113,11 @@ class Inquiry {
   /// Hosts that are cut off together look bad, but are well with each other.
   [[nodiscard]] bool is_well_with_accused(const Side& side,
                                           const std::vector<Side>& accused) const {
+    const float least = std::max(least_score_among(cells_of(side)), 0.5F);
     std::ptrdiff_t balance = 0;
     const auto weigh = [&](Index sender, Index receiver) {
       if (const auto cell = grid_.find(sender, receiver))
-        balance += evidence_.is_weak(*cell) ? -1 : 1;
+        balance += evidence_.settled(*cell).as_host > least ? -1 : 1;
     };
     for (const Side& other : accused) {
       if (side.sends && other.receives) weigh(side.host, other.host);
@@ -128,7 +142,7 @@ class Inquiry {
   }
 
   void find_hosts_with_many_bad_links() {
-    const std::size_t open = open_cells().size();
+    const std::size_t open = open_cells(&Evidence::is_bad).size();
     const std::size_t usual =
         (is_latency_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
     const std::size_t fewest = is_latency_ ? 8 : 4;
@@ -155,6 +169,11 @@ class Inquiry {
         if ((evidence_.*counts)(cell)) host.cells.push_back(cell);
       }
     }
+    // What makes a host slow does not cut one of its links.
+    const auto has_failed = [&](Index cell) { return evidence_.reading(cell).has(failed); };
+    if (2 * std::ranges::count_if(host.cells, has_failed) < std::ssize(host.cells)) {
+      std::erase_if(host.cells, has_failed);
+    }
     // The cells of other suspects come last, and are the last to be checked.
     std::stable_partition(host.cells.begin(), host.cells.end(),
                           [&](Index cell) { return !is_explained_[cell]; });
@@ -177,18 +196,20 @@ class Inquiry {
   [[nodiscard]] bool is_well_elsewhere(Index host, bool sends, Index partner) const {
     const Side side{host, sends || is_latency_, !sends || is_latency_};
     const auto is_well = [&](Index cell) {
-      return partner_in(cell, side) != partner && !evidence_.is_weak(cell);
+      return partner_in(cell, side) != partner && evidence_.settled(cell).as_host < 1;
     };
     return (side.sends && std::ranges::any_of(grid_.from(host), is_well)) ||
            (side.receives && std::ranges::any_of(grid_.to(host), is_well));
   }
 
-  void find_links() {
+  void find_links(const std::unordered_map<Index, float>& beyond) {
     double stood_out = 0;
     Checks all;
     for (Index cell = 0; cell < grid_.pattern_size(); ++cell) {
       if (evidence_.reading(cell).as_link <= 1 || is_explained_[cell]) continue;
-      const Checks checks = evidence_.checks_of({&cell, 1}, false);
+      const auto across = beyond.find(cell);
+      const Checks checks =
+          evidence_.checks_of({&cell, 1}, false, across != beyond.end() ? across->second : 0);
       ++stood_out;
       all.bad += checks.bad;
       all.good += checks.good;

@@ -72,6 +72,14 @@ class Plan {
            std::ranges::none_of(evidence_.grid().to(host), was_bad);
   }
 
+  [[nodiscard]] bool were_well(Index host, Index other) const {
+    const Grid& grid = evidence_.grid();
+    const auto was_well = [&](std::optional<Index> cell) {
+      return cell && *cell < grid.pattern_size() && evidence_.reading(*cell).as_link <= 1;
+    };
+    return was_well(grid.find(host, other)) || was_well(grid.find(other, host));
+  }
+
   /// The nearest healthy host on the side away from `partner`, as hosts are mostly listed rack by
   /// rack. Failing that, any third host; or else the host itself.
   [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
@@ -87,7 +95,7 @@ class Plan {
     for (std::size_t away = 1; away < std::min(count, furthest); ++away) {
       const Index other = hosts[(place_of(host) + away * step) % count];
       if (other == partner || other == taken) continue;
-      if (was_healthy(other)) return other;
+      if (was_healthy(other) || (away == 1 && were_well(host, other))) return other;
       if (fallback == host) fallback = other;
     }
     return fallback;
@@ -114,7 +122,8 @@ std::vector<Suspect> try_suspects(const Evidence& evidence) {
     const auto [bad, good, bad_passes] = suspect.checks;
     const double odds =
         static_cast<double>(bad + 1) * for_a_bad_run + static_cast<double>(good) * for_a_good_run;
-    suspect.is_confirmed = std::popcount(bad_passes) >= 2 && odds >= needed;
+    suspect.is_confirmed = std::popcount(bad_passes) >= 2 && odds >= needed &&
+                           (suspect.cells.size() == 1 || bad > 2 * good);
   }
   return std::move(suspects.standing);
 }

@@ -5,8 +5,6 @@
 
 namespace weir::fleet::verdict {
 
-inline constexpr std::uint32_t max_passes = 8;
-
 /// The suspects that stand, with `is_confirmed` set.
 std::vector<Suspect> try_suspects(const Evidence& evidence);
 

@@ -18,12 +18,15 @@ using Kind = Suspect::Kind;
 using report::counted;
 
 constexpr std::size_t max_findings = 10'000;
+/// In the verdict's own sentence.
+constexpr std::size_t most_named = 3;
 constexpr std::size_t max_boundary_notes = 3;
 
 constexpr std::array<std::string_view, symptom_count> symptom_names{
     "failed", "corruption", "slow", "loss", "retransmissions", "tail"};
 constexpr std::array<std::string_view, symptom_count> complaints{
-    "fails", "arrives changed", "is slow", "loses packets", "is sent again", "has a slow p99"};
+    "fails",         "arrives changed",     "is slow",
+    "loses packets", "has retransmissions", "has a slow p99"};
 
 /// A suspect, joined with its mirror image if that is one too.
 struct Finding {
@@ -60,6 +63,8 @@ std::vector<Finding> join_mirrors(const Evidence& evidence, std::vector<Suspect>
     Suspect& joined = findings[mirror->second].suspect;
     if (joined.kind == Kind::host) {
       joined.senders = joined.receivers = one.senders.empty() ? one.receivers : one.senders;
+    } else if (joined.receivers < joined.senders) {
+      std::swap(joined.senders, joined.receivers);
     }
     joined.cells.insert(joined.cells.end(), one.cells.begin(), one.cells.end());
     joined.of_cells += one.of_cells;
@@ -92,7 +97,7 @@ class Teller {
     if (one.senders == one.receivers) return "between groups of " + senders;
     if (one.senders.size() + one.receivers.size() > 2) {
       return fmt::format("from {} to {}{}", senders, receivers,
-                         finding.both_ways ? ", and back," : "");
+                         finding.both_ways ? " and back" : "");
     }
     return finding.both_ways || table_.is_latency()
                ? fmt::format("between {} and {}", senders, receivers)
@@ -105,13 +110,13 @@ class Teller {
     std::vector<std::string> parts;
     for (const Symptom symptom : symptoms_of(finding)) {
       std::string& part = parts.emplace_back(complaints[symptom]);
-      const report::Unit unit = symptom == loss || symptom == retransmissions
-                                    ? report::Unit::percent
-                                : table_.is_latency() ? report::Unit::nanoseconds
-                                                      : report::Unit::bit_rate;
+      const report::Unit unit = symptom == loss              ? report::Unit::percent
+                                : symptom == retransmissions ? report::Unit::count
+                                : table_.is_latency()        ? report::Unit::nanoseconds
+                                                             : report::Unit::bit_rate;
       if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
-        part += fmt::format(" ({}{}, against {} for its peers)",
-                            symptom == retransmissions ? "about " : "", format(figure, unit),
+        part += fmt::format(" ({}{}, against {} for its peers)", format(figure, unit),
+                            symptom == retransmissions ? " segments" : "",
                             format(evidence_.baseline().usual(row, symptom), unit));
       }
     }
@@ -259,7 +264,14 @@ void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> 
   if (!findings.empty()) {
     const bool is_faulty = findings.front().suspect.is_confirmed;
     const std::string tally = tally_of(findings);
-    std::string text = is_faulty ? tally + '.' : "Nothing is blamed, with " + tally + " left.";
+    std::string text = is_faulty ? tally : "Nothing is blamed, with " + tally + " left";
+    if (findings.size() <= most_named) {
+      std::vector<std::string> places(findings.size());
+      std::ranges::transform(findings, places.begin(),
+                             [&](const Finding& one) { return teller.where(one); });
+      text += ": traffic " + report::join_known(places, "; ");
+    }
+    text += '.';
     if (findings.size() > max_findings) {
       text += fmt::format(" The worst {} are listed.", format_count(max_findings));
       findings.resize(max_findings);

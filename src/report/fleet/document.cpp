@@ -16,16 +16,6 @@ void append_member(std::string& out, std::string_view key, double figure) {
   append_figure(out, figure);
 }
 
-/// Without the pairs that are folded into it.
-Run bare(const Run& summary) {
-  Run run{summary.kind,    summary.name, summary.status,        summary.notes,  summary.parameters,
-          summary.metrics, {},           summary.distributions, summary.repeat, summary.process_id};
-  for (const auto& [key, value] : summary.details) {
-    if (key != folded_notes_key) run.details[key] = value;
-  }
-  return run;
-}
-
 void write_folded(const Run& summary, std::string& piece, const Sink& write) {
   const PairTable table{summary};
   const AbridgedRuns runs{table};
@@ -51,7 +41,8 @@ void write_fleet_document(const Result& result, const Sink& write) {
   for (const Run& run : result.runs) {
     piece += &run == result.runs.data() ? "\n" : ",\n";
     const bool is_folded = is_abridged_fleet(run);
-    piece += json::write(is_folded ? store_run(bare(run)) : store_run(run), is_pair(run) ? -1 : 2);
+    piece += json::write(is_folded ? store_run(without_pairs(run)) : store_run(run),
+                         is_pair(run) ? -1 : 2);
     if (is_folded) write_folded(run, piece, write);
     if (piece.size() < piece_bytes) continue;
     write(piece);

@@ -48,7 +48,7 @@ constexpr std::array<Shown, 5> shown{
      {"Round trip p99", Unit::nanoseconds,
       [](const PairRow& row) { return row[PairFigure::rtt_p99]; }, "tail"},
      {"Lost", Unit::percent, [](const PairRow& row) { return row.lost_percent(); }, "loss"},
-     {"Segments sent again", Unit::count,
+     {"Retransmitted", Unit::count,
       [](const PairRow& row) { return row[PairFigure::retransmitted]; }, "retransmissions"}}};
 
 /// As it is printed, so that cells that print alike share a level.
@@ -62,7 +62,7 @@ double rounded(double figure, Unit unit) {
 
 /// The ends of the scale are never so near that noise fills it, nor so far that one cell does.
 std::pair<double, double> ends_of(double best, double typical, double worst, Unit unit) {
-  if (unit == Unit::bit_rate) return {best, std::min(worst, typical / 2)};
+  if (unit == Unit::bit_rate) return {best, std::clamp(worst, typical / 3, typical / 2)};
   if (unit == Unit::percent) return {0, std::clamp(worst, 1.0, std::max(5.0, 2 * typical))};
   if (unit == Unit::count) return {0, std::max({worst, 10.0, 2 * typical})};
   return {best, std::clamp(worst, 2 * typical, 5 * typical)};
@@ -117,7 +117,7 @@ std::string outcome_of(const PairRow& row, const PairTable& pairs) {
   if (row.lost_percent() > 0)
     text += " with " + format(row.lost_percent(), Unit::percent) + " lost";
   if (const double resent = row[PairFigure::retransmitted]; resent > 0) {
-    text += " with " + format(resent, Unit::count) + " sent again";
+    text += " with " + format(resent, Unit::count) + " retransmitted";
   }
   return text;
 }

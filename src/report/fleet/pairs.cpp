@@ -19,9 +19,6 @@ constexpr std::array<std::pair<std::string_view, std::uint32_t PairRow::*>, 5> i
      {"note", &PairRow::note}}};
 constexpr std::string_view status_column = "status";
 
-/// TCP's payload in a frame of 1500 bytes.
-constexpr double segment_bytes = 1448;
-
 std::uint32_t index_from(double number, std::size_t count, std::string_view what) {
   if (!(number >= 0 && number < static_cast<double>(count))) {
     throw InputError("a pair's \"" + std::string{what} + "\" is out of range");
@@ -39,15 +36,6 @@ Fields PairPlace::stored() const {
 
 double PairRow::lost_percent() const {
   return 100 * (*this)[PairFigure::lost_packets] / (*this)[PairFigure::sent_packets];
-}
-
-double PairRow::segments() const {
-  return std::fmax((*this)[PairFigure::sent_bytes] / segment_bytes,
-                   (*this)[PairFigure::sent_packets]);
-}
-
-double PairRow::retransmitted_percent() const {
-  return 100 * (*this)[PairFigure::retransmitted] / segments();
 }
 
 PairTable::PairTable(const Run& summary) : kind_(text_at(summary.parameters, "measure")) {
@@ -160,6 +148,15 @@ PairTable pairs_of(std::span<const Run> runs) {
               run.notes.empty() ? std::string_view{} : run.notes.front(), run.metrics.values());
   }
   return table;
+}
+
+Run without_pairs(const Run& summary) {
+  Run run{summary.kind,    summary.name, summary.status,        summary.notes,  summary.parameters,
+          summary.metrics, {},           summary.distributions, summary.repeat, summary.process_id};
+  for (const auto& [key, value] : summary.details) {
+    if (key != folded_notes_key) run.details[key] = value;
+  }
+  return run;
 }
 
 PairColumn pair_column(std::string_view key) {

@@ -33,6 +33,7 @@ enum class PairFigure : std::uint8_t {
   packet_rate,
   retransmitted,
   corrupt_bytes,
+  sender_stall,
   rtt_min,
   rtt_p50,
   rtt_p99,
@@ -40,7 +41,7 @@ enum class PairFigure : std::uint8_t {
 };
 
 /// Their metrics, in the same order.
-inline constexpr std::array<std::string_view, 14> pair_figure_keys{"seconds",
+inline constexpr std::array<std::string_view, 15> pair_figure_keys{"seconds",
                                                                    "sent_packets",
                                                                    "received_packets",
                                                                    "lost_packets",
@@ -50,6 +51,7 @@ inline constexpr std::array<std::string_view, 14> pair_figure_keys{"seconds",
                                                                    "received_packets_per_second",
                                                                    "retransmitted_segments",
                                                                    "corrupt_bytes",
+                                                                   "sender_longest_stall_ns",
                                                                    "rtt_min_ns",
                                                                    "rtt_p50_ns",
                                                                    "rtt_p99_ns",
@@ -81,11 +83,8 @@ struct PairRow : PairPlace {
   }
   /// It failed, or nothing arrived.
   [[nodiscard]] bool is_dead() const { return status == Status::failed || !(main_figure() > 0); }
-  /// The next two are NaN if they were not counted.
+  /// NaN if it was not counted.
   [[nodiscard]] double lost_percent() const;
-  /// The segments that were sent are not counted, so this takes them for a full Ethernet frame's.
-  [[nodiscard]] double retransmitted_percent() const;
-  [[nodiscard]] double segments() const;
 };
 
 class PairTable {
@@ -132,6 +131,8 @@ class PairTable {
 [[nodiscard]] bool is_unfinished_fleet(const Run& run);
 /// The pairs of the fleet whose summary is the first of `runs`, whether folded or not.
 [[nodiscard]] PairTable pairs_of(std::span<const Run> runs);
+/// A summary without the pairs that are folded into it.
+[[nodiscard]] Run without_pairs(const Run& summary);
 
 using PairColumn = std::function<double(const PairRow&)>;
 /// Reads the metric or the part of `pair` of this name; NaN if a row has none.

@@ -42,7 +42,7 @@ std::string losses(const Run& summary) {
                     format(summary.metrics.number("lost_percent").value_or(NAN), Unit::percent)));
   }
   if (const std::size_t resent = count_in(summary, "retransmitted_segments"); resent > 0) {
-    parts.push_back(counted(resent, "segment") + " sent again");
+    parts.push_back(counted(resent, "segment") + " retransmitted");
   }
   return join_known(parts);
 }

@@ -100,7 +100,8 @@ class HostMap {
   point(event) {
     const box = this.find('.cells').getBoundingClientRect();
     const cellsInPixel = this.span / box.width;
-    const place = (first, pixels) => first + clamp(Math.floor(pixels * cellsInPixel), 0, this.span - 1);
+    const place = (first, pixels) =>
+        first + clamp(Math.floor(pixels * cellsInPixel), 0, this.span - 1);
     const around = (first, pixels) => {
       const reach = cellsInPixel > 1 / 4 ? 3 : 0;
       return [place(first, pixels - reach), place(first, pixels + reach)];

@@ -117,7 +117,7 @@ Table worst_table(const PairTable& pairs) {
               {{"Pair"},
                {pairs.is_latency() ? "Round trip p50" : "Received", figure},
                {"Lost", figure},
-               {"Segments sent again", figure}}};
+               {"Retransmitted", figure}}};
   for (const auto& [merit, row] : worst) {
     Table::Row& added = table.rows.emplace_back(
         Table::Row{{{pairs.hosts()[row->sender] + " → " + pairs.hosts()[row->receiver]},
