@@ -31,6 +31,10 @@ foreach(file ${system_tests})
     ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};WEIR_SANITIZE=${WEIR_SANITIZE}")
 endforeach()
 
+add_executable(simulated_fleet fleet/simulated_fleet.cpp)
+target_include_directories(simulated_fleet PRIVATE .)
+target_link_libraries(simulated_fleet PRIVATE weir weir_internals)
+
 add_executable(suite_fixture system/suite_fixture.cpp)
 target_link_libraries(suite_fixture PRIVATE weir weir_warnings)
 add_subdirectory(gbench)

@@ -1,7 +1,9 @@
 """The page of `weir report`, in Chromium."""
 
 import base64
+import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -9,8 +11,10 @@ import pytest
 from pipelines import chain, diamond
 from results import AWKWARD_TEXTS, document, real_run, report, save, survey, with_text_everywhere
 from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from simulated import DEAD_LINK, SLOW_HOST, simulate
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"]
@@ -175,3 +179,66 @@ def test_a_pipelines_text_stays_text_and_fits_a_phone(page):
 
     assert elements("plain") == elements("".join(AWKWARD_TEXTS) + "W" * 120)
     assert page.value("window.ran") is None
+
+
+def open_fleet(page, width=1280, **model):
+    simulate(out=page.folder / "simulated.json", paced=True, flukes=0, **model)
+    page.open({"fleet": json.loads((page.folder / "simulated.json").read_text())}, width)
+
+
+def colours_of_cells(page, span, *cells):
+    """Near each one's left edge, where there is no text."""
+    return page.browser.execute_script("""
+        const [span, cells] = arguments, canvas = document.querySelector('canvas');
+        const {data, width} = canvas.getContext('2d').getImageData(0, 0, 1000, 1000);
+        const pixel = (place) => Math.round(place * canvas.width / span);
+        return cells.map(([row, column]) => 4 * (pixel(row + 0.15) * width + pixel(column + 0.04)))
+                    .map((at) => [...data.slice(at, at + 4)]);""", span, cells)
+
+
+def test_a_fleets_map_tells_slow_from_failed_and_answers_keys_and_the_pointer(page):
+    open_fleet(page, faults=[SLOW_HOST, DEAD_LINK])
+    assert page.each(".hosts .rows span") == [f"node{number}" for number in range(8)]
+    assert page.each(".hosts .frame .named") == ["node3"]
+    healthy, slow, failed, unmeasured = colours_of_cells(page, 8, (2, 5), (3, 5), (1, 6), (2, 2))
+    # They differ in lightness, and the failed one is the only blue.
+    assert sum(healthy[:3]) > sum(failed[:3]) + 200 > sum(slow[:3]) + 400
+    assert failed[2] > failed[0] and slow[0] > slow[2] and unmeasured[3] == 0
+
+    cells = page.find(".hosts .cells")
+    cells.send_keys(Keys.DOWN, *[Keys.RIGHT] * 6)
+    assert page.each(".hosts output *")[:2] == ["node1 → node6", "Failed."]
+    assert "no route to host" in page.find(".hosts output").text
+    step = cells.size["width"] / 8
+    ActionChains(page.browser, duration=0).move_to_element_with_offset(
+        cells, step / 2, -step / 2).perform()
+    assert page.each(".hosts output *")[:2] == ["node3 → node4", "Received: 5.00 Gbit/s"]
+
+
+def test_a_fleet_wider_than_the_map_keeps_one_bad_link_in_sight(page):
+    link = {"sender": 77, "receiver": 251, "speed": 0.5}
+    simulate(hosts=300, faults=[link], paced=True, flukes=0, page=page.folder / "wide.html")
+    page.open({"any": document([])}, width=360)
+    page.browser.get((page.folder / "wide.html").as_uri())
+    assert page.value("document.querySelector('canvas').width") < 300
+    assert page.value("document.documentElement.scrollWidth") <= 360
+    assert page.value(
+        "new Uint32Array(document.querySelector('canvas').getContext('2d').getImageData(0, 0, 300,"
+        " 300).data.buffer).filter((pixel) => pixel === 0xFF1E0C4A).length") == 1
+    page.find(".hosts input").send_keys("NODE77 node251")
+    assert page.each(".hosts output *")[:2] == ["node77 → node251", "Received: 5.00 Gbit/s"]
+    assert "32 of 300" in page.find(".hosts aside p").text
+    page.find(".hosts .cells").send_keys("+", Keys.SHIFT + Keys.DOWN)
+    assert "node79" in page.each(".hosts .rows span")
+
+
+def test_a_fleets_host_names_stay_text(page):
+    open_fleet(page, hosts=len(AWKWARD_TEXTS), names=AWKWARD_TEXTS,
+               faults=[{"sender": 2, "fails": True}, {"sender": 0, "receiver": 1, "loss": 0.1}])
+    names = [re.sub("[\r\n]", " ", text) for text in AWKWARD_TEXTS]
+    assert page.each(".hosts .columns span") == names
+    page.find(".hosts .cells").send_keys(Keys.RIGHT, Keys.RIGHT)
+    page.find(".hosts [role=group] button:last-child").click()
+    assert page.each(".hosts output strong") == [f"{names[0]} → {names[2]}"]
+    assert page.value("[window.ran, document.querySelector('img, main b:not(:empty)')]") == [
+        None, None]
