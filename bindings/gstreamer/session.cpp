@@ -6,7 +6,7 @@
 
 #include <weir/units.hpp>
 
-#include "host/cpus.hpp"
+#include "host/streams.hpp"
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/edit_run.hpp"
 #include "reading.hpp"
@@ -75,7 +75,7 @@ void Session::tick() try {
   lock.unlock();
   report_(so_far);
 } catch (const std::exception& error) {
-  g_printerr("weir: %s\n", error.what());
+  host::complain(error.what());
 }
 
 void Session::play() {
@@ -105,7 +105,7 @@ Run Session::run() {
   pipeline::Recording recording = recorder_.recording(graph_);
   recording.name = name_;
   recording.sampling_interval = settings_.interval;
-  recording.cores = host::usable_cores();
+  cores_.describe(recording);
   for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
     Stage& stage = *view.stages[index];
     const std::scoped_lock lock(stage.mutex);

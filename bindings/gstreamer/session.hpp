@@ -2,6 +2,7 @@
 #pragma once
 
 #include "helper_threads.hpp"
+#include "pipeline/cores.hpp"
 #include "pipeline/probes/ticker.hpp"
 #include "pipeline/recording.hpp"
 #include "settings.hpp"
@@ -37,6 +38,7 @@ class Session {
   Topology topology_{course_};
 
   std::mutex mutex_;
+  pipeline::Cores cores_;
   pipeline::Graph graph_;
   pipeline::Recorder recorder_;
   Instant sampled_at_ = Clock::get().now();

@@ -1,9 +1,8 @@
 #include "sessions.hpp"
 
-#include <cstdio>
-
 #include <weir/environment.hpp>
 
+#include "host/streams.hpp"
 #include "report/formats.hpp"
 
 namespace weir::gstreamer {
@@ -12,7 +11,7 @@ namespace {
 /// A server may run pipelines without end. The file holds the latest.
 constexpr std::size_t most_runs = 100;
 
-void print(const Run& run) { std::fputs(to_console({{}, {run}}).c_str(), stderr); }
+void print(const Run& run) { host::print_error(to_console({{}, {run}})); }
 
 }  // namespace
 

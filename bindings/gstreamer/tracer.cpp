@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "core/printable.hpp"
 #include "flow.hpp"
+#include "host/streams.hpp"
 
 namespace weir::gstreamer {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 /// Never destroyed, since streaming threads may outlive main(). Set before any hook is.
 Sessions* sessions = nullptr;
 
-void complain(const char* message) { g_printerr("weir: %s\n", printable(message).c_str()); }
+using host::complain;
 
 template <auto function>
 struct Hook;
@@ -109,7 +109,7 @@ void on_constructed(GObject* object) {
   try {
     settings = parse_settings(taken(parameters));
   } catch (const std::exception& error) {
-    complain((error.what() + std::string{"; going on with the defaults"}).c_str());
+    complain(error.what() + std::string{"; going on with the defaults"});
   }
   Clock::get();
   sessions = new Sessions{std::move(settings)};

@@ -58,7 +58,7 @@ struct SweepProgress {
   Seconds left{};
 };
 
-/// Both functions are called on the caller's thread.
+/// The functions are called on the caller's thread.
 struct SweepWatch {
   /// Called once the folder is ready.
   std::function<void(const std::filesystem::path&)> on_start;
@@ -66,6 +66,8 @@ struct SweepWatch {
   std::function<void(const SweepProgress&)> on_progress;
   /// Once true, the cell in progress is given up. A signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Gets the runs of a cell that the folder had no room for, before the sweep ends.
+  std::function<void(const Result&)> on_unsaved;
 };
 
 /// One of a plan's limits, held against the repeats of one measurement.

@@ -138,7 +138,8 @@ class Compare final : public Command {
       const Render render = format_of(file);
       saved &= Destination{.file = file}.save(render != nullptr ? render(inputs) : to_json(result));
     }
-    if (json_ || shows_table) print(json_ ? to_json(result) : to_console(result));
+    const auto table = [&] { return shows_table ? to_console(result) : ""; };
+    print_result(json_ ? to_json(result) : table(), table);
     return saved;
   }
 

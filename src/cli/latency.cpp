@@ -24,16 +24,17 @@ class Latency final : public Command {
   Exit run() override {
     require(hgrm_.empty() || !options_.all_sizes, "--hgrm holds one run, and --all makes many");
     if (!hgrm_.empty()) check_writable(hgrm_);
-    std::string table;
+    bool is_saved = true;
     const auto measure = [&] {
       Result result = measure_latency(options_, watch_from_terminal());
       const Run& run = result.runs.front();
-      if (!run.distributions.empty()) table = to_hgrm(run, options_.console.in_ticks);
+      if (!hgrm_.empty() && !run.distributions.empty()) {
+        is_saved = Destination{.file = hgrm_}.save(to_hgrm(run, options_.console.in_ticks));
+      }
       return result;
     };
     const Exit status = output_.deliver("latency", options_.transport, measure, options_.console);
-    if (!hgrm_.empty() && !table.empty()) write_file(hgrm_, table);
-    return status;
+    return is_saved ? status : Exit::could_not_measure;
   }
 
  private:

@@ -78,16 +78,16 @@ Exit Output::deliver(const std::string& kind, const std::string& name,
   const std::string document = needs_document ? to_json(result) : "";
   const Exit status = destination_.save(document) ? exit_for(result) : Exit::could_not_measure;
   for (const Run& run : result.runs) {
-    const bool unsaid =
-        run.status == Status::failed || (run.status == Status::invalid && key_values_);
-    if (unsaid) complain(run.notes.front());
+    if (run.status == Status::failed) complain(run.notes.front());
+    if (run.status != Status::invalid || !key_values_) continue;
+    // It may be invalid for several reasons.
+    for (const std::string& note : run.notes) complain(note);
   }
-  if (destination_.json) {
-    print(document);
-  } else {
-    std::erase_if(result.runs, [](const Run& run) { return run.status == Status::failed; });
-    print(key_values_ ? to_key_values(result) : to_console(result, console));
-  }
+  std::erase_if(result.runs, [](const Run& run) { return run.status == Status::failed; });
+  print_result(destination_.json ? document
+               : key_values_     ? to_key_values(result)
+                                 : to_console(result, console),
+               [&] { return to_console(result); });
   return status;
 }
 

@@ -68,6 +68,7 @@ class Pipe final : public Command {
   }
 
  private:
+  /// False if the file or the report could not be written.
   [[nodiscard]] bool deliver(Run run) const {
     const std::vector<std::string> command = typed_command();
     run.details["command"] = List(command.begin(), command.end());
@@ -80,12 +81,9 @@ class Pipe final : public Command {
     const Render render = format_of(destination_.file);
     const bool is_saved =
         !has_file || destination_.save(render != nullptr ? render({&named, 1}) : to_json(result));
-    if (destination_.json) {
-      print_error(to_json(result));
-    } else if (!has_file || !is_saved || result.runs.front().status == Status::failed) {
-      print_error(to_console(result));
-    }
-    return is_saved;
+    if (destination_.json) return print_error(to_json(result)) && is_saved;
+    const bool is_silent = has_file && is_saved && result.runs.front().status != Status::failed;
+    return is_silent || (print_error(to_console(result)) && is_saved);
   }
 
   ShellPipelineOptions options_;

@@ -79,8 +79,10 @@ class Sweep final : public Command {
       deliver(result);
       return Exit::could_not_measure;
     }
+    const std::string summary = to_console(sweep);
+    if (destination_.json) print_error(summary);
     const bool saved = deliver(sweep.result);
-    (destination_.json ? print_error : print)(to_console(sweep));
+    if (!destination_.json) print_result(summary, [&] { return summary; });
     if (!saved) return Exit::could_not_measure;
     return std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
   }
@@ -98,6 +100,7 @@ class Sweep final : public Command {
 
   [[nodiscard]] SweepResult measure() const {
     SweepWatch watch{.interrupt = &catch_interrupts()};
+    watch.on_unsaved = [](const Result& cell) { print_error(to_console(cell)); };
     if (isatty(STDERR_FILENO) == 0) return run_sweep(options_, watch);
     watch.on_start = [](const std::filesystem::path& folder) {
       print_error(fmt::format("Results go to {}\n", printable(folder.string())));

@@ -1,13 +1,10 @@
 #include "cli/terminal.hpp"
 
-#include <fcntl.h>
-
 #include <climits>
 #include <csignal>
 #include <ctime>
 
 #include "core/descriptor.hpp"
-#include "core/printable.hpp"
 
 namespace weir::cli {
 namespace {
@@ -28,20 +25,8 @@ void on_interrupt(int number) {
   }
 }
 
-}  // namespace
-
-void prepare_process() {
-  for (const int number : {SIGPIPE, SIGXFSZ}) {
-    // Unlike SIG_IGN, a handler does not pass to the programs that this one starts.
-    if (std::signal(number, [](int) {}) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
-  for (int stream = 0; stream <= 2; ++stream) {
-    // Read-only, so that writing to it still fails.
-    if (fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY | O_CLOEXEC);
-  }
-}
-
-void print(std::string_view text) {
+/// Takes off `text` what has been written.
+void print_lines(std::string_view& text) {
   while (!text.empty()) {
     const std::size_t last_line_end = text.rfind('\n', PIPE_BUF - 1);
     const std::string_view lines =
@@ -51,15 +36,28 @@ void print(std::string_view text) {
   }
 }
 
-void print_error(std::string_view text) {
-  try {
-    write_all(STDERR_FILENO, text, "stderr");
-  } catch (const MeasureError&) {
-    // There is nowhere left to say so.
+}  // namespace
+
+void prepare_process() {
+  for (const int number : {SIGPIPE, SIGXFSZ}) {
+    // Unlike SIG_IGN, a handler does not pass to the programs that this one starts.
+    if (std::signal(number, [](int) {}) == SIG_IGN) std::signal(number, SIG_IGN);
   }
 }
 
-void complain(std::string_view message) { print_error("weir: " + printable(message) + '\n'); }
+void print(std::string_view text) { print_lines(text); }
+
+void print_result(std::string_view text, const std::function<std::string()>& figures) {
+  std::string_view rest = text;
+  try {
+    print_lines(rest);
+  } catch (const MeasureError&) {
+    // A reader that leaves midway, as `head` does, has what it wanted.
+    if (rest.size() == text.size() || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+      print_error(figures());
+    throw;
+  }
+}
 
 const std::atomic<bool>& catch_interrupts() {
   struct sigaction action {};

@@ -2,21 +2,25 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <string>
 #include <string_view>
+
+#include "host/streams.hpp"
 
 namespace weir::cli {
 
-/// Makes a closed pipe an error instead of a death, and keeps sockets from taking the numbers of
-/// closed standard streams. Programs that this one starts inherit neither change.
+/// Makes a closed pipe an error instead of a death. Programs that this one starts do not inherit
+/// that.
 void prepare_process();
 
 /// To stdout, so that no line is split among writes: the lines of processes that share a pipe or an
 /// appended file stay whole. Throws MeasureError.
 void print(std::string_view text);
-/// To stderr. Errors are ignored.
-void print_error(std::string_view text);
-/// "weir: message" to stderr.
-void complain(std::string_view message);
+/// The same for what a measurement gave. If stdout does not take it, `figures` go to stderr.
+void print_result(std::string_view text, const std::function<std::string()>& figures);
+using host::complain;
+using host::print_error;
 
 inline constexpr std::string_view clear_line = "\r\033[K";
 

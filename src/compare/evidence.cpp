@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "compare/effort.hpp"
 #include "core/median_of.hpp"
@@ -87,10 +88,19 @@ std::vector<double> Evidence::log_ratios(bool with_outliers) const {
   });
 }
 
+double Evidence::pause_allowance() const {
+  return waits_ && basis_.empty() ? allowance_for(gather(pairs_, std::mem_fn(&Pair::paused_share)))
+                                  : 0;
+}
+
+Judgement Evidence::judge_ratios(std::span<const double> log_ratios, double risk) const {
+  return widened(judge_pairs(log_ratios, risk, threshold_), pause_allowance(), threshold_);
+}
+
 Evidence::Finding Evidence::judge(double risk) const {
   const std::vector<double> steady = log_ratios(false);
   const std::vector<double> whole = log_ratios(true);
-  if (steady == whole) return {judge_pairs(steady, risk, threshold_)};
+  if (steady == whole) return {judge_ratios(steady, risk)};
 
   // The machine's outliers fall on both sides alike. A body that is slow once in a while shows as
   // a difference between the two ratios, with the same sign in pair after pair.
@@ -98,8 +108,7 @@ Evidence::Finding Evidence::judge(double risk) const {
   std::ranges::transform(whole, steady, excess.begin(), std::minus{});
   const Verdict outliers = judge_pairs(excess, risk * outlier_share, threshold_ / 4).verdict;
   const bool count = outliers == Verdict::slower || outliers == Verdict::faster;
-  Finding finding{judge_pairs(count ? whole : steady, risk * (1 - outlier_share), threshold_),
-                  count};
+  Finding finding{judge_ratios(count ? whole : steady, risk * (1 - outlier_share)), count};
   finding.is_doubtful =
       finding.judgement.verdict != Verdict::slower &&
       std::abs(mean(whole) - std::log(finding.judgement.ratio)) > std::max(threshold_, least_doubt);
@@ -117,7 +126,7 @@ Evidence::Finding Evidence::judge_finally(double risk) const {
   const bool acquits = verdict == Verdict::same || verdict == Verdict::faster;
   if (!acquits || finding.outliers_count || usual_excess() <= std::max(threshold_, least_doubt))
     return finding;
-  return {judge_pairs(log_ratios(true), risk * outlier_share, threshold_), true};
+  return {judge_ratios(log_ratios(true), risk * outlier_share), true};
 }
 
 void Evidence::look(Seconds last_pair) {
@@ -168,7 +177,11 @@ void Evidence::add_figures(Run& run) const {
         "One side was slow once in a while. The ratio includes that, and the times leave it out.");
   }
   record(run, judgement);
-  if (judgement.verdict == Verdict::inconclusive) {
+  if (pause_allowance() > threshold_ / 4) {
+    run.notes.emplace_back(
+        "A CPU quota was used up. The real times include its pauses, and the interval allows for "
+        "them; raise the quota.");
+  } else if (judgement.verdict == Verdict::inconclusive) {
     run.notes.emplace_back(is_settled_
                                ? "It was not settled in the time allowed; try a longer --max-time."
                                : "It was interrupted before it was settled.");

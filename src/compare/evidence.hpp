@@ -34,6 +34,9 @@ class Evidence {
 
   [[nodiscard]] double deciding(const Cost& cost) const;
   [[nodiscard]] std::vector<double> log_ratios(bool with_outliers) const;
+  /// For the pauses of a CPU quota, where real time decides.
+  [[nodiscard]] double pause_allowance() const;
+  [[nodiscard]] Judgement judge_ratios(std::span<const double> log_ratios, double risk) const;
   [[nodiscard]] Finding judge(double risk) const;
   /// For when there will be no more pairs to clear up a doubt.
   [[nodiscard]] Finding judge_finally(double risk) const;

@@ -78,6 +78,19 @@ Judgement judge_pairs(std::span<const double> log_ratios, double risk, double th
                          threshold);
 }
 
+double allowance_for(std::vector<double> doubtful_shares) {
+  for (double& share : doubtful_shares) share = -std::log1p(-std::min(share, 0.99));
+  std::ranges::sort(doubtful_shares);
+  return trimmed_mean(doubtful_shares, trim_of(doubtful_shares.size()));
+}
+
+Judgement widened(Judgement judgement, double allowance, double threshold) {
+  if (!judgement.interval || allowance == 0) return judgement;
+  const Interval logarithms{std::log(judgement.interval->low) - allowance,
+                            std::log(judgement.interval->high) + allowance};
+  return from_logarithms(std::log(judgement.ratio), logarithms, threshold);
+}
+
 std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double threshold) {
   const auto tested = std::max<std::ptrdiff_t>(std::ranges::count_if(cases, has_spread), 1);
   const double confidence = 1 - suite_risk / static_cast<double>(tested);

@@ -33,6 +33,12 @@ Verdict verdict_of(double ratio, const Interval& interval, double threshold);
 /// interval misses with the chance `risk`.
 Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold);
 
+/// How far the logarithm of their ratio may be off, if up to these shares of the pairs' costs are
+/// neither side's own.
+double allowance_for(std::vector<double> doubtful_shares);
+/// With that much added to each end of its interval.
+Judgement widened(Judgement judgement, double allowance, double threshold);
+
 /// Costs above zero, at least one a side. For a figure that is better when higher, the cost is its
 /// reciprocal.
 struct Unpaired {

@@ -1,10 +1,12 @@
 #include "compare/paired.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
 #include "compare/evidence.hpp"
 #include "core/require.hpp"
+#include "host/cpu_quota.hpp"
 #include "micro/session/selection.hpp"
 
 namespace weir::compare {
@@ -17,14 +19,26 @@ std::vector<std::string> filtered(const std::vector<std::string>& names, std::st
   return chosen;
 }
 
+/// Which side and case a pause fell on is not known, so each must allow for it.
+std::vector<Pair> measure(Source& source, std::span<const Request> requests, std::size_t number,
+                          const host::CpuQuota& quota) {
+  const Seconds before = quota.paused();
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<Pair> pairs = source.measure(requests, number);
+  const double share = (quota.paused() - before) / (std::chrono::steady_clock::now() - start);
+  for (Pair& pair : pairs) pair.paused_share = share > 0 ? std::min(share, 1.0) : 0;
+  return pairs;
+}
+
 void settle(Source& source, std::vector<Evidence>& cases, const CompareOptions& options) {
+  const host::CpuQuota quota;
   std::vector<Evidence*> open;
   for (Evidence& one : cases) open.push_back(&one);
   for (std::size_t number = 0; !open.empty(); ++number) {
     if (options.interrupt != nullptr && *options.interrupt) return;
     std::vector<Request> requests;
     for (const Evidence* one : open) requests.push_back(one->request());
-    std::vector<Pair> pairs = source.measure(requests, number);
+    std::vector<Pair> pairs = measure(source, requests, number, quota);
     for (std::size_t at = 0; at < pairs.size(); ++at) open.at(at)->add(std::move(pairs[at]));
     std::erase_if(open, [](const Evidence* one) { return one->is_settled(); });
     if (options.on_progress) {

@@ -53,6 +53,8 @@ struct Pair {
   std::optional<Noise> noise;
   /// The wall time that this case took, with its share of the start-up. It counts to `max_time`.
   Seconds spent{};
+  /// At most this share of its real times is pauses for a CPU quota. The source leaves it alone.
+  double paused_share = 0;
 
   enum class Outcome {
     measured,

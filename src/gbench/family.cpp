@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "gbench/complaint.hpp"
+#include "gbench/team.hpp"
 
 namespace weir::gbench {
 
@@ -290,7 +291,7 @@ Benchmark* Benchmark::DenseThreadRange(int fewest, int most, int step) {
   return Threads(most);
 }
 
-Benchmark* Benchmark::ThreadPerCpu() { return Threads(CPUInfo::Get().num_cpus); }
+Benchmark* Benchmark::ThreadPerCpu() { return Threads(weir::gbench::usable_cores()); }
 
 Benchmark* Benchmark::set_runner(RunnerCallback* runner) {
   weir_family_->thread_runner.reset(runner);

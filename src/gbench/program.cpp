@@ -7,11 +7,12 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
+#include <sstream>
 
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
+#include <weir/report.hpp>
 
 #include "gbench/complaint.hpp"
 #include "gbench/complexity.hpp"
@@ -77,7 +78,8 @@ class Reporters {
       context.name_field_width = std::max(context.name_field_width, width);
     }
     if (file_ != nullptr) {
-      stream_.open(options().benchmark_out);
+      // A case may change the working directory.
+      path_ = std::filesystem::absolute(options().benchmark_out);
       file_->SetOutputStream(&stream_);
       file_->SetErrorStream(&stream_);
     }
@@ -91,13 +93,18 @@ class Reporters {
       reporter->Finalize();
       reporter->GetOutputStream().flush();
     }
-    if (!stream_) throw MeasureError(fmt::format("cannot write \"{}\"", options().benchmark_out));
+    if (file_ != nullptr) write_file(path_, stream_.view());
+    if (display_ != nullptr && !display_->GetOutputStream()) {
+      throw MeasureError("the program's reporter could not write its output");
+    }
   }
 
  private:
   BenchmarkReporter* display_;
   BenchmarkReporter* file_;
-  std::ofstream stream_;
+  std::filesystem::path path_;
+  /// What the file is to hold, so that the earlier one lasts until this is whole.
+  std::ostringstream stream_;
 };
 
 std::size_t run_round(Reporters reporters) {

@@ -9,6 +9,7 @@
 
 #include "gbench/program.hpp"
 #include "host/cpus.hpp"
+#include "host/new_task.hpp"
 #include "micro/counters/counting_meter.hpp"
 
 namespace weir::gbench {
@@ -188,10 +189,10 @@ void run_on_new_threads(Team& team) {
   std::vector<std::jthread> others;
   team.call.attempt([&] {
     for (int index = 1; index < team.threads; ++index) {
-      others.emplace_back([&, index] {
+      others.push_back(host::start_thread<std::jthread>([&, index] {
         all_made.wait();
         if (is_complete) run_lane(team, index);
-      });
+      }));
     }
     is_complete = true;
   });

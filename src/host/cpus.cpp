@@ -11,8 +11,7 @@
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
-#include "core/find_as.hpp"
-#include "host/environment/capture.hpp"
+#include "host/cpu_quota.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::host {
@@ -91,16 +90,9 @@ std::vector<int> usable_cpus() {
   return cpus;
 }
 
-std::optional<double> cpu_quota() {
-  Fields found;
-  add_cgroup(found, Folder{""});
-  const auto* cores = find_as<double>(found.at("cgroup").fields(), "cpu_limit_cores");
-  return cores != nullptr ? std::optional{*cores} : std::nullopt;
-}
-
 double usable_cores() {
   const auto cores = static_cast<double>(usable_cpus().size());
-  return std::min(cores, cpu_quota().value_or(cores));
+  return std::min(cores, CpuQuota{}.cores().value_or(cores));
 }
 
 void pin_this_thread(int cpu) {

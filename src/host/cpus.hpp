@@ -18,10 +18,7 @@ std::vector<int> parse_cpus(std::string_view text);
 /// interrupts, last in its package.
 std::vector<int> usable_cpus();
 
-/// How many cores' worth of time this process's cgroup may use, if that is limited.
-std::optional<double> cpu_quota();
-
-/// The lesser of those two.
+/// As many, or what a CPU quota allows if that is less.
 double usable_cores();
 
 /// Throws InputError if the core does not exist or is forbidden.

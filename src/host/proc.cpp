@@ -16,8 +16,12 @@
 namespace weir::host {
 namespace {
 
-/// The usual limit is 1,024, and a stage may have more threads than that.
-constexpr int most_open_files = 700;
+/// The usual limit is 1,024, and a stage may have more threads than that. A file that could not be
+/// opened would pass for a process that has ended.
+int most_open_files() {
+  static const long limit = ::sysconf(_SC_OPEN_MAX);
+  return static_cast<int>(std::min(700L, limit * 3 / 4 - 4));
+}
 
 /// Reads words in turn. One that is missing, or no number, reads as 0.
 class Words {
@@ -66,7 +70,7 @@ std::optional<std::string_view> ProcFile::read() {
     more = ::pread(file_.get(), buffer.data() + size, 4096, static_cast<off_t>(size));
     size += static_cast<std::size_t>(std::max<ssize_t>(more, 0));
   } while (more > 4000);
-  if (file_.get() > most_open_files) file_ = Descriptor{};
+  if (file_.get() > most_open_files()) file_ = Descriptor{};
   if (more < 0) return std::nullopt;
   return std::string_view{buffer}.substr(0, size);
 }

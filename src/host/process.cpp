@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "core/descriptor.hpp"
+#include "host/new_task.hpp"
 #include "host/process_guard.hpp"
 
 namespace weir::host {
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using std::chrono::steady_clock;
 
-constexpr std::string_view cannot_start = "cannot start a process";
+constexpr const char* cannot_start = "cannot start a process";
 constexpr Seconds tick{0.5};
 
 struct Channel {
@@ -52,6 +53,18 @@ std::vector<char*> with_inherited(std::vector<std::string>& own) {
   return variables;
 }
 
+/// LC_ALL would beat LC_NUMERIC, so it is dealt out to the other categories.
+void ask_for_plain_numbers(std::vector<std::string>& variables) {
+  variables.emplace_back("LC_NUMERIC=C");
+  const char* all = std::getenv("LC_ALL");
+  if (all == nullptr || *all == '\0') return;
+  variables.emplace_back("LC_ALL=");
+  for (const char* name :
+       {"LANG=", "LC_COLLATE=", "LC_CTYPE=", "LC_MESSAGES=", "LC_MONETARY=", "LC_TIME="}) {
+    variables.push_back(name + std::string{all});
+  }
+}
+
 /// A running program, seen through its guard.
 class Child {
  public:
@@ -61,6 +74,7 @@ class Child {
       // The stack begins below the variables.
       options.environment.push_back("WEIR_PADDING=" + std::string(*options.layout >> 18U, ' '));
     }
+    if (options.plain_numbers) ask_for_plain_numbers(options.environment);
     const std::vector<char*> variables = with_inherited(options.environment);
     const Descriptor null(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), cannot_start));
 
@@ -83,7 +97,7 @@ class Child {
                 .socket = socket_.theirs.get()});
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    checked(guard_, cannot_start);
+    if (guard_ < 0) throw MeasureError(describe_start_failure(cannot_start));
     for (Channel* channel : {&output_, &errors_, &socket_}) channel->theirs = {};
   }
   Child(const Child&) = delete;

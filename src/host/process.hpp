@@ -22,6 +22,8 @@ struct ProcessOptions {
   std::vector<std::string> arguments;
   /// "NAME=value", on top of the caller's variables.
   std::vector<std::string> environment;
+  /// Whether it is to read and write numbers as "1234.5". The rest of its locale stays.
+  bool plain_numbers = false;
   /// The one core that it may run on.
   std::optional<int> cpu;
   /// Asks for the shortest turns on its core, which kernels from 6.12 grant.

@@ -10,6 +10,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/printable.hpp"
+#include "host/new_task.hpp"
 
 namespace weir::host {
 
@@ -36,7 +37,7 @@ std::string describe_ending(const ProcessResult& ended, const ProcessOptions& op
       return fmt::format("It was stopped for writing over {} to stdout.",
                          format_size(options.max_output));
     case Ending::not_started:
-      return describe_errno("It could not be started", ended.code) + '.';
+      return describe_start_failure("It could not be started", ended.code) + '.';
     default:
       return fmt::format("It exited with status {}.", ended.code);
   }

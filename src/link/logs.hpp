@@ -160,9 +160,11 @@ struct EndLog {
   std::vector<Fields> parameters;
   /// Over the whole run, with its warm-up.
   std::optional<PortTraffic> port;
+  /// By its CPU quota since the window began, summed over the cores.
+  Seconds paused{};
 
   WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples,
-                   parameters, port)
+                   parameters, port, paused)
 };
 
 }  // namespace weir::link

@@ -60,10 +60,16 @@ bool is_count(std::string_view key) {
 }
 
 bool is_other_counter(std::string_view key) {
-  constexpr std::array<std::string_view, 9> keys{
-      "iterations",        "real_time_ns",     "real_time_low_ns",
-      "real_time_high_ns", "cpu_time_ns",      "real_time_with_outliers_ns",
-      "empty_loop_ns",     "items_per_second", "bytes_per_second"};
+  constexpr std::array<std::string_view, 10> keys{"seconds",
+                                                  "iterations",
+                                                  "real_time_ns",
+                                                  "real_time_low_ns",
+                                                  "real_time_high_ns",
+                                                  "cpu_time_ns",
+                                                  "real_time_with_outliers_ns",
+                                                  "empty_loop_ns",
+                                                  "items_per_second",
+                                                  "bytes_per_second"};
   return std::ranges::count(keys, key) == 0 && !is_count(key) && !key.ends_with("_spread_percent");
 }
 

@@ -117,6 +117,7 @@ std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whol
   const Settings settings = whole ? resolve_shares(section, cell.settings, *whole) : cell.settings;
 
   host::ProcessOptions options = process;
+  options.plain_numbers = true;
   options.timeout = timeout_of(section, cell);
   Result result;
   std::vector<std::string> command;

@@ -10,6 +10,7 @@
 #include <weir/report.hpp>
 
 #include "core/text.hpp"
+#include "report/json.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::sweep {
@@ -206,7 +207,7 @@ std::string_view json_part(std::string_view output) {
 }  // namespace
 
 std::vector<Run> read_program_output(std::string_view output) {
-  const std::string plain = without_colours(output);
+  const std::string plain = json::valid_utf8(without_colours(output));
   output = without_bom(plain);
   const std::string_view json = json_part(output);
   const bool is_google = json.find("\"benchmarks\"") != std::string_view::npos;
@@ -229,7 +230,7 @@ std::vector<Run> read_program_output(std::string_view output) {
 
 std::vector<Run> read_failed_suite(std::string_view output) try {
   std::vector<Run> runs = read_program_output(output);
-  if (std::ranges::count(runs, Status::failed, &Run::status) == 0) runs.clear();
+  if (std::ranges::count(runs, Status::valid, &Run::status) == std::ssize(runs)) runs.clear();
   return runs;
 } catch (const InputError&) {
   return {};

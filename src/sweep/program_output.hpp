@@ -14,7 +14,8 @@ inline constexpr std::size_t max_program_metrics = 1000;
 /// give one nameless run of kind "program". Throws InputError if there is no figure to be had.
 std::vector<Run> read_program_output(std::string_view output);
 
-/// The runs of a suite that says which of its cases failed; none for any other output.
+/// The runs of a suite that says which of its cases failed or are invalid; none for any other
+/// output.
 std::vector<Run> read_failed_suite(std::string_view output);
 
 }  // namespace weir::sweep

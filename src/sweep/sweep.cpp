@@ -151,7 +151,12 @@ class Sweep {
         result = runner.run(job, whole_for(plan_.cells[job.cell]));
       }
       if (!result) throw MeasureError("the sweep was interrupted");
-      folder_->store(job, *result);
+      try {
+        folder_->store(job, *result);
+      } catch (const MeasureError&) {
+        if (watch.on_unsaved) watch.on_unsaved(*result);
+        throw;
+      }
       ++done_;
       forecast.record(job, steady_clock::now() - job_start);
     }

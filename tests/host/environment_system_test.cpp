@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "host/cpu_quota.hpp"
 #include "host/environment_machine.hpp"
 #include "properties.hpp"
 
@@ -213,6 +214,23 @@ TEST(Environment, FindsCgroupV1LimitsWhereAContainerMountsOnlyItsOwnBranch) {
   EXPECT_EQ(machine["cgroup/cpu_limit_cores"], "0.5");
   EXPECT_EQ(machine["cgroup/memory_limit_bytes"], "none");
   EXPECT_EQ(machine["cgroup/task_limit"], "absent");
+}
+
+TEST(CpuQuota, AddsUpThePausesOfTheLimitedCgroupsOfVersion2) {
+  FakeMachine machine;
+  machine.write("proc/self", {{"cgroup", "0::/a/b/c"},
+                              {"mountinfo", "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw"}});
+  machine.write("sys/fs/cgroup/a",
+                {{"cpu.max", "50000 100000"},
+                 {"cpu.stat", "usage_usec 9\nnr_throttled 3\nthrottled_usec 250000"},
+                 {"b/cpu.max", "max 100000"},
+                 {"b/cpu.stat", "throttled_usec 7000000"},
+                 {"b/c/cpu.max", "20000 10000"},
+                 {"b/c/cpu.stat", "throttled_usec 500000\nnr_bursts 0"}});
+  const CpuQuota quota(machine.sources.root);
+  EXPECT_EQ(quota.cores(), 0.5);
+  EXPECT_DOUBLE_EQ(quota.paused().count(), 0.75);
+  EXPECT_EQ(CpuQuota(FakeMachine{}.sources.root).cores(), std::nullopt);
 }
 
 TEST(Environment, FilesOfAnyContentAreCapturedWithoutAnError) {

@@ -2,6 +2,9 @@ add_library(mock_cuda MODULE libcuda.cpp)
 target_link_libraries(mock_cuda PRIVATE weir_warnings)
 set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
+add_library(own_locale MODULE own_locale.cpp)
+target_link_libraries(own_locale PRIVATE weir_warnings)
+
 if(TARGET weir_rdma)
   add_library(verbs_spy MODULE verbs_spy.cpp)
   target_link_libraries(verbs_spy PRIVATE weir_warnings ibverbs ${CMAKE_DL_LIBS})

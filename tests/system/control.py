@@ -15,7 +15,7 @@ TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready"
 HEADER = struct.Struct("<4sBBI")
 
 
-def frame(kind, fields, version=2):
+def frame(kind, fields, version=3):
     body = json.dumps(fields).encode()
     return HEADER.pack(b"WEIR", version, TYPES.index(kind), len(body)) + body
 

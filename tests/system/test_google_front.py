@@ -54,7 +54,9 @@ def test_cases_have_the_names_that_google_benchmark_gives(tmp_path):
 
     def names(program):
         listed = output_of(program, "--benchmark_list_tests=true").splitlines()
-        return [name for name in listed if "Newer" not in name]
+        # ThreadPerCpu() leaves out the cores that this process may not use.
+        return [re.sub(r"(?<=process_time/real_time/threads:)\d+", "", name) for name in listed
+                if "Newer" not in name]
 
     assert len(names(peer)) > 100
     assert names(REGISTRATIONS) == names(peer)

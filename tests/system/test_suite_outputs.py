@@ -6,7 +6,6 @@ import io
 import json
 import os
 import re
-import signal
 import socket
 import statistics
 import subprocess
@@ -156,7 +155,8 @@ def test_finished_runs_are_saved_when_the_console_cannot_be_written(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "w") as unread, open("/dev/full", "w") as full:
-        for stdout, status, kept in ((unread, -signal.SIGPIPE, ["a"]), (full, 3, ["a", "b"])):
+        for stdout in (unread, full):
             command = [FIXTURE, "a", "b", "--out", tmp_path / "r.json"]
-            assert subprocess.run(command, stdout=stdout, **launch_options()).returncode == status
-            assert names(parse_document((tmp_path / "r.json").read_text())["runs"]) == kept
+            assert subprocess.run(command, stdout=stdout, **launch_options()).returncode == 3
+            assert names(parse_document((tmp_path / "r.json").read_text())["runs"]) == ["a", "b"]
+            (tmp_path / "r.json").unlink()

@@ -274,6 +274,7 @@ def test_a_full_disk_loses_only_the_cell_in_progress():
     done = weir(prefix=["unshare", "-rm", "sh", "-c", script])
     assert done.stdout.splitlines() == ["status 3", "status 3 2", "status 0"], done.stderr
     assert "No space left on device. 2 of 6 runs are kept" in done.stderr
+    assert "  value " in done.stderr, "the figures of the third run are lost"
     assert len(logged()) == 7 and len(stored_runs()) == 6
 
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "compare/google/text.hpp"
+#include "host/kernel_file.hpp"
 #include "host/process_ending.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
@@ -64,6 +65,7 @@ host::ProcessOptions Program::with_flags(std::vector<std::string> flags) const {
   }
   return {.arguments = command_,
           .environment = std::move(flags),
+          .plain_numbers = true,
           .timeout = options_->timeout,
           .interrupt = options_->interrupt};
 }
@@ -123,9 +125,13 @@ Reading Program::read(const CaseName& wanted, const host::ProcessResult& ended) 
   if (ended.ending != host::Ending::exited) throw crash(mishap);
   Reading reading;
   try {
-    lseek(results_.get(), 0, SEEK_SET);
-    const Value document = json::read_from(results_.get(), {.allow_non_finite = true});
-    reading = times_in(document.fields(), wanted);
+    // The library copies the bytes of names and of the program's path, whatever they are.
+    const std::string text =
+        json::valid_utf8(host::read_kernel_file(fmt::format("/proc/self/fd/{}", results_.get()),
+                                                json::max_file_bytes)
+                             .value_or(""));
+    const Value document = json::read(text, {.allow_non_finite = true});
+    reading = times_in(document.fields(), {json::valid_utf8(wanted.name), wanted.namesakes});
     const Fields& context = report::fields_at(document.fields(), "context");
     if (takes_counts_) library_ = report::text_at(context, "library_version");
   } catch (Unmeasured& unmeasured) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include <fmt/core.h>
+
+#include "host/cpu_quota.hpp"
 #include "host/environment/capture.hpp"
 #include "host/environment/kernel_text.hpp"
 
@@ -113,15 +116,51 @@ Value least_of(const Lineage& lineage, std::string_view controller,
   return least < no_limit ? Value{least} : Value{"none"};
 }
 
+std::optional<std::string> memberships_in(const Folder& root) {
+  return root.read("proc/self/cgroup", 64 << 10);
+}
+
+std::string mounts_in(const Folder& root) {
+  return root.read("proc/self/mountinfo", 16 << 20).value_or("");
+}
+
 }  // namespace
 
+CpuQuota::CpuQuota(const Folder& root) {
+  const Lineage found = lineage(root, memberships_in(root).value_or(""), mounts_in(root), "cpu");
+  for (const Folder& folder : found.folders) {
+    const std::optional<double> cores = cores_allowed(folder, found.version);
+    if (!cores) continue;
+    cores_ = std::min(*cores, cores_.value_or(*cores));
+    limited_.push_back(folder);
+  }
+}
+
+Seconds CpuQuota::paused() const {
+  Seconds total{};
+  for (const Folder& folder : limited_) {
+    const std::string counts = folder.read("cpu.stat").value_or("");
+    const std::vector<std::string_view> words = split(counts, " \n");
+    for (std::size_t at = 0; at + 1 < words.size(); at += 2) {
+      const std::int64_t count = leading_integer(words[at + 1]).value_or(0);
+      if (words[at] == "throttled_time") total += std::chrono::nanoseconds{count};
+      if (words[at] == "throttled_usec") total += std::chrono::microseconds{count};
+    }
+  }
+  return total;
+}
+
+std::string describe_quota(double cores) {
+  return fmt::format("CPU quota of {:.3g} core{}", cores, cores == 1 ? "" : "s");
+}
+
 void add_cgroup(Fields& environment, const Folder& root) {
-  const std::optional<std::string> memberships = root.read("proc/self/cgroup", 64 << 10);
+  const std::optional<std::string> memberships = memberships_in(root);
   if (!memberships) {
     environment["cgroup"] = root.lacks("proc/self/cgroup");
     return;
   }
-  const std::string mounts = root.read("proc/self/mountinfo", 16 << 20).value_or("");
+  const std::string mounts = mounts_in(root);
   const auto of = [&](std::string_view name) { return lineage(root, *memberships, mounts, name); };
   Fields cgroup{{"version", membership(*memberships, "cpu").first}};
   add_cpu_limit(cgroup, of("cpu"));

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "host/cpu_quota.hpp"
 #include "link/analysis/ports.hpp"
 #include "link/frames/sizes.hpp"
 #include "link/transports/transport.hpp"
@@ -212,29 +213,30 @@ void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTot
                          name, to_string(end.longest_stall)));
 }
 
-void check_quota(Run& run, const Record& record) {
-  const auto cores_used = [&](Side side) {
-    double cores = 0;
-    for (const LaneLog& lane : record.log(side).lanes) {
-      // A quota is handed out 100 ms at a time, so a shorter window cannot show it.
-      if (lane.activity)
-        cores += lane.activity->cpu / std::max(lane.activity->watched, Seconds{0.1});
-    }
-    return cores;
-  };
-  const Path& path = record.path;
-  const bool one_quota = path.same_machine() && path.client.cpu_quota == path.server.cpu_quota;
+std::string used_up_quota(const Record& record, const Flow& flow, Seconds window) {
+  // Unpaced, a pause only lowers the average; otherwise it is in the gaps or the round trips.
+  const bool is_average = !flow.rate && flow.role != Role::ping_pong;
   for (const Side side : {Side::client, Side::server}) {
-    const double quota = path.site(side).cpu_quota.value_or(INFINITY);
-    const double used = cores_used(side) + (one_quota ? cores_used(opposite(side)) : 0);
-    if (!record.plan.seats(side).front().rationed || used < 0.95 * quota) continue;
-    if (run.details.find("verdict") != nullptr) {
-      run.details["verdict"] = Fields{{"limit", "cores"}, {"text", "The CPU quota limited it."}};
-    }
-    return invalidate(run, fmt::format("The {}'s CPU quota of {:g} cores was used up, so the "
-                                       "figures are not the link's; raise it.",
-                                       side == Side::client ? "client" : "server", quota));
+    const std::optional<double> cores = record.path.site(side).cpu_quota;
+    if (!cores || record.log(side).paused <= (is_average ? window / 100 : Seconds{})) continue;
+    const char* owner = record.own_peer ? "" : side == Side::client ? "client's " : "server's ";
+    return owner + host::describe_quota(*cores);
   }
+  return "";
+}
+
+void blame_quota(Run& run, std::string_view quota) {
+  if (run.details.find("verdict") != nullptr) {
+    run.details["verdict"] = Fields{{"limit", "cores"}, {"text", "The CPU quota limited it."}};
+  }
+  invalidate(
+      run, fmt::format("The {} was used up, so the figures are not the link's; raise it.", quota));
+}
+
+bool check_quota(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
+  const std::string quota = used_up_quota(record, flow, totals.sender.span.value_or(Seconds{}));
+  if (!quota.empty()) blame_quota(run, quota);
+  return quota.empty();
 }
 
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes) {

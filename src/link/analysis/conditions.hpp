@@ -31,8 +31,12 @@ bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds second
 bool has_stalled(const Flow& flow, const EndTotals& end);
 /// Makes the run invalid if one did.
 void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end);
-/// Makes the run invalid if its threads used up an end's CPU quota.
-void check_quota(Run& run, const Record& record);
+/// "server's CPU quota of 0.5 cores", if the kernel paused an end enough to matter; or else empty.
+std::string used_up_quota(const Record& record, const Flow& flow, Seconds window);
+/// Makes the run invalid for what used_up_quota() gave.
+void blame_quota(Run& run, std::string_view quota);
+/// Both of those; false if the run is invalid for it.
+bool check_quota(Run& run, const Record& record, const Flow& flow, const Totals& totals);
 /// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);
 /// Makes the run invalid if it was stopped early. Call it last: its note must come first.

@@ -162,8 +162,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
     check_rate(run, flow, totals, totals.sender.span.value_or(Seconds{}),
                is_held_back(totals) ? "link or the server" : "sender");
   }
-  check_stall(run, flow, "sender", totals.sender);
-  check_quota(run, record);
+  if (check_quota(run, record, flow, totals)) check_stall(run, flow, "sender", totals.sender);
   // A datagram is sent back as it came, so what the server found wrong the client finds again.
   const std::uint64_t out = flow.is_one_sided() ? 0 : totals.received.corrupt_bytes;
   const std::uint64_t back = replies.arrivals.corrupt_bytes;

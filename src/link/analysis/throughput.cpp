@@ -205,6 +205,11 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
                     "not of the link.",
                     to_string(window)));
   }
+  if (flow.rate && !record.plan.seats(flow.driver()).front().may_spin()) {
+    run.notes.emplace_back(
+        "Without a whole core for each thread, the sender slept between messages, so the gaps are "
+        "less even.");
+  }
   // A stream's buffers can take a whole short run at once, so its rate counts as it was delivered.
   const Seconds sending = totals.sender.span.value_or(Seconds{});
   const bool link_lagged = !datagrams && lagged(totals, window);
@@ -215,9 +220,10 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   run.details["verdict"] = Fields{{"limit", verdict.limit}, {"text", verdict.text}};
   add_streams(run, record, flow_index, window, datagrams);
 
-  check_stall(run, flow, "receiver", totals.receiver);
-  check_stall(run, flow, "sender", totals.sender);
-  check_quota(run, record);
+  if (check_quota(run, record, flow, totals)) {
+    check_stall(run, flow, "receiver", totals.receiver);
+    check_stall(run, flow, "sender", totals.sender);
+  }
   check_payload(run, flow, totals.received.corrupt_bytes);
   check_books(run, record, totals, datagrams);
   check_complete(run, record, totals);

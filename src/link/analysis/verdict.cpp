@@ -94,10 +94,15 @@ Verdict limit_of_loss(const Totals& totals, std::span<const Cause> causes) {
     return {"receiver", fmt::format("{}; its thread was {:.0f}% busy.", text, busy)};
   }
   if (main.name != socket_buffer_cause) return {"network", text + "."};
-  return {"receiver", fmt::format("{}; its thread was {:.0f}% busy. Try {}.", text, busy,
-                                  busy >= saturated_percent && totals.receiver.sharers == 1
-                                      ? fmt::format("--streams {}", 2 * totals.streams)
-                                      : "a larger --socket-buffer")};
+  if (totals.receiver.sharers > 1) {
+    return {"receiver", fmt::format("{}; {} threads took turns on its core. Try more cores, or a "
+                                    "larger --socket-buffer.",
+                                    text, totals.receiver.sharers)};
+  }
+  return {"receiver",
+          fmt::format("{}; its thread was {:.0f}% busy. Try {}.", text, busy,
+                      busy >= saturated_percent ? fmt::format("--streams {}", 2 * totals.streams)
+                                                : "a larger --socket-buffer")};
 }
 
 /// Buffers took all that was written, so the sender never waited, and yet it was not the limit.

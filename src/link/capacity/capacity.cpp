@@ -84,6 +84,9 @@ class Trials {
           std::pair{passes(seen), delivered(seen)} < std::pair{passes(*worst), delivered(*worst)})
         worst = seen;
     }
+    if (worst && (!rate || judge(rate, *worst, options_.loss) != Outcome::passed)) {
+      bounding_quota_ = used_up_quota(record, record.plan.flows.front(), length);
+    }
     if (watch_.on_step && worst)
       watch_.on_step(describe({rate, length, *worst, judge(rate, *worst, options_.loss)}));
     return worst;
@@ -104,6 +107,17 @@ class Trials {
         attempt(options, [&](const Path& path) { return plan_latency(options, path); });
     if (!taken) return std::nullopt;
     return analyse_latency(*taken, {Clock::get().ticks_per_second()});
+  }
+
+  void check_cores(Run& run) const {
+    if (!bounding_quota_.empty()) return blame_quota(run, bounding_quota_);
+    const auto shares = [](const Seat& seat) { return seat.sharers > 1; };
+    if (std::ranges::any_of(record.plan.client_seats, shares) ||
+        std::ranges::any_of(record.plan.server_seats, shares)) {
+      run.notes.emplace_back(
+          "Its threads took turns on a core, so the limit may be the cores' and not the link's, "
+          "and the round trips include waking up.");
+    }
   }
 
   /// Of the latest whole trial.
@@ -149,7 +163,8 @@ class Trials {
             Seconds{run.metrics.values().at("sender_seconds").number()},
             Seconds{run.metrics.values().at("seconds").number()},
             totals.sender.blocked_percent >= 1,
-            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver),
+            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver) ||
+                !used_up_quota(record, sent, totals.sender.span.value_or(Seconds{})).empty(),
             sent.role == Role::reverse};
   }
 
@@ -162,6 +177,8 @@ class Trials {
 
   CapacityOptions options_;
   const Watch& watch_;
+  /// The CPU quota, if any, that ran out in the latest trial that set a bound.
+  std::string bounding_quota_;
 };
 
 }  // namespace
@@ -190,6 +207,7 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
   }
   Run run =
       link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
+  if (search.end != link::SearchResult::End::at_ceiling) trials.check_cores(run);
   if (!trials.failure.empty() && search.end == link::SearchResult::End::interrupted) {
     run.status = Status::failed;
     run.notes = {trials.failure};

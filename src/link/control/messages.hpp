@@ -13,7 +13,7 @@
 
 namespace weir::link::control {
 
-inline constexpr std::uint8_t protocol_version = 2;
+inline constexpr std::uint8_t protocol_version = 3;
 
 struct Challenge {
   /// Empty if the server needs no token.

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "host/cpus.hpp"
+#include "host/new_task.hpp"
 #include "host/own_descriptors.hpp"
 #include "link/engine/message_header.hpp"
 
@@ -81,7 +82,7 @@ Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels 
                                   traits.reliable ? Placement{} : Placement{plan.memory(side), gpu},
                                   traits.reliable,
                                   lane.flow->is_one_sided()};
-      member.thread = std::thread([this, &member, assignment] { work(member, assignment); });
+      member.thread = host::start_thread([this, &member, assignment] { work(member, assignment); });
     }
     for (Member& member : members_) member.prepared.wait(false);
     check();

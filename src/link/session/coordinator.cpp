@@ -48,6 +48,7 @@ Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side
 
 Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_progress) {
   const Clock& clock = Clock::get();
+  paused_before_window_ = quota_.paused();
   const Instant start = clock.now() + clock.ticks(head_start);
   const Seconds warmup = plan_.flows.front().warmup;
   crew_.start(start);
@@ -60,6 +61,8 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
     elapsed_ = clock.seconds(clock.now() - start);
 
     if (!window_began_ && elapsed_ >= warmup) {
+      // A pause that has made this late lies in the window.
+      if (elapsed_ < warmup + head_start) paused_before_window_ = quota_.paused();
       outcome_.log.drops_at_window_start = host_drops();
       window_began_ = true;
     }
@@ -76,6 +79,7 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
       }
     }
   }
+  outcome_.log.paused = quota_.paused() - paused_before_window_;
   outcome_.log.lanes = crew_.take_logs();
   endpoint_.await_counters();
   outcome_.log.drops_at_close = host_drops();

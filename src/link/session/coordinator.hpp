@@ -2,6 +2,7 @@
 /// reads the counters that no worker owns. It wakes ten times a second.
 #pragma once
 
+#include "host/cpu_quota.hpp"
 #include "link/control/connection.hpp"
 #include "link/engine/crew.hpp"
 #include "link/session/live_rates.hpp"
@@ -47,6 +48,8 @@ class Coordinator {
   LiveRates live_;
   std::vector<RateSeries> series_;
   Outcome outcome_;
+  host::CpuQuota quota_;
+  Seconds paused_before_window_{};
 
   std::optional<PortTraffic> port_at_visit_;
   Seconds elapsed_{};

@@ -1,5 +1,6 @@
 #include "link/session/site.hpp"
 
+#include "host/cpu_quota.hpp"
 #include "host/cpus.hpp"
 #include "host/interfaces.hpp"
 #include "host/protocol_counters.hpp"
@@ -9,7 +10,7 @@ namespace weir::link {
 control::Site survey_site(const control::Connection& connection) {
   const Ends& ends = connection.ends();
   control::Site site{.machine_id = host::machine_id(), .cpus = host::usable_cpus()};
-  site.cpu_quota = host::cpu_quota();
+  site.cpu_quota = host::CpuQuota{}.cores();
   if (const auto route = host::route_to(ends.peer, &ends.local)) {
     if (const auto interface = host::interface_at(route->interface)) {
       site.interface = interface->name;

@@ -67,8 +67,18 @@ void note_ending(Run& run, const Goal& goal, Ending ending) {
   }
 }
 
+/// Pauses do no harm if they fell into samples that were left out.
+void check_quota(Run& run, const Sample& kept, const Context& context) {
+  const double off_core_ns = kept.real_ns - (context.process_cpu ? 0 : kept.cpu_ns);
+  const double paused_ns = std::min(context.paused.count() * 1e9, off_core_ns);
+  if (paused_ns <= std::max(interrupt_allowance * kept.real_ns, 0.0)) return;
+  invalidate(run, fmt::format("The {} was used up, and the real time and the rates include the "
+                              "pauses; the CPU time does not.",
+                              context.quota));
+}
+
 void note_shape(Run& run, const TimeEstimate& estimate, std::span<const Sample> samples) {
-  if (estimate.crowded) {
+  if (estimate.crowded && run.status == Status::valid) {
     run.notes.emplace_back(
         "Other threads kept taking its core, and the real time includes that; the CPU time does "
         "not.");
@@ -112,6 +122,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   run.details["stopped_by"] = name_of(context.ending);
   run.details["interval_covers"] = "this process";
 
+  check_quota(run, kept, context);
   note_ending(run, goal, context.ending);
   if (sampler.samples().front().disturbed) {
     run.notes.emplace_back("Its only sample was also counted, which may have slowed it a little.");

@@ -16,6 +16,11 @@ struct Context {
   std::optional<double> bytes;
   /// What earlier stretches read that were given up since the time wandered.
   std::vector<double> abandoned_ns;
+  /// By a CPU quota during the loop, summed over the cores, and that quota in words.
+  Seconds paused{};
+  std::string quota;
+  /// The CPU time is of all threads, so it does not tell how long this one was off its core.
+  bool process_cpu = false;
 };
 
 /// Adds the times, rates, samples and notes. `sampler` must have a sample.

@@ -1,13 +1,26 @@
 #include "micro/engine/measurement.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "host/cpu_quota.hpp"
 
 namespace weir::micro {
+namespace {
+
+const host::CpuQuota& quota() {
+  static const host::CpuQuota only;
+  return only;
+}
+
+}  // namespace
 
 Measurement::Measurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter)
     : run_(std::move(run)), goal_(goal), meter_(std::move(meter)), stopwatch_(*meter_, timing) {
   goal_.sample_time = std::max(goal_.sample_time, meter_->least_sample_time());
   goal_.least_time = std::max(goal_.least_time, 5 * meter_->least_sample_time());
+  context.process_cpu = timing.process_cpu;
+  if (const auto cores = quota().cores()) context.quota = host::describe_quota(*cores);
 }
 
 std::uint64_t Measurement::next(std::uint64_t extra) {
@@ -33,6 +46,7 @@ void Measurement::begin_loop() {
     if (has_hooks()) goal.time_limit /= 2;
     open_.emplace(goal, total_ ? std::optional{Sampler::Fixed{*total_, 0}} : std::nullopt);
   }
+  paused_before_ = quota().paused();
   meter_->discard();
   if (total_ && hooks_.before) hooks_.before(*total_);
   meter_->begin_loop();
@@ -41,6 +55,7 @@ void Measurement::begin_loop() {
 void Measurement::end_loop() {
   meter_->end_loop();
   if (total_ && hooks_.after) hooks_.after(sampler().iterations());
+  note_pauses();
   loop_is_over_ = total_ || !has_hooks() || has_failed();
   if (calls_) return;
   if (goal_.iterations) context.ending = Ending::iterations;
@@ -58,6 +73,12 @@ void Measurement::end_loop() {
   begin_loop();
 }
 
+void Measurement::note_pauses() {
+  if (const auto before = std::exchange(paused_before_, std::nullopt)) {
+    context.paused = quota().paused() - *before;
+  }
+}
+
 std::uint64_t Measurement::next_call() {
   const Clock& clock = Clock::get();
   if (!calls_) {
@@ -66,12 +87,15 @@ std::uint64_t Measurement::next_call() {
   } else if (sampler().batch() > 0) {
     fail("It returned before its loop had ended.");
   }
+  note_pauses();
   if (has_failed()) return 0;
   total_ = calls_->next(clock.seconds(clock.now() - first_call_));
   loop_is_over_ = total_ == 0U;
   if (loop_is_over_) {
     context.ending = calls_->ending();
     context.abandoned_ns.assign(calls_->abandoned_ns().begin(), calls_->abandoned_ns().end());
+  } else {
+    paused_before_ = quota().paused();
   }
   return *total_;
 }

@@ -61,6 +61,7 @@ class Measurement {
  private:
   void begin_loop();
   void end_loop();
+  void note_pauses();
   [[nodiscard]] bool has_hooks() const { return hooks_.before || hooks_.after; }
 
   Run run_;
@@ -77,6 +78,8 @@ class Measurement {
   /// Of the sample in progress; 0 outside a loop.
   std::uint64_t batch_ = 0;
   bool loop_is_over_ = false;
+  /// The CPU quota's, as the loop or call in progress began.
+  std::optional<Seconds> paused_before_;
 };
 
 }  // namespace weir::micro

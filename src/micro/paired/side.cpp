@@ -9,6 +9,7 @@
 #include "host/process.hpp"
 #include "micro/paired/turns.hpp"
 #include "micro/session/selection.hpp"
+#include "report/json.hpp"
 
 namespace weir::micro {
 namespace {
@@ -53,7 +54,8 @@ void Side::begin(const Round& round, const Options& options) {
   indices_.clear();
   std::vector<Run> listed;
   for (const std::size_t index : round.chosen()) {
-    std::string name = namesakes_.unique(round.cases()[index].name);
+    // As it comes back in an order.
+    std::string name = namesakes_.unique(json::valid_utf8(round.cases()[index].name));
     if (orders_.empty()) listed.push_back({.kind = "micro", .name = name});
     indices_.emplace(std::move(name), index);
   }

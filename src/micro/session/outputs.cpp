@@ -8,6 +8,7 @@
 
 #include <weir/report.hpp>
 
+#include "core/held_signals.hpp"
 #include "host/terminal.hpp"
 #include "micro/session/google_context.hpp"
 #include "micro/session/google_files.hpp"
@@ -87,11 +88,17 @@ bool Outputs::hides_repetitions(std::size_t index, bool on_screen) const {
 }
 
 void Outputs::display(std::string_view text) {
+  std::optional<HeldSignals> held;
+  if (writes_at_the_end()) held.emplace();
   try {
     print(text);
   } catch (const MeasureError& error) {
-    if (!writes_at_the_end()) throw;
+    if (!writes_at_the_end()) {
+      print_error(text);
+      throw;
+    }
     trouble_ = error.what();
+    screen_has_failed_ = true;
   }
 }
 
@@ -180,9 +187,11 @@ void Outputs::finish_screen(const std::string& document) {
 
 void Outputs::finish(const Result& result) {
   const std::string document = options_.json || !document_path_.empty() ? to_json(result) : "";
+  bool is_saved = false;
   const auto save = [&](const std::string& path, const std::string& contents) {
     try {
       write_file(path, contents);
+      is_saved = true;
     } catch (const MeasureError& error) {
       trouble_ = error.what();
     }
@@ -190,7 +199,10 @@ void Outputs::finish(const Result& result) {
   if (!document_path_.empty()) save(document_path_, document);
   if (!rows_path_.empty()) save(rows_path_, file_contents());
   finish_screen(document);
-  if (!trouble_.empty()) throw MeasureError(trouble_);
+  if (trouble_.empty()) return;
+  const bool is_shown = screen_ != Screen::silent && !screen_has_failed_;
+  if (!is_saved && !is_shown) print_error(to_console(result));
+  throw MeasureError(trouble_);
 }
 
 }  // namespace weir::micro

@@ -27,7 +27,8 @@ class Outputs {
 
   /// Whether finish() has more to do than to end the console's text.
   [[nodiscard]] bool writes_at_the_end() const;
-  /// Throws MeasureError, once it has written all that it can.
+  /// Throws MeasureError, once it has written all that it can. Figures that have found no other
+  /// place go to stderr.
   void finish(const Result& result);
 
  private:
@@ -59,6 +60,7 @@ class Outputs {
   /// The notes, for which Google Benchmark's table has no place.
   std::vector<std::string> afterword_;
   std::string trouble_;
+  bool screen_has_failed_ = false;
   bool has_interval_ = false;
 };
 

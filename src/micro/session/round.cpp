@@ -49,6 +49,8 @@ std::optional<Run> Round::advance() {
 std::optional<Completed> Round::add(Run run, bool is_last) {
   Tally& tally = tallies_[index_];
   has_failure_ |= tally.rows.emplace_back(row_of(run, tally.blank, *options_)).error.has_value();
+  // Google Benchmark knows no invalid runs, and its suites are judged by their CPU time.
+  has_failure_ |= run.status == Status::invalid && options_->front != Front::google;
   run.samples = {};  // Most of its bulk, and the session's result has them.
   tally.runs.push_back(std::move(run));
   if (!is_last && std::ssize(tally.runs) < tally.blank.repetitions) return std::nullopt;

@@ -43,8 +43,13 @@ struct Session::State {
     print(micro::list_names(rows, options.json ? Format::json : options.format));
   }
 
+  /// A worker that has finished runs to take over goes on, though the disk has filled since.
+  void check_files() const {
+    if (worker == nullptr || worker->has_recalled_all()) check_outputs(options);
+  }
+
   void open_outputs(Listeners listeners) {
-    check_outputs(options);
+    check_files();
     if (!std::exchange(has_given_notices, true)) {
       check_counters(options.counters);
       for (std::string& notice : counter_notices(options.counters)) {
@@ -106,7 +111,7 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
   // A later session would have all that came before it done again.
   static bool is_first = true;
   const Options& given = state_->options;
-  if (!given.list_tests) check_outputs(given);
+  if (!given.list_tests) state_->check_files();
   if (std::exchange(is_first, false) && state_->worker == nullptr && !given.in_process &&
       !given.list_tests) {
     const std::string obstacle = supervise(given.fork_worker);

@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "core/descriptor.hpp"
-#include "core/printable.hpp"
+#include "host/streams.hpp"
 
 namespace weir::micro {
 
@@ -22,9 +22,12 @@ void print(std::string_view text) {
 
 void print_error(std::string_view text) {
   flush_streams();
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  host::print_error(text);
 }
 
-void remark(std::string_view message) { print_error("weir: " + printable(message) + '\n'); }
+void remark(std::string_view message) {
+  flush_streams();
+  host::complain(message);
+}
 
 }  // namespace weir::micro

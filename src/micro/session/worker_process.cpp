@@ -12,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "host/new_task.hpp"
 #include "host/proc.hpp"
 #include "host/process.hpp"
 #include "micro/session/interruptions.hpp"
@@ -55,7 +56,8 @@ WorkerProcess::WorkerProcess(const Journal& journal, WorkerStart start) {
   const std::vector<char*> argv = host::pointers_to(arguments);
   const std::vector<char*> envp = host::pointers_to(variables);
 
-  id_ = checked(fork(), "cannot start a worker");
+  id_ = fork();
+  if (id_ < 0) throw MeasureError(host::describe_start_failure("cannot start a worker"));
   if (id_ > 0) return;
   prepare_child(journal, supervisor);
   if (start == WorkerStart::fork) throw InForkedWorker{};

@@ -2,7 +2,6 @@
 
 #include <weir/pipeline.h>
 
-#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <map>
@@ -12,6 +11,7 @@
 
 #include "core/exit_status.hpp"
 #include "core/require.hpp"
+#include "host/streams.hpp"
 #include "pipeline/probes/registry.hpp"
 
 namespace probes = weir::probes;
@@ -192,7 +192,7 @@ int weir_pipeline_close(weir_pipeline* pipeline) {
   const std::unique_ptr<weir_pipeline> owned(pipeline);
   guarded(pipeline, [](weir::Pipeline& open) { open.finish(); });
   if (pipeline != nullptr) pipeline->pipeline.reset();
-  if (const char* error = weir_pipeline_error(pipeline)) std::fprintf(stderr, "weir: %s\n", error);
+  if (const char* error = weir_pipeline_error(pipeline)) weir::host::complain(error);
   return pipeline != nullptr ? pipeline->status : 3;
 }
 

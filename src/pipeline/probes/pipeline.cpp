@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <map>
 
 #include <fmt/core.h>
@@ -14,7 +13,8 @@
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
-#include "host/cpus.hpp"
+#include "host/streams.hpp"
+#include "pipeline/cores.hpp"
 #include "pipeline/edit_run.hpp"
 #include "pipeline/probes/audit.hpp"
 #include "pipeline/probes/flow_order.hpp"
@@ -59,7 +59,7 @@ void or_complain(Work work) noexcept {
   try {
     work();
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "weir: %s\n", error.what());
+    host::complain(error.what());
   }
 }
 
@@ -100,7 +100,7 @@ struct Pipeline::Parts {
       if (options.on_stall) {
         options.on_stall(stall->text);
       } else {
-        std::fprintf(stderr, "weir: %s: %s", printable(name).c_str(), stall->text.c_str());
+        host::print_error(fmt::format("weir: {}: {}", printable(name), stall->text));
       }
     }
     if (options.report_every == 0s || SteadyClock::now() - last_report < options.report_every)
@@ -127,7 +127,7 @@ struct Pipeline::Parts {
     recording.name = name;
     recording.parameters = options.configuration;
     recording.sampling_interval = sampling.mean_interval();
-    recording.cores = cores;
+    cores.describe(recording);
     if (!stall_note.empty()) recording.notes.push_back(stall_note);
     for (const auto& [stage, share] : spin_shares) {
       for (pipeline::Window& window : recording.windows) {
@@ -154,14 +154,23 @@ struct Pipeline::Parts {
 
   void deliver(const Result& result) {
     const std::scoped_lock lock(delivery_mutex);
-    if (options.console) std::fputs(to_console(result).c_str(), stderr);
-    if (!options.file.empty()) save_report(options.file, {name, result});
+    const bool is_shown = options.console && host::print_error(to_console(result));
+    if (options.file.empty()) {
+      if (options.console && !is_shown) throw MeasureError("cannot write the report to stderr");
+      return;
+    }
+    try {
+      save_report(options.file, {name, result});
+    } catch (const std::runtime_error&) {
+      if (!is_shown && finished) host::print_error(to_console(result));
+      throw;
+    }
   }
 
   const std::string name;
   const pid_t process = getpid();
   PipelineOptions options;
-  const double cores = host::usable_cores();
+  const pipeline::Cores cores;
   probes::Sampling sampling{options.sampling_interval};
   const std::shared_ptr<probes::Registry> registry =
       std::make_shared<probes::Registry>(sampling.interval());

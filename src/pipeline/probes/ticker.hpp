@@ -13,6 +13,8 @@
 
 #include <weir/clock.hpp>
 
+#include "host/new_task.hpp"
+
 namespace weir::probes {
 
 class Ticker {
@@ -25,7 +27,7 @@ class Ticker {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const auto restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
     try {
-      thread_ = std::thread([=, this, tick = std::move(tick)] {
+      thread_ = host::start_thread([=, this, tick = std::move(tick)] {
         pthread_setname_np(pthread_self(), name);
         std::minstd_rand random;
         std::uniform_real_distribution factor{1 - jitter, 1 + jitter};

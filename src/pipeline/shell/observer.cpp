@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "host/cpus.hpp"
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/shell/conclusion.hpp"
 #include "pipeline/stall.hpp"
@@ -24,7 +23,7 @@ std::string name_of(const Graph& graph) {
 }  // namespace
 
 Observer::Observer(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options)
-    : options_(&options), watcher_(shell, std::move(stages)), cores_(host::usable_cores()) {
+    : options_(&options), watcher_(shell, std::move(stages)) {
   for (const char* file : {"children", "schedstat"}) {
     const std::string path = fmt::format("/proc/{0}/task/{0}/{1}", ::getpid(), file);
     if (!host::ProcFile{path}.read()) {
@@ -78,7 +77,7 @@ Run Observer::run() const {
   recording.name = name_of(recording.graph);
   recording.parameters = {{"pipeline", options_->command}, {"shell", options_->shell}};
   recording.sampling_interval = options_->interval;
-  recording.cores = cores_;
+  cores_.describe(recording);
   recording.start_up_counts = true;
   Run run = analyse(recording);
   if (has_begun_) run.metrics.set("seconds", length_.count());

@@ -3,6 +3,7 @@
 
 #include <weir/shell_pipeline.hpp>
 
+#include "pipeline/cores.hpp"
 #include "pipeline/recording.hpp"
 #include "pipeline/shell/watcher.hpp"
 
@@ -19,7 +20,7 @@ class Observer {
   [[nodiscard]] Seconds time_without_progress() const { return last_.time - moved_.time; }
   [[nodiscard]] std::size_t live_stages() const { return watcher_.live_stages(); }
   [[nodiscard]] bool leaves_a_core() const {
-    return static_cast<double>(watcher_.running_threads()) + 1 <= cores_;
+    return static_cast<double>(watcher_.running_threads()) + 1 <= cores_.count();
   }
   [[nodiscard]] Run run() const;
   [[nodiscard]] std::string stall_report() const;
@@ -27,7 +28,7 @@ class Observer {
  private:
   const ShellPipelineOptions* options_;
   Watcher watcher_;
-  double cores_;
+  Cores cores_;
   Recorder recorder_;
   bool has_begun_ = false;
   bool was_live_ = false;

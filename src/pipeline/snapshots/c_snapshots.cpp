@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <utility>
 
@@ -14,6 +13,7 @@
 
 #include "core/given.hpp"
 #include "core/printable.hpp"
+#include "host/streams.hpp"
 #include "report/formats.hpp"
 
 using weir::given;
@@ -188,10 +188,9 @@ int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
 int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
   return guarded(snapshots, [&] {
     const weir::Result result = snapshots->taken.result();
-    if (file == nullptr) {
-      std::fputs(weir::to_console(result).c_str(), stderr);
-    } else {
-      weir::save_report(file, {result.runs.front().name, result});
+    if (file != nullptr) return weir::save_report(file, {result.runs.front().name, result});
+    if (!weir::host::print_error(weir::to_console(result))) {
+      throw weir::MeasureError("cannot write the report to stderr");
     }
   });
 }
