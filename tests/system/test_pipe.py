@@ -5,14 +5,16 @@ import pty
 import shlex
 import signal
 import subprocess
+import sys
 import termios
 import time
 from fcntl import ioctl
+from pathlib import Path
 
 import pytest
 from harness import WEIR, Background, noted, parse_document, wait_until, weir
 from pipelines import with_cores_to_spare
-from processes import as_ordinary_user
+from processes import as_ordinary_user, suspended
 
 PYTHON = "/usr/bin/python3 -IS -c"
 ENDLESS = "cat /dev/zero"
@@ -136,6 +138,27 @@ def test_a_signal_sent_to_weir_reaches_the_shell():
         wait_until(command.stdout, "the trap is set")
         command.signal(signal.SIGTERM)
         assert command.finish().returncode == 9
+
+
+def test_a_signal_sent_to_the_whole_group_reaches_the_shell_once():
+    script = """if True:
+        import os, signal
+        wanted = [signal.SIGTERM, signal.SIGUSR2]
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+        print("up", flush=True)
+        while (got := signal.sigwaitinfo(wanted)).si_signo == signal.SIGTERM:
+            print("from weir" if got.si_pid == os.getppid() else "direct", flush=True)"""
+    with Background("pipe", 'exec "$PYTHON" -c "$SCRIPT"', start_new_session=True,
+                    env={**os.environ, "PYTHON": sys.executable, "SCRIPT": script}) as command:
+        wait_until(command.stdout, "it waits for signals")
+        with suspended(command):  # So that two could not merge into one.
+            os.killpg(command.pid, signal.SIGTERM)
+            wait_until(lambda: "direct" in command.stdout(), "it has had the first")
+        wait_until(lambda: "SigPnd:\t" + 16 * "0" + "\nShdPnd:\t" + 16 * "0"
+                   in Path(f"/proc/{command.pid}/status").read_text(), "Weir has taken its own")
+        time.sleep(0.1)
+        command.signal(signal.SIGUSR2)
+        assert command.finish().stdout == "up\ndirect\n"
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "core/require.hpp"
+#include "host/new_task.hpp"
 #include "host/process.hpp"
 
 namespace weir::pipeline::shell {
@@ -44,10 +45,11 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
     ::_exit(126);
   }
   if (id_ < 0) {
-    const std::string message = describe_errno("cannot start " + program);
+    const std::string message = host::describe_start_failure("cannot start " + program);
     restore_signals();
     throw MeasureError(message);
   }
+  if (relay_signals) witness_.emplace();
   // Before Linux 5.3 this fails, and the end is noticed at the next sample.
   ending_ = Descriptor{static_cast<int>(::syscall(SYS_pidfd_open, id_, 0))};
 }
@@ -55,6 +57,7 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
 ShellProcess::~ShellProcess() {
   finish();
   relay();
+  witness_.reset();
   restore_signals();
 }
 
@@ -73,13 +76,15 @@ ShellProcess::Event ShellProcess::relay() {
   signalfd_siginfo signal{};
   while (signals_ && ::read(signals_.get(), &signal, sizeof signal) > 0) {
     const auto number = static_cast<int>(signal.ssi_signo);
-    // The terminal sends these to the whole group, so the shell has its own.
-    const bool was_typed = signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (number == SIGUSR1 || number == SIGCONT) {
       event = std::max(event, number == SIGCONT ? Event::resumed : Event::report_asked);
-    } else if (!was_typed && !status_) {
-      ::kill(id_, number);
+      continue;
     }
+    if (status_) continue;
+    // The terminal sends these to the whole group.
+    const bool was_typed = signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    const bool has_its_own = witness_ && witness_->has_had(number) && ::getpgid(id_) == ::getpgrp();
+    if (!has_its_own && !was_typed) ::kill(id_, number);
   }
   return event;
 }

@@ -9,6 +9,7 @@
 #include <weir/clock.hpp>
 
 #include "core/descriptor.hpp"
+#include "pipeline/shell/group_witness.hpp"
 
 namespace weir::pipeline::shell {
 
@@ -38,6 +39,7 @@ class ShellProcess {
   std::optional<int> status_;
   Descriptor ending_;
   Descriptor signals_;
+  std::optional<GroupWitness> witness_;
   sigset_t mask_{};
   struct sigaction on_child_ {};
 };
