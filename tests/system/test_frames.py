@@ -229,6 +229,28 @@ def test_ports_that_are_not_joined_are_an_error(hosts):
     assert done.returncode == 3 and "are the two devices joined?" in done.stderr
 
 
+def test_the_first_interrupt_ends_the_wait_for_a_link(hosts):
+    xdp = serve(hosts, "xdp")[:2]
+    hosts.client.ip("link add loose type veth peer down", "link set loose up")
+    with Background("throughput", *hosts.target(), *xdp, "-d", "loose", "--data-address",
+                    "198.19.0.1", prefix=hosts.client.prefix) as client:
+        wait_until(lambda: "xdp" in link_of(hosts.client, "loose"), "it has opened the port")
+        done = client.interrupt()
+    assert done.returncode == 3 and "interrupted" in done.stderr
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["--allow", "xdp", "-d", "nothing0"], 'no interface "nothing0"'),
+    (["--allow", "xdp", "-d", "lo"], "no Ethernet interface"),
+    (["--allow", "dpdk", "-d", "net_nothing"], 'cannot open "net_nothing"'),
+    (["--allow", "rdma", "-d", "nothing0"], "no RDMA device"),
+    (["-d", "nothing0"], "need --allow"),
+], ids=str)
+def test_a_server_with_a_wrong_device_does_not_start(arguments, complaint):
+    done = weir("serve", "-p", 0, *arguments)
+    assert done.returncode in (2, 3) and complaint in done.stderr and done.stdout == ""
+
+
 def test_a_search_starts_dpdk_once_for_all_its_trials():
     [run] = measure("capacity", "--transport", "dpdk", "--frame-size", 64, "--rate", "50kpps",
                     "--seconds", 0.1, "--eal", "--no-huge -m 128")

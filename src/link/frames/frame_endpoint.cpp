@@ -27,11 +27,6 @@ class FrameEndpoint final : public Endpoint {
       addresses_.push_back(own.with_port(host::Address::local_of(reserved_.back().get()).port()));
     }
     port_->start(addresses_);
-    // A server's link may need the client's port to be up.
-    if (setup.side == Side::client && !retry_for(link_timeout, [&] { return port_->has_link(); })) {
-      throw MeasureError(fmt::format(
-          "{} has no link; is it cabled, and is the other end's port up?", facts_.name));
-    }
   }
 
   // The port must stop taking frames for its addresses before others can have them.
@@ -42,6 +37,17 @@ class FrameEndpoint final : public Endpoint {
     all.reserve(addresses_.size());
     for (const host::Address& address : addresses_) all.push_back(to_text({facts_.mac, address}));
     return all;
+  }
+
+  // A server does not wait, since its link may need the client's port to be up.
+  void await_link(const std::function<void()>& check) const override {
+    const bool came = retry_for(link_timeout, [&] {
+      check();
+      return port_->has_link();
+    });
+    if (came) return;
+    throw MeasureError(
+        fmt::format("{} has no link; is it cabled, and is the other end's port up?", facts_.name));
   }
 
   Channels connect(std::span<const std::string> peer, const std::function<void()>& check) override {

@@ -113,13 +113,16 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
                        const control::Offer& offer, std::span<const LaneKey> keys) {
   const std::vector<ChannelSetup> setups = channel_setups(plan, Side::client, keys);
   check_addresses(offer.addresses, setups.size());
+  endpoint.await_link([&] {
+    if (connection.receive({})) connection.throw_out_of_turn();
+  });
   connection.send(control::Answer{endpoint.addresses()});
   std::optional<control::Message> answer;
   const Traits traits = find_transport(plan.transport).traits();
   Channels channels;
   try {
     channels = endpoint.connect(offer.addresses, [&] {
-      if (!answer) answer = connection.poll();
+      if (!answer) answer = connection.receive({});
     });
   } catch (const MeasureError&) {
     // A server that has given up on this client has closed its ports, and has said why.

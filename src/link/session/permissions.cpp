@@ -11,6 +11,13 @@
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
+namespace {
+
+bool is_on_sockets(std::string_view transport) {
+  return std::ranges::count(socket_transports(), transport, &Transport::name) > 0;
+}
+
+}  // namespace
 
 std::vector<std::string> prepare_allowed(const std::vector<std::string>& names,
                                          const DeviceOptions& device) {
@@ -29,15 +36,28 @@ std::vector<std::string> prepare_allowed(const std::vector<std::string>& names,
   return allowed;
 }
 
+void check_device(const std::vector<std::string>& allowed, const DeviceOptions& device) {
+  if (device.name.empty() && device.eal.empty()) return;
+  std::exception_ptr refusal;
+  for (const std::string& name : allowed) {
+    if (std::ranges::count(memory_names, name) > 0 || is_on_sockets(name)) continue;
+    try {
+      return find_transport(name).check_device(device);
+    } catch (const std::runtime_error&) {
+      if (!refusal) refusal = std::current_exception();
+    }
+  }
+  if (refusal) std::rethrow_exception(refusal);
+  throw InputError("a server's --device and --eal need --allow rdma, dpdk or xdp");
+}
+
 void check_allowed(const Plan& plan, const std::vector<std::string>& allowed) {
   const auto check = [&](std::string_view name) {
     require(std::ranges::count(allowed, name) > 0,
             fmt::format("it does not offer {0}; start it as weir serve --allow {0}",
                         name.substr(0, 20)));
   };
-  if (std::ranges::count(socket_transports(), plan.transport, &Transport::name) == 0) {
-    check(plan.transport);
-  }
+  if (!is_on_sockets(plan.transport)) check(plan.transport);
   if (plan.server_memory != Memory::host) check(name_of(plan.server_memory));
 }
 

@@ -12,6 +12,7 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "host/event.hpp"
+#include "host/new_task.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/permissions.hpp"
 #include "link/session/server_session.hpp"
@@ -53,6 +54,7 @@ class Server::Acceptor {
       : options(std::move(given)), roster_(options.limits.clients) {
     check_limits(options.limits);
     options.allowed = link::prepare_allowed(options.allowed, options.device);
+    if (!options.own_peer) link::check_device(options.allowed, options.device);
     const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
     listeners_.push_back(
         listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));
@@ -60,7 +62,7 @@ class Server::Acceptor {
     if (options.bind.empty()) listen_on_ipv6_loopback();
     if (options.token.empty() && !address.is_loopback())
       options.token = link::control::make_secret();
-    thread_ = std::thread([this] { accept_until_closed(); });
+    thread_ = host::start_thread([this] { accept_until_closed(); });
   }
 
   ~Acceptor() {
@@ -108,20 +110,39 @@ class Server::Acceptor {
   void accept_from(const host::Socket& listener) {
     std::optional<host::Socket> socket = listener.accept();
     if (!socket) {
-      // Out of descriptors, the listener stays readable.
-      if (!host::would_block()) std::this_thread::sleep_for(std::chrono::milliseconds{20});
-      return;
+      if (host::would_block() || (errno == EMFILE && turn_away(listener))) return;
+      // The listener stays readable.
+      return std::this_thread::sleep_for(std::chrono::milliseconds{20});
     }
     make_room_for_stranger();
+    std::list<Session> added;
     try {
-      std::list<Session> added;
       Session& session = added.emplace_back(
           link::control::Connection{std::move(*socket), "the client", &closing_});
-      session.thread = std::jthread([this, &session] { serve(session); });
+      session.thread = host::start_thread<std::jthread>([this, &session] { serve(session); });
       sessions_.splice(sessions_.end(), added);
     } catch (const std::exception& error) {
+      if (!added.empty()) added.front().connection.send_failure(error);
       log(std::string{"dropped a connection: "} + error.what());
     }
+  }
+
+  /// With no descriptor left, it uses the spare one to tell the next client so, if there is one.
+  bool turn_away(const host::Socket& listener) {
+    const MeasureError reason(describe_errno("cannot take a connection", EMFILE));
+    bool has_told = false;
+    spare_.reset();
+    try {
+      if (std::optional<host::Socket> socket = listener.accept()) {
+        link::control::Connection{std::move(*socket), "the client", &closing_}.send_failure(reason);
+        log(reason.what());
+        has_told = true;
+      }
+      spare_.emplace();
+    } catch (const MeasureError&) {
+      // The client has gone, or another thread has taken the descriptor.
+    }
+    return has_told;
   }
 
   void make_room_for_stranger() {
@@ -146,6 +167,7 @@ class Server::Acceptor {
 
   link::Roster roster_;
   host::Event event_;
+  std::optional<host::Event> spare_{std::in_place};
   std::atomic<bool> closing_ = false;
   std::vector<host::Socket> listeners_;
   std::list<Session> sessions_;

@@ -144,6 +144,8 @@ class Endpoint {
   /// For each lane, what the other end needs to know, such as a port: text of at most
   /// max_address_bytes, in the transport's own form.
   [[nodiscard]] virtual std::vector<std::string> addresses() const = 0;
+  /// At the client, before the swap. It may block for link_timeout, and calls `check` as below.
+  virtual void await_link(const std::function<void()>& /*check*/) const {}
   /// `peer` has an address for each lane, but may say anything. It may block for setup_timeout, and
   /// then calls `check` every accept_slice, which throws if the other end has gone.
   virtual Channels connect(std::span<const std::string> peer,
@@ -218,6 +220,9 @@ class Transport {
   /// Throws InputError for a flow that it cannot carry. Both ends ask.
   virtual void check(const Flow& /*flow*/) const {}
 
+  /// Throws InputError or MeasureError unless there is such a device, though it may be down. A
+  /// server asks as it starts.
+  virtual void check_device(const DeviceOptions& /*device*/) const {}
   /// Throws InputError or MeasureError. Several runs may be open at once, on different threads.
   [[nodiscard]] virtual std::unique_ptr<Endpoint> open(const EndSetup& setup) const = 0;
 };

@@ -228,6 +228,7 @@ class Dpdk final : public Transport {
   [[nodiscard]] Traits traits() const override {
     return frames::frame_traits(frames::largest_mtu + frames::ethernet_header, drop_counters);
   }
+  void check_device(const DeviceOptions& device) const override { const Lease trial(device); }
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
     return frames::open_frame_endpoint(std::make_unique<DpdkPort>(setup), setup);
   }

@@ -67,13 +67,13 @@ std::string own_memif(const EndSetup& setup) {
       serves ? "server" : "client", buffer, socket, secret, buffer <= 256 ? 11 : 10);
 }
 
-std::string choose(const EndSetup& setup, const std::map<std::string, std::string>& from_eal) {
-  const std::string& asked = setup.device.name;
+std::string choose(const std::string& asked, const EndSetup* run,
+                   const std::map<std::string, std::string>& from_eal) {
   if (!asked.empty()) {
     const auto known = from_eal.find(device_name(asked));
     return known != from_eal.end() ? known->second : asked;
   }
-  if (setup.own_peer && from_eal.empty()) return own_memif(setup);
+  if (run != nullptr && run->own_peer && from_eal.empty()) return own_memif(*run);
   require(from_eal.size() == 1,
           "dpdk needs a --device at each end: a PCI address, or a virtual device and its options");
   return from_eal.begin()->second;
@@ -81,16 +81,16 @@ std::string choose(const EndSetup& setup, const std::map<std::string, std::strin
 
 }  // namespace
 
-Lease::Lease(const EndSetup& setup) {
-  const std::string asked = device_name(setup.device.name);
+Lease::Lease(const DeviceOptions& options, const EndSetup* run) {
+  const std::string asked = device_name(options.name);
   const bool is_nic = is_pci_address(asked);
-  start_eal(setup.device.eal,
-            {.huge_pages = is_nic || setup.plan.memory(setup.side) == Memory::huge,
-             .physical_addresses = is_nic && has_no_iommu(asked)});
+  start_eal(options.eal, {.huge_pages = is_nic || (run != nullptr &&
+                                                   run->plan.memory(run->side) == Memory::huge),
+                          .physical_addresses = is_nic && has_no_iommu(asked)});
   Registry& devices = registry();
   const std::scoped_lock hold(devices.lock);
   if (!devices.from_eal) devices.from_eal = present_ports();
-  const std::string arguments = choose(setup, *devices.from_eal);
+  const std::string arguments = choose(options.name, run, *devices.from_eal);
   const std::string name = device_name(arguments);
   if (devices.in_use.contains(name)) {
     throw MeasureError(fmt::format("{} is in use by another run", name));
@@ -98,7 +98,7 @@ Lease::Lease(const EndSetup& setup) {
   auto idle = devices.idle.extract(name);
   device_ = idle ? std::move(idle.mapped()) : std::make_unique<Device>(arguments);
   devices.in_use.insert(name);
-  label_ = setup.device.name.empty() && devices.from_eal->empty() ? "memif" : name;
+  label_ = options.name.empty() && devices.from_eal->empty() ? "memif" : name;
 }
 
 Lease::~Lease() {

@@ -11,7 +11,9 @@ namespace weir::link::dpdk {
 class Lease {
  public:
   /// Starts DPDK if need be. Throws InputError or MeasureError.
-  explicit Lease(const EndSetup& setup);
+  explicit Lease(const EndSetup& setup) : Lease(setup.device, &setup) {}
+  /// With no `run`, to see that the device opens.
+  explicit Lease(const DeviceOptions& options, const EndSetup* run = nullptr);
   ~Lease();
 
   Device* operator->() const { return device_.get(); }

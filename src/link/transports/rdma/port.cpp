@@ -83,7 +83,31 @@ class Choice {
   std::string reasons_;
 };
 
+/// Those of that name, or all if it is empty; at least one.
+struct Devices {
+  explicit Devices(const std::string& name) {
+    if (!list || count == 0) {
+      throw MeasureError(
+          "there is no RDMA device; it needs its kernel driver, the ib_uverbs module and the "
+          "package ibverbs-providers");
+    }
+    std::string names;
+    for (ibv_device* device : std::span{list.get(), static_cast<std::size_t>(count)}) {
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", device->name);
+      if (name.empty() || name == device->name) named.push_back(device);
+    }
+    require(!named.empty(), fmt::format("there is no RDMA device \"{}\", but {}", name, names));
+  }
+
+  int count = 0;
+  std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list{ibv_get_device_list(&count),
+                                                            ibv_free_device_list};
+  std::vector<ibv_device*> named;
+};
+
 }  // namespace
+
+void require_device(const std::string& name) { const Devices found(name); }
 
 std::optional<int> Port::numa_node() const {
   const int node = std::stoi(host::read_kernel_file(folder() + "/device/numa_node").value_or("-1"));
@@ -91,24 +115,9 @@ std::optional<int> Port::numa_node() const {
 }
 
 Port open_port(const DeviceOptions& options, const host::Address& local) {
-  int count = 0;
-  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list{ibv_get_device_list(&count),
-                                                                  ibv_free_device_list};
-  if (!list || count == 0) {
-    throw MeasureError(
-        "there is no RDMA device; it needs its kernel driver, the ib_uverbs module and the package "
-        "ibverbs-providers");
-  }
+  const Devices devices(options.name);
   Choice choice(options, local);
-  std::string names;
-  bool known = false;
-  for (ibv_device* device : std::span{list.get(), static_cast<std::size_t>(count)}) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", device->name);
-    if (!options.name.empty() && options.name != device->name) continue;
-    known = true;
-    choice.consider(device);
-  }
-  require(known, fmt::format("there is no RDMA device \"{}\", but {}", options.name, names));
+  for (ibv_device* device : devices.named) choice.consider(device);
   return choice.result();
 }
 

@@ -26,6 +26,9 @@ struct Port {
   [[nodiscard]] std::optional<int> numa_node() const;
 };
 
+/// Throws InputError or MeasureError unless there is such a device, whatever its ports' state.
+void require_device(const std::string& name);
+
 /// The best active port and GID among those that `options` leave open; `local` is this end's
 /// address on the control connection. Throws InputError or MeasureError, which say what there is.
 Port open_port(const DeviceOptions& options, const host::Address& local);

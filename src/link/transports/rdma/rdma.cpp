@@ -133,6 +133,8 @@ class Rdma final : public Transport {
                     format_size(max_bytes_in_batches)));
   }
 
+  void check_device(const DeviceOptions& device) const override { require_device(device.name); }
+
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
     return std::make_unique<RdmaEndpoint>(setup);
   }

@@ -33,22 +33,27 @@ constexpr std::array drop_counters{
                 true},
 };
 
+host::Interface ethernet_interface(std::uint32_t index, const std::string& name) {
+  const auto found = host::interface_at(index);
+  if (!found) throw InputError(fmt::format("there is no interface \"{}\"; see ip link", name));
+  require(found->kind != "loopback" && host::parse_mac(found->hardware_address),
+          fmt::format("{} is no Ethernet interface; name one with --device", found->name));
+  return *found;
+}
+
 host::Interface find_interface(const EndSetup& setup) {
   const std::string& name = setup.device.name;
   require(
       !setup.own_peer || !name.empty(),
       "xdp needs a HOST, or two joined interfaces of this host as --device and --server-device");
   const auto route = host::route_to(setup.ends.peer, &setup.ends.local);
-  const auto found = host::interface_at(!name.empty() ? if_nametoindex(name.c_str())
-                                        : route       ? route->interface
-                                                      : 0);
-  if (!found) throw InputError(fmt::format("there is no interface \"{}\"; see ip link", name));
-  require(found->kind != "loopback" && host::parse_mac(found->hardware_address),
-          fmt::format("{} is no Ethernet interface; name one with --device", found->name));
-  if (!found->is_switched_on) {
-    throw MeasureError(fmt::format("{0} is down; try ip link set {0} up", found->name));
+  const std::uint32_t routed = route ? route->interface : 0;
+  host::Interface found =
+      ethernet_interface(name.empty() ? routed : if_nametoindex(name.c_str()), name);
+  if (!found.is_switched_on) {
+    throw MeasureError(fmt::format("{0} is down; try ip link set {0} up", found.name));
   }
-  return *found;
+  return found;
 }
 
 struct QueueCounts {
@@ -185,6 +190,10 @@ class Xdp final : public Transport {
   [[nodiscard]] std::string_view name() const override { return "xdp"; }
   [[nodiscard]] Traits traits() const override {
     return frames::frame_traits(largest_buffer - kernel_headroom, drop_counters);
+  }
+  void check_device(const DeviceOptions& device) const override {
+    require(!device.name.empty(), "--eal needs --allow dpdk");
+    ethernet_interface(if_nametoindex(device.name.c_str()), device.name);
   }
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
     return frames::open_frame_endpoint(std::make_unique<XdpPort>(setup), setup);
