@@ -30,6 +30,7 @@ struct weir_case {
   /// Only while it runs.
   micro::Measurement* measurement = nullptr;
   bool checked = false;
+  bool has_looped = false;
 };
 
 struct weir_suite {
@@ -139,7 +140,7 @@ void begin_case(weir_case& bench, micro::Measurement& measurement) {
   measurement.set_hooks({bind(bench.suite->before), bind(bench.suite->after)});
   measurement.context.empty_loop_ns = bench.suite->empty_loop_ns;
   bench.measurement = &measurement;
-  bench.checked = false;
+  bench.checked = bench.has_looped = false;
   bench.suite->running = &bench;
 }
 
@@ -265,7 +266,11 @@ uint64_t weir_case_next(weir_case* bench) {
     if (!bench->checked) {
       measurement.fail("It needs weir_case_check(), or weir_case_skip_check(), before its loop.");
     }
+    if (bench->has_looped) {
+      measurement.fail("It has a second loop; give each loop a case of its own.");
+    }
     count = measurement.next();
+    bench->has_looped = count == 0;
   });
   return count;
 }

@@ -47,16 +47,20 @@ def test_a_bad_case_fails_alone_and_gets_no_timing(program):
         }
         CASE(breaks) { weir_case_skip_check(bench); WEIR_LOOP(bench) break; }
         CASE(gives_up) { weir_case_check(bench, 1); WEIR_LOOP(bench) weir_case_fail(bench, "No."); }
+        CASE(twice) {
+          weir_case_skip_check(bench);
+          for (int loop = 0; loop < 2; ++loop) WEIR_LOOP(bench) WEIR_KEEP(1);
+        }
         CASE(misuses) { weir_case_iterations(bench, 5); }
         CASE(crashes) { abort(); }
         CASE(good) { weir_case_check(bench, 1); WEIR_LOOP(bench) WEIR_KEEP(1); }""", """
         ADD(wrong); ADD(unchecked); ADD(wrong_later); ADD(breaks); ADD(gives_up); ADD(crashes);
-        ADD(misuses); weir_suite_add(suite, "null", NULL, NULL); ADD(good);
+        ADD(twice); ADD(misuses); weir_suite_add(suite, "null", NULL, NULL); ADD(good);
         return weir_suite_main(suite);""", "--benchmark_min_time=0.002s")
     assert done.returncode == 1
     for name, reason in {"wrong": "check failed", "unchecked": "weir_case_skip_check",
                          "wrong_later": "check failed", "breaks": "did not run to the end",
-                         "gives_up": "No.", "crashes": "ABRT",
+                         "gives_up": "No.", "crashes": "ABRT", "twice": "second loop",
                          "misuses": "before the suite runs", "null": "function is null"}.items():
         assert_failed(done.runs[name], reason)
     assert done.runs["good"]["status"] == "valid"
