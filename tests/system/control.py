@@ -13,9 +13,10 @@ from harness import Background
 TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready", "Start",
          "Heartbeat", "Stop", "Sent", "Drained", "Report", "Answer"]
 HEADER = struct.Struct("<4sBBI")
+VERSION = 3
 
 
-def frame(kind, fields, version=3):
+def frame(kind, fields, version=VERSION):
     body = json.dumps(fields).encode()
     return HEADER.pack(b"WEIR", version, TYPES.index(kind), len(body)) + body
 

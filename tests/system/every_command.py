@@ -81,8 +81,8 @@ class Tracer(Command):
     def start(self, place, out):
         place.variables.update(
             GST_TRACERS=f'weir(out="{out}")' if out else "weir", GST_PLUGIN_SYSTEM_PATH="",
-            GST_PLUGIN_PATH=place.tree / "lib" / "gstreamer-1.0", GST_REGISTRY="/dev/null/none",
-            GST_REGISTRY_FORK="no")
+            GST_PLUGIN_PATH=place.tree / "lib" / "gstreamer-1.0", GST_REGISTRY_FORK="no",
+            GST_REGISTRY=place.scratch / "registry")
         return super().start(place, None)
 
 

@@ -105,7 +105,7 @@ def odd_paths(place):
 
 def homeless(place):
     del place.variables["HOME"]
-    place.variables["TMPDIR"] = "/dev/null/missing"
+    place.variables["TMPDIR"] = place.scratch / "missing"
 
 
 def decimal_commas(place):

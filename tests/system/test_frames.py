@@ -199,7 +199,8 @@ def test_a_stalled_receiver_loses_what_the_counters_say_or_the_ledger_finds(host
 
 
 def test_dpdks_xdp_driver_is_kept_off_the_kernels_interface_and_cleaned_up_after(hosts):
-    done = refusal(hosts, *serve(hosts, "af_xdp"))
+    done = weir("serve", "--allow", "dpdk", "-d", device("af_xdp", "far"),
+                prefix=hosts.server.prefix)
     assert done.returncode == 2 and "would take every packet from far" in done.stderr
     add_cable(hosts)
     hosts.serve("--allow", "dpdk", "-d", device("af_xdp", "right"))
@@ -231,12 +232,14 @@ def test_ports_that_are_not_joined_are_an_error(hosts):
 
 def test_the_first_interrupt_ends_the_wait_for_a_link(hosts):
     xdp = serve(hosts, "xdp")[:2]
-    hosts.client.ip("link add loose type veth peer down", "link set loose up")
-    with Background("throughput", *hosts.target(), *xdp, "-d", "loose", "--data-address",
-                    "198.19.0.1", prefix=hosts.client.prefix) as client:
-        wait_until(lambda: "xdp" in link_of(hosts.client, "loose"), "it has opened the port")
+    hosts.client.ip("link add loose type veth peer name other", "link set loose up",
+                    "address add 198.19.0.1/24 dev loose")
+    with Background("throughput", *hosts.target(), *xdp, *BRIEF, "-d", "loose",
+                    prefix=hosts.client.prefix) as client:
+        wait_until(lambda: "xdp" in link_of(hosts.client, "loose") or client.stderr(),
+                   "it has opened the port")
         done = client.interrupt()
-    assert done.returncode == 3 and "interrupted" in done.stderr
+    assert done.returncode == 3 and "interrupted" in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("arguments, complaint", [

@@ -9,7 +9,7 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from control import HEADER, HandClient, cookie_of_lane, frame, overhear, read_message
+from control import HEADER, VERSION, HandClient, cookie_of_lane, frame, overhear, read_message
 from harness import Background, Server, measure, noted, runs_of, wait_until, weir
 from network import TOKEN
 from processes import resources, threads, wait_for_traffic
@@ -216,9 +216,9 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
 @pytest.mark.parametrize("nonsense, complaint", [
     (b"GET / HTTP/1.1\r\n\r\n", "does not speak"),
     (frame("Proof", ["", ""], version=99), "version 99"),
-    (HEADER.pack(b"WEIR", 2, 2, 0xFFFFFFFF), "the limit is"),
-    (HEADER.pack(b"WEIR", 2, 200, 2) + b"[]", "malformed"),
-    (HEADER.pack(b"WEIR", 2, 2, 5000) + b"[" * 5000, "malformed"),
+    (HEADER.pack(b"WEIR", VERSION, 2, 0xFFFFFFFF), "the limit is"),
+    (HEADER.pack(b"WEIR", VERSION, 200, 2) + b"[]", "malformed"),
+    (HEADER.pack(b"WEIR", VERSION, 2, 5000) + b"[" * 5000, "malformed"),
     (frame("Proof", [1, 2]), "malformed"),
     (frame("Start", []), "out of turn"),
 ], ids=["http", "version", "length", "type", "nesting", "fields", "order"])
