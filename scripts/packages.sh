@@ -21,7 +21,7 @@ test_packages=(
   lua-check luajit
   libopenmpi-dev openmpi-bin
   bash-completion dpkg-dev file fish make man-db mandoc zsh
-  dpdk libbpf-dev libdpdk-dev libxdp-dev procps
+  libbpf-dev libdpdk-dev librte-meta-mempool librte-meta-net libxdp-dev procps
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev
   clang clang-format clang-tidy-22 flake8 git mypy shellcheck

@@ -52,7 +52,8 @@ weir_package(weir-rdma DESCRIPTION
   "RDMA transport for Weir"
   "Lets Weir measure RDMA writes, sends and reads over InfiniBand and RoCE, with"
   "--transport rdma.")
-weir_package(weir-dpdk DEPENDS dpdk DESCRIPTION
+# DPDK loads its drivers itself, so nothing links them. The package dpdk has only tools.
+weir_package(weir-dpdk DEPENDS librte-meta-mempool librte-meta-net SUGGESTS dpdk DESCRIPTION
   "DPDK transport for Weir"
   "Lets Weir send and receive frames through a DPDK port, past the kernel, with"
   "--transport dpdk.")

@@ -59,6 +59,12 @@ def test_apt_can_install_them_together(debs):
     assert set(re.findall(r"^Inst (weir\S*)", plan, re.M)) == set(debs)
 
 
+def test_dpdk_comes_with_the_drivers_of_its_default_run(debs):
+    names = re.findall(r"librte-meta-\w+", field(debs["weir-dpdk"], "Depends"))
+    brought = run("dpkg-query", "--show", "--showformat=${Depends}", *names)
+    assert names and "librte-net-memif" in brought and "librte-mempool-ring" in brought
+
+
 def test_each_file_is_in_one_package_and_anyone_can_read_it(debs):
     lines = [line for deb in debs.values() for line in run("dpkg-deb", "-c", deb).splitlines()]
     for line in lines:

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array plugins{
     host::Plugin{"rdma", "libibverbs-dev", "libibverbs1 and ibverbs-providers"},
-    host::Plugin{"dpdk", "libdpdk-dev", "dpdk"},
+    host::Plugin{"dpdk", "libdpdk-dev", "librte-meta-net and librte-meta-mempool"},
     host::Plugin{"xdp", "libxdp-dev", "libxdp1"},
 };
 
