@@ -1,5 +1,6 @@
 """What must work with any Weir outside the checkout, however it got there."""
 
+import re
 import subprocess
 
 from harness import ROOT, parse_document
@@ -7,6 +8,9 @@ from sanitisers import skip_sanitised
 
 EXAMPLE = ROOT / "examples" / "paced_calls.cpp"
 GOOGLE_EXAMPLE = ROOT / "examples" / "google_style.cpp"
+GUIDE = (ROOT / "docs" / "install.md").read_text()
+# The tests build the guide's own CMake code.
+FIND_IT, FETCH_IT, ASK_FOR_MORE = re.findall(r"^```cmake\n(.*?)^```", GUIDE, re.M | re.S)
 unsanitised = skip_sanitised("a consumer would need the sanitiser's flags")
 
 # One short cell of each command that the survey runs.
@@ -43,20 +47,19 @@ def check_survey(weir, folder, prefix=()):
 
 
 def build_project(folder, text, *definitions, prefix=()):
-    """`text` follows project() in a CMakeLists.txt."""
+    """`text` follows project() in a CMakeLists.txt, and makes the program my_benchmark."""
     (folder / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.22)\nproject(consumer CXX)\n{text}")
     run(*prefix, "cmake", "-G", "Ninja", "-S", folder, "-B", folder / "build", *definitions)
     run(*prefix, "cmake", "--build", folder / "build")
-    return folder / "build" / "consumer"
+    return folder / "build" / "my_benchmark"
 
 
 def check_find_package(folder, *definitions, prefix=()):
     consumer = build_project(folder, f"""
-        find_package(weir 0.1 REQUIRED)
-        add_executable(consumer "{EXAMPLE}")
-        target_link_libraries(consumer weir::weir)
-        add_custom_command(TARGET consumer POST_BUILD COMMAND weir::command --version)""",
+        add_executable(my_benchmark "{EXAMPLE}")
+        {FIND_IT}
+        add_custom_command(TARGET my_benchmark POST_BUILD COMMAND weir::command --version)""",
                              *definitions, prefix=prefix)
     assert "p99: " in run(*prefix, consumer)
 

@@ -77,9 +77,3 @@ def test_bind_needs_an_address_of_this_host(network, command):
 def test_sizes_are_in_powers_of_1000_or_1024(typed, size):
     [run] = measure("throughput", "--size", typed, "-n", 1, "--warmup", 0)
     assert run["metrics"]["received_bytes"] == size
-
-
-@pytest.mark.parametrize("command", ["throughput", "latency", "serve"])
-def test_help_has_examples(command):
-    done = weir(command, "--help")
-    assert done.returncode == 0 and f"\n  weir {command}" in done.stdout

@@ -5,8 +5,8 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, weir
-from installed import (GOOGLE_EXAMPLE, build_project, check_find_package, check_pkg_config,
+from harness import BUILD, ROOT, weir
+from installed import (GOOGLE_EXAMPLE, GUIDE, build_project, check_find_package, check_pkg_config,
                        check_survey, compile_with_pkg_config, run, unsanitised)
 
 pytestmark = unsanitised
@@ -102,9 +102,9 @@ def test_a_google_benchmark_suite_needs_only_another_link_line(prefix, tmp_path)
     consumer = build_project(tmp_path, f"""
         set(CMAKE_CXX_STANDARD 14)
         find_package(weir REQUIRED)
-        add_executable(consumer "{GOOGLE_EXAMPLE}" old.cpp)
-        target_link_libraries(consumer weir::benchmark_main)
-        weir_align(consumer)""", f"-DCMAKE_PREFIX_PATH={prefix}")
+        add_executable(my_benchmark "{GOOGLE_EXAMPLE}" old.cpp)
+        target_link_libraries(my_benchmark weir::benchmark_main)
+        weir_align(my_benchmark)""", f"-DCMAKE_PREFIX_PATH={prefix}")
     [address] = re.findall(r"^(\w+) t copy_bytes\(benchmark::State&\)$",
                            run("nm", "-C", consumer), re.M | re.I)
     assert int(address, 16) % 64 == 0
@@ -128,3 +128,23 @@ def test_public_headers_need_no_other_library(prefix):
             if header.name == "pipeline_tbb.hpp" and name.startswith("oneapi/tbb/"):
                 continue
             assert name.startswith("weir/") or not re.search(r"[./]", name), (header.name, name)
+
+
+def test_the_guide_names_the_packages_that_the_scripts_install():
+    def script(expansion):
+        return run("bash", "-c", f"source scripts/release.sh; echo {expansion}", cwd=ROOT).split()
+
+    listed = re.search(r"^apt-get install (.*?)```", GUIDE, re.M | re.S)[1].replace("\\", "")
+    assert sorted(listed.split()) == sorted(script("${base_packages[@]}"))
+    rows = dict(re.findall(r"^\| `(\w+)` \|.*\| (.*) \| `weir-\1` \|$", GUIDE, re.M))
+    assert sorted(rows) == sorted(script("${!back_end_packages[@]}"))
+    for name, packages in rows.items():
+        installed = script(f"${{back_end_packages[{name}]}}")
+        assert set(re.findall("`(.*?)`", packages)) <= set(installed)
+
+
+@pytest.mark.parametrize("script", ["run", "package"])
+@pytest.mark.parametrize("arguments", [["--with"], ["--with=rdma,rmda"]])
+def test_the_scripts_refuse_an_unknown_back_end(script, arguments):
+    done = subprocess.run([ROOT / "scripts" / script, *arguments], capture_output=True, text=True)
+    assert done.returncode == 2 and "some of dpdk,gstreamer,mpi,rdma,xdp" in done.stderr

@@ -36,7 +36,7 @@ def having(debs, *names):
     layers = ":".join(str(debs[name].parent / name / "usr") for name in names)
     prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c",
               'mount -t overlay overlay -o "lowerdir=$0:/usr" /usr && exec "$@"', layers,
-              "env", "-i", "PATH=/usr/bin:/bin"]
+              "env", "-i", "PATH=/bin:/usr/bin"]
     if refusal := subprocess.run([*prefix, "true"], capture_output=True, text=True).stderr:
         pytest.skip(f"overlays are forbidden here: {refusal}")
     return prefix

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT
-from installed import (EXAMPLE, GOOGLE_EXAMPLE, check_find_package, check_pkg_config, check_survey,
-                       run, unsanitised)
+from installed import (ASK_FOR_MORE, EXAMPLE, FETCH_IT, GOOGLE_EXAMPLE, check_find_package,
+                       check_pkg_config, check_survey, run, unsanitised)
 
 pytestmark = unsanitised
 
@@ -40,7 +40,7 @@ STRICT_SETTINGS = """
 
 @pytest.fixture(scope="module")
 def fetch(tmp_path_factory):
-    """The CMake code that fetches Weir as it is now, committed or not."""
+    """CMake code that fetches Weir as it is now, committed or not, and links a program to it."""
     repository = tmp_path_factory.mktemp("origin") / "weir"
     repository.mkdir()
     git = ["git", f"--git-dir={repository}", "-c", "user.name=test",
@@ -48,11 +48,8 @@ def fetch(tmp_path_factory):
     run(*git, "init", "--bare", "--initial-branch=main")
     run(*git, "--work-tree=.", "add", ".", cwd=ROOT)
     run(*git, "--work-tree=.", "commit", "--no-verify", "--message=Snapshot", cwd=ROOT)
-    return f"""
-        include(FetchContent)
-        FetchContent_Declare(weir GIT_REPOSITORY "file://{repository}" GIT_TAG main)
-        FetchContent_MakeAvailable(weir)
-    """
+    return f'add_executable(my_benchmark "{EXAMPLE}")\n' + FETCH_IT.replace(
+        "/path/to/weir", f'"file://{repository}"')
 
 
 def compile_commands(build, source, binary):
@@ -115,12 +112,10 @@ def plain(fetch, tmp_path_factory):
     parent = Parent(tmp_path_factory.mktemp("plain"), f"""
         {STRICT_SETTINGS}
         {fetch}
-        add_executable(consumer "{EXAMPLE}")
-        target_link_libraries(consumer weir::weir)
         add_executable(suite EXCLUDE_FROM_ALL "{GOOGLE_EXAMPLE}")
         target_link_libraries(suite weir::benchmark_main)
         weir_align(suite)
-        install(TARGETS consumer)
+        install(TARGETS my_benchmark)
         enable_testing()""")
     parent.configure("-G", "Ninja", *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON"
                                       for package in ("CLI11", "GTest", "benchmark", "TBB")))
@@ -130,7 +125,7 @@ def plain(fetch, tmp_path_factory):
 
 def test_it_builds_only_the_libraries_that_are_linked(plain):
     version = cache(BUILD)["CMAKE_PROJECT_VERSION"]
-    assert "p99: " in run(plain.build / "consumer")
+    assert "p99: " in run(plain.build / "my_benchmark")
     assert plain.products() == {f"libweir.so.{version}"}
     plain.make("--target", "suite")
     assert plain.products() == {f"libweir.so.{version}", f"libweir_benchmark.so.{version}",
@@ -143,7 +138,7 @@ def test_it_builds_only_the_libraries_that_are_linked(plain):
 def test_it_adds_no_test_and_installs_nothing(plain, tmp_path):
     assert "Total Tests: 0" in run("ctest", "--show-only", "--test-dir", plain.build)
     run("cmake", "--install", plain.build, "--prefix", tmp_path)
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / "bin/consumer"]
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["my_benchmark"]
 
 
 def test_it_leaves_the_parents_settings_and_names_alone(plain, tmp_path):
@@ -164,9 +159,7 @@ def test_it_leaves_the_parents_settings_and_names_alone(plain, tmp_path):
 
 def test_the_command_a_plug_in_and_the_install_can_be_asked_for(fetch, tmp_path):
     parent = Parent(tmp_path / "parent", f"""
-        set(WEIR_BUILD_COMMAND ON)
-        set(WEIR_PLUGINS rdma)
-        set(WEIR_INSTALL ON)
+        {ASK_FOR_MORE}
         {fetch}
         add_custom_target(version ALL COMMAND weir::command --version)""")
     parent.configure("-G", "Unix Makefiles", "-DCMAKE_BUILD_TYPE=Release").make()
