@@ -26,6 +26,7 @@ struct Fault {
   /// How many hosts it covers, from each of the two on.
   std::size_t senders = 1;
   std::size_t receivers = 1;
+  std::size_t first_round = 0;
 
   [[nodiscard]] bool covers(Pair pair) const {
     return (sender == any || pair.sender - sender < senders) &&
@@ -102,6 +103,7 @@ class Fleet {
       around_each_run([&] { recorder.add(pair, made); });
     }
     around_each_run([&] { recorder.end_round(); });
+    ++rounds_;
   }
 
   Result result() {
@@ -168,7 +170,7 @@ class Fleet {
   Fault faults_on(Pair pair) {
     Fault all;
     for (const Fault& fault : model_.faults) {
-      if (!fault.covers(pair) || !happens(fault.chance)) continue;
+      if (rounds_ < fault.first_round || !fault.covers(pair) || !happens(fault.chance)) continue;
       all = {any, any, std::min(all.speed, fault.speed), all.loss + fault.loss,
              all.fails || fault.fails};
     }
@@ -218,6 +220,7 @@ class Fleet {
   }
 
   Model model_;
+  std::size_t rounds_ = 0;
   std::mt19937 random_;
   std::normal_distribution<> normal_;
 };

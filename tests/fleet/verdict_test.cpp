@@ -96,6 +96,16 @@ TEST(FleetVerdict, BlamesWhatCannotBeReached) {
   expect_verdict({.faults = {out, back}, .flukes = 0}, "path 0+1+2+3+4+5<>6+7 failed");
 }
 
+TEST(FleetVerdict, BlamesAHostThatBrokeDuringTheJob) {
+  for (const auto& [hosts, round] : {std::pair{4U, 1U}, {8U, 3U}, {8U, 6U}, {24U, 20U}}) {
+    const Fault silent{.sender = 2, .fails = true, .first_round = round};
+    const Fault deaf{.receiver = 2, .fails = true, .first_round = round};
+    const Fault slower{.sender = 2, .speed = 0.5, .first_round = round};
+    expect_verdict({.hosts = hosts, .faults = {silent, deaf}, .flukes = 0}, "host 2<>2 failed");
+    expect_verdict({.hosts = hosts, .faults = {slower}, .flukes = 0}, "host 2> slow");
+  }
+}
+
 TEST(FleetVerdict, FindsSeveralFaultsAtOnce) {
   expect_verdict({.hosts = 24,
                   .faults = {slow_sender, lossy_link, {.receiver = 9, .fails = true}, {20, 7, 0.6}},
@@ -122,6 +132,8 @@ TEST(FleetVerdict, TakesRacksForNoFault) {
     expect_verdict({.latency = true, .racks = racks}, "healthy");
   }
   expect_verdict({.hosts = 48, .racks = {32, 42}}, "healthy");
+  expect_verdict({.hosts = 64, .flukes = 0.08, .racks = {62}}, "healthy");
+  expect_verdict({.hosts = 48, .racks = {38, 45}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "ring", .racks = {8, 16, 24}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "pairs", .racks = {7, 16, 25}}, "healthy");
   EXPECT_THAT(Fleet{{.racks = {6}}}.result().runs[0].notes, Contains(HasSubstr("rack")));

@@ -143,10 +143,12 @@ void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
   }
 }
 
-Reading Baseline::read(const PairRow& row) const {
-  if (row.is_dead()) return {beyond_compare, beyond_compare, 1 << failed};
-  if (row[PairFigure::corrupt_bytes] > 0) return {beyond_compare, beyond_compare, 1 << corruption};
-  Reading reading;
+Reading Baseline::read(Index place) const {
+  const PairRow& row = table_->rows()[place];
+  if (row.is_dead()) return {beyond_compare, beyond_compare, 1 << failed, place};
+  if (row[PairFigure::corrupt_bytes] > 0)
+    return {beyond_compare, beyond_compare, 1 << corruption, place};
+  Reading reading{.row = place};
   std::array<float, symptom_count> scores{};
   for (const Symptom symptom : compared) {
     const std::optional<Signal>& signal = signals_[symptom];

@@ -24,6 +24,8 @@ struct Reading {
   float as_link = 0;
   float as_host = 0;
   std::uint8_t symptoms = 0;
+  /// Its place in the table.
+  Index row = 0;
 
   [[nodiscard]] bool has(Symptom symptom) const { return (symptoms >> symptom & 1) != 0; }
   /// A longer or narrower path would explain it, with the loss that comes of filling one.
@@ -49,7 +51,7 @@ class Baseline {
   /// measured beside them, and show what that changes.
   void calibrate_checks(const std::vector<const PairRow*>& controls);
 
-  [[nodiscard]] Reading read(const PairRow& row) const;
+  [[nodiscard]] Reading read(Index place) const;
   /// The figure that a symptom is of: a rate, a time, a percentage or a count. NaN if the run has
   /// none.
   [[nodiscard]] static double figure_of(const PairRow& row, Symptom symptom);

@@ -25,6 +25,8 @@ class Search {
       senders_to_[cell.receiver].push_back(cell.sender);
       receivers_of_[cell.sender].push_back(cell.receiver);
     }
+    for (std::vector<Index>& hosts : senders_to_) std::ranges::sort(hosts);
+    for (std::vector<Index>& hosts : receivers_of_) std::ranges::sort(hosts);
   }
 
   /// If the cell is in a block, the usual score there.
@@ -52,12 +54,17 @@ class Search {
   [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others,
                                           float well) const {
     std::vector<Index> kin;
+    // Its neighbours in the list of hosts are the likeliest.
+    const auto place =
+        static_cast<std::size_t>(std::ranges::lower_bound(others, host) - others.begin());
+    const std::size_t first = place - std::min(place, kin_count);
     for (std::size_t at = 0; at < others.size() && kin.size() < kin_count; ++at) {
-      std::optional<Index> between = evidence_->grid().find(host, others[at]);
-      if (!between) between = evidence_->grid().find(others[at], host);
+      const Index other = others[(first + at) % others.size()];
+      std::optional<Index> between = evidence_->grid().find(host, other);
+      if (!between) between = evidence_->grid().find(other, host);
       if (between &&
           (!evidence_->is_weak(*between) || evidence_->reading(*between).as_host < well)) {
-        kin.push_back(others[at]);
+        kin.push_back(other);
       }
     }
     return kin;

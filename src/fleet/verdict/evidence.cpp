@@ -16,8 +16,9 @@ constexpr std::uint32_t strict_passes = 4;
 Evidence::Evidence(const PairTable& table, Conditions conditions)
     : table_(&table), grid_(table), baseline_(table, grid_, conditions) {
   readings_.reserve(grid_.pattern_size());
-  for (const Cell& one : grid_.cells()) readings_.push_back(baseline_.read(table.rows()[one.row]));
+  for (const Cell& one : grid_.cells()) readings_.push_back(baseline_.read(one.row));
   cleared_.resize(readings_.size());
+  went_bad_.resize(readings_.size());
   choose_controls();
 }
 
@@ -40,33 +41,42 @@ void Evidence::update() {
     const Cell ends{table_->first_ranks()[row.sender], table_->first_ranks()[row.receiver],
                     rows_seen_};
     const std::optional<Index> known = grid_.find(ends.sender, ends.receiver);
-    checks_[known ? *known : grid_.add_witness(ends)].push_back({rows_seen_});
+    checks_[known ? *known : grid_.add_witness(ends)].push_back({.row = rows_seen_});
     passes_ = std::max(passes_, row.pass);
   }
   readings_.resize(grid_.cells().size());
   cleared_.resize(grid_.cells().size());
+  went_bad_.resize(grid_.cells().size());
 
   std::vector<const PairRow*> controls;
   for (const Index control : controls_) {
-    for (const Check& check : checks_[control]) controls.push_back(&rows[check.row]);
+    for (const Reading& check : checks_[control]) controls.push_back(&rows[check.row]);
   }
   baseline_.calibrate_checks(controls);
   for (auto& [index, checks] : checks_) {
-    for (Check& check : checks) check.reading = baseline_.read(rows[check.row]);
+    for (Reading& check : checks) check = baseline_.read(check.row);
     if (index < grid_.pattern_size()) {
-      cleared_[index] = clears(checks_of({&index, 1}, true));
+      review(index, checks);
     } else {
       readings_[index] = settled(index);
     }
   }
 }
 
+void Evidence::review(Index cell, const std::vector<Reading>& checks) {
+  const Reading first = baseline_.read(grid_.cells()[cell].row);
+  const Checks since = checks_of({&cell, 1}, false);
+  went_bad_[cell] = first.as_link <= 1 && since.good == 0 &&
+                    (since.bad >= 2 || (since.bad == 1 && checks.back().has(failed)));
+  readings_[cell] = went_bad_[cell] ? checks.back() : first;
+  cleared_[cell] = clears(checks_of({&cell, 1}, true));
+}
+
 Reading Evidence::settled(Index cell) const {
   const auto found = checks_.find(cell);
   if (found == checks_.end()) return readings_[cell];
-  std::vector<Reading> all;
+  std::vector<Reading> all = found->second;
   if (cell < grid_.pattern_size()) all.push_back(readings_[cell]);
-  for (const Check& check : found->second) all.push_back(check.reading);
   std::ranges::sort(all, {}, &Reading::as_host);
   // Between two: chance makes a run slower, but makes it miss a loss.
   const Reading& upper = all[all.size() / 2];
@@ -78,10 +88,10 @@ Checks Evidence::checks_of(std::span<const Index> cells, bool as_host, float usu
   for (const Index index : cells) {
     const auto found = checks_.find(index);
     if (found == checks_.end()) continue;
-    for (const auto& [row, reading] : found->second) {
+    for (const Reading& reading : found->second) {
       const bool is_bad = as_host ? reading.as_host > bad_for_a_host : reading.as_link > usual + 1;
       ++(is_bad ? all.bad : all.good);
-      if (is_bad) all.bad_passes |= 1U << (table_->rows()[row].pass % 32);
+      if (is_bad) all.bad_passes |= 1U << (table_->rows()[reading.row].pass % 32);
     }
   }
   return all;

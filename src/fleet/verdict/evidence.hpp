@@ -35,8 +35,10 @@ class Evidence {
   /// Healthy cells, to be measured beside the suspects.
   [[nodiscard]] const std::vector<Index>& controls() const { return controls_; }
 
-  /// Of a cell of the pattern, its first measurement; of a witness, its settled one.
+  /// Its first measurement; but a check if it went bad, and of a witness the settled one.
   [[nodiscard]] const Reading& reading(Index cell) const { return readings_[cell]; }
+  /// It was good in the pattern, and has been bad since.
+  [[nodiscard]] bool went_bad(Index cell) const { return went_bad_[cell]; }
   /// The median of its measurements.
   [[nodiscard]] Reading settled(Index cell) const;
   /// It stood out among all cells, and its checks have not cleared it.
@@ -53,20 +55,17 @@ class Evidence {
   [[nodiscard]] bool clears(const Checks& checks) const;
 
  private:
-  struct Check {
-    Index row = 0;
-    Reading reading;
-  };
-
   void choose_controls();
+  void review(Index cell, const std::vector<Reading>& checks);
 
   const PairTable* table_;
   Grid grid_;
   Baseline baseline_;
   std::vector<Reading> readings_;
   std::vector<bool> cleared_;
+  std::vector<bool> went_bad_;
   std::vector<Index> controls_;
-  std::unordered_map<Index, std::vector<Check>> checks_;
+  std::unordered_map<Index, std::vector<Reading>> checks_;
   Index rows_seen_ = 0;
   std::uint32_t passes_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "fleet/verdict/blocks.hpp"
 
@@ -32,11 +33,12 @@ class Inquiry {
 
   Suspects run() {
     find_hosts();
+    find_hosts_that_went_bad();
     Blocks blocks = find_blocks(evidence_, open_cells(&Evidence::is_weak));
     for (Suspect& block : blocks.suspects) {
       if (block.cells.front() < grid_.pattern_size()) consider(std::move(block));
     }
-    find_hosts_with_many_bad_links();
+    find_hosts_with_many_bad_links(blocks.beyond);
     find_links(blocks.beyond);
     return std::move(found_);
   }
@@ -114,16 +116,19 @@ class Inquiry {
   [[nodiscard]] bool is_well_with_accused(const Side& side,
                                           const std::vector<Side>& accused) const {
     const float least = std::max(least_score_among(cells_of(side)), 0.5F);
-    std::ptrdiff_t balance = 0;
+    std::size_t well = 0;
+    std::size_t ill = 0;
     const auto weigh = [&](Index sender, Index receiver) {
-      if (const auto cell = grid_.find(sender, receiver))
-        balance += evidence_.settled(*cell).as_host > least ? -1 : 1;
+      const std::optional<Index> cell = grid_.find(sender, receiver);
+      if (cell)
+        ++(evidence_.is_weak(*cell) && evidence_.reading(*cell).as_host > least ? ill : well);
     };
     for (const Side& other : accused) {
       if (side.sends && other.receives) weigh(side.host, other.host);
       if (side.receives && other.sends) weigh(other.host, side.host);
     }
-    return balance > 0;
+    // Those of other such groups are accused too, and may be many more.
+    return 64 * well > ill;
   }
 
   void find_hosts() {
@@ -141,7 +146,30 @@ class Inquiry {
     }
   }
 
-  void find_hosts_with_many_bad_links() {
+  /// One that broke during the job has good cells from before, but no good check.
+  void find_hosts_that_went_bad() {
+    const auto is_bad = [&](Index cell) { return evidence_.is_bad(cell); };
+    const auto has_broken = [&](const Side& side, const std::vector<Index>& cells) {
+      const auto late =
+          std::ranges::find_if(cells, [&](Index cell) { return evidence_.went_bad(cell); });
+      return late != cells.end() && evidence_.checks_of(cells, false).good == 0 &&
+             std::ranges::any_of(cells, [&](Index cell) {
+               return is_bad(cell) && partner_in(cell, side) != partner_in(*late, side) &&
+                      (evidence_.reading(cell).symptoms & evidence_.reading(*late).symptoms) != 0;
+             });
+    };
+    std::multimap<std::ptrdiff_t, Side, std::greater<>> ranked;
+    for (const Side& side : sides_) {
+      const std::vector<Index> cells = cells_of(side);
+      if (has_broken(side, cells)) ranked.emplace(std::ranges::count_if(cells, is_bad), side);
+    }
+    for (const auto& [bad, side] : ranked) {
+      if (has_broken(side, cells_of(side))) consider_host(side, &Evidence::is_bad);
+    }
+  }
+
+  /// The cells `beyond` a boundary would fail any check of a host, since the boundary is slow.
+  void find_hosts_with_many_bad_links(const std::unordered_map<Index, float>& beyond) {
     const std::size_t open = open_cells(&Evidence::is_bad).size();
     const std::size_t usual =
         (is_latency_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
@@ -150,7 +178,7 @@ class Inquiry {
     for (const Side& side : sides_) {
       const std::vector<Index> cells = cells_of(side);
       const auto bad = static_cast<std::size_t>(std::ranges::count_if(cells, [&](Index cell) {
-        return cell < grid_.pattern_size() && evidence_.is_bad(cell);
+        return cell < grid_.pattern_size() && evidence_.is_bad(cell) && !beyond.contains(cell);
       }));
       if (bad >= std::max({fewest, cells.size() / 20, 5 * usual}))
         consider_host(side, &Evidence::is_bad);

@@ -1,6 +1,7 @@
 #include "fleet/verdict/trial.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <set>
 
@@ -24,6 +25,32 @@ double fluke_chance(const Evidence& evidence, double flukes) {
   const double in_checks = static_cast<double>(controls.bad) /
                            (static_cast<double>(controls.bad + controls.good) + unseen_cells);
   return std::min(std::max(in_pattern, in_checks), fault_shows);
+}
+
+/// The other cells of a link's sender and of its receiver, which for round trips go either way.
+std::array<std::vector<Index>, 2> cells_beside(const Evidence& evidence, const Cell& link) {
+  const Grid& grid = evidence.grid();
+  std::array ends{grid.from(link.sender), grid.to(link.receiver)};
+  if (evidence.table().is_latency()) {
+    std::ranges::copy(grid.to(link.sender), std::back_inserter(ends[0]));
+    std::ranges::copy(grid.from(link.receiver), std::back_inserter(ends[1]));
+  }
+  const auto is_an_end = [&](Index host) { return host == link.sender || host == link.receiver; };
+  for (std::vector<Index>& cells : ends) {
+    std::erase_if(cells, [&](Index cell) {
+      return evidence.is_bad(cell) ||
+             (is_an_end(evidence.cell(cell).sender) && is_an_end(evidence.cell(cell).receiver));
+    });
+  }
+  return ends;
+}
+
+/// That its hosts were well in the pattern is not enough: one may have broken since.
+bool ends_are_still_well(const Evidence& evidence, const Suspect& link) {
+  return std::ranges::all_of(cells_beside(evidence, evidence.cell(link.cells.front())),
+                             [&](const std::vector<Index>& cells) {
+                               return cells.empty() || evidence.checks_of(cells, false).good > 0;
+                             });
 }
 
 class Plan {
@@ -54,6 +81,12 @@ class Plan {
       if (grid.find(sender, receiver).value_or(grid.pattern_size()) >= grid.pattern_size()) {
         add(sender, receiver);
       }
+    }
+  }
+
+  void add_a_good_cell_of_each_end(const Cell& link) {
+    for (const std::vector<Index>& cells : cells_beside(evidence_, link)) {
+      if (!cells.empty() && evidence_.checks_of(cells, false).good == 0) add(cells.front());
     }
   }
 
@@ -120,10 +153,14 @@ std::vector<Suspect> try_suspects(const Evidence& evidence) {
   const double needed = std::log(evidence.grid().pattern_size() / false_blame);
   for (Suspect& suspect : suspects.standing) {
     const auto [bad, good, bad_passes] = suspect.checks;
-    const double odds =
-        static_cast<double>(bad + 1) * for_a_bad_run + static_cast<double>(good) * for_a_good_run;
-    suspect.is_confirmed = std::popcount(bad_passes) >= 2 && odds >= needed &&
-                           (suspect.cells.size() == 1 || bad > 2 * good);
+    const bool began_well = suspect.cells.size() == 1 && evidence.went_bad(suspect.cells.front());
+    const double odds = static_cast<double>(bad) * for_a_bad_run +
+                        static_cast<double>(good) * for_a_good_run +
+                        (began_well ? for_a_good_run : for_a_bad_run);
+    suspect.is_confirmed =
+        std::popcount(bad_passes) >= 2 && odds >= needed &&
+        (suspect.cells.size() == 1 || bad > 2 * good) &&
+        (suspect.kind != Suspect::Kind::link || ends_are_still_well(evidence, suspect));
   }
   return std::move(suspects.standing);
 }
@@ -136,6 +173,9 @@ std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
   for (const Index control : evidence.controls()) plan.add(control);
   for (const Suspect& suspect : suspects) {
     if (suspect.is_confirmed) continue;
+    if (suspect.kind == Suspect::Kind::link && suspect.checks.bad > 0) {
+      plan.add_a_good_cell_of_each_end(evidence.cell(suspect.cells.front()));
+    }
     const std::size_t count = std::min(suspect.cells.size(), checks_for_each_suspect);
     for (std::size_t at = 0; at < count; ++at) {
       // Other partners in each pass, from the first half: those after may be another's fault.

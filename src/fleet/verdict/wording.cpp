@@ -140,7 +140,7 @@ class Teller {
 
  private:
   [[nodiscard]] const PairRow& row_of(const Finding& finding) const {
-    return table_.rows()[evidence_.cell(finding.typical).row];
+    return table_.rows()[evidence_.reading(finding.typical).row];
   }
 
   /// Never none.
