@@ -43,7 +43,7 @@ class Clock {
  public:
   /// The process's clock: the time-stamp counter on x86-64 and the virtual counter on aarch64 where
   /// the kernel trusts them, otherwise (or with WEIR_CLOCK=monotonic) the monotonic clock.
-  /// The first call calibrates, which takes 4 ms.
+  /// The first call calibrates, which takes 0.5 ms.
   static const Clock& get();
 
   /// Waits for earlier instructions to finish, so the work being timed cannot slip past it.

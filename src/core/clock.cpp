@@ -1,11 +1,14 @@
 #include <weir/clock.hpp>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <span>
 #include <string>
-#include <thread>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -66,27 +69,41 @@ Clock::Clock() : uses_counter_(counter_is_usable()) {
     }
   }
 
-  // Both clocks at one moment. Of many tries the tightest counts, as no interrupt fell into it.
-  // That is good to some tens of nanoseconds, or 10 parts in a million of the 4 ms.
-  const auto read_both = [] {
-    std::pair<std::int64_t, std::int64_t> best;
-    std::int64_t tightest = std::numeric_limits<std::int64_t>::max();
-    for (int attempt = 0; attempt < 64; ++attempt) {
-      const std::int64_t before = read_counter();
-      const std::int64_t nanoseconds = read_monotonic();
-      const std::int64_t width = read_counter() - before;
-      if (width >= 0 && width < tightest) {
-        tightest = width;
-        best = {before + width / 2, nanoseconds};
-      }
-    }
-    return best;
+  // Both clocks at one moment, as the mean of the tighter half of many tries: no interrupt fell
+  // into those, and the mean is finer than either clock's steps. It is good to about a fiftieth of
+  // a try's width, so 10,000 widths apart, the rate is good to a few parts in a million.
+  struct Try {
+    double width;
+    double count;
+    double nanoseconds;
   };
-  const auto [first_count, first_ns] = read_both();
-  std::this_thread::sleep_for(std::chrono::milliseconds{4});
-  const auto [last_count, last_ns] = read_both();
-  nanoseconds_per_tick_ =
-      static_cast<double>(last_ns - first_ns) / static_cast<double>(last_count - first_count);
+  const std::int64_t count_origin = read_counter();
+  const std::int64_t origin = read_monotonic();
+  const auto read_both = [&] {
+    std::array<Try, 512> tries{};
+    for (Try& one : tries) {
+      const auto before = static_cast<double>(read_counter() - count_origin);
+      const auto nanoseconds = static_cast<double>(read_monotonic() - origin);
+      const auto after = static_cast<double>(read_counter() - count_origin);
+      one = {std::abs(after - before), (before + after) / 2, nanoseconds};
+    }
+    constexpr std::size_t kept = tries.size() / 2;
+    std::ranges::nth_element(tries, tries.begin() + kept, {}, &Try::width);
+    Try mean{.width = tries[kept].width};
+    for (const Try& one : std::span{tries}.first(kept)) {
+      mean.count += one.count / kept;
+      mean.nanoseconds += one.nanoseconds / kept;
+    }
+    return mean;
+  };
+  const Try first = read_both();
+  Try last = first;
+  do {
+    last = read_both();
+  } while (last.nanoseconds - first.nanoseconds < 4e6 &&
+           (last.count - first.count < 10'000 * first.width ||
+            last.nanoseconds - first.nanoseconds < 4e5));
+  nanoseconds_per_tick_ = (last.nanoseconds - first.nanoseconds) / (last.count - first.count);
   ticks_per_second_ = 1e9 / nanoseconds_per_tick_;
 }
 
