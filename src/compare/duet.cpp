@@ -1,6 +1,7 @@
 #include "compare/duet.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include <fmt/core.h>
 
@@ -90,10 +91,14 @@ Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> order
   for (const micro::Order& order : orders) written.push_back(to_run(order));
   stage.write(Stage::director, std::move(written));
 
+  // With addresses of its own, each side of a `malloc` and `free` differed by 4%; with these,
+  // 0.03%.
+  const std::uint32_t layout = std::random_device{}();
   Both<host::ProcessOptions> started;
   Both<std::optional<host::RunningProcess>> processes;
   for (const std::size_t side : {orders.front().leader, 1 - orders.front().leader}) {
     started.at(side) = to_start(commands.at(side), stage, side, options);
+    started.at(side).layout = layout;
     host::ProcessOptions endless = started.at(side);
     endless.timeout = Seconds::max();
     processes.at(side).emplace(std::move(endless));

@@ -28,6 +28,15 @@ Seconds greater(const Both<Answer>& known, Seconds Answer::*time) {
   return std::max(known[0].*time, known[1].*time);
 }
 
+bool can_be_sliced(const Both<Answer>& known) {
+  return known[0].can_be_sliced && known[1].can_be_sliced;
+}
+
+/// A long set-up is the sign of it.
+bool has_much_data(const Both<Answer>& known) {
+  return greater(known, &Answer::setup_time) >= Seconds{0.0015};
+}
+
 /// How many times `part` goes into `whole`; at least once.
 std::uint64_t times(Seconds whole, Seconds part) {
   const auto most = static_cast<double>(micro::most_iterations) / most_slices;
@@ -50,26 +59,36 @@ std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds
   return {order, reversed};
 }
 
+/// A side's share of the cache changes slowly. In a short pair that looks like a bias of the
+/// process, which would call for shorter ones still.
+Seconds least_effort_for_data(const Both<Answer>& known) {
+  if (!has_much_data(known)) return {};
+  return std::min(12 * greater(known, &Answer::setup_time), Seconds{0.04});
+}
+
 /// Data that fills the shared cache needs turns of several passes: in short ones each side also
-/// pays for the other's traffic, and 30% more work in a scan of 32 MiB read as 14%. A long set-up
-/// is the sign of such data.
-Seconds turn_for_data(Seconds setup_time) {
-  return setup_time < Seconds{0.003} ? Seconds{} : std::min(setup_time / 3, Seconds{0.008});
+/// pays for the other's traffic, and a scan of 16 MiB took twice as long as it does alone.
+Seconds turn_for_data(const Both<Answer>& known) {
+  if (!has_much_data(known)) return {};
+  const Seconds setup = greater(known, &Answer::setup_time);
+  return std::min(setup / 3, std::clamp(setup / 8, Seconds{0.003}, Seconds{0.008}));
 }
 
 Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
-  const Seconds length =
-      std::max({slice_time, greater(known, &Answer::sample_time), effort / most_slices,
-                turn_for_data(greater(known, &Answer::setup_time))});
+  const Seconds length = std::max({slice_time, greater(known, &Answer::sample_time),
+                                   effort / most_slices, turn_for_data(known)});
   micro::Slicing usual{.batch = times(length, pace)};
   if (pace < long_iteration) usual.settling = times(length / 4, pace);
   const Seconds each = pace * (usual.settling + 2 * usual.batch) / 2;
 
   Order order{.method = micro::Method::slices, .slices = times(effort, 2 * each) * 2};
+  order.levels_time = has_much_data(known);
   if (pace < very_long_iteration) {
     // A large set-up leaves the caches in a state that fades about as slowly as it was made. With
     // no allowance for that, a chase through 8 MiB differed six times as much between processes.
-    const Seconds fading = std::min(greater(known, &Answer::setup_time), costly_setup) / 2;
+    const Seconds setup = greater(known, &Answer::setup_time);
+    const Seconds fading =
+        std::max(std::min(setup, costly_setup) / 2, least_effort_for_data(known) / 3);
     order.warmup =
         times(std::max({effort / 8, fading, greater(known, &Answer::warmup)}), 2 * each) * 2;
     if (pace >= long_iteration && order.warmup == 2) order.warmup = 1;
@@ -82,6 +101,7 @@ Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
     if (side.fixed_iterations == 0) continue;
     // Each of its iterations counts, as when it runs alone.
     order.warmup = usual.settling = 0;
+    order.levels_time = false;
     order.slices = std::clamp<std::uint64_t>(side.fixed_iterations / usual.batch, 1, most_slices);
   }
   for (const Answer& side : known) {
@@ -99,8 +119,8 @@ Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
 struct Match {
   Both<Slice> sides;
   double count = 0;
+  bool was_preempted = false;
 
-  [[nodiscard]] bool was_preempted() const { return sides[0].preempted || sides[1].preempted; }
   [[nodiscard]] double ratio(bool waits) const {
     const auto time = [&](const Slice& slice) {
       return std::max(waits ? slice.real_ns : slice.cpu_ns, least_ns * count);
@@ -108,6 +128,11 @@ struct Match {
     return time(sides[1]) / time(sides[0]);
   }
 };
+
+/// Most long slices lose the core for a moment, which leaves their caches as they were.
+bool lost_its_core(const Slice& slice) {
+  return slice.preempted && slice.real_ns > 1.02 * slice.cpu_ns;
+}
 
 Match sum(std::span<const Match> matches) {
   Match total;
@@ -118,8 +143,20 @@ Match sum(std::span<const Match> matches) {
       total.sides.at(side).cpu_ns += slice.cpu_ns;
     }
     total.count += match.count;
+    total.was_preempted = total.was_preempted || match.was_preempted;
   }
   return total;
+}
+
+/// A side's first slice in a turn finds colder caches than its second: by a fifth, in a scan of
+/// 32 MiB. Two matches in a row hold one of each for both sides, so they stand or fall together.
+std::vector<Match> in_twos(std::span<const Match> matches) {
+  std::vector<Match> joined(std::max<std::size_t>(matches.size() / 2, 1));
+  for (std::size_t at = 0; at < matches.size(); ++at) {
+    Match& two = joined[std::min(at / 2, joined.size() - 1)];
+    two = sum(std::array{two, matches[at]});
+  }
+  return joined;
 }
 
 /// The sum of the middle half, by their ratios.
@@ -140,10 +177,10 @@ std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::si
   const Seconds pace{std::max({known[0].pace_ns, known[1].pace_ns, least_ns}) * 1e-9};
   // A loop of a quarter of its set-up adds little to the cost of a pair.
   effort = std::max(effort, greater(known, &Answer::setup_time) / 8);
-  if (!known[0].can_be_sliced || !known[1].can_be_sliced) {
+  if (!can_be_sliced(known)) {
     return plan_whole(known, effort, pace, leader);
   }
-  Order order = plan_slices(known, effort, pace);
+  Order order = plan_slices(known, std::max(effort, least_effort_for_data(known)), pace);
   order.leader = leader;
   order.loops_share_core = !known[0].has_helpers && !known[1].has_helpers;
   // A side that moves after its set-up leaves its data in another core's caches. But threads that
@@ -154,10 +191,14 @@ std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::si
   return {order};
 }
 
-void weigh_slices(const Both<std::vector<Slice>>& slices, Seconds effort, Pair& pair) {
+void weigh_slices(const Both<Answer>& known, const Both<std::vector<Slice>>& slices, Seconds effort,
+                  Pair& pair) {
   std::vector<Match> matches(std::min(slices[0].size(), slices[1].size()));
-  for (std::size_t at = 0; at < matches.size(); ++at)
-    matches[at] = {{slices[0][at], slices[1][at]}, 1};
+  for (std::size_t at = 0; at < matches.size(); ++at) {
+    const Both<Slice> sides{slices[0][at], slices[1][at]};
+    matches[at] = {sides, 1, std::ranges::any_of(sides, lost_its_core)};
+  }
+  if (can_be_sliced(known) && has_much_data(known)) matches = in_twos(matches);
   pair.ratio_with_outliers = sum(matches).ratio(pair.waits);
   const Match kept = steady_sum(matches, pair.waits);
   for (const auto& [cost, total] :

@@ -17,6 +17,7 @@ std::vector<micro::Order> plan_turns(const Both<micro::Answer>& known, Seconds e
 
 /// Sets the times of `pair`, its ratio with outliers and its noise, from at least one slice a side,
 /// which took `effort`. `pair.waits` says which time tells an outlier.
-void weigh_slices(const Both<std::vector<micro::Slice>>& slices, Seconds effort, Pair& pair);
+void weigh_slices(const Both<micro::Answer>& known, const Both<std::vector<micro::Slice>>& slices,
+                  Seconds effort, Pair& pair);
 
 }  // namespace weir::compare

@@ -153,7 +153,7 @@ class WeirSuites final : public Source {
       pair.waits = pair.waits || known.waits;
       add_counts(side == 0 ? pair.old_cost : pair.new_cost, known.run);
     }
-    weigh_slices(slices, effort, pair);
+    weigh_slices(job.known->answers.value(), slices, effort, pair);
   }
 
   /// Counts hardly differ between processes, and counting would disturb the slices.

@@ -211,9 +211,28 @@ TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
   }
 }
 
-TEST(Slices, ACaseWithALargeSetUpGetsLongTurns) {
-  const micro::Answer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
-  EXPECT_EQ(plan_turns({large, large}, Seconds{0.002}, 0).at(0).slicing[0].batch, 6000);
+const micro::Answer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
+
+TEST(Slices, ACaseWithALargeSetUpGetsManyLongTurnsOfEqualTime) {
+  const micro::Order order = plan_turns({large, large}, Seconds{0.0004}, 0).at(0);
+  EXPECT_EQ(order.slicing[0].batch, 3000);
+  EXPECT_GE(order.slices - order.warmup, 10);
+  EXPECT_TRUE(order.levels_time);
+  const micro::Answer small{.pace_ns = 1000, .can_be_sliced = true};
+  EXPECT_FALSE(plan_turns({small, small}, Seconds{0.0004}, 0).at(0).levels_time);
+}
+
+TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
+  Both<std::vector<micro::Slice>> slices;
+  for (std::size_t match = 0; match < 6; ++match) {
+    for (const std::size_t side : {0U, 1U}) {
+      const double time = (match % 2 == side ? 100 : 120) * (side == 1 ? 1.05 : 1);
+      slices.at(side).push_back({match == 2 ? 2 * time : time, time, match == 2});
+    }
+  }
+  Pair pair;
+  weigh_slices({large, large}, slices, Seconds{0.02}, pair);
+  EXPECT_NEAR(pair.new_cost.cpu_ns / pair.old_cost.cpu_ns, 1.05, 1e-9);
 }
 
 TEST(Slices, ACaseKeepsItsOwnCount) {
@@ -234,7 +253,7 @@ TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
     slices.at(side).push_back({turn == 30 ? 1e6 : time, time, turn == 30});
   }
   Pair pair{.waits = true};
-  weigh_slices(slices, Seconds{0.002}, pair);
+  weigh_slices({}, slices, Seconds{0.002}, pair);
   EXPECT_NEAR(pair.new_cost.real_ns / pair.old_cost.real_ns, 1.01, 0.002);
   EXPECT_NEAR(pair.ratio_with_outliers.value(), 1.2, 0.02);
 }

@@ -17,6 +17,8 @@ namespace {
 constexpr Seconds slice{250e-6};
 constexpr Seconds least_shared{2.6e-3};
 constexpr Seconds whole_run{12e-3};
+/// A set-up this long is the sign of data that fills the shared cache.
+constexpr Seconds large_set_up{2e-3};
 /// The most that a run should spend on what is paused between iterations.
 constexpr Seconds most_paused{0.1};
 /// In logarithms: how far noise may widen the tolerance, and how far both sides alike may differ
@@ -76,6 +78,10 @@ Trial::Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes,
 }
 
 bool Trial::can_be_sized() const { return profiles_[0].can_be_sized && profiles_[1].can_be_sized; }
+
+bool Trial::has_much_data() const {
+  return std::max(profiles_[0].set_up, profiles_[1].set_up) >= large_set_up;
+}
 
 /// Namesakes run together, and one count need not suit them all.
 bool Trial::takes_counts() const {
@@ -187,7 +193,9 @@ Both<Size> Trial::shared_sizes(Seconds effort) const {
   const auto& [before, after] = profiles_;
   // Each repetition runs the set-up again. A short one is lost in the noise of the start-up.
   const Seconds set_up = std::max(std::max(before.set_up, after.set_up) - 4 * slice, Seconds{});
-  const Seconds length = std::clamp(set_up, stretch_ * slice, 4 * whole_run);
+  // Much data takes many passes to settle in the cache, and the sides' loops must overlap.
+  const Seconds length =
+      has_much_data() ? 4 * whole_run : std::clamp(set_up, stretch_ * slice, 4 * whole_run);
   const Seconds repetition = can_be_sized() ? std::max({length, before.each, after.each}) + set_up
                                             : std::max({before.whole, after.whole, slice});
   // What differs between processes outweighs the noise within one, so pairs are many and short.
@@ -242,6 +250,12 @@ Pair Trial::share_a_core(Seconds effort, std::size_t first) {
       look_for_waiting(side, run_alone(side, sizes.at(side), cpu_), sizes.at(side));
     }
   }
+  // Its time swings severalfold with its share of the cache, and the next runs are sized by it.
+  if (has_much_data()) {
+    for (const std::size_t side : {0U, 1U}) {
+      profiles_.at(side).each = Seconds{std::max(mean(readings.at(side).cpu_ns), least_ns) * 1e-9};
+    }
+  }
   // Real time holds the other side's turns.
   constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
   Pair pair{{unknown, typical(readings[0].cpu_ns)}, {unknown, typical(readings[1].cpu_ns)}};
@@ -284,7 +298,10 @@ Pair Trial::take(Seconds effort, std::size_t number) {
     pair.notes = {unmeasured.note};
     why_alternating_ = "It failed when both sides ran at once";
   }
-  if (is_first && why_alternating_.empty()) check_sharing(pair, effort, start + max_time_ / 3);
+  // With much data the shared runs are the longer ones, so they miss nothing.
+  if (is_first && why_alternating_.empty() && !has_much_data()) {
+    check_sharing(pair, effort, start + max_time_ / 3);
+  }
   if (!why_alternating_.empty()) pair.outcome = Pair::Outcome::start_over;
   return pair;
 }

@@ -41,6 +41,7 @@ class Trial {
   };
 
   [[nodiscard]] bool can_be_sized() const;
+  [[nodiscard]] bool has_much_data() const;
   [[nodiscard]] bool takes_counts() const;
   [[nodiscard]] Size size_of(std::size_t side, Seconds length) const;
   [[nodiscard]] Both<Size> shared_sizes(Seconds effort) const;

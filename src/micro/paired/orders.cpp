@@ -51,7 +51,7 @@ void each(auto& visit, auto&... figures) { (visit(figures), ...); }
 
 void visit_order(auto& visit, auto& order) {
   each(visit, order.names[0], order.names[1], order.method, order.leader, order.slices,
-       order.warmup, order.loops_share_core, order.setups_share_core);
+       order.warmup, order.loops_share_core, order.setups_share_core, order.levels_time);
   for (auto& one : order.slicing) each(visit, one.iterations, one.settling, one.batch);
 }
 

@@ -39,6 +39,8 @@ struct Order {
   /// Whether the sides share one core in their loops, and whether in their set-ups too.
   bool loops_share_core = false;
   bool setups_share_core = false;
+  /// Whether the slower side shortens its slices to the other's time. Its last takes the rest.
+  bool levels_time = false;
 };
 
 /// Times are for one iteration.

@@ -19,7 +19,7 @@ namespace weir::micro {
 inline constexpr const char* side_variable = "WEIR_SIDE";
 /// The sides may be built on other releases than the comparison. Raise it with any change to the
 /// board, the log or orders.hpp.
-inline constexpr int stage_version = 1;
+inline constexpr int stage_version = 2;
 
 /// How far a side has got. It only grows.
 struct Position {
@@ -43,6 +43,8 @@ struct Seat {
   std::atomic<std::uint64_t> pulse = 0;
   /// The core that it was on when the sides were to share one.
   std::atomic<int> cpu = 0;
+  /// The time of an iteration in its recent slices; 0 before a loop's first.
+  std::atomic<double> pace_ns = 0;
 
   std::atomic<std::uint64_t> position = 0;
   /// The other's position that it sleeps for; 0 while it is awake.

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace weir::micro {
 namespace {
@@ -11,6 +12,11 @@ namespace {
 /// The steps of a Position. Each slice that is done adds one to the last.
 constexpr std::uint64_t told_core = 1;
 constexpr std::uint64_t in_place = 2;
+
+/// A change beyond this is plain anyway, and the slower side would have little left to time.
+constexpr double least_share = 0.5;
+/// Of a sample's weight in the pace, with each later one.
+constexpr double fading = 0.9;
 
 long waits_so_far() {
   rusage usage{};
@@ -52,6 +58,7 @@ void Turns::share_core() {
 
 void Turns::begin_loop() {
   if (order_.loops_share_core && !pinned_) share_core();
+  stage_.seat(side_).pace_ns = 0;
   meet(in_place, in_place);
   began_ = Clock::get().now();
   helpers_before_ = helpers_cpu_time();
@@ -65,6 +72,18 @@ void Turns::end_loop() {
   pinned_.reset();
 }
 
+// Sides share a cache by their traffic. With equal iterations, the one that reads 30% more also
+// keeps more of the cache, and seemed only 15% slower.
+std::uint64_t Turns::levelled(std::uint64_t iterations) {
+  const double own = stage_.seat(side_).pace_ns;
+  const double other = stage_.seat(1 - side_).pace_ns;
+  if (!order_.levels_time || other <= 0 || own <= other) return iterations;
+  owed_ += static_cast<double>(iterations) * std::max(other / own, least_share);
+  const double whole = std::max(std::floor(owed_), 1.0);
+  owed_ = std::max(owed_ - whole, 0.0);
+  return static_cast<std::uint64_t>(whole);
+}
+
 std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
   begins_slice_ = !is_settling_;
   // A side that goes first has also had the last slice.
@@ -75,13 +94,16 @@ std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
   }
   const std::uint64_t left = slicing_.iterations - iterations_;
   is_settling_ = begins_slice_ && !goes_first && slicing_.settling > 0 && slicing_.settling < left;
-  if (is_settling_) return slicing_.settling;
-  return slices_ + 1 < order_.slices ? std::min(slicing_.batch, left) : left;
+  if (is_settling_) return levelled(slicing_.settling);
+  return slices_ + 1 < order_.slices ? std::min(levelled(slicing_.batch), left) : left;
 }
 
 bool Turns::end_sample(const Sample& sample) {
   iterations_ += sample.iterations;
   wall_ns_ += sample.wall_ns;
+  recent_ns_ = recent_ns_ * fading + sample.cpu_ns;
+  recent_iterations_ = recent_iterations_ * fading + static_cast<double>(sample.iterations);
+  stage_.seat(side_).pace_ns = recent_ns_ / recent_iterations_;
   // A body that runs more than it was asked to may end its loop in any sample.
   const bool is_last = iterations_ >= slicing_.iterations;
   if ((is_settling_ && !is_last) || (slices_++ < order_.warmup && !is_last)) return false;
