@@ -38,6 +38,9 @@ struct PipelineOptions {
   /// How often channels and workers are looked at, on average: from 100 µs to 10 s. If absent,
   /// every 5 ms, and less often where that would take over 0.3% of a core.
   std::optional<Seconds> sampling_interval;
+  /// Times every item of 2 µs or more, for exact percentiles, at about 180 ns each. Otherwise a
+  /// stage that this would slow by over 0.4% has only some of its items timed.
+  bool time_all_items = false;
 
   /// Whether a report is printed on stderr.
   bool console = true;

@@ -20,6 +20,11 @@ class SimulatedWorker {
  public:
   using Cost = std::function<std::int64_t(std::uint64_t item)>;
 
+  explicit SimulatedWorker(bool spares_no_cost = false)
+      : sheet(std::make_unique<Timesheet>(
+            Timing{.sampling_interval = {interval}, .spares_no_cost = spares_no_cost}, Instant{},
+            1)) {}
+
   void run(std::uint64_t items, const Cost& wait, const Cost& work) {
     for (std::uint64_t item = 0; item < items; ++item) {
       enter(input_, false);
@@ -42,8 +47,7 @@ class SimulatedWorker {
   }
 
   static constexpr std::int64_t interval = 5'000'000;
-  std::unique_ptr<Timesheet> sheet =
-      std::make_unique<Timesheet>(Timing{.sampling_interval = {interval}}, Instant{}, 1);
+  std::unique_ptr<Timesheet> sheet;
   double true_work = 0;
   double true_wait = 0;
   std::uint64_t clock_readings = 0;
@@ -83,14 +87,35 @@ SimulatedWorker::Cost every(std::uint64_t period, std::int64_t slow, std::int64_
   return [=](std::uint64_t item) { return item % period == period - 1 ? slow : usual; };
 }
 
-TEST(Timesheet, TimesEveryItemOfTwoMicroseconds) {
-  SimulatedWorker worker;
+TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsIfAskedTo) {
+  SimulatedWorker worker(/*spares_no_cost=*/true);
   worker.run(10'000, always(0), every(10, 2900, 1900));
   EXPECT_FALSE(worker.sheet->has_skipped_items());
   EXPECT_EQ(worker.work(), worker.true_work);
   EXPECT_EQ(worker.item_times().count(), 10'000);
   EXPECT_EQ(worker.item_times().max(), 2900);
   EXPECT_NEAR(static_cast<double>(worker.item_times().percentile(50)), 1900, 19);
+}
+
+TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsWhereThereIsTimeToSpare) {
+  SimulatedWorker worker;
+  worker.run(10'000, every(50, 50'000, 0), always(2000));
+  EXPECT_FALSE(worker.sheet->has_skipped_items());
+  EXPECT_EQ(worker.wait(), worker.true_wait);
+}
+
+TEST(Timesheet, ABusyWorkerKeepsToABudgetAndItsSharesStayTrue) {
+  for (const std::int64_t item : {1000, 3000, 10'000, 40'000, 60'000}) {
+    SimulatedWorker worker;
+    const auto items = static_cast<std::uint64_t>(2'000'000'000 / item);
+    worker.run(items, every(7, item / 2, 0), every(10, 4 * item, item * 2 / 3));
+    const double reading_ns = 60;
+    EXPECT_LT(static_cast<double>(worker.clock_readings) * reading_ns / worker.true_work, 0.005)
+        << item;
+    EXPECT_NEAR(worker.work() / worker.true_work, 1, 0.01) << item;
+    EXPECT_NEAR(worker.wait() / worker.true_wait, 1, 0.1) << item;
+    EXPECT_EQ(worker.sheet->has_skipped_items(), item < 50'000) << item;
+  }
 }
 
 TEST(Timesheet, TimesEveryItemOfAFastStageThatMostlyWaits) {

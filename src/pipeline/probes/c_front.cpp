@@ -76,7 +76,8 @@ auto guarded(weir_pipeline* owner, Work work) noexcept {
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 weir::PipelineOptions translated(const weir_pipeline_options& given) {
-  weir::PipelineOptions options{.console = given.silent == 0,
+  weir::PipelineOptions options{.time_all_items = given.time_all_items != 0,
+                                .console = given.silent == 0,
                                 .file = text_or_empty(given.file),
                                 .report_every = weir::Seconds{given.report_every},
                                 .stall_after = weir::Seconds{given.stall_after},

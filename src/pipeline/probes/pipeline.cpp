@@ -172,8 +172,8 @@ struct Pipeline::Parts {
   PipelineOptions options;
   const pipeline::Cores cores;
   probes::Sampling sampling{options.sampling_interval};
-  const std::shared_ptr<probes::Registry> registry =
-      std::make_shared<probes::Registry>(sampling.interval());
+  const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(
+      probes::timing_for(sampling.interval(), options.time_all_items));
 
   /// It guards these and the configuration.
   std::mutex mutex;

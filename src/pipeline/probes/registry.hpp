@@ -91,7 +91,7 @@ enum class Depth {
 /// Any thread may call it.
 class Registry : public std::enable_shared_from_this<Registry> {
  public:
-  explicit Registry(Seconds sampling_interval) : timing_(timing_for(sampling_interval)) {}
+  explicit Registry(const Timing& timing) : timing_(timing) {}
 
   StageEntry& stage(std::string_view name, std::string_view pool);
   ChannelEntry& channel(std::string_view name, std::uint64_t capacity);

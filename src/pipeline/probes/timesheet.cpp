@@ -8,8 +8,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Under 2 µs, so that items of just that length are all timed despite jitter.
+/// Under 2 µs, so that items of just that length can all be timed despite jitter.
 constexpr auto slow_item = 1800ns;
+/// Timing each item costs up to 180 ns, which is under 0.4% of this.
+constexpr auto affordable_item = 50us;
+/// A worker that waits on its channels for this share of its time pays for the timing out of that.
+constexpr double least_slack = 0.2;
 /// Between timed items. Timing one costs up to 250 ns, which is 0.15% of this.
 constexpr auto stretch = 160us;
 /// With a longer stride, one sample of a middling span would outweigh too much.
@@ -34,6 +38,7 @@ Timesheet::Timesheet(const Timing& timing, Instant start, std::uint32_t seed)
       reading_cost_(timing.reading_cost),
       sampling_interval_(timing.sampling_interval),
       slow_item_(real(timing.ticks(slow_item))),
+      affordable_item_(timing.spares_no_cost ? slow_item_ : real(timing.ticks(affordable_item))),
       stretch_(real(timing.ticks(stretch))),
       least_long_span_(timing.ticks(least_long_span)),
       evidence_memory_(
@@ -139,16 +144,29 @@ void Timesheet::record_item(std::uint64_t count) {
   timed_items_.add(1);
 }
 
+double Timesheet::time_on_channels() const {
+  std::int64_t ticks = 0;
+  for (const Account& each : accounts_) {
+    if (!is_work(each) && &each != idle) ticks += each.ticks.get();
+  }
+  return real({ticks});
+}
+
 void Timesheet::update_pace(Instant now) {
   const auto passed = static_cast<double>(turns - paced_turn_);
   const double kept = pace_memory / (pace_memory + passed);
+  // The pace would take a hundred items of 1 ms to show that they are no longer fast.
+  const bool has_slowed = real(now - paced_at_) >= passed * affordable_item_;
   pace_ticks_ = pace_ticks_ * kept + real(now - paced_at_);
   pace_turns_ = pace_turns_ * kept + passed;
+  const double waited = time_on_channels();
+  pace_waits_ = pace_waits_ * kept + waited - std::exchange(paced_waits_, waited);
   paced_at_ = now;
   paced_turn_ = turns;
 
   const double turn = std::max(pace_ticks_ / pace_turns_, 1.0);
-  if (turn >= slow_item_ || turns < first_turns) {
+  const bool has_slack = pace_waits_ >= least_slack * pace_ticks_;
+  if (turn >= (has_slack ? slow_item_ : affordable_item_) || has_slowed || turns < first_turns) {
     stride_ = 1;
     return;
   }

@@ -1,9 +1,10 @@
 /// Bills one worker's time to its accounts, from as few readings of the clock as will do. It is
 /// handed those readings, so it is tested on simulated time.
 ///
-/// While the worker ends an item less often than every 2 µs, each change of state is timed. Beyond
-/// that, only one item in some hundreds is, at random so as not to beat with a periodic cost. The
-/// time between is still known in total, and is shared out by two kinds of evidence:
+/// Each change of state is timed while that does not hold the pipeline up: the worker ends an item
+/// less often than every 50 µs, or every 2 µs if it has time to spare. Otherwise an item is timed
+/// about every 160 µs, at random so as not to beat with a periodic cost. The time between is still
+/// known in total, and is shared out by two kinds of evidence:
 ///
 /// - a short span stands for all the items that were skipped before it;
 /// - a long span is rare, so it is found by the sampler, which pokes the worker into timing the end
@@ -42,6 +43,8 @@ struct Timing {
   /// What two readings of the clock differ by with nothing between them.
   double reading_cost = 0;
   Ticks sampling_interval;
+  /// Whether every worker is timed as if it had time to spare.
+  bool spares_no_cost = false;
 
   [[nodiscard]] Ticks ticks(Seconds time) const {
     return {static_cast<std::int64_t>(time.count() * ticks_per_second)};
@@ -103,12 +106,14 @@ class Timesheet : public weir_worker {
   void end_timed_span(Account& left, Ticks span);
   void bill(Account& account, Ticks span);
   void record_item(std::uint64_t count);
+  [[nodiscard]] double time_on_channels() const;
   void update_pace(Instant now);
   void plan_next();
 
   double reading_cost_;
   Ticks sampling_interval_;
   double slow_item_;
+  double affordable_item_;
   double stretch_;
   Ticks least_long_span_;
   double evidence_memory_;
@@ -134,6 +139,9 @@ class Timesheet : public weir_worker {
   /// Fading sums, whose ratio is the time from one item to the next.
   double pace_ticks_ = 0;
   double pace_turns_ = 0;
+  /// The part of `pace_ticks_` that was spent starved or blocked, and the total as last seen.
+  double pace_waits_ = 0;
+  double paced_waits_ = 0;
   Instant paced_at_;
   std::uint64_t paced_turn_ = 0;
   /// The mean number of turns from one timed item to the next.
