@@ -174,6 +174,17 @@ TEST(Calls, ReachThePrecisionOrTheMinimumTime) {
   EXPECT_EQ(to_time.ending(), Ending::min_time);
 }
 
+TEST(Calls, SpendLittleBeforeTheCallThatCounts) {
+  for (const double each_ns : {1.0, 50.0, 15e3, 30e3}) {
+    Calls calls({});
+    Simulation body{
+        [=](std::uint64_t index, double) { return index == 0 ? 2 * each_ns : each_ns; }};
+    const auto last = static_cast<double>(body.call(calls, 1000).back());
+    EXPECT_EQ(calls.ending(), Ending::precision);
+    EXPECT_LT(body.now_ns, 1.15 * last * each_ns) << each_ns;
+  }
+}
+
 TEST(Calls, CountWorkThatABodyDoesUpFront) {
   Calls calls({});
   Simulation body;

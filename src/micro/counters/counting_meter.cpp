@@ -21,7 +21,11 @@ constexpr double pause_wake_ns = 300;
 /// that takes longer still.
 constexpr double context_switch_ns = 2000;
 
-constexpr int samples_in_span = 32;
+/// In samples. On Zen 5 a system call can leave malloc and free up to 80% slower for the next few,
+/// and 15% slower until the next one. So spans are long, and grow, unless they have faults in them.
+constexpr int first_span = 256;
+constexpr int short_span = 32;
+constexpr int longest_span = 1 << 16;
 
 enum Figure { page_faults, major_faults, context_switches, heap_calls, heap_bytes, first_event };
 constexpr std::array<std::string_view, first_event> figure_names{
@@ -48,7 +52,7 @@ class CountingMeter final : public Meter {
     if (turn_.forgets_detours) forget_branch_targets();
     allocations::take_other_threads();
     use(turn_.group ? &open_.groups[*turn_.group] : nullptr);
-    if (span_ && (span_->samples == samples_in_span || !reads_usage_outside())) close_span();
+    if (span_ && (span_->samples == span_length_ || !reads_usage_outside())) close_span();
     if (reads_usage_outside() && !span_) {
       getrusage(RUSAGE_THREAD, &usage_at_start_);
       if (quiet_samples_ >= 2) span_ = Span{};
@@ -104,6 +108,7 @@ class CountingMeter final : public Meter {
     lost_counters_ = false;
     other_threads_ = false;
     span_.reset();
+    span_length_ = first_span;
     quiet_samples_ = 0;
   }
 
@@ -176,7 +181,8 @@ class CountingMeter final : public Meter {
       clean ? tallies_[figure].add(counts.figures[figure], iterations)
             : tallies_[figure].skip(iterations);
     }
-    if (!clean) quiet_samples_ = -samples_in_span / 4;
+    if (!clean) quiet_samples_ = -short_span / 4;
+    span_length_ = clean ? std::min(4 * span_length_, longest_span) : short_span;
   }
 
   void add_stretch() {
@@ -202,7 +208,7 @@ class CountingMeter final : public Meter {
     if (span_) {
       *span_ = {span_->samples + 1, span_->iterations + iterations};
     } else if (turn_.usage) {
-      quiet_samples_ = sample_.figures[page_faults] > 0 ? -samples_in_span : quiet_samples_ + 1;
+      quiet_samples_ = sample_.figures[page_faults] > 0 ? -short_span : quiet_samples_ + 1;
     }
     for (std::size_t figure = span_ ? heap_calls : 0; figure < first_event; ++figure) {
       enter(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
@@ -296,6 +302,7 @@ class CountingMeter final : public Meter {
     std::uint64_t iterations = 0;
   };
   std::optional<Span> span_;
+  int span_length_ = first_span;
   int quiet_samples_ = 0;
   allocations::Totals heap_at_start_;
   GroupReading at_start_;

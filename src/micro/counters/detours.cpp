@@ -80,12 +80,15 @@ class Detours::Scanner {
     Object found;
     scan_table(found, DT_JMPREL, DT_PLTRELSZ);
     scan_table(found, DT_RELA, DT_RELASZ);
-    const auto page_mask = ~(static_cast<std::uintptr_t>(getpagesize()) - 1);
+    const auto page_size = static_cast<std::uintptr_t>(getpagesize());
     for (const Slot& slot : found.slots) {
-      if (const Elf64_Phdr* sealed = segment_of(slot.place, PT_GNU_RELRO)) {
-        found.sealed_begin = (base_ + sealed->p_vaddr) & page_mask;
-        found.sealed_end = (base_ + sealed->p_vaddr + sealed->p_memsz) & page_mask;
-      }
+      const Elf64_Phdr* sealed = segment_of(slot.place, PT_GNU_RELRO);
+      const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(slot.place) & ~(page_size - 1);
+      // A last page that the segment does not fill stays writable.
+      if (sealed == nullptr || page + page_size > base_ + sealed->p_vaddr + sealed->p_memsz)
+        continue;
+      found.sealed_begin = found.sealed_end == 0 ? page : std::min(found.sealed_begin, page);
+      found.sealed_end = std::max(found.sealed_end, page + page_size);
     }
     return found;
   }

@@ -48,7 +48,7 @@ class Detours {
   };
   struct Object {
     std::vector<Slot> slots;
-    /// The pages that are read-only after relocation, if any slot is in them.
+    /// The pages that have slots in them and are read-only after relocation.
     std::uintptr_t sealed_begin = 0;
     std::uintptr_t sealed_end = 0;
   };

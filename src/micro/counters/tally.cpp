@@ -17,6 +17,8 @@ constexpr double tolerance = 1e-4;
 }  // namespace
 
 void Tally::add(double count, std::uint64_t iterations) {
+  // At once, since an allocation between samples teaches the processor other ways through malloc.
+  first_.reserve(kept_samples);
   if (first_.size() < kept_samples) first_.push_back({count, iterations});
   ++samples_;
   count_ += count;

@@ -10,6 +10,8 @@ namespace {
 constexpr Seconds costly_setup{0.25};
 /// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
 constexpr double most_growth = 200;
+/// A step that is only to find the pace takes this share of the call that it leads up to.
+constexpr double step_share = 1.0 / 16;
 /// A call that cannot be cut into samples lasts this long, so that an interrupt is lost in it.
 constexpr Seconds one_batch_time{0.1};
 
@@ -34,6 +36,9 @@ std::uint64_t Calls::next(Seconds now) {
     ending_ = *ending;
     return 0;
   }
+  const bool began_as_it_went_on = is_warm && last.wall_time() >= goal_.least_time &&
+                                   estimate.drift == 0 && last.warmup_excess(estimate) < 0.02;
+  enough_warmup_ = began_as_it_went_on ? std::optional{warmup_} : std::nullopt;
   if (was_one_batch() && last.wall_time() >= one_batch_time && !goal_.min_time) {
     ending_ = Ending::one_batch;
     return 0;
@@ -62,7 +67,12 @@ std::uint64_t Calls::next(Seconds now) {
 
   const auto before = static_cast<double>(last.iterations());
   double iterations = std::min(wanted, left).count() * 1e9 / std::max(last.pace_ns(), 1e-6);
-  if (setup < Seconds{0.001}) iterations = std::min(iterations, before * most_growth);
+  // One cold iteration overstates the pace, and a call that falls short is made again in full.
+  const bool pace_is_rough =
+      calls_ == 1 && iterations * step_share >= 2 && setup < wanted * step_share;
+  if (setup < Seconds{0.001} && (iterations > before * most_growth || pace_is_rough)) {
+    iterations = std::min(iterations * step_share, before * most_growth);
+  }
   iterations = std::min(iterations, static_cast<double>(most_iterations));
   const bool time_allows_more = wanted < left && iterations < static_cast<double>(most_iterations);
   if (iterations < before * 1.3 && !time_allows_more) return 0;
@@ -93,7 +103,8 @@ bool Calls::was_one_batch() const {
 std::uint64_t Calls::begin(std::uint64_t iterations, Seconds now) {
   const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
   const bool all_count = goal_.iterations || goal_.min_time || heavy_beginnings_ >= 2;
-  sampler_.emplace(goal_, Sampler::Fixed{iterations, all_count ? 0 : iterations / 4}, pace);
+  warmup_ = all_count ? 0 : std::min(iterations / 4, enough_warmup_.value_or(iterations));
+  sampler_.emplace(goal_, Sampler::Fixed{iterations, warmup_}, pace);
   call_began_ = now;
   asked_ = iterations;
   ++calls_;

@@ -33,6 +33,9 @@ class Calls {
   int heavy_beginnings_ = 0;
   std::vector<double> abandoned_ns_;
   std::uint64_t asked_ = 0;
+  /// In iterations: the latest call's, and what will do for a longer one, if that has shown it.
+  std::uint64_t warmup_ = 0;
+  std::optional<std::uint64_t> enough_warmup_;
   Seconds call_began_{};
   /// Of the calls that have ended.
   Seconds loop_time_{};
