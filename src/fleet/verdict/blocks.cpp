@@ -54,18 +54,17 @@ class Search {
   [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others,
                                           float well) const {
     std::vector<Index> kin;
+    const auto is_well = [&](Index sender, Index receiver) {
+      const std::optional<Index> cell = evidence_->grid().find(sender, receiver);
+      return cell && (!evidence_->is_weak(*cell) || evidence_->reading(*cell).as_host < well);
+    };
     // Its neighbours in the list of hosts are the likeliest.
     const auto place =
         static_cast<std::size_t>(std::ranges::lower_bound(others, host) - others.begin());
     const std::size_t first = place - std::min(place, kin_count);
     for (std::size_t at = 0; at < others.size() && kin.size() < kin_count; ++at) {
       const Index other = others[(first + at) % others.size()];
-      std::optional<Index> between = evidence_->grid().find(host, other);
-      if (!between) between = evidence_->grid().find(other, host);
-      if (between &&
-          (!evidence_->is_weak(*between) || evidence_->reading(*between).as_host < well)) {
-        kin.push_back(other);
-      }
+      if (is_well(host, other) || is_well(other, host)) kin.push_back(other);
     }
     return kin;
   }

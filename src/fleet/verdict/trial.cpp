@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <set>
 
 namespace weir::fleet::verdict {
@@ -90,6 +91,23 @@ class Plan {
     }
   }
 
+  /// Two hosts that are well with each other are a rack, which one spoilt run must not hide.
+  void add_cells_among_hosts(const std::vector<Suspect>& suspects) {
+    std::map<Index, bool> senders;
+    std::set<Index> receivers;
+    for (const Suspect& one : suspects) {
+      if (one.kind != Suspect::Kind::host) continue;
+      for (const Index host : one.senders) senders[host] = one.is_confirmed;
+      receivers.insert(one.receivers.begin(), one.receivers.end());
+    }
+    for (const auto& [sender, is_confirmed] : senders) {
+      if (is_confirmed) continue;
+      const auto [at, after] = receivers.equal_range(sender);
+      if (at != receivers.begin()) add(sender, *std::prev(at));
+      if (after != receivers.end()) add(sender, *after);
+    }
+  }
+
   std::vector<std::pair<Index, Index>> take() { return std::move(pairs_); }
 
  private:
@@ -171,6 +189,7 @@ std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
   if (pass > max_passes || std::ranges::all_of(suspects, &Suspect::is_confirmed)) return {};
   Plan plan{evidence};
   for (const Index control : evidence.controls()) plan.add(control);
+  if (evidence.grid().density() == 1) plan.add_cells_among_hosts(suspects);
   for (const Suspect& suspect : suspects) {
     if (suspect.is_confirmed) continue;
     if (suspect.kind == Suspect::Kind::link && suspect.checks.bad > 0) {
