@@ -68,7 +68,8 @@ def print_costs(program: Path, weir: Path, model: Json, runs: int) -> bool:
                  "Time", "Memory", "File")
     times, most = [], 0
     for tries in zip(*(list(steps(program, weir, model)) for _ in range(runs))):
-        name, _, peak, size = max(tries, key=lambda step: step[2])
+        name, _, _, size = tries[0]
+        peak = max(step[2] for step in tries)
         times.append(statistics.median(step[1] for step in tries))
         most = max(most, peak)
         print_row(name, f"{times[-1]:.1f} s", f"{peak / 1e6:.0f} MB", f"{size / 1e6:.0f} MB")
@@ -87,7 +88,6 @@ def main() -> int:
     if arguments.only.search("accuracy"):
         print_accuracy(program, 10 if arguments.quick else 100)
     for kind in filter(arguments.only.search, ("throughput", "latency")):
-        print()
         model = {"hosts": arguments.hosts, "latency": kind == "latency",
                  "faults": [SLOW_HOST, LOSSY_LINK]}
         met = print_costs(program, weir, model, arguments.runs) and met
