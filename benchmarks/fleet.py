@@ -9,6 +9,7 @@ link. The verdict must be right in 19 of 20 runs, for each fault and transport.
 import json
 import random
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,9 @@ def is_right(weir: Path, transport: str, fault: Fault, seed: int) -> bool:
              if one["confirmed"]]
     right = found == fault.findings and verdict["outcome"] == ("faulty" if found else "healthy")
     if not right:
-        print(f"{fault.name}, {transport}, seed {seed}: {verdict['text']}", file=sys.stderr)
+        with tempfile.NamedTemporaryFile("w", suffix=".json", delete=False) as kept:
+            kept.write(document)
+        print(f"{fault.name}, seed {seed}, in {kept.name}: {verdict['text']}", file=sys.stderr)
     return right
 
 
