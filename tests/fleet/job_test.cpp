@@ -117,7 +117,7 @@ TEST(FleetMuster, TakesOneRankOfEachHostOnTheFastestSharedNetwork) {
   EXPECT_THAT(stations_of(fleet), ElementsAre("0 node1 ib0", "2 node2 ib0"));
   EXPECT_EQ(fleet.schedule.receiver, 1U);
   EXPECT_THAT(fleet.notes,
-              ElementsAre(HasSubstr("4 ranks are on 2 hosts"), HasSubstr("also share eth0")));
+              ElementsAre(HasSubstr("also share eth0"), HasSubstr("4 ranks are on 2 hosts")));
 }
 
 TEST(FleetMuster, TakesEveryRankOfALoneHostOnLoopback) {
@@ -132,6 +132,17 @@ TEST(FleetMuster, GoesOnWithoutAHostThatHasNoAddress) {
   EXPECT_THAT(muster(hellos, {}).stations[1].fault, HasSubstr("node2 has no address"));
   hellos[2].attachments.resize(2);
   EXPECT_THAT([&] { muster(hellos, {}); }, ThrowsMessage<InputError>(HasSubstr("no two hosts")));
+}
+
+TEST(FleetMuster, AHostThatIsOffTheFastNetworkDoesNotMoveTheOthersOffIt) {
+  std::vector hellos{hello_of(1), hello_of(2), hello_of(3), hello_of(4), hello_of(5)};
+  hellos.insert(hellos.end(), {hello_of(6), hello_of(7), hello_of(8)});
+  hellos[0].attachments.pop_back();
+  hellos[1].attachments.back() = {"ib1", "198.18.1.2", "198.18.1.0/24"};
+  const Muster fleet = muster(hellos, {});
+  EXPECT_THAT(fleet.stations[0].fault, HasSubstr("node1 has no address in 198.18.0.0/24"));
+  EXPECT_EQ(fleet.stations[1].attachment.interface, "ib1");
+  EXPECT_EQ(fleet.stations[2].attachment.interface, "ib0");
 }
 
 TEST(FleetMuster, RefusesRanksThatWouldMeasureDifferentThings) {

@@ -76,11 +76,11 @@ def test_round_trips_are_merged():
 
 
 def test_an_incast_starts_together_although_one_sender_is_late():
-    # The first SYN is lost, which costs a second. Senders that did not wait would have the
-    # bottleneck to themselves.
+    # Its first SYN is lost, which costs a second. A sender that did not wait would be finished by
+    # then, and would not have shared the server.
     _, summary, cells = measure(
         3, *DATA, "--pattern", "incast", "--receiver", "NODE2", "-n", 100, "-s", 1000,
-        "--rate", "4M", "--warmup", 0, before="""
+        "--rate", "4M", "--warmup", 0, "--data-ports", 9400, before="""
         on node3 nft 'table inet t { chain c { type filter hook output priority 0;
             oifname data tcp flags syn numgen inc mod 1000 == 0 drop; }; }'""")
     assert sorted(cells) == [(1, 2), (3, 2)]
@@ -118,11 +118,15 @@ def wait_for_a_round(job, file):
     assert file.exists()
 
 
-def test_a_job_that_is_killed_leaves_its_finished_rounds(tmp_path):
-    file = tmp_path / "fleet.json"
+def test_a_job_keeps_strangers_out_and_leaves_its_finished_rounds_if_killed(tmp_path):
+    file, answer = tmp_path / "fleet.json", tmp_path / "answer"
+    stranger = f"""(until [ -e {file} ]; do sleep 0.05; done
+                   on node2 {WEIR} latency 198.18.0.1 -p 9400 -n 1 2> {answer}) &"""
     with started(4, *DATA, "--rate", "10M", "--seconds", 0.5, "--bidirectional", "--progress",
-                 "--out", file) as job:
+                 "--out", file, "-p", 9400, before=stranger) as job:
         wait_for_a_round(job, file)
+        assert "needs a token" in wait_until(lambda: answer.exists() and answer.read_text(),
+                                             "the stranger has been answered")
     summary, cells = read(file.read_text())
     assert summary["status"] == "invalid" and len(cells) in (4, 8)
     assert weir("report", file, "--out", tmp_path / "fleet.html").returncode in (0, 1)

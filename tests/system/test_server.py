@@ -208,6 +208,7 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
         assert guesser.recv(1) == b""
         caller.sendall(cookie_of_lane(offer))
         client.expect("Ready")
+        client.send("Heartbeat", 0, [])  # As a rank of a fleet does, while others get ready.
         client.send("Start")
         assert len(stack.enter_context(caller.makefile("rb")).read()) >= 1000
         assert silent.recv(1) == b""

@@ -17,6 +17,13 @@ namespace {
 /// A program's ranks may each have work of their own to finish.
 constexpr double patience_at_first = 4;
 
+/// The senders of a large incast must not all come at once. A server closes connections past 64
+/// that it has not yet admitted, and each needs a data port while it is set up.
+std::size_t most_arriving(const FleetOptions& options) {
+  const PortRange ports = options.data_ports.value_or(PortRange{1, 65535});
+  return static_cast<std::size_t>(std::clamp(ports.last - ports.first + 1, 1, 32));
+}
+
 Pair turned(Pair pair) { return {pair.receiver, pair.sender}; }
 
 class Conductor {
@@ -140,7 +147,8 @@ class Conductor {
   /// A suspect is measured as it was at first, both ways if need be, but only its own way counts.
   void measure(const Turn& turn, Recorder& recorder, bool keeps_both_ways) {
     // Parsed only when all have come, so that rank 0's own run has its cores to itself.
-    const std::vector<Report> reports = take_turn(roll_, fleet_.stations, turn);
+    const std::vector<Report> reports =
+        take_turn(roll_, fleet_.stations, turn, most_arriving(options_));
     const std::size_t ways = direction_ == Direction::both && keeps_both_ways ? 2 : 1;
     for (std::size_t index = 0; index < turn.size(); ++index) {
       const Report& report = reports[index];

@@ -4,14 +4,17 @@
 
 #include <weir/report.hpp>
 
+#include "host/new_task.hpp"
 #include "link/measure.hpp"
 
 namespace weir::fleet {
 
 Errand::Errand(LatencyOptions options, bool latency, const Order& order, const host::Event& news)
-    : event_(news), thread_([this, options = std::move(options), latency, order] {
-        announce(measure(options, latency, order));
-      }) {}
+    : event_(news),
+      thread_(
+          host::start_thread<std::jthread>([this, options = std::move(options), latency, order] {
+            announce(measure(options, latency, order));
+          })) {}
 
 Errand::~Errand() {
   cancelled_ = true;

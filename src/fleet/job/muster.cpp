@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include <fmt/core.h>
 
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "fleet/job/network.hpp"
 #include "fleet/job/options.hpp"
 
 namespace weir::fleet {
@@ -56,79 +56,6 @@ std::vector<Station> pick_stations(std::span<const Hello> hellos, bool one_host)
   return stations;
 }
 
-std::string wanted_network(const FleetOptions& options) {
-  std::string words = options.ip_version == IpVersion::any  ? "address"
-                      : options.ip_version == IpVersion::v4 ? "IPv4 address"
-                                                            : "IPv6 address";
-  if (!options.interface.empty()) words += " on " + options.interface;
-  if (!options.subnet.empty()) words += " in " + options.subnet;
-  return words;
-}
-
-/// Gives each station its address on the network that most are on; of several, the fastest. An
-/// address that two hosts have, as a container bridge's, leads to neither.
-void attach(Muster& fleet, std::span<const Hello> hellos, const FleetOptions& options) {
-  std::map<std::string_view, std::size_t> owners;
-  for (const Station& station : fleet.stations) {
-    for (const Attachment& one : hellos[station.rank].attachments) ++owners[one.address];
-  }
-  const auto is_usable = [&](const Attachment& one) {
-    return fleet.one_host || (!one.is_loopback && owners[one.address] == 1);
-  };
-  struct Network {
-    std::set<std::size_t> ranks;
-    double speed = 0;
-  };
-  std::map<std::string_view, Network> networks;
-  for (const Station& station : fleet.stations) {
-    for (const Attachment& one : hellos[station.rank].attachments) {
-      if (!is_usable(one)) continue;
-      networks[one.network].ranks.insert(station.rank);
-      networks[one.network].speed = std::max(networks[one.network].speed, one.speed);
-    }
-  }
-  const auto merit = [&](const Attachment& one) {
-    const Network& network = networks[one.network];
-    const bool is_ipv4 = one.address.find(':') == std::string::npos;
-    return std::tuple{is_usable(one), one.is_loopback, network.ranks.size(),
-                      network.speed,  is_ipv4,         std::string_view{one.network}};
-  };
-  for (Station& station : fleet.stations) {
-    const std::vector<Attachment>& own = hellos[station.rank].attachments;
-    const auto best = std::ranges::max_element(own, {}, merit);
-    if (best != own.end() && is_usable(*best)) {
-      station.attachment = *best;
-    } else {
-      station.fault =
-          fmt::format("{} has no {} that is its own", station.name, wanted_network(options));
-    }
-  }
-  require(std::ranges::count(fleet.stations, "", &Station::fault) >= 2,
-          fmt::format("no two hosts have an {}; \"ip address\" lists a host's",
-                      wanted_network(options)));
-}
-
-/// Names the network that was chosen, and another that could have been.
-std::string describe_choice(const Muster& fleet, std::span<const Hello> hellos) {
-  const Station& first = *std::ranges::find(fleet.stations, "", &Station::fault);
-  const Attachment& chosen = first.attachment;
-  const auto is_rival = [&](const Attachment& one) {
-    const auto leads_there = [&](const Attachment& far) {
-      return far.network == one.network && far.address != one.address;
-    };
-    return one.interface != chosen.interface &&
-           std::ranges::any_of(hellos, [&](const Hello& other) {
-             return std::ranges::any_of(other.attachments, leads_there);
-           });
-  };
-  const std::vector<Attachment>& own = hellos[first.rank].attachments;
-  const auto rival = std::ranges::find_if(own, is_rival);
-  if (rival == own.end()) return {};
-  return fmt::format(
-      "It measured {} ({}). Hosts also share {} ({}); --interface or --subnet picks.",
-      chosen.interface, chosen.network, rival->interface, rival->network);
-}
-
 std::size_t find_receiver(const Muster& fleet, std::span<const Hello> hellos,
                           const std::string& asked) {
   if (asked.empty()) return 0;
@@ -171,7 +98,7 @@ Muster muster(std::span<const Hello> hellos, const FleetOptions& options) {
   fleet.one_host =
       std::ranges::all_of(hellos, [&](const Hello& one) { return same_host(one, hellos.front()); });
   fleet.stations = pick_stations(hellos, fleet.one_host);
-  attach(fleet, hellos, options);
+  fleet.notes.push_back(choose_network(fleet, hellos, options));
   fleet.schedule = {options.pattern, fleet.stations.size(),
                     find_receiver(fleet, hellos, options.receiver),
                     direction_of(options) == Direction::both};
@@ -186,7 +113,6 @@ Muster muster(std::span<const Hello> hellos, const FleetOptions& options) {
         fmt::format("The {} ranks are on {} hosts. The first rank of each measured.", hellos.size(),
                     fleet.stations.size()));
   }
-  fleet.notes.push_back(describe_choice(fleet, hellos));
   fleet.notes.push_back(describe_cores(fleet, hellos, options));
   std::erase(fleet.notes, "");
   return fleet;

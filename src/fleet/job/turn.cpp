@@ -9,10 +9,6 @@
 namespace weir::fleet {
 namespace {
 
-/// A server closes connections past 64 that it has not yet admitted, and the senders of a large
-/// incast would all come at once.
-constexpr std::size_t most_arriving = 32;
-
 class TurnTaker {
  public:
   TurnTaker(Roll& roll, std::span<Station> stations, const Turn& turn)
@@ -37,7 +33,7 @@ class TurnTaker {
     }
   }
 
-  std::vector<Report> take() {
+  std::vector<Report> take(std::size_t most_arriving) {
     for (std::size_t server = 0; server < queues_.size(); ++server) {
       for (std::size_t count = 0; count < most_arriving && !queues_[server].empty(); ++count) {
         order_next(server);
@@ -99,8 +95,9 @@ class TurnTaker {
 
 }  // namespace
 
-std::vector<Report> take_turn(Roll& roll, std::span<Station> stations, const Turn& turn) {
-  return TurnTaker{roll, stations, turn}.take();
+std::vector<Report> take_turn(Roll& roll, std::span<Station> stations, const Turn& turn,
+                              std::size_t most_arriving) {
+  return TurnTaker{roll, stations, turn}.take(most_arriving);
 }
 
 }  // namespace weir::fleet

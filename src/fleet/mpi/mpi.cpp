@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <list>
 #include <string_view>
 
@@ -70,8 +71,9 @@ class MpiMailbox final : public Mailbox {
     // A copy keeps these letters and the program's own messages apart. But making one needs links
     // among all ranks, and would wait for ever on a broken one.
     if (!owns_mpi_) {
-      check(MPI_Comm_dup(communicator != nullptr ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD,
-                         &ranks_));
+      if (communicator != nullptr) ranks_ = MPI_Comm_f2c(*communicator);
+      require(ranks_ != MPI_COMM_NULL, "a rank that is not in the communicator makes no Fleet");
+      check(MPI_Comm_dup(ranks_, &ranks_));
     }
     check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
     check(MPI_Comm_rank(ranks_, &rank_));
@@ -83,6 +85,7 @@ class MpiMailbox final : public Mailbox {
     MPI_Finalized(&ended);
     if (ended != 0) return;
     if (gave_up_) {
+      std::fflush(nullptr);  // MPI_Abort does not.
       if (owns_mpi_) MPI_Abort(MPI_COMM_WORLD, could_not_measure);
       // MPI may yet use their bytes.
       static std::list<Transfer> unfinished;
