@@ -1,7 +1,10 @@
 #include "sessions.hpp"
 
+#include <array>
+
 #include <weir/environment.hpp>
 
+#include "core/descriptor.hpp"
 #include "host/streams.hpp"
 #include "report/formats.hpp"
 
@@ -12,6 +15,14 @@ namespace {
 constexpr std::size_t most_runs = 100;
 
 void print(const Run& run) { host::print_error(to_console({{}, {run}})); }
+
+/// GStreamer brings libunwind, which needs a pipe to throw an exception, and aborts without one.
+bool has_descriptors_left() {
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0) return false;
+  for (const int end : ends) ::close(end);
+  return true;
+}
 
 }  // namespace
 
@@ -51,6 +62,10 @@ void Sessions::deliver(Run run) {
   if (settings_.out.empty()) return print(run);
   if (runs_.size() == most_runs) runs_.erase(runs_.begin());
   runs_.push_back(std::move(run));
+  if (!has_descriptors_left()) {
+    host::complain(describe_errno("cannot write the report's file"));
+    return print(runs_.back());
+  }
   const NamedResult named{"gstreamer", {environment(), runs_}};
   const Render render = format_of(settings_.out);
   try {

@@ -83,7 +83,8 @@ class FleetCommand final : public Command {
     const FleetResult found = job.measure(options_, watch);
     if (job.rank() != 0) return Exit::valid;
     if (!found.save_error.empty()) complain(found.save_error);
-    if (!destination_.json) print(to_console(found.result));
+    const auto summary = [&] { return to_console(found.result); };
+    if (!destination_.json) print_result(summary(), summary);
     return exit_for(found);
   }
 

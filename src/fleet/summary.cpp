@@ -142,12 +142,16 @@ void add_fairness(Run& summary, const PairTable& pairs) {
 void judge_status(Run& summary, const PairTable& pairs, const Counts& counts) {
   const std::size_t unsound = counts.failed + counts.invalid;
   if (counts.runs == 0) invalidate(summary, "No round was finished.");
+  if (unsound == 0) return;
+  std::string reason =
+      fmt::format("{} of {} {}, such as {}: {}", format_count(unsound), counted(counts.runs, "run"),
+                  counts.invalid == 0 ? "failed" : "are not valid",
+                  pairs.name_of(*counts.first_unsound), pairs.note_of(*counts.first_unsound));
   if (2 * unsound > counts.runs) {
-    invalidate(
-        summary,
-        fmt::format("{} of {} {}, such as {}: {}", format_count(unsound),
-                    counted(counts.runs, "run"), counts.invalid == 0 ? "failed" : "are not valid",
-                    pairs.name_of(*counts.first_unsound), pairs.note_of(*counts.first_unsound)));
+    invalidate(summary, std::move(reason));
+  } else if (counts.invalid > 0) {
+    // Their figures stand among the others'.
+    summary.notes.push_back(std::move(reason));
   }
   if (counts.failed == counts.runs) summary.status = Status::failed;
 }

@@ -105,6 +105,7 @@ int main(int argc, char** argv) {
   RegisterBenchmark("odd/summed", plain)->Repetitions(5)->ReportAggregatesOnly();
   RegisterBenchmark(has("rename") ? "named/after" : "named/before", steady, 100);
   if (has("fresh")) RegisterBenchmark("fresh", plain);
+  if (has("latin")) RegisterBenchmark("caf\xe9", plain);
   if (has("lock")) RegisterBenchmark("exclusive", exclusive);
   if (is_allowed) RegisterBenchmark("on_request", steady, 100);
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
+from cluster import MPI_ON_LOOPBACK, NO_GRACE
 from harness import ROOT, measure, parse_document
 from surroundings import PAGE, finish
 
@@ -86,6 +87,13 @@ class Tracer(Command):
         return super().start(place, None)
 
 
+class Fleet(Command):
+    def start(self, place, out):
+        place.variables.update(MPI_ON_LOOPBACK, OMPI_MCA_orte_tmpdir_base=place.scratch)
+        place.launcher = ["mpirun", "--oversubscribe", *NO_GRACE, "-n", "2"]
+        return super().start(place, out)
+
+
 class Report(Command):
     def check_file(self, text):
         assert "12.5 ns" in text and text.rstrip().endswith("</html>")
@@ -100,6 +108,12 @@ class GoogleFile(Command):
 def counted(run):
     metrics = run["metrics"]
     assert (metrics["sent_packets"], metrics["received_packets"]) == (50, 50)
+
+
+def paired(summary, *pairs):
+    assert summary["kind"] == "fleet" and len(pairs) >= 2
+    for pair in pairs:
+        counted(pair)
 
 
 def tried(run):
@@ -137,6 +151,7 @@ COMMANDS = [
     Command("capacity", [WEIR, "capacity", "-s", 64, "--rate", "500pps", "--seconds", 0.1],
             r"trials +\d", tried),
     Serve("serve", [WEIR, "serve", "-p", 0], r"port \d+\n", saves=()),
+    Fleet("fleet", [WEIR, "fleet", "--latency", "-n", 50], TIME, paired),
     Command("compare suites", [WEIR, "compare", "{bin}/weir_cases", "{bin}/weir_cases", *BRIEFLY,
                                "--filter", "^plain$"], TIME, compared),
     Command("compare Google programs",
@@ -146,8 +161,8 @@ COMMANDS = [
                                  "--filter", "wall"], TIME, compared),
     Command("compare stored", [WEIR, "compare", *["{inputs}/stored.json"] * 2], r"12\.5 ns",
             compared),
-    Command("pipe", [WEIR, "pipe", "--shell", "sh", "sleep 0.3 | cat >/dev/null"],
-            r"sleep 0.3 .*\d%", stages("sleep 0.3", "cat >/dev/null"), stream="stderr",
+    Command("pipe", [WEIR, "pipe", "--shell", "sh", "sleep 0.3 | sleep 0.25"],
+            r"sleep 0.3 .*\d%", stages("sleep 0.3", "sleep 0.25"), stream="stderr",
             is_silent=True),
     Command("sweep", [WEIR, "sweep", "{inputs}/plan.toml", "--dir", "{scratch}/sweep"], TIME,
             swept),

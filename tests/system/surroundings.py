@@ -48,6 +48,8 @@ class Place(ExitStack):
         self.variables = {"PATH": os.environ["PATH"], "HOME": ".", "TMPDIR": ".", "MARK": self.mark}
         self.streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                         "stderr": subprocess.PIPE}
+        # Such as mpirun. Closed streams and limits are for what it starts.
+        self.launcher = []
         self.innermost = []
         self.closings = ""
         # What is to be done once the earlier result is in the folder.
@@ -58,8 +60,9 @@ class Place(ExitStack):
             self.last_steps.pop()()
         variables = {**self.variables, "LD_LIBRARY_PATH": self.tree / "lib"}
         shell = ["sh", "-c", f'cd "$0" && exec "$@" {self.closings}', self.folder]
-        process = subprocess.Popen([*self.prefix, *shell, *self.innermost, *command], env=variables,
-                                   encoding="utf-8", errors="surrogateescape", **self.streams)
+        words = [*self.prefix, *self.launcher, *shell, *self.innermost, *command]
+        process = subprocess.Popen(words, cwd=self.scratch, env=variables, encoding="utf-8",
+                                   errors="surrogateescape", **self.streams)
         self.callback(process.wait)
         self.callback(process.kill)
         return process

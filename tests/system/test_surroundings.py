@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -72,7 +72,9 @@ def saves_without(*streams):
         if command.stream not in streams:
             return works(outcome) if command.stream == "stdout" else outcome.is_saved()
         outcome.is_saved()
-        if command.is_silent or command.name == "probes":
+        if command.name == "fleet":  # Its streams are the launcher's.
+            assert outcome.done.returncode in (0, 1, 3)
+        elif command.is_silent or command.name == "probes":
             assert outcome.done.returncode == 0
         else:
             assert outcome.done.returncode in command.error_statuses
@@ -83,6 +85,8 @@ def saves_without(*streams):
 def moves_to_stderr(outcome):
     if outcome.command.stream == "stderr":
         return works(outcome)
+    if outcome.command.name == "fleet" and outcome.done.returncode == 0:
+        return None  # It was the launcher's stdout, and mpirun does not mind.
     outcome.is_error("stdout")
     if outcome.command.name not in ("serve", "env", "report"):  # They have measured nothing.
         outcome.shows_figures("stderr")
@@ -100,7 +104,8 @@ def refuses(cause, after_measuring=False):
             return works(outcome)
         outcome.is_error(cause)
         assert outcome.file == EARLIER
-        if after_measuring and outcome.command.name != "report":
+        # A fleet begins its file before it measures.
+        if after_measuring and outcome.command.name not in ("report", "fleet"):
             outcome.shows_figures("stdout", "stderr")
         elif outcome.command.name not in ("tracer", "probes"):  # Their programs go on.
             assert outcome.done.stdout == ""
@@ -114,17 +119,19 @@ def works_or_names(cause):
         if outcome.done.returncode in (0, 1) and not re.search(cause, text):
             return works(outcome)
         assert re.search(cause, text)
-        # GStreamer itself aborts for want of a thread.
-        assert outcome.done.returncode >= 0 or "GLib-ERROR" in text
+        assert outcome.done.returncode >= 0
         if outcome.file not in (None, EARLIER) and outcome.command.ending == ".json":
             assert outcome.file.rstrip().endswith("}")
 
     return judge
 
 
-NO_ROOM = "too many processes|fork|Resource temporarily"
+# A shell may be the first to find out.
+NO_ROOM = "too many processes|Cannot fork"
+# Even without Weir, GStreamer and mpirun abort or hang for want of threads, and of room for files.
+HOSTED = ("tracer", "fleet")
 STRANGER = [s.odd_paths, s.one_core, s.ordinary_user, s.decimal_commas, s.homeless]
-# Name: the surroundings, whether a result file is asked for, and what is right.
+# Name: the surroundings, whether a result file is asked for, what is right, and who is left out.
 TABLE = {
     "a stranger's machine": (STRANGER, True, works),
     "a quota": ([s.cpu_quota(0.5)], True, works),
@@ -134,7 +141,7 @@ TABLE = {
     "a full disk": ([s.full_disk()], True, refuses("No space left")),
     "a disk that fills": ([s.full_disk(free_pages=1)], True, refuses("No space left", True)),
     "few descriptors": ([s.limit("nofile", 13)], True, works_or_names("Too many open files")),
-    "few tasks": ([s.tasks(3)], True, works_or_names(NO_ROOM)),
+    "few tasks": ([s.tasks(3)], True, works_or_names(NO_ROOM), *HOSTED),
 }
 if os.environ.get("WEIR_SURROUNDINGS") == "all":
     TABLE |= {
@@ -147,11 +154,12 @@ if os.environ.get("WEIR_SURROUNDINGS") == "all":
         "a full TMPDIR": ([s.full_disk()], False, works),
         "a read-only disk": ([s.read_only_disk], True, refuses("Read-only")),
         "a mounted file": ([s.mounted_file], True, refuses("mount its folder")),
-        "small files": ([s.limit("fsize", 3000)], True, works_or_names("File too large")),
+        "small files": ([s.limit("fsize", 3000)], True, works_or_names("File too large"),
+                        *HOSTED),
         **{f"{count} descriptors": ([s.limit("nofile", count)], True,
                                     works_or_names("Too many open files"))
            for count in (5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 20, 24)},
-        **{f"{count} tasks": ([s.tasks(count)], True, works_or_names(NO_ROOM))
+        **{f"{count} tasks": ([s.tasks(count)], True, works_or_names(NO_ROOM), *HOSTED)
            for count in (1, 2, 4, 5, 6)},
     }
 
@@ -176,9 +184,11 @@ def attempt(top, command, surroundings, saves, judge):
 
 @pytest.mark.parametrize("name", TABLE)
 def test_every_command(top, name):
+    row, left_out = TABLE[name][:3], TABLE[name][3:]
+    commands = [command for command in COMMANDS if command.name not in left_out]
     # Most of them mostly sleep.
     with ThreadPoolExecutor(4) as pool:
-        faults = list(pool.map(lambda command: attempt(top, command, *TABLE[name]), COMMANDS))
+        faults = list(pool.map(lambda command: attempt(top, command, *row), commands))
     if any(faults):
         pytest.fail("\n".join(filter(None, faults)), pytrace=False)
 
@@ -196,20 +206,27 @@ def runs_in(place, program, *arguments):
     "weir latency --seconds 0.2",
     "weir capacity -s 64 --seconds 0.1 --width 50%",
     "suite_fixture toils --benchmark_min_time=3x",
-    "google_cases_on_weir --benchmark_filter=team --benchmark_min_time=5000x",
 ])
 def test_a_figure_that_a_quota_has_spoilt_is_invalid(place, command):
     s.cpu_quota(0.05, period_us=20_000)(place)
-    is_google = command.startswith("google")
-    if is_google:
-        place.variables.update(BENCHMARK_FILTER="team", BENCHMARK_MIN_TIME="5000x",
-                               WEIR_OUT="out.json")
-        place.run(place.tree / "bin" / "google_cases_on_weir")
-        [run] = parse_document((place.seen / "out.json").read_text())["runs"]
-    else:
-        status, [run] = runs_in(place, *command.split())
-        assert status == 1
-    assert run["status"] == "invalid" and "CPU quota of 0.05 cores was used up" in run["notes"][0]
+    status, [run] = runs_in(place, *command.split())
+    assert (status, run["status"]) == (1, "invalid")
+    assert "CPU quota of 0.05 cores was used up" in run["notes"][0]
+
+
+def test_so_is_a_fleets(place):
+    s.cpu_quota(0.4, period_us=5_000)(place)
+    [fleet] = [command for command in COMMANDS if command.name == "fleet"]
+    done = replace(fleet, words=[*fleet.words[:2], "--seconds", 0.2]).run(place, None)
+    assert "CPU quota of 0.4 cores" in " ".join(done.stdout.split()), done.stderr
+
+
+def test_so_is_one_of_a_google_suites_threads_but_its_status_stays(place):
+    s.cpu_quota(0.05, period_us=20_000)(place)
+    place.variables.update(BENCHMARK_FILTER="team", BENCHMARK_MIN_TIME="5000x", WEIR_OUT="out.json")
+    done = place.run(place.tree / "bin" / "google_cases_on_weir")
+    [run] = parse_document((place.seen / "out.json").read_text())["runs"]
+    assert (done.returncode, run["status"]) == (0, "invalid") and "CPU quota" in done.stderr
 
 
 def test_a_quota_that_is_not_used_up_spoils_nothing(place):
@@ -231,6 +248,16 @@ def test_a_pipeline_under_a_quota_is_told_so(place):
     s.cpu_quota(0.05, period_us=20_000)(place)
     _, [run] = runs_in(place, "weir", "pipe", "seq 150000 | gzip -9 >/dev/null")
     assert run["verdict"]["limit"] == "cores" and noted(run, "CPU quota of 0.05 cores")
+
+
+@pytest.mark.parametrize("program", ["suite_fixture", "google_cases_on_google"])
+def test_cases_whose_names_are_not_utf8_are_compared(place, program):
+    place.variables["CHANGE"] = "latin"
+    arguments = ["--", os.fsdecode(b"caf\xe9")] if program == "suite_fixture" else []
+    done = place.run(place.tree / "bin" / "weir", "compare", *[place.tree / "bin" / program] * 2,
+                     "--json", "--filter", "^caf", "--max-time", "20ms", *arguments)
+    [run] = parse_document(done.stdout)["runs"]
+    assert run["name"] == "caf\ufffd" and run["metrics"]["ratio"] > 0
 
 
 @pytest.mark.parametrize("command, explanation", [

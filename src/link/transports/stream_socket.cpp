@@ -65,7 +65,11 @@ Channels StreamListener::accept(const std::function<void()>& check) {
     for (const Caller& caller : callers) waits.push_back({caller.socket.get(), POLLIN, 0});
     if (!host::wait_for(waits, accept_slice)) check();
 
-    if (auto socket = socket_.accept()) callers.push_back({std::move(*socket)});
+    if (auto socket = socket_.accept()) {
+      callers.push_back({std::move(*socket)});
+    } else if (errno == EMFILE && callers.empty()) {
+      throw MeasureError(describe_errno("cannot take a data connection"));
+    }
     if (callers.size() > max_callers) callers.pop_front();
     callers.remove_if([&](Caller& caller) { return examine(caller, channels); });
     if (const auto left = std::count(channels.begin(), channels.end(), nullptr); left < missing) {

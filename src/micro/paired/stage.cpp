@@ -10,6 +10,8 @@
 
 #include <weir/report.hpp>
 
+#include "core/held_signals.hpp"
+
 namespace weir::micro {
 namespace {
 
@@ -69,6 +71,7 @@ bool Stage::is_vacant(std::size_t side) const {
 
 // One write for an entry, so that the sides' entries do not mix.
 void Stage::write(std::size_t author, std::vector<Run> runs) const {
+  const HeldSignals held;
   write_all(file_.get(), mark_of(author) + to_json({.runs = std::move(runs)}) + '\0', trouble);
 }
 

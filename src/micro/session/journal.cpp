@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "core/held_signals.hpp"
+
 namespace weir::micro {
 namespace {
 
@@ -38,6 +40,7 @@ Journal::Journal(Descriptor file) : file_(std::move(file)), board_(map_board(fil
 Journal::~Journal() { munmap(board_, sizeof(Board)); }
 
 void Journal::append(const Entry& entry) {
+  const HeldSignals held;  // The limit on a file's size holds for one in memory too.
   const Header header{entry.mark, entry.died, entry.text.size()};
   checked(lseek(file_.get(), offset_of(board_->bytes), SEEK_SET), trouble);
   write_all(file_.get(), {reinterpret_cast<const char*>(&header), sizeof header}, trouble);
