@@ -33,7 +33,7 @@ TEST(RdmaGid, PrefersTheAddressInUseThenVersion2ThenOneThatRoutes) {
     }
   }
   const auto chosen_from = [&](const char* address) {
-    const host::Address local = host::Address::resolve(address, AF_UNSPEC).front();
+    const Local local{host::Address::resolve(address, AF_UNSPEC).front()};
     return std::ranges::max(table, {}, [&](const auto& one) { return merit(one, local); })
         .gid_index;
   };
@@ -42,6 +42,17 @@ TEST(RdmaGid, PrefersTheAddressInUseThenVersion2ThenOneThatRoutes) {
   EXPECT_EQ(chosen_from("127.0.0.1"), 5);
   table.resize(4);
   EXPECT_EQ(chosen_from("127.0.0.1"), 3);
+}
+
+TEST(RdmaGid, PrefersTheInfinibandPortUnderTheInterfaceInUse) {
+  ibv_gid_entry first{.gid_type = IBV_GID_TYPE_IB};
+  ibv_gid_entry second = first;
+  ASSERT_EQ(inet_pton(AF_INET6, "fe80::b859:9f03:d4:a01", first.gid.raw), 1);
+  ASSERT_EQ(inet_pton(AF_INET6, "fe80::b859:9f03:d4:a02", second.gid.raw), 1);
+  const Local ipoib{{}, "00:00:10:49:fe:80:00:00:00:00:00:00:b8:59:9f:03:00:d4:0a:02"};
+  EXPECT_GT(merit(second, ipoib), merit(first, ipoib));
+  const Local ethernet{{}, "9f:03:00:d4:0a:02"};
+  EXPECT_EQ(merit(second, ethernet), merit(first, ethernet));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from guest import MOCKS, SPY, quoted
-from harness import noted, parse_document, runs_of, weir
+from harness import WEIR, noted, parse_document, runs_of, weir
 
 LOCAL_WRITE, REMOTE_WRITE, REMOTE_READ = 1, 2, 4
 COUNTED = ["-n", 1024, "--warmup", 0]
@@ -203,6 +203,22 @@ def test_a_sweeps_summary_has_the_packet_rate_and_loss_of_writes(guest):
         retries = 5""") + " >writes.toml")
     done = guest.weir("sweep", "writes.toml", "--dir", "writes")
     assert re.search(r"pps +lost 0%", done.stdout), done
+
+
+def test_udp_goes_on_where_an_older_kernel_refuses_offload(guest):
+    """It is here for the machine's Linux 6.1, which needs the device to compute checksums."""
+    [run] = runs_of(guest.shell(f"""
+        export WEIR_TOKEN=correct-horse-battery-staple; mkfifo plain_up
+        unshare --net {quoted(WEIR, "serve", "--bind", "0.0.0.0")} 1<>plain_up 2>/dev/null &
+        trap "kill $!" EXIT; read -rt 60 <plain_up
+        ip link add plain type veth peer name far netns $!
+        ip -batch - <<< $'address add 198.18.0.1/24 dev plain\\nlink set plain up'
+        nsenter -n -t $! ip -batch - <<< $'address add 198.18.0.2/24 dev far\\nlink set far up'
+        ethtool --offload plain tx off >/dev/null
+        {quoted(WEIR)} throughput 198.18.0.2 --transport udp --offload --rate max --size 100 \\
+          -n 100 --warmup 0 --verify --json"""))
+    assert noted(run, "refused segmentation offload")
+    assert run["metrics"]["received_packets"] == 100
 
 
 @pytest.mark.parametrize("arguments, complaint", [

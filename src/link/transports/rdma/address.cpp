@@ -23,12 +23,14 @@ std::string describe(const LaneAddress& address) {
 }  // namespace
 
 LaneAddress LaneAddress::of(const Port& port) {
+  // The first limit is the one that applies, but bnxt_re checks against the second.
+  const int reads = std::min(port.limits.max_qp_rd_atom, port.limits.max_qp_init_rd_atom);
   return {.gid = port.gid.gid,
           .gid_type = port.gid.gid_type,
           .global = port.global ? 1U : 0U,
           .lid = port.state.lid,
           .mtu = port.state.active_mtu,
-          .reads = static_cast<std::uint64_t>(std::clamp(port.limits.max_qp_rd_atom, 0, 128)),
+          .reads = static_cast<std::uint64_t>(std::clamp(reads, 0, 128)),
           .first_psn = std::random_device{}() & most_24_bits};
 }
 

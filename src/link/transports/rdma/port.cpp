@@ -6,17 +6,26 @@
 
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "host/interfaces.hpp"
 #include "host/kernel_file.hpp"
 #include "link/transports/rdma/gid.hpp"
 
 namespace weir::link::rdma {
 namespace {
 
+std::string hardware_address_of(const host::Address& local) {
+  for (const host::Subnet& own : host::own_subnets().value_or(std::vector<host::Subnet>{})) {
+    if (!own.address.same_host_as(local)) continue;
+    return host::interface_at(own.interface).value_or(host::Interface{}).hardware_address;
+  }
+  return {};
+}
+
 /// Keeps the best port seen so far, and why others would not do.
 class Choice {
  public:
   Choice(const DeviceOptions& options, const host::Address& local)
-      : options_(options), local_(local) {}
+      : options_(options), local_{local, hardware_address_of(local)} {}
 
   void consider(ibv_device* device) {
     if (device->transport_type != IBV_TRANSPORT_IB) {
@@ -78,7 +87,7 @@ class Choice {
   void note(const std::string& reason) { reasons_ += (reasons_.empty() ? ": " : "; ") + reason; }
 
   const DeviceOptions& options_;
-  const host::Address& local_;
+  Local local_;
   std::optional<Port> best_;
   std::string reasons_;
 };
