@@ -1,5 +1,7 @@
 // What a driver tells of its interface. Every request here only reads, and needs no privilege.
 
+#include "host/environment/ethtool.hpp"
+
 #include <linux/ethtool.h>
 
 #include <climits>
@@ -121,12 +123,18 @@ Value describe_pause(Driver& driver) {
   return Fields{{"rx", pause.rx_pause != 0}, {"tx", pause.tx_pause != 0}};
 }
 
+std::optional<__u32> size_of_set(Driver& driver, ethtool_stringset set) {
+  OpenEnded<ethtool_sset_info> sets(ETHTOOL_GSSET_INFO, sizeof(__u32));
+  sets->sset_mask = 1U << set;
+  if (!driver.answers(sets.get()) || sets->sset_mask == 0) return std::nullopt;
+  return sets->data[0];
+}
+
 /// Those that are on, and those that could be. Their numbers differ between kernels.
 Value describe_offloads(Driver& driver) {
-  OpenEnded<ethtool_sset_info> sets(ETHTOOL_GSSET_INFO, sizeof(__u32));
-  sets->sset_mask = 1U << ETH_SS_FEATURES;
-  if (!driver.answers(sets.get()) || sets->sset_mask == 0) return driver.silence();
-  const __u32 count = sets->data[0];
+  const std::optional<__u32> features = size_of_set(driver, ETH_SS_FEATURES);
+  if (!features) return driver.silence();
+  const __u32 count = *features;
 
   OpenEnded<ethtool_gstrings> names(ETHTOOL_GSTRINGS, std::size_t{count} * ETH_GSTRING_LEN);
   names->string_set = ETH_SS_FEATURES;
@@ -150,6 +158,17 @@ Value describe_offloads(Driver& driver) {
 }
 
 }  // namespace
+
+void refresh_counters(const std::string& interface) {
+  const Ethtool ethtool = live_ethtool();
+  Driver driver(interface, ethtool);
+  const std::optional<__u32> count = size_of_set(driver, ETH_SS_STATS);
+  if (!count) return;
+  // The kernel writes as many as there are by then, and each new queue brings more.
+  constexpr std::size_t spare = 1 << 15;
+  OpenEnded<ethtool_stats> counters(ETHTOOL_GSTATS, (*count + spare) * sizeof(__u64));
+  driver.answers(counters.get());
+}
 
 std::string add_ethtool(Fields& interface, const std::string& name, const Ethtool& ethtool) {
   Driver driver(name, ethtool);

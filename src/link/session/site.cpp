@@ -2,6 +2,7 @@
 
 #include "host/cpu_quota.hpp"
 #include "host/cpus.hpp"
+#include "host/environment/ethtool.hpp"
 #include "host/interfaces.hpp"
 #include "host/protocol_counters.hpp"
 
@@ -29,6 +30,7 @@ HostDrops read_host_drops(const Ends& ends) {
   HostDrops drops{.protocol = host::protocol_drops(ends.peer.family())};
   if (const auto route = host::route_to(ends.peer, &ends.local)) {
     drops.qdisc = host::qdisc_drops(route->interface);
+    host::refresh_counters(host::interface_at(route->interface).value_or(host::Interface{}).name);
     if (const auto interface = host::interface_at(route->interface)) {
       drops.interface_transmit = interface->transmit_drops;
       drops.interface_receive = interface->receive_drops;

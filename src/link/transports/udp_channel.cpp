@@ -111,7 +111,7 @@ bool UdpChannel::handle_send_error() {
     socket().set(SOL_UDP, UDP_SEGMENT, 0, "segmentation offload");
     segments_ = 1;
     offload_refused_ = true;
-  } else if (segments_ > 1 && (error == EINVAL || error == EMSGSIZE)) {
+  } else if (setup_.offload && !offload_refused_ && (error == EINVAL || error == EMSGSIZE)) {
     throw MeasureError(describe_errno("this path cannot do segmentation offload", error) +
                        "; try --no-offload, or a smaller --size");
   } else if (!host::would_block() && !is_echo_of_earlier_loss(error)) {

@@ -10,6 +10,7 @@
 
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
+#include "host/environment/ethtool.hpp"
 #include "host/socket.hpp"
 #include "link/frames/addressing.hpp"
 #include "link/frames/frame_channel.hpp"
@@ -151,6 +152,7 @@ class XdpPort final : public frames::Port {
       sum.rx_invalid_descs += one.rx_invalid_descs;
       sum.tx_invalid_descs += one.tx_invalid_descs;
     }
+    host::refresh_counters(interface_.name);
     // Drivers count a frame that a socket refused as one of their own drops too.
     const host::Interface interface = now();
     const std::uint64_t own = interface.receive_drops - interface_.receive_drops;
