@@ -28,6 +28,9 @@ constexpr std::size_t most_runs_with_histograms = 1024;
 /// it.
 constexpr std::size_t most_runs_in_haste = 100'000;
 
+/// Of a core, for a thread that waits for its replies without sleeping.
+constexpr double spinning_percent = 80;
+
 /// The parameters that differ from one pair to the next.
 bool is_of_one_pair(std::string_view key) {
   for (const std::string_view own : {"host", "interface", "device", "cpus", "mtu", "direction",
@@ -92,6 +95,9 @@ struct Recorder::State {
     Run settings{.name = run.name};
     for (const auto& [key, value] : run.parameters) {
       if (!is_of_one_pair(key)) settings.parameters[key] = value;
+    }
+    if (const auto cpu = run.metrics.number("sender_cpu_percent"); cpu && table.is_latency()) {
+      settings.parameters["ends_sleep"] = *cpu < spinning_percent;
     }
     if (setup.anonymous) host::anonymise(names, settings);
     summary().name += '/' + settings.name;

@@ -161,6 +161,7 @@ void judge_status(Run& summary, const PairTable& pairs, const Counts& counts) {
 verdict::Conditions conditions_of(const Run& summary) {
   verdict::Conditions conditions{report::number_at(summary.parameters, "rate_bits_per_second"),
                                  text_at(summary.parameters, "pattern") == "incast"};
+  conditions.wakes = report::is_true(summary.parameters, "ends_sleep");
   std::vector<double> mtus;
   for (const report::Node& host : report::Node{summary.details}["hosts"].items()) {
     if (const auto mtu = host["mtu"].number()) mtus.push_back(*mtu);

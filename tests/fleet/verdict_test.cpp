@@ -154,6 +154,14 @@ TEST(FleetVerdict, GivesRoundTripsNoDirection) {
   expect_verdict({.pattern = "ring", .faults = {slow_sender}, .latency = true}, "host 3<>3 slow");
 }
 
+TEST(FleetVerdict, AllowsForWakingWhereTheEndsSleep) {
+  for (const auto& [speed, expected] : {std::pair{0.4, "healthy"}, {0.1, "host 3<>3 slow"}}) {
+    Fleet fleet{{.faults = {{.sender = 3, .speed = speed}}, .latency = true, .flukes = 0}};
+    fleet.edit = [](weir::Run& run) { run.metrics.set("sender_cpu_percent", 45); };
+    EXPECT_EQ(findings_of(fleet.result()), expected);
+  }
+}
+
 TEST(FleetVerdict, SaysWhatTwoHostsCannotTell) {
   expect_verdict({.hosts = 2, .flukes = 0}, "unjudged");
   expect_verdict({.hosts = 2, .faults = {{.sender = 1, .speed = 0.5}}, .flukes = 0},

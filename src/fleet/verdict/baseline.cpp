@@ -64,10 +64,14 @@ double Baseline::percent_of_one(const PairRow& row, Symptom symptom) const {
   return 100 * conditions_.mtu / row[PairFigure::sent_bytes];
 }
 
+// Waking a thread took 30 µs more on another core than on the same one, for a whole job. With this
+// added to every round trip, a difference must be 60 µs.
+double Baseline::waking_time() const { return conditions_.wakes ? 200e3 : 0; }
+
 double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
   const double figure = figure_of(row, symptom);
   if (row.is_dead() || !(figure >= 0 && figure < 1e18)) return NAN;
-  if (symptom == slow && is_latency_) return std::log(figure);
+  if (symptom == slow && is_latency_) return std::log(figure + waking_time());
   if (symptom == slow) {
     const double asked = conditions_.rate.value_or(0);
     return -std::log(std::max(figure, std::min(figure / share_awake(row), asked)));
@@ -86,6 +90,7 @@ double Baseline::usual(const PairRow& row, Symptom symptom) const {
   const std::optional<Signal>& signal = signals_[symptom];
   if (!signal) return NAN;
   const double centre = limits_of(row, *signal, row.pass > 0).centre;
+  if (symptom == slow && is_latency_) return std::exp(centre) - waking_time();
   if (symptom == slow || symptom == tail) return std::exp(is_latency_ ? centre : -centre);
   const double percent = std::exp(centre) - floor_of(symptom);
   if (percent < 1e-6) return 0;

@@ -40,6 +40,8 @@ struct Conditions {
   /// The pattern's pairs competed for one host, and their checks do not.
   bool is_incast = false;
   double mtu = 1500;
+  /// The ends slept between messages, so round trips include waking up.
+  bool wakes = false;
 };
 
 class Baseline {
@@ -78,6 +80,7 @@ class Baseline {
 
   /// The share of the run that one lost packet or retransmitted segment is.
   [[nodiscard]] double percent_of_one(const PairRow& row, Symptom symptom) const;
+  [[nodiscard]] double waking_time() const;
   [[nodiscard]] double cost_of(const PairRow& row, Symptom symptom) const;
   [[nodiscard]] std::optional<Tiers> tiers_of(Symptom symptom) const;
   [[nodiscard]] const Limits& limits_of(const PairRow& row, const Signal& signal,
