@@ -1,5 +1,3 @@
-add_subdirectory(sampling)
-
 # The programs that links.py runs beside Weir. None links to Weir, so they share none of its faults.
 
 add_library(bare_support STATIC bare/options.cpp bare/peer_process.cpp bare/socket.cpp)
@@ -11,13 +9,10 @@ foreach(program IN ITEMS gap_observer ping_pong tcp_stream udp_stream)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
-# functions.py builds this itself, against each library. Here it is built so that it is checked.
-add_library(google_suite OBJECT functions/google_suite.cpp)
-target_link_libraries(google_suite PRIVATE weir::benchmark weir_warnings)
-
-# The same goes for compare.py.
-add_library(switched_suite OBJECT compare_targets/switched_suite.cpp)
-target_link_libraries(switched_suite PRIVATE weir::benchmark weir_warnings)
+# The scripts build these themselves, beside a peer. Here they are built so that they are checked.
+add_library(checked_suites OBJECT
+  compare_targets/switched_suite.cpp functions/google_suite.cpp functions/weir_kernels.cpp)
+target_link_libraries(checked_suites PRIVATE weir::weir weir::benchmark weir_warnings)
 
 # What fronts.py runs.
 foreach(source IN ITEMS c_front.c cpp_front.cpp)
@@ -40,9 +35,17 @@ target_link_libraries(engine PRIVATE weir weir_internals)
 add_executable(generated_pipeline generated_pipeline/design.cpp generated_pipeline/main.cpp)
 target_link_libraries(generated_pipeline PRIVATE weir weir_internals Boost::headers)
 
-# What the pipeline probes cost.
+# What probes.py runs.
 add_executable(probe_costs probes/probes.cpp probes/c_loop.c)
 target_link_libraries(probe_costs PRIVATE weir weir_internals)
 
 add_executable(pipeline_analysis pipeline_analysis.cpp)
 target_link_libraries(pipeline_analysis PRIVATE weir weir_internals)
+
+# What repairs.py runs. With the tests, it is among the examples already.
+if(NOT TARGET recompress)
+  find_package(ZLIB REQUIRED)
+  add_executable(recompress ${PROJECT_SOURCE_DIR}/examples/recompress.cpp)
+  target_link_libraries(recompress PRIVATE weir::weir weir_warnings Threads::Threads ZLIB::ZLIB)
+  set_target_properties(recompress PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endif()

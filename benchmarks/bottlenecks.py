@@ -1,28 +1,33 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Scores Weir's verdicts on generated pipelines, beside the pressure rule and utilisation.
 
 Each pipeline runs under the probes for a verdict. For the truth it runs without them: as it is, and
 with each stage in turn really 20% faster. A pick is right if it gains at least 90% of what the best
-stage gains; with a rate-limited source, only blaming no stage is right. Every run is kept in
---cache, so the work can be cut short and taken up again.
+stage gains; with a rate-limited source, only blaming no stage is right. Runs can be kept
+with --keep, so the work can be cut short and taken up again.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
+import tempfile
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.process import Failed, run
+from harness.script import MET, absolute, count, exit_with, parser_for
+from harness.table import print_header, print_row
+
 # The cores that pipelines which run at the same time may use in all. One that only sleeps counts
 # for more than it uses, so that few wake at the same instant.
 CPU_BUDGET = 1.2
 SLEEPER_CPU = 0.07
 PROBES_CPU = 0.08
-RULES = ("Weir", "pressure", "utilisation")
+RULES = ("Weir right", "Greatest pressure", "Greatest utilisation")
+FAMILIES = 14
 FASTER = "faster_20_percent"
 
 Json = dict[str, Any]
@@ -72,8 +77,8 @@ class Pipeline:
         return 100 * (self.rate(change, name) / self.rate() - 1)
 
     def seen(self) -> Json:
-        run: Json = json.loads(self.watch.file.read_text())["runs"][0]
-        return run
+        seen: Json = json.loads(self.watch.file.read_text())["runs"][0]
+        return seen
 
     def predictions(self) -> dict[tuple[str, str], float]:
         return {(entry["change"], entry.get("stage", entry.get("channel"))): entry["gain_percent"]
@@ -128,20 +133,18 @@ def run_missing(program: Path, jobs: list[Job], deadline: float) -> None:
         for process in [process for process in running if process.poll() is not None]:
             job = running.pop(process)
             if process.returncode != 0:
-                raise SystemExit(f"{' '.join(job.arguments)}: status {process.returncode}")
+                raise Failed(f"{' '.join(job.arguments)}: status {process.returncode}")
             job.file.with_suffix(".part").rename(job.file)
     if waiting:
-        raise SystemExit(f"{len(waiting)} of {len(jobs)} runs are left; go on without --again")
+        raise Failed(f"{len(waiting)} of {len(jobs)} runs are left; go on without --again")
 
 
-def print_row(name: str, scores: list[Score]) -> None:
-    right = [sum(score.right[rule] for score in scores) for rule in RULES]
+def print_family(name: str, scores: list[Score]) -> None:
     means = (statistics.mean(score.named_error for score in scores),
              statistics.mean(error for score in scores for error in score.errors),
              statistics.mean(score.noise for score in scores))
-    print(f"{name:16}{len(scores):6}"
-          + "".join(f"{count:7} {count / len(scores):5.0%}" for count in right)
-          + "".join(f"{mean:13.2f}" for mean in means))
+    print_row(name, len(scores), *(sum(score.right[rule] for score in scores) for rule in RULES),
+              *(f"{mean:.1f}" for mean in means))
 
 
 def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
@@ -151,24 +154,23 @@ def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
         families[pipeline.family].append(pipeline.score(verbose))
         for (change, name), predicted in pipeline.other_predictions().items():
             changes[change].append((predicted, pipeline.true_gain(change, name)))
-    print(f"{'family':16}{'count':>6}" + "".join(
-        f"{title:>13}" for title in (*RULES, "error, named", "error, all", "noise")))
+    print_header("Family", "Pipelines", *RULES, "Error of the gain, points", "For any stage",
+                 "Noise")
     for family, scores in families.items():
-        print_row(family, scores)
-    print_row("all", [score for scores in families.values() for score in scores])
+        print_family(family, scores)
+    print_family("all", [score for scores in families.values() for score in scores])
+    print_header("Change", "Pipelines", "True gain", "Mean error, points", "Worst")
     for change, pairs in changes.items():
         errors = [abs(predicted - true) for predicted, true in pairs]
-        gain = statistics.mean(true for _, true in pairs)
-        print(f"{change:16}{len(pairs):6}  true gain {gain:.1f}%,"
-              f" error {statistics.mean(errors):.2f}, worst {max(errors):.1f}")
+        print_row(f"`{change}`", len(pairs), f"{statistics.mean(true for _, true in pairs):.1f}%",
+                  f"{statistics.mean(errors):.1f}", f"{max(errors):.1f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="built with -DWEIR_BUILD_BENCHMARKS=ON")
-    parser.add_argument("--cache", type=Path, required=True, help="a folder for the runs")
+def main() -> int:
+    parser = parser_for(__doc__, "families")
+    parser.add_argument("--keep", type=absolute, metavar="DIR", help="a folder for the runs")
     parser.add_argument("--first-seed", type=int, default=14000)
-    parser.add_argument("--count", type=int, default=154, help="a multiple of 14 is even-handed")
+    parser.add_argument("--count", type=count, help="default: 11 of each family; with --quick, 1")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--again", action="store_true", help="forget the verdicts, not the truth")
     parser.add_argument("--verbose", action="store_true", help="predicted/true gain of each stage")
@@ -176,17 +178,24 @@ def main() -> None:
 
     deadline = time.monotonic() + options.seconds
     program = options.build / "benchmarks" / "generated_pipeline"
-    seeds = range(options.first_seed, options.first_seed + options.count)
-    described = subprocess.check_output([program, "describe", *map(str, seeds)], text=True)
-    pipelines = [Pipeline(json.loads(line), options.cache) for line in described.splitlines()]
-    options.cache.mkdir(parents=True, exist_ok=True)
-    for pipeline in pipelines if options.again else ():
-        pipeline.watch.file.unlink(missing_ok=True)
-    run_missing(program, [job for each in pipelines for job in each.first_jobs()], deadline)
-    run_missing(program, [job for each in pipelines for change in each.other_predictions()
-                          for job in each.timings(*change)], deadline)
-    print_scores(pipelines, options.verbose)
+    how_many = options.count or FAMILIES * (1 if options.quick else 11)
+    seeds = range(options.first_seed, options.first_seed + how_many)
+    designs = map(json.loads, run([program, "describe", *seeds]).splitlines())
+    with tempfile.TemporaryDirectory() as scratch:
+        cache = options.keep or Path(scratch)
+        cache.mkdir(parents=True, exist_ok=True)
+        pipelines = [Pipeline(design, cache) for design in designs
+                     if options.only.search(design["family"])]
+        if not pipelines:
+            parser.error("no family matches --only")
+        for pipeline in pipelines if options.again else ():
+            pipeline.watch.file.unlink(missing_ok=True)
+        run_missing(program, [job for each in pipelines for job in each.first_jobs()], deadline)
+        run_missing(program, [job for each in pipelines for change in each.other_predictions()
+                              for job in each.timings(*change)], deadline)
+        print_scores(pipelines, options.verbose)
+    return MET
 
 
 if __name__ == "__main__":
-    main()
+    exit_with(main)

@@ -1,79 +1,74 @@
 #!/usr/bin/python3
 """Compares short commands with `weir compare --commands`, and with hyperfine (`-N`, no shell).
 
-    benchmarks/commands.py --weir build/release/bin/weir
-
-Prints a Markdown table of medians: each tool's time to its answer, its figure for the old command,
-and the ratio of wall times. hyperfine gives no verdict; "apart" counts the runs in which its two
-means differ by over 2% and by over twice their standard error.
+hyperfine gives no verdict. It counts as telling two commands apart if their means differ by over
+2% and by over twice their standard error.
 """
 
-import argparse
 import json
 import math
-import subprocess
 import tempfile
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
+from harness.cost import cost_of
+from harness.pairs import Outcome, take_turns
+from harness.report import print_outcomes
+from harness.row import MILLISECONDS, SECONDS, Reading, Row
+from harness.script import exit_with, parse_with_runs, parser_for
+
 READ = "head -c {}k /dev/urandom"
-PAIRS = [("true", "true"), (READ.format(4000), READ.format(4000)),
-         (READ.format(4000), READ.format(4200))]
+PAIRS = {"`true`, twice": ("true", "true"),
+         "Reading 4,000 KiB, twice": (READ.format(4000), READ.format(4000)),
+         "Reading 4,000 KiB, and 5% more": (READ.format(4000), READ.format(4200))}
 
 
 class Answer(NamedTuple):
     seconds: float
     old_seconds: float
-    ratio: float
     apart: bool
 
 
-def timed(command: list[str]) -> tuple[float, str]:
-    start = time.monotonic()
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode > 1:
-        raise SystemExit(done.stderr)
-    return time.monotonic() - start, done.stdout
-
-
-def by_weir(weir: str, old: str, new: str) -> Answer:
-    seconds, text = timed([weir, "compare", "--commands", old, new, "--json", "--filter", "time"])
-    run = next(run for run in json.loads(text)["runs"] if run["name"] == "wall time")
-    return Answer(seconds, run["metrics"]["old_real_time_ns"] / 1e9, run["metrics"]["ratio"],
+def by_weir(weir: Path, old: str, new: str) -> Answer:
+    cost = cost_of([weir, "compare", "--commands", old, new, "--json", "--filter", "time"], (0, 1))
+    run = next(run for run in json.loads(cost.output)["runs"] if run["name"] == "wall time")
+    return Answer(cost.seconds, run["metrics"]["old_real_time_ns"] / 1e9,
                   run["verdict"] in ("slower", "faster"))
 
 
-def by_hyperfine(hyperfine: str, old: str, new: str) -> Answer:
+def by_hyperfine(old: str, new: str) -> Answer:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "times.json")
-        seconds, _ = timed([hyperfine, "-N", "--warmup=1", f"--export-json={file}", old, new])
+        cost = cost_of(["hyperfine", "-N", "--warmup=1", f"--export-json={file}", old, new])
         before, after = json.loads(file.read_text())["results"]
     error = math.sqrt(sum(side["stddev"] ** 2 / len(side["times"]) for side in (before, after)))
     gap = abs(after["mean"] - before["mean"])
-    return Answer(seconds, before["median"], after["mean"] / before["mean"],
-                  gap > max(2 * error, 0.02 * before["mean"]))
+    return Answer(cost.seconds, before["median"], gap > max(2 * error, 0.02 * before["mean"]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--weir", default="weir", metavar="PATH")
-    parser.add_argument("--hyperfine", default="hyperfine", metavar="PATH")
-    parser.add_argument("--runs", type=int, default=5, metavar="N")
-    arguments = parser.parse_args()
-    print("| Old | New | Tool | Time taken | Old command | Ratio | Apart |")
-    print("|---|---|---|--:|--:|--:|--:|")
-    for old, new in PAIRS:
-        rounds = [(by_weir(arguments.weir, old, new), by_hyperfine(arguments.hyperfine, old, new))
-                  for _ in range(arguments.runs)]
-        for tool, answers in zip(("Weir", "hyperfine"), zip(*rounds)):
-            seconds, old_seconds, ratios, apart = zip(*answers)
-            print(f"| `{old}` | `{new}` | {tool} | {median(seconds):.2f} s "
-                  f"| {median(old_seconds) * 1e3:.3f} ms | {median(ratios):.3f} "
-                  f"| {sum(apart)} of {len(apart)} |", flush=True)
+def outcomes(weir: Path, name: str, runs: int) -> Iterator[Outcome]:
+    old, new = PAIRS[name]
+    sides = take_turns([partial(by_weir, weir, old, new), partial(by_hyperfine, old, new)], runs)
+
+    def judged(tool: str, answer: Answer) -> Reading:
+        is_wrong = answer.apart == (old == new)
+        return Reading(answer.seconds, f"{tool}'s answer was wrong" if is_wrong else "")
+
+    yield Outcome(Row(f"{name}: the answer", SECONDS, "hyperfine"),
+                  *(side.map(partial(judged, tool))
+                    for tool, side in zip(("Weir", "hyperfine"), sides)))
+    yield Outcome(Row(f"{name}: the figure for a run", MILLISECONDS, "hyperfine"),
+                  *(side.figures(lambda answer: answer.old_seconds) for side in sides))
+
+
+def main() -> int:
+    arguments = parse_with_runs(parser_for(__doc__), usual=3, quick=1)
+    weir = arguments.build / "bin" / "weir"
+    return print_outcomes(outcome for name in filter(arguments.only.search, PAIRS)
+                          for outcome in outcomes(weir, name, arguments.runs))
 
 
 if __name__ == "__main__":
-    main()
+    exit_with(main)

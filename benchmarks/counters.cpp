@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include <weir/bench.hpp>
-#include <weir/statistics.hpp>
 
+#include "core/median_of.hpp"
 #include "micro/counters/choice.hpp"
 #include "micro/engine/measurement.hpp"
 
@@ -18,11 +18,6 @@ using namespace weir;
 using namespace weir::micro;
 
 constexpr int rounds = 61;
-
-double median_of(std::vector<double> figures) {
-  std::ranges::sort(figures);
-  return median(figures);
-}
 
 template <class Body>
 [[gnu::noinline]] double time_ns(Body body, std::unique_ptr<Meter> meter) {
@@ -41,7 +36,7 @@ void compare(std::string_view name, Body body) {
     plain.push_back(time_ns(body, std::make_unique<Meter>()));
     ratios.push_back(time_ns(body, make_meter({})) / plain.back());
   }
-  fmt::print("{:24} {:8.2f} ns, with counters {:+.2f}%\n", name, median_of(plain),
+  fmt::print("| {} | {:.2f} ns | {:+.2f}% |\n", name, median_of(plain),
              100 * (median_of(ratios) - 1));
 }
 
@@ -70,17 +65,17 @@ int main() {
   const double first = setup_us();
   std::vector<double> later(rounds);
   std::ranges::generate(later, setup_us);
-  fmt::print("Set-up: {:.0f} µs for the first case, {:.0f} µs for each later one\n", first,
-             median_of(later));
-
-  compare("multiplications", [](Stopwatch&) { multiply(20); });
-  compare("malloc and free", [](Stopwatch&) {
+  fmt::print("| Work | Time | With counters |\n|---|--:|--:|\n");
+  fmt::print("| Setting up the first case | {:.0f} µs | |\n", first);
+  fmt::print("| Setting up a later one | {:.0f} µs | |\n", median_of(later));
+  compare("Multiplications", [](Stopwatch&) { multiply(20); });
+  compare("`malloc` and `free`", [](Stopwatch&) {
     void* memory = std::malloc(32);
     keep(memory);
     std::free(memory);
   });
-  compare("new and delete", [](Stopwatch&) { keep(std::make_unique<long>().get()); });
-  compare("a pause each iteration", [](Stopwatch& watch) {
+  compare("`new` and `delete`", [](Stopwatch&) { keep(std::make_unique<long>().get()); });
+  compare("A pause each iteration", [](Stopwatch& watch) {
     watch.pause();
     watch.resume();
     multiply(50);

@@ -84,13 +84,13 @@ double packets_per_second(std::uint64_t batch, std::size_t in_piece) {
 }  // namespace
 
 int main() try {
-  fmt::print("| Batch | Messages in a piece | Median of 9 | Range |\n|--:|--:|--:|--:|\n");
+  fmt::print("| The engine alone | Median of 9 | Range |\n|---|--:|--:|\n");
   for (const auto& [batch, in_piece] : {std::pair{64U, 64U}, {64U, 1U}, {32U, 1U}, {256U, 1U}}) {
     std::vector<double> rates(9);
     for (double& rate : rates) rate = packets_per_second(batch, in_piece) / 1e6;
     std::ranges::sort(rates);
-    fmt::print("| {} | {} | {:.0f} Mpps | {:.0f}–{:.0f} |\n", batch, in_piece, rates[4],
-               rates.front(), rates.back());
+    fmt::print("| Batches of {}, in pieces of {} | {:.0f} Mpps | {:.0f}–{:.0f} |\n", batch,
+               in_piece, rates[4], rates.front(), rates.back());
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "engine: %s\n", error.what());

@@ -1,61 +1,59 @@
-#!/usr/bin/env python3
-"""Times small kernels through each front, in turn with a plain loop in the same language.
+#!/usr/bin/python3
+"""Small kernels through each front, in turn with a plain loop in the same language."""
 
-    benchmarks/fronts.py build/test
-"""
-
-import argparse
 import json
 import os
-import statistics
-import subprocess
-import sys
-from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-from harness.estimate import estimate
+from harness.cost import wall_time
+from harness.pairs import Contest, Outcome, Side, take_turns
+from harness.process import Command, on_core, run
+from harness.report import print_outcomes
+from harness.row import MILLISECONDS, NANOSECONDS, Row
+from harness.script import exit_with, parse_with_runs, parser_for
 
-LUA_SCRIPT = str(Path(__file__).resolve().parent / "fronts" / "lua_front.lua")
-
-
-def output_of(*command: str) -> str:
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(done.stderr)
-    return done.stdout
-
-
-def compare(label: str, command: list[str], rounds: int) -> None:
-    plain: dict[str, list[float]] = defaultdict(list)
-    front: dict[str, list[float]] = defaultdict(list)
-    for _ in range(rounds):
-        for line in output_of(*command, "plain").splitlines():
-            name, *times = line.split()
-            plain[name].append(statistics.median(map(float, times)))
-        for run in json.loads(output_of(*command, "--json", "--benchmark_min_time=0.07s"))["runs"]:
-            front[run["name"]].append(run["metrics"]["real_time_ns"])
-    for name in plain:
-        ratio = estimate([ours / bare for ours, bare in zip(front[name], plain[name])])
-        print(f"| {label} | {name} | {statistics.median(plain[name]):.2f} "
-              f"| {statistics.median(front[name]):.2f} "
-              f"| {ratio.median:.3f} ({ratio.low:.2f} to {ratio.high:.2f}) |", flush=True)
+LUA_SCRIPT = Path(__file__).resolve().with_name("fronts") / "lua_front.lua"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--rounds", type=int, default=11)
-    arguments = parser.parse_args()
-    build = arguments.build.resolve()
-    os.environ["LUA_PATH"] = f"{build}/share/lua/5.1/?.lua"
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print("| Front | Kernel | Plain loop, ns | Weir, ns | Ratio (95% interval) |")
-    print("|---|---|---|---|---|")
-    compare("C", [f"{build}/benchmarks/c_front"], arguments.rounds)
-    compare("C++", [f"{build}/benchmarks/cpp_front"], arguments.rounds)
-    compare("LuaJIT", ["luajit", LUA_SCRIPT], arguments.rounds)
-    compare("LuaJIT -joff", ["luajit", "-joff", LUA_SCRIPT], arguments.rounds)
+def through_front(command: Command) -> dict[str, float]:
+    runs = json.loads(run([*command, "--json", "--benchmark_min_time=0.07s"]))["runs"]
+    return {one["name"]: one["metrics"]["real_time_ns"] for one in runs}
+
+
+def in_plain_loops(command: Command) -> dict[str, float]:
+    lines = map(str.split, run([*command, "plain"]).splitlines())
+    return {name: median(map(float, times)) for name, *times in lines}
+
+
+def outcomes(language: str, command: Command, native: Command, runs: int) -> Iterator[Outcome]:
+    if command != native:
+        one_case = "--benchmark_filter=xorshift"
+        yield Contest(Row(f"{language}: a suite of one case", MILLISECONDS, "Weir in C++"),
+                      wall_time([*command, one_case]), wall_time([*native, one_case])).measure(runs)
+    with on_core(max(os.sched_getaffinity(0))):
+        front, plain = take_turns([partial(through_front, command),
+                                   partial(in_plain_loops, command)], runs)
+    if problem := front.problem or plain.problem:
+        yield Outcome(Row(f"{language}: the kernels", NANOSECONDS), Side(problem=problem))
+    for kernel in plain.readings[0] if plain.readings else ():
+        yield Outcome(Row(f"{language}: `{kernel}`", NANOSECONDS, "plain loop"),
+                      *(side.figures(lambda times: times[kernel]) for side in (front, plain)))
+
+
+def main() -> int:
+    arguments = parse_with_runs(parser_for(__doc__, "languages"), usual=11, quick=1)
+    os.environ["LUA_PATH"] = f"{arguments.build}/share/lua/5.1/?.lua"
+    programs = arguments.build / "benchmarks"
+    commands: dict[str, Command] = {
+        "C++": [programs / "cpp_front"], "C": [programs / "c_front"],
+        "LuaJIT": ["luajit", LUA_SCRIPT], "LuaJIT -joff": ["luajit", "-joff", LUA_SCRIPT]}
+    return print_outcomes(
+        outcome for language, command in commands.items() if arguments.only.search(language)
+        for outcome in outcomes(language, command, commands["C++"], arguments.runs))
 
 
 if __name__ == "__main__":
-    main()
+    exit_with(main)

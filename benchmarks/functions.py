@@ -1,66 +1,31 @@
-#!/usr/bin/env python3
-"""Weir's Google Benchmark front beside Google Benchmark, as Markdown tables.
+#!/usr/bin/python3
+"""Fourteen kernels under Weir, Google Benchmark and nanobench, each with its default settings.
 
-    benchmarks/functions.py build/release --google PREFIX
-
-One source, functions/google_suite.cpp, is built against each library with the same flags, and the
-two programs take turns. PREFIX holds include/ and lib/ of Google Benchmark 1.9.5 or newer:
-
-    micromamba create -p PREFIX -c conda-forge benchmark
+The programs are built with the same flags and take turns. A time is the whole process's, start-up
+and output included. A spread is that of a kernel's figure between processes.
 """
 
 import argparse
 import json
-import os
-import resource
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
-from typing import TypeVar
+from statistics import median, stdev
 
-from harness.estimate import estimate
-from harness.process import Absent
+from harness.compiler import (ALIGNED_LOOPS, Library, google_front, google_library, peer_library,
+                              weir_library)
+from harness.cost import cost_of
+from harness.pairs import Outcome, Side, take_turns
+from harness.report import print_outcomes
+from harness.row import (MILLISECONDS, NANOSECONDS, PERCENT, SECONDS, Reading, Row, Target,
+                         ratio_at_most)
+from harness.script import exit_with, parse_with_runs, parser_for
 
-ROOT = Path(__file__).resolve().parent.parent
-OLDEST_PEER = (1, 9, 5)
-Reading = TypeVar("Reading")
-
-GOOGLE_CASE = """#include <benchmark/benchmark.h>
-static void add(benchmark::State& state) {
-  int sum = 0;
-  for (auto _ : state) benchmark::DoNotOptimize(++sum);
-}
-BENCHMARK(add);
-BENCHMARK_MAIN();
-"""
-NATIVE_CASE = """#include <weir/bench.hpp>
-int main(int argc, char** argv) {
-  weir::Suite suite(argc, argv);
-  suite.add(weir::bench("add").payload([sum = 0]() mutable { return ++sum; }).skip_check());
-  return suite.run();
-}
-"""
-
-
-@dataclass(frozen=True)
-class Library:
-    name: str
-    headers: Path
-    folder: Path
-
-    def build(self, compiler: str, scratch: Path) -> Path:
-        program = scratch / self.name
-        source = ROOT / "benchmarks" / "functions" / "google_suite.cpp"
-        # Or the shortest loops would differ by where they happen to lie in a cache line.
-        subprocess.run([compiler, "-std=c++17", "-O2", "-DNDEBUG", "-falign-loops=64",
-                        f"-I{self.headers}", source, "-o", program, f"-L{self.folder}",
-                        f"-Wl,-rpath,{self.folder}", f"-l{self.name}", "-pthread"], check=True)
-        return program
+SOURCES = Path(__file__).resolve().with_name("functions")
+UNSTEADY = "-allocate|format"
+# nanobench's suite is 70 times as short as Google's.
+NANOBENCH_RUNS_FOR_ONE = 5
 
 
 @dataclass(frozen=True)
@@ -69,143 +34,91 @@ class SuiteRun:
     nanoseconds: dict[str, float]
 
 
-def output_of(*command: object, **variables: str) -> str:
-    return subprocess.run([str(word) for word in command], check=True, text=True,
-                          env={**os.environ, **variables},
-                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+def read_google(output: str) -> dict[str, float]:
+    return {row["name"]: row["real_time"] for row in json.loads(output)["benchmarks"]}
 
 
-def run_suite(program: Path, peer: Path | None) -> SuiteRun:
-    # A peer may bring a C++ library of its own, and with it another operator new. Both must use it.
-    runtime = peer / "lib" / "libstdc++.so.6" if peer else None
-    variables = {"LD_PRELOAD": str(runtime)} if runtime and runtime.exists() else {}
-    start = time.perf_counter()
-    rows = json.loads(output_of(program, "--benchmark_format=json", **variables))["benchmarks"]
-    return SuiteRun(time.perf_counter() - start, {row["name"]: row["real_time"] for row in rows})
+def read_nanobench(output: str) -> dict[str, float]:
+    return {name: float(figure) for name, figure in map(str.split, output.splitlines())}
 
 
-def build_peer(prefix: Path | None, compiler: str, scratch: Path) -> Path:
-    if prefix is None or not (prefix / "include" / "benchmark" / "benchmark.h").exists():
-        raise Absent("no Google Benchmark was found under --google")
-    program = Library("benchmark", prefix / "include", prefix / "lib").build(compiler, scratch)
-    context = json.loads(output_of(program, "--benchmark_format=json",
-                                   "--benchmark_min_time=0"))["context"]
-    version = context.get("library_version", "v0")
-    if tuple(map(int, version.lstrip("v").split("-")[0].split("."))) < OLDEST_PEER:
-        raise Absent(f"the Google Benchmark under {prefix} is older than 1.9.5")
-    print(f"The peer is Google Benchmark {version}.\n")
-    return program
-
-
-def take_turns(sides: Sequence[Callable[[], Reading]], rounds: int) -> list[list[Reading]]:
-    """The order flips each round, so that the machine's drift falls on all sides alike."""
-    readings: list[list[Reading]] = [[] for _ in sides]
-    turns = list(zip(sides, readings))
-    for _ in range(rounds):
-        for measure, taken in turns:
-            taken.append(measure())
-        turns.reverse()
-    return readings
-
-
-def verdict(holds: bool) -> str:
-    return "met" if holds else "**missed**"
-
-
-def print_ratio(work: str, ours: Sequence[float], theirs: Sequence[float], must: float,
-                aim: float) -> None:
-    cells = ["absent", "", f"≤ {must:g}×: not judged", f"≤ {aim:g}×: not judged"]
-    if theirs:
-        ratio = estimate([one / other for one, other in zip(ours, theirs)])
-        cells = [f"{median(theirs):.3f} s",
-                 f"{ratio.median:.3f} ({ratio.low:.3f}–{ratio.high:.3f})",
-                 *(f"≤ {bound:g}×: {verdict(ratio.median <= bound)}" for bound in (must, aim))]
-    print(f"| {work} | {median(ours):.3f} s | {' | '.join(cells)} |", flush=True)
-
-
-def print_agreement(ours: Sequence[SuiteRun], theirs: Sequence[SuiteRun]) -> None:
-    def figure(times: Sequence[float]) -> str:
-        return f"{median(times):.5g} ns ({100 * (max(times) - min(times)) / median(times):.1f}%)"
-
-    print("\n| Kernel | Weir (range) | Google (range) | Difference | Must: within 3% or 0.3 ns |\n"
-          "|---|--:|--:|--:|---|")
-    for kernel in ours[0].nanoseconds:
-        weir, google = ([run.nanoseconds[kernel] for run in runs] for runs in (ours, theirs))
-        cells = ["absent", "", "not judged"]
-        if google:
-            difference = median(weir) - median(google)
-            cells = [figure(google), f"{100 * difference / median(google):+.1f}%",
-                     verdict(abs(difference) <= max(0.03 * median(google), 0.3))]
-        print(f"| {kernel} | {figure(weir)} | {' | '.join(cells)} |")
-
-
-def compilation(compiler: str, source: str, *flags: str) -> Callable[[], float]:
-    """Gives the compiler's CPU seconds, which other load on the machine disturbs less."""
-    def cpu_seconds() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    def measure() -> float:
-        before = cpu_seconds()
-        subprocess.run([compiler, "-O2", *flags, "-c", "-xc++", "-", "-o", "/dev/null"],
-                       input=source, text=True, check=True)
-        return cpu_seconds() - before
+def suite(library: Callable[[], Library], source: str, scratch: Path, *flags: str,
+          read: Callable[[str], dict[str, float]] = read_google,
+          **variables: str) -> Callable[[], SuiteRun]:
+    def measure() -> SuiteRun:
+        program = library().build(scratch / f"{library().name}-suite", "-std=c++20", ALIGNED_LOOPS,
+                                  SOURCES / source)
+        cost = cost_of([program, "--benchmark_format=json", *flags], variables=variables)
+        return SuiteRun(cost.seconds, read(cost.output))
 
     return measure
 
 
-def print_compile_times(compiler: str, peer: Path | None, rounds: int) -> None:
-    front = f"-I{ROOT / 'include' / 'weir-benchmark'}"
-    for standard in "-std=c++14", "-std=c++20":
-        sides = {"Google front": compilation(compiler, GOOGLE_CASE, standard, front),
-                 "Google front with WEIR_BENCHMARK_LEAN":
-                     compilation(compiler, GOOGLE_CASE, standard, front, "-DWEIR_BENCHMARK_LEAN")}
-        if standard == "-std=c++20":
-            sides["`<weir/bench.hpp>`"] = compilation(compiler, NATIVE_CASE, standard,
-                                                      f"-I{ROOT / 'include'}")
-        peers = [compilation(compiler, GOOGLE_CASE, standard, f"-I{peer}/include")] if peer else []
-        readings = take_turns([*sides.values(), *peers], rounds)
-        for name, ours in zip(sides, readings):
-            print_ratio(f"Compile one case, {standard}, {name}", ours,
-                        readings[-1] if peer else [], must=1, aim=0.5)
+def agreement(kernel: str, *sides: Side[SuiteRun]) -> Outcome:
+    """It must be within 3% or 0.3 ns. The bound that is shown is the nearer one."""
+    weir, google = (side.figures(lambda run: run.nanoseconds[kernel]) for side in sides)
+    row = Row(f"The figure for `{kernel}`", NANOSECONDS, "Google Benchmark")
+    outcome = Outcome(row, weir, google)
+    if outcome.ratio is None:
+        return outcome
+    slack = round(max(0.03, 0.3 / median(reading.value for reading in google.readings)), 2)
+    must = Target("ratio", "≥", 1 - slack) if outcome.ratio.median < 1 else ratio_at_most(1 + slack)
+    return replace(outcome, row=replace(row, must=must))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("build", type=Path, help="a build folder of Weir")
-    parser.add_argument("--google", type=lambda path: Path(path).resolve(), metavar="PREFIX")
-    parser.add_argument("--compiler", default="g++")
-    parser.add_argument("--rounds", type=int, default=7, help="each takes about 20 s")
-    arguments = parser.parse_args()
-    weir = Library("weir_benchmark", ROOT / "include" / "weir-benchmark",
-                   arguments.build.resolve() / "lib")
-    if not (weir.folder / f"lib{weir.name}.so").exists() or arguments.rounds < 1:
-        parser.error("it needs a built Weir, and at least one round")
+def beside_google(arguments: argparse.Namespace, scratch: Path) -> Iterator[Outcome]:
+    # A peer may bring a C++ library of its own, and with it another operator new. Both must use it.
+    runtimes = arguments.google.glob("lib/libstdc++.so.6") if arguments.google else ()
+    preload = ":".join(map(str, runtimes))
+    ours, theirs = take_turns(
+        [suite(library, "google_suite.cpp", scratch, read=read_google, LD_PRELOAD=preload)
+         for library in (lambda: google_front(arguments.build),
+                         lambda: google_library(arguments.google))], arguments.runs)
+    row = Row("An unchanged suite", SECONDS, "Google Benchmark", ratio_at_most(0.05),
+              ratio_at_most(0.01))
+    yield Outcome(row, *(side.figures(lambda run: run.seconds) for side in (ours, theirs)))
+    for kernel in ours.readings[0].nanoseconds if ours.readings else ():
+        yield agreement(kernel, ours, theirs)
 
-    with tempfile.TemporaryDirectory() as folder:
-        program = weir.build(arguments.compiler, Path(folder))
-        peer = arguments.google
-        sides = [lambda: run_suite(program, peer)]
-        try:
-            peer_program = build_peer(peer, arguments.compiler, Path(folder))
-            sides.append(lambda: run_suite(peer_program, peer))
-        except Absent as reason:
-            print(f"Absent: {reason}.\n")
-            peer = None
-        ours, theirs, *_ = *take_turns(sides, arguments.rounds), []
 
-    print("| Work | Weir | Google | Weir ÷ Google | Must | Aim |\n|---|--:|--:|---|---|---|")
-    print_ratio(f"Run a suite of {len(ours[0].nanoseconds)} kernels", [run.seconds for run in ours],
-                [run.seconds for run in theirs], must=1 / 20, aim=1 / 100)
-    print_compile_times(arguments.compiler, peer, arguments.rounds)
-    print_agreement(ours, theirs)
-    print(f"\nFigures are medians of {arguments.rounds} rounds. A ratio has its 95% interval (the"
-          " range, below six rounds).")
+def spreads(side: Side[SuiteRun]) -> Side[Reading]:
+    """A reading for each kernel."""
+    def spread(times: Sequence[float]) -> Reading:
+        return Reading(100 * stdev(times) / median(times))
+
+    kernels = side.readings[0].nanoseconds if side.readings else ()
+    return Side([spread([run.nanoseconds[kernel] for run in side.readings]) for kernel in kernels],
+                side.problem)
+
+
+def beside_nanobench(arguments: argparse.Namespace, scratch: Path) -> Iterator[Outcome]:
+    def weir() -> Library:
+        return weir_library(arguments.build)
+
+    def nanobench() -> Library:
+        return peer_library(arguments.nanobench, "nanobench", "nanobench", "nanobench.h")
+
+    steady, every, theirs = take_turns(
+        [suite(weir, "weir_kernels.cpp", scratch, f"--benchmark_filter={UNSTEADY}"),
+         suite(weir, "weir_kernels.cpp", scratch),
+         suite(nanobench, "nanobench_kernels.cpp", scratch, read=read_nanobench)],
+        arguments.runs * NANOBENCH_RUNS_FOR_ONE)
+    for kernels, ours in ("the 12 steady kernels", steady), ("all 14", every):
+        row = Row(f"A case, over {kernels}", MILLISECONDS, "nanobench", ratio_at_most(1),
+                  ratio_at_most(0.5))
+        yield Outcome(row, *(side.figures(lambda run: run.seconds / len(run.nanoseconds))
+                             for side in (ours, theirs)))
+    yield Outcome(Row("Spread between processes, over the kernels", PERCENT, "nanobench",
+                      ratio_at_most(1)), spreads(every), spreads(theirs))
+
+
+def main() -> int:
+    arguments = parse_with_runs(parser_for(__doc__, "peers"), usual=7, quick=1)
+    parts = {"Google Benchmark": beside_google, "nanobench": beside_nanobench}
+    with tempfile.TemporaryDirectory() as scratch:
+        return print_outcomes(outcome for name, part in parts.items() if arguments.only.search(name)
+                              for outcome in part(arguments, Path(scratch)))
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except subprocess.CalledProcessError as error:
-        sys.exit(str(error))
+    exit_with(main)

@@ -50,17 +50,17 @@ void measure(std::size_t stages, std::uint64_t snapshots) {
   const Seconds analysing = Clock::now() - start;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  fmt::print(
-      "{:5} stages {:7} snapshots: {:7.1f} µs each, result in {:4.0f} ms, {:4} MiB so far; {} by "
-      "{}\n",
-      stages, snapshots, adding.count() * 1e6 / static_cast<double>(snapshots),
-      analysing.count() * 1e3, usage.ru_maxrss / 1024, verdict.at("stage").text(),
-      verdict.at("evidence").text());
+  fmt::print("| {} stages, {} snapshots | {:.1f} µs | {:.0f} ms | {} MiB | {}, by {} |\n", stages,
+             snapshots, adding.count() * 1e6 / static_cast<double>(snapshots),
+             analysing.count() * 1e3, usage.ru_maxrss / 1024, verdict.at("stage").text(),
+             verdict.at("evidence").text());
 }
 
 }  // namespace
 
 int main() try {
+  fmt::print(
+      "| Chain | A snapshot | The analysis | Peak memory | Verdict |\n|---|--:|--:|--:|---|\n");
   measure(5, 1'000);
   measure(5, 100'000);
   measure(100, 1'000);

@@ -31,6 +31,16 @@ test_packages=(
 # shellcheck disable=SC2034
 sanitiser_packages=(clang-16 libclang-rt-16-dev llvm-16)
 
+# To run the benchmarks, with the peers that Debian has.
+# shellcheck disable=SC2034
+bench_packages=(
+  dpdk-dev hyperfine libbenchmark-tools python3-scipy sockperf
+  ethtool iproute2 luajit nftables procps time util-linux xz-utils
+  libbpf-dev libdpdk-dev libopenmpi-dev libxdp-dev openmpi-bin
+  gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
+  libreaderwriterqueue-dev zlib1g-dev
+)
+
 # install_missing PACKAGE...: says what is missing and installs it. Needs root only if anything is.
 install_missing() {
   if ! command -v dpkg-query >/dev/null; then

@@ -1,12 +1,13 @@
 """The two ways to compare two programs."""
 
 import json
-import subprocess
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
+
+from harness.process import run
 
 
 @dataclass(frozen=True)
@@ -25,34 +26,30 @@ class Finding:
 
 def paired(weir: Path, before: Path, after: Path, cases: str, threshold: float,
            seconds: float) -> list[Finding]:
-    done = subprocess.run([weir, "compare", before, after, "--json", f"--filter={cases}",
-                           f"--threshold={threshold}%", f"--max-time={seconds}"],
-                          capture_output=True, text=True)
-    if done.returncode > 1:
-        done.check_returncode()
-    return [Finding(run["name"], run["verdict"],
-                    *(run["metrics"][key]
+    output = run([weir, "compare", before, after, "--json", f"--filter={cases}",
+                  f"--threshold={threshold}%", f"--max-time={seconds}"], (0, 1))
+    return [Finding(one["name"], one["verdict"],
+                    *(one["metrics"][key]
                       for key in ("ratio", "seconds", "ratio_low", "ratio_high")))
-            for run in json.loads(done.stdout)["runs"]]
+            for one in json.loads(output)["runs"]]
 
 
-def repetitions(program: Path, cases: str) -> dict[str, list[float]]:
-    done = subprocess.run([program, f"--benchmark_filter={cases}", "--benchmark_repetitions=10",
-                           "--benchmark_min_time=0.05s", "--benchmark_format=json"],
-                          check=True, capture_output=True, text=True)
+def repetitions(program: Path, cases: str, seconds: float) -> dict[str, list[float]]:
+    output = run([program, f"--benchmark_filter={cases}", "--benchmark_repetitions=10",
+                  f"--benchmark_min_time={seconds}s", "--benchmark_format=json"])
     times = defaultdict(list)
-    for row in json.loads(done.stdout)["benchmarks"]:
+    for row in json.loads(output)["benchmarks"]:
         if row["run_type"] == "iteration":
             times[row["name"]].append(row["cpu_time"])
     return times
 
 
-def sequential(before: Path, after: Path, cases: str) -> list[Finding]:
+def sequential(before: Path, after: Path, cases: str, each: float) -> list[Finding]:
     """One program and then the other, and a U-test at 5% on CPU time, the steadier of its two."""
     from scipy.stats import mannwhitneyu  # type: ignore[import]
 
     start = time.perf_counter()
-    old, new = repetitions(before, cases), repetitions(after, cases)
+    old, new = repetitions(before, cases, each), repetitions(after, cases, each)
     seconds = (time.perf_counter() - start) / len(old)
     findings = []
     for name in old:

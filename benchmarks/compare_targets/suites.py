@@ -1,25 +1,18 @@
 """Builds switched_suite.cpp in each way that the rows need, once."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness.compiler import Library, compile_once, google_front, google_library
+from harness.script import ROOT
+
 SOURCE = Path(__file__).with_name("switched_suite.cpp")
 
 # Edits that change no instruction: bytes of padding before the code, and whether the linker puts
 # the functions in another order.
 LAYOUTS = [(16, False), (32, False), (48, False), (208, False), (1056, False), (4144, False),
            (0, True), (16, True), (96, True), (2096, True)]
-
-
-def compile_once(target: Path, *arguments: object, source: str = "") -> Path:
-    if not target.exists():
-        target.parent.mkdir(exist_ok=True)
-        subprocess.run(["g++", *map(str, arguments), "-o", target], input=source, text=True,
-                       check=True)
-    return target
 
 
 def alignment_flags() -> list[str]:
@@ -29,23 +22,22 @@ def alignment_flags() -> list[str]:
 @dataclass(frozen=True)
 class Suites:
     build: Path
-    google: Path
+    google: Path | None
     folder: Path
 
     @property
     def weir(self) -> Path:
         return self.build / "bin" / "weir"
 
+    def library(self, on_weir: bool) -> Library:
+        return google_front(self.build) if on_weir else google_library(self.google)
+
     def compiled(self, name: str, on_weir: bool, *flags: str) -> Path:
-        headers = ROOT / "include" / "weir-benchmark" if on_weir else self.google / "include"
-        return compile_once(self.folder / f"{name}.o", "-std=c++17", "-O2", "-DNDEBUG", *flags,
-                            f"-I{headers}", "-c", SOURCE)
+        return compile_once(self.folder / f"{name}.o", "-std=c++17",
+                            *self.library(on_weir).compile_flags, *flags, "-c", SOURCE)
 
     def linked(self, target: Path, on_weir: bool, *inputs: object, source: str = "") -> Path:
-        libraries = (self.build if on_weir else self.google) / "lib"
-        return compile_once(target, *inputs, f"-L{libraries}", f"-Wl,-rpath,{libraries}",
-                            "-lweir_benchmark" if on_weir else "-lbenchmark", "-pthread",
-                            source=source)
+        return self.library(on_weir).build(target, *inputs, source=source)
 
     def switched(self, on_weir: bool, percent: int) -> tuple[Path, Path]:
         """One program under two names."""

@@ -4,6 +4,7 @@ import argparse
 import re
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -71,6 +72,9 @@ def exit_with(main: Callable[[], int]) -> NoReturn:
         sys.exit(main())
     except Failed as failure:
         print(f"{Path(sys.argv[0]).name}: {failure}", file=sys.stderr)
+        sys.exit(FAILED)
+    except Exception:  # Python's own status for it would read as a missed Must.
+        traceback.print_exc()
         sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "../functions/kernels.hpp"
+#include "kernels.hpp"
 
 int main() {
   ankerl::nanobench::Bench bench;

@@ -2,7 +2,7 @@
 
 #include <weir/bench.hpp>
 
-#include "../functions/kernels.hpp"
+#include "kernels.hpp"
 
 int main(int argc, char** argv) {
   weir::Suite suite(argc, argv);

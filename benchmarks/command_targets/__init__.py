@@ -1,0 +1,1 @@
+"""The parts of command_costs.py."""
