@@ -1,7 +1,6 @@
 #include "compare/duet.hpp"
 
 #include <algorithm>
-#include <random>
 
 #include <fmt/core.h>
 
@@ -91,14 +90,12 @@ Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> order
   for (const micro::Order& order : orders) written.push_back(to_run(order));
   stage.write(Stage::director, std::move(written));
 
-  // With addresses of its own, each side of a `malloc` and `free` differed by 4%; with these,
-  // 0.03%.
-  const std::uint32_t layout = std::random_device{}();
+  // The sides keep addresses of their own. With the same ones, in turns this short, each trains the
+  // other's branch predictions: 1% more work in a binary search read as 9%.
   Both<host::ProcessOptions> started;
   Both<std::optional<host::RunningProcess>> processes;
   for (const std::size_t side : {orders.front().leader, 1 - orders.front().leader}) {
     started.at(side) = to_start(commands.at(side), stage, side, options);
-    started.at(side).layout = layout;
     host::ProcessOptions endless = started.at(side);
     endless.timeout = Seconds::max();
     processes.at(side).emplace(std::move(endless));

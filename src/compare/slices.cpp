@@ -66,12 +66,12 @@ Seconds least_effort_for_data(const Both<Answer>& known) {
   return std::min(12 * greater(known, &Answer::setup_time), Seconds{0.04});
 }
 
-/// Data that fills the shared cache needs turns of several passes: in short ones each side also
-/// pays for the other's traffic, and a scan of 16 MiB took twice as long as it does alone.
+/// Data that fills the shared cache needs turns of several passes. In short ones each side pays for
+/// the other's traffic, and one can keep the other out: pairs of a chase through 8 MiB differed by
+/// 20% with slices of 0.3 ms, and by 6% with 3 ms. Much longer ones are too few to trim.
 Seconds turn_for_data(const Both<Answer>& known) {
   if (!has_much_data(known)) return {};
-  const Seconds setup = greater(known, &Answer::setup_time);
-  return std::min(setup / 3, std::clamp(setup / 8, Seconds{0.003}, Seconds{0.008}));
+  return std::min(2 * greater(known, &Answer::setup_time), Seconds{0.004});
 }
 
 Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {

@@ -215,8 +215,8 @@ const micro::Answer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be
 
 TEST(Slices, ACaseWithALargeSetUpGetsManyLongTurnsOfEqualTime) {
   const micro::Order order = plan_turns({large, large}, Seconds{0.0004}, 0).at(0);
-  EXPECT_EQ(order.slicing[0].batch, 3000);
-  EXPECT_GE(order.slices - order.warmup, 10);
+  EXPECT_EQ(order.slicing[0].batch, 4000);
+  EXPECT_GE(order.slices - order.warmup, 6);
   EXPECT_TRUE(order.levels_time);
   const micro::Answer small{.pace_ns = 1000, .can_be_sliced = true};
   EXPECT_FALSE(plan_turns({small, small}, Seconds{0.0004}, 0).at(0).levels_time);

@@ -193,19 +193,20 @@ Both<Size> Trial::shared_sizes(Seconds effort) const {
   const auto& [before, after] = profiles_;
   // Each repetition runs the set-up again. A short one is lost in the noise of the start-up.
   const Seconds set_up = std::max(std::max(before.set_up, after.set_up) - 4 * slice, Seconds{});
-  // Much data takes many passes to settle in the cache, and the sides' loops must overlap.
+  // Much data takes several passes to settle in the cache.
   const Seconds length =
-      has_much_data() ? 4 * whole_run : std::clamp(set_up, stretch_ * slice, 4 * whole_run);
+      std::clamp(set_up, has_much_data() ? whole_run : stretch_ * slice, 4 * whole_run);
   const Seconds repetition = can_be_sized() ? std::max({length, before.each, after.each}) + set_up
                                             : std::max({before.whole, after.whole, slice});
   // What differs between processes outweighs the noise within one, so pairs are many and short.
   const Seconds all =
       std::max({effort / 8, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
   const double least = repetition < least_shared ? 6 : 1;
+  // One side's next set-up would fall into the other's loop.
+  const double most = has_much_data() ? 1 : most_repetitions;
   Both<Size> sizes{size_of(0, length), size_of(1, length)};
   for (Size& size : sizes) {
-    size.repetitions =
-        static_cast<std::size_t>(std::clamp(all / repetition, least, most_repetitions));
+    size.repetitions = static_cast<std::size_t>(std::clamp(all / repetition, least, most));
     // It takes the wait for the other side's start-up, which would end the search for a count.
     if (!size.iterations && can_be_sized() && length < 4 * slice) size.warm_up = size.length / 2;
   }
@@ -298,7 +299,7 @@ Pair Trial::take(Seconds effort, std::size_t number) {
     pair.notes = {unmeasured.note};
     why_alternating_ = "It failed when both sides ran at once";
   }
-  // With much data the shared runs are the longer ones, so they miss nothing.
+  // With much data the shared runs are as long as those alone, so they miss nothing.
   if (is_first && why_alternating_.empty() && !has_much_data()) {
     check_sharing(pair, effort, start + max_time_ / 3);
   }

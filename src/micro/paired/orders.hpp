@@ -39,7 +39,7 @@ struct Order {
   /// Whether the sides share one core in their loops, and whether in their set-ups too.
   bool loops_share_core = false;
   bool setups_share_core = false;
-  /// Whether the slower side shortens its slices to the other's time. Its last takes the rest.
+  /// Whether the slower side shortens its slices towards the other's time. Its last takes the rest.
   bool levels_time = false;
 };
 

@@ -15,8 +15,11 @@ constexpr std::uint64_t in_place = 2;
 
 /// A change beyond this is plain anyway, and the slower side would have little left to time.
 constexpr double least_share = 0.5;
-/// Of a sample's weight in the pace, with each later one.
-constexpr double fading = 0.9;
+/// How much of a difference is levelled. With all of it, a side that fell behind in a contested
+/// cache went on to lose its share, and identical code differed twofold.
+constexpr double levelling = 0.75;
+/// Of a slice's weight in the pace, with each later one.
+constexpr double fading = 0.95;
 
 long waits_so_far() {
   rusage usage{};
@@ -78,7 +81,8 @@ std::uint64_t Turns::levelled(std::uint64_t iterations) {
   const double own = stage_.seat(side_).pace_ns;
   const double other = stage_.seat(1 - side_).pace_ns;
   if (!order_.levels_time || other <= 0 || own <= other) return iterations;
-  owed_ += static_cast<double>(iterations) * std::max(other / own, least_share);
+  owed_ +=
+      static_cast<double>(iterations) * std::max(std::pow(other / own, levelling), least_share);
   const double whole = std::max(std::floor(owed_), 1.0);
   owed_ = std::max(owed_ - whole, 0.0);
   return static_cast<std::uint64_t>(whole);
@@ -101,9 +105,11 @@ std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
 bool Turns::end_sample(const Sample& sample) {
   iterations_ += sample.iterations;
   wall_ns_ += sample.wall_ns;
-  recent_ns_ = recent_ns_ * fading + sample.cpu_ns;
-  recent_iterations_ = recent_iterations_ * fading + static_cast<double>(sample.iterations);
-  stage_.seat(side_).pace_ns = recent_ns_ / recent_iterations_;
+  if (order_.levels_time && !is_settling_ && sample.cpu_ns > 0) {
+    log_paces_ = log_paces_ * fading + std::log(sample.each(sample.cpu_ns));
+    paces_ = paces_ * fading + 1;
+    stage_.seat(side_).pace_ns = std::exp(log_paces_ / paces_);
+  }
   // A body that runs more than it was asked to may end its loop in any sample.
   const bool is_last = iterations_ >= slicing_.iterations;
   if ((is_settling_ && !is_last) || (slices_++ < order_.warmup && !is_last)) return false;

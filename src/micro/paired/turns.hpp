@@ -28,7 +28,7 @@ class Turns final : public Meter {
 
  private:
   void share_core();
-  /// How many it runs of `iterations`, to take as long as the other side does.
+  /// How many it runs of `iterations`, to take about as long as the other side does.
   std::uint64_t levelled(std::uint64_t iterations);
   void meet(std::uint64_t own_step, std::uint64_t others_step) const;
 
@@ -46,9 +46,9 @@ class Turns final : public Meter {
   bool is_settling_ = false;
   long waits_before_ = 0;
   double wall_ns_ = 0;
-  /// Fading sums over its samples.
-  double recent_ns_ = 0;
-  double recent_iterations_ = 0;
+  /// Fading sums over its slices, for a geometric mean, which a burst moves little.
+  double log_paces_ = 0;
+  double paces_ = 0;
   /// The fraction of an iteration that levelled() has left over.
   double owed_ = 0;
   Instant began_;
