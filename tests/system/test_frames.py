@@ -254,6 +254,12 @@ def test_a_server_with_a_wrong_device_does_not_start(arguments, complaint):
     assert done.returncode in (2, 3) and complaint in done.stderr and done.stdout == ""
 
 
+def test_a_memif_whose_ends_share_a_core_is_limited_by_that():
+    [run] = measure("throughput", "--transport", "dpdk", "--frame-size", 64, "--seconds", 0.1,
+                    prefix=["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))])
+    assert run["verdict"]["limit"] == "cores"
+
+
 def test_a_search_starts_dpdk_once_for_all_its_trials():
     [run] = measure("capacity", "--transport", "dpdk", "--frame-size", 64, "--rate", "50kpps",
                     "--seconds", 0.1, "--eal", "--no-huge -m 128")

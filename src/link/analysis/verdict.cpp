@@ -45,7 +45,9 @@ Verdict limit_of_speed(const Flow& flow, const Totals& totals, bool datagrams) {
   }
   const bool receiver_can_hold_back =
       !datagrams || totals.back_pressure || (flow.queues && !flow.is_one_sided());
-  if (receiver_can_hold_back && (lacks_cores(totals.receiver, totals.streams) ||
+  // In memory there is no network to wait for.
+  const bool waited_for_turn = totals.back_pressure && totals.receiver.sharers > 1;
+  if (receiver_can_hold_back && (waited_for_turn || lacks_cores(totals.receiver, totals.streams) ||
                                  totals.receiver.busy_percent >= saturated_percent)) {
     return limited_by_end("receiver", totals.receiver, totals);
   }
