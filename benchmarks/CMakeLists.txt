@@ -42,8 +42,13 @@ target_link_libraries(probe_costs PRIVATE weir weir_internals)
 add_executable(pipeline_analysis pipeline_analysis.cpp)
 target_link_libraries(pipeline_analysis PRIVATE weir weir_internals)
 
-# What repairs.py runs. With the tests, it is among the examples already.
-if(NOT TARGET recompress)
+# What repairs.py and fleet_verdict.py run. With the tests, these are built already.
+if(NOT WEIR_BUILD_TESTS)
+  add_executable(simulated_fleet ${PROJECT_SOURCE_DIR}/tests/fleet/simulated_fleet.cpp)
+  target_include_directories(simulated_fleet PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(simulated_fleet PRIVATE weir weir_internals)
+  set_target_properties(simulated_fleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
   find_package(ZLIB REQUIRED)
   add_executable(recompress ${PROJECT_SOURCE_DIR}/examples/recompress.cpp)
   target_link_libraries(recompress PRIVATE weir::weir weir_warnings Threads::Threads ZLIB::ZLIB)

@@ -23,11 +23,11 @@ LOSSY_LINK = {"sender": 4, "receiver": 5, "loss": 0.02}
 CONDITIONS: dict[str, Json] = {
     "8 hosts": {},
     "8 hosts, paced, 10% of runs spoilt": {"paced": True, "flukes": 0.1},
-    "8 hosts, 10% noise": {"noise": 0.1, "lasting_noise": 0.03, "flukes": 0.05},
-    "8 hosts, latency": {"latency": True, "noise": 0.05},
+    "8 hosts; 10%, 3% and 5%": {"noise": 0.1, "lasting_noise": 0.03, "flukes": 0.05},
+    "8 hosts, latency that varies by 5%": {"latency": True, "noise": 0.05},
     "32 hosts in 4 racks": {"hosts": 32, "racks": [8, 16, 24], "far_speed": 0.7},
-    "32 hosts in 4 racks, ring": {"hosts": 32, "racks": [8, 16, 24], "far_speed": 0.7,
-                                  "pattern": "ring"},
+    "32 hosts in 4 racks, `ring`": {"hosts": 32, "racks": [8, 16, 24], "far_speed": 0.7,
+                                    "pattern": "ring"},
 }
 FAULTS: list[tuple[list[Json], list[tuple[str, bool, str]]]] = [
     ([], []), ([SLOW_HOST], [("host", True, "node3")]), ([LOSSY_LINK], [("link", True, "node4")])]
@@ -54,8 +54,8 @@ def steps(program: Path, weir: Path, model: Json) -> Iterator[tuple[str, float, 
         cost, peak = with_peak([program, json.dumps({**model, "out": str(document)})])
         times = json.loads(cost.output)
         size = document.stat().st_size
-        yield "Taking in the runs, round by round", times["record_seconds"], peak, size
-        yield "Verdict and final document", (
+        yield "taking in the runs, round by round", times["record_seconds"], peak, size
+        yield "verdict and final document", (
             times["verdict_seconds"] + times["finish_seconds"]), peak, size
         for ending in ("html", "csv"):
             report = document.with_suffix("." + ending)
@@ -64,17 +64,18 @@ def steps(program: Path, weir: Path, model: Json) -> Iterator[tuple[str, float, 
 
 
 def print_costs(program: Path, weir: Path, model: Json, runs: int) -> bool:
-    print_header(f"{model['hosts']:,} hosts, {'latency' if model['latency'] else 'throughput'}",
-                 "Time", "Memory", "File")
+    kind = "Latency" if model["latency"] else "Throughput"
+    print_header(f"{model['hosts']:,} hosts", "Time", "Memory", "File")
     times, most = [], 0
     for tries in zip(*(list(steps(program, weir, model)) for _ in range(runs))):
         name, _, _, size = tries[0]
         peak = max(step[2] for step in tries)
         times.append(statistics.median(step[1] for step in tries))
         most = max(most, peak)
-        print_row(name, f"{times[-1]:.1f} s", f"{peak / 1e6:.0f} MB", f"{size / 1e6:.0f} MB")
+        print_row(f"{kind}: {name}", f"{times[-1]:.1f} s", f"{peak / 1e6:.0f} MB",
+                  f"{size / 1e6:.0f} MB")
     total = sum(times[:-1])
-    print_row("From the runs to the page", f"{total:.1f} s", f"{most / 1e6:.0f} MB", "")
+    print_row(f"{kind}: from the runs to the page", f"{total:.1f} s", f"{most / 1e6:.0f} MB", "")
     allowance: float = max(model["hosts"] / 1024, 1) ** 2
     return total < 10 * allowance and most < 1e9 * allowance
 

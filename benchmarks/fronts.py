@@ -30,9 +30,9 @@ def in_plain_loops(command: Command) -> dict[str, float]:
 
 def outcomes(language: str, command: Command, native: Command, runs: int) -> Iterator[Outcome]:
     if command != native:
-        one_case = "--benchmark_filter=xorshift"
-        yield Contest(Row(f"{language}: a suite of one case", MILLISECONDS, "Weir in C++"),
-                      wall_time([*command, one_case]), wall_time([*native, one_case])).measure(runs)
+        once = ["--benchmark_filter=xorshift", "--benchmark_min_time=1x"]
+        yield Contest(Row(f"{language}: start-up and one iteration", MILLISECONDS, "Weir in C++"),
+                      wall_time([*command, *once]), wall_time([*native, *once])).measure(runs)
     with on_core(max(os.sched_getaffinity(0))):
         front, plain = take_turns([partial(through_front, command),
                                    partial(in_plain_loops, command)], runs)

@@ -62,7 +62,8 @@ def agreement(kernel: str, *sides: Side[SuiteRun]) -> Outcome:
     if outcome.ratio is None:
         return outcome
     slack = round(max(0.03, 0.3 / median(reading.value for reading in google.readings)), 2)
-    must = Target("ratio", "≥", 1 - slack) if outcome.ratio.median < 1 else ratio_at_most(1 + slack)
+    is_low = outcome.ratio.median < 1 and slack < 1
+    must = Target("ratio", "≥", 1 - slack) if is_low else ratio_at_most(1 + slack)
     return replace(outcome, row=replace(row, must=must))
 
 

@@ -65,7 +65,7 @@ def gain_of(before: Command, after: Command, change: str, position: int) -> Gain
     first, second = watched(*before), watched(*after)
     stage = first["stages"][position]["name"]
     [predicted] = (one["gain_percent"] for one in first["what_if"]
-                   if (one["stage"], one["change"]) == (stage, change))
+                   if (one.get("stage"), one["change"]) == (stage, change))
     return Gain(first["verdict"]["stage"] == stage, predicted,
                 100 * (first["metrics"]["seconds"] / second["metrics"]["seconds"] - 1))
 
