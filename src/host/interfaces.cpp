@@ -91,15 +91,20 @@ std::span<const std::byte> bytes_of(const nlattr& attribute) {
           mnl_attr_get_payload_len(&attribute)};
 }
 
+std::string text_of(const nlattr& attribute) {
+  const char* const text = mnl_attr_get_str(&attribute);
+  return {text, strnlen(text, mnl_attr_get_payload_len(&attribute))};
+}
+
 void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr& attribute) {
   found.index = static_cast<std::uint32_t>(header.ifi_index);
   found.is_up = (header.ifi_flags & IFF_LOWER_UP) != 0;
   found.is_switched_on = (header.ifi_flags & IFF_UP) != 0;
   if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
   const std::uint16_t type = mnl_attr_get_type(&attribute);
-  if (type == IFLA_IFNAME) found.name = mnl_attr_get_str(&attribute);
+  if (type == IFLA_IFNAME) found.name = text_of(attribute);
   if (type == IFLA_LINKINFO) {
-    if (const nlattr* kind = nested(attribute, IFLA_INFO_KIND)) found.kind = mnl_attr_get_str(kind);
+    if (const nlattr* kind = nested(attribute, IFLA_INFO_KIND)) found.kind = text_of(*kind);
   }
   if (type == IFLA_STATS64) {
     const auto counts = payload_as<rtnl_link_stats64>(attribute);
@@ -110,14 +115,14 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
     found.received_packets = counts.rx_packets;
     found.received_bytes = counts.rx_bytes;
   }
-  if (type == IFLA_MTU) found.mtu = mnl_attr_get_u32(&attribute);
-  if (type == IFLA_TXQLEN) found.transmit_queue_length = mnl_attr_get_u32(&attribute);
-  if (type == IFLA_QDISC) found.qdisc = mnl_attr_get_str(&attribute);
+  if (type == IFLA_MTU) found.mtu = payload_as<std::uint32_t>(attribute);
+  if (type == IFLA_TXQLEN) found.transmit_queue_length = payload_as<std::uint32_t>(attribute);
+  if (type == IFLA_QDISC) found.qdisc = text_of(attribute);
   if (type == IFLA_ADDRESS) found.hardware_address = hardware_text(bytes_of(attribute));
   if (type == IFLA_MASTER) found.has_master = true;
   if (type == IFLA_XDP) {
     const nlattr* mode = nested(attribute, IFLA_XDP_ATTACHED);
-    found.has_xdp_program = mode != nullptr && mnl_attr_get_u8(mode) != XDP_ATTACHED_NONE;
+    found.has_xdp_program = mode != nullptr && payload_as<std::uint8_t>(*mode) != XDP_ATTACHED_NONE;
   }
 }
 
@@ -147,7 +152,7 @@ bool dump_addresses(std::map<int, Interface>& found) {
 
 bool Subnet::contains(const Address& other) const {
   if (other.family() != address.family()) return false;
-  for (unsigned bit = 0; bit < prefix; ++bit) {
+  for (unsigned bit = 0; bit < prefix && bit < 8 * address.bytes().size(); ++bit) {
     const std::byte differences = address.bytes()[bit / 8] ^ other.bytes()[bit / 8];
     if ((differences & (std::byte{0x80} >> (bit % 8))) != std::byte{0}) return false;
   }
@@ -169,11 +174,12 @@ std::optional<Route> route_to(const Address& destination, const Address* source,
   query.ask([&](const rtmsg& header, const nlattr& attribute) {
     route.is_local = header.rtm_type == RTN_LOCAL;
     const std::uint16_t type = mnl_attr_get_type(&attribute);
-    if (type == RTA_OIF) route.interface = mnl_attr_get_u32(&attribute);
+    if (type == RTA_OIF) route.interface = payload_as<std::uint32_t>(attribute);
     if (type == RTA_GATEWAY || type == RTA_VIA) {
       // A gateway of the other IP version follows its family.
-      route.gateway =
-          Address::of_bytes(bytes_of(attribute).subspan(type == RTA_VIA ? sizeof(rtvia) : 0));
+      const std::span<const std::byte> bytes = bytes_of(attribute);
+      const std::size_t skipped = type == RTA_VIA ? sizeof(rtvia) : 0;
+      if (bytes.size() > skipped) route.gateway = Address::of_bytes(bytes.subspan(skipped));
     }
   });
   if (route.interface == 0) return std::nullopt;

@@ -99,11 +99,16 @@ inline void check_secrets(std::string_view line) {
 }
 
 inline void check_netlink(std::string_view answer) {
+  // Only one message, of the right length: telling messages apart is libmnl's job.
+  const auto length = static_cast<std::uint32_t>(answer.size());
   netlink_answer = answer;
+  netlink_answer.replace(0, sizeof length, reinterpret_cast<const char*>(&length), sizeof length);
   const host::Address peer = host::Address::parse("198.18.0.2").value();
   if (const auto route = host::route_to(peer)) expect(route->interface != 0, "a route has a way");
   host::neighbour(1, peer);
-  host::interface_at(1);
+  if (const auto link = host::interface_at(1)) {
+    expect(link->name.size() + link->qdisc.size() < answer.size(), "a name ends within its answer");
+  }
   host::all_interfaces();
   host::qdisc_drops(1);
   for (const host::Subnet& subnet : host::own_subnets().value_or(std::vector<host::Subnet>{})) {
@@ -119,7 +124,7 @@ inline void run(std::string_view input) {
   }
   if (name == "process") check_process(input);
   if (name == "secrets") check_secrets(input);
-  if (name == "netlink") check_netlink(input);
+  if (name == "netlink" && input.size() >= 16) check_netlink(input);
   if (name == "snmp") {
     for (const int family : {AF_INET, AF_INET6}) {
       host::sum_of_counters(std::string{input}, family, {"IpInHdrErrors", "IpInDiscards"});
