@@ -47,6 +47,7 @@ double percentile(std::span<const double> sorted, double percent) {
 std::uint64_t percentile_rank(std::uint64_t count, double percent) {
   require(count, 1);
   if (!(percent >= 0 && percent <= 100)) throw std::domain_error("a percentile is from 0 to 100");
+  if (percent == 100) return count;
   // 99.9% of 1000 comes to a hair over 999 in binary, which must not round up to 1000.
   const double position = percent / 100 * static_cast<double>(count) * (1 - 1e-15);
   return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(std::ceil(position)), 1, count);
@@ -88,6 +89,7 @@ std::optional<Interval> difference_interval(std::span<const double> before,
     variance += part;
     doubt += part * part / (count - 1);
   }
+  if (!std::isfinite(variance * variance)) return std::nullopt;
   return student_interval(mean(after) - mean(before), std::sqrt(variance),
                           doubt > 0 ? variance * variance / doubt : 1, confidence);
 }

@@ -16,6 +16,9 @@ namespace {
 
 using report::schema_version;
 
+/// Years of round trips, and few enough that sums of histograms stay exact.
+constexpr std::uint64_t most_counted = std::uint64_t{1} << 48;
+
 /// Any other key of a run is one of its details.
 constexpr std::array<std::string_view, 12> run_keys{
     "kind",       "name",    "status", "notes",  "repeat",  "process_id",
@@ -57,6 +60,9 @@ Distribution load_distribution(const Fields& stored) {
   for (std::size_t index = 0; index < values.size(); ++index) {
     std::int64_t count = counts[index].integer();
     if (count < 1) throw InputError("a histogram's count is below 1");
+    if (static_cast<std::uint64_t>(count) > most_counted - distribution.histogram.count()) {
+      throw InputError("a histogram's counts add up to more than 2^48");
+    }
     const auto record_extreme = [&](std::string_view key) {
       distribution.histogram.record(stored.at(key).integer());
       --count;
@@ -216,6 +222,12 @@ Result report::RunCollector::finish(const Value& rest) {
   const Fields& document = rest.fields();
   check_version(document);
   static_cast<void>(read_at(document, "runs", &Value::list));
+  // Here the error can still name the file. Folded pairs were checked as they came.
+  for (std::span<const Run> runs = runs_; !runs.empty(); runs = runs.subspan(1)) {
+    if (runs.front().kind == fleet_kind && !is_abridged_fleet(runs.front())) {
+      static_cast<void>(pairs_of(runs));
+    }
+  }
   return {read_at(document, "environment", &Value::fields), std::move(runs_)};
 }
 

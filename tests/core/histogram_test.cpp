@@ -73,5 +73,12 @@ TEST(Histogram, WritesAPercentileTableThatClimbsToTheMaximum) {
             std::string::npos);
 }
 
+TEST(Histogram, TheHundredthPercentileIsTheMaximumWhateverTheCount) {
+  Histogram histogram;
+  histogram.record(1, std::uint64_t{1} << 60);
+  histogram.record(2);
+  EXPECT_EQ(histogram.percentile(100), 2);
+}
+
 }  // namespace
 }  // namespace weir
