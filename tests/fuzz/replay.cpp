@@ -55,6 +55,14 @@ Inputs with_mutations(const Inputs& seeds, std::size_t count) {
   return inputs;
 }
 
+/// A new field on the wire would otherwise leave the seeds at the parser's door, unnoticed.
+void check_up_to_date(const Inputs& control_seeds) {
+  for (const auto& [name, text] : control_seeds) {
+    expect(name.starts_with("raw_") || control::hear_lines(text),
+           "each line of the seed " + name + " is a message of today's protocol");
+  }
+}
+
 bool passes(Target target, const std::string& name, const std::string& text) try {
   target(text);
   return true;
@@ -70,7 +78,9 @@ bool passes(Target target, const std::string& name, const std::string& text) try
 int main(int argc, char** argv) try {
   using namespace weir::fuzz;
   if (argc != 4) throw std::invalid_argument("usage: fuzz_replay TARGET FOLDER COUNT");
-  const Inputs inputs = with_mutations(seeds_in(argv[2]), std::stoul(argv[3]));
+  const Inputs seeds = seeds_in(argv[2]);
+  if (std::string_view{argv[1]} == "control") check_up_to_date(seeds);
+  const Inputs inputs = with_mutations(seeds, std::stoul(argv[3]));
   std::size_t failed = 0;
   for (const auto& [name, text] : inputs) {
     if (!passes(targets.at(argv[1]), argv[1] + ('-' + name), text)) ++failed;

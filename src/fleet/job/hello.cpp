@@ -25,15 +25,6 @@ std::string host_name() {
   return system.nodename;
 }
 
-host::Subnet parse_subnet(const std::string& text) {
-  const std::size_t slash = text.find('/');
-  const auto address = host::Address::parse(text.substr(0, slash));
-  const auto prefix = parse_number<unsigned>(text.substr(slash + 1));
-  require(address && prefix && *prefix <= 8 * address->bytes().size(),
-          fmt::format("--subnet: \"{}\" is not a subnet; try 10.1.0.0/16", text));
-  return {.address = *address, .prefix = *prefix};
-}
-
 std::string network_of(const host::Subnet& subnet) {
   std::vector<std::byte> bytes(subnet.address.bytes().begin(), subnet.address.bytes().end());
   for (std::size_t bit = subnet.prefix; bit < 8 * bytes.size(); ++bit) {
@@ -78,6 +69,15 @@ void add_attachments(Hello& hello, const FleetOptions& options) {
 }
 
 }  // namespace
+
+host::Subnet parse_subnet(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const auto address = host::Address::parse(text.substr(0, slash));
+  const auto prefix = parse_number<unsigned>(text.substr(slash + 1));
+  require(address && prefix && *prefix <= 8 * address->bytes().size(),
+          fmt::format("--subnet: \"{}\" is not a subnet; try 10.1.0.0/16", text));
+  return {.address = *address, .prefix = *prefix};
+}
 
 Stranded::Stranded(std::size_t rank, const std::exception& cause)
     : MeasureError(fmt::format("rank {} on {}: {}", rank, host_name(), cause.what())) {}

@@ -4,6 +4,7 @@
 #include <weir/fleet.hpp>
 
 #include "fleet/job/messages.hpp"
+#include "host/interfaces.hpp"
 
 namespace weir::fleet {
 
@@ -12,6 +13,9 @@ class Stranded : public MeasureError {
  public:
   Stranded(std::size_t rank, const std::exception& cause);
 };
+
+/// "10.1.0.0/16". Throws InputError.
+host::Subnet parse_subnet(const std::string& text);
 
 /// Bad options, and whatever else would keep this rank from measuring, become its `problem`.
 Hello introduce(const FleetOptions& options, bool writes_result);

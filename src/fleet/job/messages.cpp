@@ -27,12 +27,12 @@ std::string encode(const Message& message) {
 Message decode(std::string_view bytes) {
   const Value whole = json::read(bytes);
   const List& parts = whole.list();
-  if (parts.at(0).text() != version()) {
+  if (parts.size() != 3) throw MeasureError("a rank sent a message of an unknown form");
+  if (parts[0].text() != version()) {
     throw MeasureError(fmt::format("the ranks run Weir {} and {}; install the same on every host",
                                    version(), parts[0].text()));
   }
-  return link::unpack_message<Message>(static_cast<std::size_t>(parts.at(1).integer()),
-                                       parts.at(2));
+  return link::unpack_message<Message>(static_cast<std::size_t>(parts[1].integer()), parts[2]);
 }
 
 }  // namespace weir::fleet

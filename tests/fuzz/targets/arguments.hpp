@@ -13,6 +13,7 @@
 
 #include "compare/google/text.hpp"
 #include "core/lower_case.hpp"
+#include "fleet/job/hello.hpp"
 #include "host/address.hpp"
 #include "host/environment/pseudonyms.hpp"
 #include "host/mac.hpp"
@@ -74,6 +75,9 @@ inline void check_address(Text text) {
   if (const auto mac = host::parse_mac(text)) {
     expect(host::hardware_text(*mac) == lower_case(text), "a hardware address is as it was typed");
   }
+  if_parsed(text, fleet::parse_subnet, [](const host::Subnet& subnet) {
+    expect(subnet.contains(subnet.address), "a subnet holds its own address");
+  });
   host::Pseudonyms pseudonyms;
   pseudonyms.add_host(text.substr(0, text.find(' ')));
   pseudonyms.without_hosts(text);

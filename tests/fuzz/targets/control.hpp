@@ -1,12 +1,15 @@
 /// The control protocol: all that a server does with a stranger's bytes before it opens a socket
 /// for them, and all that a client makes of a server's. Few mutations keep a frame's length right,
-/// so each line is also tried as a letter for the type ("a" is 0) and a body.
+/// so each line is also tried as a letter for the type ("a" is 0) and a body. A line that opens a
+/// list is a message between the ranks of a fleet.
 #pragma once
 
 #include <vector>
 
+#include <weir/environment.hpp>
 #include <weir/report.hpp>
 
+#include "fleet/job/messages.hpp"
 #include "link/analysis/latency.hpp"
 #include "link/analysis/throughput.hpp"
 #include "link/control/codec.hpp"
@@ -121,17 +124,41 @@ class Conversation {
   bool has_plan_ = false;
 };
 
+/// "[V" stands for a list that begins with this version of Weir.
+inline bool hear_rank(std::string line) try {
+  if (line.starts_with("[V")) line.replace(1, 1, '"' + std::string{version()} + '"');
+  std::string sent;
+  if (!accepts([&] { sent = fleet::encode(fleet::decode(line)); })) return false;
+  expect(fleet::encode(fleet::decode(sent)) == sent, "a rank's message reads back the same");
+  return true;
+} catch (const MeasureError&) {
+  return false;
+}
+
+/// False if a line is no message.
+inline bool hear_lines(std::string_view lines) {
+  Conversation conversation;
+  bool understood = true;
+  while (!lines.empty()) {
+    const std::string_view line = take_until(lines, "\n");
+    if (line.starts_with('[')) {
+      understood &= hear_rank(std::string{line});
+    } else if (!line.empty()) {
+      const std::string frame = frame_of(line);
+      const std::vector<Message> messages = decode(frame, frame.size());
+      for (const Message& message : messages) conversation.hear(message);
+      understood &= !messages.empty();
+    }
+  }
+  return understood;
+}
+
 inline void run(std::string_view input) {
   Conversation conversation;
   const std::vector<Message> in_pieces = decode(input, 1 + input.size() % 13);
   expect(decode(input, input.size()).size() == in_pieces.size(), "pieces make no difference");
   for (const Message& message : in_pieces) conversation.hear(message);
-  while (!input.empty()) {
-    const std::string_view line = take_until(input, "\n");
-    if (line.empty()) continue;
-    const std::string frame = frame_of(line);
-    for (const Message& message : decode(frame, frame.size())) conversation.hear(message);
-  }
+  hear_lines(input);
 }
 
 }  // namespace weir::fuzz::control
