@@ -16,6 +16,8 @@
 #include "micro/session/selection.hpp"
 #include "report/comparison.hpp"
 #include "report/console_micro.hpp"
+#include "report/environment_node.hpp"
+#include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 
@@ -62,6 +64,17 @@ std::string reason_of(const Measurement& one, Status status) {
   return run.notes.empty() ? "It gives no reason." : run.notes.front();
 }
 
+/// A fleet's figures are over the pairs through which something arrived, and hide the others.
+std::optional<std::string> dead_pairs_of(const Measurement& one) {
+  if (one.run->kind != report::fleet_kind) return std::nullopt;
+  for (const Run* run : one.repeats.runs) {
+    for (const report::Node& finding : report::Node{run->details}["verdict"]["findings"].items()) {
+      if (finding["symptom"].text() == "failed") return finding["text"].text();
+    }
+  }
+  return std::nullopt;
+}
+
 /// Leaving out a failure of the new side would let a build pass that crashes now and then.
 std::optional<std::string> failure_of(const Match& match) {
   const auto [before, after] = match.sides;
@@ -70,6 +83,9 @@ std::optional<std::string> failure_of(const Match& match) {
   }
   if (after != nullptr && !after->is_valid()) {
     return "No new run is valid. " + reason_of(*after, after->status);
+  }
+  if (const auto dead = after != nullptr ? dead_pairs_of(*after) : std::nullopt) {
+    return "Pairs of the new fleet failed. " + *dead;
   }
   if (after != nullptr && before != nullptr && !before->is_valid()) {
     return "No old run is valid. " + reason_of(*before, before->status);

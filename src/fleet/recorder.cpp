@@ -9,6 +9,7 @@
 #include "fleet/host_facts.hpp"
 #include "fleet/journal.hpp"
 #include "fleet/round_trips.hpp"
+#include "fleet/shared_settings.hpp"
 #include "fleet/summary.hpp"
 #include "fleet/verdict/trial.hpp"
 #include "host/environment/anonymise.hpp"
@@ -30,15 +31,6 @@ constexpr std::size_t most_runs_in_haste = 100'000;
 
 /// Of a core, for a thread that waits for its replies without sleeping.
 constexpr double spinning_percent = 80;
-
-/// The parameters that differ from one pair to the next.
-bool is_of_one_pair(std::string_view key) {
-  for (const std::string_view own : {"host", "interface", "device", "cpus", "mtu", "direction",
-                                     "numa_node", "gid_index", "ib_port", "same_port", "gpu"}) {
-    if (key == own) return true;
-  }
-  return key.starts_with("server_");
-}
 
 Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseudonyms& names) {
   Run summary{.kind = std::string{report::fleet_kind},
@@ -92,10 +84,7 @@ struct Recorder::State {
 
   /// The settings are known only once a pair has been measured, with its defaults.
   void adopt_settings(const Run& run) {
-    Run settings{.name = run.name};
-    for (const auto& [key, value] : run.parameters) {
-      if (!is_of_one_pair(key)) settings.parameters[key] = value;
-    }
+    Run settings = settings_of(run);
     if (const auto cpu = run.metrics.number("sender_cpu_percent"); cpu && table.is_latency()) {
       settings.parameters["ends_sleep"] = *cpu < spinning_percent;
     }
@@ -192,7 +181,10 @@ void Recorder::add(Pair pair, const Run& run) {
   if (run.status != Status::valid) note = run.notes.empty() ? "No reason was given." : run.notes[0];
   if (state.setup.anonymous) note = state.names.without_hosts(note);
   state.table.add(place, run.status, note, run.metrics.values());
-  if (!state.has_settings && run.status != Status::failed) state.adopt_settings(run);
+  if (run.status != Status::failed) {
+    if (!state.has_settings) state.adopt_settings(run);
+    if (keep_shared_settings(state.summary(), run)) state.journal.reset();
+  }
   if (const Distribution* round_trips = run.distributions.find("rtt_ns");
       round_trips != nullptr && state.pass == 0) {
     state.round_trips.add(*round_trips);

@@ -1,6 +1,7 @@
 #include "fleet/summary.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
@@ -86,6 +87,18 @@ void add_spread(Metrics& metrics, const PairTable& pairs, bool has_links) {
   metrics.set("pair_max" + unit, figures.back(), better);
 }
 
+/// What runs that began together carried, over the longest of them. Their rates do not add up: one
+/// that outlasts the others has the link to itself at its end.
+double rate_together(const std::vector<const PairRow*>& rows, const auto& rate_of) {
+  double longest = 0;
+  for (const PairRow* row : rows) longest = std::fmax(longest, (*row)[PairFigure::seconds]);
+  double total = 0;
+  for (const PairRow* row : rows) {
+    total += rate_of(row) * std::fmin((*row)[PairFigure::seconds] / longest, 1.0);
+  }
+  return total;
+}
+
 /// Of those that sent to one host at once or, where one sent to all, of its receivers.
 void add_fairness(Run& summary, const PairTable& pairs) {
   std::map<std::uint32_t, std::vector<const PairRow*>> by_sender;
@@ -117,7 +130,8 @@ void add_fairness(Run& summary, const PairTable& pairs) {
   const double index = std::min(total * total / (static_cast<double>(rows.size()) * squares), 1.0);
   const std::string key = pairs.is_latency() ? "_packets_per_second" : "_bits_per_second";
   const auto [slowest, fastest] = std::ranges::minmax(rows, {}, share_of);
-  summary.metrics.set("total" + key, total, Better::higher);
+  const double together = rate_together(rows, share_of);
+  summary.metrics.set("total" + key, together, Better::higher);
   summary.metrics.set("fairness_index", index, Better::higher);
   summary.metrics.set("slowest" + key, share_of(slowest));
   summary.metrics.set("fastest" + key, share_of(fastest));
@@ -133,8 +147,13 @@ void add_fairness(Run& summary, const PairTable& pairs) {
               fmt::format("Jain's index is {:.3f} (1 is equal shares) among {} {}, with {} in all. "
                           "The slowest is {} at {}, and the fastest {} at {}.",
                           index, counted(rows.size(), is_inward ? "sender" : "receiver"),
-                          (is_inward ? "to " : "from ") + hub, rate(total), name_of(slowest),
+                          (is_inward ? "to " : "from ") + hub, rate(together), name_of(slowest),
                           rate(share_of(slowest)), name_of(fastest), rate(share_of(fastest)))}};
+  if (together < 0.95 * total) {
+    summary.notes.emplace_back(
+        "Some runs took longer than others. The total is over the longest, so it is less than the "
+        "sum of their rates.");
+  }
   summary.notes.push_back(hub + " is in every pair, so it has no peer to be compared with.");
 }
 
@@ -162,6 +181,11 @@ verdict::Conditions conditions_of(const Run& summary) {
   verdict::Conditions conditions{report::number_at(summary.parameters, "rate_bits_per_second"),
                                  text_at(summary.parameters, "pattern") == "incast"};
   conditions.wakes = report::is_true(summary.parameters, "ends_sleep");
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(summary.parameters,
+                               [&](const auto& entry) { return entry.first.starts_with(start); });
+  };
+  conditions.is_loaded = has("load_") != has("reverse_load_");
   std::vector<double> mtus;
   for (const report::Node& host : report::Node{summary.details}["hosts"].items()) {
     if (const auto mtu = host["mtu"].number()) mtus.push_back(*mtu);

@@ -15,11 +15,17 @@ namespace {
 
 /// One long name must not push all figures off the screen.
 constexpr std::size_t widest_column = 48;
+/// Where all names are long, how much the column may be wider than the shortest.
+constexpr std::size_t widest_gap = 24;
 constexpr std::size_t most_differences = 20;
 constexpr std::size_t line_width = 100;
 
 /// The rows' notes follow the table, each once, since many rows can share one.
 std::string aligned(Table table) {
+  const auto name_width = [](const Table::Row& row) { return width_of(row.cells.front().text); };
+  const auto shortest = std::ranges::min_element(table.rows, {}, name_width);
+  const std::size_t widest = std::max(
+      widest_column, shortest == table.rows.end() ? 0 : name_width(*shortest) + widest_gap);
   Table::Row heading;
   for (const Table::Column& column : table.columns) heading.cells.push_back({column.name});
   table.rows.insert(table.rows.begin(), std::move(heading));
@@ -27,7 +33,7 @@ std::string aligned(Table table) {
   for (Table::Row& row : table.rows) {
     for (std::size_t at = 0; at < widths.size(); ++at) {
       row.cells[at].text = one_line(row.cells[at].text);
-      widths[at] = std::max(widths[at], std::min(width_of(row.cells[at].text), widest_column));
+      widths[at] = std::max(widths[at], std::min(width_of(row.cells[at].text), widest));
     }
   }
   std::string text;

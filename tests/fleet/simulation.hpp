@@ -39,6 +39,8 @@ struct Model {
   std::string pattern = "all-pairs";
   std::vector<Fault> faults;
   bool latency = false;
+  /// Round trips wait behind a load, which meets the faults of the way there only.
+  bool loaded = false;
   bool udp = false;
   /// At 10 Gbit/s, which is also what a healthy link carries at most.
   bool paced = false;
@@ -115,7 +117,8 @@ class Fleet {
   Run run(Pair pair, bool is_crowded) {
     Fault all = faults_on(pair);
     // A round trip crosses the way back too.
-    if (const Fault back = faults_on({pair.receiver, pair.sender}); model_.latency) {
+    if (const Fault back = faults_on({pair.receiver, pair.sender});
+        model_.latency && !model_.loaded) {
       all = {any, any, all.speed * back.speed, all.loss + back.loss, all.fails || back.fails};
     }
     if (all.fails)
@@ -133,6 +136,7 @@ class Fleet {
     Run made{setup.kind, model_.udp ? "udp/size:1448" : "tcp/size:1448"};
     made.parameters = {{"transport", model_.udp ? "udp" : "tcp"},
                        {"host", hosts[pair.receiver].name}};
+    if (model_.loaded) made.parameters["load_size"] = 1448;
     if (model_.latency) {
       add_round_trips(made, 20e3 / (all.speed * noise), all.loss, pair.sender);
     } else {

@@ -77,6 +77,16 @@ TEST(FleetVerdict, TellsASendingHostFromAReceivingOneAndFromALink) {
   }
 }
 
+TEST(FleetVerdict, GivesLoadedRoundTripsTheDirectionOfTheLoad) {
+  for (const char* pattern : {"all-pairs", "ring"}) {
+    Model model{.hosts = 5, .pattern = pattern, .latency = true, .loaded = true};
+    model.faults = {{.sender = 3, .speed = 0.1}};
+    expect_verdict(model, "host 3> slow");
+    model.faults = {{.receiver = 3, .speed = 0.1}};
+    expect_verdict(model, "host >3 slow");
+  }
+}
+
 TEST(FleetVerdict, SeesLossThatLeavesTheRateAlone) {
   expect_verdict({.faults = {lossy_link}, .udp = true, .paced = true}, "link 1>2 loss");
   expect_verdict({.faults = {lossy_link}, .paced = true}, "link 1>2 retransmissions");
@@ -256,6 +266,7 @@ TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
   Recorder recorder{fleet.setup, fleet.hosts};
   for (const Pair& pair : fleet.round(0)) {
     weir::Run run = fleet.run(pair, true);
+    run.metrics.set("seconds", 1.0);
     run.metrics.set("received_bits_per_second", 1e9 * static_cast<double>(pair.sender));
     recorder.add(pair, run);
   }
@@ -264,6 +275,40 @@ TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
   EXPECT_EQ(summary.metrics.number("total_bits_per_second"), 6e9);
   EXPECT_EQ(summary.details.at("fairness").fields().at("slowest").text(), "node1");
   EXPECT_EQ(summary.details.at("fairness").fields().at("fastest").text(), "node3");
+}
+
+TEST(FleetSummary, GivesAnIncastNoMoreThanItsLinkCarried) {
+  // A link of 6 Gbit/s takes 6 Gbit from each sender, one after another.
+  Fleet fleet{{.hosts = 4, .pattern = "incast"}};
+  Recorder recorder{fleet.setup, fleet.hosts};
+  for (const Pair& pair : fleet.round(0)) {
+    weir::Run run = fleet.run(pair, true);
+    const auto seconds = static_cast<double>(pair.sender);
+    run.metrics.set("seconds", seconds);
+    run.metrics.set("received_bits_per_second", 6e9 / seconds);
+    recorder.add(pair, run);
+  }
+  const weir::Run summary = recorder.finish().runs[0];
+  EXPECT_NEAR(summary.metrics.number("total_bits_per_second").value_or(0), 6e9, 1e3);
+  EXPECT_THAT(summary.notes, testing::Contains(HasSubstr("less than the sum")));
+}
+
+TEST(FleetSummary, StatesOnlyTheSettingsThatAllPairsShare) {
+  Fleet fleet{{.hosts = 4}};
+  Recorder recorder{fleet.setup, fleet.hosts};
+  for (const std::size_t sender : {1U, 2U, 3U}) {
+    weir::Run run = fleet.run({sender, 0}, false);
+    const bool is_narrow = sender == 2;
+    run.name = is_narrow ? "udp/size:1472/rate:50M/bidirectional:reverse"
+                         : "udp/size:6250/rate:50M/bidirectional:forward";
+    run.parameters["size"] = is_narrow ? 1472 : 6250;
+    run.parameters["rate_bits_per_second"] = is_narrow ? 50e6 + 1e-8 : 50e6;
+    recorder.add({sender, 0}, run);
+  }
+  const weir::Run summary = recorder.finish().runs[0];
+  EXPECT_EQ(summary.name, "all-pairs/udp/rate:50M/bidirectional");
+  EXPECT_EQ(summary.parameters.find("size"), nullptr);
+  EXPECT_EQ(summary.parameters.at("rate_bits_per_second").number(), 50e6);
 }
 
 TEST(FleetSummary, ListsTheHostsThatDiffer) {

@@ -59,8 +59,9 @@ def test_all_pairs_cross_the_chosen_network_in_both_directions(tmp_path):
     assert read((tmp_path / "fleet.json").read_text()) == (summary, cells)
 
 
-def test_a_reversed_ring_is_recorded_the_way_that_the_data_went():
-    _, _, cells = measure(3, *DATA, *BRIEF, "--pattern", "ring", "--reverse")
+@pytest.mark.parametrize("kind", [[], ["--latency", "--load", "1M", "-s", 1000]])
+def test_a_reversed_ring_is_recorded_the_way_that_the_data_went(kind):
+    _, _, cells = measure(3, *DATA, *BRIEF, *kind, "--pattern", "ring", "--reverse")
     assert sorted(cells) == [(1, 3), (2, 1), (3, 2)]
     for (sender, _), run in cells.items():
         assert run["parameters"]["host"] == f"198.18.0.{sender}"
@@ -106,6 +107,13 @@ def test_a_pair_that_cannot_connect_is_a_failed_cell():
     assert noted(cells[1, 3], "cannot connect to 198.18.0.3")
     assert cells[2, 4]["metrics"]["received_bytes"] > 0
     assert summary["verdict"]["outcome"] == "faulty"
+
+
+def test_advice_on_a_firewall_names_the_fleets_own_option():
+    _, _, cells = measure(2, *DATA, *BRIEF, "--transport", "udp", "-s", 1000, before="""
+        on node2 nft 'table inet t { chain c { type filter hook input priority 0;
+            iifname data udp length > 500 drop; }; }'""")
+    assert noted(cells[1, 2], "give it to weir fleet --data-ports")
 
 
 def wait_for_a_round(job, file):

@@ -117,6 +117,19 @@ def test_fleets_appear_side_by_side_and_a_reformatted_one_reads_the_same(tmp_pat
     assert "| before | Healthy |" in both and "| after | 1 bad host |" in both
 
 
+def test_a_comparison_fails_if_a_link_has_died(tmp_path):
+    whole, cut = tmp_path / "whole.json", tmp_path / "cut.json"
+    simulate(out=whole)
+    simulate(faults=[DEAD_LINK], out=cut)
+    done = weir("compare", whole, cut)
+    assert done.returncode == 1
+    assert "Pairs of the new fleet failed. Traffic from node1 to node6 fails" in done.stdout
+    mended = weir("compare", cut, whole)
+    assert mended.returncode == 0
+    rows = [line for line in mended.stdout.splitlines() if line.startswith("all-pairs")]
+    assert len(rows) > 2 and len({row.index("inconclusive") for row in rows}) == 1
+
+
 @skip_sanitised("it takes too long")
 def test_a_million_noisy_cells_get_no_blame():
     found = simulate(hosts=1024, noise=0.05, lasting_noise=0.02, flukes=0.02,

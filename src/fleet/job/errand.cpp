@@ -8,6 +8,17 @@
 #include "link/measure.hpp"
 
 namespace weir::fleet {
+namespace {
+
+/// A link's advice names the command that listens, and in a fleet no "weir serve" does.
+std::string for_a_fleet(std::string advice) {
+  constexpr std::string_view of_a_link = "weir serve --data-ports";
+  const std::size_t at = advice.find(of_a_link);
+  if (at != std::string::npos) advice.replace(at, of_a_link.size(), "weir fleet --data-ports");
+  return advice;
+}
+
+}  // namespace
 
 Errand::Errand(LatencyOptions options, bool latency, const Order& order, const host::Event& news)
     : event_(news),
@@ -42,12 +53,15 @@ Report Errand::measure(const LatencyOptions& options, bool latency, const Order&
                           : link::throughput_in_company(options, watch, company);
     for (Run& run : result.runs) {
       run.process_id = getpid();
+      for (std::string& note : run.notes) note = for_a_fleet(std::move(note));
       // A counted run has millions, and its histogram is what can be merged.
       if (latency) run.samples = {};
     }
     return {to_json(result)};
   } catch (const std::exception& error) {
-    return {.problem = Problem::of(error)};
+    Problem problem = Problem::of(error);
+    problem.text = for_a_fleet(std::move(problem.text));
+    return {.problem = std::move(problem)};
   }
 }
 

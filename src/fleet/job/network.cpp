@@ -106,9 +106,10 @@ std::string choose_network(Muster& fleet, std::span<const Hello> hellos,
                       others > 0 ? "address in " + chosen.network : wanted_address(options));
     }
   }
-  require(std::ranges::count(fleet.stations, "", &Station::fault) >= 2,
-          fmt::format("no two hosts have an {}; \"ip address\" lists a host's",
-                      wanted_address(options)));
+  require(
+      std::ranges::count(fleet.stations, "", &Station::fault) >= 2,
+      fmt::format("no two hosts have an {} that others can reach; \"ip address\" lists a host's",
+                  wanted_address(options)));
 
   std::erase_if(wide, [&](const Attachment& one) {
     return one.interface == chosen.interface || one.network == chosen.network;

@@ -67,7 +67,7 @@ void check_fleet(const FleetOptions& options) {
           "--load, --load-size and --load-streams need --latency");
   const bool is_incast = options.pattern == Pattern::incast;
   require(is_incast || options.receiver.empty(), "--receiver needs --pattern incast");
-  require(!is_incast || direction_of(options) == Direction::forward,
+  require(!is_incast || options.latency || options.direction == Direction::forward,
           "in an incast all send to one, so it takes no --reverse or --bidirectional");
   check_pair(options, stand_in);
   require(!link::find_transport(options.transport).traits().frames ||

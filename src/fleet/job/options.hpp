@@ -23,9 +23,10 @@ void check_fleet(const FleetOptions& options);
 /// Text that differs if two ranks' figures would not compare. Devices and cores may differ.
 std::string describe_traffic(const FleetOptions& options);
 
-/// Which way the measured data goes. A latency run's `direction` is that of its load.
+/// Which way the measured data goes. Round trips are one run, which goes the way of its load.
 inline Direction direction_of(const FleetOptions& options) {
-  return options.latency ? Direction::forward : options.direction;
+  const bool is_reversed = options.load && options.direction == Direction::reverse;
+  return options.latency && !is_reversed ? Direction::forward : options.direction;
 }
 
 inline std::string kind_of(const FleetOptions& options) {

@@ -42,6 +42,8 @@ struct Conditions {
   double mtu = 1500;
   /// The ends slept between messages, so round trips include waking up.
   bool wakes = false;
+  /// Round trips were taken beside a load, which goes one way.
+  bool is_loaded = false;
 };
 
 class Baseline {
@@ -59,6 +61,8 @@ class Baseline {
   [[nodiscard]] static double figure_of(const PairRow& row, Symptom symptom);
   /// That figure for the run's peers.
   [[nodiscard]] double usual(const PairRow& row, Symptom symptom) const;
+  /// A run says as much of the way back as of the way there.
+  [[nodiscard]] bool is_two_way() const { return is_latency_ && !conditions_.is_loaded; }
   /// By speed; null if no pair was measured.
   [[nodiscard]] const Tiers* tiers() const {
     return signals_[slow] ? &signals_[slow]->tiers : nullptr;

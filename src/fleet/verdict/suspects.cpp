@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Suspect::Kind;
 
-/// A host's sending or its receiving. A round trip needs both, so there a host has one side.
+/// A host's sending or its receiving. Bare round trips need both, and a host has one side.
 struct Side {
   Index host = 0;
   bool sends = false;
@@ -23,11 +23,11 @@ class Inquiry {
   explicit Inquiry(const Evidence& evidence)
       : evidence_(evidence),
         grid_(evidence.grid()),
-        is_latency_(evidence.table().is_latency()),
+        is_two_way_(evidence.baseline().is_two_way()),
         is_explained_(grid_.cells().size()) {
     for (const Index host : grid_.hosts()) {
-      sides_.push_back({host, true, is_latency_});
-      if (!is_latency_) sides_.push_back({host, false, true});
+      sides_.push_back({host, true, is_two_way_});
+      if (!is_two_way_) sides_.push_back({host, false, true});
     }
   }
 
@@ -172,8 +172,8 @@ class Inquiry {
   void find_hosts_with_many_bad_links(const std::unordered_map<Index, float>& beyond) {
     const std::size_t open = open_cells(&Evidence::is_bad).size();
     const std::size_t usual =
-        (is_latency_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
-    const std::size_t fewest = is_latency_ ? 8 : 4;
+        (is_two_way_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
+    const std::size_t fewest = is_two_way_ ? 8 : 4;
     if (open < fewest) return;
     for (const Side& side : sides_) {
       const std::vector<Index> cells = cells_of(side);
@@ -222,7 +222,7 @@ class Inquiry {
   }
 
   [[nodiscard]] bool is_well_elsewhere(Index host, bool sends, Index partner) const {
-    const Side side{host, sends || is_latency_, !sends || is_latency_};
+    const Side side{host, sends || is_two_way_, !sends || is_two_way_};
     const auto is_well = [&](Index cell) {
       return partner_in(cell, side) != partner && evidence_.settled(cell).as_host < 1;
     };
@@ -255,7 +255,7 @@ class Inquiry {
 
   const Evidence& evidence_;
   const Grid& grid_;
-  bool is_latency_;
+  bool is_two_way_;
   std::vector<Side> sides_;
   std::vector<bool> is_explained_;
   Suspects found_;

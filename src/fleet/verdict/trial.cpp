@@ -32,7 +32,7 @@ double fluke_chance(const Evidence& evidence, double flukes) {
 std::array<std::vector<Index>, 2> cells_beside(const Evidence& evidence, const Cell& link) {
   const Grid& grid = evidence.grid();
   std::array ends{grid.from(link.sender), grid.to(link.receiver)};
-  if (evidence.table().is_latency()) {
+  if (evidence.baseline().is_two_way()) {
     std::ranges::copy(grid.to(link.sender), std::back_inserter(ends[0]));
     std::ranges::copy(grid.from(link.receiver), std::back_inserter(ends[1]));
   }

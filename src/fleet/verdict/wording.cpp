@@ -99,7 +99,7 @@ class Teller {
       return fmt::format("from {} to {}{}", senders, receivers,
                          finding.both_ways ? " and back" : "");
     }
-    return finding.both_ways || table_.is_latency()
+    return finding.both_ways || evidence_.baseline().is_two_way()
                ? fmt::format("between {} and {}", senders, receivers)
                : fmt::format("from {} to {}", senders, receivers);
   }
