@@ -42,12 +42,12 @@ bench_packages=(
 )
 
 # install_missing PACKAGE...: says what is missing and installs it. Needs root only if anything is.
-install_missing() {
+install_missing() (
   if ! command -v dpkg-query >/dev/null; then
     echo "This system has no dpkg. Going on, in the hope that it has the likes of: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  missing=() as_root=() options=()
   for package; do
     # shellcheck disable=SC2016
     if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
@@ -65,6 +65,25 @@ install_missing() {
     as_root=(sudo)
   fi
   "${as_root[@]}" apt-get update -qq >&2
+  if [[ ${missing[*]} == *clang-tidy-22* ]] && ! apt-cache show clang-tidy-22 &>/dev/null; then
+    sources=$(mktemp -d)
+    trap 'rm -r "$sources"' EXIT
+    add_security_archive "$sources"
+    options=(-o "Dir::Etc::SourceParts=$sources")
+    "${as_root[@]}" apt-get "${options[@]}" update -qq >&2
+  fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    apt-get "${options[@]}" install -y -qq --no-install-recommends "${missing[@]}" >&2
+)
+
+# add_security_archive FOLDER: copies apt's sources there, and adds the security archive of their
+# mirror. Debian 12 has clang-tidy 22 only in that, and a bare debootstrap leaves it out.
+add_security_archive() {
+  local mirror
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+  cp -r /etc/apt/sources.list.d/. "$1"
+  [[ $mirror ]] || return 0
+  echo "Using the archive bookworm-security too, for this once" >&2
+  echo "deb ${mirror%/}-security bookworm-security main" >"$1/weir-security.list"
 }
