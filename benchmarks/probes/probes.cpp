@@ -144,7 +144,7 @@ double run_two_stages(Pipeline* pipeline, std::uint64_t items, std::uint64_t ste
 double two_stages(const std::string& probes, Seconds item, Seconds length) {
   const auto items = static_cast<std::uint64_t>(length / item);
   if (probes == "none") return run_two_stages(nullptr, items, steps_for(item)) * 1e-9;
-  Pipeline pipeline{"slowdown", {.time_all_items = probes == "all", .console = false}};
+  Pipeline pipeline{"slowdown", {.console = false, .sample_busy_stages = probes == "sampling"}};
   return run_two_stages(&pipeline, items, steps_for(item)) * 1e-9;
 }
 

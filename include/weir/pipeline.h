@@ -61,8 +61,8 @@ typedef struct weir_pipeline_options {
   /// Takes those reports in place of stderr. It runs on a thread of Weir's.
   void (*on_stall)(const char* report, void* data);
   void* on_stall_data;
-  /// Whether to time every item of 2 µs or more, even where that slows a stage.
-  int time_all_items;
+  /// Whether to time only some items of a stage that timing all would slow by over 0.4%.
+  int sample_busy_stages;
 } weir_pipeline_options;
 
 // The pipeline

@@ -38,16 +38,18 @@ struct PipelineOptions {
   /// How often channels and workers are looked at, on average: from 100 µs to 10 s. If absent,
   /// every 5 ms, and less often where that would take over 0.3% of a core.
   std::optional<Seconds> sampling_interval;
-  /// Times every item of 2 µs or more, for exact percentiles, at about 180 ns each. Otherwise a
-  /// stage that this would slow by over 0.4% has only some of its items timed.
-  bool time_all_items = false;
 
   /// Whether a report is printed on stderr.
   bool console = true;
   /// A file that each report replaces: .json, .html, .md or .csv.
   std::string file;
   /// Reports this often, as well as at the end; 0 for only then.
-  Seconds report_every{0};
+  Seconds report_every {
+    0
+        /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4%
+        /// has only some of its items timed, so its percentiles and maximum are of a sample.
+        bool sample_busy_stages = false;
+  };
 
   /// Gives a stall report once a stage has stood still for this long; 0 for no watchdog.
   Seconds stall_after{0};

@@ -20,9 +20,9 @@ class SimulatedWorker {
  public:
   using Cost = std::function<std::int64_t(std::uint64_t item)>;
 
-  explicit SimulatedWorker(bool spares_no_cost = false)
+  explicit SimulatedWorker(bool samples_if_busy = false)
       : sheet(std::make_unique<Timesheet>(
-            Timing{.sampling_interval = {interval}, .spares_no_cost = spares_no_cost}, Instant{},
+            Timing{.sampling_interval = {interval}, .samples_if_busy = samples_if_busy}, Instant{},
             1)) {}
 
   void run(std::uint64_t items, const Cost& wait, const Cost& work) {
@@ -88,7 +88,7 @@ SimulatedWorker::Cost every(std::uint64_t period, std::int64_t slow, std::int64_
 }
 
 TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsIfAskedTo) {
-  SimulatedWorker worker(/*spares_no_cost=*/true);
+  SimulatedWorker worker;
   worker.run(10'000, always(0), every(10, 2900, 1900));
   EXPECT_FALSE(worker.sheet->has_skipped_items());
   EXPECT_EQ(worker.work(), worker.true_work);
@@ -98,7 +98,7 @@ TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsIfAskedTo) {
 }
 
 TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsWhereThereIsTimeToSpare) {
-  SimulatedWorker worker;
+  SimulatedWorker worker(/*samples_if_busy=*/true);
   worker.run(10'000, every(50, 50'000, 0), always(2000));
   EXPECT_FALSE(worker.sheet->has_skipped_items());
   EXPECT_EQ(worker.wait(), worker.true_wait);
@@ -106,7 +106,7 @@ TEST(Timesheet, TimesEveryItemOfTwoMicrosecondsWhereThereIsTimeToSpare) {
 
 TEST(Timesheet, ABusyWorkerKeepsToABudgetAndItsSharesStayTrue) {
   for (const std::int64_t item : {1000, 3000, 10'000, 40'000, 60'000}) {
-    SimulatedWorker worker;
+    SimulatedWorker worker(/*samples_if_busy=*/true);
     const auto items = static_cast<std::uint64_t>(2'000'000'000 / item);
     worker.run(items, every(7, item / 2, 0), every(10, 4 * item, item * 2 / 3));
     const double reading_ns = 60;

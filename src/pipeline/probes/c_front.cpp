@@ -76,12 +76,12 @@ auto guarded(weir_pipeline* owner, Work work) noexcept {
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 weir::PipelineOptions translated(const weir_pipeline_options& given) {
-  weir::PipelineOptions options{.time_all_items = given.time_all_items != 0,
-                                .console = given.silent == 0,
+  weir::PipelineOptions options{.console = given.silent == 0,
                                 .file = text_or_empty(given.file),
                                 .report_every = weir::Seconds{given.report_every},
                                 .stall_after = weir::Seconds{given.stall_after},
-                                .stall_signal = given.stall_signal};
+                                .stall_signal = given.stall_signal,
+                                .sample_busy_stages = given.sample_busy_stages != 0};
   if (given.sampling_interval != 0)
     options.sampling_interval = weir::Seconds{given.sampling_interval};
   if (given.on_stall != nullptr) {

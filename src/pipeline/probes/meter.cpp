@@ -39,10 +39,10 @@ double measure_reading_cost() {
 
 }  // namespace
 
-Timing timing_for(Seconds sampling_interval, bool spares_no_cost) {
+Timing timing_for(Seconds sampling_interval, bool samples_if_busy) {
   static const double reading_cost = measure_reading_cost();
   const Clock& clock = Clock::get();
-  return {clock.ticks_per_second(), reading_cost, clock.ticks(sampling_interval), spares_no_cost};
+  return {clock.ticks_per_second(), reading_cost, clock.ticks(sampling_interval), samples_if_busy};
 }
 
 Meter::Meter(const Timing& timing, const StageSettings& stage)

@@ -39,7 +39,7 @@ struct MeterReading {
 };
 
 /// Measures the cost of reading the clock, the first time.
-Timing timing_for(Seconds sampling_interval, bool spares_no_cost);
+Timing timing_for(Seconds sampling_interval, bool samples_if_busy);
 
 class alignas(64) Meter : public Timesheet {
  public:

@@ -173,7 +173,7 @@ struct Pipeline::Parts {
   const pipeline::Cores cores;
   probes::Sampling sampling{options.sampling_interval};
   const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(
-      probes::timing_for(sampling.interval(), options.time_all_items));
+      probes::timing_for(sampling.interval(), options.sample_busy_stages));
 
   /// It guards these and the configuration.
   std::mutex mutex;

@@ -38,7 +38,7 @@ Timesheet::Timesheet(const Timing& timing, Instant start, std::uint32_t seed)
       reading_cost_(timing.reading_cost),
       sampling_interval_(timing.sampling_interval),
       slow_item_(real(timing.ticks(slow_item))),
-      affordable_item_(timing.spares_no_cost ? slow_item_ : real(timing.ticks(affordable_item))),
+      affordable_item_(timing.samples_if_busy ? real(timing.ticks(affordable_item)) : slow_item_),
       stretch_(real(timing.ticks(stretch))),
       least_long_span_(timing.ticks(least_long_span)),
       evidence_memory_(

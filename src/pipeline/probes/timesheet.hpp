@@ -1,10 +1,9 @@
 /// Bills one worker's time to its accounts, from as few readings of the clock as will do. It is
 /// handed those readings, so it is tested on simulated time.
 ///
-/// Each change of state is timed while that does not hold the pipeline up: the worker ends an item
-/// less often than every 50 µs, or every 2 µs if it has time to spare. Otherwise an item is timed
-/// about every 160 µs, at random so as not to beat with a periodic cost. The time between is still
-/// known in total, and is shared out by two kinds of evidence:
+/// While the worker ends an item less often than every 2 µs, each change of state is timed. Beyond
+/// that, an item is timed about every 160 µs, at random so as not to beat with a periodic cost. The
+/// time between is still known in total, and is shared out by two kinds of evidence:
 ///
 /// - a short span stands for all the items that were skipped before it;
 /// - a long span is rare, so it is found by the sampler, which pokes the worker into timing the end
@@ -43,8 +42,8 @@ struct Timing {
   /// What two readings of the clock differ by with nothing between them.
   double reading_cost = 0;
   Ticks sampling_interval;
-  /// Whether every worker is timed as if it had time to spare.
-  bool spares_no_cost = false;
+  /// Whether a worker with no time to spare has items of up to 50 µs sampled.
+  bool samples_if_busy = false;
 
   [[nodiscard]] Ticks ticks(Seconds time) const {
     return {static_cast<std::int64_t>(time.count() * ticks_per_second)};
