@@ -8,8 +8,8 @@
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
 #include "report/comparison.hpp"
-#include "report/console_micro.hpp"
-#include "report/console_views.hpp"
+#include "report/console/micro.hpp"
+#include "report/console/views.hpp"
 #include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 

@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "fleet/verdict/wording.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {

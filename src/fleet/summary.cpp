@@ -13,7 +13,7 @@
 #include "core/median_of.hpp"
 #include "fleet/verdict/trial.hpp"
 #include "fleet/verdict/wording.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 

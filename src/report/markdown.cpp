@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/model/report.hpp"
 #include "report/one_line.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 

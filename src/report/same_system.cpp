@@ -4,7 +4,7 @@
 #include <array>
 #include <type_traits>
 
-#include "report/environment_rows.hpp"
+#include "report/environment/rows.hpp"
 
 namespace weir::report {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "host/environment/capture.hpp"
 #include "host/environment/kernel_text.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 
 namespace weir::host {
 

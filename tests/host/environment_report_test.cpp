@@ -4,7 +4,7 @@
 
 #include "core/printable.hpp"
 #include "properties.hpp"
-#include "report/environment_rows.hpp"
+#include "report/environment/rows.hpp"
 #include "report/json.hpp"
 
 namespace weir::report {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/console_micro.hpp"
+#include "report/console/micro.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
 

@@ -8,7 +8,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet::verdict {

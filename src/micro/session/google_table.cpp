@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "micro/session/rows.hpp"
-#include "report/console_micro.hpp"
+#include "report/console/micro.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {

@@ -6,7 +6,7 @@
 
 #include "micro/session/google_table.hpp"
 #include "micro/session/round.hpp"
-#include "report/console_micro.hpp"
+#include "report/console/micro.hpp"
 
 namespace weir::micro {
 

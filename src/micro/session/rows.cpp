@@ -8,7 +8,7 @@
 #include <weir/statistics.hpp>
 
 #include "core/median_of.hpp"
-#include "report/console_micro.hpp"
+#include "report/console/micro.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
 #include "report/micro_counters.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/printable.hpp"
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 #include "report/fleet/figures.hpp"
 #include "report/text_layout.hpp"
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/percentiles.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/fleet/figures.hpp"
 #include "report/lookup.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 
 namespace weir::report {
 namespace {

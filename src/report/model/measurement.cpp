@@ -10,7 +10,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 

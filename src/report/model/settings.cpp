@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"

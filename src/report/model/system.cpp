@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "report/environment_rows.hpp"
+#include "report/environment/rows.hpp"
 #include "report/model/origin.hpp"
 
 namespace weir::report {

@@ -1,7 +1,7 @@
 /// The part of a report that tells where the runs were taken.
 #pragma once
 
-#include "report/environment_rows.hpp"
+#include "report/environment/rows.hpp"
 #include "report/model/report.hpp"
 
 namespace weir::report {

@@ -9,7 +9,7 @@
 
 #include "report/command_line.hpp"
 #include "report/comparison.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"

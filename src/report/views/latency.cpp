@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/percentiles.hpp"
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/model/headlines.hpp"
 #include "report/views/link.hpp"
 #include "report/views/round_trips.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/lookup.hpp"
 
 namespace weir::report {

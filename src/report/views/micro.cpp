@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "report/console_micro.hpp"
-#include "report/environment_node.hpp"
+#include "report/console/micro.hpp"
+#include "report/environment/node.hpp"
 #include "report/micro_counters.hpp"
 #include "report/model/charts.hpp"
 #include "report/model/headlines.hpp"

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/tables.hpp"
 #include "report/one_line.hpp"

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 #include "report/model/headlines.hpp"
 #include "report/views/link.hpp"
 #include "report/views/views.hpp"

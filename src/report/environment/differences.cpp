@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/printable.hpp"
-#include "report/environment_node.hpp"
-#include "report/environment_rows.hpp"
+#include "report/environment/node.hpp"
+#include "report/environment/rows.hpp"
 
 namespace weir::report {
 namespace {

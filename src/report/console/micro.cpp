@@ -1,4 +1,4 @@
-#include "report/console_micro.hpp"
+#include "report/console/micro.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 
 #include <weir/statistics.hpp>
 
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
 #include "report/micro_counters.hpp"

@@ -1,4 +1,4 @@
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 
 #include <cmath>
 

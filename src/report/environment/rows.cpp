@@ -1,4 +1,4 @@
-#include "report/environment_rows.hpp"
+#include "report/environment/rows.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 
 namespace weir::report {
 namespace {

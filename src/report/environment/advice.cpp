@@ -8,7 +8,7 @@
 
 #include <weir/environment.hpp>
 
-#include "report/environment_node.hpp"
+#include "report/environment/node.hpp"
 
 namespace weir {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 #include "report/model/measurement.hpp"
 
 namespace weir::report {

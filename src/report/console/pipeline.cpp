@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/lower_case.hpp"
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 #include "report/lookup.hpp"
 #include "report/one_line.hpp"
 #include "report/pipeline_parts.hpp"

@@ -6,7 +6,7 @@
 #include <weir/units.hpp>
 
 #include "core/percentiles.hpp"
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 
 namespace weir {
 namespace report {

@@ -2,7 +2,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 
 namespace weir::report {
 namespace {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "report/comparison.hpp"
-#include "report/console_views.hpp"
+#include "report/console/views.hpp"
 #include "report/one_line.hpp"
 #include "report/text_layout.hpp"
 
