@@ -28,7 +28,7 @@ foreach(file ${system_tests})
   endif()
   add_test(NAME system.${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
-    ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};WEIR_SANITIZE=${WEIR_SANITIZE}")
+    ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
 add_executable(simulated_fleet fleet/simulated_fleet.cpp)
