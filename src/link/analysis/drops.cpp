@@ -39,7 +39,7 @@ std::optional<Totals::Count> transport_count(const Record& record, const Flow& f
   const auto add = [&](const NamedCounts& start, const NamedCounts& edge, const NamedCounts& end) {
     const auto close = reading_of(end, counter.name);
     if (!close) return;
-    if (!total) total.emplace();
+    if (!total) total = Totals::Count{};
     total->in_run += Totals::less(*close, reading_of(start, counter.name).value_or(0));
     total->in_window += Totals::less(*close, reading_of(edge, counter.name).value_or(0));
   };

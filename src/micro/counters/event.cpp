@@ -91,7 +91,8 @@ bool happens_in_kernel(const Event& event) {
 
 std::string metric_stem(std::string_view name) {
   std::string stem;
-  for (const unsigned char letter : name) {
+  for (const char given : name) {
+    const auto letter = static_cast<unsigned char>(given);
     if (letter < 128 && std::isalnum(letter) != 0) {
       stem += static_cast<char>(std::tolower(letter));
     } else if (!stem.empty() && stem.back() != '_') {

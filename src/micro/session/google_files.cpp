@@ -60,7 +60,7 @@ Fields entry_of(const Row& row) {
   return entry;
 }
 
-std::string quoted(std::string_view text) { return report::csv_field(text, true); }
+std::string in_quotes(std::string_view text) { return report::csv_field(text, true); }
 
 std::string counter_field(const Row& row, std::string_view name) {
   const std::optional<double> value = row.counter(name);
@@ -69,15 +69,15 @@ std::string counter_field(const Row& row, std::string_view name) {
 
 /// From "iterations" to "error_message".
 std::string csv_figures(const Row& row) {
-  if (row.error) return ",,,,,,,true," + quoted(*row.error);
-  if (row.skipped) return ",,,,,,,false," + quoted(*row.skipped);
+  if (row.error) return ",,,,,,,true," + in_quotes(*row.error);
+  if (row.skipped) return ",,,,,,,false," + in_quotes(*row.skipped);
   std::string_view unit = name_of(row.time_unit);
   if (row.kind == Row::Kind::rms || row.is_percentage) unit = "";
   if (row.kind == Row::Kind::big_o) unit = row.big_o;
   return fmt::format("{},{},{},{},{},{},{},,", row.is_fit() ? "" : std::to_string(row.iterations),
                      row.real_time, row.cpu_time, unit, counter_field(row, "bytes_per_second"),
                      counter_field(row, "items_per_second"),
-                     row.label.empty() ? "" : quoted(row.label));
+                     row.label.empty() ? "" : in_quotes(row.label));
 }
 
 std::string document(Fields top, List entries) {
@@ -103,9 +103,9 @@ std::string to_google_csv(std::span<const Row> rows) {
   std::string csv =
       "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
       "error_occurred,error_message";
-  for (const std::string_view name : counters) csv += ',' + quoted(name);
+  for (const std::string_view name : counters) csv += ',' + in_quotes(name);
   for (const Row& row : rows) {
-    csv += '\n' + quoted(row.name()) + ',' + csv_figures(row);
+    csv += '\n' + in_quotes(row.name()) + ',' + csv_figures(row);
     for (const std::string_view name : counters) csv += ',' + counter_field(row, name);
   }
   return csv + '\n';
@@ -119,7 +119,8 @@ std::string list_names(std::span<const Row> rows, Format format) {
   }
   std::string text = format == Format::csv ? "name\n" : "";
   for (const Row& row : rows) {
-    text += (format == Format::csv ? quoted(row.run_name) : report::one_line(row.run_name)) + '\n';
+    text +=
+        (format == Format::csv ? in_quotes(row.run_name) : report::one_line(row.run_name)) + '\n';
   }
   return text;
 }

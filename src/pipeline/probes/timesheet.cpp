@@ -67,18 +67,18 @@ Ticks Timesheet::end_span(Instant now) {
   return span;
 }
 
-Ticks Timesheet::end_untimed_stretch(Account& left, Ticks stretch) {
+Ticks Timesheet::end_untimed_stretch(Account& left, Ticks passed) {
   const bool poked = peek(due) == 0;
   timing_spans_ = true;
   weight_ = 0;
   poke();
   const double usual = static_cast<double>(turns - last_timed_turn_) * usual_turn_;
-  const Ticks excess{static_cast<std::int64_t>(real(stretch) - std::max(usual, 0.0))};
+  const Ticks excess{static_cast<std::int64_t>(real(passed) - std::max(usual, 0.0))};
   if (!poked || excess <= long_span_) {
-    untimed_ += stretch.count;
+    untimed_ += passed.count;
     return {};
   }
-  untimed_ += (stretch - excess).count;
+  untimed_ += (passed - excess).count;
   bill(left, excess);
   left.evidence += real(std::max(sampling_interval_ - excess, Ticks{}));
   return excess;
