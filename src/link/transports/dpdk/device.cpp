@@ -16,6 +16,7 @@
 #include "host/socket.hpp"
 #include "link/frames/stream_format.hpp"
 #include "link/transports/dpdk/eal.hpp"
+#include "link/transports/dpdk/leftover_sockets.hpp"
 
 namespace weir::link::dpdk {
 namespace {
@@ -144,6 +145,8 @@ Device::~Device() { close(); }
 void Device::close() {
   rte_eth_dev_info info{};
   if (rte_eth_dev_info_get(id_, &info) != 0) return;
+  std::optional<LeftoverSockets> leftovers;
+  if (driver_ == "net_af_xdp") leftovers.emplace();
   rte_eth_dev_stop(id_);
   rte_eth_dev_close(id_);
   gpu_pool_.reset();
