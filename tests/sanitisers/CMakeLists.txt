@@ -30,7 +30,15 @@ endif()
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib${runtime}.so
   OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 # The runtime looks for the C++ library's functions only once, as it starts.
-foreach(name luajit gst-launch-1.0)
+set(preload LD_PRELOAD=${runtime}:libstdc++.so.6)
+foreach(name luajit gst-launch-1.0 mpirun)
   find_program(${name}_program ${name} REQUIRED)
-  stand_in(${name} "LD_PRELOAD=${runtime}:libstdc++.so.6 exec ${${name}_program}")
 endforeach()
+stand_in(luajit "${preload} exec ${luajit_program}")
+stand_in(gst-launch-1.0 "${preload} exec ${gst-launch-1.0_program}")
+
+# Python leaks by itself. So does Open MPI, in modules that it unloads, which no suppression can
+# name; the unit tests run whole jobs without it.
+set(may_leak "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0")
+stand_in(sanitised-python "${preload} ${may_leak} exec /usr/bin/python3")
+stand_in(mpirun "${may_leak} exec ${mpirun_program}")

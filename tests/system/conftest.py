@@ -14,6 +14,13 @@ if SANITISERS:
 
 
 @pytest.fixture
+def may_crash(monkeypatch):
+    """For a test that crashes a program on purpose."""
+    for name, value in sanitisers.letting_crash().items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
 def server():
     """`weir serve` on loopback."""
     with Server() as running:

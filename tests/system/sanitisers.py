@@ -38,6 +38,12 @@ def inherited():
     return {name: os.environ[name] for name in OWN_OPTIONS if name in os.environ}
 
 
+def letting_crash():
+    """Variables with which a crash is a signal, as ever, and not a report."""
+    return {name: os.environ.get(name, "") + ":handle_segv=0:handle_abort=0"
+            for name in OWN_OPTIONS}
+
+
 def variables(folder):
     return {name: f"{own}:{OPTIONS}:log_path={folder}/report" for name, own in OWN_OPTIONS.items()}
 

@@ -6,16 +6,15 @@ import resource
 import subprocess
 
 from harness import BUILD, parse_document
+from sanitisers import letting_crash
 
 FIXTURE = str(BUILD / "tests" / "suite_fixture")
 
 
 def launch_options(variables=None):
     """A short time limit, since on a busy machine a case may never be precise."""
-    environment = {**os.environ, "FIXTURE": FIXTURE, "WEIR_TIME_LIMIT": "30ms", **(variables or {})}
-    # A sanitiser would turn the crashes into exits.
-    for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
-        environment[name] = environment.get(name, "") + ":handle_segv=0:handle_abort=0"
+    environment = {**os.environ, "FIXTURE": FIXTURE, "WEIR_TIME_LIMIT": "30ms", **letting_crash(),
+                   **(variables or {})}
     return {
         "env": environment,
         "text": True,

@@ -120,6 +120,7 @@ def test_added_and_removed_cases_are_listed_and_the_suites_chatter_is_not(build)
 @pytest.mark.parametrize("program", [ON_GOOGLE, ON_WEIR])
 @pytest.mark.parametrize("change, status, words", [
     ("none", 0, ""), ("error", 1, "no such device"), ("crash", 3, "Segmentation fault")])
+@pytest.mark.usefixtures("may_crash")
 def test_an_added_case_can_fail(build, program, change, status, words):
     runs = compare(build("none", program), build(f"fresh-{change}", program), "--filter",
                    "^fresh|^manual", "--max-time", 0.01, status=status)
@@ -144,6 +145,7 @@ def test_nothing_in_common_is_no_pass(build):
 @pytest.mark.parametrize("change, status, words", [
     ("error", 1, "no such device"), ("crash", 3, "Segmentation fault"),
     ("hang", 3, "timed out after"), ("quit", 3, "wrote no results")])
+@pytest.mark.usefixtures("may_crash")
 def test_a_case_that_goes_wrong_fails_alone(build, change, status, words):
     runs = compare(build("none"), build(change), "--filter", "^plain$|^manual",
                    "--timeout", 2 if change == "hang" else 60, status=status)

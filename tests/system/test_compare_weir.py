@@ -60,6 +60,7 @@ def is_running(process):
 @pytest.mark.parametrize("change, status, words", [
     ("wrong", 1, "check failed"), ("crash", 3, "Segmentation fault"),
     ("quit", 3, "status 0"), ("hang", 3, "timed out")])
+@pytest.mark.usefixtures("may_crash")
 def test_a_case_that_goes_wrong_fails_alone(sides, trace, change, status, words):
     runs = compare(*sides(change), "--filter", "plain|fragile|double", *WIDE,
                    "--timeout", 2 if change == "hang" else 60, status=status)

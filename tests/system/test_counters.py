@@ -173,6 +173,7 @@ def processes_with(mark):
 
 
 @needs_perf
+@pytest.mark.usefixtures("may_crash")
 def test_perf_stat_leaves_nothing_behind_after_a_crash(tmp_path):
     runs = measure(["crash", "profiled"], "--perf-stat=page-faults", cwd=tmp_path,
                    env={**os.environ, "TMPDIR": str(tmp_path)})

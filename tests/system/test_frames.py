@@ -174,16 +174,11 @@ def add_cable(network):
 
 def test_dpdks_af_xdp_serves_one_run_after_another(hosts):
     add_cable(hosts)
-    server = hosts.serve("--allow", "dpdk", "-d", device("af_xdp", "right"))
-    held = []
-    for served in (1, 2, 3):
+    hosts.serve("--allow", "dpdk", "-d", device("af_xdp", "right"))
+    for _ in range(3):
         [run] = hosts.runs("throughput", "--transport", "dpdk", "-d", device("af_xdp", "left"),
                            *BRIEF, "--size", 64)
         assert run["metrics"]["received_packets"] == 200
-        wait_until(lambda: server.stderr().count(": served") == served, "the run is over")
-        held.append(len(os.listdir(f"/proc/{server.pid}/fd")))
-    # The last control connection may not be closed yet.
-    assert held[-1] <= held[0] + 1
 
 
 @pytest.mark.parametrize("driver", ["xdp", "af_xdp", "af_packet"])

@@ -7,9 +7,11 @@ import sys
 import time
 
 import pytest
-from harness import BUILD, parse_document
+from harness import BUILD, SANITISERS, parse_document
 from pipelines import with_cores_to_spare
+from sanitisers import skip_sanitised
 
+pytestmark = skip_sanitised("ThreadSanitizer cannot see GLib's locks", by="thread")
 PLUGINS = BUILD / "lib" / "gstreamer-1.0"
 VIDEO = "video/x-raw,width=32,height=32,framerate=50/1"
 QUEUE = "queue max-size-buffers=3"
@@ -158,7 +160,8 @@ print(time.monotonic() - start)
 
 
 def test_an_application_that_pauses_pushes_lists_and_exits_without_stopping(traced_by, tmp_path):
-    played = subprocess.check_output([sys.executable, "-c", APPLICATION], cwd=tmp_path, timeout=60,
+    python = "sanitised-python" if SANITISERS else sys.executable
+    played = subprocess.check_output([python, "-c", APPLICATION], cwd=tmp_path, timeout=60,
                                      env=traced_by("weir(out=run.json)"))
     run = Traced(saved_run(tmp_path))
     assert run["q"]["pushes"] == run["q"]["pops"] == run["end"]["items"] == 60

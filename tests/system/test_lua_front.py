@@ -108,6 +108,7 @@ def test_a_failure_is_that_case_alone_and_the_exit_status(lua, mode):
     assert done.runs["good"]["status"] == "valid"
 
 
+@pytest.mark.usefixtures("may_crash")
 def test_a_crash_is_that_case_alone_and_nothing_is_printed_twice(lua):
     done = lua("io.write('<before>')" + NEW + """
         io.write('<after>')

@@ -193,6 +193,7 @@ bool UdpChannel::find_peer() {
     if ((setup_.sends ? is_cookie : is_data) && caller_->same_host_as({source, length})) {
       checked(::connect(socket().get(), source, length), "cannot connect the data socket");
       caller_.reset();
+      connected_ = true;
       if (!is_cookie) break;
     }
     ::recv(socket().get(), nullptr, 0, 0);
@@ -214,6 +215,7 @@ ChannelCounters UdpChannel::counters() const {
 }
 
 void UdpChannel::greet() {
+  if (!connected_) return;
   ::send(socket().get(), setup_.key.cookie.data(), setup_.key.cookie.size(), 0);
 }
 

@@ -60,6 +60,8 @@ class UdpChannel final : public SocketChannel {
   std::uint64_t reads_ = 0;
   std::uint64_t overflows_ = 0;
   std::atomic<bool> heard_ = false;
+  /// For greet(), which another thread calls.
+  std::atomic<bool> connected_ = !caller_;
 };
 
 }  // namespace weir::link

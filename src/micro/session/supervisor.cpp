@@ -179,7 +179,10 @@ std::string supervise(bool may_fork) {
     supervisor->run();
     return "the program does not get this far when it is started again";
   } catch (const InForkedWorker&) {
-    supervisor.release()->become_worker();
+    // It is never destroyed, and stays within reach, so that a leak checker does not report it.
+    static Supervisor* volatile for_life = nullptr;
+    for_life = supervisor.release();
+    for_life->become_worker();
     return {};
   } catch (const MeasureError& error) {
     if (!supervisor || !supervisor->has_begun()) return error.what();
