@@ -17,6 +17,9 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(camera PRIVATE Threads::Threads)
 target_link_libraries(recompress PRIVATE Threads::Threads ZLIB::ZLIB)
 target_link_libraries(tbb_stages PRIVATE Threads::Threads TBB::tbb)
+if(WEIR_SANITIZE MATCHES thread)  # It cannot see how libtbb hands over its tasks.
+  set_tests_properties(example.tbb_stages PROPERTIES DISABLED ON)
+endif()
 
 set(luajit luajit)
 if(WEIR_SANITIZE)

@@ -45,20 +45,29 @@ void on_push_list(GstPad* pad, GstBufferList* list) {
 
 void on_pull(GstPad* pad) { begin_pull(*sessions, pad); }
 
+/// GStreamer's macros for this mix two enumerations, which C++20 deprecates.
+bool is_serialized(const GstEvent* event) {
+  return (gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED) != 0;
+}
+
+bool is_serialized(const GstQuery* query) {
+  return (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) != 0;
+}
+
 void on_event(GstPad* pad, GstEvent* event) {
-  const bool is_followed = GST_PAD_IS_SRC(pad) && GST_EVENT_IS_SERIALIZED(event);
+  const bool is_followed = GST_PAD_IS_SRC(pad) && is_serialized(event);
   if (is_followed) begin_event(*sessions, pad, GST_EVENT_TYPE(event));
 }
 
 /// A query's hooks run on the pad that answers it.
 void on_query(GstPad* pad, GstQuery* query) {
-  if (!GST_PAD_IS_SINK(pad) || !GST_QUERY_IS_SERIALIZED(query)) return;
+  if (!GST_PAD_IS_SINK(pad) || !is_serialized(query)) return;
   const Owned<GstPad> asker{gst_pad_get_peer(pad)};
   if (asker) begin_query(*sessions, asker.get(), pad);
 }
 
 void after_query(GstPad* pad, GstQuery* query) {
-  if (GST_QUERY_IS_SERIALIZED(query)) end_message(pad);
+  if (is_serialized(query)) end_message(pad);
 }
 
 bool is_pipeline(GstElement* element) {

@@ -24,7 +24,7 @@ TEST(Tally, WeighsASampleByTheIterationsThatItStandsFor) {
 
 TEST(Tally, IsExactOnlyIfEveryIterationCountsTheSame) {
   Tally tally;
-  for (int sample = 0; sample < 40; ++sample) {
+  for (std::uint64_t sample = 0; sample < 40; ++sample) {
     const std::uint64_t iterations = 50 - sample % 2;
     tally.add(static_cast<double>(27 + 800 * iterations), iterations);
   }

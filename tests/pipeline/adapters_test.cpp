@@ -22,6 +22,8 @@ using Item = std::unique_ptr<int>;
 
 class Adapters : public testing::Test {
  protected:
+  explicit Adapters(std::uint64_t room = 2) : capacity(room) {}
+
   /// Sends items that can only be moved to a slower consumer, and expects them all in order.
   template <class AnyQueue>
   Result send_through(AnyQueue& queue) {
@@ -52,11 +54,12 @@ class Adapters : public testing::Test {
     EXPECT_EQ(of_channel(result, "queue", "pops"), 2);
   }
 
+  std::uint64_t capacity;
   Pipeline pipeline{"adapted", {.console = false}};
   Worker producer{pipeline.stage("producer")};
   Worker consumer{pipeline.stage("consumer")};
-  Output out = producer.output(pipeline.channel("queue", 2));
-  Input in = consumer.input(pipeline.channel("queue", 2));
+  Output out = producer.output(pipeline.channel("queue", capacity));
+  Input in = consumer.input(pipeline.channel("queue", capacity));
 };
 
 TEST_F(Adapters, TbbBoundedQueueWaits) {
@@ -110,12 +113,17 @@ TEST_F(Adapters, MoodycamelCircularBufferDrops) {
   expect_one_drop(queue);
 }
 
-TEST_F(Adapters, MoodycamelReaderWriterQueueGrows) {
+class UnboundedAdapters : public Adapters {
+ protected:
+  UnboundedAdapters() : Adapters(0) {}
+};
+
+TEST_F(UnboundedAdapters, MoodycamelReaderWriterQueueGrows) {
   moodycamel::BlockingReaderWriterQueue<Item> queue(2);
   EXPECT_EQ(of_channel(send_through(queue), "queue", "overflows"), 0);
 }
 
-TEST_F(Adapters, MoodycamelConcurrentQueueGrows) {
+TEST_F(UnboundedAdapters, MoodycamelConcurrentQueueGrows) {
   moodycamel::BlockingConcurrentQueue<Item> queue;
   EXPECT_EQ(of_channel(send_through(queue), "queue", "overflows"), 0);
 }
