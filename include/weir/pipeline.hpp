@@ -44,12 +44,10 @@ struct PipelineOptions {
   /// A file that each report replaces: .json, .html, .md or .csv.
   std::string file;
   /// Reports this often, as well as at the end; 0 for only then.
-  Seconds report_every {
-    0
-        /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4%
-        /// has only some of its items timed, so its percentiles and maximum are of a sample.
-        bool sample_busy_stages = false;
-  };
+  Seconds report_every{0};
+  /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4% has only
+  /// some of its items timed, so its percentiles and maximum are of a sample.
+  bool sample_busy_stages = false;
 
   /// Gives a stall report once a stage has stood still for this long; 0 for no watchdog.
   Seconds stall_after{0};
