@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Background, noted, parse_document, wait_until, weir
+from harness import BUILD, ROOT, SANITISERS, Background, noted, parse_document, wait_until, weir
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 
 NATIVE = BUILD / "tests" / "weir_cases"
@@ -34,8 +34,9 @@ def test_work_waiting_and_allocations_count_and_a_reset_does_not(sides):
                               "naps": "slower", "reset": "same"}
     assert runs["plain"]["metrics"]["ratio"] == pytest.approx(2, rel=0.2)
     assert runs["naps"]["basis"] == "real_time_ns"
-    counts = runs["allocates"]["metrics"]
-    assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
+    if "thread" not in SANITISERS:  # It does not report every allocation.
+        counts = runs["allocates"]["metrics"]
+        assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
 
 
 def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):

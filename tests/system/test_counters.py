@@ -13,6 +13,7 @@ from sanitisers import skip_sanitised
 
 CASES = BUILD / "tests" / "counted_cases"
 unsanitised = skip_sanitised("the sanitiser has the allocator")
+counts_heap = skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
 needs_perf = pytest.mark.skipif(
     not shutil.which("perf")
     or subprocess.run(["perf", "stat", "-e", "task-clock", "true"], capture_output=True).returncode,
@@ -50,16 +51,19 @@ def build(folder, *flags, extra=""):
     return folder / "cases"
 
 
+@counts_heap
 def test_each_allocation_counts_once_and_paused_ones_not_at_all():
     check_allocations()
 
 
 @pytest.mark.parametrize("count", [1, 2, 1000])
+@counts_heap
 def test_a_fixed_count_is_kept_and_counted(count):
     metrics = measure(["new"], f"--benchmark_min_time={count}x")["new"]["metrics"]
     assert (metrics["iterations"], metrics["allocations_per_iteration"]) == (count, 1)
 
 
+@counts_heap
 def test_the_spread_tells_steady_counts_from_others():
     runs = measure(["new", "one_in_four"], "--benchmark_min_time=0.02s")
     assert runs["new"]["metrics"]["allocations_spread_percent"] == 0
@@ -76,6 +80,7 @@ def test_faults_and_switches():
     assert runs["sleeps"]["metrics"]["context_switches_per_iteration"] >= 0.9
 
 
+@counts_heap
 def test_other_threads_allocations_get_a_note():
     runs = measure(["thread", "new"])
     assert "Other threads allocated" in " ".join(runs["thread"]["notes"])

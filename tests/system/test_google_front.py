@@ -212,6 +212,7 @@ def test_a_counter_that_is_not_a_number_leaves_the_json_strict():
     assert "nan" in runs("not_a_number")[0]["absent"]
 
 
+@skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
 def test_an_allocation_shows_on_the_console():
     assert "allocs_per_iter=1\n" in output_of(BEHAVIOURS, "--benchmark_filter=allocating")
 
