@@ -45,9 +45,6 @@ struct PipelineOptions {
   std::string file;
   /// Reports this often, as well as at the end; 0 for only then.
   Seconds report_every{0};
-  /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4% has only
-  /// some of its items timed, so its percentiles and maximum are of a sample.
-  bool sample_busy_stages = false;
 
   /// Gives a stall report once a stage has stood still for this long; 0 for no watchdog.
   Seconds stall_after{0};
@@ -55,6 +52,10 @@ struct PipelineOptions {
   int stall_signal = 0;
   /// Takes those reports in place of stderr. It runs on a thread of Weir's.
   std::function<void(const std::string&)> on_stall;
+
+  /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4% has only
+  /// some of its items timed, so its percentiles and maximum are of a sample.
+  bool sample_busy_stages = false;
 };
 
 /// What the pass of Pipeline::find_spin_waits() found in a stage.
