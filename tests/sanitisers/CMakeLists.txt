@@ -10,7 +10,7 @@ add_test(NAME probes.races COMMAND probe_races)
 # in their PATH.
 function(stand_in names command)
   foreach(name ${names})
-    file(GENERATE OUTPUT path/${name} CONTENT "#!/bin/sh\n${command} \"$@\"\n"
+    file(GENERATE OUTPUT path/${name} CONTENT "#!/bin/bash\n${command} \"$@\"\n"
       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE WORLD_READ WORLD_EXECUTE)
   endforeach()
 endfunction()
@@ -34,7 +34,7 @@ set(preload LD_PRELOAD=${runtime}:libstdc++.so.6)
 foreach(name luajit gst-launch-1.0 mpirun)
   find_program(${name}_program ${name} REQUIRED)
 endforeach()
-stand_in(luajit "${preload} exec ${luajit_program}")
+stand_in(luajit "${preload} exec -a luajit ${luajit_program}")
 stand_in(gst-launch-1.0 "${preload} exec ${gst-launch-1.0_program}")
 
 # Python leaks by itself. So does Open MPI, in modules that it unloads, which no suppression can

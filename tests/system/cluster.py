@@ -15,6 +15,7 @@ MPI_ON_LOOPBACK = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
+    "LSAN_OPTIONS": "detect_leaks=0",  # Open MPI leaks by itself.
 }
 # By default mpirun waits a second or two for ranks that have gone already.
 NO_GRACE = ["--mca", "odls_base_sigkill_timeout", "0"]

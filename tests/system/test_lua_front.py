@@ -11,6 +11,7 @@ import pytest
 from fronts import assert_failed, per_iteration, run_suite, seems_empty
 from harness import BUILD, ROOT
 from pytest import approx
+from sanitisers import skip_sanitised
 
 MODULES = BUILD / "share" / "lua" / "5.1"
 NEW = "local bench = require('weir.bench').new(arg)\n"
@@ -28,6 +29,12 @@ def lua(tmp_path):
                          env={**os.environ, "LUA_PATH": f"{path}/?.lua"}, **options)
 
     return run
+
+
+@pytest.fixture
+def exits_early(monkeypatch):
+    """os.exit() runs no finaliser, and LeakSanitizer cannot see what Lua's heap refers to."""
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
 
 
 def passed(done):
@@ -108,7 +115,7 @@ def test_a_failure_is_that_case_alone_and_the_exit_status(lua, mode):
     assert done.runs["good"]["status"] == "valid"
 
 
-@pytest.mark.usefixtures("may_crash")
+@pytest.mark.usefixtures("may_crash", "exits_early")
 def test_a_crash_is_that_case_alone_and_nothing_is_printed_twice(lua):
     done = lua("io.write('<before>')" + NEW + """
         io.write('<after>')
@@ -129,6 +136,7 @@ def test_what_comes_before_new_happens_once(lua, tmp_path):
     assert (tmp_path / "log").read_text() == "x"
 
 
+@skip_sanitised("ThreadSanitizer has a thread of its own", by="thread")
 def test_a_script_with_threads_is_executed_again_and_keeps_them(lua):
     done = passed(lua("""
         local ffi = require('ffi')
@@ -153,6 +161,7 @@ def test_an_interrupt_ends_the_script_and_keeps_the_finished_runs(lua):
 
 
 @either_way
+@pytest.mark.usefixtures("exits_early")
 def test_the_scripts_own_ending_is_kept(lua, mode):
     assert lua(NEW + ONE_CASE + RUN + "os.exit(7)", *mode).returncode == 7
     done = lua(NEW + ONE_CASE + "bench:run() assert(false, 'miscounted')", *mode)
