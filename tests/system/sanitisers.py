@@ -33,6 +33,9 @@ def skip_sanitised(reason, by=""):
     return pytest.mark.skipif(bool(SANITISERS) and by in SANITISERS, reason=reason)
 
 
+counts_heap = skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
+
+
 def inherited():
     """What a process needs from the environment, if it is given none of the rest."""
     return {name: os.environ[name] for name in OWN_OPTIONS if name in os.environ}

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, parse_document
-from sanitisers import skip_sanitised
+from sanitisers import counts_heap, skip_sanitised
 
 CASES = BUILD / "tests" / "counted_cases"
 unsanitised = skip_sanitised("the sanitiser has the allocator")
-counts_heap = skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
+counts_faults = skip_sanitised("the sanitiser's shadow memory has page faults of its own")
 needs_perf = pytest.mark.skipif(
     not shutil.which("perf")
     or subprocess.run(["perf", "stat", "-e", "task-clock", "true"], capture_output=True).returncode,
@@ -71,6 +71,7 @@ def test_the_spread_tells_steady_counts_from_others():
     assert 0.1 < runs["one_in_four"]["metrics"]["allocations_per_iteration"] < 0.4
 
 
+@counts_faults
 def test_faults_and_switches():
     runs = measure(["faults", "paused", "sleeps"], "--counters=minor-faults,CS")
     for key in ["page_faults_per_iteration", "minor_faults_per_iteration"]:
@@ -158,6 +159,7 @@ def test_a_missing_perf_is_named():
 
 
 @needs_perf
+@counts_faults
 def test_perf_stat_counts_the_measured_loop_only():
     runs = measure(["faults", "profiled", "paused"], "--perf-stat=page-faults,task-clock")
     assert runs["faults"]["metrics"]["page_faults_per_iteration"] == pytest.approx(3, rel=0.02)

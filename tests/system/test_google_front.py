@@ -9,7 +9,7 @@ import time
 
 import pytest
 from harness import BUILD, ROOT, SANITISERS, parse_document
-from sanitisers import skip_sanitised
+from sanitisers import counts_heap, skip_sanitised
 
 BEHAVIOURS = BUILD / "tests" / "gbench" / "google_behaviours"
 REGISTRATIONS = BUILD / "tests" / "gbench" / "google_registrations"
@@ -212,7 +212,7 @@ def test_a_counter_that_is_not_a_number_leaves_the_json_strict():
     assert "nan" in runs("not_a_number")[0]["absent"]
 
 
-@skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
+@counts_heap
 def test_an_allocation_shows_on_the_console():
     assert "allocs_per_iter=1\n" in output_of(BEHAVIOURS, "--benchmark_filter=allocating")
 

@@ -13,6 +13,7 @@ import subprocess
 import pytest
 
 from harness import parse_document, weir
+from sanitisers import counts_heap
 from suites import FIXTURE, launch_options, names, strict_json, suite
 
 THRICE = ["--benchmark_repetitions=3", "--benchmark_min_time=1000x"]
@@ -117,8 +118,9 @@ def test_a_file_that_cannot_be_written_loses_nothing_else(tmp_path):
     assert names(strict_json((tmp_path / "g.json").read_text())["benchmarks"]) == ["a"]
 
 
+@counts_heap
 def test_one_new_is_one_allocation_on_the_console():
-    assert re.search(r"\b1 allocation ±0%, 24 B allocated", suite("allocates").stdout)
+    assert re.search(r"\b1 allocation ±0%,\s+24 B allocated", suite("allocates").stdout)
 
 
 def test_a_report_shows_the_distribution(tmp_path):
