@@ -92,7 +92,8 @@ def test_the_recipe_for_two_cabled_ports(network, tmp_path):
     host.ip("link add eth1 type veth peer eth2")
     environment = {"PATH": f"{BUILD / 'bin'}:/usr/sbin:/usr/bin:/sbin:/bin", **inherited()}
     done = subprocess.run(
-        [*host.prefix, tool("unshare"), "--mount", "--pid", "--fork", "--kill-child", "bash", "-ec",
+        [*host.prefix, tool("unshare"), "--mount-proc", "--pid", "--fork", "--kill-child",
+         "bash", "-ec",
          "mount -t tmpfs none /run\n" + recipe.replace("--seconds 10", "-n 100 --json")],
         cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60)
     [run] = runs_of(done)
