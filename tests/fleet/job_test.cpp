@@ -6,6 +6,9 @@
 #include <mutex>
 #include <set>
 
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
 #include "fleet/job/conductor.hpp"
 #include "fleet/job/hello.hpp"
 #include "fleet/job/muster.hpp"

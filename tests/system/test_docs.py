@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 from cluster import MPI_ON_LOOPBACK
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, SANITISERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -31,6 +31,8 @@ def blocks(page, language):
 
 @every_page
 def test_shell_examples_run(page, tmp_path):
+    if "thread" in SANITISERS and "gst-launch" in "".join(blocks(page, "sh")):
+        pytest.skip("ThreadSanitizer cannot see GLib's locks")
     for block in blocks(page, "toml"):
         if name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block)
