@@ -30,9 +30,8 @@ class Env final : public Command {
     Result result{environment()};
     if (destination_.anonymous) anonymise(result);
     result.environment["advice"] = stored_advice(result.environment);
-    const std::string document = to_json(result);
-    const bool saved = destination_.save(document);
-    print(destination_.json ? document : describe_environment(result.environment));
+    const bool saved = destination_.save(NamedResult{"environment", result});
+    print(destination_.json ? to_json(result) : describe_environment(result.environment));
     return saved ? Exit::valid : Exit::could_not_measure;
   }
 

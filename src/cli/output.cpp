@@ -8,6 +8,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
+#include "report/formats.hpp"
 
 namespace weir::cli {
 
@@ -48,6 +49,10 @@ bool Destination::save(const std::string& document) const {
   return true;
 }
 
+bool Destination::save(const NamedResult& input) const {
+  return file.empty() || save(contents_for(file, input));
+}
+
 void Output::declare(Arguments& arguments) {
   destination_.declare(arguments);
   arguments.option("--format", "text|json|kv", "What to print (text); kv is name=value lines",
@@ -64,7 +69,8 @@ void Output::declare(Arguments& arguments) {
 Exit Output::deliver(const std::string& kind, const std::string& name,
                      const std::function<Result()>& measure, const ConsoleOptions& console) const {
   destination_.check();
-  Result result;
+  NamedResult named{name, {}};
+  Result& result = named.result;
   try {
     result = measure();
   } catch (const MeasureError& error) {
@@ -74,9 +80,8 @@ Exit Output::deliver(const std::string& kind, const std::string& name,
   for (Run& run : result.runs) run.details["command"] = List(command.begin(), command.end());
   if (destination_.anonymous) anonymise(result);
 
-  const bool needs_document = destination_.json || !destination_.file.empty();
-  const std::string document = needs_document ? to_json(result) : "";
-  const Exit status = destination_.save(document) ? exit_for(result) : Exit::could_not_measure;
+  const std::string document = destination_.json ? to_json(result) : "";
+  const Exit status = destination_.save(named) ? exit_for(result) : Exit::could_not_measure;
   for (const Run& run : result.runs) {
     if (run.status == Status::failed) complain(run.notes.front());
     if (run.status != Status::invalid || !key_values_) continue;

@@ -19,6 +19,8 @@ struct Destination {
   /// Writes --out, if it was given. On failure it complains and gives false, so that the caller
   /// can still print what it has.
   [[nodiscard]] bool save(const std::string& document) const;
+  /// The same, in the format that the file's ending names.
+  [[nodiscard]] bool save(const NamedResult& input) const;
 
   bool json = false;
   bool anonymous = false;

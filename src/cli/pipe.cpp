@@ -12,7 +12,6 @@
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/die_of.hpp"
-#include "report/formats.hpp"
 
 namespace weir::cli {
 namespace {
@@ -78,9 +77,7 @@ class Pipe final : public Command {
     if (has_file || destination_.json || destination_.anonymous) result.environment = environment();
     if (destination_.anonymous) anonymise(result);
 
-    const Render render = format_of(destination_.file);
-    const bool is_saved =
-        !has_file || destination_.save(render != nullptr ? render({&named, 1}) : to_json(result));
+    const bool is_saved = destination_.save(named);
     if (destination_.json) return print_error(to_json(result)) && is_saved;
     const bool is_silent = has_file && is_saved && result.runs.front().status != Status::failed;
     return is_silent || (print_error(to_console(result)) && is_saved);

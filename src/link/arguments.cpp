@@ -23,6 +23,12 @@ Rate parse_gbps(const std::string& text) {
   throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
 }
 
+void declare_count(Arguments& arguments, LinkOptions& options) {
+  arguments.group("Traffic");
+  arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
+                   parse_count);
+}
+
 void declare_all_sizes(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
   arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
@@ -42,8 +48,6 @@ void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_t
   arguments.parsed("--seconds", "TIME",
                    fmt::format("How long to measure ({:g})", usual_time.count()), options.seconds,
                    parse_seconds);
-  arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
-                   parse_count);
   arguments.parsed("--warmup", "TIME", "Traffic first, left out of every figure (up to 0.5)",
                    options.warmup, parse_seconds);
   arguments.parsed("--rate", "RATE", "Over all streams: 10G (bit/s), 50kpps or max", options.rate,
@@ -108,6 +112,23 @@ void declare_load(Arguments& arguments, LatencyOptions& options) {
                    parse_count);
 }
 
+void declare_run_to_host(Arguments& arguments, LinkOptions& options) {
+  arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
+                 options.host);
+  declare_traffic(arguments, options, Seconds{5});
+  declare_tuning(arguments, options);
+  declare_devices(arguments, options);
+  arguments.group("Device");
+  arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
+                 options.server_device);
+  arguments.group("Connection");
+  arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
+                   options.port, parse_port);
+  declare_token(arguments, options.token);
+  arguments.text("--bind", "ADDRESS", "The local address to send from", options.bind);
+  declare_ip_version(arguments, options.ip_version);
+}
+
 }  // namespace
 
 std::string choices(std::span<const std::string_view> names) {
@@ -141,21 +162,9 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
 }
 
 void declare_link(Arguments& arguments, LinkOptions& options) {
-  arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
-                 options.host);
-  declare_traffic(arguments, options, Seconds{5});
+  declare_run_to_host(arguments, options);
+  declare_count(arguments, options);
   declare_all_sizes(arguments, options);
-  declare_tuning(arguments, options);
-  declare_devices(arguments, options);
-  arguments.group("Device");
-  arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
-                 options.server_device);
-  arguments.group("Connection");
-  arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
-                   options.port, parse_port);
-  declare_token(arguments, options.token);
-  arguments.text("--bind", "ADDRESS", "The local address to send from", options.bind);
-  declare_ip_version(arguments, options.ip_version);
 }
 
 void declare_latency(Arguments& arguments, LatencyArguments& options) {
@@ -171,7 +180,7 @@ void declare_latency(Arguments& arguments, LatencyArguments& options) {
 }
 
 void declare_capacity(Arguments& arguments, CapacityOptions& options) {
-  declare_link(arguments, options);
+  declare_run_to_host(arguments, options);
   arguments.group("Search");
   arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options.loss,
                    parse_ratio);
@@ -181,6 +190,7 @@ void declare_capacity(Arguments& arguments, CapacityOptions& options) {
 
 void declare_pair(Arguments& arguments, LatencyOptions& options, Seconds usual_time) {
   declare_traffic(arguments, options, usual_time);
+  declare_count(arguments, options);
   declare_load(arguments, options);
   declare_tuning(arguments, options);
   declare_devices(arguments, options);

@@ -66,7 +66,9 @@ void check_flow(const Flow& flow, std::string_view transport) {
   require(!flow.discard || traits.can_discard, fmt::format("{} has no --discard", transport));
   require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
   require(flow.queues.has_value() == traits.has_queue_pairs,
-          fmt::format("--operation, --tx-depth, --qp and --inline-size are not for {}", transport));
+          fmt::format("--operation, --tx-depth, --qp and --inline-size are not for {}; the time to "
+                      "measure is --seconds, not -t",
+                      transport));
   check_bounds(flow);
   find_transport(transport).check(flow);
 }

@@ -17,6 +17,11 @@ Render format_of(const fs::path& file) {
   return ending == ".csv" ? to_csv : nullptr;
 }
 
+std::string contents_for(const fs::path& file, const NamedResult& input) {
+  const Render render = format_of(file);
+  return render != nullptr ? render({&input, 1}) : to_json(input.result);
+}
+
 void check_report_file(const fs::path& file) {
   require(ending_of(file) == ".json" || format_of(file) != nullptr,
           '"' + printable(file.native()) + "\" must end in .json, .html, .md or .csv");
@@ -25,8 +30,7 @@ void check_report_file(const fs::path& file) {
 
 void save_report(const fs::path& file, const NamedResult& input) {
   check_report_file(file);
-  const Render render = format_of(file);
-  write_file(file, render != nullptr ? render({&input, 1}) : to_json(input.result));
+  write_file(file, contents_for(file, input));
 }
 
 }  // namespace weir

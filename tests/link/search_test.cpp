@@ -112,6 +112,12 @@ TEST(Search, NamesTheSenderAndClaimsNoUpperBound) {
   }
 }
 
+TEST(Search, TriesACeilingOfOnlyAFewMessages) {
+  const SearchResult result = search_capacity({.final_trial = Seconds{0.1}, .ceiling = 80}, Link{});
+  EXPECT_EQ(result.end, End::at_ceiling);
+  EXPECT_EQ(result.low, 80);
+}
+
 TEST(Search, NeverSendsFasterThanTheCeiling) {
   const SearchResult result = search_capacity({.ceiling = 50'000}, Link{});
   EXPECT_EQ(result.end, End::at_ceiling);

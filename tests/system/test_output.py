@@ -147,3 +147,11 @@ def test_an_invalid_run_exits_1_and_says_why(format):
                 0.05, "--format", format)
     assert done.returncode == 1
     assert "invalid" in done.stdout.lower() and "of the asked" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("command", [BRIEF, ["env"]], ids=["throughput", "env"])
+@pytest.mark.parametrize("name, beginning", [("r.html", "<!doctype html"), ("r.MD", "# "),
+                                             ("r.json", "{"), ("r", "{")])
+def test_the_ending_of_out_picks_the_format(command, name, beginning, tmp_path):
+    assert weir(*command, "--out", tmp_path / name).returncode in (0, 1)
+    assert (tmp_path / name).read_text().lower().startswith(beginning)

@@ -52,6 +52,8 @@ class Search {
         goal_.ceiling ? trial_twice(goal_.ceiling, short_trial_) : trial({}, short_trial_);
     if (first.seen.lost == first.seen.sent) return SearchResult::End::nothing_arrived;
     floor_ = std::max(first.delivered() * floor_share, least_messages / goal_.final_trial.count());
+    // A rate that was asked for gets its full trial, however low it is.
+    if (goal_.ceiling) floor_ = std::min(floor_, *goal_.ceiling * (1 - largest_step));
     if (first.outcome == Outcome::passed) {
       if (!goal_.ceiling) lower_ceiling(first);
       guess_ = ceiling_;
