@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 
 #include "report/console/views.hpp"
 #include "report/model/measurement.hpp"
+#include "report/model/quantity.hpp"
 
 namespace weir::report {
 namespace {
@@ -64,8 +66,7 @@ std::string end_row(const Run& run, const std::string& end, bool on_client) {
               ? ", not pinned"
               : fmt::format(", on core{} {}", cores.size() > 1 ? "s" : "", fmt::join(cores, ","));
   if (const auto buffer = run.metrics.number(end + "_buffer_bytes")) {
-    text += fmt::format(", socket buffer {} KiB",
-                        format_count(static_cast<std::uint64_t>(*buffer / 1024)));
+    text += fmt::format(", socket buffer {} KiB", format(std::floor(*buffer / 1024), Unit::count));
   }
   return row(end, text);
 }

@@ -18,7 +18,10 @@ inline constexpr unsigned structured_eighths = 7;
 
 inline void check_round_trip(const Result& result) {
   const std::string stored = to_json(result);
-  expect(to_json(from_json(stored)) == stored, "a stored result reads back the same");
+  const std::string again = to_json(from_json(stored));
+  // A NaN is stored as null, and a list of nulls is laid out otherwise than one of numbers.
+  expect(again == stored || json::write(json::read(again)) == json::write(json::read(stored)),
+         "a stored result reads back the same");
 }
 
 inline void check_histograms(const Run& run) {
