@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "core/lower_case.hpp"
+
 namespace weir::host {
 
 std::string hardware_text(std::span<const std::byte> bytes) {
@@ -13,8 +15,10 @@ std::string hardware_text(std::span<const std::byte> bytes) {
 
 std::optional<Mac> parse_mac(const std::string& text) {
   ether_addr address{};
-  if (text.size() != 17 || ether_aton_r(text.c_str(), &address) == nullptr) return std::nullopt;
-  return mac_at(std::as_bytes(std::span{address.ether_addr_octet}));
+  if (ether_aton_r(text.c_str(), &address) == nullptr) return std::nullopt;
+  const Mac mac = mac_at(std::as_bytes(std::span{address.ether_addr_octet}));
+  // The C library lets a digit be missing, and ignores one too many at the end.
+  return hardware_text(mac) == lower_case(text) ? std::optional{mac} : std::nullopt;
 }
 
 }  // namespace weir::host
