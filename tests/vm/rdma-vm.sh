@@ -75,7 +75,9 @@ ip link set lo up
 ip link add type veth
 for end in 0 1; do
   ip address add "192.0.2.$((end + 1))/24" dev "veth$end"
-  ip link set "veth$end" mtu 9000 up
+  ip link set "veth$end" address "02:00:00:00:00:0$((end + 1))" mtu 9000 up
+  # No ARP, which would show in the packet counts.
+  arp -i "veth$end" -s "192.0.2.$((2 - end))" "02:00:00:00:00:0$((2 - end))"
 done
 
 cp /bin/busybox /new/run/busybox
