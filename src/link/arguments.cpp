@@ -23,11 +23,8 @@ Rate parse_gbps(const std::string& text) {
   throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
 }
 
-void declare_count(Arguments& arguments, LinkOptions& options) {
-  arguments.group("Traffic");
-  arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
-                   parse_count);
-}
+/// A search sets the length of each trial itself, and has one size.
+enum class Extent { one_run, search };
 
 void declare_all_sizes(Arguments& arguments, LinkOptions& options) {
   arguments.group("Traffic");
@@ -36,7 +33,8 @@ void declare_all_sizes(Arguments& arguments, LinkOptions& options) {
   arguments.exclusive("--all", "--frame-size");
 }
 
-void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_time) {
+void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_time,
+                     Extent extent) {
   arguments.group("Traffic");
   arguments.text("--transport", "tcp|udp|unix|rdma|dpdk|xdp",
                  fmt::format("What carries the messages ({})", options.transport),
@@ -48,6 +46,10 @@ void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_t
   arguments.parsed("--seconds", "TIME",
                    fmt::format("How long to measure ({:g})", usual_time.count()), options.seconds,
                    parse_seconds);
+  if (extent == Extent::one_run) {
+    arguments.parsed("-n,--count", "N", "Messages to measure, over all streams", options.count,
+                     parse_count);
+  }
   arguments.parsed("--warmup", "TIME", "Traffic first, left out of every figure (up to 0.5)",
                    options.warmup, parse_seconds);
   arguments.parsed("--rate", "RATE", "Over all streams: 10G (bit/s), 50kpps or max", options.rate,
@@ -112,10 +114,11 @@ void declare_load(Arguments& arguments, LatencyOptions& options) {
                    parse_count);
 }
 
-void declare_run_to_host(Arguments& arguments, LinkOptions& options) {
+void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent) {
   arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
                  options.host);
-  declare_traffic(arguments, options, Seconds{5});
+  declare_traffic(arguments, options, Seconds{5}, extent);
+  if (extent == Extent::one_run) declare_all_sizes(arguments, options);
   declare_tuning(arguments, options);
   declare_devices(arguments, options);
   arguments.group("Device");
@@ -162,9 +165,7 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
 }
 
 void declare_link(Arguments& arguments, LinkOptions& options) {
-  declare_run_to_host(arguments, options);
-  declare_count(arguments, options);
-  declare_all_sizes(arguments, options);
+  declare_with_host(arguments, options, Extent::one_run);
 }
 
 void declare_latency(Arguments& arguments, LatencyArguments& options) {
@@ -180,7 +181,7 @@ void declare_latency(Arguments& arguments, LatencyArguments& options) {
 }
 
 void declare_capacity(Arguments& arguments, CapacityOptions& options) {
-  declare_run_to_host(arguments, options);
+  declare_with_host(arguments, options, Extent::search);
   arguments.group("Search");
   arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options.loss,
                    parse_ratio);
@@ -189,8 +190,7 @@ void declare_capacity(Arguments& arguments, CapacityOptions& options) {
 }
 
 void declare_pair(Arguments& arguments, LatencyOptions& options, Seconds usual_time) {
-  declare_traffic(arguments, options, usual_time);
-  declare_count(arguments, options);
+  declare_traffic(arguments, options, usual_time, Extent::one_run);
   declare_load(arguments, options);
   declare_tuning(arguments, options);
   declare_devices(arguments, options);
