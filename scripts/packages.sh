@@ -20,7 +20,7 @@ test_packages=(
   chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
   libopenmpi-dev openmpi-bin
-  bash-completion dpkg-dev file fish make man-db mandoc zsh
+  bash-completion dpkg-dev file fish locales make man-db mandoc zsh
   libbpf-dev libdpdk-dev librte-meta-mempool librte-meta-net libxdp-dev procps
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev
   libconcurrentqueue-dev libreaderwriterqueue-dev libtbb-dev zlib1g-dev

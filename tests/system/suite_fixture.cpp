@@ -51,7 +51,7 @@ void add_case(weir::Suite& suite, const std::string& name) {
                    return 1U;
                  })
                  .payload([naps = name == "naps", allocates = name == "allocates",
-                           rounds = name == "toils" ? 3'000'000 : 50](unsigned& x) {
+                           rounds = name == "toils" ? 15'000'000 : 50](unsigned& x) {
                    if (naps) usleep(20'000);
                    if (allocates) ::operator delete(::operator new(24));
                    for (int round = 0; round < rounds; ++round) x = x * x + 3;

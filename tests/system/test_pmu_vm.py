@@ -19,8 +19,10 @@ SRC = ROOT / "src"
 OPTIMISED = ["known_loop", "stopwatch", "measurement", "counting_meter", "allocations"]
 SOURCES = [
     ROOT / "tests/vm/known_loop.cpp",
-    *(SRC / f"core/{name}.cpp" for name in "statistics units clock run value histogram".split()),
+    *(SRC / f"core/{name}.cpp"
+      for name in "statistics units clock run value histogram text".split()),
     *(SRC / f"host/{name}.cpp" for name in ["cpus", "kernel_file"]),
+    *(SRC / f"host/environment/{name}.cpp" for name in ["cgroup", "folder", "kernel_text"]),
     *SRC.glob("micro/engine/*.cpp"),
     *(path for path in SRC.glob("micro/counters/*.cpp")
       if not path.name.startswith(("perf_", "libpfm_", "choice"))),

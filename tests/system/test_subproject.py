@@ -60,7 +60,7 @@ def compile_commands(build, source, binary):
         output = Path(entry["directory"], output)
         if output.is_relative_to(binary):
             commands[output.relative_to(binary)] = [
-                flag.replace(str(binary), "BUILD").replace(str(source), "SOURCE")
+                flag.replace(str(binary), "BUILD").replace(str(source), "SOURCE", 1)
                 for flag in flags if flag not in ("-Werror", "-fvisibility=default")]
     return commands
 
