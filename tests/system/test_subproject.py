@@ -55,12 +55,13 @@ def fetch(tmp_path_factory):
 def compile_commands(build, source, binary):
     """For each of Weir's objects, by its path in `binary`: its flags, wherever the trees lie."""
     commands = {}
+    tree = re.compile(f"({re.escape(str(binary))})|{re.escape(str(source))}")
     for entry in json.loads((build / "compile_commands.json").read_text()):
         _, *flags, _, output, _, _ = shlex.split(entry["command"])  # c++ FLAGS -o OBJECT -c FILE
         output = Path(entry["directory"], output)
         if output.is_relative_to(binary):
             commands[output.relative_to(binary)] = [
-                flag.replace(str(binary), "BUILD").replace(str(source), "SOURCE", 1)
+                tree.sub(lambda found: "BUILD" if found[1] else "SOURCE", flag, count=1)
                 for flag in flags if flag not in ("-Werror", "-fvisibility=default")]
     return commands
 

@@ -141,8 +141,8 @@ Tiers::Tiers(const Grid& grid, std::span<const float> costs, double effect) {
     if (tier > 0 ? costs[at] < bound : is_known(costs[at])) by_tier[tier].push_back(costs[at]);
   }
   levels_.clear();
-  for (std::vector<double>& tier : by_tier) {
-    levels_.push_back(tier.empty() ? usual : level_of(std::move(tier), effect));
+  for (const std::vector<double>& tier : by_tier) {
+    levels_.push_back(tier.empty() ? usual : level_of(tier, effect));
     // Its own cells were chosen for being fast, which hides their spread.
     levels_.back().spread = std::max(levels_.back().spread, levels_.front().spread);
   }
