@@ -9,6 +9,7 @@
 #include "link/analysis/ports.hpp"
 #include "link/frames/sizes.hpp"
 #include "link/transports/transport.hpp"
+#include "report/lookup.hpp"
 
 namespace weir::link {
 namespace {
@@ -130,7 +131,7 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& 
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
                     record.path.largest_datagram()));
   }
-  if (const Value* same = run.parameters.find("same_port"); same != nullptr && same->boolean()) {
+  if (report::is_true(run.parameters, "same_port")) {
     run.notes.emplace_back(
         "Both ends used one port, so the traffic turned round in the device and crossed no cable.");
   }
