@@ -82,7 +82,7 @@ class Sweep final : public Command {
     const std::string summary = to_console(sweep);
     if (destination_.json) print_error(summary);
     const bool saved = deliver(sweep.result);
-    if (!destination_.json) print_result(summary, [&] { return summary; });
+    if (!destination_.json) print_result(summary, [&] { return to_console(sweep); });
     if (!saved) return Exit::could_not_measure;
     return std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
   }

@@ -25,7 +25,11 @@ class Input {
   using Ch = char;
 
   explicit Input(std::string_view text) : piece_(text), next_(text.data()) {}
-  Input(int descriptor, const ReadOptions& options) : descriptor_(descriptor), buffer_(1 << 15) {
+  Input(int descriptor, const ReadOptions& options)
+      : descriptor_(descriptor),
+        buffer_(1 << 15),
+        piece_(buffer_.begin(), buffer_.begin()),
+        next_(buffer_.data()) {
     refill();
     if (options.may_be_large != nullptr && options.may_be_large(piece_)) {
       max_bytes_ = max_large_file_bytes;

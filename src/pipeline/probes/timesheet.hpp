@@ -101,7 +101,7 @@ class Timesheet : public weir_worker {
   }
 
  private:
-  Ticks end_untimed_stretch(Account& left, Ticks stretch);
+  Ticks end_untimed_stretch(Account& left, Ticks passed);
   void end_timed_span(Account& left, Ticks span);
   void bill(Account& account, Ticks span);
   void record_item(std::uint64_t count);

@@ -55,7 +55,7 @@ std::string fleet_view(std::span<const Run> runs) {
   for (const auto& [label, sentences] : fleet_statements(summary, most_findings)) {
     std::string margin = label + padding(label, label_width);
     for (const std::string& line : wrapped(printable(sentences), line_width - label_width - 2)) {
-      text += "  " + margin + line + '\n';
+      text.append("  ").append(margin).append(line) += '\n';
       margin = padding("", label_width);
     }
   }
