@@ -71,6 +71,8 @@ install_missing() (
     add_security_archive "$sources"
     options=(-o "Dir::Etc::SourceParts=$sources")
     "${as_root[@]}" apt-get "${options[@]}" update -qq >&2
+    # Only what Debian's main archive lacks, or later installs could not match the versions.
+    options+=(--target-release bookworm)
   fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get "${options[@]}" install -y -qq --no-install-recommends "${missing[@]}" >&2

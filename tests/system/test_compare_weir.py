@@ -39,6 +39,7 @@ def test_work_waiting_and_allocations_count_and_a_reset_does_not(sides):
         assert (counts["old_allocations"], counts["new_allocations"]) == (1, 2)
 
 
+@pytest.mark.skipif("address" in SANITISERS, reason="its turns there are of two calls")
 def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
     [run] = compare(*sides("other"), "--filter", "traced", *WIDE, status=0).values()
     events = trace()[18:]  # The first pair only sizes the case up.
@@ -92,7 +93,9 @@ def test_threads_manual_time_and_odd_cases_of_the_google_front(sides):
 def test_a_cost_in_every_thousandth_iteration_is_caught(sides, change):
     [run] = compare(*sides(change, ON_WEIR), "--filter", "seldom", "--max-time", 15,
                     status=1).values()
-    assert run["verdict"] == "slower" and noted(run, "once in a while")
+    assert run["verdict"] == "slower"
+    # A sanitiser slows the other iterations, so that the rare one need not stand out.
+    assert SANITISERS or noted(run, "once in a while")
 
 
 def test_c_and_lua_suites(tmp_path, monkeypatch):
