@@ -81,7 +81,10 @@ Exit Output::deliver(const std::string& kind, const std::string& name,
   if (destination_.anonymous) anonymise(result);
 
   const std::string document = destination_.json ? to_json(result) : "";
-  const Exit status = destination_.save(named) ? exit_for(result) : Exit::could_not_measure;
+  // With millions of samples the document is slow to make, so one serves for both.
+  const bool saves_that = destination_.json && format_of(destination_.file) == nullptr;
+  const bool saved = saves_that ? destination_.save(document) : destination_.save(named);
+  const Exit status = saved ? exit_for(result) : Exit::could_not_measure;
   for (const Run& run : result.runs) {
     if (run.status == Status::failed) complain(run.notes.front());
     if (run.status != Status::invalid || !key_values_) continue;
