@@ -38,7 +38,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET default)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN OFF)
-# Its files use the same names in their unnamed namespaces.
+# Weir's targets choose which of their files may be compiled as one.
 set(CMAKE_UNITY_BUILD OFF)
 
 # Unoptimised, Weir would be the bottleneck. Only a build type that asks for it gets that.

@@ -20,6 +20,7 @@ endif()
 
 add_library(weir SHARED ${library_sources})
 add_library(weir::weir ALIAS weir)
+weir_compile_by_folder(weir)
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
@@ -63,3 +64,7 @@ weir_plugin(xdp link/transports/xdp libxdp libbpf>=0.7)
 weir_plugin(dpdk link/transports/dpdk libdpdk>=22.11)
 weir_plugin(rdma link/transports/rdma libibverbs>=1.12 libmlx5)
 weir_plugin(mpi fleet/mpi ompi-c)
+if(TARGET weir_dpdk)
+  # DPDK 22.11 calls its functions for a GPU's memory experimental.
+  target_compile_definitions(weir_dpdk PRIVATE ALLOW_EXPERIMENTAL_API)
+endif()

@@ -4,9 +4,9 @@ if(NOT builds_plugin)
   return()
 endif()
 
-add_library(gstweir MODULE
-  flow.cpp helper_threads.cpp queue.cpp reading.cpp session.cpp sessions.cpp settings.cpp
-  strand.cpp topology.cpp tracer.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(gstweir MODULE ${sources})
+weir_compile_by_folder(gstweir)
 target_link_libraries(gstweir PRIVATE weir weir_internals PkgConfig::weir_gstreamer)
 target_compile_definitions(gstweir PRIVATE
   GST_USE_UNSTABLE_API PACKAGE="weir" WEIR_VERSION="${PROJECT_VERSION}")

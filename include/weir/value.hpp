@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,7 +18,8 @@
 
 namespace weir {
 
-/// A small map that keeps its keys in the order added, and never holds one twice.
+/// A small map that keeps its keys in the order added, and never holds one twice. Adding a key
+/// moves no other, so `fields["a"] = fields["b"]` is safe.
 template <class T>
 class Keyed {
  public:
@@ -44,6 +46,9 @@ class Keyed {
     if (const T* found = find(key)) return *found;
     throw InputError("\"" + std::string{key} + "\" is missing");
   }
+  void erase(std::string_view key) {
+    entries_.remove_if([key](const Entry& entry) { return entry.first == key; });
+  }
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
@@ -51,7 +56,7 @@ class Keyed {
   [[nodiscard]] auto end() const { return entries_.end(); }
 
  private:
-  std::vector<Entry> entries_;
+  std::list<Entry> entries_;
 };
 
 class Value;

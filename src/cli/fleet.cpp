@@ -16,7 +16,7 @@
 namespace weir::cli {
 namespace {
 
-Exit exit_for(const FleetResult& found) {
+Exit fleet_exit(const FleetResult& found) {
   const Run& summary = found.result.runs.front();
   if (summary.status == Status::failed || !found.save_error.empty()) return Exit::could_not_measure;
   return needs_attention(summary) ? Exit::invalid : Exit::valid;
@@ -85,7 +85,7 @@ class FleetCommand final : public Command {
     if (!found.save_error.empty()) complain(found.save_error);
     const auto summary = [&] { return to_console(found.result); };
     if (!destination_.json) print_result(summary(), summary);
-    return exit_for(found);
+    return fleet_exit(found);
   }
 
   void deliver_failure(const std::exception& error) const {

@@ -9,7 +9,7 @@
 namespace weir::cli {
 namespace {
 
-void show(const std::vector<Progress>& flows) {
+void show_live(const std::vector<Progress>& flows) {
   if (flows.empty()) return;
   std::string line = fmt::format("{:5.0f} s", flows.front().elapsed.count());
   for (const Progress& flow : flows) {
@@ -27,7 +27,7 @@ void show(const std::vector<Progress>& flows) {
 Watch watch_from_terminal() {
   Watch watch{.interrupt = &catch_interrupts()};
   if (isatty(STDERR_FILENO) != 0) {
-    watch.on_progress = show;
+    watch.on_progress = show_live;
     watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
   }
   return watch;

@@ -6,11 +6,11 @@
 #include "cli/command.hpp"
 #include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
+#include "compare/kind/comparison.hpp"
 #include "core/printable.hpp"
-#include "report/comparison.hpp"
-#include "report/console/micro.hpp"
+#include "fleet/kind/pairs.hpp"
+#include "micro/kind/console.hpp"
 #include "report/console/views.hpp"
-#include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 
 namespace weir::cli {

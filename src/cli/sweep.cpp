@@ -21,7 +21,7 @@
 namespace weir::cli {
 namespace {
 
-void show_progress(const SweepProgress& progress) {
+void show_sweep_progress(const SweepProgress& progress) {
   constexpr std::size_t width = 20;
   const double share = progress.elapsed / (progress.elapsed + progress.left + Seconds{1e-3});
   const std::string line = fmt::format(
@@ -106,7 +106,7 @@ class Sweep final : public Command {
       print_error(fmt::format("Results go to {}\n", printable(folder.string())));
     };
     if (!host::takes_escapes(STDERR_FILENO)) return run_sweep(options_, watch);
-    watch.on_progress = show_progress;
+    watch.on_progress = show_sweep_progress;
     const LineEraser eraser;
     return run_sweep(options_, watch);
   }

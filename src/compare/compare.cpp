@@ -12,12 +12,12 @@
 
 #include "compare/commands.hpp"
 #include "compare/google/suites.hpp"
+#include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
 #include "compare/weir_suites.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/process.hpp"
-#include "report/comparison.hpp"
 #include "report/lookup.hpp"
 
 namespace weir {

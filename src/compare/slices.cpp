@@ -116,7 +116,7 @@ Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
 }
 
 /// The same slice of each side, or a sum of such.
-struct Match {
+struct SliceMatch {
   Both<Slice> sides;
   double count = 0;
   bool was_preempted = false;
@@ -134,9 +134,9 @@ bool lost_its_core(const Slice& slice) {
   return slice.preempted && slice.real_ns > 1.02 * slice.cpu_ns;
 }
 
-Match sum(std::span<const Match> matches) {
-  Match total;
-  for (const Match& match : matches) {
+SliceMatch sum(std::span<const SliceMatch> matches) {
+  SliceMatch total;
+  for (const SliceMatch& match : matches) {
     for (const std::size_t side : {0U, 1U}) {
       const Slice& slice = match.sides.at(side);
       total.sides.at(side).real_ns += slice.preempted ? slice.cpu_ns : slice.real_ns;
@@ -150,23 +150,25 @@ Match sum(std::span<const Match> matches) {
 
 /// A side's first slice in a turn finds colder caches than its second: by a fifth, in a scan of
 /// 32 MiB. Two matches in a row hold one of each for both sides, so they stand or fall together.
-std::vector<Match> in_twos(std::span<const Match> matches) {
-  std::vector<Match> joined(std::max<std::size_t>(matches.size() / 2, 1));
+std::vector<SliceMatch> in_twos(std::span<const SliceMatch> matches) {
+  std::vector<SliceMatch> joined(std::max<std::size_t>(matches.size() / 2, 1));
   for (std::size_t at = 0; at < matches.size(); ++at) {
-    Match& two = joined[std::min(at / 2, joined.size() - 1)];
+    SliceMatch& two = joined[std::min(at / 2, joined.size() - 1)];
     two = sum(std::array{two, matches[at]});
   }
   return joined;
 }
 
 /// The sum of the middle half, by their ratios.
-Match steady_sum(std::span<const Match> all, bool waits) {
-  std::vector<Match> matches(all.begin(), all.end());
+SliceMatch steady_sum(std::span<const SliceMatch> all, bool waits) {
+  std::vector<SliceMatch> matches(all.begin(), all.end());
   // Whoever took the core has also used its caches.
-  if (std::ranges::count_if(matches, &Match::was_preempted) * 2 <= std::ssize(matches)) {
-    std::erase_if(matches, std::mem_fn(&Match::was_preempted));
+  if (std::ranges::count_if(matches, &SliceMatch::was_preempted) * 2 <= std::ssize(matches)) {
+    std::erase_if(matches, std::mem_fn(&SliceMatch::was_preempted));
   }
-  std::ranges::sort(matches, {}, [&](const Match& match) { return sum({&match, 1}).ratio(waits); });
+  std::ranges::sort(matches, {}, [&](const SliceMatch& match) {
+    return sum({&match, 1}).ratio(waits);
+  });
   const std::size_t trim = (matches.size() + 1) / 4;
   return sum(std::span{matches}.subspan(trim, matches.size() - 2 * trim));
 }
@@ -193,14 +195,14 @@ std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::si
 
 void weigh_slices(const Both<Answer>& known, const Both<std::vector<Slice>>& slices, Seconds effort,
                   Pair& pair) {
-  std::vector<Match> matches(std::min(slices[0].size(), slices[1].size()));
+  std::vector<SliceMatch> matches(std::min(slices[0].size(), slices[1].size()));
   for (std::size_t at = 0; at < matches.size(); ++at) {
     const Both<Slice> sides{slices[0][at], slices[1][at]};
     matches[at] = {sides, 1, std::ranges::any_of(sides, lost_its_core)};
   }
   if (can_be_sliced(known) && has_much_data(known)) matches = in_twos(matches);
   pair.ratio_with_outliers = sum(matches).ratio(pair.waits);
-  const Match kept = steady_sum(matches, pair.waits);
+  const SliceMatch kept = steady_sum(matches, pair.waits);
   for (const auto& [cost, total] :
        {std::pair{&pair.old_cost, kept.sides[0]}, {&pair.new_cost, kept.sides[1]}}) {
     cost->real_ns = std::max(total.real_ns / kept.count, least_ns);

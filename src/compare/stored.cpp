@@ -10,14 +10,14 @@
 #include <weir/compare.hpp>
 
 #include "compare/judgement.hpp"
+#include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
 #include "compare/stored_figures.hpp"
+#include "core/node.hpp"
 #include "core/require.hpp"
+#include "fleet/kind/pairs.hpp"
+#include "micro/kind/console.hpp"
 #include "micro/session/selection.hpp"
-#include "report/comparison.hpp"
-#include "report/console/micro.hpp"
-#include "report/environment/node.hpp"
-#include "report/fleet/pairs.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 
@@ -68,7 +68,7 @@ std::string reason_of(const Measurement& one, Status status) {
 std::optional<std::string> dead_pairs_of(const Measurement& one) {
   if (one.run->kind != report::fleet_kind) return std::nullopt;
   for (const Run* run : one.repeats.runs) {
-    for (const report::Node& finding : report::Node{run->details}["verdict"]["findings"].items()) {
+    for (const Node& finding : Node{run->details}["verdict"]["findings"].items()) {
       if (finding["symptom"].text() == "failed") return finding["text"].text();
     }
   }

@@ -29,9 +29,9 @@ Better better_way(const report::Measurement& measurement, std::string_view metri
     if (const Better* way = run->metrics.better().find(metric)) return *way;
   }
   if (metric.ends_with("_per_second")) return Better::higher;
-  const report::Unit unit = report::unit_of(metric);
-  const bool is_cost = unit == report::Unit::nanoseconds || unit == report::Unit::seconds ||
-                       metric.ends_with("_per_iteration");
+  const Unit unit = unit_of(metric);
+  const bool is_cost =
+      unit == Unit::nanoseconds || unit == Unit::seconds || metric.ends_with("_per_iteration");
   return is_cost ? Better::lower : Better::neither;
 }
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "compare/duet.hpp"
-#include "report/console/micro.hpp"
+#include "micro/kind/console.hpp"
 
 namespace weir::compare {
 namespace {

@@ -20,7 +20,7 @@ namespace {
 /// 31 years. Three times as long would not fit a count of a fast clock's ticks.
 constexpr Seconds longest_time{1e9};
 
-struct Unit {
+struct UnitSuffix {
   std::string_view name;
   double factor;
 };
@@ -50,14 +50,14 @@ Quantity quantity_in(std::string_view text, std::string_view expected) {
 }
 
 Quantity apply_prefix(Quantity quantity) {
-  static constexpr std::array<Unit, 8> prefixes{{{"ki", 0x1p10},
-                                                 {"mi", 0x1p20},
-                                                 {"gi", 0x1p30},
-                                                 {"ti", 0x1p40},
-                                                 {"k", 1e3},
-                                                 {"m", 1e6},
-                                                 {"g", 1e9},
-                                                 {"t", 1e12}}};
+  static constexpr std::array<UnitSuffix, 8> prefixes{{{"ki", 0x1p10},
+                                                       {"mi", 0x1p20},
+                                                       {"gi", 0x1p30},
+                                                       {"ti", 0x1p40},
+                                                       {"k", 1e3},
+                                                       {"m", 1e6},
+                                                       {"g", 1e9},
+                                                       {"t", 1e12}}};
   for (const auto& [name, factor] : prefixes) {
     if (lower_case(quantity.unit).starts_with(name)) {
       return {quantity.number * factor, quantity.unit.substr(name.size())};
@@ -85,15 +85,16 @@ std::string three_digits(double value) {
 }
 
 /// `units` ascend.
-std::string scaled(double value, std::span<const Unit> units, std::string_view suffix = "") {
-  Unit chosen = units.front();
-  for (const Unit& unit : units) {
+std::string scaled(double value, std::span<const UnitSuffix> units, std::string_view suffix = "") {
+  UnitSuffix chosen = units.front();
+  for (const UnitSuffix& unit : units) {
     if (std::abs(value) >= unit.factor * 0.9995) chosen = unit;
   }
   return fmt::format("{} {}{}", three_digits(value / chosen.factor), chosen.name, suffix);
 }
 
-constexpr std::array<Unit, 5> decimal{{{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}}};
+constexpr std::array<UnitSuffix, 5> decimal{
+    {{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}}};
 
 }  // namespace
 
@@ -129,7 +130,7 @@ std::uint64_t parse_count(std::string_view text) {
 
 Seconds parse_seconds(std::string_view text) {
   constexpr std::string_view expected = "a time; try 5, 0.5, 100ms or 2min";
-  static constexpr std::array<Unit, 6> units{
+  static constexpr std::array<UnitSuffix, 6> units{
       {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"min", 60}, {"h", 3600}}};
   const Quantity quantity = quantity_in(text, expected);
   for (const auto& [name, factor] : units) {
@@ -153,7 +154,8 @@ std::string to_string(BitRate rate) { return scaled(rate.per_second, decimal, "b
 std::string to_string(MessageRate rate) { return scaled(rate.per_second, decimal, "pps"); }
 
 std::string to_string(Seconds time) {
-  static constexpr std::array<Unit, 4> units{{{"ns", 1e-9}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}}};
+  static constexpr std::array<UnitSuffix, 4> units{
+      {{"ns", 1e-9}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}}};
   return scaled(time.count(), units);
 }
 

@@ -21,9 +21,15 @@ Value::Value(List list) : data_(std::move(list)) {}
 Value::Value(Fields fields) : data_(std::move(fields)) {}
 Value::Value(const Value& other) = default;
 Value::Value(Value&& other) noexcept = default;
-Value& Value::operator=(const Value& other) = default;
-Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
+
+// The other value may be a part of this one, so it is taken out before this one is destroyed.
+Value& Value::operator=(const Value& other) { return *this = Value{other}; }
+Value& Value::operator=(Value&& other) noexcept {
+  Data taken = std::move(other.data_);
+  data_ = std::move(taken);
+  return *this;
+}
 
 bool Value::boolean() const { return expect<bool>(data_, "true or false"); }
 std::int64_t Value::integer() const { return expect<std::int64_t>(data_, "a whole number"); }

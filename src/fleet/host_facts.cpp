@@ -8,14 +8,12 @@
 
 #include <fmt/core.h>
 
+#include "core/node.hpp"
 #include "fleet/verdict/wording.hpp"
-#include "report/environment/node.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {
 namespace {
-
-using report::Node;
 
 struct Setting {
   std::string_view key;
@@ -44,9 +42,9 @@ std::pair<Node, Node> rdma_port_of(Node environment, std::string_view interface)
 }
 
 std::string text_of(Node value, std::string_view key) {
-  const report::Unit unit = report::unit_of(key);
+  const Unit unit = unit_of(key);
   const std::optional<double> number = value.number();
-  return number && unit != report::Unit::plain ? report::format(*number, unit) : value.text();
+  return number && unit != Unit::plain ? report::format(*number, unit) : value.text();
 }
 
 void add_differences(const Setting& setting, const List& hosts, List& differences) {

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "report/fleet/document.hpp"
+#include "fleet/kind/document.hpp"
 
 namespace weir::fleet {
 

@@ -8,12 +8,12 @@
 
 #include "fleet/host_facts.hpp"
 #include "fleet/journal.hpp"
+#include "fleet/kind/document.hpp"
 #include "fleet/round_trips.hpp"
 #include "fleet/shared_settings.hpp"
 #include "fleet/summary.hpp"
 #include "fleet/verdict/trial.hpp"
 #include "host/environment/anonymise.hpp"
-#include "report/fleet/document.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 

@@ -11,9 +11,9 @@
 #include <weir/units.hpp>
 
 #include "core/median_of.hpp"
+#include "core/node.hpp"
 #include "fleet/verdict/trial.hpp"
 #include "fleet/verdict/wording.hpp"
-#include "report/environment/node.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
@@ -138,7 +138,7 @@ void add_fairness(Run& summary, const PairTable& pairs) {
   const auto name_of = [&](const PairRow* row) {
     return pairs.hosts()[is_inward ? row->sender : row->receiver];
   };
-  const auto rate = [&](double value) { return report::format(value, report::unit_of(key)); };
+  const auto rate = [&](double value) { return report::format(value, unit_of(key)); };
   const std::string& hub = pairs.hosts()[is_inward ? slowest->receiver : slowest->sender];
   summary.details["fairness"] =
       Fields{{"slowest", name_of(slowest)},
@@ -187,7 +187,7 @@ verdict::Conditions conditions_of(const Run& summary) {
   };
   conditions.is_loaded = has("load_") != has("reverse_load_");
   std::vector<double> mtus;
-  for (const report::Node& host : report::Node{summary.details}["hosts"].items()) {
+  for (const Node& host : Node{summary.details}["hosts"].items()) {
     if (const auto mtu = host["mtu"].number()) mtus.push_back(*mtu);
   }
   if (!mtus.empty()) conditions.mtu = median_of(std::move(mtus));

@@ -11,6 +11,7 @@ foreach(part IN ITEMS benchmark_api counter export macros managers registration 
 endforeach()
 
 add_library(weir_benchmark SHARED ${sources})
+weir_compile_by_folder(weir_benchmark)
 target_include_directories(weir_benchmark PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/weir-benchmark> $<BUILD_INTERFACE:${part_folder}>)
 target_compile_features(weir_benchmark INTERFACE cxx_std_14)

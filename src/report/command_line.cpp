@@ -17,7 +17,7 @@ bool is_plain(char byte) {
 }
 
 /// Bash's $'...', the only quoting that keeps a line end off the line.
-std::string escaped(std::string_view word) {
+std::string shell_escaped(std::string_view word) {
   std::string text = "$'";
   for (const char byte : word) {
     text += is_plain(byte) ? std::string(1, byte)
@@ -31,7 +31,7 @@ std::string quoted(std::string_view word, bool is_first) {
   if (!word.empty() && !would_assign && std::ranges::all_of(word, is_plain)) {
     return std::string{word};
   }
-  if (printable(word) != word) return escaped(word);
+  if (printable(word) != word) return shell_escaped(word);
   std::string text = "'";
   for (const char byte : word) text += byte == '\'' ? "'\\''" : std::string(1, byte);
   return text + '\'';

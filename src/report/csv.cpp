@@ -7,13 +7,13 @@
 
 #include <fmt/format.h>
 
+#include "compare/kind/comparison.hpp"
+#include "fleet/kind/pairs.hpp"
+#include "pipeline/kind/parts.hpp"
 #include "report/command_line.hpp"
-#include "report/comparison.hpp"
 #include "report/csv_field.hpp"
-#include "report/fleet/pairs.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
-#include "report/pipeline_parts.hpp"
 
 namespace weir {
 namespace {

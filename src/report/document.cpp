@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "report/fleet/document.hpp"
+#include "fleet/kind/document.hpp"
 #include "report/lookup.hpp"
 
 namespace weir {

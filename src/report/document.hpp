@@ -5,7 +5,7 @@
 
 #include <weir/report.hpp>
 
-#include "report/fleet/pairs.hpp"
+#include "fleet/kind/pairs.hpp"
 #include "report/json.hpp"
 
 namespace weir::report {

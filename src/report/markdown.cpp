@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 #include "report/model/report.hpp"
 #include "report/one_line.hpp"
 

@@ -72,8 +72,8 @@ Row figures_of(const Repeats& repeats) {
   const auto add = [&](std::string_view metric, std::string_view label) {
     const std::optional<Estimate> estimate = report::bounded_estimate(repeats, metric);
     if (!estimate) return;
-    const report::Unit unit = report::unit_of(metric);
-    if (unit == report::Unit::packet_rate && report::has_unreal_packets(repeats)) {
+    const Unit unit = unit_of(metric);
+    if (unit == Unit::packet_rate && report::has_unreal_packets(repeats)) {
       row.emplace_back("offloaded batches, not packets");
       return;
     }

@@ -87,7 +87,7 @@ std::optional<double> complete_mean(const Repeats& repeats, const std::string& m
 
 LimitCheck check(const Limit& limit, const Repeats& repeats, std::optional<double> mean) {
   const std::string& name = repeats.runs.front()->name;
-  const report::Unit unit = report::unit_of(limit.metric);
+  const Unit unit = unit_of(limit.metric);
   std::string bound = report::format(limit.bound, unit);
   const char* way = limit.is_least ? "least" : "most";
   if (!mean) {

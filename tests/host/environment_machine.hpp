@@ -9,9 +9,9 @@
 
 #include <weir/environment.hpp>
 
+#include "core/node.hpp"
 #include "host/environment/capture.hpp"
 #include "host/environment/kernel_text.hpp"
-#include "report/environment/node.hpp"
 
 namespace weir::host {
 
@@ -45,7 +45,7 @@ class FakeMachine {
 
   /// What was captured at a path such as "cpu/caches/0/name", as text, or "absent".
   [[nodiscard]] std::string operator[](std::string_view path) const {
-    report::Node node{captured};
+    Node node{captured};
     for (const std::string_view step : split(path, "/")) {
       const auto index = leading_integer(step);
       node = index ? node.items().at(static_cast<std::size_t>(*index)) : node[step];

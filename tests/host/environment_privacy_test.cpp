@@ -99,12 +99,12 @@ TEST(Anonymise, LeavesNoIdentityInAResultAndSpoilsNothingElse) {
   for (const char* identity : {"far", "near", "example", "198.51", "0242ac", "02:42", "0c42"}) {
     EXPECT_THAT(document, Not(HasSubstr(identity)));
   }
-  const report::Node environment{result.environment};
+  const Node environment{result.environment};
   EXPECT_EQ(environment["host_name"].text(), "host-1");
   EXPECT_EQ(environment["server"]["host_name"].text(), "host-2");
   EXPECT_EQ(environment["os"]["name"].text(), "ubuntu 24.04");
   EXPECT_EQ(environment["kernel"]["release"].text(), "5.15.90.1-WSL2");
-  const report::Node details{result.runs[0].details};
+  const Node details{result.runs[0].details};
   EXPECT_EQ(details["command"].text(),
             "weir, throughput, host-3, --server-cpus, 1, --bind, host-4");
   EXPECT_EQ(details["verdict"]["limit"].text(), "server");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/console/micro.hpp"
+#include "micro/kind/console.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "report/fleet/pairs.hpp"
+#include "fleet/kind/pairs.hpp"
 
 namespace weir::fleet::verdict {
 

@@ -8,7 +8,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet::verdict {
@@ -110,17 +110,17 @@ class Teller {
     std::vector<std::string> parts;
     for (const Symptom symptom : symptoms_of(finding)) {
       std::string& part = parts.emplace_back(complaints[symptom]);
-      const report::Unit unit = symptom == loss              ? report::Unit::percent
-                                : symptom == retransmissions ? report::Unit::count
-                                : table_.is_latency()        ? report::Unit::nanoseconds
-                                                             : report::Unit::bit_rate;
+      const Unit unit = symptom == loss              ? Unit::percent
+                        : symptom == retransmissions ? Unit::count
+                        : table_.is_latency()        ? Unit::nanoseconds
+                                                     : Unit::bit_rate;
       if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
-        part += fmt::format(" ({}{}, against {} for its peers)", format(figure, unit),
+        part += fmt::format(" ({}{}, against {} for its peers)", report::format(figure, unit),
                             symptom == retransmissions ? " segments" : "",
-                            format(evidence_.baseline().usual(row, symptom), unit));
+                            report::format(evidence_.baseline().usual(row, symptom), unit));
       }
     }
-    return fmt::format("Traffic {} {}", where(finding), report::join_known(parts, " and "));
+    return fmt::format("Traffic {} {}", where(finding), join_known(parts, " and "));
   }
 
   [[nodiscard]] Fields stored(const Finding& finding) const {
@@ -214,10 +214,10 @@ std::string tally_of(const std::vector<Finding>& findings) {
       return one.is_confirmed && (one.kind == kind || one.kind == other);
     };
   };
-  return report::join_known(
-      {part("bad host", of(Kind::host, Kind::host)), part("bad link", of(Kind::link, Kind::link)),
-       part("bad path", of(Kind::path, Kind::block)),
-       part("suspect", [](const Suspect& one) { return !one.is_confirmed; })});
+  return join_known({part("bad host", of(Kind::host, Kind::host)),
+                     part("bad link", of(Kind::link, Kind::link)),
+                     part("bad path", of(Kind::path, Kind::block)),
+                     part("suspect", [](const Suspect& one) { return !one.is_confirmed; })});
 }
 
 Fields without_findings(const Evidence& evidence) {
@@ -269,7 +269,7 @@ void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> 
       std::vector<std::string> places(findings.size());
       std::ranges::transform(findings, places.begin(),
                              [&](const Finding& one) { return teller.where(one); });
-      text += ": traffic " + report::join_known(places, "; ");
+      text += ": traffic " + join_known(places, "; ");
     }
     text += '.';
     if (findings.size() > max_findings) {

@@ -11,8 +11,6 @@
 namespace weir::link {
 namespace {
 
-using End = SearchResult::End;
-
 /// Turns messages a second into bits a second.
 struct Sizes {
   explicit Sizes(const Fields& parameters)
@@ -109,12 +107,12 @@ Fields verdict_of(const SearchResult& search, const Sizes& sizes) {
   const auto verdict = [](std::string_view limit, std::string_view text) {
     return Fields{{"limit", limit}, {"text", text}};
   };
-  if (search.end == End::at_ceiling) {
+  if (search.end == SearchResult::End::at_ceiling) {
     return verdict("rate",
                    "The link carried the highest rate allowed, so its capacity is at least that; "
                    "raise --rate.");
   }
-  if (search.end == End::at_sender_limit) {
+  if (search.end == SearchResult::End::at_sender_limit) {
     return verdict(
         "sender",
         "The sender, not the link, was the limit, so the capacity is at least that. With cores "
@@ -145,7 +143,7 @@ void note_direction(Run& run, const SearchResult& search) {
 }
 
 void judge_search(Run& run, const SearchResult& search) {
-  if (search.end == End::wide) {
+  if (search.end == SearchResult::End::wide) {
     run.notes.emplace_back(
         "The interval is wider than asked: the trials disagreed, as on a busy machine or link.");
   }
@@ -154,14 +152,16 @@ void judge_search(Run& run, const SearchResult& search) {
         run,
         "An end stalled in every trial at the upper bound; run it again on a quieter machine.");
   }
-  if (search.end == End::nothing_passed) {
+  if (search.end == SearchResult::End::nothing_passed) {
     invalidate(run,
                "No rate that was tried stayed within the loss; the loss may not depend on the "
                "rate. Try a larger --loss.");
   }
-  if (search.end == End::nothing_arrived) invalidate(run, std::string{nothing_arrived_note});
-  if (search.end == End::interrupted) invalidate(run, "Cut short: it was interrupted.");
-  run.details["cut_short"] = search.end == End::interrupted;
+  if (search.end == SearchResult::End::nothing_arrived)
+    invalidate(run, std::string{nothing_arrived_note});
+  if (search.end == SearchResult::End::interrupted)
+    invalidate(run, "Cut short: it was interrupted.");
+  run.details["cut_short"] = search.end == SearchResult::End::interrupted;
 }
 
 }  // namespace

@@ -116,15 +116,18 @@ class Search {
   }
 
   [[nodiscard]] std::optional<SearchResult::End> ending() const {
-    using End = SearchResult::End;
     const std::optional<double> low = result_.low;
     const std::optional<double> high = result_.high;
-    if (low && high && is_narrow(*low, *high)) return End::narrow;
+    if (low && high && is_narrow(*low, *high)) return SearchResult::End::narrow;
     if (low && *low >= ceiling_) {
-      return high ? End::wide : ceiling_ == goal_.ceiling ? End::at_ceiling : End::at_sender_limit;
+      return high                        ? SearchResult::End::wide
+             : ceiling_ == goal_.ceiling ? SearchResult::End::at_ceiling
+                                         : SearchResult::End::at_sender_limit;
     }
-    if (!low && std::min(high.value_or(INFINITY), ceiling_) <= floor_) return End::nothing_passed;
-    if (spent_ >= goal_.final_trial * search_budget) return low ? End::wide : End::nothing_passed;
+    if (!low && std::min(high.value_or(INFINITY), ceiling_) <= floor_)
+      return SearchResult::End::nothing_passed;
+    if (spent_ >= goal_.final_trial * search_budget)
+      return low ? SearchResult::End::wide : SearchResult::End::nothing_passed;
     return std::nullopt;
   }
 

@@ -9,12 +9,12 @@ namespace weir::link {
 namespace {
 
 /// Always, in effect: a wake-up at this end would be part of every figure.
-constexpr Seconds spin_time{3600};
+constexpr Seconds echo_spin_time{3600};
 
 class DatagramEchoer final : public Worker {
  public:
   explicit DatagramEchoer(const Assignment& assignment)
-      : job_(assignment), reader_(job_.flow(), job_.tag), idler_(job_, spin_time) {}
+      : job_(assignment), reader_(job_.flow(), job_.tag), idler_(job_, echo_spin_time) {}
 
   LaneLog run(Instant /*start*/) override {
     while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
@@ -60,7 +60,7 @@ class StreamEchoer final : public Worker {
       : job_(assignment),
         reader_(job_.flow(), false),
         writer_(make_stream_writer(job_.channel, job_.flow(), std::nullopt, job_.place)),
-        idler_(job_, spin_time) {}
+        idler_(job_, echo_spin_time) {}
 
   LaneLog run(Instant start) override {
     std::uint64_t answered = 0;

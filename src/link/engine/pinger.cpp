@@ -15,7 +15,7 @@
 namespace weir::link {
 namespace {
 
-constexpr Seconds spin_time{3600};
+constexpr Seconds ping_spin_time{3600};
 /// An unpaced run sends the next request when a datagram has gone unanswered for this long, plus
 /// four of the slowest round trips so far. A reply that comes later still counts, with its true
 /// time.
@@ -34,7 +34,7 @@ class Pinger final : public Worker {
                     ? make_datagram_writer(job_.channel, job_.flow(), job_.tag, job_.place)
                     : make_stream_writer(job_.channel, job_.flow(), std::nullopt, job_.place)),
         waiter_(job_.may_spin()),
-        idler_(job_, spin_time) {
+        idler_(job_, ping_spin_time) {
     if (job_.datagrams) {
       datagrams_.emplace(job_.flow(), job_.tag);
     } else {

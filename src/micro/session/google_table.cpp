@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "micro/kind/console.hpp"
 #include "micro/session/rows.hpp"
-#include "report/console/micro.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {

@@ -8,12 +8,12 @@ namespace weir::micro {
 namespace {
 
 std::atomic<int> request = 0;
-std::atomic<int> event = -1;
+std::atomic<int> wake_event = -1;
 
 void on_signal(int number) {
   const int error = errno;
   if (number != SIGCHLD) request = number;
-  eventfd_write(event, 1);
+  eventfd_write(wake_event, 1);
   errno = error;
 }
 
@@ -21,7 +21,7 @@ void on_signal(int number) {
 
 Interruptions::Interruptions()
     : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an event")) {
-  event = event_.get();
+  wake_event = event_.get();
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;

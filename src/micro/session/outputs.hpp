@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "micro/kind/console.hpp"
 #include "micro/session/google_table.hpp"
 #include "micro/session/round.hpp"
-#include "report/console/micro.hpp"
 
 namespace weir::micro {
 

@@ -21,7 +21,7 @@ struct Start {
   std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
 };
 
-const Start start;
+const Start first_state;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ std::vector<std::string> original_variables() { return read_words("/proc/self/en
 
 bool has_one_thread() { return host::numbers_in("/proc/self/task").size() == 1; }
 
-const std::string& original_folder() { return start.folder; }
-Seconds program_age() { return std::chrono::steady_clock::now() - start.time; }
+const std::string& original_folder() { return first_state.folder; }
+Seconds program_age() { return std::chrono::steady_clock::now() - first_state.time; }
 
 }  // namespace weir::micro

@@ -8,10 +8,10 @@
 #include <weir/statistics.hpp>
 
 #include "core/median_of.hpp"
-#include "report/console/micro.hpp"
+#include "micro/kind/console.hpp"
+#include "micro/kind/counters.hpp"
 #include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
-#include "report/micro_counters.hpp"
 
 namespace weir::micro {
 namespace {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t most_slices = 32;
 /// With fewer items in a slice, chance picks its bottleneck.
-constexpr double least_items = 8;
+constexpr double least_slice_items = 8;
 
 /// Consecutive steady slices with the same bottleneck.
 using Spell = std::span<const Slice>;
@@ -47,7 +47,7 @@ std::vector<Slice> timeline(const Study& study) {
   };
   if (windows == 0) return slices;
   add({0, steady.first}, share({0, steady.first}), false);
-  add(steady, std::min(share(steady), static_cast<std::size_t>(items / least_items)), true);
+  add(steady, std::min(share(steady), static_cast<std::size_t>(items / least_slice_items)), true);
   add({steady.last, windows}, share({steady.last, windows}), false);
   return slices;
 }

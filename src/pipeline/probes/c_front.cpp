@@ -98,13 +98,13 @@ weir_worker* or_unmeasured(weir_worker* worker) {
   return worker != nullptr ? worker : &unmeasured;
 }
 
-probes::WorkerEntry* entry_of(weir_worker* worker) {
+probes::WorkerEntry* c_entry_of(weir_worker* worker) {
   const bool is_real = worker != nullptr && worker->working != nullptr;
   return is_real ? static_cast<probes::WorkerEntry*>(worker) : nullptr;
 }
 
 weir_port open_port(weir_worker* worker, weir_channel* channel, probes::Activity wait) {
-  probes::WorkerEntry* const entry = entry_of(worker);
+  probes::WorkerEntry* const entry = c_entry_of(worker);
   if (entry != nullptr && channel != nullptr) {
     weir_account* const account = keeping_errors(*channel->owner, [&] {
       return &entry->registry->port(*entry, probes::CFront::entry(channel->channel), wait);
@@ -204,7 +204,7 @@ weir_worker* weir_worker_open(weir_stage* stage) {
 }
 
 void weir_worker_close(weir_worker* worker) {
-  if (probes::WorkerEntry* entry = entry_of(worker)) probes::Registry::retire(entry);
+  if (probes::WorkerEntry* entry = c_entry_of(worker)) probes::Registry::retire(entry);
 }
 
 weir_worker* weir_stage_worker(weir_stage* stage) {

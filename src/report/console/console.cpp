@@ -4,11 +4,11 @@
 
 #include <weir/units.hpp>
 
+#include "compare/kind/comparison.hpp"
 #include "core/printable.hpp"
-#include "report/comparison.hpp"
-#include "report/console/micro.hpp"
+#include "fleet/kind/pairs.hpp"
+#include "micro/kind/console.hpp"
 #include "report/console/views.hpp"
-#include "report/fleet/pairs.hpp"
 #include "report/json.hpp"
 
 namespace weir {

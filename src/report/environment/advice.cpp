@@ -8,12 +8,11 @@
 
 #include <weir/environment.hpp>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 
 namespace weir {
 namespace {
 
-using report::Node;
 using Advices = std::vector<Advice>;
 
 constexpr const char* set_governor =
@@ -147,10 +146,9 @@ void advise_on_offloads(Advices& advice, Node nic, const std::string& name) {
     if (nic["offloads"][feature].boolean() == false) off.emplace_back(feature);
   }
   if (off.empty()) return;
-  advice.push_back(
-      {fmt::format("{} has offloads off, so each byte costs more CPU time: {}.", name,
-                   report::join_known(off)),
-       fmt::format("sudo ethtool -K {} {} on", name, report::join_known(off, " on "))});
+  advice.push_back({fmt::format("{} has offloads off, so each byte costs more CPU time: {}.", name,
+                                join_known(off)),
+                    fmt::format("sudo ethtool -K {} {} on", name, join_known(off, " on "))});
 }
 
 void advise_on_slot(Advices& advice, Node nic, const std::string& name) {

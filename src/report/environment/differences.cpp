@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "core/node.hpp"
 #include "core/printable.hpp"
-#include "report/environment/node.hpp"
 #include "report/environment/rows.hpp"
 
 namespace weir::report {

@@ -9,7 +9,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 
 namespace weir::report {
 namespace {

@@ -1,5 +1,5 @@
 #include "report/model/measurement.hpp"
-#include "report/fleet/pairs.hpp"
+#include "fleet/kind/pairs.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "report/environment/node.hpp"
-#include "report/fleet/pairs.hpp"
+#include "core/node.hpp"
+#include "fleet/kind/pairs.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 

@@ -1,7 +1,6 @@
 #include "report/model/quantity.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -20,20 +19,6 @@ std::string format_plain(double value) {
 }
 
 }  // namespace
-
-Unit unit_of(std::string_view key) {
-  static constexpr std::array<std::pair<std::string_view, Unit>, 6> endings{
-      {{"_bits_per_second", Unit::bit_rate},
-       {"_packets_per_second", Unit::packet_rate},
-       {"_ns", Unit::nanoseconds},
-       {"_seconds", Unit::seconds},
-       {"_percent", Unit::percent},
-       {"_packets", Unit::count}}};
-  for (const auto& [ending, unit] : endings) {
-    if (key.ends_with(ending) || key == ending.substr(1)) return unit;
-  }
-  return Unit::plain;
-}
 
 std::string format(double value, Unit unit) {
   if (!(std::abs(value) < 1e18)) return fmt::format("{:.4g}", value);

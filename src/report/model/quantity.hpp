@@ -6,12 +6,9 @@
 
 #include <weir/summary.hpp>
 
+#include "core/kind.hpp"
+
 namespace weir::report {
-
-enum class Unit { plain, count, size, bit_rate, packet_rate, nanoseconds, seconds, percent };
-
-/// From the ending of a metric's key; plain if that is not known.
-Unit unit_of(std::string_view key);
 
 std::string format(double value, Unit unit);
 

@@ -8,8 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "core/node.hpp"
 #include "core/text.hpp"
-#include "report/environment/node.hpp"
 #include "report/json.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"

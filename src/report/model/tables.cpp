@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 
 namespace weir::report {
 namespace {

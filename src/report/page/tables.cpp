@@ -4,7 +4,7 @@
 
 #include <weir/units.hpp>
 
-#include "report/environment/node.hpp"
+#include "core/node.hpp"
 #include "report/one_line.hpp"
 #include "report/page/markup.hpp"
 

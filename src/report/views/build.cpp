@@ -1,16 +1,16 @@
 // Hands each kind of run to its view, and puts the report together.
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include <weir/units.hpp>
 
+#include "compare/kind/comparison.hpp"
+#include "core/node.hpp"
+#include "fleet/kind/pairs.hpp"
 #include "report/command_line.hpp"
-#include "report/comparison.hpp"
-#include "report/environment/node.hpp"
-#include "report/fleet/pairs.hpp"
+#include "report/kinds.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 #include "report/model/tables.hpp"
@@ -19,29 +19,14 @@
 namespace weir::report {
 namespace {
 
-struct KnownKind {
-  std::string_view kind;
-  void (*view)(Report&, const Measurements&);
-};
-
-/// In the order of their headlines.
-constexpr std::array<KnownKind, 6> known_kinds{{{comparison_kind, view_comparison},
-                                                {"throughput", view_throughput},
-                                                {"capacity", view_capacity},
-                                                {"latency", view_latency},
-                                                {"micro", view_micro},
-                                                {"pipeline", view_pipeline}}};
-
 void add_views(Report& report, const Measurements& all) {
-  for (const KnownKind& known : known_kinds) {
+  for (const KnownKind& known : known_kinds()) {
     const Measurements of_kind =
-        select(all, [&](const Measurement& one) { return one.run->kind == known.kind; });
-    if (!of_kind.empty()) known.view(report, of_kind);
+        select(all, [&](const Measurement& one) { return known.keys.has(*one.run); });
+    if (known.view != nullptr && !of_kind.empty()) known.view(report, of_kind);
   }
-  view_any(report, select(all, [](const Measurement& one) {
-             return one.run->kind != fleet_kind &&
-                    std::ranges::count(known_kinds, one.run->kind, &KnownKind::kind) == 0;
-           }));
+  view_any(report,
+           select(all, [](const Measurement& one) { return find_kind(one.run->kind) == nullptr; }));
 }
 
 void add_commands(Report& report, const Measurements& all) {

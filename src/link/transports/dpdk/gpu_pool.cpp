@@ -1,7 +1,5 @@
 #include "link/transports/dpdk/gpu_pool.hpp"
 
-// In 22.11, memory from outside DPDK is still marked as experimental.
-#define ALLOW_EXPERIMENTAL_API
 #include <rte_ethdev.h>
 
 namespace weir::link::dpdk {

@@ -1,0 +1,39 @@
+/// The result document of a fleet: a line for each pair, so that it can be written a piece at a
+/// time, and added to as rounds end.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/kind/pairs.hpp"
+#include "report/file.hpp"
+
+namespace weir::report {
+
+/// What follows the last run.
+inline constexpr std::string_view document_end = "\n]}\n";
+
+/// Whether a document that begins so was written here, or reformatted from one that was.
+bool announces_fleet(std::string_view beginning);
+
+/// Any result, with the folded pairs as runs again.
+void write_fleet_document(const Result& result, const Sink& write);
+
+/// These append a run that follows another.
+void append_run(std::string& out, const Run& run);
+
+class AbridgedRuns {
+ public:
+  /// The table must outlive it.
+  explicit AbridgedRuns(const PairTable& table);
+  void append(std::string& out, const PairRow& row) const;
+
+ private:
+  const PairTable* table_;
+  std::string opening_;
+  /// As they stand between a JSON string's quotes.
+  std::vector<std::string> hosts_;
+};
+
+}  // namespace weir::report
