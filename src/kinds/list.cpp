@@ -4,24 +4,86 @@
 #include <array>
 
 #include "compare/kind/keys.hpp"
+#include "fleet/kind/csv.hpp"
 #include "fleet/kind/keys.hpp"
+#include "fleet/kind/pairs.hpp"
 #include "link/kind/keys.hpp"
+#include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
 #include "pipeline/kind/keys.hpp"
+#include "pipeline/kind/parts.hpp"
+#include "report/console/run.hpp"
+#include "report/console/views.hpp"
 #include "report/kinds.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
+namespace {
+
+std::string link_console(const ConsoleBlock& block) {
+  const Run& run = block.runs.front();
+  if (run.status == Status::failed) return "";
+  if (link::throughput_kind().has(run)) return with_status_and_notes(run, throughput_view(run));
+  if (link::capacity_kind().has(run)) return with_status_and_notes(run, capacity_view(run));
+  return latency_lists(run, block.options) +
+         with_status_and_notes(run, latency_view(run, block.options));
+}
+
+}  // namespace
 
 std::span<const KnownKind> known_kinds() {
   static const std::array kinds{
-      KnownKind{compare::comparison_kind(), view_comparison},
-      KnownKind{link::throughput_kind(), view_throughput},
-      KnownKind{link::capacity_kind(), view_capacity},
-      KnownKind{link::latency_kind(), view_latency},
-      KnownKind{micro::micro_kind(), view_micro},
-      KnownKind{pipeline::pipeline_kind(), view_pipeline},
-      KnownKind{fleet::fleet_kind()},
+      KnownKind{
+          .keys = compare::comparison_kind(),
+          .view = view_comparison,
+          .lead =
+              [](Report& report, const Measurements& all) {
+                if (report.inputs.size() == 1)
+                  lead_with_comparison(report, report.inputs[0].result, all);
+              },
+          .console =
+              [](const ConsoleBlock& block) {
+                return comparison_view({block.environment, {block.runs.begin(), block.runs.end()}});
+              },
+          .printed_together = true,
+          .csv = {{{"comparison.",
+                    [](const Run& run) {
+                      return compare::comparison_kind().has(run) ? Node{run.details} : Node{};
+                    }}}}},
+
+      KnownKind{.keys = link::throughput_kind(), .view = view_throughput, .console = link_console},
+      KnownKind{.keys = link::capacity_kind(), .view = view_capacity, .console = link_console},
+      KnownKind{.keys = link::latency_kind(), .view = view_latency, .console = link_console},
+
+      KnownKind{.keys = micro::micro_kind(),
+                .view = view_micro,
+                .console = [](const ConsoleBlock& block) { return suite_view(block.runs); },
+                .printed_together = true},
+
+      KnownKind{.keys = pipeline::pipeline_kind(),
+                .view = view_pipeline,
+                .console =
+                    [](const ConsoleBlock& block) {
+                      return block.runs[0].status == Status::failed ? ""
+                                                                    : pipeline_view(block.runs[0]);
+                    },
+                .csv = {{{"verdict.",
+                          [](const Run& run) {
+                            return pipeline::pipeline_kind().has(run) ? Node{run.details}["verdict"]
+                                                                      : Node{};
+                          }}},
+                        [](const Run& run) {
+                          std::vector<Run> rows = parts_as_runs(run);
+                          rows.insert(rows.begin(), run);
+                          return rows;
+                        }}},
+
+      KnownKind{
+          .keys = fleet::fleet_kind(),
+          .view = [](Report& report, const Measurements&) { view_fleets(report, report.inputs); },
+          .console = [](const ConsoleBlock& block) { return fleet_view(block.runs); },
+          .csv = fleet_csv_form(),
+          .is_part = is_pair},
   };
   return kinds;
 }
@@ -31,6 +93,12 @@ const KnownKind* find_kind(std::string_view name) {
   const auto found =
       std::ranges::find(kinds, name, [](const auto& kind) { return kind.keys.name; });
   return found != kinds.end() ? &*found : nullptr;
+}
+
+bool is_part_of_another(const Run& run) {
+  return std::ranges::any_of(known_kinds(), [&](const KnownKind& kind) {
+    return kind.is_part != nullptr && kind.is_part(run);
+  });
 }
 
 }  // namespace weir::report

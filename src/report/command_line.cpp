@@ -1,11 +1,12 @@
 #include "report/command_line.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
-#include "report/lookup.hpp"
+#include "report/kinds.hpp"
 
 namespace weir::report {
 namespace {
@@ -37,16 +38,42 @@ std::string quoted(std::string_view word, bool is_first) {
   return text + '\'';
 }
 
-}  // namespace
-
-std::string command_line(const Run& run) {
+std::string shell_line(const std::vector<std::string>& words) {
   std::string line;
-  for (const Value& word : list_at(run.details, "command")) {
-    const auto* text = std::get_if<std::string>(&word.data());
-    if (text == nullptr) return "";
-    line += line.empty() ? quoted(*text, true) : ' ' + quoted(*text, false);
+  for (const std::string& word : words) {
+    line += line.empty() ? quoted(word, true) : ' ' + quoted(word, false);
   }
   return line;
+}
+
+/// What follows "--" is another program's.
+std::vector<std::string> without_outputs(const std::vector<std::string>& words) {
+  static constexpr std::array<std::string_view, 4> saving{"--out", "--hgrm", "--benchmark_out",
+                                                          "--benchmark_out_format"};
+  std::vector<std::string> kept;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    const std::size_t equals = word->find('=');
+    if (std::ranges::count(saving, word->substr(0, equals)) == 0) {
+      kept.push_back(*word);
+    } else if (equals == std::string::npos && word + 1 != words.end()) {
+      ++word;
+    }
+  }
+  kept.insert(kept.end(), word, words.end());
+  return kept;
+}
+
+}  // namespace
+
+std::string command_line(const Run& run) { return shell_line(shared_details().command.of(run)); }
+
+std::string rerun_command(const Run& run) {
+  const KnownKind* kind = find_kind(run.kind);
+  std::vector<std::string> words = without_outputs(shared_details().command.of(run));
+  // The options of a program that is not Weir's mean what that program likes.
+  if (kind == nullptr || words.empty()) return command_line(run);
+  return shell_line(kind->command != nullptr ? kind->command(run, std::move(words)) : words);
 }
 
 }  // namespace weir::report

@@ -99,10 +99,11 @@ Table headline_table(const std::vector<Headline>& headlines) {
   if (has_inputs) table.columns.insert(table.columns.begin() + 1, {"Input"});
   for (const Headline& headline : headlines) {
     for (const Headline::Figure& figure : headline.figures) {
-      std::vector<Cell> cells{{headline.title},
-                              figure.value,
-                              {figure.beside},
-                              {join_known({figure.conditions, figure.basis}, "; ")}};
+      std::vector<Cell> cells{
+          {headline.title},
+          figure.value,
+          {join_known({figure.ratio, figure.beside, join_known(figure.cautions, " ")}, "; ")},
+          {join_known({figure.conditions, figure.basis}, "; ")}};
       if (has_inputs) cells.insert(cells.begin() + 1, {figure.input});
       table.rows.push_back({std::move(cells)});
     }

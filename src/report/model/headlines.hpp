@@ -16,6 +16,10 @@ struct Contest {
   std::function<void(const Measurement&, Headline::Figure&)> complete;
 };
 
+/// A measurement's figure, with its input, basis and subject, and a caution if its interval is wide
+/// or runs were left out.
+Headline::Figure figure_of(const Measurement& measurement, std::string_view metric);
+
 /// The best valid candidate of each input. An input whose candidates are all invalid says so.
 /// If every candidate failed, there is no headline.
 void add_headline(Report& report, const Measurements& candidates, const Contest& contest);

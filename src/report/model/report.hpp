@@ -35,6 +35,14 @@ struct Headline {
     std::string conditions;
     /// "mean of 3 runs, best of 4 settings".
     std::string basis;
+    /// What would mislead one who read only the figure: "Paced, so not the link's best."
+    std::vector<std::string> cautions;
+    /// It links to the first row with this subject, or else to such a section.
+    const Run* subject = nullptr;
+    /// The metric of the value, if it is one as it stands.
+    std::string metric;
+    /// Against the first input's figure: "×1.12 of old, more than noise".
+    std::string ratio;
   };
 
   std::string title;
@@ -58,6 +66,8 @@ struct Table {
     /// "invalid", "1 of 3 failed".
     std::string mark;
     std::vector<std::string> notes;
+    /// The run that speaks for what it shows. Only the address is used.
+    const Run* subject = nullptr;
   };
 
   std::string title;
@@ -137,21 +147,25 @@ struct IntervalChart {
   std::vector<Row> rows;
 };
 
-/// Sections appear in this order, whichever view they come from.
+/// Sections appear in this order, and within a place in the order of the kinds.
 enum class Place {
-  comparison,
-  limits,
-  fleet,
-  pipeline,
+  verdict,  ///< What passed or failed, or is to blame.
   system,
-  throughput,
-  capacity,
-  loss,
-  latency,
-  cpu,
-  drops,
+  rate,     ///< How much can be done.
+  quality,  ///< How well it is done: loss and delay.
+  cause,    ///< What explains those figures.
   other,
-  commands
+  commands,
+  comparison = verdict,
+  limits = verdict,
+  fleet = verdict,
+  pipeline = verdict,
+  throughput = rate,
+  capacity = rate,
+  loss = quality,
+  latency = quality,
+  cpu = cause,
+  drops = cause,
 };
 
 /// A conclusion in words, under a label of Weir's own.
@@ -175,6 +189,8 @@ struct Section {
   std::vector<FlowChart> flow_charts;
   std::vector<HeatMap> heat_maps;
   std::vector<HostMap> host_maps;
+  /// As a row's, where the whole section is of one thing.
+  const Run* subject = nullptr;
 };
 
 struct Report {
@@ -187,6 +203,8 @@ struct Report {
   std::vector<Section> sections;
   /// How to read the figures.
   std::string key;
+  /// For views, while it is built.
+  std::span<const NamedResult> inputs;
 };
 
 /// Takes runs and environments of any shape.

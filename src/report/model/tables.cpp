@@ -1,7 +1,7 @@
 #include "report/model/tables.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
@@ -30,27 +30,58 @@ std::string wording_of(std::string note) {
   return note;
 }
 
+/// A note, and the runs that have it in those words, whatever its numbers.
+struct SharedNote {
+  std::string_view text;
+  bool is_left_out = false;
+  /// The place of the first among the measurement's runs.
+  std::size_t first = 0;
+  std::size_t runs = 0;
+  bool numbers_differ = false;
+};
+
+/// A row's figures are means, so a note that is not true of all their runs says whose it is.
+std::string attributed(const SharedNote& note, const Measurement& measurement) {
+  const std::size_t shown = measurement.count(measurement.status);
+  if (note.is_left_out) return fmt::format("Left out: {}", note.text);
+  if (shown == 1 || (note.runs >= shown && !note.numbers_differ)) return std::string{note.text};
+  if (note.runs > 1 && !note.numbers_differ) {
+    return fmt::format("In {} of {} runs: {}", note.runs, shown, note.text);
+  }
+  return fmt::format(
+      "In run {} of {}{}: {}", note.first + 1, measurement.repeats.runs.size(),
+      note.runs > 1 ? fmt::format(" (and in {} more, with other figures)", note.runs - 1) : "",
+      note.text);
+}
+
 /// Those of the runs whose figures are shown, then the reason why each other run was left out.
 std::vector<std::string> notes_of(const Measurement& measurement) {
-  std::vector<std::string> notes = measurement.run->notes;
-  std::unordered_set<std::string> seen;
-  for (const std::string& note : notes) seen.insert(wording_of(note));
-  const std::size_t room = notes.size() + max_notes;
-  std::size_t more = 0;
-  for (const Run* run : measurement.repeats.runs) {
-    const bool is_left_out = run->status != measurement.status;
-    for (const std::string& note : run->notes) {
-      std::string said = is_left_out ? "Left out: " + note : note;
-      const bool is_new = seen.insert(wording_of(said)).second;
-      if (is_new && notes.size() == room) {
-        ++more;
-      } else if (is_new) {
-        notes.push_back(std::move(said));
-      }
+  std::vector<SharedNote> all;
+  std::unordered_map<std::string, std::size_t> positions;
+  for (std::size_t at = 0; at < measurement.repeats.runs.size(); ++at) {
+    const Run& run = *measurement.repeats.runs[at];
+    const bool is_left_out = run.status != measurement.status;
+    std::unordered_map<std::string, std::size_t> seen;
+    for (const std::string& text : run.notes) {
+      // Two notes of one run stay two, even in the same words.
+      std::string wording = wording_of(text);
+      wording += is_left_out ? "0" : std::to_string(++seen[wording]);
+      const auto [position, is_new] = positions.try_emplace(wording, all.size());
+      SharedNote& note =
+          is_new ? all.emplace_back(SharedNote{text, is_left_out, at}) : all[position->second];
+      ++note.runs;
+      note.numbers_differ = note.numbers_differ || note.text != text;
       if (is_left_out) break;
     }
   }
-  if (more > 0) notes.push_back(fmt::format("The CSV form has {}.", counted(more, "more note")));
+  std::ranges::stable_sort(all, {}, &SharedNote::is_left_out);
+  const std::size_t room = std::min(all.size(), measurement.run->notes.size() + max_notes);
+  std::vector<std::string> notes;
+  for (const SharedNote& note : std::span{all}.first(room))
+    notes.push_back(attributed(note, measurement));
+  if (all.size() > room) {
+    notes.push_back(fmt::format("The CSV form has {}.", counted(all.size() - room, "more note")));
+  }
   return notes;
 }
 
@@ -70,7 +101,7 @@ Table tabulate(const Measurements& measurements, const std::vector<FigureColumn>
   Table table{.columns = {{"Measurement"}}};
   for (const Measurement* one : measurements) {
     Table::Row& row = table.rows.emplace_back();
-    row = {.status = one->status, .mark = mark_of(*one)};
+    row = {.status = one->status, .mark = mark_of(*one), .subject = one->run};
     row.cells.reserve(columns.size() + 2);
     row.cells.push_back({one->name});
     if (notes == Notes::shown) row.notes = notes_of(*one);

@@ -67,6 +67,14 @@ double length_of(const BarChart& chart, const BarChart::Bar& bar) {
 
 }  // namespace
 
+void write_key(std::string& out, const std::vector<std::pair<std::string, std::string>>& entries) {
+  out += "<div class=legend>";
+  for (const auto& [style, meaning] : entries) {
+    out += fmt::format("<span><i class={}></i>{}</span>", style, escaped(meaning));
+  }
+  out += "</div>\n";
+}
+
 void write_caption(std::string& out, std::string_view title, std::string_view caption) {
   out += fmt::format("<figcaption><h3>{}</h3><p>{}</p></figcaption>\n", escaped(title),
                      escaped(caption));
@@ -91,19 +99,19 @@ void write_chart(std::string& out, const LineChart& chart) {
     }
     out += "</div>";
   }
-  out += "</figure>\n";
+  out +=
+      "<p class=cut hidden>An arrow marks an interval that goes on past the plot.</p></figure>\n";
 }
 
 void write_chart(std::string& out, const BarChart& chart) {
   out += "<figure class=bars>";
   write_caption(out, chart.title, chart.caption);
   if (chart.stacked || chart.parts.size() > 1) {
-    out += "<div class=legend>";
-    for (std::size_t index = 0; index < chart.parts.size(); ++index) {
-      out += fmt::format("<span><i class=c{}></i>{}</span>", colour_of(index),
-                         escaped(chart.parts[index]));
+    std::vector<std::pair<std::string, std::string>> key;
+    for (const std::string& part : chart.parts) {
+      key.emplace_back(fmt::format("c{}", colour_of(key.size())), part);
     }
-    out += "</div>\n";
+    write_key(out, key);
   }
   double longest = 0;
   for (const BarChart::Bar& bar : chart.bars) longest = std::max(longest, length_of(chart, bar));

@@ -73,25 +73,29 @@ function scaleOf(axis, values) {
   return {...scale, min: ticks[0].value, max: ticks[ticks.length - 1].value};
 }
 
-// Whiskers for the 95% intervals, cut off at the edge of the plot.
+// Whiskers for the 95% intervals. One that the edge of the plot cuts off ends in an arrow.
 function drawIntervals(chart) {
-  const {ctx: context, chartArea: area, scales} = chart;
-  const pixel = (value) => Math.min(
-      area.bottom, Math.max(area.top, scales.y.getPixelForValue(Math.max(value, scales.y.min))));
+  const {ctx: context, scales: {x: across, y: up}} = chart;
+  const pixel = (value) => up.getPixelForValue(Math.min(Math.max(value, up.min), up.max));
+  let isAnyCut = false;
   context.save();
-  context.globalAlpha = 0.35;
   context.lineWidth = 1.5;
   chart.data.datasets.forEach((dataset, index) => {
     if (!chart.isDatasetVisible(index) || dataset.data.length > mostMarkedPoints) return;
     context.strokeStyle = dataset.borderColor;
-    context.beginPath();
-    for (const {x, interval} of dataset.data.filter((point) => point.interval)) {
-      context.moveTo(scales.x.getPixelForValue(x), pixel(interval[0]));
-      context.lineTo(scales.x.getPixelForValue(x), pixel(interval[1]));
+    for (const {x: value, interval} of dataset.data.filter((point) => point.interval)) {
+      const [x, [low, high]] = [across.getPixelForValue(value), interval];
+      context.globalAlpha = 0.35;
+      context.stroke(new Path2D(`M${x} ${pixel(low)}V${pixel(high)}`));
+      context.globalAlpha = 1;
+      for (const [end, back, isCut] of [[low, -6, low < up.min], [high, 6, high > up.max]]) {
+        if (isCut) context.stroke(new Path2D(`M${x - 4} ${pixel(end) + back}l4 ${-back}l4 ${back}`));
+        isAnyCut = isAnyCut || isCut;
+      }
     }
-    context.stroke();
   });
   context.restore();
+  chart.canvas.closest('figure').querySelector('.cut').hidden = !isAnyCut;
 }
 
 function datasetOf(series, index, inputs) {

@@ -62,7 +62,10 @@ class HostMap {
   }
 
   listen() {
-    this.layers.forEach((layer, at) => {
+    // With one figure there is nothing to choose, so its name is no button.
+    const choices = this.layers.length > 1 ? this.layers : [];
+    if (this.layers.length === 1) this.find('[role=group]').textContent = this.layers[0].title;
+    choices.forEach((layer, at) => {
       const button = Object.assign(element('button', layer.title), {type: 'button'});
       button.addEventListener('click', () => this.choose(at));
       this.find('[role=group]').append(button);
@@ -89,7 +92,7 @@ class HostMap {
       if (state === SAME_HOST) return SAME_HOST_SHADE;
       return code > 0 ? this.layer.shades[code - 1] : EMPTY;
     });
-    [...this.find('[role=group]').children].forEach(
+    this.find('[role=group]').querySelectorAll('button').forEach(
         (button, at) => button.setAttribute('aria-pressed', at === chosen));
     this.find('.scale span').textContent = this.layer.best;
     this.find('.scale span:last-child').textContent = `${this.layer.worst} or worse`;

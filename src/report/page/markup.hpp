@@ -1,6 +1,7 @@
 /// The parts of a report as HTML. Each function appends to `out`.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,13 @@ namespace weir::report::page {
 /// Safe in an element or a quoted attribute, and on one line.
 std::string escaped(std::string_view text);
 
+/// The rows that cards link to.
+using RowIds = std::map<const Table::Row*, std::string>;
+
 void write_cell(std::string& out, const Cell& cell);
-void write_table(std::string& out, const Table& table);
+void write_table(std::string& out, const Table& table, const RowIds& ids);
+/// Names the colours or marks of a chart: each entry is a class of the stylesheet, and its meaning.
+void write_key(std::string& out, const std::vector<std::pair<std::string, std::string>>& entries);
 void write_caption(std::string& out, std::string_view title, std::string_view caption);
 /// Its data goes into an attribute, and charts.js draws it.
 void write_chart(std::string& out, const LineChart& chart);

@@ -27,28 +27,53 @@ std::string fill(std::string_view pattern,
   return out += pattern;
 }
 
-std::string headlines_of(const Report& report) {
+/// The id of the first row that shows `subject`, or else of the first such section; or nothing.
+std::string target_of(const Report& report, const Run* subject, RowIds& ids) {
+  if (subject == nullptr) return "";
+  for (const Section& section : report.sections) {
+    for (const Table& table : section.tables) {
+      const auto row = std::ranges::find(table.rows, subject, &Table::Row::subject);
+      if (row == table.rows.end()) continue;
+      return ids.try_emplace(&*row, fmt::format("r{}", ids.size() + 1)).first->second;
+    }
+  }
+  const auto section = std::ranges::find(report.sections, subject, &Section::subject);
+  if (section == report.sections.end()) return "";
+  return fmt::format("s{}", section - report.sections.begin() + 1);
+}
+
+void write_figure(std::string& out, const Headline::Figure& figure, std::string_view target) {
+  out += fmt::format("<div><p class=input>{}</p><p class=value>", escaped(figure.input));
+  if (!target.empty()) out += fmt::format("<a href=#{} title=\"Show the details\">", target);
+  write_cell(out, figure.value);
+  out += fmt::format("{}</p><p class=ratio>{}</p><p class=beside>{}</p>",
+                     target.empty() ? "" : "</a>", escaped(figure.ratio), escaped(figure.beside));
+  for (const std::string& caution : figure.cautions) {
+    out += fmt::format("<p class=caution>{}</p>", escaped(caution));
+  }
+  out += fmt::format("<div class=conditions><p>{}</p><p>{}</p></div></div>",
+                     escaped(figure.conditions), escaped(figure.basis));
+}
+
+std::string headlines_of(const Report& report, RowIds& ids) {
   std::string out;
   for (const Headline& headline : report.headlines) {
     out += fmt::format("<article><h2>{}</h2>", escaped(headline.title));
     for (const Headline::Figure& figure : headline.figures) {
-      out += fmt::format("<div><p class=input>{}</p><p class=value>", escaped(figure.input));
-      write_cell(out, figure.value);
-      out += fmt::format(
-          "</p><p class=beside>{}</p><div class=conditions><p>{}</p><p>{}</p></div></div>",
-          escaped(figure.beside), escaped(figure.conditions), figure.basis);
+      write_figure(out, figure, target_of(report, figure.subject, ids));
     }
     out += "</article>\n";
   }
   return out;
 }
 
-void write_section(std::string& out, const Section& section, std::size_t number) {
+void write_section(std::string& out, const Section& section, std::size_t number,
+                   const RowIds& ids) {
   out += fmt::format("<section id=s{}><h2>{}</h2><p>{}</p>\n", number, escaped(section.title),
                      escaped(section.introduction));
   if (!section.statements.empty()) out += "<dl>";
   for (const auto& [label, text] : section.statements) {
-    out += fmt::format("<dt>{}<dd>{}</dd>\n", label, escaped(text));
+    out += fmt::format("<dt>{}<dd>{}</dd>\n", escaped(label), escaped(text));
   }
   out += section.statements.empty() ? "<div class=charts>" : "</dl><div class=charts>";
   for (const FlowChart& chart : section.flow_charts) write_chart(out, chart);
@@ -58,17 +83,19 @@ void write_section(std::string& out, const Section& section, std::size_t number)
   for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
   for (const IntervalChart& chart : section.interval_charts) write_chart(out, chart);
   out += "</div>\n";
-  for (const Table& table : section.tables) write_table(out, table);
+  for (const Table& table : section.tables) write_table(out, table, ids);
   out += "</section>\n";
 }
 
 std::string page_of(const Report& report) {
+  RowIds ids;
+  const std::string headlines = headlines_of(report, ids);
   std::string contents;
   std::string sections;
   for (std::size_t index = 0; index < report.sections.size(); ++index) {
     const Section& section = report.sections[index];
     contents += fmt::format("<a href=#s{}>{}</a>", index + 1, escaped(section.title));
-    write_section(sections, section, index + 1);
+    write_section(sections, section, index + 1, ids);
   }
   const bool has_lines = std::ranges::any_of(
       report.sections, [](const Section& section) { return !section.line_charts.empty(); });
@@ -77,7 +104,7 @@ std::string page_of(const Report& report) {
   return fill(page_html, {{"title", escaped(report.title)},
                           {"warning", escaped(report.warning)},
                           {"summary", escaped(report.summary)},
-                          {"headlines", headlines_of(report)},
+                          {"headlines", headlines},
                           {"contents", contents},
                           {"sections", sections},
                           {"key", escaped(report.key)},

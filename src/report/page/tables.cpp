@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -14,6 +16,10 @@ namespace {
 /// A browser takes seconds to lay out 10,000 rows. The rest wait as text, for tables.js.
 constexpr std::size_t rows_at_first = 200;
 
+/// With more columns of intervals, each goes under its figure, or the table would be too wide.
+constexpr std::size_t most_spreads_abreast = 4;
+constexpr std::string_view spread_class = " class=\"figure spread\"";
+
 /// The class attribute of each column's cells. Room for an interval keeps figures in line.
 using Classes = std::vector<std::string_view>;
 
@@ -23,7 +29,7 @@ Classes classes_of(const Table& table) {
     const bool has_spread = std::ranges::any_of(table.rows, [&](const Table::Row& row) {
       return classes.size() < row.cells.size() && !row.cells[classes.size()].spread.empty();
     });
-    classes.emplace_back(has_spread                                  ? " class=\"figure spread\""
+    classes.emplace_back(has_spread                                  ? spread_class
                          : column.content == Table::Content::figure  ? " class=figure"
                          : column.content == Table::Content::command ? " class=command"
                                                                      : "");
@@ -31,10 +37,11 @@ Classes classes_of(const Table& table) {
   return classes;
 }
 
-/// One line, and one element, so that a row stays with its notes.
-void write_row(std::string& out, const Classes& columns, const Table::Row& row) {
-  out += row.status == Status::valid ? "<tbody><tr><th scope=row>"
-                                     : "<tbody class=unsound><tr><th scope=row>";
+/// One element, so that a row stays with its notes.
+void write_row(std::string& out, const Classes& columns, const Table::Row& row, const RowIds& ids) {
+  out += row.status == Status::valid ? "<tbody" : "<tbody class=unsound";
+  if (const auto id = ids.find(&row); id != ids.end()) out += " id=" + id->second;
+  out += "><tr><th scope=row>";
   for (const char byte : escaped(row.cells.front().text)) {
     out += byte;
     if (byte == '/') out += "<wbr>";  // A name that must wrap does so between its parts.
@@ -61,21 +68,11 @@ void write_row(std::string& out, const Classes& columns, const Table::Row& row) 
 std::string escaped(std::string_view text) {
   std::string safe;
   for (const char byte : one_line(text)) {
-    switch (byte) {
-      case '&':
-        safe += "&amp;";
-        break;
-      case '<':
-        safe += "&lt;";
-        break;
-      case '>':
-        safe += "&gt;";
-        break;
-      case '"':
-        safe += "&quot;";
-        break;
-      default:
-        safe += byte;
+    static constexpr std::array entities{"&amp;", "&lt;", "&gt;", "&quot;"};
+    if (const std::size_t at = std::string_view{"&<>\""}.find(byte); at < entities.size()) {
+      safe += entities[at];
+    } else {
+      safe += byte;
     }
   }
   return safe;
@@ -88,19 +85,34 @@ void write_cell(std::string& out, const Cell& cell) {
     return;
   }
   out += escaped(cell.text);
-  if (!cell.spread.empty()) out += fmt::format(" <small>{}</small>", cell.spread);
+  if (!cell.spread.empty()) out += fmt::format(" <small>{}</small>", escaped(cell.spread));
 }
 
-void write_table(std::string& out, const Table& table) {
+void write_table(std::string& out, const Table& table, const RowIds& ids) {
   const auto has = [&](Table::Content content) {
     return std::ranges::count(table.columns, content, &Table::Column::content) > 0;
   };
   const Classes classes = classes_of(table);
   if (!table.title.empty()) out += fmt::format("<h3>{}</h3>\n", escaped(table.title));
-  out += fmt::format("<div class=\"table {}\"><div class=scroll tabindex=0><table>\n",
-                     has(Table::Content::figure)    ? "figures"
-                     : has(Table::Content::command) ? "commands"
-                                                    : "facts");
+  const std::span rows{table.rows};
+  const bool is_long = rows.size() > rows_at_first;
+  const bool is_dense =
+      std::cmp_greater(std::ranges::count(classes, spread_class), most_spreads_abreast);
+  out += fmt::format(
+      "<div class=\"table {}{}{}\"><div class=pager hidden>"
+      "<input type=search placeholder=Filter aria-label=\"Filter the rows\"><output>{}</output>"
+      "<span class=cue>Scroll sideways for more</span>"
+      "<button type=button class=more{}>Show more</button></div>"
+      "<div class=scroll tabindex=0><table>\n",
+      has(Table::Content::figure)    ? "figures"
+      : has(Table::Content::command) ? "commands"
+                                     : "facts",
+      is_long            ? " long"
+      : rows.size() == 1 ? " lone"
+                         : "",
+      is_dense ? " dense" : "",
+      is_long ? fmt::format("{} of {} rows", rows_at_first, format_count(rows.size())) : "",
+      is_long ? "" : " hidden");
   if (!table.columns.back().name.empty() || !table.columns.front().name.empty()) {
     out += "<thead><tr>";
     for (std::size_t index = 0; index < classes.size(); ++index) {
@@ -108,20 +120,11 @@ void write_table(std::string& out, const Table& table) {
     }
     out += "</thead>\n";
   }
-  const std::span rows{table.rows};
   const std::size_t shown = std::min(rows.size(), rows_at_first);
-  for (const Table::Row& row : rows.first(shown)) write_row(out, classes, row);
-  out += "</table></div>\n";
-  if (shown < rows.size()) {
-    out += fmt::format(
-        "<div class=pager><input type=search placeholder=Filter aria-label=\"Filter the rows\">"
-        "<output>{} of {} rows</output><button type=button>Show more</button></div>\n"
-        "<script type=text/plain>",
-        shown, format_count(rows.size()));
-    for (const Table::Row& row : rows.subspan(shown)) write_row(out, classes, row);
-    out += "</script>\n";
-  }
-  out += "</div>\n";
+  for (const Table::Row& row : rows.first(shown)) write_row(out, classes, row, ids);
+  out += "</table></div><script type=text/plain>";
+  for (const Table::Row& row : rows.subspan(shown)) write_row(out, classes, row, ids);
+  out += "</script></div>\n";
 }
 
 }  // namespace weir::report::page

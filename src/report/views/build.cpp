@@ -6,9 +6,7 @@
 
 #include <weir/units.hpp>
 
-#include "compare/kind/comparison.hpp"
 #include "core/node.hpp"
-#include "fleet/kind/pairs.hpp"
 #include "report/command_line.hpp"
 #include "report/kinds.hpp"
 #include "report/model/origin.hpp"
@@ -19,20 +17,10 @@
 namespace weir::report {
 namespace {
 
-void add_views(Report& report, const Measurements& all) {
-  for (const KnownKind& known : known_kinds()) {
-    const Measurements of_kind =
-        select(all, [&](const Measurement& one) { return known.keys.has(*one.run); });
-    if (known.view != nullptr && !of_kind.empty()) known.view(report, of_kind);
-  }
-  view_any(report,
-           select(all, [](const Measurement& one) { return find_kind(one.run->kind) == nullptr; }));
-}
-
 void add_commands(Report& report, const Measurements& all) {
   Table table{.columns = {{"Measurement"}, {"Command", Table::Content::command}}};
   for (const Measurement* one : all) {
-    if (std::string line = command_line(*one->run); !line.empty()) {
+    if (std::string line = rerun_command(*one->run); !line.empty()) {
       table.rows.push_back({{{one->label()}, {std::move(line)}}});
     }
   }
@@ -77,6 +65,7 @@ Report build_report(std::span<const NamedResult> inputs) {
   for (const Measurement& one : measurements) all.push_back(&one);
 
   Report report{title_of(inputs), summary_of(all), warning_of(inputs)};
+  report.inputs = inputs;
   report.key =
       "A figure is the mean of its valid runs, and ± is half of its 95% interval: over the "
       "repeats, or for a lone throughput run over its own time slices (pp: percentage points). An "
@@ -85,12 +74,17 @@ Report build_report(std::span<const NamedResult> inputs) {
       "are marked, and are in no headline or chart. A dash stands for what was not measured.";
   report.sections.push_back(system_section(inputs));
   view_limits(report, all);
-  add_views(report, all);
-  view_fleets(report, inputs);
-  const auto is_compared = [](const Measurement* one) { return one->run->kind == comparison_kind; };
-  if (inputs.size() == 1 && !all.empty() && std::ranges::all_of(all, is_compared)) {
-    lead_with_comparison(report, inputs.front().result, all);
+  const KnownKind* sole_kind = nullptr;
+  for (const KnownKind& kind : known_kinds()) {
+    const Measurements own =
+        select(all, [&](const Measurement& one) { return kind.keys.has(*one.run); });
+    if (own.empty()) continue;
+    if (kind.view != nullptr) kind.view(report, own);
+    if (own.size() == all.size()) sole_kind = &kind;
   }
+  view_any(report,
+           select(all, [](const Measurement& one) { return find_kind(one.run->kind) == nullptr; }));
+  if (sole_kind != nullptr && sole_kind->lead != nullptr) sole_kind->lead(report, all);
   add_commands(report, all);
   for (Section& section : report.sections) {
     std::erase_if(section.tables, [](const Table& table) { return table.rows.empty(); });
