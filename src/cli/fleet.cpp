@@ -8,9 +8,9 @@
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
 #include "core/exit_status.hpp"
-#include "fleet/job/hello.hpp"
 #include "fleet/job/launcher.hpp"
 #include "fleet/job/options.hpp"
+#include "fleet/job/rank_info.hpp"
 #include "report/formats.hpp"
 
 namespace weir::cli {
@@ -66,7 +66,8 @@ class FleetCommand final : public Command {
     try {
       return work(job.emplace());
     } catch (const std::exception& error) {
-      if (!speaks() && dynamic_cast<const fleet::Stranded*>(&error) == nullptr) return Exit::valid;
+      if (!speaks() && dynamic_cast<const fleet::RankCutOff*>(&error) == nullptr)
+        return Exit::valid;
       complain(error.what());
       const auto status = static_cast<Exit>(exit_status(error));
       if (speaks() && status == Exit::could_not_measure && !has_begun_) deliver_failure(error);

@@ -14,11 +14,11 @@
 #include "compare/google/suites.hpp"
 #include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
+#include "compare/suite_processes.hpp"
 #include "compare/weir_suites.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/process.hpp"
-#include "report/lookup.hpp"
 
 namespace weir {
 namespace {
@@ -59,7 +59,11 @@ fs::path program_at(const fs::path& path) {
 
 Result labelled(std::vector<Run> runs, const std::string& before, const std::string& after) {
   Result result{environment(), std::move(runs)};
-  result.environment[report::comparison_key] = Fields{{"old", before}, {"new", after}};
+  const compare::ComparisonKind& keys = compare::comparison_kind();
+  Fields sides;
+  keys.side.labels[0].set(sides, before);
+  keys.side.labels[1].set(sides, after);
+  keys.sides.set(result.environment, std::move(sides));
   return result;
 }
 
@@ -79,10 +83,10 @@ std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
     if (is_plain_lua(program)) words.insert(words.begin(), "luajit");
     return words;
   };
-  const bool are_weir = compare::is_weir_suite(command(before), options) &&
-                        compare::is_weir_suite(command(after), options);
-  const auto source = (are_weir ? compare::weir_suites : compare::google_suites)(
-      command(before), command(after), options);
+  const std::array commands{command(before), command(after)};
+  const bool are_weir = compare::list_cases(commands[0], options).is_weir &&
+                        compare::list_cases(commands[1], options).is_weir;
+  const auto source = (are_weir ? compare::weir_suites : compare::google_suites)(commands, options);
   return compare::compare_paired(*source, options);
 }
 
@@ -108,22 +112,22 @@ Result compare_commands(const std::string& before, const std::string& after,
                         const CompareOptions& options) {
   require(options.metrics.empty(), "--metric is for stored results; for commands, use --filter");
   require(options.arguments.empty(), "with --commands, put arguments in the commands themselves");
-  return labelled(compare::compare_paired(*compare::commands(before, after, options), options),
+  return labelled(compare::compare_paired(*compare::commands({before, after}, options), options),
                   before, after);
 }
 
 bool compared_anything(const Result& result) {
   return std::ranges::any_of(result.runs, [](const Run& run) {
-    return run.kind == report::comparison_kind && run.details.find("presence") == nullptr;
+    return compare::comparison_kind().has(run) && !compare::comparison_kind().presence.of(run);
   });
 }
 
 bool passes_gate(const Result& result, FailOn fail_on) {
   const auto fails = [&](const Run& run) {
     using enum report::Finding;
-    if (run.kind != report::comparison_kind) return false;
+    if (!compare::comparison_kind().has(run)) return false;
     const report::Finding finding = report::finding_of(run);
-    return finding == failed || finding == slower || report::is_true(run.details, "cut_short") ||
+    return finding == failed || finding == slower || shared_details().cut_short.of(run) ||
            (finding == inconclusive && fail_on == FailOn::inconclusive);
   };
   return compared_anything(result) && std::ranges::none_of(result.runs, fails);

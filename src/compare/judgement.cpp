@@ -9,6 +9,16 @@ namespace {
 
 /// Beyond this an interval says nothing, and its ends would not be finite numbers.
 constexpr double widest_log_margin = 20;
+/// One pair in so many is left out at each end of a mean.
+constexpr std::size_t pairs_for_each_trimmed = 5;
+/// With fewer pairs, the degrees of freedom that trimming costs are worth more.
+constexpr std::size_t fewest_to_trim = 8;
+/// So far out in its tails, a trimmed mean's interval misses a third more often than it should.
+constexpr double trimmed_risk_share = 2.0 / 3;
+/// Each side must have gone first often enough to have a centre of its own.
+constexpr std::size_t fewest_to_remove_lead = 12;
+/// A share of 1 would have no finite logarithm.
+constexpr double most_doubtful_share = 0.99;
 
 Judgement from_logarithms(double centre, const std::optional<Interval>& interval,
                           double threshold) {
@@ -25,8 +35,9 @@ std::vector<double> logarithms(std::vector<double> values) {
   return values;
 }
 
-/// With fewer than eight, the degrees of freedom that trimming costs are worth more.
-std::size_t trim_of(std::size_t count) { return count < 8 ? 0 : count / 5; }
+std::size_t trim_of(std::size_t count) {
+  return count < fewest_to_trim ? 0 : count / pairs_for_each_trimmed;
+}
 
 /// The side that goes first can gain a percent, through the branch predictors. That cancels in the
 /// estimate, as the sides take turns at it, but would count as spread.
@@ -38,7 +49,7 @@ void remove_lead(std::vector<double>& log_ratios) {
   for (const std::size_t leader : {0U, 1U}) {
     std::vector<double>& values = by_leader.at(leader);
     std::ranges::sort(values);
-    centres.at(leader) = trimmed_mean(values, values.size() / 5);
+    centres.at(leader) = trimmed_mean(values, values.size() / pairs_for_each_trimmed);
   }
   // Two centres fit better than one by chance too, and the spread must make up for that.
   const auto kept = static_cast<double>(log_ratios.size() - 2 * trim_of(log_ratios.size()));
@@ -55,31 +66,25 @@ bool has_spread(const Unpaired& one) {
 
 }  // namespace
 
-std::string_view to_string(Verdict verdict) {
-  constexpr std::array<std::string_view, 4> names{"slower", "faster", "same", "inconclusive"};
-  return names.at(static_cast<std::size_t>(verdict));
-}
-
-Verdict verdict_of(double ratio, const Interval& interval, double threshold) {
-  if (interval.low > 1 && ratio > 1 + threshold) return Verdict::slower;
-  if (interval.high < 1 && ratio < 1 - threshold) return Verdict::faster;
-  if (interval.low >= 1 - threshold && interval.high <= 1 + threshold) return Verdict::same;
-  return Verdict::inconclusive;
+CostVerdict verdict_of(double ratio, const Interval& interval, double threshold) {
+  if (interval.low > 1 && ratio > 1 + threshold) return CostVerdict::slower;
+  if (interval.high < 1 && ratio < 1 - threshold) return CostVerdict::faster;
+  if (interval.low >= 1 - threshold && interval.high <= 1 + threshold) return CostVerdict::same;
+  return CostVerdict::inconclusive;
 }
 
 Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold) {
   std::vector<double> sorted(log_ratios.begin(), log_ratios.end());
-  if (sorted.size() >= 12) remove_lead(sorted);
+  if (sorted.size() >= fewest_to_remove_lead) remove_lead(sorted);
   std::ranges::sort(sorted);
   const std::size_t trim = trim_of(sorted.size());
-  // So far out in its tails, a trimmed mean's interval misses a third more often than it should.
-  if (trim > 0) risk *= 2.0 / 3;
+  if (trim > 0) risk *= trimmed_risk_share;
   return from_logarithms(trimmed_mean(sorted, trim), trimmed_mean_interval(sorted, trim, 1 - risk),
                          threshold);
 }
 
 double allowance_for(std::vector<double> doubtful_shares) {
-  for (double& share : doubtful_shares) share = -std::log1p(-std::min(share, 0.99));
+  for (double& share : doubtful_shares) share = -std::log1p(-std::min(share, most_doubtful_share));
   std::ranges::sort(doubtful_shares);
   return trimmed_mean(doubtful_shares, trim_of(doubtful_shares.size()));
 }
@@ -107,16 +112,17 @@ std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double th
 }
 
 void record(Run& run, const Judgement& judgement) {
-  run.metrics.set("ratio", judgement.ratio, Better::lower);
+  const ComparisonKind& keys = comparison_kind();
+  keys.ratio.set(run, judgement.ratio);
   if (judgement.interval) {
-    run.metrics.set("ratio_low", judgement.interval->low);
-    run.metrics.set("ratio_high", judgement.interval->high);
+    keys.ratio_low.set(run, judgement.interval->low);
+    keys.ratio_high.set(run, judgement.interval->high);
   } else {
-    for (const char* key : {"ratio_low", "ratio_high"}) {
-      run.metrics.set_absent(key, "one sample shows no spread");
+    for (const auto* end : {&keys.ratio_low, &keys.ratio_high}) {
+      end->set_absent(run, "one sample shows no spread");
     }
   }
-  run.details["verdict"] = to_string(judgement.verdict);
+  keys.verdict.set(run, judgement.verdict);
 }
 
 }  // namespace weir::compare

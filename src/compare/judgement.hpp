@@ -3,31 +3,28 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
-#include <weir/run.hpp>
 #include <weir/statistics.hpp>
+
+#include "compare/kind/keys.hpp"
 
 namespace weir::compare {
 
 /// The chance that any interval of a whole comparison misses its true ratio, at most.
 inline constexpr double suite_risk = 0.05;
 
-enum class Verdict { slower, faster, same, inconclusive };
-std::string_view to_string(Verdict verdict);
-
 struct Judgement {
   /// New cost ÷ old cost.
   double ratio = 1;
-  /// Nothing if there is too little evidence for one.
+  /// Nothing if there are too few costs for one.
   std::optional<Interval> interval;
-  Verdict verdict = Verdict::inconclusive;
+  CostVerdict verdict = CostVerdict::inconclusive;
 };
 
 /// `slower` or `faster` if the interval excludes 1 and the ratio is past the threshold; `same` if
 /// the interval lies inside the threshold.
-Verdict verdict_of(double ratio, const Interval& interval, double threshold);
+CostVerdict verdict_of(double ratio, const Interval& interval, double threshold);
 
 /// From the logarithm of the ratio in each pair, in the order taken; there is at least one. The
 /// interval misses with the chance `risk`.

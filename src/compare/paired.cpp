@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "compare/evidence.hpp"
+#include "compare/pair_series.hpp"
 #include "core/require.hpp"
 #include "host/cpu_quota.hpp"
 #include "micro/session/selection.hpp"
@@ -20,27 +20,27 @@ std::vector<std::string> filtered(const std::vector<std::string>& names, std::st
 }
 
 /// Which side and case a pause fell on is not known, so each must allow for it.
-std::vector<Pair> measure(Source& source, std::span<const Request> requests, std::size_t number,
-                          const host::CpuQuota& quota) {
+std::vector<PairResult> measure(PairSource& source, std::span<const PairRequest> requests,
+                                std::size_t number, const host::CpuQuota& quota) {
   const Seconds before = quota.paused();
   const auto start = std::chrono::steady_clock::now();
-  std::vector<Pair> pairs = source.measure(requests, number);
+  std::vector<PairResult> pairs = source.measure(requests, number);
   const double share = (quota.paused() - before) / (std::chrono::steady_clock::now() - start);
-  for (Pair& pair : pairs) pair.paused_share = share > 0 ? std::min(share, 1.0) : 0;
+  for (PairResult& pair : pairs) pair.paused_share = share > 0 ? std::min(share, 1.0) : 0;
   return pairs;
 }
 
-void settle(Source& source, std::vector<Evidence>& cases, const CompareOptions& options) {
+void settle(PairSource& source, std::vector<PairSeries>& cases, const CompareOptions& options) {
   const host::CpuQuota quota;
-  std::vector<Evidence*> open;
-  for (Evidence& one : cases) open.push_back(&one);
+  std::vector<PairSeries*> open;
+  for (PairSeries& one : cases) open.push_back(&one);
   for (std::size_t number = 0; !open.empty(); ++number) {
     if (options.interrupt != nullptr && *options.interrupt) return;
-    std::vector<Request> requests;
-    for (const Evidence* one : open) requests.push_back(one->request());
-    std::vector<Pair> pairs = measure(source, requests, number, quota);
+    std::vector<PairRequest> requests;
+    for (const PairSeries* one : open) requests.push_back(one->request());
+    std::vector<PairResult> pairs = measure(source, requests, number, quota);
     for (std::size_t at = 0; at < pairs.size(); ++at) open.at(at)->add(std::move(pairs[at]));
-    std::erase_if(open, [](const Evidence* one) { return one->is_settled(); });
+    std::erase_if(open, [](const PairSeries* one) { return one->is_settled(); });
     if (options.on_progress) {
       options.on_progress({cases.size(), cases.size() - open.size(), number + 1});
     }
@@ -48,16 +48,16 @@ void settle(Source& source, std::vector<Evidence>& cases, const CompareOptions& 
 }
 
 /// An added case has nothing to be compared with, but it can fail.
-std::vector<Run> added_runs(Source& source, const std::vector<Request>& requests,
+std::vector<Run> added_runs(PairSource& source, const std::vector<PairRequest>& requests,
                             const CompareOptions& options) {
-  std::vector<Pair> pairs = source.try_added(requests);
+  std::vector<PairResult> pairs = source.try_added(requests);
   std::vector<Run> runs;
   for (std::size_t at = 0; at < requests.size(); ++at) {
-    Run& run = runs.emplace_back(one_sided_run(requests[at].name, "added"));
+    Run& run = runs.emplace_back(one_sided_run(requests[at].name, Presence::added));
     if (at >= pairs.size()) continue;
-    const Pair::Outcome outcome = pairs[at].outcome;
-    if (outcome != Pair::Outcome::failed && outcome != Pair::Outcome::crashed) continue;
-    Evidence failure(run.name, suite_risk, options);
+    const PairResult::Outcome outcome = pairs[at].outcome;
+    if (outcome != PairResult::Outcome::failed && outcome != PairResult::Outcome::crashed) continue;
+    PairSeries failure(run.name, suite_risk, options);
     failure.add(std::move(pairs[at]));
     run = failure.conclude();
   }
@@ -75,15 +75,17 @@ void check(const CompareOptions& options) {
   filtered({}, options.filter);
 }
 
-Run one_sided_run(std::string name, std::string_view presence) {
-  return {.kind = "comparison", .name = std::move(name), .details = {{"presence", presence}}};
+Run one_sided_run(std::string name, Presence presence) {
+  Run run{.kind = std::string{comparison_kind().name}, .name = std::move(name)};
+  comparison_kind().presence.set(run, presence);
+  return run;
 }
 
-std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
+std::vector<Run> compare_paired(PairSource& source, const CompareOptions& options) {
   check(options);
   const Listing listing = source.list();
-  const std::vector<std::string> old_names = filtered(listing.old_names, options.filter);
-  const std::vector<std::string> new_names = filtered(listing.new_names, options.filter);
+  const std::vector<std::string> old_names = filtered(listing[0], options.filter);
+  const std::vector<std::string> new_names = filtered(listing[1], options.filter);
   require(!old_names.empty() || !new_names.empty(),
           options.filter.empty() ? "neither side has any cases"
                                  : "no case matches the filter \"" + options.filter + '"');
@@ -91,7 +93,7 @@ std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
   const std::unordered_set<std::string_view> in_new(new_names.begin(), new_names.end());
 
   std::vector<std::string> shared;
-  std::vector<Request> only_new;
+  std::vector<PairRequest> only_new;
   for (const std::string& name : new_names) {
     if (in_old.contains(name)) {
       shared.push_back(name);
@@ -101,7 +103,7 @@ std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
   }
   // First, so that an interrupt here leaves the other cases cut short, which fails the gate.
   const std::vector<Run> added = added_runs(source, only_new, options);
-  std::vector<Evidence> cases;
+  std::vector<PairSeries> cases;
   for (const std::string& name : shared) {
     cases.emplace_back(name, suite_risk / static_cast<double>(shared.size()), options);
   }
@@ -114,7 +116,7 @@ std::vector<Run> compare_paired(Source& source, const CompareOptions& options) {
     runs.push_back(in_old.contains(name) ? (next++)->conclude() : *next_added++);
   }
   for (const std::string& name : old_names) {
-    if (!in_new.contains(name)) runs.push_back(one_sided_run(name, "removed"));
+    if (!in_new.contains(name)) runs.push_back(one_sided_run(name, Presence::removed));
   }
   return runs;
 }

@@ -23,6 +23,10 @@ constexpr Seconds costly_setup{0.1};
 constexpr std::uint64_t most_slices = 2000;
 /// Threads need this long to spread over the cores.
 constexpr Seconds least_whole_turn{0.01};
+/// A set-up this long is the sign of much data.
+constexpr Seconds large_setup{0.0015};
+/// Most long slices lose the core for a moment, which leaves their caches as they were.
+constexpr double real_to_cpu_when_displaced = 1.02;
 
 Seconds greater(const Both<Answer>& known, Seconds Answer::*time) {
   return std::max(known[0].*time, known[1].*time);
@@ -32,9 +36,8 @@ bool can_be_sliced(const Both<Answer>& known) {
   return known[0].can_be_sliced && known[1].can_be_sliced;
 }
 
-/// A long set-up is the sign of it.
 bool has_much_data(const Both<Answer>& known) {
-  return greater(known, &Answer::setup_time) >= Seconds{0.0015};
+  return greater(known, &Answer::setup_time) >= large_setup;
 }
 
 /// How many times `part` goes into `whole`; at least once.
@@ -43,9 +46,10 @@ std::uint64_t times(Seconds whole, Seconds part) {
   return static_cast<std::uint64_t>(std::clamp(std::round(whole / part), 1.0, most));
 }
 
-std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds pace,
+std::vector<Order> plan_whole(const Both<Answer>& known, Seconds measuring_time, Seconds pace,
                               std::size_t leader) {
-  const Seconds turn = std::max({effort / 2, least_whole_turn, greater(known, &Answer::warmup)});
+  const Seconds turn =
+      std::max({measuring_time / 2, least_whole_turn, greater(known, &Answer::warmup)});
   Order order{.method = micro::Method::whole, .leader = leader};
   Seconds cost = greater(known, &Answer::setup_time);
   for (const std::size_t side : {0U, 1U}) {
@@ -53,7 +57,8 @@ std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds
     order.slicing.at(side).iterations = fixed > 0 ? fixed : times(turn, pace);
     cost += pace * order.slicing.at(side).iterations / 2;
   }
-  if (cost > 3 * turn) return {order};
+  const bool is_costly_to_repeat = cost > 3 * turn;
+  if (is_costly_to_repeat) return {order};
   Order reversed = order;
   reversed.leader = 1 - leader;
   return {order, reversed};
@@ -61,38 +66,42 @@ std::vector<Order> plan_whole(const Both<Answer>& known, Seconds effort, Seconds
 
 /// A side's share of the cache changes slowly. In a short pair that looks like a bias of the
 /// process, which would call for shorter ones still.
-Seconds least_effort_for_data(const Both<Answer>& known) {
+Seconds least_time_for_data(const Both<Answer>& known) {
+  constexpr double setups = 12;
+  constexpr Seconds most{0.04};
   if (!has_much_data(known)) return {};
-  return std::min(12 * greater(known, &Answer::setup_time), Seconds{0.04});
+  return std::min(setups * greater(known, &Answer::setup_time), most);
 }
 
 /// Data that fills the shared cache needs turns of several passes. In short ones each side pays for
 /// the other's traffic, and one can keep the other out: pairs of a chase through 8 MiB differed by
 /// 20% with slices of 0.3 ms, and by 6% with 3 ms. Much longer ones are too few to trim.
 Seconds turn_for_data(const Both<Answer>& known) {
+  constexpr Seconds longest{0.004};
   if (!has_much_data(known)) return {};
-  return std::min(2 * greater(known, &Answer::setup_time), Seconds{0.004});
+  return std::min(2 * greater(known, &Answer::setup_time), longest);
 }
 
-Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
+Order plan_slices(const Both<Answer>& known, Seconds measuring_time, Seconds pace) {
   const Seconds length = std::max({slice_time, greater(known, &Answer::sample_time),
-                                   effort / most_slices, turn_for_data(known)});
+                                   measuring_time / most_slices, turn_for_data(known)});
   micro::Slicing usual{.batch = times(length, pace)};
   if (pace < long_iteration) usual.settling = times(length / 4, pace);
   const Seconds each = pace * (usual.settling + 2 * usual.batch) / 2;
 
-  Order order{.method = micro::Method::slices, .slices = times(effort, 2 * each) * 2};
+  Order order{.method = micro::Method::slices, .slices = times(measuring_time, 2 * each) * 2};
   order.levels_time = has_much_data(known);
   if (pace < very_long_iteration) {
     // A large set-up leaves the caches in a state that fades about as slowly as it was made. With
     // no allowance for that, a chase through 8 MiB differed six times as much between processes.
     const Seconds setup = greater(known, &Answer::setup_time);
     const Seconds fading =
-        std::max(std::min(setup, costly_setup) / 2, least_effort_for_data(known) / 3);
+        std::max(std::min(setup, costly_setup) / 2, least_time_for_data(known) / 3);
     order.warmup =
-        times(std::max({effort / 8, fading, greater(known, &Answer::warmup)}), 2 * each) * 2;
+        times(std::max({measuring_time / 8, fading, greater(known, &Answer::warmup)}), 2 * each) *
+        2;
     if (pace >= long_iteration && order.warmup == 2) order.warmup = 1;
-  } else if (pace > effort) {
+  } else if (pace > measuring_time) {
     order.slices = 1;
   }
   order.slices += order.warmup;
@@ -115,8 +124,8 @@ Order plan_slices(const Both<Answer>& known, Seconds effort, Seconds pace) {
   return order;
 }
 
-/// The same slice of each side, or a sum of such.
-struct SliceMatch {
+/// The same slice of each side (a match), or a sum of such.
+struct SlicePair {
   Both<Slice> sides;
   double count = 0;
   bool was_preempted = false;
@@ -129,14 +138,13 @@ struct SliceMatch {
   }
 };
 
-/// Most long slices lose the core for a moment, which leaves their caches as they were.
 bool lost_its_core(const Slice& slice) {
-  return slice.preempted && slice.real_ns > 1.02 * slice.cpu_ns;
+  return slice.preempted && slice.real_ns > real_to_cpu_when_displaced * slice.cpu_ns;
 }
 
-SliceMatch sum(std::span<const SliceMatch> matches) {
-  SliceMatch total;
-  for (const SliceMatch& match : matches) {
+SlicePair sum(std::span<const SlicePair> matches) {
+  SlicePair total;
+  for (const SlicePair& match : matches) {
     for (const std::size_t side : {0U, 1U}) {
       const Slice& slice = match.sides.at(side);
       total.sides.at(side).real_ns += slice.preempted ? slice.cpu_ns : slice.real_ns;
@@ -150,23 +158,23 @@ SliceMatch sum(std::span<const SliceMatch> matches) {
 
 /// A side's first slice in a turn finds colder caches than its second: by a fifth, in a scan of
 /// 32 MiB. Two matches in a row hold one of each for both sides, so they stand or fall together.
-std::vector<SliceMatch> in_twos(std::span<const SliceMatch> matches) {
-  std::vector<SliceMatch> joined(std::max<std::size_t>(matches.size() / 2, 1));
+std::vector<SlicePair> in_twos(std::span<const SlicePair> matches) {
+  std::vector<SlicePair> joined(std::max<std::size_t>(matches.size() / 2, 1));
   for (std::size_t at = 0; at < matches.size(); ++at) {
-    SliceMatch& two = joined[std::min(at / 2, joined.size() - 1)];
+    SlicePair& two = joined[std::min(at / 2, joined.size() - 1)];
     two = sum(std::array{two, matches[at]});
   }
   return joined;
 }
 
 /// The sum of the middle half, by their ratios.
-SliceMatch steady_sum(std::span<const SliceMatch> all, bool waits) {
-  std::vector<SliceMatch> matches(all.begin(), all.end());
+SlicePair steady_sum(std::span<const SlicePair> all, bool waits) {
+  std::vector<SlicePair> matches(all.begin(), all.end());
   // Whoever took the core has also used its caches.
-  if (std::ranges::count_if(matches, &SliceMatch::was_preempted) * 2 <= std::ssize(matches)) {
-    std::erase_if(matches, std::mem_fn(&SliceMatch::was_preempted));
+  if (std::ranges::count_if(matches, &SlicePair::was_preempted) * 2 <= std::ssize(matches)) {
+    std::erase_if(matches, std::mem_fn(&SlicePair::was_preempted));
   }
-  std::ranges::sort(matches, {}, [&](const SliceMatch& match) {
+  std::ranges::sort(matches, {}, [&](const SlicePair& match) {
     return sum({&match, 1}).ratio(waits);
   });
   const std::size_t trim = (matches.size() + 1) / 4;
@@ -175,14 +183,15 @@ SliceMatch steady_sum(std::span<const SliceMatch> all, bool waits) {
 
 }  // namespace
 
-std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::size_t leader) {
+std::vector<Order> plan_turns(const Both<Answer>& known, Seconds measuring_time,
+                              std::size_t leader) {
   const Seconds pace{std::max({known[0].pace_ns, known[1].pace_ns, least_ns}) * 1e-9};
   // A loop of a quarter of its set-up adds little to the cost of a pair.
-  effort = std::max(effort, greater(known, &Answer::setup_time) / 8);
+  measuring_time = std::max(measuring_time, greater(known, &Answer::setup_time) / 8);
   if (!can_be_sliced(known)) {
-    return plan_whole(known, effort, pace, leader);
+    return plan_whole(known, measuring_time, pace, leader);
   }
-  Order order = plan_slices(known, std::max(effort, least_effort_for_data(known)), pace);
+  Order order = plan_slices(known, std::max(measuring_time, least_time_for_data(known)), pace);
   order.leader = leader;
   order.loops_share_core = !known[0].has_helpers && !known[1].has_helpers;
   // A side that moves after its set-up leaves its data in another core's caches. But threads that
@@ -193,26 +202,25 @@ std::vector<Order> plan_turns(const Both<Answer>& known, Seconds effort, std::si
   return {order};
 }
 
-void weigh_slices(const Both<Answer>& known, const Both<std::vector<Slice>>& slices, Seconds effort,
-                  Pair& pair) {
-  std::vector<SliceMatch> matches(std::min(slices[0].size(), slices[1].size()));
+void weigh_slices(const Both<Answer>& known, const Both<std::vector<Slice>>& slices,
+                  Seconds measuring_time, PairResult& pair) {
+  std::vector<SlicePair> matches(std::min(slices[0].size(), slices[1].size()));
   for (std::size_t at = 0; at < matches.size(); ++at) {
     const Both<Slice> sides{slices[0][at], slices[1][at]};
     matches[at] = {sides, 1, std::ranges::any_of(sides, lost_its_core)};
   }
   if (can_be_sliced(known) && has_much_data(known)) matches = in_twos(matches);
   pair.ratio_with_outliers = sum(matches).ratio(pair.waits);
-  const SliceMatch kept = steady_sum(matches, pair.waits);
-  for (const auto& [cost, total] :
-       {std::pair{&pair.old_cost, kept.sides[0]}, {&pair.new_cost, kept.sides[1]}}) {
-    cost->real_ns = std::max(total.real_ns / kept.count, least_ns);
-    cost->cpu_ns = std::max(total.cpu_ns / kept.count, 0.0);
+  const SlicePair kept = steady_sum(matches, pair.waits);
+  for (const std::size_t side : {0U, 1U}) {
+    pair.costs.at(side).real_ns = std::max(kept.sides.at(side).real_ns / kept.count, least_ns);
+    pair.costs.at(side).cpu_ns = std::max(kept.sides.at(side).cpu_ns / kept.count, 0.0);
   }
   if (matches.size() < 2) return;
   const std::size_t half = matches.size() / 2;
   const double first = steady_sum(std::span{matches}.first(half), pair.waits).ratio(pair.waits);
   const double second = steady_sum(std::span{matches}.subspan(half), pair.waits).ratio(pair.waits);
-  pair.noise = {std::log(first / second) / 2, effort};
+  pair.noise = {std::log(first / second) / 2, measuring_time};
 }
 
 }  // namespace weir::compare

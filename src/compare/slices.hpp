@@ -1,10 +1,6 @@
 /// How two suites are to take turns in a case, and what their slices then show. Pure functions.
 #pragma once
 
-#include <array>
-#include <span>
-#include <vector>
-
 #include "compare/source.hpp"
 #include "micro/paired/orders.hpp"
 
@@ -12,12 +8,12 @@ namespace weir::compare {
 
 /// The orders for one pair of processes, but for their names. `known` is what each side has told
 /// of the case so far. Both get the same iterations, unless the case fixes its own.
-std::vector<micro::Order> plan_turns(const Both<micro::Answer>& known, Seconds effort,
+std::vector<micro::Order> plan_turns(const Both<micro::Answer>& known, Seconds measuring_time,
                                      std::size_t leader);
 
 /// Sets the times of `pair`, its ratio with outliers and its noise, from at least one slice a side,
-/// which took `effort`. `pair.waits` says which time tells an outlier.
+/// which took `measuring_time`. `pair.waits` says which time tells an outlier.
 void weigh_slices(const Both<micro::Answer>& known, const Both<std::vector<micro::Slice>>& slices,
-                  Seconds effort, Pair& pair);
+                  Seconds measuring_time, PairResult& pair);
 
 }  // namespace weir::compare

@@ -1,23 +1,24 @@
-/// Where paired evidence comes from: two programs, two commands, or a simulation.
+/// Where paired measurements come from: two programs, two commands, or a simulation.
 ///
-/// The unit of evidence is a fresh pair of processes, since a process's layout and physical pages
-/// bias all of its samples alike. A source holds no statistics across pairs, and decides nothing.
+/// The unit of a comparison is a fresh pair of processes, since a process's layout and physical
+/// pages bias all of its samples alike. A source holds no statistics across pairs, and decides
+/// nothing.
 #pragma once
 
-#include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <weir/clock.hpp>
-#include <weir/value.hpp>
+#include <weir/compare_options.hpp>
+
+#include "compare/kind/keys.hpp"
 
 namespace weir::compare {
 
-/// Something of the old side, and the same of the new.
-template <class T>
-using Both = std::array<T, 2>;
+/// A program and its arguments.
+using Argv = std::vector<std::string>;
 
 /// A time that is lost in the clock's own cost can come out as zero or less. It counts as this.
 inline constexpr double least_ns = 0.01;
@@ -26,14 +27,13 @@ inline constexpr double least_ns = 0.01;
 struct Cost {
   double real_ns = 0;
   double cpu_ns = 0;
-  /// Keyed like metrics: `instructions`, `allocations`, `peak_memory_bytes`.
+  /// By the names of the kind's SideMetrics: instructions, allocations and peak memory.
   Keyed<double> extras;
 };
 
 /// What one pair of processes showed about one case.
-struct Pair {
-  Cost old_cost;
-  Cost new_cost;
+struct PairResult {
+  Both<Cost> costs;
   /// Whether CPU time would miss something on either side: it sleeps, blocks, uses threads, or
   /// asks for real or manual time. Once a pair says so, `real_ns` decides for all pairs of the
   /// case; until then `cpu_ns` does.
@@ -47,9 +47,9 @@ struct Pair {
     /// Between the logarithms of the ratios in the first and the second half of the measuring.
     double half_difference = 0;
     /// How long each side was in fact measured.
-    Seconds effort{};
+    Seconds measuring_time{};
   };
-  /// If it is given, the effort is tuned to the case. Otherwise it grows while the case is unclear.
+  /// If given, the measuring time is tuned to the case. Otherwise it grows while that is unclear.
   std::optional<Noise> noise;
   /// The wall time that this case took, with its share of the start-up. It counts to `max_time`.
   Seconds spent{};
@@ -71,33 +71,34 @@ struct Pair {
   std::vector<std::string> notes;
 };
 
-struct Request {
+struct PairRequest {
   std::string name;
   /// About how long each side is to be measured. A source may take more, if less is of no use.
-  Seconds effort{};
+  Seconds measuring_time{};
 };
 
 /// The names of each side's cases, each name once.
-struct Listing {
-  std::vector<std::string> old_names;
-  std::vector<std::string> new_names;
-};
+using Listing = Both<std::vector<std::string>>;
 
-class Source {
+class PairSource {
  public:
-  virtual ~Source() = default;
+  virtual ~PairSource() = default;
 
   /// Throws MeasureError if a side is no benchmark, or crashes or hangs before it has told.
   virtual Listing list() = 0;
 
-  /// Starts fresh processes, and gives a Pair for each request, in order. `number` counts the calls
-  /// from 0: let the side that goes first alternate with it. A case that crashes or hangs is a
-  /// failed Pair. No child outlives the call. After an interrupt it may give fewer pairs, or none.
-  virtual std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) = 0;
+  /// Starts fresh processes, and gives a PairResult for each request, in order. `number` counts the
+  /// calls from 0: let the side that goes first alternate with it. A case that crashes or hangs is
+  /// a failed PairResult. No child outlives the call. After an interrupt it may give fewer pairs,
+  /// or none.
+  virtual std::vector<PairResult> measure(std::span<const PairRequest> requests,
+                                          std::size_t number) = 0;
 
-  /// Runs cases that only the new side has, to see whether they fail. Of each Pair, only the
+  /// Runs cases that only the new side has, to see whether they fail. Of each PairResult, only the
   /// outcome and the notes count. It may give fewer, as measure() does.
-  virtual std::vector<Pair> try_added(std::span<const Request> /*requests*/) { return {}; }
+  virtual std::vector<PairResult> try_added(std::span<const PairRequest> /*requests*/) {
+    return {};
+  }
 };
 
 }  // namespace weir::compare

@@ -27,7 +27,6 @@ namespace {
 
 using report::Measurement;
 
-constexpr std::array<const char*, 2> side_names{"old", "new"};
 /// What another process could differ by, which the repetitions of one cannot show.
 constexpr double lone_process_allowance = 0.1;
 
@@ -129,7 +128,8 @@ class Comparer {
       run.details["skipped"] = true;
       runs_.push_back(std::move(run));
     } else if (before == nullptr || after == nullptr) {
-      runs_.push_back(one_sided_run(run.name, before == nullptr ? "added" : "removed"));
+      runs_.push_back(
+          one_sided_run(run.name, before == nullptr ? Presence::added : Presence::removed));
     } else {
       run.notes = notes_of(match);
       add_metrics(match, std::move(run));
@@ -177,7 +177,7 @@ class Comparer {
     std::array<std::vector<double>, 2> figures;
     double allowance = 0;
     for (std::size_t side = 0; side < 2; ++side) {
-      const std::string name = side_names.at(side);
+      const std::string name{side_names.at(side)};
       auto [values, processes] = figures_of(*match.sides.at(side), metric);
       figures.at(side) = std::move(values);
       if (processes == 1) allowance = lone_process_allowance;
@@ -215,18 +215,18 @@ class Comparer {
   /// A count such as lost packets can be zero, and then has no ratio.
   void judge_difference(Run& run, const Unpaired& costs) const {
     const double confidence = 1 - suite_risk / static_cast<double>(runs_.size());
-    Verdict verdict = Verdict::inconclusive;
+    CostVerdict verdict = CostVerdict::inconclusive;
     if (auto gap = difference_interval(costs.old_costs, costs.new_costs, confidence)) {
       const double widening = costs.allowance * std::max(std::abs(mean(costs.old_costs)),
                                                          std::abs(mean(costs.new_costs)));
       gap = Interval{gap->low - widening, gap->high + widening};
       const double margin = options_->threshold * std::abs(mean(costs.old_costs));
       const double middle = (gap->low + gap->high) / 2;
-      if (gap->low >= -margin && gap->high <= margin) verdict = Verdict::same;
-      if (gap->low > 0 && middle > margin) verdict = Verdict::slower;
-      if (gap->high < 0 && middle < -margin) verdict = Verdict::faster;
+      if (gap->low >= -margin && gap->high <= margin) verdict = CostVerdict::same;
+      if (gap->low > 0 && middle > margin) verdict = CostVerdict::slower;
+      if (gap->high < 0 && middle < -margin) verdict = CostVerdict::faster;
     }
-    run.details["verdict"] = to_string(verdict);
+    comparison_kind().verdict.set(run, verdict);
     run.metrics.set_absent("ratio", "a figure is zero or less");
     run.notes.emplace_back("A figure is zero or less, so the difference is judged, not the ratio.");
   }

@@ -15,19 +15,19 @@
 namespace weir::fleet {
 namespace {
 
-struct Setting {
+struct HostSetting {
   std::string_view key;
   std::string_view name;
 };
 
-constexpr std::array<Setting, 8> settings{{{"speed_bits_per_second", "link speed"},
-                                           {"mtu", "MTU"},
-                                           {"kernel", "kernel"},
-                                           {"nic_firmware", "NIC firmware"},
-                                           {"nic_driver", "NIC driver"},
-                                           {"rdma_firmware", "RDMA firmware"},
-                                           {"rdma_bits_per_second", "RDMA port speed"},
-                                           {"machine_firmware", "BIOS"}}};
+constexpr std::array<HostSetting, 8> settings{{{"speed_bits_per_second", "link speed"},
+                                               {"mtu", "MTU"},
+                                               {"kernel", "kernel"},
+                                               {"nic_firmware", "NIC firmware"},
+                                               {"nic_driver", "NIC driver"},
+                                               {"rdma_firmware", "RDMA firmware"},
+                                               {"rdma_bits_per_second", "RDMA port speed"},
+                                               {"machine_firmware", "BIOS"}}};
 
 /// The device and the port under the interface, or else the first port that is up.
 std::pair<Node, Node> rdma_port_of(Node environment, std::string_view interface) {
@@ -47,7 +47,7 @@ std::string text_of(Node value, std::string_view key) {
   return number && unit != Unit::plain ? report::format(*number, unit) : value.text();
 }
 
-void add_differences(const Setting& setting, const List& hosts, List& differences) {
+void add_differences(const HostSetting& setting, const List& hosts, List& differences) {
   std::map<std::string, std::vector<std::string>> holders;
   std::set<std::string> seen;
   for (const Value& host : hosts) {
@@ -104,7 +104,7 @@ Fields facts_of(const Fields& environment, std::string_view interface) {
 
 List differences_among(const List& hosts) {
   List differences;
-  for (const Setting& setting : settings) add_differences(setting, hosts, differences);
+  for (const HostSetting& setting : settings) add_differences(setting, hosts, differences);
   return differences;
 }
 

@@ -6,13 +6,13 @@
 
 #include <fmt/core.h>
 
+#include "fleet/growing_document.hpp"
 #include "fleet/host_facts.hpp"
-#include "fleet/journal.hpp"
 #include "fleet/kind/document.hpp"
 #include "fleet/round_trips.hpp"
 #include "fleet/shared_settings.hpp"
 #include "fleet/summary.hpp"
-#include "fleet/verdict/trial.hpp"
+#include "fleet/verdict/checks.hpp"
 #include "host/environment/anonymise.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
@@ -32,7 +32,8 @@ constexpr std::size_t most_runs_in_haste = 100'000;
 /// Of a core, for a thread that waits for its replies without sleeping.
 constexpr double spinning_percent = 80;
 
-Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseudonyms& names) {
+Run first_summary(const FleetSetup& setup, const std::vector<FleetHost>& hosts,
+                  host::Pseudonyms& names) {
   Run summary{.kind = std::string{report::fleet_kind},
               .name = setup.pattern,
               .notes = setup.notes,
@@ -42,8 +43,9 @@ Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseu
     summary.details["command"] = List(setup.command.begin(), setup.command.end());
   }
   if (setup.anonymous) {
-    for (const Host& one : hosts) names.add_host(one.name);
-    for (const Host& one : hosts) names.add_host(report::text_at(one.environment, "host_name"));
+    for (const FleetHost& one : hosts) names.add_host(one.name);
+    for (const FleetHost& one : hosts)
+      names.add_host(report::text_at(one.environment, "host_name"));
     host::anonymise(names, summary);
   }
   const auto shown = [&](const std::string& text, bool is_a_host) {
@@ -52,7 +54,7 @@ Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseu
                             : names.without_addresses(text);
   };
   List described;
-  for (const Host& one : hosts) {
+  for (const FleetHost& one : hosts) {
     Fields facts{{"name", shown(one.name, true)}};
     if (!one.interface.empty()) facts["interface"] = shown(one.interface, false);
     for (const auto& [key, value] : facts_of(one.environment, one.interface)) facts[key] = value;
@@ -66,8 +68,8 @@ Run first_summary(const Setup& setup, const std::vector<Host>& hosts, host::Pseu
 
 }  // namespace
 
-struct Recorder::State {
-  State(Setup given, const std::vector<Host>& hosts)
+struct FleetRecorder::State {
+  State(FleetSetup given, const std::vector<FleetHost>& hosts)
       : setup(std::move(given)),
         result{hosts.empty() ? Fields{} : hosts.front().environment,
                {first_summary(setup, hosts, names)}},
@@ -92,7 +94,7 @@ struct Recorder::State {
     summary().name += '/' + settings.name;
     for (const auto& [key, value] : settings.parameters) summary().parameters[key] = value;
     has_settings = true;
-    journal.reset();
+    on_disk.reset();
   }
 
   void keep_whole(const report::PairPlace& place, Run run) {
@@ -108,35 +110,35 @@ struct Recorder::State {
   }
 
   /// Writes the document so far, with a summary that says that it is unfinished.
-  void start_journal() {
+  void start_document() {
     Result so_far = result;
     Run& first = so_far.runs.front();
     first.details["unfinished"] = true;
     invalidate(first, fmt::format("The job did not finish, or has not yet: it plans {}.",
                                   report::counted(setup.planned_rounds, "round")));
     if (is_abridged) table.fold_into(first);
-    journal.emplace(setup.file, so_far);
+    on_disk.emplace(setup.file, so_far);
   }
 
   void save_rounds() {
     if (setup.file.empty() || !report::is_replaceable(setup.file)) return;
-    if (journal) {
+    if (on_disk) {
       std::string text;
       for (std::size_t at = saved; at < table.rows().size(); ++at) {
         is_abridged ? lines.append(text, table.rows()[at])
                     : report::append_run(text, result.runs[at + 1]);
       }
-      journal->append(std::move(text));
+      on_disk->append(std::move(text));
     } else {
-      start_journal();
+      start_document();
     }
     saved = table.rows().size();
   }
 
-  const verdict::Evidence& updated_evidence() {
-    if (!evidence) evidence.emplace(table, conditions_of(summary()));
-    evidence->update();
-    return *evidence;
+  const verdict::CellScores& updated_scores() {
+    if (!scores) scores.emplace(table, conditions_of(summary()));
+    scores->update();
+    return *scores;
   }
 
   /// A disk that is full must not end the measurement.
@@ -149,7 +151,7 @@ struct Recorder::State {
     }
   }
 
-  Setup setup;
+  FleetSetup setup;
   bool is_abridged = setup.planned_runs > most_whole_runs;
   host::Pseudonyms names;
   /// The summary, and the pairs' runs if they are whole.
@@ -157,8 +159,8 @@ struct Recorder::State {
   report::PairTable table;
   report::AbridgedRuns lines;
   MergedRoundTrips round_trips;
-  std::optional<verdict::Evidence> evidence;
-  std::optional<Journal> journal;
+  std::optional<verdict::CellScores> scores;
+  std::optional<GrowingDocument> on_disk;
   std::size_t saved = 0;
   std::string save_error;
   bool has_settings = false;
@@ -166,14 +168,14 @@ struct Recorder::State {
   std::uint32_t pass = 0;
 };
 
-Recorder::Recorder(Setup setup, const std::vector<Host>& hosts)
+FleetRecorder::FleetRecorder(FleetSetup setup, const std::vector<FleetHost>& hosts)
     : state_(std::make_unique<State>(std::move(setup), hosts)) {
   state_->save_rounds();
 }
 
-Recorder::~Recorder() = default;
+FleetRecorder::~FleetRecorder() = default;
 
-void Recorder::add(Pair pair, const Run& run) {
+void FleetRecorder::add(HostPair pair, const Run& run) {
   State& state = *state_;
   const report::PairPlace place{static_cast<std::uint32_t>(pair.sender),
                                 static_cast<std::uint32_t>(pair.receiver), state.round, state.pass};
@@ -183,7 +185,7 @@ void Recorder::add(Pair pair, const Run& run) {
   state.table.add(place, run.status, note, run.metrics.values());
   if (run.status != Status::failed) {
     if (!state.has_settings) state.adopt_settings(run);
-    if (keep_shared_settings(state.summary(), run)) state.journal.reset();
+    if (keep_shared_settings(state.summary(), run)) state.on_disk.reset();
   }
   if (const Distribution* round_trips = run.distributions.find("rtt_ns");
       round_trips != nullptr && state.pass == 0) {
@@ -192,25 +194,25 @@ void Recorder::add(Pair pair, const Run& run) {
   if (!state.is_abridged) state.keep_whole(place, run);
 }
 
-void Recorder::end_round() {
+void FleetRecorder::end_round() {
   ++state_->round;
   state_->try_to([&] { state_->save_rounds(); });
 }
 
-std::vector<Pair> Recorder::suspects() {
-  const verdict::Evidence& evidence = state_->updated_evidence();
-  std::vector<Pair> pairs;
+std::vector<HostPair> FleetRecorder::suspects() {
+  const verdict::CellScores& scores = state_->updated_scores();
+  std::vector<HostPair> pairs;
   for (const auto& [sender, receiver] :
-       verdict::plan_checks(evidence, verdict::try_suspects(evidence), ++state_->pass)) {
+       verdict::plan_checks(scores, verdict::confirm_suspects(scores), ++state_->pass)) {
     pairs.push_back({sender, receiver});
   }
   return pairs;
 }
 
-Result Recorder::finish(std::string_view stop_reason) {
+Result FleetRecorder::finish(std::string_view stop_reason) {
   State& state = *state_;
   Run& summary = state.summary();
-  conclude(summary, state.updated_evidence());
+  conclude(summary, state.updated_scores());
   state.round_trips.put_into(summary);
   if (!stop_reason.empty()) {
     const std::string reason = fmt::format(
@@ -220,12 +222,12 @@ Result Recorder::finish(std::string_view stop_reason) {
   }
   summary.details["cut_short"] = !stop_reason.empty();
   if (state.is_abridged) state.table.fold_into(summary);
-  state.evidence.reset();
-  const bool leaves_journal = !stop_reason.empty() && state.journal && state.save_error.empty() &&
-                              state.saved == state.table.rows().size() &&
-                              state.saved > most_runs_in_haste;
-  state.journal.reset();
-  if (!state.setup.file.empty() && !leaves_journal) {
+  state.scores.reset();
+  const bool leaves_document = !stop_reason.empty() && state.on_disk && state.save_error.empty() &&
+                               state.saved == state.table.rows().size() &&
+                               state.saved > most_runs_in_haste;
+  state.on_disk.reset();
+  if (!state.setup.file.empty() && !leaves_document) {
     state.try_to([&] {
       report::write_pieces(state.setup.file,
                            [&](const report::Sink& write) { write_document(write); });
@@ -234,9 +236,9 @@ Result Recorder::finish(std::string_view stop_reason) {
   return state.setup.prints_document ? state.result : std::move(state.result);
 }
 
-const std::string& Recorder::save_error() const { return state_->save_error; }
+const std::string& FleetRecorder::save_error() const { return state_->save_error; }
 
-void Recorder::write_document(const std::function<void(std::string_view)>& write) const {
+void FleetRecorder::write_document(const std::function<void(std::string_view)>& write) const {
   report::write_fleet_document(state_->result, write);
 }
 

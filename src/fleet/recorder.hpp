@@ -1,9 +1,9 @@
 /// Takes the runs of a fleet's pairs as they come, keeps them on disk, and gives the verdict. It
 /// measures nothing, and its memory is about 300 bytes a pair.
 ///
-///     Recorder recorder({.pattern = "ring", .kind = "throughput", .file = "fleet.json"}, hosts);
-///     for (const auto& round : rounds) {
-///       for (const Pair& pair : round) recorder.add(pair, measure(pair));
+///     FleetRecorder recorder({.pattern = "ring", .kind = "throughput", .file = "fleet.json"},
+///     hosts); for (const auto& round : rounds) {
+///       for (const HostPair& pair : round) recorder.add(pair, measure(pair));
 ///       recorder.end_round();
 ///     }
 ///     for (auto pairs = recorder.suspects(); !pairs.empty(); pairs = recorder.suspects()) {
@@ -25,7 +25,7 @@
 namespace weir::fleet {
 
 /// One rank. Ranks of the same name share a host, and traffic between them crosses no link.
-struct Host {
+struct FleetHost {
   std::string name;
   /// The network interface that is measured; empty if that is not known.
   std::string interface;
@@ -34,14 +34,14 @@ struct Host {
 };
 
 /// Places in the list of hosts. The data flows from the sender; for latency, the requests do.
-struct Pair {
+struct HostPair {
   std::size_t sender = 0;
   std::size_t receiver = 0;
 
-  friend bool operator==(const Pair&, const Pair&) = default;
+  friend bool operator==(const HostPair&, const HostPair&) = default;
 };
 
-struct Setup {
+struct FleetSetup {
   /// "pairs", "ring", "incast" or "all-pairs".
   std::string pattern;
   /// Of every pair's run: "throughput" or "latency". They all have the same settings.
@@ -60,24 +60,24 @@ struct Setup {
   std::vector<std::string> notes;
 };
 
-class Recorder {
+class FleetRecorder {
  public:
   /// Throws MeasureError if the file cannot be written.
-  Recorder(Setup setup, const std::vector<Host>& hosts);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
-  ~Recorder();
+  FleetRecorder(FleetSetup setup, const std::vector<FleetHost>& hosts);
+  FleetRecorder(const FleetRecorder&) = delete;
+  FleetRecorder& operator=(const FleetRecorder&) = delete;
+  ~FleetRecorder();
 
   /// A run as the link engine gave it, or a failed one with the reason in its notes. It belongs to
   /// the current round. After the first call of suspects() it counts as a second measurement.
-  void add(Pair pair, const Run& run);
+  void add(HostPair pair, const Run& run);
   /// Puts the round on disk.
   void end_round();
 
   /// The pairs to measure next, after the pattern's last round; none once the verdict is settled,
   /// which mostly takes two passes and at most eight. They need not be of the pattern.
   /// Measure no two at once that share a host, even after an incast.
-  [[nodiscard]] std::vector<Pair> suspects();
+  [[nodiscard]] std::vector<HostPair> suspects();
 
   /// Replaces the file with the whole document. The first run is the summary, of kind "fleet". The
   /// pairs' runs follow, unless there are so many that they were folded into it. If the job was cut

@@ -12,7 +12,7 @@
 
 #include "core/median_of.hpp"
 #include "core/node.hpp"
-#include "fleet/verdict/trial.hpp"
+#include "fleet/verdict/checks.hpp"
 #include "fleet/verdict/wording.hpp"
 #include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
@@ -27,7 +27,10 @@ using report::PairRow;
 using report::PairTable;
 using report::text_at;
 
-struct Counts {
+/// An incast's total that is further below the sum of its rates would look like a mistake.
+constexpr double noted_share_of_sum = 0.95;
+
+struct RunCounts {
   std::size_t runs = 0;
   std::size_t failed = 0;
   std::size_t invalid = 0;
@@ -35,8 +38,8 @@ struct Counts {
   const PairRow* first_unsound = nullptr;
 };
 
-Counts add_counts(Metrics& metrics, const PairTable& pairs) {
-  Counts counts;
+RunCounts add_counts(Metrics& metrics, const PairTable& pairs) {
+  RunCounts counts;
   for (const PairRow& row : pairs.rows()) {
     if (row.pass > 0) continue;
     ++counts.runs;
@@ -149,7 +152,7 @@ void add_fairness(Run& summary, const PairTable& pairs) {
                           index, counted(rows.size(), is_inward ? "sender" : "receiver"),
                           (is_inward ? "to " : "from ") + hub, rate(together), name_of(slowest),
                           rate(share_of(slowest)), name_of(fastest), rate(share_of(fastest)))}};
-  if (together < 0.95 * total) {
+  if (together < noted_share_of_sum * total) {
     summary.notes.emplace_back(
         "Some runs took longer than others. The total is over the longest, so it is less than the "
         "sum of their rates.");
@@ -158,7 +161,7 @@ void add_fairness(Run& summary, const PairTable& pairs) {
 }
 
 /// Some bad pairs are the verdict's business. If most are, the figures are not the fleet's.
-void judge_status(Run& summary, const PairTable& pairs, const Counts& counts) {
+void judge_status(Run& summary, const PairTable& pairs, const RunCounts& counts) {
   const std::size_t unsound = counts.failed + counts.invalid;
   if (counts.runs == 0) invalidate(summary, "No round was finished.");
   if (unsound == 0) return;
@@ -194,13 +197,13 @@ verdict::Conditions conditions_of(const Run& summary) {
   return conditions;
 }
 
-void conclude(Run& summary, const verdict::Evidence& evidence) {
-  const PairTable& pairs = evidence.table();
-  const Counts counts = add_counts(summary.metrics, pairs);
-  add_spread(summary.metrics, pairs, evidence.grid().pattern_size() > 0);
+void conclude(Run& summary, const verdict::CellScores& scores) {
+  const PairTable& pairs = scores.table();
+  const RunCounts counts = add_counts(summary.metrics, pairs);
+  add_spread(summary.metrics, pairs, scores.grid().pattern_size() > 0);
   add_totals(summary.metrics, pairs);
   if (conditions_of(summary).is_incast) add_fairness(summary, pairs);
-  verdict::write_verdict(summary, evidence, verdict::try_suspects(evidence));
+  verdict::write_verdict(summary, scores, verdict::confirm_suspects(scores));
   judge_status(summary, pairs, counts);
 }
 
@@ -212,9 +215,9 @@ void judge_unfinished_fleets(Result& result) {
     if (!report::is_unfinished_fleet(summary) || summary.details.find("verdict") != nullptr)
       continue;
     const report::PairTable pairs = report::pairs_of(std::span{result.runs}.subspan(at));
-    fleet::verdict::Evidence evidence{pairs, fleet::conditions_of(summary)};
-    evidence.update();
-    fleet::conclude(summary, evidence);
+    fleet::verdict::CellScores scores{pairs, fleet::conditions_of(summary)};
+    scores.update();
+    fleet::conclude(summary, scores);
     if (!pairs.is_latency()) continue;
     summary.metrics.set_absent("rtt_p50_ns", "histograms are merged when the job ends");
   }

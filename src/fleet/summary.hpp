@@ -1,7 +1,7 @@
 /// The run that stands for a whole fleet.
 #pragma once
 
-#include "fleet/verdict/evidence.hpp"
+#include "fleet/verdict/cell_scores.hpp"
 
 namespace weir::fleet {
 
@@ -9,6 +9,6 @@ namespace weir::fleet {
 verdict::Conditions conditions_of(const Run& summary);
 
 /// Gives a summary that has its hosts and parameters the figures, the verdict and the status.
-void conclude(Run& summary, const verdict::Evidence& evidence);
+void conclude(Run& summary, const verdict::CellScores& scores);
 
 }  // namespace weir::fleet

@@ -46,10 +46,10 @@ TEST(GoogleText, TellsASkipFromAnError) {
     } catch (const Unmeasured& unmeasured) {
       return unmeasured.outcome;
     }
-    return Pair::Outcome::measured;
+    return PairResult::Outcome::measured;
   };
-  EXPECT_EQ(outcome_of(0), Pair::Outcome::skipped);
-  EXPECT_EQ(outcome_of(1), Pair::Outcome::failed);
+  EXPECT_EQ(outcome_of(0), PairResult::Outcome::skipped);
+  EXPECT_EQ(outcome_of(1), PairResult::Outcome::failed);
 }
 
 }  // namespace

@@ -26,13 +26,13 @@ struct Machine {
   Seconds start_up{0.01};
 };
 
-class Simulation final : public Source {
+class Simulation final : public PairSource {
  public:
   Simulation(std::vector<double> truths, std::uint64_t seed, Machine machine = {})
       : truths_(std::move(truths)), machine_(machine), random_(seed) {}
 
   /// Changes each pair before it is given.
-  std::function<void(Pair&, std::size_t number)> adjust = [](Pair&, std::size_t) {};
+  std::function<void(PairResult&, std::size_t number)> adjust = [](PairResult&, std::size_t) {};
 
   Listing list() override {
     std::vector<std::string> names(truths_.size());
@@ -40,14 +40,15 @@ class Simulation final : public Source {
     return {names, names};
   }
 
-  std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) override {
-    std::vector<Pair> pairs;
-    for (const Request& request : requests) {
+  std::vector<PairResult> measure(std::span<const PairRequest> requests,
+                                  std::size_t number) override {
+    std::vector<PairResult> pairs;
+    for (const PairRequest& request : requests) {
       speed_ *= std::exp(machine_.drift * normal_(random_) - 0.1 * std::log(speed_));
-      Pair& pair = pairs.emplace_back(
-          Pair{.old_cost = cost(1, number % 2 == 0),
-               .new_cost = cost(truths_[std::stoul(request.name)], number % 2 == 1),
-               .spent = machine_.start_up + 2 * request.effort});
+      PairResult& pair = pairs.emplace_back(
+          PairResult{.costs = {cost(1, number % 2 == 0),
+                               cost(truths_[std::stoul(request.name)], number % 2 == 1)},
+                     .spent = machine_.start_up + 2 * request.measuring_time});
       adjust(pair, number);
     }
     return pairs;
@@ -129,8 +130,8 @@ TEST(Paired, ACaseThatIsSlowToStartStillGetsThreePairs) {
 
 TEST(Paired, RealTimeDecidesOnceAnyPairHasWaited) {
   Simulation source({1}, 1);
-  source.adjust = [](Pair& pair, std::size_t number) {
-    pair.new_cost.real_ns *= 1.5;
+  source.adjust = [](PairResult& pair, std::size_t number) {
+    pair.costs[1].real_ns *= 1.5;
     pair.waits = number == 2;
   };
   const auto run = only_run(source);
@@ -142,9 +143,9 @@ TEST(Paired, OutliersCountOnlyIfTheyAreOneSidesOwn) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     for (const double chance : {0.5, 0.95}) {
       Simulation source({1}, seed);
-      source.adjust = [&](Pair& pair, std::size_t) {
+      source.adjust = [&](PairResult& pair, std::size_t) {
         pair.ratio_with_outliers =
-            pair.new_cost.cpu_ns / pair.old_cost.cpu_ns * (source.happens(chance) ? 1.1 : 1 / 1.1);
+            pair.costs[1].cpu_ns / pair.costs[0].cpu_ns * (source.happens(chance) ? 1.1 : 1 / 1.1);
       };
       EXPECT_EQ(verdict(only_run(source)) == "slower", chance > 0.5) << seed;
     }
@@ -153,7 +154,7 @@ TEST(Paired, OutliersCountOnlyIfTheyAreOneSidesOwn) {
 
 TEST(Paired, OutliersThatTimeDidNotClearUpAreNotCalledTheSame) {
   Simulation source({1}, 1, {.process_bias = 0.001, .unlucky = 0, .bursts = 0});
-  source.adjust = [](Pair& pair, std::size_t number) {
+  source.adjust = [](PairResult& pair, std::size_t number) {
     pair.ratio_with_outliers = number % 2 == 0 ? 1 : 2;
   };
   EXPECT_EQ(verdict(only_run(source, {.max_time = Seconds{0.15}})), "inconclusive");
@@ -162,9 +163,9 @@ TEST(Paired, OutliersThatTimeDidNotClearUpAreNotCalledTheSame) {
 TEST(Paired, TakesManyShortPairsIfProcessesDifferAndLongOnesIfSamplesDo) {
   const auto pairs_with = [](double noise) {
     Simulation source({1}, 1, {.process_bias = 0.2});
-    source.adjust = [noise](Pair& pair, std::size_t) {
-      const Seconds effort = (pair.spent - Machine{}.start_up) / 2;
-      pair.noise = {noise * std::sqrt(Seconds{0.01} / effort), effort};
+    source.adjust = [noise](PairResult& pair, std::size_t) {
+      const Seconds measuring_time = (pair.spent - Machine{}.start_up) / 2;
+      pair.noise = {noise * std::sqrt(Seconds{0.01} / measuring_time), measuring_time};
     };
     return figure(only_run(source, {.threshold = 0.001}), "pairs");
   };
@@ -172,11 +173,11 @@ TEST(Paired, TakesManyShortPairsIfProcessesDifferAndLongOnesIfSamplesDo) {
 }
 
 TEST(Judgement, GivesTheFourVerdicts) {
-  EXPECT_EQ(verdict_of(1.03, {1.001, 1.06}, 0.02), Verdict::slower);
-  EXPECT_EQ(verdict_of(0.97, {0.94, 0.999}, 0.02), Verdict::faster);
-  EXPECT_EQ(verdict_of(1.01, {1.005, 1.015}, 0.02), Verdict::same);
-  EXPECT_EQ(verdict_of(1.015, {1.005, 1.025}, 0.02), Verdict::inconclusive);
-  EXPECT_EQ(verdict_of(1.03, {0.999, 1.06}, 0.02), Verdict::inconclusive);
+  EXPECT_EQ(verdict_of(1.03, {1.001, 1.06}, 0.02), CostVerdict::slower);
+  EXPECT_EQ(verdict_of(0.97, {0.94, 0.999}, 0.02), CostVerdict::faster);
+  EXPECT_EQ(verdict_of(1.01, {1.005, 1.015}, 0.02), CostVerdict::same);
+  EXPECT_EQ(verdict_of(1.015, {1.005, 1.025}, 0.02), CostVerdict::inconclusive);
+  EXPECT_EQ(verdict_of(1.03, {0.999, 1.06}, 0.02), CostVerdict::inconclusive);
 }
 
 TEST(Judgement, UnpairedSamplesShareTheRiskAndOneSampleGivesNoInterval) {
@@ -191,13 +192,13 @@ TEST(Judgement, UnpairedSamplesShareTheRiskAndOneSampleGivesNoInterval) {
     std::vector<Unpaired> cases(12);
     for (Unpaired& one : cases) one = {draw(6, 0.02), draw(10, 0.05)};
     alarms += std::ranges::any_of(judge_unpaired(cases, 0), [](const Judgement& judgement) {
-      return judgement.verdict != Verdict::inconclusive;
+      return judgement.verdict != CostVerdict::inconclusive;
     });
   }
   EXPECT_THAT(alarms, testing::AllOf(testing::Ge(2), testing::Le(16)));
   const Judgement lone = judge_unpaired(std::vector<Unpaired>{{{1}, {2, 2.1}}}, 0.02).at(0);
   EXPECT_FALSE(lone.interval);
-  EXPECT_EQ(lone.verdict, Verdict::inconclusive);
+  EXPECT_EQ(lone.verdict, CostVerdict::inconclusive);
 }
 
 TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
@@ -230,9 +231,9 @@ TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
       slices.at(side).push_back({match == 2 ? 2 * time : time, time, match == 2});
     }
   }
-  Pair pair;
+  PairResult pair;
   weigh_slices({large, large}, slices, Seconds{0.02}, pair);
-  EXPECT_NEAR(pair.new_cost.cpu_ns / pair.old_cost.cpu_ns, 1.05, 1e-9);
+  EXPECT_NEAR(pair.costs[1].cpu_ns / pair.costs[0].cpu_ns, 1.05, 1e-9);
 }
 
 TEST(Slices, ACaseKeepsItsOwnCount) {
@@ -252,9 +253,9 @@ TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
     const double time = (100 + turn) * (side == 1 ? 1.01 : 1) * (turn % 20 == 5 ? 3 : 1);
     slices.at(side).push_back({turn == 30 ? 1e6 : time, time, turn == 30});
   }
-  Pair pair{.waits = true};
+  PairResult pair{.waits = true};
   weigh_slices({}, slices, Seconds{0.002}, pair);
-  EXPECT_NEAR(pair.new_cost.real_ns / pair.old_cost.real_ns, 1.01, 0.002);
+  EXPECT_NEAR(pair.costs[1].real_ns / pair.costs[0].real_ns, 1.01, 0.002);
   EXPECT_NEAR(pair.ratio_with_outliers.value(), 1.2, 0.02);
 }
 

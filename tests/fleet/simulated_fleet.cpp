@@ -68,7 +68,7 @@ void simulate(const Fields& given) {
     printed[key] = report::number_at(printed, key).value_or(0) + took.count();
   };
   fleet.around_each_run = [&](const auto& call) { time("record_seconds", call); };
-  fleet::Recorder recorder{fleet.setup, fleet.hosts};
+  fleet::FleetRecorder recorder{fleet.setup, fleet.hosts};
   std::size_t rounds = fleet.setup.planned_rounds;
   read(given, "rounds", rounds);
   for (std::size_t number = 0; number < rounds; ++number) {
@@ -76,7 +76,7 @@ void simulate(const Fields& given) {
   }
   if (given.find("rounds") != nullptr) std::_Exit(0);
   List checks;
-  for (std::vector<fleet::Pair> pairs; true; fleet.measure(recorder, pairs)) {
+  for (std::vector<fleet::HostPair> pairs; true; fleet.measure(recorder, pairs)) {
     time("verdict_seconds", [&] { pairs = recorder.suspects(); });
     if (pairs.empty()) break;
     checks.emplace_back(pairs.size());

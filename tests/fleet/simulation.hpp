@@ -1,4 +1,4 @@
-/// A made-up fleet, which gives a Recorder the runs that the link engine would.
+/// A made-up fleet, which gives a FleetRecorder the runs that the link engine would.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ struct Fault {
   std::size_t receivers = 1;
   std::size_t first_round = 0;
 
-  [[nodiscard]] bool covers(Pair pair) const {
+  [[nodiscard]] bool covers(HostPair pair) const {
     return (sender == any || pair.sender - sender < senders) &&
            (receiver == any || pair.receiver - receiver < receivers);
   }
@@ -77,8 +77,8 @@ class Fleet {
     setup.planned_runs = setup.planned_rounds * count;
   }
 
-  [[nodiscard]] std::vector<Pair> round(std::size_t number) const {
-    std::vector<Pair> pairs;
+  [[nodiscard]] std::vector<HostPair> round(std::size_t number) const {
+    std::vector<HostPair> pairs;
     for (std::size_t host = 0; host < model_.hosts; ++host) {
       const std::size_t other = model_.pattern == "incast"  ? 0
                                 : model_.pattern == "pairs" ? host ^ 1
@@ -89,7 +89,7 @@ class Fleet {
   }
 
   /// The pattern, and then the suspects until there are none.
-  void measure(Recorder& recorder) {
+  void measure(FleetRecorder& recorder) {
     for (std::size_t number = 0; number < setup.planned_rounds; ++number) {
       measure(recorder, round(number), model_.pattern == "incast");
     }
@@ -99,8 +99,9 @@ class Fleet {
     }
   }
 
-  void measure(Recorder& recorder, const std::vector<Pair>& pairs, bool is_crowded = false) {
-    for (const Pair& pair : pairs) {
+  void measure(FleetRecorder& recorder, const std::vector<HostPair>& pairs,
+               bool is_crowded = false) {
+    for (const HostPair& pair : pairs) {
       const Run made = run(pair, is_crowded);
       around_each_run([&] { recorder.add(pair, made); });
     }
@@ -109,12 +110,12 @@ class Fleet {
   }
 
   Result result() {
-    Recorder recorder{setup, hosts};
+    FleetRecorder recorder{setup, hosts};
     measure(recorder);
     return recorder.finish();
   }
 
-  Run run(Pair pair, bool is_crowded) {
+  Run run(HostPair pair, bool is_crowded) {
     Fault all = faults_on(pair);
     // A round trip crosses the way back too.
     if (const Fault back = faults_on({pair.receiver, pair.sender});
@@ -146,10 +147,10 @@ class Fleet {
     return made;
   }
 
-  std::vector<Host> hosts;
-  Setup setup;
+  std::vector<FleetHost> hosts;
+  FleetSetup setup;
   /// What each pass asked for.
-  std::vector<std::vector<Pair>> checks;
+  std::vector<std::vector<HostPair>> checks;
   std::function<void(Run&)> edit;
   /// Lets a benchmark time the recorder without the simulation.
   std::function<void(const std::function<void()>&)> around_each_run = [](const auto& call) {
@@ -171,7 +172,7 @@ class Fleet {
            std::cos(2 * M_PI * share(bits & 0xFFFFFFFF));
   }
 
-  Fault faults_on(Pair pair) {
+  Fault faults_on(HostPair pair) {
     Fault all;
     for (const Fault& fault : model_.faults) {
       if (rounds_ < fault.first_round || !fault.covers(pair) || !happens(fault.chance)) continue;

@@ -191,12 +191,12 @@ TEST(FleetVerdict, BlamesASenderOfAnIncastOnlyIfItIsSlowAlone) {
   expect_verdict({.hosts = 16, .pattern = "incast", .faults = {{.sender = 3, .speed = 0.1}}},
                  "host 3> slow");
   Fleet fleet{{.hosts = 16, .pattern = "incast", .flukes = 0}};
-  Recorder recorder{fleet.setup, fleet.hosts};
-  for (const Pair& pair : fleet.round(0)) {
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
+  for (const HostPair& pair : fleet.round(0)) {
     // It gets a sixteenth of the others' share.
     recorder.add(pair, pair.sender == 3 ? fleet.run(pair, true) : fleet.run(pair, false));
   }
-  EXPECT_THAT(recorder.suspects(), Contains(Pair{3, 0}));
+  EXPECT_THAT(recorder.suspects(), Contains(HostPair{3, 0}));
   for (auto pairs = recorder.suspects(); !pairs.empty(); pairs = recorder.suspects()) {
     fleet.measure(recorder, pairs);
   }
@@ -215,7 +215,7 @@ TEST(FleetVerdict, ForgivesAPacedSenderItsStallsUpToAPoint) {
 
 TEST(FleetVerdict, BlamesNothingThatWasNotMeasuredAgain) {
   Fleet fleet{{.faults = {slow_sender}, .flukes = 0}};
-  Recorder recorder{fleet.setup, fleet.hosts};
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (std::size_t round = 0; round < 7; ++round) fleet.measure(recorder, fleet.round(round));
   const Result result = recorder.finish("it was interrupted");
   EXPECT_EQ(findings_of(result), "host 3>? slow");
@@ -244,8 +244,8 @@ TEST(FleetSummary, FailsIfEveryPairDoes) {
 
 TEST(FleetSummary, MergesHistogramsOfDifferentClocks) {
   Fleet fleet{{.hosts = 2, .latency = true}};
-  Recorder recorder{fleet.setup, fleet.hosts};
-  const auto add = [&](Pair pair, double scale, std::int64_t ticks, std::uint64_t count) {
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
+  const auto add = [&](HostPair pair, double scale, std::int64_t ticks, std::uint64_t count) {
     weir::Run run = fleet.run(pair, false);
     run.distributions["rtt_ns"] = {{}, scale};
     run.distributions["rtt_ns"].histogram.record(ticks, count);
@@ -263,8 +263,8 @@ TEST(FleetSummary, MergesHistogramsOfDifferentClocks) {
 
 TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
   Fleet fleet{{.hosts = 4, .pattern = "incast"}};
-  Recorder recorder{fleet.setup, fleet.hosts};
-  for (const Pair& pair : fleet.round(0)) {
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
+  for (const HostPair& pair : fleet.round(0)) {
     weir::Run run = fleet.run(pair, true);
     run.metrics.set("seconds", 1.0);
     run.metrics.set("received_bits_per_second", 1e9 * static_cast<double>(pair.sender));
@@ -280,8 +280,8 @@ TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
 TEST(FleetSummary, GivesAnIncastNoMoreThanItsLinkCarried) {
   // A link of 6 Gbit/s takes 6 Gbit from each sender, one after another.
   Fleet fleet{{.hosts = 4, .pattern = "incast"}};
-  Recorder recorder{fleet.setup, fleet.hosts};
-  for (const Pair& pair : fleet.round(0)) {
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
+  for (const HostPair& pair : fleet.round(0)) {
     weir::Run run = fleet.run(pair, true);
     const auto seconds = static_cast<double>(pair.sender);
     run.metrics.set("seconds", seconds);
@@ -295,7 +295,7 @@ TEST(FleetSummary, GivesAnIncastNoMoreThanItsLinkCarried) {
 
 TEST(FleetSummary, StatesOnlyTheSettingsThatAllPairsShare) {
   Fleet fleet{{.hosts = 4}};
-  Recorder recorder{fleet.setup, fleet.hosts};
+  FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (const std::size_t sender : {1U, 2U, 3U}) {
     weir::Run run = fleet.run({sender, 0}, false);
     const bool is_narrow = sender == 2;
@@ -344,7 +344,7 @@ TEST(FleetSummary, CanLeaveOutEveryNameAndAddress) {
     fleet.hosts[0].environment["host_name"] = "nodebox.example.test";
     fleet.hosts[1].name = "node1#1";
     fleet.hosts[1].environment["host_name"] = "node1";
-    Recorder recorder{fleet.setup, fleet.hosts};
+    FleetRecorder recorder{fleet.setup, fleet.hosts};
     recorder.add({2, 3}, {"throughput", "tcp", Status::failed, {"node3 at 10.1.2.4 refused."}});
     fleet.measure(recorder);
     const Result result = recorder.finish("node0 left");

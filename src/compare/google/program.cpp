@@ -10,7 +10,6 @@
 #include "host/kernel_file.hpp"
 #include "host/process_ending.hpp"
 #include "report/json.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::compare::google {
 namespace {
@@ -29,6 +28,8 @@ const std::vector<std::string> usual_flags{"BENCHMARK_LIST_TESTS=false",
 
 /// A thread that is only started and joined takes less.
 constexpr Seconds least_help{200e-6};
+/// The library aims at this many times the least time that it is given.
+constexpr double library_overshoot = 1.4;
 
 Seconds helpers_time(const host::Usage& usage) {
   return usage.cpu - usage.main_thread_cpu.value_or(std::min(usage.cpu, usage.wall));
@@ -36,8 +37,9 @@ Seconds helpers_time(const host::Usage& usage) {
 
 }  // namespace
 
-Program::Program(std::string side, std::vector<std::string> command, const CompareOptions& options)
-    : side_(std::move(side)),
+BenchmarkProgram::BenchmarkProgram(std::string_view side, Argv command,
+                                   const CompareOptions& options)
+    : side_(side),
       command_(std::move(command)),
       options_(&options),
       results_(checked(memfd_create("results", MFD_CLOEXEC), "cannot make a file in memory")) {
@@ -57,7 +59,7 @@ Program::Program(std::string side, std::vector<std::string> command, const Compa
   names_ = std::move(*names);
 }
 
-host::ProcessOptions Program::with_flags(std::vector<std::string> flags) const {
+host::ProcessOptions BenchmarkProgram::with_flags(std::vector<std::string> flags) const {
   for (const std::string& usual : usual_flags) {
     const std::string_view name = std::string_view{usual}.substr(0, usual.find('=') + 1);
     const auto sets_it = [&](const std::string& flag) { return flag.starts_with(name); };
@@ -70,11 +72,11 @@ host::ProcessOptions Program::with_flags(std::vector<std::string> flags) const {
           .interrupt = options_->interrupt};
 }
 
-std::string Program::describe(const host::ProcessResult& ended) const {
+std::string BenchmarkProgram::describe(const host::ProcessResult& ended) const {
   return host::describe_ending(ended, with_flags({}), "--timeout") + host::last_words(ended.errors);
 }
 
-std::string Program::list(std::string_view filter) {
+std::string BenchmarkProgram::list(std::string_view filter) {
   host::ProcessOptions process = with_flags({"BENCHMARK_LIST_TESTS=true", "BENCHMARK_MIN_TIME=1x",
                                              fmt::format("BENCHMARK_FILTER={}", filter)});
   process.merge_errors = true;
@@ -92,19 +94,20 @@ std::string Program::list(std::string_view filter) {
   return std::move(ended.output);
 }
 
-void Program::note_start_up(const host::Usage& usage) {
+void BenchmarkProgram::note_start_up(const host::Usage& usage) {
   if (usage.wall < start_up_.wall) start_up_.wall = usage.wall;
   start_up_.sleeps = std::min(start_up_.sleeps, usage.sleeps);
 }
 
-host::ProcessOptions Program::order(const CaseName& wanted, const Size& size,
-                                    std::optional<int> cpu) {
+host::ProcessOptions BenchmarkProgram::order(const CaseName& wanted, const RunSize& size,
+                                             std::optional<int> cpu) {
   checked(ftruncate(results_.get(), 0), "cannot empty a file in memory");
-  // The library aims at 1.4 times the least time. Every version takes a time without a unit.
+  // Every version takes a time without a unit.
   host::ProcessOptions process = with_flags(
       {"BENCHMARK_FILTER=" + exact_filter(wanted.name),
        size.iterations ? fmt::format("BENCHMARK_MIN_TIME={}x", *size.iterations)
-                       : fmt::format("BENCHMARK_MIN_TIME={:.9f}", size.length.count() / 1.4 + 1e-9),
+                       : fmt::format("BENCHMARK_MIN_TIME={:.9f}",
+                                     size.length.count() / library_overshoot + 1e-9),
        fmt::format("BENCHMARK_MIN_WARMUP_TIME={:.9f}", size.warm_up.count()),
        // Unlike the console, it leaves stderr to the suite's own last words.
        "BENCHMARK_FORMAT=json", fmt::format("BENCHMARK_REPETITIONS={}", size.repetitions),
@@ -116,14 +119,14 @@ host::ProcessOptions Program::order(const CaseName& wanted, const Size& size,
   return process;
 }
 
-Reading Program::read(const CaseName& wanted, const host::ProcessResult& ended) {
-  if (ended.ending == host::Ending::interrupted) throw Interrupted{};
+ProcessTimes BenchmarkProgram::read(const CaseName& wanted, const host::ProcessResult& ended) {
+  if (ended.ending == host::Ending::interrupted) throw RunInterrupted{};
   const auto crash = [&](const std::string& what) {
-    return Unmeasured{Pair::Outcome::crashed, fmt::format("The {} build {}", side_, what)};
+    return Unmeasured{PairResult::Outcome::crashed, fmt::format("The {} build {}", side_, what)};
   };
-  const std::string mishap = "did not finish it. " + describe(ended);
-  if (ended.ending != host::Ending::exited) throw crash(mishap);
-  Reading reading;
+  const std::string unfinished = "did not finish it. " + describe(ended);
+  if (ended.ending != host::Ending::exited) throw crash(unfinished);
+  ProcessTimes reading;
   try {
     // The library copies the bytes of names and of the program's path, whatever they are.
     const std::string text =
@@ -132,23 +135,22 @@ Reading Program::read(const CaseName& wanted, const host::ProcessResult& ended) 
                              .value_or(""));
     const Value document = json::read(text, {.allow_non_finite = true});
     reading = times_in(document.fields(), {json::valid_utf8(wanted.name), wanted.namesakes});
-    const Fields& context = report::fields_at(document.fields(), "context");
-    if (takes_counts_) library_ = report::text_at(context, "library_version");
+    if (takes_counts_) library_ = Node{document}["context"]["library_version"].string();
   } catch (Unmeasured& unmeasured) {
     unmeasured.note = fmt::format("In the {} build: {}", side_, unmeasured.note);
     throw;
   } catch (const InputError& error) {
-    if (ended.code != 0) throw crash(mishap);
+    if (ended.code != 0) throw crash(unfinished);
     throw crash(fmt::format("exited with status 0, but wrote no results to BENCHMARK_OUT ({}).",
                             error.what()));
   }
-  if (ended.code != 0) throw crash(mishap);
+  if (ended.code != 0) throw crash(unfinished);
 
   const host::Usage& usage = ended.usage;
   note_start_up(usage);
   reading.sleeps = usage.sleeps - start_up_.sleeps;
-  reading.spent = reading.sleeps > 2 ? usage.wall - start_up_.wall
-                                     : std::max(usage.cpu - start_up_.cpu, Seconds{});
+  reading.spent = reading.surely_slept() ? usage.wall - start_up_.wall
+                                         : std::max(usage.cpu - start_up_.cpu, Seconds{});
   reading.has_helpers = helpers_time(usage) > 2 * helpers_time(start_up_) + least_help;
   return reading;
 }

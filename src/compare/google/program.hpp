@@ -2,12 +2,6 @@
 /// environment variables, since some suites refuse any argument.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include <weir/compare_options.hpp>
-
 #include "compare/source.hpp"
 #include "core/descriptor.hpp"
 #include "host/process.hpp"
@@ -21,7 +15,7 @@ struct CaseName {
 };
 
 /// How much of a case one process runs.
-struct Size {
+struct RunSize {
   /// In each repetition. If there is none, the library chooses a count that lasts `length`.
   std::optional<std::uint64_t> iterations;
   Seconds length{};
@@ -30,7 +24,7 @@ struct Size {
 };
 
 /// What one process measured.
-struct Reading {
+struct ProcessTimes {
   /// Of one iteration, in each repetition.
   std::vector<double> real_ns;
   std::vector<double> cpu_ns;
@@ -42,21 +36,24 @@ struct Reading {
   std::int64_t sleeps = 0;
   /// Whether other threads, or child processes, did part of the work.
   bool has_helpers = false;
+
+  /// Any process can sleep once or twice in the kernel, above all when it is moved to another core.
+  [[nodiscard]] bool surely_slept() const { return sleeps > 2; }
 };
 
 /// Thrown when a case gives no figures.
 struct Unmeasured {
-  Pair::Outcome outcome;
+  PairResult::Outcome outcome;
   std::string note;
 };
-struct Interrupted {};
+struct RunInterrupted {};
 
-class Program {
+class BenchmarkProgram {
  public:
   /// `side` is "old" or "new". It lists the cases, and throws MeasureError if it cannot.
-  Program(std::string side, std::vector<std::string> command, const CompareOptions& options);
+  BenchmarkProgram(std::string_view side, Argv command, const CompareOptions& options);
 
-  [[nodiscard]] const std::string& side() const { return side_; }
+  [[nodiscard]] std::string_view side() const { return side_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// Whether it takes a count of iterations from outside, as versions from 1.8 do.
   [[nodiscard]] bool takes_counts() const { return takes_counts_; }
@@ -65,10 +62,10 @@ class Program {
   [[nodiscard]] const std::string& library() const { return library_; }
 
   /// Only one at a time. read() takes its result.
-  [[nodiscard]] host::ProcessOptions order(const CaseName& wanted, const Size& size,
+  [[nodiscard]] host::ProcessOptions order(const CaseName& wanted, const RunSize& size,
                                            std::optional<int> cpu);
-  /// Throws Unmeasured or Interrupted.
-  [[nodiscard]] Reading read(const CaseName& wanted, const host::ProcessResult& ended);
+  /// Throws Unmeasured or RunInterrupted.
+  [[nodiscard]] ProcessTimes read(const CaseName& wanted, const host::ProcessResult& ended);
 
  private:
   [[nodiscard]] host::ProcessOptions with_flags(std::vector<std::string> flags) const;
@@ -76,8 +73,8 @@ class Program {
   [[nodiscard]] std::string list(std::string_view filter);
   void note_start_up(const host::Usage& usage);
 
-  std::string side_;
-  std::vector<std::string> command_;
+  std::string_view side_;
+  Argv command_;
   const CompareOptions* options_;
   /// In memory, so that nothing is left behind. Results cannot go to stdout, where suites print.
   Descriptor results_;

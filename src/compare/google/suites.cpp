@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "compare/google/trial.hpp"
+#include "compare/google/case_runner.hpp"
 #include "core/namesakes.hpp"
 #include "host/cpus.hpp"
 
@@ -15,37 +15,37 @@ namespace {
 
 using namespace google;
 
-class GoogleSuites final : public Source {
+class GoogleSuites final : public PairSource {
  public:
-  GoogleSuites(std::vector<std::string> old_command, std::vector<std::string> new_command,
-               const CompareOptions& options)
-      : old_("old", std::move(old_command), options),
-        new_("new", std::move(new_command), options),
+  GoogleSuites(const Both<Argv>& commands, const CompareOptions& options)
+      : old_(side_names[0], commands[0], options),
+        new_(side_names[1], commands[1], options),
         options_(&options) {}
 
   Listing list() override { return {unique_names(old_), unique_names(new_)}; }
 
-  std::vector<Pair> measure(std::span<const Request> requests, std::size_t number) override {
-    std::vector<Pair> pairs;
+  std::vector<PairResult> measure(std::span<const PairRequest> requests,
+                                  std::size_t number) override {
+    std::vector<PairResult> pairs;
     try {
-      for (const Request& request : requests) pairs.push_back(take(request, number));
-    } catch (const Interrupted&) {
+      for (const PairRequest& request : requests) pairs.push_back(take(request, number));
+    } catch (const RunInterrupted&) {
       return pairs;
     }
     return pairs;
   }
 
-  std::vector<Pair> try_added(std::span<const Request> requests) override {
-    std::vector<Pair> pairs;
-    for (const Request& request : requests) {
+  std::vector<PairResult> try_added(std::span<const PairRequest> requests) override {
+    std::vector<PairResult> pairs;
+    for (const PairRequest& request : requests) {
       const CaseName& wanted = cases_.at(request.name);
       try {
         std::ignore =
-            new_.read(wanted, host::run_process(new_.order(wanted, Size{}, std::nullopt)));
+            new_.read(wanted, host::run_process(new_.order(wanted, RunSize{}, std::nullopt)));
         pairs.emplace_back();
       } catch (const Unmeasured& unmeasured) {
         pairs.push_back({.outcome = unmeasured.outcome, .notes = {unmeasured.note}});
-      } catch (const Interrupted&) {
+      } catch (const RunInterrupted&) {
         break;
       }
     }
@@ -53,7 +53,7 @@ class GoogleSuites final : public Source {
   }
 
  private:
-  std::vector<std::string> unique_names(const Program& program) {
+  std::vector<std::string> unique_names(const BenchmarkProgram& program) {
     Namesakes namesakes;
     std::vector<std::string> names;
     for (const std::string& name : program.names()) {
@@ -63,16 +63,17 @@ class GoogleSuites final : public Source {
     return names;
   }
 
-  Pair take(const Request& request, std::size_t number) {
+  PairResult take(const PairRequest& request, std::size_t number) {
     const auto start = std::chrono::steady_clock::now();
     const CaseName& wanted = cases_.at(request.name);
-    Trial& trial = trials_
-                       .try_emplace(request.name, Both<Program*>{&old_, &new_}, wanted,
-                                    cases_.contains(wanted.name + " #2"), *options_, cpu_)
-                       .first->second;
-    Pair pair;
+    CaseRunner& runner =
+        runners_
+            .try_emplace(request.name, Both<BenchmarkProgram*>{&old_, &new_}, wanted,
+                         cases_.contains(wanted.name + " #2"), *options_, cpu_)
+            .first->second;
+    PairResult pair;
     try {
-      pair = trial.take(request.effort, number);
+      pair = runner.take(request.measuring_time, number);
       if (old_.library() != new_.library()) pair.notes.push_back(libraries_note());
     } catch (const Unmeasured& unmeasured) {
       pair = {.outcome = unmeasured.outcome, .notes = {unmeasured.note}};
@@ -82,27 +83,26 @@ class GoogleSuites final : public Source {
   }
 
   [[nodiscard]] std::string libraries_note() const {
-    const auto name = [](const Program& one) {
+    const auto name = [](const BenchmarkProgram& one) {
       return one.library().empty() ? "1.8" : one.library();
     };
     return fmt::format("The benchmark libraries differ ({} and {}), which can move a short case.",
                        name(old_), name(new_));
   }
 
-  Program old_;
-  Program new_;
+  BenchmarkProgram old_;
+  BenchmarkProgram new_;
   const CompareOptions* options_;
   int cpu_ = host::usable_cpus().front();
   std::map<std::string, CaseName> cases_;
-  std::map<std::string, Trial> trials_;
+  std::map<std::string, CaseRunner> runners_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> google_suites(std::vector<std::string> old_command,
-                                      std::vector<std::string> new_command,
-                                      const CompareOptions& options) {
-  return std::make_unique<GoogleSuites>(std::move(old_command), std::move(new_command), options);
+std::unique_ptr<PairSource> google_suites(const Both<Argv>& commands,
+                                          const CompareOptions& options) {
+  return std::make_unique<GoogleSuites>(commands, options);
 }
 
 }  // namespace weir::compare

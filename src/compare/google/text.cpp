@@ -4,7 +4,6 @@
 
 #include "micro/kind/console.hpp"
 #include "report/google_benchmark.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::compare::google {
 
@@ -45,25 +44,25 @@ std::optional<std::vector<std::string>> listed_names(std::string_view listing,
   return names;
 }
 
-Reading times_in(const Fields& document, const CaseName& wanted) {
-  using report::number_at;
+ProcessTimes times_in(const Fields& document, const CaseName& wanted) {
   std::vector<std::pair<std::optional<double>, std::optional<double>>> instances;
   List entries;
   for (const Value& stored : document.at("benchmarks").list()) {
-    const Fields& entry = stored.fields();
-    if (report::text_at(entry, "run_name") != wanted.name) continue;
-    const std::pair instance{number_at(entry, "family_index"),
-                             number_at(entry, "per_family_instance_index")};
+    const Node entry{stored.fields()};
+    if (entry["run_name"].string() != wanted.name) continue;
+    const std::pair instance{entry["family_index"].number(),
+                             entry["per_family_instance_index"].number()};
     if (instances.empty() || instances.back() != instance) instances.push_back(instance);
     if (instances.size() == wanted.namesakes + 1) entries.push_back(stored);
   }
-  Reading reading;
-  const Fields own{{"context", report::fields_at(document, "context")},
+  ProcessTimes reading;
+  const Fields own{{"context", Node{document}["context"].fields()},
                    {"benchmarks", std::move(entries)}};
   for (const Run& run : report::load_google_benchmark(own).runs) {
     if (run.status == Status::failed) {
-      throw Unmeasured{report::is_skipped(run) ? Pair::Outcome::skipped : Pair::Outcome::failed,
-                       run.notes.front()};
+      throw Unmeasured{
+          report::is_skipped(run) ? PairResult::Outcome::skipped : PairResult::Outcome::failed,
+          run.notes.front()};
     }
     reading.real_ns.push_back(run.metrics.values().at("real_time_ns").number());
     reading.cpu_ns.push_back(run.metrics.values().at("cpu_time_ns").number());

@@ -1,10 +1,6 @@
 /// What is said to a Google Benchmark program, and what it answers. Pure functions.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "compare/google/program.hpp"
 
 namespace weir::compare::google {
@@ -22,6 +18,6 @@ std::optional<std::vector<std::string>> listed_names(std::string_view listing,
 
 /// The times of one case in a JSON document. Throws Unmeasured, with a note that lacks the side, or
 /// InputError.
-Reading times_in(const Fields& document, const CaseName& wanted);
+ProcessTimes times_in(const Fields& document, const CaseName& wanted);
 
 }  // namespace weir::compare::google

@@ -1,12 +1,79 @@
 /// What a comparison's run holds. docs/results.md explains each key.
 #pragma once
 
+#include <array>
+
 #include "core/kind.hpp"
 
 namespace weir::compare {
 
+/// Something of the old side, and the same of the new.
+template <class T>
+using Both = std::array<T, 2>;
+
+inline constexpr Both<std::string_view> side_names{"old", "new"};
+
+/// The metric that has one side's figure of `basis`: "old_real_time_ns".
+std::string side_key(std::size_t side, std::string_view basis);
+
+enum class CostVerdict { slower, faster, same, inconclusive };
+/// Of a case that only one side has.
+enum class Presence { added, removed };
+
+/// A figure that is stored for each side.
+struct SideMetrics {
+  SideMetrics(MetricSet& set, std::string_view basis)
+      : name(basis), sides{{{set, side_key(0, basis)}, {set, side_key(1, basis)}}} {}
+
+  std::string_view name;
+  Both<Metric<double>> sides;
+};
+
 struct ComparisonKind : Kind {
-  ComparisonKind() : Kind("comparison") {}
+  ComparisonKind();
+
+  /// New cost ÷ old cost. Its interval holds for all cases together, so it is no 95% interval.
+  Metric<double> ratio{metrics, "ratio", {.better = Better::lower}};
+  Metric<double> ratio_low{metrics, "ratio_low"};
+  Metric<double> ratio_high{metrics, "ratio_high"};
+  Metric<std::size_t> pairs{metrics, "pairs"};
+  Metric<Seconds> seconds{metrics, "seconds"};
+  /// Stored results can be compared by any of their metrics, which side_key() names.
+  SideMetrics real_time{metrics, "real_time_ns"};
+  SideMetrics cpu_time{metrics, "cpu_time_ns"};
+  SideMetrics peak_memory{metrics, "peak_memory_bytes"};
+  SideMetrics instructions{metrics, "instructions"};
+  SideMetrics allocations{metrics, "allocations"};
+  Both<Metric<std::size_t>> processes{{{metrics, "old_processes"}, {metrics, "new_processes"}}};
+
+  Parameter<double> threshold{parameters, "threshold"};
+
+  Detail<CostVerdict> verdict{details,
+                              "verdict",
+                              {.words = {{CostVerdict::slower, "slower"},
+                                         {CostVerdict::faster, "faster"},
+                                         {CostVerdict::same, "same"},
+                                         {CostVerdict::inconclusive, "inconclusive"}}}};
+  /// The figure that the ratio is of.
+  Detail<std::string> basis{details, "basis"};
+  Detail<bool> paired{details, "paired"};
+  Detail<Presence> presence{
+      details, "presence", {.words = {{Presence::added, "added"}, {Presence::removed, "removed"}}}};
+  Detail<bool> skipped{details, "skipped"};
+  Detail<bool> crashed{details, "crashed"};
+
+  /// What a comparison adds to its result's environment.
+  struct SideLabels {
+    Shape shape;
+    Both<Field<std::string>> labels{{{shape, "old"}, {shape, "new"}}};
+    /// Between the environments of two stored results.
+    Shape difference;
+    Field<std::string> setting{difference, "key"};
+    Both<Field<Value>> values{{{difference, "old"}, {difference, "new"}}};
+    Field<List> differences{shape, "differences", {.shape = &difference}};
+  } side;
+  Shape environment;
+  Field<Fields> sides{environment, "comparison", {.shape = &side.shape}};
 };
 
 const ComparisonKind& comparison_kind();

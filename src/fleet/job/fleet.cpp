@@ -2,9 +2,9 @@
 
 #include <sys/resource.h>
 
-#include "fleet/job/conductor.hpp"
-#include "fleet/job/hello.hpp"
+#include "fleet/job/job.hpp"
 #include "fleet/job/launcher.hpp"
+#include "fleet/job/rank_info.hpp"
 
 namespace weir {
 
@@ -15,10 +15,10 @@ struct Fleet::State {
       files.rlim_cur = files.rlim_max;
       setrlimit(RLIMIT_NOFILE, &files);
     }
-    mailbox = fleet::join_job(communicator);
+    messenger = fleet::join_job(communicator);
   }
 
-  std::unique_ptr<fleet::Mailbox> mailbox;
+  std::unique_ptr<fleet::Messenger> messenger;
 };
 
 Fleet::Fleet() : state_(std::make_unique<State>(nullptr)) {}
@@ -27,17 +27,18 @@ Fleet::Fleet(int communicator) : state_(std::make_unique<State>(&communicator)) 
 
 Fleet::~Fleet() = default;
 
-int Fleet::rank() const { return static_cast<int>(state_->mailbox->rank()); }
+int Fleet::rank() const { return static_cast<int>(state_->messenger->rank()); }
 
-int Fleet::size() const { return static_cast<int>(state_->mailbox->size()); }
+int Fleet::size() const { return static_cast<int>(state_->messenger->size()); }
 
 FleetResult Fleet::measure(const FleetOptions& options, const Watch& watch) {
-  return fleet::take_part(*state_->mailbox, fleet::introduce(options, rank() == 0), options, watch);
+  return fleet::take_part(*state_->messenger, fleet::describe_rank(options, rank() == 0), options,
+                          watch);
 }
 
 void Fleet::refuse(const std::exception& error) {
-  fleet::take_part(*state_->mailbox, fleet::decline(error), {}, {});
-  fleet::Problem::of(error).raise();
+  fleet::take_part(*state_->messenger, fleet::describe_refusal(error), {}, {});
+  fleet::RankError::of(error).raise();
 }
 
 }  // namespace weir

@@ -8,7 +8,7 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "fleet/job/hello.hpp"
+#include "fleet/job/rank_info.hpp"
 #include "host/plugin.hpp"
 
 namespace weir::fleet {
@@ -38,7 +38,7 @@ std::optional<Launch> find_launch() {
   return Launch{number_in("SLURM_PROCID").value_or(0), tasks, true};
 }
 
-std::unique_ptr<Mailbox> join_job(const int* communicator) {
+std::unique_ptr<Messenger> join_job(const int* communicator) {
   const std::optional<Launch> launch = find_launch();
   require(launch.has_value(),
           "a fleet needs a launcher to start a rank on each host; try \"mpirun --host a,b,c weir "
@@ -46,18 +46,18 @@ std::unique_ptr<Mailbox> join_job(const int* communicator) {
           "--oversubscribe weir fleet\"");
   require(!launch->lacks_wiring,
           "srun gave the ranks no way to find each other; add --mpi=pmix to it, or use mpirun");
-  std::unique_ptr<Mailbox> mailbox;
+  std::unique_ptr<Messenger> messenger;
   try {
-    mailbox.reset(mpi.find<decltype(weir_mailbox)>("weir_mailbox")(communicator));
+    messenger.reset(mpi.find<decltype(weir_messenger)>("weir_messenger")(communicator));
   } catch (const MeasureError& error) {
-    throw Stranded(launch->rank, error);
+    throw RankCutOff(launch->rank, error);
   }
-  require(communicator != nullptr || mailbox->size() > 1 || launch->size.value_or(1) == 1,
+  require(communicator != nullptr || messenger->size() > 1 || launch->size.value_or(1) == 1,
           fmt::format("the launcher started {} ranks, but each is alone in its MPI job, so the "
                       "launcher belongs to another MPI; use Open MPI's mpirun (mpirun.openmpi on "
                       "Debian), or srun --mpi=pmix",
                       launch->size.value_or(1)));
-  return mailbox;
+  return messenger;
 }
 
 }  // namespace weir::fleet

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "fleet/job/mailbox.hpp"
+#include "fleet/job/messenger.hpp"
 
 namespace weir::fleet {
 
@@ -21,6 +21,6 @@ struct Launch {
 std::optional<Launch> find_launch();
 
 /// Loads MPI, and joins the job. Throws as Fleet's constructor does.
-std::unique_ptr<Mailbox> join_job(const int* communicator);
+std::unique_ptr<Messenger> join_job(const int* communicator);
 
 }  // namespace weir::fleet

@@ -9,22 +9,22 @@
 
 namespace weir::fleet {
 
-Problem Problem::of(const std::exception& error) {
+RankError RankError::of(const std::exception& error) {
   return {error.what(), dynamic_cast<const InputError*>(&error) != nullptr};
 }
 
-void Problem::raise() const {
+void RankError::raise() const {
   if (bad_input) throw InputError(text);
   throw MeasureError(text);
 }
 
-std::string encode(const Message& message) {
+std::string encode(const RankMessage& message) {
   List parts{version(), message.index()};
   parts.push_back(std::visit([](const auto& one) { return link::pack(one); }, message));
   return json::write(std::move(parts));
 }
 
-Message decode(std::string_view bytes) {
+RankMessage decode(std::string_view bytes) {
   const Value whole = json::read(bytes);
   const List& parts = whole.list();
   if (parts.size() != 3) throw MeasureError("a rank sent a message of an unknown form");
@@ -32,7 +32,7 @@ Message decode(std::string_view bytes) {
     throw MeasureError(fmt::format("the ranks run Weir {} and {}; install the same on every host",
                                    version(), parts[0].text()));
   }
-  return link::unpack_message<Message>(static_cast<std::size_t>(parts[1].integer()), parts[2]);
+  return link::unpack_message<RankMessage>(static_cast<std::size_t>(parts[1].integer()), parts[2]);
 }
 
 }  // namespace weir::fleet

@@ -1,9 +1,9 @@
 /// What rank 0 and the other ranks say through MPI. They talk to rank 0 only, itself included, so a
 /// bad link between two others cannot hold up the job.
 ///
-///     Hello ► ◄ Post      Serving ►                           once
-///             ◄ Order     Ready ►     ◄ Go     Report ►       each turn, with those that connect
-///             ◄ Dismissal Gone ►
+///     RankInfo ►  ◄ StartServer  ServerStarted ►                           once
+///                 ◄ PrepareRun   RunPrepared ►  ◄ StartRun  RunReport ►    each batch, with
+///                 clients ◄ EndJob       JobEnded ►
 #pragma once
 
 #include <string>
@@ -17,60 +17,60 @@
 namespace weir::fleet {
 
 /// An error, on its way to another rank.
-struct Problem {
+struct RankError {
   std::string text;
   bool bad_input = false;
   WEIR_WIRE_FIELDS(text, bad_input)
 
-  static Problem of(const std::exception& error);
+  static RankError of(const std::exception& error);
   [[noreturn]] void raise() const;
 };
 
 /// One of a host's addresses.
-struct Attachment {
+struct HostAddress {
   std::string interface;
-  std::string address;
+  std::string ip;
   /// "10.1.0.0/16".
   std::string network;
   bool is_loopback = false;
   /// In bits a second; 0 if it is not known.
   double speed = 0;
-  WEIR_WIRE_FIELDS(interface, address, network, is_loopback, speed)
+  WEIR_WIRE_FIELDS(interface, ip, network, is_loopback, speed)
 };
 
-struct Hello {
+struct RankInfo {
   std::string name;
   /// Ranks of one machine share its cores, and ranks of one network stack are one host.
   std::string machine;
   std::string stack;
   /// Those that fit the options.
-  std::vector<Attachment> attachments;
+  std::vector<HostAddress> addresses;
   /// Equal on ranks whose options ask for the same measurement.
   std::string traffic;
   std::uint64_t cores = 0;
-  std::optional<Problem> problem;
-  WEIR_WIRE_FIELDS(name, machine, stack, attachments, traffic, cores, problem)
+  std::optional<RankError> problem;
+  WEIR_WIRE_FIELDS(name, machine, stack, addresses, traffic, cores, problem)
 };
 
 /// The rank is to be a host of the fleet.
-struct Post {
-  Attachment attachment;
+struct StartServer {
+  HostAddress address;
   std::string token;
   std::uint64_t clients = 1;
   /// Ranks on one address cannot share a fixed port.
   std::uint16_t port_offset = 0;
-  WEIR_WIRE_FIELDS(attachment, token, clients, port_offset)
+  WEIR_WIRE_FIELDS(address, token, clients, port_offset)
 };
 
-struct Serving {
+struct ServerStarted {
   std::uint16_t port = 0;
   Fields environment;
-  std::optional<Problem> problem;
+  std::optional<RankError> problem;
   WEIR_WIRE_FIELDS(port, environment, problem)
 };
 
 /// Set up a run with this server.
-struct Order {
+struct PrepareRun {
   std::string address;
   std::uint16_t port = 0;
   link::Crowd client;
@@ -78,45 +78,45 @@ struct Order {
   WEIR_WIRE_FIELDS(address, port, client, server)
 };
 
-struct Ready {
+struct RunPrepared {
   WEIR_WIRE_FIELDS()
 };
 
-struct Go {
+struct StartRun {
   WEIR_WIRE_FIELDS()
 };
 
-/// It may come in place of Ready.
-struct Report {
+/// It may come in place of RunPrepared.
+struct RunReport {
   /// A result document, or else why there is none.
   std::string runs;
-  std::optional<Problem> problem;
+  std::optional<RankError> problem;
   WEIR_WIRE_FIELDS(runs, problem)
 };
 
 /// Either way, now and then, so that a long wait can be told from a dead rank.
-struct Alive {
+struct KeepAlive {
   WEIR_WIRE_FIELDS()
 };
 
-struct Interrupted {
+struct RankInterrupted {
   WEIR_WIRE_FIELDS()
 };
 
-struct Dismissal {
-  std::optional<Problem> problem;
+struct EndJob {
+  std::optional<RankError> problem;
   WEIR_WIRE_FIELDS(problem)
 };
 
-struct Gone {
+struct JobEnded {
   WEIR_WIRE_FIELDS()
 };
 
-using Message = std::variant<Hello, Post, Serving, Order, Ready, Go, Report, Alive, Interrupted,
-                             Dismissal, Gone>;
+using RankMessage = std::variant<RankInfo, StartServer, ServerStarted, PrepareRun, RunPrepared,
+                                 StartRun, RunReport, KeepAlive, RankInterrupted, EndJob, JobEnded>;
 
-std::string encode(const Message& message);
+std::string encode(const RankMessage& message);
 /// Throws MeasureError if another version of Weir wrote it.
-Message decode(std::string_view bytes);
+RankMessage decode(std::string_view bytes);
 
 }  // namespace weir::fleet

@@ -12,7 +12,11 @@
 namespace weir::fleet {
 namespace {
 
-using Attachments = std::vector<Attachment>;
+using HostAddresses = std::vector<HostAddress>;
+
+/// A network with this share of the hosts is *wide*. The few that are not on it are at fault, and
+/// no reason to measure a slower network.
+constexpr double wide_share = 0.75;
 
 std::string wanted_address(const FleetOptions& options) {
   std::string words = options.ip_version == IpVersion::any  ? "address"
@@ -23,18 +27,18 @@ std::string wanted_address(const FleetOptions& options) {
   return words;
 }
 
-/// For each station. An address that two hosts have, as a container bridge's, leads to neither.
-std::vector<Attachments> usable_attachments(const Muster& fleet, std::span<const Hello> hellos) {
+/// For each participant. An address that two hosts have, as a container bridge's, leads to neither.
+std::vector<HostAddresses> usable_addresses(const JobPlan& fleet, std::span<const RankInfo> infos) {
   std::map<std::string_view, std::set<std::size_t>> owners;
-  for (const Station& station : fleet.stations) {
-    for (const Attachment& one : hellos[station.rank].attachments)
-      owners[one.address].insert(station.rank);
+  for (const Participant& participant : fleet.participants) {
+    for (const HostAddress& one : infos[participant.rank].addresses)
+      owners[one.ip].insert(participant.rank);
   }
-  std::vector<Attachments> usable;
-  for (const Station& station : fleet.stations) {
-    std::erase_if(usable.emplace_back(hellos[station.rank].attachments),
-                  [&](const Attachment& one) {
-                    return !fleet.one_host && (one.is_loopback || owners[one.address].size() > 1);
+  std::vector<HostAddresses> usable;
+  for (const Participant& participant : fleet.participants) {
+    std::erase_if(usable.emplace_back(infos[participant.rank].addresses),
+                  [&](const HostAddress& one) {
+                    return !fleet.is_one_host && (one.is_loopback || owners[one.ip].size() > 1);
                   });
   }
   return usable;
@@ -42,9 +46,9 @@ std::vector<Attachments> usable_attachments(const Muster& fleet, std::span<const
 
 class Networks {
  public:
-  explicit Networks(std::span<const Attachments> hosts) : hosts_(hosts.size()) {
+  explicit Networks(std::span<const HostAddresses> hosts) : hosts_(hosts.size()) {
     for (std::size_t host = 0; host < hosts.size(); ++host) {
-      for (const Attachment& one : hosts[host]) {
+      for (const HostAddress& one : hosts[host]) {
         Network& network = networks_[one.network];
         network.hosts.insert(host);
         network.speed = std::max(network.speed, one.speed);
@@ -52,18 +56,17 @@ class Networks {
     }
   }
 
-  /// Nearly all hosts are on it. The few that are not are at fault, and no reason to measure a
-  /// slower network.
-  [[nodiscard]] bool is_wide(const Attachment& one) const {
-    return 4 * networks_.at(one.network).hosts.size() >= 3 * hosts_;
+  [[nodiscard]] bool is_wide(const HostAddress& one) const {
+    return static_cast<double>(networks_.at(one.network).hosts.size()) >=
+           wide_share * static_cast<double>(hosts_);
   }
 
   /// Null if there is none.
-  [[nodiscard]] const Attachment* best_of(const Attachments& some) const {
-    const auto merit = [this](const Attachment& one) {
+  [[nodiscard]] const HostAddress* best_of(const HostAddresses& some) const {
+    const auto merit = [this](const HostAddress& one) {
       const Network& network = networks_.at(one.network);
       const std::size_t hosts = network.hosts.size();
-      const bool is_ipv4 = one.address.find(':') == std::string::npos;
+      const bool is_ipv4 = one.ip.find(':') == std::string::npos;
       return std::tuple{one.is_loopback, is_wide(one) ? hosts_ : hosts, network.speed, hosts,
                         is_ipv4,         std::string_view{one.network}};
     };
@@ -82,40 +85,40 @@ class Networks {
 
 }  // namespace
 
-std::string choose_network(Muster& fleet, std::span<const Hello> hellos,
+std::string choose_network(JobPlan& fleet, std::span<const RankInfo> infos,
                            const FleetOptions& options) {
-  std::vector<Attachments> hosts = usable_attachments(fleet, hellos);
+  std::vector<HostAddresses> hosts = usable_addresses(fleet, infos);
   const Networks networks(hosts);
-  Attachments wide;
-  for (const Attachments& own : hosts) {
+  HostAddresses wide;
+  for (const HostAddresses& own : hosts) {
     std::ranges::copy_if(own, std::back_inserter(wide),
-                         [&](const Attachment& one) { return networks.is_wide(one); });
+                         [&](const HostAddress& one) { return networks.is_wide(one); });
   }
-  const Attachment chosen = wide.empty() ? Attachment{} : *networks.best_of(wide);
+  const HostAddress chosen = wide.empty() ? HostAddress{} : *networks.best_of(wide);
 
   for (std::size_t host = 0; host < hosts.size(); ++host) {
-    Station& station = fleet.stations[host];
-    const auto others = std::erase_if(hosts[host], [&](const Attachment& one) {
+    Participant& participant = fleet.participants[host];
+    const auto others = std::erase_if(hosts[host], [&](const HostAddress& one) {
       return networks.is_wide(one) && one.network != chosen.network;
     });
-    if (const Attachment* best = networks.best_of(hosts[host])) {
-      station.attachment = *best;
+    if (const HostAddress* best = networks.best_of(hosts[host])) {
+      participant.address = *best;
     } else {
-      station.fault =
-          fmt::format("{} has no {}, or shares it with another host", station.name,
+      participant.fault =
+          fmt::format("{} has no {}, or shares it with another host", participant.name,
                       others > 0 ? "address in " + chosen.network : wanted_address(options));
     }
   }
   require(
-      std::ranges::count(fleet.stations, "", &Station::fault) >= 2,
+      std::ranges::count(fleet.participants, "", &Participant::fault) >= 2,
       fmt::format("no two hosts have an {} that others can reach; \"ip address\" lists a host's",
                   wanted_address(options)));
 
-  std::erase_if(wide, [&](const Attachment& one) {
+  std::erase_if(wide, [&](const HostAddress& one) {
     return one.interface == chosen.interface || one.network == chosen.network;
   });
-  if (fleet.one_host || wide.empty()) return {};
-  const Attachment& rival = *networks.best_of(wide);
+  if (fleet.is_one_host || wide.empty()) return {};
+  const HostAddress& rival = *networks.best_of(wide);
   return fmt::format(
       "It measured {} ({}). Hosts also share {} ({}); --interface or --subnet picks.",
       chosen.interface, chosen.network, rival.interface, rival.network);

@@ -1,13 +1,13 @@
 /// Which of its addresses each host measures on. Pure.
 #pragma once
 
-#include "fleet/job/muster.hpp"
+#include "fleet/job/job_plan.hpp"
 
 namespace weir::fleet {
 
-/// Gives each station an attachment, or a fault. Returns a note if there was a choice of networks.
-/// Throws InputError unless two stations have an address.
-std::string choose_network(Muster& fleet, std::span<const Hello> hellos,
+/// Gives each participant an address, or a fault. Returns a note if there was a choice of networks.
+/// Throws InputError unless two have an address.
+std::string choose_network(JobPlan& fleet, std::span<const RankInfo> infos,
                            const FleetOptions& options);
 
 }  // namespace weir::fleet

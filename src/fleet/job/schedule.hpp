@@ -17,27 +17,26 @@ inline constexpr std::array<std::string_view, 4> pattern_names{"pairs", "ring", 
                                                                "all-pairs"};
 
 /// Pairs that start together. No host sends twice in one.
-using Turn = std::vector<Pair>;
-/// A round of disjoint pairs has two turns, there and back.
-using Round = std::vector<Turn>;
+using PairBatch = std::vector<HostPair>;
 
-struct Schedule {
+struct PairSchedule {
   Pattern pattern = Pattern::all_pairs;
   /// At least two.
   std::size_t hosts = 2;
   /// Of an incast.
   std::size_t receiver = 0;
-  /// Each run goes both ways at once, so no turn back is needed.
+  /// Each run goes both ways at once, so no batch back is needed.
   bool both_ways = false;
 
   [[nodiscard]] std::size_t rounds() const;
-  [[nodiscard]] Round round(std::size_t index) const;
+  /// One of disjoint pairs has two batches, there and back.
+  [[nodiscard]] std::vector<PairBatch> round(std::size_t index) const;
   /// One for each direction of each pair, over all rounds.
   [[nodiscard]] std::size_t runs() const;
 };
 
-/// Turns for second measurements. Each pair is alone on the network, unless there are so many that
-/// this would take long; even then, it has its two hosts to itself.
-std::vector<Turn> keep_apart(std::span<const Pair> pairs, std::size_t hosts);
+/// Batches for second measurements. Each pair is alone on the network, unless there are so many
+/// that this would take long; even then, it has its two hosts to itself.
+std::vector<PairBatch> keep_apart(std::span<const HostPair> pairs, std::size_t hosts);
 
 }  // namespace weir::fleet

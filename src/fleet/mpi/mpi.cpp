@@ -1,4 +1,4 @@
-// The mailbox on MPI. No other file includes MPI's header.
+// The messenger on MPI. No other file includes MPI's header.
 
 #define OMPI_SKIP_MPICXX
 #define MPICH_SKIP_MPICXX
@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "core/require.hpp"
-#include "fleet/job/mailbox.hpp"
+#include "fleet/job/messenger.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -47,10 +47,10 @@ void check_same_library() {
 
 /// Its bytes must stay in place until the request is complete.
 struct Transfer {
-  Mailbox::Letter letter;
+  Messenger::RawMessage raw;
   MPI_Request request = MPI_REQUEST_NULL;
 
-  [[nodiscard]] int size() const { return static_cast<int>(letter.bytes.size()); }
+  [[nodiscard]] int size() const { return static_cast<int>(raw.bytes.size()); }
   bool is_complete() {
     int complete = 0;
     check(MPI_Test(&request, &complete, MPI_STATUS_IGNORE));
@@ -58,9 +58,9 @@ struct Transfer {
   }
 };
 
-class MpiMailbox final : public Mailbox {
+class MpiMessenger final : public Messenger {
  public:
-  explicit MpiMailbox(const int* communicator) : owns_mpi_(!ask(MPI_Initialized)) {
+  explicit MpiMessenger(const int* communicator) : owns_mpi_(!ask(MPI_Initialized)) {
     require(!ask(MPI_Finalized),
             "MPI has ended, and cannot start again; keep one Fleet for all measurements");
     require(!owns_mpi_ || communicator == nullptr, "a communicator needs MPI_Init first");
@@ -68,7 +68,7 @@ class MpiMailbox final : public Mailbox {
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
     }
-    // A copy keeps these letters and the program's own messages apart. But making one needs links
+    // A copy keeps these messages and the program's own apart. But making one needs links
     // among all ranks, and would wait for ever on a broken one.
     if (!owns_mpi_) {
       if (communicator != nullptr) ranks_ = MPI_Comm_f2c(*communicator);
@@ -80,7 +80,7 @@ class MpiMailbox final : public Mailbox {
     check(MPI_Comm_size(ranks_, &size_));
   }
 
-  ~MpiMailbox() override {
+  ~MpiMessenger() override {
     int ended = 0;
     MPI_Finalized(&ended);
     if (ended != 0) return;
@@ -102,22 +102,22 @@ class MpiMailbox final : public Mailbox {
 
   void send(std::size_t to, std::string bytes) override {
     Transfer& transfer = outgoing_.emplace_back(Transfer{{rank(), std::move(bytes)}});
-    check(MPI_Isend(transfer.letter.bytes.data(), transfer.size(), MPI_BYTE, static_cast<int>(to),
-                    tag, ranks_, &transfer.request));
+    check(MPI_Isend(transfer.raw.bytes.data(), transfer.size(), MPI_BYTE, static_cast<int>(to), tag,
+                    ranks_, &transfer.request));
   }
 
-  std::optional<Letter> poll() override {
+  std::optional<RawMessage> poll() override {
     outgoing_.remove_if([](Transfer& transfer) { return transfer.is_complete(); });
     // Open MPI looks before it makes progress, so what has just come shows only the second time.
     if (!begin_receiving()) begin_receiving();
     for (auto next = incoming_.begin(); next != incoming_.end(); ++next) {
       const auto same_sender = [&](const Transfer& earlier) {
-        return earlier.letter.from == next->letter.from;
+        return earlier.raw.from == next->raw.from;
       };
       if (std::any_of(incoming_.begin(), next, same_sender) || !next->is_complete()) continue;
-      Letter letter = std::move(next->letter);
+      RawMessage raw = std::move(next->raw);
       incoming_.erase(next);
-      return letter;
+      return raw;
     }
     return std::nullopt;
   }
@@ -134,9 +134,9 @@ class MpiMailbox final : public Mailbox {
     int size = 0;
     check(MPI_Get_count(&status, MPI_BYTE, &size));
     Transfer& transfer = incoming_.emplace_back();
-    transfer.letter.from = static_cast<std::size_t>(status.MPI_SOURCE);
-    transfer.letter.bytes.resize(static_cast<std::size_t>(size));
-    check(MPI_Imrecv(transfer.letter.bytes.data(), size, MPI_BYTE, &message, &transfer.request));
+    transfer.raw.from = static_cast<std::size_t>(status.MPI_SOURCE);
+    transfer.raw.bytes.resize(static_cast<std::size_t>(size));
+    check(MPI_Imrecv(transfer.raw.bytes.data(), size, MPI_BYTE, &message, &transfer.request));
     return true;
   }
 
@@ -152,7 +152,7 @@ class MpiMailbox final : public Mailbox {
 }  // namespace
 }  // namespace weir::fleet
 
-weir::fleet::Mailbox* weir_mailbox(const int* communicator) {
+weir::fleet::Messenger* weir_messenger(const int* communicator) {
   weir::fleet::check_same_library();
-  return new weir::fleet::MpiMailbox(communicator);
+  return new weir::fleet::MpiMessenger(communicator);
 }

@@ -26,6 +26,13 @@ constexpr double paced_ratio = 1 / 0.95;
 constexpr double rate_ratio = 1 / 0.9;
 constexpr double round_trip_ratio = 1.3;
 constexpr double other_ratio = 3;
+/// Waking a thread took 30 µs more on another core than on the same one, for a whole job. With this
+/// added to every round trip, a difference must be 60 µs.
+constexpr double waking_ns = 200e3;
+/// If one pair in so many holds the asked rate then it can be held, however many do not.
+constexpr std::ptrdiff_t pairs_for_each_holding = 10;
+/// What rounding leaves of a percentage of 0, after its logarithm is undone.
+constexpr double rounding_percent = 1e-6;
 
 /// A paced sender that was kept off its core falls short by that, which is not the network's doing.
 double share_awake(const PairRow& row) {
@@ -36,17 +43,17 @@ double share_awake(const PairRow& row) {
 
 }  // namespace
 
-Baseline::Baseline(const PairTable& table, const Grid& grid, Conditions conditions)
+Baseline::Baseline(const PairTable& table, const PairGrid& grid, Conditions conditions)
     : table_(&table), grid_(&grid), conditions_(conditions), is_latency_(table.is_latency()) {
   for (const Symptom symptom : compared) {
     std::optional<Tiers> tiers = tiers_of(symptom);
     if (!tiers) continue;
     std::vector<Limits> limits;
-    for (const Level& level : tiers->levels()) {
+    for (const CostLevel& level : tiers->levels()) {
       const double host = level.margin(2 * grid.hosts().size());
       limits.push_back({level.centre, std::max(level.margin(grid.pattern_size()), host), host});
     }
-    signals_[symptom] = Signal{std::move(*tiers), limits, limits};
+    signals_[symptom] = SymptomLimits{std::move(*tiers), limits, limits};
   }
 }
 
@@ -64,9 +71,7 @@ double Baseline::percent_of_one(const PairRow& row, Symptom symptom) const {
   return 100 * conditions_.mtu / row[PairFigure::sent_bytes];
 }
 
-// Waking a thread took 30 µs more on another core than on the same one, for a whole job. With this
-// added to every round trip, a difference must be 60 µs.
-double Baseline::waking_time() const { return conditions_.wakes ? 200e3 : 0; }
+double Baseline::waking_time() const { return conditions_.wakes ? waking_ns : 0; }
 
 double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
   const double figure = figure_of(row, symptom);
@@ -87,13 +92,13 @@ double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
 }
 
 double Baseline::usual(const PairRow& row, Symptom symptom) const {
-  const std::optional<Signal>& signal = signals_[symptom];
+  const std::optional<SymptomLimits>& signal = signals_[symptom];
   if (!signal) return NAN;
   const double centre = limits_of(row, *signal, row.pass > 0).centre;
   if (symptom == slow && is_latency_) return std::exp(centre) - waking_time();
   if (symptom == slow || symptom == tail) return std::exp(is_latency_ ? centre : -centre);
   const double percent = std::exp(centre) - floor_of(symptom);
-  if (percent < 1e-6) return 0;
+  if (percent < rounding_percent) return 0;
   return symptom == loss ? percent : std::round(percent / percent_of_one(row, symptom));
 }
 
@@ -106,15 +111,15 @@ std::optional<Tiers> Baseline::tiers_of(Symptom symptom) const {
   if (symptom != slow) return Tiers{*grid_, costs, std::log(other_ratio)};
   if (is_latency_) return Tiers{*grid_, costs, std::log(round_trip_ratio)};
   if (conditions_.rate > 0) {
-    // If some pairs hold the asked rate then it can be held, however many do not.
-    const Level asked{-std::log(conditions_.rate.value_or(1)), 0, std::log(paced_ratio)};
+    const CostLevel asked{-std::log(conditions_.rate.value_or(1)), 0, std::log(paced_ratio)};
     const auto holds = [&](float cost) { return cost < asked.centre + asked.effect / 2; };
-    if (10 * std::ranges::count_if(costs, holds) >= std::ssize(costs)) return Tiers{asked};
+    if (pairs_for_each_holding * std::ranges::count_if(costs, holds) >= std::ssize(costs))
+      return Tiers{asked};
   }
   return Tiers{*grid_, costs, std::log(rate_ratio)};
 }
 
-const Baseline::Limits& Baseline::limits_of(const PairRow& row, const Signal& signal,
+const Baseline::Limits& Baseline::limits_of(const PairRow& row, const SymptomLimits& signal,
                                             bool in_checks) const {
   const std::vector<Index>& host_of = table_->first_ranks();
   const std::size_t tier = signal.tiers.tier_of(host_of[row.sender], host_of[row.receiver]);
@@ -123,7 +128,7 @@ const Baseline::Limits& Baseline::limits_of(const PairRow& row, const Signal& si
 
 void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
   for (const Symptom symptom : compared) {
-    std::optional<Signal>& signal = signals_[symptom];
+    std::optional<SymptomLimits>& signal = signals_[symptom];
     if (!signal) continue;
     signal->in_checks = signal->in_pattern;
     std::vector<double> costs;
@@ -136,7 +141,7 @@ void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
     }
     if (costs.empty()) continue;
     const double shift = median_of(shifts);
-    const Level alone = level_of(costs, signal->tiers.levels().front().effect);
+    const CostLevel alone = level_of(costs, signal->tiers.levels().front().effect);
     for (Limits& limits : signal->in_checks) {
       if (conditions_.is_incast) {
         limits = {median_of(costs), alone.margin(1), alone.margin(1)};
@@ -148,29 +153,29 @@ void Baseline::calibrate_checks(const std::vector<const PairRow*>& controls) {
   }
 }
 
-Reading Baseline::read(Index place) const {
+RunScore Baseline::score_of(Index place) const {
   const PairRow& row = table_->rows()[place];
   if (row.is_dead()) return {beyond_compare, beyond_compare, 1 << failed, place};
   if (row[PairFigure::corrupt_bytes] > 0)
     return {beyond_compare, beyond_compare, 1 << corruption, place};
-  Reading reading{.row = place};
-  std::array<float, symptom_count> scores{};
+  RunScore score{.row = place};
+  std::array<float, symptom_count> by_symptom{};
   for (const Symptom symptom : compared) {
-    const std::optional<Signal>& signal = signals_[symptom];
+    const std::optional<SymptomLimits>& signal = signals_[symptom];
     if (!signal) continue;
     const Limits& limits = limits_of(row, *signal, row.pass > 0);
     const double excess = cost_of(row, symptom) - limits.centre;
     if (!(excess > 0)) continue;
-    scores[symptom] = static_cast<float>(excess / limits.host);
-    reading.as_host = std::max(reading.as_host, scores[symptom]);
-    reading.as_link = std::max(reading.as_link, static_cast<float>(excess / limits.link));
+    by_symptom[symptom] = static_cast<float>(excess / limits.host);
+    score.as_host = std::max(score.as_host, by_symptom[symptom]);
+    score.as_link = std::max(score.as_link, static_cast<float>(excess / limits.link));
   }
   for (const Symptom symptom : compared) {
-    if (scores[symptom] > 0 && scores[symptom] >= std::min(reading.as_host, 1.0F)) {
-      reading.symptoms |= static_cast<std::uint8_t>(1 << symptom);
+    if (by_symptom[symptom] > 0 && by_symptom[symptom] >= std::min(score.as_host, 1.0F)) {
+      score.symptoms |= static_cast<std::uint8_t>(1 << symptom);
     }
   }
-  return reading;
+  return score;
 }
 
 }  // namespace weir::fleet::verdict

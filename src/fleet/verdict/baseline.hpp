@@ -19,7 +19,7 @@ enum Symptom : std::uint8_t {
   symptom_count
 };
 
-struct Reading {
+struct RunScore {
   /// How much worse than usual, in margins: over 1 is more than chance gives any link, or any host.
   float as_link = 0;
   float as_host = 0;
@@ -49,13 +49,13 @@ struct Conditions {
 class Baseline {
  public:
   /// The table and the grid must outlive it.
-  Baseline(const PairTable& table, const Grid& grid, Conditions conditions);
+  Baseline(const PairTable& table, const PairGrid& grid, Conditions conditions);
 
   /// Checks run with less going on than the pattern did. `controls` are healthy pairs that were
   /// measured beside them, and show what that changes.
   void calibrate_checks(const std::vector<const PairRow*>& controls);
 
-  [[nodiscard]] Reading read(Index place) const;
+  [[nodiscard]] RunScore score_of(Index place) const;
   /// The figure that a symptom is of: a rate, a time, a percentage or a count. NaN if the run has
   /// none.
   [[nodiscard]] static double figure_of(const PairRow& row, Symptom symptom);
@@ -76,7 +76,7 @@ class Baseline {
     double host = 0;
   };
 
-  struct Signal {
+  struct SymptomLimits {
     Tiers tiers;
     std::vector<Limits> in_pattern;
     std::vector<Limits> in_checks;
@@ -87,14 +87,14 @@ class Baseline {
   [[nodiscard]] double waking_time() const;
   [[nodiscard]] double cost_of(const PairRow& row, Symptom symptom) const;
   [[nodiscard]] std::optional<Tiers> tiers_of(Symptom symptom) const;
-  [[nodiscard]] const Limits& limits_of(const PairRow& row, const Signal& signal,
+  [[nodiscard]] const Limits& limits_of(const PairRow& row, const SymptomLimits& signal,
                                         bool in_checks) const;
 
   const PairTable* table_;
-  const Grid* grid_;
+  const PairGrid* grid_;
   Conditions conditions_;
   bool is_latency_;
-  std::array<std::optional<Signal>, symptom_count> signals_;
+  std::array<std::optional<SymptomLimits>, symptom_count> signals_;
 };
 
 }  // namespace weir::fleet::verdict

@@ -9,18 +9,19 @@
 namespace weir::fleet::verdict {
 namespace {
 
-constexpr std::size_t kin_count = 3;
+/// For each end of a cell. A few are enough to vote, and keep the search linear in the cells.
+constexpr std::size_t peer_count = 3;
 
 /// Of cells that are bad in the same way.
-class Search {
+class BlockSearch {
  public:
-  Search(const Evidence& evidence, const std::vector<Index>& cells)
-      : evidence_(&evidence),
-        is_open_(evidence.grid().cells().size()),
-        senders_to_(evidence.grid().ranks()),
-        receivers_of_(evidence.grid().ranks()) {
+  BlockSearch(const CellScores& scores, const std::vector<Index>& cells)
+      : scores_(&scores),
+        is_open_(scores.grid().cells().size()),
+        senders_to_(scores.grid().ranks()),
+        receivers_of_(scores.grid().ranks()) {
     for (const Index index : cells) {
-      const Cell& cell = evidence.cell(index);
+      const GridCell& cell = scores.cell(index);
       is_open_[index] = true;
       senders_to_[cell.receiver].push_back(cell.sender);
       receivers_of_[cell.sender].push_back(cell.receiver);
@@ -31,18 +32,18 @@ class Search {
 
   /// If the cell is in a block, the usual score there.
   [[nodiscard]] std::optional<float> score_around(Index index) const {
-    const Cell& cell = evidence_->cell(index);
-    const float well = std::min(evidence_->reading(index).as_host / 2, 1.0F);
-    const std::vector<Index> receivers = kin_of(cell.receiver, receivers_of_[cell.sender], well);
+    const GridCell& cell = scores_->cell(index);
+    const float well = std::min(scores_->score(index).as_host / 2, 1.0F);
+    const std::vector<Index> receivers = peers_of(cell.receiver, receivers_of_[cell.sender], well);
     if (receivers.empty()) return std::nullopt;
     std::size_t measured = 0;
     std::vector<double> alike;
-    for (const Index sender : kin_of(cell.sender, senders_to_[cell.receiver], well)) {
+    for (const Index sender : peers_of(cell.sender, senders_to_[cell.receiver], well)) {
       for (const Index receiver : receivers) {
-        const std::optional<Index> other = evidence_->grid().find(sender, receiver);
+        const std::optional<Index> other = scores_->grid().find(sender, receiver);
         if (!other) continue;
         ++measured;
-        if (is_open_[*other]) alike.push_back(evidence_->reading(*other).as_link);
+        if (is_open_[*other]) alike.push_back(scores_->score(*other).as_link);
       }
     }
     if (2 * alike.size() <= measured) return std::nullopt;
@@ -51,34 +52,34 @@ class Search {
 
  private:
   /// A few of `others` with which the host's score is below `well`.
-  [[nodiscard]] std::vector<Index> kin_of(Index host, const std::vector<Index>& others,
-                                          float well) const {
-    std::vector<Index> kin;
+  [[nodiscard]] std::vector<Index> peers_of(Index host, const std::vector<Index>& others,
+                                            float well) const {
+    std::vector<Index> peers;
     const auto is_well = [&](Index sender, Index receiver) {
-      const std::optional<Index> cell = evidence_->grid().find(sender, receiver);
-      return cell && (!evidence_->is_weak(*cell) || evidence_->reading(*cell).as_host < well);
+      const std::optional<Index> cell = scores_->grid().find(sender, receiver);
+      return cell && (!scores_->is_weak(*cell) || scores_->score(*cell).as_host < well);
     };
     // Its neighbours in the list of hosts are the likeliest.
     const auto place =
         static_cast<std::size_t>(std::ranges::lower_bound(others, host) - others.begin());
-    const std::size_t first = place - std::min(place, kin_count);
-    for (std::size_t at = 0; at < others.size() && kin.size() < kin_count; ++at) {
+    const std::size_t first = place - std::min(place, peer_count);
+    for (std::size_t at = 0; at < others.size() && peers.size() < peer_count; ++at) {
       const Index other = others[(first + at) % others.size()];
-      if (is_well(host, other) || is_well(other, host)) kin.push_back(other);
+      if (is_well(host, other) || is_well(other, host)) peers.push_back(other);
     }
-    return kin;
+    return peers;
   }
 
-  const Evidence* evidence_;
+  const CellScores* scores_;
   std::vector<bool> is_open_;
   std::vector<std::vector<Index>> senders_to_;
   std::vector<std::vector<Index>> receivers_of_;
 };
 
 /// Cells that share a sender or a receiver are of one block.
-void add_connected(const Evidence& evidence, const std::vector<Index>& cells, Suspect::Kind kind,
+void add_connected(const CellScores& scores, const std::vector<Index>& cells, SuspectKind kind,
                    std::vector<Suspect>& blocks) {
-  const std::size_t ranks = evidence.grid().ranks();
+  const std::size_t ranks = scores.grid().ranks();
   std::vector<std::size_t> parent(2 * ranks);
   std::iota(parent.begin(), parent.end(), 0);
   const auto root_of = [&](std::size_t end) {
@@ -87,13 +88,12 @@ void add_connected(const Evidence& evidence, const std::vector<Index>& cells, Su
   };
   std::vector<bool> is_used(2 * ranks);
   for (const Index index : cells) {
-    const Cell& cell = evidence.cell(index);
+    const GridCell& cell = scores.cell(index);
     parent[root_of(cell.sender)] = root_of(ranks + cell.receiver);
     is_used[cell.sender] = is_used[ranks + cell.receiver] = true;
   }
   std::map<std::size_t, Suspect> found;
-  for (const Index index : cells)
-    found[root_of(evidence.cell(index).sender)].cells.push_back(index);
+  for (const Index index : cells) found[root_of(scores.cell(index).sender)].cells.push_back(index);
   for (Index host = 0; host < ranks; ++host) {
     if (is_used[host]) found[root_of(host)].senders.push_back(host);
     if (is_used[ranks + host]) found[root_of(ranks + host)].receivers.push_back(host);
@@ -106,23 +106,23 @@ void add_connected(const Evidence& evidence, const std::vector<Index>& cells, Su
 
 }  // namespace
 
-Blocks find_blocks(const Evidence& evidence, const std::vector<Index>& open) {
+Blocks find_blocks(const CellScores& scores, const std::vector<Index>& open) {
   Blocks blocks;
   for (const bool of_speed : {false, true}) {
     std::vector<Index> cells = open;
     std::erase_if(cells,
-                  [&](Index cell) { return evidence.settled(cell).is_of_speed() != of_speed; });
-    const Search search{evidence, cells};
+                  [&](Index cell) { return scores.settled(cell).is_of_speed() != of_speed; });
+    const BlockSearch search{scores, cells};
     std::vector<Index> inside;
     for (const Index cell : cells) {
-      const auto around = evidence.is_bad(cell) ? search.score_around(cell) : std::nullopt;
-      if (around && of_speed && evidence.reading(cell).as_link > *around + 1) {
+      const auto around = scores.is_bad(cell) ? search.score_around(cell) : std::nullopt;
+      if (around && of_speed && scores.score(cell).as_link > *around + 1) {
         blocks.beyond[cell] = *around;
       } else if (around) {
         inside.push_back(cell);
       }
     }
-    add_connected(evidence, inside, of_speed ? Suspect::Kind::boundary : Suspect::Kind::block,
+    add_connected(scores, inside, of_speed ? SuspectKind::boundary : SuspectKind::block,
                   blocks.suspects);
   }
   return blocks;

@@ -13,6 +13,6 @@ struct Blocks {
 
 /// `open` are weak cells. A bad one is in a block if the hosts that its sender is well with are
 /// just as bad to those that its receiver is well with.
-Blocks find_blocks(const Evidence& evidence, const std::vector<Index>& open);
+Blocks find_blocks(const CellScores& scores, const std::vector<Index>& open);
 
 }  // namespace weir::fleet::verdict

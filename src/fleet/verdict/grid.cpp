@@ -4,9 +4,10 @@
 
 namespace weir::fleet::verdict {
 
-Grid::Grid(const PairTable& table) : from_(table.hosts().size()), to_(table.hosts().size()) {
+PairGrid::PairGrid(const PairTable& table)
+    : from_(table.hosts().size()), to_(table.hosts().size()) {
   const std::vector<Index>& host_of = table.first_ranks();
-  std::vector<std::vector<Cell>> by_sender(ranks());
+  std::vector<std::vector<GridCell>> by_sender(ranks());
   for (Index at = 0; at < table.rows().size(); ++at) {
     const PairRow& row = table.rows()[at];
     if (row.pass > 0 || !table.crosses_a_link(row)) continue;
@@ -14,8 +15,8 @@ Grid::Grid(const PairTable& table) : from_(table.hosts().size()), to_(table.host
   }
   for (Index rank = 0; rank < ranks(); ++rank) {
     if (host_of[rank] == rank) hosts_.push_back(rank);
-    std::ranges::stable_sort(by_sender[rank], {}, &Cell::receiver);
-    for (const Cell& cell : by_sender[rank]) {
+    std::ranges::stable_sort(by_sender[rank], {}, &GridCell::receiver);
+    for (const GridCell& cell : by_sender[rank]) {
       if (!from_[rank].empty() && cells_.back().receiver == cell.receiver) continue;
       from_[rank].push_back(pattern_size_);
       to_[cell.receiver].push_back(pattern_size_++);
@@ -24,12 +25,12 @@ Grid::Grid(const PairTable& table) : from_(table.hosts().size()), to_(table.host
   }
 }
 
-double Grid::density() const {
+double PairGrid::density() const {
   const auto count = static_cast<double>(hosts_.size());
   return count < 2 ? 0 : pattern_size_ / (count * (count - 1));
 }
 
-std::optional<Index> Grid::find(Index sender, Index receiver) const {
+std::optional<Index> PairGrid::find(Index sender, Index receiver) const {
   const std::vector<Index>& row = from_[sender];
   const auto receiver_of = [&](Index cell) { return cells_[cell].receiver; };
   // Where it is among all pairs.
@@ -42,15 +43,15 @@ std::optional<Index> Grid::find(Index sender, Index receiver) const {
   return *found;
 }
 
-Index Grid::add_witness(Cell cell) {
+Index PairGrid::add_extra_cell(GridCell cell) {
   const auto index = static_cast<Index>(cells_.size());
   cells_.push_back(cell);
-  const auto insert = [&](std::vector<Index>& list, Index Cell::*end) {
+  const auto insert = [&](std::vector<Index>& list, Index GridCell::*end) {
     const auto end_of = [&](Index other) { return cells_[other].*end; };
     list.insert(std::ranges::lower_bound(list, cell.*end, {}, end_of), index);
   };
-  insert(from_[cell.sender], &Cell::receiver);
-  insert(to_[cell.receiver], &Cell::sender);
+  insert(from_[cell.sender], &GridCell::receiver);
+  insert(to_[cell.receiver], &GridCell::sender);
   return index;
 }
 

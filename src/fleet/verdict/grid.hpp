@@ -14,20 +14,20 @@ using report::PairTable;
 using Index = std::uint32_t;
 
 /// The traffic from one host to another.
-struct Cell {
+struct GridCell {
   Index sender = 0;
   Index receiver = 0;
   /// Its first measurement, in the table.
   Index row = 0;
 };
 
-class Grid {
+class PairGrid {
  public:
   /// Of the table's first pass.
-  explicit Grid(const PairTable& table);
+  explicit PairGrid(const PairTable& table);
 
-  /// Those of the pattern come first. The others are *witnesses*, measured to tell faults apart.
-  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  /// Those of the pattern come first. The others are *extra*, measured to tell faults apart.
+  [[nodiscard]] const std::vector<GridCell>& cells() const { return cells_; }
   [[nodiscard]] Index pattern_size() const { return pattern_size_; }
   [[nodiscard]] const std::vector<Index>& hosts() const { return hosts_; }
   /// One more than any host.
@@ -40,10 +40,10 @@ class Grid {
   [[nodiscard]] const std::vector<Index>& to(Index receiver) const { return to_[receiver]; }
   [[nodiscard]] std::optional<Index> find(Index sender, Index receiver) const;
 
-  Index add_witness(Cell cell);
+  Index add_extra_cell(GridCell cell);
 
  private:
-  std::vector<Cell> cells_;
+  std::vector<GridCell> cells_;
   Index pattern_size_ = 0;
   std::vector<Index> hosts_;
   std::vector<std::vector<Index>> from_;

@@ -19,14 +19,18 @@ constexpr double doubt = 0.125;
 /// Of a normal distribution, in standard deviations: its median deviation, and its densest 40%.
 constexpr double median_deviation = 0.6745;
 constexpr double densest_width = 1.049;
+/// In standard deviations: the least margin, however few things are tested.
+constexpr double least_reach = 4;
+/// Groups show only where most pairs were measured.
+constexpr double least_density_for_groups = 0.75;
 
-using Lists = std::vector<std::vector<Index>>;
+using PartnerLists = std::vector<std::vector<Index>>;
 
 /// For each host, those with which it is fast: both ways, and at least one way.
-std::pair<Lists, Lists> fast_partners(const Grid& grid, std::span<const float> costs,
-                                      double bound) {
-  Lists both(grid.ranks());
-  Lists either(grid.ranks());
+std::pair<PartnerLists, PartnerLists> fast_partners(const PairGrid& grid,
+                                                    std::span<const float> costs, double bound) {
+  PartnerLists both(grid.ranks());
+  PartnerLists either(grid.ranks());
   for (Index at = 0; at < costs.size(); ++at) {
     if (!(costs[at] < bound)) continue;
     const auto [sender, receiver, row] = grid.cells()[at];
@@ -44,7 +48,7 @@ std::pair<Lists, Lists> fast_partners(const Grid& grid, std::span<const float> c
 
 /// The seed and its partners vote; a host that most of them have as a partner is a member. So a
 /// spoilt measurement neither splits a group nor joins two.
-std::vector<Index> group_around(Index seed, const Lists& partners,
+std::vector<Index> group_around(Index seed, const PartnerLists& partners,
                                 const std::vector<Index>& group) {
   std::vector<Index> voters = partners[seed];
   voters.push_back(seed);
@@ -61,8 +65,8 @@ std::vector<Index> group_around(Index seed, const Lists& partners,
 }
 
 /// Numbers the groups from 1, and gives their sizes.
-std::vector<std::size_t> find_groups(const Grid& grid, std::span<const float> costs, double bound,
-                                     std::vector<Index>& group) {
+std::vector<std::size_t> find_groups(const PairGrid& grid, std::span<const float> costs,
+                                     double bound, std::vector<Index>& group) {
   const auto [both, either] = fast_partners(grid, costs, bound);
   std::vector<std::size_t> sizes{0};
   for (const Index seed : grid.hosts()) {
@@ -88,13 +92,13 @@ std::vector<std::size_t> find_groups(const Grid& grid, std::span<const float> co
 
 }  // namespace
 
-double Level::margin(std::size_t count) const {
+double CostLevel::margin(std::size_t count) const {
   // The greatest of n normal values is near sqrt(2 ln n), and very seldom 1 past that.
   const double reach = std::sqrt(2 * std::log(std::max(static_cast<double>(count), 1.0))) + 1;
-  return std::max(effect, std::max(reach, 4.0) * spread);
+  return std::max(effect, std::max(reach, least_reach) * spread);
 }
 
-Level level_of(std::vector<double> costs, double effect) {
+CostLevel level_of(std::vector<double> costs, double effect) {
   if (costs.size() > sample_size) {
     std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): one input, one verdict.
     for (std::size_t at = 0; at < sample_size; ++at) {
@@ -111,7 +115,7 @@ Level level_of(std::vector<double> costs, double effect) {
   for (std::size_t first = 1; first + reach < costs.size(); ++first) {
     if (width_at(first) < width_at(densest)) densest = first;
   }
-  Level level{costs[densest + reach / 2], width_at(densest) / densest_width, effect};
+  CostLevel level{costs[densest + reach / 2], width_at(densest) / densest_width, effect};
   // The densest part of a small sample is narrow by luck, so the cluster is widened until it fits.
   for (int step = 0; step < 3; ++step) {
     const double radius = level.margin(1);
@@ -124,13 +128,13 @@ Level level_of(std::vector<double> costs, double effect) {
   return level;
 }
 
-Tiers::Tiers(const Grid& grid, std::span<const float> costs, double effect) {
+Tiers::Tiers(const PairGrid& grid, std::span<const float> costs, double effect) {
   const auto is_known = [](float cost) { return !std::isnan(cost); };
   std::vector<double> known;
   std::ranges::copy_if(costs, std::back_inserter(known), is_known);
-  const Level usual = level_of(std::move(known), effect);
+  const CostLevel usual = level_of(std::move(known), effect);
   levels_ = {usual};
-  if (grid.density() < 0.75) return;
+  if (grid.density() < least_density_for_groups) return;
   const double bound = usual.centre - usual.margin(1);
   group_.resize(grid.ranks());
   const std::vector<std::size_t> sizes = find_groups(grid, costs, bound, group_);

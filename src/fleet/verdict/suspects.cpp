@@ -9,21 +9,39 @@
 namespace weir::fleet::verdict {
 namespace {
 
-using Kind = Suspect::Kind;
+/// A host is a suspect if this share of its cells is weak; and half are past a host's margin, or
+/// the second share, and at least two, past a link's.
+constexpr double weak_share_of_a_bad_host = 0.75;
+constexpr double bad_share_of_a_bad_host = 0.25;
+/// A cell with less than a third of the median score does not share the fault of the others.
+constexpr float median_to_least_score = 3;
+/// One good cell with a fellow candidate outweighs this many bad ones, since the hosts of other
+/// groups that are cut off are candidates too, and may be many more.
+constexpr std::size_t bad_cells_for_each_good = 64;
+/// Bad links are a host's doing if it has this many (twice that for round trips, which count both
+/// ways), and more than scattered faults give it: one cell in so many, and a multiple of the
+/// average.
+constexpr std::size_t fewest_bad_links = 4;
+constexpr std::size_t cells_for_each_bad_link = 20;
+constexpr std::size_t times_the_average_host = 5;
+
+bool reaches(auto count, double share, std::size_t all) {
+  return static_cast<double>(count) >= share * static_cast<double>(all);
+}
 
 /// A host's sending or its receiving. Bare round trips need both, and a host has one side.
-struct Side {
+struct HostSide {
   Index host = 0;
   bool sends = false;
   bool receives = false;
 };
 
-class Inquiry {
+class SuspectSearch {
  public:
-  explicit Inquiry(const Evidence& evidence)
-      : evidence_(evidence),
-        grid_(evidence.grid()),
-        is_two_way_(evidence.baseline().is_two_way()),
+  explicit SuspectSearch(const CellScores& scores)
+      : scores_(scores),
+        grid_(scores.grid()),
+        is_two_way_(scores.baseline().is_two_way()),
         is_explained_(grid_.cells().size()) {
     for (const Index host : grid_.hosts()) {
       sides_.push_back({host, true, is_two_way_});
@@ -34,7 +52,7 @@ class Inquiry {
   Suspects run() {
     find_hosts();
     find_hosts_that_went_bad();
-    Blocks blocks = find_blocks(evidence_, open_cells(&Evidence::is_weak));
+    Blocks blocks = find_blocks(scores_, open_cells(&CellScores::is_weak));
     for (Suspect& block : blocks.suspects) {
       if (block.cells.front() < grid_.pattern_size()) consider(std::move(block));
     }
@@ -44,12 +62,12 @@ class Inquiry {
   }
 
  private:
-  [[nodiscard]] Index partner_in(Index cell, const Side& side) const {
-    const Cell& ends = evidence_.cell(cell);
+  [[nodiscard]] Index partner_in(Index cell, const HostSide& side) const {
+    const GridCell& ends = scores_.cell(cell);
     return ends.sender == side.host ? ends.receiver : ends.sender;
   }
 
-  [[nodiscard]] std::vector<Index> cells_of(const Side& side) const {
+  [[nodiscard]] std::vector<Index> cells_of(const HostSide& side) const {
     std::vector<Index> cells;
     const auto add = [&](const std::vector<Index>& all) {
       std::ranges::copy_if(all, std::back_inserter(cells),
@@ -60,133 +78,134 @@ class Inquiry {
     return cells;
   }
 
-  [[nodiscard]] std::vector<Index> open_cells(bool (Evidence::*counts)(Index) const) const {
+  [[nodiscard]] std::vector<Index> open_cells(bool (CellScores::*counts)(Index) const) const {
     std::vector<Index> open;
     for (Index cell = 0; cell < is_explained_.size(); ++cell) {
-      if ((evidence_.*counts)(cell) && !is_explained_[cell]) open.push_back(cell);
+      if ((scores_.*counts)(cell) && !is_explained_[cell]) open.push_back(cell);
     }
     return open;
   }
 
-  /// A cell that is a little weak is no more evidence of what makes the others very bad.
   [[nodiscard]] float least_score_among(std::vector<Index> cells) const {
-    const auto score_of = [&](Index cell) { return evidence_.reading(cell).as_host; };
+    const auto score_of = [&](Index cell) { return scores_.score(cell).as_host; };
     const auto middle = cells.begin() + std::ssize(cells) / 2;
     std::ranges::nth_element(cells, middle, {}, score_of);
-    return std::min(score_of(*middle) / 3, 1.0F);
+    return std::min(score_of(*middle) / median_to_least_score, 1.0F);
   }
 
   /// The share of the cells that are weak, if they speak against the side; else 0.
-  [[nodiscard]] double guilt_in(const std::vector<Index>& cells, const Side& side) const {
-    const auto is_weak = [&](Index cell) { return evidence_.is_weak(cell); };
-    if (cells.empty() || 4 * std::ranges::count_if(cells, is_weak) < 3 * std::ssize(cells))
+  [[nodiscard]] double weak_share_in(const std::vector<Index>& cells, const HostSide& side) const {
+    const auto is_weak = [&](Index cell) { return scores_.is_weak(cell); };
+    if (cells.empty() ||
+        !reaches(std::ranges::count_if(cells, is_weak), weak_share_of_a_bad_host, cells.size())) {
       return 0;
+    }
     const float least = least_score_among(cells);
     std::size_t weak = 0;
     std::size_t past_margin = 0;
     std::size_t bad = 0;
     bool is_in_pattern = false;
     for (const Index cell : cells) {
-      if (!is_weak(cell) || evidence_.reading(cell).as_host < least) continue;
+      if (!is_weak(cell) || scores_.score(cell).as_host < least) continue;
       ++weak;
-      if (evidence_.reading(cell).as_host > 1) ++past_margin;
-      if (evidence_.is_bad(cell)) ++bad;
+      if (scores_.score(cell).as_host > 1) ++past_margin;
+      if (scores_.is_bad(cell)) ++bad;
       is_in_pattern = is_in_pattern || cell < grid_.pattern_size();
     }
     const std::size_t all = cells.size();
-    const bool stands_out = 2 * past_margin >= all || (bad >= 2 && 4 * bad >= all);
-    if (!is_in_pattern || 4 * weak < 3 * all || !stands_out) return 0;
+    const bool stands_out =
+        2 * past_margin >= all || (bad >= 2 && reaches(bad, bad_share_of_a_bad_host, all));
+    if (!is_in_pattern || !reaches(weak, weak_share_of_a_bad_host, all) || !stands_out) return 0;
     const bool has_two_partners = std::ranges::any_of(
         cells, [&](Index cell) { return partner_in(cell, side) != partner_in(cells[0], side); });
     return has_two_partners ? static_cast<double>(weak) / static_cast<double>(all) : 0;
   }
 
   /// A host that is slower than its rack may still be as fast as the way out of it.
-  [[nodiscard]] double guilt_of(const Side& side) const {
+  [[nodiscard]] double weak_share_of(const HostSide& side) const {
     std::vector<Index> cells = cells_of(side);
-    const double in_all = guilt_in(cells, side);
-    const Tiers* tiers = evidence_.baseline().tiers();
+    const double in_all = weak_share_in(cells, side);
+    const Tiers* tiers = scores_.baseline().tiers();
     if (in_all > 0 || tiers == nullptr || tiers->levels().size() == 1) return in_all;
     std::erase_if(
         cells, [&](Index cell) { return tiers->tier_of(side.host, partner_in(cell, side)) == 0; });
-    return guilt_in(cells, side);
+    return weak_share_in(cells, side);
   }
 
   /// Hosts that are cut off together look bad, but are well with each other.
-  [[nodiscard]] bool is_well_with_accused(const Side& side,
-                                          const std::vector<Side>& accused) const {
-    const float least = std::max(least_score_among(cells_of(side)), 0.5F);
-    std::size_t well = 0;
-    std::size_t ill = 0;
+  [[nodiscard]] bool is_well_with_candidates(const HostSide& side,
+                                             const std::vector<HostSide>& candidates) const {
+    const float least = std::max(least_score_among(cells_of(side)), weak_score);
+    std::size_t good = 0;
+    std::size_t bad = 0;
     const auto weigh = [&](Index sender, Index receiver) {
       const std::optional<Index> cell = grid_.find(sender, receiver);
-      if (cell)
-        ++(evidence_.is_weak(*cell) && evidence_.reading(*cell).as_host > least ? ill : well);
+      if (cell) ++(scores_.is_weak(*cell) && scores_.score(*cell).as_host > least ? bad : good);
     };
-    for (const Side& other : accused) {
+    for (const HostSide& other : candidates) {
       if (side.sends && other.receives) weigh(side.host, other.host);
       if (side.receives && other.sends) weigh(other.host, side.host);
     }
-    // Those of other such groups are accused too, and may be many more.
-    return 64 * well > ill;
+    return bad_cells_for_each_good * good > bad;
   }
 
   void find_hosts() {
-    std::vector<std::pair<double, Side>> ranked;
-    for (const Side& side : sides_) {
-      if (const double guilt = guilt_of(side); guilt > 0) ranked.emplace_back(guilt, side);
+    std::vector<std::pair<double, HostSide>> ranked;
+    for (const HostSide& side : sides_) {
+      if (const double share = weak_share_of(side); share > 0) ranked.emplace_back(share, side);
     }
-    std::ranges::stable_sort(ranked, std::greater{}, &std::pair<double, Side>::first);
-    std::vector<Side> accused(ranked.size());
-    std::ranges::transform(ranked, accused.begin(), &std::pair<double, Side>::second);
-    for (const auto& [guilt, side] : ranked) {
+    std::ranges::stable_sort(ranked, std::greater{}, &std::pair<double, HostSide>::first);
+    std::vector<HostSide> candidates(ranked.size());
+    std::ranges::transform(ranked, candidates.begin(), &std::pair<double, HostSide>::second);
+    for (const auto& [share, side] : ranked) {
       // Those before it may have explained its cells.
-      if (guilt_of(side) == 0 || is_well_with_accused(side, accused)) continue;
-      consider_host(side, &Evidence::is_weak);
+      if (weak_share_of(side) == 0 || is_well_with_candidates(side, candidates)) continue;
+      consider_host(side, &CellScores::is_weak);
     }
   }
 
   /// One that broke during the job has good cells from before, but no good check.
   void find_hosts_that_went_bad() {
-    const auto is_bad = [&](Index cell) { return evidence_.is_bad(cell); };
-    const auto has_broken = [&](const Side& side, const std::vector<Index>& cells) {
+    const auto is_bad = [&](Index cell) { return scores_.is_bad(cell); };
+    const auto has_broken = [&](const HostSide& side, const std::vector<Index>& cells) {
       const auto late =
-          std::ranges::find_if(cells, [&](Index cell) { return evidence_.went_bad(cell); });
-      return late != cells.end() && evidence_.checks_of(cells, false).good == 0 &&
+          std::ranges::find_if(cells, [&](Index cell) { return scores_.went_bad(cell); });
+      return late != cells.end() && scores_.checks_of(cells, false).good == 0 &&
              std::ranges::any_of(cells, [&](Index cell) {
                return is_bad(cell) && partner_in(cell, side) != partner_in(*late, side) &&
-                      (evidence_.reading(cell).symptoms & evidence_.reading(*late).symptoms) != 0;
+                      (scores_.score(cell).symptoms & scores_.score(*late).symptoms) != 0;
              });
     };
-    std::multimap<std::ptrdiff_t, Side, std::greater<>> ranked;
-    for (const Side& side : sides_) {
+    std::multimap<std::ptrdiff_t, HostSide, std::greater<>> ranked;
+    for (const HostSide& side : sides_) {
       const std::vector<Index> cells = cells_of(side);
       if (has_broken(side, cells)) ranked.emplace(std::ranges::count_if(cells, is_bad), side);
     }
     for (const auto& [bad, side] : ranked) {
-      if (has_broken(side, cells_of(side))) consider_host(side, &Evidence::is_bad);
+      if (has_broken(side, cells_of(side))) consider_host(side, &CellScores::is_bad);
     }
   }
 
   /// The cells `beyond` a boundary would fail any check of a host, since the boundary is slow.
   void find_hosts_with_many_bad_links(const std::unordered_map<Index, float>& beyond) {
-    const std::size_t open = open_cells(&Evidence::is_bad).size();
+    const std::size_t open = open_cells(&CellScores::is_bad).size();
     const std::size_t usual =
         (is_two_way_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
-    const std::size_t fewest = is_two_way_ ? 8 : 4;
+    const std::size_t fewest = (is_two_way_ ? 2 : 1) * fewest_bad_links;
     if (open < fewest) return;
-    for (const Side& side : sides_) {
+    for (const HostSide& side : sides_) {
       const std::vector<Index> cells = cells_of(side);
       const auto bad = static_cast<std::size_t>(std::ranges::count_if(cells, [&](Index cell) {
-        return cell < grid_.pattern_size() && evidence_.is_bad(cell) && !beyond.contains(cell);
+        return cell < grid_.pattern_size() && scores_.is_bad(cell) && !beyond.contains(cell);
       }));
-      if (bad >= std::max({fewest, cells.size() / 20, 5 * usual}))
-        consider_host(side, &Evidence::is_bad);
+      if (bad >= std::max({fewest, cells.size() / cells_for_each_bad_link,
+                           times_the_average_host * usual}))
+        consider_host(side, &CellScores::is_bad);
     }
   }
 
-  void consider_host(const Side& side, bool (Evidence::*counts)(Index) const) {
-    Suspect host{Kind::host};
+  void consider_host(const HostSide& side, bool (CellScores::*counts)(Index) const) {
+    Suspect host{SuspectKind::host};
     if (side.sends) host.senders = {side.host};
     if (side.receives) host.receivers = {side.host};
     for (const auto* cells : {side.sends ? &grid_.from(side.host) : nullptr,
@@ -194,11 +213,11 @@ class Inquiry {
       if (cells == nullptr) continue;
       host.of_cells += cells->size();
       for (const Index cell : *cells) {
-        if ((evidence_.*counts)(cell)) host.cells.push_back(cell);
+        if ((scores_.*counts)(cell)) host.cells.push_back(cell);
       }
     }
     // What makes a host slow does not cut one of its links.
-    const auto has_failed = [&](Index cell) { return evidence_.reading(cell).has(failed); };
+    const auto has_failed = [&](Index cell) { return scores_.score(cell).has(failed); };
     if (2 * std::ranges::count_if(host.cells, has_failed) < std::ssize(host.cells)) {
       std::erase_if(host.cells, has_failed);
     }
@@ -212,19 +231,19 @@ class Inquiry {
   void consider(Suspect suspect) {
     std::vector<Index> own = suspect.cells;
     std::erase_if(own, [&](Index cell) { return is_explained_[cell]; });
-    suspect.checks = evidence_.checks_of(own, true);
-    const bool is_cleared = evidence_.clears(suspect.checks);
+    suspect.checks = scores_.checks_of(own, true);
+    const bool is_cleared = scores_.clears(suspect.checks);
     for (const Index cell : own) {
       // What passed took its cells with it, unless one of them is still bad.
-      is_explained_[cell] = !is_cleared || evidence_.checks_of({&cell, 1}, false).bad == 0;
+      is_explained_[cell] = !is_cleared || scores_.checks_of({&cell, 1}, false).bad == 0;
     }
     if (!is_cleared) found_.standing.push_back(std::move(suspect));
   }
 
   [[nodiscard]] bool is_well_elsewhere(Index host, bool sends, Index partner) const {
-    const Side side{host, sends || is_two_way_, !sends || is_two_way_};
+    const HostSide side{host, sends || is_two_way_, !sends || is_two_way_};
     const auto is_well = [&](Index cell) {
-      return partner_in(cell, side) != partner && evidence_.settled(cell).as_host < 1;
+      return partner_in(cell, side) != partner && scores_.settled(cell).as_host < 1;
     };
     return (side.sends && std::ranges::any_of(grid_.from(host), is_well)) ||
            (side.receives && std::ranges::any_of(grid_.to(host), is_well));
@@ -234,35 +253,39 @@ class Inquiry {
     double stood_out = 0;
     Checks all;
     for (Index cell = 0; cell < grid_.pattern_size(); ++cell) {
-      if (evidence_.reading(cell).as_link <= 1 || is_explained_[cell]) continue;
+      if (scores_.score(cell).as_link <= 1 || is_explained_[cell]) continue;
       const auto across = beyond.find(cell);
       const Checks checks =
-          evidence_.checks_of({&cell, 1}, false, across != beyond.end() ? across->second : 0);
+          scores_.checks_of({&cell, 1}, false, across != beyond.end() ? across->second : 0);
       ++stood_out;
       all.bad += checks.bad;
       all.good += checks.good;
-      if (evidence_.clears(checks)) continue;
-      const auto [sender, receiver, row] = evidence_.cell(cell);
+      if (scores_.clears(checks)) continue;
+      const auto [sender, receiver, row] = scores_.cell(cell);
       const bool is_link =
           is_well_elsewhere(sender, true, receiver) && is_well_elsewhere(receiver, false, sender);
-      found_.standing.push_back(
-          {is_link ? Kind::link : Kind::path, {cell}, {sender}, {receiver}, 1, checks});
+      found_.standing.push_back({is_link ? SuspectKind::link : SuspectKind::path,
+                                 {cell},
+                                 {sender},
+                                 {receiver},
+                                 1,
+                                 checks});
     }
     if (all.good == 0) return;
     found_.flukes =
         stood_out * static_cast<double>(all.good) / static_cast<double>(all.good + all.bad);
   }
 
-  const Evidence& evidence_;
-  const Grid& grid_;
+  const CellScores& scores_;
+  const PairGrid& grid_;
   bool is_two_way_;
-  std::vector<Side> sides_;
+  std::vector<HostSide> sides_;
   std::vector<bool> is_explained_;
   Suspects found_;
 };
 
 }  // namespace
 
-Suspects find_suspects(const Evidence& evidence) { return Inquiry{evidence}.run(); }
+Suspects find_suspects(const CellScores& scores) { return SuspectSearch{scores}.run(); }
 
 }  // namespace weir::fleet::verdict

@@ -1,23 +1,23 @@
 /// Explains a fleet's bad cells by as few things as it can: hosts, then blocks, then links.
 #pragma once
 
-#include "fleet/verdict/evidence.hpp"
+#include "fleet/verdict/cell_scores.hpp"
 
 namespace weir::fleet::verdict {
 
-struct Suspect {
-  enum class Kind : std::uint8_t {
-    host,
-    link,
-    /// One cell, whose link cannot be told from one of its ends.
-    path,
-    /// From some hosts to some others, which are well among themselves.
-    block,
-    /// A block that is only slower, as the way from one rack to another is. It is no fault.
-    boundary,
-  };
+enum class SuspectKind : std::uint8_t {
+  host,
+  link,
+  /// One cell, whose link cannot be told from one of its ends.
+  path,
+  /// From some hosts to some others, which are well among themselves.
+  block,
+  /// A block that is only slower, as the way from one rack to another is. It is no fault.
+  boundary,
+};
 
-  Kind kind = Kind::link;
+struct Suspect {
+  SuspectKind kind = SuspectKind::link;
   /// The cells that it explains.
   std::vector<Index> cells;
   /// A host is in one of these, or for round trips in both.
@@ -36,6 +36,6 @@ struct Suspects {
   double flukes = 0;
 };
 
-Suspects find_suspects(const Evidence& evidence);
+Suspects find_suspects(const CellScores& scores);
 
 }  // namespace weir::fleet::verdict

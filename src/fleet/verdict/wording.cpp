@@ -14,7 +14,6 @@
 namespace weir::fleet::verdict {
 namespace {
 
-using Kind = Suspect::Kind;
 using report::counted;
 
 constexpr std::size_t max_findings = 10'000;
@@ -29,26 +28,27 @@ constexpr std::array<std::string_view, symptom_count> complaints{
     "loses packets", "has retransmissions", "has a slow p99"};
 
 /// A suspect, joined with its mirror image if that is one too.
-struct Finding {
+struct JoinedSuspect {
   Suspect suspect;
   bool both_ways = false;
   /// Its median cell.
   Index typical = 0;
 };
 
-Index typical_cell(const Evidence& evidence, std::vector<Index> cells) {
+Index typical_cell(const CellScores& scores, std::vector<Index> cells) {
   const auto middle = cells.begin() + std::ssize(cells) / 2;
   std::ranges::nth_element(cells, middle, {},
-                           [&](Index cell) { return evidence.reading(cell).as_host; });
+                           [&](Index cell) { return scores.score(cell).as_host; });
   return *middle;
 }
 
-std::vector<Finding> join_mirrors(const Evidence& evidence, std::vector<Suspect> suspects) {
-  std::vector<Finding> findings;
-  std::map<std::tuple<Kind, bool, int, std::vector<Index>, std::vector<Index>>, std::size_t> places;
+std::vector<JoinedSuspect> join_mirrors(const CellScores& scores, std::vector<Suspect> suspects) {
+  std::vector<JoinedSuspect> findings;
+  std::map<std::tuple<SuspectKind, bool, int, std::vector<Index>, std::vector<Index>>, std::size_t>
+      places;
   for (Suspect& one : suspects) {
-    const Index typical = typical_cell(evidence, one.cells);
-    const int symptoms = one.kind == Kind::boundary ? 0 : evidence.reading(typical).symptoms;
+    const Index typical = typical_cell(scores, one.cells);
+    const int symptoms = one.kind == SuspectKind::boundary ? 0 : scores.score(typical).symptoms;
     // Its first symptom.
     const int key = symptoms & -symptoms;
     const auto mirror = places.find({one.kind, one.is_confirmed, key, one.receivers, one.senders});
@@ -61,7 +61,7 @@ std::vector<Finding> join_mirrors(const Evidence& evidence, std::vector<Suspect>
     }
     findings[mirror->second].both_ways = true;
     Suspect& joined = findings[mirror->second].suspect;
-    if (joined.kind == Kind::host) {
+    if (joined.kind == SuspectKind::host) {
       joined.senders = joined.receivers = one.senders.empty() ? one.receivers : one.senders;
     } else if (joined.receivers < joined.senders) {
       std::swap(joined.senders, joined.receivers);
@@ -74,9 +74,9 @@ std::vector<Finding> join_mirrors(const Evidence& evidence, std::vector<Suspect>
   return findings;
 }
 
-class Teller {
+class FindingWriter {
  public:
-  explicit Teller(const Evidence& evidence) : evidence_(evidence), table_(evidence.table()) {}
+  explicit FindingWriter(const CellScores& scores) : scores_(scores), table_(scores.table()) {}
 
   [[nodiscard]] std::vector<std::string> names_of(const std::vector<Index>& hosts) const {
     std::vector<std::string> names(hosts.size());
@@ -85,11 +85,11 @@ class Teller {
   }
 
   /// "from a", "between a and b".
-  [[nodiscard]] std::string where(const Finding& finding) const {
+  [[nodiscard]] std::string where(const JoinedSuspect& finding) const {
     const Suspect& one = finding.suspect;
     const std::string senders = list_of(names_of(one.senders));
     const std::string receivers = list_of(names_of(one.receivers));
-    if (one.kind == Kind::host) {
+    if (one.kind == SuspectKind::host) {
       return finding.both_ways ? "to and from " + senders
              : senders.empty() ? "to " + receivers
                                : "from " + senders;
@@ -99,13 +99,13 @@ class Teller {
       return fmt::format("from {} to {}{}", senders, receivers,
                          finding.both_ways ? " and back" : "");
     }
-    return finding.both_ways || evidence_.baseline().is_two_way()
+    return finding.both_ways || scores_.baseline().is_two_way()
                ? fmt::format("between {} and {}", senders, receivers)
                : fmt::format("from {} to {}", senders, receivers);
   }
 
   /// "Traffic from a is slow (1 Gbit/s, against 9 Gbit/s for its peers)".
-  [[nodiscard]] std::string complaint(const Finding& finding) const {
+  [[nodiscard]] std::string complaint(const JoinedSuspect& finding) const {
     const PairRow& row = row_of(finding);
     std::vector<std::string> parts;
     for (const Symptom symptom : symptoms_of(finding)) {
@@ -117,19 +117,19 @@ class Teller {
       if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
         part += fmt::format(" ({}{}, against {} for its peers)", report::format(figure, unit),
                             symptom == retransmissions ? " segments" : "",
-                            report::format(evidence_.baseline().usual(row, symptom), unit));
+                            report::format(scores_.baseline().usual(row, symptom), unit));
       }
     }
     return fmt::format("Traffic {} {}", where(finding), join_known(parts, " and "));
   }
 
-  [[nodiscard]] Fields stored(const Finding& finding) const {
+  [[nodiscard]] Fields stored(const JoinedSuspect& finding) const {
     const Suspect& one = finding.suspect;
     const std::vector<std::string> senders = names_of(one.senders);
     const std::vector<std::string> receivers = names_of(one.receivers);
-    return {{"kind", one.kind == Kind::host   ? "host"
-                     : one.kind == Kind::link ? "link"
-                                              : "path"},
+    return {{"kind", one.kind == SuspectKind::host   ? "host"
+                     : one.kind == SuspectKind::link ? "link"
+                                                     : "path"},
             {"confirmed", one.is_confirmed},
             {"symptom", symptom_names[symptoms_of(finding).front()]},
             {"senders", List(senders.begin(), senders.end())},
@@ -139,28 +139,28 @@ class Teller {
   }
 
  private:
-  [[nodiscard]] const PairRow& row_of(const Finding& finding) const {
-    return table_.rows()[evidence_.reading(finding.typical).row];
+  [[nodiscard]] const PairRow& row_of(const JoinedSuspect& finding) const {
+    return table_.rows()[scores_.score(finding.typical).row];
   }
 
   /// Never none.
-  [[nodiscard]] std::vector<Symptom> symptoms_of(const Finding& finding) const {
+  [[nodiscard]] std::vector<Symptom> symptoms_of(const JoinedSuspect& finding) const {
     std::vector<Symptom> symptoms;
     for (const Symptom symptom : {failed, corruption, slow, loss, retransmissions, tail}) {
-      if (evidence_.reading(finding.typical).has(symptom)) symptoms.push_back(symptom);
+      if (scores_.score(finding.typical).has(symptom)) symptoms.push_back(symptom);
     }
     return symptoms.empty() ? std::vector{slow} : symptoms;
   }
 
-  [[nodiscard]] std::string text_of(const Finding& finding) const {
+  [[nodiscard]] std::string text_of(const JoinedSuspect& finding) const {
     const Suspect& one = finding.suspect;
     std::string text = complaint(finding);
-    if (one.kind == Kind::host) {
+    if (one.kind == SuspectKind::host) {
       text += fmt::format(", in {} of its {}.", format_count(one.cells.size()),
                           counted(one.of_cells, "pair"));
-    } else if (one.kind == Kind::link) {
+    } else if (one.kind == SuspectKind::link) {
       text += ". Both hosts do well with others.";
-    } else if (one.kind == Kind::path) {
+    } else if (one.kind == SuspectKind::path) {
       text += ". No other pair tells whether the link or one of its ends is the cause.";
     } else {
       text += ". Each group does well within itself, so look at what joins them.";
@@ -171,29 +171,30 @@ class Teller {
                 : fmt::format(" It was so in {} of {}{}.", one.checks.bad, counted(checks, "check"),
                               one.is_confirmed ? "" : ", which is not enough to be sure");
     const std::string& why = table_.note_of(row_of(finding));
-    return evidence_.reading(finding.typical).has(failed) && !why.empty() ? text + " Reason: " + why
-                                                                          : text;
+    return scores_.score(finding.typical).has(failed) && !why.empty() ? text + " Reason: " + why
+                                                                      : text;
   }
 
-  const Evidence& evidence_;
+  const CellScores& scores_;
   const PairTable& table_;
 };
 
-void note_topology(Run& summary, const Evidence& evidence, const std::vector<Finding>& boundaries) {
-  const Teller teller{evidence};
-  if (const Tiers* tiers = evidence.baseline().tiers();
+void note_topology(Run& summary, const CellScores& scores,
+                   const std::vector<JoinedSuspect>& boundaries) {
+  const FindingWriter writer{scores};
+  if (const Tiers* tiers = scores.baseline().tiers();
       tiers != nullptr && tiers->levels().size() > 1) {
-    const std::vector<Level>& levels = tiers->levels();
+    const std::vector<CostLevel>& levels = tiers->levels();
     summary.notes.push_back(fmt::format(
         "Pairs within {} of hosts are faster than the others, as within a rack: {:.2g} times among "
         "{}. Each pair is compared with its own kind.",
         counted(levels.size() - 1, "group"), std::exp(levels[0].centre - levels[1].centre),
-        list_of(teller.names_of(tiers->members_of(1)))));
+        list_of(writer.names_of(tiers->members_of(1)))));
   }
-  for (const Finding& one :
+  for (const JoinedSuspect& one :
        std::span{boundaries}.first(std::min(boundaries.size(), max_boundary_notes))) {
     summary.notes.push_back(
-        teller.complaint(one) +
+        writer.complaint(one) +
         ". That is how a way between racks looks, so nothing is blamed; if there "
         "is none there, look at what joins them.");
   }
@@ -204,33 +205,33 @@ void note_topology(Run& summary, const Evidence& evidence, const std::vector<Fin
 }
 
 /// "1 bad host, 2 bad links".
-std::string tally_of(const std::vector<Finding>& findings) {
+std::string tally_of(const std::vector<JoinedSuspect>& findings) {
   const auto part = [&](std::string_view noun, auto is_one) {
-    const auto count = std::ranges::count_if(findings, is_one, &Finding::suspect);
+    const auto count = std::ranges::count_if(findings, is_one, &JoinedSuspect::suspect);
     return count > 0 ? counted(static_cast<std::size_t>(count), noun) : "";
   };
-  const auto of = [](Kind kind, Kind other) {
+  const auto of = [](SuspectKind kind, SuspectKind other) {
     return [=](const Suspect& one) {
       return one.is_confirmed && (one.kind == kind || one.kind == other);
     };
   };
-  return join_known({part("bad host", of(Kind::host, Kind::host)),
-                     part("bad link", of(Kind::link, Kind::link)),
-                     part("bad path", of(Kind::path, Kind::block)),
+  return join_known({part("bad host", of(SuspectKind::host, SuspectKind::host)),
+                     part("bad link", of(SuspectKind::link, SuspectKind::link)),
+                     part("bad path", of(SuspectKind::path, SuspectKind::block)),
                      part("suspect", [](const Suspect& one) { return !one.is_confirmed; })});
 }
 
-Fields without_findings(const Evidence& evidence) {
+Fields without_findings(const CellScores& scores) {
   const auto verdict = [](const char* outcome, const char* headline, const char* text) {
     return Fields{{"outcome", outcome}, {"headline", headline}, {"text", text}};
   };
-  if (evidence.grid().hosts().size() < 2) {
+  if (scores.grid().hosts().size() < 2) {
     return verdict("unjudged", "Not judged", "All ranks are on one host, so no link was measured.");
   }
-  if (evidence.baseline().tiers() == nullptr) {
+  if (scores.baseline().tiers() == nullptr) {
     return verdict("unjudged", "Not judged", "No pair of hosts was measured.");
   }
-  if (evidence.grid().pattern_size() < 3) {
+  if (scores.grid().pattern_size() < 3) {
     return verdict("unjudged", "Not judged",
                    "There are too few pairs to compare: a verdict needs three hosts.");
   }
@@ -248,19 +249,19 @@ std::string list_of(const std::vector<std::string>& names) {
                      is_long ? format_count(names.size() - first.size()) + " more" : names.back());
 }
 
-void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> suspects) {
-  std::vector<Finding> findings;
-  std::vector<Finding> boundaries;
-  for (Finding& one : join_mirrors(evidence, std::move(suspects))) {
-    (one.suspect.kind == Kind::boundary ? boundaries : findings).push_back(std::move(one));
+void write_verdict(Run& summary, const CellScores& scores, std::vector<Suspect> suspects) {
+  std::vector<JoinedSuspect> findings;
+  std::vector<JoinedSuspect> boundaries;
+  for (JoinedSuspect& one : join_mirrors(scores, std::move(suspects))) {
+    (one.suspect.kind == SuspectKind::boundary ? boundaries : findings).push_back(std::move(one));
   }
-  note_topology(summary, evidence, boundaries);
-  std::ranges::stable_sort(findings, {}, [&](const Finding& one) {
-    return std::tuple{!one.suspect.is_confirmed, one.suspect.kind != Kind::host,
-                      -evidence.reading(one.typical).as_host};
+  note_topology(summary, scores, boundaries);
+  std::ranges::stable_sort(findings, {}, [&](const JoinedSuspect& one) {
+    return std::tuple{!one.suspect.is_confirmed, one.suspect.kind != SuspectKind::host,
+                      -scores.score(one.typical).as_host};
   });
-  Fields verdict = without_findings(evidence);
-  const Teller teller{evidence};
+  Fields verdict = without_findings(scores);
+  const FindingWriter writer{scores};
   if (!findings.empty()) {
     const bool is_faulty = findings.front().suspect.is_confirmed;
     const std::string tally = tally_of(findings);
@@ -268,7 +269,7 @@ void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> 
     if (findings.size() <= most_named) {
       std::vector<std::string> places(findings.size());
       std::ranges::transform(findings, places.begin(),
-                             [&](const Finding& one) { return teller.where(one); });
+                             [&](const JoinedSuspect& one) { return writer.where(one); });
       text += ": traffic " + join_known(places, "; ");
     }
     text += '.';
@@ -280,7 +281,7 @@ void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> 
         {"outcome", is_faulty ? "faulty" : "undecided"}, {"headline", tally}, {"text", text}};
   }
   List stored;
-  for (const Finding& one : findings) stored.emplace_back(teller.stored(one));
+  for (const JoinedSuspect& one : findings) stored.emplace_back(writer.stored(one));
   verdict["findings"] = std::move(stored);
   summary.details["verdict"] = std::move(verdict);
 }

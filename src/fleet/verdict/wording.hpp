@@ -6,7 +6,7 @@
 namespace weir::fleet::verdict {
 
 /// Sets the summary's `verdict`, and adds notes on how the fleet is built.
-void write_verdict(Run& summary, const Evidence& evidence, std::vector<Suspect> suspects);
+void write_verdict(Run& summary, const CellScores& scores, std::vector<Suspect> suspects);
 
 /// "a", "a and b", "a, b, c and 12 more".
 std::string list_of(const std::vector<std::string>& names);

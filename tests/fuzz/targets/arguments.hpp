@@ -13,7 +13,7 @@
 
 #include "compare/google/text.hpp"
 #include "core/lower_case.hpp"
-#include "fleet/job/hello.hpp"
+#include "fleet/job/rank_info.hpp"
 #include "host/address.hpp"
 #include "host/environment/pseudonyms.hpp"
 #include "host/mac.hpp"

@@ -1,4 +1,4 @@
-#include "compare/duet.hpp"
+#include "compare/suite_processes.hpp"
 
 #include <algorithm>
 
@@ -15,10 +15,10 @@ using micro::Stage;
 using std::chrono::steady_clock;
 
 /// For a program to end by itself, once it has answered.
-constexpr Seconds curtain{1};
+constexpr Seconds time_to_exit{1};
 constexpr Seconds watch_interval{0.1};
 
-host::ProcessOptions to_start(Command command, const Stage& stage, std::size_t side,
+host::ProcessOptions to_start(Argv command, const Stage& stage, std::size_t side,
                               const CompareOptions& options) {
   host::ProcessOptions process{.arguments = std::move(command)};
   process.environment = {fmt::format("{}={} {}", micro::side_variable, micro::stage_version, side),
@@ -52,7 +52,7 @@ std::size_t watch(const Both<host::RunningProcess*>& processes, const Stage& sta
         first = first.value_or(side);
         stage.vacate(side);
         last_change = steady_clock::now();
-      } else if (seat.awaited == 0 && still > (seat.answered == orders ? curtain : timeout)) {
+      } else if (seat.awaited == 0 && still > (seat.answered == orders ? time_to_exit : timeout)) {
         processes.at(side)->stop(host::Ending::timed_out);
       }
     }
@@ -62,28 +62,28 @@ std::size_t watch(const Both<host::RunningProcess*>& processes, const Stage& sta
 
 }  // namespace
 
-Roll call_roll(Command command, const CompareOptions& options) {
+CaseList list_cases(Argv command, const CompareOptions& options) {
   const Stage stage = Stage::create();
   host::ProcessOptions started = to_start(std::move(command), stage, 0, options);
   // For a Google Benchmark program, which would otherwise run all of its cases.
   started.environment.insert(started.environment.end(),
                              {"BENCHMARK_LIST_TESTS=true", "BENCHMARK_OUT="});
   const host::ProcessResult result = host::run_process(started);
-  Roll roll{.is_weir = stage.seat(0).attached};
+  CaseList list{.is_weir = stage.seat(0).attached};
   const std::optional<std::vector<Run>> listed = stage.read(0);
   const bool got_through =
       result.ending == host::Ending::exited ||
       (result.ending == host::Ending::signalled && stage.seat(0).reads_results);
   if (!listed || !got_through) {
-    roll.trouble = describe(result, started);
+    list.error = describe(result, started);
   } else {
-    for (const Run& run : *listed) roll.names.push_back(run.name);
+    for (const Run& run : *listed) list.names.push_back(run.name);
   }
-  return roll;
+  return list;
 }
 
-Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> orders,
-              const CompareOptions& options) {
+SuiteAnswers run_both_suites(const Both<Argv>& commands, std::span<const micro::Order> orders,
+                             const CompareOptions& options) {
   const auto start = steady_clock::now();
   const Stage stage = Stage::create();
   std::vector<Run> written;
@@ -103,14 +103,14 @@ Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> order
   const std::size_t first =
       watch({&processes[0].value(), &processes[1].value()}, stage, orders.size(), options.timeout);
 
-  Duet duet;
+  SuiteAnswers replies;
   Both<std::vector<Run>> answers;
   for (const std::size_t side : {0U, 1U}) {
     answers.at(side) = stage.read(side).value_or(std::vector<Run>{});
   }
   const std::size_t count = std::min(answers[0].size(), answers[1].size());
   for (std::size_t at = 0; at < count; ++at) {
-    duet.answers.push_back(
+    replies.answers.push_back(
         {micro::to_answer(std::move(answers[0][at])), micro::to_answer(std::move(answers[1][at]))});
   }
   for (const std::size_t side : {0U, 1U}) {
@@ -118,11 +118,11 @@ Duet run_duet(const Both<Command>& commands, std::span<const micro::Order> order
     const bool was_in_it = stage.seat(side).begun > count || (count == 0 && side == first);
     if (was_in_it && answers.at(side).size() == count &&
         result.ending != host::Ending::interrupted) {
-      duet.troubles.at(side) = describe(result, started.at(side));
+      replies.errors.at(side) = describe(result, started.at(side));
     }
   }
-  duet.wall_time = steady_clock::now() - start;
-  return duet;
+  replies.wall_time = steady_clock::now() - start;
+  return replies;
 }
 
 }  // namespace weir::compare

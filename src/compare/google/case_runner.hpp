@@ -6,25 +6,23 @@
 /// alone, and where that shows any of these, whole runs alternate instead.
 #pragma once
 
-#include <array>
-
 #include "compare/google/program.hpp"
 
 namespace weir::compare::google {
 
-class Trial {
+class CaseRunner {
  public:
-  Trial(Both<Program*> programs, CaseName wanted, bool has_namesakes, const CompareOptions& options,
-        int cpu);
+  CaseRunner(Both<BenchmarkProgram*> programs, CaseName wanted, bool has_namesakes,
+             const CompareOptions& options, int cpu);
 
-  /// Leaves `spent` to the caller. Throws Unmeasured or Interrupted.
-  Pair take(Seconds effort, std::size_t number);
+  /// Leaves `spent` to the caller. Throws Unmeasured or RunInterrupted.
+  PairResult take(Seconds measuring_time, std::size_t number);
 
  private:
   using Deadline = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
 
   /// What running a side alone has shown.
-  struct Profile {
+  struct SoloFacts {
     /// Of an iteration, by the time that the case goes by.
     Seconds each{};
     /// The wall time of an iteration, with what is paused in it.
@@ -43,17 +41,18 @@ class Trial {
   [[nodiscard]] bool can_be_sized() const;
   [[nodiscard]] bool has_much_data() const;
   [[nodiscard]] bool takes_counts() const;
-  [[nodiscard]] Size size_of(std::size_t side, Seconds length) const;
-  [[nodiscard]] Both<Size> shared_sizes(Seconds effort) const;
-  Both<Reading> run_together(const Both<Size>& sizes, std::size_t first);
-  Reading run_alone(std::size_t side, const Size& size, std::optional<int> cpu = std::nullopt);
-  void get_to_know(std::size_t side);
-  void look_for_waiting(std::size_t side, Reading alone, const Size& size);
-  void check_sharing(Pair shared, Seconds effort, Deadline deadline);
-  Pair share_a_core(Seconds effort, std::size_t first);
-  Pair alternate(Seconds effort, std::size_t first);
+  [[nodiscard]] RunSize size_of(std::size_t side, Seconds length) const;
+  [[nodiscard]] Both<RunSize> shared_sizes(Seconds measuring_time) const;
+  Both<ProcessTimes> run_together(const Both<RunSize>& sizes, std::size_t first);
+  ProcessTimes run_alone(std::size_t side, const RunSize& size,
+                         std::optional<int> cpu = std::nullopt);
+  void survey(std::size_t side);
+  void look_for_waiting(std::size_t side, ProcessTimes alone, const RunSize& size);
+  void check_sharing(PairResult shared, Seconds measuring_time, Deadline deadline);
+  PairResult share_a_core(Seconds measuring_time, std::size_t first);
+  PairResult alternate(Seconds measuring_time, std::size_t first);
 
-  Both<Program*> programs_;
+  Both<BenchmarkProgram*> programs_;
   CaseName wanted_;
   bool has_namesakes_;
   double tolerance_;
@@ -62,7 +61,7 @@ class Trial {
   int cpu_;
 
   bool is_known_ = false;
-  Both<Profile> profiles_;
+  Both<SoloFacts> solos_;
   bool waits_ = false;
   Seconds warm_up_{};
   /// Why whole runs alternate; empty while the sides share a core.

@@ -1,4 +1,4 @@
-#include "fleet/job/hello.hpp"
+#include "fleet/job/rank_info.hpp"
 
 #include <sys/utsname.h>
 
@@ -45,7 +45,7 @@ double speed_of(const Fields& environment, std::string_view interface) {
 
 /// An interface that has lost its carrier is among them: its pairs are to fail, and not to move to
 /// another network.
-void add_attachments(Hello& hello, const FleetOptions& options) {
+void add_addresses(RankInfo& info, const FleetOptions& options) {
   const auto wanted =
       options.subnet.empty() ? std::nullopt : std::optional{parse_subnet(options.subnet)};
   const auto subnets = host::own_subnets();
@@ -57,14 +57,14 @@ void add_attachments(Hello& hello, const FleetOptions& options) {
         std::ranges::find(*interfaces, subnet.interface, &host::Interface::index);
     if (subnet.is_link_local || interface == interfaces->end()) continue;
     // Copies of one virtual machine can have the same machine and namespace numbers.
-    hello.stack += ' ' + subnet.address.text();
+    info.stack += ' ' + subnet.address.text();
     const IpVersion other = subnet.address.family() == AF_INET ? IpVersion::v6 : IpVersion::v4;
     if (options.ip_version == other || (wanted && !wanted->contains(subnet.address)) ||
         (!options.interface.empty() && interface->name != options.interface)) {
       continue;
     }
-    hello.attachments.push_back({interface->name, subnet.address.text(), network_of(subnet),
-                                 subnet.address.is_loopback(), speed_of(here, interface->name)});
+    info.addresses.push_back({interface->name, subnet.address.text(), network_of(subnet),
+                              subnet.address.is_loopback(), speed_of(here, interface->name)});
   }
 }
 
@@ -79,29 +79,29 @@ host::Subnet parse_subnet(const std::string& text) {
   return {.address = *address, .prefix = *prefix};
 }
 
-Stranded::Stranded(std::size_t rank, const std::exception& cause)
+RankCutOff::RankCutOff(std::size_t rank, const std::exception& cause)
     : MeasureError(fmt::format("rank {} on {}: {}", rank, host_name(), cause.what())) {}
 
-Hello introduce(const FleetOptions& options, bool writes_result) {
+RankInfo describe_rank(const FleetOptions& options, bool writes_result) {
   try {
     check_fleet(options);
     if (writes_result && !options.out.empty()) check_writable(options.out);
     std::error_code ignored;
-    Hello hello{.name = host_name(),
-                .machine = host::machine_id(),
-                .stack = std::filesystem::read_symlink("/proc/thread-self/ns/net", ignored),
-                .traffic = describe_traffic(options),
-                .cores = host::usable_cpus().size()};
-    if (hello.machine.empty()) hello.machine = hello.name;
-    add_attachments(hello, options);
-    return hello;
+    RankInfo info{.name = host_name(),
+                  .machine = host::machine_id(),
+                  .stack = std::filesystem::read_symlink("/proc/thread-self/ns/net", ignored),
+                  .traffic = describe_traffic(options),
+                  .cores = host::usable_cpus().size()};
+    if (info.machine.empty()) info.machine = info.name;
+    add_addresses(info, options);
+    return info;
   } catch (const std::exception& error) {
-    return decline(error);
+    return describe_refusal(error);
   }
 }
 
-Hello decline(const std::exception& error) {
-  return {.name = host_name(), .problem = Problem::of(error)};
+RankInfo describe_refusal(const std::exception& error) {
+  return {.name = host_name(), .problem = RankError::of(error)};
 }
 
 }  // namespace weir::fleet

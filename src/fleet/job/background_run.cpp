@@ -1,4 +1,4 @@
-#include "fleet/job/errand.hpp"
+#include "fleet/job/background_run.hpp"
 
 #include <utility>
 
@@ -20,34 +20,36 @@ std::string for_a_fleet(std::string advice) {
 
 }  // namespace
 
-Errand::Errand(LatencyOptions options, bool latency, const Order& order, const host::Event& news)
-    : event_(news),
+BackgroundRun::BackgroundRun(LatencyOptions options, bool latency, const PrepareRun& order,
+                             const host::Event& event)
+    : event_(event),
       thread_(
           host::start_thread<std::jthread>([this, options = std::move(options), latency, order] {
             announce(measure(options, latency, order));
           })) {}
 
-Errand::~Errand() {
+BackgroundRun::~BackgroundRun() {
   cancelled_ = true;
-  go();
+  start();
 }
 
-void Errand::go() {
+void BackgroundRun::start() {
   const std::scoped_lock lock(mutex_);
-  may_go_ = true;
+  may_start_ = true;
   changed_.notify_one();
 }
 
-std::optional<Message> Errand::take_news() {
+std::optional<RankMessage> BackgroundRun::take_message() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(news_, std::nullopt);
+  return std::exchange(message_, std::nullopt);
 }
 
-Report Errand::measure(const LatencyOptions& options, bool latency, const Order& order) {
+RunReport BackgroundRun::measure(const LatencyOptions& options, bool latency,
+                                 const PrepareRun& order) {
   try {
     const Watch watch{.interrupt = &cancelled_};
     const link::Company company{order.client, order.server,
-                                [this](Seconds limit) { return await_go(limit); }};
+                                [this](Seconds limit) { return await_start(limit); }};
     Result result;
     result.runs = latency ? link::latency_in_company(options, watch, company)
                           : link::throughput_in_company(options, watch, company);
@@ -59,23 +61,23 @@ Report Errand::measure(const LatencyOptions& options, bool latency, const Order&
     }
     return {to_json(result)};
   } catch (const std::exception& error) {
-    Problem problem = Problem::of(error);
+    RankError problem = RankError::of(error);
     problem.text = for_a_fleet(std::move(problem.text));
     return {.problem = std::move(problem)};
   }
 }
 
-bool Errand::await_go(Seconds limit) {
-  if (!std::exchange(said_ready_, true)) announce(Ready{});
+bool BackgroundRun::await_start(Seconds limit) {
+  if (!std::exchange(said_ready_, true)) announce(RunPrepared{});
   std::unique_lock lock(mutex_);
-  const bool may_go = changed_.wait_for(lock, limit, [this] { return may_go_; });
+  const bool may_start = changed_.wait_for(lock, limit, [this] { return may_start_; });
   if (cancelled_) throw MeasureError("it was interrupted");
-  return may_go;
+  return may_start;
 }
 
-void Errand::announce(Message message) {
+void BackgroundRun::announce(RankMessage message) {
   const std::scoped_lock lock(mutex_);
-  news_ = std::move(message);
+  message_ = std::move(message);
   event_.raise();
 }
 

@@ -5,26 +5,24 @@
 /// of the risk. The chances add up to that share, whenever the measuring stops.
 #pragma once
 
-#include <weir/compare_options.hpp>
-
 #include "compare/judgement.hpp"
 #include "compare/source.hpp"
 
 namespace weir::compare {
 
-class Evidence {
+class PairSeries {
  public:
   /// `risk` is the chance that the final interval may miss the true ratio.
-  Evidence(std::string name, double risk, const CompareOptions& options);
+  PairSeries(std::string name, double risk, const CompareOptions& options);
 
   [[nodiscard]] bool is_settled() const { return is_settled_; }
-  [[nodiscard]] Request request() const;
-  void add(Pair pair);
+  [[nodiscard]] PairRequest request() const;
+  void add(PairResult pair);
   /// It may be called before the case is settled.
   [[nodiscard]] Run conclude() const;
 
  private:
-  struct Finding {
+  struct Assessment {
     Judgement judgement;
     /// Whether it is of the ratios with outliers.
     bool outliers_count = false;
@@ -37,12 +35,12 @@ class Evidence {
   /// For the pauses of a CPU quota, where real time decides.
   [[nodiscard]] double pause_allowance() const;
   [[nodiscard]] Judgement judge_ratios(std::span<const double> log_ratios, double risk) const;
-  [[nodiscard]] Finding judge(double risk) const;
+  [[nodiscard]] Assessment judge(double risk) const;
   /// For when there will be no more pairs to clear up a doubt.
-  [[nodiscard]] Finding judge_finally(double risk) const;
+  [[nodiscard]] Assessment judge_finally(double risk) const;
   /// By how much outliers raise the logarithm of the ratio in a typical pair.
   [[nodiscard]] double usual_excess() const;
-  void adjust_effort();
+  void adjust_measuring_time();
   void look(Seconds last_pair);
   void add_figures(Run& run) const;
 
@@ -51,19 +49,19 @@ class Evidence {
   double threshold_;
   Seconds max_time_;
 
-  std::vector<Pair> pairs_;
-  Pair::Outcome outcome_ = Pair::Outcome::measured;
+  std::vector<PairResult> pairs_;
+  PairResult::Outcome outcome_ = PairResult::Outcome::measured;
   std::vector<std::string> notes_;
   bool waits_ = false;
   std::string basis_;
   Seconds spent_{};
-  Seconds effort_;
+  Seconds measuring_time_;
 
   double risk_spent_ = 0;
   std::size_t next_look_;
   bool is_settled_ = false;
   /// That of the look that settled it.
-  std::optional<Finding> finding_;
+  std::optional<Assessment> assessment_;
 };
 
 }  // namespace weir::compare

@@ -9,17 +9,17 @@
 namespace weir::fleet {
 
 /// An error that keeps a rank from reaching rank 0, so that it must tell the user itself.
-class Stranded : public MeasureError {
+class RankCutOff : public MeasureError {
  public:
-  Stranded(std::size_t rank, const std::exception& cause);
+  RankCutOff(std::size_t rank, const std::exception& cause);
 };
 
 /// "10.1.0.0/16". Throws InputError.
 host::Subnet parse_subnet(const std::string& text);
 
 /// Bad options, and whatever else would keep this rank from measuring, become its `problem`.
-Hello introduce(const FleetOptions& options, bool writes_result);
+RankInfo describe_rank(const FleetOptions& options, bool writes_result);
 /// From a rank that has only a problem to tell.
-Hello decline(const std::exception& error);
+RankInfo describe_refusal(const std::exception& error);
 
 }  // namespace weir::fleet

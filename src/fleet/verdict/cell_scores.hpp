@@ -9,6 +9,8 @@
 namespace weir::fleet::verdict {
 
 inline constexpr std::uint32_t max_passes = 8;
+/// Halfway to what would stand out in a host.
+inline constexpr float weak_score = 0.5;
 
 /// Checks, of one cell or of several.
 struct Checks {
@@ -18,36 +20,34 @@ struct Checks {
   std::uint32_t bad_passes = 0;
 };
 
-class Evidence {
+class CellScores {
  public:
   /// The table must have the whole pattern, and outlive this.
-  Evidence(const PairTable& table, Conditions conditions);
-  Evidence(const Evidence&) = delete;
-  Evidence& operator=(const Evidence&) = delete;
+  CellScores(const PairTable& table, Conditions conditions);
+  CellScores(const CellScores&) = delete;
+  CellScores& operator=(const CellScores&) = delete;
 
   /// Takes in the checks that the table has by now.
   void update();
 
   [[nodiscard]] const PairTable& table() const { return *table_; }
-  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const PairGrid& grid() const { return grid_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }
-  [[nodiscard]] const Cell& cell(Index index) const { return grid_.cells()[index]; }
+  [[nodiscard]] const GridCell& cell(Index index) const { return grid_.cells()[index]; }
   /// Healthy cells, to be measured beside the suspects.
   [[nodiscard]] const std::vector<Index>& controls() const { return controls_; }
 
-  /// Its first measurement; but a check if it went bad, and of a witness the settled one.
-  [[nodiscard]] const Reading& reading(Index cell) const { return readings_[cell]; }
+  /// Its first measurement; but a check if it went bad, and of an extra cell the settled one.
+  [[nodiscard]] const RunScore& score(Index cell) const { return first_scores_[cell]; }
   /// It was good in the pattern, and has been bad since.
   [[nodiscard]] bool went_bad(Index cell) const { return went_bad_[cell]; }
   /// The median of its measurements.
-  [[nodiscard]] Reading settled(Index cell) const;
+  [[nodiscard]] RunScore settled(Index cell) const;
   /// It stood out among all cells, and its checks have not cleared it.
-  [[nodiscard]] bool is_bad(Index cell) const {
-    return reading(cell).as_link > 1 && !cleared_[cell];
-  }
-  /// Likewise, but only halfway to what would stand out in a host.
+  [[nodiscard]] bool is_bad(Index cell) const { return score(cell).as_link > 1 && !cleared_[cell]; }
+  /// Likewise, but only past `weak_score`.
   [[nodiscard]] bool is_weak(Index cell) const {
-    return reading(cell).as_host > 0.5 && !cleared_[cell];
+    return score(cell).as_host > weak_score && !cleared_[cell];
   }
 
   /// A link's are bad if they are a margin past the score `usual`.
@@ -56,16 +56,16 @@ class Evidence {
 
  private:
   void choose_controls();
-  void review(Index cell, const std::vector<Reading>& checks);
+  void review(Index cell, const std::vector<RunScore>& checks);
 
   const PairTable* table_;
-  Grid grid_;
+  PairGrid grid_;
   Baseline baseline_;
-  std::vector<Reading> readings_;
+  std::vector<RunScore> first_scores_;
   std::vector<bool> cleared_;
   std::vector<bool> went_bad_;
   std::vector<Index> controls_;
-  std::unordered_map<Index, std::vector<Reading>> checks_;
+  std::unordered_map<Index, std::vector<RunScore>> checks_;
   Index rows_seen_ = 0;
   std::uint32_t passes_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "fleet/journal.hpp"
+#include "fleet/growing_document.hpp"
 
 #include <fcntl.h>
 
@@ -8,7 +8,7 @@ namespace weir::fleet {
 
 using report::document_end;
 
-Journal::Journal(const std::filesystem::path& path, const Result& so_far)
+GrowingDocument::GrowingDocument(const std::filesystem::path& path, const Result& so_far)
     : cannot_write_(report::cannot_write(path)) {
   report::write_pieces(
       path, [&](const report::Sink& write) { report::write_fleet_document(so_far, write); });
@@ -17,7 +17,7 @@ Journal::Journal(const std::filesystem::path& path, const Result& so_far)
 }
 
 // Killed at any point, this leaves a document that at worst ends early, which the reader allows.
-void Journal::append(std::string runs) {
+void GrowingDocument::append(std::string runs) {
   const auto write_at_end = [&](std::string_view text) {
     checked(::ftruncate(file_.get(), end_), cannot_write_);
     write_all(file_.get(), text, cannot_write_);
@@ -30,7 +30,8 @@ void Journal::append(std::string runs) {
   }
   end_ += std::ssize(runs) - std::ssize(document_end);
   // For the day that the machine dies with the job. Short rounds should not wait for the disk.
-  if (std::chrono::steady_clock::now() - synced_ < std::chrono::seconds{1}) return;
+  constexpr std::chrono::seconds sync_interval{1};
+  if (std::chrono::steady_clock::now() - synced_ < sync_interval) return;
   checked(::fdatasync(file_.get()), cannot_write_);
   synced_ = std::chrono::steady_clock::now();
 }

@@ -11,11 +11,11 @@
 namespace weir::fleet {
 
 /// Both throw MeasureError, and leave the document as it was.
-class Journal {
+class GrowingDocument {
  public:
   /// Replaces the file.
-  Journal(const std::filesystem::path& path, const Result& so_far);
-  /// `runs` are as report/fleet/document.hpp appends them.
+  GrowingDocument(const std::filesystem::path& path, const Result& so_far);
+  /// `runs` are as fleet/kind/document.hpp appends them.
   void append(std::string runs);
 
  private:

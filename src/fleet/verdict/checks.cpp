@@ -1,4 +1,4 @@
-#include "fleet/verdict/trial.hpp"
+#include "fleet/verdict/checks.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,47 +16,52 @@ constexpr double fault_shows = 0.7;
 /// With few cells, that none was spoilt says little. This stands for cells of which one was.
 constexpr double unseen_cells = 20;
 
+/// One moment of other traffic can spoil a whole pass.
+constexpr int fewest_bad_passes = 2;
+
+/// In one pass.
 constexpr std::size_t checks_for_each_suspect = 3;
-constexpr std::size_t least_checks_for_a_host = 12;
+/// In one pass a host is in at most this many checks, or in a large fleet in half of its cells.
+constexpr std::size_t most_checks_for_a_host = 12;
 
 /// How often a healthy pair's run looks bad, in this fleet on this day.
-double fluke_chance(const Evidence& evidence, double flukes) {
-  const Checks controls = evidence.checks_of(evidence.controls(), false);
-  const double in_pattern = (flukes + 1) / (evidence.grid().pattern_size() + unseen_cells);
+double fluke_chance(const CellScores& scores, double flukes) {
+  const Checks controls = scores.checks_of(scores.controls(), false);
+  const double in_pattern = (flukes + 1) / (scores.grid().pattern_size() + unseen_cells);
   const double in_checks = static_cast<double>(controls.bad) /
                            (static_cast<double>(controls.bad + controls.good) + unseen_cells);
   return std::min(std::max(in_pattern, in_checks), fault_shows);
 }
 
 /// The other cells of a link's sender and of its receiver, which for round trips go either way.
-std::array<std::vector<Index>, 2> cells_beside(const Evidence& evidence, const Cell& link) {
-  const Grid& grid = evidence.grid();
+std::array<std::vector<Index>, 2> cells_beside(const CellScores& scores, const GridCell& link) {
+  const PairGrid& grid = scores.grid();
   std::array ends{grid.from(link.sender), grid.to(link.receiver)};
-  if (evidence.baseline().is_two_way()) {
+  if (scores.baseline().is_two_way()) {
     std::ranges::copy(grid.to(link.sender), std::back_inserter(ends[0]));
     std::ranges::copy(grid.from(link.receiver), std::back_inserter(ends[1]));
   }
   const auto is_an_end = [&](Index host) { return host == link.sender || host == link.receiver; };
   for (std::vector<Index>& cells : ends) {
     std::erase_if(cells, [&](Index cell) {
-      return evidence.is_bad(cell) ||
-             (is_an_end(evidence.cell(cell).sender) && is_an_end(evidence.cell(cell).receiver));
+      return scores.is_bad(cell) ||
+             (is_an_end(scores.cell(cell).sender) && is_an_end(scores.cell(cell).receiver));
     });
   }
   return ends;
 }
 
 /// That its hosts were well in the pattern is not enough: one may have broken since.
-bool ends_are_still_well(const Evidence& evidence, const Suspect& link) {
-  return std::ranges::all_of(cells_beside(evidence, evidence.cell(link.cells.front())),
+bool ends_are_still_well(const CellScores& scores, const Suspect& link) {
+  return std::ranges::all_of(cells_beside(scores, scores.cell(link.cells.front())),
                              [&](const std::vector<Index>& cells) {
-                               return cells.empty() || evidence.checks_of(cells, false).good > 0;
+                               return cells.empty() || scores.checks_of(cells, false).good > 0;
                              });
 }
 
-class Plan {
+class CheckPlan {
  public:
-  explicit Plan(const Evidence& evidence) : evidence_(evidence), load_(evidence.grid().ranks()) {}
+  explicit CheckPlan(const CellScores& scores) : scores_(scores), load_(scores.grid().ranks()) {}
 
   void add(Index sender, Index receiver) {
     if (sender == receiver || is_full(sender) || is_full(receiver)) return;
@@ -66,11 +71,11 @@ class Plan {
     pairs_.emplace_back(sender, receiver);
   }
 
-  void add(Index cell) { add(evidence_.cell(cell).sender, evidence_.cell(cell).receiver); }
+  void add(Index cell) { add(scores_.cell(cell).sender, scores_.cell(cell).receiver); }
 
   /// Each end with two other hosts, which tells an end from the link; and those with each other,
   /// which tells the link from a boundary.
-  void add_witnesses(const Cell& cell) {
+  void add_extra_cells(const GridCell& cell) {
     const Index by_sender = neighbour_of(cell.sender, cell.receiver, cell.sender);
     const Index by_receiver = neighbour_of(cell.receiver, cell.sender, by_sender);
     for (const auto& [sender, receiver] : {std::pair{cell.sender, by_sender},
@@ -78,16 +83,16 @@ class Plan {
                                            {by_sender, cell.receiver},
                                            {by_receiver, cell.receiver},
                                            {by_sender, by_receiver}}) {
-      const Grid& grid = evidence_.grid();
+      const PairGrid& grid = scores_.grid();
       if (grid.find(sender, receiver).value_or(grid.pattern_size()) >= grid.pattern_size()) {
         add(sender, receiver);
       }
     }
   }
 
-  void add_a_good_cell_of_each_end(const Cell& link) {
-    for (const std::vector<Index>& cells : cells_beside(evidence_, link)) {
-      if (!cells.empty() && evidence_.checks_of(cells, false).good == 0) add(cells.front());
+  void add_a_good_cell_of_each_end(const GridCell& link) {
+    for (const std::vector<Index>& cells : cells_beside(scores_, link)) {
+      if (!cells.empty() && scores_.checks_of(cells, false).good == 0) add(cells.front());
     }
   }
 
@@ -96,7 +101,7 @@ class Plan {
     std::map<Index, bool> senders;
     std::set<Index> receivers;
     for (const Suspect& one : suspects) {
-      if (one.kind != Suspect::Kind::host) continue;
+      if (one.kind != SuspectKind::host) continue;
       for (const Index host : one.senders) senders[host] = one.is_confirmed;
       receivers.insert(one.receivers.begin(), one.receivers.end());
     }
@@ -112,21 +117,21 @@ class Plan {
 
  private:
   [[nodiscard]] bool is_full(Index host) const {
-    return load_[host] >= std::max(least_checks_for_a_host, evidence_.grid().from(host).size() / 2);
+    return load_[host] >= std::max(most_checks_for_a_host, scores_.grid().from(host).size() / 2);
   }
 
   [[nodiscard]] bool was_healthy(Index host) const {
     const auto was_bad = [&](Index cell) {
-      return cell < evidence_.grid().pattern_size() && evidence_.reading(cell).as_link > 1;
+      return cell < scores_.grid().pattern_size() && scores_.score(cell).as_link > 1;
     };
-    return std::ranges::none_of(evidence_.grid().from(host), was_bad) &&
-           std::ranges::none_of(evidence_.grid().to(host), was_bad);
+    return std::ranges::none_of(scores_.grid().from(host), was_bad) &&
+           std::ranges::none_of(scores_.grid().to(host), was_bad);
   }
 
   [[nodiscard]] bool were_well(Index host, Index other) const {
-    const Grid& grid = evidence_.grid();
+    const PairGrid& grid = scores_.grid();
     const auto was_well = [&](std::optional<Index> cell) {
-      return cell && *cell < grid.pattern_size() && evidence_.reading(*cell).as_link <= 1;
+      return cell && *cell < grid.pattern_size() && scores_.score(*cell).as_link <= 1;
     };
     return was_well(grid.find(host, other)) || was_well(grid.find(other, host));
   }
@@ -135,7 +140,7 @@ class Plan {
   /// rack. Failing that, any third host; or else the host itself.
   [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
     constexpr std::size_t furthest = 64;
-    const std::vector<Index>& hosts = evidence_.grid().hosts();
+    const std::vector<Index>& hosts = scores_.grid().hosts();
     const auto place_of = [&](Index one) {
       return static_cast<std::size_t>(std::ranges::lower_bound(hosts, one) - hosts.begin());
     };
@@ -152,7 +157,7 @@ class Plan {
     return fallback;
   }
 
-  const Evidence& evidence_;
+  const CellScores& scores_;
   std::vector<std::size_t> load_;
   std::set<std::pair<Index, Index>> known_;
   std::vector<std::pair<Index, Index>> pairs_;
@@ -160,40 +165,40 @@ class Plan {
 
 }  // namespace
 
-std::vector<Suspect> try_suspects(const Evidence& evidence) {
+std::vector<Suspect> confirm_suspects(const CellScores& scores) {
   // With no pair measured there are no peers to be worse than.
-  if (evidence.baseline().tiers() == nullptr) return {};
-  Suspects suspects = find_suspects(evidence);
+  if (scores.baseline().tiers() == nullptr) return {};
+  Suspects suspects = find_suspects(scores);
   // Wald's test: each run multiplies the odds of a fault against a fluke.
-  const double chance = fluke_chance(evidence, suspects.flukes);
+  const double chance = fluke_chance(scores, suspects.flukes);
   const double for_a_bad_run = std::log(fault_shows / chance);
   const double for_a_good_run = std::log((1 - fault_shows) / (1 - chance));
-  const double needed = std::log(evidence.grid().pattern_size() / false_blame);
+  const double needed = std::log(scores.grid().pattern_size() / false_blame);
   for (Suspect& suspect : suspects.standing) {
     const auto [bad, good, bad_passes] = suspect.checks;
-    const bool began_well = suspect.cells.size() == 1 && evidence.went_bad(suspect.cells.front());
+    const bool began_well = suspect.cells.size() == 1 && scores.went_bad(suspect.cells.front());
     const double odds = static_cast<double>(bad) * for_a_bad_run +
                         static_cast<double>(good) * for_a_good_run +
                         (began_well ? for_a_good_run : for_a_bad_run);
     suspect.is_confirmed =
-        std::popcount(bad_passes) >= 2 && odds >= needed &&
+        std::popcount(bad_passes) >= fewest_bad_passes && odds >= needed &&
         (suspect.cells.size() == 1 || bad > 2 * good) &&
-        (suspect.kind != Suspect::Kind::link || ends_are_still_well(evidence, suspect));
+        (suspect.kind != SuspectKind::link || ends_are_still_well(scores, suspect));
   }
   return std::move(suspects.standing);
 }
 
-std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
+std::vector<std::pair<Index, Index>> plan_checks(const CellScores& scores,
                                                  const std::vector<Suspect>& suspects,
                                                  std::uint32_t pass) {
   if (pass > max_passes || std::ranges::all_of(suspects, &Suspect::is_confirmed)) return {};
-  Plan plan{evidence};
-  for (const Index control : evidence.controls()) plan.add(control);
-  if (evidence.grid().density() == 1) plan.add_cells_among_hosts(suspects);
+  CheckPlan plan{scores};
+  for (const Index control : scores.controls()) plan.add(control);
+  if (scores.grid().density() == 1) plan.add_cells_among_hosts(suspects);
   for (const Suspect& suspect : suspects) {
     if (suspect.is_confirmed) continue;
-    if (suspect.kind == Suspect::Kind::link && suspect.checks.bad > 0) {
-      plan.add_a_good_cell_of_each_end(evidence.cell(suspect.cells.front()));
+    if (suspect.kind == SuspectKind::link && suspect.checks.bad > 0) {
+      plan.add_a_good_cell_of_each_end(scores.cell(suspect.cells.front()));
     }
     const std::size_t count = std::min(suspect.cells.size(), checks_for_each_suspect);
     for (std::size_t at = 0; at < count; ++at) {
@@ -201,8 +206,8 @@ std::vector<std::pair<Index, Index>> plan_checks(const Evidence& evidence,
       const std::size_t own = std::max(count, (suspect.cells.size() + 1) / 2);
       const Index cell = suspect.cells[(at * own / count + pass) % own];
       plan.add(cell);
-      if (cell < evidence.grid().pattern_size() && evidence.grid().density() < 1) {
-        plan.add_witnesses(evidence.cell(cell));
+      if (cell < scores.grid().pattern_size() && scores.grid().density() < 1) {
+        plan.add_extra_cells(scores.cell(cell));
       }
     }
   }

@@ -7,9 +7,10 @@
 
 namespace weir::compare {
 
-/// The effort that narrows the interval fastest: little if processes differ more than their
+/// The time a side that narrows the interval fastest: little if processes differ more than their
 /// samples do, so that there are many of them, and much if it is the other way round or they are
 /// slow to start. Nothing unless each pair tells its noise. `log_ratios` are the pairs'.
-std::optional<Seconds> best_effort(std::span<const Pair> pairs, std::span<const double> log_ratios);
+std::optional<Seconds> best_measuring_time(std::span<const PairResult> pairs,
+                                           std::span<const double> log_ratios);
 
 }  // namespace weir::compare

@@ -1,0 +1,121 @@
+#include "fleet/job/job_plan.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/lower_case.hpp"
+#include "core/require.hpp"
+#include "core/text.hpp"
+#include "fleet/job/network.hpp"
+#include "fleet/job/options.hpp"
+
+namespace weir::fleet {
+namespace {
+
+void check_agreement(std::span<const RankInfo> infos) {
+  const auto has_problem = [](const RankInfo& info) { return info.problem.has_value(); };
+  if (const auto first = std::ranges::find_if(infos, has_problem); first != infos.end()) {
+    RankError problem = *first->problem;
+    if (first != infos.begin()) {
+      problem.text =
+          fmt::format("rank {} on {}: {}", first - infos.begin(), first->name, problem.text);
+    }
+    problem.raise();
+  }
+  require(infos.size() >= 2, "a fleet needs two ranks or more; give the launcher -n 2");
+  for (std::size_t rank = 1; rank < infos.size(); ++rank) {
+    require(infos[rank].traffic == infos.front().traffic,
+            fmt::format("ranks 0 and {} were asked for different measurements; only the network, "
+                        "devices and cores may differ",
+                        rank));
+  }
+}
+
+bool same_host(const RankInfo& one, const RankInfo& other) {
+  return one.machine == other.machine && one.stack == other.stack;
+}
+
+std::vector<Participant> pick_participants(std::span<const RankInfo> infos, bool is_one_host) {
+  std::vector<Participant> participants;
+  std::set<std::pair<std::string_view, std::string_view>> hosts;
+  std::map<std::string_view, std::size_t> machines;
+  std::map<std::string_view, std::size_t> names;
+  for (std::size_t rank = 0; rank < infos.size(); ++rank) {
+    const RankInfo& info = infos[rank];
+    if (!hosts.emplace(info.machine, info.stack).second && !is_one_host) continue;
+    const std::size_t machine = machines.emplace(info.machine, participants.size()).first->second;
+    participants.push_back({rank, info.name, machine});
+    ++names[info.name];
+  }
+  for (Participant& participant : participants) {
+    if (names[participant.name] > 1) participant.name += fmt::format("#{}", participant.rank);
+  }
+  return participants;
+}
+
+std::size_t find_receiver(const JobPlan& fleet, std::span<const RankInfo> infos,
+                          const std::string& asked) {
+  if (asked.empty()) return 0;
+  const std::optional<std::size_t> rank = parse_number<std::size_t>(asked);
+  const auto is_it = [&](const Participant& participant) {
+    const std::string name = lower_case(participant.name);
+    if (!rank) return name == lower_case(asked) || name.starts_with(lower_case(asked) + '.');
+    if (fleet.is_one_host || *rank >= infos.size()) return participant.rank == *rank;
+    return same_host(infos[participant.rank], infos[*rank]);
+  };
+  const auto found = std::ranges::find_if(fleet.participants, is_it);
+  require(found != fleet.participants.end(),
+          fmt::format("--receiver: \"{}\" is neither a host, such as {}, nor a rank below {}",
+                      asked, fleet.participants.back().name, infos.size()));
+  return static_cast<std::size_t>(found - fleet.participants.begin());
+}
+
+/// mpirun binds a rank to one core or one socket, unless it is told otherwise.
+std::string describe_cores(const JobPlan& fleet, std::span<const RankInfo> infos,
+                           const FleetOptions& options) {
+  if (fleet.is_one_host || options.cpus || options.server_cpus) return {};
+  const std::uint64_t threads = options.streams * (options.direction == Direction::both ? 2 : 1) *
+                                (options.pattern == Pattern::ring ? 2 : 1);
+  for (const Participant& participant : fleet.participants) {
+    const std::uint64_t cores = infos[participant.rank].cores;
+    if (cores >= threads) continue;
+    return fmt::format(
+        "{} runs {} threads, and its rank may use only {} of the cores; give mpirun "
+        "--bind-to none, or srun --cpus-per-task.",
+        participant.name, threads, cores);
+  }
+  return {};
+}
+
+}  // namespace
+
+JobPlan plan_job(std::span<const RankInfo> infos, const FleetOptions& options) {
+  check_agreement(infos);
+  JobPlan fleet;
+  fleet.is_one_host = std::ranges::all_of(
+      infos, [&](const RankInfo& one) { return same_host(one, infos.front()); });
+  fleet.participants = pick_participants(infos, fleet.is_one_host);
+  fleet.notes.push_back(choose_network(fleet, infos, options));
+  fleet.schedule = {options.pattern, fleet.participants.size(),
+                    find_receiver(fleet, infos, options.receiver),
+                    direction_of(options) == Direction::both};
+
+  if (fleet.is_one_host) {
+    fleet.notes.push_back(fmt::format(
+        "All {} ranks are on one host, so this measured its loopback and no network. To spread "
+        "them, give mpirun --map-by node, or srun -N.",
+        infos.size()));
+  } else if (fleet.participants.size() < infos.size()) {
+    fleet.notes.push_back(
+        fmt::format("The {} ranks are on {} hosts. The first rank of each measured.", infos.size(),
+                    fleet.participants.size()));
+  }
+  fleet.notes.push_back(describe_cores(fleet, infos, options));
+  std::erase(fleet.notes, "");
+  return fleet;
+}
+
+}  // namespace weir::fleet

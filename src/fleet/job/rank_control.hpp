@@ -1,0 +1,48 @@
+/// Rank 0's side of the messages: it waits for the ranks that owe it an answer, and for no rank for
+/// ever.
+#pragma once
+
+#include <set>
+
+#include "fleet/job/rank_worker.hpp"
+
+namespace weir::fleet {
+
+class RankControl {
+ public:
+  /// Thrown out of a wait, when any rank has been interrupted.
+  struct Interruption {};
+
+  explicit RankControl(RankWorker& worker);
+
+  [[nodiscard]] std::size_t ranks() const { return heard_.size(); }
+
+  /// The rank owes an answer from now on. It may be silent for that many times the usual timeout.
+  void expect(std::size_t rank, double timeouts = 1);
+  void ask(std::size_t rank, const RankMessage& message);
+  [[nodiscard]] std::size_t owed() const { return owing_.size(); }
+
+  struct Answer {
+    std::size_t rank = 0;
+    /// Nothing if the rank has fallen silent. It is then not heard again.
+    std::optional<RankMessage> message;
+  };
+  /// Call it only while answers are owed. A rank that has answered may add a RunReport unasked.
+  Answer next();
+
+  /// Ends the job on every other rank, and leaves no message under way.
+  void end_job(const std::optional<RankError>& problem);
+
+ private:
+  std::optional<std::size_t> find_silent();
+
+  RankWorker& worker_;
+  std::vector<Seconds> heard_;
+  std::set<std::size_t> owing_;
+  std::set<std::size_t> silent_;
+  Seconds last_look_{};
+  Seconds last_sign_{};
+  bool is_ending_ = false;
+};
+
+}  // namespace weir::fleet
