@@ -32,6 +32,9 @@ struct ServerLimits {
   std::uint64_t streams = 64;
   Seconds seconds{24 * 3600};
   std::uint64_t clients = 16;
+  /// Bytes for the runs of all clients together. By default 1 GiB, or half of what the machine or
+  /// the cgroup has, if that is less.
+  std::optional<std::uint64_t> memory;
 };
 
 struct ServerOptions {
@@ -49,7 +52,8 @@ struct ServerOptions {
   DeviceOptions device;
   /// Its only client is in this process, so a transport may join the two with a virtual device.
   bool own_peer = false;
-  /// Gets a line for each client, from the server's threads.
+  /// Gets a line for each client, on a thread of its own. While it blocks, clients are still served,
+  /// and lines are dropped and counted. Destroying the server waits for it.
   std::function<void(const std::string&)> log;
 };
 

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <sstream>
 #include <thread>
 
@@ -7,10 +10,44 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "core/descriptor.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
+
+/// How soon an interrupt is noticed.
+constexpr std::chrono::milliseconds interrupt_check{50};
+
+/// Stderr, which is waited for only until the server is told to stop.
+class StoppableLog {
+ public:
+  explicit StoppableLog(const std::atomic<bool>& interrupted) : interrupted_(interrupted) {
+    // A terminal, or a pipe with other writers, can block a write that poll() has allowed. It is
+    // opened again, since O_NONBLOCK on stderr itself would reach every program that shares it.
+    struct stat file {};
+    if (fstat(STDERR_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || isatty(STDERR_FILENO) != 0)) {
+      own_ = Descriptor{::open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+    }
+  }
+
+  void write(std::string_view text) const {
+    pollfd room{own_ ? own_.get() : STDERR_FILENO, POLLOUT, 0};
+    while (!text.empty()) {
+      const bool has_room = ::poll(&room, 1, interrupted_ ? 0 : interrupt_check.count()) > 0;
+      const ssize_t written = has_room ? ::write(room.fd, text.data(), text.size()) : 0;
+      if (written > 0) {
+        text.remove_prefix(static_cast<std::size_t>(written));
+      } else if (interrupted_ || (written < 0 && errno != EAGAIN && errno != EINTR)) {
+        return;
+      }
+    }
+  }
+
+ private:
+  const std::atomic<bool>& interrupted_;
+  Descriptor own_;
+};
 
 class Serve final : public Command {
  public:
@@ -45,15 +82,18 @@ class Serve final : public Command {
     arguments.parsed("--max-seconds", "TIME", "The longest run (24h)", limits.seconds,
                      parse_seconds);
     arguments.parsed("--max-clients", "N", "Clients at once (16)", limits.clients, parse_count);
+    arguments.parsed("--max-memory", "BYTES", "For all clients together (1Gi, or half of all there is)",
+                     limits.memory, parse_size);
   }
 
   Exit run() override {
     const std::atomic<bool>& interrupted = catch_interrupts();
-    options_.log = [](const std::string& line) { print_error(line + '\n'); };
+    const StoppableLog log(interrupted);
+    options_.log = [&log](const std::string& line) { log.write(line + '\n'); };
     const Server server(options_);
     print(fmt::format("listening on {} port {}\nOn the client, run:\n  {}\n", server.address(),
                       server.port(), client_command(server)));
-    while (!interrupted) std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    while (!interrupted) std::this_thread::sleep_for(interrupt_check);
     return Exit::valid;
   }
 

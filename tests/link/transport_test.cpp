@@ -105,9 +105,9 @@ INSTANTIATE_TEST_SUITE_P(All, AnyTransport,
                          [](const auto& test) { return std::string{test.param->name()}; });
 
 TEST(Pattern, CountsChangedBytesAndNoticesAShift) {
-  const Pattern pattern(200'000);
-  const Bytes original = pattern.slice(65'000, 200'000);
-  std::vector<std::byte> copy(original.begin(), original.end());
+  const Pattern pattern;
+  std::vector<std::byte> copy(200'000);
+  Pattern::placed(copy.size(), {}).read(65'000, copy);
   EXPECT_EQ(pattern.wrong_bytes(65'000, copy), 0);
   EXPECT_GT(pattern.wrong_bytes(65'000 + 65'536, copy), 190'000);
   copy.front() ^= std::byte{1};

@@ -2,17 +2,18 @@
 
 import io
 import os
+import pty
 import re
 import shlex
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from control import HEADER, VERSION, HandClient, cookie_of_lane, frame, overhear, read_message
-from harness import Background, Server, measure, noted, runs_of, wait_until, weir
+from harness import SANITISERS, Background, Server, measure, noted, runs_of, wait_until, weir
 from network import TOKEN
-from processes import resources, threads, wait_for_traffic
+from processes import resources, status_number, threads, wait_for_traffic
 
 BRIEF = ["--size", 100, "-n", 10, "--warmup", 0]
 LASTING = ["--size", 100, "--rate", "1kpps", "--seconds", 60, "--warmup", 0]
@@ -138,6 +139,114 @@ def test_a_client_over_the_cap_is_told_to_come_back():
             assert done.returncode == 3 and "--max-clients" in done.stderr
             assert not runs_of(first.interrupt())[0]["shared_server"]
         check_serves(server)
+
+
+def mebibytes(server, field):
+    return status_number(server.pid, field) / 1024
+
+
+@pytest.mark.parametrize("command, options", [
+    ("throughput", ["--bidirectional", "--size", "2Mi"]),
+    ("throughput", ["--transport", "unix", "--size", 100, "--verify"]),
+    ("throughput", ["--transport", "udp", "--bidirectional", "--size", 4000, "--batch", 512]),
+    ("latency", ["--size", "2Mi"]),
+    ("latency", ["--transport", "udp"]),
+], ids=str)
+def test_a_run_takes_no_more_memory_than_is_counted_and_gives_it_back(command, options):
+    options = [*options, "--streams", 16, "-n", 16, "--warmup", 0]
+    with Server("--max-memory", "4Mi") as server:
+        done = weir(command, *server.target, *options)
+    assert done.returncode == 2 and "--max-memory of 4 MiB" in done.stderr
+    counted = int(re.search(r"needs (\d+) MiB", done.stderr)[1])
+    with Server("--max-memory", f"{counted}Mi") as server:
+        idle = resources(server)
+        check_serves(server)
+        before = mebibytes(server, "VmRSS")
+        for _ in range(2):
+            assert measure(command, *server.target, *options)[0]["metrics"]["received_packets"] > 0
+        check_returns_to(server, idle)
+        if not SANITISERS:  # They take memory of their own, and hold on to it.
+            assert counted / 3 < mebibytes(server, "VmHWM") - before < counted
+            wait_until(lambda: mebibytes(server, "VmRSS") < before + 3, "the memory is returned")
+
+
+def test_the_cap_on_memory_is_one_for_all_clients():
+    wide = ["--streams", 8]
+    with Server("--max-memory", "20Mi") as server:
+        with Background("throughput", *server.target, *LASTING, *wide, "--json") as first:
+            wait_for_traffic(first)
+            done = weir("throughput", *server.target, *BRIEF, *wide)
+            assert done.returncode == 3 and "--max-memory of 20 MiB" in done.stderr
+            assert "try again later" in done.stderr
+            assert check_serves(server)["shared_server"]
+            runs_of(first.interrupt())
+        check_serves(server, *wide)
+
+
+def test_the_default_cap_on_memory_takes_three_of_the_largest_clients_and_no_fourth(server):
+    """They stop before any buffer is made."""
+    plan = plan_for(server, "--reverse", "--streams", 10)
+    flow = plan[1][0]
+    flow[1:4] = [16, 16 << 20, 1]  # Streams, size and batch.
+    flow[6] = 16  # The count.
+    plan[3] = plan[4] = plan[3][:1] * 16
+    with ExitStack() as stack:
+        for answer in ["Offer"] * 3 + ["Failure"]:
+            client = stack.enter_context(HandClient(server))
+            client.request(plan)
+            said = client.expect(answer)
+    assert "--max-memory of 1024 MiB" in said[0]
+
+
+def full_log(kind):
+    """The reading and the writing end of a log that takes no more."""
+    reader, writer = {"pipe": os.pipe, "terminal": pty.openpty,
+                      "socket": lambda: [end.detach() for end in socket.socketpair()]}[kind]()
+    os.set_blocking(writer, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(writer, b"." * 512)
+    os.set_blocking(writer, True)
+    return open(reader, "rb", buffering=0), open(writer, "wb")
+
+
+def server_logging_to(log):
+    return Server(preexec_fn=lambda: os.dup2(log.fileno(), 2))
+
+
+def visit(server, times):
+    for _ in range(times):
+        with HandClient(server) as client:
+            client.send("Start")
+            client.expect("Failure")
+
+
+@pytest.mark.parametrize("kind", ["pipe", "terminal", "socket"])
+def test_a_blocked_log_holds_nothing_and_a_signal_still_ends_the_server(kind):
+    reader, writer = full_log(kind)
+    with reader, writer, server_logging_to(writer) as server:
+        idle = resources(server)
+        visit(server, 100)
+        check_returns_to(server, idle)
+        server.signal(signal.SIGTERM)
+        assert server.finish().returncode == 0
+
+
+def test_lines_that_a_blocked_log_misses_are_counted():
+    reader, writer = full_log("pipe")
+    with reader, writer, server_logging_to(writer) as server:
+        idle = resources(server)
+        visit(server, 600)
+        wait_until(lambda: resources(server) == idle, "the server has freed everything")
+        os.set_blocking(reader.fileno(), False)
+        log = bytearray()
+
+        def count_of_missed():
+            log.extend(reader.read(1 << 20) or b"")
+            return re.search(rb"left out while the log was blocked: (\d+)\n", log)
+
+        missed = int(wait_until(count_of_missed, "the log has caught up")[1])
+    assert missed > 0 and log.count(b"out of turn") + missed == 600
 
 
 @pytest.mark.parametrize("command, options", [

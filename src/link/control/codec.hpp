@@ -9,7 +9,7 @@
 
 namespace weir::link::control {
 
-/// Limits on a message's body, before and after the client has proved its token.
+/// Limits on a message's body: before the client has proved its token, and from a server.
 inline constexpr std::size_t max_stranger_bytes = 16 << 10;
 inline constexpr std::size_t max_message_bytes = 1 << 20;
 

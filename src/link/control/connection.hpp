@@ -29,8 +29,8 @@ class Connection {
   [[nodiscard]] const Ends& ends() const { return ends_; }
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
-  /// Lifts the limit on what a stranger may send.
-  void trust() { decoder_.set_limit(max_message_bytes); }
+  /// At first it is max_stranger_bytes.
+  void limit_messages(std::size_t body_bytes) { decoder_.set_limit(body_bytes); }
   /// For a peer in this process: to the user there is no server, so its failures are not quoted.
   void adopt_failures() { quotes_failures_ = false; }
 

@@ -8,10 +8,25 @@
 #include "host/cpus.hpp"
 #include "host/new_task.hpp"
 #include "host/own_descriptors.hpp"
-#include "link/engine/message_header.hpp"
+#include "link/engine/reader.hpp"
+#include "link/engine/writer.hpp"
+#include "link/transports/staged_channel.hpp"
 
 namespace weir::link {
 namespace {
+
+/// The part of its stack that a thread touches, a period of the pattern, its log and its smaller
+/// allocations.
+constexpr std::uint64_t bytes_per_thread = 256 << 10;
+
+/// On a reliable transport a worker handles headers alone.
+Flow as_carried(Flow flow, const Traits& traits) {
+  if (traits.reliable) {
+    flow.size = sizeof(MessageHeader);
+    flow.verify = false;
+  }
+  return flow;
+}
 
 std::unique_ptr<Worker> make_worker(const Assignment& assignment, bool drives) {
   if (assignment.one_sided && !drives) return make_bystander(assignment);
@@ -54,6 +69,25 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
   return setups;
 }
 
+std::uint64_t Crew::bytes_at_server(const Plan& plan) {
+  const Transport& transport = find_transport(plan.transport);
+  const Traits traits = transport.traits();
+  const std::vector<Lane> lanes = plan.lanes();
+  const auto setups = channel_setups(plan, Side::server, std::vector<LaneKey>(lanes.size()));
+  std::uint64_t bytes = 0;
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    const Flow& flow = *lanes[index].flow;
+    const ChannelSetup& lane = setups[index];
+    bytes += bytes_per_thread + transport.bytes_at_server(plan, flow, lane);
+    if (lane.sends && !lane.echoes) {
+      bytes += writer_bytes(as_carried(flow, traits), traits.datagrams, lane.place);
+    }
+    if (lane.receives && traits.datagrams) bytes += Ledger::default_horizon / 8;
+    if (lane.receives && !traits.reliable) bytes += staging_bytes(lane);
+  }
+  return bytes;
+}
+
 Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
            std::uint64_t gpu, std::uint64_t sample_room) {
   const Traits traits = find_transport(plan.transport).traits();
@@ -62,11 +96,7 @@ Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels 
       const std::size_t index = members_.size();
       Member& member = members_.emplace_back();
       member.lane = lane;
-      member.carried = *lane.flow;
-      if (traits.reliable) {
-        member.carried.size = sizeof(MessageHeader);
-        member.carried.verify = false;
-      }
+      member.carried = as_carried(*lane.flow, traits);
       member.drives = lane.flow->driver() == side;
       member.channel = std::move(channels[index]);
       const std::uint64_t streams = lane.flow->streams;

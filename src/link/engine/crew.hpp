@@ -32,6 +32,10 @@ class Crew {
   /// Abandons a run that is still going.
   ~Crew();
 
+  /// The most memory that a server's threads and their channels take. Round trips are timed and
+  /// kept at the client alone.
+  static std::uint64_t bytes_at_server(const Plan& plan);
+
   void start(Instant at);
   void stop();
   /// `sent` is the other end's sent_counts().
@@ -62,7 +66,7 @@ class Crew {
     Orders orders;
     Gauges gauges;
     Lane lane;
-    /// The lane's flow as its worker sees it: on a reliable transport, of headers alone.
+    /// The lane's flow as its worker sees it.
     Flow carried;
     std::unique_ptr<Channel> channel;
     LaneLog log;

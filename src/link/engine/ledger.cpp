@@ -4,7 +4,7 @@
 
 namespace weir::link {
 
-Ledger::Ledger(std::uint64_t horizon) : horizon_(horizon), words_(horizon / 64) {}
+Ledger::Ledger(std::uint64_t horizon) : horizon_(horizon), words_(horizon / 8, {}) {}
 
 std::uint64_t Ledger::record(std::uint64_t first, std::uint64_t count) {
   const std::uint64_t before = received_;

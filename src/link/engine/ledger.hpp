@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+
+#include "link/memory/buffer.hpp"
 
 namespace weir::link {
 
@@ -32,11 +33,12 @@ class Ledger {
   void record_behind(std::uint64_t sequence);
   void fill(std::uint64_t first, std::uint64_t count, bool seen);
   std::uint64_t& word_of(std::uint64_t sequence) {
-    return words_[(sequence & (horizon_ - 1)) / 64];
+    return reinterpret_cast<std::uint64_t*>(words_.data())[(sequence & (horizon_ - 1)) / 64];
   }
 
   std::uint64_t horizon_;
-  std::vector<std::uint64_t> words_;
+  /// Not on the heap, which would not give so large a block back to the system.
+  Buffer words_;
   std::uint64_t next_ = 0;
   std::uint64_t received_ = 0;
   std::uint64_t duplicates_ = 0;

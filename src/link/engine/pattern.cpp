@@ -6,20 +6,20 @@
 
 namespace weir::link {
 
-Pattern::Pattern(std::size_t longest_slice) : bytes_(period + longest_slice) {
+Pattern::Pattern() : bytes_(period) {
   std::mt19937_64 random;  // The standard fixes its output.
   for (std::size_t at = 0; at < period; at += sizeof(std::uint64_t)) {
     const std::uint64_t word = random();
     std::memcpy(&bytes_[at], &word, std::min(sizeof word, period - at));
   }
-  for (std::size_t at = period; at < bytes_.size(); at += period) {
-    std::memcpy(&bytes_[at], bytes_.data(), std::min(period, bytes_.size() - at));
-  }
 }
 
-Buffer Pattern::placed(const Placement& place) const {
-  Buffer buffer(bytes_.size(), place);
-  buffer.write(0, bytes_);
+Buffer Pattern::placed(std::size_t longest_slice, const Placement& place) {
+  const Pattern pattern;
+  Buffer buffer(period + longest_slice, place);
+  for (std::size_t at = 0; at < buffer.size(); at += period) {
+    buffer.write(at, pattern.slice(0, std::min(period, buffer.size() - at)));
+  }
   return buffer;
 }
 

@@ -15,11 +15,12 @@ class Pattern {
  public:
   static constexpr std::size_t period = 65521;
 
-  explicit Pattern(std::size_t longest_slice = 0);
+  Pattern();
 
-  /// A copy in other memory. A slice begins there at `offset % period`.
-  [[nodiscard]] Buffer placed(const Placement& place) const;
+  /// A period and `longest_slice` more, so that a slice begins there at `offset % period`.
+  static Buffer placed(std::size_t longest_slice, const Placement& place);
 
+  /// It must not reach past the end of a period.
   [[nodiscard]] Bytes slice(std::uint64_t offset, std::size_t size) const {
     return Bytes{bytes_}.subspan(offset % period, size);
   }

@@ -16,8 +16,8 @@ class DatagramWriter final : public Writer {
         size_(flow.size),
         verify_(flow.verify),
         tag_(tag),
-        pattern_(place.on_gpu() ? Pattern{flow.size * flow.batch}.placed(place)
-                                : Pattern{flow.size}.placed({})),
+        pattern_(place.on_gpu() ? Pattern::placed(flow.size * flow.batch, place)
+                                : Pattern::placed(flow.size, {})),
         batch_(Buffer::on_host(flow.size * flow.batch, place)) {
     if (!place.on_gpu()) fill_bodies(flow.batch);
   }
@@ -74,7 +74,7 @@ class StreamWriter final : public Writer {
         size_(flow.size),
         verify_(flow.verify),
         paced_(flow.rate.has_value()),
-        pattern_(Pattern{flow.size}.placed(place)),
+        pattern_(Pattern::placed(flow.size, place)),
         fetched_(Buffer::on_host(place.on_gpu() ? flow.size : 0, place)),
         warming_up_(warmup_limit.has_value()),
         warmup_left_(warmup_limit.value_or(0)) {}
@@ -165,6 +165,12 @@ class StreamWriter final : public Writer {
 };
 
 }  // namespace
+
+std::uint64_t writer_bytes(const Flow& flow, bool datagrams, const Placement& place) {
+  const std::uint64_t each_send = datagrams ? flow.size * flow.batch : flow.size;
+  if (place.on_gpu()) return Pattern::period + 2 * each_send;
+  return Pattern::period + flow.size + (datagrams ? each_send : 0);
+}
 
 std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
                                              const Placement& place) {

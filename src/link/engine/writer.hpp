@@ -36,6 +36,9 @@ class Writer {
   std::uint64_t bytes_ = 0;
 };
 
+/// What the buffers of such a writer take.
+std::uint64_t writer_bytes(const Flow& flow, bool datagrams, const Placement& place);
+
 /// Payload that is placed on a GPU is fetched from there for each send.
 std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
                                              const Placement& place = {});

@@ -61,7 +61,13 @@ class Port {
   [[nodiscard]] virtual Fields parameters() const = 0;
 };
 
-/// What both transports of frames declare alike.
+/// What both transports of frames do alike.
+class FrameTransport : public Transport {
+ public:
+  [[nodiscard]] std::uint64_t bytes_at_server(const Plan& plan, const Flow& flow,
+                                              const ChannelSetup& lane) const final;
+};
+
 Traits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters);
 /// The longest frame of a run, without its check sequence.
 std::size_t longest_frame(const EndSetup& setup);

@@ -14,7 +14,7 @@ std::uint64_t new_mark() {
 
 Frame model_payload(std::size_t size, bool whole) {
   Frame payload(sizeof(MessageHeader));
-  if (!whole) append(payload, Pattern{size}.slice(0, size - payload.size()));
+  if (!whole) append(payload, Pattern{}.slice(0, size - payload.size()));
   payload.resize(size);
   return payload;
 }

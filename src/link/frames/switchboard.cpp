@@ -12,6 +12,11 @@ constexpr Seconds longest_shared_sleep{100e-6};
 
 }  // namespace
 
+std::uint64_t FrameTransport::bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
+                                              const ChannelSetup& lane) const {
+  return (lane.batch + least_burst) * lane.size + (lane.receives ? 2 * inbox_bytes : 0);
+}
+
 Switchboard::Lane::Lane(const ChannelSetup& channel, const host::Address& own, std::size_t queues)
     : setup(channel),
       address(own),

@@ -96,7 +96,7 @@ control::Welcome authenticate(control::Connection& connection, const std::string
   if (!nonce.empty() && token.empty()) {
     throw MeasureError("the server needs a token; set WEIR_TOKEN, or give --token-file");
   }
-  connection.trust();
+  connection.limit_messages(control::max_message_bytes);
   const Clock& clock = Clock::get();
   const Instant asked = clock.now();
   connection.send(

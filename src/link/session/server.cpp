@@ -2,6 +2,8 @@
 
 #include <weir/server.hpp>
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <list>
 #include <thread>
@@ -14,6 +16,7 @@
 #include "host/event.hpp"
 #include "host/new_task.hpp"
 #include "link/control/secrets.hpp"
+#include "link/session/log_queue.hpp"
 #include "link/session/permissions.hpp"
 #include "link/session/server_session.hpp"
 
@@ -23,6 +26,8 @@ namespace {
 /// Connections that have not yet been admitted. Past this the oldest is closed, so that idle ones
 /// cannot lock real clients out.
 constexpr std::size_t max_strangers = 64;
+/// What a run of one stream needs at the usual sizes.
+constexpr std::uint64_t least_memory_cap = 4 << 20;
 
 host::Socket listen_on(const host::Address& address) {
   host::Socket socket(address.family(), SOCK_STREAM);
@@ -44,6 +49,8 @@ void check_limits(const ServerLimits& limits) {
           fmt::format("--max-streams must be from 1 to {}", link::max_streams));
   require(limits.seconds > Seconds{}, "--max-seconds must be above zero");
   require(limits.clients >= 1, "--max-clients must be at least 1");
+  require(!limits.memory || *limits.memory >= least_memory_cap,
+          "--max-memory must be at least " + format_size(least_memory_cap));
 }
 
 }  // namespace
@@ -51,7 +58,7 @@ void check_limits(const ServerLimits& limits) {
 class Server::Acceptor {
  public:
   explicit Acceptor(ServerOptions given)
-      : options(std::move(given)), roster_(options.limits.clients) {
+      : options(std::move(given)), admission_(options.limits) {
     check_limits(options.limits);
     options.allowed = link::prepare_allowed(options.allowed, options.device);
     if (!options.own_peer) link::check_device(options.allowed, options.device);
@@ -62,6 +69,7 @@ class Server::Acceptor {
     if (options.bind.empty()) listen_on_ipv6_loopback();
     if (options.token.empty() && !address.is_loopback())
       options.token = link::control::make_secret();
+    if (options.log) log_.emplace(options.log);
     thread_ = host::start_thread([this] { accept_until_closed(); });
   }
 
@@ -100,7 +108,9 @@ class Server::Acceptor {
     while (!closing_) {
       host::wait_for(waits, Seconds{60});
       event_.clear();
-      sessions_.remove_if([](const Session& session) { return session.finished.load(); });
+      const auto ended = sessions_.remove_if([](const Session& one) { return one.finished.load(); });
+      // The C library would keep what their threads have freed.
+      if (ended > 0 && !options.own_peer) malloc_trim(0);
       for (const host::Socket& listener : listeners_) accept_from(listener);
     }
     listeners_.clear();
@@ -155,17 +165,18 @@ class Server::Acceptor {
 
   void serve(Session& session) {
     const std::string outcome =
-        serve_client(session.connection, options, roster_, session.admitted);
+        serve_client(session.connection, options, admission_, session.admitted);
     log(session.connection.ends().peer.text() + ": " + outcome);
     session.finished = true;
     event_.raise();
   }
 
-  void log(const std::string& line) const {
-    if (options.log) options.log(printable(line));
+  void log(const std::string& line) {
+    if (log_) log_->add(printable(line));
   }
 
-  link::Roster roster_;
+  link::Admission admission_;
+  std::optional<link::LogQueue> log_;
   host::Event event_;
   std::optional<host::Event> spare_{std::in_place};
   std::atomic<bool> closing_ = false;

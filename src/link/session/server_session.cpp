@@ -20,7 +20,7 @@ void authenticate(control::Connection& connection, const std::string& token) {
   if (!token.empty() && !control::proof_holds(proof.digest, token, nonce)) {
     throw MeasureError("the token is wrong");
   }
-  connection.trust();
+  connection.limit_messages(client_message_limit(0));
 }
 
 /// A client that is to start together with others sends heartbeats until they are all ready.
@@ -35,11 +35,13 @@ void await_start(control::Connection& connection, Seconds limit) {
   connection.as<control::Start>(std::move(message));
 }
 
-/// The client's place, threads and sockets are free again before the report goes out, so the next
+/// The client's place, memory, threads and sockets are free again before the report goes out, so the next
 /// client, who may come at once, does not find them taken.
 control::Report measure(control::Connection& connection, const Plan& plan,
-                        const ServerOptions& options, Roster& roster) {
-  const Roster::Place place(roster);
+                        const ServerOptions& options, Admission& admission, std::atomic<bool>& admitted) {
+  const Admission::Ticket ticket(admission, server_bytes(plan));
+  admitted = true;
+  connection.limit_messages(client_message_limit(plan.lanes().size()));
   const std::string cookie = control::make_secret();
   const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
   const auto endpoint = open_endpoint(plan, Side::server, keys, connection.ends(), options.device,
@@ -57,7 +59,7 @@ control::Report measure(control::Connection& connection, const Plan& plan,
   Coordinator coordinator(connection, plan, Side::server, *endpoint, crew, options.limits.seconds);
   connection.send(control::Ready{});
   await_start(connection, options.limits.seconds);
-  return {coordinator.run().log, place.was_shared()};
+  return {coordinator.run().log, ticket.was_shared()};
 }
 
 std::string describe(const Plan& plan) {
@@ -71,7 +73,7 @@ std::string describe(const Plan& plan) {
 }  // namespace
 
 std::string serve_client(control::Connection& connection, const ServerOptions& options,
-                         Roster& roster, std::atomic<bool>& admitted) {
+                         Admission& admission, std::atomic<bool>& admitted) {
   try {
     authenticate(connection, options.token);
     const control::Site site = survey_site(connection);
@@ -79,8 +81,7 @@ std::string serve_client(control::Connection& connection, const ServerOptions& o
     const Plan plan = connection.expect<control::Request>().plan;
     check_allowed(plan, options.allowed);
     check_plan(plan, options.limits);
-    admitted = true;
-    connection.send(measure(connection, plan, options, roster));
+    connection.send(measure(connection, plan, options, admission, admitted));
     connection.linger(control::silence_limit);
     return "served " + describe(plan);
   } catch (const std::exception& error) {

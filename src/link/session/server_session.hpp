@@ -5,13 +5,13 @@
 #include <string>
 
 #include "link/control/connection.hpp"
-#include "link/session/roster.hpp"
+#include "link/session/admission.hpp"
 
 namespace weir::link {
 
-/// Sets `admitted` once the client has proved its token and asked for a run. Whatever the client
+/// Sets `admitted` once the client has been given a place. Whatever the client
 /// does, it returns within the server's time limits, with a line for the log.
 std::string serve_client(control::Connection& connection, const ServerOptions& options,
-                         Roster& roster, std::atomic<bool>& admitted);
+                         Admission& admission, std::atomic<bool>& admitted);
 
 }  // namespace weir::link

@@ -12,7 +12,7 @@ class StagedChannel final : public Channel {
  public:
   StagedChannel(std::unique_ptr<Channel> inner, const ChannelSetup& lane)
       : inner_(std::move(inner)), place_(lane.place), reads_back_(lane.verify || lane.echoes) {
-    if (lane.receives) make_room(std::max<std::size_t>(lane.size * lane.batch, 1 << 20));
+    if (lane.receives) make_room(staging_bytes(lane) / 2);
   }
 
   std::span<const Bytes> receive(ReadLimit limit) override {
@@ -66,6 +66,10 @@ class StagedChannel final : public Channel {
 Fields describe_gpu(const Placement& place, std::string_view path) {
   if (!place.on_gpu()) return {};
   return {{"gpu", Gpu::numbered(place.gpu).name()}, {"gpu_path", path}};
+}
+
+std::uint64_t staging_bytes(const ChannelSetup& lane) {
+  return lane.place.on_gpu() ? 2 * std::max<std::size_t>(lane.size * lane.batch, 1 << 20) : 0;
 }
 
 std::unique_ptr<Channel> stage_to_gpu(std::unique_ptr<Channel> channel, const ChannelSetup& lane) {

@@ -6,7 +6,6 @@
 namespace weir::link {
 namespace {
 
-constexpr std::size_t read_size = 1 << 20;
 /// Callers that have not yet shown a cookie; past this the oldest is closed.
 constexpr std::size_t max_callers = 256;
 
@@ -14,7 +13,7 @@ constexpr std::size_t max_callers = 256;
 
 StreamChannel::StreamChannel(host::Socket socket, const ChannelSetup& setup)
     : SocketChannel(std::move(socket)),
-      buffer_(Buffer::on_host(setup.receives ? read_size : 0, setup.place)) {}
+      buffer_(Buffer::on_host(buffer_bytes(setup), setup.place)) {}
 
 std::size_t StreamChannel::send(Bytes messages) {
   const ssize_t sent = socket().send(messages.data(), messages.size());

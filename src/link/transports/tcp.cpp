@@ -95,6 +95,10 @@ class Tcp final : public SocketTransport {
   [[nodiscard]] Traits traits() const override {
     return {.can_discard = true, .max_size = max_size};
   }
+  [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
+                                              const ChannelSetup& lane) const override {
+    return StreamChannel::buffer_bytes(lane);
+  }
 
   [[nodiscard]] std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes, const Ends& ends,
                                                  std::optional<PortRange> ports) const override {

@@ -219,6 +219,10 @@ class Transport {
   virtual void complete(Flow& /*flow*/, const LinkOptions& /*options*/) const {}
   /// Throws InputError for a flow that it cannot carry. Both ends ask.
   virtual void check(const Flow& /*flow*/) const {}
+  /// The most that the server's channel of one of the flow's lanes allocates. A device's own rings
+  /// are left out: one run at a time has them, and no client sets their size.
+  [[nodiscard]] virtual std::uint64_t bytes_at_server(const Plan& plan, const Flow& flow,
+                                                      const ChannelSetup& lane) const = 0;
 
   /// Throws InputError or MeasureError unless there is such a device, though it may be down. A
   /// server asks as it starts.

@@ -65,6 +65,10 @@ class Udp final : public SocketTransport {
   [[nodiscard]] Traits traits() const override {
     return {.datagrams = true, .can_offload = true, .max_size = max_udp_payload};
   }
+  [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
+                                              const ChannelSetup& lane) const override {
+    return UdpChannel::buffer_bytes(lane);
+  }
 
   [[nodiscard]] std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes, const Ends& ends,
                                                  std::optional<PortRange> ports) const override {

@@ -71,6 +71,13 @@ UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
   }
 }
 
+std::size_t UdpChannel::buffer_bytes(const ChannelSetup& setup) {
+  const std::size_t slots =
+      setup.offload ? coalesced_slots * coalesced_slot_size : setup.batch * setup.size;
+  return (setup.receives ? slots : 0) +
+         setup.batch * (2 * (sizeof(iovec) + sizeof(mmsghdr)) + sizeof(Bytes));
+}
+
 std::size_t UdpChannel::send(Bytes messages) {
   const std::size_t buffer_size = segments_ * setup_.size;
   messages = messages.first(std::min(messages.size(), setup_.batch * setup_.size));

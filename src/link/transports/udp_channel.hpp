@@ -17,6 +17,8 @@ class UdpChannel final : public SocketChannel {
   /// the first port of that host from which the lane's key comes.
   UdpChannel(host::Socket bound, const ChannelSetup& setup, std::optional<host::Address> caller);
 
+  static std::size_t buffer_bytes(const ChannelSetup& setup);
+
   std::size_t send(Bytes messages) override;
   std::span<const Bytes> receive(ReadLimit limit) override;
   [[nodiscard]] ChannelCounters counters() const override;

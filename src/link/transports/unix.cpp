@@ -30,6 +30,10 @@ class Unix final : public SocketTransport {
   [[nodiscard]] Traits traits() const override {
     return {.uses_network = false, .max_size = max_size};
   }
+  [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
+                                              const ChannelSetup& lane) const override {
+    return StreamChannel::buffer_bytes(lane);
+  }
 
   [[nodiscard]] std::unique_ptr<Listener> listen(
       std::vector<ChannelSetup> lanes, const Ends& /*ends*/,

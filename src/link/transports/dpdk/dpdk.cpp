@@ -222,7 +222,7 @@ class DpdkPort final : public frames::Port {
   std::optional<InterruptPause> pause_;
 };
 
-class Dpdk final : public Transport {
+class Dpdk final : public frames::FrameTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "dpdk"; }
   [[nodiscard]] Traits traits() const override {

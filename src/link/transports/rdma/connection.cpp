@@ -76,10 +76,7 @@ void Connection::register_memory(const Placement& place) {
       layout_.notice == Notice::memory ? 0 : unsigned{IBV_ACCESS_RELAXED_ORDERING};
   const unsigned remote = peer_access();
   if (layout_.has_source()) {
-    // Room for a message at any offset of the pattern, or for a slot of each that may be in flight.
-    const Pattern pattern(layout_.notice == Notice::memory ? layout_.landing_bytes()
-                                                           : layout_.stride);
-    source_ = {domain_.get(), pattern.placed(place), order | (remote & IBV_ACCESS_REMOTE_READ)};
+    source_ = {domain_.get(), Pattern::placed(layout_.source_bytes(), place), order | (remote & IBV_ACCESS_REMOTE_READ)};
   }
   if (layout_.has_landing()) {
     landing_ = {domain_.get(), Buffer{layout_.landing_bytes(), place},

@@ -63,6 +63,10 @@ struct Layout {
     return std::max<std::size_t>(4096 / stride, 1);
   }
   [[nodiscard]] std::size_t landing_bytes() const { return pairs * slots() * stride; }
+  /// Room for a message at any offset of the pattern, or for a slot of each that may be in flight.
+  [[nodiscard]] std::size_t source_bytes() const {
+    return notice == Notice::memory ? landing_bytes() : stride;
+  }
   [[nodiscard]] std::size_t offset(std::size_t pair, std::size_t slot) const {
     return (pair * slots() + slot) * stride;
   }

@@ -20,6 +20,10 @@ constexpr std::uint64_t max_requests = 1 << 20;
 constexpr std::uint64_t usual_depth = 128;
 /// Large messages get a shorter queue: this is over a millisecond's worth at 100 Gbit/s.
 constexpr std::uint64_t usual_bytes_in_flight = 16 << 20;
+/// Allowances for a request's room in the driver's queues and in the inbox. A send holds what is
+/// inline too.
+constexpr std::uint64_t bytes_per_send = 640;
+constexpr std::uint64_t bytes_per_receive = 128;
 
 class RdmaEndpoint final : public Endpoint {
  public:
@@ -131,6 +135,17 @@ class Rdma final : public Transport {
         Layout{Plan{}, flow, Side::client}.landing_bytes() * flow.streams <= max_bytes_in_batches,
         fmt::format("the buffers would take over {}; lower --size, --tx-depth, --qp or --streams",
                     format_size(max_bytes_in_batches)));
+  }
+
+  [[nodiscard]] std::uint64_t bytes_at_server(const Plan& plan, const Flow& flow,
+                                              const ChannelSetup& lane) const override {
+    const Layout layout{plan, flow, Side::server};
+    const bool takes_receives = layout.notice == Notice::completion && layout.has_landing();
+    return (layout.has_source() ? layout.source_bytes() : 0) +
+           (layout.has_landing() ? layout.landing_bytes() : 0) +
+           (lane.verify && lane.place.on_gpu() ? layout.size : 0) +
+           layout.pairs * (layout.depth * bytes_per_send +
+                           (takes_receives ? layout.receives() * bytes_per_receive : 0));
   }
 
   void check_device(const DeviceOptions& device) const override { require_device(device.name); }

@@ -187,7 +187,7 @@ class XdpPort final : public frames::Port {
   bool native_ = false;
 };
 
-class Xdp final : public Transport {
+class Xdp final : public frames::FrameTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "xdp"; }
   [[nodiscard]] Traits traits() const override {

@@ -1,0 +1,81 @@
+#include "link/session/admission.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/node.hpp"
+#include "core/require.hpp"
+#include "host/environment/capture.hpp"
+#include "link/engine/crew.hpp"
+
+namespace weir::link {
+namespace {
+
+/// Enough for any one client on sockets within the other default limits.
+constexpr std::uint64_t usual_memory_cap = 1 << 30;
+/// A byte of JSON can become 20 bytes of Value, and a list that grows holds three times its size.
+constexpr std::uint64_t parsed_bytes_per_byte = 64;
+
+/// Half is left for the kernel's socket buffers, and for whatever else runs there.
+std::uint64_t default_memory_cap() {
+  Fields found;
+  host::add_cgroup(found, host::Folder{""});
+  const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const double allowed = Node{found}["cgroup"]["memory_limit_bytes"].number().value_or(machine);
+  return std::min(usual_memory_cap, static_cast<std::uint64_t>(std::min(machine, allowed) / 2));
+}
+
+/// Rounded up.
+std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{} MiB", ((bytes - 1) >> 20) + 1); }
+
+}  // namespace
+
+std::size_t client_message_limit(std::size_t lanes) {
+  return (32 << 10) + lanes * max_address_bytes;
+}
+
+std::uint64_t server_bytes(const Plan& plan) {
+  return Crew::bytes_at_server(plan) +
+         parsed_bytes_per_byte * client_message_limit(plan.lanes().size());
+}
+
+Admission::Admission(const ServerLimits& limits)
+    : max_clients_(limits.clients),
+      max_bytes_(limits.memory ? *limits.memory : default_memory_cap()) {}
+
+Admission::Ticket::Ticket(Admission& admission, std::uint64_t bytes)
+    : admission_(admission), bytes_(bytes) {
+  const std::string need = fmt::format("the run needs {}", in_mebibytes(bytes));
+  const std::string cap = "--max-memory of " + in_mebibytes(admission.max_bytes_);
+  require(bytes <= admission.max_bytes_,
+          fmt::format("{}, over this server's {}; raise that, or lower --size, --streams or --batch",
+                      need, cap));
+  const std::scoped_lock lock(admission.mutex_);
+  if (admission.tickets_.size() >= admission.max_clients_) {
+    throw MeasureError(fmt::format("it is busy, at its --max-clients of {}; try again later",
+                                   admission.max_clients_));
+  }
+  if (bytes > admission.max_bytes_ - admission.bytes_taken_) {
+    throw MeasureError(fmt::format(
+        "it is busy: {}, and other clients hold {} of its {}; try again later, or lower --size or "
+        "--streams",
+        need, in_mebibytes(admission.bytes_taken_), cap));
+  }
+  for (Ticket* other : admission.tickets_) other->shared_ = shared_ = true;
+  admission.tickets_.push_back(this);
+  admission.bytes_taken_ += bytes;
+}
+
+Admission::Ticket::~Ticket() {
+  const std::scoped_lock lock(admission_.mutex_);
+  admission_.tickets_.remove(this);
+  admission_.bytes_taken_ -= bytes_;
+}
+
+bool Admission::Ticket::was_shared() const {
+  const std::scoped_lock lock(admission_.mutex_);
+  return shared_;
+}
+
+}  // namespace weir::link
