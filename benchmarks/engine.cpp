@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "link/engine/worker.hpp"
+#include "link/engine/lane_loop.hpp"
 #include "link/engine/writer.hpp"
 
 namespace {
@@ -21,7 +21,7 @@ constexpr std::uint64_t message_count = 20'000'000;
 constexpr std::uint32_t tag = 0x57e12;
 
 /// Takes everything, and remembers where the last batch lay.
-class Sink : public Channel {
+class Sink : public DataChannel {
  public:
   std::size_t send(Bytes messages) override { return (last_ = messages).size(); }
   std::span<const Bytes> receive(ReadLimit /*limit*/) override { return {}; }
@@ -53,7 +53,7 @@ class Source final : public Sink {
 
  private:
   std::uint64_t batch_;
-  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<MessageWriter> writer_;
   std::vector<Bytes> pieces_;
   std::uint64_t sent_ = 0;
 };
@@ -62,7 +62,7 @@ double packets_per_second(std::uint64_t batch, std::size_t in_piece) {
   const Plan plan{.flows = {{.size = 64, .batch = batch, .count = message_count}}};
   const Orders orders;
   Gauges gauges;
-  const auto assign = [&](Channel& channel) {
+  const auto assign = [&](DataChannel& channel) {
     return Assignment{plan, plan.lanes().front(), {}, true, tag, channel, orders, gauges, 0};
   };
   Sink sink;

@@ -52,8 +52,8 @@ struct ServerOptions {
   DeviceOptions device;
   /// Its only client is in this process, so a transport may join the two with a virtual device.
   bool own_peer = false;
-  /// Gets a line for each client, on a thread of its own. While it blocks, clients are still served,
-  /// and lines are dropped and counted. Destroying the server waits for it.
+  /// Gets a line for each client, on a thread of its own. While it blocks, clients are still
+  /// served, and lines are dropped and counted. Destroying the server waits for it.
   std::function<void(const std::string&)> log;
 };
 

@@ -17,7 +17,7 @@ namespace weir::cli {
 namespace {
 
 /// How soon an interrupt is noticed.
-constexpr std::chrono::milliseconds interrupt_check{50};
+constexpr std::chrono::duration<int, std::milli> interrupt_check{50};
 
 /// Stderr, which is waited for only until the server is told to stop.
 class StoppableLog {
@@ -26,7 +26,8 @@ class StoppableLog {
     // A terminal, or a pipe with other writers, can block a write that poll() has allowed. It is
     // opened again, since O_NONBLOCK on stderr itself would reach every program that shares it.
     struct stat file {};
-    if (fstat(STDERR_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || isatty(STDERR_FILENO) != 0)) {
+    if (fstat(STDERR_FILENO, &file) == 0 &&
+        (S_ISFIFO(file.st_mode) || isatty(STDERR_FILENO) != 0)) {
       own_ = Descriptor{::open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
     }
   }
@@ -82,8 +83,9 @@ class Serve final : public Command {
     arguments.parsed("--max-seconds", "TIME", "The longest run (24h)", limits.seconds,
                      parse_seconds);
     arguments.parsed("--max-clients", "N", "Clients at once (16)", limits.clients, parse_count);
-    arguments.parsed("--max-memory", "BYTES", "For all clients together (1Gi, or half of all there is)",
-                     limits.memory, parse_size);
+    arguments.parsed("--max-memory", "BYTES",
+                     "For all clients together (1Gi, or half of all there is)", limits.memory,
+                     parse_size);
   }
 
   Exit run() override {

@@ -28,7 +28,7 @@ std::vector<LinkOptions> at_each_size(const LinkOptions& options) {
   return all;
 }
 
-Result measure_each_size(const std::string& kind, const LinkOptions& options, const Watch& watch,
+Result measure_each_size(const LinkKind& kind, const LinkOptions& options, const Watch& watch,
                          const std::function<Result(const LinkOptions&)>& measure) {
   const std::vector<LinkOptions> all = at_each_size(options);
   Result result = measure(all.front());
@@ -40,11 +40,13 @@ Result measure_each_size(const std::string& kind, const LinkOptions& options, co
       std::ranges::move(measure(one).runs, std::back_inserter(result.runs));
     } catch (const std::runtime_error& error) {
       const std::string_view transport = find_transport(one.transport).name();
-      result.runs.push_back({.kind = kind,
-                             .name = fmt::format("{}/size:{}", transport, size),
-                             .status = Status::failed,
-                             .notes = {fmt::format("The sizes end here: {}.", error.what())},
-                             .parameters = {{"transport", transport}, {"size", size}}});
+      Run& run = result.runs.emplace_back(
+          Run{.kind = std::string{kind.name},
+              .name = fmt::format("{}/size:{}", transport, size),
+              .status = Status::failed,
+              .notes = {fmt::format("The sizes end here: {}.", error.what())}});
+      kind.transport.set(run, std::string{transport});
+      kind.size.set(run, size);
       break;
     }
   }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include <weir/link.hpp>
+#include "link/kind/keys.hpp"
 
 namespace weir::link {
 
@@ -13,7 +13,7 @@ std::vector<LinkOptions> at_each_size(const LinkOptions& options);
 
 /// The runs of `measure` at each size. If a later size fails, a failed run of `kind` says why, and
 /// is the last.
-Result measure_each_size(const std::string& kind, const LinkOptions& options, const Watch& watch,
+Result measure_each_size(const LinkKind& kind, const LinkOptions& options, const Watch& watch,
                          const std::function<Result(const LinkOptions&)>& measure);
 
 }  // namespace weir::link

@@ -15,7 +15,7 @@
 namespace weir::link {
 
 /// How one thread spent its measured window.
-struct Activity {
+struct WindowTimes {
   /// On this end's clock, from the start of the run. For a receiver: its first and last arrival.
   Seconds start{};
   Seconds end{};
@@ -106,7 +106,7 @@ struct RoundTrips {
 /// One lane, at one end.
 struct LaneLog {
   /// Absent if the measured window never began here.
-  std::optional<Activity> activity;
+  std::optional<WindowTimes> activity;
   Departures sent;
   Arrivals received;
   ChannelCounters at_window_start;

@@ -27,9 +27,9 @@ std::uint64_t sample_room(const LatencyOptions& options) {
 }
 
 link::Record record_throughput(const LinkOptions& options, const Watch& watch,
-                               const link::Company* company = nullptr) {
+                               const link::ConcurrentRuns* others = nullptr) {
   const auto plan = [&](const link::Path& path) { return link::plan_throughput(options, path); };
-  return link::run_client(options, plan, watch, 0, company);
+  return link::run_client(options, plan, watch, 0, others);
 }
 
 std::vector<Run> throughput_runs(const link::Record& record) {
@@ -41,9 +41,9 @@ std::vector<Run> throughput_runs(const link::Record& record) {
 }
 
 link::Record record_latency(const LatencyOptions& options, const Watch& watch,
-                            const link::Company* company = nullptr) {
+                            const link::ConcurrentRuns* others = nullptr) {
   const auto plan = [&](const link::Path& path) { return link::plan_latency(options, path); };
-  return link::run_client(options, plan, watch, sample_room(options), company);
+  return link::run_client(options, plan, watch, sample_room(options), others);
 }
 
 std::vector<Run> latency_runs(const link::Record& record, const LatencyOptions& options) {
@@ -78,27 +78,28 @@ Seconds check_latency(const LatencyOptions& options) {
 }
 
 Result measure_throughput(const LinkOptions& options, const Watch& watch) {
-  return link::measure_each_size("throughput", options, watch, [&](const LinkOptions& one) {
-    const link::Record record = record_throughput(one, watch);
-    return link::make_result(record, throughput_runs(record));
-  });
+  return link::measure_each_size(link::throughput_kind(), options, watch,
+                                 [&](const LinkOptions& one) {
+                                   const link::Record record = record_throughput(one, watch);
+                                   return link::make_result(record, throughput_runs(record));
+                                 });
 }
 
 Result measure_latency(const LatencyOptions& options, const Watch& watch) {
-  return link::measure_each_size("latency", options, watch, [&](const LinkOptions& one) {
+  return link::measure_each_size(link::latency_kind(), options, watch, [&](const LinkOptions& one) {
     const link::Record record = record_latency(with_link(options, one), watch);
     return link::make_result(record, latency_runs(record, options));
   });
 }
 
-std::vector<Run> link::throughput_in_company(const LinkOptions& options, const Watch& watch,
-                                             const Company& company) {
-  return throughput_runs(record_throughput(options, watch, &company));
+std::vector<Run> link::concurrent_throughput(const LinkOptions& options, const Watch& watch,
+                                             const ConcurrentRuns& others) {
+  return throughput_runs(record_throughput(options, watch, &others));
 }
 
-std::vector<Run> link::latency_in_company(const LatencyOptions& options, const Watch& watch,
-                                          const Company& company) {
-  return latency_runs(record_latency(options, watch, &company), options);
+std::vector<Run> link::concurrent_latency(const LatencyOptions& options, const Watch& watch,
+                                          const ConcurrentRuns& others) {
+  return latency_runs(record_latency(options, watch, &others), options);
 }
 
 }  // namespace weir

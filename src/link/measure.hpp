@@ -3,13 +3,13 @@
 
 #include <weir/link.hpp>
 
-#include "link/session/company.hpp"
+#include "link/session/concurrent_runs.hpp"
 
 namespace weir::link {
 
-std::vector<Run> throughput_in_company(const LinkOptions& options, const Watch& watch,
-                                       const Company& company);
-std::vector<Run> latency_in_company(const LatencyOptions& options, const Watch& watch,
-                                    const Company& company);
+std::vector<Run> concurrent_throughput(const LinkOptions& options, const Watch& watch,
+                                       const ConcurrentRuns& others);
+std::vector<Run> concurrent_latency(const LatencyOptions& options, const Watch& watch,
+                                    const ConcurrentRuns& others);
 
 }  // namespace weir::link

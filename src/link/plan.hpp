@@ -23,7 +23,8 @@ inline constexpr std::uint64_t max_count = std::uint64_t{1} << 53;
 inline constexpr std::uint64_t max_socket_buffer = (1 << 30) - 1;
 inline constexpr std::uint64_t max_bytes_in_batches = 256 << 20;
 inline constexpr Seconds max_seconds{366 * 24 * 3600};
-/// For a server whose clients are its own user's: the peer in a client's process, or a fleet's rank.
+/// For a server whose clients are its own user's: the peer in a client's process, or a fleet's
+/// rank.
 inline constexpr ServerLimits widest_limits{max_size, max_streams, max_seconds, 1, UINT64_MAX};
 inline constexpr double min_message_rate = 0.01;
 inline constexpr double max_message_rate = 1e12;

@@ -3,13 +3,14 @@
 
 #include "link/control/messages.hpp"
 #include "link/session/planning.hpp"
+#include "link/transports/transport.hpp"
 
 namespace weir::link {
 
 struct Record {
   Plan plan;
   Path path;
-  /// The server's address, or "local" for a peer inside this process.
+  /// The server's address, or own_peer_host for a peer inside this process.
   std::string host;
   bool own_peer = false;
   /// The user named the address to send from.
@@ -21,6 +22,7 @@ struct Record {
   /// Why an end asked to stop early, if one did.
   std::string stop_reason;
 
+  [[nodiscard]] Traits traits() const { return find_transport(plan.transport).traits(); }
   [[nodiscard]] const EndLog& log(Side side) const {
     return side == Side::client ? client : server;
   }

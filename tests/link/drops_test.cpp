@@ -6,11 +6,11 @@
 namespace weir::link {
 namespace {
 
-std::vector<std::uint64_t> shares(const std::vector<Totals::Count>& counts, std::uint64_t lost,
+std::vector<std::uint64_t> shares(const std::vector<FlowTotals::Count>& counts, std::uint64_t lost,
                                   std::uint64_t lost_in_warmup) {
   std::vector<Cause> causes;
   causes.reserve(counts.size());
-  for (const Totals::Count& count : counts) causes.push_back({.counted = count});
+  for (const FlowTotals::Count& count : counts) causes.push_back({.counted = count});
   std::vector<std::uint64_t> drops;
   for (const Cause& cause : attribute(causes, lost, lost_in_warmup)) drops.push_back(cause.drops);
   return drops;
@@ -31,7 +31,7 @@ TEST(Drops, OfOtherTrafficCannotExceedTheLoss) {
 TEST(Drops, AlwaysSumToTheLoss) {
   expect_property([](std::uint8_t lost, std::uint8_t in_warmup,
                      const std::vector<std::pair<std::uint8_t, std::uint8_t>>& seen) {
-    std::vector<Totals::Count> counts;
+    std::vector<FlowTotals::Count> counts;
     counts.reserve(seen.size());
     for (const auto& [early, late] : seen) counts.push_back({std::uint64_t{early} + late, late});
     std::uint64_t sum = 0;

@@ -5,7 +5,7 @@
 
 #include "link/engine/reader.hpp"
 #include "link/frames/discovery.hpp"
-#include "link/frames/switchboard.hpp"
+#include "link/frames/frame_sorter.hpp"
 #include "properties.hpp"
 
 namespace weir::link::frames {
@@ -93,22 +93,22 @@ TEST(Framer, WritesRightFramesWhateverTheBufferHeldBefore) {
   });
 }
 
-TEST(Sieve, PassesJustWhatTheParserFindsToBeTheLanes) {
+TEST(LaneFilter, PassesJustWhatTheParserFindsToBeTheLanes) {
   expect_property([] {
     const bool ipv6 = within(0, 1) == 1;
     const Station to = any_station(ipv6);
     const Frame message = any_bytes(within<std::size_t>(16, 80));
     const std::uint32_t tag = MessageHeader::at(message.data()).tag;
-    const Sieve sieve(to.address, message.size(), tag);
+    const LaneFilter filter(to.address, message.size(), tag);
     const Frame whole = udp_frame(any_station(ipv6), to, message);
-    RC_ASSERT(sieve.passes(whole));
+    RC_ASSERT(filter.passes(whole));
 
     const auto agree = [&](const Frame& frame) {
       const auto packet = parse_udp(frame);
-      return sieve.passes(frame) == (packet && packet->to.address.same_host_as(to.address) &&
-                                     packet->to.address.port() == to.address.port() &&
-                                     packet->payload.size() == message.size() &&
-                                     MessageHeader::at(packet->payload.data()).tag == tag);
+      return filter.passes(frame) == (packet && packet->to.address.same_host_as(to.address) &&
+                                      packet->to.address.port() == to.address.port() &&
+                                      packet->payload.size() == message.size() &&
+                                      MessageHeader::at(packet->payload.data()).tag == tag);
     };
     const int bit = within(0, 7);
     for (std::size_t at = 0; at < whole.size(); ++at) {
@@ -139,7 +139,7 @@ TEST(Discovery, OnlyTheOwnerAnswersAndAFrameCutShortIsIgnored) {
 }
 
 /// Queues that the test fills as it likes.
-class ScriptedPort final : public Port {
+class ScriptedPort final : public FramePort {
  public:
   explicit ScriptedPort(std::size_t count) : queues(count) {}
 
@@ -159,7 +159,7 @@ class ScriptedPort final : public Port {
   std::size_t transmit(std::size_t, std::size_t, std::size_t) override { return 0; }
   [[nodiscard]] NamedCounts drops() const override { return {}; }
   [[nodiscard]] std::optional<PortTraffic> traffic() const override { return {}; }
-  [[nodiscard]] Fields parameters() const override { return {}; }
+  void add_parameters(Fields& /*parameters*/) const override {}
 
   std::vector<std::deque<Frame>> queues;
 
@@ -177,7 +177,7 @@ struct Exchange {
       addresses.push_back(self.address.with_port(lane + 1));
       readers.emplace_back(Flow{.size = size}, lane);
     }
-    board.emplace(port, setups, addresses, self, false);
+    sorter.emplace(port, setups, addresses, self, false);
   }
   void send(std::size_t lane, std::size_t queue) {
     Frame message(size);
@@ -185,7 +185,7 @@ struct Exchange {
     port.queues[queue].push_back(udp_frame(self, {.address = addresses[lane]}, message));
   }
   void receive(std::size_t lane) {
-    const Bytes piece = board->receive(lane);
+    const Bytes piece = sorter->receive(lane);
     if (!piece.empty()) readers[lane].read({&piece, 1}, {});
   }
 
@@ -195,10 +195,10 @@ struct Exchange {
   std::vector<std::uint64_t> sent;
   std::vector<host::Address> addresses;
   std::deque<DatagramReader> readers;
-  std::optional<Switchboard> board;
+  std::optional<FrameSorter> sorter;
 };
 
-TEST(Switchboard, EachLaneGetsItsOwnOnceWhateverTheQueuesAndWhoeverHasStopped) {
+TEST(FrameSorter, EachLaneGetsItsOwnOnceWhateverTheQueuesAndWhoeverHasStopped) {
   expect_property([] {
     const auto lanes = within<std::size_t>(1, 3);
     const auto queues = within<std::size_t>(1, 4);
@@ -224,14 +224,14 @@ TEST(Switchboard, EachLaneGetsItsOwnOnceWhateverTheQueuesAndWhoeverHasStopped) {
   });
 }
 
-TEST(Switchboard, CountsWhatAStalledLanesInboxCannotHold) {
+TEST(FrameSorter, CountsWhatAStalledLanesInboxCannotHold) {
   Exchange exchange(2, 1, 8000, true);
   for (int count = 0; count < 200; ++count) exchange.send(1, 0);
   for (const std::size_t lane : {0U, 1U}) {
     for (int call = 0; call < 20; ++call) exchange.receive(lane);
   }
-  EXPECT_GT(exchange.board->overflows(1), 0);
-  EXPECT_EQ(exchange.readers[1].arrivals().messages + exchange.board->overflows(1), 200);
+  EXPECT_GT(exchange.sorter->overflows(1), 0);
+  EXPECT_EQ(exchange.readers[1].arrivals().messages + exchange.sorter->overflows(1), 200);
 }
 
 TEST(DatagramReader, CountsAlikeHoweverTheDatagramsAreCutIntoPieces) {

@@ -8,8 +8,8 @@ namespace weir::link {
 namespace {
 
 Path path_over(const std::string& kind, std::uint64_t mtu = 1500) {
-  const control::Site site{"machine", {1, 0}, "if0", kind, mtu};
-  return {site, site};
+  const control::PathEnd path_end{"machine", {1, 0}, "if0", kind, mtu};
+  return {path_end, path_end};
 }
 
 Flow udp_flow(LinkOptions options, const Path& path) {
@@ -47,7 +47,7 @@ TEST(Planning, DoesNotFloodAnotherHostUnasked) {
 }
 
 /// "cpu/sharers" for each seat: the client's, then the server's.
-std::string seats(std::size_t threads, const Cores& client, const Cores& server,
+std::string seats(std::size_t threads, const CoreChoice& client, const CoreChoice& server,
                   bool same_machine = true) {
   const Seating seating = seat_threads(threads, client, server, same_machine);
   std::string text;
@@ -62,7 +62,7 @@ std::string seats(std::size_t threads, const Cores& client, const Cores& server,
 }
 
 TEST(Seating, GivesLocalEndsSeparateCores) {
-  const Cores eight{{1, 2, 3, 4, 5, 6, 7, 0}};
+  const CoreChoice eight{{1, 2, 3, 4, 5, 6, 7, 0}};
   EXPECT_EQ(seats(2, eight, eight), "1/1 2/1 | 3/1 4/1 ");
   EXPECT_EQ(seats(2, {{1, 0}}, {{1, 0}}), "1/2 1/2 | 0/2 0/2 ");
   EXPECT_EQ(seats(1, {{0}}, {{0}}), "0/2 | 0/2 ");
@@ -77,7 +77,7 @@ TEST(Seating, FitsTheOtherEndAroundWhatWasAsked) {
 
 TEST(Seating, ForbidsSpinningUnderAQuotaThatItWouldUseUp) {
   const auto rationed = [](double quota, bool same_machine) {
-    const Cores cores{.usable = {0, 1, 2, 3}, .quota = quota};
+    const CoreChoice cores{.usable = {0, 1, 2, 3}, .quota = quota};
     return seat_threads(1, cores, cores, same_machine).client.at(0).rationed;
   };
   EXPECT_TRUE(rationed(1.5, true));
@@ -86,9 +86,9 @@ TEST(Seating, ForbidsSpinningUnderAQuotaThatItWouldUseUp) {
 }
 
 TEST(Seating, CountsTheOtherRunsOfAMachine) {
-  const auto seat = [](const Cores& cores, const Crowd& crowd) {
+  const auto seat = [](const CoreChoice& cores, const CoreClaims& claims) {
     std::vector<Seat> own = seat_threads(1, cores, {cores.usable}, true).client;
-    seat_in_crowd(own, cores, crowd, true);
+    share_cores(own, cores, claims, true);
     return std::tuple{own.at(0).cpu.value_or(-1), own.at(0).sharers, own.at(0).may_spin()};
   };
   EXPECT_EQ(seat({{1, 0}}, {2, 2, 1}), std::tuple(1, 1U, true));

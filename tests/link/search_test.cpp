@@ -9,8 +9,6 @@
 namespace weir::link {
 namespace {
 
-using End = SearchResult::End;
-
 /// A bottleneck with a queue in front of it, and a sender that has a limit of its own.
 struct Link {
   double capacity = 100'000;
@@ -60,14 +58,14 @@ Link any_link() {
   return {.capacity = between(2'000, 850'000), .queue_seconds = between(1, 300) / 1000};
 }
 
-TEST(Search, LandsWithinOnePercentInHalfTheTimeOfABisection) {
+TEST(CapacitySearch, LandsWithinOnePercentInHalfTheTimeOfABisection) {
   expect_property([](bool with_ceiling) {
     const Link link = any_link();
     SearchGoal goal{.loss = *rc::gen::element(0.0, 0.001, 0.02)};
     if (with_ceiling) goal.ceiling = link.sender_limit;
     const SearchResult result = search_capacity(goal, link);
     const double truth = link.capacity / (1 - goal.loss);
-    RC_ASSERT(result.end == End::narrow);
+    RC_ASSERT(result.end == SearchEnd::narrow);
     RC_ASSERT(result.low.value() >= result.high.value() * (1 - goal.width));
     RC_ASSERT(std::abs(*result.low / truth - 1) < 0.01);
     RC_ASSERT(std::abs(*result.high / truth - 1) < 0.01);
@@ -75,7 +73,7 @@ TEST(Search, LandsWithinOnePercentInHalfTheTimeOfABisection) {
   });
 }
 
-TEST(Search, ToleratesOneNoisyTrialAnywhere) {
+TEST(CapacitySearch, ToleratesOneNoisyTrialAnywhere) {
   expect_property([] {
     Link link = any_link();
     link.noisy_trial = *rc::gen::resize(100, rc::gen::inRange(1, 7));
@@ -85,56 +83,56 @@ TEST(Search, ToleratesOneNoisyTrialAnywhere) {
   });
 }
 
-TEST(Search, TakesNoPlateauFromALinkThatSuffersUnderOverload) {
+TEST(CapacitySearch, TakesNoPlateauFromALinkThatSuffersUnderOverload) {
   const SearchResult result = search_capacity({}, Link{.collapse = 0.04});
   EXPECT_FALSE(result.plateau);
   EXPECT_NEAR(result.low.value(), 100'000, 1'000);
   EXPECT_GT(result.high.value(), 100'000);
 }
 
-TEST(Search, ConfirmsItsLowBoundWithAFullTrial) {
+TEST(CapacitySearch, ConfirmsItsLowBoundWithAFullTrial) {
   const SearchResult result = search_capacity({}, Link{});
   EXPECT_EQ(std::ranges::count_if(result.trials,
                                   [&](const Trial& trial) {
                                     return trial.asked == result.low &&
                                            trial.length == Seconds{5} &&
-                                           trial.outcome == Outcome::passed;
+                                           trial.outcome == TrialOutcome::passed;
                                   }),
             1);
 }
 
-TEST(Search, NamesTheSenderAndClaimsNoUpperBound) {
+TEST(CapacitySearch, NamesTheSenderAndClaimsNoUpperBound) {
   for (const std::optional<double> ceiling : {std::optional<double>{}, std::optional{1e9}}) {
     const SearchResult result = search_capacity({.ceiling = ceiling}, Link{.capacity = 2e6});
-    EXPECT_EQ(result.end, End::at_sender_limit);
+    EXPECT_EQ(result.end, SearchEnd::at_sender_limit);
     EXPECT_NEAR(result.low.value(), 950'000, 1);
     EXPECT_FALSE(result.high);
   }
 }
 
-TEST(Search, TriesACeilingOfOnlyAFewMessages) {
+TEST(CapacitySearch, TriesACeilingOfOnlyAFewMessages) {
   const SearchResult result = search_capacity({.final_trial = Seconds{0.1}, .ceiling = 80}, Link{});
-  EXPECT_EQ(result.end, End::at_ceiling);
+  EXPECT_EQ(result.end, SearchEnd::at_ceiling);
   EXPECT_EQ(result.low, 80);
 }
 
-TEST(Search, NeverSendsFasterThanTheCeiling) {
+TEST(CapacitySearch, NeverSendsFasterThanTheCeiling) {
   const SearchResult result = search_capacity({.ceiling = 50'000}, Link{});
-  EXPECT_EQ(result.end, End::at_ceiling);
+  EXPECT_EQ(result.end, SearchEnd::at_ceiling);
   EXPECT_EQ(result.low, 50'000);
   for (const Trial& trial : result.trials) EXPECT_LE(trial.asked.value(), 50'000);
 }
 
-TEST(Search, GivesNoCapacityToALinkThatLosesAtEveryRate) {
+TEST(CapacitySearch, GivesNoCapacityToALinkThatLosesAtEveryRate) {
   for (const double loss : {0.0001, 0.001, 0.1}) {
     const SearchResult result = search_capacity({.ceiling = 50'000}, Link{.steady_loss = loss});
-    EXPECT_EQ(result.end, End::nothing_passed) << loss;
+    EXPECT_EQ(result.end, SearchEnd::nothing_passed) << loss;
     EXPECT_FALSE(result.low);
   }
-  EXPECT_EQ(search_capacity({}, Link{.steady_loss = 1}).end, End::nothing_arrived);
+  EXPECT_EQ(search_capacity({}, Link{.steady_loss = 1}).end, SearchEnd::nothing_arrived);
 }
 
-TEST(Search, DoesNotBlameASenderThatHasOverloadedTheLink) {
+TEST(CapacitySearch, DoesNotBlameASenderThatHasOverloadedTheLink) {
   const auto late_when_not_overloading = [link = Link{}](std::optional<double> rate,
                                                          Seconds length) mutable {
     Observation seen = link(rate, length).value();
@@ -143,12 +141,12 @@ TEST(Search, DoesNotBlameASenderThatHasOverloadedTheLink) {
     return seen;
   };
   const SearchResult result = search_capacity({}, late_when_not_overloading);
-  EXPECT_EQ(result.end, End::wide);
+  EXPECT_EQ(result.end, SearchEnd::wide);
   EXPECT_GT(result.low.value(), 96'000);
   EXPECT_GT(result.high.value(), 100'000);
 }
 
-TEST(Search, EndsWithinItsBudgetOnAnErraticLink) {
+TEST(CapacitySearch, EndsWithinItsBudgetOnAnErraticLink) {
   for (unsigned seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
     const auto erratic = [&](std::optional<double> rate, Seconds length) {

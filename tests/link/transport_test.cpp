@@ -27,7 +27,7 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
 
   /// Receives until `done()`, or for 5 s.
   template <class Reader, class Done>
-  static void read_until(Channel& channel, Reader& reader, Done done) {
+  static void read_until(DataChannel& channel, Reader& reader, Done done) {
     for (int idle = 0; idle < 500 && !done();) {
       const std::span<const Bytes> pieces = channel.receive(reader.limit());
       reader.read(pieces, Clock::get().now());
@@ -38,7 +38,7 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
   }
 
   template <class Reader>
-  void carry(Channel& to, Writer& writer, Reader reader) {
+  void carry(DataChannel& to, MessageWriter& writer, Reader reader) {
     const auto send = [&](std::uint64_t count) {
       for (std::uint64_t sent = 0; sent < count;) {
         sent += writer.send(std::min(count - sent, flow.batch), Clock::get().now()).messages;
@@ -53,7 +53,7 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
     EXPECT_EQ(reader.arrivals().corrupt_bytes, 0);
   }
 
-  void carry(Channel& from, Channel& to) {
+  void carry(DataChannel& from, DataChannel& to) {
     if (GetParam()->traits().datagrams) {
       carry(to, *make_datagram_writer(from, flow, key.tag), DatagramReader{flow, key.tag});
     } else {
@@ -63,8 +63,8 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
 
   const Flow flow{.size = size, .batch = 8, .verify = true};
   const LaneKey key = control::lane_keys("cookie", 1).front();
-  std::unique_ptr<Channel> client;
-  std::unique_ptr<Channel> server;
+  std::unique_ptr<DataChannel> client;
+  std::unique_ptr<DataChannel> server;
 };
 
 TEST_P(AnyTransport, KeepsTheWarmUpApartFromTheWindowBothWays) {
@@ -104,10 +104,10 @@ INSTANTIATE_TEST_SUITE_P(All, AnyTransport,
                          testing::ValuesIn(socket_transports().begin(), socket_transports().end()),
                          [](const auto& test) { return std::string{test.param->name()}; });
 
-TEST(Pattern, CountsChangedBytesAndNoticesAShift) {
-  const Pattern pattern;
+TEST(PayloadPattern, CountsChangedBytesAndNoticesAShift) {
+  const PayloadPattern pattern;
   std::vector<std::byte> copy(200'000);
-  Pattern::placed(copy.size(), {}).read(65'000, copy);
+  PayloadPattern::placed(copy.size(), {}).read(65'000, copy);
   EXPECT_EQ(pattern.wrong_bytes(65'000, copy), 0);
   EXPECT_GT(pattern.wrong_bytes(65'000 + 65'536, copy), 190'000);
   copy.front() ^= std::byte{1};

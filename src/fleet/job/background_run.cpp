@@ -48,11 +48,11 @@ RunReport BackgroundRun::measure(const LatencyOptions& options, bool latency,
                                  const PrepareRun& order) {
   try {
     const Watch watch{.interrupt = &cancelled_};
-    const link::Company company{order.client, order.server,
-                                [this](Seconds limit) { return await_start(limit); }};
+    const link::ConcurrentRuns others{order.client, order.server,
+                                      [this](Seconds limit) { return await_start(limit); }};
     Result result;
-    result.runs = latency ? link::latency_in_company(options, watch, company)
-                          : link::throughput_in_company(options, watch, company);
+    result.runs = latency ? link::concurrent_latency(options, watch, others)
+                          : link::concurrent_throughput(options, watch, others);
     for (Run& run : result.runs) {
       run.process_id = getpid();
       for (std::string& note : run.notes) note = for_a_fleet(std::move(note));

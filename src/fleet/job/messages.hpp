@@ -12,7 +12,7 @@
 
 #include <weir/value.hpp>
 
-#include "link/session/company.hpp"
+#include "link/session/concurrent_runs.hpp"
 
 namespace weir::fleet {
 
@@ -73,8 +73,8 @@ struct ServerStarted {
 struct PrepareRun {
   std::string address;
   std::uint16_t port = 0;
-  link::Crowd client;
-  link::Crowd server;
+  link::CoreClaims client;
+  link::CoreClaims server;
   WEIR_WIRE_FIELDS(address, port, client, server)
 };
 

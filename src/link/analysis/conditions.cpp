@@ -8,8 +8,6 @@
 #include "host/cpu_quota.hpp"
 #include "link/analysis/ports.hpp"
 #include "link/frames/sizes.hpp"
-#include "link/transports/transport.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::link {
 namespace {
@@ -49,7 +47,7 @@ std::string name_of(const Plan& plan, const Flow& flow) {
   return flow.role == Role::reverse ? name + "/reverse" : name;
 }
 
-Value cpus_of(const Plan& plan, Side side, std::size_t flow) {
+List cpus_of(const Plan& plan, Side side, std::size_t flow) {
   List cpus;
   const std::vector<Lane> lanes = plan.lanes();
   for (std::size_t index = 0; index < lanes.size(); ++index) {
@@ -59,79 +57,86 @@ Value cpus_of(const Plan& plan, Side side, std::size_t flow) {
   return cpus;
 }
 
-Fields parameters_of(const Record& record, std::size_t index) {
-  const Plan& plan = record.plan;
-  const Flow& flow = plan.flows[index];
-  const Traits traits = find_transport(plan.transport).traits();
-  Fields parameters{{"transport", plan.transport}, {"host", record.host}};
-  if (traits.uses_network && traits.sockets) {
-    const auto known = [](const std::string& name) { return name.empty() ? Value{} : Value{name}; };
-    parameters["ip_version"] = record.path.ipv6 ? 6 : 4;
-    parameters["interface"] = known(record.path.client.interface);
-    parameters["server_interface"] = known(record.path.server.interface);
-    parameters["mtu"] = std::min(record.path.client.mtu, record.path.server.mtu);
-  }
-  if (traits.frames) parameters["ip_version"] = record.path.ipv6 ? 6 : 4;
-  parameters["size"] = flow.size;
-  if (traits.frames || (traits.is_udp() && flow.size <= record.path.largest_datagram())) {
-    parameters["frame_size"] = frames::frame_size(flow.size, record.path.ipv6);
-  }
-  parameters["streams"] = flow.streams;
-  if (flow.seconds) parameters["seconds"] = flow.seconds->count();
-  if (flow.count) parameters["count"] = *flow.count;
-  parameters["warmup_seconds"] = flow.warmup.count();
-  if (flow.rate) {
-    // Rounded, since the way back from messages to bits is not exact.
-    parameters["rate_bits_per_second"] = std::round(bits_per_second(flow, *flow.rate) * 1e3) / 1e3;
-    parameters["rate_packets_per_second"] = *flow.rate;
-    parameters["burst"] = flow.burst;
-  }
-  if (traits.datagrams) parameters["batch"] = flow.batch;
-  if (flow.role != Role::ping_pong) {
-    parameters["direction"] = flow.label();
-    parameters["bidirectional"] = plan.flows.size() > 1;
-    if (traits.can_offload) parameters["offload"] = flow.offload;
-    if (traits.can_discard) parameters["discard"] = flow.discard;
-  }
-  if (flow.queues) {
-    parameters["operation"] = flow.queues->operation_name();
-    parameters["queue_pairs"] = flow.queues->pairs;
-    parameters["queue_depth"] = flow.queues->depth;
-  }
-  if (plan.client_memory != Memory::host || plan.server_memory != Memory::host) {
-    parameters["memory"] = link::name_of(plan.client_memory);
-    parameters["server_memory"] = link::name_of(plan.server_memory);
-  }
-  parameters["verify"] = flow.verify;
-  if (plan.socket_buffer) parameters["socket_buffer"] = *plan.socket_buffer;
-  parameters["cpus"] = cpus_of(plan, Side::client, index);
-  parameters["server_cpus"] = cpus_of(plan, Side::server, index);
-  for (const auto& [key, value] : record.client.parameters[index]) parameters[key] = value;
-  for (const auto& [key, value] : record.server.parameters[index]) {
-    parameters["server_" + key] = value;
-  }
-  return parameters;
+void set_path(Run& run, const Record& record, const Traits& traits) {
+  const LinkKind& keys = link_keys();
+  const Path& path = record.path;
+  keys.transport.set(run, record.plan.transport);
+  keys.host.set(run, record.host);
+  const bool is_routed = traits.uses_network && traits.sockets;
+  if (is_routed || traits.frames) keys.ip_version.set(run, path.ipv6 ? 6 : 4);
+  if (!is_routed) return;
+  const auto known = [](const std::string& name) { return name.empty() ? Value{} : Value{name}; };
+  keys.client_interface.set(run, known(path.client.interface));
+  keys.server_interface.set(run, known(path.server.interface));
+  keys.mtu.set(run, std::min(path.client.mtu, path.server.mtu));
 }
 
-void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
-  const control::Site& sender = record.path.site(flow.driver());
+void set_traffic(Run& run, const Record& record, const Flow& flow, const Traits& traits) {
+  const LinkKind& keys = link_keys();
+  keys.size.set(run, flow.size);
+  if (traits.frames || (traits.is_udp() && flow.size <= record.path.largest_datagram())) {
+    keys.frame_size.set(run, frames::frame_size(flow.size, record.path.ipv6));
+  }
+  keys.streams.set(run, flow.streams);
+  if (flow.seconds) keys.asked_seconds.set(run, flow.seconds->count());
+  if (flow.count) keys.count.set(run, *flow.count);
+  keys.warmup.set(run, flow.warmup.count());
+  if (flow.rate) {
+    // Rounded, since the way back from messages to bits is not exact.
+    keys.bit_rate.set(run, std::round(bits_per_second(flow, *flow.rate) * 1e3) / 1e3);
+    keys.packet_rate.set(run, *flow.rate);
+    keys.burst.set(run, flow.burst);
+  }
+  if (traits.datagrams) keys.batch.set(run, flow.batch);
+  if (flow.role != Role::ping_pong) {
+    keys.direction.set(run, flow.role == Role::reverse ? Direction::reverse : Direction::forward);
+    keys.bidirectional.set(run, record.plan.flows.size() > 1);
+    if (traits.can_offload) keys.offload.set(run, flow.offload);
+    if (traits.can_discard) keys.discard.set(run, flow.discard);
+  }
+  if (flow.queues) {
+    keys.operation.set(run, std::string{flow.queues->operation_name()});
+    keys.queue_pairs.set(run, flow.queues->pairs);
+    keys.queue_depth.set(run, flow.queues->depth);
+  }
+}
+
+void set_ends(Run& run, const Record& record, std::size_t flow) {
+  const LinkKind& keys = link_keys();
+  const Plan& plan = record.plan;
+  if (plan.client_memory != Memory::host || plan.server_memory != Memory::host) {
+    keys.memory.set(run, std::string{link::name_of(plan.client_memory)});
+    keys.server_memory.set(run, std::string{link::name_of(plan.server_memory)});
+  }
+  keys.verify.set(run, plan.flows[flow].verify);
+  if (plan.socket_buffer) keys.socket_buffer.set(run, *plan.socket_buffer);
+  keys.cpus.set(run, cpus_of(plan, Side::client, flow));
+  keys.server_cpus.set(run, cpus_of(plan, Side::server, flow));
+  for (const auto& [key, value] : record.client.parameters[flow]) run.parameters[key] = value;
+  for (const auto& [key, value] : record.server.parameters[flow]) {
+    run.parameters[keys.server.prefix + key] = value;
+  }
+}
+
+void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals) {
+  const control::PathEnd& sender = record.path.end_at(flow.driver());
   if (flow.offload && totals.sent_in_buffer == 0) {
     run.notes.push_back(fmt::format(
         "The path through {} refused segmentation offload, so each datagram was sent by itself.",
         sender.interface));
   } else if (flow.offload && !splits_segments(sender.interface_kind)) {
-    run.details["packets_are_real"] = false;
+    link_keys().packets_are_real.set(run, false);
     run.notes.push_back(fmt::format(
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
         sender.interface));
   }
-  const Traits traits = find_transport(record.plan.transport).traits();
+  const Traits traits = record.traits();
   if (traits.datagrams && traits.sockets && flow.size > record.path.largest_datagram()) {
     run.notes.push_back(
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
                     record.path.largest_datagram()));
   }
-  if (report::is_true(run.parameters, "same_port")) {
+  if (link_keys().same_port.of(run)) {
     run.notes.emplace_back(
         "Both ends used one port, so the traffic turned round in the device and crossed no cable.");
   }
@@ -150,12 +155,14 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const Totals& 
 
 }  // namespace
 
-Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals) {
-  Run run{.kind = std::move(kind),
-          .name = name_of(record.plan, record.plan.flows[flow]),
-          .parameters = parameters_of(record, flow)};
-  run.details["cut_short"] = totals.sent.stopped && !record.stop_reason.empty();
-  if (!totals.sender.span || totals.sent.bytes == 0) {
+Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
+              const FlowTotals& totals) {
+  Run run{.kind = std::string{kind.name}, .name = name_of(record.plan, record.plan.flows[flow])};
+  set_path(run, record, record.traits());
+  set_traffic(run, record, record.plan.flows[flow], record.traits());
+  set_ends(run, record, flow);
+  shared_details().cut_short.set(run, totals.sent.stopped && !record.stop_reason.empty());
+  if (!totals.sender.began || totals.sent.bytes == 0) {
     run.status = Status::failed;
     run.notes.push_back(
         record.stop_reason.empty()
@@ -169,14 +176,26 @@ Run begin_run(std::string kind, const Record& record, std::size_t flow, const To
   return run;
 }
 
-std::optional<double> wire_bits(const Fields& parameters) {
-  const Value* const frame = parameters.find("frame_size");
-  if (frame == nullptr) return std::nullopt;
-  return 8 * static_cast<double>(frames::wire_size(static_cast<std::size_t>(frame->integer())));
+std::optional<double> wire_bits(const Run& run) {
+  const auto frame = link_keys().frame_size.of(run);
+  return frame ? std::optional{8 * static_cast<double>(frames::wire_size(*frame))} : std::nullopt;
+}
+
+void copy_metric(const Run& from, const MetricKey& from_key, Run& to, const MetricKey& to_key) {
+  if (const Value* value = from.metrics.values().find(from_key)) {
+    to.metrics.set(to_key, *value, to_key.traits.better);
+  }
+}
+
+void set_verdict(Run& run, const LinkVerdict& verdict) {
+  Fields stored;
+  link_keys().limit.set(stored, verdict.limit);
+  link_keys().verdict_text.set(stored, verdict.text);
+  link_keys().verdict.set(run, std::move(stored));
 }
 
 void note_sharing(Run& run, bool shared_server) {
-  run.details["shared_server"] = shared_server;
+  link_keys().shared_server.set(run, shared_server);
   if (!shared_server) return;
   run.notes.emplace_back(
       "It shared the server with another client, whose run may have affected it.");
@@ -187,11 +206,11 @@ std::string describe_rate(const Flow& flow, double messages_per_second) {
                      to_string(MessageRate{messages_per_second}));
 }
 
-bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds seconds,
+bool check_rate(Run& run, const Flow& flow, const FlowTotals& totals, Seconds seconds,
                 std::string_view blame) {
   const double reached =
       static_cast<double>(totals.sent.bytes) / static_cast<double>(flow.size) / seconds.count();
-  if (!flow.rate || reached >= 0.99 * *flow.rate) return true;
+  if (!flow.rate || reached >= (1 - negligible_share) * *flow.rate) return true;
   invalidate(run, fmt::format("It reached {} of the asked {}: the {} was the limit.",
                               format_percent(100 * reached / *flow.rate),
                               describe_rate(flow, *flow.rate), blame));
@@ -202,8 +221,8 @@ bool has_stalled(const Flow& flow, const EndTotals& end) {
   const Seconds limit =
       stall_limit + stall_limit_for_each_sharer * static_cast<double>(end.sharers - 1);
   // Unpaced, a stall only lowers the average; paced, the catching up changes the traffic too.
-  return end.span && end.longest_stall > limit &&
-         (flow.rate || end.longest_stall >= *end.span / 100);
+  return end.began && end.longest_stall > limit &&
+         (flow.rate || end.longest_stall >= end.span * negligible_share);
 }
 
 void check_stall(Run& run, const Flow& flow, std::string_view name, const EndTotals& end) {
@@ -218,8 +237,9 @@ std::string used_up_quota(const Record& record, const Flow& flow, Seconds window
   // Unpaced, a pause only lowers the average; otherwise it is in the gaps or the round trips.
   const bool is_average = !flow.rate && flow.role != Role::ping_pong;
   for (const Side side : {Side::client, Side::server}) {
-    const std::optional<double> cores = record.path.site(side).cpu_quota;
-    if (!cores || record.log(side).paused <= (is_average ? window / 100 : Seconds{})) continue;
+    const std::optional<double> cores = record.path.end_at(side).cpu_quota;
+    if (!cores || record.log(side).paused <= (is_average ? window * negligible_share : Seconds{}))
+      continue;
     const char* owner = record.own_peer ? "" : side == Side::client ? "client's " : "server's ";
     return owner + host::describe_quota(*cores);
   }
@@ -227,33 +247,32 @@ std::string used_up_quota(const Record& record, const Flow& flow, Seconds window
 }
 
 void blame_quota(Run& run, std::string_view quota) {
-  if (run.details.find("verdict") != nullptr) {
-    run.details["verdict"] = Fields{{"limit", "cores"}, {"text", "The CPU quota limited it."}};
+  if (link_keys().verdict.node(run).exists()) {
+    set_verdict(run, {LinkLimit::cores, "The CPU quota limited it."});
   }
   invalidate(
       run, fmt::format("The {} was used up, so the figures are not the link's; raise it.", quota));
 }
 
-bool check_quota(Run& run, const Record& record, const Flow& flow, const Totals& totals) {
-  const std::string quota = used_up_quota(record, flow, totals.sender.span.value_or(Seconds{}));
+bool check_quota(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals) {
+  const std::string quota = used_up_quota(record, flow, totals.sender.span);
   if (!quota.empty()) blame_quota(run, quota);
   return quota.empty();
 }
 
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes) {
   if (!flow.verify) return;
-  run.metrics.set("corrupt_bytes", corrupt_bytes, Better::lower);
+  throughput_kind().corrupt_bytes.set(run, corrupt_bytes);
   if (corrupt_bytes > 0) {
     invalidate(run,
                fmt::format("Payload bytes that arrived changed: {}.", format_count(corrupt_bytes)));
   }
 }
 
-void check_complete(Run& run, const Record& record, const Totals& totals) {
+void check_complete(Run& run, const Record& record, const FlowTotals& totals) {
   if (!totals.sent.stopped || record.stop_reason.empty()) return;
-  invalidate(
-      run, fmt::format("Cut short after {}: {}.", to_string(totals.sender.span.value_or(Seconds{})),
-                       record.stop_reason));
+  invalidate(run, fmt::format("Cut short after {}: {}.", to_string(totals.sender.span),
+                              record.stop_reason));
 }
 
 }  // namespace weir::link

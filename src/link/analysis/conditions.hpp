@@ -1,23 +1,32 @@
 /// What runs of every kind on a link have in common: their settings, and the checks on them.
 #pragma once
 
-#include <weir/run.hpp>
-
 #include "link/analysis/totals.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir::link {
 
 /// A run with its name, parameters and the notes that follow from how it was set up. If its window
 /// never began it has failed, and is complete.
-Run begin_run(std::string kind, const Record& record, std::size_t flow, const Totals& totals);
+Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
+              const FlowTotals& totals);
 
 inline constexpr std::string_view nothing_arrived_note =
     "Nothing arrived. Try a smaller --size; if a firewall is in the way, open a range of ports and "
     "give it to weir serve --data-ports.";
 
-/// What a packet takes of an Ethernet link, if the parameters have a `frame_size`.
-std::optional<double> wire_bits(const Fields& parameters);
+/// What a packet takes of an Ethernet link, if the run has a `frame_size`.
+std::optional<double> wire_bits(const Run& run);
 
+/// What limited a run, in a word and in a sentence or two.
+struct LinkVerdict {
+  LinkLimit limit;
+  std::string text;
+};
+
+/// As it is stored, if it is.
+void copy_metric(const Run& from, const MetricKey& from_key, Run& to, const MetricKey& to_key);
+void set_verdict(Run& run, const LinkVerdict& verdict);
 void note_sharing(Run& run, bool shared_server);
 
 /// The flow's rate as its user would say it: "1.00 Gbit/s (85.0 kpps)".
@@ -25,7 +34,7 @@ std::string describe_rate(const Flow& flow, double messages_per_second);
 
 /// Makes the run invalid if a paced flow sent over 1% too few messages in `seconds`, which is
 /// `blame`'s doing. True if it did not.
-bool check_rate(Run& run, const Flow& flow, const Totals& totals, Seconds seconds,
+bool check_rate(Run& run, const Flow& flow, const FlowTotals& totals, Seconds seconds,
                 std::string_view blame);
 /// Whether a thread of that end stood still for long enough to mislead.
 bool has_stalled(const Flow& flow, const EndTotals& end);
@@ -36,10 +45,10 @@ std::string used_up_quota(const Record& record, const Flow& flow, Seconds window
 /// Makes the run invalid for what used_up_quota() gave.
 void blame_quota(Run& run, std::string_view quota);
 /// Both of those; false if the run is invalid for it.
-bool check_quota(Run& run, const Record& record, const Flow& flow, const Totals& totals);
+bool check_quota(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals);
 /// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);
 /// Makes the run invalid if it was stopped early. Call it last: its note must come first.
-void check_complete(Run& run, const Record& record, const Totals& totals);
+void check_complete(Run& run, const Record& record, const FlowTotals& totals);
 
 }  // namespace weir::link

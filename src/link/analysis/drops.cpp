@@ -2,29 +2,29 @@
 
 #include <algorithm>
 
-#include "link/transports/transport.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir::link {
 namespace {
 
-std::optional<Totals::Count> host_count(const EndLog& log,
-                                        std::optional<std::uint64_t> HostDrops::*counter) {
+std::optional<FlowTotals::Count> host_count(const EndLog& log,
+                                            std::optional<std::uint64_t> HostDrops::*counter) {
   const auto start = log.drops_at_start.*counter;
   const auto edge = log.drops_at_window_start.*counter;
   const auto close = log.drops_at_close.*counter;
   if (!start || !edge || !close) return std::nullopt;
-  return Totals::Count{Totals::less(*close, *start), Totals::less(*close, *edge)};
+  return FlowTotals::Count{FlowTotals::less(*close, *start), FlowTotals::less(*close, *edge)};
 }
 
 /// On its way out, an offloaded buffer is dropped whole and counted once, unless a shaper has split
 /// it first. Which it was shows in whether so many buffers would fit the loss.
-std::optional<Totals::Count> in_datagrams(std::optional<Totals::Count> count,
-                                          const Totals& totals) {
+std::optional<FlowTotals::Count> in_datagrams(std::optional<FlowTotals::Count> count,
+                                              const FlowTotals& totals) {
   const std::uint64_t each = totals.sent_in_buffer;
   if (!count || each < 2 || count->in_run * each > 2 * (totals.lost() + totals.lost_in_warmup())) {
     return count;
   }
-  return Totals::Count{count->in_run * each, count->in_window * each};
+  return FlowTotals::Count{count->in_run * each, count->in_window * each};
 }
 
 std::optional<std::uint64_t> reading_of(const NamedCounts& counts, std::string_view name) {
@@ -33,15 +33,16 @@ std::optional<std::uint64_t> reading_of(const NamedCounts& counts, std::string_v
 }
 
 /// One of the transport's counters, over the ends and lanes that report it.
-std::optional<Totals::Count> transport_count(const Record& record, const Flow& flow,
-                                             const Totals& totals, const DropCounter& counter) {
-  std::optional<Totals::Count> total;
+std::optional<FlowTotals::Count> transport_count(const Record& record, const Flow& flow,
+                                                 const FlowTotals& totals,
+                                                 const DropCounter& counter) {
+  std::optional<FlowTotals::Count> total;
   const auto add = [&](const NamedCounts& start, const NamedCounts& edge, const NamedCounts& end) {
     const auto close = reading_of(end, counter.name);
     if (!close) return;
-    if (!total) total = Totals::Count{};
-    total->in_run += Totals::less(*close, reading_of(start, counter.name).value_or(0));
-    total->in_window += Totals::less(*close, reading_of(edge, counter.name).value_or(0));
+    if (!total) total = FlowTotals::Count{};
+    total->in_run += FlowTotals::less(*close, reading_of(start, counter.name).value_or(0));
+    total->in_window += FlowTotals::less(*close, reading_of(edge, counter.name).value_or(0));
   };
   for (const Side side : {Side::client, Side::server}) {
     const auto at = side == flow.driver() ? DropCounter::At::sender : DropCounter::At::receiver;
@@ -61,70 +62,61 @@ std::optional<Totals::Count> transport_count(const Record& record, const Flow& f
 std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
                              std::uint64_t lost_in_warmup) {
   const auto raise_to = [&lost](Cause& cause, std::uint64_t target) {
-    const std::uint64_t more = std::min(lost, Totals::less(target, cause.drops));
+    const std::uint64_t more = std::min(lost, FlowTotals::less(target, cause.drops));
     cause.drops += more;
     lost -= more;
   };
-  for (Cause& cause : causes) raise_to(cause, Totals::less(cause.counted.in_run, lost_in_warmup));
+  for (Cause& cause : causes)
+    raise_to(cause, FlowTotals::less(cause.counted.in_run, lost_in_warmup));
   for (Cause& cause : causes) raise_to(cause, cause.counted.in_window);
-  causes.push_back(
-      {.name = "unattributed",
-       .phrase = "died unseen by the counters of either end: on the way, or in a firewall",
-       .drops = lost});
+  causes.push_back({.counter = unattributed_drops, .drops = lost});
   return causes;
 }
 
-std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Totals& totals) {
+std::vector<Cause> find_causes(const Record& record, const Flow& flow, const FlowTotals& totals) {
   std::vector<Cause> causes;
-  const auto add = [&](std::string_view name, std::string_view phrase, bool shared,
-                       std::optional<Totals::Count> count) {
-    if (count && (!shared || totals.streams == flow.streams)) {
-      causes.push_back({name, phrase, shared, *count});
+  const auto add = [&](const DropCounter& counter, std::optional<FlowTotals::Count> count) {
+    if (count && (!counter.shared || totals.streams == flow.streams)) {
+      causes.push_back({counter, *count});
     }
   };
   const EndLog& sender = record.log(flow.driver());
   const EndLog& receiver = record.log(opposite(flow.driver()));
-  add("sender_refused", "were refused by the sender's own kernel, as a firewall does", false,
-      totals.refused);
-  for (const DropCounter& counter : find_transport(record.plan.transport).traits().drop_counters) {
-    if (counter.recovered) continue;
-    add(counter.name, counter.phrase, counter.shared,
-        transport_count(record, flow, totals, counter));
+  add(refused_drops, totals.refused);
+  for (const DropCounter& counter : record.traits().drop_counters) {
+    if (!counter.recovered) add(counter, transport_count(record, flow, totals, counter));
   }
   // Ahead of the socket, whose counter also takes in the datagrams that failed their checksum.
-  add("protocol", "failed the receiver's checksum, header or reassembly checks", true,
-      host_count(receiver, &HostDrops::protocol));
-  add(socket_buffer_cause, "overflowed the receiver's socket buffer", false, totals.overflows);
-  add("qdisc", "were dropped by the sender's queue (qdisc)", true,
-      in_datagrams(host_count(sender, &HostDrops::qdisc), totals));
-  add("receiver_interface", "were dropped by the receiver's interface", true,
-      host_count(receiver, &HostDrops::interface_receive));
-  add("sender_interface", "were dropped by the sender's interface", true,
+  add(protocol_drops, host_count(receiver, &HostDrops::protocol));
+  add(socket_buffer_drops, totals.overflows);
+  add(qdisc_drops, in_datagrams(host_count(sender, &HostDrops::qdisc), totals));
+  add(receiver_interface_drops, host_count(receiver, &HostDrops::interface_receive));
+  add(sender_interface_drops,
       in_datagrams(host_count(sender, &HostDrops::interface_transmit), totals));
   return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());
 }
 
 Fields drops_of(std::span<const Cause> causes) {
   Fields drops;
-  for (const Cause& cause : causes) drops[cause.name] = cause.drops;
+  for (const Cause& cause : causes) drops[cause.counter.name] = cause.drops;
   return drops;
 }
 
-void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& totals,
+void add_drops(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals,
                std::span<const Cause> causes) {
   Fields drops = drops_of(causes);
-  List shared;
+  std::vector<std::string> shared;
   for (const Cause& cause : causes) {
-    if (cause.shared) shared.emplace_back(cause.name);
+    if (cause.counter.shared) shared.emplace_back(cause.counter.name);
   }
   if (flow.offload && causes.back().drops < totals.lost()) {
     run.notes.emplace_back(
         "With offload the kernel counts dropped buffers, not packets, so the split of the loss "
         "by cause is an estimate. The loss itself is exact.");
   }
-  List recovered;
+  std::vector<std::string> recovered;
   std::uint64_t repairs = 0;
-  for (const DropCounter& counter : find_transport(record.plan.transport).traits().drop_counters) {
+  for (const DropCounter& counter : record.traits().drop_counters) {
     const auto count = transport_count(record, flow, totals, counter);
     if (!counter.recovered || !count) continue;
     drops[counter.name] = count->in_window;
@@ -136,9 +128,9 @@ void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& t
     run.notes.emplace_back(
         "No message was lost, but the ports counted packets that had to be sent again.");
   }
-  run.details["drops"] = std::move(drops);
-  run.details["shared_drop_counters"] = std::move(shared);
-  if (!recovered.empty()) run.details["recovered_drop_counters"] = std::move(recovered);
+  link_keys().drops.set(run, std::move(drops));
+  link_keys().shared_drop_counters.set(run, std::move(shared));
+  if (!recovered.empty()) link_keys().recovered_drop_counters.set(run, std::move(recovered));
 }
 
 }  // namespace weir::link

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include <weir/run.hpp>
@@ -12,18 +11,12 @@
 namespace weir::link {
 
 struct Cause {
-  std::string_view name;
-  /// Completes "N lost packets ...".
-  std::string_view phrase;
-  /// Other traffic moves this counter too.
-  bool shared = false;
+  DropCounter counter;
   /// What the counter saw.
-  Totals::Count counted;
+  FlowTotals::Count counted;
   /// Its part of the window's loss.
   std::uint64_t drops = 0;
 };
-
-inline constexpr std::string_view socket_buffer_cause = "socket_buffer";
 
 /// Shares `lost` out among the causes, in their order, and appends "unattributed" for the rest.
 ///
@@ -36,11 +29,11 @@ std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
 
 /// The causes that could be read, with their parts. Shared counters cannot be split among streams,
 /// so they are left out unless `totals` is of the whole flow.
-std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Totals& totals);
+std::vector<Cause> find_causes(const Record& record, const Flow& flow, const FlowTotals& totals);
 
 /// Adds `drops`, with the lists of those counters that other traffic shares, and of those that
 /// count trouble which the link made good. The latter follow `causes`, and are no part of the loss.
-void add_drops(Run& run, const Record& record, const Flow& flow, const Totals& totals,
+void add_drops(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals,
                std::span<const Cause> causes);
 
 Fields drops_of(std::span<const Cause> causes);

@@ -7,14 +7,15 @@
 
 #include <weir/statistics.hpp>
 
-#include "core/percentiles.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/drops.hpp"
 #include "link/analysis/throughput.hpp"
-#include "link/transports/transport.hpp"
 
 namespace weir::link {
 namespace {
+
+/// Requests that leave late by this share of the mean round trip, or more, get a note.
+constexpr double notable_delay_share = 0.2;
 
 /// What came back to the client, over all streams.
 struct Replies {
@@ -44,54 +45,54 @@ Replies gather(const Record& record) {
 }
 
 /// Adds the figures in one unit, of which a tick is `scale`.
-void add_round_trips(Run& run, const Replies& replies, std::string_view unit, double scale) {
+void add_round_trips(Run& run, const Replies& replies, const RoundTripMetrics& keys, double scale) {
   // To a thousandth, which keeps stored samples short and the figures true to them.
   const auto convert = [scale](std::int64_t ticks) {
     return std::round(static_cast<double>(ticks) * scale * 1000) / 1000;
   };
   std::vector<double> sorted(replies.samples.size());
   std::ranges::transform(replies.samples, sorted.begin(), convert);
-  if (!sorted.empty()) run.samples[fmt::format("rtt_{}", unit)] = sorted;
+  if (!sorted.empty()) run.samples[keys.samples_key] = sorted;
   std::ranges::sort(sorted);
 
-  const auto set = [&](std::string_view name, double value) {
-    run.metrics.set(fmt::format("rtt_{}_{}", name, unit), value, Better::lower);
-  };
   const Histogram& histogram = replies.histogram;
-  set("min", convert(histogram.min()));
-  for (const auto& [name, percent] : reported_percentiles) {
-    set(name, sorted.empty()  ? convert(histogram.percentile(percent))
-              : percent == 50 ? median(sorted)
-                              : percentile(sorted, percent));
+  for (const RankMetric* key : keys.ranks) {
+    const double percent = key->rank.percent;
+    if (key == &keys.min || key == &keys.max) {
+      key->set(run, convert(key == &keys.min ? histogram.min() : histogram.max()));
+    } else if (sorted.empty()) {
+      key->set(run, convert(histogram.percentile(percent)));
+    } else {
+      key->set(run, key == &keys.p50 ? median(sorted) : percentile(sorted, percent));
+    }
   }
-  set("max", convert(histogram.max()));
-  set("mean", histogram.mean() * scale);
+  keys.mean.set(run, histogram.mean() * scale);
 }
 
-void add_counts(Run& run, const Totals& totals, const Replies& replies, bool datagrams) {
-  const std::uint64_t sent = totals.sent.messages;
-  const std::uint64_t lost = Totals::less(sent, replies.histogram.count());
-  Metrics& metrics = run.metrics;
-  metrics.set("seconds", totals.sender.span.value_or(Seconds{}).count());
-  metrics.set("sent_packets", sent);
-  metrics.set("received_packets", replies.histogram.count());
-  metrics.set("lost_packets", lost, Better::lower);
-  metrics.set("sender_cpu_percent", totals.sender.cpu_percent);
-  if (totals.sender.buffer) metrics.set("sender_buffer_bytes", *totals.sender.buffer);
-  if (totals.receiver.buffer) metrics.set("receiver_buffer_bytes", *totals.receiver.buffer);
-  if (totals.retransmits) metrics.set("retransmitted_segments", *totals.retransmits, Better::lower);
+void add_counts(Run& run, const FlowTotals& totals, const Replies& replies, bool datagrams) {
+  const LatencyKind& keys = latency_kind();
+  const std::uint64_t lost = FlowTotals::less(totals.sent.messages, replies.histogram.count());
+  keys.seconds.set(run, totals.sender.span);
+  keys.sent_packets.set(run, totals.sent.messages);
+  keys.received_packets.set(run, replies.histogram.count());
+  keys.lost_packets.set(run, lost);
+  keys.sender_cpu_percent.set(run, totals.sender.cpu_percent);
+  if (totals.sender.buffer) keys.sender_buffer_bytes.set(run, *totals.sender.buffer);
+  if (totals.receiver.buffer) keys.receiver_buffer_bytes.set(run, *totals.receiver.buffer);
+  if (totals.retransmits) keys.retransmits.set(run, *totals.retransmits);
   if (!datagrams) return;
   const std::uint64_t requests = std::min(lost, totals.lost());
-  metrics.set("lost_request_packets", requests, Better::lower);
-  metrics.set("lost_reply_packets", lost - requests, Better::lower);
-  metrics.set("duplicate_packets", replies.arrivals.duplicates, Better::lower);
-  metrics.set("reordered_packets", replies.arrivals.reordered, Better::lower);
+  keys.lost_requests.set(run, requests);
+  keys.lost_replies.set(run, lost - requests);
+  keys.duplicates.set(run, replies.arrivals.duplicates);
+  keys.reordered.set(run, replies.arrivals.reordered);
 }
 
-void add_send_delay(Run& run, const Totals& totals, const Replies& replies) {
+void add_send_delay(Run& run, const FlowTotals& totals, const Replies& replies) {
   const Seconds delay = replies.send_delay / static_cast<double>(totals.sent.messages);
-  run.metrics.set("sender_mean_delay_ns", delay.count() * 1e9, Better::lower);
-  if (delay.count() * 1e9 > 0.2 * run.metrics.number("rtt_mean_ns").value_or(INFINITY)) {
+  latency_kind().send_delay.set(run, delay);
+  if (delay >
+      notable_delay_share * Nanoseconds{latency_kind().rtt.mean.of(run).value_or(INFINITY)}) {
     run.notes.push_back(fmt::format(
         "Requests left {} after they were due, on average, and the round trips include that wait.",
         to_string(delay)));
@@ -101,14 +102,19 @@ void add_send_delay(Run& run, const Totals& totals, const Replies& replies) {
 /// A load's own figures go into the latency run, under a prefix.
 void add_load(Run& run, const Record& record, std::size_t flow) {
   const Run load = analyse_throughput(record, flow);
-  const std::string prefix =
-      record.plan.flows[flow].role == Role::forward ? "load_" : "reverse_load_";
-  for (const char* key : {"size", "rate_bits_per_second", "offload", "discard"}) {
-    if (const Value* value = load.parameters.find(key)) run.parameters[prefix + key] = *value;
-  }
-  for (const char* key : {"sent_bits_per_second", "received_bits_per_second", "lost_packets"}) {
-    if (const Value* value = load.metrics.values().find(key)) run.metrics.set(prefix + key, *value);
-  }
+  const ThroughputKind& own = throughput_kind();
+  const bool forward = record.plan.flows[flow].role == Role::forward;
+  const LoadKeys& keys = forward ? latency_kind().load : latency_kind().reverse_load;
+  const auto copy_parameter = [&](const Key& from, const Key& to) {
+    if (const Value* value = load.parameters.find(from)) run.parameters[to] = *value;
+  };
+  copy_parameter(own.size, keys.size);
+  copy_parameter(own.bit_rate, keys.bit_rate);
+  copy_parameter(own.offload, keys.offload);
+  copy_parameter(own.discard, keys.discard);
+  copy_metric(load, own.sent.bit_rate, run, keys.sent);
+  copy_metric(load, own.received.bit_rate, run, keys.received);
+  copy_metric(load, own.lost_packets, run, keys.lost_packets);
   if (load.status != Status::valid && record.stop_reason.empty()) {
     invalidate(run, "The load was not as asked. " + load.notes.front());
   }
@@ -117,27 +123,28 @@ void add_load(Run& run, const Record& record, std::size_t flow) {
 }  // namespace
 
 Run analyse_latency(const Record& record, const LatencyView& view) {
+  const LatencyKind& keys = latency_kind();
   const Flow& flow = record.plan.flows.front();
-  const Totals totals = add_up(record, 0);
-  Run run = begin_run("latency", record, 0, totals);
+  const FlowTotals totals = add_up(record, 0);
+  Run run = begin_run(keys, record, 0, totals);
   if (run.status == Status::failed) return run;
 
   const Replies replies = gather(record);
-  const Traits traits = find_transport(record.plan.transport).traits();
+  const Traits traits = record.traits();
   const bool datagrams = traits.datagrams && !traits.reliable;
   add_counts(run, totals, replies, datagrams);
   if (traits.reliable) {
     // What is lost is a round trip, wherever it failed.
-    Totals trips = totals;
+    FlowTotals trips = totals;
     trips.received.messages = replies.histogram.count();
     trips.received.warmup_messages = trips.sent.warmup_messages;
     add_drops(run, record, flow, trips, find_causes(record, flow, trips));
   }
   if (replies.histogram.count() > 0) {
     const double tick_ns = 1e9 / view.ticks_per_second;
-    add_round_trips(run, replies, "ns", tick_ns);
-    if (view.with_ticks) add_round_trips(run, replies, "ticks", 1);
-    run.distributions["rtt_ns"] = {replies.histogram, tick_ns};
+    add_round_trips(run, replies, keys.rtt, tick_ns);
+    if (view.with_ticks) add_round_trips(run, replies, keys.rtt_ticks, 1);
+    run.distributions[keys.rtt.samples_key] = {replies.histogram, tick_ns};
     if (view.wants_samples && replies.samples.empty()) {
       run.notes.push_back(
           fmt::format("There were over {} samples, too many to keep; the figures come "
@@ -145,8 +152,8 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
                       format_count(max_samples)));
     }
   } else {
-    for (const char* key : {"rtt_min_ns", "rtt_p50_ns", "rtt_p99_ns", "rtt_max_ns"}) {
-      run.metrics.set_absent(key, "no reply came");
+    for (const RankMetric* key : keys.rtt.ranks) {
+      if (key->traits.required) key->set_absent(run, "no reply came");
     }
   }
 
@@ -159,7 +166,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   for (std::size_t load = 1; load < record.plan.flows.size(); ++load) add_load(run, record, load);
   if (flow.rate) {
     add_send_delay(run, totals, replies);
-    check_rate(run, flow, totals, totals.sender.span.value_or(Seconds{}),
+    check_rate(run, flow, totals, totals.sender.span,
                is_held_back(totals) ? "link or the server" : "sender");
   }
   if (check_quota(run, record, flow, totals)) check_stall(run, flow, "sender", totals.sender);

@@ -8,6 +8,6 @@
 namespace weir::link {
 
 /// Adds what each end's port counted, and makes the run invalid if the flow went round one.
-void check_ports(Run& run, const Record& record, const Flow& flow, const Totals& totals);
+void check_ports(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals);
 
 }  // namespace weir::link

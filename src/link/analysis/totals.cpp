@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/find_as.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir::link {
 namespace {
@@ -18,7 +18,7 @@ class EndAdder {
     totals_.sharers = std::max(totals_.sharers, seat.sharers);
     if (buffer) totals_.buffer = std::min(*buffer, totals_.buffer.value_or(*buffer));
     if (!log.activity) return;
-    const Activity& activity = *log.activity;
+    const WindowTimes& activity = *log.activity;
     start_ = std::min(start_, activity.start);
     last_start_ = std::max(last_start_, activity.start);
     end_ = std::max(end_, activity.end);
@@ -37,9 +37,10 @@ class EndAdder {
   [[nodiscard]] EndTotals result(bool paced) const {
     EndTotals totals = totals_;
     if (threads_ == 0) return totals;
+    totals.began = true;
     totals.span = std::max(paced ? spans_ / threads_ : end_ - start_, Seconds{});
     totals.stagger = last_start_ - start_;
-    totals.cpu_percent = threads_ * percent(cpu_ / threads_, std::max(watched_, *totals.span));
+    totals.cpu_percent = threads_ * percent(cpu_ / threads_, std::max(watched_, totals.span));
     totals.blocked_percent /= threads_;
     return totals;
   }
@@ -55,7 +56,7 @@ class EndAdder {
   double threads_ = 0;
 };
 
-void add_messages(Totals& totals, const Departures& sent, const Arrivals& received) {
+void add_messages(FlowTotals& totals, const Departures& sent, const Arrivals& received) {
   totals.sent.messages += sent.messages;
   totals.sent.bytes += sent.bytes;
   totals.sent.warmup_messages += sent.warmup_messages;
@@ -75,12 +76,13 @@ void add_messages(Totals& totals, const Departures& sent, const Arrivals& receiv
   sum.last_jitter = std::max(sum.last_jitter, received.last_jitter);
 }
 
-void add_count(std::optional<Totals::Count>& total, std::optional<std::uint64_t> at_window_start,
-               std::optional<std::uint64_t> at_close, std::uint64_t scale) {
+void add_count(std::optional<FlowTotals::Count>& total,
+               std::optional<std::uint64_t> at_window_start, std::optional<std::uint64_t> at_close,
+               std::uint64_t scale) {
   if (!at_close) return;
-  const Totals::Count before = total.value_or(Totals::Count{});
+  const FlowTotals::Count before = total.value_or(FlowTotals::Count{});
   total = {before.in_run + *at_close * scale,
-           before.in_window + Totals::less(*at_close, at_window_start.value_or(0)) * scale};
+           before.in_window + FlowTotals::less(*at_close, at_window_start.value_or(0)) * scale};
 }
 
 void add_share(std::optional<double>& total, std::optional<Seconds> before,
@@ -90,20 +92,21 @@ void add_share(std::optional<double>& total, std::optional<Seconds> before,
           percent(*after - *before, sender.activity->watched) / static_cast<double>(streams);
 }
 
-void add_counters(Totals& totals, const LaneLog& sender, const LaneLog& receiver) {
+void add_counters(FlowTotals& totals, const LaneLog& sender, const LaneLog& receiver) {
   const ChannelCounters& start = sender.at_window_start;
   add_count(totals.overflows, receiver.at_window_start.overflows, receiver.at_close.overflows,
             receiver.at_close.datagrams_in_buffer);
   const auto in_before = receiver.at_window_start.most_bytes_in;
   const auto in_after = receiver.at_close.most_bytes_in;
   if (in_before && in_after > in_before) {
-    totals.early_bytes += Totals::less(receiver.received.bytes, in_after.value_or(0) - *in_before);
+    totals.early_bytes +=
+        FlowTotals::less(receiver.received.bytes, in_after.value_or(0) - *in_before);
   }
   add_count(totals.refused, start.refused, sender.at_close.refused, 1);
   totals.sent_in_buffer = std::max(totals.sent_in_buffer, sender.at_close.datagrams_in_buffer);
   if (start.retransmits && sender.at_close.retransmits) {
     totals.retransmits = totals.retransmits.value_or(0) +
-                         Totals::less(*sender.at_close.retransmits, *start.retransmits);
+                         FlowTotals::less(*sender.at_close.retransmits, *start.retransmits);
   }
   add_share(totals.window_limited_percent, start.window_limited,
             sender.at_window_end.window_limited, sender, totals.streams);
@@ -113,12 +116,11 @@ void add_counters(Totals& totals, const LaneLog& sender, const LaneLog& receiver
 
 }  // namespace
 
-Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream) {
+FlowTotals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream) {
   const Side driver = record.plan.flows[flow].driver();
   const Side other = opposite(driver);
-  Totals totals{.streams = stream ? 1 : record.plan.flows[flow].streams};
-  const bool* const holds = find_as<bool>(record.client.parameters[flow], "back_pressure");
-  totals.back_pressure = holds != nullptr && *holds;
+  FlowTotals totals{.streams = stream ? 1 : record.plan.flows[flow].streams};
+  totals.back_pressure = link_keys().client.back_pressure.in(record.client.parameters[flow]);
   EndAdder senders;
   EndAdder receivers;
   const std::vector<Lane> lanes = record.plan.lanes();

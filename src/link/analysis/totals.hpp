@@ -9,8 +9,10 @@ namespace weir::link {
 
 /// The threads of one end.
 struct EndTotals {
-  /// From the first start of a window to the last end. The rest means nothing without it.
-  std::optional<Seconds> span;
+  /// Whether any window began. The rest means nothing without that.
+  bool began = false;
+  /// From the first start of a window to the last end.
+  Seconds span{};
   /// From the first start of a window to the last start.
   Seconds stagger{};
   /// Of one core, all threads together.
@@ -24,10 +26,13 @@ struct EndTotals {
   std::uint64_t sharers = 1;
   /// The least that a socket was granted.
   std::optional<std::uint64_t> buffer;
+
+  /// Even its busiest thread waited for more than half of the time.
+  [[nodiscard]] bool mostly_waited() const { return busy_percent < 50; }
 };
 
 /// The sender is the end that drives the flow.
-struct Totals {
+struct FlowTotals {
   std::uint64_t streams = 0;
   /// The lanes that were added up.
   std::vector<std::size_t> lanes;
@@ -69,10 +74,16 @@ struct Totals {
   static std::uint64_t less(std::uint64_t a, std::uint64_t b) { return a > b ? a - b : 0; }
 };
 
-/// The sender spent a fair part of its time waiting for room, so it was not the limit.
-inline bool is_held_back(const Totals& totals) { return totals.sender.blocked_percent >= 15; }
+/// A rate or a count that is off by less than this share is taken as right.
+inline constexpr double negligible_share = 0.01;
+/// A sender that waited for room this much had time to spare, so it was not the limit.
+inline constexpr double held_back_percent = 15;
+
+inline bool is_held_back(const FlowTotals& totals) {
+  return totals.sender.blocked_percent >= held_back_percent;
+}
 
 /// All streams of the flow, or one of them.
-Totals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream = {});
+FlowTotals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream = {});
 
 }  // namespace weir::link

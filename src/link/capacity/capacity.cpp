@@ -21,6 +21,9 @@ namespace {
 
 constexpr Seconds default_final_trial{5};
 constexpr Seconds latency_time{1};
+/// The packets that go there and back: a negligible share of the load, but within these rates.
+constexpr double least_probe_rate = 20;
+constexpr double most_probe_rate = 1000;
 
 void check_goal(const CapacityOptions& options) {
   require(find_transport(options.transport).traits().datagrams,
@@ -41,7 +44,7 @@ Plan plan_trial(LinkOptions options, const Path& path) {
   if (!options.rate || std::holds_alternative<MaxRate>(*options.rate)) options.burst = 1;
   Plan plan = plan_throughput(options, path);
   for (const Flow& flow : plan.flows) {
-    const control::Site& sender = path.site(flow.driver());
+    const control::PathEnd& sender = path.end_at(flow.driver());
     if (flow.offload && !splits_segments(sender.interface_kind)) {
       throw InputError(fmt::format("with --offload on {} no packets would exist to be counted",
                                    sender.interface));
@@ -78,13 +81,13 @@ class Trials {
       const Observation seen = observe(flow);
       const auto delivered = [](const Observation& one) { return Trial{.seen = one}.delivered(); };
       const auto passes = [&](const Observation& one) {
-        return judge(rate, one, options_.loss) == Outcome::passed;
+        return judge(rate, one, options_.loss) == TrialOutcome::passed;
       };
       if (!worst ||
           std::pair{passes(seen), delivered(seen)} < std::pair{passes(*worst), delivered(*worst)})
         worst = seen;
     }
-    if (worst && (!rate || judge(rate, *worst, options_.loss) != Outcome::passed)) {
+    if (worst && (!rate || judge(rate, *worst, options_.loss) != TrialOutcome::passed)) {
       bounding_quota_ = used_up_quota(record, record.plan.flows.front(), length);
     }
     if (watch_.on_step && worst)
@@ -94,7 +97,8 @@ class Trials {
 
   /// A few of the packets go there and back, and the rest are their load.
   std::optional<Run> measure_latency(double rate, Seconds length) {
-    const double probes = std::min(std::clamp(rate / 100, 20.0, 1000.0), rate / 2);
+    const double probes =
+        std::min(std::clamp(rate * negligible_share, least_probe_rate, most_probe_rate), rate / 2);
     LatencyOptions options{options_};
     options.seconds = length;
     options.rate = MessageRate{probes};
@@ -154,25 +158,25 @@ class Trials {
 
   [[nodiscard]] Observation observe(std::size_t flow) const {
     const Run run = analyse_throughput(record, flow);
-    const Totals totals = add_up(record, flow);
+    const FlowTotals totals = add_up(record, flow);
     if (run.status == Status::failed) throw MeasureError(run.notes.front());
     if (totals.received.corrupt_bytes > 0) throw MeasureError("payload bytes arrived changed");
     const Flow& sent = record.plan.flows[flow];
     return {totals.sent.messages,
             totals.lost(),
-            Seconds{run.metrics.values().at("sender_seconds").number()},
-            Seconds{run.metrics.values().at("seconds").number()},
-            totals.sender.blocked_percent >= 1,
+            totals.sender.span,
+            Seconds{throughput_kind().seconds.of(run).value_or(0)},
+            totals.sender.blocked_percent >= 100 * negligible_share,
             has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver) ||
-                !used_up_quota(record, sent, totals.sender.span.value_or(Seconds{})).empty(),
+                !used_up_quota(record, sent, totals.sender.span).empty(),
             sent.role == Role::reverse};
   }
 
   [[nodiscard]] std::string describe(const Trial& trial) const {
-    return fmt::format("{} for {}: {}, {} of {} lost",
-                       describe_rate(record.plan.flows.front(), trial.rate()),
-                       weir::to_string(trial.length), to_string(trial.outcome),
-                       format_count(trial.seen.lost), format_count(trial.seen.sent));
+    return fmt::format(
+        "{} for {}: {}, {} of {} lost", describe_rate(record.plan.flows.front(), trial.rate()),
+        weir::to_string(trial.length), capacity_kind().trial.outcome.word(trial.outcome),
+        format_count(trial.seen.lost), format_count(trial.seen.sent));
   }
 
   CapacityOptions options_;
@@ -202,17 +206,17 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
                                               : trials.failure);
   }
   std::optional<Run> latency;
-  if (search.low && search.end != link::SearchResult::End::interrupted) {
+  if (search.low && search.end != link::SearchEnd::interrupted) {
     latency = trials.measure_latency(*search.low, std::min(goal.final_trial, link::latency_time));
   }
   Run run =
       link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
-  if (search.end != link::SearchResult::End::at_ceiling) trials.check_cores(run);
-  if (!trials.failure.empty() && search.end == link::SearchResult::End::interrupted) {
+  if (search.end != link::SearchEnd::at_ceiling) trials.check_cores(run);
+  if (!trials.failure.empty() && search.end == link::SearchEnd::interrupted) {
     run.status = Status::failed;
     run.notes = {trials.failure};
   } else if (!trials.failure.empty()) {
-    run.metrics.set_absent("rtt_p50_ns", trials.failure);
+    link::capacity_kind().rtt.p50.set_absent(run, trials.failure);
   }
   link::check_ports(run, trials.record, trials.record.plan.flows.front(),
                     link::add_up(trials.record, 0));

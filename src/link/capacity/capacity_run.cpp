@@ -6,136 +6,122 @@
 
 #include "link/analysis/conditions.hpp"
 #include "link/frames/sizes.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::link {
 namespace {
 
-/// Turns messages a second into bits a second.
-struct Sizes {
-  explicit Sizes(const Fields& parameters)
-      : payload_bits(8 * parameters.at("size").number()),
-        frame_bits(payload_bits + 8 * static_cast<double>(frames::headers(
-                                          report::number_at(parameters, "ip_version") == 6))) {}
+double payload_bits(const Run& run) { return 8 * link_keys().size.node(run).number().value_or(0); }
 
-  double payload_bits;
-  /// With the UDP, IP and Ethernet headers, as a qdisc counts.
-  double frame_bits;
-};
-
-Fields parameters_of(const SearchGoal& goal, const Run& trial) {
-  Fields parameters;
+void set_parameters(Run& run, const SearchGoal& goal, const Run& trial) {
+  const CapacityKind& keys = capacity_kind();
   for (const auto& [key, value] : trial.parameters) {
-    if (!key.starts_with("rate_") && key != "warmup_seconds") parameters[key] = value;
+    const bool is_of_one_trial =
+        key == keys.bit_rate.name || key == keys.packet_rate.name || key == keys.warmup.name;
+    if (!is_of_one_trial) run.parameters[key] = value;
   }
-  parameters["seconds"] = goal.final_trial.count();
-  if (parameters.at("bidirectional").boolean()) parameters["direction"] = "both ways";
-  parameters["loss"] = goal.loss;
-  parameters["width"] = goal.width;
-  if (goal.ceiling)
-    parameters["max_rate_bits_per_second"] = *goal.ceiling * Sizes{parameters}.payload_bits;
-  return parameters;
+  keys.asked_seconds.set(run, goal.final_trial.count());
+  if (keys.bidirectional.of(run)) keys.direction.set(run, Direction::both);
+  keys.loss.set(run, goal.loss);
+  keys.width.set(run, goal.width);
+  if (goal.ceiling) keys.max_rate.set(run, *goal.ceiling * payload_bits(run));
 }
 
-std::string name_of(const Fields& parameters, double loss) {
-  std::string name =
-      fmt::format("{}/size:{}", parameters.at("transport").text(), parameters.at("size").integer());
-  if (const Value* operation = parameters.find("operation")) name += "/" + operation->text();
-  if (const auto streams = parameters.at("streams").integer(); streams > 1)
-    name += fmt::format("/streams:{}", streams);
+std::string search_name(const Run& run, double loss) {
+  const LinkKind& keys = link_keys();
+  std::string name = fmt::format("{}/size:{}", keys.transport.of(run), keys.size.node(run).text());
+  if (const auto operation = keys.operation.of(run); !operation.empty()) {
+    name += fmt::format("/{}", operation);
+  }
+  if (keys.streams.of(run) > 1U) name += "/streams:" + keys.streams.node(run).text();
   name += fmt::format("/loss:{}", loss);
-  if (parameters.at("bidirectional").boolean()) return name + "/bidirectional";
-  return parameters.at("direction").text() == "reverse" ? name + "/reverse" : name;
+  if (keys.bidirectional.of(run)) return name + "/bidirectional";
+  return keys.direction.of(run) == Direction::reverse ? name + "/reverse" : name;
 }
 
-void add_bound(Run& run, std::string_view bound, std::optional<double> rate,
-               const std::string& why_absent) {
-  const auto key = [bound](std::string_view unit) {
-    return fmt::format("capacity_{}_{}_per_second", bound, unit);
-  };
-  if (!rate) return run.metrics.set_absent(key("bits"), why_absent);
-  const Sizes sizes{run.parameters};
-  run.metrics.set(key("bits"), *rate * sizes.payload_bits, Better::higher);
-  run.metrics.set(key("packets"), *rate, Better::higher);
-  if (const auto wire = wire_bits(run.parameters)) {
-    run.metrics.set(key("frame_bits"), *rate * sizes.frame_bits, Better::higher);
-    run.metrics.set(key("wire_bits"), *rate * *wire, Better::higher);
+void add_bound(Run& run, const BoundMetrics& keys, std::optional<double> rate,
+               std::string_view why_absent) {
+  if (!rate) return keys.bit_rate.set_absent(run, why_absent);
+  keys.bit_rate.set(run, {*rate * payload_bits(run)});
+  keys.packet_rate.set(run, {*rate});
+  if (const auto wire = wire_bits(run)) {
+    // With the UDP, IP and Ethernet headers, as a qdisc counts.
+    const auto headers = static_cast<double>(frames::headers(link_keys().ip_version.of(run) == 6));
+    keys.frame_rate.set(run, {*rate * (payload_bits(run) + 8 * headers)});
+    keys.wire_rate.set(run, {*rate * *wire});
   }
 }
 
 void add_trials(Run& run, const std::vector<Trial>& trials) {
-  const double bits = Sizes{run.parameters}.payload_bits;
+  const TrialKeys& keys = capacity_kind().trial;
   List list;
   Seconds total{};
   for (const Trial& trial : trials) {
     total += trial.length;
-    list.emplace_back(Fields{{"rate_bits_per_second", trial.rate() * bits},
-                             {"paced", trial.asked.has_value()},
-                             {"seconds", trial.length.count()},
-                             {"sent_packets", trial.seen.sent},
-                             {"lost_packets", trial.seen.lost},
-                             {"received_bits_per_second", trial.delivered() * bits},
-                             {"outcome", to_string(trial.outcome)},
-                             {"direction", trial.seen.reverse ? "reverse" : "forward"},
-                             {"stalled", trial.seen.disturbed}});
+    Fields stored;
+    keys.bit_rate.set(stored, trial.rate() * payload_bits(run));
+    keys.paced.set(stored, trial.asked.has_value());
+    keys.seconds.set(stored, trial.length.count());
+    keys.sent_packets.set(stored, trial.seen.sent);
+    keys.lost_packets.set(stored, trial.seen.lost);
+    keys.received.set(stored, trial.delivered() * payload_bits(run));
+    keys.outcome.set(stored, trial.outcome);
+    keys.direction.set(stored, trial.seen.reverse ? Direction::reverse : Direction::forward);
+    keys.stalled.set(stored, trial.seen.disturbed);
+    list.emplace_back(std::move(stored));
   }
-  run.metrics.set("trial_seconds", total.count());
-  run.details["trials"] = std::move(list);
+  capacity_kind().trial_seconds.set(run, total);
+  capacity_kind().trials.set(run, std::move(list));
 }
 
 void add_latency(Run& run, const std::optional<Run>& latency) {
-  if (!latency || !latency->metrics.number("rtt_p50_ns")) {
-    return run.metrics.set_absent(
-        "rtt_p50_ns", latency ? latency->notes.front() : "the search found no rate to take it at");
+  const CapacityKind& keys = capacity_kind();
+  const LatencyKind& own = latency_kind();
+  if (!latency || !own.rtt.p50.of(*latency)) {
+    return keys.rtt.p50.set_absent(
+        run, latency ? latency->notes.front() : "the search found no rate to take it at");
   }
-  for (const auto& [key, value] : latency->metrics.values()) {
-    if (key.starts_with("rtt_")) run.metrics.set(key, value, Better::lower);
-  }
-  run.metrics.set("rtt_sample_count", latency->metrics.values().at("received_packets"));
+  for (const RankMetric* key : keys.rtt.ranks) copy_metric(*latency, *key, run, *key);
+  copy_metric(*latency, own.rtt.mean, run, keys.rtt.mean);
+  copy_metric(*latency, own.received_packets, run, keys.rtt_sample_count);
   run.distributions = latency->distributions;
   if (latency->status != Status::valid) {
     const double load =
-        latency->metrics.number("load_sent_bits_per_second")
-            .value_or(latency->metrics.number("reverse_load_sent_bits_per_second").value_or(0));
+        own.load.sent.of(*latency).value_or(own.reverse_load.sent.of(*latency).value_or(0));
     run.notes.push_back(fmt::format(
         "The round trips were disturbed, or fell short of that rate: {} flowed beside them.",
         to_string(BitRate{load})));
   }
 }
 
-Fields verdict_of(const SearchResult& search, const Sizes& sizes) {
-  const auto verdict = [](std::string_view limit, std::string_view text) {
-    return Fields{{"limit", limit}, {"text", text}};
-  };
-  if (search.end == SearchResult::End::at_ceiling) {
-    return verdict("rate",
-                   "The link carried the highest rate allowed, so its capacity is at least that; "
-                   "raise --rate.");
+LinkVerdict verdict_of(const SearchResult& search, double bits) {
+  if (search.end == SearchEnd::at_ceiling) {
+    return {LinkLimit::rate,
+            "The link carried the highest rate allowed, so its capacity is at least that; "
+            "raise --rate."};
   }
-  if (search.end == SearchResult::End::at_sender_limit) {
-    return verdict(
-        "sender",
-        "The sender, not the link, was the limit, so the capacity is at least that. With cores "
-        "to spare, try more --streams.");
+  if (search.end == SearchEnd::at_sender_limit) {
+    return {LinkLimit::sender,
+            "The sender, not the link, was the limit, so the capacity is at least that. With cores "
+            "to spare, try more --streams."};
   }
   for (auto trial = search.trials.rbegin(); trial != search.trials.rend(); ++trial) {
     if (trial->asked != search.high || !search.high) continue;
-    return verdict("link",
-                   trial->outcome == Outcome::lost
-                       ? fmt::format("At the upper bound, {} of {} packets were lost.",
-                                     format_count(trial->seen.lost), format_count(trial->seen.sent))
-                       : "At the upper bound, the link fell behind and its queue grew.");
+    return {LinkLimit::link,
+            trial->outcome == TrialOutcome::lost
+                ? fmt::format("At the upper bound, {} of {} packets were lost.",
+                              format_count(trial->seen.lost), format_count(trial->seen.sent))
+                : "At the upper bound, the link fell behind and its queue grew."};
   }
   if (search.plateau) {
-    return verdict("link", fmt::format("However much it was overloaded, the link delivered {}.",
-                                       to_string(BitRate{*search.plateau * sizes.payload_bits})));
+    return {LinkLimit::link, fmt::format("However much it was overloaded, the link delivered {}.",
+                                         to_string(BitRate{*search.plateau * bits}))};
   }
-  return verdict("unknown", "The search ended before it found a limit.");
+  return {LinkLimit::unknown, "The search ended before it found a limit."};
 }
 
 void note_direction(Run& run, const SearchResult& search) {
   for (auto trial = search.trials.rbegin(); trial != search.trials.rend() && search.high; ++trial) {
-    if (trial->outcome != Outcome::lost && trial->outcome != Outcome::backlog) continue;
+    if (trial->outcome != TrialOutcome::lost && trial->outcome != TrialOutcome::backlog) continue;
     run.notes.push_back(fmt::format("That is the rate for each direction; the {} one set it.",
                                     trial->seen.reverse ? "reverse" : "forward"));
     return;
@@ -143,7 +129,7 @@ void note_direction(Run& run, const SearchResult& search) {
 }
 
 void judge_search(Run& run, const SearchResult& search) {
-  if (search.end == SearchResult::End::wide) {
+  if (search.end == SearchEnd::wide) {
     run.notes.emplace_back(
         "The interval is wider than asked: the trials disagreed, as on a busy machine or link.");
   }
@@ -152,30 +138,30 @@ void judge_search(Run& run, const SearchResult& search) {
         run,
         "An end stalled in every trial at the upper bound; run it again on a quieter machine.");
   }
-  if (search.end == SearchResult::End::nothing_passed) {
+  if (search.end == SearchEnd::nothing_passed) {
     invalidate(run,
                "No rate that was tried stayed within the loss; the loss may not depend on the "
                "rate. Try a larger --loss.");
   }
-  if (search.end == SearchResult::End::nothing_arrived)
-    invalidate(run, std::string{nothing_arrived_note});
-  if (search.end == SearchResult::End::interrupted)
-    invalidate(run, "Cut short: it was interrupted.");
-  run.details["cut_short"] = search.end == SearchResult::End::interrupted;
+  if (search.end == SearchEnd::nothing_arrived) invalidate(run, std::string{nothing_arrived_note});
+  if (search.end == SearchEnd::interrupted) invalidate(run, "Cut short: it was interrupted.");
+  shared_details().cut_short.set(run, search.end == SearchEnd::interrupted);
 }
 
 }  // namespace
 
 Run analyse_capacity(const SearchGoal& goal, const SearchResult& search, const Run& trial,
                      const std::optional<Run>& latency) {
-  Run run{.kind = "capacity", .parameters = parameters_of(goal, trial)};
-  run.name = name_of(run.parameters, goal.loss);
-  add_bound(run, "low", search.low, "no rate passed a full trial");
-  add_bound(run, "high", search.high, "no rate that was reached failed");
+  const CapacityKind& keys = capacity_kind();
+  Run run{.kind = std::string{keys.name}};
+  set_parameters(run, goal, trial);
+  run.name = search_name(run, goal.loss);
+  add_bound(run, keys.low, search.low, "no rate passed a full trial");
+  add_bound(run, keys.high, search.high, "no rate that was reached failed");
   add_latency(run, latency);
   add_trials(run, search.trials);
-  run.details["verdict"] = verdict_of(search, Sizes{run.parameters});
-  if (run.parameters.at("bidirectional").boolean()) note_direction(run, search);
+  set_verdict(run, verdict_of(search, payload_bits(run)));
+  if (keys.bidirectional.of(run)) note_direction(run, search);
   judge_search(run, search);
   return run;
 }

@@ -17,12 +17,22 @@ constexpr double least_overload = 0.1;
 /// The search gives up below this share of the first trial's rate, or this many messages a trial.
 constexpr double floor_share = 1e-3;
 constexpr double least_messages = 10;
+/// A sender that takes longer than planned by this factor did not hold the rate.
+constexpr double late_sender_factor = 1.002;
+/// Of a step that should just make the interval narrow, so that rounding does not leave it wide.
+constexpr double step_share = 0.999;
+/// After so many guesses from what failed trials delivered, the search only steps and bisects.
+constexpr int most_guesses = 4;
+/// For passed_by_chance(): a trial this many times as fast, and so few drops to be expected at its
+/// share of loss that a trial may well meet none.
+constexpr double far_faster = 3;
+constexpr double few_expected_drops = 5;
 
-struct Interrupted {};
+struct SearchInterrupted {};
 
-class Search {
+class CapacitySearch {
  public:
-  Search(const SearchGoal& goal, const RunTrial& run_trial)
+  CapacitySearch(const SearchGoal& goal, const RunTrial& run_trial)
       : goal_(goal),
         run_trial_(run_trial),
         short_trial_(std::min(goal.final_trial,
@@ -32,29 +42,29 @@ class Search {
 
   SearchResult run() {
     try {
-      std::optional<SearchResult::End> end = open();
+      std::optional<SearchEnd> end = open();
       while (!end && !(end = ending())) try_next_rate();
       result_.end = *end;
       if (result_.low && passed_by_chance(*result_.low)) {
         result_.low = result_.high = std::nullopt;
-        result_.end = SearchResult::End::nothing_passed;
+        result_.end = SearchEnd::nothing_passed;
       }
-    } catch (const Interrupted&) {
-      result_.end = SearchResult::End::interrupted;
+    } catch (const SearchInterrupted&) {
+      result_.end = SearchEnd::interrupted;
     }
     return std::move(result_);
   }
 
  private:
   /// The first trial goes as fast as is allowed.
-  std::optional<SearchResult::End> open() {
+  std::optional<SearchEnd> open() {
     const Trial first =
         goal_.ceiling ? trial_twice(goal_.ceiling, short_trial_) : trial({}, short_trial_);
-    if (first.seen.lost == first.seen.sent) return SearchResult::End::nothing_arrived;
+    if (first.seen.lost == first.seen.sent) return SearchEnd::nothing_arrived;
     floor_ = std::max(first.delivered() * floor_share, least_messages / goal_.final_trial.count());
     // A rate that was asked for gets its full trial, however low it is.
     if (goal_.ceiling) floor_ = std::min(floor_, *goal_.ceiling * (1 - largest_step));
-    if (first.outcome == Outcome::passed) {
+    if (first.outcome == TrialOutcome::passed) {
       if (!goal_.ceiling) lower_ceiling(first);
       guess_ = ceiling_;
     } else if (goal_.ceiling) {
@@ -76,13 +86,13 @@ class Search {
   [[nodiscard]] bool passed_by_chance(double low) const {
     std::uint64_t most_passed = 0;
     for (const Trial& one : result_.trials) {
-      if (one.outcome == Outcome::passed) most_passed = std::max(most_passed, one.seen.sent);
+      if (one.outcome == TrialOutcome::passed) most_passed = std::max(most_passed, one.seen.sent);
     }
     return std::ranges::any_of(result_.trials, [&](const Trial& faster) {
       const double share =
           static_cast<double>(faster.seen.lost) / static_cast<double>(faster.seen.sent);
-      return faster.outcome == Outcome::lost && faster.delivered() > 3 * low &&
-             share * static_cast<double>(most_passed) < 5;
+      return faster.outcome == TrialOutcome::lost && faster.delivered() > far_faster * low &&
+             share * static_cast<double>(most_passed) < few_expected_drops;
     });
   }
 
@@ -96,8 +106,8 @@ class Search {
     std::vector<double> seen;
     for (const double share : {1.0, 0.5, 0.75}) {
       const Trial full = trial(about * (1 + overload * share), length);
-      if (full.outcome == Outcome::passed) return;
-      if (full.seen.disturbed || full.outcome == Outcome::sender_short) continue;
+      if (full.outcome == TrialOutcome::passed) return;
+      if (full.seen.disturbed || full.outcome == TrialOutcome::sender_short) continue;
       const double delivered = full.delivered();
       for (const double earlier : seen) {
         if (std::abs(delivered / earlier - 1) <= tolerance)
@@ -112,22 +122,22 @@ class Search {
     saturated_at_ = delivered / (1 - goal_.loss);
     result_.high = *saturated_at_ / (1 - goal_.width / 2);
     result_.high_is_doubtful = false;
-    guess_ = *result_.high * (1 - goal_.width * 0.999);
+    guess_ = *result_.high * (1 - goal_.width * step_share);
   }
 
-  [[nodiscard]] std::optional<SearchResult::End> ending() const {
+  [[nodiscard]] std::optional<SearchEnd> ending() const {
     const std::optional<double> low = result_.low;
     const std::optional<double> high = result_.high;
-    if (low && high && is_narrow(*low, *high)) return SearchResult::End::narrow;
+    if (low && high && is_narrow(*low, *high)) return SearchEnd::narrow;
     if (low && *low >= ceiling_) {
-      return high                        ? SearchResult::End::wide
-             : ceiling_ == goal_.ceiling ? SearchResult::End::at_ceiling
-                                         : SearchResult::End::at_sender_limit;
+      return high                        ? SearchEnd::wide
+             : ceiling_ == goal_.ceiling ? SearchEnd::at_ceiling
+                                         : SearchEnd::at_sender_limit;
     }
     if (!low && std::min(high.value_or(INFINITY), ceiling_) <= floor_)
-      return SearchResult::End::nothing_passed;
+      return SearchEnd::nothing_passed;
     if (spent_ >= goal_.final_trial * search_budget)
-      return low ? SearchResult::End::wide : SearchResult::End::nothing_passed;
+      return low ? SearchEnd::wide : SearchEnd::nothing_passed;
     return std::nullopt;
   }
 
@@ -138,8 +148,8 @@ class Search {
     if (shorts_agree_ && short_trial_ < goal_.final_trial && rate != promising_) {
       const Trial quick = trial_twice(rate, short_trial_);
       // A short trial is soon spoilt by a busy machine; a full one may still hold the rate.
-      const bool spoilt = quick.outcome == Outcome::sender_short && result_.high;
-      if (quick.outcome != Outcome::passed && !spoilt) return note_failure(quick);
+      const bool spoilt = quick.outcome == TrialOutcome::sender_short && result_.high;
+      if (quick.outcome != TrialOutcome::passed && !spoilt) return note_failure(quick);
       if (!spoilt && !guessed && !would_settle(rate)) {
         promising_ = rate;
         return note_direction(true);
@@ -147,7 +157,7 @@ class Search {
     }
     const Trial full = trial_twice(rate, goal_.final_trial);
     promising_.reset();
-    if (full.outcome != Outcome::passed) {
+    if (full.outcome != TrialOutcome::passed) {
       shorts_agree_ = false;
       return note_failure(full);
     }
@@ -160,10 +170,10 @@ class Search {
     if (guess_) return *guess_;
     const std::optional<double> low = std::max(result_.low, promising_);
     const double high = result_.high.value_or(INFINITY);
-    if (!low) return std::max(std::min(high, ceiling_) * (1 - step_ * 0.999), floor_);
+    if (!low) return std::max(std::min(high, ceiling_) * (1 - step_ * step_share), floor_);
     if (is_narrow(*low, high) || *low >= ceiling_) return *low;
     const double middle = std::sqrt(*low * high);
-    return rising_ ? std::min(*low / (1 - step_ * 0.999), middle) : middle;
+    return rising_ ? std::min(*low / (1 - step_ * step_share), middle) : middle;
   }
 
   [[nodiscard]] bool is_narrow(double low, double high) const {
@@ -182,7 +192,7 @@ class Search {
   }
 
   void note_failure(const Trial& failed) {
-    if (failed.outcome == Outcome::sender_short) {
+    if (failed.outcome == TrialOutcome::sender_short) {
       lower_ceiling(failed);
       if (promising_ > ceiling_) promising_.reset();
       guess_ = ceiling_;
@@ -206,7 +216,7 @@ class Search {
     if (!failed.seen.held_back && is_narrow(carried, failed.rate())) return;
     saturated_at_ = std::max(saturated_at_.value_or(0), carried);
     const double guess = std::min(carried * (1 - goal_.width / 2), failed.rate() * (1 - step_));
-    if (guess > std::max(floor_, result_.low.value_or(0)) && guesses_++ < 4) {
+    if (guess > std::max(floor_, result_.low.value_or(0)) && guesses_++ < most_guesses) {
       guess_ = guess;
       if (promising_ > guess) promising_.reset();
     }
@@ -215,12 +225,12 @@ class Search {
   /// One failure may be noise, unless an earlier trial has shown the link to be full at that rate.
   Trial trial_twice(std::optional<double> rate, Seconds length) {
     Trial last = trial(rate, length);
-    for (int tries = 1; last.outcome != Outcome::passed; ++tries) {
-      const bool expected = last.outcome != Outcome::sender_short && saturated_at_ &&
+    for (int tries = 1; last.outcome != TrialOutcome::passed; ++tries) {
+      const bool expected = last.outcome != TrialOutcome::sender_short && saturated_at_ &&
                             last.rate() > *saturated_at_ &&
                             is_narrow(*saturated_at_, last.delivered() / (1 - goal_.loss));
       const bool spoilt =
-          last.seen.disturbed || (last.outcome == Outcome::sender_short && result_.plateau);
+          last.seen.disturbed || (last.outcome == TrialOutcome::sender_short && result_.plateau);
       if (tries >= (spoilt ? 3 : expected ? 1 : 2)) break;
       last = trial(rate, length);
     }
@@ -230,7 +240,7 @@ class Search {
   Trial trial(std::optional<double> rate, Seconds length) {
     if (rate) length = std::clamp(Seconds{least_messages / *rate}, length, goal_.final_trial);
     const std::optional<Observation> seen = run_trial_(rate, length);
-    if (!seen) throw Interrupted{};
+    if (!seen) throw SearchInterrupted{};
     spent_ += length;
     return result_.trials.emplace_back(Trial{rate, length, *seen, judge(rate, *seen, goal_.loss)});
   }
@@ -256,38 +266,25 @@ class Search {
 
 }  // namespace
 
-std::string_view to_string(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::passed:
-      return "passed";
-    case Outcome::lost:
-      return "lost";
-    case Outcome::backlog:
-      return "backlog";
-    case Outcome::sender_short:
-      return "sender_short";
-  }
-  return "";
-}
-
-Outcome judge(std::optional<double> asked, const Observation& seen, double loss) {
+TrialOutcome judge(std::optional<double> asked, const Observation& seen, double loss) {
   const auto sent = static_cast<double>(seen.sent);
-  if (static_cast<double>(seen.lost) > loss * sent) return Outcome::lost;
+  if (static_cast<double>(seen.lost) > loss * sent) return TrialOutcome::lost;
   Seconds planned = asked ? Seconds{sent / *asked} : seen.sending;
   // A gap on top, since the time from first to last arrival is only known to within one.
   const Seconds allowance = pause_allowance + planned / sent;
   if (!seen.held_back) {
-    if (seen.sending > planned * 1.002 + allowance) return Outcome::sender_short;
+    if (seen.sending > planned * late_sender_factor + allowance) return TrialOutcome::sender_short;
     planned = std::max(planned, seen.sending);
   }
   // What is still queued at the end would be lost in a longer trial.
   const double delivered =
       (sent - static_cast<double>(seen.lost)) / sent * ((planned + allowance) / seen.receiving);
-  return delivered < 1 - loss || (!asked && seen.held_back) ? Outcome::backlog : Outcome::passed;
+  return delivered < 1 - loss || (!asked && seen.held_back) ? TrialOutcome::backlog
+                                                            : TrialOutcome::passed;
 }
 
 SearchResult search_capacity(const SearchGoal& goal, const RunTrial& run_trial) {
-  return Search{goal, run_trial}.run();
+  return CapacitySearch{goal, run_trial}.run();
 }
 
 }  // namespace weir::link

@@ -9,7 +9,6 @@
 
 #include <functional>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include <weir/clock.hpp>
@@ -40,7 +39,7 @@ struct Observation {
   bool reverse = false;
 };
 
-enum class Outcome {
+enum class TrialOutcome {
   passed,
   lost,
   /// Too little was lost to fail, but only because queues were filling or holding the sender back.
@@ -48,14 +47,12 @@ enum class Outcome {
   sender_short,
 };
 
-std::string_view to_string(Outcome outcome);
-
 struct Trial {
   /// Nothing for "as fast as possible".
   std::optional<double> asked;
   Seconds length{};
   Observation seen;
-  Outcome outcome = Outcome::passed;
+  TrialOutcome outcome = TrialOutcome::passed;
 
   [[nodiscard]] double offered() const {
     return static_cast<double>(seen.sent) / seen.sending.count();
@@ -66,21 +63,21 @@ struct Trial {
   [[nodiscard]] double rate() const { return asked.value_or(offered()); }
 };
 
-Outcome judge(std::optional<double> asked, const Observation& seen, double loss);
+TrialOutcome judge(std::optional<double> asked, const Observation& seen, double loss);
+
+enum class SearchEnd {
+  narrow,
+  /// There are both bounds, but the time ran out, or the sender could not hold the rates between.
+  wide,
+  at_ceiling,
+  at_sender_limit,
+  nothing_passed,
+  nothing_arrived,
+  interrupted,
+};
 
 struct SearchResult {
-  enum class End {
-    narrow,
-    /// There are both bounds, but the time ran out, or the sender could not hold the rates between.
-    wide,
-    at_ceiling,
-    at_sender_limit,
-    nothing_passed,
-    nothing_arrived,
-    interrupted,
-  };
-
-  End end = End::narrow;
+  SearchEnd end = SearchEnd::narrow;
   /// Passed a trial of the final length.
   std::optional<double> low;
   /// Failed a trial, or lies just above the plateau.

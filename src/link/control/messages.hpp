@@ -29,7 +29,7 @@ struct Proof {
 };
 
 /// What one end knows about its side of the path.
-struct Site {
+struct PathEnd {
   std::string machine_id;
   /// Best first.
   std::vector<int> cpus;
@@ -42,10 +42,10 @@ struct Site {
 };
 
 struct Welcome {
-  Site site;
+  PathEnd path_end;
   Fields environment;
   std::string padding;
-  WEIR_WIRE_FIELDS(site, environment, padding)
+  WEIR_WIRE_FIELDS(path_end, environment, padding)
 };
 
 struct Request {
@@ -98,7 +98,7 @@ struct Drained {
   WEIR_WIRE_FIELDS()
 };
 
-struct Report {
+struct FinalReport {
   EndLog log;
   /// Another client was served during some of this run.
   bool shared = false;
@@ -115,7 +115,7 @@ struct Failure {
 
 /// A message's position here is its type on the wire.
 using Message = std::variant<Failure, Challenge, Proof, Welcome, Request, Offer, Ready, Start,
-                             Heartbeat, Stop, Sent, Drained, Report, Answer>;
+                             Heartbeat, Stop, Sent, Drained, FinalReport, Answer>;
 
 inline std::string mtu_padding() { return std::string(9300, ' '); }
 

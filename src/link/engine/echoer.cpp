@@ -11,7 +11,7 @@ namespace {
 /// Always, in effect: a wake-up at this end would be part of every figure.
 constexpr Seconds echo_spin_time{3600};
 
-class DatagramEchoer final : public Worker {
+class DatagramEchoer final : public LaneLoop {
  public:
   explicit DatagramEchoer(const Assignment& assignment)
       : job_(assignment), reader_(job_.flow(), job_.tag), idler_(job_, echo_spin_time) {}
@@ -54,7 +54,7 @@ class DatagramEchoer final : public Worker {
 };
 
 /// Answers with its own copy of the pattern, which saves copying a request that came in parts.
-class StreamEchoer final : public Worker {
+class StreamEchoer final : public LaneLoop {
  public:
   explicit StreamEchoer(const Assignment& assignment)
       : job_(assignment),
@@ -70,7 +70,8 @@ class StreamEchoer final : public Worker {
       const std::span<const Bytes> pieces = idler_.poll();
       reader_.read(pieces, start);
       const std::uint64_t owed = reader_.total_bytes() / job_.flow().size - answered;
-      const Writer::Outcome outcome = owed > 0 ? writer_->send(owed, start) : Writer::Outcome{};
+      const MessageWriter::Outcome outcome =
+          owed > 0 ? writer_->send(owed, start) : MessageWriter::Outcome{};
       answered += outcome.messages;
       const Instant now = Clock::get().now();
       if (pieces.empty()) {
@@ -85,13 +86,13 @@ class StreamEchoer final : public Worker {
  private:
   Assignment job_;
   StreamReader reader_;
-  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<MessageWriter> writer_;
   Idler idler_;
 };
 
 }  // namespace
 
-std::unique_ptr<Worker> make_echoer(const Assignment& assignment) {
+std::unique_ptr<LaneLoop> make_echoer(const Assignment& assignment) {
   if (assignment.datagrams) return std::make_unique<DatagramEchoer>(assignment);
   return std::make_unique<StreamEchoer>(assignment);
 }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "link/engine/worker.hpp"
+#include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
 
@@ -47,7 +47,7 @@ class Idler {
 
  private:
   const Clock& clock_ = Clock::get();
-  Channel& channel_;
+  DataChannel& channel_;
   Ticks spin_;
   Ticks yield_gap_;
   Instant last_arrival_ = clock_.now();

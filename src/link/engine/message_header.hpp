@@ -6,10 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include <weir/clock.hpp>
 
 namespace weir::link {
+
+using Bytes = std::span<const std::byte>;
 
 static_assert(std::endian::native == std::endian::little, "headers are sent as they lie in memory");
 

@@ -6,7 +6,7 @@
 
 namespace weir::link {
 
-Pattern::Pattern() : bytes_(period) {
+PayloadPattern::PayloadPattern() : bytes_(period) {
   std::mt19937_64 random;  // The standard fixes its output.
   for (std::size_t at = 0; at < period; at += sizeof(std::uint64_t)) {
     const std::uint64_t word = random();
@@ -14,8 +14,8 @@ Pattern::Pattern() : bytes_(period) {
   }
 }
 
-Buffer Pattern::placed(std::size_t longest_slice, const Placement& place) {
-  const Pattern pattern;
+Buffer PayloadPattern::placed(std::size_t longest_slice, const Placement& place) {
+  const PayloadPattern pattern;
   Buffer buffer(period + longest_slice, place);
   for (std::size_t at = 0; at < buffer.size(); at += period) {
     buffer.write(at, pattern.slice(0, std::min(period, buffer.size() - at)));
@@ -23,7 +23,7 @@ Buffer Pattern::placed(std::size_t longest_slice, const Placement& place) {
   return buffer;
 }
 
-std::uint64_t Pattern::wrong_bytes(std::uint64_t offset, Bytes data) const {
+std::uint64_t PayloadPattern::wrong_bytes(std::uint64_t offset, Bytes data) const {
   std::uint64_t wrong = 0;
   while (!data.empty()) {
     const Bytes expected = slice(offset, std::min(data.size(), period - offset % period));

@@ -11,11 +11,11 @@ namespace weir::link {
 
 /// It repeats after a prime number of bytes, so data that is lost, repeated or moved in blocks does
 /// not match it.
-class Pattern {
+class PayloadPattern {
  public:
   static constexpr std::size_t period = 65521;
 
-  Pattern();
+  PayloadPattern();
 
   /// A period and `longest_slice` more, so that a slice begins there at `offset % period`.
   static Buffer placed(std::size_t longest_slice, const Placement& place);

@@ -9,7 +9,7 @@
 #include "link/engine/idler.hpp"
 #include "link/engine/phase.hpp"
 #include "link/engine/reader.hpp"
-#include "link/engine/timesheet.hpp"
+#include "link/engine/window_timer.hpp"
 #include "link/engine/writer.hpp"
 
 namespace weir::link {
@@ -26,7 +26,7 @@ constexpr Seconds last_reply_time{0.5};
 /// Without any reply for this long, the run is given up.
 constexpr Seconds give_up_after{5};
 
-class Pinger final : public Worker {
+class Pinger final : public LaneLoop {
  public:
   explicit Pinger(const Assignment& assignment)
       : job_(assignment),
@@ -46,7 +46,7 @@ class Pinger final : public Worker {
 
   LaneLog run(Instant start) override {
     Phase warmup = Phase::warmup(job_.lane, start, false);
-    sheet_.open(waiter_.wait_until(start));
+    timer_.open(waiter_.wait_until(start));
     exchange(warmup);
     log_.sent = {.warmup_messages = warmup.sent(), .stopped = true};
     // Replies on a stream are told apart only by their order, so none of the warm-up's may be owed.
@@ -54,10 +54,10 @@ class Pinger final : public Worker {
     if (!job_.told_to_stop() && !log_.round_trips.unanswered) {
       begin_window();
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), false);
-      sheet_.open(clock_.now());
+      timer_.open(clock_.now());
       log_.sent.stopped = !exchange(window) || job_.channel.fault() != nullptr;
       const auto close_window = [&] {
-        log_.activity = sheet_.close(window.start() - start, window.end(clock_.now()) - start);
+        log_.activity = timer_.close(window.start() - start, window.end(clock_.now()) - start);
       };
       close_window();
       collect_last_replies(window);
@@ -140,7 +140,7 @@ class Pinger final : public Worker {
     const std::uint64_t first = phase.sent();
     const std::uint64_t count = phase.pacer() ? std::max<std::uint64_t>(phase.due(now), 1) : 1;
     if (writer_->at_boundary()) send_times_[slot(first)] = now = clock_.now();
-    const Writer::Outcome outcome = writer_->send(count, now);
+    const MessageWriter::Outcome outcome = writer_->send(count, now);
     phase.record_sent(outcome.messages, now, now);
     unanswered_since_ = std::min(unanswered_since_, now);
     if (phase.pacer()) {
@@ -148,7 +148,7 @@ class Pinger final : public Worker {
         send_delay_ += now - phase.pacer()->scheduled(index);
       }
     }
-    if (outcome.blocked) sheet_.blocked(clock_.now());
+    if (outcome.blocked) timer_.blocked(clock_.now());
     return outcome.blocked;
   }
 
@@ -159,7 +159,7 @@ class Pinger final : public Worker {
     if (pieces.empty()) {
       if (job_.channel.ended()) throw MeasureError("the server closed the data connection");
       if (now < until) now = idler_.pause(now, what, until);
-      what == Await::either ? sheet_.blocked(now) : sheet_.idle(now);
+      what == Await::either ? timer_.blocked(now) : timer_.idle(now);
       return now;
     }
     if (datagrams_) {
@@ -180,7 +180,7 @@ class Pinger final : public Worker {
     }
     idler_.note_arrival(now);
     unanswered_since_ = next_reply_ >= phase.sent() ? Instant::never() : now;
-    sheet_.busy(now);
+    timer_.busy(now);
     return now;
   }
 
@@ -213,12 +213,12 @@ class Pinger final : public Worker {
   const Ticks most_patience_ = clock_.ticks(most_patience);
   const Ticks give_up_after_ = clock_.ticks(give_up_after);
   const Ticks dead_after_ = clock_.ticks(dead_after);
-  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<MessageWriter> writer_;
   std::optional<DatagramReader> datagrams_;
   std::optional<StreamReader> stream_;
   Waiter waiter_;
   Idler idler_;
-  Timesheet sheet_;
+  WindowTimer timer_;
   LaneLog log_;
 
   bool measuring_ = false;
@@ -236,7 +236,7 @@ class Pinger final : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_pinger(const Assignment& assignment) {
+std::unique_ptr<LaneLoop> make_pinger(const Assignment& assignment) {
   return std::make_unique<Pinger>(assignment);
 }
 

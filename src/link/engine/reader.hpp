@@ -74,7 +74,7 @@ class DatagramReader {
   Instant origin_ = clock_.now();
   std::size_t size_;
   std::uint32_t tag_;
-  std::optional<Pattern> pattern_;
+  std::optional<PayloadPattern> pattern_;
   Ledger ledger_;
   Jitter jitter_;
   std::uint64_t warmup_messages_ = 0;
@@ -103,7 +103,7 @@ class StreamReader {
 
   std::size_t size_;
   bool discard_;
-  std::optional<Pattern> pattern_;
+  std::optional<PayloadPattern> pattern_;
   std::uint64_t offset_ = 0;
   std::uint64_t corrupt_bytes_ = 0;
 

@@ -4,7 +4,7 @@
 
 #include "link/engine/idler.hpp"
 #include "link/engine/reader.hpp"
-#include "link/engine/timesheet.hpp"
+#include "link/engine/window_timer.hpp"
 
 namespace weir::link {
 namespace {
@@ -21,7 +21,7 @@ constexpr Seconds straggler_time{0.25};
 constexpr Seconds duplicate_time{0.005};
 
 template <class Reader>
-class Receiver final : public Worker {
+class Receiver final : public LaneLoop {
  public:
   Receiver(const Assignment& assignment, Reader reader)
       : job_(assignment), reader_(std::move(reader)), idler_(job_, spin_time(job_.flow())) {}
@@ -37,7 +37,7 @@ class Receiver final : public Worker {
       } else if (is_drained(now)) {
         break;
       } else {
-        sheet_.idle(idler_.pause(now));
+        timer_.idle(idler_.pause(now));
       }
     }
     log_.received = reader_.arrivals();
@@ -52,15 +52,15 @@ class Receiver final : public Worker {
     idler_.note_arrival(now);
     if (!first_arrival_ && reader_.in_window()) {
       first_arrival_ = now;
-      sheet_.open(now);
+      timer_.open(now);
       log_.at_window_start = job_.channel.counters();
       job_.gauges.in_window.store(true, std::memory_order_relaxed);
     }
     if (reader_.window_bytes() > before) {
       last_arrival_ = now;
-      sheet_is_closed_ = false;
+      timer_is_closed_ = false;
     }
-    sheet_.busy(clock_.now());
+    timer_.busy(clock_.now());
   }
 
   /// Called when nothing is waiting to be read.
@@ -68,9 +68,9 @@ class Receiver final : public Worker {
     const std::int64_t expected = job_.orders.expected.load(std::memory_order_relaxed);
     if (expected == Orders::unknown && !job_.channel.ended()) return false;
     // Closed now, and again if more comes, so that the wait for stragglers is no part of it.
-    if (first_arrival_ && !sheet_is_closed_) {
-      log_.activity = sheet_.close(*first_arrival_ - start_, last_arrival_ - start_);
-      sheet_is_closed_ = true;
+    if (first_arrival_ && !timer_is_closed_) {
+      log_.activity = timer_.close(*first_arrival_ - start_, last_arrival_ - start_);
+      timer_is_closed_ = true;
     }
     if (job_.channel.ended()) return true;
 
@@ -89,8 +89,8 @@ class Receiver final : public Worker {
   Assignment job_;
   Reader reader_;
   Idler idler_;
-  Timesheet sheet_;
-  bool sheet_is_closed_ = true;
+  WindowTimer timer_;
+  bool timer_is_closed_ = true;
   LaneLog log_;
   Instant start_;
   std::optional<Instant> first_arrival_;
@@ -100,7 +100,7 @@ class Receiver final : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_receiver(const Assignment& assignment) {
+std::unique_ptr<LaneLoop> make_receiver(const Assignment& assignment) {
   if (assignment.datagrams) {
     return std::make_unique<Receiver<DatagramReader>>(
         assignment, DatagramReader{assignment.flow(), assignment.tag});

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "link/engine/lane_loop.hpp"
 #include "link/engine/phase.hpp"
-#include "link/engine/timesheet.hpp"
-#include "link/engine/worker.hpp"
+#include "link/engine/window_timer.hpp"
 #include "link/engine/writer.hpp"
 
 namespace weir::link {
@@ -15,7 +15,7 @@ namespace {
 /// On a slow link the window ends inside a message rather than run on for seconds.
 constexpr Seconds message_patience{0.2};
 
-class Sender final : public Worker {
+class Sender final : public LaneLoop {
  public:
   explicit Sender(const Assignment& assignment)
       : job_(assignment),
@@ -28,7 +28,7 @@ class Sender final : public Worker {
   LaneLog run(Instant start) override {
     LaneLog log;
     Phase warmup = Phase::warmup(job_.lane, start, job_.may_spin());
-    sheet_.open(waiter_.wait_until(start));
+    timer_.open(waiter_.wait_until(start));
     send(warmup, Ticks{Instant::never().count});
     const std::uint64_t delivered_in_warmup = settle();
     log.sent = {.warmup_messages = warmup.sent(), .stopped = true};
@@ -38,7 +38,7 @@ class Sender final : public Worker {
       log.at_window_start = job_.channel.counters();
       Phase window = Phase::window(job_.lane, warmup, clock_.now(), job_.may_spin());
       // Early, as reading the CPU clock must not delay the first message.
-      sheet_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
+      timer_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
       log.sent.stopped = !send(window, clock_.ticks(message_patience));
       if (const std::uint64_t delivered = settle() - delivered_in_warmup; job_.one_sided) {
         log.received = {.messages = delivered,
@@ -48,7 +48,7 @@ class Sender final : public Worker {
       }
       const Instant end = window.end(clock_.now());
       rest_until(end);
-      if (writer_->bytes() > 0) log.activity = sheet_.close(window.start() - start, end - start);
+      if (writer_->bytes() > 0) log.activity = timer_.close(window.start() - start, end - start);
       log.at_window_end = job_.channel.counters();
       log.sent.messages = window.sent();
       log.sent.bytes = writer_->bytes();
@@ -70,11 +70,11 @@ class Sender final : public Worker {
         now = rest_until(phase.next_departure());
         continue;
       }
-      const Writer::Outcome outcome = writer_->send(due, now);
+      const MessageWriter::Outcome outcome = writer_->send(due, now);
       const Instant began = std::exchange(now, clock_.now());
       phase.record_sent(outcome.messages, began, now);
       if (job_.one_sided) show_progress(job_.channel.completions());
-      sheet_.busy(now);
+      timer_.busy(now);
       if (outcome.blocked) now = wait_for_room(now);
     }
     return true;
@@ -83,20 +83,20 @@ class Sender final : public Worker {
   /// On a reliable channel a phase lasts until the other end has acknowledged all of it. Returns
   /// how many messages it has acknowledged since the start.
   std::uint64_t settle() {
-    Channel::Completions seen = job_.channel.completions();
+    DataChannel::Completions seen = job_.channel.completions();
     for (Instant progress = clock_.now(); seen.pending > 0;) {
       job_.check_abort();
       job_.channel.wait(Await::completion, longest_wait);
       const std::uint64_t before = std::exchange(seen, job_.channel.completions()).pending;
       const Instant now = clock_.now();
-      sheet_.blocked(now);
+      timer_.blocked(now);
       if (seen.pending < before) progress = now;
       check_alive(now - progress);
     }
     return seen.acknowledged;
   }
 
-  void show_progress(const Channel::Completions& seen) {
+  void show_progress(const DataChannel::Completions& seen) {
     job_.gauges.bytes.store(seen.acknowledged * job_.flow().size, std::memory_order_relaxed);
   }
 
@@ -111,7 +111,7 @@ class Sender final : public Worker {
     do {
       job_.check_abort();
       now = waiter_.wait_until(std::min(due, clock_.now() + longest_wait_));
-      sheet_.idle(now, due);
+      timer_.idle(now, due);
     } while (now < due && !job_.told_to_stop());
     return now;
   }
@@ -123,23 +123,23 @@ class Sender final : public Worker {
     }
     check_alive(now - blocked_since_);
     job_.channel.wait(Await::room, longest_wait);
-    sheet_.blocked(now = clock_.now());
+    timer_.blocked(now = clock_.now());
     return now;
   }
 
   const Clock& clock_ = Clock::get();
   const Ticks longest_wait_ = clock_.ticks(longest_wait);
   Assignment job_;
-  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<MessageWriter> writer_;
   Waiter waiter_;
-  Timesheet sheet_;
+  WindowTimer timer_;
   std::uint64_t bytes_when_blocked_ = 0;
   Instant blocked_since_ = Instant::never();
 };
 
 }  // namespace
 
-std::unique_ptr<Worker> make_sender(const Assignment& assignment) {
+std::unique_ptr<LaneLoop> make_sender(const Assignment& assignment) {
   return std::make_unique<Sender>(assignment);
 }
 

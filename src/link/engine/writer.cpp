@@ -9,15 +9,15 @@
 namespace weir::link {
 namespace {
 
-class DatagramWriter final : public Writer {
+class DatagramWriter final : public MessageWriter {
  public:
-  DatagramWriter(Channel& channel, const Flow& flow, std::uint32_t tag, const Placement& place)
+  DatagramWriter(DataChannel& channel, const Flow& flow, std::uint32_t tag, const Placement& place)
       : channel_(channel),
         size_(flow.size),
         verify_(flow.verify),
         tag_(tag),
-        pattern_(place.on_gpu() ? Pattern::placed(flow.size * flow.batch, place)
-                                : Pattern::placed(flow.size, {})),
+        pattern_(place.on_gpu() ? PayloadPattern::placed(flow.size * flow.batch, place)
+                                : PayloadPattern::placed(flow.size, {})),
         batch_(Buffer::on_host(flow.size * flow.batch, place)) {
     if (!place.on_gpu()) fill_bodies(flow.batch);
   }
@@ -50,13 +50,14 @@ class DatagramWriter final : public Writer {
   void fill_bodies(std::uint64_t count) {
     for (std::uint64_t index = 0; index < count; ++index) {
       const std::span message{batch_.data() + index * size_, size_};
-      pattern_.read((sequence_ + index) % Pattern::period, message.subspan(sizeof(MessageHeader)));
+      pattern_.read((sequence_ + index) % PayloadPattern::period,
+                    message.subspan(sizeof(MessageHeader)));
     }
   }
 
   const Clock& clock_ = Clock::get();
   Instant origin_ = clock_.now();
-  Channel& channel_;
+  DataChannel& channel_;
   std::size_t size_;
   bool verify_;
   std::uint32_t tag_;
@@ -66,15 +67,15 @@ class DatagramWriter final : public Writer {
 };
 
 /// One write for each message, as an application would make.
-class StreamWriter final : public Writer {
+class StreamWriter final : public MessageWriter {
  public:
-  StreamWriter(Channel& channel, const Flow& flow, std::optional<std::uint64_t> warmup_limit,
+  StreamWriter(DataChannel& channel, const Flow& flow, std::optional<std::uint64_t> warmup_limit,
                const Placement& place)
       : channel_(channel),
         size_(flow.size),
         verify_(flow.verify),
         paced_(flow.rate.has_value()),
-        pattern_(Pattern::placed(flow.size, place)),
+        pattern_(PayloadPattern::placed(flow.size, place)),
         fetched_(Buffer::on_host(place.on_gpu() ? flow.size : 0, place)),
         warming_up_(warmup_limit.has_value()),
         warmup_left_(warmup_limit.value_or(0)) {}
@@ -127,7 +128,7 @@ class StreamWriter final : public Writer {
 
   /// A message comes from a GPU once, however many writes it takes.
   Bytes rest_of_message() {
-    const std::size_t start = verify_ ? (offset_ - message_sent_) % Pattern::period : 0;
+    const std::size_t start = verify_ ? (offset_ - message_sent_) % PayloadPattern::period : 0;
     if (pattern_.gpu() == nullptr) {
       return {pattern_.data() + start + message_sent_, write_size_ - message_sent_};
     }
@@ -146,7 +147,7 @@ class StreamWriter final : public Writer {
     return true;
   }
 
-  Channel& channel_;
+  DataChannel& channel_;
   std::size_t size_;
   std::size_t write_size_ = size_;
   bool verify_;
@@ -168,18 +169,18 @@ class StreamWriter final : public Writer {
 
 std::uint64_t writer_bytes(const Flow& flow, bool datagrams, const Placement& place) {
   const std::uint64_t each_send = datagrams ? flow.size * flow.batch : flow.size;
-  if (place.on_gpu()) return Pattern::period + 2 * each_send;
-  return Pattern::period + flow.size + (datagrams ? each_send : 0);
+  if (place.on_gpu()) return PayloadPattern::period + 2 * each_send;
+  return PayloadPattern::period + flow.size + (datagrams ? each_send : 0);
 }
 
-std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
-                                             const Placement& place) {
+std::unique_ptr<MessageWriter> make_datagram_writer(DataChannel& channel, const Flow& flow,
+                                                    std::uint32_t tag, const Placement& place) {
   return std::make_unique<DatagramWriter>(channel, flow, tag, place);
 }
 
-std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
-                                           std::optional<std::uint64_t> warmup_limit,
-                                           const Placement& place) {
+std::unique_ptr<MessageWriter> make_stream_writer(DataChannel& channel, const Flow& flow,
+                                                  std::optional<std::uint64_t> warmup_limit,
+                                                  const Placement& place) {
   return std::make_unique<StreamWriter>(channel, flow, warmup_limit, place);
 }
 

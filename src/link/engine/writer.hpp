@@ -8,7 +8,7 @@
 
 namespace weir::link {
 
-class Writer {
+class MessageWriter {
  public:
   struct Outcome {
     std::uint64_t messages = 0;
@@ -16,7 +16,7 @@ class Writer {
     bool blocked = false;
   };
 
-  virtual ~Writer() = default;
+  virtual ~MessageWriter() = default;
 
   /// Sends up to `count` messages, which is at most the flow's batch, without waiting.
   virtual Outcome send(std::uint64_t count, Instant now) = 0;
@@ -40,15 +40,15 @@ class Writer {
 std::uint64_t writer_bytes(const Flow& flow, bool datagrams, const Placement& place);
 
 /// Payload that is placed on a GPU is fetched from there for each send.
-std::unique_ptr<Writer> make_datagram_writer(Channel& channel, const Flow& flow, std::uint32_t tag,
-                                             const Placement& place = {});
+std::unique_ptr<MessageWriter> make_datagram_writer(DataChannel& channel, const Flow& flow,
+                                                    std::uint32_t tag, const Placement& place = {});
 
 /// A stream has no room for sequence numbers, and --discard reads none. So the warm-up, of at most
 /// `warmup_limit` messages, goes in blocks that each follow their length as 8 bytes; a length of 0
 /// opens the window, which is pure payload up to the end of the stream. Without a `warmup_limit`
 /// the stream is pure payload from the start, as round trips need.
-std::unique_ptr<Writer> make_stream_writer(Channel& channel, const Flow& flow,
-                                           std::optional<std::uint64_t> warmup_limit,
-                                           const Placement& place = {});
+std::unique_ptr<MessageWriter> make_stream_writer(DataChannel& channel, const Flow& flow,
+                                                  std::optional<std::uint64_t> warmup_limit,
+                                                  const Placement& place = {});
 
 }  // namespace weir::link

@@ -17,7 +17,7 @@ constexpr std::size_t icmp_length = 24;
 constexpr std::size_t solicited_and_overriding = 0x6000;
 
 /// A question about `target`, or an answer that gives it.
-struct Message {
+struct NeighbourMessage {
   bool asks = false;
   Station from;
   Address target;
@@ -44,13 +44,14 @@ Frame icmp_frame(bool asks, const Station& from, const Station& to, const Addres
   return ip_frame(from, to, IPPROTO_ICMPV6, body);
 }
 
-std::optional<Message> parse(Bytes frame) {
+std::optional<NeighbourMessage> parse(Bytes frame) {
   if (frame.size() >= ethernet_header + arp_length && number_at(frame, 12) == ETHERTYPE_ARP) {
     const Bytes arp = frame.subspan(ethernet_header);
     if (number_at(arp, 2) != ETHERTYPE_IP || number_at(arp, 4) != 0x0604) return std::nullopt;
     const Station from{host::mac_at(arp.subspan(8)), Address::of_bytes(arp.subspan(14, 4))};
     const bool asks = number_at(arp, 6) == ARPOP_REQUEST;
-    return Message{asks, from, asks ? Address::of_bytes(arp.subspan(24, 4)) : from.address};
+    return NeighbourMessage{asks, from,
+                            asks ? Address::of_bytes(arp.subspan(24, 4)) : from.address};
   }
   const std::optional<Packet> packet = parse_ip(frame);
   if (!packet || packet->protocol != IPPROTO_ICMPV6 || !packet->from.is_ipv6() ||
@@ -59,8 +60,8 @@ std::optional<Message> parse(Bytes frame) {
   }
   const int type = std::to_integer<int>(packet->payload[0]);
   if (type != ND_NEIGHBOR_SOLICIT && type != ND_NEIGHBOR_ADVERT) return std::nullopt;
-  Message message{type == ND_NEIGHBOR_SOLICIT, packet->from,
-                  Address::of_bytes(packet->payload.subspan(8, 16))};
+  NeighbourMessage message{type == ND_NEIGHBOR_SOLICIT, packet->from,
+                           Address::of_bytes(packet->payload.subspan(8, 16))};
   // A virtual router answers from one Ethernet address, and names another.
   const Bytes option = packet->payload.subspan(icmp_length);
   if (!message.asks && option.size() >= 8 &&
@@ -92,7 +93,7 @@ Frame ask_for(const Station& self, const Address& wanted) {
 }
 
 std::optional<Frame> answer_to(Bytes frame, const Station& self) {
-  const std::optional<Message> message = parse(frame);
+  const std::optional<NeighbourMessage> message = parse(frame);
   if (!message || !message->asks || !message->target.same_host_as(self.address) ||
       message->from.address.is_wildcard()) {
     return std::nullopt;
@@ -102,7 +103,7 @@ std::optional<Frame> answer_to(Bytes frame, const Station& self) {
 }
 
 std::optional<Station> answer_in(Bytes frame) {
-  const std::optional<Message> message = parse(frame);
+  const std::optional<NeighbourMessage> message = parse(frame);
   if (!message || message->asks) return std::nullopt;
   return Station{message->from.mac, message->target};
 }

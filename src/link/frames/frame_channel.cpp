@@ -13,11 +13,11 @@ constexpr Seconds room_pause{1e-6};
 constexpr Seconds longest_rest{16e-6};
 constexpr Seconds flush_limit{1};
 
-class FrameChannel final : public Channel {
+class FrameChannel final : public DataChannel {
  public:
-  FrameChannel(Switchboard& switchboard, std::size_t lane, const ChannelSetup& setup,
+  FrameChannel(FrameSorter& sorter, std::size_t lane, const ChannelSetup& setup,
                const Station& self, const Station& peer)
-      : switchboard_(switchboard),
+      : sorter_(sorter),
         lane_(lane),
         setup_(setup),
         framer_(self, peer, setup.size, keeps_payload(setup)),
@@ -25,18 +25,18 @@ class FrameChannel final : public Channel {
 
   std::size_t send(Bytes messages) override {
     const std::size_t count = std::min(messages.size() / setup_.size, max_burst_frames);
-    return switchboard_.send(lane_, framer_, messages.data(), count) * setup_.size;
+    return sorter_.send(lane_, framer_, messages.data(), count) * setup_.size;
   }
 
   std::span<const Bytes> receive(ReadLimit /*limit*/) override {
     if (rests_ && clock_.now() < next_look_) return {};
-    piece_ = switchboard_.receive(lane_);
+    piece_ = sorter_.receive(lane_);
     if (!setup_.prompt && setup_.may_spin) plan_next_look();
     return {&piece_, piece_.empty() ? 0U : 1U};
   }
 
   void wait(Await what, Seconds timeout) override {
-    if (what == Await::data && switchboard_.wait_for_frames(lane_, timeout)) return;
+    if (what == Await::data && sorter_.wait_for_frames(lane_, timeout)) return;
     if (!setup_.may_spin) return std::this_thread::sleep_for(std::min(timeout, nap));
     if (what == Await::data) return std::this_thread::yield();
     const Instant until = clock_.now() + clock_.ticks(std::min(timeout, room_pause));
@@ -45,19 +45,19 @@ class FrameChannel final : public Channel {
 
   void finish_sending() override {
     const Instant deadline = clock_.now() + clock_.ticks(flush_limit);
-    while (!switchboard_.flush(lane_) && clock_.now() < deadline) wait(Await::room, nap);
+    while (!sorter_.flush(lane_) && clock_.now() < deadline) wait(Await::room, nap);
   }
 
   [[nodiscard]] ChannelCounters counters() const override {
-    return {.drops = {{std::string{handover_counter.name}, switchboard_.overflows(lane_)}}};
+    return {.drops = {{std::string{handover_drops.name}, sorter_.overflows(lane_)}}};
   }
 
-  void greet() override { switchboard_.send(lane_, greeting_); }
+  void greet() override { sorter_.send(lane_, greeting_); }
 
   bool heard_peer() override {
     // A sender's own thread never looks at what arrives.
-    for (int look = 0; look < 256 && !setup_.receives; ++look) switchboard_.receive(lane_);
-    return switchboard_.heard_peer(lane_);
+    for (int look = 0; look < 256 && !setup_.receives; ++look) sorter_.receive(lane_);
+    return sorter_.heard_peer(lane_);
   }
 
  private:
@@ -71,7 +71,7 @@ class FrameChannel final : public Channel {
   }
 
   const Clock& clock_ = Clock::get();
-  Switchboard& switchboard_;
+  FrameSorter& sorter_;
   std::size_t lane_;
   ChannelSetup setup_;
   Framer framer_;
@@ -85,10 +85,10 @@ class FrameChannel final : public Channel {
 
 }  // namespace
 
-std::unique_ptr<Channel> make_frame_channel(Switchboard& switchboard, std::size_t lane,
-                                            const ChannelSetup& setup, const Station& self,
-                                            const Station& peer) {
-  return std::make_unique<FrameChannel>(switchboard, lane, setup, self, peer);
+std::unique_ptr<DataChannel> make_frame_channel(FrameSorter& sorter, std::size_t lane,
+                                                const ChannelSetup& setup, const Station& self,
+                                                const Station& peer) {
+  return std::make_unique<FrameChannel>(sorter, lane, setup, self, peer);
 }
 
 }  // namespace weir::link::frames

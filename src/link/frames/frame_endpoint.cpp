@@ -8,6 +8,7 @@
 #include "core/require.hpp"
 #include "link/frames/addressing.hpp"
 #include "link/frames/frame_channel.hpp"
+#include "link/kind/keys.hpp"
 #include "link/transports/staged_channel.hpp"
 
 namespace weir::link::frames {
@@ -15,7 +16,7 @@ namespace {
 
 class FrameEndpoint final : public Endpoint {
  public:
-  FrameEndpoint(std::unique_ptr<Port> port, const EndSetup& setup)
+  FrameEndpoint(std::unique_ptr<FramePort> port, const EndSetup& setup)
       : setup_(setup),
         port_(std::move(port)),
         facts_(port_->facts()),
@@ -56,17 +57,17 @@ class FrameEndpoint final : public Endpoint {
     for (ChannelSetup& lane : arriving) {
       if (port_->receives_on_gpu() || !lane.receives) lane.place = {};
     }
-    Switchboard& board = switchboard_.emplace(*port_, arriving, addresses_, identity_.station,
-                                              facts_.sees_all && !identity_.is_kernels);
+    FrameSorter& sorter = sorter_.emplace(*port_, arriving, addresses_, identity_.station,
+                                          facts_.sees_all && !identity_.is_kernels);
     // What a port that stayed up has gathered since its last run.
-    for (int look = 0; look < 512; ++look) board.receive(0);
+    for (int look = 0; look < 512; ++look) sorter.receive(0);
 
     const bool serves = setup_.side == Side::server;
     const std::vector<Station> peers =
-        serves ? await_greetings(board, check) : find_server(board, peer, check);
+        serves ? await_greetings(sorter, check) : find_server(sorter, peer, check);
     Channels channels;
     for (std::size_t lane = 0; lane < peers.size(); ++lane) {
-      auto channel = make_frame_channel(board, lane, setup_.lanes[lane],
+      auto channel = make_frame_channel(sorter, lane, setup_.lanes[lane],
                                         {facts_.mac, addresses_[lane]}, peers[lane]);
       channels.push_back(stage_to_gpu(std::move(channel), arriving[lane]));
       // This teaches switches where the server is, and the client's lane its queue.
@@ -82,14 +83,14 @@ class FrameEndpoint final : public Endpoint {
     const Placement& place = setup_.lanes.front().place;
     const bool direct = port_->receives_on_gpu() && setup_.plan.flows[flow].driver() != setup_.side;
     Fields parameters = direct ? describe_gpu(place, "direct") : describe_gpu(place);
-    parameters["device"] = facts_.name;
-    for (const auto& [key, value] : port_->parameters()) parameters[key] = value;
-    parameters["receive_queues"] = port_->receive_queues();
+    link_keys().client.device.set(parameters, facts_.name);
+    port_->add_parameters(parameters);
+    link_keys().client.receive_queues.set(parameters, port_->receive_queues());
     return parameters;
   }
 
  private:
-  std::vector<Station> find_server(Switchboard& board, std::span<const std::string> offered,
+  std::vector<Station> find_server(FrameSorter& sorter, std::span<const std::string> offered,
                                    const std::function<void()>& check) {
     std::vector<Station> lanes;
     for (const std::string& text : offered) {
@@ -101,7 +102,7 @@ class FrameEndpoint final : public Endpoint {
                         server.address.text()));
     host::Mac hop = server.mac;
     if (identity_.gateway) {
-      hop = ask_gateway(board, *identity_.gateway, check);
+      hop = ask_gateway(sorter, *identity_.gateway, check);
     } else if (identity_.is_kernels) {
       hop = kernel_next_hop(facts_.interface.value_or(0), reserved_.front(), server, check);
     }
@@ -109,21 +110,21 @@ class FrameEndpoint final : public Endpoint {
     return lanes;
   }
 
-  host::Mac ask_gateway(Switchboard& board, const host::Address& gateway,
+  host::Mac ask_gateway(FrameSorter& sorter, const host::Address& gateway,
                         const std::function<void()>& check) const {
     unsigned attempts = 0;
     retry_for(setup_timeout - Seconds{1}, [&] {
       check();
-      if (attempts++ % 100 == 0) board.ask_for(gateway);
-      board.receive(0);
-      return board.answer().has_value();
+      if (attempts++ % 100 == 0) sorter.ask_for(gateway);
+      sorter.receive(0);
+      return sorter.answer().has_value();
     });
-    if (const auto mac = board.answer()) return *mac;
+    if (const auto mac = sorter.answer()) return *mac;
     throw MeasureError(
         fmt::format("the --gateway {} does not answer on {}", gateway.text(), facts_.name));
   }
 
-  std::vector<Station> await_greetings(Switchboard& board, const std::function<void()>& check) {
+  std::vector<Station> await_greetings(FrameSorter& sorter, const std::function<void()>& check) {
     // Behind a switch, the client's link says nothing of this one.
     retry_for(link_timeout, [&] {
       check();
@@ -133,8 +134,8 @@ class FrameEndpoint final : public Endpoint {
     const bool all_came = retry_for(setup_timeout, [&] {
       check();
       while (clients.size() < addresses_.size()) {
-        for (int look = 0; look < 8; ++look) board.receive(clients.size());
-        const std::optional<Station> client = board.greeter(clients.size());
+        for (int look = 0; look < 8; ++look) sorter.receive(clients.size());
+        const std::optional<Station> client = sorter.greeter(clients.size());
         if (!client) return false;
         clients.push_back(*client);
       }
@@ -161,12 +162,12 @@ class FrameEndpoint final : public Endpoint {
   }
 
   EndSetup setup_;
-  std::unique_ptr<Port> port_;
+  std::unique_ptr<FramePort> port_;
   PortFacts facts_;
   Identity identity_;
   std::vector<host::Socket> reserved_;
   std::vector<host::Address> addresses_;
-  std::optional<Switchboard> switchboard_;
+  std::optional<FrameSorter> sorter_;
 };
 
 }  // namespace
@@ -193,7 +194,8 @@ void check_mtu(const EndSetup& setup, const std::string& device, std::size_t mtu
                       most + check_sequence));
 }
 
-std::unique_ptr<Endpoint> open_frame_endpoint(std::unique_ptr<Port> port, const EndSetup& setup) {
+std::unique_ptr<Endpoint> open_frame_endpoint(std::unique_ptr<FramePort> port,
+                                              const EndSetup& setup) {
   return std::make_unique<FrameEndpoint>(std::move(port), setup);
 }
 

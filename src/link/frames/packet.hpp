@@ -8,11 +8,11 @@
 
 #include "host/address.hpp"
 #include "host/mac.hpp"
+#include "link/engine/message_header.hpp"
 #include "link/frames/sizes.hpp"
 
 namespace weir::link::frames {
 
-using Bytes = std::span<const std::byte>;
 /// Without its check sequence.
 using Frame = std::vector<std::byte>;
 

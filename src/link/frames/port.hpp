@@ -25,9 +25,9 @@ struct PortFacts {
 };
 
 /// A queue is used by one thread at a time, though not always the same one.
-class Port {
+class FramePort {
  public:
-  virtual ~Port() = default;
+  virtual ~FramePort() = default;
 
   [[nodiscard]] virtual PortFacts facts() const = 0;
   /// Starts taking the datagrams for these addresses, one for each lane. They differ only in port.
@@ -58,7 +58,7 @@ class Port {
   /// As for an Endpoint.
   [[nodiscard]] virtual NamedCounts drops() const = 0;
   [[nodiscard]] virtual std::optional<PortTraffic> traffic() const = 0;
-  [[nodiscard]] virtual Fields parameters() const = 0;
+  virtual void add_parameters(Fields& parameters) const = 0;
 };
 
 /// What both transports of frames do alike.
@@ -75,6 +75,7 @@ std::size_t longest_frame(const EndSetup& setup);
 void check_mtu(const EndSetup& setup, const std::string& device, std::size_t mtu);
 
 /// One end of a run over `port`. `setup`'s references must outlive it.
-std::unique_ptr<Endpoint> open_frame_endpoint(std::unique_ptr<Port> port, const EndSetup& setup);
+std::unique_ptr<Endpoint> open_frame_endpoint(std::unique_ptr<FramePort> port,
+                                              const EndSetup& setup);
 
 }  // namespace weir::link::frames

@@ -14,7 +14,7 @@ std::uint64_t new_mark() {
 
 Frame model_payload(std::size_t size, bool whole) {
   Frame payload(sizeof(MessageHeader));
-  if (!whole) append(payload, Pattern{}.slice(0, size - payload.size()));
+  if (!whole) append(payload, PayloadPattern{}.slice(0, size - payload.size()));
   payload.resize(size);
   return payload;
 }
@@ -66,7 +66,7 @@ void write_once(const Frame& frame, std::byte* buffer) {
   std::ranges::copy(frame, buffer);
 }
 
-Sieve::Sieve(const host::Address& to, std::size_t size, std::uint32_t tag)
+LaneFilter::LaneFilter(const host::Address& to, std::size_t size, std::uint32_t tag)
     : payload_at_(headers(to.family() == AF_INET6)), least_length_(payload_at_ + size) {
   Frame payload(size);
   std::memcpy(payload.data(), &tag, sizeof tag);
@@ -92,7 +92,7 @@ Sieve::Sieve(const host::Address& to, std::size_t size, std::uint32_t tag)
     keep(ip + 9, 1);  // Protocol.
   }
   keep(udp - to.bytes().size(), to.bytes().size());
-  keep(udp + 2, 4);  // Port and length.
+  keep(udp + 2, 4);  // FramePort and length.
   keep(payload_at_, sizeof tag);
 
   std::memcpy(mask_.data(), &mask[first_byte], sizeof mask_);

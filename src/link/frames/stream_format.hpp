@@ -41,10 +41,10 @@ class Framer {
 void write_once(const Frame& frame, std::byte* buffer);
 
 /// Tells the frames that carry a lane's messages from all others, in a few instructions.
-class Sieve {
+class LaneFilter {
  public:
   /// `to` has the lane's port.
-  Sieve(const host::Address& to, std::size_t size, std::uint32_t tag);
+  LaneFilter(const host::Address& to, std::size_t size, std::uint32_t tag);
 
   [[nodiscard]] std::size_t payload_at() const { return payload_at_; }
   /// It reads no further than the message's header.

@@ -311,13 +311,13 @@ struct TrialKeys {
   Field<std::uint64_t> sent_packets{shape, "sent_packets", {.required = true}};
   Field<std::uint64_t> lost_packets{shape, "lost_packets", {.required = true}};
   Field<double> received{shape, "received_bits_per_second"};
-  Field<Outcome> outcome{shape,
-                         "outcome",
-                         {.required = true,
-                          .words = {{Outcome::passed, "passed"},
-                                    {Outcome::lost, "lost"},
-                                    {Outcome::backlog, "backlog"},
-                                    {Outcome::sender_short, "sender_short"}}}};
+  Field<TrialOutcome> outcome{shape,
+                              "outcome",
+                              {.required = true,
+                               .words = {{TrialOutcome::passed, "passed"},
+                                         {TrialOutcome::lost, "lost"},
+                                         {TrialOutcome::backlog, "backlog"},
+                                         {TrialOutcome::sender_short, "sender_short"}}}};
   Field<Direction> direction{
       shape,
       "direction",

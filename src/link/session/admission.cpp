@@ -7,7 +7,7 @@
 #include "core/node.hpp"
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
-#include "link/engine/crew.hpp"
+#include "link/engine/lane_threads.hpp"
 
 namespace weir::link {
 namespace {
@@ -27,7 +27,9 @@ std::uint64_t default_memory_cap() {
 }
 
 /// Rounded up.
-std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{} MiB", ((bytes - 1) >> 20) + 1); }
+std::string in_mebibytes(std::uint64_t bytes) {
+  return fmt::format("{} MiB", ((bytes - 1) >> 20) + 1);
+}
 
 }  // namespace
 
@@ -36,7 +38,7 @@ std::size_t client_message_limit(std::size_t lanes) {
 }
 
 std::uint64_t server_bytes(const Plan& plan) {
-  return Crew::bytes_at_server(plan) +
+  return LaneThreads::bytes_at_server(plan) +
          parsed_bytes_per_byte * client_message_limit(plan.lanes().size());
 }
 
@@ -48,9 +50,10 @@ Admission::Ticket::Ticket(Admission& admission, std::uint64_t bytes)
     : admission_(admission), bytes_(bytes) {
   const std::string need = fmt::format("the run needs {}", in_mebibytes(bytes));
   const std::string cap = "--max-memory of " + in_mebibytes(admission.max_bytes_);
-  require(bytes <= admission.max_bytes_,
-          fmt::format("{}, over this server's {}; raise that, or lower --size, --streams or --batch",
-                      need, cap));
+  require(
+      bytes <= admission.max_bytes_,
+      fmt::format("{}, over this server's {}; raise that, or lower --size, --streams or --batch",
+                  need, cap));
   const std::scoped_lock lock(admission.mutex_);
   if (admission.tickets_.size() >= admission.max_clients_) {
     throw MeasureError(fmt::format("it is busy, at its --max-clients of {}; try again later",

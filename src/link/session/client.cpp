@@ -8,12 +8,13 @@
 
 #include "host/interfaces.hpp"
 #include "link/control/secrets.hpp"
+#include "link/kind/keys.hpp"
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
 #include "link/session/endpoint.hpp"
+#include "link/session/path_end.hpp"
 #include "link/session/seating.hpp"
-#include "link/session/site.hpp"
 
 namespace weir::link {
 namespace {
@@ -142,29 +143,30 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   return channels;
 }
 
-void seat_in_company(Record& record, const LinkOptions& options, const Company& company) {
+void seat_among_others(Record& record, const LinkOptions& options, const ConcurrentRuns& others) {
   const Path& path = record.path;
-  seat_in_crowd(record.plan.client_seats, {path.client.cpus, options.cpus, path.client.cpu_quota},
-                company.client, path.same_machine());
-  seat_in_crowd(record.plan.server_seats,
-                {path.server.cpus, options.server_cpus, path.server.cpu_quota}, company.server,
-                path.same_machine());
+  share_cores(record.plan.client_seats, {path.client.cpus, options.cpus, path.client.cpu_quota},
+              others.client, path.same_machine());
+  share_cores(record.plan.server_seats,
+              {path.server.cpus, options.server_cpus, path.server.cpu_quota}, others.server,
+              path.same_machine());
 }
 
 void measure(control::Connection& connection, const DeviceOptions& device, const Watch& watch,
-             std::uint64_t sample_room, const Company* company, Record& record) {
+             std::uint64_t sample_room, const ConcurrentRuns* others, Record& record) {
   const Plan& plan = record.plan;
   connection.send(control::Request{plan});
   const auto offer = connection.expect<control::Offer>(opening_time(plan));
   const std::vector<LaneKey> keys = control::lane_keys(offer.cookie, plan.lanes().size());
   const auto endpoint =
       open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
-  Crew crew(plan, Side::client, keys, open_channels(connection, plan, *endpoint, offer, keys),
-            device.gpu, sample_room);
-  while (company != nullptr && !company->may_start(control::silence_limit / 5)) {
+  LaneThreads threads(plan, Side::client, keys,
+                      open_channels(connection, plan, *endpoint, offer, keys), device.gpu,
+                      sample_room);
+  while (others != nullptr && !others->may_start(control::silence_limit / 5)) {
     connection.send(control::Heartbeat{});
   }
-  Coordinator coordinator(connection, plan, Side::client, *endpoint, crew, max_seconds);
+  Coordinator coordinator(connection, plan, Side::client, *endpoint, threads, max_seconds);
   connection.send(control::Start{});
   Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
 
@@ -202,7 +204,7 @@ Result make_result(const Record& record, std::vector<Run> runs) {
 }
 
 Record run_client(const LinkOptions& options, const Planner& plan, const Watch& watch,
-                  std::uint64_t sample_room, const Company* company) {
+                  std::uint64_t sample_room, const ConcurrentRuns* others) {
   Record record;
   plan(record.path);
   // Opening a GPU can take longer than a server waits.
@@ -220,20 +222,20 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   record.path.to_another_host = std::ranges::any_of(target.addresses, is_another_host);
   plan(record.path);
 
-  control::Connection connection = connect(target, watch, company == nullptr);
+  control::Connection connection = connect(target, watch, others == nullptr);
   if (own) connection.adopt_failures();
   try {
     control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
-    record.path.client = survey_site(connection);
-    record.path.server = std::move(welcome.site);
+    record.path.client = survey_path_end(connection);
+    record.path.server = std::move(welcome.path_end);
     record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
     record.server_environment = std::move(welcome.environment);
     record.own_peer = own.has_value();
     record.bound = !options.bind.empty();
-    record.host = own ? "local" : options.host;
+    record.host = own ? own_peer_host : options.host;
     record.plan = plan(record.path);
-    if (company != nullptr) seat_in_company(record, options, *company);
-    measure(connection, options.device, watch, sample_room, company, record);
+    if (others != nullptr) seat_among_others(record, options, *others);
+    measure(connection, options.device, watch, sample_room, others, record);
   } catch (const std::exception& error) {
     connection.send_failure(error);
     throw;

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "link/record.hpp"
-#include "link/session/company.hpp"
+#include "link/session/concurrent_runs.hpp"
 
 namespace weir::link {
 
@@ -19,6 +19,6 @@ Result make_result(const Record& record, std::vector<Run> runs);
 /// `plan` is called before connecting, to refuse bad options, and again once the path is known.
 /// A latency flow keeps up to `sample_room` samples.
 Record run_client(const LinkOptions& options, const Planner& plan, const Watch& watch,
-                  std::uint64_t sample_room = 0, const Company* company = nullptr);
+                  std::uint64_t sample_room = 0, const ConcurrentRuns* others = nullptr);
 
 }  // namespace weir::link

@@ -4,7 +4,7 @@
 
 #include "core/printable.hpp"
 #include "link/session/endpoint.hpp"
-#include "link/session/site.hpp"
+#include "link/session/path_end.hpp"
 
 namespace weir::link {
 namespace {
@@ -32,12 +32,12 @@ std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
 }  // namespace
 
 Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side,
-                         const Endpoint& endpoint, Crew& crew, Seconds time_limit)
+                         const Endpoint& endpoint, LaneThreads& threads, Seconds time_limit)
     : connection_(connection),
       plan_(plan),
       side_(side),
       endpoint_(endpoint),
-      crew_(crew),
+      threads_(threads),
       time_limit_(time_limit),
       live_(plan),
       series_(plan.flows.size()) {
@@ -51,13 +51,13 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
   paused_before_window_ = quota_.paused();
   const Instant start = clock.now() + clock.ticks(head_start);
   const Seconds warmup = plan_.flows.front().warmup;
-  crew_.start(start);
+  threads_.start(start);
   for (Seconds next_tick = tick_time; !is_done();) {
     std::array<pollfd, 2> waits{
-        {{connection_.socket().get(), POLLIN, 0}, {crew_.event().get(), POLLIN, 0}}};
+        {{connection_.socket().get(), POLLIN, 0}, {threads_.event().get(), POLLIN, 0}}};
     const Seconds wake = window_began_ ? next_tick : std::min(next_tick, warmup);
     host::wait_for(waits, wake - clock.seconds(clock.now() - start));
-    crew_.event().clear();
+    threads_.event().clear();
     elapsed_ = clock.seconds(clock.now() - start);
 
     if (!window_began_ && elapsed_ >= warmup) {
@@ -75,12 +75,12 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
       next_tick = std::max(next_tick + tick_time, elapsed_ + tick_time / 2);
       tick();
       if (on_progress && ticks_ % ticks_a_second == 0 && !told_drained_) {
-        on_progress(live_.advance(elapsed_, crew_));
+        on_progress(live_.advance(elapsed_, threads_));
       }
     }
   }
   outcome_.log.paused = quota_.paused() - paused_before_window_;
-  outcome_.log.lanes = crew_.take_logs();
+  outcome_.log.lanes = threads_.take_logs();
   endpoint_.await_counters();
   outcome_.log.drops_at_close = host_drops();
   const std::optional<PortTraffic> port = endpoint_.traffic();
@@ -92,7 +92,7 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
   return std::move(outcome_);
 }
 
-bool Coordinator::is_done() const { return peer_finished_ && told_sent_ && crew_.finished(); }
+bool Coordinator::is_done() const { return peer_finished_ && told_sent_ && threads_.finished(); }
 
 void Coordinator::read_messages() {
   // Bounded, so that a peer that never stops talking cannot hold off the time limits.
@@ -105,9 +105,9 @@ void Coordinator::read_messages() {
     } else if (const auto* order = std::get_if<control::Stop>(&*message)) {
       stop(printable(order->reason.substr(0, 200)), false);
     } else if (const auto* sent = std::get_if<control::Sent>(&*message)) {
-      crew_.expect(sent->counts);
+      threads_.expect(sent->counts);
     } else if (side_ == Side::client && told_drained_) {
-      outcome_.server = connection_.as<control::Report>(std::move(message));
+      outcome_.server = connection_.as<control::FinalReport>(std::move(message));
       peer_finished_ = true;
     } else if (side_ == Side::server && std::holds_alternative<control::Drained>(*message)) {
       peer_finished_ = true;
@@ -117,9 +117,9 @@ void Coordinator::read_messages() {
   }
 }
 
-void Coordinator::check_crew() {
+void Coordinator::check_threads() {
   try {
-    crew_.check();
+    threads_.check();
   } catch (const MeasureError&) {
     // A broken data connection is mostly the first sign of a peer's death, which explains more.
     connection_.socket().wait(POLLIN, tick_time);
@@ -129,15 +129,16 @@ void Coordinator::check_crew() {
 }
 
 void Coordinator::announce_progress() {
-  const bool window_over = crew_.drivers_finished(false);
-  const bool all_sent = crew_.drivers_finished();
-  const bool all_received = crew_.finished();
-  check_crew();  // After the looks above, so that a thread that failed is not taken for finished.
-  if (const char* fault = crew_.fault()) stop(fault, true);
+  const bool window_over = threads_.drivers_finished(false);
+  const bool all_sent = threads_.drivers_finished();
+  const bool all_received = threads_.finished();
+  check_threads();  // After the looks above, so that a thread that failed is not taken for
+                    // finished.
+  if (const char* fault = threads_.fault()) stop(fault, true);
 
   if (side_ == Side::client && window_over && plan_.flows.back().is_load()) stop("", true);
   if (all_sent && !std::exchange(told_sent_, true)) {
-    connection_.send(control::Sent{crew_.sent_counts()});
+    connection_.send(control::Sent{threads_.sent_counts()});
   }
   if (side_ == Side::client && told_sent_ && all_received && !std::exchange(told_drained_, true)) {
     connection_.send(control::Drained{});
@@ -148,14 +149,14 @@ void Coordinator::stop(const std::string& reason, bool tell_peer) {
   if (outcome_.stop_reason.empty()) outcome_.stop_reason = reason;
   if (stopped_at_) return;
   stopped_at_ = elapsed_;
-  crew_.stop();
+  threads_.stop();
   if (tell_peer) connection_.send(control::Stop{reason});
 }
 
 void Coordinator::tick() {
   control::Heartbeat heartbeat{elapsed_};
   for (std::size_t flow = 0; flow < plan_.flows.size(); ++flow) {
-    const FlowGauge gauge = crew_.gauge(flow);
+    const FlowGauge gauge = threads_.gauge(flow);
     heartbeat.bytes.push_back(gauge.bytes);
     if (gauge.in_window) series_[flow].add(elapsed_, gauge.bytes);
   }
@@ -179,8 +180,8 @@ void Coordinator::tick() {
 void Coordinator::watch_peer() {
   ++ticks_without_life_;
   if (++ticks_without_message_ > ticks_a_second) {
-    crew_.greet();
-    if (crew_.heard_peer()) ticks_without_life_ = 0;
+    threads_.greet();
+    if (threads_.heard_peer()) ticks_without_life_ = 0;
   }
   // The server closes its device before it reports, which can take the link down for a while.
   const Seconds limit = told_drained_ ? opening_time(plan_) : control::silence_limit;
@@ -191,8 +192,8 @@ void Coordinator::watch_peer() {
 // the stream to all. And a NIC's counters of bytes can wrap within a minute.
 void Coordinator::visit_port() {
   if (!find_transport(plan_.transport).traits().frames) return;
-  crew_.greet();
-  crew_.heard_peer();  // Or the greetings would fill a sender's queue.
+  threads_.greet();
+  threads_.heard_peer();  // Or the greetings would fill a sender's queue.
   const std::optional<PortTraffic> before = std::exchange(port_at_visit_, endpoint_.traffic());
   if (before && !growth(before, port_at_visit_)) outcome_.log.port.reset();
 }

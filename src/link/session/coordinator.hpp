@@ -1,10 +1,10 @@
-/// Sees one end through a run: starts and stops its crew, keeps in touch with the other end, and
-/// reads the counters that no worker owns. It wakes ten times a second.
+/// Sees one end through a run: starts and stops its threads, keeps in touch with the other end, and
+/// reads the counters that no loop owns. It wakes ten times a second.
 #pragma once
 
 #include "host/cpu_quota.hpp"
 #include "link/control/connection.hpp"
-#include "link/engine/crew.hpp"
+#include "link/engine/lane_threads.hpp"
 #include "link/session/live_rates.hpp"
 #include "link/session/rate_series.hpp"
 
@@ -15,23 +15,23 @@ class Coordinator {
   struct Outcome {
     EndLog log;
     /// At the client only.
-    control::Report server;
+    control::FinalReport server;
     /// Why either end asked to stop early, if one did.
     std::string stop_reason;
   };
 
   /// Make it before any data flows. The run is cut short once its window has lasted `time_limit`.
   Coordinator(control::Connection& connection, const Plan& plan, Side side,
-              const Endpoint& endpoint, Crew& crew, Seconds time_limit);
+              const Endpoint& endpoint, LaneThreads& threads, Seconds time_limit);
 
   /// Call it on Start. The server returns when both ends have drained, and is then to send its
-  /// Report; the client returns with that report.
+  /// FinalReport; the client returns with that report.
   Outcome run(const decltype(Watch::on_progress)& on_progress = {});
 
  private:
   [[nodiscard]] bool is_done() const;
   void read_messages();
-  void check_crew();
+  void check_threads();
   void announce_progress();
   void stop(const std::string& reason, bool tell_peer);
   void tick();
@@ -43,7 +43,7 @@ class Coordinator {
   const Plan& plan_;
   Side side_;
   const Endpoint& endpoint_;
-  Crew& crew_;
+  LaneThreads& threads_;
   Seconds time_limit_;
   LiveRates live_;
   std::vector<RateSeries> series_;

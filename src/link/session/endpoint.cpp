@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "link/control/connection.hpp"
-#include "link/engine/crew.hpp"
+#include "link/engine/lane_threads.hpp"
 
 namespace weir::link {
 

@@ -2,11 +2,11 @@
 
 namespace weir::link {
 
-std::vector<Progress> LiveRates::advance(Seconds elapsed, const Crew& crew) {
+std::vector<Progress> LiveRates::advance(Seconds elapsed, const LaneThreads& threads) {
   std::vector<Progress> all;
   for (std::size_t index = 0; index < plan_.flows.size(); ++index) {
     const Flow& flow = plan_.flows[index];
-    Reading now{elapsed, crew.gauge(index)};
+    Reading now{elapsed, threads.gauge(index)};
     if (flow.role != Role::ping_pong && flow.counter() == Side::server) {
       if (index >= server_.bytes.size()) continue;
       now = {server_.elapsed, {server_.bytes[index]}};

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "link/control/messages.hpp"
-#include "link/engine/crew.hpp"
+#include "link/engine/lane_threads.hpp"
 
 namespace weir::link {
 
@@ -14,7 +14,7 @@ class LiveRates {
 
   /// Forward flows are counted at the server.
   void note(control::Heartbeat from_server) { server_ = std::move(from_server); }
-  std::vector<Progress> advance(Seconds elapsed, const Crew& crew);
+  std::vector<Progress> advance(Seconds elapsed, const LaneThreads& threads);
 
  private:
   struct Reading {

@@ -43,7 +43,7 @@ std::uint64_t default_size(const LinkOptions& options, const Traits& traits, con
 bool choose_offload(const LinkOptions& options, const Flow& flow, const Traits& traits,
                     const Path& path) {
   if (options.offload) return *options.offload;
-  const control::Site& sender = path.site(flow.driver());
+  const control::PathEnd& sender = path.end_at(flow.driver());
   const bool keeps_pace = !flow.rate || flow.burst > 1 ||
                           *flow.rate / static_cast<double>(flow.streams) >= offload_from_rate;
   return traits.can_offload && keeps_pace && flow.size <= path.largest_datagram() &&

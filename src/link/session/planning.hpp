@@ -8,8 +8,8 @@ namespace weir::link {
 /// What is known about the link. Before connecting, the most generous path stands in for it, so
 /// that bad options are refused without any traffic.
 struct Path {
-  control::Site client{.mtu = 65536};
-  control::Site server{.mtu = 65536};
+  control::PathEnd client{.mtu = 65536};
+  control::PathEnd server{.mtu = 65536};
   bool ipv6 = false;
   bool to_another_host = false;
   Seconds round_trip{};
@@ -19,7 +19,7 @@ struct Path {
   /// The same, but on loopback, whose MTU no wire has, what Ethernet would carry.
   [[nodiscard]] std::uint64_t usual_datagram() const;
   [[nodiscard]] bool same_machine() const;
-  [[nodiscard]] const control::Site& site(Side side) const {
+  [[nodiscard]] const control::PathEnd& end_at(Side side) const {
     return side == Side::client ? client : server;
   }
 };

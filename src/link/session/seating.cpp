@@ -43,10 +43,10 @@ void count_sharers(std::vector<Seat>& seats, const CpuList& usable, std::vector<
   const auto could_meet = [&](const Seat& other) {
     return !other.cpu || std::ranges::count(usable, *other.cpu) > 0;
   };
-  const auto crowd = static_cast<std::uint64_t>(std::ranges::count_if(everyone, could_meet));
+  const auto rivals = static_cast<std::uint64_t>(std::ranges::count_if(everyone, could_meet));
   const bool some_roam = std::ranges::count(everyone, std::optional<int>{}, &Seat::cpu) > 0;
   for (Seat& seat : seats) {
-    seat.sharers = some_roam ? std::max<std::uint64_t>((crowd + cores - 1) / cores, 1) : 1;
+    seat.sharers = some_roam ? std::max<std::uint64_t>((rivals + cores - 1) / cores, 1) : 1;
     if (!seat.cpu) continue;
     const auto pinned_here = std::ranges::count(everyone, seat.cpu, &Seat::cpu);
     seat.sharers = std::max(seat.sharers, static_cast<std::uint64_t>(pinned_here));
@@ -55,7 +55,7 @@ void count_sharers(std::vector<Seat>& seats, const CpuList& usable, std::vector<
 
 }  // namespace
 
-Seating seat_threads(std::size_t threads, const Cores& client, const Cores& server,
+Seating seat_threads(std::size_t threads, const CoreChoice& client, const CoreChoice& server,
                      bool same_machine) {
   CpuList client_cpus = client.asked.value_or(CpuList{});
   CpuList server_cpus = server.asked.value_or(CpuList{});
@@ -90,18 +90,18 @@ Seating seat_threads(std::size_t threads, const Cores& client, const Cores& serv
   return seating;
 }
 
-void seat_in_crowd(std::vector<Seat>& seats, const Cores& cores, const Crowd& crowd,
-                   bool same_machine) {
-  const std::uint64_t claims = std::max(crowd.hosts, crowd.ends);
-  if (claims <= (same_machine ? 2U : 1U)) return;
+void share_cores(std::vector<Seat>& seats, const CoreChoice& cores, const CoreClaims& claims,
+                 bool same_machine) {
+  const std::uint64_t most = std::max(claims.hosts, claims.ends);
+  if (most <= (same_machine ? 2U : 1U)) return;
   const std::uint64_t usable = std::max<std::size_t>(cores.usable.size(), 1);
   const double room = std::min(static_cast<double>(usable), cores.quota.value_or(INFINITY));
   for (Seat& seat : seats) {
     if (!cores.asked) seat.cpu.reset();
     seat.sharers =
-        seat.cpu ? seat.sharers * crowd.alike : (crowd.ends * seats.size() + usable - 1) / usable;
+        seat.cpu ? seat.sharers * claims.alike : (claims.ends * seats.size() + usable - 1) / usable;
     // Also while it measures alone, or that figure would not compare with the others.
-    if (!seat.cpu && room < static_cast<double>(claims * seats.size())) seat.rationed = true;
+    if (!seat.cpu && room < static_cast<double>(most * seats.size())) seat.rationed = true;
   }
 }
 

@@ -1,11 +1,11 @@
 /// Chooses the core of each measuring thread. A pure function of what the two ends report.
 #pragma once
 
-#include "link/session/company.hpp"
+#include "link/session/concurrent_runs.hpp"
 
 namespace weir::link {
 
-struct Cores {
+struct CoreChoice {
   /// Best first.
   std::vector<int> usable;
   /// What the user asked for, if anything.
@@ -21,12 +21,12 @@ struct Seating {
 
 /// Seats `threads` at each end. On one machine, an end that was given no list gets cores that the
 /// other does not use, as far as there are any. On separate machines it is left to the scheduler.
-Seating seat_threads(std::size_t threads, const Cores& client, const Cores& server,
+Seating seat_threads(std::size_t threads, const CoreChoice& client, const CoreChoice& server,
                      bool same_machine);
 
 /// Corrects one end's seats for the other runs on its machine. Each of those would choose the same
 /// cores, so a thread stays pinned only if that was asked for.
-void seat_in_crowd(std::vector<Seat>& seats, const Cores& cores, const Crowd& crowd,
-                   bool same_machine);
+void share_cores(std::vector<Seat>& seats, const CoreChoice& cores, const CoreClaims& claims,
+                 bool same_machine);
 
 }  // namespace weir::link

@@ -57,8 +57,7 @@ void check_limits(const ServerLimits& limits) {
 
 class Server::Acceptor {
  public:
-  explicit Acceptor(ServerOptions given)
-      : options(std::move(given)), admission_(options.limits) {
+  explicit Acceptor(ServerOptions given) : options(std::move(given)), admission_(options.limits) {
     check_limits(options.limits);
     options.allowed = link::prepare_allowed(options.allowed, options.device);
     if (!options.own_peer) link::check_device(options.allowed, options.device);
@@ -108,7 +107,8 @@ class Server::Acceptor {
     while (!closing_) {
       host::wait_for(waits, Seconds{60});
       event_.clear();
-      const auto ended = sessions_.remove_if([](const Session& one) { return one.finished.load(); });
+      const auto ended =
+          sessions_.remove_if([](const Session& one) { return one.finished.load(); });
       // The C library would keep what their threads have freed.
       if (ended > 0 && !options.own_peer) malloc_trim(0);
       for (const host::Socket& listener : listeners_) accept_from(listener);

@@ -7,13 +7,13 @@
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
 #include "link/session/endpoint.hpp"
+#include "link/session/path_end.hpp"
 #include "link/session/permissions.hpp"
-#include "link/session/site.hpp"
 
 namespace weir::link {
 namespace {
 
-void authenticate(control::Connection& connection, const std::string& token) {
+void demand_proof(control::Connection& connection, const std::string& token) {
   const std::string nonce = token.empty() ? "" : control::make_secret();
   connection.send(control::Challenge{nonce});
   const auto proof = connection.expect<control::Proof>();
@@ -35,10 +35,11 @@ void await_start(control::Connection& connection, Seconds limit) {
   connection.as<control::Start>(std::move(message));
 }
 
-/// The client's place, memory, threads and sockets are free again before the report goes out, so the next
-/// client, who may come at once, does not find them taken.
-control::Report measure(control::Connection& connection, const Plan& plan,
-                        const ServerOptions& options, Admission& admission, std::atomic<bool>& admitted) {
+/// The client's place, memory, threads and sockets are free again before the report goes out, so
+/// the next client, who may come at once, does not find them taken.
+control::FinalReport serve_run(control::Connection& connection, const Plan& plan,
+                               const ServerOptions& options, Admission& admission,
+                               std::atomic<bool>& admitted) {
   const Admission::Ticket ticket(admission, server_bytes(plan));
   admitted = true;
   connection.limit_messages(client_message_limit(plan.lanes().size()));
@@ -49,14 +50,15 @@ control::Report measure(control::Connection& connection, const Plan& plan,
   connection.send(control::Offer{cookie, endpoint->addresses()});
   const auto answer = connection.expect<control::Answer>(opening_time(plan));
   check_addresses(answer.addresses, keys.size());
-  Crew crew(plan, Side::server, keys,
-            endpoint->connect(answer.addresses,
-                              [&] {
-                                if (connection.poll()) connection.throw_out_of_turn();
-                              }),
-            options.device.gpu);
+  LaneThreads threads(plan, Side::server, keys,
+                      endpoint->connect(answer.addresses,
+                                        [&] {
+                                          if (connection.poll()) connection.throw_out_of_turn();
+                                        }),
+                      options.device.gpu);
 
-  Coordinator coordinator(connection, plan, Side::server, *endpoint, crew, options.limits.seconds);
+  Coordinator coordinator(connection, plan, Side::server, *endpoint, threads,
+                          options.limits.seconds);
   connection.send(control::Ready{});
   await_start(connection, options.limits.seconds);
   return {coordinator.run().log, ticket.was_shared()};
@@ -75,13 +77,14 @@ std::string describe(const Plan& plan) {
 std::string serve_client(control::Connection& connection, const ServerOptions& options,
                          Admission& admission, std::atomic<bool>& admitted) {
   try {
-    authenticate(connection, options.token);
-    const control::Site site = survey_site(connection);
-    connection.send(control::Welcome{site, environment(site.interface), control::mtu_padding()});
+    demand_proof(connection, options.token);
+    const control::PathEnd path_end = survey_path_end(connection);
+    connection.send(
+        control::Welcome{path_end, environment(path_end.interface), control::mtu_padding()});
     const Plan plan = connection.expect<control::Request>().plan;
     check_allowed(plan, options.allowed);
     check_plan(plan, options.limits);
-    connection.send(measure(connection, plan, options, admission, admitted));
+    connection.send(serve_run(connection, plan, options, admission, admitted));
     connection.linger(control::silence_limit);
     return "served " + describe(plan);
   } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ namespace weir::link {
 inline constexpr const char* firewall_advice =
     "; if a firewall is in the way, open a range and give it to weir serve --data-ports";
 
-class SocketChannel : public Channel {
+class SocketChannel : public DataChannel {
  public:
   void wait(Await what, Seconds timeout) override;
   /// The buffer sizes that the kernel granted.

@@ -25,8 +25,9 @@ class SocketTransport : public Transport {
                                                          const Ends& ends,
                                                          std::optional<PortRange> ports) const = 0;
   /// If the channel receives datagrams, greet() it until the server has accepted.
-  [[nodiscard]] virtual std::unique_ptr<Channel> connect(const ChannelSetup& lane, const Ends& ends,
-                                                         std::uint64_t port) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<DataChannel> connect(const ChannelSetup& lane,
+                                                             const Ends& ends,
+                                                             std::uint64_t port) const = 0;
 };
 
 }  // namespace weir::link

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "link/kind/keys.hpp"
 #include "link/memory/buffer.hpp"
 
 namespace weir::link {
 namespace {
 
 /// It names no descriptor(), since its thread needs the driver's too.
-class StagedChannel final : public Channel {
+class StagedChannel final : public DataChannel {
  public:
-  StagedChannel(std::unique_ptr<Channel> inner, const ChannelSetup& lane)
+  StagedChannel(std::unique_ptr<DataChannel> inner, const ChannelSetup& lane)
       : inner_(std::move(inner)), place_(lane.place), reads_back_(lane.verify || lane.echoes) {
     if (lane.receives) make_room(staging_bytes(lane) / 2);
   }
@@ -52,7 +53,7 @@ class StagedChannel final : public Channel {
     on_gpu_ = Buffer{size, place_};
   }
 
-  std::unique_ptr<Channel> inner_;
+  std::unique_ptr<DataChannel> inner_;
   Placement place_;
   /// What is checked or sent back must be what the GPU holds.
   bool reads_back_;
@@ -64,15 +65,19 @@ class StagedChannel final : public Channel {
 }  // namespace
 
 Fields describe_gpu(const Placement& place, std::string_view path) {
-  if (!place.on_gpu()) return {};
-  return {{"gpu", Gpu::numbered(place.gpu).name()}, {"gpu_path", path}};
+  Fields fields;
+  if (!place.on_gpu()) return fields;
+  link_keys().client.gpu.set(fields, std::string{Gpu::numbered(place.gpu).name()});
+  link_keys().client.gpu_path.set(fields, std::string{path});
+  return fields;
 }
 
 std::uint64_t staging_bytes(const ChannelSetup& lane) {
   return lane.place.on_gpu() ? 2 * std::max<std::size_t>(lane.size * lane.batch, 1 << 20) : 0;
 }
 
-std::unique_ptr<Channel> stage_to_gpu(std::unique_ptr<Channel> channel, const ChannelSetup& lane) {
+std::unique_ptr<DataChannel> stage_to_gpu(std::unique_ptr<DataChannel> channel,
+                                          const ChannelSetup& lane) {
   if (!lane.place.on_gpu()) return channel;
   return std::make_unique<StagedChannel>(std::move(channel), lane);
 }

@@ -13,6 +13,7 @@ std::uint64_t staging_bytes(const ChannelSetup& lane);
 
 /// If the lane's memory is a GPU's, receive() returns only once what came has been copied there.
 /// The writers fetch what is sent. Otherwise this is `channel` itself.
-std::unique_ptr<Channel> stage_to_gpu(std::unique_ptr<Channel> channel, const ChannelSetup& lane);
+std::unique_ptr<DataChannel> stage_to_gpu(std::unique_ptr<DataChannel> channel,
+                                          const ChannelSetup& lane);
 
 }  // namespace weir::link

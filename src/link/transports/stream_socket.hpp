@@ -10,7 +10,9 @@ class StreamChannel : public SocketChannel {
  public:
   StreamChannel(host::Socket socket, const ChannelSetup& setup);
 
-  static std::size_t buffer_bytes(const ChannelSetup& setup) { return setup.receives ? 1 << 20 : 0; }
+  static std::size_t buffer_bytes(const ChannelSetup& setup) {
+    return setup.receives ? 1 << 20 : 0;
+  }
 
   std::size_t send(Bytes messages) override;
   std::span<const Bytes> receive(ReadLimit limit) override;

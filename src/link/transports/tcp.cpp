@@ -116,8 +116,8 @@ class Tcp final : public SocketTransport {
                                             TcpChannel::make);
   }
 
-  [[nodiscard]] std::unique_ptr<Channel> connect(const ChannelSetup& lane, const Ends& ends,
-                                                 std::uint64_t port) const override {
+  [[nodiscard]] std::unique_ptr<DataChannel> connect(const ChannelSetup& lane, const Ends& ends,
+                                                     std::uint64_t port) const override {
     host::Socket socket(ends.peer.family(), SOCK_STREAM);
     ask_for_buffers(socket, lane.socket_buffer);
     connect_data_socket(socket, ends, port);

@@ -18,13 +18,12 @@
 
 #include "host/address.hpp"
 #include "link/engine/message_header.hpp"
+#include "link/kind/drop_counters.hpp"
 #include "link/logs.hpp"
 #include "link/memory/memory.hpp"
 #include "link/plan.hpp"
 
 namespace weir::link {
-
-using Bytes = std::span<const std::byte>;
 
 /// The secrets of one lane. Only the run's two ends know them.
 struct LaneKey {
@@ -65,9 +64,9 @@ enum class Await { data, room, either, completion };
 
 /// One thread uses a channel, but for the last three functions. Only wait() blocks.
 /// A broken channel throws MeasureError.
-class Channel {
+class DataChannel {
  public:
-  virtual ~Channel() = default;
+  virtual ~DataChannel() = default;
 
   /// Takes messages that lie end to end, and returns how many bytes it took: 0 if there is no room.
   /// Datagrams are taken whole.
@@ -103,7 +102,7 @@ class Channel {
   [[nodiscard]] virtual const char* fault() const { return nullptr; }
 };
 
-using Channels = std::vector<std::unique_ptr<Channel>>;
+using Channels = std::vector<std::unique_ptr<DataChannel>>;
 
 /// The two addresses of the control connection, as one end sees them. Data takes the same path.
 struct Ends {
@@ -158,24 +157,9 @@ class Endpoint {
   [[nodiscard]] virtual std::optional<PortTraffic> traffic() const { return std::nullopt; }
   /// Returns once its counters show all that has happened so far.
   virtual void await_counters() const {}
-  /// What this end used for a flow, asked after the run. They join the run's parameters, the
-  /// server's with "server_" before each key.
+  /// What this end used for a flow, asked after the run. Both ends use the keys of
+  /// LinkKind::client; the server's get their prefix as they join the run's parameters.
   [[nodiscard]] virtual Fields parameters(std::size_t /*flow*/) const { return {}; }
-};
-
-/// A counter that Channel::counters() or Endpoint::drops() may report.
-struct DropCounter {
-  enum class At { sender, receiver, both };
-
-  /// Its key in `drops`.
-  std::string_view name;
-  /// Completes "N lost packets ...".
-  std::string_view phrase;
-  At at = At::receiver;
-  /// Other traffic moves it too.
-  bool shared = false;
-  /// It counts trouble that the link made good by itself, which is no part of the loss.
-  bool recovered = false;
 };
 
 struct Traits {

@@ -75,8 +75,8 @@ class Udp final : public SocketTransport {
     return std::make_unique<UdpListener>(std::move(lanes), ends, ports);
   }
 
-  [[nodiscard]] std::unique_ptr<Channel> connect(const ChannelSetup& lane, const Ends& ends,
-                                                 std::uint64_t port) const override {
+  [[nodiscard]] std::unique_ptr<DataChannel> connect(const ChannelSetup& lane, const Ends& ends,
+                                                     std::uint64_t port) const override {
     host::Socket socket = open_socket(ends.peer.family(), lane);
     connect_data_socket(socket, ends, port);
     return std::make_unique<UdpChannel>(std::move(socket), lane, std::nullopt);

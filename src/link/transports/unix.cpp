@@ -48,8 +48,8 @@ class Unix final : public SocketTransport {
                                             make_channel);
   }
 
-  [[nodiscard]] std::unique_ptr<Channel> connect(const ChannelSetup& lane, const Ends& /*ends*/,
-                                                 std::uint64_t port) const override {
+  [[nodiscard]] std::unique_ptr<DataChannel> connect(const ChannelSetup& lane, const Ends& /*ends*/,
+                                                     std::uint64_t port) const override {
     host::Socket socket(AF_UNIX, SOCK_STREAM);
     const sockaddr_un address = address_of(port);
     if (const int error = socket.try_connect(reinterpret_cast<const sockaddr*>(&address),

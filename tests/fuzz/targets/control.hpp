@@ -116,7 +116,7 @@ class Conversation {
     record_.plan = request.plan;
     record_.client = {};
   }
-  void take(const Report& report) {
+  void take(const FinalReport& report) {
     if (has_plan_) check_analysis(record_, report.log);
   }
 

@@ -27,12 +27,12 @@ inline bool same_place(const host::Address& one, const host::Address& other) {
   return one.same_host_as(other) && one.port() == other.port();
 }
 
-inline void check_frame(Bytes frame, const Station& self, const Sieve& sieve) {
+inline void check_frame(Bytes frame, const Station& self, const LaneFilter& filter) {
   const std::optional<Packet> packet = parse_udp(frame);
   const bool is_ours = packet && same_place(packet->to.address, self.address) &&
                        packet->payload.size() == message_size &&
                        MessageHeader::at(packet->payload.data()).tag == tag;
-  expect(sieve.passes(frame) == is_ours, "the sieve agrees with the parser");
+  expect(filter.passes(frame) == is_ours, "the sieve agrees with the parser");
   if (packet) {
     const Frame rebuilt = udp_frame(packet->from, packet->to, packet->payload);
     const std::optional<Packet> again = parse_udp(rebuilt);
@@ -137,8 +137,8 @@ inline void run(std::string_view input) {
   if (input.front() == 'f') {
     static const Station v4 = station("198.18.0.2");
     static const Station v6 = station("2001:2::2");
-    static const Sieve sieve_v4(v4.address, message_size, tag);
-    static const Sieve sieve_v6(v6.address, message_size, tag);
+    static const LaneFilter sieve_v4(v4.address, message_size, tag);
+    static const LaneFilter sieve_v6(v6.address, message_size, tag);
     check_frame(bytes, v4, sieve_v4);
     check_frame(bytes, v6, sieve_v6);
   }

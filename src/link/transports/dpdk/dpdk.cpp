@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "link/frames/frame_channel.hpp"
+#include "link/kind/keys.hpp"
 #include "link/transports/dpdk/eal.hpp"
 #include "link/transports/dpdk/lease.hpp"
 
@@ -13,23 +14,17 @@ namespace {
 
 // A driver counts each failed allocation, which loses no frame until the ring is full too. So those
 // are blamed only for the loss that the others leave.
-constexpr std::array drop_counters{
-    frames::handover_counter,
-    DropCounter{"missed", "found the receiver's ring full"},
-    DropCounter{"port_buffer", "overflowed the receiving port's own buffer"},
-    DropCounter{"receive_errors", "arrived damaged"},
-    DropCounter{"transmit_errors", "failed in the sender's port", DropCounter::At::sender},
-    DropCounter{"no_buffer", "found no free buffer at the receiver"},
-};
+constexpr std::array drop_counters{handover_drops,      missed_drops,         port_buffer_drops,
+                                   receive_error_drops, transmit_error_drops, no_buffer_drops};
 
 /// Drivers repeat most of these under names of their own, which are left out. The second is the
 /// exception: mlx5 has it in no other.
-constexpr std::array<std::pair<const char*, const char*>, 5> xstat_of_counter{{
-    {"missed", "rx_missed_errors"},
-    {"port_buffer", "rx_phy_discard_packets"},
-    {"receive_errors", "rx_errors"},
-    {"transmit_errors", "tx_errors"},
-    {"no_buffer", "rx_mbuf_allocation_errors"},
+constexpr std::array<std::pair<std::string_view, const char*>, 5> xstat_of_counter{{
+    {missed_drops.name, "rx_missed_errors"},
+    {port_buffer_drops.name, "rx_phy_discard_packets"},
+    {receive_error_drops.name, "rx_errors"},
+    {transmit_error_drops.name, "tx_errors"},
+    {no_buffer_drops.name, "rx_mbuf_allocation_errors"},
 }};
 
 /// A port's extended statistics, read at one moment.
@@ -87,7 +82,7 @@ Shape shape_of(const EndSetup& setup) {
   return shape;
 }
 
-class DpdkPort final : public frames::Port {
+class DpdkPort final : public frames::FramePort {
  public:
   explicit DpdkPort(const EndSetup& setup)
       : device_(setup), id_(device_->id()), shape_(shape_of(setup)) {
@@ -193,7 +188,7 @@ class DpdkPort final : public frames::Port {
     const Xstats stats(id_);
     NamedCounts counts;
     for (const auto& [counter, xstat] : xstat_of_counter) {
-      if (const auto count = stats[xstat]) counts.push_back({counter, *count});
+      if (const auto count = stats[xstat]) counts.push_back({std::string{counter}, *count});
     }
     return counts;
   }
@@ -205,10 +200,11 @@ class DpdkPort final : public frames::Port {
                        count("tx_good_bytes"), count("rx_good_packets"), count("rx_good_bytes")};
   }
 
-  [[nodiscard]] Fields parameters() const override {
-    return {{"driver", device_->driver()},
-            {"huge_pages", rte_eal_has_hugepages() != 0},
-            {"back_pressure", device_->is_memif()}};
+  void add_parameters(Fields& parameters) const override {
+    const EndpointParameters& keys = link_keys().client;
+    keys.driver.set(parameters, std::string{device_->driver()});
+    keys.huge_pages.set(parameters, rte_eal_has_hugepages() != 0);
+    keys.back_pressure.set(parameters, device_->is_memif());
   }
 
  private:

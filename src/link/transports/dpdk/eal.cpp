@@ -29,7 +29,7 @@
 namespace weir::link::dpdk {
 namespace {
 
-using Words = std::vector<std::string>;
+using EalArguments = std::vector<std::string>;
 
 /// With less, a virtual device is better off in ordinary pages.
 constexpr std::uint64_t enough_huge_bytes = 256 << 20;
@@ -76,14 +76,14 @@ std::uint64_t free_huge_bytes() {
 }
 
 /// Whether one of the options is among the words, with or without its value attached.
-bool names(const Words& words, std::initializer_list<std::string_view> options) {
+bool names(const EalArguments& words, std::initializer_list<std::string_view> options) {
   return std::ranges::any_of(words, [&](const std::string& word) {
     return std::ranges::any_of(options, [&](auto option) { return word.starts_with(option); });
   });
 }
 
-Words complete(const std::string& arguments, Needs needs) {
-  Words words{"weir"};
+EalArguments complete(const std::string& arguments, Needs needs) {
+  EalArguments words{"weir"};
   std::istringstream input{arguments};
   for (std::string word; input >> std::quoted(word);) words.push_back(word);
   // DPDK would end the process.
@@ -94,7 +94,7 @@ Words complete(const std::string& arguments, Needs needs) {
           "--eal takes only what comes before testpmd's \"--\"; for the rest see --frame-size, "
           "--batch and --streams");
   words.erase(dashes, words.end());
-  const auto unless = [&](std::initializer_list<std::string_view> given, const Words& more) {
+  const auto unless = [&](std::initializer_list<std::string_view> given, const EalArguments& more) {
     if (!names(words, given)) words.insert(words.end(), more.begin(), more.end());
   };
   // With no list it would take every device that it can. Nothing has this address.
@@ -119,10 +119,10 @@ Words complete(const std::string& arguments, Needs needs) {
 }
 
 /// Gives why it failed, or nothing.
-std::exception_ptr initialise(Words words) {
+std::exception_ptr initialise(EalArguments words) {
   if (!names(words, {"--log-level"})) capture_log();
   // DPDK keeps pointers into its arguments.
-  static Words& kept = *new Words(std::move(words));
+  static EalArguments& kept = *new EalArguments(std::move(words));
   std::vector<char*> pointers;
   for (std::string& word : kept) pointers.push_back(word.data());
   const int count = static_cast<int>(pointers.size());

@@ -20,7 +20,7 @@
 namespace weir::link::dpdk {
 namespace {
 
-struct Registry {
+struct LeasedDevices {
   std::mutex lock;
   /// By name, the arguments of the ports that --eal made, with which they can be made again.
   std::optional<std::map<std::string, std::string>> from_eal;
@@ -28,8 +28,8 @@ struct Registry {
   std::map<std::string, std::unique_ptr<Device>> idle;
 };
 
-Registry& registry() {
-  static Registry devices;
+LeasedDevices& leased_devices() {
+  static LeasedDevices devices;
   return devices;
 }
 
@@ -87,7 +87,7 @@ Lease::Lease(const DeviceOptions& options, const EndSetup* run) {
   start_eal(options.eal, {.huge_pages = is_nic || (run != nullptr &&
                                                    run->plan.memory(run->side) == Memory::huge),
                           .physical_addresses = is_nic && has_no_iommu(asked)});
-  Registry& devices = registry();
+  LeasedDevices& devices = leased_devices();
   const std::scoped_lock hold(devices.lock);
   if (!devices.from_eal) devices.from_eal = present_ports();
   const std::string arguments = choose(options.name, run, *devices.from_eal);
@@ -102,7 +102,7 @@ Lease::Lease(const DeviceOptions& options, const EndSetup* run) {
 }
 
 Lease::~Lease() {
-  Registry& devices = registry();
+  LeasedDevices& devices = leased_devices();
   const std::scoped_lock hold(devices.lock);
   const std::string name = device_->facts().name;
   devices.in_use.erase(name);

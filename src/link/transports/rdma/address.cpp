@@ -22,7 +22,7 @@ std::string describe(const LaneAddress& address) {
 
 }  // namespace
 
-LaneAddress LaneAddress::of(const Port& port) {
+LaneAddress LaneAddress::of(const RdmaPort& port) {
   // The first limit is the one that applies, but bnxt_re checks against the second.
   const int reads = std::min(port.limits.max_qp_rd_atom, port.limits.max_qp_init_rd_atom);
   return {.gid = port.gid.gid,

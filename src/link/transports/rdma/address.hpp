@@ -24,7 +24,7 @@ struct LaneAddress {
   std::vector<std::uint64_t> pair_numbers;
 
   /// The port's part, and a random first packet number.
-  static LaneAddress of(const Port& port);
+  static LaneAddress of(const RdmaPort& port);
   /// Throws MeasureError unless it is whole, in range and for that many queue pairs.
   static LaneAddress parse(const std::string& text, std::size_t pairs);
   [[nodiscard]] std::string text() const;

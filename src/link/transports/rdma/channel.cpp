@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "link/transports/rdma/mailbox.hpp"
 #include "link/transports/rdma/receive_queue.hpp"
 #include "link/transports/rdma/send_queue.hpp"
+#include "link/transports/rdma/write_poller.hpp"
 
 namespace weir::link::rdma {
 namespace {
@@ -17,9 +17,9 @@ constexpr std::chrono::microseconds nap{20};
 /// the completions get one.
 constexpr std::uint64_t looks_between_checks = 1 << 18;
 
-class RdmaChannel final : public Channel {
+class RdmaChannel final : public DataChannel {
  public:
-  RdmaChannel(const Connection& connection, const ChannelSetup& setup)
+  RdmaChannel(const LaneConnection& connection, const ChannelSetup& setup)
       : connection_(connection),
         layout_(connection.layout()),
         may_spin_(setup.may_spin),
@@ -27,7 +27,7 @@ class RdmaChannel final : public Channel {
         sends_(connection, inbox_, failures_) {
     if (!layout_.has_landing()) return;
     if (layout_.notice == Notice::completion) receives_.emplace(connection, inbox_);
-    if (layout_.notice == Notice::memory) mailbox_.emplace(connection, inbox_);
+    if (layout_.notice == Notice::memory) poller_.emplace(connection, inbox_);
   }
 
   std::size_t send(Bytes headers) override {
@@ -58,14 +58,14 @@ class RdmaChannel final : public Channel {
     while (clock.now() < std::min(spun, deadline)) {
       if (is_ready(what)) return;
     }
-    if (mailbox_) {
+    if (poller_) {
       while (!is_ready(what) && clock.now() < deadline) std::this_thread::sleep_for(nap);
       if (!inbox_.has_news()) sends_.reap();
       return;
     }
-    if (what != Await::data || layout_.reads()) Connection::arm(connection_.sent());
+    if (what != Await::data || layout_.reads()) LaneConnection::arm(connection_.sent());
     if (receives_ && (what == Await::data || what == Await::either)) {
-      Connection::arm(connection_.received());
+      LaneConnection::arm(connection_.received());
     }
     if (is_ready(what)) return;
     connection_.sleep(clock.seconds(deadline - clock.now()));
@@ -81,13 +81,13 @@ class RdmaChannel final : public Channel {
  private:
   /// A polled slot is free again, at both ends, once its reply has come.
   [[nodiscard]] std::size_t free_slots() const {
-    if (!mailbox_ || !layout_.drives) return layout_.chain;
-    return slots_ - (sends_.posted() - mailbox_->received());
+    if (!poller_ || !layout_.drives) return layout_.chain;
+    return slots_ - (sends_.posted() - poller_->received());
   }
 
   bool has_data() {
-    if (mailbox_) {
-      mailbox_->poll();
+    if (poller_) {
+      poller_->poll();
     } else if (receives_) {
       if (const ibv_wc_status status = receives_->poll(); status != IBV_WC_SUCCESS) {
         sends_.reap();  // A failed send flushes the receives, and is the better reason.
@@ -109,7 +109,7 @@ class RdmaChannel final : public Channel {
     return (what != Await::room && has_data()) || (what != Await::data && has_room());
   }
 
-  const Connection& connection_;
+  const LaneConnection& connection_;
   const Layout layout_;
   const std::size_t slots_ = layout_.slots();
   bool may_spin_;
@@ -117,13 +117,14 @@ class RdmaChannel final : public Channel {
   Inbox inbox_;
   SendQueue sends_;
   std::optional<ReceiveQueue> receives_;
-  std::optional<Mailbox> mailbox_;
+  std::optional<WritePoller> poller_;
   std::uint64_t looks_in_vain_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Channel> make_channel(const Connection& connection, const ChannelSetup& setup) {
+std::unique_ptr<DataChannel> make_channel(const LaneConnection& connection,
+                                          const ChannelSetup& setup) {
   return std::make_unique<RdmaChannel>(connection, setup);
 }
 

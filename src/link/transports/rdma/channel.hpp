@@ -7,6 +7,7 @@
 namespace weir::link::rdma {
 
 /// `connection` must outlive it, and be connected before it is used.
-std::unique_ptr<Channel> make_channel(const Connection& connection, const ChannelSetup& setup);
+std::unique_ptr<DataChannel> make_channel(const LaneConnection& connection,
+                                          const ChannelSetup& setup);
 
 }  // namespace weir::link::rdma

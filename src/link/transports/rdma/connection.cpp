@@ -27,8 +27,8 @@ void modify(ibv_qp* pair, ibv_qp_attr attributes, int mask, std::string_view wha
 
 }  // namespace
 
-Connection::Connection(const Port& port, const Layout& layout, const Placement& place,
-                       std::optional<std::uint64_t> inline_size)
+LaneConnection::LaneConnection(const RdmaPort& port, const Layout& layout, const Placement& place,
+                               std::optional<std::uint64_t> inline_size)
     : port_(port),
       layout_(layout),
       address_(LaneAddress::of(port)),
@@ -44,17 +44,17 @@ Connection::Connection(const Port& port, const Layout& layout, const Placement& 
   while (pairs_.size() < layout.pairs) add_pair(place.on_gpu(), inline_size.has_value());
 }
 
-std::size_t Connection::receives() const {
+std::size_t LaneConnection::receives() const {
   return layout_.notice == Notice::completion && layout_.has_landing() ? layout_.receives() : 1;
 }
 
-unsigned Connection::peer_access() const {
+unsigned LaneConnection::peer_access() const {
   if (layout_.reads()) return layout_.has_source() ? unsigned{IBV_ACCESS_REMOTE_READ} : 0;
   const bool is_written = layout_.operation == Operation::write && layout_.has_landing();
   return is_written ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0;
 }
 
-void Connection::check_limits() const {
+void LaneConnection::check_limits() const {
   const ibv_device_attr& limits = port_.limits;
   require(layout_.size <= port_.state.max_msg_sz,
           fmt::format("{} carries messages of at most {}", port_.device(),
@@ -69,14 +69,15 @@ void Connection::check_limits() const {
           port_.device() + " cannot do RDMA reads");
 }
 
-void Connection::register_memory(const Placement& place) {
+void LaneConnection::register_memory(const Placement& place) {
   // Relaxed ordering lets the bus reorder writes, which some hosts need to reach the line rate. It
   // is ignored where it does not exist.
   const unsigned order =
       layout_.notice == Notice::memory ? 0 : unsigned{IBV_ACCESS_RELAXED_ORDERING};
   const unsigned remote = peer_access();
   if (layout_.has_source()) {
-    source_ = {domain_.get(), Pattern::placed(layout_.source_bytes(), place), order | (remote & IBV_ACCESS_REMOTE_READ)};
+    source_ = {domain_.get(), PayloadPattern::placed(layout_.source_bytes(), place),
+               order | (remote & IBV_ACCESS_REMOTE_READ)};
   }
   if (layout_.has_landing()) {
     landing_ = {domain_.get(), Buffer{layout_.landing_bytes(), place},
@@ -89,7 +90,7 @@ void Connection::register_memory(const Placement& place) {
 }
 
 // A pair that fails gives a completion for every request, signalled or not.
-Owned<ibv_cq> Connection::make_queue(std::size_t entries_a_pair) const {
+Owned<ibv_cq> LaneConnection::make_queue(std::size_t entries_a_pair) const {
   const auto entries = static_cast<int>(entries_a_pair * layout_.pairs);
   return own(ibv_create_cq(port_.context.get(), entries, nullptr, events_.get(), 0),
              "make a completion queue");
@@ -97,7 +98,7 @@ Owned<ibv_cq> Connection::make_queue(std::size_t entries_a_pair) const {
 
 // A verb reads only the fields that its mask names, so the others stay zero.
 // NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
-ibv_qp* Connection::make_pair(bool gpu) const {
+ibv_qp* LaneConnection::make_pair(bool gpu) const {
   ibv_qp_init_attr_ex wanted{
       .send_cq = sent(),
       .recv_cq = received(),
@@ -119,7 +120,7 @@ ibv_qp* Connection::make_pair(bool gpu) const {
 }
 
 // A device tells how much it sends inline only by refusing more.
-void Connection::add_pair(bool gpu, bool must_inline) {
+void LaneConnection::add_pair(bool gpu, bool must_inline) {
   ibv_qp* made = make_pair(gpu);
   if (made == nullptr && inline_ && !must_inline) {
     inline_ = false;
@@ -133,7 +134,7 @@ void Connection::add_pair(bool gpu, bool must_inline) {
   address_.pair_numbers.push_back(made->qp_num);
 }
 
-void Connection::connect(LaneAddress peer) {
+void LaneConnection::connect(LaneAddress peer) {
   address_.check_reaches(peer);
   peer_ = std::move(peer);
   ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(peer_.lid), .port_num = port_.number};
@@ -172,11 +173,11 @@ void Connection::connect(LaneAddress peer) {
 }
 // NOLINTEND(bugprone-invalid-enum-default-initialization)
 
-void Connection::arm(ibv_cq* queue) {
+void LaneConnection::arm(ibv_cq* queue) {
   check_verb(ibv_req_notify_cq(queue, 0), "ask for a completion event");
 }
 
-void Connection::sleep(Seconds timeout) const {
+void LaneConnection::sleep(Seconds timeout) const {
   pollfd event{events_->fd, POLLIN, 0};
   if (!host::wait_for({&event, 1}, timeout)) return;
   ibv_cq* queue = nullptr;

@@ -9,11 +9,11 @@ namespace weir::link::rdma {
 
 /// It has a protection domain of its own, in which at most one buffer is open to the peer, and for
 /// one operation: so a peer reaches nothing else, not even another lane's buffer.
-class Connection {
+class LaneConnection {
  public:
   /// Throws InputError for what is beyond the device's limits.
-  Connection(const Port& port, const Layout& layout, const Placement& place,
-             std::optional<std::uint64_t> inline_size);
+  LaneConnection(const RdmaPort& port, const Layout& layout, const Placement& place,
+                 std::optional<std::uint64_t> inline_size);
 
   [[nodiscard]] const LaneAddress& address() const { return address_; }
   /// Makes the queue pairs ready to send.
@@ -44,7 +44,7 @@ class Connection {
   [[nodiscard]] ibv_qp* make_pair(bool gpu) const;
   void add_pair(bool gpu, bool must_inline);
 
-  const Port& port_;
+  const RdmaPort& port_;
   Layout layout_;
   LaneAddress address_;
   LaneAddress peer_;

@@ -11,7 +11,7 @@
 namespace weir::link::rdma {
 namespace {
 
-struct Status {
+struct CompletionError {
   ibv_wc_status status;
   std::string_view name;
   std::string_view phrase;
@@ -20,16 +20,22 @@ struct Status {
 
 /// The last stands for every other status.
 constexpr std::array statuses{
-    Status{IBV_WC_RETRY_EXC_ERR, "retry_exceeded", "were never acknowledged, though sent 7 times",
-           "; the other end is gone, or its port cannot be reached with these -d, -i and -x"},
-    Status{IBV_WC_RNR_RETRY_EXC_ERR, "rnr_retry_exceeded", "never found the receiver ready"},
-    Status{IBV_WC_REM_ACCESS_ERR, "remote_access_error", "were denied access to the peer's memory"},
-    Status{IBV_WC_REM_INV_REQ_ERR, "remote_invalid_request", "were refused by the peer's device"},
-    Status{IBV_WC_REM_OP_ERR, "remote_operation_error", "failed in the peer's device"},
-    Status{IBV_WC_LOC_PROT_ERR, "local_protection_error", "were denied access to local memory"},
-    Status{IBV_WC_LOC_LEN_ERR, "local_length_error", "were too long for the device"},
-    Status{IBV_WC_WR_FLUSH_ERR, "flushed", "were flushed from a queue pair that had failed"},
-    Status{IBV_WC_GENERAL_ERR, "other_completion_error", "completed with an error"},
+    CompletionError{
+        IBV_WC_RETRY_EXC_ERR, "retry_exceeded", "were never acknowledged, though sent 7 times",
+        "; the other end is gone, or its port cannot be reached with these -d, -i and -x"},
+    CompletionError{IBV_WC_RNR_RETRY_EXC_ERR, "rnr_retry_exceeded",
+                    "never found the receiver ready"},
+    CompletionError{IBV_WC_REM_ACCESS_ERR, "remote_access_error",
+                    "were denied access to the peer's memory"},
+    CompletionError{IBV_WC_REM_INV_REQ_ERR, "remote_invalid_request",
+                    "were refused by the peer's device"},
+    CompletionError{IBV_WC_REM_OP_ERR, "remote_operation_error", "failed in the peer's device"},
+    CompletionError{IBV_WC_LOC_PROT_ERR, "local_protection_error",
+                    "were denied access to local memory"},
+    CompletionError{IBV_WC_LOC_LEN_ERR, "local_length_error", "were too long for the device"},
+    CompletionError{IBV_WC_WR_FLUSH_ERR, "flushed",
+                    "were flushed from a queue pair that had failed"},
+    CompletionError{IBV_WC_GENERAL_ERR, "other_completion_error", "completed with an error"},
 };
 
 /// Under the names that their drivers give them, as `rdma statistic` shows them.
@@ -48,7 +54,7 @@ constexpr std::array<std::string_view, 17> port_counters{
 
 std::string_view name_in(std::string_view file) { return file.substr(file.find('/') + 1); }
 
-std::optional<std::uint64_t> read_counter(const Port& port, std::string_view file) {
+std::optional<std::uint64_t> read_counter(const RdmaPort& port, std::string_view file) {
   const auto text =
       host::read_kernel_file(fmt::format("{}/ports/{}/{}", port.folder(), port.number, file));
   // A counter that the firmware lacks reads "N/A (no PMA)".
@@ -60,7 +66,7 @@ std::optional<std::uint64_t> read_counter(const Port& port, std::string_view fil
 std::span<const DropCounter> drop_counters() {
   static const std::vector<DropCounter> all = [] {
     std::vector<DropCounter> list;
-    for (const Status& one : statuses)
+    for (const CompletionError& one : statuses)
       list.push_back({one.name, one.phrase, DropCounter::At::both});
     for (const std::string_view file : port_counters) {
       list.push_back(
@@ -72,12 +78,12 @@ std::span<const DropCounter> drop_counters() {
 }
 
 Failures::Failures() {
-  for (const Status& one : statuses) counts_.push_back({std::string{one.name}});
+  for (const CompletionError& one : statuses) counts_.push_back({std::string{one.name}});
 }
 
 void Failures::record(ibv_wc_status status, std::uint64_t messages) {
   const auto* const known =
-      std::ranges::find(statuses.begin(), statuses.end() - 1, status, &Status::status);
+      std::ranges::find(statuses.begin(), statuses.end() - 1, status, &CompletionError::status);
   counts_[static_cast<std::size_t>(known - statuses.begin())].count += messages;
   if (fault() != nullptr) return;
   reason_ =
@@ -85,7 +91,7 @@ void Failures::record(ibv_wc_status status, std::uint64_t messages) {
   fault_.store(reason_.c_str(), std::memory_order_release);
 }
 
-NamedCounts read_port_drops(const Port& port) {
+NamedCounts read_port_drops(const RdmaPort& port) {
   NamedCounts counts;
   for (const std::string_view file : port_counters) {
     const auto count = read_counter(port, file);
@@ -97,7 +103,7 @@ NamedCounts read_port_drops(const Port& port) {
   return counts;
 }
 
-std::optional<PortTraffic> read_port_traffic(const Port& port) {
+std::optional<PortTraffic> read_port_traffic(const RdmaPort& port) {
   bool usable = true;
   const auto read = [&](std::string_view name) {
     const auto count = read_counter(port, fmt::format("counters/{}", name));
@@ -114,7 +120,7 @@ std::optional<PortTraffic> read_port_traffic(const Port& port) {
   return usable ? std::optional{traffic} : std::nullopt;
 }
 
-void await_fresh_counters(const Port& port) {
+void await_fresh_counters(const RdmaPort& port) {
   const std::uint64_t milliseconds = read_counter(port, "hw_counters/lifespan").value_or(0);
   // A jiffy more, since the kernel counts in those.
   std::this_thread::sleep_for(

@@ -29,10 +29,10 @@ class Failures {
 };
 
 /// The retry and sequence counters that the port's driver has.
-NamedCounts read_port_drops(const Port& port);
+NamedCounts read_port_drops(const RdmaPort& port);
 /// Nothing unless it has InfiniBand's counters of data, as hardware does for RoCE too.
-std::optional<PortTraffic> read_port_traffic(const Port& port);
+std::optional<PortTraffic> read_port_traffic(const RdmaPort& port);
 /// The kernel answers from a cache of about 10 ms. This outwaits it.
-void await_fresh_counters(const Port& port);
+void await_fresh_counters(const RdmaPort& port);
 
 }  // namespace weir::link::rdma

@@ -12,7 +12,7 @@ namespace weir::link::rdma {
 
 class Inbox {
  public:
-  Inbox(const Connection& connection, std::uint32_t tag)
+  Inbox(const LaneConnection& connection, std::uint32_t tag)
       : landing_(connection.landing().buffer()), size_(connection.layout().size), tag_(tag) {
     const Layout& layout = connection.layout();
     headers_.reserve(layout.has_landing() ? layout.pairs * layout.receives() : 0);
@@ -50,7 +50,7 @@ class Inbox {
   const Buffer& landing_;
   std::size_t size_;
   std::uint32_t tag_;
-  std::optional<Pattern> pattern_;
+  std::optional<PayloadPattern> pattern_;
   Buffer copy_;
   std::uint64_t corrupt_bytes_ = 0;
   std::vector<MessageHeader> headers_;

@@ -32,7 +32,7 @@ class Choice {
       return note(fmt::format("{} is neither InfiniBand nor RoCE", device->name));
     }
     try {
-      Port port{own(ibv_open_device(device), fmt::format("open {}", device->name))};
+      RdmaPort port{own(ibv_open_device(device), fmt::format("open {}", device->name))};
       check_verb(ibv_query_device(port.context.get(), &port.limits), "query " + port.device());
       const std::uint64_t ports = port.limits.phys_port_cnt;
       const std::uint64_t first = options_.ib_port.value_or(1);
@@ -53,13 +53,13 @@ class Choice {
     }
   }
 
-  [[nodiscard]] Port result() const {
+  [[nodiscard]] RdmaPort result() const {
     if (!best_) throw MeasureError("no RDMA port can be used" + reasons_);
     return *best_;
   }
 
  private:
-  void consider(Port& port) {
+  void consider(RdmaPort& port) {
     const std::string name = fmt::format("port {} of {}", port.number, port.device());
     check_verb(ibv_query_port(port.context.get(), port.number, &port.state), "query " + name);
     if (port.state.state != IBV_PORT_ACTIVE) {
@@ -88,7 +88,7 @@ class Choice {
 
   const DeviceOptions& options_;
   Local local_;
-  std::optional<Port> best_;
+  std::optional<RdmaPort> best_;
   std::string reasons_;
 };
 
@@ -118,12 +118,12 @@ struct Devices {
 
 void require_device(const std::string& name) { const Devices found(name); }
 
-std::optional<int> Port::numa_node() const {
+std::optional<int> RdmaPort::numa_node() const {
   const int node = std::stoi(host::read_kernel_file(folder() + "/device/numa_node").value_or("-1"));
   return node >= 0 ? std::optional{node} : std::nullopt;
 }
 
-Port open_port(const DeviceOptions& options, const host::Address& local) {
+RdmaPort open_port(const DeviceOptions& options, const host::Address& local) {
   const Devices devices(options.name);
   Choice choice(options, local);
   for (ibv_device* device : devices.named) choice.consider(device);

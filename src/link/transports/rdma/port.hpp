@@ -11,7 +11,7 @@
 
 namespace weir::link::rdma {
 
-struct Port {
+struct RdmaPort {
   std::shared_ptr<ibv_context> context;
   ibv_device_attr limits{};
   std::uint8_t number = 0;
@@ -31,6 +31,6 @@ void require_device(const std::string& name);
 
 /// The best active port and GID among those that `options` leave open; `local` is this end's
 /// address on the control connection. Throws InputError or MeasureError, which say what there is.
-Port open_port(const DeviceOptions& options, const host::Address& local);
+RdmaPort open_port(const DeviceOptions& options, const host::Address& local);
 
 }  // namespace weir::link::rdma

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
+#include "link/kind/keys.hpp"
 #include "link/transports/rdma/channel.hpp"
 #include "link/transports/rdma/counters.hpp"
 #include "link/transports/rdma/gid.hpp"
@@ -41,14 +42,15 @@ class RdmaEndpoint final : public Endpoint {
 
   [[nodiscard]] std::vector<std::string> addresses() const override {
     std::vector<std::string> all;
-    for (const Connection& connection : connections_) all.push_back(connection.address().text());
+    for (const LaneConnection& connection : connections_)
+      all.push_back(connection.address().text());
     return all;
   }
 
   Channels connect(std::span<const std::string> peer,
                    const std::function<void()>& /*check*/) override {
     Channels channels;
-    for (Connection& connection : connections_) {
+    for (LaneConnection& connection : connections_) {
       const std::size_t lane = channels.size();
       connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs));
       channels.push_back(make_channel(connection, setup_.lanes[lane]));
@@ -68,21 +70,22 @@ class RdmaEndpoint final : public Endpoint {
   [[nodiscard]] Fields parameters(std::size_t flow) const override {
     const auto lane = static_cast<std::size_t>(std::ranges::find(lanes_, flow, &Lane::flow_index) -
                                                lanes_.begin());
-    const Connection& connection = connections_[lane];
+    const LaneConnection& connection = connections_[lane];
     const Layout& layout = connection.layout();
     const Region& region = layout.has_landing() ? connection.landing() : connection.source();
     Fields fields = describe_gpu(setup_.lanes[lane].place, region.gpu_path());
-    fields["device"] = port_.device();
-    fields["ib_port"] = port_.number;
-    fields["gid_index"] = port_.gid.gid_index;
-    if (const auto node = port_.numa_node()) fields["numa_node"] = *node;
-    if (layout.posts()) fields["inline"] = connection.sends_inline();
+    const LinkKind& keys = link_keys();
+    keys.client.device.set(fields, std::string{port_.device()});
+    keys.client.ib_port.set(fields, port_.number);
+    keys.client.gid_index.set(fields, port_.gid.gid_index);
+    if (const auto node = port_.numa_node()) keys.client.numa_node.set(fields, *node);
+    if (layout.posts()) keys.client.sends_inline.set(fields, connection.sends_inline());
     if (setup_.side == Side::server) return fields;
-    fields["fabric"] = fabric_name(port_.gid.gid_type);
-    fields["mtu"] = 128 << std::min(connection.address().mtu, connection.peer().mtu);
-    fields["same_port"] = turns_round();
+    keys.fabric.set(fields, std::string{fabric_name(port_.gid.gid_type)});
+    keys.mtu.set(fields, 128U << std::min(connection.address().mtu, connection.peer().mtu));
+    keys.same_port.set(fields, turns_round());
     constexpr std::array notices{"none", "memory", "completion"};
-    fields["notice"] = notices.at(static_cast<std::size_t>(layout.notice));
+    keys.notice.set(fields, notices.at(static_cast<std::size_t>(layout.notice)));
     return fields;
   }
 
@@ -93,8 +96,8 @@ class RdmaEndpoint final : public Endpoint {
 
   EndSetup setup_;
   std::vector<Lane> lanes_;
-  Port port_;
-  std::deque<Connection> connections_;
+  RdmaPort port_;
+  std::deque<LaneConnection> connections_;
 };
 
 class Rdma final : public Transport {

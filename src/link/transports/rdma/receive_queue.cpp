@@ -6,7 +6,7 @@
 
 namespace weir::link::rdma {
 
-ReceiveQueue::ReceiveQueue(const Connection& connection, Inbox& inbox)
+ReceiveQueue::ReceiveQueue(const LaneConnection& connection, Inbox& inbox)
     : connection_(connection),
       layout_(connection.layout()),
       inbox_(inbox),

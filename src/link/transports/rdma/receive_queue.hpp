@@ -9,7 +9,7 @@ namespace weir::link::rdma {
 class ReceiveQueue {
  public:
   /// Posts every receive, so make it before the other end may send.
-  ReceiveQueue(const Connection& connection, Inbox& inbox);
+  ReceiveQueue(const LaneConnection& connection, Inbox& inbox);
 
   /// Moves a batch of arrivals to the inbox. Returns the status of the first that failed, if any.
   ibv_wc_status poll();
@@ -22,7 +22,7 @@ class ReceiveQueue {
 
   void refill();
 
-  const Connection& connection_;
+  const LaneConnection& connection_;
   const Layout layout_;
   Inbox& inbox_;
   /// Receives go back in chains of this length.

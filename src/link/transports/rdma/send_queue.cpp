@@ -20,7 +20,7 @@ ibv_wr_opcode opcode_of(const Layout& layout) {
 
 }  // namespace
 
-SendQueue::SendQueue(const Connection& connection, Inbox& inbox, Failures& failures)
+SendQueue::SendQueue(const LaneConnection& connection, Inbox& inbox, Failures& failures)
     : connection_(connection),
       layout_(connection.layout()),
       slots_(layout_.slots()),
@@ -50,7 +50,8 @@ SendQueue::SendQueue(const Connection& connection, Inbox& inbox, Failures& failu
 inline void SendQueue::aim(std::size_t index, std::uint64_t sequence, Pair& pair) {
   ibv_send_wr& request = requests_[index];
   const std::size_t to = (turn_ * slots_ + pair.slot) * layout_.stride;
-  const std::size_t from = layout_.verify ? sequence % Pattern::period : pair.slot * layout_.stride;
+  const std::size_t from =
+      layout_.verify ? sequence % PayloadPattern::period : pair.slot * layout_.stride;
   const LaneAddress& peer = connection_.peer();
   request.wr_id = pair.posted << pair_bits | turn_;
   request.imm_data = htonl(shorten(sequence));

@@ -11,7 +11,7 @@ namespace weir::link::rdma {
 /// reply proves delivery, far fewer do.
 class SendQueue {
  public:
-  SendQueue(const Connection& connection, Inbox& inbox, Failures& failures);
+  SendQueue(const LaneConnection& connection, Inbox& inbox, Failures& failures);
 
   /// Posts a message for each header, up to a chain, or none. Returns how many.
   std::size_t post(Bytes headers);
@@ -41,7 +41,7 @@ class SendQueue {
   void aim(std::size_t index, std::uint64_t sequence, Pair& pair);
   void finish(const ibv_wc& completion);
 
-  const Connection& connection_;
+  const LaneConnection& connection_;
   const Layout layout_;
   const std::size_t slots_;
   Inbox& inbox_;

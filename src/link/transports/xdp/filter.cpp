@@ -34,7 +34,7 @@ class Assembler {
       expect(BPF_B, ip, 0x45);
       expect(BPF_H, ip + 6, 0, htons(0x3fff));  // No fragment.
     }
-    const frames::Bytes address = lanes.front().bytes();
+    const Bytes address = lanes.front().bytes();
     for (std::size_t at = 0; at < address.size(); at += 2) {
       expect(BPF_H, udp - static_cast<int>(address.size() - at),
              htons(frames::number_at(address, at)));

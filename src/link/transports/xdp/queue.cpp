@@ -16,7 +16,7 @@ std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(coun
 
 }  // namespace
 
-Queue::Queue(const host::Interface& interface, std::uint32_t index, const QueueShape& shape)
+XdpQueue::XdpQueue(const host::Interface& interface, std::uint32_t index, const QueueShape& shape)
     : shape_(shape),
       memory_(std::size_t{shape.buffer_size} * (shape.receive_buffers + shape.transmit_buffers),
               {shape.memory}),
@@ -40,7 +40,7 @@ Queue::Queue(const host::Interface& interface, std::uint32_t index, const QueueS
   }
 }
 
-int Queue::bind(const host::Interface& interface, std::uint32_t index) {
+int XdpQueue::bind(const host::Interface& interface, std::uint32_t index) {
   // libxdp cannot try a second time on the same registration.
   umem_.reset();
   const xsk_umem_config rings{.fill_size = shape_.receive_buffers,
@@ -74,7 +74,7 @@ int Queue::bind(const host::Interface& interface, std::uint32_t index) {
   return error;
 }
 
-xdp_statistics Queue::statistics() const {
+xdp_statistics XdpQueue::statistics() const {
   xdp_statistics counts{};
   socklen_t size = sizeof counts;
   checked(getsockopt(descriptor_, SOL_XDP, XDP_STATISTICS, &counts, &size),
@@ -82,7 +82,7 @@ xdp_statistics Queue::statistics() const {
   return counts;
 }
 
-std::span<const Bytes> Queue::receive(std::size_t most) {
+std::span<const Bytes> XdpQueue::receive(std::size_t most) {
   std::uint32_t slot = 0;
   if (lent_ > 0) {
     // The ring has a slot for every buffer. The kernel rounds an address down to its buffer.
@@ -108,7 +108,7 @@ std::span<const Bytes> Queue::receive(std::size_t most) {
   return std::span{frames_}.first(lent_);
 }
 
-std::span<std::byte* const> Queue::reserve(std::size_t count) {
+std::span<std::byte* const> XdpQueue::reserve(std::size_t count) {
   // Frames that the kernel has refused once must not pile up, since they count as sent.
   if (!zero_copy_ && !flush()) return {};
   std::uint32_t slot = 0;
@@ -122,7 +122,7 @@ std::span<std::byte* const> Queue::reserve(std::size_t count) {
   return std::span{spare_}.last(count);
 }
 
-std::size_t Queue::transmit(std::size_t count, std::size_t length) {
+std::size_t XdpQueue::transmit(std::size_t count, std::size_t length) {
   std::uint32_t slot = 0;
   xsk_ring_prod__reserve(&to_send_, narrow(count), &slot);
   for (const std::byte* const frame : std::span{spare_}.last(count)) {
@@ -135,7 +135,7 @@ std::size_t Queue::transmit(std::size_t count, std::size_t length) {
   return count;
 }
 
-bool Queue::flush() {
+bool XdpQueue::flush() {
   const auto waiting = [this] {
     return shape_.transmit_buffers - xsk_prod_nb_free(&to_send_, shape_.transmit_buffers);
   };
@@ -152,7 +152,7 @@ bool Queue::flush() {
   return true;
 }
 
-void Queue::kick() const {
+void XdpQueue::kick() const {
   if (send(descriptor_, nullptr, 0, MSG_DONTWAIT) >= 0) return;
   // The driver is still resetting its queues or its link. The frames wait in the ring.
   if (zero_copy_ && errno == ENETDOWN) return;

@@ -22,12 +22,12 @@ struct QueueShape {
   Memory memory = Memory::host;
 };
 
-/// One thread may receive while another transmits. The functions are those of frames::Port.
-class Queue {
+/// One thread may receive while another transmits. The functions are those of frames::FramePort.
+class XdpQueue {
  public:
-  Queue(const host::Interface& interface, std::uint32_t index, const QueueShape& shape);
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
+  XdpQueue(const host::Interface& interface, std::uint32_t index, const QueueShape& shape);
+  XdpQueue(const XdpQueue&) = delete;
+  XdpQueue& operator=(const XdpQueue&) = delete;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] bool is_zero_copy() const { return zero_copy_; }

@@ -14,6 +14,7 @@
 #include "host/socket.hpp"
 #include "link/frames/addressing.hpp"
 #include "link/frames/frame_channel.hpp"
+#include "link/kind/keys.hpp"
 #include "link/transports/kernel_port.hpp"
 #include "link/transports/xdp/filter.hpp"
 #include "link/transports/xdp/queue.hpp"
@@ -21,17 +22,15 @@
 namespace weir::link::xdp {
 namespace {
 
-using At = DropCounter::At;
-
 constexpr std::array drop_counters{
-    frames::handover_counter,
-    DropCounter{"no_buffer", "found no free buffer at the receiver"},
-    DropCounter{"missed", "found the receiver's ring full"},
-    DropCounter{"receive_errors", "met an invalid descriptor at the receiver"},
-    DropCounter{"transmit_errors", "met an invalid descriptor at the sender", At::sender},
-    DropCounter{"sender_interface", "were dropped by the sender's interface", At::sender, true},
-    DropCounter{"receiver_interface", "were dropped by the receiver's interface", At::receiver,
-                true},
+    handover_drops,
+    no_buffer_drops,
+    missed_drops,
+    DropCounter{receive_error_drops.name, "met an invalid descriptor at the receiver"},
+    DropCounter{transmit_error_drops.name, "met an invalid descriptor at the sender",
+                DropCounter::At::sender},
+    sender_interface_drops,
+    receiver_interface_drops,
 };
 
 host::Interface ethernet_interface(std::uint32_t index, const std::string& name) {
@@ -70,7 +69,7 @@ QueueCounts queue_counts(const std::string& interface) {
           std::max(channels.combined_count + channels.tx_count, 1U)};
 }
 
-class XdpPort final : public frames::Port {
+class XdpPort final : public frames::FramePort {
  public:
   explicit XdpPort(const EndSetup& setup)
       : interface_(find_interface(setup)), counts_(queue_counts(interface_.name)) {
@@ -145,7 +144,7 @@ class XdpPort final : public frames::Port {
   // rx_fill_ring_empty_descs is left out: it counts looks, and each frame so lost is in rx_dropped.
   [[nodiscard]] NamedCounts drops() const override {
     xdp_statistics sum{};
-    for (const Queue& queue : queues_) {
+    for (const XdpQueue& queue : queues_) {
       const xdp_statistics one = queue.statistics();
       sum.rx_dropped += one.rx_dropped;
       sum.rx_ring_full += one.rx_ring_full;
@@ -157,19 +156,21 @@ class XdpPort final : public frames::Port {
     const host::Interface interface = now();
     const std::uint64_t own = interface.receive_drops - interface_.receive_drops;
     const std::uint64_t refused = native_ ? sum.rx_dropped + sum.rx_ring_full : 0;
-    return {{"no_buffer", sum.rx_dropped},
-            {"missed", sum.rx_ring_full},
-            {"receive_errors", sum.rx_invalid_descs},
-            {"transmit_errors", sum.tx_invalid_descs},
-            {"sender_interface", interface.transmit_drops},
-            {"receiver_interface", own - std::min(own, refused)}};
+    return {{std::string{no_buffer_drops.name}, sum.rx_dropped},
+            {std::string{missed_drops.name}, sum.rx_ring_full},
+            {std::string{receive_error_drops.name}, sum.rx_invalid_descs},
+            {std::string{transmit_error_drops.name}, sum.tx_invalid_descs},
+            {std::string{sender_interface_drops.name}, interface.transmit_drops},
+            {std::string{receiver_interface_drops.name}, own - std::min(own, refused)}};
   }
 
   [[nodiscard]] std::optional<PortTraffic> traffic() const override { return traffic_of(now()); }
 
-  [[nodiscard]] Fields parameters() const override {
+  void add_parameters(Fields& parameters) const override {
     const bool zero_copy = queues_.front().is_zero_copy();
-    return {{"xdp_mode", zero_copy ? "zero-copy" : native_ ? "native" : "generic"}};
+    link_keys().client.xdp_mode.set(parameters, zero_copy ? "zero-copy"
+                                                : native_ ? "native"
+                                                          : "generic");
   }
 
  private:
@@ -181,7 +182,7 @@ class XdpPort final : public frames::Port {
   host::Interface interface_;
   QueueCounts counts_;
   QueueShape shape_;
-  std::deque<Queue> queues_;
+  std::deque<XdpQueue> queues_;
   std::vector<pollfd> waits_;
   std::optional<Filter> filter_;
   bool native_ = false;

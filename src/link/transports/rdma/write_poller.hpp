@@ -9,9 +9,9 @@
 namespace weir::link::rdma {
 
 /// Writes land in order, so their numbers follow from counting.
-class Mailbox {
+class WritePoller {
  public:
-  Mailbox(const Connection& connection, Inbox& inbox)
+  WritePoller(const LaneConnection& connection, Inbox& inbox)
       : first_(reinterpret_cast<std::uint8_t*>(connection.landing().buffer().data()) +
                connection.layout().size - 1),
         stride_(connection.layout().stride),

@@ -1,4 +1,4 @@
-#include "link/frames/switchboard.hpp"
+#include "link/frames/frame_sorter.hpp"
 
 #include "link/frames/discovery.hpp"
 
@@ -17,17 +17,17 @@ std::uint64_t FrameTransport::bytes_at_server(const Plan& /*plan*/, const Flow& 
   return (lane.batch + least_burst) * lane.size + (lane.receives ? 2 * inbox_bytes : 0);
 }
 
-Switchboard::Lane::Lane(const ChannelSetup& channel, const host::Address& own, std::size_t queues)
+FrameSorter::Lane::Lane(const ChannelSetup& channel, const host::Address& own, std::size_t queues)
     : setup(channel),
       address(own),
-      sieve(own, channel.size, channel.key.tag),
+      filter(own, channel.size, channel.key.tag),
       kept(keeps_payload(channel) ? channel.size : sizeof(MessageHeader)),
       burst((channel.batch + least_burst - 1) / least_burst * least_burst),
       messages(Buffer::on_host(burst * channel.size,
                                channel.place.on_gpu() ? channel.place : Placement{})),
       polls_seen(queues) {}
 
-Switchboard::Switchboard(Port& port, std::span<const ChannelSetup> lanes,
+FrameSorter::FrameSorter(FramePort& port, std::span<const ChannelSetup> lanes,
                          std::span<const host::Address> addresses, const Station& self,
                          bool answers)
     : port_(port),
@@ -43,7 +43,7 @@ Switchboard::Switchboard(Port& port, std::span<const ChannelSetup> lanes,
   }
 }
 
-Bytes Switchboard::receive(std::size_t index) {
+Bytes FrameSorter::receive(std::size_t index) {
   Lane& lane = lanes_[index];
   if (const Bytes mail = read_inbox(lane); !mail.empty()) return mail;
   const std::size_t home = lane.home.load(std::memory_order_relaxed);
@@ -56,7 +56,7 @@ Bytes Switchboard::receive(std::size_t index) {
   return poll(lane, home);
 }
 
-Bytes Switchboard::read_inbox(Lane& lane) {
+Bytes FrameSorter::read_inbox(Lane& lane) {
   if (lane.handed_over_read == lane.handed_over.size()) {
     if (!lane.has_mail()) return {};
     lane.handed_over.clear();
@@ -73,7 +73,7 @@ Bytes Switchboard::read_inbox(Lane& lane) {
   return {lane.messages.data(), filled};
 }
 
-Bytes Switchboard::sweep(Lane& lane) {
+Bytes FrameSorter::sweep(Lane& lane) {
   const std::size_t home = lane.home.load(std::memory_order_relaxed);
   for (std::size_t step = 0; step < receive_queues_.size(); ++step) {
     const std::size_t queue = lane.next_swept;
@@ -95,7 +95,7 @@ Bytes Switchboard::sweep(Lane& lane) {
   return {};
 }
 
-Bytes Switchboard::poll(Lane& lane, std::size_t queue) {
+Bytes FrameSorter::poll(Lane& lane, std::size_t queue) {
   Queue& shared = receive_queues_[queue];
   const std::unique_lock hold(shared.lock, std::try_to_lock);
   // What another lane took from this queue is older than what is left in it.
@@ -105,17 +105,17 @@ Bytes Switchboard::poll(Lane& lane, std::size_t queue) {
   if (frames.empty()) return {};
 
   // Locals, which the stores below cannot be thought to change.
-  const Sieve sieve = lane.sieve;
+  const LaneFilter filter = lane.filter;
   const std::size_t size = lane.setup.size;
   const std::size_t rest = lane.kept - sizeof(MessageHeader);
   std::byte* const begin = lane.messages.data();
   std::byte* end = begin;
   for (const Bytes frame : frames) {
-    if (!sieve.passes(frame)) [[unlikely]] {
+    if (!filter.passes(frame)) [[unlikely]] {
       route(frame, queue);
       continue;
     }
-    const std::byte* const message = frame.data() + sieve.payload_at();
+    const std::byte* const message = frame.data() + filter.payload_at();
     std::memcpy(end, message, sizeof(MessageHeader));
     if (rest > 0) std::memcpy(end + sizeof(MessageHeader), message + sizeof(MessageHeader), rest);
     end += size;
@@ -127,14 +127,14 @@ Bytes Switchboard::poll(Lane& lane, std::size_t queue) {
   return {begin, end};
 }
 
-void Switchboard::route(Bytes frame, std::size_t queue) {
+void FrameSorter::route(Bytes frame, std::size_t queue) {
   const auto note_arrival = [queue](Lane& lane) {
     if (lane.home.load(std::memory_order_relaxed) != queue) lane.home = queue;
     if (!lane.heard.load(std::memory_order_relaxed)) lane.heard = true;
   };
   for (Lane& lane : lanes_) {
-    if (!lane.setup.receives || !lane.sieve.passes(frame)) continue;
-    hand_over(lane, frame.subspan(lane.sieve.payload_at(), lane.kept));
+    if (!lane.setup.receives || !lane.filter.passes(frame)) continue;
+    hand_over(lane, frame.subspan(lane.filter.payload_at(), lane.kept));
     return note_arrival(lane);
   }
   if (const std::optional<Packet> datagram = parse_udp(frame)) {
@@ -156,7 +156,7 @@ void Switchboard::route(Bytes frame, std::size_t queue) {
   }
 }
 
-void Switchboard::hand_over(Lane& lane, Bytes message) {
+void FrameSorter::hand_over(Lane& lane, Bytes message) {
   const std::scoped_lock hold(lane.inbox_lock);
   if (lane.inbox.size() + message.size() > inbox_bytes) {
     ++lane.overflows;
@@ -166,7 +166,7 @@ void Switchboard::hand_over(Lane& lane, Bytes message) {
   lane.inbox_fill.store(lane.inbox.size(), std::memory_order_relaxed);
 }
 
-bool Switchboard::wait_for_frames(std::size_t index, Seconds timeout) {
+bool FrameSorter::wait_for_frames(std::size_t index, Seconds timeout) {
   Lane& lane = lanes_[index];
   if (lane.has_mail()) return true;
   lane.calls_until_sweep = 0;
@@ -176,7 +176,7 @@ bool Switchboard::wait_for_frames(std::size_t index, Seconds timeout) {
                                std::min(timeout, longest_shared_sleep));
 }
 
-std::size_t Switchboard::send(std::size_t lane, const Framer& framer, const std::byte* messages,
+std::size_t FrameSorter::send(std::size_t lane, const Framer& framer, const std::byte* messages,
                               std::size_t count) {
   const std::size_t queue = lane % transmit_queues_.size();
   const std::scoped_lock hold(transmit_queues_[queue].lock);
@@ -186,7 +186,7 @@ std::size_t Switchboard::send(std::size_t lane, const Framer& framer, const std:
   return port_.transmit(queue, buffers.size(), framer.frame_length());
 }
 
-std::size_t Switchboard::send(std::size_t lane, const Frame& frame) {
+std::size_t FrameSorter::send(std::size_t lane, const Frame& frame) {
   const std::size_t queue = lane % transmit_queues_.size();
   const std::scoped_lock hold(transmit_queues_[queue].lock);
   const std::span<std::byte* const> buffers = port_.reserve(queue, 1);
@@ -195,18 +195,18 @@ std::size_t Switchboard::send(std::size_t lane, const Frame& frame) {
   return port_.transmit(queue, 1, frame.size());
 }
 
-bool Switchboard::flush(std::size_t lane) {
+bool FrameSorter::flush(std::size_t lane) {
   const std::size_t queue = lane % transmit_queues_.size();
   const std::scoped_lock hold(transmit_queues_[queue].lock);
   return port_.flush(queue);
 }
 
-std::optional<Station> Switchboard::greeter(std::size_t lane) {
+std::optional<Station> FrameSorter::greeter(std::size_t lane) {
   const std::scoped_lock hold(lanes_[lane].inbox_lock);
   return lanes_[lane].greeter;
 }
 
-void Switchboard::ask_for(const host::Address& neighbour) {
+void FrameSorter::ask_for(const host::Address& neighbour) {
   asked_for_ = neighbour;
   send(0, frames::ask_for(self_, neighbour));
 }

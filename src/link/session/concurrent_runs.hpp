@@ -8,7 +8,7 @@
 namespace weir::link {
 
 /// Who has a claim on the cores of one end's machine. Each count includes that end.
-struct Crowd {
+struct CoreClaims {
   /// Hosts that are namespaces or processes of that one machine, whether or not they measure now.
   std::uint64_t hosts = 1;
   /// Ends of runs there, and those of them that are on the same side as this one.
@@ -18,9 +18,9 @@ struct Crowd {
   WEIR_WIRE_FIELDS(hosts, ends, alike)
 };
 
-struct Company {
-  Crowd client;
-  Crowd server;
+struct ConcurrentRuns {
+  CoreClaims client;
+  CoreClaims server;
   /// Called once the run is set up, and again until it gives true. It waits for at most that long.
   std::function<bool(Seconds)> may_start;
 };

@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "host/cpus.hpp"
-#include "link/engine/worker.hpp"
+#include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
 
 /// Each of busy(), idle() and blocked() books the time since the previous one.
-class Timesheet {
+class WindowTimer {
  public:
   /// Forgets all that came before.
   void open(Instant now) {
@@ -26,7 +26,7 @@ class Timesheet {
   void idle(Instant now, Instant due) { idle_ += lap(now, std::max(due, last_)); }
 
   /// The window ran from `start` to `end`, counted from the start of the run.
-  [[nodiscard]] Activity close(Ticks start, Ticks end) const {
+  [[nodiscard]] WindowTimes close(Ticks start, Ticks end) const {
     const Clock& clock = Clock::get();
     const Seconds cpu = host::thread_cpu_time() - cpu_at_open_;
     return {.start = clock.seconds(start),

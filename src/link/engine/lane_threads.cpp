@@ -1,4 +1,4 @@
-#include "link/engine/crew.hpp"
+#include "link/engine/lane_threads.hpp"
 
 #include <pthread.h>
 
@@ -19,7 +19,7 @@ namespace {
 /// allocations.
 constexpr std::uint64_t bytes_per_thread = 256 << 10;
 
-/// On a reliable transport a worker handles headers alone.
+/// On a reliable transport a loop handles headers alone.
 Flow as_carried(Flow flow, const Traits& traits) {
   if (traits.reliable) {
     flow.size = sizeof(MessageHeader);
@@ -28,8 +28,8 @@ Flow as_carried(Flow flow, const Traits& traits) {
   return flow;
 }
 
-std::unique_ptr<Worker> make_worker(const Assignment& assignment, bool drives) {
-  if (assignment.one_sided && !drives) return make_bystander(assignment);
+std::unique_ptr<LaneLoop> make_loop(const Assignment& assignment, bool drives) {
+  if (assignment.one_sided && !drives) return make_passive_end(assignment);
   if (assignment.flow().role == Role::ping_pong) {
     return drives ? make_pinger(assignment) : make_echoer(assignment);
   }
@@ -69,7 +69,7 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
   return setups;
 }
 
-std::uint64_t Crew::bytes_at_server(const Plan& plan) {
+std::uint64_t LaneThreads::bytes_at_server(const Plan& plan) {
   const Transport& transport = find_transport(plan.transport);
   const Traits traits = transport.traits();
   const std::vector<Lane> lanes = plan.lanes();
@@ -88,33 +88,33 @@ std::uint64_t Crew::bytes_at_server(const Plan& plan) {
   return bytes;
 }
 
-Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
-           std::uint64_t gpu, std::uint64_t sample_room) {
+LaneThreads::LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> keys,
+                         Channels channels, std::uint64_t gpu, std::uint64_t sample_room) {
   const Traits traits = find_transport(plan.transport).traits();
   try {
     for (const Lane& lane : plan.lanes()) {
-      const std::size_t index = members_.size();
-      Member& member = members_.emplace_back();
-      member.lane = lane;
-      member.carried = as_carried(*lane.flow, traits);
-      member.drives = lane.flow->driver() == side;
-      member.channel = std::move(channels[index]);
+      const std::size_t index = threads_.size();
+      Thread& one = threads_.emplace_back();
+      one.lane = lane;
+      one.carried = as_carried(*lane.flow, traits);
+      one.drives = lane.flow->driver() == side;
+      one.channel = std::move(channels[index]);
       const std::uint64_t streams = lane.flow->streams;
       const Assignment assignment{plan,
-                                  {&member.carried, lane.flow_index, lane.stream},
+                                  {&one.carried, lane.flow_index, lane.stream},
                                   plan.seats(side)[index],
                                   traits.datagrams,
                                   keys[index].tag,
-                                  *member.channel,
-                                  member.orders,
-                                  member.gauges,
+                                  *one.channel,
+                                  one.orders,
+                                  one.gauges,
                                   (sample_room + streams - 1) / streams,
                                   traits.reliable ? Placement{} : Placement{plan.memory(side), gpu},
                                   traits.reliable,
                                   lane.flow->is_one_sided()};
-      member.thread = host::start_thread([this, &member, assignment] { work(member, assignment); });
+      one.thread = host::start_thread([this, &one, assignment] { work(one, assignment); });
     }
-    for (Member& member : members_) member.prepared.wait(false);
+    for (Thread& one : threads_) one.prepared.wait(false);
     check();
   } catch (...) {
     abandon();
@@ -122,122 +122,122 @@ Crew::Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels 
   }
 }
 
-Crew::~Crew() { abandon(); }
+LaneThreads::~LaneThreads() { abandon(); }
 
-void Crew::abandon() {
-  for (Member& member : members_) member.orders.abort = true;
+void LaneThreads::abandon() {
+  for (Thread& one : threads_) one.orders.abort = true;
   start({1});
-  for (Member& member : members_) {
-    if (member.thread.joinable()) member.thread.join();
+  for (Thread& one : threads_) {
+    if (one.thread.joinable()) one.thread.join();
   }
 }
 
-void Crew::work(Member& member, const Assignment& assignment) {
+void LaneThreads::work(Thread& one, const Assignment& assignment) {
   const auto report_prepared = [&] {
-    member.prepared = true;
-    member.prepared.notify_one();
+    one.prepared = true;
+    one.prepared.notify_one();
   };
   std::optional<host::OwnDescriptors> descriptors;
   try {
     block_signals();
-    if (const auto own = member.channel->descriptor())
+    if (const auto own = one.channel->descriptor())
       descriptors.emplace(std::vector{*own, event_.get()});
-    pthread_setname_np(pthread_self(), member.drives ? "weir-send" : "weir-receive");
+    pthread_setname_np(pthread_self(), one.drives ? "weir-send" : "weir-receive");
     if (assignment.seat.cpu) host::pin_this_thread(*assignment.seat.cpu);
-    const std::unique_ptr<Worker> worker = make_worker(assignment, member.drives);
+    const std::unique_ptr<LaneLoop> loop = make_loop(assignment, one.drives);
     report_prepared();
     // The others listen from now on, so that they are running when the first message comes.
-    if (member.drives) start_.wait(0);
+    if (one.drives) start_.wait(0);
     assignment.check_abort();
-    member.log = worker->run(member.drives ? Instant{start_} : origin_);
+    one.log = loop->run(one.drives ? Instant{start_} : origin_);
   } catch (...) {
-    member.error = std::current_exception();
+    one.error = std::current_exception();
   }
-  member.finished = true;
+  one.finished = true;
   report_prepared();
   event_.raise();
 }
 
-void Crew::start(Instant at) {
+void LaneThreads::start(Instant at) {
   start_ = at.count;
   start_.notify_all();
 }
 
-void Crew::stop() {
-  for (Member& member : members_) member.orders.stop = true;
+void LaneThreads::stop() {
+  for (Thread& one : threads_) one.orders.stop = true;
 }
 
-void Crew::expect(std::span<const std::uint64_t> sent) {
-  if (sent.size() != members_.size()) throw MeasureError("the peer counted the wrong streams");
+void LaneThreads::expect(std::span<const std::uint64_t> sent) {
+  if (sent.size() != threads_.size()) throw MeasureError("the peer counted the wrong streams");
   for (std::size_t index = 0; index < sent.size(); ++index) {
-    members_[index].orders.expected = static_cast<std::int64_t>(sent[index]);
+    threads_[index].orders.expected = static_cast<std::int64_t>(sent[index]);
   }
 }
 
-void Crew::check() const {
-  for (const Member& member : members_) {
-    if (member.finished && member.error) std::rethrow_exception(member.error);
+void LaneThreads::check() const {
+  for (const Thread& one : threads_) {
+    if (one.finished && one.error) std::rethrow_exception(one.error);
   }
 }
 
-bool Crew::drivers_finished(bool loads) const {
-  return std::ranges::all_of(members_, [loads](const Member& member) {
-    return !member.drives || member.finished || (!loads && member.lane.flow->is_load());
+bool LaneThreads::drivers_finished(bool loads) const {
+  return std::ranges::all_of(threads_, [loads](const Thread& one) {
+    return !one.drives || one.finished || (!loads && one.lane.flow->is_load());
   });
 }
 
-bool Crew::finished() const {
-  return std::ranges::all_of(members_, [](const Member& member) { return member.finished.load(); });
+bool LaneThreads::finished() const {
+  return std::ranges::all_of(threads_, [](const Thread& one) { return one.finished.load(); });
 }
 
-std::vector<std::uint64_t> Crew::sent_counts() const {
+std::vector<std::uint64_t> LaneThreads::sent_counts() const {
   std::vector<std::uint64_t> counts;
-  for (const Member& member : members_) {
-    counts.push_back(member.drives ? member.log.sent.messages : 0);
+  for (const Thread& one : threads_) {
+    counts.push_back(one.drives ? one.log.sent.messages : 0);
   }
   return counts;
 }
 
-FlowGauge Crew::gauge(std::size_t flow) const {
+FlowGauge LaneThreads::gauge(std::size_t flow) const {
   FlowGauge total;
-  for (const Member& member : members_) {
-    if (member.lane.flow_index != flow) continue;
-    total.bytes += member.payload(member.gauges.bytes);
-    total.round_trip_time += Ticks{member.gauges.round_trip_ticks};
-    total.in_window = total.in_window && member.gauges.in_window && !member.finished &&
-                      (member.drives || member.orders.expected == Orders::unknown);
+  for (const Thread& one : threads_) {
+    if (one.lane.flow_index != flow) continue;
+    total.bytes += one.payload(one.gauges.bytes);
+    total.round_trip_time += Ticks{one.gauges.round_trip_ticks};
+    total.in_window = total.in_window && one.gauges.in_window && !one.finished &&
+                      (one.drives || one.orders.expected == Orders::unknown);
   }
   return total;
 }
 
-void Crew::greet() {
-  for (Member& member : members_) {
-    if (member.lane.flow->role != Role::ping_pong) member.channel->greet();
+void LaneThreads::greet() {
+  for (Thread& one : threads_) {
+    if (one.lane.flow->role != Role::ping_pong) one.channel->greet();
   }
 }
 
-bool Crew::heard_peer() {
+bool LaneThreads::heard_peer() {
   bool heard = false;
-  for (Member& member : members_) heard = member.channel->heard_peer() || heard;
+  for (Thread& one : threads_) heard = one.channel->heard_peer() || heard;
   return heard;
 }
 
-const char* Crew::fault() const {
-  for (const Member& member : members_) {
-    if (const char* fault = member.channel->fault()) return fault;
+const char* LaneThreads::fault() const {
+  for (const Thread& one : threads_) {
+    if (const char* fault = one.channel->fault()) return fault;
   }
   return nullptr;
 }
 
-std::vector<LaneLog> Crew::take_logs() {
+std::vector<LaneLog> LaneThreads::take_logs() {
   check();
   std::vector<LaneLog> logs;
-  for (Member& member : members_) {
-    member.log.at_close = member.channel->counters();
-    member.log.sent.bytes = member.payload(member.log.sent.bytes);
-    member.log.received.bytes = member.payload(member.log.received.bytes);
-    member.log.received.corrupt_bytes += member.channel->completions().corrupt_bytes;
-    logs.push_back(std::move(member.log));
+  for (Thread& one : threads_) {
+    one.log.at_close = one.channel->counters();
+    one.log.sent.bytes = one.payload(one.log.sent.bytes);
+    one.log.received.bytes = one.payload(one.log.received.bytes);
+    one.log.received.corrupt_bytes += one.channel->completions().corrupt_bytes;
+    logs.push_back(std::move(one.log));
   }
   return logs;
 }

@@ -5,7 +5,7 @@
 
 namespace weir::link {
 
-control::Site survey_site(const control::Connection& connection);
+control::PathEnd survey_path_end(const control::Connection& connection);
 
 /// The shared drop counters on that path, now.
 HostDrops read_host_drops(const Ends& ends);

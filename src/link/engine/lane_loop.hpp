@@ -15,7 +15,7 @@ inline constexpr Seconds longest_wait{0.01};
 /// A reliable stream that moves nothing for this long is taken for dead.
 inline constexpr Seconds dead_after{10};
 
-/// From the end's coordinating thread to a worker. It is rarely written, and often read.
+/// From the end's coordinating thread to a loop. It is rarely written, and often read.
 struct alignas(64) Orders {
   static constexpr std::int64_t unknown = -1;
 
@@ -27,7 +27,7 @@ struct alignas(64) Orders {
   std::atomic<std::int64_t> expected = unknown;
 };
 
-/// From a worker to the coordinating thread, which looks ten times a second.
+/// From a loop to the coordinating thread, which looks ten times a second.
 struct alignas(64) Gauges {
   /// Payload received, the warm-up included.
   std::atomic<std::uint64_t> bytes = 0;
@@ -41,7 +41,7 @@ struct Assignment {
   Seat seat;
   bool datagrams;
   std::uint32_t tag;
-  Channel& channel;
+  DataChannel& channel;
   const Orders& orders;
   Gauges& gauges;
   /// The most round trips to keep one by one.
@@ -62,18 +62,18 @@ struct Assignment {
 
 /// A part is built on its own thread before the run starts, so that its memory is near its core and
 /// no allocation falls into the window.
-class Worker {
+class LaneLoop {
  public:
-  virtual ~Worker() = default;
-  /// `start` is the same for all workers of a flow at one end.
+  virtual ~LaneLoop() = default;
+  /// `start` is the same for all loops of a flow at one end.
   virtual LaneLog run(Instant start) = 0;
 };
 
-std::unique_ptr<Worker> make_sender(const Assignment& assignment);
-std::unique_ptr<Worker> make_receiver(const Assignment& assignment);
-std::unique_ptr<Worker> make_pinger(const Assignment& assignment);
-std::unique_ptr<Worker> make_echoer(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_sender(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_receiver(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_pinger(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_echoer(const Assignment& assignment);
 /// The end that takes no part in a one-sided flow.
-std::unique_ptr<Worker> make_bystander(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_passive_end(const Assignment& assignment);
 
 }  // namespace weir::link

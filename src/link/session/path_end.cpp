@@ -1,4 +1,4 @@
-#include "link/session/site.hpp"
+#include "link/session/path_end.hpp"
 
 #include "host/cpu_quota.hpp"
 #include "host/cpus.hpp"
@@ -8,22 +8,22 @@
 
 namespace weir::link {
 
-control::Site survey_site(const control::Connection& connection) {
+control::PathEnd survey_path_end(const control::Connection& connection) {
   const Ends& ends = connection.ends();
-  control::Site site{.machine_id = host::machine_id(), .cpus = host::usable_cpus()};
-  site.cpu_quota = host::CpuQuota{}.cores();
+  control::PathEnd path_end{.machine_id = host::machine_id(), .cpus = host::usable_cpus()};
+  path_end.cpu_quota = host::CpuQuota{}.cores();
   if (const auto route = host::route_to(ends.peer, &ends.local)) {
     if (const auto interface = host::interface_at(route->interface)) {
-      site.interface = interface->name;
-      site.interface_kind = interface->kind;
+      path_end.interface = interface->name;
+      path_end.interface_kind = interface->kind;
     }
   }
   const bool v4 = ends.peer.family() == AF_INET;
   // Failing that, the least that each version of IP must carry.
   const int mtu = v4 ? connection.socket().option(IPPROTO_IP, IP_MTU).value_or(576)
                      : connection.socket().option(IPPROTO_IPV6, IPV6_MTU).value_or(1280);
-  site.mtu = static_cast<std::uint64_t>(mtu);
-  return site;
+  path_end.mtu = static_cast<std::uint64_t>(mtu);
+  return path_end;
 }
 
 HostDrops read_host_drops(const Ends& ends) {

@@ -2,14 +2,14 @@
 
 #include <thread>
 
-#include "link/engine/worker.hpp"
+#include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
 namespace {
 
-class Bystander final : public Worker {
+class PassiveEnd final : public LaneLoop {
  public:
-  explicit Bystander(const Assignment& assignment) : job_(assignment) {}
+  explicit PassiveEnd(const Assignment& assignment) : job_(assignment) {}
 
   LaneLog run(Instant /*start*/) override {
     while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
@@ -25,8 +25,8 @@ class Bystander final : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_bystander(const Assignment& assignment) {
-  return std::make_unique<Bystander>(assignment);
+std::unique_ptr<LaneLoop> make_passive_end(const Assignment& assignment) {
+  return std::make_unique<PassiveEnd>(assignment);
 }
 
 }  // namespace weir::link

@@ -16,10 +16,10 @@
 
 namespace weir::link::frames {
 
-class Switchboard {
+class FrameSorter {
  public:
   /// `addresses` has this end's for each lane. It answers ARP for `self` if `answers`.
-  Switchboard(Port& port, std::span<const ChannelSetup> lanes,
+  FrameSorter(FramePort& port, std::span<const ChannelSetup> lanes,
               std::span<const host::Address> addresses, const Station& self, bool answers);
 
   /// The lane's messages, end to end and valid until its next call. Unless the lane
@@ -56,7 +56,7 @@ class Switchboard {
 
     ChannelSetup setup;
     host::Address address;
-    Sieve sieve;
+    LaneFilter filter;
     /// How much of a message is worth copying.
     std::size_t kept;
     std::size_t burst;
@@ -88,7 +88,7 @@ class Switchboard {
   void route(Bytes frame, std::size_t queue);
   static void hand_over(Lane& lane, Bytes message);
 
-  Port& port_;
+  FramePort& port_;
   Station self_;
   bool answers_;
   std::deque<Lane> lanes_;

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "host/event.hpp"
-#include "link/engine/worker.hpp"
+#include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
 
@@ -23,14 +23,14 @@ struct FlowGauge {
   bool in_window = true;
 };
 
-class Crew {
+class LaneThreads {
  public:
   /// Returns once every thread is pinned and prepared. A latency flow keeps up to `sample_room`
-  /// samples. `plan` must outlive the crew.
-  Crew(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
-       std::uint64_t gpu = 0, std::uint64_t sample_room = 0);
+  /// samples. `plan` must outlive the threads.
+  LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> keys, Channels channels,
+              std::uint64_t gpu = 0, std::uint64_t sample_room = 0);
   /// Abandons a run that is still going.
-  ~Crew();
+  ~LaneThreads();
 
   /// The most memory that a server's threads and their channels take. Round trips are timed and
   /// kept at the client alone.
@@ -52,23 +52,23 @@ class Crew {
   [[nodiscard]] std::vector<std::uint64_t> sent_counts() const;
   [[nodiscard]] FlowGauge gauge(std::size_t flow) const;
 
-  /// Signs of life on the lanes that carry data one way; see Channel::greet().
+  /// Signs of life on the lanes that carry data one way; see DataChannel::greet().
   void greet();
   bool heard_peer();
-  /// The first Channel::fault(), or null.
+  /// The first DataChannel::fault(), or null.
   [[nodiscard]] const char* fault() const;
 
   /// Needs finished().
   std::vector<LaneLog> take_logs();
 
  private:
-  struct Member {
+  struct Thread {
     Orders orders;
     Gauges gauges;
     Lane lane;
-    /// The lane's flow as its worker sees it.
+    /// The lane's flow as its loop sees it.
     Flow carried;
-    std::unique_ptr<Channel> channel;
+    std::unique_ptr<DataChannel> channel;
     LaneLog log;
     std::exception_ptr error;
     std::thread thread;
@@ -76,13 +76,13 @@ class Crew {
     std::atomic<bool> prepared = false;
     std::atomic<bool> finished = false;
 
-    /// The payload that so many of the worker's bytes stand for.
+    /// The payload that so many of the loop's bytes stand for.
     [[nodiscard]] std::uint64_t payload(std::uint64_t bytes) const {
       return carried.size == lane.flow->size ? bytes : bytes / carried.size * lane.flow->size;
     }
   };
 
-  void work(Member& member, const Assignment& assignment);
+  void work(Thread& one, const Assignment& assignment);
   void abandon();
 
   host::Event event_;
@@ -90,7 +90,7 @@ class Crew {
   Instant origin_ = Clock::get().now();
   /// 0 until the run starts.
   std::atomic<std::int64_t> start_ = 0;
-  std::deque<Member> members_;
+  std::deque<Thread> threads_;
 };
 
 }  // namespace weir::link
