@@ -6,7 +6,6 @@
 
 #include "core/descriptor.hpp"
 #include "host/streams.hpp"
-#include "report/formats.hpp"
 
 namespace weir::gstreamer {
 namespace {
@@ -59,17 +58,17 @@ void Sessions::finish_all() {
 
 void Sessions::deliver(Run run) {
   const std::scoped_lock lock(output_mutex_);
-  if (settings_.out.empty()) return print(run);
+  if (settings_.destination.files.empty()) return print(run);
   if (runs_.size() == most_runs) runs_.erase(runs_.begin());
   runs_.push_back(std::move(run));
   if (!has_descriptors_left()) {
     host::complain(describe_errno("cannot write the report's file"));
     return print(runs_.back());
   }
-  const NamedResult named{"gstreamer", {environment(), runs_}};
-  const Render render = format_of(settings_.out);
+  NamedResult named{"gstreamer", {environment(), runs_}};
+  settings_.destination.conceal(named.result);
   try {
-    write_file(settings_.out, render != nullptr ? render({&named, 1}) : to_json(named.result));
+    settings_.destination.save(named);
   } catch (const MeasureError&) {
     print(runs_.back());
     throw;

@@ -1,10 +1,7 @@
 #include "settings.hpp"
 
-#include <filesystem>
-
 #include <fmt/core.h>
 
-#include <weir/report.hpp>
 #include <weir/units.hpp>
 
 #include "core/require.hpp"
@@ -26,9 +23,7 @@ Settings parse_settings(const std::string& parameters) {
     const std::string text =
         taken(G_VALUE_HOLDS_STRING(value) ? g_value_dup_string(value) : gst_value_serialize(value));
     if (key == "out") {
-      check_writable(text);
-      // The application may change its folder.
-      settings.out = std::filesystem::absolute(text);
+      settings.destination = saving::checked_destination(text, saving::Endings::any);
     } else if (key == "interval") {
       settings.interval = parse_seconds(text);
     } else if (key == "every") {

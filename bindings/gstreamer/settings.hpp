@@ -6,11 +6,13 @@
 
 #include <weir/clock.hpp>
 
+#include "saving/destination.hpp"
+
 namespace weir::gstreamer {
 
 struct Settings {
-  /// If empty, the report goes to stderr.
-  std::string out;
+  /// With no file, the report goes to stderr.
+  saving::Destination destination;
   Seconds interval{0.02};
   std::optional<Seconds> every;
 };

@@ -37,8 +37,13 @@ std::vector<Advice> environment_advice(const Fields& environment);
 /// A summary for people, which ends with the advice.
 std::string describe_environment(const Fields& environment);
 
-/// Takes host names, addresses and hardware identifiers out of the environment and the runs. In
-/// text they become "host-1", "address-1" and so on, so that different ones stay different.
+/// Puts "REDACTED-" and a tag in place of each password and token in the result's texts. Commands,
+/// suites and probes do this to all that they store; call it before you store a result yourself.
+void mask_credentials(Result& result);
+
+/// Takes host and user names, home folders, addresses and hardware identifiers out of the
+/// environment and the runs. In text they become "host-1", "user-1", "address-1" and so on, so that
+/// different ones stay different.
 void anonymise(Result& result);
 
 }  // namespace weir

@@ -1,11 +1,11 @@
+#include "cli/delivery.hpp"
 #include "cli/live_line.hpp"
-#include "cli/output.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
 
-class Capacity final : public Command {
+class CapacityCommand final : public LinkCommand {
  public:
   [[nodiscard]] Help help() const override {
     return {
@@ -18,21 +18,20 @@ class Capacity final : public Command {
 
   void declare(Arguments& arguments) override {
     link::declare_capacity(arguments, options_);
-    output_.declare(arguments);
+    declare_output(arguments);
   }
 
   Exit run() override {
-    return output_.deliver("capacity", options_.transport,
-                           [this] { return measure_capacity(options_, watch_from_terminal()); });
+    return measure(options_.transport,
+                   [this] { return measure_capacity(options_, watch_from_terminal()); });
   }
 
  private:
   CapacityOptions options_;
-  Output output_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> capacity_command() { return std::make_unique<Capacity>(); }
+std::unique_ptr<Command> capacity_command() { return std::make_unique<CapacityCommand>(); }
 
 }  // namespace weir::cli

@@ -6,17 +6,14 @@
 #include <fmt/core.h>
 
 #include <weir/compare.hpp>
-#include <weir/environment.hpp>
 #include <weir/units.hpp>
 
-#include "cli/output.hpp"
-#include "cli/report_file.hpp"
+#include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
 #include "core/lower_case.hpp"
+#include "core/node.hpp"
 #include "core/require.hpp"
 #include "host/terminal.hpp"
-#include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::cli {
@@ -55,7 +52,7 @@ void show_progress(const CompareProgress& progress) {
                           report::counted(progress.pairs, "pair")));
 }
 
-class Compare final : public Command {
+class CompareCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"compare", "Tell whether a change made something slower",
@@ -88,31 +85,26 @@ class Compare final : public Command {
     arguments.option("--metric", "KEY...",
                      "Of stored results; KEY=lower or KEY=higher gives its better way",
                      [this](const std::string& typed) { add_metric(options_.metrics, typed); });
-    arguments.group(output_group);
-    arguments.flag("--json", "Print the result document alone", json_);
-    arguments.option("--out", "FILE...",
-                     "Also write FILE.json, .md, .html or .csv; may be repeated",
-                     [this](const std::string& typed) { files_.emplace_back(typed); });
-    arguments.flag("--anonymous", "Leave out host names and addresses", options_.anonymous);
+    destination_.declare(arguments);
   }
 
   Exit run() override {
     require(!old_.empty() && !new_.empty(), "give the old side and the new one; see --help");
-    for (const fs::path& file : files_) {
-      check_result_file(file);
-      check_not_an_input(file, std::array<fs::path, 2>{old_, new_});
-    }
-    std::array inputs{NamedResult{"comparison"}};
-    Result& result = inputs[0].result;
+    destination_.check(std::array<fs::path, 2>{old_, new_}, saving::Endings::known);
+    options_.anonymous = destination_.anonymous;
+    NamedResult named{"comparison"};
+    Result& result = named.result;
     try {
       result = measure();
     } catch (const MeasureError& error) {
       complain(error.what());
       result = failure("comparison", "comparison", error);
-      deliver(inputs, false);
+      deliver(destination_, named, [] { return ""; });
       return Exit::could_not_measure;
     }
-    if (!deliver(inputs, true) || !is_whole(result)) return Exit::could_not_measure;
+    if (!deliver(destination_, named, [&] { return to_console(result); }) || !is_whole(result)) {
+      return Exit::could_not_measure;
+    }
     require(compared_anything(result), "the two sides have no case in common");
     return passes_gate(result, fail_on_) ? Exit::valid : Exit::invalid;
   }
@@ -129,25 +121,11 @@ class Compare final : public Command {
                          : compare_paths(old_, new_, options_);
   }
 
-  /// False if a file could not be written.
-  bool deliver(std::span<NamedResult, 1> inputs, bool shows_table) const {
-    Result& result = inputs[0].result;
-    if (options_.anonymous) anonymise(result);
-    bool saved = true;
-    for (const fs::path& file : files_) {
-      const Render render = format_of(file);
-      saved &= Destination{.file = file}.save(render != nullptr ? render(inputs) : to_json(result));
-    }
-    const auto table = [&] { return shows_table ? to_console(result) : ""; };
-    print_result(json_ ? to_json(result) : table(), table);
-    return saved;
-  }
-
   /// Complains if not.
   [[nodiscard]] bool is_whole(const Result& result) const {
     if (*options_.interrupt) complain("interrupted");
     const auto crashed = std::ranges::find_if(
-        result.runs, [](const Run& run) { return report::is_true(run.details, "crashed"); });
+        result.runs, [](const Run& run) { return Node{run.details}["crashed"].is_true(); });
     if (crashed != result.runs.end()) complain(crashed->name + ": " + crashed->notes.front());
     return !*options_.interrupt && crashed == result.runs.end();
   }
@@ -157,12 +135,11 @@ class Compare final : public Command {
   bool are_commands_ = false;
   CompareOptions options_;
   FailOn fail_on_ = FailOn::regression;
-  bool json_ = false;
-  std::vector<fs::path> files_;
+  Destination destination_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> compare_command() { return std::make_unique<Compare>(); }
+std::unique_ptr<Command> compare_command() { return std::make_unique<CompareCommand>(); }
 
 }  // namespace weir::cli

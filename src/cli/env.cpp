@@ -1,8 +1,7 @@
 #include <weir/environment.hpp>
 #include <weir/report.hpp>
 
-#include "cli/output.hpp"
-#include "cli/terminal.hpp"
+#include "cli/delivery.hpp"
 
 namespace weir::cli {
 namespace {
@@ -15,7 +14,7 @@ List stored_advice(const Fields& environment) {
   return list;
 }
 
-class Env final : public Command {
+class EnvCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"env", "Describe this machine, and the settings that will hurt a measurement",
@@ -27,11 +26,10 @@ class Env final : public Command {
 
   Exit run() override {
     destination_.check();
-    Result result{environment()};
-    if (destination_.anonymous) anonymise(result);
-    result.environment["advice"] = stored_advice(result.environment);
-    const bool saved = destination_.save(NamedResult{"environment", result});
-    print(destination_.json ? to_json(result) : describe_environment(result.environment));
+    NamedResult named{"environment", {environment()}};
+    Fields& here = named.result.environment;
+    here["advice"] = stored_advice(here);
+    const bool saved = deliver(destination_, named, [&] { return describe_environment(here); });
     return saved ? Exit::valid : Exit::could_not_measure;
   }
 
@@ -41,6 +39,6 @@ class Env final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> env_command() { return std::make_unique<Env>(); }
+std::unique_ptr<Command> env_command() { return std::make_unique<EnvCommand>(); }
 
 }  // namespace weir::cli

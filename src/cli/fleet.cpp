@@ -1,17 +1,18 @@
 #include <unistd.h>
 
-#include <weir/environment.hpp>
+#include <algorithm>
+
 #include <weir/fleet.hpp>
 #include <weir/fleet_verdict.hpp>
 
-#include "cli/output.hpp"
+#include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
 #include "core/exit_status.hpp"
 #include "fleet/job/launcher.hpp"
 #include "fleet/job/options.hpp"
 #include "fleet/job/rank_info.hpp"
-#include "report/formats.hpp"
+#include "saving/earlier.hpp"
 
 namespace weir::cli {
 namespace {
@@ -47,21 +48,17 @@ class FleetCommand final : public Command {
   }
 
   Exit run() override {
-    if (format_of(destination_.file) != nullptr) {
-      return refuse(
-          InputError("--out takes the result document, such as fleet.json; then \"weir "
-                     "report fleet.json --out " +
-                     destination_.file + "\" makes the report"));
-    }
-    options_.out = destination_.file;
+    // The job itself keeps the first document on disk, from its first round on.
+    const auto document = std::ranges::find_if(destination_.files, saving::is_document);
+    if (document != destination_.files.end()) options_.out = *document;
     options_.anonymous = destination_.anonymous;
     options_.command = typed_command();
-    if (destination_.json) options_.write_document = print;
+    if (destination_.json && !destination_.takes_stdout()) options_.write_document = print;
     return in_job([this](Fleet& job) { return measure(job); });
   }
 
  private:
-  Exit in_job(const std::function<Exit(Fleet&)>& work) const {
+  Exit in_job(const std::function<Exit(Fleet&)>& work) {
     std::optional<Fleet> job;
     try {
       return work(job.emplace());
@@ -70,7 +67,11 @@ class FleetCommand final : public Command {
         return Exit::valid;
       complain(error.what());
       const auto status = static_cast<Exit>(exit_status(error));
-      if (speaks() && status == Exit::could_not_measure && !has_begun_) deliver_failure(error);
+      if (!kept_.empty()) settle_earlier(false);
+      if (speaks() && status == Exit::could_not_measure && !has_begun_) {
+        NamedResult named{"fleet", failure("fleet", "fleet", error)};
+        deliver(destination_, named, [] { return ""; });
+      }
       return status;
     }
   }
@@ -81,25 +82,41 @@ class FleetCommand final : public Command {
       has_begun_ = true;
       if (progress_ || isatty(STDERR_FILENO) != 0) print_error(line + '\n');
     };
-    const FleetResult found = job.measure(options_, watch);
+    try {
+      if (speaks()) destination_.check();
+      if (speaks()) kept_ = saving::keep_earlier(options_.out, saving::Success::partial);
+    } catch (const std::exception& error) {
+      job.refuse(error);
+    }
+    FleetResult found = job.measure(options_, watch);
     if (job.rank() != 0) return Exit::valid;
     if (!found.save_error.empty()) complain(found.save_error);
-    const auto summary = [&] { return to_console(found.result); };
-    if (!destination_.json) print_result(summary(), summary);
-    return fleet_exit(found);
+    settle_earlier(found.save_error.empty() &&
+                   saving::success_of(found.result) == saving::Success::whole);
+    const Exit status = fleet_exit(found);
+    Destination others = destination_;
+    std::erase(others.files, options_.out);
+    const NamedResult named{"fleet", std::move(found.result)};
+    const bool is_saved = try_to([&] { others.save(named); });
+    const auto summary = [&] { return to_console(named.result); };
+    if (!destination_.json && !destination_.takes_stdout()) print_result(summary(), summary);
+    return is_saved ? status : Exit::could_not_measure;
   }
 
-  void deliver_failure(const std::exception& error) const {
-    Result result = failure("fleet", "fleet", MeasureError(error.what()));
-    if (destination_.anonymous) anonymise(result);
-    const std::string document = to_json(result);
-    static_cast<void>(destination_.save(document));
-    if (destination_.json) print(document);
+  /// Whether a job will fail is not known when it begins its file, so the earlier one is kept then.
+  void settle_earlier(bool has_succeeded) {
+    std::error_code ignored;
+    if (has_succeeded || std::filesystem::equivalent(kept_, options_.out, ignored)) {
+      std::filesystem::remove(kept_, ignored);
+    } else if (!options_.out.empty()) {
+      saving::point_to_earlier(options_.out, kept_);
+    }
   }
 
   std::optional<fleet::Launch> launch_ = fleet::find_launch();
   FleetOptions options_;
   Destination destination_;
+  std::filesystem::path kept_;
   bool progress_ = false;
   /// From then on --out holds what was measured, and no failure may take its place.
   bool has_begun_ = false;

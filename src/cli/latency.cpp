@@ -1,12 +1,12 @@
+#include "cli/delivery.hpp"
 #include "cli/live_line.hpp"
-#include "cli/output.hpp"
 #include "core/require.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
 
-class Latency final : public Command {
+class LatencyCommand final : public LinkCommand {
  public:
   [[nodiscard]] Help help() const override {
     return {"latency", "Measure how long a message takes there and back",
@@ -17,34 +17,36 @@ class Latency final : public Command {
 
   void declare(Arguments& arguments) override {
     link::declare_latency(arguments, options_);
-    output_.declare(arguments);
+    declare_output(arguments);
     arguments.text("--hgrm", "FILE", "Save an HdrHistogram percentile table", hgrm_);
   }
 
   Exit run() override {
     require(hgrm_.empty() || !options_.all_sizes, "--hgrm holds one run, and --all makes many");
-    if (!hgrm_.empty()) check_writable(hgrm_);
+    Destination histogram{.force = destination().force};
+    if (!hgrm_.empty()) histogram.files = {hgrm_};
+    check(histogram);
+    destination().check_apart("--hgrm", hgrm_);
     bool is_saved = true;
-    const auto measure = [&] {
+    const auto take = [&] {
       Result result = measure_latency(options_, watch_from_terminal());
       const Run& run = result.runs.front();
       if (!hgrm_.empty() && !run.distributions.empty()) {
-        is_saved = Destination{.file = hgrm_}.save(to_hgrm(run, options_.console.in_ticks));
+        is_saved = try_to([&] { histogram.save_text(to_hgrm(run, options_.console.in_ticks)); });
       }
       return result;
     };
-    const Exit status = output_.deliver("latency", options_.transport, measure, options_.console);
+    const Exit status = measure(options_.transport, take, options_.console);
     return is_saved ? status : Exit::could_not_measure;
   }
 
  private:
   link::LatencyArguments options_;
   std::string hgrm_;
-  Output output_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> latency_command() { return std::make_unique<Latency>(); }
+std::unique_ptr<Command> latency_command() { return std::make_unique<LatencyCommand>(); }
 
 }  // namespace weir::cli

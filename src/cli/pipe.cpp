@@ -1,17 +1,19 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include <weir/environment.hpp>
 #include <weir/shell_pipeline.hpp>
 #include <weir/units.hpp>
 
-#include "cli/output.hpp"
+#include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/die_of.hpp"
+#include "report/file.hpp"
 
 namespace weir::cli {
 namespace {
@@ -23,7 +25,7 @@ void let_go_of_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
 }
 
-class Pipe final : public Command {
+class PipeCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"pipe", "Run a shell pipeline as it is, and find the stage that limits it",
@@ -42,10 +44,9 @@ class Pipe final : public Command {
                      options_.report_every, parse_seconds);
     arguments.parsed("--watchdog", "TIME", "Explain a stall when no data moves for this long",
                      options_.watchdog, parse_seconds);
+    destination_.declare_files(
+        arguments, "Save FILE.json, .html, .md or .csv, and print nothing; may be repeated");
     arguments.flag("--json", "Print the result document alone, on stderr", destination_.json);
-    arguments.text("--out", "FILE", "Save it, or a report (.html, .md, .csv), and print nothing",
-                   destination_.file);
-    arguments.flag("--anonymous", "Leave out host names and addresses", destination_.anonymous);
   }
 
   Exit run() override {
@@ -55,7 +56,7 @@ class Pipe final : public Command {
     options_.on_report = [](const Run& run) { print_error(to_console({{}, {run}}) + '\n'); };
     options_.on_stall = print_error;
     // --out may name one of the streams.
-    if (!destination_.file.starts_with("/dev/") && !destination_.file.starts_with("/proc/")) {
+    if (std::ranges::all_of(destination_.files, report::is_replaceable)) {
       options_.on_start = let_go_of_streams;
     }
     ShellPipelineResult done = measure_shell_pipeline(options_);
@@ -69,15 +70,14 @@ class Pipe final : public Command {
  private:
   /// False if the file or the report could not be written.
   [[nodiscard]] bool deliver(Run run) const {
-    const std::vector<std::string> command = typed_command();
-    run.details["command"] = List(command.begin(), command.end());
-    const bool has_file = !destination_.file.empty();
+    const bool has_file = !destination_.files.empty();
     NamedResult named{"pipeline", {{}, {std::move(run)}}};
     Result& result = named.result;
+    add_command(result);
     if (has_file || destination_.json || destination_.anonymous) result.environment = environment();
-    if (destination_.anonymous) anonymise(result);
+    destination_.conceal(result);
 
-    const bool is_saved = destination_.save(named);
+    const bool is_saved = try_to([&] { destination_.save(named); });
     if (destination_.json) return print_error(to_json(result)) && is_saved;
     const bool is_silent = has_file && is_saved && result.runs.front().status != Status::failed;
     return is_silent || (print_error(to_console(result)) && is_saved);
@@ -89,6 +89,6 @@ class Pipe final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> pipe_command() { return std::make_unique<Pipe>(); }
+std::unique_ptr<Command> pipe_command() { return std::make_unique<PipeCommand>(); }
 
 }  // namespace weir::cli

@@ -1,17 +1,19 @@
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
 #include <weir/fleet_verdict.hpp>
 #include <weir/report.hpp>
 
 #include "cli/command.hpp"
-#include "cli/report_file.hpp"
 #include "cli/terminal.hpp"
 #include "compare/kind/comparison.hpp"
 #include "core/printable.hpp"
 #include "fleet/kind/pairs.hpp"
+#include "host/environment/anonymise.hpp"
 #include "micro/kind/console.hpp"
 #include "report/console/views.hpp"
 #include "report/model/origin.hpp"
+#include "saving/destination.hpp"
 
 namespace weir::cli {
 namespace {
@@ -57,7 +59,7 @@ void show(const std::vector<NamedResult>& inputs) {
   print(text);
 }
 
-class Report final : public Command {
+class ReportCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"report", "Turn results into a page, Markdown or CSV",
@@ -70,34 +72,37 @@ class Report final : public Command {
     arguments.option("INPUT", "PATH...",
                      "Result files or folders, or Google Benchmark's JSON; shown side by side",
                      [this](const std::string& typed) { inputs_.emplace_back(typed); });
-    arguments.option(
-        "--out", "FILE...", "Write FILE.html, FILE.md or FILE.csv; may be repeated",
-        [this](const std::string& typed) {
-          if (outputs_.emplace_back(typed, format_of(typed)).second != nullptr) return;
-          throw InputError(fmt::format("\"{}\" does not end in .html, .md or .csv", typed));
-        });
+    destination_.declare_files(arguments, "Write FILE.html, FILE.md or FILE.csv; may be repeated");
   }
 
   Exit run() override {
     if (inputs_.empty()) throw InputError("give a result file or folder; see --help");
-    for (const auto& [file, render] : outputs_) {
-      check_writable(file);
-      check_not_an_input(file, inputs_);
-    }
+    destination_.check(inputs_, saving::Endings::reports);
     std::vector<NamedResult> inputs = load_inputs(inputs_);
-    for (NamedResult& input : inputs) judge_unfinished_fleets(input.result);
-    for (const auto& [file, render] : outputs_) write_file(file, render(inputs));
-    if (outputs_.empty()) show(inputs);
+    // One set for all, so that different hosts stay different.
+    host::Pseudonyms names;
+    for (auto& [label, result] : inputs) {
+      judge_unfinished_fleets(result);
+      // An earlier release, or another tool, may have stored some.
+      mask_credentials(result);
+      if (destination_.anonymous) host::anonymise(names, result);
+    }
+    for (NamedResult& input : inputs) {
+      names.add_users_in(input.label);
+      if (destination_.anonymous) input.label = names.without_hosts(input.label);
+    }
+    destination_.save_reports(inputs);
+    if (destination_.files.empty()) show(inputs);
     return Exit::valid;
   }
 
  private:
   std::vector<fs::path> inputs_;
-  std::vector<std::pair<fs::path, Render>> outputs_;
+  saving::Destination destination_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> report_command() { return std::make_unique<Report>(); }
+std::unique_ptr<Command> report_command() { return std::make_unique<ReportCommand>(); }
 
 }  // namespace weir::cli

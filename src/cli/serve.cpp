@@ -50,7 +50,7 @@ class StoppableLog {
   Descriptor own_;
 };
 
-class Serve final : public Command {
+class ServeCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"serve", "Be the far end for clients, until Ctrl-C",
@@ -114,6 +114,6 @@ class Serve final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> serve_command() { return std::make_unique<Serve>(); }
+std::unique_ptr<Command> serve_command() { return std::make_unique<ServeCommand>(); }
 
 }  // namespace weir::cli

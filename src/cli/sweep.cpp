@@ -6,12 +6,10 @@
 
 #include <fmt/core.h>
 
-#include <weir/environment.hpp>
 #include <weir/sweep.hpp>
 #include <weir/units.hpp>
 
-#include "cli/output.hpp"
-#include "cli/report_file.hpp"
+#include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
 #include "host/terminal.hpp"
@@ -35,7 +33,7 @@ void show_sweep_progress(const SweepProgress& progress) {
   print_error(fmt::format("{}{:.{}}", clear_line, line, columns - 1));
 }
 
-class Sweep final : public Command {
+class SweepCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"sweep", "Run a plan of many measurements, and write a report",
@@ -69,33 +67,33 @@ class Sweep final : public Command {
       return Exit::valid;
     }
     check_out();
+    const std::string label = std::filesystem::path(options_.plan).stem();
+    NamedResult named{label.empty() ? "sweep" : label};
     SweepResult sweep;
     try {
       sweep = measure();
     } catch (const MeasureError& error) {
       complain(error.what());
-      Result result = failure("sweep", "sweep", error);
-      if (destination_.anonymous) anonymise(result);
-      deliver(result);
+      named.result = failure("sweep", "sweep", error);
+      deliver(destination_, named, [] { return ""; });
       return Exit::could_not_measure;
     }
     const std::string summary = to_console(sweep);
+    const Exit status =
+        std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
     if (destination_.json) print_error(summary);
-    const bool saved = deliver(sweep.result);
-    if (!destination_.json) print_result(summary, [&] { return to_console(sweep); });
-    if (!saved) return Exit::could_not_measure;
-    return std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
+    named.result = std::move(sweep.result);
+    // The sweep has done that, with aliases that hold over all its cells.
+    destination_.anonymous = false;
+    return deliver(destination_, named, [&] { return summary; }) ? status : Exit::could_not_measure;
   }
 
  private:
   void check_out() const {
-    const std::string& file = destination_.file;
-    if (file.empty()) return;
     const bool takes_latest = options_.resume && folder_.empty();
-    check_not_an_input(
-        file, std::array<std::filesystem::path, 3>{options_.plan, options_.site,
-                                                   takes_latest ? sweep::default_parent : folder_});
-    check_result_file(file);
+    const std::array<std::filesystem::path, 3> inputs{
+        options_.plan, options_.site, takes_latest ? sweep::default_parent : folder_};
+    destination_.check(inputs, saving::Endings::known);
   }
 
   [[nodiscard]] SweepResult measure() const {
@@ -111,19 +109,6 @@ class Sweep final : public Command {
     return run_sweep(options_, watch);
   }
 
-  /// False if --out could not be written.
-  bool deliver(const Result& result) const {
-    if (!destination_.json && destination_.file.empty()) return true;
-    const Render render = format_of(destination_.file);
-    const std::string document = destination_.json || render == nullptr ? to_json(result) : "";
-    const std::string label = std::filesystem::path(options_.plan).stem();
-    const bool saved = destination_.save(
-        render != nullptr ? render(std::array{NamedResult{label.empty() ? "sweep" : label, result}})
-                          : document);
-    if (destination_.json) print(document);
-    return saved;
-  }
-
   SweepOptions options_;
   std::string folder_;
   bool dry_run_ = false;
@@ -132,6 +117,6 @@ class Sweep final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> sweep_command() { return std::make_unique<Sweep>(); }
+std::unique_ptr<Command> sweep_command() { return std::make_unique<SweepCommand>(); }
 
 }  // namespace weir::cli

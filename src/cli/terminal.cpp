@@ -12,14 +12,16 @@ namespace {
 std::atomic<bool> interrupted = false;
 std::atomic<std::int64_t> interrupted_at_ms = 0;
 
-// `timeout` and some terminals deliver one request as two signals.
+/// `timeout` and some terminals deliver one request as two signals.
+constexpr std::int64_t same_request_ms = 500;
+
 void on_interrupt(int number) {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   const std::int64_t now_ms = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
   if (!interrupted.exchange(true)) {
     interrupted_at_ms = now_ms;
-  } else if (interrupted_at_ms != 0 && now_ms - interrupted_at_ms >= 500) {
+  } else if (interrupted_at_ms != 0 && now_ms - interrupted_at_ms >= same_request_ms) {
     std::signal(number, SIG_DFL);
     std::raise(number);
   }

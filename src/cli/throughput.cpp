@@ -1,11 +1,11 @@
+#include "cli/delivery.hpp"
 #include "cli/live_line.hpp"
-#include "cli/output.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
 namespace {
 
-class Throughput final : public Command {
+class ThroughputCommand final : public LinkCommand {
  public:
   [[nodiscard]] Help help() const override {
     return {"throughput", "Measure what a link carries, and where packets die",
@@ -16,21 +16,20 @@ class Throughput final : public Command {
 
   void declare(Arguments& arguments) override {
     link::declare_link(arguments, options_);
-    output_.declare(arguments);
+    declare_output(arguments);
   }
 
   Exit run() override {
-    return output_.deliver("throughput", options_.transport,
-                           [this] { return measure_throughput(options_, watch_from_terminal()); });
+    return measure(options_.transport,
+                   [this] { return measure_throughput(options_, watch_from_terminal()); });
   }
 
  private:
   LinkOptions options_;
-  Output output_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> throughput_command() { return std::make_unique<Throughput>(); }
+std::unique_ptr<Command> throughput_command() { return std::make_unique<ThroughputCommand>(); }
 
 }  // namespace weir::cli

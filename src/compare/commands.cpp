@@ -108,7 +108,7 @@ class CommandSource final : public PairSource {
     const std::string note =
         fmt::format("The {} command failed. {}{}", side_names.at(side),
                     host::describe_ending(ended, processes_.at(side), "--timeout"),
-                    host::last_words(ended.errors));
+                    host::last_words(ended, processes_.at(side)));
     require(!has_exited || !uses_shell_ || (ended.code != cannot_run && ended.code != not_found),
             note);
     const bool has_crashed = !has_exited || (uses_shell_ && ended.code > signal_base &&

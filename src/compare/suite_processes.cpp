@@ -32,7 +32,7 @@ host::ProcessOptions to_start(Argv command, const Stage& stage, std::size_t side
 }
 
 std::string describe(const host::ProcessResult& result, const host::ProcessOptions& started) {
-  return host::describe_ending(result, started, "--timeout") + host::last_words(result.errors);
+  return host::describe_ending(result, started, "--timeout") + host::last_words(result, started);
 }
 
 /// Returns the side that ended first.

@@ -26,7 +26,14 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 bool has_word(std::string_view text, std::string_view word, std::string_view separators) {
-  return std::ranges::count(split(text, separators), word) > 0;
+  const auto is_edge = [&](std::size_t at) {
+    return at >= text.size() || separators.find(text[at]) != std::string_view::npos;
+  };
+  if (word.empty() || word.find_first_of(separators) != std::string_view::npos) return false;
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string_view::npos; ++at) {
+    if (is_edge(at - 1) && is_edge(at + word.size())) return true;
+  }
+  return false;
 }
 
 }  // namespace weir

@@ -54,7 +54,9 @@ micro::Session& session() {
 class Reporters {
  public:
   Reporters(BenchmarkReporter* display, BenchmarkReporter* file)
-      : display_(options().json ? nullptr : display), file_(file) {
+      : display_(options().destination.json || options().destination.takes_stdout() ? nullptr
+                                                                                    : display),
+        file_(file) {
     if (file != nullptr && options().benchmark_out.empty()) {
       throw InputError("the program has a file reporter, so it needs --benchmark_out=FILE");
     }

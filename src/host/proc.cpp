@@ -20,13 +20,14 @@ namespace {
 /// opened would pass for a process that has ended.
 int most_open_files() {
   static const long limit = ::sysconf(_SC_OPEN_MAX);
-  return static_cast<int>(std::min(700L, limit * 3 / 4 - 4));
+  constexpr long most_kept_open = 700;
+  return static_cast<int>(std::min(most_kept_open, limit * 3 / 4 - 4));
 }
 
 /// Reads words in turn. One that is missing, or no number, reads as 0.
-class Words {
+class WordReader {
  public:
-  explicit Words(std::string_view text) : rest_(text) {}
+  explicit WordReader(std::string_view text) : rest_(text) {}
 
   std::string_view next() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size()));
@@ -34,7 +35,7 @@ class Words {
     rest_.remove_prefix(word.size());
     return word;
   }
-  Words& skip(int count) {
+  WordReader& skip(int count) {
     while (count-- > 0) next();
     return *this;
   }
@@ -59,17 +60,19 @@ std::string path_of(int process, int descriptor) {
 }  // namespace
 
 std::optional<std::string_view> ProcFile::read() {
-  thread_local std::string buffer(4096, '\0');
+  constexpr std::size_t page = 4096;
+  constexpr ssize_t nearly_a_page = 4000;
+  thread_local std::string buffer(page, '\0');
   if (!file_) file_ = Descriptor{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file_) return std::nullopt;
   std::size_t size = 0;
   ssize_t more = 0;
   // Only a list of children is longer, and it comes in whole entries of up to a page.
   do {
-    if (size > 0) buffer.resize(std::max(buffer.size(), size + 4096));
-    more = ::pread(file_.get(), buffer.data() + size, 4096, static_cast<off_t>(size));
+    if (size > 0) buffer.resize(std::max(buffer.size(), size + page));
+    more = ::pread(file_.get(), buffer.data() + size, page, static_cast<off_t>(size));
     size += static_cast<std::size_t>(std::max<ssize_t>(more, 0));
-  } while (more > 4000);
+  } while (more > nearly_a_page);
   if (file_.get() > most_open_files()) file_ = Descriptor{};
   if (more < 0) return std::nullopt;
   return std::string_view{buffer}.substr(0, size);
@@ -84,7 +87,7 @@ std::optional<ProcessStatus> parse_stat(std::string_view text) {
     return std::nullopt;
   }
   ProcessStatus status{std::string{text.substr(open + 1, close - open - 1)}, text[close + 2]};
-  Words words{text.substr(close + 3)};
+  WordReader words{text.substr(close + 3)};
   status.parent = words.number<int>();
   status.only_forked = (words.skip(4).number() & forked_without_exec) != 0;
   words.skip(4);
@@ -96,20 +99,20 @@ std::optional<ProcessStatus> parse_stat(std::string_view text) {
 }
 
 Traffic parse_io(std::string_view text) {
-  Words words{text};
+  WordReader words{text};
   return {words.skip(1).number(), words.skip(1).number()};
 }
 
 std::vector<int> parse_children(std::string_view text) {
   std::vector<int> children;
-  Words words{text};
+  WordReader words{text};
   while (const int child = words.number<int>()) children.push_back(child);
   return children;
 }
 
 Call parse_syscall(std::string_view text) {
   if (text.starts_with("running")) return {};
-  Words words{text};
+  WordReader words{text};
   const long number = words.number<long>();
   const int first_argument = words.number<int>();
   switch (number) {
@@ -161,7 +164,7 @@ std::vector<int> numbers_in(const std::string& folder) {
   const auto close = [](DIR* open) { ::closedir(open); };
   const std::unique_ptr<DIR, decltype(close)> entries{::opendir(folder.c_str())};
   while (const dirent* entry = entries ? ::readdir(entries.get()) : nullptr) {
-    if (entry->d_name[0] != '.') numbers.push_back(Words{entry->d_name}.number<int>());
+    if (entry->d_name[0] != '.') numbers.push_back(WordReader{entry->d_name}.number<int>());
   }
   return numbers;
 }

@@ -23,19 +23,19 @@ using std::chrono::steady_clock;
 constexpr const char* cannot_start = "cannot start a process";
 constexpr Seconds tick{0.5};
 
-struct Channel {
+struct PipeEnds {
   Descriptor ours;
   Descriptor theirs;
 };
 
-Channel open_pipe() {
+PipeEnds open_pipe() {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), cannot_start);
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Channel open_socket() {
+PipeEnds open_socket() {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), cannot_start);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
@@ -66,9 +66,9 @@ void ask_for_plain_numbers(std::vector<std::string>& variables) {
 }
 
 /// A running program, seen through its guard.
-class Child {
+class GuardedChild {
  public:
-  Child(const fs::path& path, ProcessOptions& options) {
+  GuardedChild(const fs::path& path, ProcessOptions& options) {
     const std::vector<char*> arguments = pointers_to(options.arguments);
     if (options.layout) {
       // The stack begins below the variables.
@@ -98,11 +98,11 @@ class Child {
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (guard_ < 0) throw MeasureError(describe_start_failure(cannot_start));
-    for (Channel* channel : {&output_, &errors_, &socket_}) channel->theirs = {};
+    for (PipeEnds* ends : {&output_, &errors_, &socket_}) ends->theirs = {};
   }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
+  GuardedChild(const GuardedChild&) = delete;
+  GuardedChild& operator=(const GuardedChild&) = delete;
+  ~GuardedChild() {
     stop();
     while (waitpid(guard_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
@@ -110,8 +110,8 @@ class Child {
   void stop() const { shutdown(socket_.ours.get(), SHUT_WR); }
 
   void add_events(std::vector<pollfd>& events) const {
-    for (const Channel* channel : {&socket_, &output_, &errors_}) {
-      events.push_back({channel->ours.get(), POLLIN, 0});
+    for (const PipeEnds* ends : {&socket_, &output_, &errors_}) {
+      events.push_back({ends->ours.get(), POLLIN, 0});
     }
   }
 
@@ -120,10 +120,11 @@ class Child {
   bool take_in(ProcessResult& result, std::size_t max_output) {
     const bool runs = hear_guard(result);
     // A pipe holds a megabyte at most. The bound keeps an endless writer from hiding the time-out.
-    for (int reads = 0; reads < 32 && take(output_.ours, result.output); ++reads) {
+    constexpr int most_reads = 32;
+    for (int reads = 0; reads < most_reads && take(output_.ours, result.output); ++reads) {
       if (result.output.size() > max_output) result.output.resize(max_output + 1);
     }
-    for (int reads = 0; reads < 32 && take(errors_.ours, result.errors); ++reads) {
+    for (int reads = 0; reads < most_reads && take(errors_.ours, result.errors); ++reads) {
       result.errors.erase(0, std::max(result.errors.size(), kept_error_bytes) - kept_error_bytes);
     }
     return runs;
@@ -158,9 +159,9 @@ class Child {
     return false;
   }
 
-  Channel output_ = open_pipe();
-  Channel errors_ = open_pipe();
-  Channel socket_ = open_socket();
+  PipeEnds output_ = open_pipe();
+  PipeEnds errors_ = open_pipe();
+  PipeEnds socket_ = open_socket();
   std::vector<char> buffer_ = std::vector<char>(65536);
   pid_t guard_ = -1;
 };
@@ -198,7 +199,7 @@ struct RunningProcess::State {
   steady_clock::time_point start = steady_clock::now();
   steady_clock::time_point last_call = start;
   /// Nothing once it has ended.
-  std::optional<Child> child;
+  std::optional<GuardedChild> child;
 
   [[nodiscard]] Seconds patience() const {
     const Seconds left = options.timeout - (steady_clock::now() - start);

@@ -1,7 +1,6 @@
 #include "host/process_ending.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -10,20 +9,10 @@
 
 #include "core/descriptor.hpp"
 #include "core/printable.hpp"
+#include "host/credentials/masks.hpp"
 #include "host/new_task.hpp"
 
 namespace weir::host {
-
-std::string without_token(std::string text) {
-  const char* inherited = std::getenv("WEIR_TOKEN");
-  const std::string_view token = inherited != nullptr ? inherited : "";
-  constexpr std::string_view mark = "[token]";
-  for (std::size_t at = 0; !token.empty() && (at = text.find(token, at)) != std::string::npos;) {
-    text.replace(at, token.size(), mark);
-    at += mark.size();
-  }
-  return text;
-}
 
 std::string describe_ending(const ProcessResult& ended, const ProcessOptions& options,
                             std::string_view timeout_setting) {
@@ -43,11 +32,16 @@ std::string describe_ending(const ProcessResult& ended, const ProcessOptions& op
   }
 }
 
-std::string last_words(const std::string& errors) {
+std::string last_words(const ProcessResult& ended, const ProcessOptions& options) {
   // The cause can come before a long trace, as in Lua, or after it, as in Python.
   constexpr std::size_t head = 200;
   constexpr std::size_t tail = 300;
-  std::string text = without_token(errors);
+  // Before it is shortened, which could leave half a secret and take away its name.
+  CredentialMasks masks;
+  masks.learn(options.arguments);
+  masks.learn(options.environment);
+  masks.learn(ended.errors);
+  std::string text = masks.masked(ended.errors);
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   if (text.empty()) return "";
   if (text.size() > head + tail) text.replace(head, text.size() - head - tail, " ... ");

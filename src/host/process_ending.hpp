@@ -12,10 +12,8 @@ namespace weir::host {
 std::string describe_ending(const ProcessResult& ended, const ProcessOptions& options,
                             std::string_view timeout_setting);
 
-/// A program inherits the token, and may print its environment when it fails.
-std::string without_token(std::string text);
-
-/// " It said: ...", with the start and the end of `errors` on one line; empty if it is blank.
-std::string last_words(const std::string& errors);
+/// " It said: ...", with the start and the end of its stderr on one line and credentials masked;
+/// empty if that is blank.
+std::string last_words(const ProcessResult& ended, const ProcessOptions& options);
 
 }  // namespace weir::host

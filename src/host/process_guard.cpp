@@ -64,7 +64,9 @@ void ask_for_short_turns() {
     std::uint64_t runtime_ns, deadline_ns, period_ns;
   } attributes{};
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.runtime_ns = 100'000;
+  // The least that the kernel grants.
+  constexpr std::uint64_t shortest_turn_ns = 100'000;
+  attributes.runtime_ns = shortest_turn_ns;
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

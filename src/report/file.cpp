@@ -13,25 +13,26 @@
 
 #include "core/descriptor.hpp"
 #include "core/held_signals.hpp"
+#include "core/text.hpp"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
 using report::cannot_write;
+using report::follow_links;
 using report::is_replaceable;
 
-/// The file that a symbolic link stands for, so that the link survives.
-fs::path follow_links(fs::path path) {
-  std::error_code ignored;
-  for (int hop = 0; hop < 40 && fs::is_symlink(path, ignored); ++hop) {
-    path = path.parent_path() / fs::read_symlink(path, ignored);
-  }
-  return path;
-}
+/// As many as the kernel follows.
+constexpr int most_links = 40;
 
 fs::path folder_of(const fs::path& file) {
   return file.has_parent_path() ? file.parent_path() : ".";
+}
+
+bool names_a_descriptor(const fs::path& path) {
+  std::error_code ignored;
+  return fs::equivalent(folder_of(path), "/proc/self/fd", ignored);
 }
 
 /// A new file beside the one that it is to replace. It is removed unless it has done so, and a
@@ -78,10 +79,23 @@ std::string report::cannot_write(const fs::path& path) {
   return fmt::format("cannot write \"{}\"", path.string());
 }
 
+fs::path report::follow_links(fs::path path) {
+  std::error_code ignored;
+  for (int hop = 0; hop < most_links && fs::is_symlink(path, ignored); ++hop) {
+    if (names_a_descriptor(path)) break;
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+std::optional<int> report::own_descriptor(const fs::path& path) {
+  const fs::path target = follow_links(path);
+  return names_a_descriptor(target) ? parse_number<int>(target.filename().native()) : std::nullopt;
+}
+
 bool report::is_replaceable(const fs::path& path) {
   std::error_code ignored;
-  const std::string& name = path.native();
-  if (name.starts_with("/dev/std") || name.starts_with("/dev/fd/")) return false;
+  if (own_descriptor(path)) return false;
   return fs::is_regular_file(path, ignored) || !fs::exists(path, ignored);
 }
 
@@ -92,6 +106,9 @@ void report::write_pieces(const fs::path& path, const std::function<void(const S
   };
   if (!is_replaceable(path)) {
     const HeldSignals held;
+    // Opened anew, a redirected stream would have two positions, and later text would overwrite.
+    const int own = own_descriptor(path).value_or(-1);
+    if (own == STDOUT_FILENO || own == STDERR_FILENO) return fill(own);
     const Descriptor file(checked(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), what));
     return fill(file.get());
   }

@@ -6,6 +6,9 @@
 
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
+
+#include "core/lower_case.hpp"
 #include "core/node.hpp"
 #include "report/model/report.hpp"
 #include "report/one_line.hpp"
@@ -30,10 +33,36 @@ bool is_markup(std::string_view text, std::size_t at) {
   }
 }
 
+/// The length of the mention, issue number or e-mail address that begins at `at`, or 0. GitHub
+/// links those even after a backslash, but not in a code span.
+std::size_t reference_at(std::string_view text, std::size_t at) {
+  const auto is_part = [&](char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) != 0 ||
+           std::string_view{"@#._+-/"}.find(byte) != text.npos;
+  };
+  if (at > 0 && is_part(text[at - 1])) return 0;
+  const std::string_view word{text.begin() + at,
+                              std::find_if_not(text.begin() + at, text.end(), is_part)};
+  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+  for (std::size_t index = 0; index + 1 < word.size(); ++index) {
+    const bool is_issue = word[index] == '#' || (word[index] == '-' && index >= 2 &&
+                                                 lower_case(word.substr(index - 2, 2)) == "gh");
+    if (word[index] == '@' || (is_issue && is_digit(word[index + 1]))) {
+      return word.find_last_not_of('.') + 1;
+    }
+  }
+  return 0;
+}
+
 std::string escaped(std::string_view raw) {
   const std::string text = one_line(raw);
   std::string safe;
   for (std::size_t at = 0; at < text.size(); ++at) {
+    if (const std::size_t size = reference_at(text, at); size > 0) {
+      safe += '`' + text.substr(at, size) + '`';
+      at += size - 1;
+      continue;
+    }
     if (text[at] == '<' || text[at] == '>' || text[at] == '&') {
       safe += text[at] == '<' ? "&lt;" : text[at] == '>' ? "&gt;" : "&amp;";
       continue;
@@ -79,9 +108,13 @@ void write_table(std::string& out, const Table& table) {
   }
   out += has_notes ? "| Notes |\n" + rule + "|---|\n" : "|\n" + rule + "|\n";
   for (const Table::Row& row : table.rows) {
+    // Markdown goes into pull requests, and this tells outsiders much about a site.
+    const bool is_private = row.cells.front().text.ends_with("kernel.command_line");
     for (std::size_t index = 0; index < table.columns.size(); ++index) {
       out += "| ";
-      out += index < row.cells.size() ? text_of(row.cells[index]) : "the same";
+      out += index >= row.cells.size() ? "the same"
+             : index > 0 && is_private ? "not shown"
+                                       : text_of(row.cells[index]);
       if (index == 0 && !row.mark.empty()) out += fmt::format(" **({})**", row.mark);
       out += ' ';
     }
@@ -125,7 +158,7 @@ std::string markdown_of(const Report& report) {
     for (const Table& table : section.tables) write_table(out, table);
     out += closing(section.folded);
   }
-  return out + "---\n\n" + report.key + '\n';
+  return out + fmt::format("---\n\n{}\n\nMade by Weir {}.\n", report.key, version());
 }
 
 }  // namespace

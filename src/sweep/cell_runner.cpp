@@ -41,20 +41,20 @@ Result read_child(const Section& section, const host::ProcessResult& child,
   const bool is_own = section.command != nullptr;
   if (child.ending != Ending::exited || (is_own ? child.output.empty() : child.code != 0)) {
     if (child.ending == Ending::exited && child.code == 1) {
-      std::vector<Run> runs = read_failed_suite(host::without_token(child.output));
+      std::vector<Run> runs = read_failed_suite(child.output);
       if (!runs.empty()) return {{}, std::move(runs)};
     }
     return failure(section, host::describe_ending(child, options, "the plan's timeout key") +
-                                host::last_words(child.errors));
+                                host::last_words(child, options));
   }
   try {
-    if (!is_own) return {{}, read_program_output(host::without_token(child.output))};
+    if (!is_own) return {{}, read_program_output(child.output)};
     Result result = from_json(child.output);
     if (result.runs.empty()) throw InputError("it has no run");
     return result;
   } catch (const InputError& error) {
     return failure(section, fmt::format("Its output gives no figures: {}.{}",
-                                        as_clause(error.what()), host::last_words(child.errors)));
+                                        as_clause(error.what()), host::last_words(child, options)));
   }
 }
 
@@ -154,6 +154,7 @@ std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whol
     run.repeat = static_cast<std::int64_t>(job.repeat);
     if (!command.empty()) run.details["command"] = List(command.begin(), command.end());
   }
+  mask_credentials(result);
   if (anonymous) anonymise_cell(result, settings);
   const Fields values = values_of(section, plan.shown(cell.settings));
   for (Run& run : result.runs) label(run, section, cell, values, result.runs.size() == 1);

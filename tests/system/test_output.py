@@ -11,6 +11,7 @@ import pytest
 from harness import WEIR, parse_document, weir
 
 BRIEF = ["throughput", "--transport", "udp", "--size", 100, "-n", 30, "--warmup", 0]
+EARLIER = '{"schema_version": 1, "environment": {}, "runs": []}'
 KV_LINE = re.compile(r"(TX|RX) complete:((?: [a-z0-9_]+=\S+)+)")
 
 
@@ -102,22 +103,22 @@ def test_out_saves_the_document_that_json_prints(tmp_path):
 
 def test_out_replaces_a_file_whole_and_keeps_its_mode_and_links(tmp_path):
     file, link = tmp_path / "out.json", tmp_path / "latest.json"
-    file.write_text("earlier")
+    file.write_text(EARLIER)
     file.chmod(0o600)
     link.symlink_to(file.name)
     with file.open() as earlier_reader:
         weir(*BRIEF, "--out", link)
-        assert earlier_reader.read() == "earlier"
+        assert earlier_reader.read() == EARLIER
     assert link.is_symlink() and file.stat().st_mode & 0o777 == 0o600
     parse_document(file.read_text())
 
 
 def test_a_write_that_fails_keeps_the_old_file_and_still_prints(tmp_path):
-    (tmp_path / "out.json").write_text("earlier")
+    (tmp_path / "out.json").write_text(EARLIER)
     done = weir(*BRIEF, "--out", tmp_path / "out.json",
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
     assert done.returncode == 3 and "out.json" in done.stderr and "received" in done.stdout
-    assert (tmp_path / "out.json").read_text() == "earlier"
+    assert (tmp_path / "out.json").read_text() == EARLIER
     assert os.listdir(tmp_path) == ["out.json"]
 
 
@@ -129,9 +130,9 @@ def test_a_file_that_cannot_be_written_is_refused_before_measuring(tmp_path, opt
 
 
 def test_bad_arguments_leave_the_old_file_alone(tmp_path):
-    (tmp_path / "out.json").write_text("earlier")
+    (tmp_path / "out.json").write_text(EARLIER)
     assert weir("throughput", "--size", 0, "--out", tmp_path / "out.json").returncode == 2
-    assert (tmp_path / "out.json").read_text() == "earlier"
+    assert (tmp_path / "out.json").read_text() == EARLIER
 
 
 def test_a_full_stdout_is_an_error():

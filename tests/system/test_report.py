@@ -144,7 +144,7 @@ def test_it_reads_a_pipe():
 def test_a_bad_file_is_named_with_the_cause_and_the_old_report_is_kept(tmp_path, contents, cause):
     (tmp_path / "bad.json").write_bytes(contents)
     (tmp_path / "r.md").write_text("old")
-    message = refusal(tmp_path / "bad.json", "--out", tmp_path / "r.md")
+    message = refusal(tmp_path / "bad.json", "--out", tmp_path / "r.md", "--force")
     assert "bad.json" in message and cause in message
     assert (tmp_path / "r.md").read_text() == "old"
 

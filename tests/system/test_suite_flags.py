@@ -38,7 +38,7 @@ def test_a_flag_beats_its_variable():
 
 def test_a_filter_that_matches_nothing_fails_and_keeps_the_old_file(tmp_path):
     (tmp_path / "old.json").write_text("old")
-    done = suite("a", "--benchmark_filter=b", "--out", tmp_path / "old.json")
+    done = suite("a", "--benchmark_filter=b", "--out", tmp_path / "old.json", "--force")
     assert done.returncode == 1
     assert 'no case matches the filter "b"' in done.stderr
     assert (tmp_path / "old.json").read_text() == "old"

@@ -93,7 +93,7 @@ def test_googles_table_in_a_file(tmp_path):
 def test_names_stay_text():
     name = '=1+1,"q"\n\x1b[2J'
     rows = list(csv.DictReader(io.StringIO(suite(name, "wrong", "--benchmark_format=csv").stdout)))
-    assert names(rows) == ["'" + name, "wrong"]
+    assert names(rows) == ["'" + name.replace("\x1b", "?"), "wrong"]
     assert float(rows[0]["real_time"]) > 0 and rows[0]["time_unit"] == "ns"
     assert (rows[1]["real_time"], rows[1]["error_occurred"]) == ("", "true")
     assert names(strict_json(suite(name, "--benchmark_format=json").stdout)["benchmarks"]) == [name]

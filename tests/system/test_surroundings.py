@@ -16,7 +16,7 @@ from harness import noted, parse_document, wait_until
 from sanitisers import skip_sanitised
 
 pytestmark = skip_sanitised("a sanitiser needs more room, and to be loaded first")
-EARLIER = "an earlier result"
+EARLIER = '{"schema_version": 1, "environment": {}, "runs": []}'
 
 
 @pytest.fixture(scope="module")

@@ -334,7 +334,7 @@ def test_a_site_file_names_the_server_and_no_token_is_stored(server):
     plan += '[leaks]\nprogram = ["sh", "-c", "echo is $WEIR_TOKEN >&2; exit 1"]'
     done = sweep(plan, "--site", "site.toml", env={**os.environ, "WEIR_TOKEN": token})
     latency, leak = stored_runs()
-    assert latency["metrics"]["sent_packets"] == 10 and leak["notes"][0].endswith("is [token]")
+    assert latency["metrics"]["sent_packets"] == 10 and "is REDACTED-" in leak["notes"][0]
     assert "server" in json.loads(Path("out/result.json").read_text())["environment"]
     assert token not in stored_text() + done.stdout + done.stderr
     os.remove("site.toml")

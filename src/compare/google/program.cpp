@@ -73,7 +73,8 @@ host::ProcessOptions BenchmarkProgram::with_flags(std::vector<std::string> flags
 }
 
 std::string BenchmarkProgram::describe(const host::ProcessResult& ended) const {
-  return host::describe_ending(ended, with_flags({}), "--timeout") + host::last_words(ended.errors);
+  return host::describe_ending(ended, with_flags({}), "--timeout") +
+         host::last_words(ended, with_flags({}));
 }
 
 std::string BenchmarkProgram::list(std::string_view filter) {

@@ -1,12 +1,17 @@
 #include "host/environment/anonymise.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include <weir/environment.hpp>
 #include <weir/run.hpp>
 
-#include "core/find_as.hpp"
+#include "core/node.hpp"
+#include "core/text.hpp"
 #include "host/environment/command_line.hpp"
 
 namespace weir {
@@ -17,40 +22,77 @@ using host::Pseudonyms;
 constexpr std::array<std::string_view, 6> identity_keys{
     "mac_address", "addresses", "guid", "uuid", "serial", "cpu_limit_folder"};
 
-/// Where a host's name may stand. Elsewhere a host called "ubuntu" or "sender" would spoil words
-/// that only happen to be the same.
-constexpr std::array<std::string_view, 7> free_text_keys{
-    "host_name", "host", "bind", "command", "text", "executable", "command_line"};
+/// Where a name may stand alone, at any depth. Elsewhere a host called "ubuntu" or "sender" would
+/// spoil words that only happen to be the same.
+constexpr std::string_view free_text_keys =
+    "host_name host hosts bind command text executable command_line context comparison user "
+    "username file senders receivers fairness";
 
 /// "5.15.90.1" is no address.
 bool is_version(std::string_view key) {
   return key.ends_with("version") || key == "release" || key == "firmware" || key == "compiler";
 }
 
-void learn_hosts(Pseudonyms& names, const Fields& environment) {
-  if (const std::string* name = find_as<std::string>(environment, "host_name"))
-    names.add_host(*name);
-  for (const auto& [key, value] : environment) {
-    if (const auto* inner = std::get_if<Fields>(&value.data())) learn_hosts(names, *inner);
+/// Each name that the user of this process goes by, with a home folder.
+std::vector<std::pair<std::string, std::string>> names_of_this_user() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string{value != nullptr ? value : ""};
+  };
+  // A container's user may have no entry.
+  const passwd* entry = ::getpwuid(::getuid());
+  const std::string name = entry != nullptr ? entry->pw_name : "user";
+  return {{name, entry != nullptr ? entry->pw_dir : ""},
+          {name, variable("HOME")},
+          {variable("USER"), ""},
+          {variable("LOGNAME"), ""},
+          {variable("SUDO_USER"), ""}};
+}
+
+void learn_this_user(Pseudonyms& names) {
+  static const auto all = names_of_this_user();
+  for (const auto& [name, home] : all) names.add_user(name, home);
+}
+
+/// The two values of a comparison's difference go by the name of the setting.
+std::string_view name_for(std::string_view key, Node parent) {
+  for (const std::string_view setting : {"host_name", "command_line"}) {
+    if (key != "key" && parent["key"].string().ends_with(setting)) return setting;
+  }
+  return key;
+}
+
+void learn_names(Pseudonyms& names, std::string_view key, Node node) {
+  if (is_version(key) || key == "command_line") return;
+  if (node.is_object()) {
+    if (key == "hosts") names.add_host(node["name"].text());
+    for (const auto& [inner_key, inner] : node.entries()) {
+      learn_names(names, name_for(inner_key, node), inner);
+    }
+    return;
+  }
+  const std::vector<Node> items = node.items();
+  if (items.empty()) {
+    const std::string text = node.text();
+    const bool is_host = key == "host_name" || key == "host" || key == "bind" || key == "--bind";
+    if (is_host && (key == "host_name" || text != "local")) names.add_host(text);
+    if (has_word("user username --user --username", key)) names.add_user(text);
+    if (text.starts_with("--bind=")) names.add_host(text.substr(text.find('=') + 1));
+    names.add_users_in(text);
+  }
+  // An argument goes by the option before it.
+  std::string previous;
+  for (const Node& item : items) {
+    learn_names(names, previous.starts_with("--") ? previous : key, item);
+    previous = item.text();
   }
 }
 
-void learn_hosts(Pseudonyms& names, const Run& run) {
-  for (const char* key : {"host", "bind"}) {
-    const std::string* name = find_as<std::string>(run.parameters, key);
-    if (name != nullptr && *name != "local") names.add_host(*name);
-  }
-  const auto* words = find_as<List>(run.details, "command");
-  if (words == nullptr) return;
-  constexpr std::string_view joined = "--bind=";
-  std::string_view previous;
-  for (const Value& word : *words) {
-    const auto* text = std::get_if<std::string>(&word.data());
-    if (text == nullptr) continue;
-    if (previous == "--bind") names.add_host(*text);
-    if (text->starts_with(joined)) names.add_host(text->substr(joined.size()));
-    previous = *text;
-  }
+void learn_names(Pseudonyms& names, const Run& run) {
+  learn_names(names, "", Node{run.parameters});
+  learn_names(names, "", Node{run.details});
+  names.add_users_in(run.name);
+  for (const std::string& note : run.notes) names.add_users_in(note);
 }
 
 /// A host may well be called "weir" or "server", which must not spoil "weir ... --server-cpus".
@@ -61,30 +103,40 @@ bool is_weirs_own_word(const List& command, std::size_t index) {
   return index < 2 || (word->starts_with("--") && word->find('=') == std::string::npos);
 }
 
-Fields cleaned(Pseudonyms& names, const Fields& fields);
+/// Which texts may hold a host's or a user's name. Any may hold an address or a home folder.
+enum class NamesIn { known_keys, phrases_too, all };
 
-Value cleaned(Pseudonyms& names, std::string_view key, const Value& value) {
+Fields cleaned(Pseudonyms& names, const Fields& fields, NamesIn where, bool keyed_by_host = false);
+
+Value cleaned(Pseudonyms& names, std::string_view key, const Value& value, NamesIn where) {
   if (std::ranges::count(identity_keys, key) > 0) return Fields{{"absent", "anonymised"}};
-  if (const auto* fields = std::get_if<Fields>(&value.data())) return cleaned(names, *fields);
+  if (has_word(free_text_keys, key)) where = NamesIn::all;
+  if (const auto* fields = std::get_if<Fields>(&value.data())) {
+    return cleaned(names, *fields, where, key == "servers");
+  }
   if (const auto* list = std::get_if<List>(&value.data())) {
     List items;
     for (const Value& item : *list) {
       const bool kept = key == "command" && is_weirs_own_word(*list, items.size());
-      items.push_back(kept ? item : cleaned(names, key, item));
+      items.push_back(kept ? item : cleaned(names, key, item, where));
     }
     return items;
   }
   const auto* text = std::get_if<std::string>(&value.data());
   if (text == nullptr || is_version(key)) return value;
   if (key == "command_line") return names.without_hosts(host::without_identity(*text));
-  return std::ranges::count(free_text_keys, key) > 0 ? names.without_hosts(*text)
-                                                     : names.without_addresses(*text);
+  const bool is_phrase =
+      text->find_first_of(where == NamesIn::phrases_too ? " /@" : "/") != std::string::npos;
+  return where == NamesIn::all || is_phrase ? names.without_hosts(*text)
+                                            : names.without_addresses(*text);
 }
 
-Fields cleaned(Pseudonyms& names, const Fields& fields) {
+Fields cleaned(Pseudonyms& names, const Fields& fields, NamesIn where, bool keyed_by_host) {
   Fields result;
   for (const auto& [key, value] : fields) {
-    result[names.without_addresses(key)] = cleaned(names, key, value);
+    const std::string shown =
+        keyed_by_host ? names.without_hosts(key) : names.without_addresses(key);
+    result[shown] = cleaned(names, name_for(key, fields), value, where);
   }
   return result;
 }
@@ -92,21 +144,23 @@ Fields cleaned(Pseudonyms& names, const Fields& fields) {
 }  // namespace
 
 void host::anonymise(Pseudonyms& names, Run& run) {
-  learn_hosts(names, run);
+  learn_this_user(names);
+  learn_names(names, run);
   run.name = names.without_hosts(run.name);
   for (std::string& note : run.notes) note = names.without_hosts(note);
-  run.parameters = cleaned(names, run.parameters);
-  run.details = cleaned(names, run.details);
+  run.parameters = cleaned(names, run.parameters, NamesIn::phrases_too);
+  run.details = cleaned(names, run.details, NamesIn::phrases_too);
   for (const auto& [key, reason] : Keyed<std::string>{run.metrics.absent()}) {
     run.metrics.set_absent(key, names.without_hosts(reason));
   }
 }
 
 void host::anonymise(Pseudonyms& names, Result& result) {
-  learn_hosts(names, result.environment);
-  for (const Run& run : result.runs) learn_hosts(names, run);
+  learn_this_user(names);
+  learn_names(names, "", Node{result.environment});
+  for (const Run& run : result.runs) learn_names(names, run);
 
-  result.environment = cleaned(names, result.environment);
+  result.environment = cleaned(names, result.environment, NamesIn::known_keys);
   for (Run& run : result.runs) anonymise(names, run);
 }
 

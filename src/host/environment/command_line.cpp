@@ -5,15 +5,15 @@
 #include <initializer_list>
 
 #include "core/lower_case.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "core/text.hpp"
+#include "host/credentials/names.hpp"
 
 namespace weir::host {
 namespace {
 
-constexpr std::string_view redacted = "REDACTED";
 constexpr auto npos = std::string_view::npos;
 
-struct Word {
+struct BootParameter {
   std::string_view name;
   /// With its "=", or empty.
   std::string_view rest;
@@ -32,7 +32,7 @@ std::string rewrite_words(std::string_view line, Rewrite rewrite) {
     if (const std::string_view word = line.substr(0, size); !word.empty()) {
       const std::size_t equals = std::min(word.find('='), word.size());
       if (!result.empty()) result += ' ';
-      result += rewrite(Word{word.substr(0, equals), word.substr(equals)});
+      result += rewrite(BootParameter{word.substr(0, equals), word.substr(equals)});
     }
     line.remove_prefix(std::min(size + 1, line.size()));
   }
@@ -65,7 +65,11 @@ bool looks_random(std::string_view text) {
                             : has_any(run, isalpha));
     });
   };
-  return has_run(" \",.:;=()+/-_", 20, false) || has_run(" \",.:;=()", 32, true);
+  // Longer than the parts of a UUID or of a kernel's file name, which are to stay.
+  constexpr std::size_t shortest_plain = 20;
+  constexpr std::size_t shortest_base64 = 32;
+  return has_run(" \",.:;=()+/-_", shortest_plain, false) ||
+         has_run(" \",.:;=()", shortest_base64, true);
 }
 
 bool holds_a_secret(std::string_view value) {
@@ -76,43 +80,25 @@ bool holds_a_secret(std::string_view value) {
          (inner_equals != npos && names_a_secret(value.substr(0, inner_equals)));
 }
 
-bool is_harmless(const Word& word) {
+bool is_harmless(const BootParameter& word) {
   if (mentions(word.name, {"host", "name", "serial", "uuid", "addr", "mac", "bootif"}))
     return false;
   const std::string_view value = word.rest.substr(1);
-  if (value.size() <= 10 && value.find_first_not_of("0123456789,-KMG") == npos) return true;
-  for (const std::string_view plain : {"on", "off", "auto", "force", "none", "y", "n", "Y", "N"}) {
-    if (value == plain) return true;
-  }
-  for (const std::string_view prefix : {"isolcpus",
-                                        "nohz",
-                                        "rcu_nocbs",
-                                        "irqaffinity",
-                                        "mitigations",
-                                        "spec",
-                                        "iommu",
-                                        "intel_",
-                                        "amd_",
-                                        "idle",
-                                        "cpufreq.",
-                                        "cpuidle",
-                                        "clocksource",
-                                        "tsc",
-                                        "preempt",
-                                        "hugepage",
-                                        "default_hugepagesz",
-                                        "transparent_hugepage",
-                                        "numa",
-                                        "pcie_",
-                                        "nosmt",
-                                        "swiotlb"}) {
-    if (word.name.starts_with(prefix)) return true;
-  }
-  return false;
+  // A longer number could be a serial one.
+  constexpr std::size_t longest_setting = 10;
+  if (value.size() <= longest_setting && value.find_first_not_of("0123456789,-KMG") == npos)
+    return true;
+  constexpr std::string_view tuning =
+      "isolcpus nohz rcu_nocbs irqaffinity mitigations spec iommu intel_ amd_ idle cpufreq. "
+      "cpuidle "
+      "clocksource tsc preempt hugepage default_hugepagesz transparent_hugepage numa pcie_ nosmt "
+      "swiotlb";
+  return has_word("on off auto force none y n Y N", value) ||
+         std::ranges::any_of(split(tuning), [&](auto one) { return word.name.starts_with(one); });
 }
 
-std::string as_it_is(const Word& word) { return std::string{word.name}.append(word.rest); }
-std::string without_value(const Word& word) {
+std::string as_it_is(const BootParameter& word) { return std::string{word.name}.append(word.rest); }
+std::string without_value(const BootParameter& word) {
   return (std::string{word.name} + '=').append(redacted);
 }
 
@@ -120,7 +106,7 @@ std::string without_value(const Word& word) {
 
 std::string without_credentials(std::string_view command_line) {
   bool follows_secret_option = false;
-  return rewrite_words(command_line, [&](const Word& word) {
+  return rewrite_words(command_line, [&](const BootParameter& word) {
     const bool is_option = word.name.starts_with('-');
     const bool is_secret_value = follows_secret_option && !is_option;
     follows_secret_option = is_option && word.rest.empty() && names_a_secret(word.name);
@@ -133,7 +119,7 @@ std::string without_credentials(std::string_view command_line) {
 
 std::string without_identity(std::string_view command_line) {
   bool is_for_init = false;
-  return rewrite_words(command_line, [&](const Word& word) {
+  return rewrite_words(command_line, [&](const BootParameter& word) {
     const bool is_option = word.name.starts_with('-');
     if (word.name.find_first_of(":/@") != npos || (is_for_init && !is_option)) {
       return std::string{redacted};

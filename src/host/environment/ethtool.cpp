@@ -13,9 +13,9 @@
 namespace weir::host {
 namespace {
 
-class Driver {
+class NicDriver {
  public:
-  Driver(const std::string& interface, const Ethtool& ethtool)
+  NicDriver(const std::string& interface, const Ethtool& ethtool)
       : interface_(interface), ethtool_(ethtool) {}
 
   bool answers(void* request) {
@@ -55,7 +55,7 @@ std::string text_in(const void* field, std::size_t size) {
   return {letters, strnlen(letters, size)};
 }
 
-std::string add_driver(Fields& interface, Driver& driver) {
+std::string add_driver(Fields& interface, NicDriver& driver) {
   ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
   driver.answers(&info);
   const auto told = [&](const auto& field) -> Value {
@@ -68,7 +68,7 @@ std::string add_driver(Fields& interface, Driver& driver) {
   return text_in(info.bus_info, sizeof info.bus_info);
 }
 
-void add_speed(Fields& interface, Driver& driver) {
+void add_speed(Fields& interface, NicDriver& driver) {
   // The first answer only gives the size of three bit maps, as a negative number of words.
   OpenEnded<ethtool_link_settings> link(ETHTOOL_GLINKSETTINGS, 3 * sizeof(__u32) * SCHAR_MAX);
   bool told = driver.answers(link.get()) && link->link_mode_masks_nwords < 0;
@@ -81,7 +81,7 @@ void add_speed(Fields& interface, Driver& driver) {
                                                                 : "half";
 }
 
-Value describe_rings(Driver& driver) {
+Value describe_rings(NicDriver& driver) {
   ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM};
   if (!driver.answers(&rings)) return driver.silence();
   const auto size = [&](__u32 slots) { return slots > 0 ? slots : driver.silence(); };
@@ -91,7 +91,7 @@ Value describe_rings(Driver& driver) {
                 {"max_tx", size(rings.tx_max_pending)}};
 }
 
-Value describe_channels(Driver& driver) {
+Value describe_channels(NicDriver& driver) {
   ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
   if (!driver.answers(&channels)) return driver.silence();
   Fields fields;
@@ -106,7 +106,7 @@ Value describe_channels(Driver& driver) {
   return fields;
 }
 
-Value describe_coalescing(Driver& driver) {
+Value describe_coalescing(NicDriver& driver) {
   ethtool_coalesce settings{.cmd = ETHTOOL_GCOALESCE};
   if (!driver.answers(&settings)) return driver.silence();
   return Fields{{"adaptive_rx", settings.use_adaptive_rx_coalesce != 0},
@@ -117,13 +117,13 @@ Value describe_coalescing(Driver& driver) {
                 {"tx_frames", settings.tx_max_coalesced_frames}};
 }
 
-Value describe_pause(Driver& driver) {
+Value describe_pause(NicDriver& driver) {
   ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM};
   if (!driver.answers(&pause)) return driver.silence();
   return Fields{{"rx", pause.rx_pause != 0}, {"tx", pause.tx_pause != 0}};
 }
 
-std::optional<__u32> size_of_set(Driver& driver, ethtool_stringset set) {
+std::optional<__u32> size_of_set(NicDriver& driver, ethtool_stringset set) {
   OpenEnded<ethtool_sset_info> sets(ETHTOOL_GSSET_INFO, sizeof(__u32));
   sets->sset_mask = 1U << set;
   if (!driver.answers(sets.get()) || sets->sset_mask == 0) return std::nullopt;
@@ -131,7 +131,7 @@ std::optional<__u32> size_of_set(Driver& driver, ethtool_stringset set) {
 }
 
 /// Those that are on, and those that could be. Their numbers differ between kernels.
-Value describe_offloads(Driver& driver) {
+Value describe_offloads(NicDriver& driver) {
   const std::optional<__u32> features = size_of_set(driver, ETH_SS_FEATURES);
   if (!features) return driver.silence();
   const __u32 count = *features;
@@ -161,7 +161,7 @@ Value describe_offloads(Driver& driver) {
 
 void refresh_counters(const std::string& interface) {
   const Ethtool ethtool = live_ethtool();
-  Driver driver(interface, ethtool);
+  NicDriver driver(interface, ethtool);
   const std::optional<__u32> count = size_of_set(driver, ETH_SS_STATS);
   if (!count) return;
   // The kernel writes as many as there are by then, and each new queue brings more.
@@ -171,7 +171,7 @@ void refresh_counters(const std::string& interface) {
 }
 
 std::string add_ethtool(Fields& interface, const std::string& name, const Ethtool& ethtool) {
-  Driver driver(name, ethtool);
+  NicDriver driver(name, ethtool);
   std::string bus_address = add_driver(interface, driver);
   add_speed(interface, driver);
   interface["rings"] = describe_rings(driver);

@@ -14,11 +14,12 @@ Value not_on_pci() { return absent("no PCI device was found for it"); }
 
 void add_link(Fields& pci, const Folder& device, const std::string& key, const std::string& file) {
   // "8.0 GT/s PCIe" or "8 GT/s". Without a link, as for a virtual function: "Unknown", 0 or 255.
+  constexpr std::int64_t widest_link = 32;
   const Value no_link = absent("the device reports no PCIe link");
   const auto speed = leading_real(device.read(file + "_link_speed").value_or(""));
   const std::int64_t lanes = device.read_integer(file + "_link_width").value_or(0);
   pci[key + "link_gigatransfers"] = speed ? *speed : no_link;
-  pci[key + "link_lanes"] = speed && lanes > 0 && lanes <= 32 ? lanes : no_link;
+  pci[key + "link_lanes"] = speed && lanes > 0 && lanes <= widest_link ? lanes : no_link;
 }
 
 /// The cores that take it. The allowed ones stand in where the kernel does not tell.
@@ -55,7 +56,9 @@ Value describe_pci(const Folder& root, const std::string& address) {
       {"local_cpus", device->text("local_cpulist")},
       {"iommu_domain", device->has("iommu_group") ? device->text("iommu_group/type") : "none"}};
   if (is_asleep(*device)) {
-    pci["link_gigatransfers"] = pci["link_lanes"] = absent("reading it would wake the device");
+    for (const char* key : {"link_gigatransfers", "link_lanes"}) {
+      pci[key] = absent("reading it would wake the device");
+    }
   } else {
     add_link(pci, *device, "", "current");
     add_link(pci, *device, "max_", "max");

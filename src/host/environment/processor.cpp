@@ -137,7 +137,9 @@ void add_frequency(Fields& cpu, const Folder& cpus) {
     governors.insert(*governor);
     for (const char* file : {"scaling_min_freq", "scaling_max_freq"}) {
       const std::int64_t limit = policy.read_integer(file).value_or(0);
-      if (limit > 0 && limit < 1'000'000'000) kilohertz.insert(limit);
+      // No core runs at a terahertz, and more could overflow in hertz.
+      constexpr std::int64_t most_kilohertz = 1'000'000'000;
+      if (limit > 0 && limit < most_kilohertz) kilohertz.insert(limit);
     }
   }
   const Value unmanaged = absent("the kernel does not manage the clock rate");

@@ -104,7 +104,7 @@ Fields google_context(const Options& options) {
     {"json_schema_version", 1}
   };
   for (const auto& [key, value] : options.context) context[key] = value;
-  if (options.anonymous) anonymise(holder);
+  options.destination.conceal(holder);
   return std::move(context);
 }
 

@@ -40,6 +40,11 @@ class Reader {
   std::size_t take_flags(std::span<Word> words) {
     std::size_t kept = std::min<std::size_t>(words.size(), 1);
     bool flags_ended = false;
+    const auto is_out = [](std::string_view word) {
+      return word.substr(0, word.find('=')) == "--out";
+    };
+    has_out_ = std::ranges::any_of(words, is_out);
+    if (has_out_) options_.destination.files.clear();
     for (std::size_t at = kept; at < words.size();) {
       const std::string_view word = words[at];
       const char* following = at + 1 < words.size() ? &words[at + 1][0] : nullptr;
@@ -68,6 +73,8 @@ class Reader {
     }
     const std::string_view name = word.substr(0, word.find('='));
     const Flag* flag = find_flag(name);
+    // Without --out, it is more likely a flag of the Google suite's own.
+    if (name == "--force" && !is_native() && !has_out_) return 0;
     if (flag == nullptr) {
       if (!is_native() || !looks_like_flag(word)) return 0;
       throw InputError(fmt::format("unknown flag \"{}\"; see --help", name));
@@ -94,6 +101,7 @@ class Reader {
   }
 
   Options options_;
+  bool has_out_ = false;
   bool asks_precision_ = false;
   bool asks_time_ = false;
 };

@@ -11,6 +11,7 @@
 
 #include "micro/counters/choice.hpp"
 #include "micro/engine/goal.hpp"
+#include "saving/destination.hpp"
 
 namespace weir::micro {
 
@@ -65,10 +66,8 @@ struct Options {
   Fields context;
   int verbosity = 0;
 
-  /// Weir's document: to a file, and to the standard output.
-  std::string out;
-  bool json = false;
-  bool anonymous = false;
+  /// For Weir's own document and reports.
+  saving::Destination destination;
 };
 
 /// Takes the flags that it knows out of `arguments`, whose first is the program, and leaves the

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include <fmt/core.h>
 
@@ -17,10 +18,6 @@
 
 namespace weir::micro {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::string absolute(const std::string& path) { return path.empty() ? "" : fs::absolute(path); }
 
 /// Google Benchmark's table leaves room for "_median" and the like.
 std::size_t name_width(const Round& round, bool with_statistics) {
@@ -40,14 +37,9 @@ std::size_t name_width(const Round& round, bool with_statistics) {
 }  // namespace
 
 void check_outputs(const Options& options) {
-  if (!options.out.empty()) check_writable(options.out);
+  options.destination.check();
   if (!options.benchmark_out.empty()) check_writable(options.benchmark_out);
-  if (options.out.empty() || options.benchmark_out.empty()) return;
-  std::error_code ignored;
-  if (fs::weakly_canonical(absolute(options.out), ignored) ==
-      fs::weakly_canonical(absolute(options.benchmark_out), ignored)) {
-    throw InputError(fmt::format("--out and --benchmark_out both name \"{}\"", options.out));
-  }
+  options.destination.check_apart("--benchmark_out", options.benchmark_out);
 }
 
 Outputs::Outputs(const Options& options, const Round& round, Listeners listeners)
@@ -55,10 +47,14 @@ Outputs::Outputs(const Options& options, const Round& round, Listeners listeners
       round_(round),
       listeners_(std::move(listeners)),
       screen_(choose_screen()),
-      document_path_(absolute(options.out)),
-      rows_path_(listeners_.file ? "" : absolute(options.benchmark_out)),
+      destination_(options.destination),
       name_width_(name_width(round, false)),
       table_(name_width(round, true), options.counters_tabular) {
+  // A case may change the working directory.
+  destination_.make_absolute();
+  if (!listeners_.file && !options.benchmark_out.empty()) {
+    rows_path_ = std::filesystem::absolute(options.benchmark_out);
+  }
   const bool tells_context = screen_ == Screen::table || screen_ == Screen::csv;
   if (tells_context || screen_ == Screen::json || !rows_path_.empty()) {
     context_ = google_context(options);
@@ -67,7 +63,8 @@ Outputs::Outputs(const Options& options, const Round& round, Listeners listeners
 }
 
 Outputs::Screen Outputs::choose_screen() const {
-  if (options_.json) return Screen::document;
+  if (options_.destination.takes_stdout()) return Screen::silent;
+  if (options_.destination.json) return Screen::document;
   if (listeners_.display) return Screen::listener;
   if (options_.silent_with_file && !options_.benchmark_out.empty()) return Screen::silent;
   if (options_.format == Format::json) return Screen::json;
@@ -166,7 +163,7 @@ void Outputs::file(std::span<const Row> rows) {
 }
 
 bool Outputs::writes_at_the_end() const {
-  return !document_path_.empty() || !rows_path_.empty() || screen_ == Screen::document ||
+  return !destination_.files.empty() || !rows_path_.empty() || screen_ == Screen::document ||
          screen_ == Screen::json || screen_ == Screen::csv;
 }
 
@@ -186,18 +183,20 @@ void Outputs::finish_screen(const std::string& document) {
 }
 
 void Outputs::finish(const Result& result) {
-  const std::string document = options_.json || !document_path_.empty() ? to_json(result) : "";
+  const std::string document = screen_ == Screen::document ? to_json(result) : "";
   bool is_saved = false;
-  const auto save = [&](const std::string& path, const std::string& contents) {
+  const auto try_to = [&](const auto& save) {
     try {
-      write_file(path, contents);
+      save();
       is_saved = true;
     } catch (const MeasureError& error) {
       trouble_ = error.what();
     }
   };
-  if (!document_path_.empty()) save(document_path_, document);
-  if (!rows_path_.empty()) save(rows_path_, file_contents());
+  if (!destination_.files.empty()) {
+    try_to([&] { destination_.save({program_invocation_short_name, result}, document); });
+  }
+  if (!rows_path_.empty()) try_to([&] { write_file(rows_path_, file_contents()); });
   finish_screen(document);
   if (trouble_.empty()) return;
   const bool is_shown = screen_ != Screen::silent && !screen_has_failed_;

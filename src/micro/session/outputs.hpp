@@ -49,8 +49,7 @@ class Outputs {
   const Round& round_;
   Listeners listeners_;
   Screen screen_;
-  /// Absolute, since a case may change the working directory.
-  std::string document_path_;
+  saving::Destination destination_;
   std::string rows_path_;
   std::size_t name_width_;
   Fields context_;

@@ -34,13 +34,13 @@ struct Session::State {
   std::optional<Measurement> measurement;
   Result result;
   bool follow_up_failed = false;
-  /// How many of its runs have their command, and have been anonymised if that is wanted.
+  /// How many of its runs have their command, and have been concealed.
   std::size_t finished_runs = 0;
 
   void list_names() const {
     std::vector<Row> rows;
     for (const std::size_t index : round->chosen()) rows.push_back(round->blank_row(index));
-    print(micro::list_names(rows, options.json ? Format::json : options.format));
+    print(micro::list_names(rows, options.destination.json ? Format::json : options.format));
   }
 
   /// A worker that has finished runs to take over goes on, though the disk has filled since.
@@ -77,13 +77,13 @@ struct Session::State {
     for (; finished_runs < result.runs.size(); ++finished_runs) {
       result.runs[finished_runs].details["command"] = List(command.begin(), command.end());
     }
-    if (options.anonymous) anonymise(result);
+    options.destination.conceal(result);
   }
 
   void close_outputs() {
     if (!outputs) return;
     for (const Completed& done : round->cut_short()) outputs->add(done);
-    if (options.json || !options.out.empty()) finish_result();
+    if (options.destination.json || !options.destination.files.empty()) finish_result();
     if (worker != nullptr && worker->has_recalled_all()) worker->unmute();
     outputs->finish(result);
     outputs.reset();

@@ -22,7 +22,7 @@
 #include "pipeline/probes/spin_pass.hpp"
 #include "pipeline/probes/ticker.hpp"
 #include "pipeline/probes/watchdog.hpp"
-#include "report/formats.hpp"
+#include "saving/destination.hpp"
 
 namespace weir {
 namespace {
@@ -44,11 +44,6 @@ PipelineOptions validated(PipelineOptions options) {
     require(time == 0s || (time >= 10ms && time <= longest_period),
             fmt::format("{} is {} s; it must be from 10 ms to a year, or 0 for never", name,
                         time.count()));
-  }
-  if (!options.file.empty()) {
-    check_report_file(options.file);
-    // The program may change its working folder before the report is due.
-    options.file = std::filesystem::absolute(options.file);
   }
   return options;
 }
@@ -81,6 +76,9 @@ struct Pipeline::Parts {
   Parts(std::string its_name, PipelineOptions its_options)
       : name(std::move(its_name)), options(validated(std::move(its_options))) {
     require(!name.empty(), "a pipeline needs a name");
+    if (!options.file.empty()) {
+      destination = saving::checked_destination(options.file, saving::Endings::known);
+    }
     if (options.stall_after > 0s || options.stall_signal != 0) {
       watchdog.emplace(*registry, options.stall_after, options.stall_signal);
     }
@@ -152,7 +150,10 @@ struct Pipeline::Parts {
     return result;
   }
 
-  void deliver(const Result& result) {
+  void deliver(Result measured) {
+    NamedResult named{name, std::move(measured)};
+    const Result& result = named.result;
+    destination.conceal(named.result);
     const std::scoped_lock lock(delivery_mutex);
     const bool is_shown = options.console && host::print_error(to_console(result));
     if (options.file.empty()) {
@@ -160,7 +161,7 @@ struct Pipeline::Parts {
       return;
     }
     try {
-      save_report(options.file, {name, result});
+      destination.save(named);
     } catch (const std::runtime_error&) {
       if (!is_shown && finished) host::print_error(to_console(result));
       throw;
@@ -170,6 +171,7 @@ struct Pipeline::Parts {
   const std::string name;
   const pid_t process = getpid();
   PipelineOptions options;
+  saving::Destination destination;
   const pipeline::Cores cores;
   probes::Sampling sampling{options.sampling_interval};
   const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(

@@ -1,6 +1,7 @@
 // The C front: <weir/pipeline_snapshots.h>.
 
 #include <weir/pipeline_snapshots.h>
+#include <weir/environment.hpp>
 
 #include <array>
 #include <cmath>
@@ -14,7 +15,7 @@
 #include "core/given.hpp"
 #include "core/printable.hpp"
 #include "host/streams.hpp"
-#include "report/formats.hpp"
+#include "saving/destination.hpp"
 
 using weir::given;
 using weir::InputError;
@@ -187,8 +188,12 @@ int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
 
 int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
   return guarded(snapshots, [&] {
-    const weir::Result result = snapshots->taken.result();
-    if (file != nullptr) return weir::save_report(file, {result.runs.front().name, result});
+    weir::Result result = snapshots->taken.result();
+    weir::mask_credentials(result);
+    if (file != nullptr) {
+      return weir::saving::checked_destination(file, weir::saving::Endings::known)
+          .save({result.runs.front().name, result});
+    }
     if (!weir::host::print_error(weir::to_console(result))) {
       throw weir::MeasureError("cannot write the report to stderr");
     }

@@ -59,10 +59,13 @@ void advise_on_processor(Advices& advice, Node cpu) {
     advice.push_back({"SMT is on, so a thread's speed depends on what shares its core.",
                       write_to("/sys/devices/system/cpu/smt/control", "off")});
   }
-  if (const Node wake = cpu["idle"]["wake_latency_us"]; wake.number() > 20) {
-    advice.push_back({fmt::format("Idle cores sleep as deep as {}, and take up to {} us to wake.",
-                                  cpu["idle"]["deepest_state"].text(), wake.text()),
-                      "sudo cpupower idle-set --disable-by-latency 20"});
+  // More is a large part of a round trip on a local network.
+  constexpr int longest_wake_us = 20;
+  if (const Node wake = cpu["idle"]["wake_latency_us"]; wake.number() > longest_wake_us) {
+    advice.push_back(
+        {fmt::format("Idle cores sleep as deep as {}, and take up to {} us to wake.",
+                     cpu["idle"]["deepest_state"].text(), wake.text()),
+         fmt::format("sudo cpupower idle-set --disable-by-latency {}", longest_wake_us)});
   }
 }
 
@@ -106,8 +109,9 @@ void advise_on_system(Advices& advice, Node machine) {
     advice.push_back({"A page fault may stall while the kernel compacts memory for a huge page.",
                       write_to("/sys/kernel/mm/transparent_hugepage/defrag", "defer")});
   }
+  constexpr int enough_locked_bytes = 1 << 30;
   if (!machine["rdma"].items().empty() &&
-      below(machine["limits"]["locked_memory_bytes"], 1 << 30)) {
+      below(machine["limits"]["locked_memory_bytes"], enough_locked_bytes)) {
     advice.push_back({"Less than 1 GiB of memory may be locked, which limits RDMA buffers.",
                       "sudo prlimit --memlock=unlimited --pid $$"});
   }
@@ -124,12 +128,13 @@ void advise_on_system(Advices& advice, Node machine) {
 void advise_on_sockets(Advices& advice, Node sysctls) {
   // 4 MiB hold 3 ms of a 10 Gbit/s stream, which is about one turn of the scheduler.
   constexpr int enough = 4 << 20;
+  constexpr int ample = 64 << 20;
   for (const auto& [name, harm] :
        {std::pair{"net.core.rmem_max", "a UDP receiver that pauses loses packets"},
         {"net.core.wmem_max", "--socket-buffer is capped there"}}) {
     if (!below(sysctls[name], enough)) continue;
     advice.push_back({fmt::format("{} is only {} bytes, so {}.", name, sysctls[name].text(), harm),
-                      fmt::format("sudo sysctl -w {}={}", name, 64 << 20)});
+                      fmt::format("sudo sysctl -w {}={}", name, ample)});
   }
   for (const char* name :
        {"net.ipv4.tcp_window_scaling", "net.ipv4.tcp_moderate_rcvbuf", "net.ipv4.tcp_sack"}) {
@@ -187,8 +192,10 @@ void advise_on_interface(Advices& advice, Node nic) {
     advice.push_back({name + " runs at half duplex.", "sudo ethtool -s " + name + " autoneg on"});
   }
   const Node rings = nic["rings"];
-  if (below(rings["rx"], 1024) && below(rings["rx"], rings["max_rx"])) {
-    const double wanted = std::min(4096.0, rings["max_rx"].number().value_or(0));
+  constexpr int enough_packets = 1024;
+  constexpr double ample_packets = 4096;
+  if (below(rings["rx"], enough_packets) && below(rings["rx"], rings["max_rx"])) {
+    const double wanted = std::min(ample_packets, rings["max_rx"].number().value_or(0));
     advice.push_back({fmt::format("{}'s receive ring holds {} packets of a possible {}, so bursts "
                                   "are dropped early.",
                                   name, rings["rx"].text(), rings["max_rx"].text()),

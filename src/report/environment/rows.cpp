@@ -86,7 +86,7 @@ std::string describe_interface(Node nic) {
                      phrase("node {}", nic["pci"]["numa_node"])});
 }
 
-class Table {
+class SystemRows {
  public:
   /// Where there is no text, the row gives the reason that `source` holds, or is left out.
   void add(std::string label, std::string text, Node source = {}) {
@@ -97,7 +97,7 @@ class Table {
   Rows rows;
 };
 
-void add_processor(Table& table, Node cpu) {
+void add_processor(SystemRows& table, Node cpu) {
   table.add("CPU", join_known({cpu["model"].text(), cpu["architecture"].text()}), cpu);
   const bool confined = cpu["allowed_count"].number() < cpu["online"].number();
   table.add("Cores", join_known({counted(cpu["packages"], "package"), counted(cpu["cores"], "core"),
@@ -118,7 +118,7 @@ void add_processor(Table& table, Node cpu) {
             cpu["governor"]);
 }
 
-void add_memory(Table& table, Node machine) {
+void add_memory(SystemRows& table, Node machine) {
   const Node memory = machine["memory"];
   const std::size_t nodes = machine["numa"].items().size();
   table.add("Memory",
@@ -136,7 +136,7 @@ void add_memory(Table& table, Node machine) {
                         phrase("transparent: {}", memory["transparent_huge_pages"])}));
 }
 
-void add_system(Table& table, Node machine) {
+void add_system(SystemRows& table, Node machine) {
   table.add("OS", machine["os"]["name"].text(), machine["os"]["name"]);
   table.add("Kernel", machine["kernel"]["release"].text());
   const Node hypervisor = machine["virtualisation"]["hypervisor"];
@@ -163,7 +163,7 @@ void add_system(Table& table, Node machine) {
             iommu);
 }
 
-void add_devices(Table& table, Node machine) {
+void add_devices(SystemRows& table, Node machine) {
   constexpr int most_virtual = 4;
   const Node network = machine["network"];
   double unlisted = network["interfaces_left_out"].number().value_or(0);
@@ -204,7 +204,7 @@ void add_devices(Table& table, Node machine) {
   table.add("GPU", join_known(kinds, "; "));
 }
 
-void add_google_benchmark(Table& table, Node context) {
+void add_google_benchmark(SystemRows& table, Node context) {
   table.add("Host", context["host_name"].text());
   table.add("CPU", gigahertz(context["mhz_per_cpu"], 1e6));
   table.add("Cores", counted(context["num_cpus"], "thread"));
@@ -223,7 +223,7 @@ void add_google_benchmark(Table& table, Node context) {
 }
 
 Rows rows_of(Node machine) {
-  Table table;
+  SystemRows table;
   table.add("Host", machine["host_name"].text());
   table.add(
       "Machine",

@@ -1,0 +1,133 @@
+#include "host/credentials/names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/lower_case.hpp"
+#include "core/text.hpp"
+
+namespace weir::host {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+constexpr std::string_view capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/// Letters and digits in a row. Names seldom have so many, and keys seldom fewer.
+constexpr std::size_t shortest_random_run = 16;
+/// A number below a PIN's six digits is a count.
+constexpr std::size_t longest_count = 5;
+constexpr std::size_t commit_hash_size = 40;
+/// An access key of AWS, the shortest of the known shapes.
+constexpr std::size_t shortest_token = 20;
+
+/// Each name below has one of these in it.
+constexpr std::array<std::string_view, 13> stems{"pass", "pw",      "key", "token", "secret",
+                                                 "auth", "jwt",     "psk", "cred",  "cookie",
+                                                 "sig",  "session", "pat"};
+
+bool is_made_of(std::string_view text, std::string_view bytes) {
+  return text.find_first_not_of(bytes) == std::string_view::npos;
+}
+
+bool has_one_of(std::string_view text, std::string_view bytes) {
+  return text.find_first_of(bytes) != std::string_view::npos;
+}
+
+/// "X-Api-Key", "apiKey" and "API_KEY_2" all end in "api" and "key".
+std::vector<std::string> words_of_name(std::string_view name) {
+  std::string spaced;
+  char previous = 0;
+  for (const char byte : name) {
+    if (byte >= 'A' && byte <= 'Z' && previous >= 'a' && previous <= 'z') spaced += ' ';
+    spaced += previous = byte;
+  }
+  std::vector<std::string> words;
+  for (const std::string_view word : split(spaced, " -_.0123456789")) {
+    words.push_back(lower_case(word));
+  }
+  return words;
+}
+
+bool has_random_run(std::string_view text) {
+  return std::ranges::any_of(split(text, " -_.,:;=/+%"), [](std::string_view run) {
+    const bool is_mixed = has_one_of(run, digits) || has_one_of(run, capitals);
+    return run.size() >= shortest_random_run && is_mixed && !is_made_of(run, digits);
+  });
+}
+
+/// "$PGPASSWORD", "$(cat file)", a plan's "{key}" and a file's name only say where a secret is.
+bool refers_elsewhere(std::string_view value) {
+  if (value.starts_with("${") || value.starts_with("$(") || value.starts_with("./") ||
+      value.starts_with("~/")) {
+    return true;
+  }
+  if (value.starts_with('/')) return !has_one_of(value, capitals);
+  const std::string_view rest = value.substr(1);
+  if (value.starts_with('{')) return is_made_of(rest, "abcdefghijklmnopqrstuvwxyz_-}");
+  return value.starts_with('$') && is_made_of(rest, std::string{capitals} + "_0123456789");
+}
+
+}  // namespace
+
+Secrecy secrecy_of(std::string_view name) {
+  // Every word of every run comes here, and few get further.
+  const auto has_stem = [lower = lower_case(name)](std::string_view stem) {
+    return lower.find(stem) != std::string::npos;
+  };
+  if (std::ranges::none_of(stems, has_stem)) return Secrecy::none;
+  const std::vector<std::string> words = words_of_name(name);
+  const std::string& last = words.back();
+  const std::string_view before = words.size() > 1 ? words[words.size() - 2] : std::string_view{};
+  // Switches such as --no-password, and the tokens of a language model.
+  if (has_word("no ask use with skip max per first next eos bos pad unk", before)) {
+    return Secrecy::none;
+  }
+  const auto ends_in = [&](std::string_view endings) {
+    return std::ranges::any_of(split(endings), [&](auto one) { return last.ends_with(one); });
+  };
+  if (ends_in("password passwd passphrase passcode sshpass requirepass") ||
+      has_word("pwd pw", last)) {
+    return Secrecy::certain;
+  }
+  const bool is_secret_key =
+      last == "key" && has_word(
+                           "api app access secret private auth account client license master "
+                           "encryption signing subscription",
+                           before);
+  if (is_secret_key || has_word("pass auth jwt psk creds", last) ||
+      ends_in("token secret credential credentials apikey accesskey secretkey authorization "
+              "cookie dbpass pgpass")) {
+    return Secrecy::likely;
+  }
+  const auto hints = [](const std::string& word) {
+    return has_word("key token secret password auth sig signature session sessionid pat", word);
+  };
+  return std::ranges::any_of(words, hints) ? Secrecy::possible : Secrecy::none;
+}
+
+bool is_credential(Secrecy secrecy, std::string_view value) {
+  if (secrecy == Secrecy::none || value.empty() || value.starts_with(redacted) ||
+      refers_elsewhere(value) ||
+      has_word("true false yes no on off none null auto basic digest", lower_case(value))) {
+    return false;
+  }
+  if (secrecy == Secrecy::certain) return true;
+  if (secrecy == Secrecy::likely) return value.size() > longest_count || !is_made_of(value, digits);
+  const bool is_commit = value.size() == commit_hash_size && is_made_of(value, "0123456789abcdef");
+  return !is_commit && has_random_run(value);
+}
+
+bool has_token_shape(std::string_view word) {
+  if (word.size() < shortest_token) return false;
+  const auto begins_with = [&](std::string_view prefixes) {
+    return std::ranges::any_of(split(prefixes), [&](auto one) { return word.starts_with(one); });
+  };
+  // An ordinary name may begin like those of the second list. "eyJ" is a JSON Web Token.
+  return begins_with(
+             "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- xoxp- xoxa- xapp- AIza "
+             "sk_live_ rk_live_ sk_test_ sk-ant- sk-proj- ya29. dop_v1_ dckr_pat_") ||
+         (begins_with("sk- hf_ npm_ pypi- hvs. SG. AKIA ASIA eyJ") && has_random_run(word));
+}
+
+}  // namespace weir::host

@@ -1,0 +1,28 @@
+/// Whether a value is a credential, from the name that it goes by and from its look.
+#pragma once
+
+#include <string_view>
+
+namespace weir::host {
+
+/// What the name of an option, a variable, a header or a key says of its value.
+enum class Secrecy {
+  none,
+  /// "key", "session": as often an ordinary setting, so the value must look random too.
+  possible,
+  /// "token", "api-key": a secret, unless it is a small number or a switch.
+  likely,
+  /// "password": however short it is.
+  certain,
+};
+
+Secrecy secrecy_of(std::string_view name);
+bool is_credential(Secrecy secrecy, std::string_view value);
+
+/// Whether it begins as the tokens of a well-known service do, and is as long.
+bool has_token_shape(std::string_view word);
+
+/// What stands for a credential begins with this.
+inline constexpr std::string_view redacted = "REDACTED";
+
+}  // namespace weir::host

@@ -1,0 +1,138 @@
+#include <cstdlib>
+#include <regex>
+
+#include <gmock/gmock.h>
+
+#include <weir/environment.hpp>
+#include <weir/report.hpp>
+
+#include "host/credentials/masks.hpp"
+#include "properties.hpp"
+
+namespace weir::host {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string untagged(std::string_view text) { return without_tags(CredentialMasks{}.masked(text)); }
+
+TEST(Credentials, AreMaskedInEachOfTheirForms) {
+  // What is between « and » must go, and all else must stay.
+  for (const std::string marked : {
+           "PGPASSWORD=«hunter2» psql -h db | wc",
+           "PGPASSWORD=«1» psql; MYSQL_PWD='«two words»' mysql",
+           "export DB_PASS=\"«a\\\"b»\" && API_TOKEN=«ab'c d'e» run",
+           "sh -c 'PGPASSWORD=«x» psql -h db' | sh -c 'get --password=«y»' | grep 'a'",
+           "get '--password=«two words»' --token «abc» --api-key '«d e»' -passwd «f» --seed 1",
+           "AWS_SECRET_ACCESS_KEY=«wJal/K7MDENG+bPx» STRIPE_KEY=«a1b2c3d4e5f6a7b8c9» run",
+           "aws configure set aws_secret_access_key «wJalrXUtnFEMI7MDENGbPx»",
+           "mount -o user=me,password=«a,b»,uid=1 'Server=db;Pwd=«x»;Port=1'",
+           "curl -H 'Authorization: Bearer «abc.def»' -H \"Authorization: Basic «dTpw==»\" url",
+           "curl -H Authorization:«abc» -H 'X-Api-Key: «abc»' -H 'Cookie: «a=1; b=2»' url",
+           "curl -H 'PRIVATE-TOKEN: «abc»' --oauth2-bearer «abc» url; echo bearer «xyz»",
+           "curl -u me:«pw» url | curl -sS --user 'me:«p w»' url | curl -ume:«pw» url",
+           "curl -d '{\"password\":\"«a b»\",\"n\":1}' -d \"{\\\"token\\\": \\\"«c»\\\"}\"",
+           "git clone https://me:«p@ss»@host/a https://me:«a/b»@host redis://:«pw»@host:6379",
+           "git clone https://«0123456789abcdef0123»@host/a; migrate me:«pw»@tcp(db)/name",
+           "wget 'https://host/a?n=1&access_token=«abc»&sig=«a1B2c3D4e5F6g7H8i9%3D»&page=2'",
+           "mysql -u me -p«pw» db | sshpass -p «pw» ssh -p 22 host | redis-cli -a «pw» ping",
+           "docker login -u me -p «pw» && openssl enc -pass «pass:abc»",
+           "use «ghp_0123456789abcdefghij», «AKIAIOSFODNN7EXAMPLE» or "
+           "«eyJhbGciOiJIUzI1NiJ9.e30.x».",
+           "post https://hooks.slack.com/«services/T0/B0/abc» now",
+           "-----BEGIN RSA PRIVATE KEY-----\n«MIIE\nabcd»\n-----END RSA PRIVATE KEY-----",
+           "password: «hunter»\ntoken = \"«abc»\"\nALTER ROLE me PASSWORD '«pw»'",
+           "db/password:«hunter2»/size:64",
+       }) {
+    const std::string text = std::regex_replace(marked, std::regex("«|»"), "");
+    EXPECT_EQ(untagged(text), std::regex_replace(marked, std::regex("«[^]*?»"), "REDACTED"));
+    const std::string once = CredentialMasks{}.masked(text);
+    EXPECT_EQ(CredentialMasks{}.masked(once), once);
+  }
+}
+
+TEST(Credentials, AreNotSeenInOrdinaryArguments) {
+  for (const std::string text : {
+           "run seed=1 --key=2 --seed 12345678901234567890 sort -k2 --key 3,3n --session=main",
+           "git show 3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff "
+           "--key=3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff",
+           "ffmpeg -pass 1 -passlogfile x --two-pass=true --auth none --bypass=cache",
+           "llm --max-tokens 100 --max_token=100000 --eos-token=end --tokenizer=bpe --token 5",
+           "get --token-file token --password-file=pw --password-stdin --no-password db",
+           "PGPASSWORD=$PW get --token \"${TOKEN}\" --secret=$(cat s) --password={pw} PWD=/tmp/a",
+           "docker run -u 1000:1000 -p 80:80 app:1@sha256:0123456789abcdef0123 | mysql -p db",
+           "ssh -p 22 me@host; scp a me@host:b; git@host:a/b.git https://host:8080/@me/a",
+           "BM_Lex/token:64 lex/token:number hash/password:8 Token::parse to:me@example.org",
+           "unexpected token: else; password authentication failed; the bearer token is wrong",
+           "hf_model_loading_benchmark_v2 sk-learn-regression-suite-2 --author=someone",
+       }) {
+    EXPECT_EQ(untagged(text), text);
+  }
+}
+
+TEST(Credentials, EndWithTheirArgument) {
+  const std::vector<std::string> words{"get",         "--password", "a b|c", "--token=d e",      "",
+                                       "DB_PASS=f;g", "sh",         "-c",    "PGPASSWORD=h psql"};
+  std::vector<std::string> masked = CredentialMasks{}.masked(words);
+  for (std::string& word : masked) word = without_tags(word);
+  EXPECT_THAT(masked, ElementsAre("get", "--password", "REDACTED", "--token=REDACTED", "",
+                                  "DB_PASS=REDACTED", "sh", "-c", "PGPASSWORD=REDACTED psql"));
+}
+
+TEST(Credentials, KeepApartWhatDifferedAndTogetherWhatDidNot) {
+  EXPECT_NE(CredentialMasks{}.masked("--password=a"), CredentialMasks{}.masked("--password=b"));
+  EXPECT_EQ(CredentialMasks{}.masked("--password=a"), CredentialMasks{}.masked("--password=a"));
+}
+
+TEST(Credentials, AreMaskedWhereverARunRepeatsThem) {
+  setenv("CREDENTIALS_TEST_TOKEN", "from-a-variable", 1);
+  Result result{
+      .runs = {
+          {"program", "db/x:hunter", Status::failed, {"hunter and from-a-variable, not hunters"}}}};
+  result.runs[0].parameters = {{"x", "hunter"}, {"password", 1234}, {"key", 2}};
+  result.runs[0].details["command"] = List{"get", "--password", "hunter"};
+  mask_credentials(result);
+  unsetenv("CREDENTIALS_TEST_TOKEN");
+  const weir::Run& run = result.runs[0];
+  EXPECT_EQ(run.name, "db/x:" + run.parameters.at("x").text());
+  EXPECT_EQ(without_tags(run.name), "db/x:REDACTED");
+  EXPECT_EQ(without_tags(run.notes[0]), "REDACTED and REDACTED, not hunters");
+  EXPECT_THAT(run.parameters.at("password").text(), HasSubstr("REDACTED"));
+  EXPECT_EQ(run.parameters.at("key").integer(), 2);
+  EXPECT_THAT(to_json(result), Not(HasSubstr("\"hunter\"")));
+}
+
+TEST(Credentials, NeverChangeTheNumberOfArguments) {
+  const std::vector<std::string> pieces{"--password",
+                                        "token",
+                                        "=",
+                                        ":",
+                                        " ",
+                                        "'",
+                                        "\"",
+                                        "\\",
+                                        "://",
+                                        "@",
+                                        "curl",
+                                        "-u",
+                                        "-p",
+                                        "mysql",
+                                        "Bearer",
+                                        "Cookie",
+                                        "x1",
+                                        "/",
+                                        "PRIVATE KEY-----"};
+  expect_property([&](const std::vector<std::vector<std::uint8_t>>& choices) {
+    std::vector<std::string> words;
+    for (const auto& word : choices) {
+      words.emplace_back();
+      for (const std::uint8_t piece : word) words.back() += pieces[piece % pieces.size()];
+    }
+    RC_ASSERT(CredentialMasks{}.masked(words).size() == words.size());
+  });
+}
+
+}  // namespace
+}  // namespace weir::host
