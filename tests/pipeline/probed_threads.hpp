@@ -10,6 +10,8 @@
 #include <weir/pipeline.hpp>
 
 #include "host/cpus.hpp"
+#include "pipeline/probes/audit.hpp"
+#include "pipeline/probes/registry.hpp"
 
 namespace weir::probed {
 
@@ -103,6 +105,21 @@ inline std::jthread start(Stage stage, const Queues& inputs, const Queues& outpu
     }
     for (Queue* queue : outputs) queue->close();
   });
+}
+
+/// Its workers take each time for `speed_up` times shorter when they choose which items to time.
+inline std::shared_ptr<probes::Registry> registry_of_faster_machine(double speed_up) {
+  probes::Timing timing = probes::timing_for(std::chrono::milliseconds{5}, false);
+  timing.ticks_per_second *= speed_up;
+  return std::make_shared<probes::Registry>(timing);
+}
+
+/// Items of up to 1.8 s then pass for fast ones.
+inline constexpr double always_sampled = 1e6;
+
+inline Result result_of(probes::Registry& registry) {
+  registry.sample(probes::Depth::thorough);
+  return {.runs = {probes::audited_analysis(registry.recording())}};
 }
 
 inline const Fields& named(const Result& result, const char* list, std::string_view name) {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 #include <future>
+#include <latch>
 
 #include <weir/pipeline.h>
 #include <weir/report.hpp>
@@ -31,6 +32,15 @@ std::string report_once(const Pipeline& pipeline, std::string_view start) {
   for (int look = 0; look < 40 && !report.starts_with(start); ++look)
     report = pipeline.stall_report();
   return report;
+}
+
+/// The device goes on while the thread sleeps, but not while other programs have its core.
+void spin_on_device(Seconds time) {
+  const auto device_clock = [] {
+    const Seconds now = std::chrono::steady_clock::now().time_since_epoch();
+    return now - host::this_thread_times().run_queue.value_or(0s);
+  };
+  for (const Seconds end = device_clock() + time; device_clock() < end;) continue;
 }
 
 TEST(Probes, BlameTheSlowConsumerAndNotTheStageThatItBlocks) {
@@ -120,7 +130,9 @@ TEST(Probes, BlameNoStageBehindACamera) {
   SCOPED_TRACE(to_console(result));
   EXPECT_EQ(verdict(result, "limit"), "input");
   EXPECT_EQ(verdict(result, "stage"), "none");
-  EXPECT_NEAR(result.runs[0].metrics.number("real_time_factor").value_or(0), 0.8, 0.35);
+  const Metrics& metrics = result.runs[0].metrics;
+  const double rate = metrics.number("items_per_second").value();
+  EXPECT_NEAR(metrics.number("real_time_factor").value() * 30 / rate, 1, 0.25);
 }
 
 TEST(Probes, CallAMarkedSpinOnADeviceWaiting) {
@@ -146,11 +158,16 @@ TEST(Probes, FindAnUnmarkedSpinAndLeaveRealWorkAlone) {
   Queue queue{pipeline, "queue", 2};
   const auto work =
       start(pipeline.stage("work"), {}, {&queue}, [](Worker&, int) { compute(500us); });
-  const auto spinner =
-      start(pipeline.stage("spinner"), {&queue}, {}, [](Worker&, int) { spin(2ms); });
-  std::vector<SpinWait> found;
-  for (int pass = 0; pass < 6 && found.empty(); ++pass)
-    found = pipeline.find_spin_waits(0.7s * (pass + 1));
+  std::latch first_items{40};
+  const auto started = std::chrono::steady_clock::now();
+  const auto spinner = start(pipeline.stage("spinner"), {&queue}, {}, [&](Worker&, int item) {
+    spin_on_device(2ms);
+    if (item < 40) first_items.count_down();
+  });
+  first_items.wait();
+  // A pass needs a number of items, so its length follows from their pace on this machine.
+  const std::vector<SpinWait> found =
+      pipeline.find_spin_waits(8 * (std::chrono::steady_clock::now() - started));
   queue.close();
   ASSERT_EQ(found.size(), 1);
   EXPECT_EQ(found[0].stage, "spinner");
@@ -195,12 +212,12 @@ TEST(Probes, BillAHelperThreadOnceAndAWorkerNeverTwice) {
 }
 
 TEST(Probes, CountEveryFastItemAndSayThatTheyWereSampled) {
-  Pipeline pipeline{"fast", silent};
-  Worker worker{pipeline.stage("stage")};
+  const auto registry = registry_of_faster_machine(always_sampled);
+  Worker worker{Stage{registry->stage("stage", "")}};
   for (int turn = 0; turn < 1'000'000; ++turn) const auto item = worker.item();
   { const auto batch = worker.item(10); }
   { worker.item().set_count(0); }
-  const Result result = pipeline.finish();
+  const Result result = result_of(*registry);
   EXPECT_EQ(of_stage(result, "stage", "items"), 1'000'010);
   EXPECT_EQ(named(result, "stages", "stage").at("item_times").text(), "sampled");
 }
@@ -229,8 +246,7 @@ TEST(Probes, CountPollingAsStarvedButNotADrainInsideAnItem) {
   Pipeline pipeline{"polling", silent};
   Worker worker{pipeline.stage("stage")};
   const Input in = worker.input(pipeline.channel("in", 8));
-  const auto end = std::chrono::steady_clock::now() + 60ms;
-  while (!in.try_pop([&] { return std::chrono::steady_clock::now() > end; })) sleep(1ms);
+  for (int polls = 0; !in.try_pop([&] { return polls == 40; }); ++polls) sleep(1ms);
   {
     const auto item = worker.item();
     EXPECT_FALSE(in.try_pop([] { return false; }));

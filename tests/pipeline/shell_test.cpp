@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "pipeline/run_parts.hpp"
 #include "pipeline/shell/byte_count.hpp"
+#include "pipeline/shell/observer.hpp"
 #include "pipeline/shell/placement.hpp"
 #include "pipeline/shell/timesheet.hpp"
 #include "properties.hpp"
@@ -203,6 +205,18 @@ TEST(ByteCount, IsTrustedOnlyIfSomethingBearsItOut) {
   EXPECT_FALSE(trusts({20'000'000, true}, {10'000'000}));
   EXPECT_FALSE(trusts({10'000'000, true}, {4'000, true})) << "spliced";
   EXPECT_FALSE(trusts({0, true, true}, {4'000, true, true})) << "all after the last sample";
+}
+
+TEST(ShellObserver, GivesNoFiguresForAVeryShortRun) {
+  const ShellPipelineOptions options{.command = "echo | cat"};
+  Observer observer{getpid(), stages_of(options.command), options};
+  observer.sample(Seconds{0.049});
+  const weir::Run run = observer.run();
+  EXPECT_EQ(run.status, Status::invalid);
+  EXPECT_THAT(run.notes, ElementsAre(HasSubstr("too briefly")));
+  EXPECT_EQ(run.details.find("verdict"), nullptr);
+  EXPECT_EQ(run.metrics.values().size(), 1);
+  EXPECT_TRUE(stage_metrics(run, "echo").empty() && stage_metrics(run, "cat").empty());
 }
 
 TEST(Proc, AProgramsNameMayHoldAnything) {

@@ -1,15 +1,6 @@
-"""Runs of kind "pipeline": made-up ones of any shape, and real ones on a busy machine."""
+"""Made-up runs of kind "pipeline", of any shape."""
 
 from results import document
-
-
-def with_cores_to_spare(attempt, tries=5):
-    """Calls `attempt` again if other programs kept the pipeline off the cores."""
-    for _ in range(tries):
-        run = attempt()
-        if run.get("verdict", {}).get("limit") != "cores":
-            break
-    return run
 
 
 def pipeline_run(loads, edges, name="made-up"):

@@ -4,11 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from harness import BUILD, SANITISERS, parse_document
-from pipelines import with_cores_to_spare
 from sanitisers import skip_sanitised
 
 pytestmark = skip_sanitised("ThreadSanitizer cannot see GLib's locks", by="thread")
@@ -68,6 +66,13 @@ class Traced:
     def __getitem__(self, name):
         return self.parts[name]["metrics"]
 
+    def asleep_ns(self, name):
+        """For an item. Unlike its whole time, this is the same on a slow or a busy machine."""
+        return self[name]["item_mean_ns"] * self[name]["off_cpu_percent"] / 100
+
+    def frames_in_a_second_of_media(self):
+        return self.run["metrics"]["items_per_second"] / self.run["metrics"]["real_time_factor"]
+
     def edges(self):
         return {(*channel["from"], *channel["to"]) for channel in self.run["channels"]}
 
@@ -76,9 +81,9 @@ class Traced:
 def traced(launch, tmp_path):
     def trace(pipeline):
         assert launch(pipeline, "weir(out=run.json,interval=5ms)") == ""
-        return saved_run(tmp_path)
+        return Traced(saved_run(tmp_path))
 
-    return lambda pipeline: Traced(with_cores_to_spare(lambda: trace(pipeline)))
+    return trace
 
 
 def test_self_times_are_the_planted_delays_and_a_queue_is_blocked_time(traced):
@@ -87,7 +92,9 @@ def test_self_times_are_the_planted_delays_and_a_queue_is_blocked_time(traced):
     assert (run.verdict["stage"], run.verdict["limit"]) == ("b", "waiting")
     for name, planted in {"a": 3e6, "b": 20e6, "c": 1e6}.items():
         assert run[name]["items"] == 40
-        assert planted <= run[name]["item_p50_ns"] < planted + 8e6
+        assert planted <= run[name]["item_p50_ns"]
+    assert max(run.asleep_ns("a"), run.asleep_ns("c")) < run.asleep_ns("b") / 2
+    assert run["b"]["working_seconds"] + run["c"]["working_seconds"] < run.run["metrics"]["seconds"]
     assert run["a"]["blocked_percent"] > 40 and run["end"]["starved_percent"] > 80
     assert run.parts["q"]["capacity"] == 3 and run["q"]["full_percent"] > 50
     assert (run["q"]["pushes"], run["q"]["pops"], run["q"]["drops"]) == (40, 40, 0)
@@ -142,10 +149,10 @@ pipeline = make(gst.gst_parse_launch, b"appsrc name=in ! queue name=q ! tee"
                 b" ! identity name=slow sleep-time=5000 ! fakesink name=end async=0", None)
 source = make(gst.gst_bin_get_by_name, pipeline, b"in")
 PAUSED, PLAYING, END = 3, 4, 1
+start = time.monotonic()
 gst.gst_element_set_state(pipeline, PLAYING)
 gst.gst_element_set_state(pipeline, PAUSED)
 time.sleep(1)
-start = time.monotonic()
 gst.gst_element_set_state(pipeline, PLAYING)
 for _ in range(10):
     buffers = make(gst.gst_buffer_list_new)
@@ -161,12 +168,12 @@ print(time.monotonic() - start)
 
 def test_an_application_that_pauses_pushes_lists_and_exits_without_stopping(traced_by, tmp_path):
     python = "sanitised-python" if SANITISERS else sys.executable
-    played = subprocess.check_output([python, "-c", APPLICATION], cwd=tmp_path, timeout=60,
-                                     env=traced_by("weir(out=run.json)"))
+    elapsed = subprocess.check_output([python, "-c", APPLICATION], cwd=tmp_path, timeout=60,
+                                      env=traced_by("weir(out=run.json)"))
     run = Traced(saved_run(tmp_path))
     assert run["q"]["pushes"] == run["q"]["pops"] == run["end"]["items"] == 60
     assert run["q"]["bytes"] == 6000 and run.verdict["stage"] == "slow"
-    assert 0.3 <= run.run["metrics"]["seconds"] < float(played) + 0.7
+    assert 0.3 <= run.run["metrics"]["seconds"] < float(elapsed) - 0.5
 
 
 @pytest.mark.parametrize("source, sink", [("is-live=true", ""), ("", "sync=true"),
@@ -175,12 +182,13 @@ def test_a_camera_or_a_clock_is_the_limit_when_all_keep_up(traced, source, sink)
     run = traced(f"videotestsrc num-buffers=20 {source} ! {VIDEO.replace('50', '25')}"
                  f" ! {delay('a', 2)} ! {QUEUE} ! {delay('b', 4)} ! fakesink {sink}")
     assert (run.verdict["limit"], run.verdict["stage"]) == ("input", None)
-    assert 0.8 < run.run["metrics"]["real_time_factor"] < 1.2
+    assert run.frames_in_a_second_of_media() == pytest.approx(25, rel=0.2)
 
 
 def test_a_stage_that_cannot_keep_to_the_clock_is_blamed(traced):
     run = traced(f"videotestsrc num-buffers=15 ! {VIDEO} ! {delay('slow', 40)} ! fakesink sync=1")
-    assert run.verdict["stage"] == "slow" and 0.25 < run.run["metrics"]["real_time_factor"] < 0.55
+    assert run.verdict["stage"] == "slow" and run.run["metrics"]["real_time_factor"] < 0.55
+    assert run.frames_in_a_second_of_media() == pytest.approx(50, rel=0.2)
 
 
 def test_an_encoder_uses_the_cpu(traced):
@@ -192,9 +200,9 @@ def test_reports_go_to_stderr_periodically_and_on_an_interrupt(start):
     process = start(f"fakesrc ! {delay('slow', 5)} ! fakesink", "weir(every=0.2)")
     try:
         assert process.stderr.readline().startswith("pipeline0")
-        time.sleep(0.1)
+        assert any("▶ slow" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().count("▶ slow") >= 2
+        assert "▶ slow" in process.stderr.read()
     finally:
         process.kill()
         process.communicate()

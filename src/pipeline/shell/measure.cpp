@@ -83,14 +83,16 @@ void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions&
   Timetable timetable{options.interval};
   Seconds next_report = period;
   bool has_barked = false;
+  Seconds sampled_at{};
   for (Seconds wait = shortest_interval;;) {
-    const auto fell_asleep = std::chrono::steady_clock::now();
     const ShellProcess::Event event =
         shell.wait(std::min({wait, next_report - elapsed(), patience}));
     // Job control stops the pipeline too, so that time is no part of the run.
-    if (event == ShellProcess::Event::resumed)
-      start += std::chrono::steady_clock::now() - fell_asleep;
-    observer.sample(elapsed());
+    if (event == ShellProcess::Event::resumed) {
+      start += std::chrono::floor<std::chrono::nanoseconds>(elapsed() - sampled_at);
+    }
+    sampled_at = std::max(sampled_at, elapsed());
+    observer.sample(sampled_at);
     if (event == ShellProcess::Event::ended) return;
 
     const bool stands_still = observer.time_without_progress() >= patience;
