@@ -5,7 +5,8 @@
 ///     return done.exit_status;
 ///
 /// The shell gets the text unchanged, and the caller's streams, descriptors, environment and
-/// process group. Weir only watches, through /proc; no data passes through it.
+/// process group. Weir only watches, through /proc; no data passes through it. If the caller is
+/// killed, the stages and their children end too.
 #pragma once
 
 #include <functional>
@@ -34,7 +35,7 @@ struct ShellPipelineOptions {
   std::optional<Seconds> watchdog;
 
   /// For a program with one thread that stands in for the shell. Until the pipeline ends, signals
-  /// that would end the program go to the shell instead, and SIGUSR1 asks for a report.
+  /// that would end the program go to the pipeline instead, and SIGUSR1 asks for a report.
   bool relay_signals = false;
   /// Called once the shell has started.
   std::function<void()> on_start;

@@ -16,11 +16,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <chrono>
 #include <csignal>
-#include <cstring>
 
+#include <fmt/core.h>
+
+#include "core/text.hpp"
 #include "host/schedstat.hpp"
 
 namespace weir::host {
@@ -101,12 +102,16 @@ pid_t start(const GuardOrders& orders) {
   return program;
 }
 
+std::array<char, 64> path_of(fmt::format_string<pid_t&> pattern, pid_t id) {
+  std::array<char, 64> path{};
+  fmt::format_to_n(path.data(), path.size() - 1, pattern, id);
+  return path;
+}
+
 /// For a program that has ended and is not yet reaped.
 std::optional<Seconds> main_thread_cpu(pid_t program) {
-  std::array<char, 64> text{"/proc/"};
-  char* end = std::to_chars(text.data() + std::strlen(text.data()), &text[32], program).ptr;
-  std::ranges::copy("/schedstat", end);
-  const int file = open(text.data(), O_RDONLY);
+  std::array<char, 64> text{};
+  const int file = open(path_of("/proc/{}/schedstat", program).data(), O_RDONLY);
   const ssize_t size = read(file, text.data(), text.size());
   close(file);
   if (size <= 0) return std::nullopt;
@@ -156,6 +161,21 @@ void wait_or_stop(pid_t program, int child_signals, Usage& usage) {
   while (!has_ended(program, usage) && std::chrono::steady_clock::now() < deadline) wait(1, 20);
 }
 
+/// Calls `visit` with the number of each entry that has one.
+template <class Visit>
+void for_each_number_in(const char* path, Visit visit) {
+  const int folder = open(path, O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 4096> entries{};
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      at += entry->d_reclen;
+      if (const auto number = parse_number<pid_t>(entry->d_name)) visit(*number);
+    }
+  }
+  close(folder);
+}
+
 /// Ends the children that left the program's group, and tells whether there were any. Not every
 /// kernel lists a process's children, but waitid() accepts no others.
 bool end_orphans(Usage& usage) {
@@ -165,24 +185,45 @@ bool end_orphans(Usage& usage) {
   };
   if (!is_child(P_ALL, 0)) return false;
   bool found = false;
-  const int folder = open("/proc", O_RDONLY | O_DIRECTORY);
-  alignas(dirent64) std::array<char, 4096> entries{};
-  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
-    for (ssize_t at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
-      at += entry->d_reclen;
-      pid_t id = 0;
-      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), id);
-      if (id > 0 && is_child(P_PID, id) && kill(id, SIGKILL) == 0) {
-        found = reap_orphan(id, usage) || found;
-      }
-    }
-  }
-  close(folder);
+  for_each_number_in("/proc", [&](pid_t id) {
+    if (is_child(P_PID, id) && kill(id, SIGKILL) == 0) found = reap_orphan(id, usage) || found;
+  });
   return found;
 }
 
+/// Calls `visit` with each child of any of its threads.
+template <class Visit>
+void for_each_child_of(pid_t process, Visit visit) {
+  for_each_number_in(path_of("/proc/{}/task", process).data(), [&](pid_t thread) {
+    const int file = open(path_of("/proc/{0}/task/{0}/children", thread).data(), O_RDONLY);
+    std::array<char, 4096> text{};
+    pid_t child = 0;
+    for (ssize_t size = 0; (size = read(file, text.data(), text.size())) > 0;) {
+      for (const char digit : std::span{text}.first(static_cast<std::size_t>(size))) {
+        if (digit == ' ') visit(child);
+        child = digit == ' ' ? 0 : 10 * child + (digit - '0');
+      }
+    }
+    close(file);
+  });
+}
+
 }  // namespace
+
+std::span<const pid_t> descendants() {
+  static std::array<pid_t, max_descendants> found;
+  std::size_t count = 0;
+  const auto add = [&](pid_t child) {
+    if (count < found.size()) found[count++] = child;
+  };
+  for_each_child_of(getpid(), add);
+  for (std::size_t next = 0; next < count; ++next) for_each_child_of(found[next], add);
+  return std::span{found}.first(count);
+}
+
+void kill_descendants() {
+  for (Usage unused; end_orphans(unused);) continue;
+}
 
 void be_guard(const GuardOrders& orders) {
   // What is aimed at the caller, by its group or its name, must not hit the guard.

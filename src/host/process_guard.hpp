@@ -37,4 +37,14 @@ struct GuardOrders {
 /// nothing here allocates or locks.
 [[noreturn]] void be_guard(const GuardOrders& orders);
 
+// These serve any guard that adopts its orphans. They do not allocate or lock either.
+
+inline constexpr std::size_t max_descendants = std::size_t{1} << 16U;
+
+/// Parents come before their children. The list lasts until the next call, and is empty if the
+/// kernel does not list children.
+std::span<const int> descendants();
+/// With SIGKILL, however many there are. It returns once they have gone.
+void kill_descendants();
+
 }  // namespace weir::host

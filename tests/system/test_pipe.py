@@ -9,6 +9,7 @@ import subprocess
 import sys
 import termios
 import time
+from contextlib import contextmanager
 from fcntl import ioctl
 from pathlib import Path
 
@@ -154,6 +155,95 @@ def test_a_signal_sent_to_weir_reaches_the_shell():
         wait_until(command.stdout, "the trap is set")
         command.signal(signal.SIGTERM)
         assert command.finish().returncode == 9
+
+
+STAY = "sh -c 'echo $$ >>ids; exec sleep 120'"
+
+
+@contextmanager
+def pipeline_of(text, processes, folder, **options):
+    """Gives Weir, and the ids that so many processes have written to a file."""
+    ids = folder / "ids"
+    ids.touch()
+    with Background("pipe", text, cwd=folder, **options) as command:
+        try:
+            wait_until(lambda: ids.read_text().count("\n") == processes, "they all run")
+            yield command, list(map(int, ids.read_text().split()))
+        finally:
+            for process in ids.read_text().split():
+                if state_of(process) != "Z":
+                    os.kill(int(process), signal.SIGKILL)
+
+
+def have_ended(ids):
+    return all(state_of(process) == "Z" for process in ids)
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL", "SIGINT", "SIGALRM"])
+def test_killing_weir_alone_ends_all_that_it_started_and_nothing_else(tmp_path, name):
+    number = signal.Signals[name]
+    text = f"{STAY} | {{ {STAY}; :; }} | {{ (setsid {STAY} &); {STAY}; }}; touch went-on"
+    with (subprocess.Popen(["cat"], stdin=subprocess.PIPE, process_group=0) as neighbour,
+          pipeline_of(text, 4, tmp_path, process_group=neighbour.pid,
+                      preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+          as (command, ids)):
+        command.signal(number)
+        assert command.finish().returncode == -number
+        if number == signal.SIGKILL:
+            wait_until(lambda: have_ended(ids), "they have ended")
+        assert have_ended(ids) and not (tmp_path / "went-on").exists()
+    assert neighbour.returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stage_may_clean_up_but_not_stay(tmp_path, number):
+    text = (f"{{ trap 'touch cleaned; exit' TERM; {STAY} & wait; }} | (trap '' TERM; {STAY})"
+            " | sh -c 'echo $$ >>ids; kill -STOP $$'")
+    with pipeline_of(text, 3, tmp_path) as (command, ids):
+        command.signal(number)
+        wait_until(lambda: have_ended(ids), "they have ended")
+        assert (tmp_path / "cleaned").exists()
+
+
+def test_a_trap_of_the_shell_need_not_wait_for_the_stages(tmp_path):
+    with pipeline_of(f"trap 'exit 9' TERM; {STAY} | {STAY}", 2, tmp_path) as (command, ids):
+        command.signal(signal.SIGTERM)
+        assert command.finish().returncode == 9 and have_ended(ids)
+
+
+def test_under_nohup_a_hangup_ends_nothing_and_the_background_stays(tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    with pipeline_of(f"({STAY} &); cat gate | cat", 1, tmp_path, prefix=["nohup"]) as (command, ids):
+        command.signal(signal.SIGHUP)
+        command.signal(signal.SIGUSR1)
+        wait_until(command.stderr, "it has taken both")
+        (tmp_path / "gate").write_text("on")
+        done = command.finish()
+        assert (done.returncode, done.stdout) == (0, "on") and not have_ended(ids)
+
+
+def test_the_pipeline_reaches_weir_as_its_parent():
+    with Background("pipe", "kill -USR1 $PPID; sleep 120 | cat") as command:
+        wait_until(command.stderr, "it reports")
+
+
+def test_ctrl_z_stops_the_stages_and_fg_goes_on(tmp_path):
+    outer, inner = pty.openpty()
+    stage = "sh -c 'echo $$ >id; read line; echo $line >got; exit 4'"
+    script = f"set -m; {WEIR} pipe {shlex.quote(f'{stage} | cat; exit $PIPESTATUS')}; read; fg"
+    with subprocess.Popen(["bash", "-c", script], stdin=inner, stdout=inner, stderr=inner,
+                          cwd=tmp_path, start_new_session=True,
+                          preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY)) as shell:
+        try:
+            process = wait_until(lambda: (tmp_path / "id").exists()
+                                 and (tmp_path / "id").read_text().strip(), "it runs")
+            os.write(outer, b"\x1a")
+            wait_until(lambda: state_of(process) == "T", "it has stopped")
+            os.write(outer, b"\ntyped\n")
+            assert shell.wait(30) == 4 and (tmp_path / "got").read_text() == "typed\n"
+        finally:
+            os.close(outer)
+            os.close(inner)
 
 
 def test_a_signal_sent_to_the_whole_group_reaches_the_shell_once():

@@ -8,8 +8,7 @@
 
 #include <weir/clock.hpp>
 
-#include "core/descriptor.hpp"
-#include "pipeline/shell/group_witness.hpp"
+#include "pipeline/shell/signal_witness.hpp"
 
 namespace weir::pipeline::shell {
 
@@ -33,15 +32,13 @@ class ShellProcess {
 
  private:
   Event relay();
-  void restore_signals();
 
   int id_ = -1;
   std::optional<int> status_;
-  Descriptor ending_;
+  std::optional<HelperProcess> guard_;
   Descriptor signals_;
-  std::optional<GroupWitness> witness_;
+  std::optional<SignalWitness> witness_;
   sigset_t mask_{};
-  struct sigaction on_child_ {};
 };
 
 }  // namespace weir::pipeline::shell
