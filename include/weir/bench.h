@@ -19,6 +19,7 @@
 #ifndef WEIR_BENCH_H
 #define WEIR_BENCH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -119,7 +120,13 @@ typedef struct weir_defaults {
   int fork_worker;
 } weir_defaults;
 
+/// The macro passes the struct's size, so that a later library can add fields. A binding with its
+/// own copy of the struct does the same; the function without a size reads only the first four.
 weir_suite* weir_suite_open_with(int* argc, char** argv, const weir_defaults* defaults);
+weir_suite* weir_suite_open_sized(int* argc, char** argv, const weir_defaults* defaults,
+                                  size_t size);
+#define weir_suite_open_with(...) weir_suite_open_sized(__VA_ARGS__, sizeof(weir_defaults))
+
 /// Times `loop`, which runs `count` iterations of nothing, in place of an empty C loop. Call it
 /// while the case runs, outside its loop.
 void weir_case_time_empty_loop(weir_case* bench, void (*loop)(uint64_t count));

@@ -27,6 +27,7 @@
 #ifndef WEIR_PIPELINE_H
 #define WEIR_PIPELINE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include <weir/pipeline_detail.h>
@@ -67,8 +68,14 @@ typedef struct weir_pipeline_options {
 
 // The pipeline
 
-/// `options` may be null.
+/// `options` may be null. The macro passes their size, so that a later library can add fields. A
+/// binding with its own copy of the struct does the same; the function without a size reads only up
+/// to `sample_busy_stages`.
 weir_pipeline* weir_pipeline_open(const char* name, const weir_pipeline_options* options);
+weir_pipeline* weir_pipeline_open_sized(const char* name, const weir_pipeline_options* options,
+                                        size_t size);
+#define weir_pipeline_open(...) weir_pipeline_open_sized(__VA_ARGS__, sizeof(weir_pipeline_options))
+
 /// Each is added if its name is new. Stages that take turns on the same threads give the same
 /// `pool`, and others null. A `capacity` of 0 is no limit.
 weir_stage* weir_pipeline_stage(weir_pipeline* pipeline, const char* name, const char* pool);
@@ -86,10 +93,11 @@ char* weir_pipeline_stall_report(weir_pipeline* pipeline);
 /// The diagnostic pass for unmarked spin-waits. Returns how many stages have one.
 int weir_pipeline_find_spin_waits(weir_pipeline* pipeline, double seconds);
 
+/// 0; 2 after an error in the use of this API; 3 after any other.
+int weir_pipeline_status(const weir_pipeline* pipeline);
 /// The first error's message, or null. It belongs to the pipeline.
 const char* weir_pipeline_error(weir_pipeline* pipeline);
-/// Reports, prints the error if there is one, and frees. Returns 0; 2 after an error in the use of
-/// this API; 3 after any other.
+/// Reports, prints the error if there is one, and frees. Returns the status.
 int weir_pipeline_close(weir_pipeline* pipeline);
 
 // Workers

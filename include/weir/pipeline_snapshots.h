@@ -81,7 +81,9 @@ int weir_snapshots_report(weir_snapshots* snapshots, const char* file);
 const char* weir_snapshots_json(weir_snapshots* snapshots);
 const char* weir_snapshots_stall_report(weir_snapshots* snapshots);
 
-/// The message of the latest error, or null if there has been none.
+/// Of the latest error: 2 if it was in the use of this API, and otherwise 3; 0 if there was none.
+int weir_snapshots_status(const weir_snapshots* snapshots);
+/// Its message, or null.
 const char* weir_snapshots_error(const weir_snapshots* snapshots);
 void weir_snapshots_close(weir_snapshots* snapshots);
 

@@ -7,8 +7,7 @@
 
 #include <weir/bench_detail.hpp>
 
-#include "core/exit_status.hpp"
-#include "core/given.hpp"
+#include "core/c_calls.hpp"
 #include "micro/front.hpp"
 #include "micro/session/session.hpp"
 #include "micro/session/streams.hpp"
@@ -46,8 +45,9 @@ struct weir_suite {
   Stage stage = Stage::describing;
   weir_case* running = nullptr;
   double empty_loop_ns = 0;
+  /// What the cases came to; an error counts for more.
   int status = 0;
-  std::string error;
+  weir::KeptError error;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -55,22 +55,21 @@ namespace {
 
 using Stage = weir_suite::Stage;
 
-bool has_error(const weir_suite* suite) { return suite == nullptr || suite->status > 1; }
+bool has_error(const weir_suite* suite) { return weir::status_of(suite) != 0; }
 
 /// Does `work` unless there has been an error, and keeps what it throws: as the failure of the
 /// running case if there is one, or else as the suite's error.
 template <class Work>
 void guarded(weir_suite* suite, Work work) noexcept {
   if (has_error(suite)) return;
-  try {
-    work();
-  } catch (const std::exception& error) {
-    if (suite->running != nullptr) {
-      return suite->running->measurement->fail(fmt::format("Error: {}.", error.what()));
+  suite->error.guard([&] {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      if (suite->running == nullptr) throw;
+      suite->running->measurement->fail(fmt::format("Error: {}.", error.what()));
     }
-    suite->status = weir::exit_status(error);
-    suite->error = error.what();
-  }
+  });
 }
 
 /// The same, with the case's name before the message of an InputError.
@@ -171,18 +170,22 @@ weir_suite* weir_suite_open(int* argc, char** argv) {
   return weir_suite_open_with(argc, argv, nullptr);
 }
 
-weir_suite* weir_suite_open_with(int* argc, char** argv, const weir_defaults* defaults) try {
-  auto* suite = new weir_suite;
+weir_suite*(weir_suite_open_with)(int* argc, char** argv, const weir_defaults* defaults) {
+  return weir_suite_open_sized(argc, argv, defaults,
+                               offsetof(weir_defaults, fork_worker) + sizeof(int));
+}
+
+weir_suite* weir_suite_open_sized(int* argc, char** argv, const weir_defaults* defaults,
+                                  size_t size) {
+  auto* const suite = new (std::nothrow) weir_suite;
   guarded(suite, [&] {
     if (argc == nullptr || argv == nullptr || *argc < 1) {
       throw InputError("a suite needs main()'s argc and argv");
     }
-    const weir_defaults chosen = defaults != nullptr ? *defaults : weir_defaults{};
+    const weir_defaults chosen = weir::given_options(defaults, size);
     suite->session.emplace(micro::parse_options(*argc, argv, options_from(chosen)));
   });
   return suite;
-} catch (const std::bad_alloc&) {
-  return nullptr;
 }
 
 weir_case* weir_suite_add(weir_suite* suite, const char* name, weir_function* function,
@@ -351,11 +354,10 @@ int weir_suite_metric(weir_suite* suite, const char* name, const char* metric, d
   return number ? 1 : 0;
 }
 
-int weir_suite_status(const weir_suite* suite) { return suite != nullptr ? suite->status : 3; }
-
-const char* weir_suite_error(const weir_suite* suite) {
-  if (suite == nullptr) return "there was no memory for a suite";
-  return has_error(suite) ? suite->error.c_str() : nullptr;
+int weir_suite_status(const weir_suite* suite) {
+  return has_error(suite) ? weir::status_of(suite) : suite->status;
 }
+
+const char* weir_suite_error(const weir_suite* suite) { return weir::message_of(suite); }
 
 void weir_suite_close(weir_suite* suite) { delete suite; }

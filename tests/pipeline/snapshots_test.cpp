@@ -100,7 +100,9 @@ TEST(PipelineSnapshots, WorkFromC) {
   weir_snapshots_stage(snapshots, "decode", WEIR_STAGE_ITEMS, -1);
   EXPECT_EQ(weir_snapshots_add(snapshots, 100), -1);
   EXPECT_THAT(weir_snapshots_error(snapshots), HasSubstr("count of -1"));
+  EXPECT_EQ(weir_snapshots_status(snapshots), 2);
   EXPECT_EQ(weir_snapshots_report(snapshots, "report.txt"), -1);
+  EXPECT_THAT(weir_snapshots_error(snapshots), HasSubstr("report.txt"));
   const weir::Run run = from_json(weir_snapshots_json(snapshots)).runs.at(0);
   EXPECT_EQ(blame(run), "cpu detect");
   EXPECT_EQ(run.metrics.number("sample_count"), 50);

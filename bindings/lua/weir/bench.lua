@@ -34,7 +34,7 @@ ffi.cdef [[
   typedef void weir_function(weir_case*, void*);
   typedef void weir_hook(const char*, uint64_t, void*);
 
-  weir_suite* weir_suite_open_with(int*, char**, const weir_defaults*);
+  weir_suite* weir_suite_open_sized(int*, char**, const weir_defaults*, size_t);
   weir_case* weir_suite_add(weir_suite*, const char*, weir_function*, void*);
   void weir_suite_hooks(weir_suite*, weir_hook*, weir_hook*, void*);
   void weir_suite_context_text(weir_suite*, const char*, const char*);
@@ -298,13 +298,13 @@ local function new(arguments)
   local words, switch_jit = take_jit_flags(arguments)
   local argc, argv = ffi.new('int[1]', #words), ffi.new('char*[?]', #words + 1)
   for index, word in ipairs(words) do argv[index - 1] = ffi.cast('char*', word) end
-  local handle = C.weir_suite_open_with(argc, argv, ffi.new('weir_defaults', {
+  local handle = C.weir_suite_open_sized(argc, argv, ffi.new('weir_defaults', {
     min_time = 4,
     -- Each sample includes a call through the FFI from the interpreter, and an entry to the trace.
     sample_time = 0.2e-3,
     silent_with_file = true,
     fork_worker = true,
-  }))
+  }), ffi.sizeof('weir_defaults'))
   local closer = finaliser(function() C.weir_suite_close(handle) end)
   raise_error(handle)
 

@@ -9,8 +9,7 @@
 #include <weir/pipeline.hpp>
 #include <weir/report.hpp>
 
-#include "core/exit_status.hpp"
-#include "core/require.hpp"
+#include "core/c_calls.hpp"
 #include "host/streams.hpp"
 #include "pipeline/probes/registry.hpp"
 
@@ -40,37 +39,21 @@ struct weir_helper {
 struct weir_pipeline {
   /// Absent if it could not be opened.
   std::optional<weir::Pipeline> pipeline;
+  weir::KeptError error;
 
   std::mutex mutex;
   std::map<std::string, weir_stage> stages;
   std::map<std::string, weir_channel> channels;
-  int status = 0;
-  std::string error;
 };
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
 
-/// Does `work` and keeps what it throws, if that is the first error.
-template <class Work>
-auto keeping_errors(weir_pipeline& owner, Work work) noexcept -> decltype(work()) {
-  try {
-    return work();
-  } catch (const std::exception& error) {
-    const std::scoped_lock lock(owner.mutex);
-    if (owner.status == 0) {
-      owner.status = weir::exit_status(error);
-      owner.error = error.what();
-    }
-    return decltype(work())();
-  }
-}
-
 template <class Work>
 auto guarded(weir_pipeline* owner, Work work) noexcept {
   const auto bound = [&] { return work(*owner->pipeline); };
   const bool is_open = owner != nullptr && owner->pipeline;
-  return is_open ? keeping_errors(*owner, bound) : decltype(bound())();
+  return is_open ? owner->error.guard(bound) : decltype(bound())();
 }
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
@@ -106,7 +89,7 @@ probes::WorkerEntry* c_entry_of(weir_worker* worker) {
 weir_port open_port(weir_worker* worker, weir_channel* channel, probes::Activity wait) {
   probes::WorkerEntry* const entry = c_entry_of(worker);
   if (entry != nullptr && channel != nullptr) {
-    weir_account* const account = keeping_errors(*channel->owner, [&] {
+    weir_account* const account = channel->owner->error.guard([&] {
       return &entry->registry->port(*entry, probes::CFront::entry(channel->channel), wait);
     });
     if (account != nullptr) return {worker, account};
@@ -118,19 +101,23 @@ weir_port open_port(weir_worker* worker, weir_channel* channel, probes::Activity
 
 void set_parameter(weir_pipeline* owner, const char* name, const weir::Value& value) {
   guarded(owner, [&](weir::Pipeline& pipeline) {
-    weir::require(name != nullptr, "a parameter needs a name");
-    pipeline.configure(name, value);
+    pipeline.configure(weir::given(name, "a parameter's name"), value);
   });
 }
 
 }  // namespace
 
-weir_pipeline* weir_pipeline_open(const char* name, const weir_pipeline_options* options) {
+weir_pipeline*(weir_pipeline_open)(const char* name, const weir_pipeline_options* options) {
+  return weir_pipeline_open_sized(
+      name, options, offsetof(weir_pipeline_options, sample_busy_stages) + sizeof(int));
+}
+
+weir_pipeline* weir_pipeline_open_sized(const char* name, const weir_pipeline_options* options,
+                                        size_t size) {
   auto* const owner = new (std::nothrow) weir_pipeline;
   if (owner == nullptr) return nullptr;
-  keeping_errors(*owner, [&] {
-    owner->pipeline.emplace(text_or_empty(name),
-                            translated(options != nullptr ? *options : weir_pipeline_options{}));
+  owner->error.guard([&] {
+    owner->pipeline.emplace(text_or_empty(name), translated(weir::given_options(options, size)));
   });
   return owner;
 }
@@ -183,24 +170,22 @@ int weir_pipeline_find_spin_waits(weir_pipeline* pipeline, double seconds) {
   });
 }
 
-const char* weir_pipeline_error(weir_pipeline* pipeline) {
-  if (pipeline == nullptr) return "there is no memory for a pipeline";
-  const std::scoped_lock lock(pipeline->mutex);
-  return pipeline->status != 0 ? pipeline->error.c_str() : nullptr;
-}
+int weir_pipeline_status(const weir_pipeline* pipeline) { return weir::status_of(pipeline); }
+
+const char* weir_pipeline_error(weir_pipeline* pipeline) { return weir::message_of(pipeline); }
 
 int weir_pipeline_close(weir_pipeline* pipeline) {
   const std::unique_ptr<weir_pipeline> owned(pipeline);
   guarded(pipeline, [](weir::Pipeline& open) { open.finish(); });
   if (pipeline != nullptr) pipeline->pipeline.reset();
   if (const char* error = weir_pipeline_error(pipeline)) weir::host::complain(error);
-  return pipeline != nullptr ? pipeline->status : 3;
+  return weir::status_of(pipeline);
 }
 
 weir_worker* weir_worker_open(weir_stage* stage) {
   if (stage == nullptr) return or_unmeasured(nullptr);
   probes::StageEntry& entry = probes::CFront::entry(stage->stage);
-  return or_unmeasured(keeping_errors(*stage->owner, [&] { return entry.registry.hire(entry); }));
+  return or_unmeasured(stage->owner->error.guard([&] { return entry.registry.hire(entry); }));
 }
 
 void weir_worker_close(weir_worker* worker) {
@@ -210,7 +195,7 @@ void weir_worker_close(weir_worker* worker) {
 weir_worker* weir_stage_worker(weir_stage* stage) {
   if (stage == nullptr) return or_unmeasured(nullptr);
   return or_unmeasured(
-      keeping_errors(*stage->owner, [&] { return probes::CFront::handle(stage->stage.worker()); }));
+      stage->owner->error.guard([&] { return probes::CFront::handle(stage->stage.worker()); }));
 }
 
 weir_port weir_worker_input(weir_worker* worker, weir_channel* channel) {
@@ -223,7 +208,7 @@ weir_port weir_worker_output(weir_worker* worker, weir_channel* channel) {
 
 weir_helper* weir_helper_begin(weir_stage* stage) {
   if (stage == nullptr) return nullptr;
-  return keeping_errors(*stage->owner, [&] { return new weir_helper{weir::Helper{stage->stage}}; });
+  return stage->owner->error.guard([&] { return new weir_helper{weir::Helper{stage->stage}}; });
 }
 
 void weir_helper_end(weir_helper* helper) { delete helper; }

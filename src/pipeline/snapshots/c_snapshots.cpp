@@ -12,7 +12,7 @@
 
 #include <weir/pipeline_snapshots.hpp>
 
-#include "core/given.hpp"
+#include "core/c_calls.hpp"
 #include "core/printable.hpp"
 #include "host/streams.hpp"
 #include "saving/destination.hpp"
@@ -25,7 +25,7 @@ using weir::Seconds;
 struct weir_snapshots {
   explicit weir_snapshots(std::string_view name) : taken(std::string{name}) {}
 
-  struct Draft {
+  struct Unfinished {
     weir::Snapshot snapshot;
     std::map<std::string, std::size_t, std::less<>> stages;
     std::map<std::string, std::size_t, std::less<>> edges;
@@ -33,9 +33,9 @@ struct weir_snapshots {
   };
 
   weir::PipelineSnapshots taken;
-  Draft next;
+  Unfinished next;
   std::string text;
-  std::string error;
+  weir::KeptError error{weir::KeptError::Keep::latest};
 };
 
 namespace {
@@ -43,14 +43,11 @@ namespace {
 /// Returns 0, or -1 having kept the message.
 template <class Work>
 int guarded(weir_snapshots* snapshots, Work work) noexcept {
-  if (snapshots == nullptr) return -1;
-  try {
+  const auto succeeds = [&] {
     work();
-    return 0;
-  } catch (const std::exception& error) {
-    snapshots->error = error.what();
-    return -1;
-  }
+    return true;
+  };
+  return snapshots != nullptr && snapshots->error.guard(succeeds) ? 0 : -1;
 }
 
 /// The first error spoils the snapshot.
@@ -125,11 +122,7 @@ void set(weir::StageSnapshot& stage, weir_stage_figure figure, double value) {
 }  // namespace
 
 weir_snapshots* weir_snapshots_open(const char* name) {
-  try {
-    return new weir_snapshots{given(name, "the name")};
-  } catch (const std::exception&) {
-    return nullptr;
-  }
+  return weir::KeptError{}.guard([&] { return new weir_snapshots{given(name, "the name")}; });
 }
 
 void weir_snapshots_configure(weir_snapshots* snapshots, const char* key, const char* value) {
@@ -181,7 +174,7 @@ void weir_snapshots_latency(weir_snapshots* snapshots, double seconds) {
 
 int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
   if (snapshots == nullptr) return -1;
-  weir_snapshots::Draft draft = std::exchange(snapshots->next, {});
+  weir_snapshots::Unfinished draft = std::exchange(snapshots->next, {});
   if (seconds != WEIR_SNAPSHOT_NOW) draft.snapshot.time = Seconds{seconds};
   return draft.bad ? -1 : guarded(snapshots, [&] { snapshots->taken.add(draft.snapshot); });
 }
@@ -211,9 +204,10 @@ const char* weir_snapshots_stall_report(weir_snapshots* snapshots) {
   return status == 0 ? snapshots->text.c_str() : nullptr;
 }
 
+int weir_snapshots_status(const weir_snapshots* snapshots) { return weir::status_of(snapshots); }
+
 const char* weir_snapshots_error(const weir_snapshots* snapshots) {
-  if (snapshots == nullptr) return "the snapshots are null, as they are if opened with no name";
-  return snapshots->error.empty() ? nullptr : snapshots->error.c_str();
+  return weir::message_of(snapshots);
 }
 
 void weir_snapshots_close(weir_snapshots* snapshots) { delete snapshots; }
