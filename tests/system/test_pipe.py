@@ -213,7 +213,8 @@ def test_a_trap_of_the_shell_need_not_wait_for_the_stages(tmp_path):
 
 def test_under_nohup_a_hangup_ends_nothing_and_the_background_stays(tmp_path):
     os.mkfifo(tmp_path / "gate")
-    with pipeline_of(f"({STAY} &); cat gate | cat", 1, tmp_path, prefix=["nohup"]) as (command, ids):
+    text = f"({STAY} &); cat gate | cat"
+    with pipeline_of(text, 1, tmp_path, prefix=["nohup"]) as (command, ids):
         command.signal(signal.SIGHUP)
         command.signal(signal.SIGUSR1)
         wait_until(command.stderr, "it has taken both")
