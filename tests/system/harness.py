@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build" / "test"))
@@ -18,6 +19,9 @@ SANITISERS = re.search(r"^WEIR_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").re
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads((ROOT / "schema" / "result.schema.json").read_text())
 )
+DISTURBANCE = r"stalled for|reached .* of the asked"
+# For a test whose verdict other tests' work would change. No other runs beside it.
+alone = pytest.mark.alone
 
 
 def weir(*arguments, prefix=(), timeout=60, **options):
@@ -54,19 +58,15 @@ def measure(*arguments, **options):
     return runs_of(weir(*arguments, "--json", **options))
 
 
-def undisturbed(attempt, tries=12):
-    """Calls `attempt` until the run that it returns has neither stalled nor missed its rate."""
-    for _ in range(tries):
-        run = attempt()
-        if not re.search(r"stalled for|It reached .* of the asked", " ".join(run["notes"])):
-            return run
-    raise AssertionError(f"{tries} runs in a row were disturbed; the last: {run['notes']}")
+def is_disturbed(run):
+    """A busy machine has made it invalid: an end stalled, or fell behind its rate."""
+    return run["status"] == "invalid" and bool(re.search(DISTURBANCE, run["notes"][0]))
 
 
-def valid_run(*arguments, via=measure, **options):
+def sound_run(*arguments, via=measure, **options):
     """The one run of a command, which nothing but a busy machine may spoil."""
-    run = undisturbed(lambda: via(*arguments, **options)[0])
-    assert run["status"] == "valid", run["notes"]
+    [run] = via(*arguments, **options)
+    assert run["status"] == "valid" or is_disturbed(run), run["notes"]
     return run
 
 

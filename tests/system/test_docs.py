@@ -3,6 +3,7 @@
 The `sh` blocks of a page run in order in one scratch folder. A `toml` block that opens with
 `# NAME.toml` is saved under that name first. Blocks of code must be quotes from examples/, which
 CTest builds and runs. `text` blocks hold output, and commands that need another host or minutes.
+A command must exit with 0, unless its line ends in `# Exits with N`.
 """
 
 import os
@@ -13,16 +14,28 @@ from contextlib import suppress
 
 import pytest
 from cluster import MPI_ON_LOOPBACK
-from harness import BUILD, ROOT, SANITISERS
+from harness import BUILD, DISTURBANCE, ROOT, SANITISERS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-# Status 1 is an invalid run, which a busy machine can always cause.
-PRELUDE = """set -eo pipefail
-weir() { command weir "$@" || [ $? = 1 ]; }
-mpirun() { command mpirun "$@" || [ $? = 1 ]; }
+# A busy machine can make any run invalid. That alone may turn status 0 into 1, and Weir must say so.
+PRELUDE = f"""set -eo pipefail
+unless_disturbed() {{
+  local status=0 logged=$(stat -c %s "$log")
+  command "$@" | tee "$log.$BASHPID" || status=$?
+  [ $status = 1 ] && tail -c +$logged "$log" | grep -qE '^[^+]*({DISTURBANCE})' - "$log.$BASHPID" ||
+    return $status
+}}
+weir() {{ unless_disturbed weir "$@"; }}
+mpirun() {{ unless_disturbed mpirun "$@"; }}
+log=$PWD/.log
 """
+
+
+def with_expected_statuses(script):
+    return re.sub(r"^(.*\S) +# Exits with (\d+)\b.*$",
+                  r"status=0; { command \1; } || status=$?; [ $status = \2 ]", script, flags=re.M)
 
 
 def blocks(page, language):
@@ -38,8 +51,9 @@ def test_shell_examples_run(page, tmp_path):
             (tmp_path / name[1]).write_text(block)
     environment = {**os.environ, "PATH": f"{BUILD}/bin:{BUILD}/examples:{os.environ['PATH']}",
                    **MPI_ON_LOOPBACK}
+    script = PRELUDE + with_expected_statuses("\n".join(blocks(page, "sh")))
     with open(tmp_path / ".log", "w+") as log:
-        shell = subprocess.Popen(["bash", "-xc", PRELUDE + "\n".join(blocks(page, "sh"))],
+        shell = subprocess.Popen(["bash", "-xc", script],
                                  cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL,
                                  stdout=log, stderr=log, start_new_session=True)
         try:

@@ -279,7 +279,7 @@ def test_a_search_starts_dpdk_once_for_all_its_trials():
 def test_a_sweep_of_sizes_is_one_line_and_says_that_it_ran_in_memory(tmp_path):
     (tmp_path / "plan.toml").write_text(
         '[sizes]\ncommand = "throughput"\ntransport = "dpdk"\nframe-size = [64, 512, 1518]\n'
-        'count = 1000\nwarmup = 0\nretries = 5\n')
+        'count = 1000\nwarmup = 0\n')
     runs = runs_of(weir("sweep", tmp_path / "plan.toml", "--dir", tmp_path / "out", "--json"))
     assert {run["parameters"]["device"] for run in runs} == {"memif"}
     assert "Throughput against size</h3><p>dpdk" in (tmp_path / "out/report.html").read_text()

@@ -8,8 +8,7 @@ import time
 import pytest
 from control import Relay
 from datagrams import DATA, UDP, WARMUP, every, numbered
-from harness import (Background, measure, noted, parse_document, runs_of, undisturbed, valid_run,
-                     weir)
+from harness import Background, alone, measure, noted, parse_document, runs_of, valid_run, weir
 from processes import stall, suspended, wait_for_traffic
 
 PERCENTILES = ["min", "p50", "p90", "p99", "p99_9", "p99_99", "max"]
@@ -145,18 +144,16 @@ def test_no_reply_is_no_round_trip(network):
     assert run["status"] == "invalid" and "rtt_p50_ns" in run["absent"]
 
 
+@alone
 @pytest.mark.parametrize("transport", ["tcp", "udp"])
 def test_every_request_due_in_a_peers_stall_shows_its_wait(server, transport):
-    def attempt():
-        with Background("latency", *server.target, "--transport", transport, "--rate", "1kpps",
-                        "-n", 600, "--warmup", 0, "--json") as client:
-            wait_for_traffic(client)
-            stall(server, 0.1)
-            return runs_of(client.finish())[0]
-
-    run = undisturbed(attempt)
+    with Background("latency", *server.target, "--transport", transport, "--rate", "1kpps",
+                    "-n", 600, "--warmup", 0, "--json") as client:
+        wait_for_traffic(client)
+        stall(server, 0.1)
+        run = valid_run(via=lambda: runs_of(client.finish()))
     waits_ms = [sample / 1e6 for sample in run["samples"]["rtt_ns"]]
-    assert len(waits_ms) == 600 and run["status"] == "valid"
+    assert len(waits_ms) == 600
     for least in (10, 50, 90):
         assert sum(wait >= least for wait in waits_ms) >= 100 - least - 2
 
@@ -168,9 +165,11 @@ def test_every_request_due_in_a_peers_stall_shows_its_wait(server, transport):
 ], ids=str)
 def test_a_load_runs_at_its_rate_meanwhile(options, prefixes):
     run = valid_run("latency", "--load", "10M", "--rate", "500pps", "--seconds", 0.3, *options)
-    assert run["metrics"]["received_packets"] == 150 and not run["cut_short"]
+    assert run["metrics"]["received_packets"] == run["metrics"]["sent_packets"] <= 150
+    assert not run["cut_short"]
     for prefix in prefixes:
-        assert run["metrics"][prefix + "received_bits_per_second"] == pytest.approx(10e6, rel=0.05)
+        least = 9.5e6 if run["status"] == "valid" else 0
+        assert least < run["metrics"][prefix + "received_bits_per_second"] < 10.5e6
 
 
 def test_a_load_that_fills_a_queue_shows_in_the_round_trip(network):
@@ -186,22 +185,18 @@ def test_a_load_out_of_reach_makes_the_run_invalid():
     assert run["status"] == "invalid" and noted(run, "The load was not as asked")
 
 
+@alone
 def test_a_reply_that_came_while_the_client_was_stopped_is_not_lost(server):
     core = min(os.sched_getaffinity(0))  # On a shared core it sleeps while it waits.
-
-    def lost():
-        with Relay(server) as relay, Background(
-            "latency", *relay.target, "--transport", "udp", "--rate", "10pps", "-n", 2,
-            "--warmup", 0, "--cpus", core, "--server-cpus", core, "--json"
-        ) as client:
-            relay.carry(until="Start")
-            with suspended(server):
-                time.sleep(0.2)
-                client.signal(signal.SIGSTOP)
-            time.sleep(0.6)
-            client.signal(signal.SIGCONT)
-            relay.carry()
-            return runs_of(client.finish())[0]["metrics"]["lost_packets"]
-
-    # If this test is held up itself, the client stops waiting before the server is continued.
-    assert any(lost() == 0 for _ in range(3))
+    with Relay(server) as relay, Background(
+        "latency", *relay.target, "--transport", "udp", "--rate", "10pps", "-n", 2,
+        "--warmup", 0, "--cpus", core, "--server-cpus", core, "--json"
+    ) as client:
+        relay.carry(until="Start")
+        with suspended(server):
+            time.sleep(0.15)
+            client.signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        client.signal(signal.SIGCONT)
+        relay.carry()
+        assert runs_of(client.finish())[0]["metrics"]["lost_packets"] == 0

@@ -3,7 +3,7 @@
 import pytest
 from datagrams import (DATA, FLIP_A_BYTE, SEQUENCE_AT, SIZE, TAG_AT, UDP, WARMUP, WINDOW, Tap,
                        every, numbered)
-from harness import noted, runs_of, undisturbed, valid_run, wait_until
+from harness import noted, runs_of, valid_run, wait_until
 from processes import suspended
 
 # Few enough for the smallest usual socket buffer, so that a busy machine adds no loss of its own.
@@ -258,7 +258,7 @@ def test_tcp_loses_nothing_and_counts_its_retransmits(network):
 
 def test_a_silent_stretch_leaves_the_document_strict(network):
     network.server.rule("input", f"{WINDOW} numgen inc mod 100 10-79", "drop")
-    run = undisturbed(lambda: network.run("throughput", *UDP, "--rate", "100pps", "-n", 100))
+    run = network.run("throughput", *UDP, "--rate", "100pps", "-n", 100)
     assert counts(run) == (100, 30, 70, 0, 0)
     assert 0 in run["samples"]["received_bits_per_second"]
 

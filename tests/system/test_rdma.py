@@ -199,8 +199,7 @@ def test_a_sweeps_summary_has_the_packet_rate_and_loss_of_writes(guest):
         transport = "rdma"
         size = 64
         count = 1
-        warmup = 0
-        retries = 5""") + " >writes.toml")
+        warmup = 0""") + " >writes.toml")
     done = guest.weir("sweep", "writes.toml", "--dir", "writes")
     assert re.search(r"pps +lost 0%", done.stdout), done
 

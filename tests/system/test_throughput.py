@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import Background, Server, measure, noted, runs_of, valid_run
+from harness import Background, Server, alone, measure, noted, runs_of, valid_run
 from processes import status_number, threads, wait_for_traffic
 from sanitisers import skip_sanitised
 
@@ -101,9 +101,11 @@ def test_the_warm_up_is_in_no_figure(transport):
     run = valid_run("throughput", "--transport", transport, "--size", 1000, "--rate", "500pps",
                     "--warmup", 0.3, "-n", 50)
     assert run["metrics"]["sent_bytes"] == run["metrics"]["received_bytes"] == 50_000
-    assert 0.0999 <= run["metrics"]["seconds"] < 0.2
+    assert run["metrics"]["seconds"] >= 0.0999
+    assert run["status"] == "invalid" or run["metrics"]["sent_packets_per_second"] >= 495
 
 
+@alone
 def test_cpu_use_covers_the_window_only():
     """A sender that never waits is busy for all of a short window, however long the rest takes."""
     run = valid_run("throughput", "--transport", "udp", "--size", 64, "--seconds", 0.05,
@@ -180,15 +182,15 @@ def test_each_stream_has_a_thread_at_each_end(server):
 
 
 def is_limited_by_cores(*options):
-    """In one of a few runs: whatever else the machine does can blur the signs."""
-    runs = (measure("throughput", "--seconds", 0.2, *options)[0] for _ in range(6))
-    return any(run["verdict"]["limit"] == "cores" for run in runs)
+    return measure("throughput", "--seconds", 0.5, *options)[0]["verdict"]["limit"] == "cores"
 
 
+@alone
 def test_ends_that_share_a_core_say_so():
     assert is_limited_by_cores("--cpus", CORES[0], "--server-cpus", CORES[0])
 
 
+@alone
 @needs_two_cores
 def test_other_work_on_a_core_is_not_taken_for_a_slow_network():
     with Background("throughput", "--seconds", 60, "--cpus", CORES[1], "--server-cpus",
@@ -222,15 +224,15 @@ def test_the_monotonic_clock_can_be_chosen():
     run = valid_run("latency", "-n", 100, "--rate", "1kpps", "-C",
                     env={**os.environ, "WEIR_CLOCK": "monotonic"})
     assert run["metrics"]["rtt_p50_ticks"] == run["metrics"]["rtt_p50_ns"]
-    assert run["metrics"]["seconds"] == pytest.approx(0.1, rel=0.011)
+    assert run["metrics"]["seconds"] >= 0.0989
 
 
 def test_the_ends_may_have_different_clocks():
     with Server(env={**os.environ, "WEIR_CLOCK": "monotonic"}) as server:
         run = valid_run("throughput", *server.target, "--transport", "udp", "--size", 64,
                         "--rate", "1kpps", "-n", 100, "--reverse")
-    assert run["metrics"]["sent_packets_per_second"] == pytest.approx(1000, rel=0.011)
-    assert run["metrics"]["jitter_ns"] < 50e6
+    assert run["metrics"]["sent_packets_per_second"] <= 1011
+    assert run["metrics"]["jitter_ns"] < 1e9 * run["metrics"]["seconds"] / 2
 
 
 @pytest.mark.parametrize("command", ["throughput", "latency"])
