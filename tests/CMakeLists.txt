@@ -7,6 +7,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE WEIR_RELEASED_RESULTS="${CMAKE_CURRENT_SOURCE_DIR}/released")
 # Optimising tests only makes them slower to build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_precompile_headers(unit_tests PRIVATE
@@ -18,7 +19,15 @@ add_executable(counted_cases micro/counted_cases.cpp)
 target_link_libraries(counted_cases PRIVATE weir weir_warnings)
 
 # System tests drive the real command: any system/test_*.py. They use Debian's Python, which has the
-# packages that scripts/test installs.
+# packages that scripts/test installs. Files run side by side, and then the tests marked `alone`.
+function(weir_system_test name marks)
+  add_test(NAME system.${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider
+    -m ${marks} --junit-xml=${PROJECT_BINARY_DIR}/results/system.${name}.xml ${ARGN})
+  # pytest's status is 5 if the marks leave no test.
+  set_tests_properties(system.${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 5
+    ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 list(FILTER system_tests EXCLUDE REGEX test_rdma)
 foreach(file ${system_tests})
@@ -26,10 +35,10 @@ foreach(file ${system_tests})
   if(name STREQUAL test_transports)  # One boot of the virtual machine serves both.
     list(APPEND file ${CMAKE_CURRENT_SOURCE_DIR}/system/test_rdma.py)
   endif()
-  add_test(NAME system.${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
-  set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
-    ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR}")
+  weir_system_test(${name} "not alone" ${file})
 endforeach()
+weir_system_test(alone alone ${CMAKE_CURRENT_SOURCE_DIR}/system)
+set_tests_properties(system.alone PROPERTIES RUN_SERIAL ON)
 
 add_executable(simulated_fleet fleet/simulated_fleet.cpp)
 target_include_directories(simulated_fleet PRIVATE .)
