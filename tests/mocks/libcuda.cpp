@@ -139,7 +139,7 @@ int cuMemHostUnregister(void* host) {
   return in_context([&] { return state.pinned.erase(number(host)) == 1; });
 }
 
-int cuMemcpyHtoD_v2(Pointer to, const void* host, std::size_t size) {
+int cuMemcpyHtoD_v2_ptds(Pointer to, const void* host, std::size_t size) {
   return in_context([&] {
     char* const shadow = find(state.allocations, to, size);
     if (shadow == nullptr) return false;
@@ -150,7 +150,7 @@ int cuMemcpyHtoD_v2(Pointer to, const void* host, std::size_t size) {
     return true;
   });
 }
-int cuMemcpyDtoH_v2(void* host, Pointer from, std::size_t size) {
+int cuMemcpyDtoH_v2_ptds(void* host, Pointer from, std::size_t size) {
   return in_context([&] {
     const char* const shadow = find(state.allocations, from, size);
     if (shadow == nullptr) return false;

@@ -19,7 +19,7 @@ from harness import BUILD, DISTURBANCE, ROOT, SANITISERS
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-# A busy machine can make any run invalid. That alone may turn status 0 into 1, and Weir must say so.
+# A busy machine can make any run invalid. That alone may turn status 0 into 1, if Weir says so.
 PRELUDE = f"""set -eo pipefail
 unless_disturbed() {{
   local status=0 logged=$(stat -c %s "$log")

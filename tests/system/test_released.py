@@ -1,4 +1,4 @@
-"""What a released Weir stored still opens. tests/report/released_test.cpp shows that it is whole."""
+"""What a released Weir stored still opens. report/released_test.cpp shows that it is whole."""
 
 import csv
 import json
@@ -12,7 +12,8 @@ KINDS = ["capacity", "comparison", "fleet", "latency", "micro", "pipeline", "thr
 
 
 def check_report(source, runs, folder):
-    done = weir("report", source, *(f"--out={folder}/report.{end}" for end in ("html", "md", "csv")))
+    outs = [f"--out={folder}/report.{end}" for end in ("html", "md", "csv")]
+    done = weir("report", source, *outs)
     assert done.returncode == 0, done.stderr
     assert "<table" in (folder / "report.html").read_text()
     with open(folder / "report.csv", newline="") as file:

@@ -60,8 +60,9 @@ struct Driver {
   Entry<const void*, int, Pointer> set_attribute{"cuPointerSetAttribute"};
   Entry<void*, std::size_t, unsigned> pin{"cuMemHostRegister_v2"};
   Entry<void*> unpin{"cuMemHostUnregister"};
-  Entry<Pointer, const void*, std::size_t> copy_in{"cuMemcpyHtoD_v2"};
-  Entry<void*, Pointer, std::size_t> copy_out{"cuMemcpyDtoH_v2"};
+  /// On a stream for each thread. On the one that all share, 8 threads copy no more than 1 does.
+  Entry<Pointer, const void*, std::size_t> copy_in{"cuMemcpyHtoD_v2_ptds"};
+  Entry<void*, Pointer, std::size_t> copy_out{"cuMemcpyDtoH_v2_ptds"};
   Entry<void*, Pointer, std::size_t, int, unsigned long long> export_range{
       "cuMemGetHandleForAddressRange"};
 };
