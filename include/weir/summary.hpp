@@ -1,4 +1,4 @@
-/// The repeats of one measurement, taken together.
+/// The repeats of one measurement, taken together. Reports, sweeps and comparisons all use this.
 ///
 ///     for (const weir::Repeats& repeats : weir::group_repeats(result.runs)) {
 ///       if (const auto rate = repeats.estimate("received_bits_per_second")) print(rate->mean);
@@ -15,11 +15,16 @@
 
 namespace weir {
 
+/// A process counts once, however many runs it took: its memory layout biases them all alike.
 struct Estimate {
+  /// Of the processes' means.
   double mean = 0;
-  /// Student's 95% interval over the repeats; nothing for a single one.
+  /// Student's 95% interval over the processes. With only one it is over its runs, and 10% wider
+  /// each way for what another could differ by. Nothing for a single run.
   std::optional<Interval> interval;
+  /// Of runs.
   std::size_t count = 0;
+  std::size_t processes = 0;
 };
 
 /// Runs of one kind and name. They point into what group_repeats() was given.

@@ -12,7 +12,7 @@
 #include "host/environment/anonymise.hpp"
 #include "micro/kind/console.hpp"
 #include "report/console/views.hpp"
-#include "report/model/origin.hpp"
+#include "report/planned_runs.hpp"
 #include "saving/destination.hpp"
 
 namespace weir::cli {

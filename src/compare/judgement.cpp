@@ -30,11 +30,6 @@ Judgement from_logarithms(double centre, const std::optional<Interval>& interval
   return judgement;
 }
 
-std::vector<double> logarithms(std::vector<double> values) {
-  for (double& value : values) value = std::log(value);
-  return values;
-}
-
 std::size_t trim_of(std::size_t count) {
   return count < fewest_to_trim ? 0 : count / pairs_for_each_trimmed;
 }
@@ -61,7 +56,7 @@ void remove_lead(std::vector<double>& log_ratios) {
 }
 
 bool has_spread(const Unpaired& one) {
-  return one.old_costs.size() > 1 && one.new_costs.size() > 1;
+  return one.old_costs.values.size() > 1 && one.new_costs.values.size() > 1;
 }
 
 }  // namespace
@@ -101,12 +96,10 @@ std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double th
   const double confidence = 1 - suite_risk / static_cast<double>(tested);
   std::vector<Judgement> judgements;
   for (const Unpaired& one : cases) {
-    const std::vector<double> before = logarithms(one.old_costs);
-    const std::vector<double> after = logarithms(one.new_costs);
-    std::optional<Interval> gap = difference_interval(before, after, confidence);
-    const double widening = std::log1p(one.allowance);
-    if (gap) gap = Interval{gap->low - widening, gap->high + widening};
-    judgements.push_back(from_logarithms(mean(after) - mean(before), gap, threshold));
+    const auto [ratio, interval] = ratio_of(one.old_costs, one.new_costs, confidence).value();
+    judgements.push_back(
+        {ratio, interval,
+         interval ? verdict_of(ratio, *interval, threshold) : CostVerdict::inconclusive});
   }
   return judgements;
 }

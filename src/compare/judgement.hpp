@@ -8,6 +8,7 @@
 #include <weir/statistics.hpp>
 
 #include "compare/kind/keys.hpp"
+#include "core/repeat_figures.hpp"
 
 namespace weir::compare {
 
@@ -39,10 +40,8 @@ Judgement widened(Judgement judgement, double allowance, double threshold);
 /// Costs above zero, at least one a side. For a figure that is better when higher, the cost is its
 /// reciprocal.
 struct Unpaired {
-  std::vector<double> old_costs;
-  std::vector<double> new_costs;
-  /// The share by which to widen the interval each way, for a bias that a side's costs all have.
-  double allowance = 0;
+  RepeatFigures old_costs;
+  RepeatFigures new_costs;
 };
 
 /// Judges all of a suite's cases at once, which share `suite_risk`. A side with one cost gives no

@@ -12,14 +12,13 @@
 #include "compare/judgement.hpp"
 #include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
-#include "compare/stored_figures.hpp"
 #include "core/node.hpp"
 #include "core/require.hpp"
 #include "fleet/kind/pairs.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/session/selection.hpp"
-#include "report/model/origin.hpp"
 #include "report/model/system.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir {
 namespace compare {
@@ -27,19 +26,16 @@ namespace {
 
 using report::Measurement;
 
-/// What another process could differ by, which the repetitions of one cannot show.
-constexpr double lone_process_allowance = 0.1;
-
 /// The old and the new measurement of one name; null for a side that has none or skipped it.
-struct Match {
+struct MatchedCase {
   std::string_view name;
   std::array<const Measurement*, 2> sides{};
 };
 
-std::vector<Match> matches_of(const std::vector<Measurement>& all, std::string_view filter) {
+std::vector<MatchedCase> matches_of(const std::vector<Measurement>& all, std::string_view filter) {
   std::vector<std::string_view> names(all.size());
   std::ranges::transform(all, names.begin(), &Measurement::name);
-  std::vector<Match> matches;
+  std::vector<MatchedCase> matches;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
   for (const std::size_t index : micro::choose(names, filter)) {
     const Measurement& one = all[index];
@@ -75,7 +71,7 @@ std::optional<std::string> dead_pairs_of(const Measurement& one) {
 }
 
 /// Leaving out a failure of the new side would let a build pass that crashes now and then.
-std::optional<std::string> failure_of(const Match& match) {
+std::optional<std::string> failure_of(const MatchedCase& match) {
   const auto [before, after] = match.sides;
   if (after != nullptr && after->count(Status::failed) > 0) {
     return "A new run failed. " + reason_of(*after, Status::failed);
@@ -92,7 +88,7 @@ std::optional<std::string> failure_of(const Match& match) {
   return std::nullopt;
 }
 
-std::vector<std::string> notes_of(const Match& match) {
+std::vector<std::string> notes_of(const MatchedCase& match) {
   std::vector<std::string> notes;
   for (std::size_t side = 0; side < 2; ++side) {
     const Measurement& one = *match.sides.at(side);
@@ -106,6 +102,9 @@ std::vector<std::string> notes_of(const Match& match) {
     notes.push_back(fmt::format("The old side is \"{}\".", match.sides[0]->name));
   }
   std::array settings{match.sides[0]->settings, match.sides[1]->settings};
+  for (report::Settings& side : settings) {
+    std::erase_if(side, [](const report::Setting& setting) { return setting.identity.empty(); });
+  }
   const std::vector<std::string> labels = report::contrast(settings).labels;
   if (!labels[0].empty() && !labels[1].empty()) {
     notes.push_back(fmt::format("The settings differ: old {}; new {}.", labels[0], labels[1]));
@@ -117,15 +116,15 @@ class Comparer {
  public:
   explicit Comparer(const CompareOptions& options) : options_(&options) {}
 
-  void add(const Match& match) {
+  void add(const MatchedCase& match) {
     const auto [before, after] = match.sides;
-    Run run{.kind = std::string{report::comparison_kind}, .name = std::string{match.name}};
+    Run run{.kind = std::string{comparison_kind().name}, .name = std::string{match.name}};
     if (const auto failure = failure_of(match)) {
       run.status = Status::failed;
       run.notes = {*failure};
       runs_.push_back(std::move(run));
     } else if (before == nullptr && after == nullptr) {
-      run.details["skipped"] = true;
+      comparison_kind().skipped.set(run, true);
       runs_.push_back(std::move(run));
     } else if (before == nullptr || after == nullptr) {
       runs_.push_back(
@@ -144,14 +143,14 @@ class Comparer {
   }
 
  private:
-  void add_metrics(const Match& match, Run run) {
+  void add_metrics(const MatchedCase& match, Run run) {
     std::vector<std::string> metrics;
     for (const auto& [key, way] : options_->metrics) {
       if (match.sides[0]->estimate(key) || match.sides[1]->estimate(key)) metrics.push_back(key);
     }
-    if (options_->metrics.empty()) metrics = leading_metrics(*match.sides[0]);
+    if (options_->metrics.empty()) metrics = match.sides[0]->leading_metrics();
     if (metrics.empty()) {
-      run.details["skipped"] = true;
+      comparison_kind().skipped.set(run, true);
       run.notes = {options_->metrics.empty()
                        ? "None of its metrics has a known better way; choose one with --metric."
                        : "It has none of the chosen metrics."};
@@ -164,49 +163,51 @@ class Comparer {
     }
   }
 
-  void add_figures(const Match& match, const std::string& metric, Run& run) {
+  void add_figures(const MatchedCase& match, const std::string& metric, Run& run) {
     const Better* chosen = options_->metrics.find(metric);
     Better way = chosen != nullptr ? *chosen : Better::neither;
-    if (way == Better::neither) way = better_way(*match.sides[0], metric);
+    if (way == Better::neither) way = match.sides[0]->better_way(metric);
     if (way == Better::neither) {
       throw InputError(fmt::format(
           "say which way is better, with --metric {0}=lower or --metric {0}=higher", metric));
     }
-    run.parameters["threshold"] = options_->threshold;
-    run.details = {{"paired", false}, {"basis", metric}};
-    std::array<std::vector<double>, 2> figures;
-    double allowance = 0;
+    const ComparisonKind& kind = comparison_kind();
+    kind.threshold.set(run, options_->threshold);
+    kind.paired.set(run, false);
+    kind.basis.set(run, metric);
+    std::array<RepeatFigures, 2> figures;
     for (std::size_t side = 0; side < 2; ++side) {
-      const std::string name{side_names.at(side)};
-      auto [values, processes] = figures_of(*match.sides.at(side), metric);
-      figures.at(side) = std::move(values);
-      if (processes == 1) allowance = lone_process_allowance;
-      if (figures.at(side).empty()) {
+      const RepeatFigures& own = figures.at(side) =
+          figures_of(match.sides.at(side)->repeats, metric);
+      if (own.values.empty()) {
         run.status = Status::failed;
-        run.notes.insert(run.notes.begin(), fmt::format("No valid {} run has {}.", name, metric));
+        run.notes.insert(run.notes.begin(),
+                         fmt::format("No valid {} run has {}.", side_names.at(side), metric));
         return;
       }
-      run.metrics.set(fmt::format("{}_{}", name, metric), mean(figures.at(side)), way);
-      run.metrics.set(name + "_processes", processes);
+      run.metrics.set(side_key(side, metric), mean(own.values), way);
+      kind.processes.at(side).set(run, own.processes);
     }
-    if (figures[0].size() < 2 || figures[1].size() < 2) {
+    auto& [before, after] = figures;
+    if (before.runs < 2 || after.runs < 2) {
       run.notes.emplace_back(
           "A verdict needs two runs a side. Save several results in a folder, keep each of a "
           "suite's repetitions, or compare the programs.");
-    } else if (allowance > 0) {
+    } else if (before.processes == 1 || after.processes == 1) {
       run.notes.push_back(fmt::format(
           "A side's runs are all from one process, so the interval allows {:g}% each way for what "
           "another could differ by. To narrow it, save several results in a folder, or compare the "
           "programs.",
-          100 * allowance));
+          100 * lone_process_allowance));
     }
-    const bool are_positive = std::ranges::min(figures[0]) > 0 && std::ranges::min(figures[1]) > 0;
-    for (std::vector<double>& side : figures) {
-      for (double& figure : side) {
+    const bool are_positive =
+        std::ranges::min(before.values) > 0 && std::ranges::min(after.values) > 0;
+    for (RepeatFigures& side : figures) {
+      for (double& figure : side.values) {
         if (way == Better::higher) figure = are_positive ? 1 / figure : -figure;
       }
     }
-    Unpaired costs{std::move(figures[0]), std::move(figures[1]), allowance};
+    Unpaired costs{std::move(before), std::move(after)};
     if (are_positive) places_.push_back(runs_.size() - 1);
     if (are_positive) return costs_.push_back(std::move(costs));
     with_zeros_.emplace_back(runs_.size() - 1, std::move(costs));
@@ -216,18 +217,15 @@ class Comparer {
   void judge_difference(Run& run, const Unpaired& costs) const {
     const double confidence = 1 - suite_risk / static_cast<double>(runs_.size());
     CostVerdict verdict = CostVerdict::inconclusive;
-    if (auto gap = difference_interval(costs.old_costs, costs.new_costs, confidence)) {
-      const double widening = costs.allowance * std::max(std::abs(mean(costs.old_costs)),
-                                                         std::abs(mean(costs.new_costs)));
-      gap = Interval{gap->low - widening, gap->high + widening};
-      const double margin = options_->threshold * std::abs(mean(costs.old_costs));
+    if (const auto gap = difference_of(costs.old_costs, costs.new_costs, confidence)) {
+      const double margin = options_->threshold * std::abs(mean(costs.old_costs.values));
       const double middle = (gap->low + gap->high) / 2;
       if (gap->low >= -margin && gap->high <= margin) verdict = CostVerdict::same;
       if (gap->low > 0 && middle > margin) verdict = CostVerdict::slower;
       if (gap->high < 0 && middle < -margin) verdict = CostVerdict::faster;
     }
     comparison_kind().verdict.set(run, verdict);
-    run.metrics.set_absent("ratio", "a figure is zero or less");
+    comparison_kind().ratio.set_absent(run, "a figure is zero or less");
     run.notes.emplace_back("A figure is zero or less, so the difference is judged, not the ratio.");
   }
 
@@ -240,15 +238,19 @@ class Comparer {
 };
 
 Fields environment_of(std::span<const NamedResult, 2> inputs) {
+  const ComparisonKind::SideLabels& keys = comparison_kind().side;
   List differences;
   for (const auto& [key, values] : report::differences_among(inputs)) {
     // It names the side, not the machine.
     if (key == "google_benchmark.executable") continue;
-    differences.emplace_back(Fields{{"key", key}, {"old", values[0]}, {"new", values[1]}});
+    differences.emplace_back(Fields{{keys.setting.name, key},
+                                    {keys.values[0].name, values[0]},
+                                    {keys.values[1].name, values[1]}});
   }
   Fields environment = inputs[1].result.environment;
-  environment[report::comparison_key] = Fields{
-      {"old", inputs[0].label}, {"new", inputs[1].label}, {"differences", std::move(differences)}};
+  comparison_kind().sides.set(environment, {{keys.labels[0].name, inputs[0].label},
+                                            {keys.labels[1].name, inputs[1].label},
+                                            {keys.differences.name, std::move(differences)}});
   return environment;
 }
 
@@ -265,9 +267,9 @@ std::string metrics_hint(const std::vector<Measurement>& all) {
 void check_input(const NamedResult& input) {
   const auto& [label, result] = input;
   require(!result.runs.empty(), label + ": it has no runs");
-  require(std::ranges::count(result.runs, report::comparison_kind, &Run::kind) <
-              std::ssize(result.runs),
-          label + ": it is a comparison itself; see it with weir report");
+  require(
+      std::ranges::count(result.runs, comparison_kind().name, &Run::kind) < std::ssize(result.runs),
+      label + ": it is a comparison itself; see it with weir report");
   require(report::unfinished_warning(result).empty(),
           label + ": the sweep is unfinished; end it with weir sweep --resume");
 }
@@ -282,8 +284,7 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
   for (NamedResult& input : inputs) {
     compare::check_input(input);
     std::erase_if(input.result.runs,
-                  [](const Run& run) { return run.kind == report::comparison_kind; });
-    compare::number_namesakes(input.result.runs);
+                  [](const Run& run) { return compare::comparison_kind().has(run); });
     if (options.anonymous) anonymise(input.result);
   }
   const std::vector<report::Measurement> all = report::measurements_of(inputs);
@@ -294,10 +295,10 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
     throw InputError(
         fmt::format("no valid run has the metric \"{}\"{}", key, compare::metrics_hint(all)));
   }
-  const std::vector<compare::Match> matches = compare::matches_of(all, options.filter);
+  const std::vector<compare::MatchedCase> matches = compare::matches_of(all, options.filter);
   require(!matches.empty(), "no case matches the filter \"" + options.filter + '"');
   compare::Comparer comparer(options);
-  for (const compare::Match& match : matches) comparer.add(match);
+  for (const compare::MatchedCase& match : matches) comparer.add(match);
   return {compare::environment_of(inputs), std::move(comparer).finish()};
 }
 

@@ -12,11 +12,11 @@
 #include "gbench/complexity.hpp"
 #include "gbench/program.hpp"
 #include "host/terminal.hpp"
+#include "micro/kind/google_benchmark.hpp"
 #include "micro/session/google_context.hpp"
 #include "micro/session/google_files.hpp"
 #include "micro/session/google_table.hpp"
 #include "micro/session/rows.hpp"
-#include "report/google_benchmark.hpp"
 
 namespace weir::gbench {
 namespace {

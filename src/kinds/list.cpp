@@ -8,6 +8,7 @@
 #include "fleet/kind/keys.hpp"
 #include "fleet/kind/pairs.hpp"
 #include "link/kind/keys.hpp"
+#include "link/kind/summary.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
 #include "pipeline/kind/keys.hpp"
@@ -51,9 +52,21 @@ std::span<const KnownKind> known_kinds() {
                       return compare::comparison_kind().has(run) ? Node{run.details} : Node{};
                     }}}}},
 
-      KnownKind{.keys = link::throughput_kind(), .view = view_throughput, .console = link_console},
-      KnownKind{.keys = link::capacity_kind(), .view = view_capacity, .console = link_console},
-      KnownKind{.keys = link::latency_kind(), .view = view_latency, .console = link_console},
+      KnownKind{.keys = link::throughput_kind(),
+                .view = view_throughput,
+                .console = link_console,
+                .summary = link::throughput_summary,
+                .peer = link::server_of},
+      KnownKind{.keys = link::capacity_kind(),
+                .view = view_capacity,
+                .console = link_console,
+                .summary = link::capacity_summary,
+                .peer = link::server_of},
+      KnownKind{.keys = link::latency_kind(),
+                .view = view_latency,
+                .console = link_console,
+                .summary = link::latency_summary,
+                .peer = link::server_of},
 
       KnownKind{.keys = micro::micro_kind(),
                 .view = view_micro,

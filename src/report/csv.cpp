@@ -12,6 +12,7 @@
 #include "report/csv_field.hpp"
 #include "report/json.hpp"
 #include "report/kinds.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir {
 namespace report {
@@ -45,7 +46,7 @@ std::vector<ColumnGroup> column_groups() {
   for (const KnownKind& kind : known_kinds()) {
     for (const auto& [prefix, object] : kind.csv.columns) add(prefix, object);
   }
-  add("cell.", [](const Run& run) { return Node{run.details}["cell"]["values"]; });
+  add("cell.", [](const Run& run) { return Node{planned_values(run)}; });
   add("parameters.", [](const Run& run) { return Node{run.parameters}; });
   add("metrics.", [](const Run& run) { return Node{run.metrics.values()}; });
   add("drops.", [](const Run& run) { return Node{run.details}["drops"]; });

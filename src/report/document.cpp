@@ -1,20 +1,14 @@
-// The result document: runs to and from the JSON that docs/results.md describes.
-
 #include "report/document.hpp"
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include <fmt/core.h>
 
-#include "fleet/kind/document.hpp"
-#include "report/lookup.hpp"
+#include "core/node.hpp"
 
-namespace weir {
+namespace weir::report {
 namespace {
-
-using report::schema_version;
 
 /// Years of round trips, and few enough that sums of histograms stay exact.
 constexpr std::uint64_t most_counted = std::uint64_t{1} << 48;
@@ -23,7 +17,6 @@ constexpr std::uint64_t most_counted = std::uint64_t{1} << 48;
 constexpr std::array<std::string_view, 12> run_keys{
     "kind",       "name",    "status", "notes",  "repeat",  "process_id",
     "parameters", "metrics", "absent", "better", "samples", "distributions"};
-constexpr std::array<std::string_view, 2> observation_keys{"samples", "distributions"};
 
 bool is_detail(std::string_view key) { return std::ranges::find(run_keys, key) == run_keys.end(); }
 
@@ -82,25 +75,14 @@ Enum load_choice(const Value& value, std::initializer_list<Enum> choices) {
   throw InputError(fmt::format("\"{}\" is not a known choice", value.text()));
 }
 
+const Fields& optional_object(const Fields& parent, std::string_view key) {
+  return parent.find(key) != nullptr ? read_at(parent, key, &Value::fields) : Node{}.fields();
+}
+
+}  // namespace
+
 Status load_status(const Fields& run) {
   return load_choice(run.at("status"), {Status::valid, Status::invalid, Status::failed});
-}
-
-const Fields& optional_object(const Fields& parent, std::string_view key) {
-  static const Fields none;
-  const Value* found = parent.find(key);
-  return found != nullptr ? found->fields() : none;
-}
-
-/// Puts the key in front of an error about its value.
-template <class Read>
-decltype(auto) read_at(const Fields& parent, std::string_view key, Read read) {
-  const Value& value = parent.at(key);
-  try {
-    return std::invoke(read, value);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("\"{}\": {}", key, error.what()));
-  }
 }
 
 Run load_run(const Fields& stored) {
@@ -114,7 +96,7 @@ Run load_run(const Fields& stored) {
   const Fields& ways = optional_object(stored, "better");
   const Fields& metrics = read_at(stored, "metrics", &Value::fields);
   for (const auto& [key, number] : metrics) {
-    if (!report::number_at(metrics, key)) {
+    if (!Node{number}.number()) {
       throw InputError(fmt::format("the metric \"{}\" is not a number", key));
     }
     const Value* way = ways.find(key);
@@ -138,17 +120,7 @@ Run load_run(const Fields& stored) {
   return run;
 }
 
-void check_version(const Fields& document) {
-  if (const auto found = read_at(document, "schema_version", &Value::integer);
-      found != schema_version) {
-    throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
-                                 found, schema_version));
-  }
-}
-
-}  // namespace
-
-Value report::store_run(const Run& run) {
+Value store_run(const Run& run) {
   Fields stored{{"kind", run.kind},
                 {"name", run.name},
                 {"status", to_string(run.status)},
@@ -170,70 +142,4 @@ Value report::store_run(const Run& run) {
   return stored;
 }
 
-std::string to_json(const Result& result) {
-  if (std::ranges::any_of(result.runs, report::is_abridged_fleet)) {
-    std::string text;
-    report::write_fleet_document(result, [&](std::string_view piece) { text += piece; });
-    return text;
-  }
-  List runs;
-  for (const Run& run : result.runs) runs.push_back(report::store_run(run));
-  Fields document{{"schema_version", schema_version}, {"environment", result.environment}};
-  document["runs"] = std::move(runs);
-  return json::write(std::move(document), 2) + '\n';
-}
-
-json::ReadOptions report::RunCollector::options(Keep keep) {
-  json::ReadOptions options{.streamed_list = "runs", .may_be_large = announces_fleet};
-  options.take = [this](const Value& run, const Fields& before) {
-    if (taken_++ == 0 && before.find("schema_version") != nullptr) check_version(before);
-    try {
-      take(run.fields());
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("run {}: {}", taken_, error.what()));
-    }
-  };
-  // Its job may have died while it added a round.
-  options.may_end_early = [this] { return !runs_.empty() && is_unfinished_fleet(runs_.front()); };
-  if (keep == Keep::figures) options.skipped_keys = observation_keys;
-  options.is_exempt = [](const Fields& run) { return text_at(run, "kind") == "micro"; };
-  return options;
-}
-
-void report::RunCollector::take(const Fields& stored) {
-  if (const auto* pair = find_as<Fields>(stored, "pair"); pair != nullptr && pairs_) {
-    const List& notes = read_at(stored, "notes", &Value::list);
-    return pairs_->add(*pair, load_status(stored),
-                       notes.empty() ? std::string_view{} : notes.front().text(),
-                       read_at(stored, "metrics", &Value::fields));
-  }
-  end_fleet();
-  runs_.push_back(load_run(stored));
-  if (is_abridged_fleet(runs_.back())) pairs_.emplace(runs_.back());
-}
-
-void report::RunCollector::end_fleet() {
-  if (pairs_) pairs_->fold_into(runs_.back());
-  pairs_.reset();
-}
-
-Result report::RunCollector::finish(const Value& rest) {
-  end_fleet();
-  const Fields& document = rest.fields();
-  check_version(document);
-  static_cast<void>(read_at(document, "runs", &Value::list));
-  // Here the error can still name the file. Folded pairs were checked as they came.
-  for (std::span<const Run> runs = runs_; !runs.empty(); runs = runs.subspan(1)) {
-    if (runs.front().kind == fleet_kind && !is_abridged_fleet(runs.front())) {
-      static_cast<void>(pairs_of(runs));
-    }
-  }
-  return {read_at(document, "environment", &Value::fields), std::move(runs_)};
-}
-
-Result from_json(std::string_view text) {
-  report::RunCollector runs;
-  return runs.finish(json::read(text, runs.options(Keep::everything)));
-}
-
-}  // namespace weir
+}  // namespace weir::report

@@ -1,12 +1,7 @@
-/// The result document, a run at a time.
+/// A run to and from the JSON that docs/results.md describes.
 #pragma once
 
-#include <optional>
-
-#include <weir/report.hpp>
-
-#include "fleet/kind/pairs.hpp"
-#include "report/json.hpp"
+#include <weir/run.hpp>
 
 namespace weir::report {
 
@@ -14,22 +9,19 @@ inline constexpr std::int64_t schema_version = 1;
 
 Value store_run(const Run& run);
 
-/// Takes the runs as they are parsed. The pairs of an abridged fleet are folded into its summary.
-class RunCollector {
- public:
-  /// They refer to the collector.
-  json::ReadOptions options(Keep keep);
-  /// Checks what is left of the document after that, and joins the two.
-  Result finish(const Value& rest);
+/// These throw InputError, which names the key.
+Run load_run(const Fields& stored);
+Status load_status(const Fields& run);
 
- private:
-  void take(const Fields& stored);
-  void end_fleet();
-
-  std::vector<Run> runs_;
-  std::size_t taken_ = 0;
-  /// Of the last run.
-  std::optional<PairTable> pairs_;
-};
+/// Puts the key in front of an error about its value.
+template <class T>
+T read_at(const Fields& parent, std::string_view key, T (Value::*read)() const) {
+  const Value& value = parent.at(key);
+  try {
+    return (value.*read)();
+  } catch (const InputError& error) {
+    throw InputError('"' + std::string{key} + "\": " + error.what());
+  }
+}
 
 }  // namespace weir::report

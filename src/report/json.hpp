@@ -15,6 +15,8 @@ inline constexpr std::size_t max_depth = 64;
 inline constexpr std::size_t max_keys = 4096;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{512} << 20;
 inline constexpr std::uint64_t max_large_file_bytes = std::uint64_t{16} << 30;
+/// Of a file that has to be in memory whole, for ReadOptions::extract.
+inline constexpr std::uint64_t max_extracted_bytes = std::uint64_t{64} << 20;
 
 /// Strict JSON; bytes that are not UTF-8 become U+FFFD. An `indent` of -1 gives one line.
 std::string write(const Value& value, int indent = -1);
@@ -38,6 +40,13 @@ struct ReadOptions {
   std::function<bool()> may_end_early;
   /// Given how a file begins, whether it may have up to max_large_file_bytes.
   bool (*may_be_large)(std::string_view beginning) = nullptr;
+  /// Given all of a file that does not begin with an object, the JSON to read in its place.
+  std::string (*extract)(std::string bytes) = nullptr;
+};
+
+/// Bad syntax, with the text that stands there.
+struct StrayText : InputError {
+  using InputError::InputError;
 };
 
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of

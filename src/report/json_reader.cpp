@@ -12,6 +12,8 @@
 #include <weir/units.hpp>
 
 #include "core/descriptor.hpp"
+#include "core/printable.hpp"
+#include "core/text.hpp"
 #include "report/json_library.hpp"
 
 // The library fixes the names of a stream's and a handler's functions.
@@ -20,12 +22,12 @@ namespace weir::json {
 namespace {
 
 /// The library's input stream, over text or over a file that is read a piece at a time.
-class Input {
+class JsonInput {
  public:
   using Ch = char;
 
-  explicit Input(std::string_view text) : piece_(text), next_(text.data()) {}
-  Input(int descriptor, const ReadOptions& options)
+  explicit JsonInput(std::string_view text) : piece_(text), next_(text.data()) {}
+  JsonInput(int descriptor, const ReadOptions& options)
       : descriptor_(descriptor),
         buffer_(1 << 15),
         piece_(buffer_.begin(), buffer_.begin()),
@@ -40,8 +42,22 @@ class Input {
   }
 
   [[nodiscard]] bool at_end() const { return next_ == piece_.data() + piece_.size(); }
+  /// As much as has been read of what comes next.
+  [[nodiscard]] std::string_view ahead() const { return {next_, piece_.data() + piece_.size()}; }
   [[nodiscard]] std::size_t line() const {
     return 1 + lines_before_ + static_cast<std::size_t>(std::count(piece_.data(), next_, '\n'));
+  }
+
+  std::string take_rest() {
+    std::string rest;
+    for (; !at_end(); refill()) {
+      rest += ahead();
+      next_ += ahead().size();
+      if (rest.size() <= max_extracted_bytes) continue;
+      throw InputError(fmt::format("it is larger than {}, and does not begin as JSON in UTF-8 does",
+                                   format_size(max_extracted_bytes)));
+    }
+    return rest;
   }
 
   [[nodiscard]] char Peek() const { return at_end() ? '\0' : *next_; }
@@ -86,9 +102,10 @@ class Input {
 };
 
 /// Builds a Value from the parser's events, so that the limits hold before memory is spent.
-class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueBuilder> {
  public:
-  Builder(const Input& input, const ReadOptions& options) : input_(&input), options_(&options) {}
+  ValueBuilder(const JsonInput& input, const ReadOptions& options)
+      : input_(&input), options_(&options) {}
 
   Value take() { return std::move(root_); }
 
@@ -214,7 +231,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return add(done.is_object ? Value{std::move(done.fields)} : Value{std::move(done.list)});
   }
 
-  const Input* input_;
+  const JsonInput* input_;
   const ReadOptions* options_;
   std::vector<Open> open_;
   Value root_;
@@ -223,8 +240,9 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   std::size_t skipped_depth_ = 0;
 };
 
-Value parse(Input& input, const ReadOptions& options) {
-  Builder builder(input, options);
+Value parse(JsonInput& input, const ReadOptions& options) {
+  constexpr std::size_t quoted_bytes = 24;
+  ValueBuilder builder(input, options);
   if (input.Peek() == '\xFF' || input.Peek() == '\xFE') builder.refuse("it is UTF-16, not UTF-8");
   if (input.Peek() == '\xEF') {
     input.Take();
@@ -234,9 +252,13 @@ Value parse(Input& input, const ReadOptions& options) {
                              rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   const rapidjson::ParseResult result = rapidjson::Reader{}.Parse<flags>(input, builder);
   if (result.IsError() && !(input.at_end() && builder.salvage())) {
-    builder.refuse(input.at_end() && result.Code() != rapidjson::kParseErrorDocumentEmpty
-                       ? "the JSON ends too early"
-                       : fmt::format("bad JSON: {}", rapidjson::GetParseError_En(result.Code())));
+    const bool is_empty = result.Code() == rapidjson::kParseErrorDocumentEmpty;
+    if (input.at_end()) builder.refuse(is_empty ? "it is empty" : "the JSON ends too early");
+    std::string_view cause = rapidjson::GetParseError_En(result.Code());
+    cause.remove_suffix(1);  // Its full stop.
+    const std::string_view stray = input.ahead().substr(0, input.ahead().find_first_of("\r\n"));
+    throw StrayText(fmt::format("line {}: bad JSON at \"{}\": {}", input.line(),
+                                printable(valid_utf8(stray.substr(0, quoted_bytes))), cause));
   }
   if (!input.at_end()) builder.refuse("a zero byte follows the JSON");
   return builder.take();
@@ -245,13 +267,16 @@ Value parse(Input& input, const ReadOptions& options) {
 }  // namespace
 
 Value read(std::string_view text, const ReadOptions& options) {
-  Input input(text);
+  JsonInput input(text);
   return parse(input, options);
 }
 
 Value read_from(int descriptor, const ReadOptions& options) {
-  Input input(descriptor, options);
-  return parse(input, options);
+  JsonInput input(descriptor, options);
+  const std::string_view start = trimmed(without_bom(input.ahead())).substr(0, 2);
+  const bool is_object = start.starts_with('{') && !start.ends_with('\0');
+  if (is_object || options.extract == nullptr) return parse(input, options);
+  return read(options.extract(input.take_rest()), options);
 }
 
 }  // namespace weir::json

@@ -4,13 +4,14 @@
 #include <cmath>
 #include <type_traits>
 
+#include "core/node.hpp"
 #include "report/json_library.hpp"
 
 namespace weir::json {
 namespace {
 
 /// The library's output stream, over a string.
-struct Output {
+struct JsonOutput {
   using Ch = char;
   void Put(char byte) { text += byte; }  // NOLINT(readability-identifier-naming)
   void Flush() {}                        // NOLINT(readability-identifier-naming)
@@ -18,13 +19,8 @@ struct Output {
   std::string text;
 };
 
-using Compact = rapidjson::Writer<Output>;
-using Indented = rapidjson::PrettyWriter<Output>;
-
-bool is_number(const Value& value) {
-  return std::holds_alternative<double>(value.data()) ||
-         std::holds_alternative<std::int64_t>(value.data());
-}
+using Compact = rapidjson::Writer<JsonOutput>;
+using Indented = rapidjson::PrettyWriter<JsonOutput>;
 
 /// A line for each of a histogram's numbers would triple the size of a result.
 void keep_on_one_line(Indented& writer, bool keep) {
@@ -43,7 +39,9 @@ void write_value(Writer& writer, const Value& value) {
   const auto write_data = [&]<class T>(const T& data) {
     if constexpr (std::is_same_v<T, List>) {
       writer.StartArray();
-      keep_on_one_line(writer, std::ranges::all_of(data, is_number));
+      keep_on_one_line(writer, std::ranges::all_of(data, [](const Value& item) {
+                         return Node{item}.number().has_value();
+                       }));
       for (const Value& item : data) write_value(writer, item);
       writer.EndArray();
       keep_on_one_line(writer, false);
@@ -87,7 +85,7 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string write(const Value& value, int indent) {
-  Output output;
+  JsonOutput output;
   if (indent < 0) {
     Compact writer(output);
     write_value(writer, value);

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/kind.hpp"
-#include "report/model/measurement.hpp"
+#include "report/model/tables.hpp"
 
 namespace weir::report {
 
@@ -53,6 +53,10 @@ struct KnownKind {
   CsvForm csv;
   /// Whether a run, of any kind, is only a part of the run of this kind that it follows.
   bool (*is_part)(const Run&) = nullptr;
+  /// The few figures of a line in a sweep's summary, if not just the metrics that lead.
+  std::vector<FigureColumn> (*summary)() = nullptr;
+  /// For people, the other machine that a run measured with, given its result's environment.
+  std::string (*peer)(const Run&, Node environment) = nullptr;
 };
 
 /// In the order of their headlines and, within a Place, of their sections.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <type_traits>
 
+#include "core/node.hpp"
 #include "report/environment/rows.hpp"
 
 namespace weir::report {
@@ -43,8 +45,16 @@ Fields without(const Fields& one, const Fields& other) {
 }  // namespace
 
 bool is_same_system(const Fields& one, const Fields& other) {
-  const Fields left = without(one, other);
-  const Fields right = without(other, one);
+  Fields left = without(one, other);
+  Fields right = without(other, one);
+  // "./bench" and "bench" are one program.
+  for (Fields* side : {&left, &right}) {
+    Fields context = Node{*side}["google_benchmark"].fields();
+    const std::filesystem::path program = Node{context}["executable"].string();
+    if (program.empty()) continue;
+    context["executable"] = program.lexically_normal().string();
+    (*side)["google_benchmark"] = std::move(context);
+  }
   return environment_differences(std::array{&left, &right}).empty();
 }
 

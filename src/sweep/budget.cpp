@@ -10,9 +10,9 @@ namespace {
 /// Over all cells. It bounds the memory of a small plan that repeats long values.
 constexpr double max_expanded_bytes = 64 << 20;
 
-double bytes_of(const Settings& settings) {
+double bytes_of(const PlanValues& settings) {
   std::size_t bytes = 0;
-  for (const Node& node : settings) {
+  for (const PlanValue& node : settings) {
     bytes += sizeof node + node.key.size() + node.place.file.size() + node.text().size();
   }
   return static_cast<double>(bytes);
@@ -20,12 +20,12 @@ double bytes_of(const Settings& settings) {
 
 }  // namespace
 
-void Budget::spend(const Section& section) {
+void Budget::spend(const PlanSection& section) {
   double cells = 1;
   double cell_bytes = bytes_of(section.program) + static_cast<double>(section.name.size());
-  for (const Axis& axis : section.axes) {
+  for (const Dimension& axis : section.axes) {
     cells *= static_cast<double>(axis.size());
-    for (const Settings& choice : axis) {
+    for (const PlanValues& choice : axis) {
       cell_bytes += bytes_of(choice) / static_cast<double>(axis.size());
     }
   }

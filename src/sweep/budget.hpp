@@ -8,7 +8,7 @@ namespace weir::sweep {
 class Budget {
  public:
   /// Throws InputError if the sections so far are too much.
-  void spend(const Section& section);
+  void spend(const PlanSection& section);
 
  private:
   double runs_ = 0;

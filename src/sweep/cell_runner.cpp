@@ -13,8 +13,8 @@
 #include "core/printable.hpp"
 #include "host/plugin.hpp"
 #include "host/process_ending.hpp"
-#include "report/lookup.hpp"
 #include "sweep/command_line.hpp"
+#include "sweep/kind/keys.hpp"
 #include "sweep/program_output.hpp"
 #include "sweep/spelling.hpp"
 
@@ -26,16 +26,16 @@ using host::Ending;
 /// Room for the ten million samples that a latency run may keep.
 constexpr std::size_t max_own_output = std::size_t{512} << 20;
 
-Seconds timeout_of(const Section& section, const Cell& cell) {
+Seconds timeout_of(const PlanSection& section, const PlanCell& cell) {
   return section.timeout.value_or(std::chrono::minutes{10} + 10 * cell.expected);
 }
 
-Result failure(const Section& section, std::string reason) {
+Result failure(const PlanSection& section, std::string reason) {
   const std::string kind = section.command != nullptr ? section.command->name : "program";
   return {{}, {{kind, "", Status::failed, {std::move(reason)}}}};
 }
 
-Result read_child(const Section& section, const host::ProcessResult& child,
+Result read_child(const PlanSection& section, const host::ProcessResult& child,
                   const host::ProcessOptions& options) {
   // Weir's own statuses for an invalid or a failed run come with a document.
   const bool is_own = section.command != nullptr;
@@ -59,24 +59,24 @@ Result read_child(const Section& section, const host::ProcessResult& child,
 }
 
 /// Keeps on record that the runs are not from the first attempt.
-void note_attempts(Result& result, const List& reasons) {
+void note_attempts(Result& result, const std::vector<std::string>& reasons) {
   if (reasons.empty()) return;
   for (Run& run : result.runs) {
-    run.details["discarded_attempts"] = reasons;
+    sweep_keys().discarded_attempts.set(run, reasons);
     run.notes.push_back(fmt::format("This is attempt {}. The first was invalid: {}",
-                                    reasons.size() + 1, reasons.front().text()));
+                                    reasons.size() + 1, reasons.front()));
   }
 }
 
 /// `settings` are the real ones, so that their hosts are known wherever they turn up.
-void anonymise_cell(Result& result, const Settings& settings) {
+void anonymise_cell(Result& result, const PlanValues& settings) {
   if (result.environment.find("host_name") == nullptr) {
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
     result.environment["host_name"] = name.data();
   }
   for (const char* key : {"host", "bind"}) {
-    const Node* setting = find_setting(settings, key);
+    const PlanValue* setting = find_setting(settings, key);
     if (setting != nullptr && std::holds_alternative<std::string>(setting->scalar.data())) {
       result.environment[key] = Fields{{"host_name", setting->scalar}};
     }
@@ -84,44 +84,47 @@ void anonymise_cell(Result& result, const Settings& settings) {
   anonymise(result);
 }
 
-Fields values_of(const Section& section, const Settings& settings) {
+Fields values_of(const PlanSection& section, const PlanValues& settings) {
   Fields values;
-  for (const Node& setting : settings) {
+  for (const PlanValue& setting : settings) {
     values[section.command != nullptr ? canonical(setting.key) : setting.key] = setting.scalar;
   }
   return values;
 }
 
-void label(Run& run, const Section& section, const Cell& cell, const Fields& values, bool alone) {
+void label(Run& run, const PlanSection& section, const PlanCell& cell, const Fields& values,
+           bool alone) {
   if (section.command == nullptr) {
     run.name = run.name.empty() ? cell.name : cell.name + '/' + run.name;
     for (const auto& [key, value] : values) {
       if (run.parameters.find(key) == nullptr) run.parameters[key] = value;
     }
   } else {
-    const std::string direction{report::text_at(run.parameters, "direction")};
+    const std::string direction{Node{run.parameters}["direction"].string()};
     run.name = alone ? cell.name : cell.name + '/' + direction;
     // Anonymising numbers the hosts of each cell anew. The plan's aliases keep them apart.
-    if (const auto host = report::text_at(values, "host"); !host.empty()) {
+    if (const auto host = Node{values}["host"].string(); !host.empty()) {
       run.parameters["host"] = host;
     }
   }
-  run.details["cell"] = Fields{{"section", section.name}, {"values", values}};
+  const SweepKeys& keys = sweep_keys();
+  keys.cell.set(run, {{keys.section.name, section.name}, {keys.values.name, values}});
 }
 
 }  // namespace
 
-std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whole) const {
-  const Cell& cell = plan.cells[job.cell];
-  const Section& section = plan.section_of(cell);
-  const Settings settings = whole ? resolve_shares(section, cell.settings, *whole) : cell.settings;
+std::optional<Result> CellRunner::run(const CellRepeat& job, std::optional<double> whole) const {
+  const PlanCell& cell = plan.cells[job.cell];
+  const PlanSection& section = plan.section_of(cell);
+  const PlanValues settings =
+      whole ? resolve_shares(section, cell.settings, *whole) : cell.settings;
 
   host::ProcessOptions options = process;
   options.plain_numbers = true;
   options.timeout = timeout_of(section, cell);
   Result result;
   std::vector<std::string> command;
-  List discarded;
+  std::vector<std::string> discarded;
   try {
     if (cell.reference_cell && !whole) {
       throw MeasureError(fmt::format("its rate is a share of {}, which gave no figure",
@@ -152,7 +155,7 @@ std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whol
 
   for (Run& run : result.runs) {
     run.repeat = static_cast<std::int64_t>(job.repeat);
-    if (!command.empty()) run.details["command"] = List(command.begin(), command.end());
+    if (!command.empty()) shared_details().command.set(run, command);
   }
   mask_credentials(result);
   if (anonymous) anonymise_cell(result, settings);
@@ -160,7 +163,7 @@ std::optional<Result> CellRunner::run(const Job& job, std::optional<double> whol
   for (Run& run : result.runs) label(run, section, cell, values, result.runs.size() == 1);
 
   const Value* server = result.environment.find("server");
-  const bool is_elsewhere = server != nullptr && !report::text_at(values, "host").empty();
+  const bool is_elsewhere = server != nullptr && !Node{values}["host"].string().empty();
   return Result{is_elsewhere ? Fields{{"server", *server}} : Fields{}, std::move(result.runs)};
 }
 

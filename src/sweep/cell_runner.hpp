@@ -12,7 +12,7 @@
 namespace weir::sweep {
 
 struct CellRunner {
-  const Plan& plan;
+  const SweepPlan& plan;
   std::filesystem::path executable;
   bool anonymous = false;
   /// The interrupt, and what to call while waiting.
@@ -20,7 +20,7 @@ struct CellRunner {
 
   /// `whole` is what rates in percent are shares of. Gives at least one run, failed if need be, and
   /// the environment of a server if the cell names one. Gives nothing if it was interrupted.
-  [[nodiscard]] std::optional<Result> run(const Job& job, std::optional<double> whole) const;
+  [[nodiscard]] std::optional<Result> run(const CellRepeat& job, std::optional<double> whole) const;
 };
 
 /// The `weir` command that was built or installed with this library. Throws MeasureError.

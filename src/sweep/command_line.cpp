@@ -20,7 +20,7 @@ constexpr double assumed_whole = 1e9;
 /// To start a process and a link, and to store the result.
 constexpr Seconds overhead{0.05};
 
-std::string substitute(const Node& argument,
+std::string substitute(const PlanValue& argument,
                        const std::function<std::string(const std::string&)>& value_of) {
   const std::string pattern = argument.text();
   std::string text;
@@ -43,13 +43,13 @@ std::string substitute(const Node& argument,
   return text;
 }
 
-std::vector<std::string> program_line(const Section& section, const Settings& settings,
+std::vector<std::string> program_line(const PlanSection& section, const PlanValues& settings,
                                       std::uint64_t repeat) {
   std::vector<std::string> line;
-  for (const Node& argument : section.program) {
+  for (const PlanValue& argument : section.program) {
     line.push_back(substitute(argument, [&](const std::string& name) {
       if (canonical(name) == "repeat") return std::to_string(repeat);
-      const Node* setting = find_setting(settings, name);
+      const PlanValue* setting = find_setting(settings, name);
       if (setting == nullptr) argument.place.refuse("one of the cases leaves out {" + name + '}');
       return setting->text();
     }));
@@ -58,11 +58,12 @@ std::vector<std::string> program_line(const Section& section, const Settings& se
 }
 
 /// The line of the first option that the message names.
-const Place& blame(std::string_view message, const Section& section, const Settings& settings) {
+const PlanLine& blame(std::string_view message, const PlanSection& section,
+                      const PlanValues& settings) {
   for (const std::string_view mark : {"--", ""}) {
-    const Node* first = nullptr;
+    const PlanValue* first = nullptr;
     std::size_t earliest = std::string_view::npos;
-    for (const Node& setting : settings) {
+    for (const PlanValue& setting : settings) {
       const std::size_t at = message.find(std::string{mark} + canonical(setting.key));
       if (at < earliest) std::tie(first, earliest) = std::pair{&setting, at};
     }
@@ -72,12 +73,12 @@ const Place& blame(std::string_view message, const Section& section, const Setti
 }
 
 /// The cores of a server elsewhere are for it to judge.
-void check_cores(const Settings& settings) {
-  const auto given = [&](std::string_view key) -> const Node* {
-    const Node* node = find_setting(settings, key);
+void check_cores(const PlanValues& settings) {
+  const auto given = [&](std::string_view key) -> const PlanValue* {
+    const PlanValue* node = find_setting(settings, key);
     return node != nullptr && node->text() != "false" ? node : nullptr;
   };
-  for (const Node* list : {given("cpus"), given("host") ? nullptr : given("server-cpus")}) {
+  for (const PlanValue* list : {given("cpus"), given("host") ? nullptr : given("server-cpus")}) {
     if (list == nullptr) continue;
     try {
       std::async(std::launch::async, [list] {
@@ -89,10 +90,10 @@ void check_cores(const Settings& settings) {
   }
 }
 
-Seconds check_command(const Section& section, const Cell& cell) {
+Seconds check_command(const PlanSection& section, const PlanCell& cell) {
   OptionTable table;
   const MeasuringCommand::Check check = section.command->declare(table);
-  for (const Node& setting : resolve_shares(section, cell.settings, assumed_whole)) {
+  for (const PlanValue& setting : resolve_shares(section, cell.settings, assumed_whole)) {
     table.set(setting);
   }
   check_cores(cell.settings);
@@ -104,7 +105,7 @@ Seconds check_command(const Section& section, const Cell& cell) {
   }
 }
 
-Seconds check_program(const Section& section, const Cell& cell) {
+Seconds check_program(const PlanSection& section, const PlanCell& cell) {
   const std::string program = program_line(section, cell.settings, 0).front();
   if (host::find_program(program).empty()) {
     section.program.front().place.refuse(fmt::format(
@@ -116,19 +117,19 @@ Seconds check_program(const Section& section, const Cell& cell) {
 
 }  // namespace
 
-std::vector<std::string> placeholders_in(const Node& argument) {
+std::vector<std::string> placeholders_in(const PlanValue& argument) {
   std::vector<std::string> names;
   substitute(argument, [&](const std::string& name) { return names.emplace_back(name); });
   return names;
 }
 
-std::vector<std::string> command_line(const Section& section, const Settings& settings,
+std::vector<std::string> command_line(const PlanSection& section, const PlanValues& settings,
                                       std::uint64_t repeat) {
   if (section.command == nullptr) return program_line(section, settings, repeat);
   OptionTable table;
   const MeasuringCommand::Check holds_the_options = section.command->declare(table);
   std::vector<std::string> line{"weir", section.command->name};
-  for (const Node& setting : settings) {
+  for (const PlanValue& setting : settings) {
     if (is_share(section, setting)) {
       line.insert(line.end(), {"--" + canonical(setting.key), setting.text()});
       continue;
@@ -138,7 +139,7 @@ std::vector<std::string> command_line(const Section& section, const Settings& se
   return line;
 }
 
-Seconds check_cell(const Section& section, const Cell& cell) {
+Seconds check_cell(const PlanSection& section, const PlanCell& cell) {
   const Seconds time =
       section.command != nullptr ? check_command(section, cell) : check_program(section, cell);
   const Seconds expected = section.expected.value_or(time + overhead);
@@ -151,14 +152,14 @@ Seconds check_cell(const Section& section, const Cell& cell) {
   return expected;
 }
 
-bool is_share(const Section& section, const Node& setting) {
+bool is_share(const PlanSection& section, const PlanValue& setting) {
   const std::string key = canonical(setting.key);
   return section.command != nullptr && (key == "rate" || key == "load") &&
          setting.text().ends_with('%');
 }
 
-Settings resolve_shares(const Section& section, Settings settings, double whole) {
-  for (Node& setting : settings) {
+PlanValues resolve_shares(const PlanSection& section, PlanValues settings, double whole) {
+  for (PlanValue& setting : settings) {
     if (!is_share(section, setting)) continue;
     if (!section.reference) {
       setting.place.refuse(

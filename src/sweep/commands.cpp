@@ -2,22 +2,21 @@
 
 #include <memory>
 
-#include "link/analysis/metric_names.hpp"
 #include "link/arguments.hpp"
+#include "link/kind/keys.hpp"
 #include "sweep/option_table.hpp"
 
 namespace weir::sweep {
 namespace {
 
 template <class Options, class Check>
-MeasuringCommand command(std::string name, void (*declare)(Arguments&, Options&), Check check,
-                         std::vector<std::string> metrics) {
+MeasuringCommand command(const Kind& kind, void (*declare)(Arguments&, Options&), Check check) {
   const auto declare_fresh = [=](Arguments& arguments) -> MeasuringCommand::Check {
     const auto options = std::make_shared<Options>();
     declare(arguments, *options);
     return [options, check] { return check(*options); };
   };
-  return {std::move(name), declare_fresh, std::move(metrics)};
+  return {std::string{kind.name}, declare_fresh, &kind.metrics};
 }
 
 }  // namespace
@@ -30,9 +29,9 @@ std::vector<std::string> MeasuringCommand::keys() const {
 
 const std::vector<MeasuringCommand>& measuring_commands() {
   static const std::vector<MeasuringCommand> all{
-      command("throughput", link::declare_link, check_throughput, link::throughput_metrics()),
-      command("latency", link::declare_latency, check_latency, link::latency_metrics()),
-      command("capacity", link::declare_capacity, check_capacity, link::capacity_metrics()),
+      command(link::throughput_kind(), link::declare_link, check_throughput),
+      command(link::latency_kind(), link::declare_latency, check_latency),
+      command(link::capacity_kind(), link::declare_capacity, check_capacity),
   };
   return all;
 }

@@ -9,6 +9,7 @@
 #include <weir/clock.hpp>
 
 #include "core/arguments.hpp"
+#include "core/kind.hpp"
 
 namespace weir::sweep {
 
@@ -21,7 +22,7 @@ struct MeasuringCommand {
   /// Declares a fresh set of options. They live as long as the check that is returned.
   std::function<Check(Arguments&)> declare;
   /// Every metric that its runs can have.
-  std::vector<std::string> metrics;
+  const MetricSet* metrics = nullptr;
 
   /// Its options, as a plan names them.
   [[nodiscard]] std::vector<std::string> keys() const;

@@ -3,175 +3,135 @@
 #include <weir/sweep.hpp>
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
-#include <weir/summary.hpp>
-#include <weir/units.hpp>
-
 #include "core/printable.hpp"
 #include "report/command_line.hpp"
-#include "report/model/measurement.hpp"
-#include "report/text_layout.hpp"
+#include "report/console/table.hpp"
+#include "report/kinds.hpp"
+#include "report/model/tables.hpp"
+#include "report/planned_runs.hpp"
 #include "sweep/duration.hpp"
+#include "sweep/kind/view.hpp"
 
 namespace weir {
 namespace {
 
-using Row = std::vector<std::string>;
+using report::Measurement;
+using report::Measurements;
+using report::Table;
 
 /// Past this, the report is the place to look, and only what went wrong is listed.
 constexpr std::size_t max_rows = 200;
 constexpr std::size_t max_figures = 4;
 
-struct Headline {
-  std::string_view kind;
-  std::string_view metric;
-  std::string_view label;
-};
-
-constexpr std::array<Headline, 10> headlines{{
-    {"throughput", "received_bits_per_second", ""},
-    {"throughput", "received_packets_per_second", ""},
-    {"throughput", "lost_percent", "lost "},
-    {"latency", "rtt_p50_ns", "median "},
-    {"latency", "rtt_p99_ns", "p99 "},
-    {"capacity", "capacity_low_bits_per_second", "at least "},
-    {"capacity", "capacity_low_packets_per_second", ""},
-    {"micro", "real_time_ns", ""},
-    {"micro", "cpu_time_ns", "CPU "},
-    {"micro", "items_per_second", "items/s "},
-}};
-
-using report::width_of;
-
-/// A row's last cell may run past its column.
-std::string align(const std::vector<Row>& rows) {
-  constexpr std::size_t widest = 60;
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t at = 0; at + 1 < row.size(); ++at) {
-      widths[at] = std::max(widths[at], std::min(width_of(row[at]), widest));
+/// Those that the kind names; or else the metrics that it leads with, or its first.
+std::vector<report::FigureColumn> summary_columns(const Measurements& group) {
+  const Measurement& best = **std::ranges::min_element(group, {}, &Measurement::status);
+  const report::KnownKind* kind = report::find_kind(best.run->kind);
+  if (kind != nullptr && kind->summary != nullptr) return kind->summary();
+  std::vector<std::string> metrics;
+  for (const Measurement* one : group) {
+    std::vector<std::string> own;
+    for (const auto& [metric, value] : one->run->metrics.values()) own.push_back(metric);
+    if (kind != nullptr) own = one->leading_metrics();
+    for (std::string& metric : own) {
+      if (metrics.size() == max_figures) break;
+      if (std::ranges::count(metrics, metric) == 0) metrics.push_back(std::move(metric));
     }
   }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t at = 0; at + 1 < row.size(); ++at) {
-      text += printable(row[at]);
-      text.append(widths[at] - std::min(widths[at], width_of(row[at])) + 2, ' ');
-    }
-    text += printable(row.back()) + '\n';
-  }
-  return text;
+  std::vector<report::FigureColumn> columns;
+  columns.reserve(metrics.size());
+  for (const std::string& metric : metrics) columns.emplace_back(metric, metric);
+  return columns;
 }
 
-Row figures_of(const Repeats& repeats) {
-  Row row{repeats.runs.front()->name};
-  const auto add = [&](std::string_view metric, std::string_view label) {
-    const std::optional<Estimate> estimate = report::bounded_estimate(repeats, metric);
-    if (!estimate) return;
-    const Unit unit = unit_of(metric);
-    if (unit == Unit::packet_rate && report::has_unreal_packets(repeats)) {
-      row.emplace_back("offloaded batches, not packets");
-      return;
+/// Adds to `reasons` why runs are not valid.
+std::string summary_table(const Measurements& group, std::string& reasons) {
+  std::vector<report::FigureColumn> columns = summary_columns(group);
+  columns.push_back(report::runs_column());
+  Table table = report::tabulate(group, columns, report::Notes::left_out);
+  for (std::size_t at = 0; at < group.size(); ++at) {
+    const std::vector<const Run*>& runs = group[at]->repeats.runs;
+    std::vector<std::string> marks;
+    for (const Status status : {Status::failed, Status::invalid}) {
+      const auto first = std::ranges::find(runs, status, &Run::status);
+      if (first == runs.end()) continue;
+      marks.push_back(
+          fmt::format("{} of {} {}", group[at]->count(status), runs.size(), to_string(status)));
+      const std::vector<std::string>& notes = (*first)->notes;
+      if (!notes.empty()) reasons += printable(group[at]->name + ": " + notes.front()) + '\n';
     }
-    const std::string spread = report::spread_of(*estimate, repeats, unit);
-    row.push_back(fmt::format("{}{}{}{}", label, report::format(estimate->mean, unit),
-                              spread.empty() ? "" : " ", spread));
-  };
-  const auto valid = std::ranges::find(repeats.runs, Status::valid, &Run::status);
-  if (valid == repeats.runs.end()) return row;
-  const Run& run = **valid;
-  const bool is_stream = run.kind == "throughput" && !report::counts_packets(run);
-  for (const auto& [kind, metric, label] : headlines) {
-    if (kind == run.kind && (!is_stream || row.size() == 1)) add(metric, label);
+    table.rows[at].mark = join_known(marks);
   }
-  if (row.size() > 1) return row;
-  for (const auto& [metric, value] : run.metrics.values()) {
-    if (row.size() <= max_figures) add(metric, metric + ' ');
-  }
-  return row;
-}
-
-/// Marks the row, and returns why.
-std::string mark_troubles(Row& row, const Repeats& repeats) {
-  std::string reasons;
-  for (const Status status : {Status::failed, Status::invalid}) {
-    const auto first = std::ranges::find(repeats.runs, status, &Run::status);
-    if (first == repeats.runs.end()) continue;
-    row.push_back(fmt::format("{} of {} {}", std::ranges::count(repeats.runs, status, &Run::status),
-                              repeats.runs.size(),
-                              status == Status::failed ? "FAILED" : "INVALID"));
-    const std::vector<std::string>& notes = (*first)->notes;
-    if (!notes.empty()) reasons += printable(row.front() + ": " + notes.front()) + '\n';
-  }
-  return reasons;
+  return report::console_table(table) + '\n';
 }
 
 std::string limits_table(const std::vector<LimitCheck>& limits) {
-  using Outcome = LimitCheck::Outcome;
+  using enum LimitCheck::Outcome;
   if (limits.empty()) return "";
-  std::vector<Row> rows;
+  Table table{fmt::format("Limits: {} of {} met",
+                          std::ranges::count(limits, met, &LimitCheck::outcome), limits.size()),
+              {{}, {}, {}}};
   for (const auto& [name, outcome, text] : limits) {
-    if (outcome == Outcome::met && limits.size() > max_rows) continue;
-    const char* missed = outcome == Outcome::missed ? "MISSED" : "UNCHECKED";
-    rows.push_back({outcome == Outcome::met ? "met" : missed, name, text});
+    if (outcome == met && limits.size() > max_rows) continue;
+    const char* trouble = outcome == missed ? "MISSED" : "UNCHECKED";
+    table.rows.push_back({{{outcome == met ? "met" : trouble}, {name}, {text}}});
   }
-  return fmt::format("Limits: {} of {} met\n{}\n",
-                     std::ranges::count(limits, Outcome::met, &LimitCheck::outcome), limits.size(),
-                     align(rows));
-}
-
-std::string footnotes(const std::vector<Run>& runs, const std::vector<Repeats>& groups) {
-  std::string text;
-  if (groups.size() > max_rows) {
-    text += fmt::format("There are {}; the report has them all.\n",
-                        report::counted(groups.size(), "measurement"));
-  } else if (groups.size() < runs.size()) {
-    text += "Figures are means over the valid repeats, with their 95% intervals.\n";
-  }
-  const auto retried = std::ranges::count_if(
-      runs, [](const Run& run) { return run.details.find("discarded_attempts") != nullptr; });
-  if (retried > 0) {
-    text += fmt::format("Taken again after an invalid attempt: {} of {}.\n", retried,
-                        report::counted(runs.size(), "run"));
-  }
-  return text;
+  return (table.rows.empty() ? table.title + '\n' : report::console_table(table)) + '\n';
 }
 
 }  // namespace
 
 std::string to_console(const SweepResult& sweep) {
-  const std::vector<Repeats> groups = group_repeats(sweep.result.runs);
-  std::vector<Row> rows;
-  std::string troubles;
-  for (const Repeats& repeats : groups) {
-    Row row = figures_of(repeats);
-    const std::string reasons = mark_troubles(row, repeats);
-    troubles += reasons;
-    if (groups.size() <= max_rows || !reasons.empty()) rows.push_back(std::move(row));
+  const std::vector<Measurement> measurements = report::measurements_of(sweep.result.runs);
+  Measurements all;
+  for (const Measurement& one : measurements) all.push_back(&one);
+  const Measurements shown = report::select(all, [&](const Measurement& one) {
+    return all.size() <= max_rows || one.count(Status::valid) < one.repeats.runs.size();
+  });
+  // Each of a plan's programs has metrics of its own.
+  const auto table_of = [](const Measurement& one) {
+    const bool is_known = report::find_kind(one.run->kind) != nullptr;
+    return fmt::format("{} {}", one.run->kind, is_known ? "" : report::planned_section(*one.run));
+  };
+  std::string text;
+  std::string reasons;
+  for (const auto& [key, group] : report::group_by(shown, table_of)) {
+    text += summary_table(group, reasons);
   }
-  return fmt::format("{}{}\n{}{}{}Report: {}\n", align(rows), footnotes(sweep.result.runs, groups),
-                     troubles, troubles.empty() ? "" : "\n", limits_table(sweep.limits),
+  std::string footnotes;
+  if (all.size() > max_rows) {
+    footnotes = fmt::format("There are {}; the report has them all.\n",
+                            report::counted(all.size(), "measurement"));
+  } else if (text.find("±") != std::string::npos || all.size() < sweep.result.runs.size()) {
+    footnotes = report::paragraph(report::interval_key);
+  }
+  footnotes += report::paragraph(sweep::retries_of(all));
+  for (const std::string& part : {footnotes, reasons}) text += part.empty() ? "" : part + '\n';
+  return fmt::format("{}{}Report: {}\n", text, limits_table(sweep.limits),
                      printable(sweep.report.string()));
 }
 
 std::string to_console(const std::vector<SweepCell>& cells) {
-  std::vector<Row> rows;
+  Table table{.columns = {{}, {}, {}, {"", Table::Content::command}}};
   std::uint64_t runs = 0;
   Seconds time{};
   for (const SweepCell& cell : cells) {
     if (cell.repeats == 0) continue;
-    const Run run{.details = {{"command", List(cell.command.begin(), cell.command.end())}}};
-    rows.push_back({cell.name, report::counted(cell.repeats, "run"),
-                    sweep::format_duration(cell.time), report::command_line(run)});
+    Run run;
+    shared_details().command.set(run, cell.command);
+    table.rows.push_back({{{cell.name},
+                           {report::counted(cell.repeats, "run")},
+                           {sweep::format_duration(cell.time)},
+                           {report::command_line(run)}}});
     runs += cell.repeats;
     time += cell.time;
   }
-  return fmt::format("{}{}, {}, about {}\n", align(rows), report::counted(rows.size(), "cell"),
-                     report::counted(runs, "run"), sweep::format_duration(time));
+  return fmt::format("{}{}, {}, about {}\n", report::console_table(table),
+                     report::counted(table.rows.size(), "cell"), report::counted(runs, "run"),
+                     sweep::format_duration(time));
 }
 
 }  // namespace weir

@@ -11,7 +11,7 @@
 #include <weir/report.hpp>
 
 #include "report/json.hpp"
-#include "report/lookup.hpp"
+#include "sweep/kind/keys.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::sweep {
@@ -19,11 +19,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* journal_file = "sweep.json";
+constexpr const char* record_file = "sweep.json";
+constexpr const char* plan_copy = "plan.toml";
+constexpr const char* site_copy = "site.toml";
+constexpr const char* environment_file = "environment.json";
+constexpr const char* cells_folder = "cells";
 constexpr std::array final_files{"result.json", "report.html", "report.md", "report.csv"};
 
 /// Of those in the folder; none if it cannot be read.
-std::vector<fs::path> entries_of(const fs::path& folder) {
+std::vector<fs::path> paths_in(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
@@ -56,9 +60,9 @@ fs::path make_timestamped_folder() {
 /// By the time at which it began; names follow the local clock, which can be put back.
 fs::path latest_folder() {
   std::optional<std::pair<fs::file_time_type, fs::path>> latest;
-  for (const fs::path& path : entries_of(default_parent)) {
+  for (const fs::path& path : paths_in(default_parent)) {
     std::error_code error;
-    const std::pair candidate{fs::last_write_time(path / journal_file, error), path};
+    const std::pair candidate{fs::last_write_time(path / record_file, error), path};
     if (!error && (!latest || candidate > *latest)) latest = candidate;
   }
   if (latest) return latest->second;
@@ -66,9 +70,65 @@ fs::path latest_folder() {
       fmt::format("there is no sweep to resume under ./{}; name one with --dir", default_parent));
 }
 
+std::string text_of(const SweepRecord& record) {
+  const Fields stored{{"plan", record.plan_name},
+                      {"fingerprint", record.fingerprint},
+                      {"system", record.system},
+                      {"seed", record.seed},
+                      {"anonymous", record.anonymous},
+                      {"site", record.has_site},
+                      {"planned_runs", record.planned_runs},
+                      {"programs", List(record.programs.begin(), record.programs.end())},
+                      {"originals", record.originals}};
+  return json::write(stored, 2) + '\n';
+}
+
+SweepRecord read_record(const fs::path& folder) {
+  const fs::path file = folder / record_file;
+  try {
+    const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!opened) throw InputError(describe_errno("cannot read it"));
+    const Fields stored = json::read_from(opened.get(), {}).fields();
+    SweepRecord record{.plan_name = stored.at("plan").text(),
+                       .fingerprint = stored.at("fingerprint").text(),
+                       .system = stored.at("system").text(),
+                       .seed = static_cast<std::uint64_t>(stored.at("seed").integer()),
+                       .anonymous = stored.at("anonymous").boolean(),
+                       .has_site = stored.at("site").boolean(),
+                       .planned_runs = static_cast<std::size_t>(
+                           Node{stored}["planned_runs"].integer().value_or(0)),
+                       .originals = Node{stored}["originals"].fields()};
+    for (const Value& digest : Node{stored}["programs"].list())
+      record.programs.insert(digest.text());
+    return record;
+  } catch (const InputError& error) {
+    throw InputError(file.string() + ": " + error.what());
+  }
+}
+
+/// 0 if the folder does not say; the runs that it has are worth a report all the same.
+std::size_t planned_runs_of(const fs::path& folder) try {
+  return read_record(folder).planned_runs;
+} catch (const InputError&) {
+  return 0;
+}
+
 }  // namespace
 
-Folder::Folder(fs::path path)
+std::optional<StoredSweep> find_stored_sweep(const fs::path& folder) {
+  const bool has_cells = is_there(folder / cells_folder);
+  if (!has_cells && !(is_there(folder / plan_copy) && is_there(folder / environment_file))) {
+    return std::nullopt;
+  }
+  if (const fs::path all = folder / final_files.front(); is_there(all)) return StoredSweep{all};
+  Fields progress;
+  if (const std::size_t planned = planned_runs_of(folder)) {
+    sweep_keys().planned_runs.set(progress, planned);
+  }
+  return StoredSweep{folder / environment_file, progress, has_cells ? folder / cells_folder : ""};
+}
+
+SweepFolder::SweepFolder(fs::path path)
     : path_(std::move(path)), lock_(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   if (!lock_) throw InputError(describe_errno(fmt::format("cannot open \"{}\"", path_.string())));
   // Some network file systems cannot lock a folder. That is no reason not to measure.
@@ -77,110 +137,95 @@ Folder::Folder(fs::path path)
   }
 }
 
-void Folder::check_free(const fs::path& path) {
+void SweepFolder::check_free(const fs::path& path) {
   std::error_code error;
   if (!is_there(path) || (fs::is_directory(path, error) && fs::is_empty(path, error))) return;
   throw InputError(fmt::format("\"{}\" exists, and is never overwritten; choose another --dir{}",
                                path.string(),
-                               is_there(path / journal_file) ? ", or add --resume" : ""));
+                               is_there(path / record_file) ? ", or add --resume" : ""));
 }
 
-Folder Folder::create(fs::path path, const Sources& sources, const Journal& journal,
-                      const Fields& environment) {
+SweepFolder SweepFolder::create(fs::path path, const PlanFiles& sources, SweepRecord& record,
+                                const Fields& environment) {
   if (path.empty()) path = make_timestamped_folder();
   check_free(path);
   make_folder(path);
-  Folder folder(path);
+  SweepFolder folder(path);
   check_free(path);  // Another sweep may have come first.
-  check_writable(path / journal_file);
+  check_writable(path / record_file);
 
   std::vector<std::pair<std::string, std::string>> files;
-  Fields originals;
-  const auto add_copy = [&](const char* name, const Source& source) {
-    if (journal.anonymous && names_hosts(source)) return;
+  const auto add_copy = [&](const char* name, const PlanFile& source) {
+    if (record.anonymous && names_hosts(source)) return;
     files.emplace_back(name, source.text);
     std::error_code ignored;
     if (!fs::is_regular_file(source.name, ignored)) return;
     // The way from the folder tells less about whose machine this is.
     const fs::path file = fs::canonical(source.name, ignored);
-    originals[name] = (journal.anonymous ? fs::relative(file, path, ignored) : file).string();
+    record.originals[name] = (record.anonymous ? fs::relative(file, path, ignored) : file).string();
   };
-  add_copy("plan.toml", sources.plan);
-  if (sources.site) add_copy("site.toml", *sources.site);
-  files.emplace_back("environment.json", to_json({environment}));
-  const Fields stored{{"plan", journal.plan_name},
-                      {"fingerprint", journal.fingerprint},
-                      {"system", journal.system},
-                      {"seed", journal.seed},
-                      {"anonymous", journal.anonymous},
-                      {"site", journal.has_site},
-                      {"planned_runs", journal.planned_runs},
-                      {"originals", originals}};
-  files.emplace_back(journal_file, json::write(stored, 2) + '\n');
+  add_copy(plan_copy, sources.plan);
+  if (sources.site) add_copy(site_copy, *sources.site);
+  files.emplace_back(environment_file, to_json({environment}));
+  files.emplace_back(record_file, text_of(record));
   try {
-    make_folder(path / "cells");
+    make_folder(path / cells_folder);
     for (const auto& [name, text] : files) write_file(path / name, text);
   } catch (const MeasureError&) {
     // Half a beginning could be neither resumed nor begun again.
     std::error_code ignored;
     for (const auto& [name, text] : files) fs::remove(path / name, ignored);
-    fs::remove(path / "cells", ignored);
+    fs::remove(path / cells_folder, ignored);
     throw;
   }
   return folder;
 }
 
-Folder Folder::open(fs::path path) {
-  Folder folder(path.empty() ? latest_folder() : std::move(path));
-  if (is_there(folder.path_ / journal_file)) return folder;
+SweepFolder SweepFolder::open(fs::path path) {
+  SweepFolder folder(path.empty() ? latest_folder() : std::move(path));
+  if (is_there(folder.path_ / record_file)) return folder;
   throw InputError(fmt::format("there is no sweep to resume in \"{}\": it has no {}",
-                               folder.path_.string(), journal_file));
+                               folder.path_.string(), record_file));
 }
 
-Journal Folder::journal() const {
-  const Source source = read_source(path_ / journal_file);
-  try {
-    const Fields stored = json::read(source.text).fields();
-    return {
-        stored.at("plan").text(),         stored.at("fingerprint").text(),
-        stored.at("system").text(),       static_cast<std::uint64_t>(stored.at("seed").integer()),
-        stored.at("anonymous").boolean(), stored.at("site").boolean()};
-  } catch (const InputError& error) {
-    throw InputError(source.name + ": " + error.what());
-  }
+SweepRecord SweepFolder::record() const { return read_record(path_); }
+
+void SweepFolder::store(const SweepRecord& record) const {
+  write_file(path_ / record_file, text_of(record));
 }
 
-Fields Folder::environment() const { return load_result(path_ / "environment.json").environment; }
+Fields SweepFolder::environment() const {
+  return load_result(path_ / environment_file).environment;
+}
 
-Source Folder::copy_of(const std::string& file, std::string_view way_out) const {
+PlanFile SweepFolder::copy_of(const std::string& file, std::string_view way_out) const {
   if (is_there(path_ / file)) return read_source(path_ / file);
   throw InputError(
       fmt::format("\"{}\" has no {}, since an anonymous sweep keeps no file that names hosts; {}",
                   path_.string(), file, way_out));
 }
 
-Source Folder::plan() const { return copy_of("plan.toml", "name the plan again"); }
-Source Folder::site() const { return copy_of("site.toml", "give --site again"); }
+PlanFile SweepFolder::plan() const { return copy_of(plan_copy, "name the plan again"); }
+PlanFile SweepFolder::site() const { return copy_of(site_copy, "give --site again"); }
 
-std::optional<Source> Folder::original_of(std::string_view file) const {
-  const Value stored = json::read(read_source(path_ / journal_file).text);
-  const auto way = report::text_at(report::fields_at(stored.fields(), "originals"), file);
+std::optional<PlanFile> SweepFolder::original_of(std::string_view file) const {
+  const std::string way{Node{record().originals}[file].string()};
   std::error_code ignored;
   const fs::path original = fs::canonical(path_ / way, ignored);
   if (!fs::is_regular_file(original, ignored)) return std::nullopt;
   return read_source(original);
 }
 
-std::optional<Source> Folder::original_plan() const { return original_of("plan.toml"); }
-std::optional<Source> Folder::original_site() const { return original_of("site.toml"); }
+std::optional<PlanFile> SweepFolder::original_plan() const { return original_of(plan_copy); }
+std::optional<PlanFile> SweepFolder::original_site() const { return original_of(site_copy); }
 
-fs::path Folder::file_of(const Job& job) const {
-  return path_ / "cells" / fmt::format("{:06}.json", job.number + 1);
+fs::path SweepFolder::file_of(const CellRepeat& job) const {
+  return path_ / cells_folder / fmt::format("{:06}.json", job.number + 1);
 }
 
-bool Folder::has(const Job& job) const { return is_there(file_of(job)); }
+bool SweepFolder::has(const CellRepeat& job) const { return is_there(file_of(job)); }
 
-Result Folder::load(const Job& job) const {
+Result SweepFolder::load(const CellRepeat& job) const {
   try {
     return load_result(file_of(job));
   } catch (const InputError& error) {
@@ -189,16 +234,16 @@ Result Folder::load(const Job& job) const {
   }
 }
 
-void Folder::store(const Job& job, const Result& result) const {
+void SweepFolder::store(const CellRepeat& job, const Result& result) const {
   write_file(file_of(job), to_json(result));
 }
 
-void Folder::tidy(bool cells_will_change) const {
+void SweepFolder::tidy(bool cells_will_change) const {
   check_writable(path_ / final_files.front());
-  make_folder(path_ / "cells");
+  make_folder(path_ / cells_folder);
   std::error_code ignored;
-  for (const fs::path& folder : {path_, path_ / "cells"}) {
-    for (const fs::path& file : entries_of(folder)) {
+  for (const fs::path& folder : {path_, path_ / cells_folder}) {
+    for (const fs::path& file : paths_in(folder)) {
       if (file.filename().native().starts_with(".weir-")) fs::remove(file, ignored);
     }
   }
@@ -206,7 +251,7 @@ void Folder::tidy(bool cells_will_change) const {
   for (const char* name : final_files) fs::remove(path_ / name, ignored);
 }
 
-fs::path Folder::publish(const std::string& label, Result& result) const {
+fs::path SweepFolder::publish(const std::string& label, Result& result) const {
   const auto& [document, page, markdown, table] = final_files;
   write_file(path_ / document, to_json(result));
   std::array<NamedResult, 1> inputs{{{label, std::move(result)}}};

@@ -8,6 +8,7 @@
 #include <weir/run.hpp>
 
 #include "core/descriptor.hpp"
+#include "sweep/program_files.hpp"
 #include "sweep/schedule.hpp"
 #include "sweep/source.hpp"
 
@@ -16,7 +17,7 @@ namespace weir::sweep {
 inline constexpr const char* default_parent = "weir-results";
 
 /// What a sweep must know to go on as it began.
-struct Journal {
+struct SweepRecord {
   std::string plan_name;
   std::string fingerprint;
   /// Weir's version, the kernel and the processor.
@@ -26,32 +27,49 @@ struct Journal {
   bool has_site = false;
   /// Repeats of cells, so that a report can tell how much is missing.
   std::size_t planned_runs = 0;
+  /// Of the plan's programs. Older folders have none.
+  Digests programs;
+  /// Where the plan and the site file were, by the names of their copies.
+  Fields originals;
 };
 
+/// Where a sweep's folder has its runs.
+struct StoredSweep {
+  /// All of them; or, until the sweep has ended, only the environment.
+  std::filesystem::path document;
+  /// Until then: what is known of how far it has to go, and the folder of the other documents.
+  std::optional<Fields> progress;
+  std::filesystem::path cells;
+};
+
+/// Nothing for any other folder.
+std::optional<StoredSweep> find_stored_sweep(const std::filesystem::path& folder);
+
 /// No other sweep can open it while this lives. The lock goes with the process.
-class Folder {
+class SweepFolder {
  public:
   /// Throws InputError unless create() may use `path`: it must be new, or an empty folder.
   static void check_free(const std::filesystem::path& path);
-  /// An empty `path` asks for a new one, named after the time.
-  static Folder create(std::filesystem::path path, const Sources& sources, const Journal& journal,
-                       const Fields& environment);
+  /// An empty `path` asks for a new one, named after the time. It adds `originals` to the record.
+  static SweepFolder create(std::filesystem::path path, const PlanFiles& sources,
+                            SweepRecord& record, const Fields& environment);
   /// An empty `path` stands for the latest of those. Throws InputError.
-  static Folder open(std::filesystem::path path);
+  static SweepFolder open(std::filesystem::path path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] Journal journal() const;
+  [[nodiscard]] SweepRecord record() const;
+  void store(const SweepRecord& record) const;
   [[nodiscard]] Fields environment() const;
   /// These throw InputError if the copy was left out of an anonymous folder.
-  [[nodiscard]] Source plan() const;
-  [[nodiscard]] Source site() const;
+  [[nodiscard]] PlanFile plan() const;
+  [[nodiscard]] PlanFile site() const;
   /// The files that the copies were made from, as they are now; nothing for one that is gone.
-  [[nodiscard]] std::optional<Source> original_plan() const;
-  [[nodiscard]] std::optional<Source> original_site() const;
+  [[nodiscard]] std::optional<PlanFile> original_plan() const;
+  [[nodiscard]] std::optional<PlanFile> original_site() const;
 
-  [[nodiscard]] bool has(const Job& job) const;
-  [[nodiscard]] Result load(const Job& job) const;
-  void store(const Job& job, const Result& result) const;
+  [[nodiscard]] bool has(const CellRepeat& job) const;
+  [[nodiscard]] Result load(const CellRepeat& job) const;
+  void store(const CellRepeat& job, const Result& result) const;
 
   /// Removes the drafts that a killed sweep left, and the reports, which new cells would outdate.
   void tidy(bool cells_will_change) const;
@@ -59,11 +77,11 @@ class Folder {
   [[nodiscard]] std::filesystem::path publish(const std::string& label, Result& result) const;
 
  private:
-  explicit Folder(std::filesystem::path path);
+  explicit SweepFolder(std::filesystem::path path);
 
-  [[nodiscard]] std::filesystem::path file_of(const Job& job) const;
-  [[nodiscard]] Source copy_of(const std::string& file, std::string_view way_out) const;
-  [[nodiscard]] std::optional<Source> original_of(std::string_view file) const;
+  [[nodiscard]] std::filesystem::path file_of(const CellRepeat& job) const;
+  [[nodiscard]] PlanFile copy_of(const std::string& file, std::string_view way_out) const;
+  [[nodiscard]] std::optional<PlanFile> original_of(std::string_view file) const;
 
   std::filesystem::path path_;
   Descriptor lock_;

@@ -7,16 +7,14 @@
 
 #include <fmt/core.h>
 
-#include <weir/summary.hpp>
 #include <weir/units.hpp>
 
-#include "report/model/quantity.hpp"
+#include "report/model/measurement.hpp"
+#include "sweep/kind/keys.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::sweep {
 namespace {
-
-using Outcome = LimitCheck::Outcome;
 
 double parse_bound(const std::string& metric, const std::string& text) {
   double number = 0;
@@ -50,11 +48,7 @@ double parse_bound(const std::string& metric, const std::string& text) {
   }
 }
 
-std::string_view to_string(Outcome outcome) {
-  return outcome == Outcome::met ? "met" : outcome == Outcome::missed ? "missed" : "unchecked";
-}
-
-std::string why_unknown(const Limit& limit, const Repeats& repeats) {
+std::string why_unknown(const MetricLimit& limit, const Repeats& repeats) {
   std::size_t valid = 0;
   std::vector<const Metrics*> lacking;
   const std::string* reason = nullptr;
@@ -85,15 +79,16 @@ std::optional<double> complete_mean(const Repeats& repeats, const std::string& m
   return estimate->mean;
 }
 
-LimitCheck check(const Limit& limit, const Repeats& repeats, std::optional<double> mean) {
-  const std::string& name = repeats.runs.front()->name;
+LimitCheck check(const MetricLimit& limit, const report::Measurement& measurement,
+                 std::optional<double> mean) {
+  const std::string& name = measurement.name;
   const Unit unit = unit_of(limit.metric);
   std::string bound = report::format(limit.bound, unit);
   const char* way = limit.is_least ? "least" : "most";
   if (!mean) {
-    return {name, Outcome::unchecked,
+    return {name, LimitCheck::Outcome::unchecked,
             fmt::format("{} must be at {} {}, but {}", limit.metric, way, bound,
-                        why_unknown(limit, repeats))};
+                        why_unknown(limit, measurement.repeats))};
   }
   // The mean of equal values can be a rounding error away from them.
   const double slack = std::abs(limit.bound) * 1e-14;
@@ -103,16 +98,16 @@ LimitCheck check(const Limit& limit, const Repeats& repeats, std::optional<doubl
     found = fmt::format("{}", *mean);
     bound = fmt::format("{}", limit.bound);
   }
-  return {name, met ? Outcome::met : Outcome::missed,
+  return {name, met ? LimitCheck::Outcome::met : LimitCheck::Outcome::missed,
           fmt::format("{} is {}, and must be at {} {}", limit.metric, found, way, bound)};
 }
 
-void read_into(std::vector<Limit>& limits, const Node& table, const std::string& prefix,
+void read_into(std::vector<MetricLimit>& limits, const PlanValue& table, const std::string& prefix,
                bool is_least, const MeasuringCommand* command) {
-  for (const Node& entry : table.children) {
+  for (const PlanValue& entry : table.children) {
     const std::string metric = prefix + entry.key;
     // TOML reads a metric with a dot in its name as a table.
-    if (entry.type == Node::Type::table) {
+    if (entry.type == PlanValue::Type::table) {
       read_into(limits, entry, metric + '.', is_least, command);
       continue;
     }
@@ -128,11 +123,12 @@ void read_into(std::vector<Limit>& limits, const Node& table, const std::string&
 
 }  // namespace
 
-std::vector<Limit> read_limits(const Node& table, bool is_least, const MeasuringCommand* command) {
-  if (table.type != Node::Type::table) {
+std::vector<MetricLimit> read_limits(const PlanValue& table, bool is_least,
+                                     const MeasuringCommand* command) {
+  if (table.type != PlanValue::Type::table) {
     table.place.refuse(fmt::format("a limit names its metric: {}.lost_percent = 0", table.key));
   }
-  std::vector<Limit> limits;
+  std::vector<MetricLimit> limits;
   read_into(limits, table, "", is_least, command);
   constexpr std::size_t most = 64;
   if (limits.size() > most) table.place.refuse(fmt::format("there are over {} limits", most));
@@ -140,35 +136,40 @@ std::vector<Limit> read_limits(const Node& table, bool is_least, const Measuring
 }
 
 void require_metric(const MeasuringCommand& command, const std::string& metric,
-                    const Place& place) {
-  if (std::ranges::find(command.metrics, metric) != command.metrics.end()) return;
+                    const PlanLine& place) {
+  if (command.metrics->find(metric) != nullptr) return;
+  std::vector<std::string> known;
+  for (const MetricKey* key : command.metrics->all()) known.push_back(key->name);
   place.refuse(fmt::format(
       "a {} run has no metric \"{}\"{}", command.name, metric,
-      suggest(metric, command.metrics, fmt::format("; weir {} --json shows them", command.name))));
+      suggest(metric, known, fmt::format("; weir {} --json shows them", command.name))));
 }
 
-std::vector<LimitCheck> check_limits(const std::vector<Limit>& limits, std::span<Run> runs) {
+std::vector<LimitCheck> check_limits(const std::vector<MetricLimit>& limits, std::span<Run> runs) {
   std::vector<LimitCheck> checks;
   if (limits.empty()) return checks;
-  for (const Repeats& repeats : group_repeats(runs)) {
+  const SweepKeys& keys = sweep_keys();
+  for (const report::Measurement& measurement : report::measurements_of(runs)) {
+    const Repeats& repeats = measurement.repeats;
     List stored;
     std::vector<std::string> notes;
-    for (const Limit& limit : limits) {
+    for (const MetricLimit& limit : limits) {
       const std::optional<double> mean = complete_mean(repeats, limit.metric);
-      const LimitCheck& result = checks.emplace_back(check(limit, repeats, mean));
-      Fields fields{{"metric", limit.metric},
-                    {limit.is_least ? "at_least" : "at_most", limit.bound}};
-      if (mean) fields["mean"] = *mean;
-      fields["outcome"] = to_string(result.outcome);
-      fields["text"] = result.text;
+      const LimitCheck& result = checks.emplace_back(check(limit, measurement, mean));
+      Fields fields;
+      keys.metric.set(fields, limit.metric);
+      (limit.is_least ? keys.at_least : keys.at_most).set(fields, limit.bound);
+      if (mean) keys.mean.set(fields, *mean);
+      keys.outcome.set(fields, result.outcome);
+      keys.text.set(fields, result.text);
       stored.emplace_back(std::move(fields));
-      if (result.outcome == Outcome::met) continue;
-      notes.push_back(fmt::format("Limit {}: {}{}", to_string(result.outcome), result.text,
+      if (result.outcome == LimitCheck::Outcome::met) continue;
+      notes.push_back(fmt::format("Limit {}: {}{}", keys.outcome.word(result.outcome), result.text,
                                   result.text.ends_with('?') ? "" : "."));
     }
     for (const Run* member : repeats.runs) {
       Run& run = runs[static_cast<std::size_t>(member - runs.data())];
-      run.details["limits"] = stored;
+      keys.limits.set(run, stored);
       run.notes.insert(run.notes.end(), notes.begin(), notes.end());
     }
   }

@@ -12,7 +12,7 @@
 
 namespace weir::sweep {
 
-struct Limit {
+struct MetricLimit {
   std::string metric;
   /// At least, or at most.
   bool is_least = false;
@@ -21,13 +21,15 @@ struct Limit {
 
 /// From a table of metrics and bounds. `command` is null for a program, whose metrics cannot be
 /// known. Throws InputError.
-std::vector<Limit> read_limits(const Node& table, bool is_least, const MeasuringCommand* command);
+std::vector<MetricLimit> read_limits(const PlanValue& table, bool is_least,
+                                     const MeasuringCommand* command);
 
 /// Throws InputError if the command's runs never have the metric.
-void require_metric(const MeasuringCommand& command, const std::string& metric, const Place& place);
+void require_metric(const MeasuringCommand& command, const std::string& metric,
+                    const PlanLine& place);
 
 /// Holds the limits against the mean of the valid repeats of each measurement among a cell's runs.
 /// The outcomes are also stored in the runs, with a note for each that was not met.
-std::vector<LimitCheck> check_limits(const std::vector<Limit>& limits, std::span<Run> runs);
+std::vector<LimitCheck> check_limits(const std::vector<MetricLimit>& limits, std::span<Run> runs);
 
 }  // namespace weir::sweep

@@ -43,7 +43,7 @@ OptionTable::Option* OptionTable::find(const std::string& key) {
   return found != options_.end() ? &*found : nullptr;
 }
 
-std::vector<std::string> OptionTable::set(const Node& setting) {
+std::vector<std::string> OptionTable::set(const PlanValue& setting) {
   const std::string key = canonical(setting.key);
   const std::string text = setting.text();
   const bool* truth = std::get_if<bool>(&setting.scalar.data());

@@ -23,7 +23,7 @@ class OptionTable final : public Arguments {
 
   /// Sets an option, and returns the arguments that would do the same. `false` leaves it out or,
   /// if it has an opposite ("--no-offload"), sets that. Throws InputError.
-  std::vector<std::string> set(const Node& setting);
+  std::vector<std::string> set(const PlanValue& setting);
 
  private:
   struct Option {

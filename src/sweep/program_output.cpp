@@ -1,8 +1,6 @@
 #include "sweep/program_output.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
@@ -12,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/json.hpp"
 #include "report/model/quantity.hpp"
+#include "report/result_text.hpp"
 
 namespace weir::sweep {
 namespace {
@@ -39,16 +38,6 @@ std::string without_colours(std::string_view text) {
   return plain += text;
 }
 
-/// The counters in the rows under it would pass for pairs, labelled with the row's times.
-bool is_google_heading(std::string_view line) {
-  for (const std::string_view word : {"Benchmark", "Time", "CPU", "Iterations"}) {
-    line = without_indent(line);
-    if (!line.starts_with(word)) return false;
-    line.remove_prefix(word.size());
-  }
-  return true;
-}
-
 /// "TX complete:" becomes "tx_complete_".
 std::string prefix_of(std::string_view label) {
   std::string prefix;
@@ -68,14 +57,10 @@ bool is_name_letter(char letter) {
 }
 
 /// Null for anything but a plain number.
-Value parse_number(std::string_view text) {
+Value plain_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  const auto fills = [&](auto& number) {
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    return error == std::errc{} && end == text.end();
-  };
-  if (std::int64_t whole = 0; fills(whole)) return whole;
-  if (double number = 0; fills(number)) return number;
+  if (const auto whole = parse_number<std::int64_t>(text)) return *whole;
+  if (const auto number = parse_number<double>(text)) return *number;
   return {};
 }
 
@@ -83,7 +68,7 @@ Value parse_number(std::string_view text) {
 bool is_meant_as_figure(std::string_view text) {
   const std::size_t first = text.find_first_not_of("+-.");
   return (first != std::string_view::npos && is_digit(text[first])) ||
-         !parse_number(text.substr(0, text.find_first_of(blanks))).is_null();
+         !plain_number(text.substr(0, text.find_first_of(blanks))).is_null();
 }
 
 /// Up to a blank, or to a comma or semicolon that is not inside a number.
@@ -125,7 +110,7 @@ std::string_view take_value(std::string_view& line) {
   return value;
 }
 
-class Figures {
+class PairReader {
  public:
   void read_line(std::string_view line) {
     std::optional<std::string> prefix;
@@ -150,7 +135,7 @@ class Figures {
     Run run{.kind = "program"};
     std::vector<std::string_view> changed;
     for (const auto& [key, text, has_changed] : figures_) {
-      const Value number = parse_number(text);
+      const Value number = plain_number(text);
       if (number.is_null()) {
         run.metrics.set_absent(key, fmt::format("\"{}\" is not a plain number", text));
       } else {
@@ -197,34 +182,21 @@ class Figures {
   std::map<std::string, std::size_t> positions_;
 };
 
-/// From the first line that opens an object, since programs greet before they report.
-std::string_view json_part(std::string_view output) {
-  if (output.starts_with('{')) return output;
-  const std::size_t start = output.find("\n{");
-  return start == std::string_view::npos ? "" : output.substr(start + 1);
-}
-
 }  // namespace
 
 std::vector<Run> read_program_output(std::string_view output) {
   const std::string plain = json::valid_utf8(without_colours(output));
   output = without_bom(plain);
-  const std::string_view json = json_part(output);
-  const bool is_google = json.find("\"benchmarks\"") != std::string_view::npos;
-  if (is_google || json.find("\"schema_version\"") != std::string_view::npos) {
+  if (const std::string_view json = report::json_part(output); !json.empty()) {
+    const bool is_google = json.find("\"benchmarks\"") != std::string_view::npos;
     Result result = is_google ? from_google_benchmark(json) : from_json(json);
     if (result.runs.empty()) throw InputError("it lists no benchmark");
     return std::move(result.runs);
   }
-  Figures figures;
-  while (!output.empty()) {
-    const std::size_t end = std::min(output.find_first_of("\r\n"), output.size());
-    if (is_google_heading(output.substr(0, end))) {
-      throw InputError("it is Google Benchmark's console table; add --benchmark_format=json");
-    }
-    figures.read_line(output.substr(0, end));
-    output.remove_prefix(std::min(end + 1, output.size()));
-  }
+  // The counters in its rows would pass for pairs, labelled with the row's times.
+  report::refuse_google_table(output);
+  PairReader figures;
+  for (const std::string_view line : split(output, "\r\n")) figures.read_line(line);
   return {figures.run()};
 }
 

@@ -9,27 +9,27 @@
 namespace weir::sweep {
 
 /// One repeat of one cell.
-struct Job {
+struct CellRepeat {
   /// Its place in the plan, from 0. The repeats of a cell are neighbours.
   std::size_t number = 0;
   std::size_t cell = 0;
   std::uint64_t repeat = 0;
 };
 
-std::vector<Job> jobs_in_plan_order(const Plan& plan);
+std::vector<CellRepeat> jobs_in_plan_order(const SweepPlan& plan);
 
 /// In rounds that run each cell once, each round shuffled anew, so that a drift of the machine
 /// falls on all cells alike. Cells that others take their rates from have their rounds first.
-std::vector<Job> jobs_in_running_order(const Plan& plan, std::uint64_t seed);
+std::vector<CellRepeat> jobs_in_running_order(const SweepPlan& plan, std::uint64_t seed);
 
 /// Corrects what the plan expects of each section by what its cells have taken so far.
-class Forecast {
+class TimeForecast {
  public:
-  Forecast(const Plan& plan, const std::vector<Job>& jobs);
+  TimeForecast(const SweepPlan& plan, const std::vector<CellRepeat>& jobs);
 
-  void record(const Job& job, Seconds taken);
+  void record(const CellRepeat& job, Seconds taken);
   /// `current` has been running for `so_far`.
-  [[nodiscard]] Seconds left(const Job& current, Seconds so_far) const;
+  [[nodiscard]] Seconds left(const CellRepeat& current, Seconds so_far) const;
 
  private:
   struct Account {
@@ -40,7 +40,7 @@ class Forecast {
     [[nodiscard]] double pace() const { return taken > Seconds{} ? taken / expected_of_done : 1; }
   };
 
-  const Plan* plan_;
+  const SweepPlan* plan_;
   std::vector<Account> sections_;
 };
 

@@ -15,38 +15,39 @@
 namespace weir::sweep {
 namespace {
 
-using Keys = std::vector<std::string>;
+using KeyNames = std::vector<std::string>;
 
 constexpr std::size_t max_keys = 1000;
 
 /// The keys that steer the sweep itself. The first may stand at the top of a file too.
-const Keys general_keys{"repeats", "retries", "timeout", "expect"};
-const Keys section_keys{"command", "program",  "cases",   "exclude",
-                        "skip",    "at-least", "at-most", "relative-to"};
+const KeyNames general_keys{"repeats", "retries", "timeout", "expect"};
+const KeyNames section_keys{"command", "program",  "cases",   "exclude",
+                            "skip",    "at-least", "at-most", "relative-to"};
 
-bool has(const Keys& keys, const std::string& key) {
+bool has(const KeyNames& keys, const std::string& key) {
   return std::ranges::find(keys, canonical(key)) != keys.end();
 }
 
-Keys operator+(Keys keys, const Keys& more) {
+KeyNames operator+(KeyNames keys, const KeyNames& more) {
   keys.insert(keys.end(), more.begin(), more.end());
   return keys;
 }
 
-[[noreturn]] void refuse_key(const Node& node, const Keys& known, std::string_view otherwise) {
+[[noreturn]] void refuse_key(const PlanValue& node, const KeyNames& known,
+                             std::string_view otherwise) {
   node.place.refuse(
       fmt::format("unknown key \"{}\"{}", node.key, suggest(node.key, known, otherwise)));
 }
 
-const Settings& entries_of(const Node& table) {
-  if (table.type != Node::Type::table) {
+const PlanValues& entries_of(const PlanValue& table) {
+  if (table.type != PlanValue::Type::table) {
     table.place.refuse(fmt::format("\"{}\" takes tables, as in {{ size = 64 }}", table.key));
   }
   if (table.children.size() > max_keys) {
     table.place.refuse(fmt::format("a table holds at most {} keys", max_keys));
   }
   std::set<std::string> seen;
-  for (const Node& entry : table.children) {
+  for (const PlanValue& entry : table.children) {
     const std::string key = canonical(entry.key);
     if (!seen.insert(key).second) entry.place.refuse(fmt::format("\"{}\" is set twice", key));
     if (key == "token") {
@@ -57,13 +58,13 @@ const Settings& entries_of(const Node& table) {
 }
 
 /// Puts `entry` in place of the one with its key, or else at the end.
-void override_with(Settings& settings, const Node& entry) {
-  for (Node& old : settings) {
+void override_with(PlanValues& settings, const PlanValue& entry) {
+  for (PlanValue& old : settings) {
     if (canonical(old.key) != canonical(entry.key)) continue;
-    if (old.type != Node::Type::table || entry.type != Node::Type::table) {
+    if (old.type != PlanValue::Type::table || entry.type != PlanValue::Type::table) {
       old = entry;
     } else {
-      for (const Node& child : entries_of(entry)) override_with(old.children, child);
+      for (const PlanValue& child : entries_of(entry)) override_with(old.children, child);
     }
     return;
   }
@@ -71,7 +72,7 @@ void override_with(Settings& settings, const Node& entry) {
 }
 
 template <class Parse>
-auto parse_at(const Node& node, Parse parse) {
+auto parse_at(const PlanValue& node, Parse parse) {
   const std::string text = node.text();
   try {
     return parse(text);
@@ -80,7 +81,7 @@ auto parse_at(const Node& node, Parse parse) {
   }
 }
 
-std::uint64_t read_count(const Node& node, std::uint64_t least, std::uint64_t most) {
+std::uint64_t read_count(const PlanValue& node, std::uint64_t least, std::uint64_t most) {
   const std::uint64_t count = parse_at(node, parse_count);
   if (count < least || count > most) {
     node.place.refuse(fmt::format("{} must be from {} to {}", node.key, least, format_count(most)));
@@ -88,7 +89,7 @@ std::uint64_t read_count(const Node& node, std::uint64_t least, std::uint64_t mo
   return count;
 }
 
-Seconds read_time(const Node& node) {
+Seconds read_time(const PlanValue& node) {
   const Seconds time = parse_at(node, parse_seconds);
   if (time <= Seconds{} || time > std::chrono::years{1}) {
     node.place.refuse(node.key + " must be above zero, and within a year");
@@ -96,7 +97,7 @@ Seconds read_time(const Node& node) {
   return time;
 }
 
-void read_general(Section& section, const Node& node) {
+void read_general(PlanSection& section, const PlanValue& node) {
   const std::string key = canonical(node.key);
   if (key == "repeats") section.repeats = read_count(node, 1, max_runs);
   if (key == "retries") section.retries = read_count(node, 0, 10);
@@ -105,8 +106,8 @@ void read_general(Section& section, const Node& node) {
   if (key == "expect") section.expected = read_time(node);
 }
 
-const MeasuringCommand& find_command(const Node& node) {
-  Keys names;
+const MeasuringCommand& find_command(const PlanValue& node) {
+  KeyNames names;
   for (const MeasuringCommand& command : measuring_commands()) {
     if (command.name == canonical(node.text())) return command;
     names.push_back(command.name);
@@ -117,11 +118,11 @@ const MeasuringCommand& find_command(const Node& node) {
 }
 
 /// Finds what the section runs, and returns the keys that this takes.
-Keys read_subject(Section& section, const Settings& entries) {
-  const Node* command = find_setting(entries, "command");
-  const Node* program = find_setting(entries, "program");
+KeyNames read_subject(PlanSection& section, const PlanValues& entries) {
+  const PlanValue* command = find_setting(entries, "command");
+  const PlanValue* program = find_setting(entries, "program");
   if ((command == nullptr) == (program == nullptr)) {
-    for (const Node& entry : entries) {
+    for (const PlanValue& entry : entries) {
       if (command == nullptr && !suggest(entry.key, {"command", "program"}).empty()) {
         refuse_key(entry, {"command", "program"}, "");
       }
@@ -134,12 +135,12 @@ Keys read_subject(Section& section, const Settings& entries) {
     section.command = &find_command(*command);
     return section.command->keys();
   }
-  if (program->type != Node::Type::list) {
+  if (program->type != PlanValue::Type::list) {
     program->place.refuse(R"(no shell reads "program", so it is a list: ["./bench", "-n", "5"])");
   }
   section.program = program->items();
-  Keys keys;
-  for (const Node& argument : section.program) {
+  KeyNames keys;
+  for (const PlanValue& argument : section.program) {
     for (const std::string& name : placeholders_in(argument)) {
       if (has(general_keys + section_keys, name)) {
         argument.place.refuse(fmt::format("{{{}}} is a key of the sweep's; rename it", name));
@@ -152,18 +153,19 @@ Keys read_subject(Section& section, const Settings& entries) {
 }
 
 /// Catches a misspelt placeholder before its key is blamed for being unused.
-void check_placeholders(const Section& section, const Settings& entries, const Settings& top) {
-  Keys given{"repeat"};
-  const auto add = [&](const Settings& settings) {
-    for (const Node& entry : settings) given.push_back(canonical(entry.key));
+void check_placeholders(const PlanSection& section, const PlanValues& entries,
+                        const PlanValues& top) {
+  KeyNames given{"repeat"};
+  const auto add = [&](const PlanValues& settings) {
+    for (const PlanValue& entry : settings) given.push_back(canonical(entry.key));
   };
   add(entries);
   add(top);
-  if (const Node* cases = find_setting(entries, "cases")) {
-    for (const Node& one : cases->items()) add(entries_of(one));
+  if (const PlanValue* cases = find_setting(entries, "cases")) {
+    for (const PlanValue& one : cases->items()) add(entries_of(one));
   }
   const std::set<std::string> lookup(given.begin(), given.end());
-  for (const Node& argument : section.program) {
+  for (const PlanValue& argument : section.program) {
     for (const std::string& name : placeholders_in(argument)) {
       if (lookup.contains(canonical(name))) continue;
       argument.place.refuse(fmt::format("unknown placeholder {{{}}}{}", name,
@@ -172,13 +174,13 @@ void check_placeholders(const Section& section, const Settings& entries, const S
   }
 }
 
-Axis axis_of(const Node& list) {
-  Axis axis;
-  for (const Node& value : list.items()) axis.push_back({value});
+Dimension axis_of(const PlanValue& list) {
+  Dimension axis;
+  for (const PlanValue& value : list.items()) axis.push_back({value});
   return axis;
 }
 
-Reference read_reference(const Node& node) {
+Reference read_reference(const PlanValue& node) {
   const std::string text = node.text();
   const std::size_t dot = text.rfind('.');
   if (dot == std::string::npos || !text.ends_with("_per_second")) {
@@ -189,29 +191,29 @@ Reference read_reference(const Node& node) {
 
 class SectionReader {
  public:
-  SectionReader(const Node& table, const Settings& top)
+  SectionReader(const PlanValue& table, const PlanValues& top)
       : section_{.name = table.key, .place = table.place},
         entries_(entries_of(table)),
         keys_(read_subject(section_, entries_)) {
     check_placeholders(section_, entries_, top);
-    for (const Node& entry : top) read_general(section_, entry);
-    for (const Node& entry : entries_) read(entry);
-    for (const Node& entry : top) {
+    for (const PlanValue& entry : top) read_general(section_, entry);
+    for (const PlanValue& entry : entries_) read(entry);
+    for (const PlanValue& entry : top) {
       if (has(keys_, entry.key) && !find_setting(entries_, entry.key)) {
         section_.axes.push_back(axis_of(entry));
       }
     }
     // Last, so that a case overrides the rest.
-    if (const Node* cases = find_setting(entries_, "cases")) {
+    if (const PlanValue* cases = find_setting(entries_, "cases")) {
       section_.axes.push_back(read_tables(*cases));
     }
   }
 
-  [[nodiscard]] const Section& section() const { return section_; }
-  [[nodiscard]] const Keys& keys() const { return keys_; }
+  [[nodiscard]] const PlanSection& section() const { return section_; }
+  [[nodiscard]] const KeyNames& keys() const { return keys_; }
 
  private:
-  void require_known(const Node& entry, const Keys& others) const {
+  void require_known(const PlanValue& entry, const KeyNames& others) const {
     if (has(keys_, entry.key)) return;
     refuse_key(entry, keys_ + others,
                section_.command != nullptr
@@ -220,38 +222,38 @@ class SectionReader {
                    : fmt::format("; the program has no placeholder {{{}}}", entry.key));
   }
 
-  [[nodiscard]] std::vector<Settings> read_tables(const Node& list) const {
-    std::vector<Settings> tables;
-    for (const Node& table : list.items()) {
+  [[nodiscard]] std::vector<PlanValues> read_tables(const PlanValue& list) const {
+    std::vector<PlanValues> tables;
+    for (const PlanValue& table : list.items()) {
       tables.push_back(entries_of(table));
-      for (const Node& entry : tables.back()) require_known(entry, {});
+      for (const PlanValue& entry : tables.back()) require_known(entry, {});
     }
     return tables;
   }
 
-  void read(const Node& entry) {
+  void read(const PlanValue& entry) {
     const std::string key = canonical(entry.key);
     read_general(section_, entry);
     if (key == "exclude") section_.excluded = read_tables(entry);
     if (key == "relative-to") section_.reference = read_reference(entry);
     if (key == "at-least" || key == "at-most") {
-      for (const Limit& limit : read_limits(entry, key == "at-least", section_.command)) {
+      for (const MetricLimit& limit : read_limits(entry, key == "at-least", section_.command)) {
         section_.limits.push_back(limit);
       }
     }
-    const Keys reserved = general_keys + section_keys;
+    const KeyNames reserved = general_keys + section_keys;
     if (has(reserved, key)) return;
     require_known(entry, reserved);
     section_.axes.push_back(axis_of(entry));
   }
 
-  Section section_;
-  const Settings& entries_;
-  Keys keys_;
+  PlanSection section_;
+  const PlanValues& entries_;
+  KeyNames keys_;
 };
 
-bool is_skipped(const Node& table) {
-  const Node* skip = find_setting(entries_of(table), "skip");
+bool is_skipped(const PlanValue& table) {
+  const PlanValue* skip = find_setting(entries_of(table), "skip");
   if (skip == nullptr) return false;
   if (skip->text() != "true" && skip->text() != "false") {
     skip->place.refuse("skip is true or false");
@@ -260,32 +262,32 @@ bool is_skipped(const Node& table) {
 }
 
 /// The keys at the top of a file, and its sections.
-struct Layout {
-  Settings top;
-  Settings tables;
+struct PlanTables {
+  PlanValues top;
+  PlanValues tables;
 };
 
-Layout lay_out(const Source& source) {
-  const Node root = parse_toml(source);
-  Layout layout;
-  for (const Node& entry : entries_of(root)) {
+PlanTables lay_out(const PlanFile& source) {
+  const PlanValue root = parse_toml(source);
+  PlanTables layout;
+  for (const PlanValue& entry : entries_of(root)) {
     if (has(section_keys, entry.key)) {
       entry.place.refuse(
           fmt::format("\"{}\" belongs in a section; put a line like [name] above it", entry.key));
     }
-    if (entry.type == Node::Type::list && !entry.children.empty() &&
-        entry.children.front().type == Node::Type::table) {
+    if (entry.type == PlanValue::Type::list && !entry.children.empty() &&
+        entry.children.front().type == PlanValue::Type::table) {
       entry.place.refuse(fmt::format("a section is written [{}], in single brackets", entry.key));
     }
-    (entry.type == Node::Type::table ? layout.tables : layout.top).push_back(entry);
+    (entry.type == PlanValue::Type::table ? layout.tables : layout.top).push_back(entry);
   }
   return layout;
 }
 
-void apply_site(Layout& plan, const Layout& site) {
-  Keys names;
-  for (const Node& table : plan.tables) names.push_back(table.key);
-  for (const Node& table : site.tables) {
+void apply_site(PlanTables& plan, const PlanTables& site) {
+  KeyNames names;
+  for (const PlanValue& table : plan.tables) names.push_back(table.key);
+  for (const PlanValue& table : site.tables) {
     if (!find_setting(plan.tables, table.key)) {
       // A site file serves many plans, so it may skip a section that this one never had.
       if (is_skipped(table)) continue;
@@ -294,28 +296,28 @@ void apply_site(Layout& plan, const Layout& site) {
     }
     override_with(plan.tables, table);
   }
-  for (const Node& entry : site.top) override_with(plan.top, entry);
+  for (const PlanValue& entry : site.top) override_with(plan.top, entry);
 }
 
 }  // namespace
 
-const Node* find_setting(const Settings& settings, std::string_view key) {
+const PlanValue* find_setting(const PlanValues& settings, std::string_view key) {
   const std::string wanted = canonical(key);
-  for (const Node& setting : settings) {
+  for (const PlanValue& setting : settings) {
     if (setting.key.size() == key.size() && canonical(setting.key) == wanted) return &setting;
   }
   return nullptr;
 }
 
-std::vector<Section> read_sections(const Sources& sources) {
-  Layout layout = lay_out(sources.plan);
-  const Layout site = sources.site ? lay_out(*sources.site) : Layout{};
+std::vector<PlanSection> read_sections(const PlanFiles& sources) {
+  PlanTables layout = lay_out(sources.plan);
+  const PlanTables site = sources.site ? lay_out(*sources.site) : PlanTables{};
   apply_site(layout, site);
 
-  std::vector<Section> sections;
+  std::vector<PlanSection> sections;
   Budget budget;
-  Keys used = general_keys;
-  for (const Node& table : layout.tables) {
+  KeyNames used = general_keys;
+  for (const PlanValue& table : layout.tables) {
     const bool skipped = is_skipped(table);
     const SectionReader reader(table, layout.top);
     for (const std::string& key : reader.keys()) {
@@ -326,14 +328,14 @@ std::vector<Section> read_sections(const Sources& sources) {
     sections.push_back(reader.section());
   }
   if (sections.empty()) {
-    Place{sources.plan.name}.refuse(
+    PlanLine{sources.plan.name}.refuse(
         R"(the plan has no section to run; one is a line like [name], then command = "throughput")");
   }
 
   // A site file serves many plans, so it may set options that this one has no use for.
-  Keys options;
+  KeyNames options;
   for (const MeasuringCommand& command : measuring_commands()) options = options + command.keys();
-  for (const Node& entry : layout.top) {
+  for (const PlanValue& entry : layout.top) {
     if (has(used, entry.key)) continue;
     if (!has(options, entry.key)) refuse_key(entry, used + options, "");
     if (!find_setting(site.top, entry.key)) {

@@ -7,6 +7,6 @@ namespace weir::sweep {
 
 /// A key in a section overrides one at the top of either file; otherwise the site file wins.
 /// Throws InputError.
-std::vector<Section> read_sections(const Sources& sources);
+std::vector<PlanSection> read_sections(const PlanFiles& sources);
 
 }  // namespace weir::sweep

@@ -10,11 +10,13 @@
 #include <weir/units.hpp>
 
 #include "core/descriptor.hpp"
+#include "core/require.hpp"
+#include "report/result_text.hpp"
 
 namespace weir::sweep {
 namespace {
 
-std::vector<Source> built_in_plans() {
+std::vector<PlanFile> built_in_plans() {
   return {
 #include "built_in_plans.inc"
   };
@@ -22,7 +24,7 @@ std::vector<Source> built_in_plans() {
 
 }  // namespace
 
-Source read_source(const std::string& path) {
+PlanFile read_source(const std::string& path) {
   const auto refuse = [&] { throw InputError(describe_errno("cannot read \"" + path + '"')); };
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) refuse();
@@ -35,16 +37,22 @@ Source read_source(const std::string& path) {
   if (size > max_source_bytes) {
     throw InputError(fmt::format("{}: a plan is at most {}", path, format_size(max_source_bytes)));
   }
-  return {path, text.substr(0, size)};
+  text.resize(size);
+  try {
+    require(text.find('\0') > 1, "it is UTF-16 without a byte order mark; save it as UTF-8");
+    return {path, report::as_utf8(std::move(text))};
+  } catch (const InputError& error) {
+    throw InputError(path + ": " + error.what());
+  }
 }
 
-Source find_plan(const std::string& name) {
+PlanFile find_plan(const std::string& name) {
   std::error_code ignored;
   const auto file = std::filesystem::status(name, ignored);
   const bool is_word = name.find_first_of("./") == std::string::npos;
   if (!is_word || (exists(file) && !is_directory(file))) return read_source(name);
   std::vector<std::string> names;
-  for (const Source& plan : built_in_plans()) {
+  for (const PlanFile& plan : built_in_plans()) {
     if (plan.name == name) return plan;
     names.push_back(plan.name);
   }
@@ -52,7 +60,7 @@ Source find_plan(const std::string& name) {
                                fmt::join(names, ", ")));
 }
 
-void Place::refuse(std::string_view cause) const {
+void PlanLine::refuse(std::string_view cause) const {
   throw InputError(fmt::format("{}:{}: {}", file, line, cause));
 }
 

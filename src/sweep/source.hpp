@@ -10,23 +10,23 @@ namespace weir::sweep {
 
 inline constexpr std::size_t max_source_bytes = std::size_t{256} << 10;
 
-struct Source {
+struct PlanFile {
   /// What errors call it.
   std::string name;
   std::string text;
 };
 
-struct Sources {
-  Source plan;
-  std::optional<Source> site;
+struct PlanFiles {
+  PlanFile plan;
+  std::optional<PlanFile> site;
 };
 
 /// These throw InputError.
-Source read_source(const std::string& path);
+PlanFile read_source(const std::string& path);
 /// The file of that name or, if there is none, the built-in plan.
-Source find_plan(const std::string& name);
+PlanFile find_plan(const std::string& name);
 
-struct Place {
+struct PlanLine {
   std::string file;
   std::uint32_t line = 1;
 

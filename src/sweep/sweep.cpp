@@ -10,10 +10,9 @@
 
 #include <weir/environment.hpp>
 #include <weir/report.hpp>
-#include <weir/summary.hpp>
 
+#include "core/node.hpp"
 #include "report/command_line.hpp"
-#include "report/lookup.hpp"
 #include "sweep/cell_runner.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/folder.hpp"
@@ -26,20 +25,20 @@ using std::chrono::steady_clock;
 
 std::string system_of(const Fields& environment) {
   return fmt::format("Weir {}, Linux {}, {}", version(),
-                     report::text_at(report::fields_at(environment, "kernel"), "release"),
-                     report::text_at(report::fields_at(environment, "cpu"), "model"));
+                     Node{environment}["kernel"]["release"].string(),
+                     Node{environment}["cpu"]["model"].string());
 }
 
-class Sweep {
+class SweepDriver {
  public:
   /// Writes nothing yet.
-  explicit Sweep(const SweepOptions& options) : options_(options), here_(environment()) {
+  explicit SweepDriver(const SweepOptions& options) : options_(options), here_(environment()) {
     options.resume ? prepare_to_resume() : prepare_to_begin();
-    for (const Job& job : jobs_in_plan_order(plan_)) {
+    for (const CellRepeat& job : jobs_in_plan_order(plan_)) {
       if (job.repeat == 0) jobs_of_cells_.emplace_back();
       jobs_of_cells_.back().push_back(job);
     }
-    for (const Job& job : jobs_in_running_order(plan_, journal_.seed)) {
+    for (const CellRepeat& job : jobs_in_running_order(plan_, record_.seed)) {
       ++total_;
       if (!folder_ || !folder_->has(job)) to_do_.push_back(job);
     }
@@ -47,11 +46,11 @@ class Sweep {
 
   [[nodiscard]] std::vector<SweepCell> list() const {
     std::vector<SweepCell> cells;
-    for (const Cell& cell : plan_.cells) {
+    for (const PlanCell& cell : plan_.cells) {
       cells.push_back(
           {cell.name, command_line(plan_.section_of(cell), plan_.shown(cell.settings), 0)});
     }
-    for (const Job& job : to_do_) {
+    for (const CellRepeat& job : to_do_) {
       ++cells[job.cell].repeats;
       cells[job.cell].time += plan_.cells[job.cell].expected;
     }
@@ -59,22 +58,23 @@ class Sweep {
   }
 
   SweepResult run(const SweepWatch& watch) {
-    const auto measures = [](const Section& section) { return section.command != nullptr; };
+    const auto measures = [](const PlanSection& section) { return section.command != nullptr; };
     std::filesystem::path executable = options_.executable;
     if (executable.empty() && std::ranges::any_of(plan_.sections, measures)) {
       executable = own_executable();
     }
     if (!folder_) {
       Result stored{here_};
-      if (journal_.anonymous) anonymise(stored);
-      journal_.planned_runs = total_;
-      folder_ = Folder::create(options_.folder, sources_, journal_, stored.environment);
+      if (record_.anonymous) anonymise(stored);
+      record_.planned_runs = total_;
+      record_.programs = programs_.emplace(plan_).digests();
+      folder_ = SweepFolder::create(options_.folder, sources_, record_, stored.environment);
     }
     folder_->tidy(!to_do_.empty());
     if (watch.on_start) watch.on_start(folder_->path());
     done_ = total_ - to_do_.size();
     try {
-      run_jobs({plan_, executable, journal_.anonymous, {.interrupt = watch.interrupt}}, watch);
+      run_jobs({plan_, executable, record_.anonymous, {.interrupt = watch.interrupt}}, watch);
       return conclude();
     } catch (const MeasureError& error) {
       const List resume{"weir", "sweep", "--resume", "--dir", folder_->path().string()};
@@ -89,36 +89,36 @@ class Sweep {
     sources_.plan = find_plan(options_.plan.empty() ? "survey" : options_.plan);
     if (!options_.site.empty()) sources_.site = read_source(options_.site);
     plan_ = read_plan(sources_, options_.anonymous);
-    Folder::check_free(options_.folder);
-    journal_ = {std::filesystem::path(sources_.plan.name).stem(),
-                fingerprint(plan_),
-                system_of(here_),
-                options_.seed.value_or(std::random_device{}()),
-                options_.anonymous,
-                sources_.site.has_value()};
+    SweepFolder::check_free(options_.folder);
+    record_ = {std::filesystem::path(sources_.plan.name).stem(),
+               fingerprint(plan_),
+               system_of(here_),
+               options_.seed.value_or(std::random_device{}()),
+               options_.anonymous,
+               sources_.site.has_value()};
   }
 
   void prepare_to_resume() {
-    const Folder& folder = folder_.emplace(Folder::open(options_.folder));
-    journal_ = folder.journal();
+    const SweepFolder& folder = folder_.emplace(SweepFolder::open(options_.folder));
+    record_ = folder.record();
     sources_.plan = options_.plan.empty() ? folder.plan() : find_plan(options_.plan);
     if (!options_.site.empty()) {
       sources_.site = read_source(options_.site);
-    } else if (journal_.has_site) {
+    } else if (record_.has_site) {
       sources_.site = folder.site();
     }
-    plan_ = read_plan(sources_, journal_.anonymous);
+    plan_ = read_plan(sources_, record_.anonymous);
 
     const auto refuse_if = [&](bool differs, std::string_view reason) {
       if (!differs) return;
       throw InputError(fmt::format("cannot resume \"{}\": {}; begin a new sweep in another folder",
                                    folder.path().string(), reason));
     };
-    refuse_if(fingerprint(plan_) != journal_.fingerprint,
+    refuse_if(fingerprint(plan_) != record_.fingerprint,
               sources_.site ? "the plan or the site file has changed" : "the plan has changed");
     // Whoever edits the original expects the edit to count, which the copy would hide.
-    const auto check_original = [&](const Sources& sources, const Source& original) {
-      refuse_if(fingerprint(read_plan(sources, journal_.anonymous)) != journal_.fingerprint,
+    const auto check_original = [&](const PlanFiles& sources, const PlanFile& original) {
+      refuse_if(fingerprint(read_plan(sources, record_.anonymous)) != record_.fingerprint,
                 fmt::format("\"{}\" has changed", original.name));
     };
     if (const auto plan = folder.original_plan(); plan && options_.plan.empty()) {
@@ -127,17 +127,19 @@ class Sweep {
     if (const auto site = folder.original_site(); site && options_.site.empty()) {
       check_original({sources_.plan, site}, *site);
     }
-    refuse_if(system_of(here_) != journal_.system,
-              fmt::format("it began on {}, and this is {}", journal_.system, system_of(here_)));
-    refuse_if(options_.anonymous && !journal_.anonymous, "it began without --anonymous");
-    refuse_if(options_.seed.value_or(journal_.seed) != journal_.seed,
-              fmt::format("it began with --seed {}", journal_.seed));
+    refuse_if(system_of(here_) != record_.system,
+              fmt::format("it began on {}, and this is {}", record_.system, system_of(here_)));
+    const std::string change = programs_.emplace(plan_).change_since(record_.programs);
+    refuse_if(!change.empty(), change);
+    refuse_if(options_.anonymous && !record_.anonymous, "it began without --anonymous");
+    refuse_if(options_.seed.value_or(record_.seed) != record_.seed,
+              fmt::format("it began with --seed {}", record_.seed));
   }
 
   void run_jobs(CellRunner runner, const SweepWatch& watch) {
-    Forecast forecast(plan_, to_do_);
+    TimeForecast forecast(plan_, to_do_);
     const auto start = steady_clock::now();
-    for (const Job& job : to_do_) {
+    for (const CellRepeat& job : to_do_) {
       const auto job_start = steady_clock::now();
       runner.process.on_wait = [&] {
         if (!watch.on_progress) return;
@@ -152,6 +154,7 @@ class Sweep {
       }
       if (!result) throw MeasureError("the sweep was interrupted");
       try {
+        if (programs_->recheck(job.cell, record_.programs)) folder_->store(record_);
         folder_->store(job, *result);
       } catch (const MeasureError&) {
         if (watch.on_unsaved) watch.on_unsaved(*result);
@@ -164,14 +167,14 @@ class Sweep {
 
   /// What the cell's rates in percent are shares of. It is read from the folder, so that a resumed
   /// sweep asks for the same rates.
-  std::optional<double> whole_for(const Cell& cell) {
+  std::optional<double> whole_for(const PlanCell& cell) {
     const std::optional<Reference>& reference = plan_.section_of(cell).reference;
     if (!cell.reference_cell || !reference) return std::nullopt;
     const auto [known, is_new] = wholes_.try_emplace({*cell.reference_cell, reference->metric});
     if (!is_new) return known->second;
     std::vector<double> valid;
     std::vector<double> invalid;
-    for (const Job& job : jobs_of_cells_[*cell.reference_cell]) {
+    for (const CellRepeat& job : jobs_of_cells_[*cell.reference_cell]) {
       for (const Run& run : folder_->load(job).runs) {
         const double rate = run.metrics.number(reference->metric).value_or(0);
         if (rate > 0) (run.status == Status::valid ? valid : invalid).push_back(rate);
@@ -185,34 +188,35 @@ class Sweep {
   [[nodiscard]] SweepResult conclude() const {
     SweepResult sweep{{folder_->environment()}};
     Fields servers;
-    for (const std::vector<Job>& jobs : jobs_of_cells_) {
+    for (const std::vector<CellRepeat>& jobs : jobs_of_cells_) {
       std::vector<Run> runs;
-      for (const Job& job : jobs) {
+      for (const CellRepeat& job : jobs) {
         Result part = folder_->load(job);
         if (const Value* server = part.environment.find("server"); server && !part.runs.empty()) {
-          Value& kept = servers[report::text_at(part.runs.front().parameters, "host")];
+          Value& kept = servers[Node{part.runs.front().parameters}["host"].string()];
           if (kept.is_null()) kept = *server;
         }
         std::ranges::move(part.runs, std::back_inserter(runs));
       }
-      const Section& section = plan_.section_of(plan_.cells[jobs.front().cell]);
+      const PlanSection& section = plan_.section_of(plan_.cells[jobs.front().cell]);
       std::ranges::move(check_limits(section.limits, runs), std::back_inserter(sweep.limits));
       std::ranges::move(runs, std::back_inserter(sweep.result.runs));
     }
     if (servers.size() == 1) sweep.result.environment["server"] = servers.begin()->second;
     if (servers.size() > 1) sweep.result.environment["servers"] = servers;
-    sweep.report = folder_->publish(journal_.plan_name, sweep.result);
+    sweep.report = folder_->publish(record_.plan_name, sweep.result);
     return sweep;
   }
 
   const SweepOptions& options_;
   Fields here_;
-  Sources sources_;
-  Plan plan_;
-  Journal journal_;
-  std::optional<Folder> folder_;
-  std::vector<std::vector<Job>> jobs_of_cells_;
-  std::vector<Job> to_do_;
+  PlanFiles sources_;
+  SweepPlan plan_;
+  SweepRecord record_;
+  std::optional<ProgramFiles> programs_;
+  std::optional<SweepFolder> folder_;
+  std::vector<std::vector<CellRepeat>> jobs_of_cells_;
+  std::vector<CellRepeat> to_do_;
   std::size_t total_ = 0;
   std::size_t done_ = 0;
   std::map<std::pair<std::size_t, std::string>, std::optional<double>> wholes_;
@@ -227,11 +231,11 @@ bool SweepResult::meets_limits() const {
 }
 
 std::vector<SweepCell> list_sweep(const SweepOptions& options) {
-  return sweep::Sweep(options).list();
+  return sweep::SweepDriver(options).list();
 }
 
 SweepResult run_sweep(const SweepOptions& options, const SweepWatch& watch) {
-  return sweep::Sweep(options).run(watch);
+  return sweep::SweepDriver(options).run(watch);
 }
 
 }  // namespace weir

@@ -39,11 +39,12 @@ constexpr int max_depth = 8;
 /// The parser bounds the nesting of brackets, but that of dotted keys only by its stack.
 constexpr std::ptrdiff_t max_dots = 5000;
 
-Node convert(const toml::node& from, std::string_view key, const std::string& file, int depth) {
-  Node node{std::string{key}, {file, from.source().begin.line}};
+PlanValue convert(const toml::node& from, std::string_view key, const std::string& file,
+                  int depth) {
+  PlanValue node{std::string{key}, {file, from.source().begin.line}};
   if (depth > max_depth) node.place.refuse(fmt::format("it nests over {} deep", max_depth));
   if (const toml::table* table = from.as_table()) {
-    node.type = Node::Type::table;
+    node.type = PlanValue::Type::table;
     std::vector<std::pair<const toml::key*, const toml::node*>> entries;
     for (const auto& [name, child] : *table) entries.emplace_back(&name, &child);
     std::ranges::sort(entries, [](const auto& one, const auto& other) {
@@ -53,7 +54,7 @@ Node convert(const toml::node& from, std::string_view key, const std::string& fi
       node.children.push_back(convert(*child, name->str(), file, depth + 1));
     }
   } else if (const toml::array* array = from.as_array()) {
-    node.type = Node::Type::list;
+    node.type = PlanValue::Type::list;
     for (const toml::node& item : *array) {
       node.children.push_back(convert(item, key, file, depth + 1));
     }
@@ -75,13 +76,13 @@ Node convert(const toml::node& from, std::string_view key, const std::string& fi
 
 }  // namespace
 
-std::vector<Node> Node::items() const {
+std::vector<PlanValue> PlanValue::items() const {
   if (type != Type::list) return {*this};
   if (children.empty()) place.refuse(fmt::format("the list for \"{}\" is empty", key));
   return children;
 }
 
-std::string Node::text() const {
+std::string PlanValue::text() const {
   if (type != Type::scalar) {
     place.refuse(fmt::format("\"{}\" needs a single value here, not a {}", key,
                              type == Type::list ? "list" : "table"));
@@ -92,7 +93,7 @@ std::string Node::text() const {
   return scalar.text();
 }
 
-Node parse_toml(const Source& source) {
+PlanValue parse_toml(const PlanFile& source) {
   if (std::ranges::count(source.text, '.') > max_dots) {
     throw InputError(fmt::format("{}: a plan holds at most {} dots", source.name, max_dots));
   }
@@ -106,7 +107,7 @@ Node parse_toml(const Source& source) {
     if (std::ranges::any_of(guesses, mentions) && !mentions("redefine") && !mentions("depth")) {
       cause += R"(; write key = value, with words and units in quotes: size = "64Ki")";
     }
-    Place{source.name, std::max(error.source().begin.line, 1U)}.refuse(cause);
+    PlanLine{source.name, std::max(error.source().begin.line, 1U)}.refuse(cause);
   }
 }
 

@@ -10,25 +10,25 @@
 
 namespace weir::sweep {
 
-struct Node {
+struct PlanValue {
   enum class Type { scalar, list, table };
 
   /// The key that it stands under, as typed. The items of a list have the list's.
   std::string key;
-  Place place;
+  PlanLine place;
   Type type = Type::scalar;
   /// Text, a number, or true or false.
   Value scalar;
   /// In the order of the file.
-  std::vector<Node> children;
+  std::vector<PlanValue> children;
 
   /// The items of a list; anything else stands for a list of one.
-  [[nodiscard]] std::vector<Node> items() const;
+  [[nodiscard]] std::vector<PlanValue> items() const;
   /// The scalar, as an argument would spell it. Throws InputError for a list or a table.
   [[nodiscard]] std::string text() const;
 };
 
 /// Throws InputError.
-Node parse_toml(const Source& source);
+PlanValue parse_toml(const PlanFile& source);
 
 }  // namespace weir::sweep

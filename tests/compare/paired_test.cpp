@@ -190,13 +190,14 @@ TEST(Judgement, UnpairedSamplesShareTheRiskAndOneSampleGivesNoInterval) {
   int alarms = 0;
   for (int suite = 0; suite < 200; ++suite) {
     std::vector<Unpaired> cases(12);
-    for (Unpaired& one : cases) one = {draw(6, 0.02), draw(10, 0.05)};
+    for (Unpaired& one : cases) one = {{draw(6, 0.02), 6}, {draw(10, 0.05), 10}};
     alarms += std::ranges::any_of(judge_unpaired(cases, 0), [](const Judgement& judgement) {
       return judgement.verdict != CostVerdict::inconclusive;
     });
   }
   EXPECT_THAT(alarms, testing::AllOf(testing::Ge(2), testing::Le(16)));
-  const Judgement lone = judge_unpaired(std::vector<Unpaired>{{{1}, {2, 2.1}}}, 0.02).at(0);
+  const Judgement lone =
+      judge_unpaired(std::vector<Unpaired>{{{{1}, 1}, {{2, 2.1}, 2}}}, 0.02).at(0);
   EXPECT_FALSE(lone.interval);
   EXPECT_EQ(lone.verdict, CostVerdict::inconclusive);
 }

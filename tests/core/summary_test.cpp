@@ -24,5 +24,18 @@ TEST(Summary, GroupsByNameAndLeavesInvalidRunsOutOfTheEstimate) {
   EXPECT_FALSE(groups[1].estimate("other"));
 }
 
+TEST(Summary, AProcessCountsOnceAndALoneOneIsDoubted) {
+  std::vector runs{run_of("a", 100), run_of("a", 100), run_of("a", 100), run_of("a", 200)};
+  for (weir::Run& run : runs) run.process_id = 7;
+  const Estimate lone = group_repeats(std::span{runs}.first(3)).at(0).estimate("rate").value();
+  EXPECT_EQ(lone.processes, 1);
+  EXPECT_DOUBLE_EQ(lone.interval.value().low, 90);
+  runs.back().process_id = 8;
+  const Estimate both = group_repeats(runs).at(0).estimate("rate").value();
+  EXPECT_EQ(both.mean, 150);
+  EXPECT_EQ(both.count, 4);
+  EXPECT_NEAR(both.interval.value().high, 150 + 12.706 * 50, 0.1);
+}
+
 }  // namespace
 }  // namespace weir

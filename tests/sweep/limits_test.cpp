@@ -14,7 +14,7 @@ Run run_of(double figure, Status status = Status::valid) {
 }
 
 TEST(Limits, BoundsTakeTheUnitsOfTheirMetrics) {
-  const Node table = parse_toml({"plan.toml", R"(
+  const PlanValue table = parse_toml({"plan.toml", R"(
     a_bits_per_second = "1.5G"
     a_packets_per_second = "2kpps"
     a_ns = "50us"
@@ -25,8 +25,8 @@ TEST(Limits, BoundsTakeTheUnitsOfTheirMetrics) {
     count = "3k"
     with.dot = -4)"});
   std::vector<double> bounds;
-  const std::vector<Limit> limits = read_limits(table, true, nullptr);
-  for (const Limit& limit : limits) bounds.emplace_back() = limit.bound;
+  const std::vector<MetricLimit> limits = read_limits(table, true, nullptr);
+  for (const MetricLimit& limit : limits) bounds.emplace_back() = limit.bound;
   EXPECT_THAT(bounds, testing::ElementsAre(1.5e9, 2000, 50'000, 80, 1, 1024, 120, 3000, -4));
   EXPECT_EQ(limits.back().metric, "with.dot");
 }

@@ -16,16 +16,16 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-Plan plan_of(const std::string& text, const std::string& site = "", bool anonymous = false) {
-  Sources sources{{"plan.toml", text}};
+SweepPlan plan_of(const std::string& text, const std::string& site = "", bool anonymous = false) {
+  PlanFiles sources{{"plan.toml", text}};
   if (!site.empty()) sources.site = {"site.toml", site};
   return read_plan(sources, anonymous);
 }
 
 /// "name: command" for each cell.
-std::vector<std::string> cells_of(const Plan& plan) {
+std::vector<std::string> cells_of(const SweepPlan& plan) {
   std::vector<std::string> lines;
-  for (const Cell& cell : plan.cells) {
+  for (const PlanCell& cell : plan.cells) {
     const auto words = command_line(plan.section_of(cell), plan.shown(cell.settings), 0);
     lines.push_back(fmt::format("{}: {}", cell.name, fmt::join(words, " ")));
   }
@@ -94,7 +94,8 @@ TEST(Plan, AnonymousCellsStayApart) {
 TEST(Plan, NoOptionIsHiddenByAKeyOfTheSweeps) {
   for (const MeasuringCommand& command : measuring_commands()) {
     for (const std::string& key : command.keys()) {
-      const Plan plan = plan_of(fmt::format("[a]\ncommand = '{}'\n{} = false", command.name, key));
+      const SweepPlan plan =
+          plan_of(fmt::format("[a]\ncommand = '{}'\n{} = false", command.name, key));
       EXPECT_NE(find_setting(plan.cells.at(0).settings, key), nullptr) << key;
     }
   }
@@ -186,8 +187,8 @@ const std::string relative =
     "[peak]\ncommand = 'throughput'";
 
 TEST(Plan, RatesInPercentFollowTheCellWithTheSameValues) {
-  const Plan plan = plan_of(relative);
-  const Cell& cell = plan.cells[3];
+  const SweepPlan plan = plan_of(relative);
+  const PlanCell& cell = plan.cells[3];
   EXPECT_EQ(cell.name, "a/rate:50%/size:200");
   EXPECT_EQ(plan.cells.at(cell.reference_cell.value_or(0)).name, "peak/size:200");
   EXPECT_EQ(resolve_shares(plan.sections[0], cell.settings, 345'678)[0].text(), "172.8kpps");
@@ -195,10 +196,10 @@ TEST(Plan, RatesInPercentFollowTheCellWithTheSameValues) {
 }
 
 TEST(Schedule, RunsEachRepeatOnceInRoundsWithTheReferencesFirst) {
-  const Plan plan = plan_of(relative);
+  const SweepPlan plan = plan_of(relative);
   std::set<std::size_t> openers;
   expect_property([&](std::uint64_t seed) {
-    const std::vector<Job> jobs = jobs_in_running_order(plan, seed);
+    const std::vector<CellRepeat> jobs = jobs_in_running_order(plan, seed);
     std::set<std::size_t> numbers;
     for (std::size_t at = 0; at < jobs.size(); ++at) {
       numbers.insert(jobs[at].number);
@@ -213,9 +214,10 @@ TEST(Schedule, RunsEachRepeatOnceInRoundsWithTheReferencesFirst) {
 }
 
 TEST(Schedule, TheForecastLearnsEachSectionsPace) {
-  const Plan plan = plan_of("repeats = 3\nexpect = 1\n" + throughput + "[b]\ncommand = 'latency'");
-  const std::vector<Job> jobs = jobs_in_plan_order(plan);
-  Forecast forecast(plan, jobs);
+  const SweepPlan plan =
+      plan_of("repeats = 3\nexpect = 1\n" + throughput + "[b]\ncommand = 'latency'");
+  const std::vector<CellRepeat> jobs = jobs_in_plan_order(plan);
+  TimeForecast forecast(plan, jobs);
   EXPECT_EQ(forecast.left(jobs[0], Seconds{0.5}).count(), 5.5);
   EXPECT_EQ(forecast.left(jobs[0], Seconds{9}).count(), 5);
   forecast.record(jobs[0], Seconds{10});

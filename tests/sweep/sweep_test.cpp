@@ -6,6 +6,8 @@
 
 #include <weir/report.hpp>
 
+#include "report/console/table.hpp"
+#include "report/model/measurement.hpp"
 #include "sweep/duration.hpp"
 
 namespace weir {
@@ -44,13 +46,16 @@ TEST(Sweep, TheSummaryGivesMeansTroublesLimitsAndThePath) {
   }
   sweep.result.runs.push_back({"program", "mine\033", Status::failed, {"It broke."}});
   EXPECT_EQ(to_console(sweep),
-            "udp    1.00 Gbit/s ±2.5%\n"
-            "mine?  1 of 1 FAILED\n"
-            "Figures are means over the valid repeats, with their 95% intervals.\n\n"
-            "mine?: It broke.\n\n"
-            "Limits: 0 of 1 met\n"
-            "MISSED  udp  too slow\n\n"
-            "Report: /r/report.html\n");
+            "Measurement     Received        Runs\n"
+            "udp          1.00 Gbit/s ±2.5%     3\n\n"
+            "Measurement\n"
+            "mine?        1 of 1 FAILED\n\n" +
+                report::paragraph(report::interval_key) +
+                "\n"
+                "mine?: It broke.\n\n"
+                "Limits: 0 of 1 met\n"
+                "MISSED  udp  too slow\n\n"
+                "Report: /r/report.html\n");
 }
 
 TEST(Sweep, DurationsReadAsPeopleSayThem) {

@@ -136,7 +136,7 @@ def test_it_reads_a_pipe():
     (b'{"schema_version": "1"}', '"schema_version": expected a whole number'),
     (b"[]", "neither a Weir result nor"),
     (b"[" * 100_000, "deeper than 64"),
-    ("{}".encode("utf-16"), "UTF-16"),
+    ("{}".encode("utf-16-le"), "UTF-16"),
     (b'{"schema_version": 2, "runs": [{"new": 1}]}', "version 2"),
     (b'{"schema_version": 1, "environment": {}, "runs": [{"kind": "a"}]}', 'run 1: "name"'),
     (b'{"schema_version": 1, "environment": {}, "runs": [{"metrics": {"a": NaN}}]}', "NaN"),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "micro/kind/console.hpp"
-#include "report/google_benchmark.hpp"
+#include "micro/kind/google_benchmark.hpp"
 
 namespace weir::compare::google {
 

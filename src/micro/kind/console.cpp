@@ -8,11 +8,12 @@
 
 #include <weir/statistics.hpp>
 
+#include "core/repeat_figures.hpp"
 #include "micro/kind/counters.hpp"
+#include "micro/kind/google_benchmark.hpp"
 #include "report/console/views.hpp"
-#include "report/google_benchmark.hpp"
 #include "report/lookup.hpp"
-#include "report/model/quantity.hpp"
+#include "report/model/measurement.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::report {
@@ -121,19 +122,17 @@ std::string micro_view(const Run& run, const MicroStyle& style) {
   return text;
 }
 
-std::string repetitions_view(std::span<const Run> runs, const MicroStyle& style) {
-  std::vector<double> times;
-  for (const Run& run : runs) {
-    const auto time = run.metrics.number("real_time_ns");
-    if (time && run.status == Status::valid) times.push_back(*time);
-  }
-  const std::optional<Interval> interval = mean_interval(times);
-  if (!interval) return "";
+std::string repetitions_view(const Repeats& repeats, const MicroStyle& style) {
+  const std::optional<Estimate> time = repeats.estimate("real_time_ns");
+  if (!time || !time->interval) return "";
+  std::vector<double> times = figures_of(repeats, "real_time_ns").values;
   std::ranges::sort(times);
-  return fmt::format("{}{}    mean of {} repetitions; median {}, standard deviation {}\n",
-                     title(runs.front(), style),
-                     headline(mean(times), interval->high - mean(times), style), times.size(),
-                     time_text(median(times), style), time_text(standard_deviation(times), style));
+  return fmt::format(
+      "{}{}    mean of {} repetitions in {} process{}; median {}, standard deviation {}\n",
+      title(*repeats.runs.front(), style),
+      headline(time->mean, time->interval->high - time->mean, style), time->count, time->processes,
+      time->processes == 1 ? "" : "es", time_text(median(times), style),
+      time_text(standard_deviation(times), style));
 }
 
 bool is_suite(std::span<const Run> runs) {
@@ -145,14 +144,9 @@ std::string suite_view(std::span<const Run> runs) {
   MicroStyle style;
   for (const Run& run : runs) style.name_width = std::max(style.name_width, run.name.size());
   std::string text;
-  std::size_t first = 0;
-  for (std::size_t at = 0; at < runs.size(); ++at) {
-    text += micro_view(runs[at], style);
-    const bool goes_on = at + 1 < runs.size() && runs[at + 1].name == runs[at].name &&
-                         runs[at + 1].repeat > runs[at].repeat;
-    if (goes_on) continue;
-    text += repetitions_view(runs.subspan(first, at + 1 - first), style);
-    first = at + 1;
+  for (const Measurement& one : measurements_of(runs)) {
+    for (const Run* run : one.repeats.runs) text += micro_view(*run, style);
+    text += repetitions_view(one.repeats, style);
   }
   return std::ranges::any_of(runs, has_interval) ? text + std::string{interval_caveat} : text;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <weir/run.hpp>
+#include <weir/summary.hpp>
 
 namespace weir::report {
 
@@ -19,7 +19,7 @@ struct MicroStyle {
 /// With its status and notes. It takes a run of any shape.
 std::string micro_view(const Run& run, const MicroStyle& style);
 /// What the repetitions of one case come to; empty unless two have a time.
-std::string repetitions_view(std::span<const Run> runs, const MicroStyle& style);
+std::string repetitions_view(const Repeats& repeats, const MicroStyle& style);
 /// Whether there are runs, and all are of functions.
 bool is_suite(std::span<const Run> runs);
 /// All of that for a whole suite, with the caveat.

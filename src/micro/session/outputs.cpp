@@ -140,7 +140,8 @@ void Outputs::add(const Completed& done) {
   };
   pass_on(&Outputs::show, true);
   pass_on(&Outputs::file, false);
-  if (screen_ == Screen::weir) display(report::repetitions_view(done.runs, style()));
+  if (screen_ == Screen::weir)
+    display(report::repetitions_view(group_repeats(done.runs).at(0), style()));
 }
 
 void Outputs::add_view(const Result& others) {

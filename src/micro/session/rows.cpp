@@ -10,7 +10,7 @@
 #include "core/median_of.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/counters.hpp"
-#include "report/google_benchmark.hpp"
+#include "micro/kind/google_benchmark.hpp"
 #include "report/lookup.hpp"
 
 namespace weir::micro {

@@ -46,7 +46,7 @@ Headline::Figure figure_of(const Measurement& measurement, std::string_view metr
                           .metric = std::string{metric}};
   const std::optional<Estimate> found = measurement.estimate(metric);
   if (!found) return figure;
-  figure.basis = found->count > 1 ? "mean of " + counted(found->count, "run") : "1 run";
+  figure.basis = basis_of(*found);
   const auto [low, high] = found->interval.value_or(Interval{found->mean, found->mean});
   if (std::max(high - found->mean, found->mean - low) > wide_margin * std::abs(found->mean)) {
     figure.cautions.push_back(fmt::format("Wide interval: it may be anywhere from {} to {}.",

@@ -1,18 +1,20 @@
 #include "report/model/measurement.hpp"
-#include "fleet/kind/pairs.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "core/node.hpp"
-#include "report/json.hpp"
+#include "core/repeat_figures.hpp"
+#include "report/kinds.hpp"
 #include "report/lookup.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir::report {
 namespace {
@@ -26,31 +28,51 @@ Measurement measurement_of(Repeats repeats) {
           .settings = settings_of(*best)};
 }
 
-/// Outside a sweep a name does not tell everything, such as the host or the batch. A cell's name
-/// does, but for the direction of one that has both.
-std::string distinction_of(const Run& run) {
-  if (run.details.find("cell") == nullptr) return json::write(run.parameters);
-  return std::string{is_true(run.parameters, "bidirectional") ? text_at(run.parameters, "direction")
-                                                              : ""};
+/// A plan's repeats may differ in anything, such as a seed or a rate that it works out as it goes.
+/// There only what differs within one repeat, such as the direction, sets runs apart.
+std::set<std::string> keys_within_a_repeat(const Repeats& repeats,
+                                           const std::vector<Settings>& settings) {
+  std::set<std::string> keys;
+  std::map<std::pair<std::int64_t, std::string_view>, std::string_view> first_values;
+  for (std::size_t at = 0; at < settings.size(); ++at) {
+    for (const Setting& setting : settings[at]) {
+      const auto first =
+          first_values.try_emplace({repeats.runs[at]->repeat, setting.key}, setting.identity).first;
+      if (first->second != setting.identity) keys.insert(setting.key);
+    }
+  }
+  return keys;
 }
 
-/// Runs of one name that differ in anything else are not repeats.
+/// Runs of one name that differ in a setting that identifies them are not repeats.
 std::vector<Measurement> split_unlike(const Repeats& repeats) {
+  if (repeats.runs.size() == 1) return {measurement_of(repeats)};
+  std::vector<Settings> settings;
+  for (const Run* run : repeats.runs) settings.push_back(settings_of(*run));
+  const std::set<std::string> within = keys_within_a_repeat(repeats, settings);
   std::vector<Repeats> parts;
-  std::unordered_map<std::string, std::size_t> positions;
-  for (const Run* run : repeats.runs) {
-    const auto [position, is_new] =
-        positions.try_emplace(repeats.runs.size() > 1 ? distinction_of(*run) : "", parts.size());
+  std::map<std::map<std::string_view, std::string_view>, std::size_t> positions;
+  for (std::size_t at = 0; at < settings.size(); ++at) {
+    const bool by_name = is_planned(*repeats.runs[at]);
+    std::map<std::string_view, std::string_view> identity;
+    for (const Setting& setting : settings[at]) {
+      if (setting.identity.empty() || (by_name && !within.contains(setting.key))) continue;
+      identity[setting.key] = setting.identity;
+    }
+    const auto [position, is_new] = positions.try_emplace(std::move(identity), parts.size());
     if (is_new) parts.emplace_back();
-    parts[position->second].runs.push_back(run);
+    parts[position->second].runs.push_back(repeats.runs[at]);
   }
   std::vector<Measurement> found;
   found.reserve(parts.size());
   for (Repeats& part : parts) found.push_back(measurement_of(std::move(part)));
   if (found.size() == 1) return found;
 
-  std::vector<Settings> settings(found.size());
-  std::ranges::transform(found, settings.begin(), &Measurement::settings);
+  settings.clear();
+  for (const Measurement& one : found) {
+    std::ranges::copy_if(one.settings, std::back_inserter(settings.emplace_back()),
+                         [](const Setting& setting) { return !setting.identity.empty(); });
+  }
   const std::vector<std::string> labels = contrast(settings).labels;
   for (std::size_t index = 0; index < found.size(); ++index) {
     if (!labels[index].empty()) found[index].name += fmt::format(" ({})", labels[index]);
@@ -58,23 +80,29 @@ std::vector<Measurement> split_unlike(const Repeats& repeats) {
   return found;
 }
 
-/// "received_bits_per_second" has "received_low_bits_per_second" and "received_high_...", and
-/// "real_time_ns" has "real_time_low_ns".
+const MetricKey* declaration_of(const Run& run, std::string_view metric) {
+  const KnownKind* kind = find_kind(run.kind);
+  return kind != nullptr ? kind->keys.metrics.find(metric) : nullptr;
+}
+
+/// An undeclared "load_ns" may have "load_low_ns" and "load_high_ns", and "tx_gbps" "tx_low_gbps".
 std::optional<Interval> own_interval(const Run& run, std::string_view metric) {
+  const MetricKey* declared = declaration_of(run, metric);
   const std::size_t split = metric.ends_with("_ns") ? metric.rfind('_') : metric.find('_');
-  if (split == std::string_view::npos) return std::nullopt;
-  const auto end = [&](std::string_view which) {
-    std::string key{metric};
-    return run.metrics.number(key.insert(split, which));
+  const auto end = [&](const MetricKey* MetricKey::Traits::*which, std::string_view word) {
+    if (declared != nullptr && declared->traits.*which != nullptr) {
+      return (declared->traits.*which)->of(run);
+    }
+    if (declared != nullptr || split == std::string_view::npos) return std::optional<double>{};
+    return run.metrics.number(std::string{metric}.insert(split, word));
   };
-  const auto low = end("_low");
-  const auto high = low ? end("_high") : std::nullopt;
+  const auto low = end(&MetricKey::Traits::low, "_low");
+  const auto high = end(&MetricKey::Traits::high, "_high");
   return low && high ? std::optional{Interval{*low, *high}} : std::nullopt;
 }
 
 void bound(Estimate& estimate, const Repeats& repeats, std::string_view metric) {
-  const Unit unit = unit_of(metric);
-  if (!estimate.interval || unit == Unit::plain) return;
+  if (!estimate.interval) return;
   double least = estimate.mean;
   double most = estimate.mean;
   for (const Run* run : repeats.runs) {
@@ -82,25 +110,27 @@ void bound(Estimate& estimate, const Repeats& repeats, std::string_view metric) 
     least = std::min(least, value);
     most = std::max(most, value);
   }
+  const Unit unit = unit_of(metric);
   auto& [low, high] = *estimate.interval;
-  if (least >= 0) low = std::max(low, 0.0);
+  // A count that never moves, such as of iterations, was set and not measured.
+  if (least == most && estimate.count > 1 && (unit == Unit::plain || unit == Unit::count)) {
+    low = high = estimate.mean;
+  }
+  if (unit != Unit::plain && least >= 0) low = std::max(low, 0.0);
   if (unit == Unit::percent && most <= 100) high = std::min(high, 100.0);
+}
+
+/// Empty if each run had its own.
+std::string in_processes(std::size_t runs, std::size_t processes) {
+  if (processes == runs) return "";
+  return fmt::format(" in {} process{}", processes, processes == 1 ? "" : "es");
 }
 
 }  // namespace
 
-std::optional<Estimate> bounded_estimate(const Repeats& repeats, std::string_view metric) {
-  std::optional<Estimate> found = repeats.estimate(metric);
-  if (found) bound(*found, repeats, metric);
-  return found;
-}
-
-std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit unit) {
-  const auto valid = std::ranges::count(repeats.runs, Status::valid, &Run::status);
-  const bool is_partial = std::cmp_less(estimate.count, valid);
-  return join_known({format_spread(estimate, unit),
-                     is_partial ? fmt::format("({} of {} runs)", estimate.count, valid) : ""},
-                    " ");
+std::string basis_of(const Estimate& estimate) {
+  return (estimate.count > 1 ? "mean of " : "") + counted(estimate.count, "run") +
+         in_processes(estimate.count, estimate.processes);
 }
 
 bool counts_packets(const Run& run) {
@@ -129,23 +159,23 @@ std::optional<Estimate> Measurement::estimate(std::string_view metric) const {
 
 std::optional<double> Measurement::mean(
     const std::function<std::optional<double>(const Run&)>& figure) const {
-  std::vector<double> values;
-  for (const Run* one : repeats.runs) {
-    if (one->status != status || status == Status::failed) continue;
-    if (const std::optional<double> value = figure(*one)) values.push_back(*value);
-  }
+  if (status == Status::failed) return std::nullopt;
+  const std::vector<double> values = figures_of(repeats, status, figure).values;
   if (values.empty() || !std::isfinite(weir::mean(values))) return std::nullopt;
   return weir::mean(values);
 }
 
 std::optional<double> Measurement::parameter(std::string_view key) const {
-  return mean([&](const Run& one) { return number_at(one.parameters, key); });
+  return mean([&](const Run& one) { return Node{one.parameters}[key].number(); });
 }
 
 Cell Measurement::cell(std::string_view metric) const {
   const Unit unit = unit_of(metric);
   if (const auto found = estimate(metric)) {
-    return {format(found->mean, unit), spread_of(*found, repeats, unit)};
+    const std::size_t valid = count(Status::valid);
+    const std::string share =
+        found->count < valid ? fmt::format("({} of {} runs)", found->count, valid) : "";
+    return {format(found->mean, unit), join_known({format_spread(*found, unit), share}, " ")};
   }
   if (const auto doubtful = mean([&](const Run& one) { return one.metrics.number(metric); })) {
     return {format(*doubtful, unit)};
@@ -158,21 +188,67 @@ std::size_t Measurement::count(Status of) const {
   return static_cast<std::size_t>(std::ranges::count(repeats.runs, of, &Run::status));
 }
 
+std::string Measurement::tally() const {
+  if (status == Status::failed) return "";
+  const RepeatFigures all = figures_of(repeats, status, [](const Run&) { return 0.0; });
+  return std::to_string(all.runs) + in_processes(all.runs, all.processes);
+}
+
+Better Measurement::better_way(std::string_view metric) const {
+  for (const Run* one : repeats.runs) {
+    if (const Better* way = one->metrics.better().find(metric)) return *way;
+  }
+  const MetricKey* declared = declaration_of(*run, metric);
+  if (declared != nullptr && declared->traits.better != Better::neither) {
+    return declared->traits.better;
+  }
+  if (metric.ends_with("_per_second")) return Better::higher;
+  const Unit unit = unit_of(metric);
+  const bool is_cost =
+      unit == Unit::nanoseconds || unit == Unit::seconds || metric.ends_with("_per_iteration");
+  return is_cost ? Better::lower : Better::neither;
+}
+
+std::vector<std::string> Measurement::leading_metrics() const {
+  std::vector<std::string> keys;
+  if (const KnownKind* kind = find_kind(run->kind)) {
+    for (const MetricKey* key : kind->keys.metrics.all()) {
+      if (!key->traits.leads) continue;
+      const MetricKey* otherwise = key->traits.otherwise;
+      keys.push_back(otherwise != nullptr && !estimate(*key) ? otherwise->name : key->name);
+    }
+  }
+  if (!keys.empty()) return keys;
+  // Until each kind declares what it leads with.
+  if (run->kind == "micro") return {"real_time_ns"};
+  if (run->kind == "pipeline")
+    return {estimate("items_per_second") ? "items_per_second" : "seconds"};
+  for (const auto& [key, value] : run->metrics.values()) {
+    if (better_way(key) != Better::neither) keys.push_back(key);
+  }
+  return keys;
+}
+
+std::vector<Measurement> measurements_of(std::span<const Run> runs) {
+  std::vector<Measurement> all;
+  for (const Repeats& repeats : group_repeats(runs)) {
+    if (is_part_of_another(*repeats.runs.front())) continue;
+    std::ranges::move(split_unlike(repeats), std::back_inserter(all));
+  }
+  return all;
+}
+
 std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs) {
   std::vector<std::vector<Measurement>> namesakes;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> positions;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    for (const Repeats& repeats : group_repeats(inputs[input].result.runs)) {
-      const Run& first = *repeats.runs.front();
-      if (is_pair(first)) continue;
+    for (Measurement& one : measurements_of(inputs[input].result.runs)) {
       const auto [position, is_new] =
-          positions.try_emplace({first.kind, first.name}, namesakes.size());
+          positions.try_emplace({one.run->kind, one.run->name}, namesakes.size());
       if (is_new) namesakes.emplace_back();
-      for (Measurement& one : split_unlike(repeats)) {
-        one.input = input;
-        if (inputs.size() > 1) one.input_label = inputs[input].label;
-        namesakes[position->second].push_back(std::move(one));
-      }
+      one.input = input;
+      if (inputs.size() > 1) one.input_label = inputs[input].label;
+      namesakes[position->second].push_back(std::move(one));
     }
   }
   std::vector<Measurement> all;

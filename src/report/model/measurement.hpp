@@ -13,11 +13,14 @@
 
 namespace weir::report {
 
-/// As Repeats::estimate(), with an interval that stops at 0 and at 100% if no value is past them.
-/// Nothing is assumed of a metric whose unit is not known.
-std::optional<Estimate> bounded_estimate(const Repeats& repeats, std::string_view metric);
-/// The interval, and how many of the valid runs the figure is from, unless it is from all.
-std::string spread_of(const Estimate& estimate, const Repeats& repeats, Unit unit);
+/// How to read the figures of a report, and what their intervals cover.
+inline constexpr std::string_view interval_key =
+    "A figure is the mean of its valid runs, in which each process counts once, and ± is half of "
+    "its 95% interval over those processes. For several runs of one process it allows 10% each way "
+    "for what another could differ by. A lone run's ± covers only that run.";
+
+/// "1 run", "mean of 3 runs", "mean of 5 runs in 1 process".
+std::string basis_of(const Estimate& estimate);
 /// False for the messages of a stream, which are not packets, and of which none can be lost.
 bool counts_packets(const Run& run);
 /// Offload carried batches whole, so that the packets counted never existed.
@@ -39,7 +42,8 @@ struct Measurement {
   [[nodiscard]] bool is_valid() const { return status == Status::valid; }
   /// The name, and the input if there are several.
   [[nodiscard]] std::string label() const;
-  /// Over the valid runs. A lone run gives its own interval, if it has one.
+  /// As Repeats::estimate(), but a lone run gives its own interval, if it has one. In a known unit
+  /// an interval stops at 0 and at 100%, unless a run is past them.
   [[nodiscard]] std::optional<Estimate> estimate(std::string_view metric) const;
   /// The mean over the runs of this status, so that an invalid measurement's figures can be shown.
   [[nodiscard]] std::optional<double> mean(
@@ -48,10 +52,19 @@ struct Measurement {
   [[nodiscard]] std::optional<double> parameter(std::string_view key) const;
   [[nodiscard]] Cell cell(std::string_view metric) const;
   [[nodiscard]] std::size_t count(Status of) const;
+  /// The runs of this status: "3" or, if they share processes, "6 in 2 processes".
+  [[nodiscard]] std::string tally() const;
+
+  /// As the runs or their kind state it, or else by the unit that the key ends in.
+  [[nodiscard]] Better better_way(std::string_view metric) const;
+  /// What its kind is about. If that does not say, each metric that has a better way.
+  [[nodiscard]] std::vector<std::string> leading_metrics() const;
 };
 
 using Measurements = std::vector<const Measurement*>;
 
+/// They point into `runs`.
+std::vector<Measurement> measurements_of(std::span<const Run> runs);
 /// Those of one kind and name are next to each other, whichever input they are from. They point
 /// into `inputs`. A fleet is one measurement, whatever its pairs.
 std::vector<Measurement> measurements_of(std::span<const NamedResult> inputs);

@@ -6,8 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/node.hpp"
-#include "fleet/kind/pairs.hpp"
-#include "report/lookup.hpp"
+#include "report/kinds.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::report {
@@ -31,14 +30,6 @@ std::string machine_of(Node environment) {
 
 }  // namespace
 
-std::string unfinished_warning(const Result& result) {
-  const Node progress = Node{result.environment}[unfinished_key];
-  if (!progress.exists()) return "";
-  const std::string planned = progress["planned_runs"].text();
-  return fmt::format("Unfinished sweep: it has {} of its {}planned runs, and no limit is checked.",
-                     progress["runs"].text(), planned.empty() ? "" : planned + ' ');
-}
-
 std::string days_of(std::span<const NamedResult> inputs) {
   constexpr std::size_t day_length = 10;
   std::set<std::string> days;
@@ -55,24 +46,11 @@ std::string days_of(std::span<const NamedResult> inputs) {
 }
 
 std::string servers_of(const Result& result) {
-  const Node client{result.environment};
   std::set<std::string> servers;
   for (const Run& run : result.runs) {
-    const std::string host{text_at(run.parameters, "host")};
-    if (host.empty() || run.kind == "program" || run.kind == "micro" ||
-        run.status == Status::failed || is_pair(run)) {
-      continue;
-    }
-    const Node server = client["servers"].exists() ? client["servers"][host] : client["server"];
-    const std::string name = server["host_name"].text();
-    // Neither sign is enough: a tunnel begins on loopback, and two machines can share a name.
-    const bool is_here = text_at(run.parameters, "interface") == "lo" &&
-                         (name.empty() || name == client["host_name"].text());
-    if (host == "local" || is_here) {
-      servers.insert("same machine");
-    } else {
-      servers.insert(name.empty() || name == host ? host : fmt::format("{} at {}", name, host));
-    }
+    const KnownKind* kind = find_kind(run.kind);
+    if (kind == nullptr || kind->peer == nullptr || run.status == Status::failed) continue;
+    if (!is_part_of_another(run)) servers.insert(kind->peer(run, result.environment));
   }
   return join_known({servers.begin(), servers.end()}, "; ");
 }

@@ -1,4 +1,4 @@
-/// When and where an input was measured, and whether it is whole.
+/// When and where an input was measured.
 #pragma once
 
 #include <span>
@@ -7,12 +7,6 @@
 #include <weir/report.hpp>
 
 namespace weir::report {
-
-/// In the environment of a sweep that has not ended: `runs`, and `planned_runs` if that is known.
-inline constexpr std::string_view unfinished_key = "unfinished_sweep";
-
-/// A sentence; empty unless the result is of a sweep that has not ended.
-std::string unfinished_warning(const Result& result);
 
 /// "2027-01-01", or "2027-01-01 to 2027-01-03"; empty if no date was recorded.
 std::string days_of(std::span<const NamedResult> inputs);

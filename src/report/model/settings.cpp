@@ -1,7 +1,6 @@
 #include "report/model/settings.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -11,61 +10,12 @@
 #include "core/node.hpp"
 #include "core/text.hpp"
 #include "report/json.hpp"
-#include "report/lookup.hpp"
+#include "report/kinds.hpp"
 #include "report/model/quantity.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir::report {
 namespace {
-
-struct Wording {
-  std::string_view key;
-  std::string_view pattern;
-  /// The value that goes without saying; "*" for any.
-  std::string_view usual;
-};
-
-/// Any other setting reads "key value".
-constexpr std::array<Wording, 23> wordings{{{"transport", "{}"},
-                                            {"operation", "{}"},
-                                            {"size", "{}"},
-                                            {"memory", "{} memory", "host"},
-                                            {"server_memory", "{} memory at the server", "host"},
-                                            {"host", "to {}", "local"},
-                                            {"interface", "on {}", "none"},
-                                            {"device", "on {}"},
-                                            {"gpu_path", "by {}"},
-                                            {"server_gpu_path", "by {} at the server"},
-                                            {"back_pressure", "", "*"},
-                                            {"server_back_pressure", "", "*"},
-                                            {"streams", "{} streams", "1"},
-                                            {"direction", "{}", "forward"},
-                                            {"rate_packets_per_second", "paced at {}"},
-                                            {"burst", "bursts of {}", "1"},
-                                            {"load_rate_bits_per_second", "load {}"},
-                                            {"batch", "batch {}"},
-                                            {"threads", "{} threads", "1"},
-                                            {"ip_version", "IPv{}", "4"},
-                                            {"mtu", "MTU {}", "*"},
-                                            {"seconds", "{}", "*"},
-                                            {"socket_buffer", "socket buffer {}"}}};
-
-/// Parameters that Weir chooses unless the option beside them is given.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> chosen_unless{
-    {{"batch", "batch"},
-     {"cpus", "cpus"},
-     {"inline", "inline-size"},
-     {"server_inline", "inline-size"},
-     {"queue_depth", "tx-depth"},
-     {"server_cpus", "server-cpus"},
-     {"warmup_seconds", "warmup"}}};
-
-/// Options of a link's cell that its parameters repeat under another name.
-constexpr std::array<std::string_view, 9> renamed_options{"qp",     "tx_depth",    "frame_size",
-                                                          "rate",   "target_gbps", "reverse",
-                                                          "warmup", "load",        "no_offload"};
-
-/// Options that say how a server was reached, and nothing about what was measured.
-constexpr std::array<std::string_view, 3> connection_options{"port", "token_file", "bind"};
 
 std::string replaced(std::string_view text, char from, char to) {
   std::string changed{text};
@@ -75,9 +25,8 @@ std::string replaced(std::string_view text, char from, char to) {
 
 /// A plan may give a number as text.
 std::optional<double> number_of(const Value& value) {
-  const auto* text = std::get_if<std::string>(&value.data());
-  if (text == nullptr) return Node{value}.number();
-  const auto number = parse_number<double>(*text);
+  if (const auto number = Node{value}.number()) return number;
+  const auto number = parse_number<double>(Node{value}.string());
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
@@ -87,38 +36,54 @@ std::string text_of(const Value& value, Unit unit) {
   return value.is_null() ? "none" : json::write(value);
 }
 
-Setting setting_of(std::string_view key, const Value& value) {
+/// `declared` is null for a key that the run's kind does not know, which reads "key value".
+Setting setting_of(std::string_view key, const Value& value, const Key* declared) {
+  static const Key::Traits undeclared;
+  const Key::Traits& traits = declared != nullptr ? declared->traits : undeclared;
   Setting setting{.key = std::string{key}, .number = number_of(value)};
+  // 1 and 1.0 are the same.
+  setting.identity = Node{value}.number() && !Node{value}.integer()
+                         ? fmt::format("{}", value.number())
+                         : json::write(value);
   const std::string name = replaced(key, '_', ' ');
-  const auto* wording = std::ranges::find(wordings, key, &Wording::key);
-  if (const auto* on = std::get_if<bool>(&value.data())) {
+  if (const auto on = Node{value}.boolean()) {
     setting.text = *on ? name : "no " + name;
-    setting.notable = *on && (wording == wordings.end() || wording->usual != "*");
+    setting.notable = *on && traits.usual != "*";
     return setting;
   }
-  const bool is_size = key == "size" || key.ends_with("load_size") || key == "socket_buffer";
-  const std::string text = text_of(value, is_size ? Unit::size : unit_of(key));
-  if (wording == wordings.end()) {
-    setting.text = name + ' ' + (key == "port" ? Node{value}.text() : text);
+  const std::string text = text_of(value, traits.unit.value_or(unit_of(key)));
+  if (traits.wording.empty()) {
+    setting.text = name + ' ' + (is_way_to_server(key) ? Node{value}.text() : text);
     return setting;
   }
-  setting.text = fmt::format(fmt::runtime(wording->pattern), text);
-  if (text == "1" && wording->pattern.ends_with('s')) setting.text.pop_back();
-  setting.notable = wording->usual != "*" && wording->usual != text;
+  setting.text = fmt::format(fmt::runtime(traits.wording), text);
+  if (text == "1" && traits.wording.ends_with('s')) setting.text.pop_back();
+  setting.notable = traits.usual != "*" && traits.usual != text;
   return setting;
 }
 
-/// Within a section of a sweep only the matrix varies, so there the command need not be asked.
-bool was_given(const Run& run, std::string_view key, std::string_view option) {
-  if (const auto* cell = find_as<Fields>(run.details, "cell")) {
-    const Fields& values = fields_at(*cell, "values");
-    return values.find(key) != nullptr || values.find(option) != nullptr;
+bool was_given(const Run& run, std::string_view option) {
+  // In a plan, false means "not given".
+  if (const Node value = Node{planned_values(run)}[option]; value.exists()) {
+    return value.boolean().value_or(true);
   }
-  return std::ranges::any_of(list_at(run.details, "command"), [&](const Value& word) {
-    const auto* text = std::get_if<std::string>(&word.data());
-    return text != nullptr && text->starts_with("--") &&
-           std::string_view{*text}.substr(2, text->find('=') - 2) == option;
+  return std::ranges::any_of(shared_details().command.node(run).list(), [&](const Value& word) {
+    const std::string_view text = Node{word}.string();
+    return text.starts_with("--") && text.substr(2, text.find('=') - 2) == option;
   });
+}
+
+void add_declared(Settings& settings, const Run& run, const Key& key) {
+  const Key::Traits& traits = key.traits;
+  const Value* value = run.parameters.find(key);
+  if (value == nullptr || (traits.repeats != nullptr && run.parameters.find(*traits.repeats)))
+    return;
+  Setting& setting = settings.emplace_back(setting_of(key, *value, &key));
+  const bool is_given = !traits.chosen_unless.empty() && was_given(run, traits.chosen_unless);
+  if (!traits.identifies && !is_given) setting.identity.clear();
+  if (traits.chosen_unless.empty()) return;
+  setting.derived = !is_given;
+  setting.notable = is_given && traits.usual != "*";
 }
 
 void append(std::string& list, std::string_view item) {
@@ -149,36 +114,25 @@ Contrast contrast(std::span<const Settings> all, bool in_full) {
 }  // namespace
 
 Settings settings_of(const Run& run) {
+  static const Shape unknown_kind;
+  const KnownKind* kind = find_kind(run.kind);
+  const Shape& declared = kind != nullptr ? kind->keys.parameters : unknown_kind;
   Settings settings;
+  for (const Key* key : declared.all()) add_declared(settings, run, *key);
   for (const auto& [key, value] : run.parameters) {
-    // The rate in packets says the same.
-    if (key == "rate_bits_per_second" && run.parameters.find("rate_packets_per_second")) continue;
-    if (key == "frame_size") continue;  // So does the size.
-    Setting& setting = settings.emplace_back(setting_of(key, value));
-    for (const auto& [chosen, option] : chosen_unless) {
-      if (key != chosen) continue;
-      setting.derived = !was_given(run, key, option);
-      setting.notable = !setting.derived && key != "warmup_seconds";
-    }
+    if (declared.find(key) == nullptr) settings.push_back(setting_of(key, value, nullptr));
   }
-  const Fields& cell = fields_at(run.details, "cell");
-  const bool is_link = run.parameters.find("transport") != nullptr;
-  for (const auto& [option, value] : fields_at(cell, "values")) {
+  for (const auto& [option, value] : planned_values(run)) {
+    const auto sets_it = [&name = option](const Key* key) {
+      return std::ranges::count(key->traits.options, name) > 0;
+    };
     const std::string key = replaced(option, '-', '_');
-    if (find_setting(settings, key) == nullptr &&
-        !(is_link && std::ranges::count(renamed_options, key) > 0)) {
-      settings.emplace_back(setting_of(key, value)).notable = true;
-    }
+    if (find_setting(settings, key) || std::ranges::any_of(declared.all(), sets_it)) continue;
+    settings.emplace_back(setting_of(key, value, declared.find(key))).notable =
+        kind == nullptr || !is_way_to_server(key);
   }
-  for (Setting& setting : settings) {
-    if (is_link && std::ranges::count(connection_options, setting.key) > 0) setting.notable = false;
-  }
-  if (const std::string_view section = text_at(cell, "section"); !section.empty()) {
-    settings.push_back({"cell section", std::string{section}});
-  }
-  for (const std::string_view first : {"size", "transport"}) {
-    std::stable_partition(settings.begin(), settings.end(),
-                          [first](const Setting& setting) { return setting.key == first; });
+  if (const std::string section{planned_section(run)}; !section.empty()) {
+    settings.push_back({.key = "cell section", .text = section, .identity = section});
   }
   return settings;
 }

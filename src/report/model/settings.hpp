@@ -17,13 +17,15 @@ struct Setting {
   std::optional<double> number;
   /// Worth saying even where all runs agree.
   bool notable = false;
-  /// Weir chose it from the other settings, so it does not make two runs unlike.
+  /// Weir chose it, so a chart may join runs that differ in it.
   bool derived = false;
+  /// The exact value, if runs that differ in it are not repeats of one another.
+  std::string identity;
 };
 
 using Settings = std::vector<Setting>;
 
-/// From the parameters, and from the cell of a sweep.
+/// From the parameters, as their kind declares them, and from a plan's values.
 Settings settings_of(const Run& run);
 
 const Setting* find_setting(const Settings& settings, std::string_view key);

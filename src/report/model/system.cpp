@@ -8,6 +8,7 @@
 
 #include "report/environment/rows.hpp"
 #include "report/model/origin.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir::report {
 namespace {
@@ -104,7 +105,7 @@ std::vector<Difference> differences_among(std::span<const NamedResult> inputs) {
   for (const NamedResult& input : inputs) environments.push_back(&input.result.environment);
   std::vector<Difference> found = environment_differences(environments);
   std::erase_if(found, [&](const Difference& one) {
-    return one.key.starts_with(unfinished_key) || is_of_format_only(one, inputs);
+    return tells_progress(one.key) || is_of_format_only(one, inputs);
   });
   return found;
 }

@@ -122,9 +122,7 @@ Table tabulate(const Measurements& measurements, const std::vector<FigureColumn>
 }
 
 FigureColumn runs_column() {
-  return {"Runs", [](const Measurement& one) {
-            return Cell{one.status == Status::failed ? "" : std::to_string(one.count(one.status))};
-          }};
+  return {"Runs", [](const Measurement& one) { return Cell{one.tally()}; }};
 }
 
 }  // namespace weir::report

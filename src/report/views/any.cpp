@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "report/lookup.hpp"
 #include "report/model/charts.hpp"
 #include "report/model/tables.hpp"
+#include "report/planned_runs.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
@@ -98,7 +98,7 @@ Section section_of(const std::string& title, const Measurements& measurements) {
 void view_any(Report& report, const Measurements& all) {
   std::set<std::string> titles;
   const auto title_of = [&](const Measurement& one) {
-    const std::string_view section = text_at(fields_at(one.run->details, "cell"), "section");
+    const std::string_view section = planned_section(*one.run);
     const std::string title =
         section.empty() ? one.run->kind : fmt::format("{}: {}", one.run->kind, section);
     if (titles.size() < max_sections) titles.insert(title);

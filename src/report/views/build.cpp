@@ -12,6 +12,7 @@
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 #include "report/model/tables.hpp"
+#include "report/planned_runs.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
@@ -66,14 +67,12 @@ Report build_report(std::span<const NamedResult> inputs) {
 
   Report report{title_of(inputs), summary_of(all), warning_of(inputs)};
   report.inputs = inputs;
-  report.key =
-      "A figure is the mean of its valid runs, and ± is half of its 95% interval: over the "
-      "repeats, or for a lone throughput run over its own time slices (pp: percentage points). An "
-      "interval that stops at 0 or 100% is given by its ends. Whiskers in a chart are those "
-      "intervals. Invalid runs "
-      "are marked, and are in no headline or chart. A dash stands for what was not measured.";
+  report.key = std::string{interval_key} +
+               " An interval that stops at 0 or 100% is given by its ends; pp is percentage "
+               "points. Whiskers in a chart are those intervals. Invalid runs are marked, and are "
+               "in no headline or chart. A dash stands for what was not measured.";
   report.sections.push_back(system_section(inputs));
-  view_limits(report, all);
+  view_plan(report, all);
   const KnownKind* sole_kind = nullptr;
   for (const KnownKind& kind : known_kinds()) {
     const Measurements own =

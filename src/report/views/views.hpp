@@ -23,7 +23,4 @@ void view_any(Report& report, const Measurements& all);
 void view_cpu(Report& report, const Measurements& all);
 void view_drops(Report& report, const Measurements& all);
 
-/// Of runs of any kind.
-void view_limits(Report& report, const Measurements& all);
-
 }  // namespace weir::report

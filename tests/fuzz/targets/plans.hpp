@@ -15,14 +15,14 @@ namespace weir::fuzz::plans {
 inline constexpr unsigned structured_eighths = 5;
 
 /// Checking such a plan would read a file of the input's choosing.
-inline bool names_a_file(const sweep::Node& node) {
+inline bool names_a_file(const sweep::PlanValue& node) {
   return sweep::canonical(node.key) == "token-file" ||
          std::ranges::any_of(node.children, names_a_file);
 }
 
-inline void check_cells(const sweep::Plan& plan) {
+inline void check_cells(const sweep::SweepPlan& plan) {
   std::set<std::string_view> names;
-  for (const sweep::Cell& cell : plan.cells) {
+  for (const sweep::PlanCell& cell : plan.cells) {
     expect(names.insert(cell.name).second, "each cell has its own name");
     expect(cell.expected > Seconds{} && cell.expected < Seconds{1e300}, "a cell takes some time");
   }
@@ -31,11 +31,11 @@ inline void check_cells(const sweep::Plan& plan) {
 }
 
 /// Long plans are for the unit tests: each cell here would cost as much as a whole input.
-inline bool is_large(const sweep::Sources& sources) {
+inline bool is_large(const sweep::PlanFiles& sources) {
   std::size_t cells = 0;
-  for (const sweep::Section& section : sweep::read_sections(sources)) {
+  for (const sweep::PlanSection& section : sweep::read_sections(sources)) {
     std::size_t product = 1;
-    for (const sweep::Axis& axis : section.axes) product *= axis.size();
+    for (const sweep::Dimension& axis : section.axes) product *= axis.size();
     cells += product;
   }
   return cells > 24;
@@ -43,9 +43,9 @@ inline bool is_large(const sweep::Sources& sources) {
 
 inline void run(std::string_view input) {
   const bool anonymous = input.size() % 2 == 1;
-  sweep::Sources sources{{"plan", std::string{take_until(input, next_file)}}};
+  sweep::PlanFiles sources{{"plan", std::string{take_until(input, next_file)}}};
   if (!input.empty()) sources.site = {"site", std::string{input}};
-  sweep::Plan plan;
+  sweep::SweepPlan plan;
   try {
     if (names_a_file(parse_toml(sources.plan))) return;
     if (sources.site && names_a_file(parse_toml(*sources.site))) return;

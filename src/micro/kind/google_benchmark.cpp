@@ -1,15 +1,17 @@
-#include "report/google_benchmark.hpp"
+#include "micro/kind/google_benchmark.hpp"
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
 
 #include <weir/report.hpp>
 
+#include "micro/kind/keys.hpp"
+#include "micro/kind/namesakes.hpp"
 #include "report/json.hpp"
-#include "report/lookup.hpp"
 
 namespace weir {
 namespace report {
@@ -21,7 +23,7 @@ constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_fam
                                                         "threads",      "iterations",
                                                         "real_time",    "cpu_time"};
 
-bool is_aggregate(const Fields& entry) { return text_at(entry, "run_type") == "aggregate"; }
+bool is_aggregate(const Fields& entry) { return Node{entry}["run_type"].string() == "aggregate"; }
 
 const std::string& name_of(const Fields& entry) {
   return entry.at(entry.find("run_name") != nullptr ? "run_name" : "name").text();
@@ -29,15 +31,15 @@ const std::string& name_of(const Fields& entry) {
 
 /// What brings a case on several threads to the meanings of 1.9.5, which are Weir's too: a time is
 /// one thread's, and a rate is that of them all.
-struct Factors {
+struct ThreadFactors {
   double real_time = 1;
   double cpu_time = 1;
   double rate = 1;
 };
 
 /// `library` is the context's "library_version", which came with 1.8.4.
-Factors factors_for(const Fields& entry, std::string_view library) {
-  const double threads = number_at(entry, "threads").value_or(1);
+ThreadFactors factors_for(const Fields& entry, std::string_view library) {
+  const double threads = Node{entry}["threads"].number().value_or(1);
   if (threads <= 1) return {};
   if (library.starts_with('v')) library.remove_prefix(1);
   const auto is_timed_by = [&](const char* part) {
@@ -53,7 +55,7 @@ Factors factors_for(const Fields& entry, std::string_view library) {
   return {.rate = release.size() == 5 && release >= "1.9.0" && release < "1.9.5" ? threads : 1};
 }
 
-void add_metrics(Metrics& metrics, const Fields& entry, const Factors& factors) {
+void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& factors) {
   // An aggregate's "iterations" is the number of repetitions.
   if (!is_aggregate(entry)) metrics.set("iterations", entry.at("iterations"));
   const Value* unit = entry.find("time_unit");
@@ -63,7 +65,7 @@ void add_metrics(Metrics& metrics, const Fields& entry, const Factors& factors) 
   metrics.set("cpu_time_ns", entry.at("cpu_time").number() * scale * factors.cpu_time,
               Better::lower);
   for (const auto& [key, value] : entry) {
-    if (!number_at(entry, key) || std::ranges::count(known_numbers, key) > 0) continue;
+    if (!Node{value}.number() || std::ranges::count(known_numbers, key) > 0) continue;
     const bool is_rate = key == "items_per_second" || key == "bytes_per_second";
     const bool is_taken = key == "real_time_ns" || key == "cpu_time_ns";
     metrics.set(is_taken ? "counter_" + key : key,
@@ -73,26 +75,28 @@ void add_metrics(Metrics& metrics, const Fields& entry, const Factors& factors) 
 }
 
 Run load_entry(const Fields& entry, std::string_view library) {
-  Run run{.kind = "micro", .name = name_of(entry)};
+  Run run{.kind = std::string{micro::micro_kind().name}, .name = name_of(entry)};
   if (const Value* repeat = entry.find("repetition_index")) run.repeat = repeat->integer();
   if (const Value* threads = entry.find("threads")) run.parameters["threads"] = *threads;
   if (const Value* label = entry.find("label")) run.details["label"] = *label;
-  if (is_true(entry, "error_occurred")) {
+  if (Node{entry}["error_occurred"].is_true()) {
     run.status = Status::failed;
-    run.notes.push_back(fmt::format("It reported an error: {}", text_at(entry, "error_message")));
-  } else if (is_true(entry, "skipped")) {
+    run.notes.push_back(
+        fmt::format("It reported an error: {}", Node{entry}["error_message"].string()));
+  } else if (Node{entry}["skipped"].is_true()) {
     run.status = Status::failed;
     run.details["google_benchmark"] = Fields{{"skipped", true}};
-    run.notes.push_back(fmt::format("It was skipped: {}", text_at(entry, "skip_message")));
+    run.notes.push_back(fmt::format("It was skipped: {}", Node{entry}["skip_message"].string()));
   } else {
-    const Factors factors = factors_for(entry, library);
+    const ThreadFactors factors = factors_for(entry, library);
     add_metrics(run.metrics, entry, factors);
     if (factors.real_time != 1 || factors.rate != 1) {
       run.notes.emplace_back(
           "Its figures are converted to Google Benchmark 1.9.5's meanings for threads: the time of "
           "one thread, and the items and bytes of all.");
     }
-    if (!text_at(entry, "weir_notes").empty()) run.notes.emplace_back(text_at(entry, "weir_notes"));
+    if (!Node{entry}["weir_notes"].string().empty())
+      run.notes.emplace_back(Node{entry}["weir_notes"].string());
   }
   if (is_aggregate(entry)) {
     run.notes.emplace_back("The file holds only the mean of the repetitions, so no interval.");
@@ -112,26 +116,35 @@ double nanoseconds_in(std::string_view unit) {
 
 Result load_google_benchmark(const Fields& document) {
   Result result;
-  result.environment["google_benchmark"] = fields_at(document, "context");
-  const std::string_view library = text_at(fields_at(document, "context"), "library_version");
+  const Node context = Node{document}["context"];
+  result.environment["google_benchmark"] = context.fields();
+  const List& entries = document.at("benchmarks").list();
+  result.runs.reserve(entries.size());
+  // With random interleaving the cases come in another order each time, but keep their indexes.
+  using Index = std::pair<std::int64_t, std::int64_t>;
+  std::multimap<Index, Run*> by_index;
   // Aggregates follow their repetitions. The mean stands in where those were left out.
-  std::set<std::string_view> has_repetitions;
-  std::size_t position = 0;
-  for (const Value& stored : document.at("benchmarks").list()) {
-    ++position;
+  std::set<std::pair<std::string_view, Index>> has_repetitions;
+  for (const Value& stored : entries) {
     try {
       const Fields& entry = stored.fields();
+      const Index index{Node{entry}["family_index"].integer().value_or(0),
+                        Node{entry}["per_family_instance_index"].integer().value_or(0)};
       if (!is_aggregate(entry)) {
-        has_repetitions.insert(name_of(entry));
-      } else if (text_at(entry, "aggregate_name") != "mean" ||
-                 has_repetitions.contains(name_of(entry))) {
+        has_repetitions.emplace(name_of(entry), index);
+      } else if (Node{entry}["aggregate_name"].string() != "mean" ||
+                 has_repetitions.contains({name_of(entry), index})) {
         continue;
       }
-      result.runs.push_back(load_entry(entry, library));
+      result.runs.push_back(load_entry(entry, context["library_version"].string()));
+      by_index.emplace(index, &result.runs.back());
     } catch (const InputError& error) {
-      throw InputError(fmt::format("benchmark {}: {}", position, error.what()));
+      throw InputError(fmt::format("benchmark {}: {}", &stored - entries.data() + 1, error.what()));
     }
   }
+  std::vector<Run*> as_registered;
+  for (const auto& [index, run] : by_index) as_registered.push_back(run);
+  micro::number_namesakes(as_registered);
   return result;
 }
 

@@ -2,8 +2,6 @@
 
 #include <weir/report.hpp>
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <deque>
 #include <future>
@@ -13,38 +11,23 @@
 
 #include <fmt/core.h>
 
-#include "core/descriptor.hpp"
-#include "report/document.hpp"
-#include "report/google_benchmark.hpp"
+#include "compare/kind/keys.hpp"
+#include "core/require.hpp"
+#include "fleet/kind/pairs.hpp"
+#include "kinds/case_programs.hpp"
+#include "kinds/result_file.hpp"
 #include "report/json.hpp"
-#include "report/lookup.hpp"
-#include "report/model/origin.hpp"
 #include "report/same_system.hpp"
+#include "sweep/folder.hpp"
+#include "sweep/kind/keys.hpp"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
+using kinds::load_file;
 
-constexpr std::size_t max_systems = 64;
-
-Result load_file(const fs::path& path, Keep keep) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw InputError(describe_errno(fmt::format("cannot read \"{}\"", path.string())));
-  try {
-    report::RunCollector runs;
-    json::ReadOptions options = runs.options(keep);
-    options.allow_non_finite = true;
-    const Value rest = json::read_from(file.get(), options);
-    if (const auto* keys = std::get_if<Fields>(&rest.data())) {
-      if (keys->find("schema_version")) return runs.finish(rest);
-      if (keys->find("benchmarks")) return report::load_google_benchmark(*keys);
-    }
-    throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
-}
+constexpr std::size_t max_inputs_of_folder = 64;
 
 bool is_json(const fs::path& path) { return strcasecmp(path.extension().c_str(), ".json") == 0; }
 
@@ -88,14 +71,9 @@ void load_each(const fs::path& folder, Keep keep,
   }
 }
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 /// The date of several files is an ISO 8601 interval: "first/last".
 void widen_date(Fields& environment, std::string_view date) {
-  const std::string known{report::text_at(environment, "date")};
+  const std::string known{Node{environment}["date"].string()};
   if (date.empty() || known.empty()) return;
   const std::string_view span = known;
   const std::string_view first = std::min(span.substr(0, span.find('/')), date);
@@ -104,7 +82,7 @@ void widen_date(Fields& environment, std::string_view date) {
 }
 
 void absorb(Result& all, Result part) {
-  widen_date(all.environment, report::text_at(part.environment, "date"));
+  widen_date(all.environment, Node{part.environment}["date"].string());
   const Value* server = part.environment.find("server");
   if (server != nullptr && all.environment.find("server") == nullptr) {
     all.environment["server"] = *server;
@@ -112,26 +90,19 @@ void absorb(Result& all, Result part) {
   std::ranges::move(part.runs, std::back_inserter(all.runs));
 }
 
-/// Null if the folder does not say; the runs that it has are worth a report all the same.
-Value planned_runs(const fs::path& folder) try {
-  const Descriptor file(::open((folder / "sweep.json").c_str(), O_RDONLY | O_CLOEXEC));
-  return file ? json::read_from(file.get(), {}).fields().at("planned_runs") : Value{};
-} catch (const InputError&) {
-  return {};
-}
-
-Result load_sweep(const fs::path& folder, Keep keep) {
-  if (is_there(folder / "result.json")) return load_file(folder / "result.json", keep);
-  Result all = load_file(folder / "environment.json", keep);
+Result load_sweep(const sweep::StoredSweep& stored, Keep keep) {
+  Result all = load_file(stored.document, keep);
+  if (!stored.progress) return all;
+  Fields progress = *stored.progress;
   std::size_t done = 0;
-  if (is_there(folder / "cells")) {
-    load_each(folder / "cells", keep, [&](const fs::path&, Result cell) {
+  if (!stored.cells.empty()) {
+    load_each(stored.cells, keep, [&](const fs::path&, Result cell) {
       ++done;
       absorb(all, std::move(cell));
     });
   }
-  all.environment[report::unfinished_key] =
-      Fields{{"runs", done}, {"planned_runs", planned_runs(folder)}};
+  sweep::sweep_keys().runs.set(progress, done);
+  sweep::sweep_keys().unfinished.set(all.environment, std::move(progress));
   return all;
 }
 
@@ -151,7 +122,7 @@ void drop_copies(std::vector<Run>& runs) {
 [[noreturn]] void refuse_empty(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
-    if (!is_there(entry->path() / "sweep.json")) continue;
+    if (!sweep::find_stored_sweep(entry->path())) continue;
     throw InputError(fmt::format("{}: it holds sweeps; pass one, such as {}, or all with {}",
                                  folder.string(), entry->path().string(),
                                  (folder / "*/").string()));
@@ -159,38 +130,49 @@ void drop_copies(std::vector<Run>& runs) {
   throw InputError(fmt::format("{}: it has no .json files", folder.string()));
 }
 
-/// Runs from different systems must not pass for repeats, so each system gets its own result. Its
-/// label is the name of its first file.
-std::vector<NamedResult> load_by_system(const fs::path& folder, Keep keep) {
-  std::vector<NamedResult> systems;
+bool is_comparison(const Result& result) {
+  const auto compares = [](const Run& run) { return compare::comparison_kind().has(run); };
+  return !result.runs.empty() && std::ranges::all_of(result.runs, compares);
+}
+
+/// Runs from different systems or programs must not pass for repeats, so each gets its own result.
+/// Its label is the name of its first file.
+std::vector<NamedResult> load_folder(const fs::path& folder, Keep keep) {
+  std::vector<NamedResult> inputs;
+  std::vector<kinds::CasePrograms> programs;
   load_each(folder, keep, [&](const fs::path& file, Result one) {
-    for (Run& run : one.runs) run.details["file"] = file.filename().native();
-    const auto same = std::ranges::find_if(systems, [&](const NamedResult& system) {
-      return report::is_same_system(system.result.environment, one.environment);
-    });
-    if (same != systems.end()) {
-      absorb(same->result, std::move(one));
-    } else if (systems.size() < max_systems) {
-      systems.push_back({file.stem(), std::move(one)});
-    } else {
-      throw InputError(
-          fmt::format("{}: its files are from more than {} systems", folder.string(), max_systems));
+    for (Run& run : one.runs) shared_details().file.set(run, file.filename());
+    kinds::CasePrograms its_programs{one.runs};
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      Result& known = inputs[at].result;
+      if (is_comparison(known) == is_comparison(one) &&
+          report::is_same_system(known.environment, one.environment) &&
+          programs[at].merge(its_programs)) {
+        return absorb(known, std::move(one));
+      }
     }
+    require(inputs.size() < max_inputs_of_folder,
+            fmt::format("{}: its files are from more than {} systems or programs", folder.string(),
+                        max_inputs_of_folder));
+    inputs.push_back({file.stem(), std::move(one)});
+    programs.push_back(std::move(its_programs));
   });
-  if (systems.empty()) refuse_empty(folder);
-  for (NamedResult& system : systems) drop_copies(system.result.runs);
-  return systems;
+  if (inputs.empty()) refuse_empty(folder);
+  // A comparison that was saved among the results is about them, and not one of them.
+  const auto compares = [](const NamedResult& input) { return is_comparison(input.result); };
+  if (!std::ranges::all_of(inputs, compares)) std::erase_if(inputs, compares);
+  for (NamedResult& input : inputs) drop_copies(input.result.runs);
+  return inputs;
 }
 
 std::vector<NamedResult> load_path(const fs::path& path, Keep keep) {
   std::vector<NamedResult> found;
   if (std::error_code ignored; !fs::is_directory(path, ignored)) {
     found.push_back({"", load_file(path, keep)});
-  } else if (is_there(path / "cells") ||
-             (is_there(path / "plan.toml") && is_there(path / "environment.json"))) {
-    found.push_back({"", load_sweep(path, keep)});
+  } else if (const auto stored = sweep::find_stored_sweep(path)) {
+    found.push_back({"", load_sweep(*stored, keep)});
   } else {
-    found = load_by_system(path, keep);
+    found = load_folder(path, keep);
   }
   return found;
 }
@@ -207,8 +189,12 @@ std::string short_name(const fs::path& path) {
 Result load_result(const fs::path& path, Keep keep) {
   std::vector<NamedResult> found = load_path(path, keep);
   if (found.size() > 1) {
-    throw InputError(fmt::format("{}: {} and {} were taken on systems that differ; read each alone",
-                                 path.string(), found[0].label, found[1].label));
+    const bool is_one_system =
+        report::is_same_system(found[0].result.environment, found[1].result.environment);
+    throw InputError(fmt::format(
+        "{}: {} and {} {}; read each alone", path.string(), found[0].label, found[1].label,
+        is_one_system ? "have the same case from different programs, builds or arguments"
+                      : "were taken on systems that differ"));
   }
   return std::move(found.front().result);
 }

@@ -1,0 +1,145 @@
+// The result document as a whole, with what some kinds of run need of it.
+
+#include "kinds/result_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "core/descriptor.hpp"
+#include "fleet/kind/document.hpp"
+#include "micro/kind/google_benchmark.hpp"
+#include "micro/kind/keys.hpp"
+#include "micro/kind/namesakes.hpp"
+#include "report/document.hpp"
+#include "report/json.hpp"
+#include "report/result_text.hpp"
+
+namespace weir {
+namespace {
+
+using report::read_at;
+using report::schema_version;
+
+constexpr std::array<std::string_view, 2> observation_keys{"samples", "distributions"};
+
+void check_version(const Fields& document) {
+  if (const auto found = read_at(document, "schema_version", &Value::integer);
+      found != schema_version) {
+    throw InputError(fmt::format("the result is of format version {}, and this Weir reads {}",
+                                 found, schema_version));
+  }
+}
+
+/// Takes the runs as they are parsed. The pairs of an abridged fleet are folded into its summary.
+class RunCollector {
+ public:
+  /// They refer to the collector.
+  json::ReadOptions options(Keep keep) {
+    json::ReadOptions options{.streamed_list = "runs", .may_be_large = report::announces_fleet};
+    options.take = [this](const Value& run, const Fields& before) {
+      if (taken_++ == 0 && before.find("schema_version") != nullptr) check_version(before);
+      try {
+        take(run.fields());
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("run {}: {}", taken_, error.what()));
+      }
+    };
+    // Its job may have died while it added a round.
+    options.may_end_early = [this] {
+      return !runs_.empty() && report::is_unfinished_fleet(runs_.front());
+    };
+    if (keep == Keep::figures) options.skipped_keys = observation_keys;
+    options.is_exempt = [](const Fields& run) {
+      return Node{run}["kind"].string() == micro::micro_kind().name;
+    };
+    return options;
+  }
+
+  /// Checks what is left of the document after that, and joins the two.
+  Result finish(const Fields& document) {
+    end_fleet();
+    check_version(document);
+    static_cast<void>(read_at(document, "runs", &Value::list));
+    std::vector<Run*> in_order;
+    for (std::span<Run> runs = runs_; !runs.empty(); runs = runs.subspan(1)) {
+      in_order.push_back(runs.data());
+      // Here the error can still name the file. Folded pairs were checked as they came.
+      if (runs.front().kind == report::fleet_kind && !report::is_abridged_fleet(runs.front())) {
+        static_cast<void>(report::pairs_of(runs));
+      }
+    }
+    micro::number_namesakes(in_order);
+    return {read_at(document, "environment", &Value::fields), std::move(runs_)};
+  }
+
+ private:
+  void take(const Fields& stored) {
+    if (const Node pair = Node{stored}["pair"]; pair.is_object() && pairs_) {
+      const List& notes = read_at(stored, "notes", &Value::list);
+      return pairs_->add(pair.fields(), report::load_status(stored),
+                         notes.empty() ? std::string_view{} : notes.front().text(),
+                         read_at(stored, "metrics", &Value::fields));
+    }
+    end_fleet();
+    runs_.push_back(report::load_run(stored));
+    if (report::is_abridged_fleet(runs_.back())) pairs_.emplace(runs_.back());
+  }
+
+  void end_fleet() {
+    if (pairs_) pairs_->fold_into(runs_.back());
+    pairs_.reset();
+  }
+
+  std::vector<Run> runs_;
+  std::size_t taken_ = 0;
+  /// Of the last run.
+  std::optional<report::PairTable> pairs_;
+};
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  if (std::ranges::any_of(result.runs, report::is_abridged_fleet)) {
+    std::string text;
+    report::write_fleet_document(result, [&](std::string_view piece) { text += piece; });
+    return text;
+  }
+  List runs;
+  for (const Run& run : result.runs) runs.push_back(report::store_run(run));
+  Fields document{{"schema_version", schema_version}, {"environment", result.environment}};
+  document["runs"] = std::move(runs);
+  return json::write(std::move(document), 2) + '\n';
+}
+
+Result from_json(std::string_view text) {
+  RunCollector runs;
+  return runs.finish(json::read(text, runs.options(Keep::everything)).fields());
+}
+
+Result kinds::load_file(const std::filesystem::path& path, Keep keep) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw InputError(describe_errno(fmt::format("cannot read \"{}\"", path.string())));
+  try {
+    RunCollector runs;
+    json::ReadOptions options = runs.options(keep);
+    options.allow_non_finite = true;
+    options.extract = report::json_of_file;
+    const Value rest = json::read_from(file.get(), options);
+    const Node document{rest};
+    if (document["schema_version"].exists()) return runs.finish(document.fields());
+    if (document["benchmarks"].exists()) return report::load_google_benchmark(document.fields());
+    throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
+  } catch (const json::StrayText& error) {
+    throw InputError(fmt::format(
+        "{}: {}; if a program printed that, save its result with --out or --benchmark_out",
+        path.string(), error.what()));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace weir
