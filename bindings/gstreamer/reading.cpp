@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/post_order.hpp"
-
 namespace weir::gstreamer {
 namespace {
 
@@ -82,15 +80,6 @@ std::optional<Seconds> media_time(const Topology::View& view) {
   return Seconds{static_cast<double>(at_sinks > 0 ? at_sinks : anywhere) * 1e-9};
 }
 
-std::vector<std::size_t> upstream_first(const Graph& graph) {
-  std::vector<std::vector<std::size_t>> feeders(graph.stages.size());
-  for (const ChannelInfo& channel : graph.channels) {
-    if (channel.from.empty() || channel.to.empty()) continue;
-    feeders[channel.to.front()].push_back(channel.from.front());
-  }
-  return post_order(feeders);
-}
-
 }  // namespace
 
 Reading read(const Topology::View& view, Graph& graph) {
@@ -101,26 +90,6 @@ Reading read(const Topology::View& view, Graph& graph) {
     read_channel(channel, graph.channels.emplace_back(), reading.channels.emplace_back());
   }
   return reading;
-}
-
-void put_upstream_first(pipeline::Recording& recording) {
-  const std::vector<std::size_t> order = upstream_first(recording.graph);
-  const auto reorder = [&](auto& by_stage) {
-    auto old = std::exchange(by_stage, {});
-    for (const std::size_t stage : order) by_stage.push_back(std::move(old[stage]));
-  };
-  reorder(recording.graph.stages);
-  reorder(recording.start.stages);
-  reorder(recording.recent_item_time);
-  reorder(recording.item_times);
-  for (pipeline::Window& window : recording.windows) reorder(window.end.stages);
-  for (ChannelInfo& channel : recording.graph.channels) {
-    for (auto* side : {&channel.from, &channel.to}) {
-      for (std::size_t& stage : *side) {
-        stage = static_cast<std::size_t>(std::ranges::find(order, stage) - order.begin());
-      }
-    }
-  }
 }
 
 }  // namespace weir::gstreamer

@@ -8,7 +8,7 @@
 
 #include "host/streams.hpp"
 #include "pipeline/analysis/analyse.hpp"
-#include "pipeline/edit_run.hpp"
+#include "pipeline/flow_order.hpp"
 #include "reading.hpp"
 #include "strand.hpp"
 
@@ -109,8 +109,7 @@ Run Session::run() {
   for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
     Stage& stage = *view.stages[index];
     const std::scoped_lock lock(stage.mutex);
-    auto& item_times = recording.item_times.emplace_back();
-    if (stage.item_times.count() > 0) item_times = pipeline::ItemTimes{{stage.item_times}};
+    recording.item_times[index].distribution = {stage.item_times};
     if (help_[index].cpu > 0.05 * time_) {
       recording.notes.push_back(fmt::format(
           "{} of CPU time in threads that started with the pipeline is billed to {}, which slept "
@@ -118,13 +117,13 @@ Run Session::run() {
           to_string(help_[index].cpu), stage.name));
     }
   }
-  put_upstream_first(recording);
+  pipeline::sort_by_flow(recording);
   Run run = pipeline::analyse(recording);
   if (time_ < shortest_run) {
     pipeline::withdraw_verdict(
         run, fmt::format("The pipeline ran for {}, too briefly to tell what limits it.",
                          to_string(time_)));
-  } else if (pipeline::verdict_text(run, "limit") == "input" &&
+  } else if (pipeline::pipeline_kind().limit_of(run) == pipeline::LimitedBy::input &&
              std::ranges::none_of(graph_.stages, &pipeline::StageInfo::live)) {
     pipeline::withdraw_verdict(
         run,

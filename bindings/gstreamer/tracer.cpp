@@ -122,6 +122,7 @@ void on_constructed(GObject* object) {
   }
   Clock::get();
   sessions = new Sessions{std::move(settings)};
+  pipeline::prepare_for_report_at_exit();
   std::atexit([] { Hook<finish_all>::call(nullptr, 0); });
 
   GstTracer* tracer = GST_TRACER(object);

@@ -11,8 +11,7 @@
 #include "link/kind/summary.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
-#include "pipeline/kind/keys.hpp"
-#include "pipeline/kind/parts.hpp"
+#include "pipeline/kind/views.hpp"
 #include "report/console/run.hpp"
 #include "report/console/views.hpp"
 #include "report/kinds.hpp"
@@ -74,22 +73,9 @@ std::span<const KnownKind> known_kinds() {
                 .printed_together = true},
 
       KnownKind{.keys = pipeline::pipeline_kind(),
-                .view = view_pipeline,
-                .console =
-                    [](const ConsoleBlock& block) {
-                      return block.runs[0].status == Status::failed ? ""
-                                                                    : pipeline_view(block.runs[0]);
-                    },
-                .csv = {{{"verdict.",
-                          [](const Run& run) {
-                            return pipeline::pipeline_kind().has(run) ? Node{run.details}["verdict"]
-                                                                      : Node{};
-                          }}},
-                        [](const Run& run) {
-                          std::vector<Run> rows = parts_as_runs(run);
-                          rows.insert(rows.begin(), run);
-                          return rows;
-                        }}},
+                .view = pipeline::view_pipelines,
+                .console = pipeline::print_pipeline,
+                .csv = pipeline::pipeline_csv()},
 
       KnownKind{
           .keys = fleet::fleet_kind(),

@@ -13,6 +13,8 @@
 
 #include <weir/clock.hpp>
 
+#include "pipeline/kind/keys.hpp"
+
 namespace weir::pipeline {
 
 struct StageInfo {
@@ -27,8 +29,6 @@ struct StageInfo {
   bool working_includes_blocked = false;
 };
 
-enum class FillUnit { items, bytes };
-
 struct ChannelInfo {
   /// If empty, it is named after its ends: "decode → detect".
   std::string name;
@@ -38,6 +38,8 @@ struct ChannelInfo {
   /// Absent if unbounded or unknown. 0 is a direct call, with no queue between the stages.
   std::optional<double> capacity;
   FillUnit unit = FillUnit::items;
+  /// Its user cannot make it deeper.
+  bool is_fixed = false;
 };
 
 /// Threads that run several stages. Such a stage's times are summed over whichever threads ran it.

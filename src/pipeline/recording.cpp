@@ -43,11 +43,6 @@ void carry_totals(Reading& now, const Reading& before) {
   keep_rising(now.media_time, before.media_time);
 }
 
-void fit(Reading& reading, const Graph& graph) {
-  reading.stages.resize(graph.stages.size());
-  reading.channels.resize(graph.channels.size());
-}
-
 void check_size(const Graph& graph, const Reading& reading) {
   if (graph.stages.size() > max_stages || graph.channels.size() > max_channels) {
     throw InputError(
@@ -107,6 +102,11 @@ void absorb(Window& window, Window later) {
 }
 
 }  // namespace
+
+void fit(Reading& reading, const Graph& graph) {
+  reading.stages.resize(graph.stages.size());
+  reading.channels.resize(graph.channels.size());
+}
 
 FillTally& FillTally::operator+=(const FillTally& other) {
   seen += other.seen;
@@ -194,10 +194,10 @@ Recording Recorder::recording(Graph graph) const {
     fit(window.end, graph);
     window.fills.resize(graph.channels.size());
   }
-  recording.recent_item_time.resize(graph.stages.size());
+  recording.item_times.resize(graph.stages.size());
   for (std::size_t index = 0; index < recent_.size(); ++index) {
     const Recent& recent = recent_[index];
-    if (recent.items > 0) recording.recent_item_time[index] = recent.working / recent.items;
+    if (recent.items > 0) recording.item_times[index].recent = recent.working / recent.items;
   }
   recording.graph = std::move(graph);
   return recording;

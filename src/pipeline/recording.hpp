@@ -47,6 +47,8 @@ struct Window {
 
 /// A stage's working time for one item, over the whole run.
 struct ItemTimes {
+  /// Weighted towards the latest. The recorder fills this, and the source the rest if it can.
+  std::optional<Seconds> recent;
   /// Its scale leads to nanoseconds.
   Distribution distribution;
   /// Only some items were timed.
@@ -58,8 +60,8 @@ struct Recording {
   Graph graph;
   Reading start;
   std::vector<Window> windows;
-  /// By stage: the working time of an item, weighted towards the latest.
-  std::vector<std::optional<Seconds>> recent_item_time;
+  /// By stage.
+  std::vector<ItemTimes> item_times;
   std::uint64_t sample_count = 0;
 
   /// The source fills these, as far as it can.
@@ -70,16 +72,17 @@ struct Recording {
   std::optional<Seconds> sampling_interval;
   /// How many cores the pipeline may use.
   std::optional<double> cores;
-  /// By stage; it may be shorter than the graph.
-  std::vector<std::optional<ItemTimes>> item_times;
   /// From end to end. Its scale leads to nanoseconds.
-  std::optional<Distribution> latency;
+  Distribution latency;
   /// The stage that reports the media time, if that may be ahead of what comes out.
   std::optional<std::size_t> media_stage;
   /// It is one job, whose whole length matters: a long start-up is a phase like any other.
   bool start_up_counts = false;
   std::vector<std::string> notes;
 };
+
+/// Makes it as long as the graph.
+void fit(Reading& reading, const Graph& graph);
 
 /// Memory depends on the graph alone: when the windows run out, neighbours merge. Not thread-safe.
 class Recorder {

@@ -8,6 +8,7 @@
 #include <weir/units.hpp>
 
 #include "core/printable.hpp"
+#include "pipeline/recording.hpp"
 #include "pipeline/waits.hpp"
 
 namespace weir::pipeline {
@@ -17,8 +18,7 @@ using Is = Standing::Is;
 using Stages = std::vector<std::size_t>;
 
 Reading fitted(Reading reading, const Graph& graph) {
-  reading.stages.resize(graph.stages.size());
-  reading.channels.resize(graph.channels.size());
+  fit(reading, graph);
   return reading;
 }
 
@@ -227,24 +227,6 @@ class Diagnosis {
 };
 
 }  // namespace
-
-std::string_view to_string(StallKind kind) {
-  switch (kind) {
-    case StallKind::input:
-      return "input";
-    case StallKind::long_item:
-      return "long_item";
-    case StallKind::abandoned:
-      return "abandoned";
-    case StallKind::lost_wake_up:
-      return "lost_wake_up";
-    case StallKind::deadlock:
-      return "deadlock";
-    case StallKind::none:
-      break;
-  }
-  return "none";
-}
 
 Stall diagnose_stall(const Graph& graph, const Reading& earlier, const Reading& now) {
   const Diagnosis diagnosis(graph, earlier, now);

@@ -10,7 +10,6 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "pipeline/observation.hpp"
@@ -30,8 +29,6 @@ enum class StallKind {
   lost_wake_up,
   deadlock,
 };
-
-std::string_view to_string(StallKind kind);
 
 struct Stall {
   StallKind kind = StallKind::none;

@@ -50,7 +50,7 @@ void note_start_up(const Study& study, Run& run) {
 }
 
 void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
-  if (forecast.evidence == Evidence::pressure) {
+  if (forecast.evidence == RankedBy::pressure) {
     run.notes.emplace_back(
         forecast.what_ifs.empty()
             ? "Some stages have no times, so they are ranked by pressure, and no gain is predicted."
@@ -72,15 +72,10 @@ Run analyse(const Recording& recording) {
   const Study study{recording};
   const Loads steady = loads(study, study.steady);
   const std::vector<Slice> slices = timeline(study);
-  Run run{.kind = "pipeline",
+  Run run{.kind = std::string{pipeline_kind().name},
           .name = recording.name,
           .notes = recording.notes,
-          .parameters = recording.parameters,
-          .metrics = overall_figures(study, steady)};
-  if (recording.latency && recording.latency->histogram.count() > 0) {
-    run.distributions["latency_ns"] = *recording.latency;
-  }
-
+          .parameters = recording.parameters};
   Forecast outlook;
   const auto has_evidence = [&](std::size_t stage) {
     return !steady.stages[stage].untimed || steady.stages[stage].pressure;
@@ -95,17 +90,23 @@ Run analyse(const Recording& recording) {
                "no stage can be ranked.");
   } else {
     outlook = forecast(study, steady);
-    run.details["verdict"] = verdict(study, steady, outlook, reigns(slices));
+    pipeline_kind().verdict.set(run, verdict(study, steady, outlook, reigns(slices)));
     note_start_up(study, run);
     note_standstill(study, run);
     note_drops(study, run);
     note_evidence(study, outlook, run);
   }
-  run.details["stages"] = stage_figures(study, steady, outlook);
-  run.details["channels"] = channel_figures(study);
-  run.details["what_if"] = what_if_figures(study, outlook);
-  run.details["timeline"] = timeline_figures(study, slices);
+  store_figures(run, study, steady, outlook, slices);
   return run;
+}
+
+void withdraw_verdict(Run& run, std::string reason) {
+  const PipelineKind& keys = pipeline_kind();
+  run.details.erase(keys.verdict);
+  run.details.erase(keys.what_ifs);
+  run.details.erase(keys.timeline);
+  run.notes.clear();
+  invalidate(run, std::move(reason));
 }
 
 }  // namespace weir::pipeline

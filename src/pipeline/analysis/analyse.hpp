@@ -1,5 +1,4 @@
 /// From a recording to a run of kind "pipeline". It is pure, and reads no clock.
-/// docs/results.md describes what it stores.
 #pragma once
 
 #include <weir/run.hpp>
@@ -9,5 +8,9 @@
 namespace weir::pipeline {
 
 Run analyse(const Recording& recording);
+
+/// For a source that knows more than the analysis can: makes the run invalid for this reason alone,
+/// with no verdict and nothing that follows from one.
+void withdraw_verdict(Run& run, std::string reason);
 
 }  // namespace weir::pipeline

@@ -216,8 +216,8 @@ Loads loads(const Study& study, const Usage& used) {
 
 Tightest tightest(const Study& study, const Loads& loads) {
   Tightest top{.stage = study.shape.order.front()};
-  Tightest input{.limit = Limit::input};
-  Tightest cores{.limit = Limit::cores, .stage = top.stage};
+  Tightest input{.limit = Resource::input};
+  Tightest cores{.limit = Resource::cores, .stage = top.stage};
   std::vector<Tightest> pools(loads.threads.size(), {.pool = true});
   for (const std::size_t index : study.shape.order) {
     const StageLoad& stage = loads.stages[index];
@@ -235,7 +235,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     const double supplied = (1 - stage.blocked / stage.workers) * stage.needed;
     if (stage.waits_for_input()) {
       const double load = node.source && node.sink ? 0.85 : std::min(supplied, 0.98);
-      if (load > input.load) input = {.limit = Limit::input, .stage = index, .load = load};
+      if (load > input.load) input = {.limit = Resource::input, .stage = index, .load = load};
     }
   }
   bool wide_pool = false;

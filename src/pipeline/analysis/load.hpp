@@ -63,10 +63,8 @@ struct Nature {
 };
 std::optional<Nature> nature(const StageUsage& stage, double working);
 
-enum class Limit { stage, cores, input };
-
 struct Tightest {
-  Limit limit = Limit::stage;
+  Resource limit = Resource::stage;
   /// The stage at its limit; of a pool or the cores, their heaviest user; for the input, its
   /// source.
   std::size_t stage = 0;

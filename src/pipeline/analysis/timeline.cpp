@@ -40,7 +40,7 @@ std::vector<Slice> timeline(const Study& study) {
       slice.loads = loads(study, slice.used);
       if (!study.shape.order.empty()) {
         const Tightest top = tightest(study, slice.loads);
-        if (top.limit != Limit::input && top.load > 0.05) slice.bottleneck = top.stage;
+        if (top.limit != Resource::input && top.load > 0.05) slice.bottleneck = top.stage;
       }
       slices.push_back(std::move(slice));
     }

@@ -25,14 +25,11 @@ class UniqueNames {
   std::map<std::string, int> uses_;
 };
 
-std::string end_name(const Indices& stages, const std::vector<Node>& nodes) {
+std::string end_name(const Indices& stages, const Topology& shape) {
+  constexpr std::size_t most_named = 3;
   if (stages.empty()) return "outside";
-  if (stages.size() > 3) {
-    return fmt::format("{} and {} more", nodes[stages.front()].name, stages.size() - 1);
-  }
-  std::string text;
-  for (const std::size_t stage : stages) text += (text.empty() ? "" : ", ") + nodes[stage].name;
-  return text;
+  if (stages.size() <= most_named) return join_known(shape.names_of(stages));
+  return fmt::format("{} and {} more", shape.nodes[stages.front()].name, stages.size() - 1);
 }
 
 /// With no counts at all, it may have.
@@ -131,7 +128,7 @@ Topology topology(const Graph& graph, const Usage& whole) {
   for (std::size_t index = 0; index < graph.channels.size(); ++index) {
     const ChannelInfo& info = graph.channels[index];
     shape.channel_names.push_back(channel_name(
-        info.name.empty() ? end_name(info.from, nodes) + " → " + end_name(info.to, nodes)
+        info.name.empty() ? end_name(info.from, shape) + " → " + end_name(info.to, shape)
                           : info.name));
     if (!carried(whole.channels[index])) continue;
     for (const std::size_t stage : info.from) nodes[stage].outputs.push_back(index);

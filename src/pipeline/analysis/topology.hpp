@@ -34,6 +34,15 @@ struct Topology {
   /// The stages whose output is the pipeline's.
   std::vector<std::size_t> sinks;
   std::vector<std::string> channel_names;
+
+  [[nodiscard]] std::vector<std::string> names_of(const std::vector<std::size_t>& stages) const {
+    std::vector<std::string> names;
+    for (const std::size_t stage : stages) names.push_back(nodes[stage].name);
+    return names;
+  }
+  [[nodiscard]] Value name_or_null(std::optional<std::size_t> stage) const {
+    return stage ? Value{nodes[*stage].name} : Value{};
+  }
 };
 
 Topology topology(const Graph& graph, const Usage& whole);

@@ -1,8 +1,6 @@
 #include "pipeline/analysis/verdict.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <string>
 
 #include <fmt/format.h>
@@ -22,11 +20,11 @@ std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, 
 
 /// By way of tenths, as gains are stored, so that text and tables agree.
 std::string gain_percent(double share) {
-  return fmt::format("{:.0f}%", std::round(std::max(0.0, share) * 1000) / 10);
+  return fmt::format("{:.0f}%", rounded_percent(std::max(0.0, share)));
 }
 
 struct Finding {
-  std::string limit;
+  LimitedBy limit;
   std::optional<std::size_t> stage;
   std::string text;
   std::string repair;
@@ -49,9 +47,9 @@ class Judge {
   }
 
   [[nodiscard]] Finding finding() const {
-    if (tightest_.limit == Limit::input && gain(Change::faster_20_percent) < 0.02) return input();
+    if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < 0.02) return input();
     if (nature_ &&
-        (nature_->core_wait > 0.5 || (tightest_.limit == Limit::cores && tightest_.load > 0.85 &&
+        (nature_->core_wait > 0.5 || (tightest_.limit == Resource::cores && tightest_.load > 0.85 &&
                                       load_.load() < 0.85 && load_.cpu > 0.1 * steady_.cpu))) {
       return cores();
     }
@@ -84,7 +82,7 @@ class Judge {
     const bool is_source = study_.shape.nodes[tightest_.stage].source;
     const std::size_t busiest = std::ranges::max(
         study_.shape.order, {}, [&](std::size_t stage) { return steady_.stages[stage].load(); });
-    return {"input", std::nullopt,
+    return {LimitedBy::input, std::nullopt,
             fmt::format("The input{} is the limit: {} waits for {} {} of the time, and every stage "
                         "keeps up. The busiest, {}, works {} of the time.",
                         is_source ? "" : "'s rate", name(tightest_.stage),
@@ -96,7 +94,7 @@ class Judge {
   [[nodiscard]] Finding cores() const {
     const double cores = study_.recording.cores.value_or(0);
     if (!crowded(study_)) {
-      return {"cores", top_,
+      return {LimitedBy::cores, top_,
               fmt::format("The cores are the limit: {} waits for one during {} of its working "
                           "time, though the pipeline uses only {:.2f} of them.",
                           name(top_), percent(nature_.value_or(Nature{}).core_wait), steady_.cpu),
@@ -104,7 +102,7 @@ class Judge {
               "the pipeline cores of its own."};
     }
     return {
-        "cores", top_,
+        LimitedBy::cores, top_,
         fmt::format("The cores are the limit: the stages use {:.2f} of {:g}, and {} takes {} "
                     "of that.{}",
                     steady_.cpu, cores, name(top_), percent(load_.cpu / steady_.cpu), outlook()),
@@ -113,17 +111,17 @@ class Judge {
   }
 
   [[nodiscard]] Finding stage() const {
-    Finding found{"mixed", top_, name(top_) + " is the bottleneck",
+    Finding found{LimitedBy::mixed, top_, name(top_) + " is the bottleneck",
                   "Make its items take less time"};
     if (nature_) {
       // Of the time that it had a core, or did not want one.
       const double on_cpu = nature_->on_cpu / (1 - nature_->core_wait);
       if (on_cpu >= cpu_bound) {
-        found.limit = "cpu";
+        found.limit = LimitedBy::cpu;
         found.text += ", and is CPU-bound";
         found.repair = "Profile it and cut its CPU work";
       } else if (on_cpu <= waiting_bound) {
-        found.limit = "waiting";
+        found.limit = LimitedBy::waiting;
         found.text += ", and waits on a device or I/O";
         found.repair =
             "Faster code will not help: shorten the wait, batch its requests, or keep "
@@ -136,7 +134,7 @@ class Judge {
     found.text += ": " + evidence() + outlook();
     found.repair += "." + remedies();
     // With no channels every stage looks like a source, and the first is taken to be one.
-    if (found.limit == "waiting" && study_.shape.nodes[top_].source &&
+    if (found.limit == LimitedBy::waiting && study_.shape.nodes[top_].source &&
         (top_ == 0 || !study_.graph.channels.empty())) {
       found.repair += " If it waits for a live source, such as a camera, the input is the limit.";
     }
@@ -174,8 +172,8 @@ class Judge {
     const WhatIf* doubled = forecast_.find(Change::twice_as_fast, top_);
     if (doubled == nullptr) return {};
     const Tightest& next = doubled->next;
-    const std::string then = next.limit == Limit::cores   ? "the cores would be the limit"
-                             : next.limit == Limit::input ? "the input would be the limit"
+    const std::string then = next.limit == Resource::cores   ? "the cores would be the limit"
+                             : next.limit == Resource::input ? "the input would be the limit"
                              : next.stage == top_         ? "it would still be the limit"
                                                   : name(next.stage) + " would be the limit";
     return fmt::format(
@@ -225,8 +223,6 @@ Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast
   Finding found = judge.finding();
   const std::vector<std::size_t> rivals =
       found.stage ? judge.too_close() : std::vector<std::size_t>{};
-  List too_close;
-  for (const std::size_t rival : rivals) too_close.emplace_back(study.shape.nodes[rival].name);
   if (!rivals.empty()) {
     const std::string others =
         rivals.size() > 1 ? fmt::format(" and {} more", rivals.size() - 1) : "";
@@ -241,14 +237,16 @@ Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast
                       : fmt::format(", and to {} at {}", judge.name(reigns[at].stage), when);
     if (at + 1 == reigns.size()) found.text += '.';
   }
-  constexpr std::array evidence_names{"replay", "load", "pressure"};
-  return {{"limit", found.limit},
-          {"stage", found.stage ? Value{study.shape.nodes[*found.stage].name} : Value{}},
-          {"text", found.text},
-          {"repair", found.repair},
-          {"evidence", evidence_names.at(static_cast<std::size_t>(forecast.evidence))},
-          {"too_close", too_close},
-          {"moved", reigns.size() > 1}};
+  const PipelineVerdictKeys& keys = pipeline_kind().verdict_keys;
+  Fields fields;
+  keys.limit.set(fields, found.limit);
+  fields[keys.stage] = study.shape.name_or_null(found.stage);
+  keys.text.set(fields, std::move(found.text));
+  keys.repair.set(fields, std::move(found.repair));
+  keys.evidence.set(fields, forecast.evidence);
+  keys.too_close.set(fields, study.shape.names_of(rivals));
+  keys.moved.set(fields, reigns.size() > 1);
+  return fields;
 }
 
 }  // namespace weir::pipeline

@@ -130,7 +130,7 @@ std::vector<std::size_t> queues_to_try(const Study& study) {
     const ChannelUsage& used = study.steady.channels[index];
     const bool filled = used.fill.full > Seconds{} || used.overflows > 0.0 || used.drops > 0.0 ||
                         used.fill.seen == Seconds{};
-    if (info.capacity > 0.0 && !info.from.empty() && !info.to.empty() && filled) {
+    if (info.capacity > 0.0 && !info.from.empty() && !info.to.empty() && !info.is_fixed && filled) {
       queues.push_back(index);
     }
   }
@@ -181,7 +181,7 @@ Forecast forecast(const Study& study, const Loads& steady) {
   });
   if (std::ranges::any_of(result.ranking,
                           [&](std::size_t stage) { return steady.stages[stage].guessed; })) {
-    result.evidence = Evidence::pressure;
+    result.evidence = RankedBy::pressure;
   }
   if (steady.stages[result.ranking.front()].untimed) return result;
 
@@ -195,7 +195,7 @@ Forecast forecast(const Study& study, const Loads& steady) {
                                  result.ranking.begin() + static_cast<std::ptrdiff_t>(tried_count)};
 
   const std::optional<Replica> replica = Replica::of(study, steady);
-  if (replica) result.evidence = Evidence::replay;
+  if (replica) result.evidence = RankedBy::replay;
   Forecast unsorted;
   for (const std::size_t stage : tried) {
     if (steady.stages[stage].untimed) continue;

@@ -1,14 +1,15 @@
 /// What a change would gain, and from that the order in which stages are worth fixing.
 #pragma once
 
-#include <cstddef>
+#include <cmath>
 #include <vector>
 
 #include "pipeline/analysis/load.hpp"
 
 namespace weir::pipeline {
 
-enum class Change { faster_20_percent, twice_as_fast, another_worker, deeper_queue };
+/// To a tenth, as gains are stored; never minus zero.
+inline double rounded_percent(double share) { return std::round(share * 1000) / 10 + 0.0; }
 
 struct WhatIf {
   Change change = Change::faster_20_percent;
@@ -21,14 +22,8 @@ struct WhatIf {
   double capacity = 0;
 };
 
-enum class Evidence {
-  replay,    ///< The recorded items were played again.
-  load,      ///< Working times.
-  pressure,  ///< Fills, and CPU time if there is any.
-};
-
 struct Forecast {
-  Evidence evidence = Evidence::load;
+  RankedBy evidence = RankedBy::load;
   /// The active stages, the one most worth fixing first.
   std::vector<std::size_t> ranking;
   /// For the first few of them in that order, and then for queues. None without any times.

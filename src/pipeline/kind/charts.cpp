@@ -1,4 +1,4 @@
-#include "pipeline/kind/charts.hpp"
+// The pictures of one pipeline run.
 
 #include <algorithm>
 #include <map>
@@ -6,13 +6,12 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/kind/parts.hpp"
-#include "report/lookup.hpp"
+#include "pipeline/kind/views.hpp"
 
-namespace weir::report {
+namespace weir::pipeline {
 namespace {
 
-using Parts = std::vector<const Fields*>;
+using namespace report;
 
 constexpr std::size_t max_rows = 128;
 /// A channel gives an edge from each of its writers to each of its readers.
@@ -23,31 +22,33 @@ std::optional<double> share_of(std::optional<double> percent) {
 }
 
 FlowChart graph_of(const Run& run) {
+  const PipelineKind& keys = pipeline_kind();
   FlowChart chart{"Stages by load",
                   "The deeper a stage's colour, the nearer it is to its limit. A gauge shows how "
                   "full a channel was on average; a dotted line is a direct call."};
   std::map<std::string_view, std::size_t> index_of;
-  for (const Fields* stage : parts_of(run, "stages")) {
-    const auto load = metric_of(*stage, "load_percent");
-    const bool blamed = is_blamed(run, *stage);
+  for (const Node stage : keys.stages.of(run)) {
+    const auto load = keys.stage.load.in(keys.stage.metrics.in(stage));
+    const std::string_view name = keys.stage.name.in(stage);
+    const bool blamed = !name.empty() && name == keys.blamed_in(run);
     std::string text = load ? format_whole_percent(*load) : "not ranked";
-    if (const double workers = number_at(*stage, "workers").value_or(1); workers > 1 && !blamed) {
-      text += fmt::format(" of {:g} workers", workers);
+    if (const auto workers = keys.stage.workers.in(stage).value_or(1); workers > 1 && !blamed) {
+      text += fmt::format(" of {} workers", workers);
     }
-    index_of.emplace(text_at(*stage, "name"), chart.nodes.size());
-    chart.nodes.push_back({std::string{text_at(*stage, "name")}, share_of(load),
+    index_of.emplace(name, chart.nodes.size());
+    chart.nodes.push_back({std::string{name}, share_of(load),
                            blamed ? text + ", bottleneck" : text, blamed});
   }
-  for (const Fields* channel : parts_of(run, "channels")) {
-    const auto fill = metric_of(*channel, "mean_fill_percent");
-    std::string text{text_at(*channel, "name")};
+  for (const Node channel : keys.channels.of(run)) {
+    const auto fill = keys.channel.mean_fill_share.in(keys.channel.metrics.in(channel));
+    std::string text{keys.channel.name.in(channel)};
     if (fill) text += fmt::format(": {} full on average", format_whole_percent(*fill));
-    const std::vector<std::string_view> readers = names_at(*channel, "to");
-    for (const std::string_view from : names_at(*channel, "from")) {
-      for (const std::string_view to : readers) {
+    const std::vector<std::string> readers = keys.channel.to.in(channel);
+    for (const std::string& from : keys.channel.from.in(channel)) {
+      for (const std::string& to : readers) {
         if (chart.edges.size() == max_edges) return chart;
         if (!index_of.contains(from) || !index_of.contains(to)) continue;
-        chart.edges.push_back({index_of[from], index_of[to], number_at(*channel, "capacity") == 0.0,
+        chart.edges.push_back({index_of[from], index_of[to], channel[keys.channel.capacity].number() == 0.0,
                                share_of(fill), text});
       }
     }
@@ -55,14 +56,15 @@ FlowChart graph_of(const Run& run) {
   return chart;
 }
 
-HeatMap time_axis(const Parts& slices) {
+HeatMap time_axis(const std::vector<Node>& slices) {
+  const TimeSliceKeys& keys = pipeline_kind().slice;
   HeatMap map;
-  const double start = number_at(*slices.front(), "start_seconds").value_or(0);
+  const double start = keys.start.in(slices.front()).value_or(0);
   double length = 0;
-  for (const Fields* slice : slices) {
-    const double seconds = std::max(number_at(*slice, "seconds").value_or(0), 0.0);
+  for (const Node slice : slices) {
+    const double seconds = std::max(keys.length.in(slice).value_or(0), 0.0);
     map.slices.push_back(
-        {seconds, "from " + format(start + length, Unit::seconds), is_true(*slice, "steady")});
+        {seconds, "from " + format(start + length, Unit::seconds), keys.steady.in(slice)});
     length += seconds;
   }
   for (HeatMap::Slice& slice : map.slices) slice.length = length > 0 ? slice.length / length : 1;
@@ -89,13 +91,13 @@ void cut_to_size(HeatMap& map) {
   map.rows.resize(max_rows);
 }
 
-void add_rows(HeatMap& map, const Parts& slices, const Parts& parts, std::string_view key) {
+void add_rows(HeatMap& map, const std::vector<Node>& slices, const std::vector<Node>& parts, const Field<List>& key) {
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    HeatMap::Row row{std::string{text_at(*parts[index], "name")}};
-    for (const Fields* slice : slices) {
-      row.shares.push_back(share_of(percent_in(*slice, key, index)));
+    HeatMap::Row row{std::string{pipeline_kind().stage.name.in(parts[index])}};
+    for (const Node slice : slices) {
+      row.shares.push_back(share_of(percent_in(slice, key, index)));
       row.marks.push_back(!map.is_of_fill && !row.label.empty() &&
-                          text_at(*slice, "bottleneck") == row.label);
+                          pipeline_kind().slice.bottleneck.in(slice) == row.label);
     }
     if (std::ranges::count(row.shares, std::optional<double>{}) < std::ssize(slices)) {
       map.rows.push_back(std::move(row));
@@ -104,15 +106,16 @@ void add_rows(HeatMap& map, const Parts& slices, const Parts& parts, std::string
   cut_to_size(map);
 }
 
-void add_throughput(Section& section, const Parts& slices) {
+void add_throughput(Section& section, const std::vector<Node>& slices) {
+  const TimeSliceKeys& keys = pipeline_kind().slice;
   const bool has_items = std::ranges::any_of(
-      slices, [](const Fields* slice) { return slice->find("items_per_second") != nullptr; });
+      slices, [&](Node slice) { return slice[keys.items_per_second].exists(); });
   LineChart::Series series{"Throughput"};
-  for (const Fields* slice : slices) {
-    const auto rate = number_at(*slice, has_items ? "items_per_second" : "bytes_per_second");
-    const double middle = number_at(*slice, "start_seconds").value_or(0) +
-                          number_at(*slice, "seconds").value_or(0) / 2;
-    if (rate) series.points.push_back({middle, *rate, {}, throughput_of(*slice)});
+  for (const Node slice : slices) {
+    const auto rate = (has_items ? keys.items_per_second : keys.bytes_per_second).in(slice);
+    const double middle = keys.start.in(slice).value_or(0) +
+                          keys.length.in(slice).value_or(0) / 2;
+    if (rate) series.points.push_back({middle, *rate, {}, throughput_of(slice)});
   }
   if (series.points.size() < 2) return;
   section.line_charts.push_back(
@@ -124,25 +127,26 @@ void add_throughput(Section& section, const Parts& slices) {
 
 }  // namespace
 
-void add_pipeline_charts(Section& section, const Run& run) {
+void add_charts(Section& section, const Run& run) {
+  const PipelineKind& keys = pipeline_kind();
   if (FlowChart graph = graph_of(run); !graph.nodes.empty()) {
     section.flow_charts.push_back(std::move(graph));
   }
-  Parts slices = parts_of(run, "timeline");
+  const std::vector<Node> slices = keys.timeline.of(run);
   if (slices.size() < 2 || slices.size() > max_rows) return;
   HeatMap loads = time_axis(slices);
   HeatMap fills = loads;
   loads.title = "Load over time";
   loads.caption = "A dot marks the bottleneck of each slice of time.";
-  add_rows(loads, slices, parts_of(run, "stages"), "load_percent");
+  add_rows(loads, slices, keys.stages.of(run), keys.slice.loads);
   fills.title = "Channels over time";
   fills.caption = "The deeper the colour, the fuller the channel.";
   fills.is_of_fill = true;
-  add_rows(fills, slices, parts_of(run, "channels"), "fill_percent");
+  add_rows(fills, slices, keys.channels.of(run), keys.slice.fills);
   for (HeatMap* map : {&loads, &fills}) {
     if (!map->rows.empty()) section.heat_maps.push_back(std::move(*map));
   }
   add_throughput(section, slices);
 }
 
-}  // namespace weir::report
+}  // namespace weir::pipeline

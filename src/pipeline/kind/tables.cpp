@@ -1,4 +1,4 @@
-#include "pipeline/kind/tables.hpp"
+// The figures of one pipeline run as text: its tables, and the line that sums it up.
 
 #include <algorithm>
 #include <cmath>
@@ -6,73 +6,68 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/kind/parts.hpp"
-#include "report/lookup.hpp"
+#include "pipeline/kind/views.hpp"
 
-namespace weir::report {
+namespace weir::pipeline {
 namespace {
 
-using Parts = std::vector<const Fields*>;
-using Text = std::function<std::string(const Fields&)>;
+using namespace report;
 
-struct Column {
+/// A smaller gain, in percent, is not listed.
+constexpr double least_gain_listed = 1;
+
+struct PartColumn {
   std::string name;
-  Text text;
+  std::function<std::string(Node)> text;
   Table::Content content = Table::Content::figure;
+  /// The column is left out if no row says more than this.
+  std::string_view dull;
 };
 
 /// The first column names the row.
-Table table_of(std::string title, const Parts& parts, const std::vector<Column>& columns) {
+Table table_of(std::string title, const std::vector<Node>& parts,
+               const std::vector<PartColumn>& columns) {
   Table table{.title = std::move(title), .rows = std::vector<Table::Row>(parts.size())};
-  for (const Column& column : columns) {
-    const auto is_known = [&](const Fields* part) { return !column.text(*part).empty(); };
-    if (!table.columns.empty() && std::ranges::none_of(parts, is_known)) continue;
+  for (const PartColumn& column : columns) {
+    const auto says_more = [&](Node part) {
+      const std::string text = column.text(part);
+      return !text.empty() && text != column.dull;
+    };
+    if (!table.columns.empty() && std::ranges::none_of(parts, says_more)) continue;
     table.columns.push_back({column.name, column.content});
     for (std::size_t row = 0; row < parts.size(); ++row) {
-      table.rows[row].cells.push_back({column.text(*parts[row])});
+      table.rows[row].cells.push_back({column.text(parts[row])});
     }
   }
   if (table.columns.size() == 1) table.rows.clear();
   return table;
 }
 
-Column names(std::string heading) {
-  return {std::move(heading), [](const Fields& part) { return std::string{text_at(part, "name")}; },
-          Table::Content::text};
-}
-
-Column metric(std::string heading, const char* key, std::function<std::string(double)> show) {
-  return {std::move(heading), [key, show = std::move(show)](const Fields& part) {
-            const auto value = metric_of(part, key);
-            return value ? show(*value) : "";
-          }};
-}
-
-Column share(std::string heading, const char* key) {
-  return metric(std::move(heading), key, format_whole_percent);
-}
-
-Column figure(std::string heading, const char* key, Unit unit) {
-  return metric(std::move(heading), key, [unit](double value) { return format(value, unit); });
-}
-
-Column rate() {
-  return {"Rate", [](const Fields& part) { return throughput_of(fields_at(part, "metrics")); }};
-}
-
-/// Leaves out a column that would say the same dull thing in every row.
-Column unless_all(Column column, const Parts& parts, std::string_view dull) {
-  const auto says_more = [&](const Fields* part) {
-    const std::string text = column.text(*part);
-    return !text.empty() && text != dull;
-  };
-  if (std::ranges::none_of(parts, says_more)) column.text = [](const Fields&) { return ""; };
+PartColumn unless_all(std::string_view dull, PartColumn column) {
+  column.dull = dull;
   return column;
 }
 
-std::string amount(const Fields& channel, std::optional<double> value) {
+PartColumn words(std::string heading, const Field<std::string>& key) {
+  return {std::move(heading), [&key](Node part) { return std::string{key.in(part)}; },
+          Table::Content::text};
+}
+
+Node metrics_in(Node part) { return pipeline_kind().stage.metrics.in(part); }
+
+/// Shares are shown as whole percentages, and figures with no unit as counts.
+PartColumn figure(std::string heading, const MetricKey& key) {
+  return {std::move(heading), [&key](Node part) -> std::string {
+            const auto value = key.in(metrics_in(part));
+            if (!value) return "";
+            if (key.unit == Unit::percent) return format_whole_percent(*value);
+            return format(*value, key.unit == Unit::plain ? Unit::count : key.unit);
+          }};
+}
+
+std::string in_unit_of(Node channel, std::optional<double> value) {
   if (!value) return "";
-  if (text_at(channel, "unit") != "bytes") {
+  if (pipeline_kind().channel.unit.in(channel) != FillUnit::bytes) {
     return *value < 100 ? fmt::format("{:g}", std::round(*value * 10) / 10)
                         : format(std::round(*value), Unit::count);
   }
@@ -80,119 +75,143 @@ std::string amount(const Fields& channel, std::optional<double> value) {
   return format(std::round(*value / step) * step, Unit::size);
 }
 
-Column fill(std::string heading, const char* key) {
-  return {std::move(heading),
-          [key](const Fields& channel) { return amount(channel, metric_of(channel, key)); }};
-}
-
-std::string change_of(const Fields& what_if) {
-  const std::string_view change = text_at(what_if, "change");
-  if (change == "faster_20_percent") return "were 20% faster";
-  if (change == "twice_as_fast") return "were twice as fast";
-  if (change == "another_worker") return "had another worker";
-  if (change != "deeper_queue") return std::string{change};
-  const auto capacity = number_at(what_if, "capacity");
+std::string change_of(Node what_if) {
+  const WhatIfKeys& keys = pipeline_kind().what_if;
+  const std::optional<Change> change = keys.change.in(what_if);
+  if (!change) return std::string{what_if[keys.change].string()};
+  if (change == Change::faster_20_percent) return "were 20% faster";
+  if (change == Change::twice_as_fast) return "were twice as fast";
+  if (change == Change::another_worker) return "had another worker";
+  const auto capacity = what_if[keys.capacity].number();
   return capacity ? "held " + format(*capacity, Unit::count) : "were deeper";
 }
 
-std::string next_limit_of(const Fields& what_if) {
-  const std::string_view limit = text_at(what_if, "next_limit");
-  if (limit == "cores" || limit == "input") return fmt::format("the {}", limit);
-  return std::string{text_at(what_if, "next_stage")};
+std::string next_limit_of(Node what_if) {
+  const WhatIfKeys& keys = pipeline_kind().what_if;
+  const Resource limit = keys.next_limit.in(what_if).value_or(Resource::stage);
+  if (limit == Resource::stage) return std::string{keys.next_stage.in(what_if)};
+  return fmt::format("the {}", keys.next_limit.word(limit));
 }
 
 }  // namespace
 
+std::string throughput_of(Node figures) {
+  const RateKeys& keys = pipeline_kind().rate;
+  if (const auto items = keys.items.in(figures)) return format_rate(*items, "items");
+  const auto bytes = keys.bytes.in(figures);
+  return bytes ? format_rate(*bytes, "B") : "";
+}
+
+std::string headline_figures(const Run& run) {
+  const PipelineKind& keys = pipeline_kind();
+  std::vector<std::string> figures{throughput_of(run.metrics.values())};
+  if (const auto factor = keys.real_time_factor.of(run)) {
+    figures.push_back(fmt::format("{:.{}f}× real time", *factor, *factor < 10 ? 2 : 0));
+  }
+  if (const auto median = keys.latency.p50.of(run)) {
+    figures.push_back("latency " + format(*median, Unit::nanoseconds));
+    if (const auto tail = keys.latency.p99.of(run)) {
+      figures.back() += fmt::format(" (p99 {})", format(*tail, Unit::nanoseconds));
+    }
+  }
+  if (const auto cpu = keys.cpu.of(run)) {
+    const auto cores = keys.cores.of(run);
+    figures.push_back(cores ? fmt::format("{:.2f} of {:g} core{} busy", *cpu / 100, *cores,
+                                          *cores == 1 ? "" : "s")
+                            : fmt::format("{:.2f} cores busy", *cpu / 100));
+  }
+  if (const auto seconds = keys.length.of(run)) {
+    figures.push_back("over " + format(*seconds, Unit::seconds));
+  }
+  return join_known(figures);
+}
+
 Table stage_table(const Run& run) {
-  const Parts stages = parts_of(run, "stages");
-  const Column workers{"Workers", [](const Fields& stage) {
-                         const auto count = number_at(stage, "workers");
-                         return count ? format(*count, Unit::count) : "";
-                       }};
-  return table_of(
-      "Stages", stages,
-      {names("Stage"), share("Load", "load_percent"), unless_all(workers, stages, "1"),
-       share("Working", "working_percent"), share("Starved", "starved_percent"),
-       share("Blocked", "blocked_percent"), unless_all(share("Idle", "idle_percent"), stages, "0%"),
-       share("Pressure", "pressure_percent")});
+  const StageKeys& keys = pipeline_kind().stage;
+  const auto workers = [&](Node stage) { return stage[keys.workers].text(); };
+  return table_of("Stages", pipeline_kind().stages.of(run),
+                  {words("Stage", keys.name), figure("Load", keys.load),
+                   unless_all("1", {"Workers", workers}), figure("Working", keys.working),
+                   figure("Starved", keys.starved), figure("Blocked", keys.blocked),
+                   unless_all("0%", figure("Idle", keys.idle)), figure("Pressure", keys.pressure)});
 }
 
 Table work_table(const Run& run) {
-  const Parts stages = parts_of(run, "stages");
-  const Column pool{"Runs on",
-                    [](const Fields& stage) { return std::string{text_at(stage, "pool")}; },
-                    Table::Content::text};
-  return table_of("Working time", stages,
-                  {names("Stage"), share("On CPU", "on_cpu_percent"),
-                   share("Core wait", "core_wait_percent"), share("Off CPU", "off_cpu_percent"),
-                   unless_all(share("Spinning", "spinning_percent"), stages, "0%"),
-                   figure("CPU time", "cpu_seconds", Unit::seconds),
-                   share("Of all CPU", "cpu_share_percent"), pool});
+  const StageKeys& keys = pipeline_kind().stage;
+  return table_of(
+      "Working time", pipeline_kind().stages.of(run),
+      {words("Stage", keys.name), figure("On CPU", keys.on_cpu), figure("Core wait", keys.core_wait),
+       figure("Off CPU", keys.off_cpu), unless_all("0%", figure("Spinning", keys.spinning)),
+       figure("CPU time", keys.cpu_time), figure("Of all CPU", keys.cpu_share),
+       words("Runs on", keys.pool)});
 }
 
 Table item_table(const Run& run) {
-  const auto time = [](std::string heading, const char* key) {
-    return figure(std::move(heading), key, Unit::nanoseconds);
-  };
-  const Parts stages = parts_of(run, "stages");
+  const StageKeys& keys = pipeline_kind().stage;
+  const std::vector<Node> stages = pipeline_kind().stages.of(run);
+  const PartColumn rate{"Rate", [](Node stage) { return throughput_of(metrics_in(stage)); }};
   Table table = table_of(
       "Time for an item", stages,
-      {names("Stage"), figure("Items", "items", Unit::count), rate(), time("Mean", "item_mean_ns"),
-       time("With blocks", "item_with_blocked_ns"), time("Recent", "item_recent_ns"),
-       time("p50", "item_p50_ns"), time("p99", "item_p99_ns"), time("Max", "item_max_ns")});
+      {words("Stage", keys.name), figure("Items", keys.items), rate, figure("Mean", keys.item.mean),
+       figure("With blocks", keys.item_with_blocked), figure("Recent", keys.item_recent),
+       figure("p50", keys.item.p50), figure("p99", keys.item.p99), figure("Max", keys.item.max)});
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
-    if (text_at(*stages[index], "item_times") == "sampled") table.rows[index].mark = "sampled";
+    if (keys.item_times.in(stages[index]) == ItemsTimed::sampled) table.rows[index].mark = "sampled";
   }
   return table;
 }
 
 Table channel_table(const Run& run) {
-  Parts channels = parts_of(run, "channels");
-  std::erase_if(channels, [](const Fields* one) { return number_at(*one, "capacity") == 0.0; });
-  const Column capacity{"Capacity",
-                        [](const Fields& one) { return amount(one, number_at(one, "capacity")); }};
-  const auto rare = [&](std::string heading, const char* key) {
-    return unless_all(figure(std::move(heading), key, Unit::count), channels, "0");
+  const ChannelKeys& keys = pipeline_kind().channel;
+  std::vector<Node> channels = pipeline_kind().channels.of(run);
+  std::erase_if(channels, [&](Node one) { return one[keys.capacity].number() == 0.0; });
+  const PartColumn capacity{"Capacity",
+                            [&](Node one) { return in_unit_of(one, one[keys.capacity].number()); }};
+  const auto fill = [](const char* heading, const MetricKey& key) {
+    return PartColumn{heading, [&key](Node one) { return in_unit_of(one, key.in(metrics_in(one))); }};
   };
-  return table_of(
-      "Channels", channels,
-      {names("Channel"), capacity, fill("Mean", "mean_fill"), fill("Peak", "peak_fill"),
-       share("Full", "full_percent"), share("Empty", "empty_percent"),
-       figure("Pushes", "pushes", Unit::count), figure("Pops", "pops", Unit::count),
-       rare("Drops", "drops"), rare("Overflows", "overflows"),
-       metric("Data", "bytes_per_second", [](double bytes) { return format_rate(bytes, "B"); })});
+  const PartColumn data{"Data", [&](Node one) {
+                          const auto bytes = keys.rate.bytes.in(metrics_in(one));
+                          return bytes ? format_rate(*bytes, "B") : "";
+                        }};
+  return table_of("Channels", channels,
+                  {words("Channel", keys.name), capacity, fill("Mean", keys.mean_fill),
+                   fill("Peak", keys.peak_fill), figure("Full", keys.full),
+                   figure("Empty", keys.empty), figure("Pushes", keys.pushes),
+                   figure("Pops", keys.pops), unless_all("0", figure("Drops", keys.drops)),
+                   unless_all("0", figure("Overflows", keys.overflows)), data});
 }
 
 Table what_if_table(const Run& run) {
-  Parts changes = parts_of(run, "what_if");
-  const auto gain = [](const Fields* one) { return number_at(*one, "gain_percent").value_or(0); };
+  const WhatIfKeys& keys = pipeline_kind().what_if;
+  std::vector<Node> changes = pipeline_kind().what_ifs.of(run);
+  const auto gain = [&](Node one) { return keys.gain.in(one).value_or(0); };
   std::ranges::stable_sort(changes, std::greater{}, gain);
-  std::erase_if(changes, [&](const Fields* one) { return gain(one) < 1; });
-  const auto subject = [](const Fields& one) {
-    return std::string{text_at(one, one.find("channel") != nullptr ? "channel" : "stage")};
+  std::erase_if(changes, [&](Node one) { return gain(one) < least_gain_listed; });
+  const auto subject = [&](Node one) {
+    return std::string{(one[keys.channel].exists() ? keys.channel : keys.stage).in(one)};
   };
   return table_of("What if", changes,
                   {{"If", subject, Table::Content::text},
                    {"Change", change_of, Table::Content::text},
-                   {"Gain", [&](const Fields& one) { return fmt::format("+{:.0f}%", gain(&one)); }},
+                   {"Gain", [&](Node one) { return fmt::format("+{:.0f}%", gain(one)); }},
                    {"Throughput", throughput_of},
                    {"Next limit", next_limit_of, Table::Content::text}});
 }
 
 Table bottleneck_table(const Run& run) {
-  Parts slices = parts_of(run, "timeline");
-  std::erase_if(slices, [](const Fields* slice) { return !is_true(*slice, "steady"); });
-  const auto name = [](const Fields* slice) { return text_at(*slice, "bottleneck"); };
+  const PipelineKind& keys = pipeline_kind();
+  std::vector<Node> slices = keys.timeline.of(run);
+  std::erase_if(slices, [&](Node slice) { return !keys.slice.steady.in(slice); });
+  const auto name = [&](Node slice) { return keys.slice.bottleneck.in(slice); };
   slices.erase(std::ranges::unique(slices, {}, name).begin(), slices.end());
-  if (slices.size() < 2 || !is_true(fields_at(run.details, "verdict"), "moved")) slices.clear();
-  const auto start = [](const Fields& slice) {
-    const double seconds = number_at(slice, "start_seconds").value_or(0);
+  if (slices.size() < 2 || !keys.verdict_keys.moved.in(keys.verdict.of(run))) slices.clear();
+  const auto start = [&](Node slice) {
+    const double seconds = keys.slice.start.in(slice).value_or(0);
     return seconds == 0 ? "the start" : format(seconds, Unit::seconds);
   };
   return table_of("Over time", slices,
-                  {{"From", start, Table::Content::text},
-                   {"Bottleneck", [&](const Fields& slice) { return std::string{name(&slice)}; },
-                    Table::Content::text}});
+                  {{"From", start, Table::Content::text}, words("Bottleneck", keys.slice.bottleneck)});
 }
 
-}  // namespace weir::report
+}  // namespace weir::pipeline

@@ -8,7 +8,6 @@
 
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/analysis/study.hpp"
-#include "pipeline/edit_run.hpp"
 
 namespace weir::probes {
 namespace {
@@ -112,7 +111,7 @@ Run audited_analysis(pipeline::Recording recording) {
   Run run = pipeline::analyse(recording);
   const Study study{recording};
   if (run.status != Status::valid || study.steady_range.size() < 10) return run;
-  const std::string blamed = pipeline::verdict_text(run, "stage");
+  const std::string blamed{pipeline::pipeline_kind().blamed_in(run)};
   for (std::size_t stage = 0; stage < recording.graph.stages.size(); ++stage) {
     std::string reason = flaw(study, stage, recording.graph.stages[stage].name == blamed);
     if (reason.empty()) continue;

@@ -14,10 +14,10 @@
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "host/streams.hpp"
+#include "pipeline/analysis/analyse.hpp"
 #include "pipeline/cores.hpp"
-#include "pipeline/edit_run.hpp"
+#include "pipeline/flow_order.hpp"
 #include "pipeline/probes/audit.hpp"
-#include "pipeline/probes/flow_order.hpp"
 #include "pipeline/probes/sampling.hpp"
 #include "pipeline/probes/spin_pass.hpp"
 #include "pipeline/probes/ticker.hpp"
@@ -76,6 +76,7 @@ struct Pipeline::Parts {
   Parts(std::string its_name, PipelineOptions its_options)
       : name(std::move(its_name)), options(validated(std::move(its_options))) {
     require(!name.empty(), "a pipeline needs a name");
+    pipeline::prepare_for_report_at_exit();
     if (!options.file.empty()) {
       destination = saving::checked_destination(options.file, saving::Endings::known);
     }
@@ -137,7 +138,7 @@ struct Pipeline::Parts {
           "counts as waiting. Mark it as a device wait, and measure again without the pass.",
           100 * share, recording.graph.stages[stage].name));
     }
-    probes::sort_by_flow(recording);
+    pipeline::sort_by_flow(recording);
     const bool still_stalled = !stall_note.empty() && !recording.windows.empty() &&
                                items_in(recording.windows.back().end) == items_at_stall;
     const std::string stall = stall_note;

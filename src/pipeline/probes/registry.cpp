@@ -178,18 +178,17 @@ pipeline::Recording Registry::recording() {
     if (channel.miscounted.holds()) forget_miscount(recording, channel.index);
   }
   const double to_nanoseconds = clock_.nanoseconds({1});
-  Histogram latencies = ended_latencies_;
+  recording.latency = {ended_latencies_, to_nanoseconds};
   for (const StageEntry& stage : stages_) {
-    pipeline::ItemTimes times{{stage.ended_item_times, to_nanoseconds}, stage.ended_skipped_items};
+    pipeline::ItemTimes& times = recording.item_times[stage.index];
+    times.distribution = {stage.ended_item_times, to_nanoseconds};
+    times.sampled = stage.ended_skipped_items;
     for (const WorkerEntry* worker : stage.workers) {
       worker->item_times().add_to(times.distribution.histogram);
-      worker->latencies().add_to(latencies);
+      worker->latencies().add_to(recording.latency.histogram);
       times.sampled = times.sampled || worker->has_skipped_items();
     }
-    recording.item_times.emplace_back();
-    if (times.distribution.histogram.count() > 0) recording.item_times.back() = std::move(times);
   }
-  if (latencies.count() > 0) recording.latency = {std::move(latencies), to_nanoseconds};
   return recording;
 }
 

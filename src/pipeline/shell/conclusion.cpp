@@ -7,7 +7,7 @@
 
 #include <weir/units.hpp>
 
-#include "pipeline/edit_run.hpp"
+#include "pipeline/analysis/analyse.hpp"
 
 namespace weir::pipeline::shell {
 namespace {
@@ -30,13 +30,20 @@ std::string listed(const Watcher& watcher, Test test) {
   return count > most ? fmt::format("{} and {} more", text, count - most) : text;
 }
 
-bool without_figures(Fields& part, std::size_t /*position*/) {
-  Fields kept;
-  for (const auto& [key, value] : part) {
-    if (key != "rank") kept[key] = key == "metrics" ? Value{Fields{}} : value;
+/// Takes the figures out of the stages or the channels at whose positions `test` holds.
+template <class Test>
+void forget_figures(Run& run, const Detail<List>& key, Test test) {
+  const StageKeys& keys = pipeline_kind().stage;
+  List parts;
+  for (const Node node : key.of(run)) {
+    Fields part = node.fields();
+    if (test(parts.size())) {
+      part.erase(keys.rank);
+      keys.metrics.set(part, {});
+    }
+    parts.emplace_back(std::move(part));
   }
-  part = std::move(kept);
-  return true;
+  key.set(run, std::move(parts));
 }
 
 void refuse_short(Run& run, Seconds length) {
@@ -44,38 +51,42 @@ void refuse_short(Run& run, Seconds length) {
                                     "times, its pipes or its bottleneck. That takes {} or more; "
                                     "give it more input.",
                                     weir::to_string(length), weir::to_string(shortest_run)));
-  edit_list(run, "stages", without_figures);
-  edit_list(run, "channels", without_figures);
+  const PipelineKind& keys = pipeline_kind();
+  for (const auto* parts : {&keys.stages, &keys.channels}) {
+    forget_figures(run, *parts, [](std::size_t) { return true; });
+  }
   run.metrics = {};
-  run.metrics.set("seconds", length.count());
+  keys.length.set(run, length);
 }
 
 /// A stage is someone else's program, so the analysis's advice on its code does not fit.
 void advise(Run& run, bool waits_for_reader) {
-  const std::string limit = verdict_text(run, "limit");
-  if (limit.empty() || limit == "cores" || limit == "input") return;
-  if (waits_for_reader) return set_repair(run, "Speed up whatever reads the pipeline's output.");
-  set_repair(run, limit == "waiting"
-                      ? "A faster processor will not help: shorten what it waits for, or run "
-                        "several at once, as xargs -P does."
-                      : "Give it less to do or cheaper options, or use a faster or parallel "
-                        "program in its place.");
+  const PipelineKind& keys = pipeline_kind();
+  const std::optional<LimitedBy> limit = keys.limit_of(run);
+  if (!limit || limit == LimitedBy::cores || limit == LimitedBy::input) return;
+  const char* repair =
+      waits_for_reader ? "Speed up whatever reads the pipeline's output."
+      : limit == LimitedBy::waiting
+          ? "A faster processor will not help: shorten what it waits for, or run several at once, "
+            "as xargs -P does."
+          : "Give it less to do or cheaper options, or use a faster or parallel program in its "
+            "place.";
+  Fields verdict = keys.verdict.of(run).fields();
+  keys.verdict_keys.repair.set(verdict, repair);
+  keys.verdict.set(run, std::move(verdict));
 }
 
 }  // namespace
 
 void conclude(Run& run, const Watcher& watcher) {
-  const Seconds length{run.metrics.number("seconds").value_or(0)};
+  const PipelineKind& keys = pipeline_kind();
+  const Seconds length{keys.length.of(run).value_or(0)};
   if (length < shortest_run) return refuse_short(run, length);
 
-  const std::string unseen = listed(watcher, [&](auto stage) { return !watcher.has_seen(stage); });
-  edit_list(run, "stages", [&](Fields& stage, std::size_t position) {
-    return watcher.has_seen(position) || without_figures(stage, position);
-  });
-  const bool saw_none =
-      std::ranges::none_of(std::views::iota(std::size_t{0}, watcher.graph().stages.size()),
-                           [&](std::size_t stage) { return watcher.has_seen(stage); });
-  if (saw_none) {
+  const auto is_unseen = [&](std::size_t stage) { return !watcher.has_seen(stage); };
+  const std::string unseen = listed(watcher, is_unseen);
+  forget_figures(run, keys.stages, is_unseen);
+  if (std::ranges::all_of(std::views::iota(std::size_t{0}, watcher.graph().stages.size()), is_unseen)) {
     return withdraw_verdict(run, "The pipeline never ran, or ended before a sample.");
   }
   if (watcher.unplaced_time() > notable_share * length) {
@@ -84,13 +95,10 @@ void conclude(Run& run, const Watcher& watcher) {
                          "shells run the last stage themselves: put it in ( ), or use bash.",
                          unseen));
   }
-  // A pipe's size is the kernel's.
-  edit_list(run, "what_if",
-            [](Fields& one, std::size_t) { return one.find("channel") == nullptr; });
 
   const double output_wait = std::min(watcher.output_wait() / length, 1.0);
-  const std::string last = run.details.at("stages").list().back().fields().at("name").text();
-  advise(run, output_wait > 0.5 && verdict_text(run, "stage") == last);
+  const std::string_view last = keys.stage.name.in(keys.stages.of(run).back());
+  advise(run, output_wait > 0.5 && keys.blamed_in(run) == last);
   const auto note = [&](bool applies, std::string text) {
     if (applies) run.notes.push_back(std::move(text));
   };

@@ -118,6 +118,7 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
     settled.shell = host::find_program("bash").empty() ? "/bin/sh" : "bash";
 
   ShellProcess shell{settled.shell, settled.command, settled.relay_signals};
+  const pipeline::PipelineKind& keys = pipeline::pipeline_kind();
   ShellPipelineResult result;
   try {
     if (options.on_start) options.on_start();
@@ -125,13 +126,13 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
     sample(shell, observer, options);
     result.run = observer.run();
   } catch (const std::exception& error) {
-    result.run = {"pipeline", options.command, Status::failed, {error.what()}};
+    result.run = {std::string{keys.name}, options.command, Status::failed, {error.what()}};
   }
   const int status = shell.finish();
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   result.exit_status = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
   result.run.process_id = ::getpid();
-  result.run.details["exit_status"] = result.exit_status;
+  keys.exit_status.set(result.run, result.exit_status);
   return result;
 }
 

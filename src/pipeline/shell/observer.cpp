@@ -14,7 +14,7 @@ namespace {
 /// Less is a pause between two writes.
 constexpr Seconds shortest_stall{0.1};
 
-std::string name_of(const Graph& graph) {
+std::string joined_names(const Graph& graph) {
   std::string name;
   for (const StageInfo& stage : graph.stages) name += (name.empty() ? "" : " | ") + stage.name;
   return name;
@@ -74,13 +74,15 @@ Run Observer::run() const {
     recording.start.channels[pipe].bytes.reset();
     for (Window& window : recording.windows) window.end.channels[pipe].bytes.reset();
   }
-  recording.name = name_of(recording.graph);
-  recording.parameters = {{"pipeline", options_->command}, {"shell", options_->shell}};
+  recording.name = joined_names(recording.graph);
+  const PipelineKind& keys = pipeline_kind();
+  keys.script.set(recording.parameters, options_->command);
+  keys.shell.set(recording.parameters, options_->shell);
   recording.sampling_interval = options_->interval;
   cores_.describe(recording);
   recording.start_up_counts = true;
   Run run = analyse(recording);
-  if (has_begun_) run.metrics.set("seconds", length_.count());
+  if (has_begun_) keys.length.set(run, length_);
   conclude(run, watcher_);
   return run;
 }

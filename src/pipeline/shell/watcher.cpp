@@ -60,7 +60,8 @@ Watcher::Watcher(int shell, std::vector<StageText> texts)
       pipes_(texts_.size() - 1) {
   for (std::size_t index = 0; index < texts_.size(); ++index) {
     graph_.stages.push_back({texts_[index].name});
-    if (index > 0) graph_.channels.push_back({{}, {index - 1}, {index}, {}, FillUnit::bytes});
+    if (index == 0) continue;
+    graph_.channels.push_back({.from = {index - 1}, .to = {index}, .unit = FillUnit::bytes, .is_fixed = true});
   }
   if (texts_.size() > 1) return;
   Branch& whole = branches_.emplace_back(shell);

@@ -113,8 +113,7 @@ struct PipelineSnapshots::Parts {
 
     Reading reading = totals_of(latest);
     reading.time = snapshot.time.value_or(std::chrono::steady_clock::now().time_since_epoch());
-    reading.stages.resize(now.stages.size());
-    reading.channels.resize(now.channels.size());
+    fit(reading, now);
     for (std::size_t at = 0; at < edges.size(); ++at)
       take_edge(reading.channels[edges[at]], snapshot.edges[at]);
     for (std::size_t at = 0; at < stages.size(); ++at) {
@@ -205,8 +204,8 @@ Result PipelineSnapshots::result() const {
     const Histogram& times = parts_->item_times[stage];
     const std::uint64_t items = parts_->latest.stages[stage].items.value_or(0) -
                                 recording.start.stages[stage].items.value_or(0);
-    recording.item_times.emplace_back();
-    if (times.count() > 0) recording.item_times.back() = ItemTimes{{times}, times.count() != items};
+    recording.item_times[stage].distribution = {times};
+    recording.item_times[stage].sampled = times.count() != items;
   }
   recording.latency = Distribution{parts_->latency};
   if (parts_->machine.empty()) parts_->machine = environment();
@@ -217,10 +216,7 @@ Result PipelineSnapshots::result() const {
 
 std::string PipelineSnapshots::stall_report() const {
   require(parts_->count >= 2, "a stall report takes two snapshots");
-  Reading earlier = parts_->earlier;
-  earlier.stages.resize(parts_->latest.stages.size());
-  earlier.channels.resize(parts_->latest.channels.size());
-  return diagnose_stall(parts_->graph.graph(), earlier, parts_->latest).text;
+  return diagnose_stall(parts_->graph.graph(), parts_->earlier, parts_->latest).text;
 }
 
 }  // namespace weir

@@ -159,7 +159,6 @@ enum class Place {
   comparison = verdict,
   limits = verdict,
   fleet = verdict,
-  pipeline = verdict,
   throughput = rate,
   capacity = rate,
   loss = quality,

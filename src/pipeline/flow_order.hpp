@@ -3,10 +3,10 @@
 
 #include "pipeline/recording.hpp"
 
-namespace weir::probes {
+namespace weir::pipeline {
 
 /// Puts each stage after those that feed it. Stages keep their order where that allows, and a cycle
 /// begins with its earliest.
-void sort_by_flow(pipeline::Recording& recording);
+void sort_by_flow(Recording& recording);
 
-}  // namespace weir::probes
+}  // namespace weir::pipeline

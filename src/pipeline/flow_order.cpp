@@ -1,17 +1,17 @@
-#include "pipeline/probes/flow_order.hpp"
+#include "pipeline/flow_order.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-namespace weir::probes {
+namespace weir::pipeline {
 namespace {
 
-using Indices = std::vector<std::size_t>;
+using StageOrder = std::vector<std::size_t>;
 
-Indices flow_order(const pipeline::Graph& graph) {
-  std::vector<Indices> consumers(graph.stages.size());
-  Indices feeders_left(graph.stages.size());
-  for (const pipeline::ChannelInfo& channel : graph.channels) {
+StageOrder flow_order(const Graph& graph) {
+  std::vector<StageOrder> consumers(graph.stages.size());
+  StageOrder feeders_left(graph.stages.size());
+  for (const ChannelInfo& channel : graph.channels) {
     for (const std::size_t from : channel.from) {
       for (const std::size_t to : channel.to) {
         if (to == from) continue;
@@ -20,7 +20,7 @@ Indices flow_order(const pipeline::Graph& graph) {
       }
     }
   }
-  Indices order(graph.stages.size());
+  StageOrder order(graph.stages.size());
   std::iota(order.begin(), order.end(), 0);
   for (auto next = order.begin(); next != order.end(); ++next) {
     const auto ready =
@@ -32,7 +32,7 @@ Indices flow_order(const pipeline::Graph& graph) {
 }
 
 template <class T>
-void reorder(std::vector<T>& by_stage, const Indices& order) {
+void reorder(std::vector<T>& by_stage, const StageOrder& order) {
   std::vector<T> sorted;
   sorted.reserve(order.size());
   for (const std::size_t stage : order) sorted.push_back(std::move(by_stage[stage]));
@@ -41,21 +41,20 @@ void reorder(std::vector<T>& by_stage, const Indices& order) {
 
 }  // namespace
 
-void sort_by_flow(pipeline::Recording& recording) {
-  const Indices order = flow_order(recording.graph);
+void sort_by_flow(Recording& recording) {
+  const StageOrder order = flow_order(recording.graph);
   reorder(recording.graph.stages, order);
   reorder(recording.start.stages, order);
-  for (pipeline::Window& window : recording.windows) reorder(window.end.stages, order);
-  reorder(recording.recent_item_time, order);
+  for (Window& window : recording.windows) reorder(window.end.stages, order);
   reorder(recording.item_times, order);
 
-  Indices places(order.size());
+  StageOrder places(order.size());
   for (std::size_t place = 0; place < order.size(); ++place) places[order[place]] = place;
-  for (pipeline::ChannelInfo& channel : recording.graph.channels) {
+  for (ChannelInfo& channel : recording.graph.channels) {
     for (std::size_t& stage : channel.from) stage = places[stage];
     for (std::size_t& stage : channel.to) stage = places[stage];
   }
   if (recording.media_stage) recording.media_stage = places[*recording.media_stage];
 }
 
-}  // namespace weir::probes
+}  // namespace weir::pipeline
