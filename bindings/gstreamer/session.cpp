@@ -21,6 +21,8 @@ using pipeline::Reading;
 constexpr Seconds between_helper_counts{0.05};
 /// Start-up is most of anything shorter.
 constexpr Seconds shortest_run{0.05};
+/// Helpers that used more of a core than this get a note, as their billing is a guess.
+constexpr double notable_help = 0.05;
 
 }  // namespace
 
@@ -110,7 +112,7 @@ Run Session::run() {
     Stage& stage = *view.stages[index];
     const std::scoped_lock lock(stage.mutex);
     recording.item_times[index].distribution = {stage.item_times};
-    if (help_[index].cpu > 0.05 * time_) {
+    if (help_[index].cpu > notable_help * time_) {
       recording.notes.push_back(fmt::format(
           "{} of CPU time in threads that started with the pipeline is billed to {}, which slept "
           "while they ran.",

@@ -13,6 +13,8 @@ namespace {
 constexpr Seconds shortest_sleep{50e-6};
 /// What a wait in a queue costs, if it was too short to ask.
 constexpr Seconds queue_cpu{3e-6};
+/// A shorter span will be billed soon enough, by its own thread and more exactly.
+constexpr Seconds longest_unbilled{0.005};
 
 struct Registry {
   std::mutex mutex;
@@ -58,10 +60,9 @@ void Strand::settle_all() {
   const std::scoped_lock lock(registry().mutex);
   for (Strand* strand : registry().strands) {
     const std::scoped_lock own_lock(strand->mutex_);
-    // A short span will be billed soon enough, by its own thread and more exactly.
     const Seconds span = strand->clock_.seconds(strand->clock_.now() - strand->since_);
     const bool is_at_rest = strand->calls_.empty() && !strand->outermost_;
-    if (span > Seconds{0.005} && !is_at_rest) strand->settle(false);
+    if (span > longest_unbilled && !is_at_rest) strand->settle(false);
   }
 }
 

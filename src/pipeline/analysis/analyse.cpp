@@ -13,6 +13,12 @@
 namespace weir::pipeline {
 namespace {
 
+/// A standstill at the end is noted from this share of the steady part, and this many items' time.
+constexpr double notable_standstill = 0.25;
+constexpr double standstill_in_items = 5;
+/// One item more or less moves a rate by 5% or more, with fewer than these.
+constexpr double least_sure_items = 20;
+
 void note_drops(const Study& study, Run& run) {
   const auto& channels = study.whole.channels;
   const auto worst = std::ranges::max_element(channels, {}, &ChannelUsage::drops);
@@ -35,8 +41,8 @@ void note_standstill(const Study& study, Run& run) {
     still += used.seconds;
   }
   const double items = delivery(study.shape, study.whole).items.value_or(0);
-  if (items > 0 && still > 0.25 * study.steady.seconds &&
-      still > 5 * (study.whole.seconds - still) / items) {
+  if (items > 0 && still > notable_standstill * study.steady.seconds &&
+      still > standstill_in_items * (study.whole.seconds - still) / items) {
     run.notes.push_back(
         fmt::format("No stage finished an item in the last {}, which the rates include.",
                     to_string(Seconds{still})));
@@ -58,7 +64,7 @@ void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
               "pressure and CPU time. A blocked stage may be slower than its CPU time shows, and "
               "the gains then smaller.");
   }
-  if (const Amount items = delivery(study.shape, study.whole).items; items && *items < 20) {
+  if (const Amount items = delivery(study.shape, study.whole).items; items && *items < least_sure_items) {
     run.notes.push_back(
         *items == 0
             ? "No item came out."

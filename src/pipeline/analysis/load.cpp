@@ -6,6 +6,18 @@
 namespace weir::pipeline {
 namespace {
 
+/// So many items may be on their way through a channel that loses none.
+constexpr double items_in_transit = 3;
+/// From this share of the cores in use, a stage's wait for one is put down to the other stages.
+constexpr double crowding_share = 0.6;
+/// The input's load is under 1, so that a stage that is always busy is blamed first. It is lower
+/// where no channel shows that the stage which waits is a source.
+constexpr double greatest_input_load = 0.98;
+constexpr double unconnected_input_load = 0.85;
+/// A pool with a thread for each core is full when they are, and more threads would not help. So
+/// the cores are the limit from this share of its load.
+constexpr double cores_before_pool = 0.9;
+
 struct Fills {
   Amount least_input;
   Amount greatest_output;
@@ -146,8 +158,8 @@ void forget_waits_after_the_end(const Study& study, const Usage& used, Loads& al
 /// The share of what a channel was offered that came out. A few items may always be on their way.
 double passed_share(const ChannelUsage& channel) {
   const Amount offered = channel.offered();
-  if (!offered || !channel.pops || *offered - *channel.pops <= 3) return 1;
-  return std::max(*channel.pops + 3, 0.0) / *offered;
+  if (!offered || !channel.pops || *offered - *channel.pops <= items_in_transit) return 1;
+  return std::max(*channel.pops + items_in_transit, 0.0) / *offered;
 }
 
 /// A stage ahead of a deep queue, or of one that drops, can be busy all the time and limit nothing.
@@ -183,7 +195,7 @@ bool crowded(const Study& study) {
   double cpu = 0;
   for (const StageUsage& stage : study.steady.stages) cpu += stage.all_cpu();
   const Amount cores = study.recording.cores;
-  return cores && *cores > 0 && cpu > 0.6 * *cores * study.steady.seconds;
+  return cores && *cores > 0 && cpu > crowding_share * *cores * study.steady.seconds;
 }
 
 std::optional<Nature> nature(const StageUsage& stage, double working) {
@@ -234,7 +246,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     const Node& node = study.shape.nodes[index];
     const double supplied = (1 - stage.blocked / stage.workers) * stage.needed;
     if (stage.waits_for_input()) {
-      const double load = node.source && node.sink ? 0.85 : std::min(supplied, 0.98);
+      const double load = node.source && node.sink ? unconnected_input_load : std::min(supplied, greatest_input_load);
       if (load > input.load) input = {.limit = Resource::input, .stage = index, .load = load};
     }
   }
@@ -244,8 +256,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     top = pools[pool];
     wide_pool = loads.threads[pool] > 1;
   }
-  // A pool with a thread for each core is full when they are, and more threads would not help.
-  if (cores.load > (wide_pool ? 0.9 : 1) * top.load) top = cores;
+  if (cores.load > (wide_pool ? cores_before_pool : 1) * top.load) top = cores;
   return input.load > top.load ? input : top;
 }
 

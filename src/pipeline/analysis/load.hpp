@@ -10,6 +10,9 @@
 
 namespace weir::pipeline {
 
+/// A source that waits for less than this share of its time is not short of input.
+inline constexpr double least_input_wait = 0.1;
+
 /// Times are in threads: seconds for each second.
 struct StageLoad {
   /// At its own work, with the waits for a core taken out where the cores are crowded.
@@ -36,7 +39,7 @@ struct StageLoad {
   [[nodiscard]] double load() const { return busy * needed / workers; }
   /// It waits for its input more than it is held back.
   [[nodiscard]] bool waits_for_input() const {
-    return input_wait > 0.1 * workers && input_wait > blocked;
+    return input_wait > least_input_wait * workers && input_wait > blocked;
   }
 };
 

@@ -8,6 +8,15 @@
 namespace weir::pipeline {
 namespace {
 
+/// With so many items in a stretch, the one in progress at either end does not matter.
+constexpr double items_in_a_stretch = 32;
+/// With fewer than this share of the items that are due, each stands for several; rounding alone
+/// takes off less.
+constexpr double lumped_below = 0.75;
+/// A little time outside work and waits, as a share of the work, is the loop around them. Much is a
+/// wait that went unmarked.
+constexpr double most_overhead = 0.1;
+
 double sum(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
@@ -46,7 +55,7 @@ class Accrual {
   std::vector<double> totals_{0};
 };
 
-/// Windows with enough items that the one in progress at either end does not matter.
+/// Neighbouring windows.
 struct Stretch {
   double items = 0;
   double working = 0;
@@ -71,7 +80,7 @@ std::vector<Stretch> stretches_of(const Study& study, std::size_t stage) {
 
   std::vector<Stretch> stretches(1);
   for (std::size_t window = 0; window < study.flowing.last; ++window) {
-    if (stretches.back().items >= 32) stretches.emplace_back();
+    if (stretches.back().items >= items_in_a_stretch) stretches.emplace_back();
     Stretch& stretch = stretches.back();
     const bool starting = window < study.flowing.first && usual > 0;
     const StageUsage& used = study.windows[window].stages[stage];
@@ -100,7 +109,7 @@ std::vector<double> working_times(const Study& study, std::size_t stage, Scale s
     all_working += stretch.working;
   }
   const auto count = static_cast<double>(scale.count);
-  const bool lumped = count < 0.75 * all_items * scale.share;
+  const bool lumped = count < lumped_below * all_items * scale.share;
   std::vector<double> times;
   double items = 0;
   for (const Stretch& stretch : stretches) {
@@ -141,22 +150,15 @@ std::vector<double> amounts(const Study& study, std::size_t stage, std::size_t c
   const bool exact = whole > 0 && std::abs(each - whole) * items <= whole * (workers + 1);
   if (exact) each = whole;
 
-  std::vector<double> totals;
-  if (exact || sharers.size() > 1) {
-    totals = Accrual{
-        study, stage, [&](std::size_t window) {
-          return each * study.windows[window].stages[stage].items.value_or(0);
-        }}.in_steps(scale.count);
-  } else {
-    totals = Accrual{
-        study, stage, [&](std::size_t window) {
-          return moved(study.windows[window]);
-        }}.in_steps(scale.count);
-  }
+  const auto moved_in = [&](std::size_t window) {
+    const Usage& used = study.windows[window];
+    return exact || sharers.size() > 1 ? each * used.stages[stage].items.value_or(0) : moved(used);
+  };
+  std::vector<double> totals = Accrual{study, stage, moved_in}.in_steps(scale.count);
   // The count of items was rounded, and this keeps a ratio of 1 from drifting with it.
   const double stage_items = study.whole.stages[stage].items.value_or(0);
   const double played = static_cast<double>(scale.count) / stage_items;
-  const double share = played < 0.75 * scale.share ? scale.share : played;
+  const double share = played < lumped_below * scale.share ? scale.share : played;
   double given = 0;
   for (double& total : totals) {
     const double until = std::max(given, std::floor(total * share + 1e-6));
@@ -174,7 +176,7 @@ std::vector<double> arrivals(const Study& study, std::size_t stage, Scale scale)
     waits = waits || load.waits_for_input();
     const double unblocked = std::max(0.0, 1 - load.blocked / load.workers);
     const double share = load.waits_for_input()                 ? 1
-                         : load.input_wait > 0.1 * load.workers ? unblocked
+                         : load.input_wait > least_input_wait * load.workers ? unblocked
                                                                 : 0.5 * unblocked;
     for (std::size_t window = phase.first; window < phase.last; ++window) {
       supply[window] = share * study.windows[window].seconds;
@@ -193,13 +195,12 @@ std::vector<double> arrivals(const Study& study, std::size_t stage, Scale scale)
   return times;
 }
 
-/// A little time outside work and waits is the loop around them. Much is a wait that went unmarked.
 double overhead_share(const Study& study, std::size_t stage, const StageLoad& load) {
   const StageUsage& used = study.steady.stages[stage];
   if (study.graph.stages[stage].pool || !(used.working > 0.0)) return 0;
   const double time = study.steady.seconds * load.workers;
   const double idle = time - *used.working - used.starved.value_or(0) - used.blocked.value_or(0);
-  return idle > 0 && idle < 0.1 * *used.working ? idle / *used.working : 0;
+  return idle > 0 && idle < most_overhead * *used.working ? idle / *used.working : 0;
 }
 
 }  // namespace

@@ -15,6 +15,13 @@ constexpr double least_items = 100;
 constexpr double most_items = 4'000;
 /// Each port holds an amount for each item, so this bounds the memory.
 constexpr std::size_t max_ports = 16'384;
+/// A replay is slowed until it takes this share of the run's time. It does not explain the run, and
+/// is not used, if it ends outside the other two.
+constexpr double fitted_time = 0.997;
+constexpr double shortest_time = 0.7;
+constexpr double longest_time = 1.15;
+/// The most, in seconds, that fitting may put down to waking a thread.
+constexpr double longest_wake = 300e-6;
 
 bool can_replay(const Study& study, const Loads& steady) {
   std::size_t ports = 0;
@@ -163,7 +170,7 @@ bool Replica::calibrate(const Study& study, const Loads& steady) {
   const double observed = (usage(study.recording, study.flowing).seconds -
                            (ended ? study.windows[study.flowing.last - 1].seconds / 2 : 0)) /
                           items;
-  const auto too_fast = [&] { return seconds(script_).value_or(observed) < 0.997 * observed; };
+  const auto too_fast = [&] { return seconds(script_).value_or(observed) < fitted_time * observed; };
 
   // What a replay cannot know is fitted: the cores that other programs left, or the time to wake.
   if (study.recording.cores > 0.0) script_.cores = study.recording.cores.value_or(0);
@@ -171,13 +178,13 @@ bool Replica::calibrate(const Study& study, const Loads& steady) {
     const double cores = script_.cores;
     if (steady.cpu < cores && too_fast()) bisect(script_.cores, cores, steady.cpu, too_fast);
   } else if (too_fast()) {
-    bisect(script_.wake_seconds, 0, std::min(300e-6, 4 * observed), too_fast);
+    bisect(script_.wake_seconds, 0, std::min(longest_wake, 4 * observed), too_fast);
   }
   const Amount replayed = seconds(script_);
   if (!replayed) return false;
   replayed_ = *replayed;
   unexplained_ = std::max(0.0, observed - replayed_);
-  return replayed_ > 0.7 * observed && replayed_ < 1.15 * observed;
+  return replayed_ > shortest_time * observed && replayed_ < longest_time * observed;
 }
 
 Amount Replica::gain(const Script& changed) const {

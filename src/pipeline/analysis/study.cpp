@@ -8,7 +8,21 @@
 namespace weir::pipeline {
 namespace {
 
+/// A rate over a handful of items would be further off than start-up and drain put it.
 constexpr double least_steady_items = 10;
+/// A stage that finished nothing in a window was still at work if it spent this share of it.
+constexpr double least_time_at_work = 0.05;
+/// A sink with less than this share of the largest one's volume does not delay the steady part.
+constexpr double main_sink_share = 0.1;
+/// The time before the first result is a phase, and no start-up, if it takes in this share of the
+/// input and lasts this share of the run.
+constexpr double phase_input_share = 0.75;
+constexpr double phase_time_share = 0.1;
+/// The time after the sources have ended is a drain if it is this short a share of the run; or up
+/// to the second, if both it and the time before deliver at this share of the mean rate or more.
+constexpr double short_drain = 0.05;
+constexpr double longest_drain = 0.8;
+constexpr double least_drain_rate = 0.3;
 
 template <class Test>
 Range windows_where(const Study& study, Range within, Test test) {
@@ -40,7 +54,7 @@ bool at_work(const Study& study, const Usage& used, std::size_t index) {
   const StageUsage& stage = used.stages[index];
   const double waited = study.shape.nodes[index].source ? stage.starved.value_or(0) : 0;
   const double time = stage.working.value_or(stage.all_cpu()) + stage.blocked.value_or(0) + waited;
-  return volume(study.shape, used, index) > 0 || time > 0.05 * used.seconds;
+  return volume(study.shape, used, index) > 0 || time > least_time_at_work * used.seconds;
 }
 
 /// The window after the one in which the last of the main sinks finished its first item.
@@ -51,17 +65,17 @@ std::size_t after_first_results(const Study& study, Range active) {
   }
   std::size_t first = active.first;
   for (const std::size_t sink : study.shape.sinks) {
-    if (most == 0 || volume(study.shape, study.whole, sink) < 0.1 * most) continue;
+    if (most == 0 || volume(study.shape, study.whole, sink) < main_sink_share * most) continue;
     const Range delivering = windows_where(
         study, active, [&](const Usage& used) { return volume(study.shape, used, sink) > 0; });
     first = std::max(first, delivering.first + 1);
   }
   // A stage that takes all its input before it gives anything, as sort does, is not starting up.
   const Range start_up{active.first, first};
-  const bool takes_all_first = volume_share(study, start_up, &Node::source) > 0.75 &&
+  const bool takes_all_first = volume_share(study, start_up, &Node::source) > phase_input_share &&
                                volume_share(study, {first, active.last}, &Node::sink) > 0;
   const bool is_phase = (takes_all_first || study.recording.start_up_counts) &&
-                        seconds_in(study, start_up) > 0.1 * seconds_in(study, active);
+                        seconds_in(study, start_up) > phase_time_share * seconds_in(study, active);
   return first >= active.last || is_phase ? active.first : first;
 }
 
@@ -78,8 +92,8 @@ std::size_t before_drain(const Study& study, Range flowing) {
   const double time_share = seconds_in(study, drain) / seconds_in(study, flowing);
   // An end that delivers little, or nearly everything, is work in its own right, as sort's is.
   const double delivered = volume_share(study, drain, &Node::sink);
-  const bool is_drain = time_share < 0.05 || (time_share < 0.8 && delivered > 0.3 * time_share &&
-                                              1 - delivered > 0.3 * (1 - time_share));
+  const bool is_drain = time_share < short_drain || (time_share < longest_drain && delivered > least_drain_rate * time_share &&
+                                              1 - delivered > least_drain_rate * (1 - time_share));
   return is_drain ? drain.first : flowing.last;
 }
 
@@ -106,9 +120,14 @@ std::size_t after_filling(const Study& study, Range range) {
 /// A source that waits for the next tick of a clock makes up for each late item with a short one,
 /// so neighbouring times correlate at -0.5. Those of a source that is simply slow do not.
 bool keeps_a_schedule(const Study& study, std::size_t index) {
+  // Only one that sleeps and is seldom blocked, with enough times that are nearly even, may do so.
+  constexpr double most_blocked = 0.05;
+  constexpr double most_on_cpu = 0.35;
+  constexpr std::size_t least_times = 10;
+  constexpr double widest_spread = 0.25;
   const StageUsage& stage = study.steady.stages[index];
-  if (!stage.working || stage.blocked > 0.05 * study.steady.seconds ||
-      stage.all_cpu() > 0.35 * *stage.working) {
+  if (!stage.working || stage.blocked > most_blocked * study.steady.seconds ||
+      stage.all_cpu() > most_on_cpu * *stage.working) {
     return false;
   }
   std::vector<double> times;
@@ -117,7 +136,7 @@ bool keeps_a_schedule(const Study& study, std::size_t index) {
       times.push_back(time.count());
     }
   }
-  if (times.size() < 10) return false;
+  if (times.size() < least_times) return false;
   const double centre = mean(times);
   double square = 0;
   double product = 0;
@@ -127,8 +146,9 @@ bool keeps_a_schedule(const Study& study, std::size_t index) {
   }
   const auto count = static_cast<double>(times.size());
   const double spread = std::sqrt(square / count) / centre;
+  // 2.5 standard errors of a correlation, but well short of the -0.5 that is looked for.
   const double needed = std::clamp(2.5 / std::sqrt(count), 0.25, 0.35);
-  return spread > 1e-9 && spread < 0.25 && product < -needed * square;
+  return spread > 1e-9 && spread < widest_spread && product < -needed * square;
 }
 
 }  // namespace
@@ -149,7 +169,6 @@ Study::Study(const Recording& studied)
   steady_range = {flowing.first, before_drain(*this, flowing)};
   steady_range.first = after_filling(*this, steady_range);
   steady = usage(recording, steady_range);
-  // A rate over a handful of items would be further off than start-up and drain put it.
   if (delivery(shape, steady).items.value_or(least_steady_items) < least_steady_items) {
     steady_range = flowing;
     steady = usage(recording, steady_range);

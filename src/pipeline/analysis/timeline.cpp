@@ -10,6 +10,13 @@ constexpr std::size_t most_slices = 32;
 /// With fewer items in a slice, chance picks its bottleneck.
 constexpr double least_slice_items = 8;
 
+/// In a slice with no greater load than this, nothing is the bottleneck.
+constexpr double idle_load = 0.05;
+/// Stages that are nearly even swap places by chance. So the bottleneck has moved only if each led
+/// the other by this much load in all, and in a short spell the new one by the second.
+constexpr double clear_leads = 0.25;
+constexpr double wide_lead = 0.35;
+
 /// Consecutive steady slices with the same bottleneck.
 using Spell = std::span<const Slice>;
 
@@ -40,7 +47,7 @@ std::vector<Slice> timeline(const Study& study) {
       slice.loads = loads(study, slice.used);
       if (!study.shape.order.empty()) {
         const Tightest top = tightest(study, slice.loads);
-        if (top.limit != Resource::input && top.load > 0.05) slice.bottleneck = top.stage;
+        if (top.limit != Resource::input && top.load > idle_load) slice.bottleneck = top.stage;
       }
       slices.push_back(std::move(slice));
     }
@@ -54,9 +61,9 @@ std::vector<Slice> timeline(const Study& study) {
 
 std::vector<Reign> reigns(const std::vector<Slice>& slices) {
   const auto steady = static_cast<std::size_t>(std::ranges::count(slices, true, &Slice::steady));
-  // Stages that are nearly even swap places by chance, so a short spell needs a wide lead.
+  // A spell is short under a fifth of the steady part, and is passed over under an eighth.
   const auto counts = [&](Spell spell, std::optional<std::size_t> rival) {
-    return spell.size() >= std::max<std::size_t>(4, steady / 5) || lead(spell, rival) > 0.35;
+    return spell.size() >= std::max<std::size_t>(4, steady / 5) || lead(spell, rival) > wide_lead;
   };
   std::vector<Reign> found;
   Spell last;
@@ -72,7 +79,7 @@ std::vector<Reign> reigns(const std::vector<Slice>& slices) {
     if (!found.empty() && found.back().stage == holder) {
       if (spell.size() > last.size()) last = spell;
     } else if (found.empty() || (counts(spell, found.back().stage) &&
-                                 lead(spell, found.back().stage) + lead(last, holder) > 0.25)) {
+                                 lead(spell, found.back().stage) + lead(last, holder) > clear_leads)) {
       found.push_back({holder, spell.front().used.start});
       last = spell;
     }

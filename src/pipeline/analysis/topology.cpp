@@ -11,6 +11,9 @@ namespace {
 
 using Indices = std::vector<std::size_t>;
 
+/// A stage with no counts and no channels took part if it used this share of a core.
+constexpr double least_active_cpu = 0.1;
+
 /// A second "grep" becomes "grep #2".
 class UniqueNames {
  public:
@@ -48,7 +51,7 @@ bool saw_items(const Graph& graph, const Usage& whole, const Node& node, std::si
               return graph.channels[input].to.size() == 1 && whole.channels[input].pops > 0.0;
             }));
   }
-  return !node.inputs.empty() || !node.outputs.empty() || stage.all_cpu() > 0.1 * whole.seconds;
+  return !node.inputs.empty() || !node.outputs.empty() || stage.all_cpu() > least_active_cpu * whole.seconds;
 }
 
 /// Finds the order by a depth-first walk from the sources, and takes out what leads back.

@@ -15,6 +15,22 @@ constexpr double cpu_bound = 0.85;
 constexpr double waiting_bound = 0.35;
 /// A gain that is worth a sentence.
 constexpr double worthwhile = 0.05;
+/// A stage that would gain less from being 20% faster limits nothing.
+constexpr double no_gain = 0.02;
+/// From this load, a stage or the cores are taken to be at their limit; under the second, at ease.
+constexpr double near_limit = 0.85;
+constexpr double light_load = 0.25;
+/// The cores are blamed through a stage only if it takes this share of the CPU time.
+constexpr double least_cpu_share = 0.1;
+/// Two stages are too close to call if their gains differ by a point or a tenth; or by 3.5 points,
+/// if one has 97% of the other's load.
+constexpr double same_gain = 0.01;
+constexpr double same_gain_share = 0.1;
+constexpr double similar_gain = 0.035;
+constexpr double same_load_share = 0.97;
+/// Shares of the working time that are worth a mention.
+constexpr double notable_spinning = 0.05;
+constexpr double notable_core_wait = 0.1;
 
 std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, share) * 100); }
 
@@ -47,10 +63,10 @@ class Judge {
   }
 
   [[nodiscard]] Finding finding() const {
-    if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < 0.02) return input();
+    if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < no_gain) return input();
     if (nature_ &&
-        (nature_->core_wait > 0.5 || (tightest_.limit == Resource::cores && tightest_.load > 0.85 &&
-                                      load_.load() < 0.85 && load_.cpu > 0.1 * steady_.cpu))) {
+        (nature_->core_wait > 0.5 || (tightest_.limit == Resource::cores && tightest_.load > near_limit &&
+                                      load_.load() < near_limit && load_.cpu > least_cpu_share * steady_.cpu))) {
       return cores();
     }
     return stage();
@@ -62,9 +78,9 @@ class Judge {
     for (const std::size_t stage : forecast_.ranking) {
       const WhatIf* what_if = forecast_.find(Change::faster_20_percent, stage);
       const double theirs = what_if != nullptr ? what_if->gain : 0;
-      const bool as_loaded = steady_.stages[stage].load() >= 0.97 * load_.load();
-      const bool as_useful = best - theirs <= std::max(0.01, 0.1 * best) && theirs > 0.02;
-      if (stage != top_ && (as_useful || (as_loaded && best - theirs < 0.035)))
+      const bool as_loaded = steady_.stages[stage].load() >= same_load_share * load_.load();
+      const bool as_useful = best - theirs <= std::max(same_gain, same_gain_share * best) && theirs > no_gain;
+      if (stage != top_ && (as_useful || (as_loaded && best - theirs < similar_gain)))
         rivals.push_back(stage);
     }
     return rivals;
@@ -138,7 +154,7 @@ class Judge {
         (top_ == 0 || !study_.graph.channels.empty())) {
       found.repair += " If it waits for a live source, such as a camera, the input is the limit.";
     }
-    if (tightest_.load < 0.25 && !load_.untimed) {
+    if (tightest_.load < light_load && !load_.untimed) {
       found.text =
           "No stage is busy for long: they wait on each other, or on something that is not "
           "measured. Of what work there is, " +
@@ -159,10 +175,10 @@ class Judge {
     }
     if (!nature_) return text + ". Its CPU time is not known, so it may compute or wait.";
     text += fmt::format(", and {} of its work is on a CPU", percent(nature_->on_cpu));
-    if (nature_->spinning > 0.05) {
+    if (nature_->spinning > notable_spinning) {
       text += fmt::format(" ({} more spins on a device)", percent(nature_->spinning));
     }
-    if (nature_->core_wait > 0.1) {
+    if (nature_->core_wait > notable_core_wait) {
       text += fmt::format(" ({} more waits for a core)", percent(nature_->core_wait));
     }
     return text + ".";

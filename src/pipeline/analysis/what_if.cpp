@@ -12,52 +12,46 @@ namespace {
 constexpr std::size_t most_stages_tried = 8;
 constexpr std::size_t most_queues_tried = 4;
 constexpr double deepening = 4;
+/// A little CPU in waits, in cores, is the cost of handing items on. Much is spinning, which would
+/// shrink.
+constexpr double most_handing_on = 0.1;
+/// A run is cut into phases of at least so many items, so that chance does not set their loads.
+constexpr double items_in_a_phase = 50;
+constexpr double most_phases = 16;
+/// No queue gives more time to what has this load, and so none to spare.
+constexpr double full_load = 0.97;
 
 double speed_after(Change change) {
   if (change == Change::faster_20_percent) return 1.2;
   return change == Change::twice_as_fast ? 2 : 1;
 }
 
-/// The new thread is also open to each other stage that ran on all of the pool's.
+/// For a stage that shares one thread, another worker is a thread of its own. A pool's new thread
+/// is also open to each other stage that ran on all of the pool's.
 template <class Stage>
-void add_pool_thread(std::vector<Stage>& stages, std::size_t grown, std::vector<int>& threads) {
-  const std::optional<std::size_t> pool = stages[grown].pool;
-  if (!pool) return;
-  for (Stage& other : stages) {
-    if (&other != &stages[grown] && other.pool == pool && other.workers == threads[*pool]) {
-      ++other.workers;
-    }
+void add_worker(std::vector<Stage>& stages, Stage& grown, std::vector<int>& threads) {
+  const std::optional<std::size_t> pool = grown.pool;
+  if (pool && threads[*pool] == 1) return grown.pool.reset();
+  for (Stage& one : stages) {
+    if (&one == &grown || (pool && one.pool == pool && one.workers == threads[*pool])) ++one.workers;
   }
-  ++threads[*pool];
+  if (pool) ++threads[*pool];
 }
 
-/// For a stage that shares one thread, another worker is a thread of its own.
 Loads changed(Loads loads, Change change, std::size_t stage) {
   StageLoad& load = loads.stages[stage];
   load.busy = (load.busy - load.output_wait) / speed_after(change) + load.output_wait;
   load.cpu /= speed_after(change);
-  if (change == Change::another_worker) {
-    if (load.pool && loads.threads[*load.pool] == 1) {
-      load.pool.reset();
-      return loads;
-    }
-    for (double* wait : {&load.input_wait, &load.blocked}) *wait += *wait / load.workers;
-    ++load.workers;
-    add_pool_thread(loads.stages, stage, loads.threads);
-  }
+  const double workers = load.workers;
+  if (change == Change::another_worker) add_worker(loads.stages, load, loads.threads);
+  for (double* wait : {&load.input_wait, &load.blocked}) *wait *= load.workers / workers;
   return loads;
 }
 
 Script changed(Script script, Change change, std::size_t index) {
   Script::Stage& stage = script.stages[index];
   stage.speed = speed_after(change);
-  if (change != Change::another_worker) return script;
-  if (stage.pool && script.pool_threads[*stage.pool] == 1) {
-    stage.pool.reset();
-    return script;
-  }
-  ++stage.workers;
-  add_pool_thread(script.stages, index, script.pool_threads);
+  if (change == Change::another_worker) add_worker(script.stages, stage, script.pool_threads);
   return script;
 }
 
@@ -65,10 +59,9 @@ Script changed(Script script, Change change, std::size_t index) {
 double within_cores(const Study& study, const Loads& after, double gain) {
   double cpu = 0;
   for (const StageLoad& stage : after.stages) cpu += stage.cpu * stage.needed;
-  // A little CPU in waits is the cost of handing items on. Much is spinning, which would shrink.
   for (const StageUsage& stage : study.steady.stages) {
     const double handing_on = stage.cpu_while_waiting.value_or(0) / study.steady.seconds;
-    if (handing_on < 0.1) cpu += handing_on;
+    if (handing_on < most_handing_on) cpu += handing_on;
   }
   // Where items are dropped, more can come out with no more work ahead of the drop.
   const bool loses = std::ranges::any_of(study.steady.channels,
@@ -82,7 +75,7 @@ class Phases {
  public:
   explicit Phases(const Study& study) : study_(study) {
     const double items = delivery(study.shape, study.steady).items.value_or(1e9);
-    const auto count = static_cast<std::size_t>(std::min(items / 50, 16.0));
+    const auto count = static_cast<std::size_t>(std::min(items / items_in_a_phase, most_phases));
     for (const Range range : split(study.steady_range, count)) {
       const Usage used = usage(study.recording, range);
       phases_.push_back({used.seconds, loads(study, used)});
@@ -152,8 +145,8 @@ void try_queues(const Study& study, const Loads& steady, const std::optional<Rep
       Script script = replica->script();
       script.channels[channel].capacity = replica->scaled_capacity(channel, capacity);
       gain = replica->gain(script);
-    } else if (limit.load > 0.97) {
-      gain = 0;  // No queue gives more time to what has none to spare.
+    } else if (limit.load > full_load) {
+      gain = 0;
     }
     if (gain) result.what_ifs.push_back({Change::deeper_queue, channel, *gain, limit, capacity});
   }

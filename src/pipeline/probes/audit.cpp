@@ -17,6 +17,14 @@ using pipeline::ChannelUsage;
 using pipeline::StageUsage;
 using pipeline::Study;
 
+/// Shares of a stage's time: one that seldom waits, and always works, may have unmarked waits.
+constexpr double seldom = 0.1;
+constexpr double always = 0.9;
+/// Of a channel's time, full or empty.
+constexpr double mostly = 0.8;
+/// Fewer windows show too little of the channels to accuse the probes.
+constexpr std::size_t least_windows = 10;
+
 /// CPU time beyond all of a stage's waits on channels was surely burnt outside every probe.
 void note_unmarked_work(pipeline::Recording& recording) {
   if (recording.windows.empty()) return;
@@ -35,7 +43,7 @@ void note_unmarked_work(pipeline::Recording& recording) {
 
 bool backs_up(const ChannelUsage& channel) {
   return channel.fill.full > 0.5 * channel.fill.seen ||
-         (channel.fill.empty < 0.1 * channel.fill.seen &&
+         (channel.fill.empty < seldom * channel.fill.seen &&
           channel.growth > 10 + 0.2 * channel.pops.value_or(0));
 }
 
@@ -47,7 +55,7 @@ std::string flaw(const Study& study, std::size_t index, bool is_blamed) {
   const double time = study.steady.seconds * info.workers;
   const double working = used.working.value_or(0) / time;
   const double waiting = (used.starved.value_or(0) + used.blocked.value_or(0)) / time;
-  if (info.pool || waiting > 0.1) return {};
+  if (info.pool || waiting > seldom) return {};
 
   const double idle = 1 - working - waiting;
   for (const std::size_t input : node.inputs) {
@@ -55,16 +63,16 @@ std::string flaw(const Study& study, std::size_t index, bool is_blamed) {
     const std::string& name = study.shape.channel_names[input];
     // A stage that is fed back, as with free buffers, is a source and may be idle.
     if (node.fed_back || !(channel.pops > 0.0)) continue;
-    if (idle > (is_blamed ? 0.5 : 0.1) && backs_up(channel)) {
+    if (idle > (is_blamed ? 0.5 : seldom) && backs_up(channel)) {
       return fmt::format(
           "\"{}\" holds the pipeline back: \"{}\" backs up while it spends {:.0f}% of its time "
           "outside its items and waits. So no gain can be predicted. If that time is work, move it "
           "inside the item; if it is a wait for a clock, that clock is the limit.",
           info.name, name, 100 * idle);
     }
-    if (working > 0.9 && study.whole.channels[input].starved == 0.0 && node.inputs.size() == 1 &&
+    if (working > always && study.whole.channels[input].starved == 0.0 && node.inputs.size() == 1 &&
         channel.pops > 0.5 * used.items.value_or(0) &&
-        channel.fill.empty > 0.8 * channel.fill.seen) {
+        channel.fill.empty > mostly * channel.fill.seen) {
       return fmt::format(
           "\"{}\" seems to work all the time though \"{}\" is empty, so its waits for input pass "
           "for work and no stage can be blamed. Mark each pop as a wait.",
@@ -73,9 +81,9 @@ std::string flaw(const Study& study, std::size_t index, bool is_blamed) {
   }
   for (const std::size_t output : node.outputs) {
     const ChannelUsage& channel = study.steady.channels[output];
-    if (working > 0.9 && study.whole.channels[output].blocked == 0.0 && !(channel.drops > 0.0) &&
+    if (working > always && study.whole.channels[output].blocked == 0.0 && !(channel.drops > 0.0) &&
         study.graph.channels[output].capacity &&
-        (!channel.pushes || channel.fill.full > 0.8 * channel.fill.seen)) {
+        (!channel.pushes || channel.fill.full > mostly * channel.fill.seen)) {
       return fmt::format(
           "\"{}\" seems to work all the time and never to wait on \"{}\", so its waits for room "
           "may pass for work and no stage can be blamed. Mark each push as a wait.",
@@ -110,7 +118,7 @@ Run audited_analysis(pipeline::Recording recording) {
   note_unmarked_work(recording);
   Run run = pipeline::analyse(recording);
   const Study study{recording};
-  if (run.status != Status::valid || study.steady_range.size() < 10) return run;
+  if (run.status != Status::valid || study.steady_range.size() < least_windows) return run;
   const std::string blamed{pipeline::pipeline_kind().blamed_in(run)};
   for (std::size_t stage = 0; stage < recording.graph.stages.size(); ++stage) {
     std::string reason = flaw(study, stage, recording.graph.stages[stage].name == blamed);

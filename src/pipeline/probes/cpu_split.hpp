@@ -60,9 +60,12 @@ inline CpuUse split_cpu(const Stretch& stretch, bool shared) {
 /// Whether the `wait` that ends a stretch was none: the thread neither slept nor spun in it, but
 /// lost its core, as it often does to the very thread that its push has woken.
 inline bool only_lost_its_core(const Stretch& stretch, Seconds wait, bool shared) {
+  // It was switched out once or twice, and waited for a core for all but a little of the time.
+  constexpr double least_share_queued = 0.8;
+  constexpr std::chrono::microseconds most_unexplained{100};
   const CpuUse use = split_cpu(stretch, shared);
-  return stretch.time_slices <= 2 && use.run_queue_while_waiting >= wait * 0.8 &&
-         wait - use.run_queue_while_waiting < std::chrono::microseconds{100};
+  return stretch.time_slices <= 2 && use.run_queue_while_waiting >= wait * least_share_queued &&
+         wait - use.run_queue_while_waiting < most_unexplained;
 }
 
 }  // namespace weir::probes

@@ -134,8 +134,7 @@ struct Pipeline::Parts {
       }
       recording.notes.push_back(fmt::format(
           "A diagnostic pass found that about {:.0f}% of the CPU time of \"{}\" is a spin-wait, so "
-          "that "
-          "counts as waiting. Mark it as a device wait, and measure again without the pass.",
+          "that counts as waiting. Mark it as a device wait, and measure again without the pass.",
           100 * share, recording.graph.stages[stage].name));
     }
     pipeline::sort_by_flow(recording);

@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <functional>
 #include <mutex>
 #include <random>
@@ -14,6 +13,7 @@
 #include <weir/clock.hpp>
 
 #include "host/new_task.hpp"
+#include "pipeline/blocked_signals.hpp"
 
 namespace weir::probes {
 
@@ -21,47 +21,21 @@ class Ticker {
  public:
   /// The gaps are `interval` on average, give or take `jitter` of that. `tick` must not throw.
   Ticker(const char* name, Seconds interval, double jitter, std::function<void()> tick) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-    try {
-      thread_ = host::start_thread([=, this, tick = std::move(tick)] {
-        pthread_setname_np(pthread_self(), name);
-        std::minstd_rand random;
-        std::uniform_real_distribution factor{1 - jitter, 1 + jitter};
-        while (sleep_for(interval * factor(random))) tick();
-      });
-    } catch (...) {
-      restore();
-      throw;
-    }
-    restore();
+    const pipeline::BlockedSignals blocked;
+    thread_ = host::start_thread<std::jthread>([=, tick = std::move(tick)](const std::stop_token& stop) {
+      pthread_setname_np(pthread_self(), name);
+      std::minstd_rand random;
+      std::uniform_real_distribution factor{1 - jitter, 1 + jitter};
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any wake;
+      const auto is_stopping = [&] { return stop.stop_requested(); };
+      while (!wake.wait_for(lock, stop, interval * factor(random), is_stopping)) tick();
+    });
   }
-
-  ~Ticker() {
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    wake_.notify_one();
-    thread_.join();
-  }
-
-  Ticker(const Ticker&) = delete;
-  Ticker& operator=(const Ticker&) = delete;
 
  private:
-  bool sleep_for(Seconds time) {
-    std::unique_lock lock(mutex_);
-    return !wake_.wait_for(lock, time, [this] { return stopping_; });
-  }
-
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace weir::probes

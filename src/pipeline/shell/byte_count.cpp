@@ -7,6 +7,8 @@ namespace {
 
 /// More than a program reads to load itself, or writes as messages.
 constexpr double incidental_bytes = 128 << 10;
+/// The two ends are read a moment apart, and may differ by this share too.
+constexpr double reading_skew = 0.02;
 /// What passes after the last sample is lost, and with fewer steps that may be most of it.
 constexpr int least_steps = 8;
 
@@ -27,7 +29,7 @@ void ByteCount::add(const Count& written, const Count& read, const host::PipeLev
 
   const auto lesser = static_cast<double>(bytes());
   const auto greater = static_cast<double>(std::max(written_, read_));
-  const bool agree = greater - lesser <= level.capacity + incidental_bytes + 0.02 * greater;
+  const bool agree = greater - lesser <= level.capacity + incidental_bytes + reading_skew * greater;
   const bool lesser_is_sole = written_ <= read_ ? written.is_sole : read.is_sole;
   // Once one end has gone, the other may go on with its other files.
   const bool one_has_gone = written.has_ended || read.has_ended;

@@ -5,8 +5,9 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
+
+#include "pipeline/blocked_signals.hpp"
 
 namespace weir::pipeline::shell {
 namespace {
@@ -30,17 +31,13 @@ HelperProcess::HelperProcess(const std::function<void(int socket)>& body) {
   const bool has_socket = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
   socket_ = Descriptor{ends[0]};
   const Descriptor theirs{ends[1]};
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const BlockedSignals blocked;
   if (has_socket) id_ = fork();
   if (id_ == 0) {
     body(theirs.get());
     _exit(0);
   }
   if (id_ < 0) start_error_ = errno;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 HelperProcess::~HelperProcess() {

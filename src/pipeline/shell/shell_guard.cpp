@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "host/process_guard.hpp"
+#include "pipeline/blocked_signals.hpp"
 #include "pipeline/shell/helper_process.hpp"
 
 namespace weir::pipeline::shell {
@@ -126,8 +127,7 @@ void guard_shell(const ShellStart& start) {
   tell_parent(started);
   if (shell < 0) return;
 
-  sigset_t all;
-  sigfillset(&all);
+  const sigset_t all = BlockedSignals::all();
   const int signals = signalfd(-1, &all, SFD_NONBLOCK);
   tell_parent(ShellGuard{caller, shell, signals}.follow());
 }

@@ -28,13 +28,12 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
     signals_ = Descriptor{
         checked(::signalfd(-1, &relayed, SFD_NONBLOCK | SFD_CLOEXEC), "cannot watch for signals")};
   }
-  ::pthread_sigmask(SIG_BLOCK, &relayed, &mask_);
+  const sigset_t& mask = blocked_.emplace(relayed).before();
   guard_.emplace([&](int socket) {
-    guard_shell({program.c_str(), arguments.data(), mask_, socket});
+    guard_shell({program.c_str(), arguments.data(), mask, socket});
   });
   id_ = guard_->receive().value_or(-guard_->start_error());
   if (id_ <= 0) {
-    ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
     throw MeasureError(host::describe_start_failure("cannot start " + program, -id_));
   }
   if (relay_signals) witness_.emplace();
@@ -43,8 +42,6 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
 ShellProcess::~ShellProcess() {
   finish();
   relay();
-  witness_.reset();
-  ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
 
 int ShellProcess::finish() {

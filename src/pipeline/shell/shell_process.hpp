@@ -2,12 +2,12 @@
 /// the caller: streams, descriptors, process group, terminal, signal mask and ignored signals.
 #pragma once
 
-#include <csignal>
 #include <optional>
 #include <string>
 
 #include <weir/clock.hpp>
 
+#include "pipeline/blocked_signals.hpp"
 #include "pipeline/shell/signal_witness.hpp"
 
 namespace weir::pipeline::shell {
@@ -33,12 +33,12 @@ class ShellProcess {
  private:
   Event relay();
 
+  std::optional<BlockedSignals> blocked_;
   int id_ = -1;
   std::optional<int> status_;
   std::optional<HelperProcess> guard_;
   Descriptor signals_;
   std::optional<SignalWitness> witness_;
-  sigset_t mask_{};
 };
 
 }  // namespace weir::pipeline::shell

@@ -11,6 +11,9 @@ namespace {
 /// A look at a stage's open files costs as much as all the rest.
 constexpr std::uint64_t readings_for_each_look = 8;
 
+/// A child that has used this much CPU has long since moved its pipes.
+constexpr Seconds settling_cpu{0.005};
+
 /// Unlike a file, it makes its reader or writer wait for someone else.
 bool is_stream(std::string_view file) {
   return host::is_pipe(file) || file.starts_with("socket:") || file.starts_with("/dev/tty") ||
@@ -20,7 +23,7 @@ bool is_stream(std::string_view file) {
 /// A child moves its pipes into place just after its birth, and before it does anything else.
 bool has_settled(const Family& family) {
   return !family.head_status().only_forked || family.head_status().state == 'S' ||
-         family.last().cpu > Seconds{0.005};
+         family.last().cpu > settling_cpu;
 }
 
 /// What the shell has open: its standard streams first.

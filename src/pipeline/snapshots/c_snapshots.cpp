@@ -78,45 +78,26 @@ std::uint64_t count(double value, std::string_view owner, double most = 9e18) {
 }
 
 void set(weir::StageSnapshot& stage, weir_stage_figure figure, double value) {
-  switch (figure) {
-    case WEIR_STAGE_WORKERS:
-      stage.workers = static_cast<int>(count(value, stage.name, 1e9));
-      return;
-    case WEIR_STAGE_LIVE:
-      stage.live = value != 0;
-      return;
-    case WEIR_STAGE_ITEMS:
-      stage.items = count(value, stage.name);
-      return;
-    case WEIR_STAGE_WORKING:
-      stage.working = Seconds{value};
-      return;
-    case WEIR_STAGE_STARVED:
-      stage.starved = Seconds{value};
-      return;
-    case WEIR_STAGE_BLOCKED:
-      stage.blocked = Seconds{value};
-      return;
-    case WEIR_STAGE_CPU:
-      stage.cpu = Seconds{value};
-      return;
-    case WEIR_STAGE_RUN_QUEUE:
-      stage.run_queue = Seconds{value};
-      return;
-    case WEIR_STAGE_ITEM_TIME:
-      stage.item_times.emplace_back(value);
-      return;
-    case WEIR_STAGE_FINISHED:
-      stage.finished = value != 0;
-      return;
-    case WEIR_STAGE_QUEUED:
-      stage.queued = value != 0;
-      return;
-    case WEIR_STAGE_WAKE_PENDING:
-      stage.wake_pending = value != 0;
-      return;
+  using Stage = weir::StageSnapshot;
+  constexpr std::array times{&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu,
+                             &Stage::run_queue};
+  if (figure >= WEIR_STAGE_WORKING && figure <= WEIR_STAGE_RUN_QUEUE) {
+    stage.*times[static_cast<std::size_t>(figure - WEIR_STAGE_WORKING)] = Seconds{value};
+  } else if (figure == WEIR_STAGE_WORKERS) {
+    stage.workers = static_cast<int>(count(value, stage.name, 1e9));
+  } else if (figure == WEIR_STAGE_LIVE) {
+    stage.live = value != 0;
+  } else if (figure == WEIR_STAGE_ITEMS) {
+    stage.items = count(value, stage.name);
+  } else if (figure == WEIR_STAGE_ITEM_TIME) {
+    stage.item_times.emplace_back(value);
+  } else if (figure == WEIR_STAGE_FINISHED) {
+    stage.finished = value != 0;
+  } else if (figure == WEIR_STAGE_QUEUED || figure == WEIR_STAGE_WAKE_PENDING) {
+    (figure == WEIR_STAGE_QUEUED ? stage.queued : stage.wake_pending) = value != 0;
+  } else {
+    throw InputError(fmt::format("{} is not a figure of a stage", static_cast<int>(figure)));
   }
-  throw InputError(fmt::format("{} is not a figure of a stage", static_cast<int>(figure)));
 }
 
 }  // namespace
