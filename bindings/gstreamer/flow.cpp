@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "strand.hpp"
+#include "streaming_thread.hpp"
 
 namespace weir::gstreamer {
 namespace {
@@ -14,16 +14,16 @@ constexpr Seconds endless{1e9};
 std::atomic<std::uint64_t> links_version = 0;
 
 struct ThisThread {
-  Strand strand;
-  std::unordered_map<const GstPad*, std::shared_ptr<const Link>> links;
+  StreamingThread stream;
+  std::unordered_map<const GstPad*, std::shared_ptr<const PadLink>> links;
   std::uint64_t version = 0;
   bool is_task = false;
 
-  const std::shared_ptr<const Link>& link_of(Sessions& sessions, GstPad* pad) {
+  const std::shared_ptr<const PadLink>& link_of(TraceSessions& sessions, GstPad* pad) {
     if (const std::uint64_t now = links_version; std::exchange(version, now) != now) links.clear();
     const auto [found, is_new] = links.try_emplace(pad);
     if (const auto session = is_new ? sessions.find(GST_OBJECT(pad)) : nullptr) {
-      found->second = session->topology().link_of(pad);
+      found->second = session->elements().link_of(pad);
     }
     return found->second;
   }
@@ -46,10 +46,10 @@ ThisThread& this_thread() {
 
 /// How long an element that keeps to the clock will hold this buffer. No hook runs around that
 /// wait, so it is worked out as the element will.
-Seconds time_until_due(const Weak& syncing, GstPad* pad, GstBuffer* buffer) {
-  const Owned<GstObject> object = syncing.get();
+Seconds time_until_due(const WeakRef& syncing, GstPad* pad, GstBuffer* buffer) {
+  const ObjectPtr<GstObject> object = syncing.get();
   GstElement* element = GST_ELEMENT_CAST(object.get());
-  const Owned<GstClock> clock{element != nullptr ? gst_element_get_clock(element) : nullptr};
+  const ObjectPtr<GstClock> clock{element != nullptr ? gst_element_get_clock(element) : nullptr};
   const GstClockTime stamp = GST_BUFFER_DTS_OR_PTS(buffer);
   if (!clock || !GST_CLOCK_TIME_IS_VALID(stamp)) return {};
   GstEvent* event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
@@ -71,8 +71,8 @@ Seconds time_until_due(const Weak& syncing, GstPad* pad, GstBuffer* buffer) {
   return early > 0 ? Seconds{static_cast<double>(early) * 1e-9 + 100e-6} : Seconds{};
 }
 
-bool waits_to_play(const Link& link) {
-  return link.callee && (link.callee->is_sink || link.syncing) && !link.callee->course->is_playing;
+bool waits_to_play(const PadLink& link) {
+  return link.callee && (link.callee->is_sink || link.syncing) && !link.callee->state->is_playing;
 }
 
 void add(std::atomic<std::uint64_t>& total, std::uint64_t more) {
@@ -80,7 +80,7 @@ void add(std::atomic<std::uint64_t>& total, std::uint64_t more) {
 }
 
 /// Time stamps go back and forth among reordered frames. A great leap is a new stream.
-void note_media(Channel& channel, const GstBuffer* first, const GstBuffer* last) {
+void note_media(TracedChannel& channel, const GstBuffer* first, const GstBuffer* last) {
   if (!GST_BUFFER_PTS_IS_VALID(first) || !GST_BUFFER_PTS_IS_VALID(last)) return;
   const GstClockTime end = last->pts + (GST_BUFFER_DURATION_IS_VALID(last) ? last->duration : 0);
   GstClockTime position = channel.position.load(std::memory_order_relaxed);
@@ -93,7 +93,7 @@ void note_media(Channel& channel, const GstBuffer* first, const GstBuffer* last)
   channel.position.store(end, std::memory_order_relaxed);
 }
 
-void count_pops(Channel& channel, const GstBuffer* first, const GstBuffer* last,
+void count_pops(TracedChannel& channel, const GstBuffer* first, const GstBuffer* last,
                 std::uint64_t count, std::uint64_t bytes) {
   add(channel.pops, count);
   add(channel.bytes, bytes);
@@ -104,7 +104,7 @@ void count_pops(Channel& channel, const GstBuffer* first, const GstBuffer* last,
 
 void forget_links() { ++links_version; }
 
-void begin_push(Sessions& sessions, GstPad* pad, GstBuffer* first, GstBuffer* last,
+void begin_push(TraceSessions& sessions, GstPad* pad, GstBuffer* first, GstBuffer* last,
                 std::uint64_t count, std::uint64_t bytes) {
   ThisThread& thread = this_thread();
   const auto& link = thread.link_of(sessions, pad);
@@ -113,45 +113,45 @@ void begin_push(Sessions& sessions, GstPad* pad, GstBuffer* first, GstBuffer* la
   const Seconds wait = waits_to_play(*link) ? endless
                        : link->syncing      ? time_until_due(*link->syncing, pad, first)
                                             : Seconds{};
-  thread.strand.enter({pad, link, count, wait});
+  thread.stream.enter({pad, link, count, wait});
 }
 
 void end_push(GstPad* pad, GstFlowReturn result) {
-  Strand& strand = this_thread().strand;
-  const Call* call = strand.call_on(pad);
+  StreamingThread& stream = this_thread().stream;
+  const PadCall* call = stream.call_on(pad);
   if (call == nullptr || call->buffers == 0) return;
   if (call->link->entered && (result == GST_FLOW_OK || call->link->callee)) {
     add(call->link->entered->pushes, call->buffers);
   }
-  strand.leave(0);
-  if (result != GST_FLOW_OK && result != GST_FLOW_NOT_LINKED) strand.rest();
+  stream.leave(0);
+  if (result != GST_FLOW_OK && result != GST_FLOW_NOT_LINKED) stream.rest();
 }
 
-void begin_pull(Sessions& sessions, GstPad* pad) {
+void begin_pull(TraceSessions& sessions, GstPad* pad) {
   ThisThread& thread = this_thread();
-  if (const auto& link = thread.link_of(sessions, pad)) thread.strand.enter({pad, link});
+  if (const auto& link = thread.link_of(sessions, pad)) thread.stream.enter({pad, link});
 }
 
 void end_pull(GstPad* pad, GstBuffer* buffer, GstFlowReturn result) {
-  Strand& strand = this_thread().strand;
-  const Call* call = strand.call_on(pad);
+  StreamingThread& stream = this_thread().stream;
+  const PadCall* call = stream.call_on(pad);
   if (call == nullptr) return;
   const bool has_buffer = result == GST_FLOW_OK && buffer != nullptr;
   if (has_buffer && call->link->entered) add(call->link->entered->pushes, 1);
   if (has_buffer && call->link->left) {
     count_pops(*call->link->left, buffer, buffer, 1, gst_buffer_get_size(buffer));
   }
-  strand.leave(has_buffer ? 1 : 0);
+  stream.leave(has_buffer ? 1 : 0);
   // Elements also pull on the application's thread, to find the type of a file.
-  if (!has_buffer || !this_thread().is_task) strand.rest();
+  if (!has_buffer || !this_thread().is_task) stream.rest();
 }
 
-void begin_query(Sessions& sessions, GstPad* asker, GstPad* answerer) {
+void begin_query(TraceSessions& sessions, GstPad* asker, GstPad* answerer) {
   ThisThread& thread = this_thread();
-  if (const auto& link = thread.link_of(sessions, asker)) thread.strand.enter({answerer, link});
+  if (const auto& link = thread.link_of(sessions, asker)) thread.stream.enter({answerer, link});
 }
 
-void begin_event(Sessions& sessions, GstPad* pad, GstEventType event) {
+void begin_event(TraceSessions& sessions, GstPad* pad, GstEventType event) {
   ThisThread& thread = this_thread();
   const auto& link = thread.link_of(sessions, pad);
   if (!link) return;
@@ -160,23 +160,23 @@ void begin_event(Sessions& sessions, GstPad* pad, GstEventType event) {
   if (link->left) link->left->has_ended = ends;
   // A sink keeps the end of the stream, or a gap, until its time has come.
   const bool is_kept = (ends || event == GST_EVENT_GAP) && (link->syncing || waits_to_play(*link));
-  thread.strand.enter(
+  thread.stream.enter(
       {.pad = pad, .link = link, .wait = is_kept ? endless : Seconds{}, .ends = ends});
 }
 
 void end_message(GstPad* pad) {
-  Strand& strand = this_thread().strand;
-  const Call* call = strand.call_on(pad);
+  StreamingThread& stream = this_thread().stream;
+  const PadCall* call = stream.call_on(pad);
   // An event that goes upstream may pass a pad on which this thread is pulling.
   if (call == nullptr || call->buffers > 0 || call->link->is_pull) return;
   const bool ends = call->ends;
-  strand.leave(0);
-  if (ends) strand.rest();
+  stream.leave(0);
+  if (ends) stream.rest();
 }
 
 void note_task(bool is_running) {
   this_thread().is_task = is_running;
-  this_thread().strand.rest();
+  this_thread().stream.rest();
 }
 
 }  // namespace weir::gstreamer

@@ -13,19 +13,19 @@ struct Unref {
 };
 
 template <class T>
-using Owned = std::unique_ptr<T, Unref>;
+using ObjectPtr = std::unique_ptr<T, Unref>;
 
 /// Does not keep its object alive, so that tracing changes no lifetime.
-class Weak {
+class WeakRef {
  public:
-  explicit Weak(void* object) { g_weak_ref_init(&reference_, object); }
-  Weak(const Weak&) = delete;
-  Weak& operator=(const Weak&) = delete;
-  ~Weak() { g_weak_ref_clear(&reference_); }
+  explicit WeakRef(void* object) { g_weak_ref_init(&reference_, object); }
+  WeakRef(const WeakRef&) = delete;
+  WeakRef& operator=(const WeakRef&) = delete;
+  ~WeakRef() { g_weak_ref_clear(&reference_); }
 
   /// Null once it has gone.
-  [[nodiscard]] Owned<GstObject> get() const {
-    return Owned<GstObject>{static_cast<GstObject*>(g_weak_ref_get(&reference_))};
+  [[nodiscard]] ObjectPtr<GstObject> get() const {
+    return ObjectPtr<GstObject>{static_cast<GstObject*>(g_weak_ref_get(&reference_))};
   }
 
  private:

@@ -14,13 +14,13 @@
 namespace weir::gstreamer {
 
 /// The state of the whole pipeline.
-struct Course {
+struct PlayState {
   /// Time passes while it starts up and while it plays, but not while it is paused.
   std::atomic<bool> is_timed = true;
   std::atomic<bool> is_playing = false;
 };
 
-struct Times {
+struct ElementTimes {
   Seconds working{}, starved{}, blocked{};
   /// Parts of `working`.
   Seconds cpu{}, run_queue{};
@@ -29,8 +29,8 @@ struct Times {
 };
 
 /// An element that is neither a bin nor a queue.
-struct Stage {
-  std::shared_ptr<const Course> course;
+struct ElementStage {
+  std::shared_ptr<const PlayState> state;
   std::size_t index = 0;
   std::string name;
   bool is_sink = false;
@@ -45,7 +45,7 @@ struct Stage {
 
   /// Guards the rest.
   std::mutex mutex;
-  Times times;
+  ElementTimes times;
   std::uint64_t items = 0;
   /// Since the last sample, and in nanoseconds since the start.
   std::vector<Seconds> latest_item_times;
@@ -56,10 +56,10 @@ struct Stage {
 };
 
 /// A direct call from one stage to the next, or one or more queues in a row.
-struct Channel {
-  /// The topology's lock guards these.
+struct TracedChannel {
+  /// The element graph's lock guards these.
   std::optional<std::size_t> from, to;
-  std::vector<std::shared_ptr<Queue>> queues;
+  std::vector<std::shared_ptr<QueueElement>> queues;
 
   std::atomic<std::uint64_t> pushes = 0, pops = 0, bytes = 0;
   std::atomic<bool> has_ended = false;
@@ -68,16 +68,16 @@ struct Channel {
 };
 
 /// A pad, and the element that it calls. An end that is a queue has no stage.
-struct Link {
-  std::shared_ptr<Stage> caller, callee;
+struct PadLink {
+  std::shared_ptr<ElementStage> caller, callee;
   /// A pull calls upstream.
   bool is_pull = false;
   /// Where a buffer counts as pushed and as popped; null between two queues.
-  std::shared_ptr<Channel> entered, left;
+  std::shared_ptr<TracedChannel> entered, left;
   /// The pad's element or, in a multiqueue, its way through.
   std::string driver;
   /// The callee, if it can wait for the clock.
-  std::unique_ptr<Weak> syncing;
+  std::unique_ptr<WeakRef> syncing;
 };
 
 }  // namespace weir::gstreamer

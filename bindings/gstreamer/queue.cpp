@@ -6,9 +6,9 @@
 namespace weir::gstreamer {
 namespace {
 
-using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
+using SharedCount = std::shared_ptr<std::atomic<std::uint64_t>>;
 
-void count_overrun(GstElement* /*queue*/, Counter* counter) { ++**counter; }
+void count_overrun(GstElement* /*queue*/, SharedCount* counter) { ++**counter; }
 
 }  // namespace
 
@@ -17,32 +17,33 @@ bool is_queue(GstElement* element) {
   return factory == "queue" || factory == "queue2" || factory == "multiqueue";
 }
 
-Owned<GstObject> way_through(GstElement* queue, GstPad* pad) {
+ObjectPtr<GstObject> way_through(GstElement* queue, GstPad* pad) {
   const std::string name = name_of(pad);
   if (const std::size_t number = name.find('_'); number != std::string::npos) {
     GstPad* way = gst_element_get_static_pad(queue, ("src" + name.substr(number)).c_str());
-    if (way != nullptr) return Owned<GstObject>{GST_OBJECT(way)};
+    if (way != nullptr) return ObjectPtr<GstObject>{GST_OBJECT(way)};
   }
-  return Owned<GstObject>{GST_OBJECT(gst_object_ref(queue))};
+  return ObjectPtr<GstObject>{GST_OBJECT(gst_object_ref(queue))};
 }
 
-Queue::Queue(GstElement* element, GstObject* way)
+QueueElement::QueueElement(GstElement* element, GstObject* way)
     : element_(element), way_(way), name_(name_of(element)) {
   if (way != GST_OBJECT(element)) name_ += ':' + name_of(way);
   if (factory_of(element) != "queue" || number_of(element, "silent") != 0) return;
-  overruns_ = std::make_shared<Counter::element_type>();
+  overruns_ = std::make_shared<SharedCount::element_type>();
   g_signal_connect_data(
-      element, "overrun", G_CALLBACK(count_overrun), new Counter{overruns_},
-      [](gpointer counter, GClosure*) { delete static_cast<Counter*>(counter); }, GConnectFlags{});
+      element, "overrun", G_CALLBACK(count_overrun), new SharedCount{overruns_},
+      [](gpointer counter, GClosure*) { delete static_cast<SharedCount*>(counter); },
+      GConnectFlags{});
 }
 
-std::optional<std::uint64_t> Queue::overruns() const {
+std::optional<std::uint64_t> QueueElement::overruns() const {
   return overruns_ ? std::optional{overruns_->load()} : std::nullopt;
 }
 
-std::optional<Queue::Level> Queue::level() {
-  const Owned<GstObject> element = element_.get();
-  const Owned<GstObject> way = way_.get();
+std::optional<QueueElement::Level> QueueElement::level() {
+  const ObjectPtr<GstObject> element = element_.get();
+  const ObjectPtr<GstObject> way = way_.get();
   if (!element || !way) return std::nullopt;
   Level level{.buffers = number_of(way.get(), "current-level-buffers"),
               .is_leaky = number_of(element.get(), "leaky") != 0};

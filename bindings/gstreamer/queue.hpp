@@ -11,11 +11,11 @@ namespace weir::gstreamer {
 bool is_queue(GstElement* element);
 
 /// The object that stands for the way through that `pad` is on: a multiqueue has many.
-Owned<GstObject> way_through(GstElement* queue, GstPad* pad);
+ObjectPtr<GstObject> way_through(GstElement* queue, GstPad* pad);
 
-class Queue {
+class QueueElement {
  public:
-  Queue(GstElement* element, GstObject* way);
+  QueueElement(GstElement* element, GstObject* way);
 
   struct Level {
     double buffers = 0;
@@ -32,8 +32,8 @@ class Queue {
   [[nodiscard]] std::optional<std::uint64_t> overruns() const;
 
  private:
-  Weak element_;
-  Weak way_;
+  WeakRef element_;
+  WeakRef way_;
   std::string name_;
   /// Shared with the element's signal, which may outlive this.
   std::shared_ptr<std::atomic<std::uint64_t>> overruns_;

@@ -10,11 +10,11 @@ using pipeline::ChannelReading;
 using pipeline::Graph;
 using pipeline::Reading;
 
-void read_stages(const Topology::View& view, Graph& graph, Reading& reading) {
+void read_stages(const ElementGraph::View& view, Graph& graph, Reading& reading) {
   std::map<std::string, std::vector<std::size_t>> by_driver;
   for (const auto& stage : view.stages) {
     const std::scoped_lock lock(stage->mutex);
-    const Times& times = stage->times;
+    const ElementTimes& times = stage->times;
     graph.stages.push_back(
         {.name = stage->name, .live = stage->is_live || times.on_the_clock > Seconds{}});
     reading.stages.push_back({.items = stage->items,
@@ -37,8 +37,9 @@ void read_stages(const Topology::View& view, Graph& graph, Reading& reading) {
   }
 }
 
-void read_channel(const Topology::ChannelView& view, ChannelInfo& info, ChannelReading& reading) {
-  const Channel& channel = *view.channel;
+void read_channel(const ElementGraph::ChannelView& view, ChannelInfo& info,
+                  ChannelReading& reading) {
+  const TracedChannel& channel = *view.channel;
   if (view.from) info.from = {*view.from};
   if (view.to) info.to = {*view.to};
   info.capacity = 0;
@@ -48,7 +49,7 @@ void read_channel(const Topology::ChannelView& view, ChannelInfo& info, ChannelR
   bool is_leaky = false;
   for (const auto& queue : view.queues) {
     info.name += (info.name.empty() ? "" : " ! ") + queue->name();
-    const Queue::Level level = queue->level().value_or(Queue::Level{});
+    const QueueElement::Level level = queue->level().value_or(QueueElement::Level{});
     info.capacity = info.capacity && level.capacity
                         ? std::optional{*info.capacity + *level.capacity}
                         : std::nullopt;
@@ -68,10 +69,10 @@ void read_channel(const Topology::ChannelView& view, ChannelInfo& info, ChannelR
 }
 
 /// What has reached the sinks or, if that has no time stamps, what has passed anywhere.
-std::optional<Seconds> media_time(const Topology::View& view) {
+std::optional<Seconds> media_time(const ElementGraph::View& view) {
   GstClockTime at_sinks = 0;
   GstClockTime anywhere = 0;
-  for (const Topology::ChannelView& one : view.channels) {
+  for (const ElementGraph::ChannelView& one : view.channels) {
     const GstClockTime media = one.channel->media;
     anywhere = std::max(anywhere, media);
     if (one.to && view.stages[*one.to]->is_sink) at_sinks = std::max(at_sinks, media);
@@ -82,11 +83,11 @@ std::optional<Seconds> media_time(const Topology::View& view) {
 
 }  // namespace
 
-Reading read(const Topology::View& view, Graph& graph) {
+Reading read(const ElementGraph::View& view, Graph& graph) {
   Reading reading{.media_time = media_time(view)};
   graph = {};
   read_stages(view, graph, reading);
-  for (const Topology::ChannelView& channel : view.channels) {
+  for (const ElementGraph::ChannelView& channel : view.channels) {
     read_channel(channel, graph.channels.emplace_back(), reading.channels.emplace_back());
   }
   return reading;

@@ -10,7 +10,7 @@
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/flow_order.hpp"
 #include "reading.hpp"
-#include "strand.hpp"
+#include "streaming_thread.hpp"
 
 namespace weir::gstreamer {
 namespace {
@@ -26,15 +26,16 @@ constexpr double notable_help = 0.05;
 
 }  // namespace
 
-Session::Session(std::string name, Settings settings, std::function<void(const Run&)> report)
+TraceSession::TraceSession(std::string name, TracerSettings settings,
+                           std::function<void(const Run&)> report)
     : name_(std::move(name)), settings_(std::move(settings)), report_(std::move(report)) {
   recorder_.add(graph_, {});
   ticker_.emplace("weir", settings_.interval, 0.5, [this] { tick(); });
 }
 
 /// An element sleeps while its helpers work, so their time is shared out by that sleep.
-void Session::bill_helpers(const Topology::View& view, const Reading& reading) {
-  const Seconds cpu = helpers_.take_cpu(Strand::threads());
+void TraceSession::bill_helpers(const ElementGraph::View& view, const Reading& reading) {
+  const Seconds cpu = helpers_.take_cpu(StreamingThread::threads());
   std::vector<Seconds> slept(help_.size());
   Seconds total{};
   for (std::size_t index = 0; index < help_.size(); ++index) {
@@ -49,12 +50,12 @@ void Session::bill_helpers(const Topology::View& view, const Reading& reading) {
   }
 }
 
-void Session::sample() {
-  if (!course_->is_timed) return;
-  Strand::settle_all();
+void TraceSession::sample() {
+  if (!state_->is_timed) return;
+  StreamingThread::settle_all();
   const Instant now = Clock::get().now();
   time_ += Clock::get().seconds(now - std::exchange(sampled_at_, now));
-  const Topology::View view = topology_.view();
+  const ElementGraph::View view = elements_.view();
   Reading reading = read(view, graph_);
   reading.time = time_;
   help_.resize(view.stages.size());
@@ -68,7 +69,7 @@ void Session::sample() {
   recorder_.add(graph_, std::move(reading));
 }
 
-void Session::tick() try {
+void TraceSession::tick() try {
   std::unique_lock lock(mutex_);
   sample();
   if (!settings_.every || time_ - reported_at_ < *settings_.every) return;
@@ -80,36 +81,36 @@ void Session::tick() try {
   host::complain(error.what());
 }
 
-void Session::play() {
+void TraceSession::play() {
   const std::scoped_lock lock(mutex_);
-  if (!course_->is_timed) {
-    Strand::settle_all();
+  if (!state_->is_timed) {
+    StreamingThread::settle_all();
     sampled_at_ = Clock::get().now();
   }
-  course_->is_timed = course_->is_playing = has_played_ = true;
+  state_->is_timed = state_->is_playing = has_played_ = true;
 }
 
-void Session::pause() {
+void TraceSession::pause() {
   const std::scoped_lock lock(mutex_);
   sample();
-  course_->is_timed = course_->is_playing = false;
+  state_->is_timed = state_->is_playing = false;
 }
 
-std::optional<Run> Session::finish() {
+std::optional<Run> TraceSession::finish() {
   ticker_.reset();
   pause();
   const std::scoped_lock lock(mutex_);
   return has_played_ ? std::optional{run()} : std::nullopt;
 }
 
-Run Session::run() {
-  const Topology::View view = topology_.view();
+Run TraceSession::run() {
+  const ElementGraph::View view = elements_.view();
   pipeline::Recording recording = recorder_.recording(graph_);
   recording.name = name_;
   recording.sampling_interval = settings_.interval;
   cores_.describe(recording);
   for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
-    Stage& stage = *view.stages[index];
+    ElementStage& stage = *view.stages[index];
     const std::scoped_lock lock(stage.mutex);
     recording.item_times[index].distribution = {stage.item_times};
     if (help_[index].cpu > notable_help * time_) {

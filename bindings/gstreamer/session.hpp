@@ -1,21 +1,21 @@
 /// One pipeline, from its start to its stop: samples it, and makes a run of it.
 #pragma once
 
+#include "element_graph.hpp"
 #include "helper_threads.hpp"
 #include "pipeline/cores.hpp"
 #include "pipeline/probes/ticker.hpp"
 #include "pipeline/recording.hpp"
 #include "settings.hpp"
-#include "topology.hpp"
 
 namespace weir::gstreamer {
 
-class Session {
+class TraceSession {
  public:
   /// `report` gets the periodic reports, on the sampler's thread.
-  Session(std::string name, Settings settings, std::function<void(const Run&)> report);
+  TraceSession(std::string name, TracerSettings settings, std::function<void(const Run&)> report);
 
-  Topology& topology() { return topology_; }
+  ElementGraph& elements() { return elements_; }
 
   void play();
   /// It has paused, or reached its end: time stands still until it plays again.
@@ -26,19 +26,19 @@ class Session {
  private:
   /// These need the lock.
   void sample();
-  void bill_helpers(const Topology::View& view, const pipeline::Reading& reading);
+  void bill_helpers(const ElementGraph::View& view, const pipeline::Reading& reading);
   [[nodiscard]] Run run();
 
   void tick();
 
   std::string name_;
-  Settings settings_;
+  TracerSettings settings_;
   std::function<void(const Run&)> report_;
-  std::shared_ptr<Course> course_ = std::make_shared<Course>();
-  Topology topology_{course_};
+  std::shared_ptr<PlayState> state_ = std::make_shared<PlayState>();
+  ElementGraph elements_{state_};
 
   std::mutex mutex_;
-  pipeline::Cores cores_;
+  pipeline::AvailableCores cores_;
   pipeline::Graph graph_;
   pipeline::Recorder recorder_;
   Instant sampled_at_ = Clock::get().now();

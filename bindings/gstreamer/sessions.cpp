@@ -25,21 +25,21 @@ bool has_descriptors_left() {
 
 }  // namespace
 
-void Sessions::start(GstElement* pipeline) {
-  auto session = std::make_shared<Session>(name_of(pipeline), settings_, print);
+void TraceSessions::start(GstElement* pipeline) {
+  auto session = std::make_shared<TraceSession>(name_of(pipeline), settings_, print);
   const std::scoped_lock lock(mutex_);
   running_[pipeline].swap(session);
 }
 
-std::shared_ptr<Session> Sessions::find(GstObject* object) {
-  Owned<GstObject> top;
+std::shared_ptr<TraceSession> TraceSessions::find(GstObject* object) {
+  ObjectPtr<GstObject> top;
   while (GstObject* parent = gst_object_get_parent(object)) top.reset(object = parent);
   const std::scoped_lock lock(mutex_);
   const auto found = running_.find(object);
   return found != running_.end() ? found->second : nullptr;
 }
 
-void Sessions::finish(GstElement* pipeline) {
+void TraceSessions::finish(GstElement* pipeline) {
   std::unique_lock lock(mutex_);
   const auto entry = running_.extract(pipeline);
   lock.unlock();
@@ -47,7 +47,7 @@ void Sessions::finish(GstElement* pipeline) {
   if (std::optional<Run> run = entry.mapped()->finish()) deliver(std::move(*run));
 }
 
-void Sessions::finish_all() {
+void TraceSessions::finish_all() {
   // A forked child has the sessions, but not their threads.
   if (::getpid() != process_) return;
   std::unique_lock lock(mutex_);
@@ -56,7 +56,7 @@ void Sessions::finish_all() {
   for (const auto& [pipeline, session] : running) finish(static_cast<GstElement*>(pipeline));
 }
 
-void Sessions::deliver(Run run) {
+void TraceSessions::deliver(Run run) {
   const std::scoped_lock lock(output_mutex_);
   if (settings_.destination.files.empty()) return print(run);
   if (runs_.size() == most_runs) runs_.erase(runs_.begin());

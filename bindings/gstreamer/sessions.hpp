@@ -7,13 +7,13 @@
 
 namespace weir::gstreamer {
 
-class Sessions {
+class TraceSessions {
  public:
-  explicit Sessions(Settings settings) : settings_(std::move(settings)) {}
+  explicit TraceSessions(TracerSettings settings) : settings_(std::move(settings)) {}
 
   void start(GstElement* pipeline);
   /// Of the pipeline that is or holds `object`; null if that has not started.
-  std::shared_ptr<Session> find(GstObject* object);
+  std::shared_ptr<TraceSession> find(GstObject* object);
   /// Reports on it.
   void finish(GstElement* pipeline);
   /// For an application that exits with its pipelines running.
@@ -22,10 +22,10 @@ class Sessions {
  private:
   void deliver(Run run);
 
-  Settings settings_;
+  TracerSettings settings_;
   int process_ = ::getpid();
   std::mutex mutex_;
-  std::map<void*, std::shared_ptr<Session>> running_;
+  std::map<void*, std::shared_ptr<TraceSession>> running_;
   /// Guards the runs, and their file.
   std::mutex output_mutex_;
   std::vector<Run> runs_;

@@ -9,8 +9,8 @@
 
 namespace weir::gstreamer {
 
-Settings parse_settings(const std::string& parameters) {
-  Settings settings;
+TracerSettings parse_settings(const std::string& parameters) {
+  TracerSettings settings;
   if (parameters.empty()) return settings;
   const std::unique_ptr<GstStructure, decltype(&gst_structure_free)> fields{
       gst_structure_from_string(("weir," + parameters).c_str(), nullptr), gst_structure_free};

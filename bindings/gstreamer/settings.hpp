@@ -10,7 +10,7 @@
 
 namespace weir::gstreamer {
 
-struct Settings {
+struct TracerSettings {
   /// With no file, the report goes to stderr.
   saving::Destination destination;
   Seconds interval{0.02};
@@ -18,6 +18,6 @@ struct Settings {
 };
 
 /// Throws InputError.
-Settings parse_settings(const std::string& parameters);
+TracerSettings parse_settings(const std::string& parameters);
 
 }  // namespace weir::gstreamer

@@ -9,7 +9,7 @@ namespace weir::gstreamer {
 namespace {
 
 /// Never destroyed, since streaming threads may outlive main(). Set before any hook is.
-Sessions* sessions = nullptr;
+TraceSessions* sessions = nullptr;
 
 using host::complain;
 
@@ -62,7 +62,7 @@ void on_event(GstPad* pad, GstEvent* event) {
 /// A query's hooks run on the pad that answers it.
 void on_query(GstPad* pad, GstQuery* query) {
   if (!GST_PAD_IS_SINK(pad) || !is_serialized(query)) return;
-  const Owned<GstPad> asker{gst_pad_get_peer(pad)};
+  const ObjectPtr<GstPad> asker{gst_pad_get_peer(pad)};
   if (asker) begin_query(*sessions, asker.get(), pad);
 }
 
@@ -114,14 +114,14 @@ void on_constructed(GObject* object) {
   if (sessions != nullptr) return;
   gchar* parameters = nullptr;
   g_object_get(object, "params", &parameters, nullptr);
-  Settings settings;
+  TracerSettings settings;
   try {
     settings = parse_settings(taken(parameters));
   } catch (const std::exception& error) {
     complain(error.what() + std::string{"; going on with the defaults"});
   }
   Clock::get();
-  sessions = new Sessions{std::move(settings)};
+  sessions = new TraceSessions{std::move(settings)};
   pipeline::prepare_for_report_at_exit();
   std::atexit([] { Hook<finish_all>::call(nullptr, 0); });
 

@@ -33,7 +33,7 @@ struct weir_case {
 };
 
 struct weir_suite {
-  enum class Stage { describing, running, finished, reported };
+  enum class Progress { describing, running, finished, reported };
 
   std::optional<micro::Session> session;
   /// A deque, so that a case stays where it is.
@@ -42,7 +42,7 @@ struct weir_suite {
   weir_hook* after = nullptr;
   void* hook_data = nullptr;
 
-  Stage stage = Stage::describing;
+  Progress progress = Progress::describing;
   weir_case* running = nullptr;
   double empty_loop_ns = 0;
   /// What the cases came to; an error counts for more.
@@ -52,8 +52,6 @@ struct weir_suite {
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
-
-using Stage = weir_suite::Stage;
 
 bool has_error(const weir_suite* suite) { return weir::status_of(suite) != 0; }
 
@@ -86,7 +84,7 @@ void guarded(weir_case* bench, Work work) noexcept {
 }
 
 void expect_describing(const weir_suite& suite, std::string_view what) {
-  if (suite.stage != Stage::describing) {
+  if (suite.progress != weir_suite::Progress::describing) {
     throw InputError(fmt::format("{} must be given before the suite runs", what));
   }
 }
@@ -121,7 +119,7 @@ void set_context(weir_suite* suite, const char* key, weir::Value value) {
 }
 
 void begin_suite(weir_suite& suite) {
-  suite.stage = Stage::running;
+  suite.progress = weir_suite::Progress::running;
   std::vector<micro::Case> cases;
   cases.reserve(suite.cases.size());
   for (const weir_case& bench : suite.cases) cases.push_back(bench.described);
@@ -297,14 +295,14 @@ uint64_t weir_case_index(const weir_case* bench) { return bench != nullptr ? ben
 
 weir_case* weir_suite_next(weir_suite* suite) {
   guarded(suite, [&] {
-    if (suite->stage == Stage::describing) begin_suite(*suite);
-    if (suite->stage != Stage::running) return;
+    if (suite->progress == weir_suite::Progress::describing) begin_suite(*suite);
+    if (suite->progress != weir_suite::Progress::running) return;
     if (suite->running != nullptr) end_case(*suite->running);
     micro::Session& session = suite->session.value();
     if (micro::Measurement* measurement = session.next()) {
       begin_case(suite->cases[session.case_index()], *measurement);
     } else {
-      suite->stage = Stage::finished;
+      suite->progress = weir_suite::Progress::finished;
     }
     suite->status = session.status();
   });
@@ -326,10 +324,11 @@ void weir_suite_run(weir_suite* suite) {
 
 int weir_suite_report(weir_suite* suite) {
   guarded(suite, [&] {
-    if (suite->stage == Stage::reported) return;
+    if (suite->progress == weir_suite::Progress::reported) return;
     if (suite->running != nullptr) end_case(*suite->running);
-    if (suite->stage != Stage::finished) throw InputError("run all the cases before the report");
-    suite->stage = Stage::reported;
+    if (suite->progress != weir_suite::Progress::finished)
+      throw InputError("run all the cases before the report");
+    suite->progress = weir_suite::Progress::reported;
     suite->status = suite->session.value().report();
   });
   return weir_suite_status(suite);

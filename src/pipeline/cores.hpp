@@ -8,7 +8,7 @@
 namespace weir::pipeline {
 
 /// Make it as the pipeline starts.
-class Cores {
+class AvailableCores {
  public:
   [[nodiscard]] double count() const { return count_; }
 

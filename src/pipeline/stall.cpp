@@ -14,44 +14,44 @@
 namespace weir::pipeline {
 namespace {
 
-using Is = Standing::Is;
-using Stages = std::vector<std::size_t>;
+using StageList = std::vector<std::size_t>;
 
 Reading fitted(Reading reading, const Graph& graph) {
   fit(reading, graph);
   return reading;
 }
 
-class Diagnosis {
+class StallDiagnosis {
  public:
-  Diagnosis(const Graph& graph, const Reading& earlier, const Reading& now)
+  StallDiagnosis(const Graph& graph, const Reading& earlier, const Reading& now)
       : graph_(graph),
         now_(fitted(now, graph)),
         standings_(standings(graph, fitted(earlier, graph), now_)),
         stuck_(find_stuck()) {}
 
   [[nodiscard]] Stall conclusion() const {
-    for (const auto find : {&Diagnosis::lost_wake_up, &Diagnosis::deadlock, &Diagnosis::long_item,
-                            &Diagnosis::abandoned, &Diagnosis::no_input}) {
+    for (const auto find :
+         {&StallDiagnosis::lost_wake_up, &StallDiagnosis::deadlock, &StallDiagnosis::long_item,
+          &StallDiagnosis::abandoned, &StallDiagnosis::no_input}) {
       if (const std::optional<Stall> stall = (this->*find)()) return *stall;
     }
-    return {.text = first(Is::moving) ? "No stall: items are moving."
-                                      : "No stall: no stage is running."};
+    return {.text = first(StageState::moving) ? "No stall: items are moving."
+                                              : "No stall: no stage is running."};
   }
 
   [[nodiscard]] std::string line(std::size_t stage) const {
     const Standing& standing = standings_[stage];
     const std::string time = weir::to_string(standing.duration);
     switch (standing.is) {
-      case Is::moving:
+      case StageState::moving:
         return name(stage) + " is moving";
-      case Is::working:
+      case StageState::working:
         return fmt::format("{} has been in one item for {}", name(stage), time);
-      case Is::idle:
+      case StageState::idle:
         return fmt::format("{} has waited {} for input from outside", name(stage), time);
-      case Is::ended:
+      case StageState::ended:
         return name(stage) + " has ended";
-      case Is::waiting:
+      case StageState::waiting:
         break;
     }
     std::vector<std::string> waits;
@@ -64,7 +64,8 @@ class Diagnosis {
   [[nodiscard]] std::vector<bool> find_stuck() const {
     std::vector<bool> stuck(standings_.size());
     for (std::size_t stage = 0; stage < stuck.size(); ++stage) {
-      stuck[stage] = standings_[stage].is == Is::waiting || standings_[stage].is == Is::ended;
+      stuck[stage] =
+          standings_[stage].is == StageState::waiting || standings_[stage].is == StageState::ended;
     }
     const auto may_end = [&](const Wait& wait) {
       return wait.satisfied || wait.stages.empty() ||
@@ -112,7 +113,7 @@ class Diagnosis {
   }
 
   /// The shortest way from a stage back to itself, along its waits; empty if there is none.
-  [[nodiscard]] Stages cycle_through(std::size_t start) const {
+  [[nodiscard]] StageList cycle_through(std::size_t start) const {
     std::vector<std::optional<std::size_t>> reached_from(standings_.size());
     for (std::deque<std::size_t> next{start}; !next.empty(); next.pop_front()) {
       for (const Wait& wait : standings_[next.front()].waits) {
@@ -124,7 +125,7 @@ class Diagnosis {
       }
     }
     if (!reached_from[start]) return {};
-    Stages cycle;
+    StageList cycle;
     do {
       cycle.push_back(reached_from[cycle.empty() ? start : cycle.back()].value_or(start));
     } while (cycle.back() != start);
@@ -134,7 +135,7 @@ class Diagnosis {
 
   [[nodiscard]] std::optional<Stall> deadlock() const {
     for (std::size_t stage = 0; stage < standings_.size(); ++stage) {
-      const Stages cycle = stuck_[stage] ? cycle_through(stage) : Stages{};
+      const StageList cycle = stuck_[stage] ? cycle_through(stage) : StageList{};
       if (cycle.empty()) continue;
       return Stall{StallKind::deadlock, cycle,
                    fmt::format("Deadlock: {} → {}. Each waits on the next.", names(cycle, " → "),
@@ -144,15 +145,15 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::optional<Stall> long_item() const {
-    const std::optional<std::size_t> stage = first(Is::working);
-    if (!stage || first(Is::moving)) return std::nullopt;
+    const std::optional<std::size_t> stage = first(StageState::working);
+    if (!stage || first(StageState::moving)) return std::nullopt;
     return Stall{StallKind::long_item, {*stage}, fmt::format("No deadlock: {}.", line(*stage))};
   }
 
   /// While others move, such a stage may only be waiting to be shut down.
   [[nodiscard]] std::optional<Stall> abandoned() const {
-    if (first(Is::moving)) return std::nullopt;
-    const auto ended = [&](std::size_t other) { return standings_[other].is == Is::ended; };
+    if (first(StageState::moving)) return std::nullopt;
+    const auto ended = [&](std::size_t other) { return standings_[other].is == StageState::ended; };
     for (std::size_t stage = 0; stage < standings_.size(); ++stage) {
       for (const Wait& wait : standings_[stage].waits) {
         if (!stuck_[stage] || !std::ranges::all_of(wait.stages, ended)) continue;
@@ -167,18 +168,18 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::optional<Stall> no_input() const {
-    if (first(Is::moving)) return std::nullopt;
+    if (first(StageState::moving)) return std::nullopt;
     for (std::size_t stage = 0; stage < standings_.size(); ++stage) {
       const Standing& standing = standings_[stage];
       const auto outside = [](const Wait& wait) { return wait.stages.empty(); };
-      if (standing.is == Is::idle || std::ranges::any_of(standing.waits, outside)) {
+      if (standing.is == StageState::idle || std::ranges::any_of(standing.waits, outside)) {
         return Stall{StallKind::input, {stage}, fmt::format("No deadlock: {}.", line(stage))};
       }
     }
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<std::size_t> first(Is is) const {
+  [[nodiscard]] std::optional<std::size_t> first(StageState is) const {
     const auto found = std::ranges::find(standings_, is, &Standing::is);
     if (found == standings_.end()) return std::nullopt;
     return static_cast<std::size_t>(found - standings_.begin());
@@ -188,7 +189,7 @@ class Diagnosis {
     return printable(graph_.stages.at(stage).name);
   }
 
-  [[nodiscard]] std::string names(const Stages& stages, std::string_view separator) const {
+  [[nodiscard]] std::string names(const StageList& stages, std::string_view separator) const {
     std::vector<std::string> all;
     for (const std::size_t stage : stages) all.push_back(name(stage));
     return all.empty() ? "outside" : fmt::format("{}", fmt::join(all, separator));
@@ -229,7 +230,7 @@ class Diagnosis {
 }  // namespace
 
 Stall diagnose_stall(const Graph& graph, const Reading& earlier, const Reading& now) {
-  const Diagnosis diagnosis(graph, earlier, now);
+  const StallDiagnosis diagnosis(graph, earlier, now);
   Stall stall = diagnosis.conclusion();
   stall.text += '\n';
   for (std::size_t stage = 0; stage < graph.stages.size(); ++stage) {

@@ -5,8 +5,6 @@
 namespace weir::pipeline {
 namespace {
 
-using Is = Standing::Is;
-
 /// The clock is read a little apart for a reading and for a worker's time in its state.
 constexpr double duration_slack = 0.9;
 
@@ -18,9 +16,9 @@ bool holds_a_thread(const WorkerReading& worker) {
   return worker.state != WorkerState::idle && worker.state != WorkerState::finished;
 }
 
-class Interval {
+class ReadingPair {
  public:
-  Interval(const Graph& graph, const Reading& earlier, const Reading& now)
+  ReadingPair(const Graph& graph, const Reading& earlier, const Reading& now)
       : graph_(graph), earlier_(earlier), now_(now), length_(now.time - earlier.time) {}
 
   [[nodiscard]] Standing standing(std::size_t stage) const {
@@ -28,13 +26,14 @@ class Interval {
     const auto count = [&](WorkerState state) {
       return static_cast<std::size_t>(std::ranges::count(workers, state, &WorkerReading::state));
     };
-    if (moved(stage)) return {Is::moving};
-    if (!workers.empty() && count(WorkerState::finished) == workers.size()) return {Is::ended};
+    if (moved(stage)) return {StageState::moving};
+    if (!workers.empty() && count(WorkerState::finished) == workers.size())
+      return {StageState::ended};
 
     Standing standing{.duration = duration(stage)};
     const bool times_grew = now_.stages[stage].working > earlier_.stages[stage].working;
     if (count(WorkerState::working) > 0 || (workers.empty() && times_grew)) {
-      standing.is = Is::working;
+      standing.is = StageState::working;
       return standing;
     }
     for (const WorkerReading& worker : workers) {
@@ -45,7 +44,7 @@ class Interval {
       if (std::ranges::count(standing.waits, wait) == 0) standing.waits.push_back(wait);
     }
     if (standing.waits.empty()) standing.waits = waits_of_sleeper(stage);
-    standing.is = standing.waits.empty() ? Is::idle : Is::waiting;
+    standing.is = standing.waits.empty() ? StageState::idle : StageState::waiting;
     return standing;
   }
 
@@ -155,11 +154,11 @@ class Interval {
 }  // namespace
 
 std::vector<Standing> standings(const Graph& graph, const Reading& earlier, const Reading& now) {
-  const Interval interval(graph, earlier, now);
+  const ReadingPair pair(graph, earlier, now);
   std::vector<Standing> all;
   all.reserve(graph.stages.size());
   for (std::size_t stage = 0; stage < graph.stages.size(); ++stage) {
-    all.push_back(interval.standing(stage));
+    all.push_back(pair.standing(stage));
   }
   return all;
 }

@@ -23,18 +23,18 @@ struct Wait {
   friend bool operator==(const Wait&, const Wait&) = default;
 };
 
-struct Standing {
-  enum class Is {
-    moving,
-    /// In the same item at both readings.
-    working,
-    waiting,
-    /// It waits for nothing inside the pipeline.
-    idle,
-    ended,
-  };
+enum class StageState {
+  moving,
+  /// In the same item at both readings.
+  working,
+  waiting,
+  /// It waits for nothing inside the pipeline.
+  idle,
+  ended,
+};
 
-  Is is = Is::idle;
+struct Standing {
+  StageState is = StageState::idle;
   /// When any of them ends, it can go on.
   std::vector<Wait> waits;
   /// How long its liveliest thread has been so, at least.

@@ -108,16 +108,16 @@ inline std::jthread start(Stage stage, const Queues& inputs, const Queues& outpu
 }
 
 /// Its workers take each time for `speed_up` times shorter when they choose which items to time.
-inline std::shared_ptr<probes::Registry> registry_of_faster_machine(double speed_up) {
-  probes::Timing timing = probes::timing_for(std::chrono::milliseconds{5}, false);
+inline std::shared_ptr<probes::ProbeRegistry> registry_of_faster_machine(double speed_up) {
+  probes::ProbeTiming timing = probes::timing_for(std::chrono::milliseconds{5}, false);
   timing.ticks_per_second *= speed_up;
-  return std::make_shared<probes::Registry>(timing);
+  return std::make_shared<probes::ProbeRegistry>(timing);
 }
 
 /// Items of up to 1.8 s then pass for fast ones.
 inline constexpr double always_sampled = 1e6;
 
-inline Result result_of(probes::Registry& registry) {
+inline Result result_of(probes::ProbeRegistry& registry) {
   registry.sample(probes::Depth::thorough);
   return {.runs = {probes::audited_analysis(registry.recording())}};
 }

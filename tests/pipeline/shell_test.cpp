@@ -2,9 +2,9 @@
 
 #include "pipeline/run_parts.hpp"
 #include "pipeline/shell/byte_count.hpp"
-#include "pipeline/shell/observer.hpp"
 #include "pipeline/shell/placement.hpp"
-#include "pipeline/shell/timesheet.hpp"
+#include "pipeline/shell/shell_recorder.hpp"
+#include "pipeline/shell/stage_times.hpp"
 #include "properties.hpp"
 
 namespace weir::pipeline::shell {
@@ -113,24 +113,25 @@ TEST(ShellScript, AnyTextGivesStagesOrAnError) {
 }
 
 /// A pipe is a digit, "-" is some other file, and "?" is hidden.
-End end(char mark) {
+StreamEnd end(char mark) {
   if (mark == '?') return {};
-  return {mark == '-' ? End::Kind::other : End::Kind::pipe, std::string{mark}};
+  return {mark == '-' ? StreamEnd::Kind::other : StreamEnd::Kind::pipe, std::string{mark}};
 }
 
-Child child(char input, std::string program, char output) {
+ShellChild child(char input, std::string program, char output) {
   return {end(input), end(output), std::move(program)};
 }
 
 /// -1 for one that got none.
-std::vector<int> places(std::string_view script, std::vector<Child> children) {
-  std::vector<Child*> all;
+std::vector<int> places(std::string_view script, std::vector<ShellChild> children) {
+  std::vector<ShellChild*> all;
   all.reserve(children.size());
-  for (Child& one : children) all.push_back(&one);
+  for (ShellChild& one : children) all.push_back(&one);
   place(all, stages_of(script));
   std::vector<int> stages;
   stages.reserve(all.size());
-  for (const Child* one : all) stages.push_back(one->stage ? static_cast<int>(*one->stage) : -1);
+  for (const ShellChild* one : all)
+    stages.push_back(one->stage ? static_cast<int>(*one->stage) : -1);
   return stages;
 }
 
@@ -152,31 +153,31 @@ TEST(Placement, UsesNamesWherePipesCannotTellAndOtherwiseDoesNotGuess) {
               ElementsAre(0, 1));
 }
 
-TEST(Activity, APollIsToldByThePipes) {
-  const FamilyReading polling{.sleepers = {{host::Call::Kind::polling}}};
-  const auto side = [](double fill) { return Side{"pipe:[1]", host::PipeLevel{fill, 65536}}; };
-  EXPECT_EQ(activity_of(polling, side(0), side(0)), Activity::starved);
-  EXPECT_EQ(activity_of(polling, side(0), side(32784)), Activity::blocked);
-  EXPECT_EQ(activity_of(polling, side(100), side(0)), Activity::off_cpu);
+TEST(StageActivity, APollIsToldByThePipes) {
+  const TreeReading polling{.sleepers = {{host::Call::Kind::polling}}};
+  const auto side = [](double fill) { return PipeSide{"pipe:[1]", host::PipeLevel{fill, 65536}}; };
+  EXPECT_EQ(activity_of(polling, side(0), side(0)), StageActivity::starved);
+  EXPECT_EQ(activity_of(polling, side(0), side(32784)), StageActivity::blocked);
+  EXPECT_EQ(activity_of(polling, side(100), side(0)), StageActivity::off_cpu);
 }
 
-TEST(Activity, ThePlaceOfASleepStandsInForAHiddenCall) {
-  const Side empty{"pipe:[1]", host::PipeLevel{0, 65536}};
-  const Side full{"pipe:[2]", host::PipeLevel{65536, 65536}};
+TEST(StageActivity, ThePlaceOfASleepStandsInForAHiddenCall) {
+  const PipeSide empty{"pipe:[1]", host::PipeLevel{0, 65536}};
+  const PipeSide full{"pipe:[2]", host::PipeLevel{65536, 65536}};
   const auto in = [](std::string_view place) {
-    return FamilyReading{.sleepers = {{host::parse_wchan(place).kind}}};
+    return TreeReading{.sleepers = {{host::parse_wchan(place).kind}}};
   };
-  EXPECT_EQ(activity_of(in("anon_pipe_read"), empty, full), Activity::starved);
-  EXPECT_EQ(activity_of(in("pipe_write"), empty, full), Activity::blocked);
-  EXPECT_EQ(activity_of(in("hrtimer_nanosleep"), empty, full), Activity::off_cpu);
-  EXPECT_EQ(activity_of(in("pipe_read"), full, empty), Activity::off_cpu);
+  EXPECT_EQ(activity_of(in("anon_pipe_read"), empty, full), StageActivity::starved);
+  EXPECT_EQ(activity_of(in("pipe_write"), empty, full), StageActivity::blocked);
+  EXPECT_EQ(activity_of(in("hrtimer_nanosleep"), empty, full), StageActivity::off_cpu);
+  EXPECT_EQ(activity_of(in("pipe_read"), full, empty), StageActivity::off_cpu);
 }
 
 TEST(ShellTimesheet, TakesALoneThreadsWorkFromTheKernelThoughNoSampleSawIt) {
-  Timesheet sheet;
+  StageTimes sheet;
   for (int sample = 1; sample <= 100; ++sample) {
     sheet.add(Seconds{0.01}, {.cpu = Seconds{0.002 * sample}, .runnable = Seconds{0.003}},
-              Activity::blocked);
+              StageActivity::blocked);
   }
   const StageReading reading = sheet.reading();
   EXPECT_NEAR(reading.cpu.value_or(Seconds{}).count(), 0.2, 1e-9);
@@ -185,9 +186,9 @@ TEST(ShellTimesheet, TakesALoneThreadsWorkFromTheKernelThoughNoSampleSawIt) {
 }
 
 TEST(ShellTimesheet, CpuBeyondOneCoreIsTheHelpers) {
-  Timesheet sheet;
+  StageTimes sheet;
   for (int sample = 1; sample <= 100; ++sample) {
-    sheet.add(Seconds{0.01}, {.cpu = Seconds{0.03 * sample}}, Activity::running);
+    sheet.add(Seconds{0.01}, {.cpu = Seconds{0.03 * sample}}, StageActivity::running);
   }
   sheet.close(Seconds{3});
   EXPECT_NEAR(sheet.reading().working.value_or(Seconds{}).count(), 1, 1e-9);
@@ -207,11 +208,11 @@ TEST(ByteCount, IsTrustedOnlyIfSomethingBearsItOut) {
   EXPECT_FALSE(trusts({0, true, true}, {4'000, true, true})) << "all after the last sample";
 }
 
-TEST(ShellObserver, GivesNoFiguresForAVeryShortRun) {
+TEST(ShellRecorder, GivesNoFiguresForAVeryShortRun) {
   const ShellPipelineOptions options{.command = "echo | cat"};
-  Observer observer{getpid(), stages_of(options.command), options};
-  observer.sample(Seconds{0.049});
-  const weir::Run run = observer.run();
+  ShellRecorder recorder{getpid(), stages_of(options.command), options};
+  recorder.sample(Seconds{0.049});
+  const weir::Run run = recorder.run();
   EXPECT_EQ(run.status, Status::invalid);
   EXPECT_THAT(run.notes, ElementsAre(HasSubstr("too briefly")));
   EXPECT_EQ(run.details.find("verdict"), nullptr);

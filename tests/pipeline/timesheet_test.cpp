@@ -22,8 +22,8 @@ class SimulatedWorker {
 
   explicit SimulatedWorker(bool samples_if_busy = false)
       : sheet(std::make_unique<Timesheet>(
-            Timing{.sampling_interval = {interval}, .samples_if_busy = samples_if_busy}, Instant{},
-            1)) {}
+            ProbeTiming{.sampling_interval = {interval}, .samples_if_busy = samples_if_busy},
+            Instant{}, 1)) {}
 
   void run(std::uint64_t items, const Cost& wait, const Cost& work) {
     for (std::uint64_t item = 0; item < items; ++item) {
@@ -187,13 +187,13 @@ TEST(CpuSplit, StagesOnOneThreadShareItsCpu) {
 }
 
 TEST(CpuSplit, TellsALostCoreFromAWait) {
-  const Stretch preempted{
+  const CpuStretch preempted{
       .length = 4ms, .working = 1ms, .cpu = 1ms, .run_queue = 3ms, .time_slices = 1};
   EXPECT_TRUE(only_lost_its_core(preempted, 3ms, false));
-  Stretch slept = preempted;
+  CpuStretch slept = preempted;
   slept.run_queue = 1ms;
   EXPECT_FALSE(only_lost_its_core(slept, 3ms, false));
-  Stretch yielding = preempted;
+  CpuStretch yielding = preempted;
   yielding.time_slices = 50;
   EXPECT_FALSE(only_lost_its_core(yielding, 3ms, false));
 }

@@ -32,7 +32,7 @@ void note_drops(const Study& study, Run& run) {
 void note_standstill(const Study& study, Run& run) {
   double still = 0;
   for (std::size_t window = study.steady_range.last; window > study.steady_range.first; --window) {
-    const Usage& used = study.windows[window - 1];
+    const PipelineUsage& used = study.windows[window - 1];
     if (std::ranges::any_of(study.shape.order, [&](std::size_t stage) {
           return volume(study.shape, used, stage) > 0;
         })) {
@@ -55,7 +55,7 @@ void note_start_up(const Study& study, Run& run) {
                                   to_string(Seconds{study.steady.start})));
 }
 
-void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
+void note_evidence(const Study& study, const GainForecast& forecast, Run& run) {
   if (forecast.evidence == RankedBy::pressure) {
     run.notes.emplace_back(
         forecast.what_ifs.empty()
@@ -64,7 +64,8 @@ void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
               "pressure and CPU time. A blocked stage may be slower than its CPU time shows, and "
               "the gains then smaller.");
   }
-  if (const Amount items = delivery(study.shape, study.whole).items; items && *items < least_sure_items) {
+  if (const Amount items = delivery(study.shape, study.whole).items;
+      items && *items < least_sure_items) {
     run.notes.push_back(
         *items == 0
             ? "No item came out."
@@ -77,12 +78,12 @@ void note_evidence(const Study& study, const Forecast& forecast, Run& run) {
 Run analyse(const Recording& recording) {
   const Study study{recording};
   const Loads steady = loads(study, study.steady);
-  const std::vector<Slice> slices = timeline(study);
+  const std::vector<TimeSlice> slices = timeline(study);
   Run run{.kind = std::string{pipeline_kind().name},
           .name = recording.name,
           .notes = recording.notes,
           .parameters = recording.parameters};
-  Forecast outlook;
+  GainForecast outlook;
   const auto has_evidence = [&](std::size_t stage) {
     return !steady.stages[stage].untimed || steady.stages[stage].pressure;
   };
@@ -96,7 +97,7 @@ Run analyse(const Recording& recording) {
                "no stage can be ranked.");
   } else {
     outlook = forecast(study, steady);
-    pipeline_kind().verdict.set(run, verdict(study, steady, outlook, reigns(slices)));
+    pipeline_kind().verdict.set(run, verdict(study, steady, outlook, bottleneck_periods(slices)));
     note_start_up(study, run);
     note_standstill(study, run);
     note_drops(study, run);

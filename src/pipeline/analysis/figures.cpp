@@ -51,13 +51,13 @@ void put_spread(Metrics& metrics, const SpreadKeys& keys, const Distribution& di
 }
 
 void put_throughput(Fields& object, const ThroughputFields& keys, const Study& study,
-                    const Usage& used, double factor = 1) {
+                    const PipelineUsage& used, double factor = 1) {
   const Delivery delivered = delivery(study.shape, used);
   put(object, keys.items_per_second, ratio(delivered.items, used.seconds, factor));
   put(object, keys.bytes_per_second, ratio(delivered.bytes, used.seconds, factor));
 }
 
-Amount total_cpu(const Usage& used) {
+Amount total_cpu(const PipelineUsage& used) {
   Amount total;
   for (const StageUsage& stage : used.stages) {
     if (stage.cpu) total = total.value_or(0) + stage.cpu_with_waits();
@@ -116,7 +116,7 @@ void put_work(Fields& stage, Metrics& metrics, const Study& study, std::size_t i
     const double waits = steady.starved.value_or(0) + steady.blocked.value_or(0);
     put(metrics, keys.idle, percent_of(time - *steady.working - waits, time));
   }
-  if (const auto parts = nature(steady, steady.working.value_or(0));
+  if (const auto parts = split_of_work(steady, steady.working.value_or(0));
       parts && (study.shape.nodes[index].active || steady.working > negligible_share * time)) {
     put(metrics, keys.on_cpu, 100 * parts->on_cpu);
     if (steady.run_queue) put(metrics, keys.core_wait, 100 * parts->core_wait);
@@ -132,7 +132,8 @@ void put_work(Fields& stage, Metrics& metrics, const Study& study, std::size_t i
 }
 
 /// `rank` is 0 for a stage that has none.
-Fields stage_figures(const Study& study, const StageLoad& load, std::size_t index, std::size_t rank) {
+Fields stage_figures(const Study& study, const StageLoad& load, std::size_t index,
+                     std::size_t rank) {
   const StageKeys& keys = pipeline_kind().stage;
   const StageInfo& info = study.graph.stages[index];
   const StageUsage& whole = study.whole.stages[index];
@@ -225,7 +226,7 @@ Fields what_if_figures(const Study& study, const WhatIf& what_if) {
   return fields;
 }
 
-Fields slice_figures(const Study& study, const Slice& slice) {
+Fields slice_figures(const Study& study, const TimeSlice& slice) {
   const TimeSliceKeys& keys = pipeline_kind().slice;
   Fields fields;
   keys.start.set(fields, slice.used.start);
@@ -241,7 +242,8 @@ Fields slice_figures(const Study& study, const Slice& slice) {
   }
   List fills;
   for (std::size_t channel = 0; channel < slice.used.channels.size(); ++channel) {
-    const Amount fill = fill_share(study.graph.channels[channel], slice.used.channels[channel].fill);
+    const Amount fill =
+        fill_share(study.graph.channels[channel], slice.used.channels[channel].fill);
     fills.push_back(fill ? Value{rounded_percent(*fill)} : Value{});
   }
   keys.loads.set(fields, std::move(loads));
@@ -251,8 +253,8 @@ Fields slice_figures(const Study& study, const Slice& slice) {
 
 }  // namespace
 
-void store_figures(Run& run, const Study& study, const Loads& steady, const Forecast& forecast,
-                   const std::vector<Slice>& slices) {
+void store_figures(Run& run, const Study& study, const Loads& steady, const GainForecast& forecast,
+                   const std::vector<TimeSlice>& slices) {
   put_overall(run, study, steady);
   const auto store = [&](const Detail<List>& key, std::size_t count, auto figures_of) {
     List list;

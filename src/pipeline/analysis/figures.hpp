@@ -7,7 +7,7 @@
 namespace weir::pipeline {
 
 /// Sets its metrics, stages, channels, what-ifs and timeline.
-void store_figures(Run& run, const Study& study, const Loads& steady, const Forecast& forecast,
-                   const std::vector<Slice>& slices);
+void store_figures(Run& run, const Study& study, const Loads& steady, const GainForecast& forecast,
+                   const std::vector<TimeSlice>& slices);
 
 }  // namespace weir::pipeline

@@ -25,7 +25,7 @@ struct Fills {
   double output_full = 0;
 };
 
-Fills fills_around(const Study& study, const Usage& used, const Node& node) {
+Fills fills_around(const Study& study, const PipelineUsage& used, const StageNode& node) {
   Fills fills;
   if (node.inputs.empty()) fills.least_input = 1;
   if (node.outputs.empty()) fills.greatest_output = 0;
@@ -74,7 +74,7 @@ void account_for_source(StageLoad& load, const StageUsage& stage, const Fills& f
 }
 
 /// A stage further on that keeps to a clock, as a display does, waits though its input is there.
-double clock_wait(const Study& study, const Usage& used, std::size_t stage) {
+double clock_wait(const Study& study, const PipelineUsage& used, std::size_t stage) {
   double wait = used.stages[stage].starved.value_or(0) / used.seconds;
   for (const std::size_t input : study.shape.nodes[stage].inputs) {
     const FillTally& fill = used.channels[input].fill;
@@ -84,10 +84,11 @@ double clock_wait(const Study& study, const Usage& used, std::size_t stage) {
   return wait;
 }
 
-StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, bool is_crowded) {
+StageLoad stage_load(const Study& study, const PipelineUsage& used, std::size_t index,
+                     bool is_crowded) {
   const StageInfo& info = study.graph.stages[index];
   const StageUsage& stage = used.stages[index];
-  const Node& node = study.shape.nodes[index];
+  const StageNode& node = study.shape.nodes[index];
   const Fills fills = fills_around(study, used, node);
   const double seconds = used.seconds;
   StageLoad load{.cpu = stage.all_cpu() / seconds,
@@ -117,7 +118,7 @@ StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, b
   } else if (info.live) {
     load.input_wait = clock_wait(study, used, index);
   }
-  if (const auto parts = nature(stage, load.busy * seconds); parts && is_crowded) {
+  if (const auto parts = split_of_work(stage, load.busy * seconds); parts && is_crowded) {
     load.busy *= 1 - parts->core_wait;
   }
   load.busy = std::min<double>(load.busy, load.workers);
@@ -125,7 +126,7 @@ StageLoad stage_load(const Study& study, const Usage& used, std::size_t index, b
 }
 
 /// A source on a shared thread waits for input whenever that thread has nothing to do.
-void add_pool_waits(const Study& study, const Usage& used, Loads& all) {
+void add_pool_waits(const Study& study, const PipelineUsage& used, Loads& all) {
   std::vector<double> spare(all.threads.begin(), all.threads.end());
   std::vector<double> blocked(all.threads.size());
   for (const std::size_t stage : study.shape.order) {
@@ -135,7 +136,7 @@ void add_pool_waits(const Study& study, const Usage& used, Loads& all) {
     }
   }
   for (const std::size_t stage : study.shape.order) {
-    const Node& node = study.shape.nodes[stage];
+    const StageNode& node = study.shape.nodes[stage];
     const auto pool = study.graph.stages[stage].pool;
     if (!pool || !node.source || node.fed_back) continue;
     StageLoad& load = all.stages[stage];
@@ -146,7 +147,7 @@ void add_pool_waits(const Study& study, const Usage& used, Loads& all) {
 }
 
 /// A source that has finished waits for nothing.
-void forget_waits_after_the_end(const Study& study, const Usage& used, Loads& all) {
+void forget_waits_after_the_end(const Study& study, const PipelineUsage& used, Loads& all) {
   for (const std::size_t stage : study.shape.order) {
     StageLoad& load = all.stages[stage];
     const double after = (used.start + used.seconds - study.last_at_work[stage]) / used.seconds;
@@ -163,7 +164,7 @@ double passed_share(const ChannelUsage& channel) {
 }
 
 /// A stage ahead of a deep queue, or of one that drops, can be busy all the time and limit nothing.
-void discount_surplus(const Study& study, const Usage& used, Loads& all) {
+void discount_surplus(const Study& study, const PipelineUsage& used, Loads& all) {
   const Topology& shape = study.shape;
   std::vector<double> reached(shape.nodes.size(), 1);
   std::vector<double> channel_reach(used.channels.size(), 1);
@@ -198,9 +199,9 @@ bool crowded(const Study& study) {
   return cores && *cores > 0 && cpu > crowding_share * *cores * study.steady.seconds;
 }
 
-std::optional<Nature> nature(const StageUsage& stage, double working) {
+std::optional<WorkSplit> split_of_work(const StageUsage& stage, double working) {
   if (!stage.cpu || working <= 0) return std::nullopt;
-  Nature parts;
+  WorkSplit parts;
   parts.spinning = std::min(1.0, stage.spinning.value_or(0) / working);
   parts.on_cpu =
       std::clamp((stage.all_cpu() - stage.spinning.value_or(0)) / working, 0.0, 1 - parts.spinning);
@@ -210,7 +211,7 @@ std::optional<Nature> nature(const StageUsage& stage, double working) {
   return parts;
 }
 
-Loads loads(const Study& study, const Usage& used) {
+Loads loads(const Study& study, const PipelineUsage& used) {
   Loads all;
   all.stages.resize(used.stages.size());
   for (const PoolInfo& pool : study.graph.pools) all.threads.push_back(std::max(pool.threads, 1));
@@ -243,10 +244,11 @@ Tightest tightest(const Study& study, const Loads& loads) {
       shared.load += stage.busy * stage.needed / loads.threads[*pool];
     }
     // With no channels, any stage that is idle at times looks like a source that waits.
-    const Node& node = study.shape.nodes[index];
+    const StageNode& node = study.shape.nodes[index];
     const double supplied = (1 - stage.blocked / stage.workers) * stage.needed;
     if (stage.waits_for_input()) {
-      const double load = node.source && node.sink ? unconnected_input_load : std::min(supplied, greatest_input_load);
+      const double load = node.source && node.sink ? unconnected_input_load
+                                                   : std::min(supplied, greatest_input_load);
       if (load > input.load) input = {.limit = Resource::input, .stage = index, .load = load};
     }
   }

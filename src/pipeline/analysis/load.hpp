@@ -51,20 +51,20 @@ struct Loads {
   double cpu = 0;
 };
 
-Loads loads(const Study& study, const Usage& used);
+Loads loads(const Study& study, const PipelineUsage& used);
 
 /// The stages use so much of the cores that their waits for one are their own doing.
 bool crowded(const Study& study);
 
 /// A stage's working time, split. The parts add up to 1.
-struct Nature {
+struct WorkSplit {
   double on_cpu = 0;
   double core_wait = 0;
   double off_cpu = 0;
   /// Part of `off_cpu`.
   double spinning = 0;
 };
-std::optional<Nature> nature(const StageUsage& stage, double working);
+std::optional<WorkSplit> split_of_work(const StageUsage& stage, double working);
 
 struct Tightest {
   Resource limit = Resource::stage;

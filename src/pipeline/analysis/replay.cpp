@@ -13,7 +13,7 @@ constexpr double never = std::numeric_limits<double>::infinity();
 
 enum class Step { next_item, take, compute, wait, give };
 
-struct Worker {
+struct ReplayedWorker {
   std::size_t stage = 0;
   Step step = Step::next_item;
   std::size_t item = 0;
@@ -24,7 +24,7 @@ struct Worker {
 
 using Waiters = std::deque<std::size_t>;
 
-struct Queue {
+struct ReplayedQueue {
   double fill = 0;
   Waiters takers;
   Waiters givers;
@@ -39,22 +39,22 @@ struct Pool {
 using Due = std::pair<double, std::size_t>;
 using Agenda = std::priority_queue<Due, std::vector<Due>, std::greater<>>;
 
-class Player {
+class Replayer {
  public:
-  explicit Player(const Script& script)
-      : script_(script),
-        queues_(script.channels.size()),
-        started_(script.stages.size()),
-        finished_(script.goals.size()),
-        goal_seconds_(script.goals.size()),
-        goals_left_(script.goals.size()) {
-    for (const int threads : script.pool_threads) pools_.push_back({.free = threads});
-    for (std::size_t index = 0; index < script.stages.size(); ++index) {
-      const Script::Stage& stage = script.stages[index];
-      if (!stage.part) continue;
-      steps_left_ += 50 * stage.part->seconds.size();
+  explicit Replayer(const ReplayModel& model)
+      : model_(model),
+        queues_(model.channels.size()),
+        started_(model.stages.size()),
+        finished_(model.goals.size()),
+        goal_seconds_(model.goals.size()),
+        goals_left_(model.goals.size()) {
+    for (const int threads : model.pool_threads) pools_.push_back({.free = threads});
+    for (std::size_t index = 0; index < model.stages.size(); ++index) {
+      const ReplayModel::Stage& stage = model.stages[index];
+      if (!stage.work) continue;
+      steps_left_ += 50 * stage.work->seconds.size();
       const auto workers = static_cast<std::size_t>(stage.workers);
-      for (std::size_t count = std::min(workers, stage.part->seconds.size()); count > 0; --count) {
+      for (std::size_t count = std::min(workers, stage.work->seconds.size()); count > 0; --count) {
         timers_.emplace(0, workers_.size());
         workers_.push_back({.stage = index});
       }
@@ -76,7 +76,7 @@ class Player {
  private:
   /// Moves on to the next thing that happens, and returns whom it happens to.
   std::size_t pass_time() {
-    const double pace = cpu_demand_ > script_.cores ? script_.cores / cpu_demand_ : 1;
+    const double pace = cpu_demand_ > model_.cores ? model_.cores / cpu_demand_ : 1;
     const double timer = timers_.empty() ? never : timers_.top().first;
     const double computed =
         computing_.empty() ? never : now_ + (computing_.top().first - cpu_clock_) / pace;
@@ -86,7 +86,7 @@ class Player {
     now_ = then;
     const std::size_t id = agenda.top().second;
     agenda.pop();
-    if (computed < timer) cpu_demand_ -= script_.stages[workers_[id].stage].part->cpu_width;
+    if (computed < timer) cpu_demand_ -= model_.stages[workers_[id].stage].work->cpu_width;
     return id;
   }
 
@@ -94,7 +94,7 @@ class Player {
   bool unstick() {
     // The queues take turns, as one worker may be starved only because another is.
     for (std::size_t tried = 0; tried < queues_.size(); ++tried) {
-      Queue& queue = queues_[turn_++ % queues_.size()];
+      ReplayedQueue& queue = queues_[turn_++ % queues_.size()];
       if (queue.takers.empty()) continue;
       workers_[queue.takers.front()].owed = 0;
       wake(queue.takers, 1);
@@ -106,18 +106,18 @@ class Player {
 
   void wake(Waiters& waiters, double count) {
     for (std::size_t woken = 0; static_cast<double>(woken) < count && !waiters.empty(); ++woken) {
-      timers_.emplace(now_ + script_.wake_seconds, waiters.front());
+      timers_.emplace(now_ + model_.wake_seconds, waiters.front());
       waiters.pop_front();
     }
   }
 
   /// Returns whether it has got through all its ports; if not, it now waits at one.
-  bool exchange(std::size_t id, const std::vector<Part::Port>& ports, bool giving) {
-    Worker& worker = workers_[id];
+  bool exchange(std::size_t id, const std::vector<StageWork::Port>& ports, bool giving) {
+    ReplayedWorker& worker = workers_[id];
     for (; worker.port < ports.size(); ++worker.port, worker.owed = -1) {
-      const Part::Port& port = ports[worker.port];
-      const Script::Channel& channel = script_.channels[port.channel];
-      Queue& queue = queues_[port.channel];
+      const StageWork::Port& port = ports[worker.port];
+      const ReplayModel::Channel& channel = model_.channels[port.channel];
+      ReplayedQueue& queue = queues_[port.channel];
       if (worker.owed < 0) worker.owed = port.amounts[worker.item];
       const double moved =
           std::min(worker.owed, giving ? channel.capacity - queue.fill : queue.fill);
@@ -137,53 +137,53 @@ class Player {
 
   void count_finished(std::size_t goal) {
     const std::uint64_t count = ++finished_[goal];
-    if (count == script_.goals[goal].from) goal_seconds_[goal] -= now_;
-    if (count != script_.goals[goal].to) return;
+    if (count == model_.goals[goal].from) goal_seconds_[goal] -= now_;
+    if (count != model_.goals[goal].to) return;
     goal_seconds_[goal] += now_;
     --goals_left_;
   }
 
   /// Takes a worker as far as it can go at this instant.
   void run(std::size_t id) {
-    Worker& worker = workers_[id];
-    const Script::Stage& stage = script_.stages[worker.stage];
-    const Part& part = *stage.part;
+    ReplayedWorker& worker = workers_[id];
+    const ReplayModel::Stage& stage = model_.stages[worker.stage];
+    const StageWork& work = *stage.work;
     if (worker.step == Step::give) {
       if (worker.port == 0 && worker.owed < 0) finish_work(stage);
-      if (!exchange(id, part.outputs, true)) return;
+      if (!exchange(id, work.outputs, true)) return;
       worker.step = Step::next_item;
     }
     if (worker.step == Step::next_item) {
-      const std::size_t count = part.seconds.size();
+      const std::size_t count = work.seconds.size();
       const std::size_t number = started_[worker.stage]++;
-      if (part.ends && number >= count) return;
+      if (work.ends && number >= count) return;
       worker.item = number % count;
       worker.step = Step::take;
-      if (!part.arrivals.empty()) {
+      if (!work.arrivals.empty()) {
         const std::size_t laps = number / count;
         const double due =
-            static_cast<double>(laps) * part.arrivals.back() + part.arrivals[worker.item];
+            static_cast<double>(laps) * work.arrivals.back() + work.arrivals[worker.item];
         if (due > now_) return timers_.emplace(due, id);
       }
     }
     if (worker.step == Step::take) {
-      if (!exchange(id, part.inputs, false)) return;
+      if (!exchange(id, work.inputs, false)) return;
       worker.step = Step::compute;
       if (stage.pool && pools_[*stage.pool].free == 0)
         return pools_[*stage.pool].waiters.push_back(id);
       if (stage.pool) --pools_[*stage.pool].free;
     }
-    const double seconds = part.seconds[worker.item] / stage.speed;
-    if (worker.step == Step::compute && part.cpu_share > 0) {
+    const double seconds = work.seconds[worker.item] / stage.speed;
+    if (worker.step == Step::compute && work.cpu_share > 0) {
       worker.step = Step::wait;
-      cpu_demand_ += part.cpu_width;
-      return computing_.emplace(cpu_clock_ + seconds * part.cpu_share, id);
+      cpu_demand_ += work.cpu_width;
+      return computing_.emplace(cpu_clock_ + seconds * work.cpu_share, id);
     }
     worker.step = Step::give;
-    timers_.emplace(now_ + seconds * (1 - part.cpu_share) + part.overhead, id);
+    timers_.emplace(now_ + seconds * (1 - work.cpu_share) + work.overhead, id);
   }
 
-  void finish_work(const Script::Stage& stage) {
+  void finish_work(const ReplayModel::Stage& stage) {
     if (stage.goal) count_finished(*stage.goal);
     if (!stage.pool) return;
     Pool& pool = pools_[*stage.pool];
@@ -195,9 +195,9 @@ class Player {
     }
   }
 
-  const Script& script_;
-  std::vector<Worker> workers_;
-  std::vector<Queue> queues_;
+  const ReplayModel& model_;
+  std::vector<ReplayedWorker> workers_;
+  std::vector<ReplayedQueue> queues_;
   std::vector<Pool> pools_;
   std::size_t turn_ = 0;
   /// Items by stage, and by goal.
@@ -217,6 +217,8 @@ class Player {
 
 }  // namespace
 
-std::optional<std::vector<double>> replay(const Script& script) { return Player{script}.play(); }
+std::optional<std::vector<double>> replay(const ReplayModel& model) {
+  return Replayer{model}.play();
+}
 
 }  // namespace weir::pipeline

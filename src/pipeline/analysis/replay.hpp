@@ -14,7 +14,7 @@
 namespace weir::pipeline {
 
 /// What a stage does, item by item. Past the end it starts again.
-struct Part {
+struct StageWork {
   struct Port {
     std::size_t channel = 0;
     std::vector<double> amounts;
@@ -34,10 +34,10 @@ struct Part {
   bool ends = false;
 };
 
-struct Script {
+struct ReplayModel {
   struct Stage {
     /// None if it takes no part.
-    std::shared_ptr<const Part> part;
+    std::shared_ptr<const StageWork> work;
     double speed = 1;
     int workers = 1;
     std::optional<std::size_t> pool;
@@ -63,6 +63,6 @@ struct Script {
 };
 
 /// The seconds that each goal took. Nothing if they cannot be reached in a bounded number of steps.
-std::optional<std::vector<double>> replay(const Script& script);
+std::optional<std::vector<double>> replay(const ReplayModel& model);
 
 }  // namespace weir::pipeline

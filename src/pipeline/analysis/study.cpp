@@ -37,8 +37,8 @@ double seconds_in(const Study& study, Range range) {
 }
 
 /// The greatest share, among the sources or the sinks, of a stage's volume that falls in `range`.
-double volume_share(const Study& study, Range range, bool Node::*end) {
-  const Usage used = usage(study.recording, range);
+double volume_share(const Study& study, Range range, bool StageNode::*end) {
+  const PipelineUsage used = usage(study.recording, range);
   double share = 0;
   for (const std::size_t stage : study.shape.order) {
     const double all = volume(study.shape, study.whole, stage);
@@ -50,7 +50,7 @@ double volume_share(const Study& study, Range range, bool Node::*end) {
 }
 
 /// A stage that is blocked has not finished, nor has a source that waits for more.
-bool at_work(const Study& study, const Usage& used, std::size_t index) {
+bool at_work(const Study& study, const PipelineUsage& used, std::size_t index) {
   const StageUsage& stage = used.stages[index];
   const double waited = study.shape.nodes[index].source ? stage.starved.value_or(0) : 0;
   const double time = stage.working.value_or(stage.all_cpu()) + stage.blocked.value_or(0) + waited;
@@ -66,21 +66,23 @@ std::size_t after_first_results(const Study& study, Range active) {
   std::size_t first = active.first;
   for (const std::size_t sink : study.shape.sinks) {
     if (most == 0 || volume(study.shape, study.whole, sink) < main_sink_share * most) continue;
-    const Range delivering = windows_where(
-        study, active, [&](const Usage& used) { return volume(study.shape, used, sink) > 0; });
+    const Range delivering = windows_where(study, active, [&](const PipelineUsage& used) {
+      return volume(study.shape, used, sink) > 0;
+    });
     first = std::max(first, delivering.first + 1);
   }
   // A stage that takes all its input before it gives anything, as sort does, is not starting up.
   const Range start_up{active.first, first};
-  const bool takes_all_first = volume_share(study, start_up, &Node::source) > phase_input_share &&
-                               volume_share(study, {first, active.last}, &Node::sink) > 0;
+  const bool takes_all_first =
+      volume_share(study, start_up, &StageNode::source) > phase_input_share &&
+      volume_share(study, {first, active.last}, &StageNode::sink) > 0;
   const bool is_phase = (takes_all_first || study.recording.start_up_counts) &&
                         seconds_in(study, start_up) > phase_time_share * seconds_in(study, active);
   return first >= active.last || is_phase ? active.first : first;
 }
 
 std::size_t before_drain(const Study& study, Range flowing) {
-  const Range fed = windows_where(study, flowing, [&](const Usage& used) {
+  const Range fed = windows_where(study, flowing, [&](const PipelineUsage& used) {
     return std::ranges::any_of(study.shape.order, [&](std::size_t stage) {
       return study.shape.nodes[stage].source && at_work(study, used, stage);
     });
@@ -91,9 +93,10 @@ std::size_t before_drain(const Study& study, Range flowing) {
   const Range drain{fed.last - 1, flowing.last};
   const double time_share = seconds_in(study, drain) / seconds_in(study, flowing);
   // An end that delivers little, or nearly everything, is work in its own right, as sort's is.
-  const double delivered = volume_share(study, drain, &Node::sink);
-  const bool is_drain = time_share < short_drain || (time_share < longest_drain && delivered > least_drain_rate * time_share &&
-                                              1 - delivered > least_drain_rate * (1 - time_share));
+  const double delivered = volume_share(study, drain, &StageNode::sink);
+  const bool is_drain = time_share < short_drain ||
+                        (time_share < longest_drain && delivered > least_drain_rate * time_share &&
+                         1 - delivered > least_drain_rate * (1 - time_share));
   return is_drain ? drain.first : flowing.last;
 }
 
@@ -160,7 +163,7 @@ Study::Study(const Recording& studied)
       shape(topology(graph, whole)) {
   const Range all{0, recording.windows.size()};
   for (const Range window : split(all, all.size())) windows.push_back(usage(recording, window));
-  flowing = windows_where(*this, all, [&](const Usage& used) {
+  flowing = windows_where(*this, all, [&](const PipelineUsage& used) {
     return std::ranges::any_of(shape.order,
                                [&](std::size_t stage) { return at_work(*this, used, stage); });
   });
@@ -177,7 +180,7 @@ Study::Study(const Recording& studied)
   live.resize(graph.stages.size());
   last_at_work.resize(graph.stages.size());
   for (const std::size_t stage : shape.order) {
-    const Range working = windows_where(*this, all, [&](const Usage& used) {
+    const Range working = windows_where(*this, all, [&](const PipelineUsage& used) {
       // Bytes go on leaving a pipe after its writer has ended, so times tell better.
       const StageUsage& one = used.stages[stage];
       if (one.items || !one.working) return at_work(*this, used, stage);

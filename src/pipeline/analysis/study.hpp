@@ -15,15 +15,15 @@ struct Study {
 
   const Recording& recording;
   const Graph& graph;
-  Usage whole;
+  PipelineUsage whole;
   Topology shape;
   /// By window.
-  std::vector<Usage> windows;
+  std::vector<PipelineUsage> windows;
   /// From the first result to the last work.
   Range flowing;
   /// The same, less the first filling of the queues and their final drain.
   Range steady_range;
-  Usage steady;
+  PipelineUsage steady;
   /// By stage: a source whose waits inside its working time are waits for the outside world.
   std::vector<bool> live;
   /// By stage: when it last did anything, in seconds from the start.

@@ -18,12 +18,12 @@ constexpr double clear_leads = 0.25;
 constexpr double wide_lead = 0.35;
 
 /// Consecutive steady slices with the same bottleneck.
-using Spell = std::span<const Slice>;
+using Spell = std::span<const TimeSlice>;
 
 /// How far a spell's bottleneck is ahead of a rival, in load. The input's load is 1.
 double lead(Spell spell, std::optional<std::size_t> rival) {
   double total = 0;
-  for (const Slice& slice : spell) {
+  for (const TimeSlice& slice : spell) {
     const auto load = [&](std::optional<std::size_t> stage) {
       if (stage) return slice.loads.stages[*stage].load();
       return slice.bottleneck ? 0.0 : 1.0;
@@ -35,15 +35,15 @@ double lead(Spell spell, std::optional<std::size_t> rival) {
 
 }  // namespace
 
-std::vector<Slice> timeline(const Study& study) {
+std::vector<TimeSlice> timeline(const Study& study) {
   const Range steady = study.steady_range;
   const std::size_t windows = study.windows.size();
   const double items = delivery(study.shape, study.steady).items.value_or(1e9);
   const auto share = [&](Range range) { return (most_slices - 3) * range.size() / windows; };
-  std::vector<Slice> slices;
+  std::vector<TimeSlice> slices;
   const auto add = [&](Range range, std::size_t count, bool is_steady) {
     for (const Range part : split(range, count)) {
-      Slice slice{.used = usage(study.recording, part), .steady = is_steady};
+      TimeSlice slice{.used = usage(study.recording, part), .steady = is_steady};
       slice.loads = loads(study, slice.used);
       if (!study.shape.order.empty()) {
         const Tightest top = tightest(study, slice.loads);
@@ -59,16 +59,17 @@ std::vector<Slice> timeline(const Study& study) {
   return slices;
 }
 
-std::vector<Reign> reigns(const std::vector<Slice>& slices) {
-  const auto steady = static_cast<std::size_t>(std::ranges::count(slices, true, &Slice::steady));
+std::vector<BottleneckPeriod> bottleneck_periods(const std::vector<TimeSlice>& slices) {
+  const auto steady =
+      static_cast<std::size_t>(std::ranges::count(slices, true, &TimeSlice::steady));
   // A spell is short under a fifth of the steady part, and is passed over under an eighth.
   const auto counts = [&](Spell spell, std::optional<std::size_t> rival) {
     return spell.size() >= std::max<std::size_t>(4, steady / 5) || lead(spell, rival) > wide_lead;
   };
-  std::vector<Reign> found;
+  std::vector<BottleneckPeriod> found;
   Spell last;
   for (auto first = slices.begin(); first != slices.end();) {
-    const auto end = std::find_if(first, slices.end(), [&](const Slice& slice) {
+    const auto end = std::find_if(first, slices.end(), [&](const TimeSlice& slice) {
       return slice.bottleneck != first->bottleneck || slice.steady != first->steady;
     });
     const Spell spell{first, end};
@@ -78,8 +79,9 @@ std::vector<Reign> reigns(const std::vector<Slice>& slices) {
     if (found.size() == 1 && found.back().stage != holder && !counts(last, holder)) found.clear();
     if (!found.empty() && found.back().stage == holder) {
       if (spell.size() > last.size()) last = spell;
-    } else if (found.empty() || (counts(spell, found.back().stage) &&
-                                 lead(spell, found.back().stage) + lead(last, holder) > clear_leads)) {
+    } else if (found.empty() ||
+               (counts(spell, found.back().stage) &&
+                lead(spell, found.back().stage) + lead(last, holder) > clear_leads)) {
       found.push_back({holder, spell.front().used.start});
       last = spell;
     }

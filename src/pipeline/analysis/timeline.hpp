@@ -9,8 +9,8 @@
 
 namespace weir::pipeline {
 
-struct Slice {
-  Usage used;
+struct TimeSlice {
+  PipelineUsage used;
   Loads loads;
   bool steady = false;
   /// None if the input is the limit, or nothing is busy.
@@ -18,15 +18,15 @@ struct Slice {
 };
 
 /// At most 32.
-std::vector<Slice> timeline(const Study& study);
+std::vector<TimeSlice> timeline(const Study& study);
 
 /// A time during which one stage, or else the input, was clearly the limit.
-struct Reign {
+struct BottleneckPeriod {
   std::optional<std::size_t> stage;
   double start = 0;
 };
 
 /// More than one means that the bottleneck moved.
-std::vector<Reign> reigns(const std::vector<Slice>& slices);
+std::vector<BottleneckPeriod> bottleneck_periods(const std::vector<TimeSlice>& slices);
 
 }  // namespace weir::pipeline

@@ -42,7 +42,8 @@ bool carried(const ChannelUsage& channel) {
          std::ranges::any_of(counts, [](Amount count) { return count > 0.0; });
 }
 
-bool saw_items(const Graph& graph, const Usage& whole, const Node& node, std::size_t index) {
+bool saw_items(const Graph& graph, const PipelineUsage& whole, const StageNode& node,
+               std::size_t index) {
   const StageUsage& stage = whole.stages[index];
   if (stage.items) {
     // It may still be working on its first.
@@ -51,7 +52,8 @@ bool saw_items(const Graph& graph, const Usage& whole, const Node& node, std::si
               return graph.channels[input].to.size() == 1 && whole.channels[input].pops > 0.0;
             }));
   }
-  return !node.inputs.empty() || !node.outputs.empty() || stage.all_cpu() > least_active_cpu * whole.seconds;
+  return !node.inputs.empty() || !node.outputs.empty() ||
+         stage.all_cpu() > least_active_cpu * whole.seconds;
 }
 
 /// Finds the order by a depth-first walk from the sources, and takes out what leads back.
@@ -95,7 +97,7 @@ class Walk {
   std::vector<bool> followed_;
 };
 
-void find_groups(const Graph& graph, const Usage& whole, std::vector<Node>& nodes) {
+void find_groups(const Graph& graph, const PipelineUsage& whole, std::vector<StageNode>& nodes) {
   Indices leaders(nodes.size());
   std::iota(leaders.begin(), leaders.end(), 0);
   const auto leader = [&](std::size_t stage) {
@@ -112,7 +114,7 @@ void find_groups(const Graph& graph, const Usage& whole, std::vector<Node>& node
   for (std::size_t stage = 0; stage < nodes.size(); ++stage) nodes[stage].group = leader(stage);
 }
 
-Amount bytes_through(const Usage& used, const Indices& channels) {
+Amount bytes_through(const PipelineUsage& used, const Indices& channels) {
   Amount total;
   for (const std::size_t channel : channels) {
     if (const Amount bytes = used.channels[channel].bytes) total = total.value_or(0) + *bytes;
@@ -122,9 +124,9 @@ Amount bytes_through(const Usage& used, const Indices& channels) {
 
 }  // namespace
 
-Topology topology(const Graph& graph, const Usage& whole) {
+Topology topology(const Graph& graph, const PipelineUsage& whole) {
   Topology shape;
-  std::vector<Node>& nodes = shape.nodes;
+  std::vector<StageNode>& nodes = shape.nodes;
   UniqueNames stage_name;
   for (const StageInfo& stage : graph.stages) nodes.push_back({.name = stage_name(stage.name)});
   UniqueNames channel_name;
@@ -155,7 +157,7 @@ Topology topology(const Graph& graph, const Usage& whole) {
     });
   };
   for (const std::size_t stage : shape.order) {
-    Node& node = nodes[stage];
+    StageNode& node = nodes[stage];
     node.source = !any_active(node.inputs, &ChannelInfo::from);
     node.sink = !any_active(node.outputs, &ChannelInfo::to);
     if (node.sink && !node.source) shape.sinks.push_back(stage);
@@ -166,8 +168,8 @@ Topology topology(const Graph& graph, const Usage& whole) {
   return shape;
 }
 
-double volume(const Topology& topology, const Usage& used, std::size_t stage) {
-  const Node& node = topology.nodes[stage];
+double volume(const Topology& topology, const PipelineUsage& used, std::size_t stage) {
+  const StageNode& node = topology.nodes[stage];
   if (const Amount items = used.stages[stage].items) return *items;
   if (const Amount bytes = bytes_through(used, node.inputs)) return *bytes;
   if (const Amount bytes = bytes_through(used, node.outputs)) return *bytes;
@@ -177,11 +179,11 @@ double volume(const Topology& topology, const Usage& used, std::size_t stage) {
   return items;
 }
 
-Delivery delivery(const Topology& topology, const Usage& used) {
+Delivery delivery(const Topology& topology, const PipelineUsage& used) {
   Delivery delivered;
   Indices last_channels;
   for (const std::size_t sink : topology.sinks) {
-    const Node& node = topology.nodes[sink];
+    const StageNode& node = topology.nodes[sink];
     if (const Amount items = used.stages[sink].items) {
       delivered.items = delivered.items.value_or(0) + *items;
     }

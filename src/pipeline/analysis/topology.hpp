@@ -9,7 +9,7 @@
 
 namespace weir::pipeline {
 
-struct Node {
+struct StageNode {
   /// No two are the same.
   std::string name;
   /// It saw an item. The rest is set only if so.
@@ -28,7 +28,7 @@ struct Node {
 
 struct Topology {
   /// By stage.
-  std::vector<Node> nodes;
+  std::vector<StageNode> nodes;
   /// The active stages, each after those that feed it.
   std::vector<std::size_t> order;
   /// The stages whose output is the pipeline's.
@@ -45,16 +45,16 @@ struct Topology {
   }
 };
 
-Topology topology(const Graph& graph, const Usage& whole);
+Topology topology(const Graph& graph, const PipelineUsage& whole);
 
 /// How much a stage handled: its items, or else the bytes it took, or else those it gave.
-double volume(const Topology& topology, const Usage& used, std::size_t stage);
+double volume(const Topology& topology, const PipelineUsage& used, std::size_t stage);
 
 /// What the sinks finished.
 struct Delivery {
   Amount items;
   Amount bytes;
 };
-Delivery delivery(const Topology& topology, const Usage& used);
+Delivery delivery(const Topology& topology, const PipelineUsage& used);
 
 }  // namespace weir::pipeline

@@ -26,12 +26,12 @@ const Reading& boundary(const Recording& recording, std::size_t index) {
   return index == 0 ? recording.start : recording.windows[index - 1].end;
 }
 
-Usage usage(const Recording& recording, Range range) {
+PipelineUsage usage(const Recording& recording, Range range) {
   const Reading& from = boundary(recording, range.first);
   const Reading& to = boundary(recording, range.last);
-  Usage used{.start = (from.time - recording.start.time).count(),
-             .seconds = (to.time - from.time).count(),
-             .media_time = rise(from.media_time, to.media_time)};
+  PipelineUsage used{.start = (from.time - recording.start.time).count(),
+                     .seconds = (to.time - from.time).count(),
+                     .media_time = rise(from.media_time, to.media_time)};
   used.stages.reserve(to.stages.size());
   for (std::size_t index = 0; index < to.stages.size(); ++index) {
     const StageReading& before = from.stages[index];

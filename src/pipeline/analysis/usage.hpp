@@ -37,7 +37,7 @@ struct ChannelUsage {
   [[nodiscard]] Amount offered() const;
 };
 
-struct Usage {
+struct PipelineUsage {
   /// Since the recording began.
   double start = 0;
   double seconds = 0;
@@ -46,7 +46,7 @@ struct Usage {
   Amount media_time;
 };
 
-Usage usage(const Recording& recording, Range range);
+PipelineUsage usage(const Recording& recording, Range range);
 
 /// The totals as window `index` opens; the count of windows gives those at the end.
 const Reading& boundary(const Recording& recording, std::size_t index);

@@ -39,16 +39,16 @@ std::string gain_percent(double share) {
   return fmt::format("{:.0f}%", rounded_percent(std::max(0.0, share)));
 }
 
-struct Finding {
+struct LimitFinding {
   LimitedBy limit;
   std::optional<std::size_t> stage;
   std::string text;
   std::string repair;
 };
 
-class Judge {
+class VerdictWriter {
  public:
-  Judge(const Study& study, const Loads& steady, const Forecast& forecast)
+  VerdictWriter(const Study& study, const Loads& steady, const GainForecast& forecast)
       : study_(study),
         steady_(steady),
         forecast_(forecast),
@@ -59,14 +59,15 @@ class Judge {
     const double busy = load_.busy * study.steady.seconds;
     const double output_wait = load_.output_wait * study.steady.seconds;
     working_ = load_.guessed ? busy : std::max(busy, used.working.value_or(0) + output_wait);
-    nature_ = nature(used, working_);
+    split_ = split_of_work(used, working_);
   }
 
-  [[nodiscard]] Finding finding() const {
-    if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < no_gain) return input();
-    if (nature_ &&
-        (nature_->core_wait > 0.5 || (tightest_.limit == Resource::cores && tightest_.load > near_limit &&
-                                      load_.load() < near_limit && load_.cpu > least_cpu_share * steady_.cpu))) {
+  [[nodiscard]] LimitFinding finding() const {
+    if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < no_gain)
+      return input();
+    if (split_ && (split_->core_wait > 0.5 ||
+                   (tightest_.limit == Resource::cores && tightest_.load > near_limit &&
+                    load_.load() < near_limit && load_.cpu > least_cpu_share * steady_.cpu))) {
       return cores();
     }
     return stage();
@@ -79,7 +80,8 @@ class Judge {
       const WhatIf* what_if = forecast_.find(Change::faster_20_percent, stage);
       const double theirs = what_if != nullptr ? what_if->gain : 0;
       const bool as_loaded = steady_.stages[stage].load() >= same_load_share * load_.load();
-      const bool as_useful = best - theirs <= std::max(same_gain, same_gain_share * best) && theirs > no_gain;
+      const bool as_useful =
+          best - theirs <= std::max(same_gain, same_gain_share * best) && theirs > no_gain;
       if (stage != top_ && (as_useful || (as_loaded && best - theirs < similar_gain)))
         rivals.push_back(stage);
     }
@@ -93,7 +95,7 @@ class Judge {
  private:
   [[nodiscard]] double gain(Change change) const { return forecast_.gain(change, top_); }
 
-  [[nodiscard]] Finding input() const {
+  [[nodiscard]] LimitFinding input() const {
     const StageLoad& source = steady_.stages[tightest_.stage];
     const bool is_source = study_.shape.nodes[tightest_.stage].source;
     const std::size_t busiest = std::ranges::max(
@@ -107,13 +109,13 @@ class Judge {
             "No stage needs to be faster. To find what the pipeline can carry, feed it faster."};
   }
 
-  [[nodiscard]] Finding cores() const {
+  [[nodiscard]] LimitFinding cores() const {
     const double cores = study_.recording.cores.value_or(0);
     if (!crowded(study_)) {
       return {LimitedBy::cores, top_,
               fmt::format("The cores are the limit: {} waits for one during {} of its working "
                           "time, though the pipeline uses only {:.2f} of them.",
-                          name(top_), percent(nature_.value_or(Nature{}).core_wait), steady_.cpu),
+                          name(top_), percent(split_.value_or(WorkSplit{}).core_wait), steady_.cpu),
               "Other programs, a CPU quota or the threads' affinity keep it off the cores; give "
               "the pipeline cores of its own."};
     }
@@ -126,12 +128,12 @@ class Judge {
                     name(top_))};
   }
 
-  [[nodiscard]] Finding stage() const {
-    Finding found{LimitedBy::mixed, top_, name(top_) + " is the bottleneck",
-                  "Make its items take less time"};
-    if (nature_) {
+  [[nodiscard]] LimitFinding stage() const {
+    LimitFinding found{LimitedBy::mixed, top_, name(top_) + " is the bottleneck",
+                       "Make its items take less time"};
+    if (split_) {
       // Of the time that it had a core, or did not want one.
-      const double on_cpu = nature_->on_cpu / (1 - nature_->core_wait);
+      const double on_cpu = split_->on_cpu / (1 - split_->core_wait);
       if (on_cpu >= cpu_bound) {
         found.limit = LimitedBy::cpu;
         found.text += ", and is CPU-bound";
@@ -173,13 +175,13 @@ class Judge {
       text = fmt::format("its input is fuller than its output by {:.0f} points",
                          *load_.pressure * 100);
     }
-    if (!nature_) return text + ". Its CPU time is not known, so it may compute or wait.";
-    text += fmt::format(", and {} of its work is on a CPU", percent(nature_->on_cpu));
-    if (nature_->spinning > notable_spinning) {
-      text += fmt::format(" ({} more spins on a device)", percent(nature_->spinning));
+    if (!split_) return text + ". Its CPU time is not known, so it may compute or wait.";
+    text += fmt::format(", and {} of its work is on a CPU", percent(split_->on_cpu));
+    if (split_->spinning > notable_spinning) {
+      text += fmt::format(" ({} more spins on a device)", percent(split_->spinning));
     }
-    if (nature_->core_wait > notable_core_wait) {
-      text += fmt::format(" ({} more waits for a core)", percent(nature_->core_wait));
+    if (split_->core_wait > notable_core_wait) {
+      text += fmt::format(" ({} more waits for a core)", percent(split_->core_wait));
     }
     return text + ".";
   }
@@ -190,7 +192,7 @@ class Judge {
     const Tightest& next = doubled->next;
     const std::string then = next.limit == Resource::cores   ? "the cores would be the limit"
                              : next.limit == Resource::input ? "the input would be the limit"
-                             : next.stage == top_         ? "it would still be the limit"
+                             : next.stage == top_            ? "it would still be the limit"
                                                   : name(next.stage) + " would be the limit";
     return fmt::format(
         " If it were 20% faster, throughput would rise by {}; if twice as fast, by "
@@ -222,36 +224,36 @@ class Judge {
 
   const Study& study_;
   const Loads& steady_;
-  const Forecast& forecast_;
+  const GainForecast& forecast_;
   std::size_t top_;
   const StageLoad& load_;
   Tightest tightest_;
   /// In seconds.
   double working_ = 0;
-  std::optional<Nature> nature_;
+  std::optional<WorkSplit> split_;
 };
 
 }  // namespace
 
-Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast,
-               const std::vector<Reign>& reigns) {
-  const Judge judge{study, steady, forecast};
-  Finding found = judge.finding();
+Fields verdict(const Study& study, const Loads& steady, const GainForecast& forecast,
+               const std::vector<BottleneckPeriod>& periods) {
+  const VerdictWriter writer{study, steady, forecast};
+  LimitFinding found = writer.finding();
   const std::vector<std::size_t> rivals =
-      found.stage ? judge.too_close() : std::vector<std::size_t>{};
+      found.stage ? writer.too_close() : std::vector<std::size_t>{};
   if (!rivals.empty()) {
     const std::string others =
         rivals.size() > 1 ? fmt::format(" and {} more", rivals.size() - 1) : "";
     found.text += fmt::format(" It is too close to call against {}{}: expect to fix them together.",
-                              judge.name(rivals.front()), others);
+                              writer.name(rivals.front()), others);
   }
-  for (std::size_t at = 1; at < reigns.size(); ++at) {
-    const std::string when = to_string(Seconds{reigns[at].start});
-    found.text += at == 1
-                      ? fmt::format(" The bottleneck moved from {} to {} at about {}",
-                                    judge.name(reigns[0].stage), judge.name(reigns[1].stage), when)
-                      : fmt::format(", and to {} at {}", judge.name(reigns[at].stage), when);
-    if (at + 1 == reigns.size()) found.text += '.';
+  for (std::size_t at = 1; at < periods.size(); ++at) {
+    const std::string when = to_string(Seconds{periods[at].start});
+    found.text +=
+        at == 1 ? fmt::format(" The bottleneck moved from {} to {} at about {}",
+                              writer.name(periods[0].stage), writer.name(periods[1].stage), when)
+                : fmt::format(", and to {} at {}", writer.name(periods[at].stage), when);
+    if (at + 1 == periods.size()) found.text += '.';
   }
   const PipelineVerdictKeys& keys = pipeline_kind().verdict_keys;
   Fields fields;
@@ -261,7 +263,7 @@ Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast
   keys.repair.set(fields, std::move(found.repair));
   keys.evidence.set(fields, forecast.evidence);
   keys.too_close.set(fields, study.shape.names_of(rivals));
-  keys.moved.set(fields, reigns.size() > 1);
+  keys.moved.set(fields, periods.size() > 1);
   return fields;
 }
 

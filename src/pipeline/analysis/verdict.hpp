@@ -10,7 +10,7 @@
 
 namespace weir::pipeline {
 
-Fields verdict(const Study& study, const Loads& steady, const Forecast& forecast,
-               const std::vector<Reign>& reigns);
+Fields verdict(const Study& study, const Loads& steady, const GainForecast& forecast,
+               const std::vector<BottleneckPeriod>& periods);
 
 }  // namespace weir::pipeline

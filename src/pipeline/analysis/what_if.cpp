@@ -4,7 +4,7 @@
 #include <functional>
 #include <iterator>
 
-#include "pipeline/analysis/replica.hpp"
+#include "pipeline/analysis/fitted_replay.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -33,7 +33,8 @@ void add_worker(std::vector<Stage>& stages, Stage& grown, std::vector<int>& thre
   const std::optional<std::size_t> pool = grown.pool;
   if (pool && threads[*pool] == 1) return grown.pool.reset();
   for (Stage& one : stages) {
-    if (&one == &grown || (pool && one.pool == pool && one.workers == threads[*pool])) ++one.workers;
+    if (&one == &grown || (pool && one.pool == pool && one.workers == threads[*pool]))
+      ++one.workers;
   }
   if (pool) ++threads[*pool];
 }
@@ -48,11 +49,11 @@ Loads changed(Loads loads, Change change, std::size_t stage) {
   return loads;
 }
 
-Script changed(Script script, Change change, std::size_t index) {
-  Script::Stage& stage = script.stages[index];
+ReplayModel changed(ReplayModel model, Change change, std::size_t index) {
+  ReplayModel::Stage& stage = model.stages[index];
   stage.speed = speed_after(change);
-  if (change == Change::another_worker) add_worker(script.stages, stage, script.pool_threads);
-  return script;
+  if (change == Change::another_worker) add_worker(model.stages, stage, model.pool_threads);
+  return model;
 }
 
 /// The most that the cores allow. A replay that runs a little slow would otherwise promise more.
@@ -77,7 +78,7 @@ class Phases {
     const double items = delivery(study.shape, study.steady).items.value_or(1e9);
     const auto count = static_cast<std::size_t>(std::min(items / items_in_a_phase, most_phases));
     for (const Range range : split(study.steady_range, count)) {
-      const Usage used = usage(study.recording, range);
+      const PipelineUsage used = usage(study.recording, range);
       phases_.push_back({used.seconds, loads(study, used)});
     }
   }
@@ -135,16 +136,16 @@ std::vector<std::size_t> queues_to_try(const Study& study) {
   return queues;
 }
 
-void try_queues(const Study& study, const Loads& steady, const std::optional<Replica>& replica,
-                Forecast& result) {
+void try_queues(const Study& study, const Loads& steady, const std::optional<FittedReplay>& fitted,
+                GainForecast& result) {
   const Tightest limit = tightest(study, steady);
   for (const std::size_t channel : queues_to_try(study)) {
     const double capacity = deepening * study.graph.channels[channel].capacity.value_or(0);
     Amount gain;
-    if (replica) {
-      Script script = replica->script();
-      script.channels[channel].capacity = replica->scaled_capacity(channel, capacity);
-      gain = replica->gain(script);
+    if (fitted) {
+      ReplayModel model = fitted->model();
+      model.channels[channel].capacity = fitted->scaled_capacity(channel, capacity);
+      gain = fitted->gain(model);
     } else if (limit.load > full_load) {
       gain = 0;
     }
@@ -154,20 +155,20 @@ void try_queues(const Study& study, const Loads& steady, const std::optional<Rep
 
 }  // namespace
 
-const WhatIf* Forecast::find(Change change, std::size_t subject) const {
+const WhatIf* GainForecast::find(Change change, std::size_t subject) const {
   const auto found = std::ranges::find_if(what_ifs, [&](const WhatIf& what_if) {
     return what_if.change == change && what_if.subject == subject;
   });
   return found == what_ifs.end() ? nullptr : &*found;
 }
 
-double Forecast::gain(Change change, std::size_t subject) const {
+double GainForecast::gain(Change change, std::size_t subject) const {
   const WhatIf* what_if = find(change, subject);
   return what_if != nullptr ? what_if->gain : 0;
 }
 
-Forecast forecast(const Study& study, const Loads& steady) {
-  Forecast result{.ranking = study.shape.order};
+GainForecast forecast(const Study& study, const Loads& steady) {
+  GainForecast result{.ranking = study.shape.order};
   sort_by(result.ranking, [&](std::size_t stage) {
     const StageLoad& load = steady.stages[stage];
     return load.untimed && !load.pressure ? -1 : load.load() + 1e-3 * load.pressure.value_or(-1);
@@ -187,15 +188,15 @@ Forecast forecast(const Study& study, const Loads& steady) {
   std::vector<std::size_t> tried{result.ranking.begin(),
                                  result.ranking.begin() + static_cast<std::ptrdiff_t>(tried_count)};
 
-  const std::optional<Replica> replica = Replica::of(study, steady);
-  if (replica) result.evidence = RankedBy::replay;
-  Forecast unsorted;
+  const std::optional<FittedReplay> fitted = FittedReplay::of(study, steady);
+  if (fitted) result.evidence = RankedBy::replay;
+  GainForecast unsorted;
   for (const std::size_t stage : tried) {
     if (steady.stages[stage].untimed) continue;
     for (const Change change :
          {Change::faster_20_percent, Change::twice_as_fast, Change::another_worker}) {
       const Amount replayed =
-          replica ? replica->gain(changed(replica->script(), change, stage)) : std::nullopt;
+          fitted ? fitted->gain(changed(fitted->model(), change, stage)) : std::nullopt;
       const Loads after = changed(steady, change, stage);
       const double gain =
           replayed ? within_cores(study, after, *replayed) : phases.gain(change, stage);
@@ -211,7 +212,7 @@ Forecast forecast(const Study& study, const Loads& steady) {
     std::ranges::copy_if(unsorted.what_ifs, std::back_inserter(result.what_ifs),
                          [&](const WhatIf& what_if) { return what_if.subject == stage; });
   }
-  try_queues(study, steady, replica, result);
+  try_queues(study, steady, fitted, result);
   return result;
 }
 

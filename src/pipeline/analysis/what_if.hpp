@@ -22,7 +22,7 @@ struct WhatIf {
   double capacity = 0;
 };
 
-struct Forecast {
+struct GainForecast {
   RankedBy evidence = RankedBy::load;
   /// The active stages, the one most worth fixing first.
   std::vector<std::size_t> ranking;
@@ -34,6 +34,6 @@ struct Forecast {
 };
 
 /// The study must have an active stage.
-Forecast forecast(const Study& study, const Loads& steady);
+GainForecast forecast(const Study& study, const Loads& steady);
 
 }  // namespace weir::pipeline

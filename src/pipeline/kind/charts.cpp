@@ -36,8 +36,8 @@ FlowChart graph_of(const Run& run) {
       text += fmt::format(" of {} workers", workers);
     }
     index_of.emplace(name, chart.nodes.size());
-    chart.nodes.push_back({std::string{name}, share_of(load),
-                           blamed ? text + ", bottleneck" : text, blamed});
+    chart.nodes.push_back(
+        {std::string{name}, share_of(load), blamed ? text + ", bottleneck" : text, blamed});
   }
   for (const Node channel : keys.channels.of(run)) {
     const auto fill = keys.channel.mean_fill_share.in(keys.channel.metrics.in(channel));
@@ -48,8 +48,9 @@ FlowChart graph_of(const Run& run) {
       for (const std::string& to : readers) {
         if (chart.edges.size() == max_edges) return chart;
         if (!index_of.contains(from) || !index_of.contains(to)) continue;
-        chart.edges.push_back({index_of[from], index_of[to], channel[keys.channel.capacity].number() == 0.0,
-                               share_of(fill), text});
+        chart.edges.push_back({index_of[from], index_of[to],
+                               channel[keys.channel.capacity].number() == 0.0, share_of(fill),
+                               text});
       }
     }
   }
@@ -91,7 +92,8 @@ void cut_to_size(HeatMap& map) {
   map.rows.resize(max_rows);
 }
 
-void add_rows(HeatMap& map, const std::vector<Node>& slices, const std::vector<Node>& parts, const Field<List>& key) {
+void add_rows(HeatMap& map, const std::vector<Node>& slices, const std::vector<Node>& parts,
+              const Field<List>& key) {
   for (std::size_t index = 0; index < parts.size(); ++index) {
     HeatMap::Row row{std::string{pipeline_kind().stage.name.in(parts[index])}};
     for (const Node slice : slices) {
@@ -113,8 +115,7 @@ void add_throughput(Section& section, const std::vector<Node>& slices) {
   LineChart::Series series{"Throughput"};
   for (const Node slice : slices) {
     const auto rate = (has_items ? keys.items_per_second : keys.bytes_per_second).in(slice);
-    const double middle = keys.start.in(slice).value_or(0) +
-                          keys.length.in(slice).value_or(0) / 2;
+    const double middle = keys.start.in(slice).value_or(0) + keys.length.in(slice).value_or(0) / 2;
     if (rate) series.points.push_back({middle, *rate, {}, throughput_of(slice)});
   }
   if (series.points.size() < 2) return;

@@ -145,12 +145,12 @@ struct WhatIfKeys : ThroughputFields {
   Field<std::string> channel{shape, "channel"};
   Field<std::uint64_t> capacity{shape, "capacity"};
   Field<double> gain{shape, "gain_percent", {.required = true}};
-  Field<Resource> next_limit{shape,
-                             "next_limit",
-                             {.required = true,
-                              .words = {{Resource::stage, "stage"},
-                                        {Resource::cores, "cores"},
-                                        {Resource::input, "input"}}}};
+  Field<Resource> next_limit{
+      shape,
+      "next_limit",
+      {.required = true,
+       .words = {
+           {Resource::stage, "stage"}, {Resource::cores, "cores"}, {Resource::input, "input"}}}};
   Field<std::string> next_stage{shape, "next_stage"};
 };
 

@@ -140,10 +140,10 @@ Table work_table(const Run& run) {
   const StageKeys& keys = pipeline_kind().stage;
   return table_of(
       "Working time", pipeline_kind().stages.of(run),
-      {words("Stage", keys.name), figure("On CPU", keys.on_cpu), figure("Core wait", keys.core_wait),
-       figure("Off CPU", keys.off_cpu), unless_all("0%", figure("Spinning", keys.spinning)),
-       figure("CPU time", keys.cpu_time), figure("Of all CPU", keys.cpu_share),
-       words("Runs on", keys.pool)});
+      {words("Stage", keys.name), figure("On CPU", keys.on_cpu),
+       figure("Core wait", keys.core_wait), figure("Off CPU", keys.off_cpu),
+       unless_all("0%", figure("Spinning", keys.spinning)), figure("CPU time", keys.cpu_time),
+       figure("Of all CPU", keys.cpu_share), words("Runs on", keys.pool)});
 }
 
 Table item_table(const Run& run) {
@@ -156,7 +156,8 @@ Table item_table(const Run& run) {
        figure("With blocks", keys.item_with_blocked), figure("Recent", keys.item_recent),
        figure("p50", keys.item.p50), figure("p99", keys.item.p99), figure("Max", keys.item.max)});
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
-    if (keys.item_times.in(stages[index]) == ItemsTimed::sampled) table.rows[index].mark = "sampled";
+    if (keys.item_times.in(stages[index]) == ItemsTimed::sampled)
+      table.rows[index].mark = "sampled";
   }
   return table;
 }
@@ -168,7 +169,8 @@ Table channel_table(const Run& run) {
   const PartColumn capacity{"Capacity",
                             [&](Node one) { return in_unit_of(one, one[keys.capacity].number()); }};
   const auto fill = [](const char* heading, const MetricKey& key) {
-    return PartColumn{heading, [&key](Node one) { return in_unit_of(one, key.in(metrics_in(one))); }};
+    return PartColumn{heading,
+                      [&key](Node one) { return in_unit_of(one, key.in(metrics_in(one))); }};
   };
   const PartColumn data{"Data", [&](Node one) {
                           const auto bytes = keys.rate.bytes.in(metrics_in(one));
@@ -210,8 +212,9 @@ Table bottleneck_table(const Run& run) {
     const double seconds = keys.slice.start.in(slice).value_or(0);
     return seconds == 0 ? "the start" : format(seconds, Unit::seconds);
   };
-  return table_of("Over time", slices,
-                  {{"From", start, Table::Content::text}, words("Bottleneck", keys.slice.bottleneck)});
+  return table_of(
+      "Over time", slices,
+      {{"From", start, Table::Content::text}, words("Bottleneck", keys.slice.bottleneck)});
 }
 
 }  // namespace weir::pipeline

@@ -46,8 +46,7 @@ std::string limit_words(const Run& run) {
 std::string finding_of(const Measurement& one) {
   const auto words = [](const Run* run) {
     const std::string_view stage = pipeline_kind().blamed_in(*run);
-    return join_known({shortened(one_line(stage), longest_title), limit_words(*run)},
-                      ": ");
+    return join_known({shortened(one_line(stage), longest_title), limit_words(*run)}, ": ");
   };
   const std::string finding = words(one.run);
   const auto agreeing =
@@ -65,7 +64,8 @@ Headline::Figure card_of(const Measurement& one) {
   card.beside = finding_of(one);
   card.conditions = shortened(one_line(one.name), 2 * longest_title);
   if (pipeline_kind().limit_of(*one.run) == LimitedBy::input) {
-    card.cautions.emplace_back("Its input set the pace, so this is not the most that it can carry.");
+    card.cautions.emplace_back(
+        "Its input set the pace, so this is not the most that it can carry.");
   }
   return card;
 }
@@ -87,9 +87,9 @@ Section overview_of(const Measurements& all) {
   }
   section.tables.push_back(
       tabulate(all, {{"Throughput", throughput_cell},
-                     {"Time", keys.length},
-                     {"Median latency", keys.latency.p50},
-                     {"Real-time factor", keys.real_time_factor},
+                     {"Time", keys.length.name},
+                     {"Median latency", keys.latency.p50.name},
+                     {"Real-time factor", keys.real_time_factor.name},
                      {"Limit", [](const Measurement& one) { return Cell{finding_of(one)}; },
                       Table::Content::text},
                      runs_column()}));

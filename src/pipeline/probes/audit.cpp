@@ -50,7 +50,7 @@ bool backs_up(const ChannelUsage& channel) {
 /// Why the probes of a stage cannot be believed; empty if they can.
 std::string flaw(const Study& study, std::size_t index, bool is_blamed) {
   const pipeline::StageInfo& info = study.graph.stages[index];
-  const pipeline::Node& node = study.shape.nodes[index];
+  const pipeline::StageNode& node = study.shape.nodes[index];
   const StageUsage& used = study.steady.stages[index];
   const double time = study.steady.seconds * info.workers;
   const double working = used.working.value_or(0) / time;

@@ -185,11 +185,12 @@ int weir_pipeline_close(weir_pipeline* pipeline) {
 weir_worker* weir_worker_open(weir_stage* stage) {
   if (stage == nullptr) return or_unmeasured(nullptr);
   probes::StageEntry& entry = probes::CFront::entry(stage->stage);
-  return or_unmeasured(stage->owner->error.guard([&] { return entry.registry.hire(entry); }));
+  return or_unmeasured(
+      stage->owner->error.guard([&] { return entry.registry.open_worker(entry); }));
 }
 
 void weir_worker_close(weir_worker* worker) {
-  if (probes::WorkerEntry* entry = c_entry_of(worker)) probes::Registry::retire(entry);
+  if (probes::WorkerEntry* entry = c_entry_of(worker)) probes::ProbeRegistry::close_worker(entry);
 }
 
 weir_worker* weir_stage_worker(weir_stage* stage) {

@@ -11,7 +11,7 @@
 
 namespace weir::probes {
 
-struct Stretch {
+struct CpuStretch {
   Seconds length{};
   /// Parts of `length`; `working` leaves out `device`.
   Seconds working{};
@@ -41,7 +41,7 @@ struct CpuUse {
 };
 
 /// On a thread that is `shared` with other stages, what is not this one's work may be theirs.
-inline CpuUse split_cpu(const Stretch& stretch, bool shared) {
+inline CpuUse split_cpu(const CpuStretch& stretch, bool shared) {
   CpuUse use{.cpu = std::min(stretch.cpu, stretch.working)};
   if (shared && stretch.length > Seconds{}) {
     const Seconds in_proportion = stretch.cpu * (stretch.working / stretch.length);
@@ -59,7 +59,7 @@ inline CpuUse split_cpu(const Stretch& stretch, bool shared) {
 
 /// Whether the `wait` that ends a stretch was none: the thread neither slept nor spun in it, but
 /// lost its core, as it often does to the very thread that its push has woken.
-inline bool only_lost_its_core(const Stretch& stretch, Seconds wait, bool shared) {
+inline bool only_lost_its_core(const CpuStretch& stretch, Seconds wait, bool shared) {
   // It was switched out once or twice, and waited for a core for all but a little of the time.
   constexpr double least_share_queued = 0.8;
   constexpr std::chrono::microseconds most_unexplained{100};

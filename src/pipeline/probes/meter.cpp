@@ -39,13 +39,13 @@ double measure_reading_cost() {
 
 }  // namespace
 
-Timing timing_for(Seconds sampling_interval, bool samples_if_busy) {
+ProbeTiming timing_for(Seconds sampling_interval, bool samples_if_busy) {
   static const double reading_cost = measure_reading_cost();
   const Clock& clock = Clock::get();
   return {clock.ticks_per_second(), reading_cost, clock.ticks(sampling_interval), samples_if_busy};
 }
 
-Meter::Meter(const Timing& timing, const StageSettings& stage)
+WorkerMeter::WorkerMeter(const ProbeTiming& timing, const StageSettings& stage)
     : Timesheet(timing, Clock::get().now(), static_cast<std::uint32_t>(Clock::get().now().count)),
       stage_(stage),
       long_wait_(timing.ticks(long_wait)),
@@ -55,19 +55,19 @@ Meter::Meter(const Timing& timing, const StageSettings& stage)
   publish();
 }
 
-void Meter::change(weir_account* next, std::optional<std::uint64_t> ended) {
+void WorkerMeter::change(weir_account* next, std::optional<std::uint64_t> ended) {
   if (next == state && !ended) return;
   const Instant now = clock_.now();
   Account& left = *static_cast<Account*>(state);
   Account& entered = *static_cast<Account*>(next);
 
-  revision_.open();
+  sequence_.open();
   const Ticks span = end_span(now);
   if (ended) end_item(now, *ended);
   const bool checkpoint = wants_checkpoint(now, span, left.activity, entered.activity);
   if (checkpoint) settle();
   post(state, next);
-  revision_.close();
+  sequence_.close();
 
   if (paused_item_ || stage_.trial.load(std::memory_order_relaxed) != nullptr) {
     follow_trial(entered.activity, ended.has_value());
@@ -77,17 +77,17 @@ void Meter::change(weir_account* next, std::optional<std::uint64_t> ended) {
   // The probe's own time goes to the side that is not work, or it would lengthen short items.
   const Instant later = clock_.now();
   const bool lost_core = later - now >= long_wait_;
-  revision_.open();
+  sequence_.open();
   skip_to(later, lost_core ? *static_cast<Account*>(working) : next == working ? left : entered);
-  revision_.close();
+  sequence_.close();
 }
 
-bool Meter::wants_checkpoint(Instant now, Ticks span, Activity left, Activity next) {
+bool WorkerMeter::wants_checkpoint(Instant now, Ticks span, Activity left, Activity next) {
   const pthread_t self = pthread_self();
   const bool moved = pthread_equal(self, thread_.get()) == 0;
   if (moved) {
     thread_.set(self);
-    books_.thread = {};
+    cpu_totals_.thread = {};
   }
   if (left != Activity::working && span >= long_wait_) {
     waits_expected_ = 4;
@@ -95,14 +95,14 @@ bool Meter::wants_checkpoint(Instant now, Ticks span, Activity left, Activity ne
   }
   if (moved) waits_expected_ = 4;
   if (waits_expected_ > 0 && left == Activity::working && next != Activity::working &&
-      billed(working) - books_.last.working >= least_work_) {
+      billed(working) - cpu_totals_.last.working >= least_work_) {
     --waits_expected_;
     return true;
   }
-  return now - books_.last.at >= checkpoint_period_ || books_.last.at == Instant{};
+  return now - cpu_totals_.last.at >= checkpoint_period_ || cpu_totals_.last.at == Instant{};
 }
 
-void Meter::take_checkpoint(Instant now, Account& left, Ticks span) {
+void WorkerMeter::take_checkpoint(Instant now, Account& left, Ticks span) {
   const int saved = errno;
   const host::ThreadTimes times = host::this_thread_times();
   Checkpoint checkpoint{now,
@@ -111,25 +111,25 @@ void Meter::take_checkpoint(Instant now, Account& left, Ticks span) {
                         times.cpu,
                         times.run_queue.value_or(Seconds{}),
                         times.time_slices};
-  if (books_.thread.number != 0) {
-    const Stretch stretch = between(books_.last, checkpoint);
+  if (cpu_totals_.thread.number != 0) {
+    const CpuStretch stretch = between(cpu_totals_.last, checkpoint);
     discount(clock_.ticks(stretch.run_queue));
     const bool is_wait = &left != working && &left != device && span >= long_wait_;
     if (is_wait && only_lost_its_core(stretch, clock_.seconds(span), is_shared())) {
-      revision_.open();
+      sequence_.open();
       count_as_work(left, span);
-      revision_.close();
+      sequence_.close();
       checkpoint.working = billed(working);
     }
   }
-  advance(books_, checkpoint);
-  books_.thread = host::this_thread_id();
-  books_.has_run_queue = books_.has_run_queue && times.run_queue;
+  advance(cpu_totals_, checkpoint);
+  cpu_totals_.thread = host::this_thread_id();
+  cpu_totals_.has_run_queue = cpu_totals_.has_run_queue && times.run_queue;
   publish();
   errno = saved;
 }
 
-Stretch Meter::between(const Checkpoint& from, const Checkpoint& to) const {
+CpuStretch WorkerMeter::between(const Checkpoint& from, const Checkpoint& to) const {
   return {clock_.seconds(to.at - from.at),
           clock_.seconds(to.working - from.working),
           clock_.seconds(to.device - from.device),
@@ -138,26 +138,26 @@ Stretch Meter::between(const Checkpoint& from, const Checkpoint& to) const {
           to.time_slices - from.time_slices};
 }
 
-void Meter::advance(Books& books, const Checkpoint& to) const {
-  const Stretch stretch = between(std::exchange(books.last, to), to);
-  if (books.thread.number == 0) {
-    books.uncovered += stretch.working + stretch.device;
+void WorkerMeter::advance(CpuTotals& cpu_totals, const Checkpoint& to) const {
+  const CpuStretch stretch = between(std::exchange(cpu_totals.last, to), to);
+  if (cpu_totals.thread.number == 0) {
+    cpu_totals.uncovered += stretch.working + stretch.device;
     return;
   }
-  books.covered += stretch.working + stretch.device;
-  books.use += split_cpu(stretch, is_shared());
+  cpu_totals.covered += stretch.working + stretch.device;
+  cpu_totals.use += split_cpu(stretch, is_shared());
 }
 
-void Meter::publish() {
-  std::array<std::uint64_t, books_words> words{};
-  std::memcpy(words.data(), &books_, sizeof books_);
-  revision_.open();
-  for (std::size_t index = 0; index < books_words; ++index)
-    published_books_[index].set(words[index]);
-  revision_.close();
+void WorkerMeter::publish() {
+  std::array<std::uint64_t, cpu_total_words> words{};
+  std::memcpy(words.data(), &cpu_totals_, sizeof cpu_totals_);
+  sequence_.open();
+  for (std::size_t index = 0; index < cpu_total_words; ++index)
+    published_totals_[index].set(words[index]);
+  sequence_.close();
 }
 
-void Meter::follow_trial(Activity next, bool ended) {
+void WorkerMeter::follow_trial(Activity next, bool ended) {
   SpinTrial* const trial = stage_.trial.load(std::memory_order_acquire);
   if (trial == nullptr || ended) {
     if (trial != nullptr && paused_item_) trial->add(paused_item_->finish());
@@ -168,42 +168,42 @@ void Meter::follow_trial(Activity next, bool ended) {
   if (paused_item_) paused_item_->set_working(next == Activity::working);
 }
 
-weir_stamp Meter::stamp() const {
+weir_stamp WorkerMeter::stamp() const {
   return weight() == 0 ? weir_stamp{} : weir_stamp{clock_.now().count, weight()};
 }
 
-void Meter::arrived(weir_stamp stamp) {
+void WorkerMeter::arrived(weir_stamp stamp) {
   latencies_.record(clock_.now().count - stamp.ticks, stamp.weight);
 }
 
-bool Meter::is_working_on_this_thread() const {
+bool WorkerMeter::is_working_on_this_thread() const {
   return pthread_equal(pthread_self(), thread_.get()) != 0 && peek(state) == working;
 }
 
-void Meter::close() {
+void WorkerMeter::close() {
   paused_item_.reset();
   const Instant now = clock_.now();
   poke();
-  revision_.open();
+  sequence_.open();
   end_span(now);
   settle();
   post(state, idle);
-  revision_.close();
-  if (pthread_equal(pthread_self(), thread_.get()) == 0) books_.thread = {};
+  sequence_.close();
+  if (pthread_equal(pthread_self(), thread_.get()) == 0) cpu_totals_.thread = {};
   take_checkpoint(now, *static_cast<Account*>(idle), {});
 }
 
-const MeterReading& Meter::read(Instant now, bool thorough) {
+const MeterReading& WorkerMeter::read(Instant now, bool thorough) {
   const Account* now_in = nullptr;
   Instant since;
-  std::array<std::uint64_t, books_words> words{};
-  const bool whole = revision_.try_read([&] {
+  std::array<std::uint64_t, cpu_total_words> words{};
+  const bool whole = sequence_.try_read([&] {
     scratch_.clear();
     for (const Account& each : accounts()) scratch_.push_back({each.ticks.get()});
     now_in = &current();
     since = billed_until();
-    for (std::size_t index = 0; index < books_words; ++index)
-      words[index] = published_books_[index].get();
+    for (std::size_t index = 0; index < cpu_total_words; ++index)
+      words[index] = published_totals_[index].get();
   });
   if (!whole) {
     reading_.in_state = {};
@@ -221,19 +221,19 @@ const MeterReading& Meter::read(Instant now, bool thorough) {
     if (&each == device) present.device = reading_.times[index];
   }
 
-  auto books = std::bit_cast<Books>(words);
-  if (thorough && now - books.last.at > checkpoint_period_) {
-    if (const std::optional<host::ThreadTimes> times = host::times_of(books.thread)) {
+  auto cpu_totals = std::bit_cast<CpuTotals>(words);
+  if (thorough && now - cpu_totals.last.at > checkpoint_period_) {
+    if (const std::optional<host::ThreadTimes> times = host::times_of(cpu_totals.thread)) {
       present.cpu = times->cpu;
-      present.run_queue = times->run_queue.value_or(books.last.run_queue);
-      advance(books, present);
+      present.run_queue = times->run_queue.value_or(cpu_totals.last.run_queue);
+      advance(cpu_totals, present);
     }
   }
-  reading_.thread = books.thread;
-  reading_.use = books.use;
-  reading_.covered = books.covered;
-  reading_.uncovered = books.uncovered;
-  reading_.has_run_queue = books.has_run_queue;
+  reading_.thread = cpu_totals.thread;
+  reading_.use = cpu_totals.use;
+  reading_.covered = cpu_totals.covered;
+  reading_.uncovered = cpu_totals.uncovered;
+  reading_.has_run_queue = cpu_totals.has_run_queue;
   return reading_;
 }
 

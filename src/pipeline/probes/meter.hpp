@@ -39,11 +39,11 @@ struct MeterReading {
 };
 
 /// Measures the cost of reading the clock, the first time.
-Timing timing_for(Seconds sampling_interval, bool samples_if_busy);
+ProbeTiming timing_for(Seconds sampling_interval, bool samples_if_busy);
 
-class alignas(64) Meter : public Timesheet {
+class alignas(64) WorkerMeter : public Timesheet {
  public:
-  Meter(const Timing& timing, const StageSettings& stage);
+  WorkerMeter(const ProbeTiming& timing, const StageSettings& stage);
 
   /// The worker's thread calls these. `ended` is the size of the batch that ends here, if one does.
   void change(weir_account* next, std::optional<std::uint64_t> ended);
@@ -69,7 +69,7 @@ class alignas(64) Meter : public Timesheet {
     Seconds run_queue{};
     std::uint64_t time_slices = 0;
   };
-  struct Books {
+  struct CpuTotals {
     /// Its number is 0 while `last` is not of the thread that now runs the worker.
     host::ThreadId thread;
     Checkpoint last;
@@ -78,14 +78,14 @@ class alignas(64) Meter : public Timesheet {
     Seconds uncovered{};
     bool has_run_queue = true;
   };
-  static constexpr std::size_t books_words = sizeof(Books) / sizeof(std::uint64_t);
+  static constexpr std::size_t cpu_total_words = sizeof(CpuTotals) / sizeof(std::uint64_t);
 
   [[nodiscard]] bool wants_checkpoint(Instant now, Ticks span, Activity left, Activity next);
   /// `span` has just been spent in `left`.
   void take_checkpoint(Instant now, Account& left, Ticks span);
-  [[nodiscard]] Stretch between(const Checkpoint& from, const Checkpoint& to) const;
+  [[nodiscard]] CpuStretch between(const Checkpoint& from, const Checkpoint& to) const;
   [[nodiscard]] bool is_shared() const { return stage_.shared.load(std::memory_order_relaxed); }
-  void advance(Books& books, const Checkpoint& to) const;
+  void advance(CpuTotals& cpu_totals, const Checkpoint& to) const;
   void publish();
   void follow_trial(Activity next, bool ended);
 
@@ -95,14 +95,14 @@ class alignas(64) Meter : public Timesheet {
   Ticks least_work_;
   Ticks checkpoint_period_;
 
-  Revision revision_;
+  SequenceLock sequence_;
   Published<pthread_t> thread_;
   /// How many more spells of work are expected to be followed by a long wait.
   int waits_expected_ = 0;
-  Books books_;
+  CpuTotals cpu_totals_;
   std::optional<PausedItem> paused_item_;
 
-  std::array<Published<std::uint64_t>, books_words> published_books_;
+  std::array<Published<std::uint64_t>, cpu_total_words> published_totals_;
   TimeTable latencies_;
   /// The reader's own.
   alignas(64) MeterReading reading_;

@@ -172,9 +172,9 @@ struct Pipeline::Parts {
   const pid_t process = getpid();
   PipelineOptions options;
   saving::Destination destination;
-  const pipeline::Cores cores;
+  const pipeline::AvailableCores cores;
   probes::Sampling sampling{options.sampling_interval};
-  const std::shared_ptr<probes::Registry> registry = std::make_shared<probes::Registry>(
+  const std::shared_ptr<probes::ProbeRegistry> registry = std::make_shared<probes::ProbeRegistry>(
       probes::timing_for(sampling.interval(), options.sample_busy_stages));
 
   /// It guards these and the configuration.

@@ -6,7 +6,7 @@
 
 namespace weir::probes {
 
-/// Release and acquire cost nothing on x86-64, and let Revision do without fences, which
+/// Release and acquire cost nothing on x86-64, and let SequenceLock do without fences, which
 /// ThreadSanitizer cannot follow.
 template <class T>
 class Published {
@@ -29,8 +29,8 @@ void post(T& field, T value) {
   __atomic_store_n(&field, value, __ATOMIC_RELEASE);
 }
 
-/// A sequence lock: it tells a reader whether several values belong together.
-class Revision {
+/// Tells a reader whether several values belong together.
+class SequenceLock {
  public:
   void open() { count_.add(1); }
   void close() { count_.add(1); }

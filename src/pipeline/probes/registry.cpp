@@ -31,17 +31,17 @@ int usual_overlap(const std::vector<std::uint64_t>& overlaps) {
 }
 
 std::optional<Seconds> helper_cpu(const StageEntry& stage) {
-  if (!stage.ended_shifts) return std::nullopt;
-  Seconds total = *stage.ended_shifts;
-  for (const Shift& shift : stage.shifts) {
-    total += host::cpu_time_of(shift.thread).value_or(shift.cpu_at_start) - shift.cpu_at_start;
+  if (!stage.ended_helper_cpu) return std::nullopt;
+  Seconds total = *stage.ended_helper_cpu;
+  for (const HelperSpell& spell : stage.helper_spells) {
+    total += host::cpu_time_of(spell.thread).value_or(spell.cpu_at_start) - spell.cpu_at_start;
   }
   return total;
 }
 
 bool bills(const StageEntry& stage, host::ThreadId thread) {
-  const auto helps = [&](const Shift& shift) { return shift.thread.number == thread.number; };
-  return std::ranges::any_of(stage.shifts, helps) ||
+  const auto helps = [&](const HelperSpell& spell) { return spell.thread.number == thread.number; };
+  return std::ranges::any_of(stage.helper_spells, helps) ||
          std::ranges::any_of(stage.workers, &WorkerEntry::is_working_on_this_thread);
 }
 
@@ -56,11 +56,11 @@ void take_item_times(WorkerEntry& worker, std::vector<Seconds>& times) {
 
 }  // namespace
 
-WorkerEntry::WorkerEntry(std::shared_ptr<Registry> owner, StageEntry& its_stage,
-                         const Timing& timing)
-    : Meter(timing, its_stage.settings), registry(std::move(owner)), stage(its_stage) {}
+WorkerEntry::WorkerEntry(std::shared_ptr<ProbeRegistry> owner, StageEntry& its_stage,
+                         const ProbeTiming& timing)
+    : WorkerMeter(timing, its_stage.settings), registry(std::move(owner)), stage(its_stage) {}
 
-StageEntry& Registry::stage(std::string_view name, std::string_view pool) {
+StageEntry& ProbeRegistry::stage(std::string_view name, std::string_view pool) {
   const std::scoped_lock lock(mutex_);
   const std::size_t index = position_of(graph_.stages, name);
   if (index == stages_.size()) {
@@ -87,7 +87,7 @@ StageEntry& Registry::stage(std::string_view name, std::string_view pool) {
   return stages_[index];
 }
 
-ChannelEntry& Registry::channel(std::string_view name, std::uint64_t capacity) {
+ChannelEntry& ProbeRegistry::channel(std::string_view name, std::uint64_t capacity) {
   const std::scoped_lock lock(mutex_);
   const std::optional<double> limit =
       capacity == 0 ? std::nullopt : std::optional{static_cast<double>(capacity)};
@@ -107,7 +107,7 @@ ChannelEntry& Registry::channel(std::string_view name, std::uint64_t capacity) {
   return channels_[index];
 }
 
-WorkerEntry* Registry::hire(StageEntry& stage) {
+WorkerEntry* ProbeRegistry::open_worker(StageEntry& stage) {
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(started_, true)) recorder_.add(graph_, read(Depth::quick));
   auto worker = std::make_unique<WorkerEntry>(shared_from_this(), stage, timing_);
@@ -116,10 +116,10 @@ WorkerEntry* Registry::hire(StageEntry& stage) {
   return worker.release();
 }
 
-void Registry::retire(WorkerEntry* worker) {
+void ProbeRegistry::close_worker(WorkerEntry* worker) {
   const std::unique_ptr<WorkerEntry> owned(worker);
   worker->close();
-  Registry& registry = *worker->registry;
+  ProbeRegistry& registry = *worker->registry;
   StageEntry& stage = worker->stage;
   const std::scoped_lock lock(registry.mutex_);
   const MeterReading& last = worker->read(worker->billed_until(), false);
@@ -131,7 +131,7 @@ void Registry::retire(WorkerEntry* worker) {
   std::erase(stage.workers, worker);
 }
 
-Account& Registry::port(WorkerEntry& worker, ChannelEntry& channel, Activity wait) {
+Account& ProbeRegistry::port(WorkerEntry& worker, ChannelEntry& channel, Activity wait) {
   if (&channel.registry != this) throw InputError("the channel belongs to another pipeline");
   // A task in a pool asks for each item, and must not take the lock then.
   if (Account* known = worker.find_account(wait, channel.index)) return *known;
@@ -142,35 +142,35 @@ Account& Registry::port(WorkerEntry& worker, ChannelEntry& channel, Activity wai
   return worker.add_account(wait, channel.index);
 }
 
-std::optional<std::list<Shift>::iterator> Registry::start_shift(StageEntry& stage) {
-  const Shift shift{host::this_thread_id(), host::thread_cpu_time()};
+std::optional<std::list<HelperSpell>::iterator> ProbeRegistry::start_helping(StageEntry& stage) {
+  const HelperSpell spell{host::this_thread_id(), host::thread_cpu_time()};
   const std::scoped_lock lock(mutex_);
-  const auto bills_it = [&](const StageEntry& each) { return bills(each, shift.thread); };
+  const auto bills_it = [&](const StageEntry& each) { return bills(each, spell.thread); };
   if (std::ranges::any_of(stages_, bills_it)) return std::nullopt;
-  if (!stage.ended_shifts) stage.ended_shifts = Seconds{};
-  return stage.shifts.insert(stage.shifts.end(), shift);
+  if (!stage.ended_helper_cpu) stage.ended_helper_cpu = Seconds{};
+  return stage.helper_spells.insert(stage.helper_spells.end(), spell);
 }
 
-void Registry::end_shift(StageEntry& stage, std::list<Shift>::iterator shift) {
-  const Seconds cpu = host::cpu_time_of(shift->thread).value_or(shift->cpu_at_start);
+void ProbeRegistry::end_helping(StageEntry& stage, std::list<HelperSpell>::iterator spell) {
+  const Seconds cpu = host::cpu_time_of(spell->thread).value_or(spell->cpu_at_start);
   const std::scoped_lock lock(mutex_);
-  stage.ended_shifts = stage.ended_shifts.value_or(Seconds{}) + cpu - shift->cpu_at_start;
-  stage.shifts.erase(shift);
+  stage.ended_helper_cpu = stage.ended_helper_cpu.value_or(Seconds{}) + cpu - spell->cpu_at_start;
+  stage.helper_spells.erase(spell);
 }
 
-void Registry::sample(Depth depth) {
+void ProbeRegistry::sample(Depth depth) {
   const std::scoped_lock lock(mutex_);
   if (started_) recorder_.add(graph_, read(depth));
 }
 
-void Registry::poke() {
+void ProbeRegistry::poke() {
   const std::scoped_lock lock(mutex_);
   for (const StageEntry& stage : stages_) {
     for (WorkerEntry* worker : stage.workers) worker->poke();
   }
 }
 
-pipeline::Recording Registry::recording() {
+pipeline::Recording ProbeRegistry::recording() {
   const std::scoped_lock lock(mutex_);
   pipeline::Recording recording = recorder_.recording(counted_graph());
   recording.media_stage = media_stage_;
@@ -192,19 +192,19 @@ pipeline::Recording Registry::recording() {
   return recording;
 }
 
-Registry::Look Registry::look() {
+ProbeRegistry::Look ProbeRegistry::look() {
   const std::scoped_lock lock(mutex_);
   return {counted_graph(), read(Depth::states)};
 }
 
-std::vector<StageEntry*> Registry::stages() {
+std::vector<StageEntry*> ProbeRegistry::stages() {
   const std::scoped_lock lock(mutex_);
   std::vector<StageEntry*> all;
   for (StageEntry& stage : stages_) all.push_back(&stage);
   return all;
 }
 
-pipeline::Graph Registry::counted_graph() const {
+pipeline::Graph ProbeRegistry::counted_graph() const {
   pipeline::Graph graph = graph_;
   for (const StageEntry& stage : stages_) {
     pipeline::StageInfo& info = graph.stages[stage.index];
@@ -222,7 +222,7 @@ pipeline::Graph Registry::counted_graph() const {
   return graph;
 }
 
-void Registry::find_shared_threads() {
+void ProbeRegistry::find_shared_threads() {
   std::ranges::sort(sightings_);
   std::vector<std::optional<bool>> shares(stages_.size());
   for (auto first = sightings_.begin(), last = first; first != sightings_.end(); first = last) {
@@ -243,7 +243,7 @@ void Registry::find_shared_threads() {
   }
 }
 
-void Registry::check_counts(ChannelEntry& channel, const ChannelTotals& totals) {
+void ProbeRegistry::check_counts(ChannelEntry& channel, const ChannelTotals& totals) {
   const pipeline::ChannelInfo& info = graph_.channels[channel.index];
   const std::uint64_t operations = totals.in.items + totals.out.items;
   const std::uint64_t fresh = operations - std::exchange(channel.operations, operations);
@@ -258,7 +258,7 @@ void Registry::check_counts(ChannelEntry& channel, const ChannelTotals& totals) 
                           (info.capacity && totals.held() > *info.capacity + slack(info.to)));
 }
 
-pipeline::Reading Registry::read(Depth depth) {
+pipeline::Reading ProbeRegistry::read(Depth depth) {
   const Instant now = clock_.now();
   pipeline::Reading reading{.time = clock_.seconds(now - origin_)};
   std::vector<ChannelTotals> channels = ended_channels_;
@@ -282,9 +282,9 @@ pipeline::Reading Registry::read(Depth depth) {
   return reading;
 }
 
-pipeline::StageReading Registry::read_stage(StageEntry& stage, Instant now, Depth depth,
-                                            std::vector<ChannelTotals>& channels,
-                                            std::uint64_t& media_ns) {
+pipeline::StageReading ProbeRegistry::read_stage(StageEntry& stage, Instant now, Depth depth,
+                                                 std::vector<ChannelTotals>& channels,
+                                                 std::uint64_t& media_ns) {
   StageTotals totals = stage.ended;
   std::vector<pipeline::WorkerReading> states;
   std::size_t active = 0;

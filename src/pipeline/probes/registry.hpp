@@ -13,21 +13,22 @@
 
 namespace weir::probes {
 
-class Registry;
+class ProbeRegistry;
 struct StageEntry;
 
 /// It keeps its registry alive, so that it may outlive its pipeline.
-struct WorkerEntry : Meter {
-  WorkerEntry(std::shared_ptr<Registry> owner, StageEntry& its_stage, const Timing& timing);
+struct WorkerEntry : WorkerMeter {
+  WorkerEntry(std::shared_ptr<ProbeRegistry> owner, StageEntry& its_stage,
+              const ProbeTiming& timing);
 
-  std::shared_ptr<Registry> registry;
+  std::shared_ptr<ProbeRegistry> registry;
   StageEntry& stage;
   /// How many of its timed items the readings have had.
   std::uint64_t items_read = 0;
 };
 
 /// A thread that is working for a stage, and its CPU time when it began.
-struct Shift {
+struct HelperSpell {
   host::ThreadId thread;
   Seconds cpu_at_start{};
 };
@@ -43,10 +44,10 @@ class Majority {
 };
 
 struct StageEntry {
-  StageEntry(Registry& owner, std::size_t position) : registry(owner), index(position) {}
+  StageEntry(ProbeRegistry& owner, std::size_t position) : registry(owner), index(position) {}
 
   StageSettings settings;
-  Registry& registry;
+  ProbeRegistry& registry;
   std::size_t index;
   /// -1 until the runtime sets them; then bit 0 is "queued" and bit 1 "wake pending".
   std::atomic<int> wake_flags = -1;
@@ -66,12 +67,12 @@ struct StageEntry {
   StageTotals ended;
   Histogram ended_item_times;
   bool ended_skipped_items = false;
-  std::list<Shift> shifts;
-  std::optional<Seconds> ended_shifts;
+  std::list<HelperSpell> helper_spells;
+  std::optional<Seconds> ended_helper_cpu;
 };
 
 struct ChannelEntry {
-  Registry& registry;
+  ProbeRegistry& registry;
   std::size_t index;
   /// At the latest sample. The registry's lock guards these.
   std::uint64_t overflows = 0;
@@ -89,21 +90,21 @@ enum class Depth {
 };
 
 /// Any thread may call it.
-class Registry : public std::enable_shared_from_this<Registry> {
+class ProbeRegistry : public std::enable_shared_from_this<ProbeRegistry> {
  public:
-  explicit Registry(const Timing& timing) : timing_(timing) {}
+  explicit ProbeRegistry(const ProbeTiming& timing) : timing_(timing) {}
 
   StageEntry& stage(std::string_view name, std::string_view pool);
   ChannelEntry& channel(std::string_view name, std::uint64_t capacity);
 
-  /// retire() deletes it.
-  WorkerEntry* hire(StageEntry& stage);
-  static void retire(WorkerEntry* worker);
+  /// close_worker() deletes it.
+  WorkerEntry* open_worker(StageEntry& stage);
+  static void close_worker(WorkerEntry* worker);
   Account& port(WorkerEntry& worker, ChannelEntry& channel, Activity wait);
 
   /// Nothing if the calling thread's time is being billed already.
-  std::optional<std::list<Shift>::iterator> start_shift(StageEntry& stage);
-  void end_shift(StageEntry& stage, std::list<Shift>::iterator shift);
+  std::optional<std::list<HelperSpell>::iterator> start_helping(StageEntry& stage);
+  void end_helping(StageEntry& stage, std::list<HelperSpell>::iterator spell);
 
   /// Adds a reading to the recording, which starts with the first worker.
   void sample(Depth depth);
@@ -138,7 +139,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   [[nodiscard]] pipeline::Graph counted_graph() const;
 
   const Clock& clock_ = Clock::get();
-  const Timing timing_;
+  const ProbeTiming timing_;
   const Instant origin_ = clock_.now();
 
   std::mutex mutex_;

@@ -26,7 +26,7 @@ class Sampling {
            (taken == 0 ? 1 : 1 + static_cast<double>(skipped) / static_cast<double>(taken));
   }
 
-  void tick(Registry& registry) {
+  void tick(ProbeRegistry& registry) {
     registry.poke();
     credit_ = std::min(credit_ + interval_ * budget, most_credit);
     if (has_budget_ && credit_ < Seconds{}) {

@@ -16,7 +16,7 @@ std::optional<Seconds> suspect_cpu(const pipeline::StageReading& stage) {
 
 }  // namespace
 
-std::vector<Spinner> run_spin_pass(Registry& registry, Seconds time) {
+std::vector<Spinner> run_spin_pass(ProbeRegistry& registry, Seconds time) {
   prepare_pauses();
   std::vector<StageEntry*> on_trial;
   // A stage may not have ended its first item yet, so there are several chances to join.

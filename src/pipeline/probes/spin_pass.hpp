@@ -12,6 +12,6 @@ struct Spinner {
 };
 
 /// It returns after `time`. Only one may run at a time.
-std::vector<Spinner> run_spin_pass(Registry& registry, Seconds time);
+std::vector<Spinner> run_spin_pass(ProbeRegistry& registry, Seconds time);
 
 }  // namespace weir::probes

@@ -22,16 +22,17 @@ class Ticker {
   /// The gaps are `interval` on average, give or take `jitter` of that. `tick` must not throw.
   Ticker(const char* name, Seconds interval, double jitter, std::function<void()> tick) {
     const pipeline::BlockedSignals blocked;
-    thread_ = host::start_thread<std::jthread>([=, tick = std::move(tick)](const std::stop_token& stop) {
-      pthread_setname_np(pthread_self(), name);
-      std::minstd_rand random;
-      std::uniform_real_distribution factor{1 - jitter, 1 + jitter};
-      std::mutex mutex;
-      std::unique_lock lock(mutex);
-      std::condition_variable_any wake;
-      const auto is_stopping = [&] { return stop.stop_requested(); };
-      while (!wake.wait_for(lock, stop, interval * factor(random), is_stopping)) tick();
-    });
+    thread_ =
+        host::start_thread<std::jthread>([=, tick = std::move(tick)](const std::stop_token& stop) {
+          pthread_setname_np(pthread_self(), name);
+          std::minstd_rand random;
+          std::uniform_real_distribution factor{1 - jitter, 1 + jitter};
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any wake;
+          const auto is_stopping = [&] { return stop.stop_requested(); };
+          while (!wake.wait_for(lock, stop, interval * factor(random), is_stopping)) tick();
+        });
   }
 
  private:

@@ -33,7 +33,7 @@ bool is_work(const Account& account) {
 
 }  // namespace
 
-Timesheet::Timesheet(const Timing& timing, Instant start, std::uint32_t seed)
+Timesheet::Timesheet(const ProbeTiming& timing, Instant start, std::uint32_t seed)
     : weir_worker{},
       reading_cost_(timing.reading_cost),
       sampling_interval_(timing.sampling_interval),

@@ -37,7 +37,7 @@ struct alignas(64) Account : weir_account {
   double evidence = 0;
 };
 
-struct Timing {
+struct ProbeTiming {
   double ticks_per_second = 1e9;
   /// What two readings of the clock differ by with nothing between them.
   double reading_cost = 0;
@@ -53,7 +53,7 @@ struct Timing {
 /// Unless a member says otherwise, only the worker's thread may call it.
 class Timesheet : public weir_worker {
  public:
-  Timesheet(const Timing& timing, Instant start, std::uint32_t seed);
+  Timesheet(const ProbeTiming& timing, Instant start, std::uint32_t seed);
   Timesheet(const Timesheet&) = delete;
   Timesheet& operator=(const Timesheet&) = delete;
 

@@ -12,7 +12,7 @@ void add_counts(weir_account& sum, const weir_account& port) {
 
 }  // namespace
 
-void add_worker(const Meter& worker, const MeterReading& reading, StageTotals& stage,
+void add_worker(const WorkerMeter& worker, const MeterReading& reading, StageTotals& stage,
                 std::vector<ChannelTotals>& channels) {
   stage.items += peek(worker.turns) + peek(worker.batched);
   stage.media_ns += peek(worker.media_ns);

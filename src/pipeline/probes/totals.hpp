@@ -34,7 +34,7 @@ struct ChannelTotals {
 };
 
 /// `channels` has an entry for each of the pipeline's.
-void add_worker(const Meter& worker, const MeterReading& reading, StageTotals& stage,
+void add_worker(const WorkerMeter& worker, const MeterReading& reading, StageTotals& stage,
                 std::vector<ChannelTotals>& channels);
 
 pipeline::StageReading to_reading(const StageTotals& totals);

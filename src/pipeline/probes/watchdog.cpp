@@ -28,14 +28,14 @@ void count_signal(int number) { ++caught(number).count; }
 
 }  // namespace
 
-pipeline::Stall look_for_stall(Registry& registry) {
+pipeline::Stall look_for_stall(ProbeRegistry& registry) {
   const pipeline::Reading earlier = registry.look().reading;
   std::this_thread::sleep_for(second_look);
-  const Registry::Look now = registry.look();
+  const ProbeRegistry::Look now = registry.look();
   return pipeline::diagnose_stall(now.graph, earlier, now.reading);
 }
 
-Watchdog::Watchdog(Registry& registry, Seconds patience, int signal)
+Watchdog::Watchdog(ProbeRegistry& registry, Seconds patience, int signal)
     : registry_(registry), patience_(patience), signal_(signal) {
   if (signal == 0) return;
   const std::string refusal = fmt::format("signal {} cannot ask for a stall report", signal);
@@ -68,7 +68,7 @@ std::optional<pipeline::Stall> Watchdog::poll() {
   if (patience_ == Seconds{} || time < next_look_) return std::nullopt;
   next_look_ = time + std::chrono::duration_cast<std::chrono::nanoseconds>(patience_ / 8);
 
-  const Registry::Look now = registry_.look();
+  const ProbeRegistry::Look now = registry_.look();
   const auto is_old = [&](std::size_t index) {
     return index < readings_.size() && now.reading.time - readings_[index].time >= patience_;
   };

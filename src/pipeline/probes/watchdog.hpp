@@ -11,13 +11,13 @@
 namespace weir::probes {
 
 /// Looks twice, a moment apart.
-pipeline::Stall look_for_stall(Registry& registry);
+pipeline::Stall look_for_stall(ProbeRegistry& registry);
 
 class Watchdog {
  public:
   /// Either may be 0, for none. Throws InputError if the signal cannot be caught. The signal's
   /// former handler is put back when the last watchdog on it goes.
-  Watchdog(Registry& registry, Seconds patience, int signal);
+  Watchdog(ProbeRegistry& registry, Seconds patience, int signal);
   ~Watchdog();
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -26,7 +26,7 @@ class Watchdog {
   std::optional<pipeline::Stall> poll();
 
  private:
-  Registry& registry_;
+  ProbeRegistry& registry_;
   Seconds patience_;
   int signal_;
   unsigned signals_seen_ = 0;

@@ -15,10 +15,10 @@ probes::WorkerEntry& entry_of(weir_worker* worker) {
 
 }  // namespace
 
-Worker::Worker(Stage stage) : hot_(stage.entry_->registry.hire(*stage.entry_)) {}
+Worker::Worker(Stage stage) : hot_(stage.entry_->registry.open_worker(*stage.entry_)) {}
 
 Worker::~Worker() {
-  if (hot_ != nullptr) probes::Registry::retire(&entry_of(hot_));
+  if (hot_ != nullptr) probes::ProbeRegistry::close_worker(&entry_of(hot_));
 }
 
 Input Worker::input(Channel channel) {
@@ -46,18 +46,18 @@ void Stage::set_wake_flags(bool queued, bool wake_pending) const {
 }
 
 struct Helper::Duty {
-  std::shared_ptr<probes::Registry> registry;
+  std::shared_ptr<probes::ProbeRegistry> registry;
   probes::StageEntry& stage;
-  std::optional<std::list<probes::Shift>::iterator> shift;
+  std::optional<std::list<probes::HelperSpell>::iterator> spell;
 };
 
 Helper::Helper(Stage stage)
     : duty_(new Duty{stage.entry_->registry.shared_from_this(), *stage.entry_, {}}) {
-  duty_->shift = duty_->registry->start_shift(duty_->stage);
+  duty_->spell = duty_->registry->start_helping(duty_->stage);
 }
 
 Helper::~Helper() {
-  if (duty_->shift) duty_->registry->end_shift(duty_->stage, *duty_->shift);
+  if (duty_->spell) duty_->registry->end_helping(duty_->stage, *duty_->spell);
 }
 
 }  // namespace weir

@@ -19,13 +19,13 @@ constexpr double notable_share = 0.1;
 
 /// The names of the stages for which `test` holds: "a", "b", "c" and 3 more.
 template <class Test>
-std::string listed(const Watcher& watcher, Test test) {
+std::string listed(const ProcReader& reader, Test test) {
   constexpr std::size_t most = 3;
   std::string text;
   std::size_t count = 0;
-  for (std::size_t stage = 0; stage < watcher.graph().stages.size(); ++stage) {
+  for (std::size_t stage = 0; stage < reader.graph().stages.size(); ++stage) {
     if (!test(stage) || ++count > most) continue;
-    text += fmt::format("{}\"{}\"", count > 1 ? ", " : "", watcher.graph().stages[stage].name);
+    text += fmt::format("{}\"{}\"", count > 1 ? ", " : "", reader.graph().stages[stage].name);
   }
   return count > most ? fmt::format("{} and {} more", text, count - most) : text;
 }
@@ -78,25 +78,26 @@ void advise(Run& run, bool waits_for_reader) {
 
 }  // namespace
 
-void conclude(Run& run, const Watcher& watcher) {
+void conclude(Run& run, const ProcReader& reader) {
   const PipelineKind& keys = pipeline_kind();
   const Seconds length{keys.length.of(run).value_or(0)};
   if (length < shortest_run) return refuse_short(run, length);
 
-  const auto is_unseen = [&](std::size_t stage) { return !watcher.has_seen(stage); };
-  const std::string unseen = listed(watcher, is_unseen);
+  const auto is_unseen = [&](std::size_t stage) { return !reader.has_seen(stage); };
+  const std::string unseen = listed(reader, is_unseen);
   forget_figures(run, keys.stages, is_unseen);
-  if (std::ranges::all_of(std::views::iota(std::size_t{0}, watcher.graph().stages.size()), is_unseen)) {
+  if (std::ranges::all_of(std::views::iota(std::size_t{0}, reader.graph().stages.size()),
+                          is_unseen)) {
     return withdraw_verdict(run, "The pipeline never ran, or ended before a sample.");
   }
-  if (watcher.unplaced_time() > notable_share * length) {
+  if (reader.unplaced_time() > notable_share * length) {
     return withdraw_verdict(
         run, fmt::format("No process of its own was found for {}, so no stage can be blamed. Some "
                          "shells run the last stage themselves: put it in ( ), or use bash.",
                          unseen));
   }
 
-  const double output_wait = std::min(watcher.output_wait() / length, 1.0);
+  const double output_wait = std::min(reader.output_wait() / length, 1.0);
   const std::string_view last = keys.stage.name.in(keys.stages.of(run).back());
   advise(run, output_wait > 0.5 && keys.blamed_in(run) == last);
   const auto note = [&](bool applies, std::string text) {
@@ -104,8 +105,8 @@ void conclude(Run& run, const Watcher& watcher) {
   };
   note(!unseen.empty(),
        fmt::format("There are no figures for {}, which ended before a sample.", unseen));
-  const std::string uncounted = listed(watcher, [&](std::size_t stage) {
-    return stage > 0 && watcher.has_seen(stage - 1) && !watcher.trusts_bytes(stage - 1);
+  const std::string uncounted = listed(reader, [&](std::size_t stage) {
+    return stage > 0 && reader.has_seen(stage - 1) && !reader.trusts_bytes(stage - 1);
   });
   note(!uncounted.empty(),
        fmt::format("The bytes that reached {} are unknown: they came only at the very end, or the "
@@ -115,7 +116,7 @@ void conclude(Run& run, const Watcher& watcher) {
        fmt::format("For {:.0f}% of the time, the last stage waited for whatever reads the "
                    "pipeline's output.",
                    100 * output_wait));
-  note(watcher.graph().stages.size() == 1,
+  note(reader.graph().stages.size() == 1,
        "The text has no | outside quotes, loops and brackets, so all of it is one stage.");
 }
 

@@ -4,10 +4,10 @@
 
 #include <weir/run.hpp>
 
-#include "pipeline/shell/watcher.hpp"
+#include "pipeline/shell/proc_reader.hpp"
 
 namespace weir::pipeline::shell {
 
-void conclude(Run& run, const Watcher& watcher);
+void conclude(Run& run, const ProcReader& reader);
 
 }  // namespace weir::pipeline::shell

@@ -12,8 +12,8 @@
 #include "core/require.hpp"
 #include "host/cpus.hpp"
 #include "host/process.hpp"
-#include "pipeline/shell/observer.hpp"
 #include "pipeline/shell/shell_process.hpp"
+#include "pipeline/shell/shell_recorder.hpp"
 
 namespace weir {
 namespace pipeline::shell {
@@ -24,20 +24,20 @@ constexpr Seconds longest_interval{60};
 
 /// Decides when to sample. By default that is often after a stage starts or ends, since the next
 /// phase may be short, and then as often as a budget of CPU time allows.
-class Timetable {
+class SampleTimer {
  public:
-  explicit Timetable(std::optional<Seconds> interval) : interval_(interval) {}
+  explicit SampleTimer(std::optional<Seconds> interval) : interval_(interval) {}
 
   /// Call it once after each sample.
-  Seconds next_wait(Seconds elapsed, const Observer& observer) {
+  Seconds next_wait(Seconds elapsed, const ShellRecorder& recorder) {
     // Uneven steps cannot fall in time with a stage's own rhythm.
     const double jitter = std::uniform_real_distribution{0.5, 1.5}(random_);
     if (interval_) return jitter * *interval_;
     const Seconds cpu = host::thread_cpu_time();
-    const Seconds cost = (cpu - std::exchange(cpu_, cpu)) * (observer.leaves_a_core() ? 0.25 : 1);
+    const Seconds cost = (cpu - std::exchange(cpu_, cpu)) * (recorder.leaves_a_core() ? 0.25 : 1);
     spent_ += cost;
     usual_cost_ += (cost - usual_cost_) / 4;
-    const std::size_t live = observer.live_stages();
+    const std::size_t live = recorder.live_stages();
     if (std::exchange(live_stages_, live) != live) changed_at_ = elapsed;
     const Seconds wanted =
         std::clamp((elapsed - changed_at_) / 4, shortest_interval, usual_interval);
@@ -73,14 +73,14 @@ void check(const ShellPipelineOptions& options) {
   }
 }
 
-void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions& options) {
+void sample(ShellProcess& shell, ShellRecorder& recorder, const ShellPipelineOptions& options) {
   // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
   auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] { return Seconds{std::chrono::steady_clock::now() - start}; };
   const Seconds never{1e18};
   const Seconds period = options.report_every.value_or(never);
   const Seconds patience = options.watchdog.value_or(never);
-  Timetable timetable{options.interval};
+  SampleTimer timer{options.interval};
   Seconds next_report = period;
   bool has_barked = false;
   Seconds sampled_at{};
@@ -92,17 +92,17 @@ void sample(ShellProcess& shell, Observer& observer, const ShellPipelineOptions&
       start += std::chrono::floor<std::chrono::nanoseconds>(elapsed() - sampled_at);
     }
     sampled_at = std::max(sampled_at, elapsed());
-    observer.sample(sampled_at);
+    recorder.sample(sampled_at);
     if (event == ShellProcess::Event::ended) return;
 
-    const bool stands_still = observer.time_without_progress() >= patience;
+    const bool stands_still = recorder.time_without_progress() >= patience;
     const bool barks = !std::exchange(has_barked, stands_still) && stands_still;
     const bool is_asked = event == ShellProcess::Event::report_asked;
     const bool is_due = elapsed() >= next_report;
-    if ((is_asked || is_due) && options.on_report) options.on_report(observer.run());
-    if ((is_asked || barks) && options.on_stall) options.on_stall(observer.stall_report());
+    if ((is_asked || is_due) && options.on_report) options.on_report(recorder.run());
+    if ((is_asked || barks) && options.on_stall) options.on_stall(recorder.stall_report());
     if (is_due) next_report = elapsed() + period;
-    wait = timetable.next_wait(elapsed(), observer);
+    wait = timer.next_wait(elapsed(), recorder);
   }
 }
 
@@ -122,9 +122,9 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
   ShellPipelineResult result;
   try {
     if (options.on_start) options.on_start();
-    Observer observer{shell.id(), std::move(stages), settled};
-    sample(shell, observer, options);
-    result.run = observer.run();
+    ShellRecorder recorder{shell.id(), std::move(stages), settled};
+    sample(shell, recorder, options);
+    result.run = recorder.run();
   } catch (const std::exception& error) {
     result.run = {std::string{keys.name}, options.command, Status::failed, {error.what()}};
   }

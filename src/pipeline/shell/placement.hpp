@@ -12,7 +12,7 @@
 namespace weir::pipeline::shell {
 
 /// Where a child's input comes from, or its output goes.
-struct End {
+struct StreamEnd {
   enum class Kind {
     unknown,  ///< Closed or hidden, or a pipe that the shell itself still holds.
     pipe,     ///< One that the shell made for it.
@@ -24,17 +24,17 @@ struct End {
   std::string file;
 };
 
-struct Child {
-  End input;
-  End output;
+struct ShellChild {
+  StreamEnd input;
+  StreamEnd output;
   /// The name of its program; empty while it is the shell's.
   std::string program;
   std::optional<std::size_t> stage;
 };
 
-bool are_joined(const Child& writer, const Child& reader);
+bool are_joined(const ShellChild& writer, const ShellChild& reader);
 
 /// `children` are in the order of their birth. Gives a stage to each that can only be that one.
-void place(std::span<Child* const> children, std::span<const StageText> stages);
+void place(std::span<ShellChild* const> children, std::span<const StageText> stages);
 
 }  // namespace weir::pipeline::shell

@@ -1,4 +1,4 @@
-#include "strand.hpp"
+#include "streaming_thread.hpp"
 
 #include <algorithm>
 
@@ -16,14 +16,14 @@ constexpr Seconds queue_cpu{3e-6};
 /// A shorter span will be billed soon enough, by its own thread and more exactly.
 constexpr Seconds longest_unbilled{0.005};
 
-struct Registry {
+struct ThreadList {
   std::mutex mutex;
-  std::set<Strand*> strands;
+  std::set<StreamingThread*> threads;
 };
 
 /// Never destroyed, since streaming threads may outlive main().
-Registry& registry() {
-  static auto* const instance = new Registry;
+ThreadList& thread_list() {
+  static auto* const instance = new ThreadList;
   return *instance;
 }
 
@@ -33,47 +33,49 @@ bool is_runnable(host::ThreadId thread) {
   return status && status->state == 'R';
 }
 
-void bill(Stage& stage, const Times& more) {
-  if (!stage.course->is_timed) return;
+void bill(ElementStage& stage, const ElementTimes& more) {
+  if (!stage.state->is_timed) return;
   const std::scoped_lock lock(stage.mutex);
-  for (const auto time : {&Times::working, &Times::starved, &Times::blocked, &Times::cpu,
-                          &Times::run_queue, &Times::on_the_clock}) {
+  for (const auto time :
+       {&ElementTimes::working, &ElementTimes::starved, &ElementTimes::blocked, &ElementTimes::cpu,
+        &ElementTimes::run_queue, &ElementTimes::on_the_clock}) {
     stage.times.*time += more.*time;
   }
 }
 
 }  // namespace
 
-Strand::Strand() {
+StreamingThread::StreamingThread() {
   const host::ThreadTimes times = host::this_thread_times();
   counted_ = {times.cpu, times.run_queue.value_or(Seconds{})};
-  const std::scoped_lock lock(registry().mutex);
-  registry().strands.insert(this);
+  const std::scoped_lock lock(thread_list().mutex);
+  thread_list().threads.insert(this);
 }
 
-Strand::~Strand() {
-  const std::scoped_lock lock(registry().mutex);
-  registry().strands.erase(this);
+StreamingThread::~StreamingThread() {
+  const std::scoped_lock lock(thread_list().mutex);
+  thread_list().threads.erase(this);
 }
 
-void Strand::settle_all() {
-  const std::scoped_lock lock(registry().mutex);
-  for (Strand* strand : registry().strands) {
-    const std::scoped_lock own_lock(strand->mutex_);
-    const Seconds span = strand->clock_.seconds(strand->clock_.now() - strand->since_);
-    const bool is_at_rest = strand->calls_.empty() && !strand->outermost_;
-    if (span > longest_unbilled && !is_at_rest) strand->settle(false);
+void StreamingThread::settle_all() {
+  const std::scoped_lock lock(thread_list().mutex);
+  for (StreamingThread* stream : thread_list().threads) {
+    const std::scoped_lock own_lock(stream->mutex_);
+    const Seconds span = stream->clock_.seconds(stream->clock_.now() - stream->since_);
+    const bool is_at_rest = stream->calls_.empty() && !stream->outermost_;
+    if (span > longest_unbilled && !is_at_rest) stream->settle(false);
   }
 }
 
-std::set<int> Strand::threads() {
-  const std::scoped_lock lock(registry().mutex);
+std::set<int> StreamingThread::threads() {
+  const std::scoped_lock lock(thread_list().mutex);
   std::set<int> numbers;
-  for (const Strand* strand : registry().strands) numbers.insert(strand->thread_.number);
+  for (const StreamingThread* stream : thread_list().threads)
+    numbers.insert(stream->thread_.number);
   return numbers;
 }
 
-Strand::Use Strand::use_of(Seconds span, bool is_in_queue, bool from_within) {
+StreamingThread::Use StreamingThread::use_of(Seconds span, bool is_in_queue, bool from_within) {
   if (span < shortest_sleep) {
     const Seconds cpu = is_in_queue ? std::min(span, queue_cpu) : span;
     assumed_cpu_ += cpu;
@@ -94,45 +96,46 @@ Strand::Use Strand::use_of(Seconds span, bool is_in_queue, bool from_within) {
   return use;
 }
 
-void Strand::block_callers(Seconds time) {
-  for (const Call& call : calls_) {
+void StreamingThread::block_callers(Seconds time) {
+  for (const PadCall& call : calls_) {
     if (!call.link->caller) continue;
-    bill(*call.link->caller, call.link->is_pull ? Times{.starved = time} : Times{.blocked = time});
+    bill(*call.link->caller,
+         call.link->is_pull ? ElementTimes{.starved = time} : ElementTimes{.blocked = time});
   }
 }
 
-void Strand::bill_call(Seconds span, const Use& use) {
-  Call& call = calls_.back();
-  Stage* const callee = call.link->callee.get();
+void StreamingThread::bill_call(Seconds span, const Use& use) {
+  PadCall& call = calls_.back();
+  ElementStage* const callee = call.link->callee.get();
   if (callee == nullptr) return block_callers(span);
   const Seconds waited = std::min(call.wait, span - use.cpu);
   call.wait -= waited;
-  Times times{.working = span - waited, .starved = waited, .cpu = use.cpu};
+  ElementTimes times{.working = span - waited, .starved = waited, .cpu = use.cpu};
   times.run_queue = std::min(use.run_queue, times.working - use.cpu);
-  if (call.link->syncing && callee->course->is_playing) times.on_the_clock = waited;
+  if (call.link->syncing && callee->state->is_playing) times.on_the_clock = waited;
   if (const Seconds asleep = times.working - use.cpu - times.run_queue;
       callee->joins && asleep > Seconds{}) {
     times.working -= asleep;
     block_callers(asleep);
   }
-  if (callee->course->is_timed) call.working += times.working;
+  if (callee->state->is_timed) call.working += times.working;
   bill(*callee, times);
 }
 
-void Strand::bill_driver(Seconds span, const Use& use) {
+void StreamingThread::bill_driver(Seconds span, const Use& use) {
   if (!outermost_->caller) {
     if (outermost_->callee) bill(*outermost_->callee, {.starved = span});
     return;
   }
-  Stage& driver = *outermost_->caller;
+  ElementStage& driver = *outermost_->caller;
   const bool sleeps_for_input = driver.is_live || driver.is_fed;
   const Seconds working = sleeps_for_input ? use.cpu + use.run_queue : span;
-  if (driver.course->is_timed) driver_working_ += working;
+  if (driver.state->is_timed) driver_working_ += working;
   bill(driver,
        {.working = working, .starved = span - working, .cpu = use.cpu, .run_queue = use.run_queue});
 }
 
-void Strand::settle(bool from_within) {
+void StreamingThread::settle(bool from_within) {
   const Instant now = clock_.now();
   Seconds span = std::max(clock_.seconds(now - std::exchange(since_, now)), Seconds{});
   const bool is_in_queue =
@@ -152,7 +155,8 @@ void Strand::settle(bool from_within) {
   }
 }
 
-void Strand::finish_items(Stage& stage, std::uint64_t count, Seconds working, bool is_timed) {
+void StreamingThread::finish_items(ElementStage& stage, std::uint64_t count, Seconds working,
+                                   bool is_timed) {
   const std::scoped_lock lock(stage.mutex);
   stage.items += count;
   if (outermost_ && stage.driver != outermost_->driver) {
@@ -167,10 +171,10 @@ void Strand::finish_items(Stage& stage, std::uint64_t count, Seconds working, bo
   }
 }
 
-void Strand::enter(Call call) {
+void StreamingThread::enter(PadCall call) {
   const std::scoped_lock lock(mutex_);
   settle(true);
-  const Link& link = *call.link;
+  const PadLink& link = *call.link;
   if (calls_.empty() && (call.buffers > 0 || link.is_pull)) {
     // What it did before its first buffer was not seen.
     const bool is_timed = outermost_ && outermost_->caller == link.caller;
@@ -184,15 +188,15 @@ void Strand::enter(Call call) {
   calls_.push_back(std::move(call));
 }
 
-const Call* Strand::call_on(const GstPad* pad) const {
+const PadCall* StreamingThread::call_on(const GstPad* pad) const {
   return !calls_.empty() && calls_.back().pad == pad ? &calls_.back() : nullptr;
 }
 
-void Strand::leave(std::uint64_t pulled) {
+void StreamingThread::leave(std::uint64_t pulled) {
   const std::scoped_lock lock(mutex_);
   settle(true);
-  const Call& call = calls_.back();
-  Stage* const callee = call.link->callee.get();
+  const PadCall& call = calls_.back();
+  ElementStage* const callee = call.link->callee.get();
   // An element with a thread of its own has finished an item when that leaves it.
   if (callee != nullptr && !callee->drives && call.buffers + pulled > 0) {
     finish_items(*callee, call.buffers + pulled, call.working, true);
@@ -200,7 +204,7 @@ void Strand::leave(std::uint64_t pulled) {
   calls_.pop_back();
 }
 
-void Strand::rest() {
+void StreamingThread::rest() {
   const std::scoped_lock lock(mutex_);
   if (!calls_.empty()) return;
   outermost_.reset();

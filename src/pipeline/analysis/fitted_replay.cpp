@@ -1,10 +1,10 @@
-#include "pipeline/analysis/replica.hpp"
+#include "pipeline/analysis/fitted_replay.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "pipeline/analysis/part.hpp"
+#include "pipeline/analysis/stage_work.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -27,7 +27,7 @@ bool can_replay(const Study& study, const Loads& steady) {
   std::size_t ports = 0;
   bool sampled = false;
   for (const std::size_t stage : study.shape.order) {
-    const Node& node = study.shape.nodes[stage];
+    const StageNode& node = study.shape.nodes[stage];
     const auto counted = [&](std::size_t channel) {
       const ChannelInfo& info = study.graph.channels[channel];
       const ChannelUsage& used = study.whole.channels[channel];
@@ -60,15 +60,15 @@ void bisect(double& knob, double low, double high, Test too_fast) {
 
 }  // namespace
 
-std::optional<Replica> Replica::of(const Study& study, const Loads& steady) {
+std::optional<FittedReplay> FittedReplay::of(const Study& study, const Loads& steady) {
   if (!can_replay(study, steady)) return std::nullopt;
-  Replica replica;
-  replica.cast(study, steady);
-  if (replica.groups_.empty() || !replica.calibrate(study, steady)) return std::nullopt;
-  return replica;
+  FittedReplay fitted;
+  fitted.lay_out(study, steady);
+  if (fitted.groups_.empty() || !fitted.calibrate(study, steady)) return std::nullopt;
+  return fitted;
 }
 
-void Replica::cast(const Study& study, const Loads& steady) {
+void FittedReplay::lay_out(const Study& study, const Loads& steady) {
   const Graph& graph = study.graph;
   const Topology& shape = study.shape;
   const auto items = [&](std::size_t stage) { return study.whole.stages[stage].items.value_or(0); };
@@ -85,49 +85,51 @@ void Replica::cast(const Study& study, const Loads& steady) {
   bool competing = false;
   for (std::size_t channel = 0; channel < graph.channels.size(); ++channel) {
     const bool drops = study.whole.channels[channel].drops > 0.0;
-    script_.channels.push_back({.drops = drops});
+    model_.channels.push_back({.drops = drops});
     loses = loses || drops;
     competing = competing || graph.channels[channel].to.size() > 1;
     rooms_.push_back({.always_kept = study.whole.channels[channel].pops.value_or(0) * share_ / 40});
   }
-  script_.stages.resize(graph.stages.size());
+  model_.stages.resize(graph.stages.size());
   std::vector<double> counts(graph.stages.size());
   for (const std::size_t stage : shape.order) {
     const double wanted = items(stage) * share_;
     const bool lumped = wanted > 2 * each;
     counts[stage] = lumped ? each : std::max(1.0, std::round(wanted));
-    Part part = part_of(study, steady, stage, {share_, static_cast<std::size_t>(counts[stage])});
-    part.ends = !loses && !competing;
-    for (const auto* ports : {&part.inputs, &part.outputs}) {
-      for (const Part::Port& port : *ports) {
+    StageWork work =
+        work_of(study, steady, stage, {share_, static_cast<std::size_t>(counts[stage])});
+    work.ends = !loses && !competing;
+    for (const auto* ports : {&work.inputs, &work.outputs}) {
+      for (const StageWork::Port& port : *ports) {
         double& least = rooms_[port.channel].least;
         if (lumped) least = std::max(least, 2 * std::ranges::max(port.amounts));
       }
     }
-    script_.stages[stage] = {.part = std::make_shared<const Part>(std::move(part)),
-                             .workers = steady.stages[stage].workers,
-                             .pool = graph.stages[stage].pool};
+    model_.stages[stage] = {.work = std::make_shared<const StageWork>(std::move(work)),
+                            .workers = steady.stages[stage].workers,
+                            .pool = graph.stages[stage].pool};
   }
   for (std::size_t channel = 0; channel < graph.channels.size(); ++channel) {
     const ChannelUsage& used = study.whole.channels[channel];
-    const double unbounded = script_.channels[channel].drops ? used.fill.peak : 1e15;
-    script_.channels[channel].capacity =
+    const double unbounded = model_.channels[channel].drops ? used.fill.peak : 1e15;
+    model_.channels[channel].capacity =
         scaled_capacity(channel, graph.channels[channel].capacity.value_or(unbounded));
   }
-  script_.pool_threads = steady.threads;
+  model_.pool_threads = steady.threads;
   set_goals(study, counts, competing);
 }
 
-double Replica::scaled_capacity(std::size_t channel, double capacity) const {
+double FittedReplay::scaled_capacity(std::size_t channel, double capacity) const {
   // In a shortened run, a queue at its full size would smooth over phases that it really did not.
   const Room& room = rooms_[channel];
   const double kept = std::max({capacity * share_, room.always_kept, 16.0});
   return std::ceil(std::max(room.least, std::min(capacity, kept)));
 }
 
-void Replica::set_goals(const Study& study, const std::vector<double>& counts, bool competing) {
+void FittedReplay::set_goals(const Study& study, const std::vector<double>& counts,
+                             bool competing) {
   const Loads overall = loads(study, study.whole);
-  const Usage start_up = usage(study.recording, {0, study.flowing.first});
+  const PipelineUsage start_up = usage(study.recording, {0, study.flowing.first});
   std::map<std::size_t, Group> groups;
   for (const std::size_t sink : study.shape.sinks) {
     const double items = study.whole.stages[sink].items.value_or(0);
@@ -138,19 +140,19 @@ void Replica::set_goals(const Study& study, const std::vector<double>& counts, b
     Group& group = groups[study.shape.nodes[sink].group];
     // Stages that take from one queue may trade items, so only their sum is fixed.
     if (group.goals.empty() || !competing) {
-      group.goals.push_back(script_.goals.size());
-      script_.goals.emplace_back();
+      group.goals.push_back(model_.goals.size());
+      model_.goals.emplace_back();
     }
-    script_.stages[sink].goal = group.goals.back();
-    script_.goals[group.goals.back()].from += static_cast<std::uint64_t>(from);
-    script_.goals[group.goals.back()].to += static_cast<std::uint64_t>(to);
+    model_.stages[sink].goal = group.goals.back();
+    model_.goals[group.goals.back()].from += static_cast<std::uint64_t>(from);
+    model_.goals[group.goals.back()].to += static_cast<std::uint64_t>(to);
     group.items += (to - from) / counts[sink] * items * share_;
   }
   for (auto& [leader, group] : groups) groups_.push_back(std::move(group));
 }
 
-Amount Replica::seconds(const Script& script) const {
-  const auto times = replay(script);
+Amount FittedReplay::seconds(const ReplayModel& model) const {
+  const auto times = replay(model);
   if (!times) return std::nullopt;
   double rate = 0;
   for (const Group& group : groups_) {
@@ -162,7 +164,7 @@ Amount Replica::seconds(const Script& script) const {
   return 1 / rate;
 }
 
-bool Replica::calibrate(const Study& study, const Loads& steady) {
+bool FittedReplay::calibrate(const Study& study, const Loads& steady) {
   double items = 0;
   for (const Group& group : groups_) items += group.items / share_;
   // The run ended somewhere inside its last window: in the middle, if it ended at all.
@@ -170,24 +172,24 @@ bool Replica::calibrate(const Study& study, const Loads& steady) {
   const double observed = (usage(study.recording, study.flowing).seconds -
                            (ended ? study.windows[study.flowing.last - 1].seconds / 2 : 0)) /
                           items;
-  const auto too_fast = [&] { return seconds(script_).value_or(observed) < fitted_time * observed; };
+  const auto too_fast = [&] { return seconds(model_).value_or(observed) < fitted_time * observed; };
 
   // What a replay cannot know is fitted: the cores that other programs left, or the time to wake.
-  if (study.recording.cores > 0.0) script_.cores = study.recording.cores.value_or(0);
+  if (study.recording.cores > 0.0) model_.cores = study.recording.cores.value_or(0);
   if (crowded(study)) {
-    const double cores = script_.cores;
-    if (steady.cpu < cores && too_fast()) bisect(script_.cores, cores, steady.cpu, too_fast);
+    const double cores = model_.cores;
+    if (steady.cpu < cores && too_fast()) bisect(model_.cores, cores, steady.cpu, too_fast);
   } else if (too_fast()) {
-    bisect(script_.wake_seconds, 0, std::min(longest_wake, 4 * observed), too_fast);
+    bisect(model_.wake_seconds, 0, std::min(longest_wake, 4 * observed), too_fast);
   }
-  const Amount replayed = seconds(script_);
+  const Amount replayed = seconds(model_);
   if (!replayed) return false;
   replayed_ = *replayed;
   unexplained_ = std::max(0.0, observed - replayed_);
   return replayed_ > shortest_time * observed && replayed_ < longest_time * observed;
 }
 
-Amount Replica::gain(const Script& changed) const {
+Amount FittedReplay::gain(const ReplayModel& changed) const {
   const Amount time = seconds(changed);
   if (!time) return std::nullopt;
   return (replayed_ + unexplained_) / (*time + unexplained_) - 1;

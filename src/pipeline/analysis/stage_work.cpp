@@ -1,4 +1,4 @@
-#include "pipeline/analysis/part.hpp"
+#include "pipeline/analysis/stage_work.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -56,7 +56,7 @@ class Accrual {
 };
 
 /// Neighbouring windows.
-struct Stretch {
+struct ItemStretch {
   double items = 0;
   double working = 0;
   std::vector<double> samples;
@@ -66,7 +66,7 @@ struct Stretch {
   }
 };
 
-std::vector<Stretch> stretches_of(const Study& study, std::size_t stage) {
+std::vector<ItemStretch> stretches_of(const Study& study, std::size_t stage) {
   // Start-up, such as loading a model inside the first item, will not come again.
   double longest = 0;
   for (std::size_t window = study.flowing.first; window < study.flowing.last; ++window) {
@@ -78,10 +78,10 @@ std::vector<Stretch> stretches_of(const Study& study, std::size_t stage) {
   const double usual = steady.items > 0.0 ? steady.working.value_or(0) / *steady.items : 0;
   longest = std::max(longest, 2 * usual);
 
-  std::vector<Stretch> stretches(1);
+  std::vector<ItemStretch> stretches(1);
   for (std::size_t window = 0; window < study.flowing.last; ++window) {
     if (stretches.back().items >= items_in_a_stretch) stretches.emplace_back();
-    Stretch& stretch = stretches.back();
+    ItemStretch& stretch = stretches.back();
     const bool starting = window < study.flowing.first && usual > 0;
     const StageUsage& used = study.windows[window].stages[stage];
     const double items = used.items.value_or(0);
@@ -100,11 +100,11 @@ std::vector<Stretch> stretches_of(const Study& study, std::size_t stage) {
 }
 
 /// In the order and with the variation of the samples, and with the mean of the totals.
-std::vector<double> working_times(const Study& study, std::size_t stage, Scale scale) {
-  const std::vector<Stretch> stretches = stretches_of(study, stage);
+std::vector<double> working_times(const Study& study, std::size_t stage, ReplayScale scale) {
+  const std::vector<ItemStretch> stretches = stretches_of(study, stage);
   double all_items = 0;
   double all_working = 0;
-  for (const Stretch& stretch : stretches) {
+  for (const ItemStretch& stretch : stretches) {
     all_items += stretch.items;
     all_working += stretch.working;
   }
@@ -112,7 +112,7 @@ std::vector<double> working_times(const Study& study, std::size_t stage, Scale s
   const bool lumped = count < lumped_below * all_items * scale.share;
   std::vector<double> times;
   double items = 0;
-  for (const Stretch& stretch : stretches) {
+  for (const ItemStretch& stretch : stretches) {
     items += stretch.items;
     const auto samples = static_cast<double>(stretch.samples.size());
     const double sampled = sum(stretch.samples);
@@ -132,8 +132,8 @@ std::vector<double> working_times(const Study& study, std::size_t stage, Scale s
 
 /// How much each item takes from a channel, or gives to it.
 std::vector<double> amounts(const Study& study, std::size_t stage, std::size_t channel, bool giving,
-                            Scale scale) {
-  const auto moved = [&](const Usage& used) {
+                            ReplayScale scale) {
+  const auto moved = [&](const PipelineUsage& used) {
     return (giving ? used.channels[channel].offered() : used.channels[channel].pops).value_or(0);
   };
   const ChannelInfo& info = study.graph.channels[channel];
@@ -151,7 +151,7 @@ std::vector<double> amounts(const Study& study, std::size_t stage, std::size_t c
   if (exact) each = whole;
 
   const auto moved_in = [&](std::size_t window) {
-    const Usage& used = study.windows[window];
+    const PipelineUsage& used = study.windows[window];
     return exact || sharers.size() > 1 ? each * used.stages[stage].items.value_or(0) : moved(used);
   };
   std::vector<double> totals = Accrual{study, stage, moved_in}.in_steps(scale.count);
@@ -168,16 +168,16 @@ std::vector<double> amounts(const Study& study, std::size_t stage, std::size_t c
 }
 
 /// While a source is held back, its input may be ready long before it is taken.
-std::vector<double> arrivals(const Study& study, std::size_t stage, Scale scale) {
+std::vector<double> arrivals(const Study& study, std::size_t stage, ReplayScale scale) {
   std::vector<double> supply(study.windows.size());
   bool waits = false;
   for (const Range phase : split(study.steady_range, 8)) {
     const StageLoad load = loads(study, usage(study.recording, phase)).stages[stage];
     waits = waits || load.waits_for_input();
     const double unblocked = std::max(0.0, 1 - load.blocked / load.workers);
-    const double share = load.waits_for_input()                 ? 1
+    const double share = load.waits_for_input()                              ? 1
                          : load.input_wait > least_input_wait * load.workers ? unblocked
-                                                                : 0.5 * unblocked;
+                                                                             : 0.5 * unblocked;
     for (std::size_t window = phase.first; window < phase.last; ++window) {
       supply[window] = share * study.windows[window].seconds;
     }
@@ -205,23 +205,23 @@ double overhead_share(const Study& study, std::size_t stage, const StageLoad& lo
 
 }  // namespace
 
-Part part_of(const Study& study, const Loads& steady, std::size_t stage, Scale scale) {
-  const Node& node = study.shape.nodes[stage];
+StageWork work_of(const Study& study, const Loads& steady, std::size_t stage, ReplayScale scale) {
+  const StageNode& node = study.shape.nodes[stage];
   const StageLoad& load = steady.stages[stage];
-  Part part{.seconds = working_times(study, stage, scale)};
-  if (node.source) part.arrivals = arrivals(study, stage, scale);
-  if (part.arrivals.empty()) {
-    part.overhead =
-        overhead_share(study, stage, load) * sum(part.seconds) / static_cast<double>(scale.count);
+  StageWork work{.seconds = working_times(study, stage, scale)};
+  if (node.source) work.arrivals = arrivals(study, stage, scale);
+  if (work.arrivals.empty()) {
+    work.overhead =
+        overhead_share(study, stage, load) * sum(work.seconds) / static_cast<double>(scale.count);
   }
   const double working = study.steady.stages[stage].working.value_or(0) / study.steady.seconds;
   if (working > 0) {
-    for (double& time : part.seconds) time *= load.busy / working;
+    for (double& time : work.seconds) time *= load.busy / working;
   }
   if (load.busy > 0) {
-    part.cpu_share = std::min(1.0, load.cpu / load.busy);
+    work.cpu_share = std::min(1.0, load.cpu / load.busy);
     const bool helped = study.steady.stages[stage].helper_cpu > 0.0;
-    part.cpu_width = helped ? std::max(1.0, load.cpu / load.busy) : 1;
+    work.cpu_width = helped ? std::max(1.0, load.cpu / load.busy) : 1;
   }
 
   const auto inside = [&](const std::vector<std::size_t>& stages) {
@@ -230,13 +230,13 @@ Part part_of(const Study& study, const Loads& steady, std::size_t stage, Scale s
   };
   for (const std::size_t input : node.inputs) {
     if (!inside(study.graph.channels[input].from)) continue;
-    part.inputs.push_back({input, amounts(study, stage, input, false, scale)});
+    work.inputs.push_back({input, amounts(study, stage, input, false, scale)});
   }
   for (const std::size_t output : node.outputs) {
     if (!inside(study.graph.channels[output].to)) continue;
-    part.outputs.push_back({output, amounts(study, stage, output, true, scale)});
+    work.outputs.push_back({output, amounts(study, stage, output, true, scale)});
   }
-  return part;
+  return work;
 }
 
 }  // namespace weir::pipeline

@@ -5,30 +5,30 @@
 
 #include "pipeline/cores.hpp"
 #include "pipeline/recording.hpp"
-#include "pipeline/shell/watcher.hpp"
+#include "pipeline/shell/proc_reader.hpp"
 
 namespace weir::pipeline::shell {
 
-class Observer {
+class ShellRecorder {
  public:
   /// `options` must outlive it. Throws MeasureError if the kernel does not show what it needs.
-  Observer(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options);
+  ShellRecorder(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options);
 
   /// `time` is since the shell started.
   void sample(Seconds time);
 
   [[nodiscard]] Seconds time_without_progress() const { return last_.time - moved_.time; }
-  [[nodiscard]] std::size_t live_stages() const { return watcher_.live_stages(); }
+  [[nodiscard]] std::size_t live_stages() const { return reader_.live_stages(); }
   [[nodiscard]] bool leaves_a_core() const {
-    return static_cast<double>(watcher_.running_threads()) + 1 <= cores_.count();
+    return static_cast<double>(reader_.running_threads()) + 1 <= cores_.count();
   }
   [[nodiscard]] Run run() const;
   [[nodiscard]] std::string stall_report() const;
 
  private:
   const ShellPipelineOptions* options_;
-  Watcher watcher_;
-  Cores cores_;
+  ProcReader reader_;
+  AvailableCores cores_;
   Recorder recorder_;
   bool has_begun_ = false;
   bool was_live_ = false;

@@ -1,4 +1,4 @@
-#include "pipeline/shell/family.hpp"
+#include "pipeline/shell/process_tree.hpp"
 
 #include <algorithm>
 
@@ -16,25 +16,25 @@ void add(host::Traffic& total, const host::Traffic& more) {
 
 }  // namespace
 
-Family::Thread::Thread(const std::string& folder)
+ProcessTree::Thread::Thread(const std::string& folder)
     : schedstat(folder + "schedstat"),
       syscall(folder + "syscall"),
       wchan(folder + "wchan"),
       stat(folder + "stat"),
       children(folder + "children") {}
 
-Family::Member::Member(int number)
+ProcessTree::Member::Member(int number)
     : id(number), stat(folder_of(number) + "stat"), io(folder_of(number) + "io") {
   threads.try_emplace(id, fmt::format("{}task/{}/", folder_of(id), id));
 }
 
-Seconds Family::Member::cpu() const {
+Seconds ProcessTree::Member::cpu() const {
   return std::max(thread_cpu, status.cpu) + status.children_cpu;
 }
 
-Family::Family(int head) : head_(head) { by_id_[head] = &members_.emplace_back(head); }
+ProcessTree::ProcessTree(int head) : head_(head) { by_id_[head] = &members_.emplace_back(head); }
 
-std::optional<bool> Family::read(Member& member, Thread& thread) {
+std::optional<bool> ProcessTree::read(Member& member, Thread& thread) {
   const auto schedstat = thread.schedstat.read();
   if (!schedstat) return std::nullopt;
   const host::Schedule now = host::parse_schedstat(*schedstat);
@@ -63,7 +63,7 @@ std::optional<bool> Family::read(Member& member, Thread& thread) {
   return true;
 }
 
-void Family::read(Member& member) {
+void ProcessTree::read(Member& member) {
   bool has_run = false;
   for (auto thread = member.threads.begin(); thread != member.threads.end();) {
     const std::optional<bool> ran = read(member, thread->second);
@@ -91,7 +91,7 @@ void Family::read(Member& member) {
 }
 
 /// The kernel adds a child's totals to those of the parent that waits for it.
-void Family::retire_ended() {
+void ProcessTree::retire_ended() {
   const auto has_heir = [&](const Member* member) {
     for (std::size_t steps = members_.size(); member->has_ended && steps > 0; --steps) {
       const auto parent = by_id_.find(member->status.parent);
@@ -114,12 +114,12 @@ void Family::retire_ended() {
       [&](const Member& member) { return member.has_ended && by_id_.erase(member.id) > 0; });
 }
 
-const FamilyReading& Family::read() {
+const TreeReading& ProcessTree::read() {
   runnable_ = {};
   for (Member& member : members_) read(member);
   retire_ended();
 
-  FamilyReading now{.cpu = retired_cpu_, .traffic = retired_traffic_};
+  TreeReading now{.cpu = retired_cpu_, .traffic = retired_traffic_};
   std::size_t threads = 0;
   Seconds children_cpu{};
   for (const Member& member : members_) {

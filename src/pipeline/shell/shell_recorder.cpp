@@ -1,4 +1,4 @@
-#include "pipeline/shell/observer.hpp"
+#include "pipeline/shell/shell_recorder.hpp"
 
 #include <algorithm>
 
@@ -22,8 +22,9 @@ std::string joined_names(const Graph& graph) {
 
 }  // namespace
 
-Observer::Observer(int shell, std::vector<StageText> stages, const ShellPipelineOptions& options)
-    : options_(&options), watcher_(shell, std::move(stages)) {
+ShellRecorder::ShellRecorder(int shell, std::vector<StageText> stages,
+                             const ShellPipelineOptions& options)
+    : options_(&options), reader_(shell, std::move(stages)) {
   for (const char* file : {"children", "schedstat"}) {
     const std::string path = fmt::format("/proc/{0}/task/{0}/{1}", ::getpid(), file);
     if (!host::ProcFile{path}.read()) {
@@ -32,26 +33,26 @@ Observer::Observer(int shell, std::vector<StageText> stages, const ShellPipeline
   }
 }
 
-void Observer::sample(Seconds time) {
-  Reading now = watcher_.read(time);
-  const bool is_live = watcher_.live_stages() > 0;
+void ShellRecorder::sample(Seconds time) {
+  Reading now = reader_.read(time);
+  const bool is_live = reader_.live_stages() > 0;
   if (is_live && !std::exchange(has_begun_, true)) {
     Reading start{last_.time};
-    start.stages.assign(now.stages.size(), Timesheet{}.reading());
+    start.stages.assign(now.stages.size(), StageTimes{}.reading());
     start.channels.assign(now.channels.size(), {.bytes = 0});
-    recorder_.add(watcher_.graph(), std::move(start));
+    recorder_.add(reader_.graph(), std::move(start));
   }
   if (std::exchange(was_live_, is_live) || is_live) {
     length_ += time - last_.time;
     // Nothing is known of the time in which the last stages ended, and it must not pass for idle.
     Reading recorded = now;
     if (!is_live) recorded.time = last_.time;
-    recorder_.add(watcher_.graph(), std::move(recorded));
+    recorder_.add(reader_.graph(), std::move(recorded));
   }
 
   // The stall report knows progress by items, and here those are the bytes read and written.
   for (std::size_t stage = 0; stage < now.stages.size(); ++stage) {
-    now.stages[stage].items = watcher_.traffic(stage);
+    now.stages[stage].items = reader_.traffic(stage);
   }
   const auto items = &StageReading::items;
   const auto fill = &ChannelReading::fill;
@@ -63,14 +64,14 @@ void Observer::sample(Seconds time) {
   last_ = std::move(now);
 }
 
-Run Observer::run() const {
+Run ShellRecorder::run() const {
   Recorder recorder = recorder_;
   if (!has_begun_) {
-    for (const Seconds time : {Seconds{}, last_.time}) recorder.add(watcher_.graph(), {time});
+    for (const Seconds time : {Seconds{}, last_.time}) recorder.add(reader_.graph(), {time});
   }
-  Recording recording = recorder.recording(watcher_.graph());
+  Recording recording = recorder.recording(reader_.graph());
   for (std::size_t pipe = 0; pipe < recording.graph.channels.size(); ++pipe) {
-    if (watcher_.trusts_bytes(pipe)) continue;
+    if (reader_.trusts_bytes(pipe)) continue;
     recording.start.channels[pipe].bytes.reset();
     for (Window& window : recording.windows) window.end.channels[pipe].bytes.reset();
   }
@@ -83,13 +84,13 @@ Run Observer::run() const {
   recording.start_up_counts = true;
   Run run = analyse(recording);
   if (has_begun_) keys.length.set(run, length_);
-  conclude(run, watcher_);
+  conclude(run, reader_);
   return run;
 }
 
-std::string Observer::stall_report() const {
+std::string ShellRecorder::stall_report() const {
   const bool stands_still = time_without_progress() >= shortest_stall;
-  return diagnose_stall(watcher_.graph(), stands_still ? moved_ : before_moving_, last_).text;
+  return diagnose_stall(reader_.graph(), stands_still ? moved_ : before_moving_, last_).text;
 }
 
 }  // namespace weir::pipeline::shell

@@ -16,8 +16,8 @@ struct Sleeper {
   std::string file;
 };
 
-/// A family at one moment. Totals are since its birth, and include members that have ended.
-struct FamilyReading {
+/// A tree at one moment. Totals are since its birth, and include members that have ended.
+struct TreeReading {
   /// Threads that run, or wait for a core.
   std::size_t running = 0;
   std::vector<Sleeper> sleepers;
@@ -28,14 +28,14 @@ struct FamilyReading {
   std::optional<Seconds> runnable;
 };
 
-class Family {
+class ProcessTree {
  public:
-  explicit Family(int head);
+  explicit ProcessTree(int head);
 
   /// A member that has not run since the last reading costs one system call.
-  const FamilyReading& read();
+  const TreeReading& read();
 
-  [[nodiscard]] const FamilyReading& last() const { return reading_; }
+  [[nodiscard]] const TreeReading& last() const { return reading_; }
   [[nodiscard]] bool has_ended() const { return members_.empty(); }
   [[nodiscard]] int head() const { return head_; }
   /// As last seen.
@@ -77,7 +77,7 @@ class Family {
   std::list<Member> members_;
   std::map<int, Member*> by_id_;
   host::ProcessStatus head_status_;
-  FamilyReading reading_;
+  TreeReading reading_;
   /// Of members that ended with no member left to inherit their totals.
   Seconds retired_cpu_{};
   host::Traffic retired_traffic_;

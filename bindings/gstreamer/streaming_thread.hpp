@@ -9,9 +9,9 @@
 namespace weir::gstreamer {
 
 /// One push, pull, event or query.
-struct Call {
+struct PadCall {
   const GstPad* pad = nullptr;
-  std::shared_ptr<const Link> link;
+  std::shared_ptr<const PadLink> link;
   /// 0 for an event or a query.
   std::uint64_t buffers = 0;
   /// How long the callee will wait for the buffer's time to come, or for the pipeline to play.
@@ -21,17 +21,17 @@ struct Call {
   Seconds working{};
 };
 
-class Strand {
+class StreamingThread {
  public:
-  Strand();
-  Strand(const Strand&) = delete;
-  Strand& operator=(const Strand&) = delete;
-  ~Strand();
+  StreamingThread();
+  StreamingThread(const StreamingThread&) = delete;
+  StreamingThread& operator=(const StreamingThread&) = delete;
+  ~StreamingThread();
 
   /// Its own thread calls these.
-  void enter(Call call);
+  void enter(PadCall call);
   /// The innermost call, if that is on this pad.
-  [[nodiscard]] const Call* call_on(const GstPad* pad) const;
+  [[nodiscard]] const PadCall* call_on(const GstPad* pad) const;
   /// `pulled` buffers came back.
   void leave(std::uint64_t pulled);
   /// Until its next buffer, the thread works for no element.
@@ -39,7 +39,7 @@ class Strand {
 
   /// Bills what is in progress on every thread.
   static void settle_all();
-  /// The numbers of the threads that have a strand.
+  /// The numbers of the threads that stream.
   static std::set<int> threads();
 
  private:
@@ -52,15 +52,15 @@ class Strand {
   void bill_call(Seconds span, const Use& use);
   void bill_driver(Seconds span, const Use& use);
   void block_callers(Seconds time);
-  void finish_items(Stage& stage, std::uint64_t count, Seconds working, bool is_timed);
+  void finish_items(ElementStage& stage, std::uint64_t count, Seconds working, bool is_timed);
 
   const Clock& clock_ = Clock::get();
   host::ThreadId thread_ = host::this_thread_id();
   /// The sampler takes it once a sample.
   std::mutex mutex_;
-  std::vector<Call> calls_;
+  std::vector<PadCall> calls_;
   /// The outermost call that last carried a buffer. Between calls, the thread is in its caller.
-  std::shared_ptr<const Link> outermost_;
+  std::shared_ptr<const PadLink> outermost_;
   Seconds driver_working_{};
   Instant since_ = clock_.now();
   /// The kernel's counts as last read, and the CPU time taken for granted since.

@@ -5,13 +5,13 @@
 
 #include "pipeline/shell/byte_count.hpp"
 #include "pipeline/shell/placement.hpp"
-#include "pipeline/shell/timesheet.hpp"
+#include "pipeline/shell/stage_times.hpp"
 
 namespace weir::pipeline::shell {
 
-class Watcher {
+class ProcReader {
  public:
-  Watcher(int shell, std::vector<StageText> texts);
+  ProcReader(int shell, std::vector<StageText> texts);
 
   /// `time` is since the shell started. A stage that has not been seen has done nothing.
   Reading read(Seconds time);
@@ -34,19 +34,19 @@ class Watcher {
  private:
   /// A child of the shell.
   struct Branch {
-    explicit Branch(int process) : family(process) {}
+    explicit Branch(int process) : tree(process) {}
 
-    Family family;
-    Child child;
-    Timesheet timesheet;
+    ProcessTree tree;
+    ShellChild child;
+    StageTimes times;
     host::OtherFiles other_files;
-    Activity activity = Activity::running;
+    StageActivity activity = StageActivity::running;
     Seconds activity_began{};
     Seconds cpu{};
   };
 
   struct Pipe {
-    Side side;
+    PipeSide side;
     ByteCount count;
   };
 

@@ -1,4 +1,4 @@
-/// A recorded run as a script that replays in the time that the run really took.
+/// A recorded run as a model that replays in the time that the run really took.
 #pragma once
 
 #include <cstddef>
@@ -10,16 +10,16 @@
 
 namespace weir::pipeline {
 
-class Replica {
+class FittedReplay {
  public:
   /// Nothing if too little was observed, or if the replay does not explain the run.
-  static std::optional<Replica> of(const Study& study, const Loads& steady);
+  static std::optional<FittedReplay> of(const Study& study, const Loads& steady);
 
-  [[nodiscard]] const Script& script() const { return script_; }
-  /// What a channel of this capacity holds in the script.
+  [[nodiscard]] const ReplayModel& model() const { return model_; }
+  /// What a channel of this capacity holds in the model.
   [[nodiscard]] double scaled_capacity(std::size_t channel, double capacity) const;
-  /// By what share the throughput rises with a changed script: 0.1 for 10%.
-  [[nodiscard]] Amount gain(const Script& changed) const;
+  /// By what share the throughput rises with a changed model: 0.1 for 10%.
+  [[nodiscard]] Amount gain(const ReplayModel& changed) const;
 
  private:
   /// Sinks that move in step: the slowest of their goals sets their time.
@@ -32,13 +32,13 @@ class Replica {
     double always_kept = 1;
   };
 
-  void cast(const Study& study, const Loads& steady);
+  void lay_out(const Study& study, const Loads& steady);
   void set_goals(const Study& study, const std::vector<double>& counts, bool competing);
   bool calibrate(const Study& study, const Loads& steady);
   /// For one item.
-  [[nodiscard]] Amount seconds(const Script& script) const;
+  [[nodiscard]] Amount seconds(const ReplayModel& model) const;
 
-  Script script_;
+  ReplayModel model_;
   std::vector<Group> groups_;
   std::vector<Room> rooms_;
   double share_ = 1;
