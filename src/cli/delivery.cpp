@@ -8,7 +8,6 @@
 
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
-#include "core/require.hpp"
 
 namespace weir::cli {
 
@@ -52,47 +51,6 @@ bool deliver(const Destination& destination, NamedResult& named,
     print_error(text());
   }
   return is_saved;
-}
-
-void LinkCommand::declare_output(Arguments& arguments) {
-  destination_.declare(arguments);
-  arguments.option("--format", "text|json|kv", "What to print (text); kv is name=value lines",
-                   [this](const std::string& typed) {
-                     require(typed == "text" || typed == "json" || typed == "kv",
-                             "\"" + typed + "\" is not text, json or kv");
-                     destination_.json = typed == "json";
-                     key_values_ = typed == "kv";
-                   });
-  arguments.exclusive("--json", "--format");
-}
-
-void LinkCommand::check(const Destination& destination) {
-  const std::filesystem::path token_file = typed_value("--token-file").value_or("");
-  destination.check({&token_file, 1});
-}
-
-Exit LinkCommand::measure(const std::string& transport, const std::function<Result()>& take,
-                          const ConsoleOptions& console) const {
-  check(destination_);
-  NamedResult named{transport};
-  try {
-    named.result = take();
-  } catch (const MeasureError& error) {
-    named.result = failure(help().name, transport, error);
-  }
-  add_command(named.result);
-  const Exit status = exit_for(named.result);
-  for (const Run& run : named.result.runs) {
-    if (run.status == Status::failed) complain(run.notes.front());
-    if (run.status != Status::invalid || !key_values_) continue;
-    // It may be invalid for several reasons.
-    for (const std::string& note : run.notes) complain(note);
-  }
-  const auto text = [&] {
-    std::erase_if(named.result.runs, [](const Run& run) { return run.status == Status::failed; });
-    return key_values_ ? to_key_values(named.result) : to_console(named.result, console);
-  };
-  return deliver(destination_, named, text) ? status : Exit::could_not_measure;
 }
 
 }  // namespace weir::cli

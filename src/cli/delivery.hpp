@@ -22,21 +22,4 @@ bool try_to(const std::function<void()>& save);
 bool deliver(const Destination& destination, NamedResult& named,
              const std::function<std::string()>& text);
 
-/// A command that measures a link.
-class LinkCommand : public Command {
- protected:
-  void declare_output(Arguments& arguments);
-  /// Throws InputError if a file cannot be written, or is the token's.
-  static void check(const Destination& destination);
-  /// Checks the files, measures, and delivers.
-  Exit measure(const std::string& transport, const std::function<Result()>& take,
-               const ConsoleOptions& console = {}) const;
-
-  [[nodiscard]] const Destination& destination() const { return destination_; }
-
- private:
-  Destination destination_;
-  bool key_values_ = false;
-};
-
 }  // namespace weir::cli

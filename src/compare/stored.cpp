@@ -15,6 +15,7 @@
 #include "core/node.hpp"
 #include "core/require.hpp"
 #include "fleet/kind/pairs.hpp"
+#include "host/credentials/masks.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/session/selection.hpp"
 #include "report/model/system.hpp"
@@ -32,14 +33,29 @@ struct MatchedCase {
   std::array<const Measurement*, 2> sides{};
 };
 
+/// What each is matched by. The tag of a masked credential differs from one machine to another, so
+/// it counts only where a side has several cases that nothing else tells apart.
+std::vector<std::string> match_names(const std::vector<Measurement>& all) {
+  std::vector<std::string> names;
+  std::map<std::string, std::array<std::size_t, 2>> uses;
+  for (const Measurement& one : all) {
+    ++uses[names.emplace_back(host::without_tags(one.name))].at(one.input);
+  }
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    if (std::ranges::max(uses[names[index]]) > 1) names[index] = all[index].name;
+  }
+  return names;
+}
+
 std::vector<MatchedCase> matches_of(const std::vector<Measurement>& all, std::string_view filter) {
   std::vector<std::string_view> names(all.size());
   std::ranges::transform(all, names.begin(), &Measurement::name);
+  const std::vector<std::string> keys = match_names(all);
   std::vector<MatchedCase> matches;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
   for (const std::size_t index : micro::choose(names, filter)) {
     const Measurement& one = all[index];
-    auto [place, is_new] = places.try_emplace({one.run->kind, one.name}, matches.size());
+    auto [place, is_new] = places.try_emplace({one.run->kind, keys[index]}, matches.size());
     if (is_new || matches[place->second].sides.at(one.input) != nullptr) {
       place->second = matches.size();
       matches.push_back({one.name});
@@ -285,6 +301,7 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
     compare::check_input(input);
     std::erase_if(input.result.runs,
                   [](const Run& run) { return compare::comparison_kind().has(run); });
+    mask_credentials(input.result);
     if (options.anonymous) anonymise(input.result);
   }
   const std::vector<report::Measurement> all = report::measurements_of(inputs);

@@ -13,6 +13,7 @@
 #include "core/descriptor.hpp"
 #include "host/new_task.hpp"
 #include "host/process_guard.hpp"
+#include "host/variable.hpp"
 
 namespace weir::host {
 namespace {
@@ -56,12 +57,12 @@ std::vector<char*> with_inherited(std::vector<std::string>& own) {
 /// LC_ALL would beat LC_NUMERIC, so it is dealt out to the other categories.
 void ask_for_plain_numbers(std::vector<std::string>& variables) {
   variables.emplace_back("LC_NUMERIC=C");
-  const char* all = std::getenv("LC_ALL");
-  if (all == nullptr || *all == '\0') return;
+  const std::string all{variable("LC_ALL")};
+  if (all.empty()) return;
   variables.emplace_back("LC_ALL=");
   for (const char* name :
        {"LANG=", "LC_COLLATE=", "LC_CTYPE=", "LC_MESSAGES=", "LC_MONETARY=", "LC_TIME="}) {
-    variables.push_back(name + std::string{all});
+    variables.push_back(name + all);
   }
 }
 

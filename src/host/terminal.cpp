@@ -2,18 +2,9 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-#include <string_view>
+#include "host/variable.hpp"
 
 namespace weir::host {
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 bool takes_escapes(int descriptor) {
   const std::string_view kind = variable("TERM");

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <set>
 
@@ -15,6 +14,7 @@
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "host/variable.hpp"
 #include "report/file.hpp"
 #include "saving/earlier.hpp"
 
@@ -205,8 +205,7 @@ void Destination::save_text(const std::string& text) const {
 }
 
 Destination checked_destination(const fs::path& file, Endings endings) {
-  const char* const variable = std::getenv("WEIR_FORCE");
-  const std::string answer = lower_case(variable != nullptr ? variable : "");
+  const std::string answer = lower_case(host::variable("WEIR_FORCE"));
   Destination destination{.files = {file},
                           .force = !answer.empty() && !has_word("0 f n false no off", answer)};
   destination.check({}, endings);

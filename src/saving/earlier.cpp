@@ -10,6 +10,7 @@
 #include <weir/report.hpp>
 
 #include "core/descriptor.hpp"
+#include "core/kind.hpp"
 #include "core/node.hpp"
 #include "core/text.hpp"
 #include "host/streams.hpp"
@@ -61,7 +62,7 @@ std::optional<Success> success_in(const fs::path& file) {
   }
   if (first_line.starts_with("input,kind,name,repeat,status,") &&
       contains(first_line, ",notes,command")) {
-    return success_from(contains(text, ",failed,"),
+    return success_from(contains(text, ",failed,") || contains(text, interrupted_note),
                         contains(text, ",valid,") || contains(text, ",invalid,"));
   }
   const bool is_page =
@@ -102,8 +103,9 @@ Success success_of(const Result& result) {
   const auto has_failed = [](const Run& run) {
     const Node details{run.details};
     if (details["google_benchmark"]["skipped"].is_true()) return false;
-    return run.status == Status::failed || details["cut_short"].is_true() ||
-           details["unfinished"].is_true() || details["exit_status"].number().value_or(0) != 0;
+    return run.status == Status::failed || std::ranges::count(run.notes, interrupted_note) > 0 ||
+           shared_details().cut_short.of(run) || details["unfinished"].is_true() ||
+           details["exit_status"].number().value_or(0) != 0;
   };
   return success_from(
       std::ranges::any_of(result.runs, has_failed),

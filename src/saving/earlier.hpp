@@ -17,6 +17,9 @@ enum class Success {
   none,
 };
 
+/// For the last run of a suite that was interrupted, whose runs are each whole.
+inline constexpr const char* interrupted_note = "The suite was interrupted after this run.";
+
 Success success_of(const Result& result);
 /// The last line of a page or of Markdown, from which keep_earlier() can later tell the same.
 std::string_view comment_on(Success success);

@@ -131,7 +131,7 @@ std::optional<Result> CellRunner::run(const CellRepeat& job, std::optional<doubl
                                      plan.cells[*cell.reference_cell].name));
     }
     options.arguments = command_line(section, settings, job.repeat);
-    command = command_line(section, plan.shown(settings), job.repeat);
+    command = plan.shown_command(cell, settings, job.repeat);
   } catch (const std::runtime_error& error) {
     // The plan was checked, but a token file can vanish since.
     result = failure(section, fmt::format("It was not run: {}.", error.what()));
@@ -142,7 +142,8 @@ std::optional<Result> CellRunner::run(const CellRepeat& job, std::optional<doubl
     options.max_output = max_own_output;
   }
   while (result.runs.empty()) {
-    const host::ProcessResult child = host::run_process(options);
+    host::ProcessResult child = host::run_process(options);
+    child.errors = plan.masks.masked(child.errors);
     if (options.interrupt != nullptr && *options.interrupt) return std::nullopt;
     result = read_child(section, child, options);
     for (Run& run : result.runs) run.process_id = child.process_id;
@@ -157,7 +158,7 @@ std::optional<Result> CellRunner::run(const CellRepeat& job, std::optional<doubl
     run.repeat = static_cast<std::int64_t>(job.repeat);
     if (!command.empty()) shared_details().command.set(run, command);
   }
-  mask_credentials(result);
+  host::mask_credentials(result, plan.masks);
   if (anonymous) anonymise_cell(result, settings);
   const Fields values = values_of(section, plan.shown(cell.settings));
   for (Run& run : result.runs) label(run, section, cell, values, result.runs.size() == 1);

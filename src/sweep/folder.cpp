@@ -145,8 +145,8 @@ void SweepFolder::check_free(const fs::path& path) {
                                is_there(path / record_file) ? ", or add --resume" : ""));
 }
 
-SweepFolder SweepFolder::create(fs::path path, const PlanFiles& sources, SweepRecord& record,
-                                const Fields& environment) {
+SweepFolder SweepFolder::create(fs::path path, const PlanFiles& sources, const SweepPlan& plan,
+                                SweepRecord& record, const Fields& environment) {
   if (path.empty()) path = make_timestamped_folder();
   check_free(path);
   make_folder(path);
@@ -156,13 +156,14 @@ SweepFolder SweepFolder::create(fs::path path, const PlanFiles& sources, SweepRe
 
   std::vector<std::pair<std::string, std::string>> files;
   const auto add_copy = [&](const char* name, const PlanFile& source) {
-    if (record.anonymous && names_hosts(source)) return;
-    files.emplace_back(name, source.text);
+    if (record.anonymous && names_anyone(source)) return;
+    if (!holds_credentials(source, plan)) files.emplace_back(name, source.text);
     std::error_code ignored;
     if (!fs::is_regular_file(source.name, ignored)) return;
     // The way from the folder tells less about whose machine this is.
     const fs::path file = fs::canonical(source.name, ignored);
-    record.originals[name] = (record.anonymous ? fs::relative(file, path, ignored) : file).string();
+    const std::string way = record.anonymous ? fs::relative(file, path, ignored) : file;
+    if (!record.anonymous || !names_user(way)) record.originals[name] = way;
   };
   add_copy(plan_copy, sources.plan);
   if (sources.site) add_copy(site_copy, *sources.site);
@@ -200,8 +201,10 @@ Fields SweepFolder::environment() const {
 
 PlanFile SweepFolder::copy_of(const std::string& file, std::string_view way_out) const {
   if (is_there(path_ / file)) return read_source(path_ / file);
+  if (std::optional<PlanFile> original = original_of(file)) return std::move(*original);
   throw InputError(
-      fmt::format("\"{}\" has no {}, since an anonymous sweep keeps no file that names hosts; {}",
+      fmt::format("\"{}\" has no {}, since a sweep keeps no file with credentials, and an "
+                  "anonymous one none that names hosts or users; {}",
                   path_.string(), file, way_out));
 }
 

@@ -52,7 +52,7 @@ class SweepFolder {
   static void check_free(const std::filesystem::path& path);
   /// An empty `path` asks for a new one, named after the time. It adds `originals` to the record.
   static SweepFolder create(std::filesystem::path path, const PlanFiles& sources,
-                            SweepRecord& record, const Fields& environment);
+                            const SweepPlan& plan, SweepRecord& record, const Fields& environment);
   /// An empty `path` stands for the latest of those. Throws InputError.
   static SweepFolder open(std::filesystem::path path);
 
@@ -60,7 +60,7 @@ class SweepFolder {
   [[nodiscard]] SweepRecord record() const;
   void store(const SweepRecord& record) const;
   [[nodiscard]] Fields environment() const;
-  /// These throw InputError if the copy was left out of an anonymous folder.
+  /// These throw InputError if the copy was left out, and the original cannot be found.
   [[nodiscard]] PlanFile plan() const;
   [[nodiscard]] PlanFile site() const;
   /// The files that the copies were made from, as they are now; nothing for one that is gone.

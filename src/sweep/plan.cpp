@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "host/environment/pseudonyms.hpp"
+#include "core/node.hpp"
+#include "host/environment/anonymise.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/sections.hpp"
 #include "sweep/spelling.hpp"
@@ -29,22 +31,50 @@ bool is_host(const PlanValue& node) {
   return text != nullptr && (key == "host" || key == "bind" || holds_address(*text));
 }
 
-bool holds_host(const PlanValue& node) {
-  return is_host(node) || std::ranges::any_of(node.children, holds_host);
+bool holds_host_or_user(const PlanValue& node) {
+  const bool is_user = node.key == "user" || node.key == "username";
+  return is_host(node) || is_user || std::ranges::any_of(node.children, holds_host_or_user);
+}
+
+/// And without addresses. `key` is what the text goes by.
+std::string without_users(host::Pseudonyms& names, const std::string& key,
+                          const std::string& text) {
+  Run run{.name = text, .parameters = {{key, text}}};
+  host::anonymise(names, run);
+  return run.name;
+}
+
+void for_each_setting(const SweepPlan& plan, const std::function<void(const PlanValue&)>& visit) {
+  for (const PlanSection& section : plan.sections) {
+    for (const Dimension& axis : section.axes) {
+      for (const PlanValues& choice : axis) std::ranges::for_each(choice, visit);
+    }
+  }
 }
 
 void assign_aliases(SweepPlan& plan) {
-  for (const PlanSection& section : plan.sections) {
-    for (const Dimension& axis : section.axes) {
-      for (const PlanValues& choice : axis) {
-        for (const PlanValue& setting : choice) {
-          if (!is_host(setting) || plan.aliases.find(setting.text()) != nullptr) continue;
-          const std::string alias = fmt::format("HOST{}", plan.aliases.size() + 1);
-          plan.aliases[setting.text()] = alias;
-        }
-      }
-    }
+  host::Pseudonyms users;
+  std::size_t hosts = 0;
+  for_each_setting(plan, [&](const PlanValue& setting) {
+    const std::string text{Node{setting.scalar}.string()};
+    if (text.empty() || plan.aliases.find(text) != nullptr) return;
+    // Masked first: half of "p@ssword" looks like a user.
+    const std::string masked = plan.masks.masked(setting.key, text).text();
+    const std::string alias = is_host(setting) ? fmt::format("HOST{}", ++hosts)
+                                               : without_users(users, setting.key, masked);
+    if (alias != masked) plan.aliases[text] = alias;
+  });
+}
+
+bool has_credentials(const PlanValue& node, const host::CredentialMasks& masks) {
+  std::vector<std::string> words;
+  for (const PlanValue& child : node.children) {
+    if (has_credentials(child, masks)) return true;
+    words.emplace_back(Node{child.scalar}.string());
   }
+  const Value masked = masks.masked(node.key, node.scalar);
+  return Node{masked}.string() != Node{node.scalar}.string() ||
+         (node.type == PlanValue::Type::list && masks.masked(words) != words);
 }
 
 bool matches(const PlanValues& wanted, const PlanValues& settings) {
@@ -179,31 +209,60 @@ void pair_with_reference(SweepPlan& plan, const PlanSection& section, const Refe
   }
 }
 
-}  // namespace
-
-PlanValues SweepPlan::shown(PlanValues settings) const {
-  if (aliases.empty()) return settings;
-  for (PlanValue& setting : settings) {
-    const std::string* alias = is_host(setting) ? aliases.find(setting.text()) : nullptr;
-    if (alias != nullptr) setting.scalar = *alias;
-  }
-  return settings;
-}
-
-SweepPlan read_plan(const PlanFiles& sources, bool anonymous) {
-  SweepPlan plan{read_sections(sources)};
-  if (anonymous) assign_aliases(plan);
+void expand_and_check(SweepPlan& plan) {
+  plan.cells.clear();
   std::set<std::string> names;
   for (std::size_t index = 0; index < plan.sections.size(); ++index) expand(plan, index, names);
   for (const PlanSection& section : plan.sections) {
     if (section.reference) pair_with_reference(plan, section, *section.reference);
   }
   for (PlanCell& cell : plan.cells) cell.expected = check_cell(plan.section_of(cell), cell);
+}
+
+}  // namespace
+
+PlanValues SweepPlan::shown(PlanValues settings) const {
+  for (PlanValue& setting : settings) {
+    const std::string_view text = Node{setting.scalar}.string();
+    const std::string* alias = text.empty() ? nullptr : aliases.find(text);
+    setting.scalar = alias != nullptr ? *alias : masks.masked(setting.key, setting.scalar);
+  }
+  return settings;
+}
+
+std::vector<std::string> SweepPlan::shown_command(const PlanCell& cell, const PlanValues& settings,
+                                                  std::uint64_t repeat) const {
+  return masks.masked(command_line(section_of(cell), shown(settings), repeat));
+}
+
+SweepPlan read_plan(const PlanFiles& sources, bool anonymous) {
+  SweepPlan plan{read_sections(sources)};
+  for_each_setting(plan, [&](const PlanValue& one) { plan.masks.learn(one.key, one.scalar); });
+  expand_and_check(plan);
+  // A value may prove to be a credential only by its place in a command.
+  for (const PlanCell& cell : plan.cells) {
+    const PlanSection& section = plan.section_of(cell);
+    if (section.command == nullptr) plan.masks.learn(command_line(section, cell.settings, 0));
+  }
+  if (anonymous) assign_aliases(plan);
+  // The cells' names show their values.
+  if (plan.masks.has_met_any() || !plan.aliases.empty()) expand_and_check(plan);
   return plan;
 }
 
-bool names_hosts(const PlanFile& source) {
-  return holds_address(source.text) || holds_host(parse_toml(source));
+bool names_user(const std::string& text) {
+  host::Pseudonyms users;
+  return without_users(users, "", text) != text;
+}
+
+bool names_anyone(const PlanFile& source) {
+  return names_user(source.text) || holds_host_or_user(parse_toml(source));
+}
+
+bool holds_credentials(const PlanFile& source, const SweepPlan& plan) {
+  // Comments count too.
+  return plan.masks.masked(source.text) != source.text ||
+         has_credentials(parse_toml(source), plan.masks);
 }
 
 std::string fingerprint(const SweepPlan& plan) {
@@ -221,8 +280,9 @@ std::string fingerprint(const SweepPlan& plan) {
   }
   for (const PlanCell& cell : plan.cells) {
     add(cell.name);
-    for (const auto& argument : command_line(plan.section_of(cell), cell.settings, 0))
-      add(argument);
+    PlanValues settings = cell.settings;
+    for (PlanValue& one : settings) one.scalar = plan.masks.masked(one.key, one.scalar);
+    std::ranges::for_each(plan.masks.masked(command_line(plan.section_of(cell), settings, 0)), add);
   }
   std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};
   crypto_hash_sha256(digest.data(), reinterpret_cast<const unsigned char*>(meaning.data()),

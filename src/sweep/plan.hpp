@@ -8,6 +8,7 @@
 
 #include <weir/clock.hpp>
 
+#include "host/credentials/masks.hpp"
 #include "sweep/commands.hpp"
 #include "sweep/limits.hpp"
 #include "sweep/toml.hpp"
@@ -64,23 +65,34 @@ struct PlanCell {
 struct SweepPlan {
   std::vector<PlanSection> sections;
   std::vector<PlanCell> cells;
-  /// What stands for each host and address in an anonymous result; otherwise empty.
+  /// What stands for each value that names a host or a user in an anonymous result; otherwise
+  /// empty.
   Keyed<std::string> aliases;
+  /// They know the credentials of all cells.
+  host::CredentialMasks masks;
 
   [[nodiscard]] const PlanSection& section_of(const PlanCell& cell) const {
     return sections[cell.section];
   }
   /// The settings as a result may show them.
   [[nodiscard]] PlanValues shown(PlanValues settings) const;
+  /// The same for the command of a cell that has these settings.
+  [[nodiscard]] std::vector<std::string> shown_command(const PlanCell& cell,
+                                                       const PlanValues& settings,
+                                                       std::uint64_t repeat = 0) const;
 };
 
 /// Throws InputError, with file and line, for anything that would keep a cell from running.
 SweepPlan read_plan(const PlanFiles& sources, bool anonymous = false);
 
-/// Whether an anonymous result must leave the file out.
-bool names_hosts(const PlanFile& source);
+/// Whether an anonymous result must leave the text, or the file, out.
+bool names_user(const std::string& text);
+bool names_anyone(const PlanFile& source);
+/// Whether any result must.
+bool holds_credentials(const PlanFile& source, const SweepPlan& plan);
 
-/// The same for plans that measure the same, whatever their comments and line ends.
+/// The same for plans that measure the same, whatever their comments and line ends. It is
+/// stored, so it covers credentials only by their masks.
 std::string fingerprint(const SweepPlan& plan);
 
 }  // namespace weir::sweep

@@ -47,8 +47,7 @@ class SweepDriver {
   [[nodiscard]] std::vector<SweepCell> list() const {
     std::vector<SweepCell> cells;
     for (const PlanCell& cell : plan_.cells) {
-      cells.push_back(
-          {cell.name, command_line(plan_.section_of(cell), plan_.shown(cell.settings), 0)});
+      cells.push_back({cell.name, plan_.shown_command(cell, cell.settings)});
     }
     for (const CellRepeat& job : to_do_) {
       ++cells[job.cell].repeats;
@@ -68,7 +67,7 @@ class SweepDriver {
       if (record_.anonymous) anonymise(stored);
       record_.planned_runs = total_;
       record_.programs = programs_.emplace(plan_).digests();
-      folder_ = SweepFolder::create(options_.folder, sources_, record_, stored.environment);
+      folder_ = SweepFolder::create(options_.folder, sources_, plan_, record_, stored.environment);
     }
     folder_->tidy(!to_do_.empty());
     if (watch.on_start) watch.on_start(folder_->path());

@@ -5,7 +5,7 @@
 
 #include <weir/report.hpp>
 
-#include "host/environment/command_line.hpp"
+#include "host/environment/boot_parameters.hpp"
 #include "host/environment/pseudonyms.hpp"
 #include "host/environment_machine.hpp"
 #include "properties.hpp"

@@ -118,12 +118,13 @@ def test_anonymous_leaves_out_users_and_home_folders():
 
 
 def test_an_anonymous_sweep_does_too():
-    Path("plan.toml").write_text('repeats = 1\n[p]\nprogram = ["echo", "n=1", "{file}"]\n'
+    Path("plan.toml").write_text('repeats = 1\n[p]\nprogram = ["sh", "-c", "echo n=1",'
+                                 ' "{file}"]\n'
                                  'file = ["/home/alice/x", "/home/bertha/x"]\n')
     weir("sweep", "plan.toml", "--dir", "out", "--anonymous")
     assert len({run["name"] for run in runs_in("out/result.json")}) == 2
     assert not re.search("alice|bertha", stored("out"))
-    assert weir("sweep", "--resume", "--dir", "out").returncode == 0
+    assert weir("sweep", "plan.toml", "--resume", "--dir", "out").returncode == 0
 
 
 def test_a_report_can_be_made_anonymous_afterwards():

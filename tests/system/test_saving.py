@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from cluster import on_one_host
-from harness import BUILD, WEIR, parse_document, weir
+from harness import BUILD, ROOT, WEIR, parse_document, weir
 from suites import FIXTURE, launch_options, suite
 
-GOOGLE = BUILD / "bin" / "google_style"
+GOOGLE = BUILD / "examples" / "google_style"
 LATENCY = ["latency", "-n", 10]
 FEW = "--benchmark_min_time=10x"
 DATA = "name,value\n" + "a,1\n" * 1000
@@ -93,11 +93,11 @@ def test_what_weir_printed_is_its_own_too_and_so_is_an_empty_file():
     assert weir("env", "--out", "env", "--out", "kv", "--out", "empty").returncode == 0
 
 
-def test_markdown_of_the_first_release_is_replaced():
-    Path("r.md").write_text("# Performance report: tcp\n\n1 run of 1 measurement, valid.\n\n---\n\n"
-                            "Invalid runs are marked, and are in no headline or chart. A dash "
-                            "stands for what was not measured.\n")
-    assert weir("env", "--out", "r.md").returncode == 0
+def test_the_files_of_the_first_release_are_replaced():
+    released = ROOT / "tests" / "released" / "1"
+    files = [*released.glob("*.json"), *released.glob("sweep/report.*")]
+    outs = [word for file in files for word in ("--out", shutil.copy(file, "."))]
+    assert len(files) > 8 and weir("env", *outs).returncode == 0
 
 
 @pytest.mark.parametrize("text", [

@@ -114,6 +114,8 @@ def test_in_process_has_no_worker():
 @pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_an_interrupt_keeps_the_finished_runs(send, number, tmp_path):
     own, google = tmp_path / "own.json", tmp_path / "google.json"
+    suite("b", "--out", own)
+    earlier = own.read_text()
     with hanging("a", "hang", "prints", "--out", own, "--benchmark_out", google) as (main, worker):
         assert Path(f"/proc/{worker}/comm").read_text() == "suite_fixture\n"
         send(main.pid, number)
@@ -123,6 +125,7 @@ def test_an_interrupt_keeps_the_finished_runs(send, number, tmp_path):
             os.killpg(main.pid, 0)
     assert outcomes(parse_document(own.read_text())["runs"]) == [("a", "valid")]
     assert names(strict_json(google.read_text())["benchmarks"]) == ["a"]
+    assert (tmp_path / "own.json.previous").read_text() == earlier
 
 
 def test_killing_the_supervisor_kills_the_worker():

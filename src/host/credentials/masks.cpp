@@ -189,18 +189,15 @@ std::string without_tags(std::string text) {
   return text;
 }
 
-}  // namespace host
-
-void mask_credentials(Result& result) {
-  host::CredentialMasks shared;
-  const auto learn = [](host::CredentialMasks& masks, const Fields& fields) {
+void mask_credentials(Result& result, CredentialMasks shared) {
+  const auto learn = [](CredentialMasks& masks, const Fields& fields) {
     for (const auto& [key, value] : fields) masks.learn(key, value);
   };
   learn(shared, result.environment);
   if (shared.has_met_any()) result.environment = shared.masked("", result.environment).fields();
   // Each run learns by itself, so that its name does not depend on which others ran.
   for (Run& run : result.runs) {
-    host::CredentialMasks masks = shared;
+    CredentialMasks masks = shared;
     masks.learn(run.name);
     for (const std::string& note : run.notes) masks.learn(note);
     for (const auto& [key, reason] : run.metrics.absent()) masks.learn(reason);
@@ -216,5 +213,9 @@ void mask_credentials(Result& result) {
     run.details = masks.masked("", run.details).fields();
   }
 }
+
+}  // namespace host
+
+void mask_credentials(Result& result) { host::mask_credentials(result, {}); }
 
 }  // namespace weir

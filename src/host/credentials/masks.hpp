@@ -42,6 +42,9 @@ class CredentialMasks {
   bool has_met_any_ = false;
 };
 
+/// As the one of <weir/environment.hpp>, with the secrets that `shared` has learnt elsewhere too.
+void mask_credentials(Result& result, CredentialMasks shared);
+
 /// Each mask without its tag, which differs from one machine to another.
 std::string without_tags(std::string text);
 

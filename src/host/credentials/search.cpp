@@ -13,11 +13,11 @@ namespace weir::host {
 namespace {
 
 using namespace std::string_view_literals;
-using Text = std::string_view;
+using std::string_view;
 
-constexpr Text ends_of_argument = " \t\r\n\0"sv;
-constexpr Text ends_of_value = " \t\r\n\0;|&)<>`"sv;
-constexpr Text quotes = "'\"";
+constexpr string_view ends_of_argument = " \t\r\n\0"sv;
+constexpr string_view ends_of_value = " \t\r\n\0;|&)<>`"sv;
+constexpr string_view quotes = "'\"";
 /// A value is judged by its beginning, so that the search takes linear time on any text.
 constexpr std::size_t judged_bytes = 512;
 
@@ -25,8 +25,8 @@ constexpr std::size_t judged_bytes = 512;
 struct PasswordOption {
   enum class Form { joined, joined_or_next, user_and_password };
 
-  Text programs;
-  Text options;
+  string_view programs;
+  string_view options;
   Form form = Form::joined_or_next;
 };
 
@@ -43,36 +43,40 @@ constexpr std::array<PasswordOption, 9> password_options{{
     {"enc", "-k -K"},
 }};
 
-bool is_among(char byte, Text bytes) { return bytes.find(byte) != Text::npos; }
+bool is_among(char byte, string_view bytes) { return bytes.find(byte) != string_view::npos; }
 bool is_letter(char byte) { return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z'); }
 bool is_name_part(char byte) {
   return is_letter(byte) || (byte >= '0' && byte <= '9') || is_among(byte, "_-.");
 }
 
-Text up_to(Text text, Text ends) { return text.substr(0, text.find_first_of(ends)); }
-Text without_leading(Text text, Text bytes) {
+string_view up_to(string_view text, string_view ends) {
+  return text.substr(0, text.find_first_of(ends));
+}
+string_view without_leading(string_view text, string_view bytes) {
   return text.substr(std::min(text.find_first_not_of(bytes), text.size()));
 }
-Text name_at(Text text) { return {text.begin(), std::ranges::find_if_not(text, is_name_part)}; }
+string_view name_at(string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, is_name_part)};
+}
 
 /// As in ",user=me" and "&page=2".
-bool begins_another_setting(Text text) {
+bool begins_another_setting(string_view text) {
   if (!is_among(text.front(), ",;&")) return false;
-  const Text name = name_at(text.substr(1));
+  const string_view name = name_at(text.substr(1));
   return !name.empty() && text.substr(1 + name.size()).starts_with('=');
 }
 
 /// Of the quote that closes the one which `text` begins with.
-std::size_t closing_quote(Text text) {
+std::size_t closing_quote(string_view text) {
   for (std::size_t at = 1; at < text.size() && text[at] != '\0'; ++at) {
     if (text[at] == text.front()) return at;
     if (text[at] == '\\' && text.front() == '"') ++at;
   }
-  return Text::npos;
+  return string_view::npos;
 }
 
 /// The word that a shell would read at the start of `text`, without quotes around all of it.
-Text shell_word(Text text) {
+string_view shell_word(string_view text) {
   // JSON within a shell's double quotes.
   if (text.starts_with("\\\"")) return text.substr(2, text.find("\\\"", 2) - 2);
   const auto ends_at = [&](std::size_t at) {
@@ -84,12 +88,12 @@ Text shell_word(Text text) {
       ++size;
     } else if (is_among(text[size], quotes)) {
       const std::size_t close = closing_quote(text.substr(size));
-      if (size == 0 && close == Text::npos) return up_to(text.substr(1), "\n\0"sv);
+      if (size == 0 && close == string_view::npos) return up_to(text.substr(1), "\n\0"sv);
       if (size == 0 && (ends_at(close + 1) || is_among(text[close + 1], ",.}]'\""))) {
         return text.substr(1, close - 1);
       }
       // Then it closes a quote that began before the value.
-      if (close == Text::npos || (size > 0 && ends_at(size + 1))) break;
+      if (close == string_view::npos || (size > 0 && ends_at(size + 1))) break;
       size += close;
     }
   }
@@ -98,9 +102,9 @@ Text shell_word(Text text) {
 
 class CredentialSearch {
  public:
-  explicit CredentialSearch(Text text) : text_(text), rest_(text) {}
+  explicit CredentialSearch(string_view text) : text_(text), rest_(text) {}
 
-  std::vector<Text> run() && {
+  std::vector<string_view> run() && {
     while (!rest_.empty()) {
       word_ = name_at(rest_);
       if (word_.empty() && is_among(rest_.front(), "|;&\n")) option_ = nullptr;
@@ -113,7 +117,7 @@ class CredentialSearch {
   }
 
  private:
-  bool take(Text value, Secrecy secrecy = Secrecy::certain) {
+  bool take(string_view value, Secrecy secrecy = Secrecy::certain) {
     value = up_to(value, "\0"sv);
     if (!is_credential(secrecy, value)) return false;
     found_.push_back(value);
@@ -121,20 +125,20 @@ class CredentialSearch {
     return true;
   }
 
-  [[nodiscard]] Text nearby() const { return rest_.substr(0, judged_bytes); }
+  [[nodiscard]] string_view nearby() const { return rest_.substr(0, judged_bytes); }
 
   /// The value that `text` begins with. `opener` is the byte before its argument: between NULs or
   /// quotes, a space or a "|" is part of it.
-  static Text value_at(Text text, char opener) {
+  static string_view value_at(string_view text, char opener) {
     if (opener != '\0' && !is_among(opener, quotes)) return shell_word(text);
-    const Text whole = text.substr(0, text.find(opener));
+    const string_view whole = text.substr(0, text.find(opener));
     for (std::size_t at = 0; at < whole.size(); ++at) {
       if (begins_another_setting(whole.substr(at))) return whole.substr(0, at);
     }
     return whole;
   }
 
-  bool take_at(Text text, char opener, Secrecy secrecy) {
+  bool take_at(string_view text, char opener, Secrecy secrecy) {
     return is_credential(secrecy, value_at(text.substr(0, judged_bytes), opener)) &&
            take(value_at(text, opener), secrecy);
   }
@@ -143,12 +147,12 @@ class CredentialSearch {
     if (rest_.starts_with('\0')) {
       return !rest_.substr(1).starts_with('-') && take_at(rest_.substr(1), '\0', secrecy);
     }
-    const Text next = without_leading(rest_, " \t");
+    const string_view next = without_leading(rest_, " \t");
     return next.size() < rest_.size() && !next.starts_with('-') && take_at(next, ' ', secrecy);
   }
 
   bool by_shape() {
-    if (word_ == "KEY-----" && Text{text_.begin(), word_.begin()}.ends_with("PRIVATE ")) {
+    if (word_ == "KEY-----" && string_view{text_.begin(), word_.begin()}.ends_with("PRIVATE ")) {
       return take(trimmed(rest_.substr(0, rest_.find("-----END"))));
     }
     if (word_ == "hooks.slack.com") return take(shell_word(without_leading(rest_, "/")));
@@ -159,22 +163,23 @@ class CredentialSearch {
   bool in_address() {
     if (!rest_.starts_with(':')) return false;
     if (!rest_.starts_with("://")) {
-      const Text address = up_to(nearby().substr(1), ends_of_argument);
+      const string_view address = up_to(nearby().substr(1), ends_of_argument);
       const std::size_t at = up_to(address, "/").rfind('@');
-      return at != Text::npos && before_ != '/' && !address.substr(at).starts_with("@sha256:") &&
-             address.find_first_of(":/(", at) != Text::npos &&
+      return at != string_view::npos && before_ != '/' &&
+             !address.substr(at).starts_with("@sha256:") &&
+             address.find_first_of(":/(", at) != string_view::npos &&
              take(address.substr(0, at), Secrecy::likely);
     }
-    const Text address = up_to(nearby().substr(3), ends_of_argument);
-    const Text authority = up_to(address, "/?#");
+    const string_view address = up_to(nearby().substr(3), ends_of_argument);
+    const string_view authority = up_to(address, "/?#");
     const std::size_t colon = authority.find(':');
     std::size_t at = authority.rfind('@');
-    if (at == Text::npos && colon != Text::npos && !authority.starts_with('[')) {
+    if (at == string_view::npos && colon != string_view::npos && !authority.starts_with('[')) {
       // What is no port is a password with a "/" in it.
-      const Text port = up_to(authority.substr(colon + 1), "'\",");
+      const string_view port = up_to(authority.substr(colon + 1), "'\",");
       if (!without_leading(port, "0123456789").empty()) at = address.find('@');
     }
-    if (at == Text::npos) return false;
+    if (at == string_view::npos) return false;
     return colon < at ? take(address.substr(colon + 1, at - colon - 1))
                       : take(address.substr(0, at), Secrecy::possible);
   }
@@ -191,14 +196,15 @@ class CredentialSearch {
     const bool is_joined = !has_word(option_->options, word_);
     if (is_joined && !has_word(option_->options, word_.substr(0, 2))) return false;
     const PasswordOption::Form form = option_->form;
-    const Text after = is_joined ? Text{word_.begin() + 2, text_.end()} : rest_;
+    const string_view after = is_joined ? string_view{word_.begin() + 2, text_.end()} : rest_;
     const bool is_next = after.starts_with(' ') || after.starts_with('\0');
     if (is_next && form == joined) return false;
     const char opener = is_next ? after.front() : before_;
-    const Text value = value_at(is_next ? without_leading(after.substr(1), " ") : after, opener);
+    const string_view value =
+        value_at(is_next ? without_leading(after.substr(1), " ") : after, opener);
     if (form == user_and_password) {
       const std::size_t colon = value.find(':');
-      if (colon == Text::npos) return false;
+      if (colon == string_view::npos) return false;
       // "TOKEN:" is a user with no password.
       return colon + 1 == value.size() ? take(value.substr(0, colon), Secrecy::possible)
                                        : take(value.substr(colon + 1));
@@ -219,14 +225,14 @@ class CredentialSearch {
     const bool is_option = word_.starts_with('-');
     if (rest_.starts_with('=')) {
       // In "sh -c 'PGPASSWORD=x psql'" the quotes hold a whole command, and not one argument.
-      const Text enclosed = nearby().substr(0, nearby().find(before_));
-      const bool is_alone = is_option || enclosed.find_first_of(" \t\n") == Text::npos;
+      const string_view enclosed = nearby().substr(0, nearby().find(before_));
+      const bool is_alone = is_option || enclosed.find_first_of(" \t\n") == string_view::npos;
       return take_at(rest_.substr(1), is_alone ? before_ : ' ', secrecy);
     }
     if (is_option) return take_next_argument(secrecy);
 
     // A key of JSON or TOML, a header, or SQL's PASSWORD 'x'.
-    const Text after = without_leading(without_leading(rest_, "\\\"'"), " ");
+    const string_view after = without_leading(without_leading(rest_, "\\\"'"), " ");
     if (after.starts_with("::") || after.starts_with("==")) return false;
     if (!after.starts_with(':') && !after.starts_with('=')) {
       const bool is_sql = secrecy == Secrecy::certain && rest_.starts_with(" '");
@@ -234,10 +240,10 @@ class CredentialSearch {
       return secrecy != Secrecy::possible &&
              take_next_argument(is_sql ? secrecy : Secrecy::possible);
     }
-    const Text value = without_leading(after.substr(1), " ");
+    const string_view value = without_leading(after.substr(1), " ");
     if (name.ends_with("authorization") || name.ends_with("cookie")) return in_header(value);
     // A part of a case's name ends at the next "/".
-    const Text bare = before_ == '/' ? up_to(value.substr(0, judged_bytes), "/") : value;
+    const string_view bare = before_ == '/' ? up_to(value.substr(0, judged_bytes), "/") : value;
     // "Unexpected token: else" and "lex/token:number" hold no secret.
     const bool is_prose = secrecy != Secrecy::certain && std::ranges::all_of(word_, is_letter) &&
                           !is_among(before_, quotes) && after.starts_with(':') &&
@@ -245,17 +251,17 @@ class CredentialSearch {
     return !is_prose && take_at(bare, ' ', std::min(secrecy, Secrecy::likely));
   }
 
-  static bool is_plain_word(Text text) {
+  static bool is_plain_word(string_view text) {
     constexpr std::size_t longest_word = 12;
-    const Text word = shell_word(text.substr(0, judged_bytes));
+    const string_view word = shell_word(text.substr(0, judged_bytes));
     return word.size() <= longest_word &&
            std::ranges::none_of(word, [](char byte) { return byte >= '0' && byte <= '9'; });
   }
 
   /// All of a header's value but a scheme such as "Basic".
-  bool in_header(Text value) {
+  bool in_header(string_view value) {
     value = without_leading(value, "\\\"'");
-    const Text scheme = name_at(value);
+    const string_view scheme = name_at(value);
     if (has_word("bearer basic token digest negotiate ntlm apikey", lower_case(scheme))) {
       value = without_leading(value.substr(scheme.size()), " ");
     }
@@ -264,14 +270,14 @@ class CredentialSearch {
                             : take(up_to(value, "\r\n\0\\\"'"sv), Secrecy::likely);
   }
 
-  Text text_;
-  Text word_;
+  string_view text_;
+  string_view word_;
   /// The byte before the word, and all that follows it.
   char before_ = ' ';
-  Text rest_;
+  string_view rest_;
   /// Of the last such program that this command has named.
   const PasswordOption* option_ = nullptr;
-  std::vector<Text> found_;
+  std::vector<string_view> found_;
 };
 
 }  // namespace

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include <weir/environment.hpp>
 #include <weir/run.hpp>
 
 #include "core/node.hpp"
 #include "core/text.hpp"
-#include "host/environment/command_line.hpp"
+#include "host/environment/boot_parameters.hpp"
+#include "host/variable.hpp"
 
 namespace weir {
 namespace {
@@ -33,25 +33,16 @@ bool is_version(std::string_view key) {
   return key.ends_with("version") || key == "release" || key == "firmware" || key == "compiler";
 }
 
-/// Each name that the user of this process goes by, with a home folder.
-std::vector<std::pair<std::string, std::string>> names_of_this_user() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string{value != nullptr ? value : ""};
-  };
-  // A container's user may have no entry.
-  const passwd* entry = ::getpwuid(::getuid());
-  const std::string name = entry != nullptr ? entry->pw_name : "user";
-  return {{name, entry != nullptr ? entry->pw_dir : ""},
-          {name, variable("HOME")},
-          {variable("USER"), ""},
-          {variable("LOGNAME"), ""},
-          {variable("SUDO_USER"), ""}};
-}
-
 void learn_this_user(Pseudonyms& names) {
-  static const auto all = names_of_this_user();
-  for (const auto& [name, home] : all) names.add_user(name, home);
+  // Once, since it may ask a directory server. A container's user may have no entry.
+  static const std::pair<std::string, std::string> account = [] {
+    const passwd* entry = ::getpwuid(::getuid());
+    return std::pair{entry != nullptr ? entry->pw_name : "user",
+                     entry != nullptr ? entry->pw_dir : ""};
+  }();
+  names.add_user(account.first, account.second);
+  names.add_user(account.first, host::variable("HOME"));
+  for (const char* name : {"USER", "LOGNAME", "SUDO_USER"}) names.add_user(host::variable(name));
 }
 
 /// The two values of a comparison's difference go by the name of the setting.

@@ -7,8 +7,8 @@
 
 #include <weir/clock.hpp>
 
+#include "host/environment/boot_parameters.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/command_line.hpp"
 #include "host/environment/kernel_text.hpp"
 
 namespace weir::host {

@@ -15,6 +15,7 @@
 #include "micro/session/streams.hpp"
 #include "micro/session/supervisor.hpp"
 #include "micro/session/worker.hpp"
+#include "saving/earlier.hpp"
 
 namespace weir::micro {
 
@@ -93,6 +94,7 @@ struct Session::State {
   /// After an interrupt no more of the program runs than it takes to keep the finished runs.
   void wind_up_if_asked() {
     if (worker == nullptr || !worker->board().wind_up || !worker->has_recalled_all()) return;
+    if (!result.runs.empty()) result.runs.back().notes.emplace_back(saving::interrupted_note);
     try {
       close_outputs();
     } catch (const MeasureError& error) {

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 2> calibrated_keys{"ticks_per_second", "m
 constexpr double calibration_tolerance = 0.002;
 
 /// One node of each environment.
-using Column = std::vector<Node>;
+using AlignedNodes = std::vector<Node>;
 
 bool has_parts(Node node) {
   return node.is_object() || std::ranges::any_of(node.items(), &Node::is_object);
@@ -30,7 +30,7 @@ std::string text_of(Node node) {
   return node.absence().empty() ? node.text() : "absent";
 }
 
-bool agree_within_tolerance(const Column& column) {
+bool agree_within_tolerance(const AlignedNodes& column) {
   std::vector<double> numbers;
   for (const Node& node : column) {
     if (const auto number = node.number()) numbers.push_back(*number);
@@ -41,13 +41,13 @@ bool agree_within_tolerance(const Column& column) {
 }
 
 /// The parts of all the nodes, lined up by key or by name, in the order first met.
-std::vector<std::pair<std::string, Column>> line_up(const Column& column) {
-  std::vector<std::pair<std::string, Column>> parts;
+std::vector<std::pair<std::string, AlignedNodes>> line_up(const AlignedNodes& column) {
+  std::vector<std::pair<std::string, AlignedNodes>> parts;
   std::map<std::string, std::size_t> places;
   for (std::size_t index = 0; index < column.size(); ++index) {
     const auto put = [&](const std::string& key, Node node) {
       const auto [place, is_new] = places.try_emplace(key, parts.size());
-      if (is_new) parts.emplace_back(key, Column(column.size()));
+      if (is_new) parts.emplace_back(key, AlignedNodes(column.size()));
       parts[place->second].second[index] = node;
     };
     if (!has_parts(column[index])) continue;
@@ -63,7 +63,8 @@ std::vector<std::pair<std::string, Column>> line_up(const Column& column) {
 }
 
 /// Only the nodes whose parent has parts take part: for the others the parent is the difference.
-void compare(const std::string& prefix, const Column& parents, std::vector<Difference>& found) {
+void compare(const std::string& prefix, const AlignedNodes& parents,
+             std::vector<Difference>& found) {
   std::vector<bool> takes_part(parents.size());
   std::transform(parents.begin(), parents.end(), takes_part.begin(), has_parts);
   if (std::count(takes_part.begin(), takes_part.end(), true) < 2) return;
@@ -96,7 +97,7 @@ void drop_server_echoes(std::vector<Difference>& found) {
 }  // namespace
 
 std::vector<Difference> environment_differences(std::span<const Fields* const> environments) {
-  Column roots;
+  AlignedNodes roots;
   for (const Fields* one : environments) roots.push_back(one != nullptr ? Node{*one} : Node{});
   std::vector<Difference> found;
   compare("", roots, found);

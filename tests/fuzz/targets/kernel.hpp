@@ -9,7 +9,7 @@
 
 #include <weir/report.hpp>
 
-#include "host/environment/command_line.hpp"
+#include "host/environment/boot_parameters.hpp"
 #include "host/environment/pci.hpp"
 #include "host/environment_machine.hpp"
 #include "host/proc.hpp"

@@ -60,7 +60,8 @@ inline void run(std::string_view input) {
                   refusal.what());
   }
   check_cells(plan);
-  if (anonymous) names_hosts(sources.plan);
+  if (anonymous) names_anyone(sources.plan);
+  holds_credentials(sources.plan, plan);
   const std::string meaning = fingerprint(plan);
   if (sources.plan.text.starts_with("\xEF\xBB\xBF")) return;
   sources.plan.text.insert(0, "\xEF\xBB\xBF# A comment.\r\n\n");

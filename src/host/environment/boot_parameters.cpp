@@ -1,4 +1,4 @@
-#include "host/environment/command_line.hpp"
+#include "host/environment/boot_parameters.hpp"
 
 #include <algorithm>
 #include <cctype>

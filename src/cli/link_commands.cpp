@@ -1,0 +1,184 @@
+// weir throughput, latency and capacity.
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "cli/delivery.hpp"
+#include "cli/terminal.hpp"
+#include "cli/typed_command.hpp"
+#include "core/require.hpp"
+#include "link/arguments.hpp"
+
+namespace weir::cli {
+namespace {
+
+void show_live(const std::vector<Progress>& flows) {
+  if (flows.empty()) return;
+  std::string line = fmt::format("{:5.0f} s", flows.front().elapsed.count());
+  for (const Progress& flow : flows) {
+    line += fmt::format("    {} ", flow.traffic);
+    line += flow.mean_round_trip ? fmt::format("{}, mean {}", to_string(flow.received_messages),
+                                               to_string(*flow.mean_round_trip))
+                                 : fmt::format("{} ({})", to_string(flow.received_bits),
+                                               to_string(flow.received_messages));
+  }
+  print_error(line + (flows.front().warming_up ? "    warming up\n" : "\n"));
+}
+
+/// Catches interrupts, and shows progress if stderr is a terminal.
+Watch watch_from_terminal() {
+  Watch watch{.interrupt = &catch_interrupts()};
+  if (isatty(STDERR_FILENO) != 0) {
+    watch.on_progress = show_live;
+    watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
+  }
+  return watch;
+}
+
+class LinkCommand : public Command {
+ protected:
+  void declare_output(Arguments& arguments) {
+    destination_.declare(arguments);
+    arguments.option("--format", "text|json|kv", "What to print (text); kv is name=value lines",
+                     [this](const std::string& typed) {
+                       require(typed == "text" || typed == "json" || typed == "kv",
+                               "\"" + typed + "\" is not text, json or kv");
+                       destination_.json = typed == "json";
+                       key_values_ = typed == "kv";
+                     });
+    arguments.exclusive("--json", "--format");
+  }
+
+  /// Throws InputError if a file cannot be written, or is the token's.
+  static void check(const Destination& destination) {
+    const std::filesystem::path token_file = typed_value("--token-file").value_or("");
+    destination.check({&token_file, 1});
+  }
+
+  /// Checks the files, measures, and delivers.
+  Exit measure(const std::string& transport, const std::function<Result()>& take,
+               const ConsoleOptions& console = {}) const {
+    check(destination_);
+    NamedResult named{transport};
+    try {
+      named.result = take();
+    } catch (const MeasureError& error) {
+      named.result = failure(help().name, transport, error);
+    }
+    add_command(named.result);
+    const Exit status = exit_for(named.result);
+    for (const Run& run : named.result.runs) {
+      if (run.status == Status::failed) complain(run.notes.front());
+      if (run.status != Status::invalid || !key_values_) continue;
+      // It may be invalid for several reasons.
+      for (const std::string& note : run.notes) complain(note);
+    }
+    const auto text = [&] {
+      std::erase_if(named.result.runs, [](const Run& run) { return run.status == Status::failed; });
+      return key_values_ ? to_key_values(named.result) : to_console(named.result, console);
+    };
+    return deliver(destination_, named, text) ? status : Exit::could_not_measure;
+  }
+
+  [[nodiscard]] const Destination& destination() const { return destination_; }
+
+ private:
+  Destination destination_;
+  bool key_values_ = false;
+};
+
+class ThroughputCommand final : public LinkCommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"throughput", "Measure what a link carries, and where packets die",
+            "  weir throughput\n"
+            "  weir throughput --transport udp --size 64 --seconds 2\n"
+            "  weir throughput HOST --transport udp --rate 1G --token-file token"};
+  }
+
+  void declare(Arguments& arguments) override {
+    link::declare_link(arguments, options_);
+    declare_output(arguments);
+  }
+
+  Exit run() override {
+    return measure(options_.transport,
+                   [this] { return measure_throughput(options_, watch_from_terminal()); });
+  }
+
+ private:
+  LinkOptions options_;
+};
+
+class LatencyCommand final : public LinkCommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"latency", "Measure how long a message takes there and back",
+            "  weir latency -n 10000\n"
+            "  weir latency --transport udp --rate 10kpps --hgrm latency.hgrm\n"
+            "  weir latency HOST --load 500M --token-file token"};
+  }
+
+  void declare(Arguments& arguments) override {
+    link::declare_latency(arguments, options_);
+    declare_output(arguments);
+    arguments.text("--hgrm", "FILE", "Save an HdrHistogram percentile table", hgrm_);
+  }
+
+  Exit run() override {
+    require(hgrm_.empty() || !options_.all_sizes, "--hgrm holds one run, and --all makes many");
+    Destination histogram{.force = destination().force};
+    if (!hgrm_.empty()) histogram.files = {hgrm_};
+    check(histogram);
+    destination().check_apart("--hgrm", hgrm_);
+    bool is_saved = true;
+    const auto take = [&] {
+      Result result = measure_latency(options_, watch_from_terminal());
+      const Run& run = result.runs.front();
+      if (!hgrm_.empty() && !run.distributions.empty()) {
+        is_saved = try_to([&] { histogram.save_text(to_hgrm(run, options_.console.in_ticks)); });
+      }
+      return result;
+    };
+    const Exit status = measure(options_.transport, take, options_.console);
+    return is_saved ? status : Exit::could_not_measure;
+  }
+
+ private:
+  link::LatencyArguments options_;
+  std::string hgrm_;
+};
+
+class CapacityCommand final : public LinkCommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {
+        "capacity",
+        "Find the highest rate that a link carries without loss. --rate is the most to try, and "
+        "--seconds the length of the final trials",
+        "  weir capacity --size 64 --seconds 1\n"
+        "  weir capacity HOST --rate 10G --loss 0.1% --token-file token"};
+  }
+
+  void declare(Arguments& arguments) override {
+    link::declare_capacity(arguments, options_);
+    declare_output(arguments);
+  }
+
+  Exit run() override {
+    return measure(options_.transport,
+                   [this] { return measure_capacity(options_, watch_from_terminal()); });
+  }
+
+ private:
+  CapacityOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> throughput_command() { return std::make_unique<ThroughputCommand>(); }
+std::unique_ptr<Command> latency_command() { return std::make_unique<LatencyCommand>(); }
+std::unique_ptr<Command> capacity_command() { return std::make_unique<CapacityCommand>(); }
+
+}  // namespace weir::cli
