@@ -26,6 +26,7 @@ include(cmake/weir-align.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(RapidJSON 1.1 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)

@@ -1,10 +1,8 @@
-find_package(CLI11 2.1 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weir_command ${sources})
 add_executable(weir::command ALIAS weir_command)
 weir_compile_by_folder(weir_command)
-target_link_libraries(weir_command PRIVATE weir weir_internals CLI11::CLI11)
+target_link_libraries(weir_command PRIVATE weir weir_internals)
 set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir
   EXPORT_NAME command

@@ -1,5 +1,4 @@
-/// What a command is. The argument library's header, which takes many seconds to compile, stays in
-/// command_line.cpp.
+/// What a command is.
 #pragma once
 
 #include <memory>

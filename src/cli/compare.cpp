@@ -14,6 +14,8 @@
 #include "core/node.hpp"
 #include "core/require.hpp"
 #include "host/terminal.hpp"
+#include "micro/filter/filter.hpp"
+#include "micro/session/flags.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::cli {
@@ -21,21 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Other tools read a bare 0.5 as 0.5%, and a gate at 50% would pass nearly anything.
-double parse_threshold(const std::string& typed) {
-  const double share = parse_ratio(typed);
-  require(share == 0 || typed.find('%') != std::string::npos,
-          fmt::format("\"{}\" could be a share or a percentage; write {:.6g}%{}", typed, share,
-                      share < 1 ? fmt::format(" or {:.6g}%", share * 100) : ""));
-  return share;
-}
-
-FailOn parse_fail_on(const std::string& typed) {
-  const std::string word = lower_case(typed);
-  require(word == "regression" || word == "inconclusive",
-          fmt::format("\"{}\" is not regression or inconclusive", typed));
-  return word == "regression" ? FailOn::regression : FailOn::inconclusive;
-}
+constexpr std::array<std::string_view, 2> fail_on_names{"regression", "inconclusive"};
 
 void add_metric(Keyed<Better>& metrics, const std::string& typed) {
   const std::size_t equals = typed.find('=');
@@ -71,17 +59,14 @@ class CompareCommand final : public Command {
                      [this](const std::string& typed) { options_.arguments.push_back(typed); });
     arguments.flag("--commands", "OLD and NEW are command lines: compare time and peak memory",
                    are_commands_);
-    arguments.text("--filter", "REGEX", "Only the cases that match; -REGEX for the others",
-                   options_.filter);
-    arguments.parsed("--threshold", "PERCENT", "The least change that matters (2%)",
-                     options_.threshold, parse_threshold);
-    arguments.parsed("--max-time", "TIME", "Give up on a case that is unclear after this long (5s)",
-                     options_.max_time, parse_seconds);
+    arguments.parsed(
+        "--filter", "REGEX", "Only the cases that match; -REGEX for the others", options_.filter,
+        [](const std::string& typed) { return micro::parse_filter(not_empty(typed)); });
+    micro::declare_comparison(arguments, "--", options_);
     arguments.parsed("--timeout", "TIME", "A process has hung after this long (60s)",
                      options_.timeout, parse_seconds);
-    arguments.parsed("--fail-on", "regression|inconclusive",
-                     "Fail on a regression (default), or on an unclear case too", fail_on_,
-                     parse_fail_on);
+    arguments.choice<FailOn>("--fail-on", fail_on_names,
+                             "Fail on a regression (default), or on an unclear case too", fail_on_);
     arguments.option("--metric", "KEY...",
                      "Of stored results; KEY=lower or KEY=higher gives its better way",
                      [this](const std::string& typed) { add_metric(options_.metrics, typed); });

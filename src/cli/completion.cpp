@@ -10,8 +10,6 @@
 namespace weir::cli {
 namespace {
 
-using Option = Outline::Option;
-
 constexpr std::array<std::pair<std::string_view, std::string_view>, 5> left_to_the_shell{
     {{"FILE", ":files\n"},
      {"PATH", ":files\n"},
@@ -28,21 +26,21 @@ struct Settled {
         ++positionals;
       } else if (word == "--") {
         options_ended = true;
-      } else if (const Option* option = command.find(word.substr(0, word.find('=')))) {
+      } else if (const DeclaredOption* option = command.find(word.substr(0, word.find('=')))) {
         if (option->takes_value && word.find('=') == std::string::npos) awaits_value = option;
         excluded.insert(excluded.end(), option->excludes.begin(), option->excludes.end());
       }
     }
   }
 
-  const Option* awaits_value = nullptr;
+  const DeclaredOption* awaits_value = nullptr;
   std::size_t positionals = 0;
   bool options_ended = false;
   std::vector<std::string> excluded;
 };
 
-const Option* positional_after(const Outline& command, std::size_t given) {
-  for (const Option& option : command.options) {
+const DeclaredOption* positional_after(const Outline& command, std::size_t given) {
+  for (const DeclaredOption& option : command.options()) {
     if (option.is_positional() && (option.repeats || given-- == 0)) return &option;
   }
   return nullptr;
@@ -63,13 +61,13 @@ class Offers {
 
   void add_arguments(const Outline& command, const Settled& settled) {
     if (settled.awaits_value != nullptr) return add_values(*settled.awaits_value);
-    const Option* positional = positional_after(command, settled.positionals);
+    const DeclaredOption* positional = positional_after(command, settled.positionals);
     if (positional != nullptr && (settled.options_ended || !typed_.starts_with('-'))) {
       return add_values(*positional);
     }
     if (settled.options_ended) return;
-    for (const Option& option : command.options) {
-      const std::string& name = option.names.back();
+    for (const DeclaredOption& option : command.options()) {
+      const std::string& name = option.name();
       if (option.is_positional() || std::ranges::count(settled.excluded, name) > 0) continue;
       add(name, option.help);
     }
@@ -85,8 +83,8 @@ class Offers {
     lines += '\n';
   }
 
-  void add_values(const Option& option) {
-    const std::string& form = option.placeholder.empty() ? option.names.back() : option.placeholder;
+  void add_values(const DeclaredOption& option) {
+    const std::string& form = option.placeholder.empty() ? option.name() : option.placeholder;
     for (const std::string_view choice : split(form, "|")) {
       if (choice == lower_case(choice)) add(choice);
       for (const auto& [placeholder, request] : left_to_the_shell) {

@@ -32,7 +32,7 @@ Commands all_commands() {
 
 std::vector<Outline> outlines_of(const Commands& commands) {
   std::vector<Outline> outlines;
-  for (const auto& command : commands) outlines.push_back(outline_of(*command));
+  for (const auto& command : commands) outlines.emplace_back(*command);
   return outlines;
 }
 

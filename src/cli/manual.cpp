@@ -15,8 +15,6 @@
 namespace weir::cli {
 namespace {
 
-using Option = Outline::Option;
-
 constexpr std::string_view description = R"(.SH DESCRIPTION
 Weir measures functions, network links and pipelines.
 Each measurement ends as a run in a result document, which any report can show.
@@ -119,7 +117,7 @@ std::string prose(std::string_view text) {
   return roff;
 }
 
-std::string entry(const Option& option) {
+std::string entry(const DeclaredOption& option) {
   std::string head;
   for (const std::string& name : option.names) {
     head += (head.empty() ? "" : ", ") + (option.is_positional() ? italic(name) : bold(name));
@@ -136,7 +134,7 @@ std::string entry(const Option& option) {
 
 std::string synopsis(const Outline& command) {
   std::string line = bold("weir " + command.help.name) + " [" + italic("OPTION") + "]...";
-  for (const Option& option : command.options) {
+  for (const DeclaredOption& option : command.options()) {
     if (!option.is_positional()) continue;
     line += fmt::format(" [{}]{}", italic(option.names.front()), option.repeats ? "..." : "");
   }
@@ -144,15 +142,15 @@ std::string synopsis(const Outline& command) {
 }
 
 /// In the order of --help: by group, and the groups as they first appear.
-std::string entries(const std::vector<Option>& options) {
+std::string entries(const std::vector<DeclaredOption>& options) {
   std::vector<std::string> groups;
-  for (const Option& option : options) {
+  for (const DeclaredOption& option : options) {
     if (std::ranges::count(groups, option.group) == 0) groups.push_back(option.group);
   }
   std::string roff;
   for (const std::string& group : groups) {
     if (!group.empty()) roff += ".PP\n" + escaped(group) + ":\n";
-    for (const Option& option : options) {
+    for (const DeclaredOption& option : options) {
       if (option.group == group) roff += entry(option);
     }
   }
@@ -162,13 +160,14 @@ std::string entries(const std::vector<Option>& options) {
 /// The link commands share dozens of options, which stand once, under the `first`.
 std::string section(const Outline& command, const Outline& first) {
   std::string roff = ".SS weir " + command.help.name + '\n' + prose(command.help.summary + '.');
-  std::vector<Option> own = command.options;
-  const auto has_namesake = [&](const Option& option) {
-    return std::ranges::count(command.options, option.names, &Option::names) > 0;
+  std::vector<DeclaredOption> own = command.options();
+  const auto has_namesake = [&](const DeclaredOption& option) {
+    return std::ranges::count(command.options(), option.names, &DeclaredOption::names) > 0;
   };
-  if (&command != &first && std::ranges::all_of(first.options, has_namesake)) {
-    std::erase_if(own,
-                  [&](const Option& one) { return std::ranges::count(first.options, one) > 0; });
+  if (&command != &first && std::ranges::all_of(first.options(), has_namesake)) {
+    std::erase_if(own, [&](const DeclaredOption& one) {
+      return std::ranges::count(first.options(), entry(one), entry) > 0;
+    });
     roff += ".PP\nIt takes the arguments of " + bold("weir " + first.help.name) + ", and these.\n";
   }
   roff += entries(own) + ".PP\nExamples:\n.PP\n.RS 2\n.nf\n";
@@ -198,12 +197,8 @@ std::string manual_page(std::span<const Outline> commands) {
   roff.append(".fi\n").append(description).append(".SH COMMANDS\n");
   for (const Outline& command : commands) roff += section(command, commands.front());
   roff += suites;
-  for (const micro::Flag& flag : micro::all_flags()) {
-    roff += entry({.names = {fmt::format("--{}", flag.name)},
-                   .placeholder = std::string{flag.placeholder},
-                   .help = std::string{flag.help}});
-  }
-  return roff.append(ending);
+  micro::Options unused;
+  return roff.append(entries(micro::suite_flags(unused).options())).append(ending);
 }
 
 }  // namespace weir::cli

@@ -4,19 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "core/command_words.hpp"
 
 namespace weir::cli {
 
-/// The heading of the options that only say where a result goes. They are not kept.
-inline constexpr const char* output_group = "Output";
-
-/// These give a setter that also keeps the argument. `names` are as for Arguments::option().
-Arguments::Setter keeping(const std::string& group, const std::string& names,
-                          Arguments::Setter set);
-std::function<void()> keeping(const std::string& group, const std::string& names,
-                              std::function<void()> set);
-void keep_command_name(std::string name);
+/// It leaves out the options of the output group.
+void keep_typed_command(const std::string& name, std::span<const GivenOption> given);
 
 /// "weir", the command, and its arguments by their long names, in the order declared.
 std::vector<std::string> typed_command();

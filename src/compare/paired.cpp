@@ -7,7 +7,7 @@
 #include "compare/pair_series.hpp"
 #include "core/require.hpp"
 #include "host/cpu_quota.hpp"
-#include "micro/session/selection.hpp"
+#include "micro/filter/filter.hpp"
 
 namespace weir::compare {
 namespace {

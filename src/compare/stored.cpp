@@ -16,8 +16,8 @@
 #include "core/require.hpp"
 #include "fleet/kind/pairs.hpp"
 #include "host/credentials/masks.hpp"
+#include "micro/filter/filter.hpp"
 #include "micro/kind/console.hpp"
-#include "micro/session/selection.hpp"
 #include "report/model/system.hpp"
 #include "report/planned_runs.hpp"
 

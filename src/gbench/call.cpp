@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "micro/kind/keys.hpp"
+
 namespace weir::gbench {
 
 void Call::run(const std::function<void()>& threads) {
@@ -62,7 +64,9 @@ void Call::skip(benchmark::internal::Skipped how, const std::string& message) {
 namespace benchmark {
 namespace {
 
-int64_t count_of(const UserCounters& counters, const char* name) {
+using weir::micro::micro_kind;
+
+int64_t count_of(const UserCounters& counters, const std::string& name) {
   const auto found = counters.find(name);
   return found == counters.end() ? 0 : static_cast<int64_t>(found->second.value);
 }
@@ -139,15 +143,16 @@ void State::skip(internal::Skipped how, const std::string& message) {
 }
 
 void State::SetItemsProcessed(int64_t items) {
-  counters["items_per_second"] = {static_cast<double>(items), Counter::kIsRate};
+  counters[micro_kind().item_rate.name] = {static_cast<double>(items), Counter::kIsRate};
 }
 
 void State::SetBytesProcessed(int64_t bytes) {
-  counters["bytes_per_second"] = {static_cast<double>(bytes), Counter::kIsRate, Counter::kIs1024};
+  counters[micro_kind().byte_rate.name] = {static_cast<double>(bytes), Counter::kIsRate,
+                                           Counter::kIs1024};
 }
 
-int64_t State::items_processed() const { return count_of(counters, "items_per_second"); }
-int64_t State::bytes_processed() const { return count_of(counters, "bytes_per_second"); }
+int64_t State::items_processed() const { return count_of(counters, micro_kind().item_rate.name); }
+int64_t State::bytes_processed() const { return count_of(counters, micro_kind().byte_rate.name); }
 
 void State::SetLabel(const std::string& label) { call_.set_label(label); }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "gbench/figures.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::gbench {
 namespace {
@@ -75,12 +75,6 @@ BigO best_curve(const Family& family, std::span<const Point> points) {
                   [&](BigO one, BigO other) { return error(one) < error(other); });
 }
 
-benchmark::ComplexityN size_of(const Run& run) {
-  const Value* details = run.details.find(details_key);
-  const Value* size = details != nullptr ? details->fields().find("complexity_n") : nullptr;
-  return size != nullptr ? size->integer() : 0;
-}
-
 }  // namespace
 
 std::string_view name_of(BigO curve) { return curve_names.at(curve); }
@@ -92,10 +86,12 @@ BigO curve_named(std::string_view name) {
 std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const Run> runs,
                                         std::span<const micro::Row> rows) {
   const Family& family = first.family();
+  const micro::MicroKind& keys = micro::micro_kind();
   std::vector<Point> points;
   micro::Row big_o;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    const benchmark::ComplexityN size = size_of(runs[index]);
+    const benchmark::ComplexityN size =
+        keys.google.complexity_n.in(keys.google_benchmark.of(runs[index])).value_or(0);
     if (size <= 0) continue;
     if (points.empty()) big_o = rows[index];
     points.push_back({size, rows[index].real_time, rows[index].cpu_time});

@@ -7,9 +7,6 @@
 
 namespace weir::gbench {
 
-/// The key in a run's details under which the session finds what only this front knows.
-inline constexpr std::string_view details_key = "google_benchmark";
-
 /// `run` is the engine's, with times and iterations for one thread. `totals` are of its last call.
 void add_figures(Run& run, const Instance& instance, const Totals& totals);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "micro/kind/keys.hpp"
+
 namespace weir::gbench {
 namespace {
 
@@ -40,7 +42,8 @@ micro::Case Instance::describe() const {
   described.name = name().str();
   described.family = family_number;
   described.threads = static_cast<std::uint64_t>(threads);
-  if (!family().thread_counts.empty()) described.parameters["threads"] = threads;
+  if (!family().thread_counts.empty())
+    micro::micro_kind().threads.set(described.parameters, threads);
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     std::string key = argument_name(family(), index);
     if (key.empty() || described.parameters.find(key) != nullptr) key = fmt::format("arg{}", index);

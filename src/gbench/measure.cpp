@@ -149,28 +149,27 @@ void call_managers(const Instance& instance, micro::Measurement& measurement,
 
 /// The threads run equally many iterations, so the count for one is their mean.
 void add_threads_counts(Metrics& metrics, std::span<const Metrics> threads) {
-  constexpr std::string_view ending = "_per_iteration";
-  const auto leave_out = [&](std::string_view key, const std::string& reason) {
-    if (key.ends_with(ending)) metrics.set_absent(key, reason);
-  };
+  const micro::MicroKind& keys = micro::micro_kind();
   if (threads.empty()) {
-    for (const char* count :
-         {"cycles", "instructions", "page_faults", "major_faults", "context_switches"}) {
-      leave_out(count + std::string{ending},
-                "a case with threads of its own is counted only with --counters");
+    for (const auto* count : {&keys.cycles, &keys.instructions, &keys.page_faults,
+                              &keys.major_faults, &keys.context_switches}) {
+      count->each.set_absent(metrics,
+                             "a case with threads of its own is counted only with --counters");
     }
   }
   Keyed<double> sums;
   for (const Metrics& thread : threads) {
-    for (const auto& [key, reason] : thread.absent()) leave_out(key, reason);
+    for (const auto& [key, reason] : thread.absent()) {
+      if (micro::stem_of(key)) metrics.set_absent(key, reason);
+    }
     for (const auto& [key, count] : thread.values()) sums[key] += count.number();
   }
   for (const auto& [key, sum] : sums) {
-    if (!key.ends_with(ending) || metrics.absent().find(key) != nullptr) continue;
+    if (!micro::stem_of(key) || metrics.absent().find(key) != nullptr) continue;
     metrics.set(key, sum / static_cast<double>(threads.size()));
   }
-  for (const char* key : {"allocations_per_iteration", "allocated_bytes_per_iteration"}) {
-    leave_out(key, "they are not counted in a case with threads of its own");
+  for (const auto* count : {&keys.allocations, &keys.allocated_bytes}) {
+    count->each.set_absent(metrics, "they are not counted in a case with threads of its own");
   }
 }
 

@@ -9,6 +9,7 @@
 #include "fleet/kind/pairs.hpp"
 #include "link/kind/keys.hpp"
 #include "link/kind/summary.hpp"
+#include "micro/kind/command.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
 #include "pipeline/kind/views.hpp"
@@ -70,7 +71,8 @@ std::span<const KnownKind> known_kinds() {
       KnownKind{.keys = micro::micro_kind(),
                 .view = view_micro,
                 .console = [](const ConsoleBlock& block) { return suite_view(block.runs); },
-                .printed_together = true},
+                .printed_together = true,
+                .command = micro::function_command},
 
       KnownKind{.keys = pipeline::pipeline_kind(),
                 .view = pipeline::view_pipelines,

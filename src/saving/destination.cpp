@@ -129,7 +129,7 @@ void save_each(const Destination& destination, Success success,
 bool is_document(const fs::path& file) { return report_for(file) == nullptr; }
 
 void Destination::declare_files(Arguments& arguments, const std::string& out_help) {
-  arguments.group("Output");
+  arguments.group(output_group);
   arguments.option("--out", "FILE...", out_help, [this](const std::string& typed) {
     require(!typed.empty(), "it is empty");
     require(!typed.starts_with("--") && (!typed.starts_with('-') || ending_of(typed).size() > 1),

@@ -1,7 +1,7 @@
 /// A command's options, as a plan names and sets them.
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,12 +12,6 @@ namespace weir::sweep {
 
 class OptionTable final : public Arguments {
  public:
-  void group(std::string /*heading*/) override {}
-  void option(const std::string& names, const std::string& placeholder, const std::string& help,
-              Setter set) override;
-  void flag(const std::string& names, const std::string& help, std::function<void()> set) override;
-  void exclusive(const std::string& one, const std::string& other) override;
-
   /// The long names, without their dashes.
   [[nodiscard]] std::vector<std::string> keys() const;
 
@@ -26,19 +20,7 @@ class OptionTable final : public Arguments {
   std::vector<std::string> set(const PlanValue& setting);
 
  private:
-  struct Option {
-    std::string key;
-    /// "--size"; empty for a positional argument.
-    std::string argument;
-    bool is_flag = false;
-    Setter set;
-    std::vector<std::string> excludes;
-    bool is_set = false;
-  };
-
-  Option* find(const std::string& key);
-
-  std::vector<Option> options_;
+  std::set<std::string> given_;
 };
 
 }  // namespace weir::sweep

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "compare/google/text.hpp"
-#include "micro/session/selection.hpp"
+#include "micro/filter/filter.hpp"
 #include "properties.hpp"
 #include "report/json.hpp"
 
@@ -19,7 +19,7 @@ TEST(GoogleText, AnExactFilterMatchesItsNameAlone) {
     const auto name = *rc::gen::container<std::string>(rc::gen::inRange<char>(' ', 127));
     const std::vector<std::string> all{name + 'x', name, 'x' + name, "no\x01name"};
     const std::vector<std::string_view> names(all.begin(), all.end());
-    RC_ASSERT(micro::choose(names, exact_filter(name)) == std::vector<std::size_t>{1});
+    RC_ASSERT(micro::choose(names, micro::exact_filter(name)) == std::vector<std::size_t>{1});
   });
 }
 

@@ -126,7 +126,7 @@ TEST(Sampler, ObeysAMinimumTimeInBoundedMemory) {
   Sampler sampler(goal, std::nullopt);
   Simulation body{[](auto, auto) { return 20e3; }};
   body.drive(sampler);
-  EXPECT_EQ(sampler.ending(), Ending::min_time);
+  EXPECT_EQ(sampler.ending(), StopReason::min_time);
   EXPECT_NEAR(body.now_ns, 10.2e9, 0.2e9);
   EXPECT_LT(sampler.samples().size(), Sampler::max_samples);
 }
@@ -166,12 +166,12 @@ TEST(Calls, ReachThePrecisionOrTheMinimumTime) {
   Calls to_precision({});
   Simulation quick;
   quick.call(to_precision, 1000);
-  EXPECT_EQ(to_precision.ending(), Ending::precision);
+  EXPECT_EQ(to_precision.ending(), StopReason::precision);
   EXPECT_LT(quick.now_ns, 20e6);
 
   Calls to_time({.min_time = Seconds{0.5}});
   EXPECT_NEAR(static_cast<double>(Simulation{}.call(to_time, 1000).back()), 550'000, 50'000);
-  EXPECT_EQ(to_time.ending(), Ending::min_time);
+  EXPECT_EQ(to_time.ending(), StopReason::min_time);
 }
 
 TEST(Calls, SpendLittleBeforeTheCallThatCounts) {
@@ -180,7 +180,7 @@ TEST(Calls, SpendLittleBeforeTheCallThatCounts) {
     Simulation body{
         [=](std::uint64_t index, double) { return index == 0 ? 2 * each_ns : each_ns; }};
     const auto last = static_cast<double>(body.call(calls, 1000).back());
-    EXPECT_EQ(calls.ending(), Ending::precision);
+    EXPECT_EQ(calls.ending(), StopReason::precision);
     EXPECT_LT(body.now_ns, 1.15 * last * each_ns) << each_ns;
   }
 }
@@ -221,7 +221,7 @@ TEST(Calls, KeepToTheTimeLimit) {
   Calls calls({});
   Simulation body{.cost = [](auto, auto) { return 10.0; }, .noise = 0.9, .paused_ns = 1e6};
   body.call(calls, 1000);
-  EXPECT_EQ(calls.ending(), Ending::time_limit);
+  EXPECT_EQ(calls.ending(), StopReason::time_limit);
   EXPECT_LT(body.now_ns, 4.05e9);
 }
 

@@ -119,7 +119,7 @@ def plain(fetch, tmp_path_factory):
         install(TARGETS my_benchmark)
         enable_testing()""")
     parent.configure("-G", "Ninja", *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON"
-                                      for package in ("CLI11", "GTest", "benchmark", "TBB")))
+                                      for package in ("GTest", "benchmark", "TBB")))
     parent.make()
     return parent
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import ROOT
-from suites import names, outcomes, runs, suite
+from harness import ROOT, parse_document, weir
+from suites import FIXTURE, names, outcomes, runs, suite
 
 CASES = ["sort/8", "sort/64", "find/8"]
 
@@ -30,6 +30,46 @@ def test_filter_in_each_spelling(pattern, expected):
     assert listed(f"--benchmark_filter={pattern}") == expected
     assert listed("--benchmark_filter", pattern) == expected
     assert listed(variables={"BENCHMARK_FILTER": pattern}) == expected
+
+
+def test_a_generated_list_of_thousands_of_names_is_a_filter():
+    others = [f"sort/case_{number}" for number in range(6000)]
+    assert listed("--benchmark_filter", "^(" + "|".join([*others, "sort/64"]) + ")$") == ["sort/64"]
+
+
+@pytest.mark.parametrize("pattern, complaint", [
+    ("((a{255}){255}){255}", "is too costly"),
+    ("(" * 30000 + ")" * 30000, "has brackets over 50 deep"),
+    (r"(.*)*(.*)*\1\2x", "has a back-reference"),
+], ids=["repeats", "brackets", "back-references"])
+def test_a_costly_filter_is_refused_wherever_one_is_taken(pattern, complaint):
+    for done in (suite("a", "--benchmark_filter", pattern),
+                 suite("a", variables={"BENCHMARK_FILTER": pattern}),
+                 weir("compare", FIXTURE, FIXTURE, "--filter", pattern)):
+        assert (done.returncode, done.stdout) == (2, "")
+        assert complaint in done.stderr and len(done.stderr) < 300
+
+
+@pytest.mark.parametrize("own, flag, complaint", [
+    ("--threshold 0.5", "--compare-threshold 0.5", "write 0.5% or 50%"),
+    ("--max-time soon", "--compare-max-time soon", "is not a time"),
+    ("--out --json", "--out --json", "--out needs a value"),
+    ("--out --jsno", "--out --jsno", "--out needs a value"),
+    ("--json=a.json", "--json=a.json", "takes no value"),
+    ("--jsno", "--jsno", "unknown flag"),
+])
+def test_a_suite_and_the_command_refuse_alike(own, flag, complaint, tmp_path):
+    command = weir("compare", "old", "new", *own.split(), cwd=tmp_path)
+    done = suite("a", *flag.split(), cwd=tmp_path)
+    assert done.returncode == command.returncode == 2 and complaint in command.stderr
+    assert done.stderr.replace("--compare-", "--") == command.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_list_adds_to_its_variable():
+    done = suite("a", "--json", "--benchmark_context=b=2", "--benchmark_context=c=3",
+                 variables={"BENCHMARK_CONTEXT": "a=1"})
+    assert parse_document(done.stdout)["environment"]["context"] == {"a": "1", "b": "2", "c": "3"}
 
 
 def test_a_flag_beats_its_variable():

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import shlex
 import socket
 import statistics
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 
 from harness import parse_document, weir
 from sanitisers import counts_heap
-from suites import FIXTURE, launch_options, names, strict_json, suite
+from suites import FIXTURE, launch_options, names, runs, strict_json, suite
 
 THRICE = ["--benchmark_repetitions=3", "--benchmark_min_time=1000x"]
 AGGREGATES = ["a_mean", "a_median", "a_stddev", "a_cv"]
@@ -36,6 +37,38 @@ def test_the_document_says_where_and_how():
     assert document["environment"]["host_name"] == socket.gethostname()
     assert document["environment"]["context"] == {"commit": "abc", "note": "x=y"}
     assert document["runs"][0]["command"] == [FIXTURE, *arguments]
+
+
+def commands_on_the_page(*inputs, cwd):
+    assert weir("report", *inputs, "--out", "page.md", cwd=cwd).returncode == 0
+    lines = (cwd / "page.md").read_text().splitlines()
+    return [shlex.split(line) for line in lines if line.startswith(FIXTURE)]
+
+
+def test_each_function_has_the_command_that_measures_it_alone(tmp_path):
+    cases = ["f(x)+1", "f(x)+10", "g #2"]
+    suite(*cases[:2], "--benchmark_filter", "[fg]", "--out=r.json", "--benchmark_min_time", "9x",
+          "--benchmark_format=csv", "--", cases[2], cwd=tmp_path)
+    saved = (tmp_path / "r.json").read_bytes()
+    commands = commands_on_the_page("r.json", cwd=tmp_path)
+    for case, (program, *arguments) in zip(cases, commands, strict=True):
+        (run,) = runs(*arguments, cwd=tmp_path)
+        assert (program, run["name"], run["metrics"]["iterations"]) == (FIXTURE, case, 9)
+    assert (tmp_path / "r.json").read_bytes() == saved
+
+
+def test_a_function_in_a_sweep_has_its_own_command(tmp_path):
+    (tmp_path / "plan.toml").write_text(
+        f'[s]\nprogram = ["{FIXTURE}", "--json", "--benchmark_min_time=9x", "a", "b/{{n}}"]\n'
+        'n = [1, 2]\nrepeats = 1')
+    assert weir("sweep", "plan.toml", "--dir", "d", cwd=tmp_path).returncode == 0
+    measured = [names(runs(*words[1:])) for words in commands_on_the_page("d", cwd=tmp_path)]
+    assert sorted(measured) == [["a"], ["a"], ["b/1"], ["b/2"]]
+
+
+def test_a_run_names_the_build_of_its_program():
+    notes = subprocess.check_output(["readelf", "--notes", FIXTURE], text=True)
+    assert runs("a")[0]["program_id"] == re.search(r"Build ID: (\w+)", notes)[1]
 
 
 def test_anonymous_covers_both_formats(tmp_path):

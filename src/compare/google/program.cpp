@@ -9,6 +9,7 @@
 #include "compare/google/text.hpp"
 #include "host/kernel_file.hpp"
 #include "host/process_ending.hpp"
+#include "micro/filter/filter.hpp"
 #include "report/json.hpp"
 
 namespace weir::compare::google {
@@ -105,7 +106,7 @@ host::ProcessOptions BenchmarkProgram::order(const CaseName& wanted, const RunSi
   checked(ftruncate(results_.get(), 0), "cannot empty a file in memory");
   // Every version takes a time without a unit.
   host::ProcessOptions process = with_flags(
-      {"BENCHMARK_FILTER=" + exact_filter(wanted.name),
+      {"BENCHMARK_FILTER=" + micro::exact_filter(wanted.name),
        size.iterations ? fmt::format("BENCHMARK_MIN_TIME={}x", *size.iterations)
                        : fmt::format("BENCHMARK_MIN_TIME={:.9f}",
                                      size.length.count() / library_overshoot + 1e-9),

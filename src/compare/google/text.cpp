@@ -7,16 +7,6 @@
 
 namespace weir::compare::google {
 
-std::string exact_filter(std::string_view name) {
-  std::string filter = "^";
-  for (const char byte : name) {
-    // An extended regular expression may not escape other characters, such as "]" and "}".
-    if (std::string_view{".[\\()*+?{|^$"}.find(byte) != std::string_view::npos) filter += '\\';
-    filter += byte;
-  }
-  return filter + '$';
-}
-
 std::optional<std::vector<std::string>> listed_names(std::string_view listing,
                                                      std::string_view empty_listing) {
   const std::size_t filter = empty_listing.find(matches_nothing);

@@ -8,9 +8,6 @@ namespace weir::compare::google {
 /// No case has this name.
 inline constexpr std::string_view matches_nothing = "^no case at all$";
 
-/// A filter that matches this name alone.
-std::string exact_filter(std::string_view name);
-
 /// The names in a listing, without what the suite itself prints around them. `empty_listing` is its
 /// answer to matches_nothing, whose complaint marks where the names stand. Nothing without that.
 std::optional<std::vector<std::string>> listed_names(std::string_view listing,

@@ -11,6 +11,7 @@
 #include "micro/counters/allocations.hpp"
 #include "micro/counters/counting_meter.hpp"
 #include "micro/counters/perf_meter.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::micro {
 namespace {
@@ -42,7 +43,7 @@ std::vector<std::string> counter_notices(const CounterChoice& choice) {
     if (!refusal.empty()) names_by_reason[refusal].push_back(event.name);
   }
   if (!allocations::obstacle().empty()) {
-    names_by_reason[allocations::obstacle()].emplace_back("allocations");
+    names_by_reason[allocations::obstacle()].emplace_back(micro_kind().allocations.stem);
   }
 
   std::vector<std::string> notices;
@@ -59,7 +60,7 @@ std::vector<std::string> counter_notices(const CounterChoice& choice) {
 }
 
 std::string counter_metric(std::string_view event) {
-  return metric_stem(find_event(event).name) + "_per_iteration";
+  return count_key(metric_stem(find_event(event).name));
 }
 
 }  // namespace weir::micro

@@ -11,6 +11,7 @@
 #include "micro/counters/rota.hpp"
 #include "micro/counters/tally.hpp"
 #include "micro/engine/stopwatch.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::micro {
 namespace {
@@ -28,8 +29,9 @@ constexpr int short_span = 32;
 constexpr int longest_span = 1 << 16;
 
 enum Figure { page_faults, major_faults, context_switches, heap_calls, heap_bytes, first_event };
-constexpr std::array<std::string_view, first_event> figure_names{
-    "page_faults", "major_faults", "context_switches", "allocations", "allocated_bytes"};
+constexpr std::array figure_keys{&MicroKind::page_faults, &MicroKind::major_faults,
+                                 &MicroKind::context_switches, &MicroKind::allocations,
+                                 &MicroKind::allocated_bytes};
 
 class CountingMeter final : public Meter {
  public:
@@ -123,9 +125,10 @@ class CountingMeter final : public Meter {
                          : "the case ended before this event's turn; give it more iterations";
       put(run, metric_stem(event.name), tally, tally.exact(), refusal.empty() ? reason : refusal);
     }
-    put_instructions_per_cycle(run.metrics);
+    put_instructions_per_cycle(run);
     for (std::size_t figure = 0; figure < first_event; ++figure) {
-      put(run, std::string{figure_names[figure]}, tallies_[figure], {}, allocations::obstacle());
+      put(run, (micro_kind().*figure_keys[figure]).stem, tallies_[figure], {},
+          allocations::obstacle());
     }
     if (other_threads_) {
       run.notes.emplace_back(
@@ -261,25 +264,26 @@ class CountingMeter final : public Meter {
     }
   }
 
-  static void put(Run& run, const std::string& stem, const Tally& tally,
-                  std::optional<double> exact, const std::string& reason) {
+  static void put(Run& run, std::string_view stem, const Tally& tally, std::optional<double> exact,
+                  const std::string& reason) {
     const std::optional<double> each = exact ? exact : tally.mean();
-    if (!each) return run.metrics.set_absent(stem + "_per_iteration", reason);
-    run.metrics.set(stem + "_per_iteration", *each);
+    if (!each) return run.metrics.set_absent(count_key(stem), reason);
+    run.metrics.set(count_key(stem), *each);
     if (const auto spread = exact ? 0 : tally.spread_percent()) {
-      run.metrics.set(stem + "_spread_percent", *spread);
+      run.metrics.set(spread_key(stem), *spread);
     } else {
-      run.metrics.set_absent(stem + "_spread_percent", "only one sample was counted");
+      run.metrics.set_absent(spread_key(stem), "only one sample was counted");
     }
   }
 
-  static void put_instructions_per_cycle(Metrics& metrics) {
-    const auto instructions = metrics.number("instructions_per_iteration");
-    const auto cycles = metrics.number("cycles_per_iteration");
+  static void put_instructions_per_cycle(Run& run) {
+    const MicroKind& keys = micro_kind();
+    const auto instructions = keys.instructions.each.of(run);
+    const auto cycles = keys.cycles.each.of(run);
     if (instructions && cycles && *cycles > 0) {
-      metrics.set("instructions_per_cycle", *instructions / *cycles);
+      keys.instructions_per_cycle.set(run, *instructions / *cycles);
     } else {
-      metrics.set_absent("instructions_per_cycle", "cycles or instructions were not counted");
+      keys.instructions_per_cycle.set_absent(run, "cycles or instructions were not counted");
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "micro/counters/event.hpp"
 #include "micro/counters/perf_stat.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::micro {
 namespace {
@@ -46,7 +47,7 @@ class PerfMeter final : public Meter {
       run.notes.push_back("There are no figures from perf: " + failure_ + ".");
       return;
     }
-    run.details["perf_iterations"] = iterations_;
+    micro_kind().perf_iterations.set(run, iterations_);
     if (saw_pauses_) {
       run.notes.emplace_back(
           "perf is too slow to switch at each pause, so it saw the paused code.");
@@ -76,7 +77,7 @@ class PerfMeter final : public Meter {
     std::string_view name = count.event;
     const bool fell_back = name.ends_with(":u") && events_.find(name) == std::string::npos;
     if (fell_back) name.remove_suffix(2);
-    const std::string key = metric_stem(name) + "_per_iteration";
+    const std::string key = count_key(metric_stem(name));
     if (!count.total) return run.metrics.set_absent(key, count.reason);
     if (const auto event = fell_back ? find_generic_event(name) : std::nullopt;
         event && happens_in_kernel(*event)) {

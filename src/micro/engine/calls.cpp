@@ -40,11 +40,11 @@ std::uint64_t Calls::next(Seconds now) {
                                    estimate.drift == 0 && last.warmup_excess(estimate) < 0.02;
   enough_warmup_ = began_as_it_went_on ? std::optional{warmup_} : std::nullopt;
   if (was_one_batch() && last.wall_time() >= one_batch_time && !goal_.min_time) {
-    ending_ = Ending::one_batch;
+    ending_ = StopReason::one_batch;
     return 0;
   }
   if (setup >= costly_setup && calls_ >= 2 && !goal_.min_time) {
-    ending_ = Ending::costly_setup;
+    ending_ = StopReason::costly_setup;
     return 0;
   }
 

@@ -16,7 +16,7 @@ class Calls {
   /// Of the latest call.
   [[nodiscard]] Sampler& sampler() { return sampler_.value(); }
   /// Needs next() to have given 0.
-  [[nodiscard]] Ending ending() const { return ending_; }
+  [[nodiscard]] StopReason ending() const { return ending_; }
 
   /// As Sampler::abandoned_ns().
   [[nodiscard]] std::span<const double> abandoned_ns() const { return abandoned_ns_; }
@@ -39,7 +39,7 @@ class Calls {
   Seconds call_began_{};
   /// Of the calls that have ended.
   Seconds loop_time_{};
-  Ending ending_ = Ending::time_limit;
+  StopReason ending_ = StopReason::time_limit;
 };
 
 }  // namespace weir::micro

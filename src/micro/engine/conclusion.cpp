@@ -14,53 +14,36 @@ constexpr std::size_t most_stored_samples = 512;
 
 std::string time_text(double ns) { return to_string(Seconds{ns * 1e-9}); }
 
-std::string_view name_of(Ending ending) {
-  switch (ending) {
-    case Ending::precision:
-      return "precision";
-    case Ending::time_limit:
-      return "time_limit";
-    case Ending::min_time:
-      return "min_time";
-    case Ending::iterations:
-      return "iterations";
-    case Ending::costly_setup:
-      return "costly_setup";
-    case Ending::one_batch:
-      return "one_batch";
-  }
-  return "";
-}
-
 void add_interval(Run& run, const TimeEstimate& estimate, double time) {
+  const MicroKind& keys = micro_kind();
   if (!estimate.margin_ns) {
-    run.metrics.set_absent("real_time_low_ns", "there were too few samples");
-    return run.metrics.set_absent("real_time_high_ns", "there were too few samples");
+    keys.real_time_low.set_absent(run, "there were too few samples");
+    return keys.real_time_high.set_absent(run, "there were too few samples");
   }
   const double margin = *estimate.margin_ns + doubt_ns(estimate);
-  run.metrics.set("real_time_low_ns", std::max(estimate.kept.time() - margin, 0.0));
-  run.metrics.set("real_time_high_ns", std::max(estimate.kept.time() + margin, time));
+  keys.real_time_low.set(run, Nanoseconds{std::max(estimate.kept.time() - margin, 0.0)});
+  keys.real_time_high.set(run, Nanoseconds{std::max(estimate.kept.time() + margin, time)});
 }
 
 void add_samples(Run& run, std::span<const Sample> samples) {
-  std::vector<double>& times = run.samples["real_time_ns"];
+  std::vector<double>& times = run.samples[micro_kind().real_time];
   for (const Sample& sample : join(samples, (samples.size() - 1) / most_stored_samples + 1)) {
     times.push_back(std::round(sample.time() * 1e5) / 1e5);
   }
 }
 
-void note_ending(Run& run, const Goal& goal, Ending ending) {
+void note_ending(Run& run, const Goal& goal, StopReason ending) {
   const std::string precision = fmt::format("±{:g}%", 100 * goal.precision);
-  if (ending == Ending::costly_setup) {
+  if (ending == StopReason::costly_setup) {
     run.notes.push_back(fmt::format(
         "The interval is not within {}: the code around the loop is too slow to run a third time.",
         precision));
-  } else if (ending == Ending::one_batch) {
+  } else if (ending == StopReason::one_batch) {
     run.notes.emplace_back("There is no interval: it times all its iterations as one batch.");
-  } else if (ending == Ending::time_limit && goal.min_time) {
+  } else if (ending == StopReason::time_limit && goal.min_time) {
     run.notes.push_back(fmt::format("It ended after {} by the wall clock, short of its min_time.",
                                     to_string(wall_limit(goal))));
-  } else if (ending == Ending::time_limit) {
+  } else if (ending == StopReason::time_limit) {
     run.notes.push_back(
         fmt::format("The time limit of {} ended it before the interval was within {}.",
                     to_string(goal.time_limit), precision));
@@ -94,8 +77,8 @@ void note_shape(Run& run, const TimeEstimate& estimate, std::span<const Sample> 
         fmt::format("It drifted: the last third of the run was {:.1f}% {} than the first.",
                     100 * std::abs(estimate.drift), estimate.drift > 0 ? "slower" : "faster"));
   }
-  run.details["two_humps"] = humps.has_value();
-  run.details["drifted"] = estimate.drift != 0;
+  micro_kind().two_humps.set(run, humps.has_value());
+  micro_kind().drifted.set(run, estimate.drift != 0);
 }
 
 }  // namespace
@@ -108,19 +91,19 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   const bool resolved = kept.time() > doubt;
   const double time = resolved ? kept.time() : doubt;
 
-  Metrics& metrics = run.metrics;
-  metrics.set("iterations", sampler.iterations());
-  metrics.set("real_time_ns", time, Better::lower);
+  const MicroKind& keys = micro_kind();
+  keys.iterations.set(run, sampler.iterations());
+  keys.real_time.set(run, Nanoseconds{time});
   add_interval(run, estimate, time);
-  metrics.set("cpu_time_ns", std::max(kept.each(kept.cpu_ns), resolved ? 0 : doubt), Better::lower);
-  metrics.set("seconds", kept.wall_ns * 1e-9);
-  metrics.set("real_time_with_outliers_ns", std::max(estimate.mean_of_all_ns, time));
-  if (context.empty_loop_ns) metrics.set("empty_loop_ns", *context.empty_loop_ns);
-  if (context.items) metrics.set("items_per_second", *context.items / time * 1e9, Better::higher);
-  if (context.bytes) metrics.set("bytes_per_second", *context.bytes / time * 1e9, Better::higher);
+  keys.cpu_time.set(run, Nanoseconds{std::max(kept.each(kept.cpu_ns), resolved ? 0 : doubt)});
+  keys.seconds.set(run, Nanoseconds{kept.wall_ns});
+  keys.with_outliers.set(run, Nanoseconds{std::max(estimate.mean_of_all_ns, time)});
+  if (context.empty_loop_ns) keys.empty_loop.set(run, Nanoseconds{*context.empty_loop_ns});
+  if (context.items) keys.item_rate.set(run, *context.items / time * 1e9);
+  if (context.bytes) keys.byte_rate.set(run, *context.bytes / time * 1e9);
   add_samples(run, sampler.samples());
-  run.details["stopped_by"] = name_of(context.ending);
-  run.details["interval_covers"] = "this process";
+  keys.stopped_by.set(run, context.ending);
+  keys.interval_covers.set(run, "this process");
 
   check_quota(run, kept, context);
   note_ending(run, goal, context.ending);

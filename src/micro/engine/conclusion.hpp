@@ -8,7 +8,7 @@
 namespace weir::micro {
 
 struct Context {
-  Ending ending = Ending::precision;
+  StopReason ending = StopReason::precision;
   /// What an iteration of the front's loop takes with nothing in it, if that is known.
   std::optional<double> empty_loop_ns;
   /// In one iteration.

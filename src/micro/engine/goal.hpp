@@ -30,6 +30,4 @@ struct Goal {
   std::atomic<std::uint64_t>* pulse = nullptr;
 };
 
-enum class Ending { precision, time_limit, min_time, iterations, costly_setup, one_batch };
-
 }  // namespace weir::micro

@@ -58,7 +58,7 @@ void Measurement::end_loop() {
   note_pauses();
   loop_is_over_ = total_ || !has_hooks() || has_failed();
   if (calls_) return;
-  if (goal_.iterations) context.ending = Ending::iterations;
+  if (goal_.iterations) context.ending = StopReason::iterations;
   if (const auto ending = sampler().ending()) {
     context.ending = *ending;
     context.abandoned_ns.assign(sampler().abandoned_ns().begin(), sampler().abandoned_ns().end());
@@ -67,7 +67,7 @@ void Measurement::end_loop() {
 
   // A little longer than the rehearsal, so that it is likely to meet the same goal.
   total_ = sampler().iterations() +
-           (context.ending == Ending::time_limit ? 0 : sampler().iterations() / 8);
+           (context.ending == StopReason::time_limit ? 0 : sampler().iterations() / 8);
   const double pace = sampler().pace_ns();
   open_.emplace(goal_, Sampler::Fixed{*total_, 0}, pace);
   begin_loop();

@@ -90,7 +90,7 @@ bool Sampler::add(const Sample& sample) {
         all_.wall_ns + pace * static_cast<double>(batch_) > in_ns(wall_limit(goal_)) ||
         all_.iterations > most_iterations;
     if (!ending_ && out_of_time)
-      ending_ = met(estimate_time(samples_)).value_or(Ending::time_limit);
+      ending_ = met(estimate_time(samples_)).value_or(StopReason::time_limit);
   }
   return counts && !restarting_;
 }
@@ -138,11 +138,12 @@ double Sampler::warmup_excess(const TimeEstimate& estimate) const {
   return time > 0 ? extra / (time * static_cast<double>(all_.iterations)) : 0;
 }
 
-std::optional<Ending> Sampler::met(const TimeEstimate& estimate) const {
+std::optional<StopReason> Sampler::met(const TimeEstimate& estimate) const {
   const double time = estimate.kept.time();
-  if (goal_.iterations) return Ending::iterations;
+  if (goal_.iterations) return StopReason::iterations;
   if (goal_.min_time) {
-    if (time * static_cast<double>(iterations()) >= in_ns(*goal_.min_time)) return Ending::min_time;
+    if (time * static_cast<double>(iterations()) >= in_ns(*goal_.min_time))
+      return StopReason::min_time;
     return std::nullopt;
   }
   // More samples cannot beat the doubt about the clock's own cost.
@@ -151,7 +152,7 @@ std::optional<Ending> Sampler::met(const TimeEstimate& estimate) const {
   const bool settled = estimate.drift == 0 || wall_time() >= drift_patience;
   if (samples_.size() >= least_samples && estimate.kept.wall_ns >= 0.8 * in_ns(goal_.least_time) &&
       settled && estimate.margin_ns.value_or(INFINITY) <= enough) {
-    return Ending::precision;
+    return StopReason::precision;
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 
 #include "micro/engine/estimate.hpp"
 #include "micro/engine/goal.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::micro {
 
@@ -43,7 +44,7 @@ class Sampler {
   /// The wall time of an iteration, pauses included.
   [[nodiscard]] double pace_ns() const { return counted_.each(counted_.wall_ns); }
   /// Which goal the samples so far meet, if any.
-  [[nodiscard]] std::optional<Ending> met(const TimeEstimate& estimate) const;
+  [[nodiscard]] std::optional<StopReason> met(const TimeEstimate& estimate) const;
   /// If a slow wander of the machine is what keeps the interval wide, more samples will not help
   /// and a fresh stretch may. This gives the length that it needs.
   [[nodiscard]] std::optional<Seconds> fresh_stretch(const TimeEstimate& estimate) const;
@@ -52,7 +53,7 @@ class Sampler {
   /// By what share a fixed loop's warm-up raises its mean over the estimate.
   [[nodiscard]] double warmup_excess(const TimeEstimate& estimate) const;
   /// Why an open-ended loop is over.
-  [[nodiscard]] std::optional<Ending> ending() const { return ending_; }
+  [[nodiscard]] std::optional<StopReason> ending() const { return ending_; }
 
  private:
   void resize_batch(double pace_ns, double most_growth);
@@ -74,7 +75,7 @@ class Sampler {
   std::vector<double> abandoned_ns_;
   double next_review_ns_;
   int fresh_starts_ = 0;
-  std::optional<Ending> ending_;
+  std::optional<StopReason> ending_;
 };
 
 /// The wall time after which a measurement ends, whatever it has.

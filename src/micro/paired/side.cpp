@@ -56,7 +56,7 @@ void Side::begin(const Round& round, const Options& options) {
   for (const std::size_t index : round.chosen()) {
     // As it comes back in an order.
     std::string name = namesakes_.unique(json::valid_utf8(round.cases()[index].name));
-    if (orders_.empty()) listed.push_back({.kind = "micro", .name = name});
+    if (orders_.empty()) listed.push_back(micro_run(name));
     indices_.emplace(std::move(name), index);
   }
   if (orders_.empty()) stage_.write(side_, std::move(listed));
@@ -82,8 +82,7 @@ Measurement* Side::next() {
   std::unique_ptr<Meter> meter = prepare(order);
   began_ = Clock::get().now();
   helpers_before_ = helpers_cpu_time();
-  return &measurement_.emplace(Run{.kind = "micro", .name = wanted.name}, goal_, wanted.timing,
-                               std::move(meter));
+  return &measurement_.emplace(micro_run(wanted.name), goal_, wanted.timing, std::move(meter));
 }
 
 std::unique_ptr<Meter> Side::prepare(const Order& order) {
@@ -116,12 +115,11 @@ void Side::describe_case(const Run& run) {
     answer_.had_any_helpers = answer_.has_helpers;
   }
   // A front that times its own threads does not use the meter.
-  answer_.can_be_sliced =
-      !wanted.timing.manual && run.metrics.number("page_faults_per_iteration").has_value();
+  const MicroKind& keys = micro_kind();
+  answer_.can_be_sliced = !wanted.timing.manual && keys.page_faults.each.of(run);
   answer_.waits = answer_.waits || asks_for_real_time(wanted) || method == Method::whole;
   if (method == Method::whole) {
-    answer_.slices = {
-        {run.metrics.number("real_time_ns").value(), run.metrics.number("cpu_time_ns").value()}};
+    answer_.slices = {{keys.real_time.of(run).value(), keys.cpu_time.of(run).value()}};
   }
 }
 

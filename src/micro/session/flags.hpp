@@ -1,27 +1,21 @@
 /// The flags of a suite, each declared once: for the command line, the environment and the help.
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-
+#include "core/command_words.hpp"
 #include "micro/session/options.hpp"
 
 namespace weir::micro {
 
-struct Flag {
-  /// Without the dashes.
-  std::string_view name;
-  /// Empty for a switch, which takes a value only after "=".
-  std::string_view placeholder;
-  std::string_view help;
-  /// May throw InputError; the flag's name is put before the message.
-  void (*set)(Options& options, const std::string& typed);
+inline constexpr const char* filter_flag = "--benchmark_filter";
 
-  /// BENCHMARK_FILTER for Google Benchmark's, WEIR_IN_PROCESS for Weir's own.
-  [[nodiscard]] std::string variable() const;
-};
+/// They set `options`, which must outlast them.
+Arguments suite_flags(Options& options);
 
-std::span<const Flag> all_flags();
+/// As sort_words(). In Google's dialect a --force with no --out is the program's own flag.
+SortedWords sort_suite_words(const Arguments& flags, std::span<const std::string> words,
+                             Dialect dialect);
+
+/// Those of `weir compare` that a suite has too, for its alternatives, after a `prefix`.
+void declare_comparison(Arguments& arguments, const std::string& prefix, CompareOptions& options);
 
 }  // namespace weir::micro

@@ -12,15 +12,14 @@
 #include <weir/environment.hpp>
 #include <weir/run.hpp>
 
+#include "core/node.hpp"
 #include "host/environment/folder.hpp"
 #include "host/environment/kernel_text.hpp"
-#include "report/lookup.hpp"
+#include "report/json.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {
 namespace {
-
-using namespace report;
 
 std::string local_date() {
   std::string date = fmt::format("{:%FT%T%z}", fmt::localtime(std::time(nullptr)));
@@ -63,13 +62,12 @@ List load_averages() {
   return {loads[0], loads[1], loads[2]};
 }
 
-std::string describe_caches(const List& caches, double cpus) {
+std::string describe_caches(const std::vector<Node>& caches, double cpus) {
   std::string text = caches.empty() ? "" : "CPU Caches:\n";
-  for (const Value& stored : caches) {
-    const Fields& cache = stored.fields();
-    text += fmt::format("  L{} {} {} KiB", cache.at("level").integer(), text_at(cache, "type"),
-                        cache.at("size").integer() / 1024);
-    const double sharing = cache.at("num_sharing").number();
+  for (const Node cache : caches) {
+    text += fmt::format("  L{} {} {} KiB", cache["level"].text(), cache["type"].text(),
+                        cache["size"].integer().value_or(0) / 1024);
+    const double sharing = cache["num_sharing"].number().value_or(0);
     text += sharing > 0 ? fmt::format(" (x{})\n", std::ceil(cpus / sharing)) : "\n";
   }
   return text;
@@ -109,22 +107,23 @@ Fields google_context(const Options& options) {
 }
 
 std::string describe_context(const Fields& context, const Options& options) {
-  const double cpus = number_at(context, "num_cpus").value_or(0);
-  std::string text =
-      fmt::format("{}\nRunning {}\nRun on ({} X {} MHz CPU {})\n",
-                  one_line(text_at(context, "date")), one_line(text_at(context, "executable")),
-                  cpus, number_at(context, "mhz_per_cpu").value_or(0), cpus > 1 ? "s" : "");
-  text += describe_caches(list_at(context, "caches"), cpus);
-  if (const List& loads = list_at(context, "load_avg"); loads.size() == 3) {
+  const Node known{context};
+  const double cpus = known["num_cpus"].number().value_or(0);
+  std::string text = fmt::format("{}\nRunning {}\nRun on ({} X {} MHz CPU {})\n",
+                                 report::one_line(known["date"].string()),
+                                 report::one_line(known["executable"].string()), cpus,
+                                 known["mhz_per_cpu"].number().value_or(0), cpus > 1 ? "s" : "");
+  text += describe_caches(known["caches"].items(), cpus);
+  if (const List& loads = known["load_avg"].list(); loads.size() == 3) {
     text += fmt::format("Load Average: {:.2f}, {:.2f}, {:.2f}\n", loads[0].number(),
                         loads[1].number(), loads[2].number());
   }
   for (const auto& [key, value] : context) {
     if (options.context.find(key) == nullptr) continue;
     const auto* words = std::get_if<std::string>(&value.data());
-    text += one_line(key + ": " + (words != nullptr ? *words : json::write(value))) + '\n';
+    text += report::one_line(key + ": " + (words != nullptr ? *words : json::write(value))) + '\n';
   }
-  if (is_true(context, "cpu_scaling_enabled")) {
+  if (known["cpu_scaling_enabled"].is_true()) {
     text += "***WARNING*** CPU scaling is enabled, so the times may be noisy.\n";
   }
   return text;

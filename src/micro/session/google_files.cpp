@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "micro/kind/keys.hpp"
 #include "micro/session/rows.hpp"
 #include "report/csv_field.hpp"
 #include "report/one_line.hpp"
@@ -75,8 +76,8 @@ std::string csv_figures(const Row& row) {
   if (row.kind == Row::Kind::rms || row.is_percentage) unit = "";
   if (row.kind == Row::Kind::big_o) unit = row.big_o;
   return fmt::format("{},{},{},{},{},{},{},,", row.is_fit() ? "" : std::to_string(row.iterations),
-                     row.real_time, row.cpu_time, unit, counter_field(row, "bytes_per_second"),
-                     counter_field(row, "items_per_second"),
+                     row.real_time, row.cpu_time, unit, counter_field(row, micro_kind().byte_rate),
+                     counter_field(row, micro_kind().item_rate),
                      row.label.empty() ? "" : in_quotes(row.label));
 }
 
@@ -98,8 +99,8 @@ std::string to_google_csv(std::span<const Row> rows) {
   for (const Row& row : rows) {
     for (const Row::Counter& counter : row.counters) counters.insert(counter.name);
   }
-  counters.erase("bytes_per_second");
-  counters.erase("items_per_second");
+  counters.erase(micro_kind().byte_rate);
+  counters.erase(micro_kind().item_rate);
   std::string csv =
       "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
       "error_occurred,error_message";

@@ -1,5 +1,3 @@
-// CLI11 does not fit here: it cannot leave a program's own arguments where they were.
-
 #include "micro/session/options.hpp"
 
 #include <algorithm>
@@ -14,130 +12,75 @@
 namespace weir::micro {
 namespace {
 
-const Flag* find_flag(std::string_view word) {
-  if (!word.starts_with("--")) return nullptr;
-  const auto found = std::ranges::find(all_flags(), word.substr(2), &Flag::name);
-  return found != all_flags().end() ? &*found : nullptr;
+/// BENCHMARK_FILTER for Google Benchmark's flags, and WEIR_IN_PROCESS for Weir's own.
+std::string variable_of(std::string_view flag) {
+  std::string variable = flag.starts_with("--benchmark_") || flag == "--v" ? "" : "WEIR_";
+  for (const char letter : flag.substr(2)) {
+    variable += letter == '-' || letter == '_' ? '_' : static_cast<char>(letter - 'a' + 'A');
+  }
+  return variable;
 }
 
-/// "-" and "-5" are positional.
-bool looks_like_flag(std::string_view word) {
-  return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
+/// A flag beats its variable, but adds to one that holds a list.
+std::vector<GivenOption> after_variables(const Arguments& flags,
+                                         std::span<const GivenOption> typed) {
+  std::vector<GivenOption> all;
+  for (const DeclaredOption& flag : flags.options()) {
+    const bool is_typed = std::ranges::count(typed, &flag, &GivenOption::option) > 0;
+    if (is_typed && !flag.placeholder.ends_with(',')) continue;
+    const std::string variable = variable_of(flag.name());
+    const char* value = std::getenv(variable.c_str());
+    if (value != nullptr && *value != '\0') all.push_back({&flag, value, variable});
+  }
+  all.insert(all.end(), typed.begin(), typed.end());
+  return all;
 }
 
-class Reader {
- public:
-  explicit Reader(Options defaults) : options_(std::move(defaults)) {
-    for (const Flag& flag : all_flags()) {
-      const std::string variable = flag.variable();
-      const char* value = std::getenv(variable.c_str());
-      if (value != nullptr && *value != '\0') set(flag, variable, value);
-    }
+/// Moves the words that are not Weir's to the front, and returns how many they are.
+template <class Word>
+std::size_t take_flags(std::span<Word> arguments, Options& options) {
+  if (arguments.empty()) return 0;
+  const std::vector<std::string> words(arguments.begin() + 1, arguments.end());
+  const Dialect dialect = options.front == Front::google ? Dialect::google : Dialect::weir;
+  options.help = asks_for_help(words, dialect);
+  if (options.help) return arguments.size();
+
+  const Arguments flags = suite_flags(options);
+  const SortedWords sorted = sort_suite_words(flags, words, dialect);
+  set_options(flags, after_variables(flags, sorted.given));
+  std::size_t kept = 1;
+  for (std::size_t at = 1; at < arguments.size() && kept <= sorted.others.size(); ++at) {
+    if (arguments[at] == sorted.others[kept - 1]) std::swap(arguments[kept++], arguments[at]);
   }
-
-  /// Moves the words that are not Weir's to the front, and returns how many they are.
-  template <class Word>
-  std::size_t take_flags(std::span<Word> words) {
-    std::size_t kept = std::min<std::size_t>(words.size(), 1);
-    bool flags_ended = false;
-    const auto is_out = [](std::string_view word) {
-      return word.substr(0, word.find('=')) == "--out";
-    };
-    has_out_ = std::ranges::any_of(words, is_out);
-    if (has_out_) options_.destination.files.clear();
-    for (std::size_t at = kept; at < words.size();) {
-      const std::string_view word = words[at];
-      const char* following = at + 1 < words.size() ? &words[at + 1][0] : nullptr;
-      std::size_t taken = flags_ended || word == "--" ? 0 : take(word, following);
-      if (word == "--" && !std::exchange(flags_ended, true) && is_native()) taken = 1;
-      if (taken == 0) std::swap(words[kept++], words[at++]);
-      at += taken;
-    }
-    return kept;
-  }
-
-  Options finish() && {
-    // A front's default time must not beat a precision that the user asked for.
-    if (asks_precision_ && !asks_time_) options_.goal.min_time.reset();
-    return std::move(options_);
-  }
-
- private:
-  [[nodiscard]] bool is_native() const { return options_.front == Front::native; }
-
-  /// Returns how many words it used.
-  std::size_t take(std::string_view word, const char* following) {
-    if (word == "--help" || (word == "-h" && is_native())) {
-      options_.help = true;
-      return 1;
-    }
-    const std::string_view name = word.substr(0, word.find('='));
-    const Flag* flag = find_flag(name);
-    // Without --out, it is more likely a flag of the Google suite's own.
-    if (name == "--force" && !is_native() && !has_out_) return 0;
-    if (flag == nullptr) {
-      if (!is_native() || !looks_like_flag(word)) return 0;
-      throw InputError(fmt::format("unknown flag \"{}\"; see --help", name));
-    }
-    if (name != word || flag->placeholder.empty()) {
-      set(*flag, name, name != word ? word.substr(name.size() + 1) : "true");
-      return 1;
-    }
-    if (following == nullptr || std::string_view{following}.starts_with("--")) {
-      throw InputError(fmt::format("{} needs a value: {}", name, flag->placeholder));
-    }
-    set(*flag, name, following);
-    return 2;
-  }
-
-  void set(const Flag& flag, std::string_view source, std::string_view value) {
-    try {
-      flag.set(options_, std::string{value});
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", source, error.what()));
-    }
-    asks_precision_ |= flag.name == "precision" || flag.name == "time-limit";
-    asks_time_ |= flag.name == "benchmark_min_time";
-  }
-
-  Options options_;
-  bool has_out_ = false;
-  bool asks_precision_ = false;
-  bool asks_time_ = false;
-};
+  return kept;
+}
 
 }  // namespace
 
 Options parse_options(std::vector<std::string>& arguments, Options defaults) {
-  Reader reader(std::move(defaults));
-  arguments.resize(reader.take_flags(std::span{arguments}));
-  return std::move(reader).finish();
+  arguments.resize(take_flags(std::span{arguments}, defaults));
+  return defaults;
 }
 
 Options parse_options(int& argc, char** argv, Options defaults) {
-  Reader reader(std::move(defaults));
   const auto count = static_cast<std::size_t>(argc);
-  const std::size_t kept = reader.take_flags(std::span{argv, count});
+  const std::size_t kept = take_flags(std::span{argv, count}, defaults);
   if (kept < count) argv[kept] = nullptr;
   argc = static_cast<int>(kept);
-  return std::move(reader).finish();
+  return defaults;
 }
 
 std::string describe_flags() {
-  std::string text = "Measures this program's functions with Weir.\n\n";
-  for (const Flag& flag : all_flags()) {
-    const std::string usage = fmt::format("--{} {}", flag.name, flag.placeholder);
-    text += fmt::format("  {:<40}{}\n", usage, flag.help);
-  }
-  return text +
-         "\nA value may follow \"=\" or a space. Each flag has an environment variable too,\n"
-         "such as BENCHMARK_FILTER or WEIR_IN_PROCESS.\n" +
-         fmt::format(
-             "\nExamples:\n"
-             "  {0} --benchmark_list_tests\n"
-             "  {0} --precision 0.5% --out result.json\n"
-             "  {0} --benchmark_filter=-slow --benchmark_repetitions=5\n",
-             printable(program_invocation_name));
+  Options unused;
+  const std::string program = printable(program_invocation_name);
+  return describe_usage(
+      suite_flags(unused), program,
+      "Measures this program's functions with Weir. Each flag has an environment variable too,\n"
+      "such as BENCHMARK_FILTER or WEIR_IN_PROCESS.",
+      fmt::format("  {0} --benchmark_list_tests\n"
+                  "  {0} --precision 0.5% --out result.json\n"
+                  "  {0} --benchmark_filter=-slow --benchmark_repetitions=5",
+                  program));
 }
 
 }  // namespace weir::micro

@@ -21,6 +21,7 @@ enum class Front {
 };
 
 enum class Format { console, json, csv };
+inline constexpr std::array<std::string_view, 3> format_names{"console", "json", "csv"};
 enum class TimeUnit { ns, us, ms, s };
 inline constexpr std::array<std::string_view, 4> time_unit_names{"ns", "us", "ms", "s"};
 
@@ -30,7 +31,7 @@ struct Options {
   /// Whether `benchmark_out` silences the terminal. Failures still go to the standard error.
   bool silent_with_file = false;
 
-  /// A POSIX extended regular expression; "-" before it negates it. Empty or "all" for every case.
+  /// As in micro/filter/filter.hpp.
   std::string filter;
   bool list_tests = false;
   bool help = false;

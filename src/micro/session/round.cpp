@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "core/namesakes.hpp"
+#include "micro/kind/keys.hpp"
 #include "micro/session/rows.hpp"
 #include "micro/session/selection.hpp"
 
@@ -17,11 +19,13 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
   chosen_ = choose(cases_, options.filter);
   if (!options.list_tests) order_ = schedule(cases_, chosen_, options, seed);
 
+  Namesakes namesakes;
   std::optional<std::size_t> family;
   for (const std::size_t index : chosen_) {
     const Case& one = cases_[index];
     if (!one.family || one.family != family) families_.emplace_back();
     family = one.family;
+    tallies_[index].stored_name = namesakes.unique(one.name);
     tallies_[index].family = families_.size() - 1;
     tallies_[index].blank = {
         .case_index = index,
@@ -39,11 +43,11 @@ std::optional<Run> Round::advance() {
   while (position_ < order_.size() && tallies_[order_[position_]].is_complete) ++position_;
   if (position_ == order_.size()) return std::nullopt;
   index_ = order_[position_++];
-  return Run{.kind = "micro",
-             .name = cases_[index_].name,
-             .parameters = cases_[index_].parameters,
-             .repeat = std::ssize(tallies_[index_].runs),
-             .process_id = getpid()};
+  Run run = micro_run(tallies_[index_].stored_name);
+  run.parameters = cases_[index_].parameters;
+  run.repeat = std::ssize(tallies_[index_].runs);
+  run.process_id = getpid();
+  return run;
 }
 
 std::optional<Completed> Round::add(Run run, bool is_last) {

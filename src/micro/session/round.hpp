@@ -41,6 +41,8 @@ class Round {
  private:
   struct Tally {
     Row blank;
+    /// In Weir's own runs, where the second case of a name is "name #2".
+    std::string stored_name;
     std::size_t family = 0;
     bool is_complete = false;
     std::vector<Run> runs;

@@ -8,30 +8,28 @@
 #include <weir/statistics.hpp>
 
 #include "core/median_of.hpp"
-#include "micro/kind/console.hpp"
-#include "micro/kind/counters.hpp"
 #include "micro/kind/google_benchmark.hpp"
-#include "report/lookup.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::micro {
 namespace {
 
-using namespace report;
-using Values = const std::vector<double>&;
+/// In an iteration. A body that allocates more seldom gets no counter in Google's table.
+constexpr double least_shown_allocations = 0.01;
 
-Row::Counter load_counter(const Fields& stored) {
-  const std::string_view special = text_at(stored, "non_finite");
+Row::Counter load_counter(Node stored) {
+  const GoogleCounterKeys& keys = micro_kind().google.counter;
+  const std::string_view special = keys.non_finite.in(stored);
   const double otherwise = special == "inf" ? HUGE_VAL : special == "-inf" ? -HUGE_VAL : NAN;
-  return {std::string{text_at(stored, "name")}, number_at(stored, "value").value_or(otherwise),
-          static_cast<std::int64_t>(number_at(stored, "flags").value_or(0)),
-          static_cast<std::int64_t>(number_at(stored, "one_k").value_or(1000))};
+  return {std::string{keys.name.in(stored)}, keys.value.in(stored).value_or(otherwise),
+          keys.flags.in(stored).value_or(0), keys.one_k.in(stored).value_or(1000)};
 }
 
-std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
-                                      const Options& options) {
+std::vector<Row::Counter> counters_of(const Run& run, const Options& options) {
+  const MicroKind& keys = micro_kind();
   std::vector<Row::Counter> counters;
-  for (const Value& stored : list_at(google, "counters")) {
-    counters.push_back(load_counter(stored.fields()));
+  for (const Node stored : keys.google.counters.in(keys.google_benchmark.of(run))) {
+    counters.push_back(load_counter(stored));
   }
   const auto add = [&](std::string_view key, Row::Counter counter) {
     const std::optional<double> value = run.metrics.number(key);
@@ -39,8 +37,8 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
     counter.value = *value;
     counters.push_back(std::move(counter));
   };
-  add("items_per_second", {"items_per_second", 0, Row::Counter::is_rate});
-  add("bytes_per_second", {"bytes_per_second", 0, Row::Counter::is_rate, 1024});
+  add(keys.item_rate, {keys.item_rate.name, 0, Row::Counter::is_rate});
+  add(keys.byte_rate, {keys.byte_rate.name, 0, Row::Counter::is_rate, 1024});
   // What perf counts is known only by its metrics.
   if (options.front == Front::native || !options.counters.perf_stat.empty()) {
     for (const auto& [key, value] : run.metrics.values()) {
@@ -48,8 +46,8 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
     }
   } else {
     // An existing suite's table gets no counter that nobody asked for, but this one.
-    if (run.metrics.number("allocations_per_iteration") >= 0.01) {
-      add("allocations_per_iteration", {"allocs_per_iter"});
+    if (keys.allocations.each.of(run) >= least_shown_allocations) {
+      add(keys.allocations.each, {"allocs_per_iter"});
     }
     for (const std::string& event : options.counters.events) {
       add(counter_metric(event), {event});
@@ -59,7 +57,7 @@ std::vector<Row::Counter> counters_of(const Run& run, const Fields& google,
   return counters;
 }
 
-double variation_of(Values values) {
+double variation_of(std::span<const double> values) {
   return mean(values) == 0 ? 0 : standard_deviation(values) / mean(values);
 }
 
@@ -90,9 +88,10 @@ Row summarise(const Statistic& statistic, std::span<const Row* const> rows) {
 }  // namespace
 
 Row row_of(const Run& run, Row row, const Options& options) {
-  const Fields& google = fields_at(run.details, "google_benchmark");
+  const MicroKind& keys = micro_kind();
+  const Node google = keys.google_benchmark.of(run);
   row.repetition_index = run.repeat;
-  const auto unit = std::ranges::find(time_unit_names, text_at(google, "time_unit"));
+  const auto unit = std::ranges::find(time_unit_names, keys.google.time_unit.in(google));
   if (unit != time_unit_names.end()) {
     row.time_unit = static_cast<TimeUnit>(unit - time_unit_names.begin());
   }
@@ -100,12 +99,12 @@ Row row_of(const Run& run, Row row, const Options& options) {
     (is_skipped(run) ? row.skipped : row.error) = run.notes.empty() ? "" : run.notes.front();
     return row;
   }
-  const double scale = nanoseconds_in(name_of(row.time_unit));
-  row.iterations = static_cast<std::int64_t>(run.metrics.number("iterations").value_or(0));
-  row.real_time = run.metrics.number("real_time_ns").value_or(NAN) / scale;
-  row.cpu_time = run.metrics.number("cpu_time_ns").value_or(NAN) / scale;
-  row.label = text_at(google, "label");
-  row.counters = counters_of(run, google, options);
+  const double scale = report::nanoseconds_in(name_of(row.time_unit));
+  row.iterations = static_cast<std::int64_t>(keys.iterations.of(run).value_or(0));
+  row.real_time = keys.real_time.of(run).value_or(NAN) / scale;
+  row.cpu_time = keys.cpu_time.of(run).value_or(NAN) / scale;
+  row.label = keys.google.label.in(google);
+  row.counters = counters_of(run, options);
   row.notes = fmt::to_string(fmt::join(run.notes, " "));
   return row;
 }
@@ -117,10 +116,11 @@ std::vector<Row> statistics_of(std::span<const Row> repetitions,
     if (!row.error && !row.skipped) measured.push_back(&row);
   }
   if (measured.size() < 2) return {};
-  std::vector<Statistic> all{{"mean", [](Values values) { return mean(values); }},
-                             {"median", median_of},
-                             {"stddev", [](Values values) { return standard_deviation(values); }},
-                             {"cv", variation_of, true}};
+  std::vector<Statistic> all{
+      {"mean", [](const auto& values) { return mean(values); }},
+      {"median", median_of},
+      {"stddev", [](const auto& values) { return standard_deviation(values); }},
+      {"cv", variation_of, true}};
   all.insert(all.end(), custom.begin(), custom.end());
   std::vector<Row> rows(all.size());
   std::ranges::transform(all, rows.begin(),

@@ -1,17 +1,15 @@
 #include "micro/session/selection.hpp"
 
-#include <regex.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <memory>
 #include <random>
 #include <unordered_set>
 
 #include <fmt/core.h>
 
 #include <weir/units.hpp>
+
+#include "micro/filter/filter.hpp"
 
 namespace weir::micro {
 namespace {
@@ -44,26 +42,6 @@ void check_cases(std::span<const Case> cases, Front front) {
     }
     if (fault != nullptr) throw InputError(fmt::format("the case \"{}\" {}", one.name, fault));
   }
-}
-
-std::vector<std::size_t> choose(std::span<const std::string_view> names, std::string_view filter) {
-  const bool negated = filter.starts_with('-');
-  const std::string pattern{filter == "all" ? "" : filter.substr(negated ? 1 : 0)};
-  regex_t compiled;
-  if (const int error = regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
-    std::array<char, 128> reason{};
-    regerror(error, &compiled, reason.data(), reason.size());
-    throw InputError(
-        fmt::format("the filter \"{}\" is no regular expression: {}", filter, reason.data()));
-  }
-  const std::unique_ptr<regex_t, void (*)(regex_t*)> regex(&compiled, regfree);
-  std::vector<std::size_t> chosen;
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const bool matches =
-        regexec(regex.get(), std::string{names[index]}.c_str(), 0, nullptr, 0) == 0;
-    if (matches != negated) chosen.push_back(index);
-  }
-  return chosen;
 }
 
 std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view filter) {

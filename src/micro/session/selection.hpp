@@ -13,8 +13,7 @@ inline constexpr std::uint64_t most_runs = 1'000'000;
 /// Throws InputError, which names the case.
 void check_cases(std::span<const Case> cases, Front front);
 
-/// The indices of those that pass the filter. Throws InputError if it is no regular expression.
-std::vector<std::size_t> choose(std::span<const std::string_view> names, std::string_view filter);
+/// The indices of those that pass the filter. Throws InputError for a bad one.
 std::vector<std::size_t> choose(std::span<const Case> cases, std::string_view filter);
 
 Goal goal_of(const Case& wanted, const Options& options);

@@ -7,6 +7,7 @@
 
 #include <weir/environment.hpp>
 
+#include "host/build_id.hpp"
 #include "micro/paired/side.hpp"
 #include "micro/session/google_files.hpp"
 #include "micro/session/outputs.hpp"
@@ -75,8 +76,10 @@ struct Session::State {
     result.environment = environment();
     if (!options.context.empty()) result.environment["context"] = options.context;
     const std::vector<std::string> command = original_arguments();
+    const std::string id = host::build_id();
     for (; finished_runs < result.runs.size(); ++finished_runs) {
-      result.runs[finished_runs].details["command"] = List(command.begin(), command.end());
+      shared_details().command.set(result.runs[finished_runs], command);
+      if (!id.empty()) shared_details().program_id.set(result.runs[finished_runs], id);
     }
     options.destination.conceal(result);
   }

@@ -11,7 +11,6 @@
 #include <weir/server.hpp>
 #include <weir/units.hpp>
 
-#include "compare/google/text.hpp"
 #include "core/lower_case.hpp"
 #include "fleet/job/rank_info.hpp"
 #include "host/address.hpp"
@@ -20,7 +19,8 @@
 #include "link/arguments.hpp"
 #include "memory_file.hpp"
 #include "micro/counters/event.hpp"
-#include "micro/session/selection.hpp"
+#include "micro/filter/filter.hpp"
+#include "micro/session/options.hpp"
 #include "oracle.hpp"
 
 namespace weir::fuzz::arguments {
@@ -103,10 +103,8 @@ inline void check_filter(Text text) {
   const std::string name = text.substr(0, std::min<std::size_t>(text.find('\0'), 64));
   const std::string longer = name + 'x';
   const std::array<std::string_view, 2> names{longer, name};
-  expect(micro::choose(names, compare::google::exact_filter(name)) == std::vector<std::size_t>{1},
+  expect(micro::choose(names, micro::exact_filter(name)) == std::vector<std::size_t>{1},
          "an exact filter chooses its name alone");
-  // The expression itself is the C library's to parse, at a cost that repeats multiply.
-  if (name.size() > 12 || name.find_first_of("{\\") != std::string::npos) return;
   if (name.starts_with('-') || name == "all") return;
   accepts([&] {
     expect(micro::choose(names, name).size() + micro::choose(names, '-' + name).size() == 2,

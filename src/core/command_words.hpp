@@ -1,0 +1,50 @@
+/// Reads a command line by its declarations, for the command and for suites alike. CLI11's header,
+/// which takes many seconds to compile, stays in command_words.cpp.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/arguments.hpp"
+
+namespace weir {
+
+enum class Dialect {
+  weir,
+  /// Google Benchmark's. Unknown flags, "-h" and "--" are left to the program, and a switch takes
+  /// any value.
+  google,
+};
+
+struct GivenOption {
+  const DeclaredOption* option;
+  std::string value;
+  /// What gave it, for a message: its long name, or a variable.
+  std::string source = option->name();
+};
+
+struct SortedWords {
+  std::vector<GivenOption> given;
+  /// The words that are no option or value, in order.
+  std::vector<std::string> others;
+};
+
+bool asks_for_help(std::span<const std::string> words, Dialect dialect = Dialect::weir);
+/// `examples` are one to a line.
+std::string describe_usage(const Arguments& arguments, const std::string& program,
+                           const std::string& summary, const std::string& examples);
+
+/// Sets nothing yet. Throws InputError for an unknown flag, or a value that is missing or is
+/// another option. The option `left_out` counts as unknown.
+SortedWords sort_words(const Arguments& arguments, std::span<const std::string> words,
+                       Dialect dialect = Dialect::weir, std::string_view left_out = "");
+
+/// Sets the options, and returns the values that counted, in the order declared. Throws InputError.
+std::vector<GivenOption> set_options(const Arguments& arguments,
+                                     std::span<const GivenOption> given);
+
+/// As in Google Benchmark, whatever is not a kind of "no".
+bool is_yes(std::string_view typed);
+
+}  // namespace weir

@@ -1,0 +1,72 @@
+#include "micro/kind/command.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/kind.hpp"
+#include "micro/filter/filter.hpp"
+#include "micro/session/flags.hpp"
+
+namespace weir::micro {
+namespace {
+
+/// Words that no suite would take, as a wrapper's may be, are all the program's.
+SortedWords sorted_words(std::span<const std::string> words) try {
+  static Options unused;
+  static const Arguments flags = suite_flags(unused);
+  return sort_suite_words(flags, words, Dialect::google);
+} catch (const InputError&) {
+  return {.others = {words.begin(), words.end()}};
+}
+
+/// In a sweep the name of its cell comes first, as in "section/size:64/".
+std::string_view own_name(const Run& run) {
+  std::string_view name = run.name;
+  const auto skip = [&](const std::string& part) {
+    if (name.starts_with(part)) name.remove_prefix(part.size());
+  };
+  const Node cell = Node{run.details}["cell"];
+  if (cell.exists()) skip(cell["section"].text() + '/');
+  for (const auto& [key, value] : cell["values"].entries()) {
+    skip(fmt::format("{}:{}/", key, value.text()));
+  }
+  return name;
+}
+
+/// The suite knows "name #2" as "name", unless that is really its name.
+std::string case_pattern(std::string_view name) {
+  const std::size_t mark = name.rfind(" #");
+  if (mark == std::string_view::npos || name.find_last_not_of("0123456789") != mark + 1) {
+    return literal_pattern(name);
+  }
+  return fmt::format("{}({})?", literal_pattern(name.substr(0, mark)), name.substr(mark));
+}
+
+}  // namespace
+
+std::vector<std::string> program_words(const Run& run) {
+  return sorted_words(shared_details().command.of(run)).others;
+}
+
+std::vector<std::string> command_for_cases(std::span<const std::string_view> names,
+                                           std::span<const std::string> words) {
+  auto [given, command] = sorted_words(words);
+  if (command.empty()) return command;
+  std::vector<std::string> patterns;
+  for (const std::string_view name : names) patterns.push_back('^' + case_pattern(name) + '$');
+  std::vector<std::string> flags{fmt::format("{}={}", filter_flag, fmt::join(patterns, "|"))};
+  for (const auto& [flag, value, name] : given) {
+    if (flag->group == output_group || name == filter_flag) continue;
+    flags.push_back(!flag->takes_value && value == "true" ? name : name + '=' + value);
+  }
+  command.insert(std::ranges::find(command, "--"), flags.begin(), flags.end());
+  return command;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is a KnownKind's.
+std::vector<std::string> function_command(const Run& run, std::vector<std::string> words) {
+  return command_for_cases(std::array{own_name(run)}, words);
+}
+
+}  // namespace weir::micro
