@@ -53,6 +53,7 @@ std::vector<std::string> without_outputs(const std::vector<std::string>& words) 
   std::vector<std::string> kept;
   auto word = words.begin();
   for (; word != words.end() && *word != "--"; ++word) {
+    if (*word == "--force") continue;
     const std::size_t equals = word->find('=');
     if (std::ranges::count(saving, word->substr(0, equals)) == 0) {
       kept.push_back(*word);

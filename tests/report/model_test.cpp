@@ -233,6 +233,60 @@ TEST(Inputs, AppearSideBySideWithWhatDiffered) {
   EXPECT_EQ(cell(differences, 0, "new").text, "6.8");
 }
 
+/// The row of two inputs that have these figures, in so many processes each.
+Table side_by_side(const std::vector<double>& before, const std::vector<double>& after,
+                   int processes = 3) {
+  std::vector<NamedResult> inputs{{"old"}, {"new"}};
+  for (NamedResult& input : inputs) {
+    for (const double figure : input.label == "old" ? before : after) {
+      const auto repeat = std::ssize(input.result.runs);
+      weir::Run& run = input.result.runs.emplace_back(weir::Run{"program", "a"});
+      run.repeat = repeat;
+      run.process_id = 1 + repeat % processes;
+      run.metrics.set("wait_ns", figure);
+    }
+  }
+  return titled(build_report(inputs).sections, "Side by side").tables.at(0);
+}
+
+TEST(SideBySide, TellsAChangeFromNoiseOnlyWithEnoughProcesses) {
+  const auto verdict = [](const Table& table) {
+    return cell(table, 0, "Ratio").text + ' ' + cell(table, 0, "Verdict").text;
+  };
+  EXPECT_EQ(verdict(side_by_side({100, 101, 99}, {95, 96, 94})), "×0.950 better, beyond the noise");
+  EXPECT_EQ(verdict(side_by_side({100, 80, 120}, {95, 76, 114})), "×0.950 within the noise");
+  EXPECT_EQ(verdict(side_by_side({100, 101, 99}, {95, 96, 94}, 1)),
+            "×0.950 cannot be told from one process");
+  EXPECT_EQ(verdict(side_by_side({100}, {300})), "×3.00 cannot be told from one run");
+  EXPECT_EQ(verdict(side_by_side({0, 0, 0}, {50, 51, 52})), " worse, beyond the noise");
+}
+
+TEST(Tables, SayWhichRunANoteIsOfUnlessItIsTrueOfAll) {
+  Runs runs(3, {.kind = "program", .name = "a"});
+  runs[0].notes = {"Pinned.", "It reached 1.5 Gbit/s.", "Core 1 was busy.", "Core 2 was busy."};
+  runs[1].notes = {"Pinned.", "It reached 1.7 Gbit/s.", "It swapped."};
+  runs[2].notes = {"Pinned.", "It reached 1.9 Gbit/s.", "It swapped."};
+  EXPECT_THAT(
+      titled(report_of(runs).sections, "program").tables.at(0).rows.at(0).notes,
+      ElementsAre("Pinned.",
+                  "In run 1 of 3 (and in 2 more, with other figures): It reached 1.5 Gbit/s.",
+                  "In run 1 of 3: Core 1 was busy.", "In run 1 of 3: Core 2 was busy.",
+                  "In 2 of 3 runs: It swapped."));
+}
+
+TEST(Commands, SaveNothingButLeaveOtherProgramsTheirOptions) {
+  const auto shown = [](weir::Run run, List words) {
+    run.details["command"] = std::move(words);
+    return cell(titled(report_of({run}).sections, "Commands").tables.at(0), 0, "Command").text;
+  };
+  const weir::Run run = throughput("tcp", 64, 1e9);
+  EXPECT_EQ(shown(run, {"weir", "--out", "a.json", "-s", "64", "--out=b.html", "--force",
+                        "--output", "c"}),
+            "weir -s 64 --output c");
+  EXPECT_EQ(shown(run, {"weir", "--out", "a", "--", "sort", "--out", "b"}), "weir -- sort --out b");
+  EXPECT_EQ(shown({"program", "mine"}, {"mine", "--out", "a"}), "mine --out a");
+}
+
 TEST(Inputs, MayBeNone) {
   EXPECT_THAT(to_html({}), HasSubstr("There are no runs."));
   EXPECT_THAT(to_markdown({}), HasSubstr("There are no runs."));

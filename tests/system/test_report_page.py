@@ -14,6 +14,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import WebDriverWait
 from simulated import DEAD_LINK, SLOW_HOST, simulate
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -139,16 +140,19 @@ def test_ten_thousand_runs_are_paged_and_can_be_searched(page):
     runs[-1].update(name="</script><b>last & least", notes=["<!--<script>\n"])
     page.open({"many": document(runs)})
     assert page.value("document.querySelectorAll('*').length") < 3000
-    assert page.find(".pager output").text == "200 of 10,000 rows"
-    page.find(".pager button").click()
+    assert page.find(".long output").text == "200 of 10,000 rows"
+    page.find(".long .more").click()
     assert page.each(".figures tbody th") == [f"run/{index}/end" for index in range(400)]
 
-    page.find(".pager input").send_keys("run/9876/")
+    page.find(".long input").send_keys("run/9876/")
     assert page.each(".figures tbody th") == ["run/9876/end"]
-    page.find(".pager input").clear()
-    page.find(".pager input").send_keys("<B>last &")
+    page.find(".long input").clear()
+    page.find(".long input").send_keys("<B>last &")
     assert page.each(".figures tbody th") == ["</script><b>last & least"]
     assert page.each("b") == []
+    page.find(".long input").send_keys(Keys.CONTROL, "a", Keys.NULL, "end")
+    sort_by(page, "score")
+    assert sort_by(page, "score")[:2] == ["run/9998/end", "run/9997/end"]
 
 
 @pytest.mark.parametrize("contents", [diamond, lambda: chain(100)])
@@ -242,3 +246,139 @@ def test_a_fleets_host_names_stay_text(page):
     assert page.each(".hosts output strong") == [f"{names[0]} → {names[2]}"]
     assert page.value("[window.ran, document.querySelector('img, main b:not(:empty)')]") == [
         None, None]
+
+
+def function_runs(times, name="f", **more):
+    """A process for each time."""
+    return [{"kind": "micro", "name": name, "status": "valid", "notes": [], "parameters": {},
+             "metrics": {"real_time_ns": time}, "process_id": at + 1, **more}
+            for at, time in enumerate(times)]
+
+
+def sort_by(page, heading):
+    page.find(f".figures [aria-label='Sort by {heading}']").send_keys(Keys.ENTER)
+    return page.each(".figures tbody th")
+
+
+@pytest.mark.parametrize("metric, values", [
+    ("wait_ns", [950, 1200, 30e3, 2e6, 1.5e9]),
+    ("sent_bits_per_second", [0, 900e3, 20e6, 1e9]),
+    ("score", [-2000, -3, 0.5, 999, 1200, 1e19]),
+])
+def test_a_short_table_sorts_by_value_from_the_keyboard_and_filters(page, metric, values):
+    names = [f"case {at}" for at in range(len(values))]
+    runs = [{"kind": "program", "name": name, "status": "valid", "notes": [f"Of {name}."],
+             "parameters": {}, "metrics": {metric: value}} for name, value in zip(names, values)]
+    runs = [{**runs[0], "name": "absent", "metrics": {}}, *runs[2:], *runs[:2]]
+    page.open({"short": document(runs)})
+    assert sort_by(page, metric) == [*names, "absent"]
+    assert page.each(".notes")[:-1] == [f"Of {name}." for name in names]
+    assert sort_by(page, metric) == [*reversed(names), "absent"]
+    assert sort_by(page, metric) == [run["name"] for run in runs]
+    page.find(".figures input").send_keys("CASE 3")
+    assert "case 3" in page.each(".figures tbody th") and "absent" not in page.find(".figures").text
+
+
+def test_sizes_and_changes_sort_by_value(page):
+    runs = [real_run("latency", name=name, parameters={"size": size})
+            for name, size in (("b", 2048), ("c", 1 << 20), ("a", 1472))]
+    page.open({"sizes": document(runs)})
+    assert sort_by(page, "Size") == ["a", "b", "c"]
+    page.open({"changes": comparison(c=(12, 11, 13), a=(0.5, 0.4, 0.6), b=(1.5, 1.4, 1.6))})
+    assert sort_by(page, "Change") == ["a", "b", "c"]
+
+
+def test_a_card_leads_to_its_row_far_down_a_filtered_table(page):
+    runs = [real_run("latency", name=f"case {at}", metrics={"rtt_p50_ns": 9000 - at}, samples={},
+                     histograms={}) for at in range(230)]
+    page.open({"long": document(runs)})
+    page.find(".figures input").send_keys("case 17")
+    page.find("article a").click()
+    assert page.each("tbody:target th") == ["case 229"]
+    assert 0 < page.each("tbody:target", "getBoundingClientRect().top")[0] < 900
+
+
+def test_a_card_tells_of_a_wide_interval_and_of_runs_left_out(page):
+    runs = [*function_runs([100, 101, 102], "steady"), *function_runs([70, 100, 130], "wild"),
+            *function_runs([5], "wild", status="invalid", process_id=9)]
+    page.open({"suite": document(runs)})
+    assert page.each("article:first-child .caution") == []
+    assert page.each("article:last-child .caution") == [
+        "Wide interval: it may be anywhere from 25.5 ns to 175 ns.",
+        "Left out as not valid: 1 of 4 runs."]
+
+
+def repeated_latency():
+    """With an interval on every figure."""
+    times = [key for key in real_run("latency")["metrics"] if re.match(r"rtt_.*_ns", key)]
+    return document([
+        real_run("latency", name="latency under load/transport:tcp/size:1472", process_id=step,
+                 metrics={"received_packets": 10**7, "rtt_sample_count": 10**7,
+                          "lost_packets": 1000 * step, "load_received_bits_per_second": step * 1e9,
+                          **{key: 100e3 + step**4 * 5e3 for key in times}}) for step in (1, 2, 3)])
+
+
+def test_no_table_is_cut_off_on_a_wide_screen(page):
+    page.open({"before the change": repeated_latency(), "after the change": repeated_latency(),
+               "survey": survey()}, width=1920)
+    assert not any(page.each(".scroll", "scrollWidth > e.clientWidth"))
+    assert all(page.each(".table", "getBoundingClientRect().right <= 1920"))
+    assert not any(page.each(".cue", "offsetWidth"))
+
+
+def test_on_a_phone_the_name_stays_while_the_figures_scroll_with_a_cue(page):
+    page.open({"latency": repeated_latency()}, width=390)
+    name, last = ".figures tbody th", ".figures tbody tr:first-child td:last-child"
+    WebDriverWait(page.browser, 30).until(lambda _: page.find(".figures .cue").is_displayed())
+    before, = page.each(name, "getBoundingClientRect()")
+    assert before["width"] < 390 / 2 < 390 < page.each(last, "getBoundingClientRect().left")[0]
+    page.each(".figures .scroll", "scrollBy(9999, 0)")
+    assert page.each(name, "getBoundingClientRect().left") == [pytest.approx(before["left"], abs=1)]
+    assert page.each(last, "getBoundingClientRect().right")[0] <= 390
+
+
+@pytest.mark.parametrize("times, is_cut", [([99, 100, 101], False), ([40, 100, 160], True)])
+def test_a_whisker_that_the_plot_cuts_off_is_marked(page, times, is_cut):
+    runs = [*function_runs([20] * 3, "f/1"), *function_runs(times, "f/2"),
+            *function_runs([150] * 3, "f/3")]
+    page.open({"suite": document(runs)})
+    assert page.find(".lines .cut").is_displayed() == is_cut
+    # The arrow's wings are beside the whisker, at the top of the plot.
+    assert is_cut == page.value(CHARTS + """.map((chart) => {
+        const [x, y] = [chart.scales.x.getPixelForValue(2) - 3, chart.chartArea.top + 4.5];
+        const scale = chart.currentDevicePixelRatio;
+        return chart.ctx.getImageData(x * scale, y * scale, 1, 1).data[3] > 128; })[0]""")
+
+
+def comparison(**cases):
+    """Each is a ratio and the ends of its interval."""
+    return document([
+        {"kind": "comparison", "name": name, "status": "valid", "notes": [],
+         "parameters": {"threshold": 0.05},
+         "metrics": {"ratio": ratio, "ratio_low": low, "ratio_high": high},
+         "verdict": "slower" if low > 1 else "faster" if high < 1 else "inconclusive"}
+        for name, (ratio, low, high) in cases.items()])
+
+
+def test_the_comparison_chart_has_a_key_and_marks_an_interval_that_it_cuts_off(page):
+    page.open({"compared": comparison(slow=(1.08, 1.07, 1.09), noisy=(1.01, 0.99, 1.9))})
+    assert page.each(".intervals .legend span") == [
+        "Worse", "Inconclusive", "Threshold, ±5%", "Goes on past the scale"]
+    assert page.each(".intervals li:has(.cut-high) span:first-child") == ["noisy"]
+    assert page.each(".cut-low") == []
+
+
+def test_side_by_side_gives_ratios_on_the_cards_and_in_a_table(page):
+    page.open({"old": document(function_runs([100, 101, 99])),
+               "new": document(function_runs([200, 202, 198]))})
+    assert page.each(".ratio") == ["", "×2.00 against old: worse, beyond the noise"]
+    assert page.each("section h2")[0] == "Side by side"
+    assert "×2.00 (×1.96 to ×2.05)" in page.each("section:first-of-type td")
+
+
+def test_a_fleets_map_has_buttons_only_if_there_is_a_choice(page):
+    open_fleet(page)
+    assert not any(page.each(".hosts button", "offsetWidth"))
+    assert "no loss on any pair" in page.find(".hosts").text.lower()
+    page.find("article a").click()
+    assert page.each(":target h2") == ["Fleet"]

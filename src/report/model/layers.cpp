@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::size_t max_spots = 4000;
 
-using Lists = std::vector<std::vector<std::size_t>>;
+using Adjacency = std::vector<std::vector<std::size_t>>;
 
 /// Each node follows all that feed it. A source stands just before the first that it feeds.
 std::vector<std::size_t> layer_numbers(const FlowChart& chart) {
-  Lists next(chart.nodes.size());
+  Adjacency next(chart.nodes.size());
   for (const FlowChart::Edge& edge : chart.edges) next[edge.from].push_back(edge.to);
   std::vector<std::size_t> layer(next.size());
   std::vector<bool> is_placed(next.size());
@@ -34,7 +34,7 @@ std::vector<std::size_t> layer_numbers(const FlowChart& chart) {
 }
 
 /// Puts each spot near the mean height of its neighbours in one adjacent layer.
-void sort_layer(std::vector<std::size_t>& layer, const Lists& neighbours,
+void sort_layer(std::vector<std::size_t>& layer, const Adjacency& neighbours,
                 std::vector<double>& height) {
   for (const std::size_t spot : layer) {
     double sum = 0;
@@ -48,8 +48,8 @@ void sort_layer(std::vector<std::size_t>& layer, const Lists& neighbours,
 }
 
 void untangle(Layers& result) {
-  Lists before(result.spots.size());
-  Lists after(result.spots.size());
+  Adjacency before(result.spots.size());
+  Adjacency after(result.spots.size());
   for (const Layers::Route& route : result.routes) {
     for (std::size_t at = 1; at < route.spots.size(); ++at) {
       before[route.spots[at]].push_back(route.spots[at - 1]);

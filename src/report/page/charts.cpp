@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -9,34 +10,23 @@ namespace weir::report::page {
 namespace {
 
 /// The names by which charts.js knows them.
-std::string_view name_of(Unit unit) {
-  switch (unit) {
-    case Unit::size:
-      return "bytes";
-    case Unit::bit_rate:
-      return "bits";
-    case Unit::packet_rate:
-      return "packets";
-    case Unit::nanoseconds:
-      return "nanoseconds";
-    case Unit::seconds:
-      return "seconds";
-    case Unit::percent:
-      return "percent";
-    case Unit::plain:
-    case Unit::count:
-      break;
-  }
-  return "plain";
-}
+constexpr std::array<std::pair<Unit, std::string_view>, 6> unit_names{
+    {{Unit::size, "bytes"},
+     {Unit::bit_rate, "bits"},
+     {Unit::packet_rate, "packets"},
+     {Unit::nanoseconds, "nanoseconds"},
+     {Unit::seconds, "seconds"},
+     {Unit::percent, "percent"}}};
 
 Value data_of(const LineChart::Axis& axis) {
   List ticks;
   for (const auto& [value, text] : axis.ticks) {
     ticks.emplace_back(Fields{{"value", value}, {"text", text}});
   }
+  const auto* unit =
+      std::ranges::find(unit_names, axis.unit, [](const auto& one) { return one.first; });
   return Fields{{"title", one_line(axis.title)},
-                {"unit", name_of(axis.unit)},
+                {"unit", unit != unit_names.end() ? unit->second : "plain"},
                 {"logarithmic", axis.logarithmic},
                 {"ticks", std::move(ticks)}};
 }

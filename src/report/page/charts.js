@@ -89,8 +89,9 @@ function drawIntervals(chart) {
       context.stroke(new Path2D(`M${x} ${pixel(low)}V${pixel(high)}`));
       context.globalAlpha = 1;
       for (const [end, back, isCut] of [[low, -6, low < up.min], [high, 6, high > up.max]]) {
-        if (isCut) context.stroke(new Path2D(`M${x - 4} ${pixel(end) + back}l4 ${-back}l4 ${back}`));
-        isAnyCut = isAnyCut || isCut;
+        if (!isCut) continue;
+        context.stroke(new Path2D(`M${x - 4} ${pixel(end) + back}l4 ${-back}l4 ${back}`));
+        isAnyCut = true;
       }
     }
   });

@@ -22,7 +22,7 @@ constexpr double letter_width = 7.25;
 /// What a page of the usual width can show unscaled.
 constexpr double full_width = 1110;
 
-struct Point {
+struct Position {
   double x = 0;
   double y = 0;
 };
@@ -83,7 +83,7 @@ class Drawing {
   }
 
   /// `side` is 1 where the flow leaves a spot, and -1 where it enters.
-  [[nodiscard]] Point port(std::size_t spot, double side, double drop) const {
+  [[nodiscard]] Position port(std::size_t spot, double side, double drop) const {
     return {centres_[spot].x + side * heading(spot) * node_width_ / 2,
             centres_[spot].y + (layers_.spots[spot].node ? drop : 0)};
   }
@@ -95,10 +95,10 @@ class Drawing {
     // Clear of an edge that joins the same two nodes forwards.
     const double drop = is_backward ? 14 : 0;
     std::string path;
-    Point middle;
+    Position middle;
     for (std::size_t at = 1; at < spots.size(); ++at) {
-      const Point from = port(spots[at - 1], 1, drop);
-      const Point to = port(spots[at], -1, drop);
+      const Position from = port(spots[at - 1], 1, drop);
+      const Position to = port(spots[at], -1, drop);
       const bool turns = heading(spots[at - 1]) != heading(spots[at]);
       const double reach = turns ? 0.75 * edge_length : edge_length / 2;
       const double out_x = from.x + reach * heading(spots[at - 1]);
@@ -110,7 +110,7 @@ class Drawing {
     }
     if (spots.size() > 2) middle = centres_[spots[1]];
     const std::size_t head = is_backward ? spots.front() : spots.back();
-    const Point tip = port(head, is_backward ? 1 : -1, drop);
+    const Position tip = port(head, is_backward ? 1 : -1, drop);
     out += fmt::format(
         "<g class=\"edge{}\"><title>{}</title><path d=\"{}\"/>"
         "<path class=head d=\"M{:.0f} {:.0f}l{:.0f} -4v8z\"/>",
@@ -141,7 +141,7 @@ class Drawing {
 
   const FlowChart& chart_;
   const Layers& layers_;
-  std::vector<Point> centres_;
+  std::vector<Position> centres_;
   double margin_ = 0;
   double node_width_ = 0;
   double width_ = 0;

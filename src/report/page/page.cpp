@@ -44,15 +44,15 @@ std::string target_of(const Report& report, const Run* subject, RowIds& ids) {
 
 void write_figure(std::string& out, const Headline::Figure& figure, std::string_view target) {
   out += fmt::format("<div><p class=input>{}</p><p class=value>", escaped(figure.input));
-  if (!target.empty()) out += fmt::format("<a href=#{} title=\"Show the details\">", target);
   write_cell(out, figure.value);
-  out += fmt::format("{}</p><p class=ratio>{}</p><p class=beside>{}</p>",
-                     target.empty() ? "" : "</a>", escaped(figure.ratio), escaped(figure.beside));
+  out += fmt::format("</p><p class=ratio>{}</p><p class=beside>{}</p>", escaped(figure.ratio),
+                     escaped(figure.beside));
   for (const std::string& caution : figure.cautions) {
     out += fmt::format("<p class=caution>{}</p>", escaped(caution));
   }
-  out += fmt::format("<div class=conditions><p>{}</p><p>{}</p></div></div>",
-                     escaped(figure.conditions), escaped(figure.basis));
+  out += fmt::format("<div class=conditions><p>{}</p><p>{}</p>{}</div></div>",
+                     escaped(figure.conditions), escaped(figure.basis),
+                     target.empty() ? "" : fmt::format("<a href=#{}>Details</a>", target));
 }
 
 std::string headlines_of(const Report& report, RowIds& ids) {

@@ -16,7 +16,7 @@ namespace {
 /// A browser takes seconds to lay out 10,000 rows. The rest wait as text, for tables.js.
 constexpr std::size_t rows_at_first = 200;
 
-/// With more columns of intervals, each goes under its figure, or the table would be too wide.
+/// With more columns of intervals, the table would be too wide.
 constexpr std::size_t most_spreads_abreast = 4;
 constexpr std::string_view spread_class = " class=\"figure spread\"";
 
@@ -35,6 +35,16 @@ Classes classes_of(const Table& table) {
                                                                      : "");
   }
   return classes;
+}
+
+/// Whether intervals go under their figures. One that is given by its ends has no room beside it.
+bool is_dense(const Table& table, const Classes& classes) {
+  const auto has_ends = [](const Table::Row& row) {
+    return std::ranges::any_of(row.cells,
+                               [](const Cell& cell) { return cell.spread.ends_with(')'); });
+  };
+  return std::cmp_greater(std::ranges::count(classes, spread_class), most_spreads_abreast) ||
+         std::ranges::any_of(table.rows, has_ends);
 }
 
 /// One element, so that a row stays with its notes.
@@ -96,12 +106,10 @@ void write_table(std::string& out, const Table& table, const RowIds& ids) {
   if (!table.title.empty()) out += fmt::format("<h3>{}</h3>\n", escaped(table.title));
   const std::span rows{table.rows};
   const bool is_long = rows.size() > rows_at_first;
-  const bool is_dense =
-      std::cmp_greater(std::ranges::count(classes, spread_class), most_spreads_abreast);
   out += fmt::format(
       "<div class=\"table {}{}{}\"><div class=pager hidden>"
       "<input type=search placeholder=Filter aria-label=\"Filter the rows\"><output>{}</output>"
-      "<span class=cue>Scroll sideways for more</span>"
+      "<span class=cue>Scroll for more</span>"
       "<button type=button class=more{}>Show more</button></div>"
       "<div class=scroll tabindex=0><table>\n",
       has(Table::Content::figure)    ? "figures"
@@ -110,7 +118,7 @@ void write_table(std::string& out, const Table& table, const RowIds& ids) {
       is_long            ? " long"
       : rows.size() == 1 ? " lone"
                          : "",
-      is_dense ? " dense" : "",
+      is_dense(table, classes) ? " dense" : "",
       is_long ? fmt::format("{} of {} rows", rows_at_first, format_count(rows.size())) : "",
       is_long ? "" : " hidden");
   if (!table.columns.back().name.empty() || !table.columns.front().name.empty()) {

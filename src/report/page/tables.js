@@ -1,5 +1,5 @@
-// Sorts and filters each table, and shows a long one a few hundred rows at a time. A row is a tbody,
-// so that it keeps its notes. Those not shown at first wait in a script element, as markup.
+// Sorts and filters each table, and shows a long one some rows at a time. A row is a tbody, so
+// that it keeps its notes. Those not shown at first wait in a script element, as markup.
 
 const ROWS_AT_ONCE = 200;
 const TIMES = {'ns': 1e-9, 'µs': 1e-6, 'ms': 1e-3};

@@ -83,6 +83,7 @@ Report build_report(std::span<const NamedResult> inputs) {
   }
   view_any(report,
            select(all, [](const Measurement& one) { return find_kind(one.run->kind) == nullptr; }));
+  view_side_by_side(report, all);
   if (sole_kind != nullptr && sole_kind->lead != nullptr) sole_kind->lead(report, all);
   add_commands(report, all);
   for (Section& section : report.sections) {

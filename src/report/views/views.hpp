@@ -22,4 +22,7 @@ void view_any(Report& report, const Measurements& all);
 void view_cpu(Report& report, const Measurements& all);
 void view_drops(Report& report, const Measurements& all);
 
+/// Adds the ratios to the headlines too, so it comes after the kinds' views.
+void view_side_by_side(Report& report, const Measurements& all);
+
 }  // namespace weir::report
