@@ -6,12 +6,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "compare/kind/comparison.hpp"
 #include "core/printable.hpp"
-#include "fleet/kind/pairs.hpp"
 #include "host/environment/anonymise.hpp"
-#include "micro/kind/console.hpp"
-#include "report/console/views.hpp"
 #include "report/planned_runs.hpp"
 #include "saving/destination.hpp"
 
@@ -20,40 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A run that lacks what its kind's view needs is shown as a list of its metrics.
-std::string console_view(Run run) {
-  Result one;
-  one.runs.push_back(std::move(run));
-  try {
-    return to_console(one);
-  } catch (const InputError&) {
-    one.runs.front().kind.clear();
-    one.runs.front().details = {};
-    return to_console(one);
-  }
-}
-
 void show(const std::vector<NamedResult>& inputs) {
   std::string text;
   for (const auto& [label, result] : inputs) {
     if (inputs.size() > 1) text += fmt::format("== {}\n\n", printable(label));
     const std::string warning = report::unfinished_warning(result);
     if (!warning.empty()) text += warning + "\n\n";
-    if (report::is_suite(result.runs)) {
-      text += to_console(result) + '\n';
-      continue;
-    }
-    for (const Run& run : result.runs) {
-      if (run.kind == report::fleet_kind) {
-        text += report::fleet_view({&run, result.runs.data() + result.runs.size()}) + '\n';
-      } else if (run.kind != report::comparison_kind && !report::is_pair(run)) {
-        text += console_view(run) + '\n';
-      }
-    }
-    if (const std::string table = report::comparison_view(result); !table.empty()) {
-      text += table + '\n';
-    }
-    if (result.runs.empty()) text += "There are no runs.\n\n";
+    text += result.runs.empty() ? "There are no runs.\n\n" : to_console(result) + '\n';
   }
   text.pop_back();
   print(text);

@@ -14,7 +14,6 @@
 namespace weir {
 namespace {
 
-namespace fs = std::filesystem;
 using compare::Alternatives;
 
 /// The two cases of those names, or else all that differ in those names and in nothing after them.
@@ -40,14 +39,14 @@ std::vector<Alternatives> match(std::span<const micro::Case> cases, const std::s
 /// The program's arguments may be relative to the folder that it was started in.
 class InOriginalFolder {
  public:
-  InOriginalFolder() { fs::current_path(micro::original_folder(), ignored_); }
+  InOriginalFolder() { std::filesystem::current_path(micro::original_folder(), ignored_); }
   InOriginalFolder(const InOriginalFolder&) = delete;
   InOriginalFolder& operator=(const InOriginalFolder&) = delete;
-  ~InOriginalFolder() { fs::current_path(before_, ignored_); }
+  ~InOriginalFolder() { std::filesystem::current_path(before_, ignored_); }
 
  private:
   std::error_code ignored_;
-  fs::path before_ = fs::current_path(ignored_);
+  std::filesystem::path before_ = std::filesystem::current_path(ignored_);
 };
 
 std::vector<Run> judge(std::vector<Alternatives> all, std::span<const Run> runs,
@@ -63,7 +62,7 @@ std::vector<Run> judge(std::vector<Alternatives> all, std::span<const Run> runs,
 
   std::vector<std::string> command = micro::original_arguments();
   if (command.empty()) throw MeasureError("cannot compare alternatives without /proc");
-  command.front() = fs::read_symlink("/proc/self/exe");
+  command.front() = std::filesystem::read_symlink("/proc/self/exe");
   const InOriginalFolder folder;
   return compare::compare_paired(*compare::weir_alternatives(command, all, options), options);
 }

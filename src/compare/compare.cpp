@@ -124,11 +124,11 @@ bool compared_anything(const Result& result) {
 
 bool passes_gate(const Result& result, FailOn fail_on) {
   const auto fails = [&](const Run& run) {
-    using enum report::Finding;
+    using enum compare::CaseOutcome;
     if (!compare::comparison_kind().has(run)) return false;
-    const report::Finding finding = report::finding_of(run);
-    return finding == failed || finding == slower || shared_details().cut_short.of(run) ||
-           (finding == inconclusive && fail_on == FailOn::inconclusive);
+    const compare::CaseOutcome outcome = compare::outcome_of(run);
+    return outcome == failed || outcome == slower || shared_details().cut_short.of(run) ||
+           (outcome == inconclusive && fail_on == FailOn::inconclusive);
   };
   return compared_anything(result) && std::ranges::none_of(result.runs, fails);
 }

@@ -10,11 +10,10 @@
 #include <weir/compare.hpp>
 
 #include "compare/judgement.hpp"
-#include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
 #include "core/node.hpp"
 #include "core/require.hpp"
-#include "fleet/kind/pairs.hpp"
+#include "fleet/kind/figures.hpp"
 #include "host/credentials/masks.hpp"
 #include "micro/filter/filter.hpp"
 #include "micro/kind/console.hpp"
@@ -75,17 +74,6 @@ std::string reason_of(const Measurement& one, Status status) {
   return run.notes.empty() ? "It gives no reason." : run.notes.front();
 }
 
-/// A fleet's figures are over the pairs through which something arrived, and hide the others.
-std::optional<std::string> dead_pairs_of(const Measurement& one) {
-  if (one.run->kind != report::fleet_kind) return std::nullopt;
-  for (const Run* run : one.repeats.runs) {
-    for (const Node& finding : Node{run->details}["verdict"]["findings"].items()) {
-      if (finding["symptom"].text() == "failed") return finding["text"].text();
-    }
-  }
-  return std::nullopt;
-}
-
 /// Leaving out a failure of the new side would let a build pass that crashes now and then.
 std::optional<std::string> failure_of(const MatchedCase& match) {
   const auto [before, after] = match.sides;
@@ -95,8 +83,9 @@ std::optional<std::string> failure_of(const MatchedCase& match) {
   if (after != nullptr && !after->is_valid()) {
     return "No new run is valid. " + reason_of(*after, after->status);
   }
-  if (const auto dead = after != nullptr ? dead_pairs_of(*after) : std::nullopt) {
-    return "Pairs of the new fleet failed. " + *dead;
+  for (const Run* run : after != nullptr ? after->repeats.runs : std::vector<const Run*>{}) {
+    if (const auto dead = fleet::dead_pairs_of(*run))
+      return "Pairs of the new fleet failed. " + *dead;
   }
   if (after != nullptr && before != nullptr && !before->is_valid()) {
     return "No old run is valid. " + reason_of(*before, before->status);

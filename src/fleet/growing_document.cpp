@@ -6,12 +6,10 @@
 
 namespace weir::fleet {
 
-using report::document_end;
-
 GrowingDocument::GrowingDocument(const std::filesystem::path& path, const Result& so_far)
     : cannot_write_(report::cannot_write(path)) {
-  report::write_pieces(
-      path, [&](const report::Sink& write) { report::write_fleet_document(so_far, write); });
+  report::write_pieces(path,
+                       [&](const report::Sink& write) { write_fleet_document(so_far, write); });
   file_ = Descriptor{checked(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), cannot_write_)};
   end_ = checked(::lseek(file_.get(), 0, SEEK_END), cannot_write_) - std::ssize(document_end);
 }

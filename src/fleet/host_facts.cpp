@@ -1,33 +1,17 @@
 #include "fleet/host_facts.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
-#include "core/node.hpp"
 #include "fleet/verdict/wording.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {
 namespace {
-
-struct HostSetting {
-  std::string_view key;
-  std::string_view name;
-};
-
-constexpr std::array<HostSetting, 8> settings{{{"speed_bits_per_second", "link speed"},
-                                               {"mtu", "MTU"},
-                                               {"kernel", "kernel"},
-                                               {"nic_firmware", "NIC firmware"},
-                                               {"nic_driver", "NIC driver"},
-                                               {"rdma_firmware", "RDMA firmware"},
-                                               {"rdma_bits_per_second", "RDMA port speed"},
-                                               {"machine_firmware", "BIOS"}}};
 
 /// The device and the port under the interface, or else the first port that is up.
 std::pair<Node, Node> rdma_port_of(Node environment, std::string_view interface) {
@@ -47,12 +31,12 @@ std::string text_of(Node value, std::string_view key) {
   return number && unit != Unit::plain ? report::format(*number, unit) : value.text();
 }
 
-void add_differences(const HostSetting& setting, const List& hosts, List& differences) {
+void add_differences(const Key& setting, const List& hosts, List& differences) {
   std::map<std::string, std::vector<std::string>> holders;
   std::set<std::string> seen;
   for (const Value& host : hosts) {
-    const std::string value = text_of(Node{host}[setting.key], setting.key);
-    const std::string name = Node{host}["name"].text();
+    const std::string value = text_of(Node{host}[setting], setting);
+    const std::string name = Node{host}[fleet_kind().host.name].text();
     if (!value.empty() && seen.insert(name).second) holders[value].push_back(name);
   }
   if (holders.size() < 2) return;
@@ -65,12 +49,15 @@ void add_differences(const HostSetting& setting, const List& hosts, List& differ
                                    ? fmt::format("it is {} on {}", usual->first,
                                                  report::counted(size_of(*usual), "other host"))
                                    : "no value is the usual one";
-    differences.emplace_back(Fields{{"setting", setting.key},
-                                    {"value", value},
-                                    {"usual", has_usual ? Value{usual->first} : Value{}},
-                                    {"hosts", List(names.begin(), names.end())},
-                                    {"text", fmt::format("The {} is {} on {}; {}.", setting.name,
-                                                         value, verdict::list_of(names), others)}});
+    const HostDifferenceKeys& keys = fleet_kind().difference;
+    Fields stored;
+    keys.setting.set(stored, setting.name);
+    keys.value.set(stored, value);
+    keys.usual.set(stored, has_usual ? Value{usual->first} : Value{});
+    keys.hosts.set(stored, names);
+    keys.text.set(stored, fmt::format("The {} is {} on {}; {}.", setting.traits.wording, value,
+                                      verdict::list_of(names), others));
+    differences.emplace_back(std::move(stored));
   }
 }
 
@@ -83,28 +70,31 @@ Fields facts_of(const Fields& environment, std::string_view interface) {
     if (!interface.empty() && one["name"].text() == interface) nic = one;
   }
   const auto [device, port] = rdma_port_of(root, interface);
-  const std::array<Node, settings.size()> found{nic["speed_bits_per_second"],
-                                                nic["mtu"],
-                                                root["kernel"]["release"],
-                                                nic["firmware"],
-                                                nic["driver"],
-                                                device["firmware"],
-                                                port["bits_per_second"],
-                                                root["machine"]["firmware"]};
   Fields facts;
-  for (std::size_t at = 0; at < found.size(); ++at) {
-    if (const std::optional<double> number = found[at].number()) {
-      facts[settings[at].key] = std::llround(*number);
-    } else if (std::string text = found[at].text(); !text.empty()) {
-      facts[settings[at].key] = std::move(text);
+  const auto add = [&](const Key& key, Node found) {
+    if (const std::optional<double> number = found.number()) {
+      facts[key] = std::llround(*number);
+    } else if (std::string text = found.text(); !text.empty()) {
+      facts[key] = std::move(text);
     }
-  }
+  };
+  const FleetHostKeys& keys = fleet_kind().host;
+  add(keys.speed, nic["speed_bits_per_second"]);
+  add(keys.mtu, nic["mtu"]);
+  add(keys.kernel, root["kernel"]["release"]);
+  add(keys.nic_firmware, nic["firmware"]);
+  add(keys.nic_driver, nic["driver"]);
+  add(keys.rdma_firmware, device["firmware"]);
+  add(keys.rdma_speed, port["bits_per_second"]);
+  add(keys.machine_firmware, root["machine"]["firmware"]);
   return facts;
 }
 
 List differences_among(const List& hosts) {
   List differences;
-  for (const HostSetting& setting : settings) add_differences(setting, hosts, differences);
+  for (const Key* key : fleet_kind().host.shape.all()) {
+    if (!key->traits.wording.empty()) add_differences(*key, hosts, differences);
+  }
   return differences;
 }
 

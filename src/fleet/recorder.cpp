@@ -14,7 +14,6 @@
 #include "fleet/summary.hpp"
 #include "fleet/verdict/checks.hpp"
 #include "host/environment/anonymise.hpp"
-#include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {
@@ -29,23 +28,25 @@ constexpr std::size_t most_runs_with_histograms = 1024;
 /// it.
 constexpr std::size_t most_runs_in_haste = 100'000;
 
+/// Room is kept for the checks, since a table of a million rows would double to take one more.
+constexpr std::size_t runs_for_each_check = 8;
+
 /// Of a core, for a thread that waits for its replies without sleeping.
 constexpr double spinning_percent = 80;
 
 Run first_summary(const FleetSetup& setup, const std::vector<FleetHost>& hosts,
                   host::Pseudonyms& names) {
-  Run summary{.kind = std::string{report::fleet_kind},
-              .name = setup.pattern,
+  const FleetKind& keys = fleet_kind();
+  Run summary{.kind = std::string{keys.name},
+              .name = std::string{keys.pattern.word(setup.pattern)},
               .notes = setup.notes,
-              .parameters = {{"pattern", setup.pattern}, {"measure", setup.kind}},
               .process_id = getpid()};
-  if (!setup.command.empty()) {
-    summary.details["command"] = List(setup.command.begin(), setup.command.end());
-  }
+  keys.pattern.set(summary, setup.pattern);
+  keys.measure.set(summary, setup.kind);
+  if (!setup.command.empty()) shared_details().command.set(summary, setup.command);
   if (setup.anonymous) {
     for (const FleetHost& one : hosts) names.add_host(one.name);
-    for (const FleetHost& one : hosts)
-      names.add_host(report::text_at(one.environment, "host_name"));
+    for (const FleetHost& one : hosts) names.add_host(Node{one.environment}["host_name"].string());
     host::anonymise(names, summary);
   }
   const auto shown = [&](const std::string& text, bool is_a_host) {
@@ -55,14 +56,16 @@ Run first_summary(const FleetSetup& setup, const std::vector<FleetHost>& hosts,
   };
   List described;
   for (const FleetHost& one : hosts) {
-    Fields facts{{"name", shown(one.name, true)}};
-    if (!one.interface.empty()) facts["interface"] = shown(one.interface, false);
+    Fields facts;
+    keys.host.name.set(facts, shown(one.name, true));
+    if (!one.interface.empty()) keys.host.interface_name.set(facts, shown(one.interface, false));
     for (const auto& [key, value] : facts_of(one.environment, one.interface)) facts[key] = value;
     described.emplace_back(std::move(facts));
   }
-  summary.details["differences"] = differences_among(described);
-  summary.details["hosts"] = std::move(described);
-  summary.details["abridged"] = setup.planned_runs > most_whole_runs;
+  keys.differences.set(summary, differences_among(described));
+  keys.hosts.set(summary, std::move(described));
+  setup.placement.store_in(summary);
+  keys.abridged.set(summary, setup.planned_runs > most_whole_runs);
   return summary;
 }
 
@@ -75,7 +78,7 @@ struct FleetRecorder::State {
                {first_summary(setup, hosts, names)}},
         table(summary()),
         lines(table) {
-    table.reserve(setup.planned_runs + setup.planned_runs / 8);
+    table.reserve(setup.planned_runs + setup.planned_runs / runs_for_each_check);
     if (!setup.anonymous) return;
     Result bare{std::move(result.environment)};
     host::anonymise(names, bare);
@@ -87,8 +90,9 @@ struct FleetRecorder::State {
   /// The settings are known only once a pair has been measured, with its defaults.
   void adopt_settings(const Run& run) {
     Run settings = settings_of(run);
-    if (const auto cpu = run.metrics.number("sender_cpu_percent"); cpu && table.is_latency()) {
-      settings.parameters["ends_sleep"] = *cpu < spinning_percent;
+    if (const auto cpu = link::latency_kind().sender_cpu_percent.of(run);
+        cpu && table.is_latency()) {
+      fleet_kind().ends_sleep.set(settings, *cpu < spinning_percent);
     }
     if (setup.anonymous) host::anonymise(names, settings);
     summary().name += '/' + settings.name;
@@ -97,7 +101,7 @@ struct FleetRecorder::State {
     on_disk.reset();
   }
 
-  void keep_whole(const report::PairPlace& place, Run run) {
+  void keep_whole(const PairPlace& place, Run run) {
     if (setup.planned_runs > most_runs_with_histograms && table.is_latency()) {
       run.samples = {};
       run.distributions = {};
@@ -105,7 +109,7 @@ struct FleetRecorder::State {
     if (setup.anonymous) host::anonymise(names, run);
     run.kind = setup.kind;
     run.name = table.name_of(place);
-    run.details["pair"] = place.stored();
+    fleet_kind().pair.set(run, place.stored());
     result.runs.push_back(std::move(run));
   }
 
@@ -113,7 +117,7 @@ struct FleetRecorder::State {
   void start_document() {
     Result so_far = result;
     Run& first = so_far.runs.front();
-    first.details["unfinished"] = true;
+    fleet_kind().unfinished.set(first, true);
     invalidate(first, fmt::format("The job did not finish, or has not yet: it plans {}.",
                                   report::counted(setup.planned_rounds, "round")));
     if (is_abridged) table.fold_into(first);
@@ -125,8 +129,7 @@ struct FleetRecorder::State {
     if (on_disk) {
       std::string text;
       for (std::size_t at = saved; at < table.rows().size(); ++at) {
-        is_abridged ? lines.append(text, table.rows()[at])
-                    : report::append_run(text, result.runs[at + 1]);
+        is_abridged ? lines.append(text, table.rows()[at]) : append_run(text, result.runs[at + 1]);
       }
       on_disk->append(std::move(text));
     } else {
@@ -156,8 +159,8 @@ struct FleetRecorder::State {
   host::Pseudonyms names;
   /// The summary, and the pairs' runs if they are whole.
   Result result;
-  report::PairTable table;
-  report::AbridgedRuns lines;
+  PairTable table;
+  AbridgedRuns lines;
   MergedRoundTrips round_trips;
   std::optional<verdict::CellScores> scores;
   std::optional<GrowingDocument> on_disk;
@@ -177,8 +180,8 @@ FleetRecorder::~FleetRecorder() = default;
 
 void FleetRecorder::add(HostPair pair, const Run& run) {
   State& state = *state_;
-  const report::PairPlace place{static_cast<std::uint32_t>(pair.sender),
-                                static_cast<std::uint32_t>(pair.receiver), state.round, state.pass};
+  const PairPlace place{static_cast<std::uint32_t>(pair.sender),
+                        static_cast<std::uint32_t>(pair.receiver), state.round, state.pass};
   std::string note;
   if (run.status != Status::valid) note = run.notes.empty() ? "No reason was given." : run.notes[0];
   if (state.setup.anonymous) note = state.names.without_hosts(note);
@@ -187,7 +190,8 @@ void FleetRecorder::add(HostPair pair, const Run& run) {
     if (!state.has_settings) state.adopt_settings(run);
     if (keep_shared_settings(state.summary(), run)) state.on_disk.reset();
   }
-  if (const Distribution* round_trips = run.distributions.find("rtt_ns");
+  if (const Distribution* round_trips =
+          run.distributions.find(link::latency_kind().rtt.samples_key);
       round_trips != nullptr && state.pass == 0) {
     state.round_trips.add(*round_trips);
   }
@@ -216,11 +220,11 @@ Result FleetRecorder::finish(std::string_view stop_reason) {
   state.round_trips.put_into(summary);
   if (!stop_reason.empty()) {
     const std::string reason = fmt::format(
-        "Cut short after {} of its {}: {}.", summary.metrics.number("rounds").value_or(0),
+        "Cut short after {} of its {}: {}.", fleet_kind().rounds.of(summary).value_or(0),
         report::counted(state.setup.planned_rounds, "round"), stop_reason);
     invalidate(summary, state.setup.anonymous ? state.names.without_hosts(reason) : reason);
   }
-  summary.details["cut_short"] = !stop_reason.empty();
+  shared_details().cut_short.set(summary, !stop_reason.empty());
   if (state.is_abridged) state.table.fold_into(summary);
   state.scores.reset();
   const bool leaves_document = !stop_reason.empty() && state.on_disk && state.save_error.empty() &&
@@ -239,7 +243,7 @@ Result FleetRecorder::finish(std::string_view stop_reason) {
 const std::string& FleetRecorder::save_error() const { return state_->save_error; }
 
 void FleetRecorder::write_document(const std::function<void(std::string_view)>& write) const {
-  report::write_fleet_document(state_->result, write);
+  write_fleet_document(state_->result, write);
 }
 
 }  // namespace weir::fleet

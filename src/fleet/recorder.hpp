@@ -1,8 +1,8 @@
 /// Takes the runs of a fleet's pairs as they come, keeps them on disk, and gives the verdict. It
 /// measures nothing, and its memory is about 300 bytes a pair.
 ///
-///     FleetRecorder recorder({.pattern = "ring", .kind = "throughput", .file = "fleet.json"},
-///     hosts); for (const auto& round : rounds) {
+///     FleetRecorder recorder({.pattern = Pattern::ring, .kind = "throughput", .file =
+///     "fleet.json"}, hosts); for (const auto& round : rounds) {
 ///       for (const HostPair& pair : round) recorder.add(pair, measure(pair));
 ///       recorder.end_round();
 ///     }
@@ -12,15 +12,11 @@
 ///     const Result result = recorder.finish();
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
-#include <functional>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include <weir/run.hpp>
+#include <weir/fleet.hpp>
+
+#include "fleet/kind/placement.hpp"
 
 namespace weir::fleet {
 
@@ -42,8 +38,7 @@ struct HostPair {
 };
 
 struct FleetSetup {
-  /// "pairs", "ring", "incast" or "all-pairs".
-  std::string pattern;
+  Pattern pattern = Pattern::all_pairs;
   /// Of every pair's run: "throughput" or "latency". They all have the same settings.
   std::string kind;
   /// What the pattern has in all, without second measurements.
@@ -58,6 +53,7 @@ struct FleetSetup {
   std::vector<std::string> command;
   /// Sentences for the summary.
   std::vector<std::string> notes;
+  RankPlacement placement;
 };
 
 class FleetRecorder {

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "core/percentiles.hpp"
+#include "fleet/kind/keys.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -36,18 +34,18 @@ void MergedRoundTrips::put_into(Run& summary) const {
       all.record(std::llround(time / merged_scale), count);
     }
   }
-  const auto set = [&](std::string_view name, double time) {
-    summary.metrics.set(fmt::format("rtt_{}_ns", name), std::round(time * 1000) / 1000,
-                        Better::lower);
+  const auto set = [&](const Metric<double>& key, double time) {
+    key.set(summary, std::round(time * 1000) / 1000);
   };
-  set("min", min_ns_);
-  for (const auto& [name, percent] : reported_percentiles) {
-    const double time = static_cast<double>(all.percentile(percent)) * merged_scale;
-    set(name, std::clamp(time, min_ns_, max_ns_));
+  const link::RoundTripMetrics& keys = fleet_kind().rtt;
+  for (const link::RankMetric* key : keys.ranks) {
+    const double time = static_cast<double>(all.percentile(key->rank.percent)) * merged_scale;
+    set(*key, key == &keys.min   ? min_ns_
+              : key == &keys.max ? max_ns_
+                                 : std::clamp(time, min_ns_, max_ns_));
   }
-  set("max", max_ns_);
-  set("mean", sum_ns_ / static_cast<double>(all.count()));
-  summary.distributions["rtt_ns"] = {std::move(all), merged_scale};
+  set(keys.mean, sum_ns_ / static_cast<double>(all.count()));
+  summary.distributions[keys.samples_key] = {std::move(all), merged_scale};
 }
 
 }  // namespace weir::fleet

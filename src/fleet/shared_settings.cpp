@@ -6,32 +6,39 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "report/lookup.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir::fleet {
 namespace {
 
 /// The parameters that differ from one pair to the next.
 bool is_of_one_pair(std::string_view key) {
-  for (const std::string_view own : {"host", "interface", "device", "cpus", "mtu", "direction",
-                                     "numa_node", "gid_index", "ib_port", "same_port", "gpu"}) {
-    if (key == own) return true;
-  }
-  return key.starts_with("server_");
+  const link::LinkKind& keys = link::link_keys();
+  const std::initializer_list<std::string_view> own{keys.host,
+                                                    keys.client_interface,
+                                                    keys.client.device,
+                                                    keys.cpus,
+                                                    keys.mtu,
+                                                    keys.direction,
+                                                    keys.client.numa_node,
+                                                    keys.client.gid_index,
+                                                    keys.client.ib_port,
+                                                    keys.same_port,
+                                                    keys.client.gpu};
+  return std::ranges::find(own, key) != own.end() || key.starts_with(link::server_prefix);
 }
 
 std::string_view without_direction(std::string_view name) {
   return name.substr(0, std::min(name.rfind(":forward"), name.rfind(":reverse")));
 }
 
-/// A rate is worked out from the size, so its last digits vary with that.
-bool differ(const Value& one, const Value& other) {
-  const auto first = report::number_in(one);
-  const auto second = report::number_in(other);
-  if (first && second) return std::abs(*first - *second) > 1e-9 * std::abs(*first);
-  if (one.data().index() != other.data().index()) return true;
-  if (std::holds_alternative<bool>(one.data())) return one.boolean() != other.boolean();
-  return std::holds_alternative<std::string>(one.data()) && one.text() != other.text();
+bool differ(Node one, Node other) {
+  // A rate is worked out from the size, so its last digits vary with that.
+  constexpr double rounding = 1e-9;
+  const auto first = one.number();
+  const auto second = other.number();
+  if (first && second) return std::abs(*first - *second) > rounding * std::abs(*first);
+  return first != second || one.boolean() != other.boolean() || one.string() != other.string();
 }
 
 }  // namespace
@@ -47,7 +54,7 @@ Run settings_of(const Run& pair) {
 bool keep_shared_settings(Run& summary, const Run& pair) {
   const auto is_shared = [&](const Fields::Entry& entry) {
     const Value* own = pair.parameters.find(entry.first);
-    return own == nullptr || !differ(entry.second, *own);
+    return own == nullptr || !differ(Node{entry.second}, Node{*own});
   };
   if (std::ranges::all_of(summary.parameters, is_shared)) return false;
   Fields shared;

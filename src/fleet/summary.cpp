@@ -8,13 +8,10 @@
 
 #include <weir/fleet_verdict.hpp>
 #include <weir/statistics.hpp>
-#include <weir/units.hpp>
 
 #include "core/median_of.hpp"
-#include "core/node.hpp"
 #include "fleet/verdict/checks.hpp"
 #include "fleet/verdict/wording.hpp"
-#include "report/lookup.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir {
@@ -22,10 +19,6 @@ namespace fleet {
 namespace {
 
 using report::counted;
-using report::PairFigure;
-using report::PairRow;
-using report::PairTable;
-using report::text_at;
 
 /// An incast's total that is further below the sum of its rates would look like a mistake.
 constexpr double noted_share_of_sum = 0.95;
@@ -48,31 +41,31 @@ RunCounts add_counts(Metrics& metrics, const PairTable& pairs) {
     ++(row.status == Status::failed ? counts.failed : counts.invalid);
     if (counts.first_unsound == nullptr) counts.first_unsound = &row;
   }
-  metrics.set("hosts", pairs.hosts().size());
-  metrics.set("rounds", counts.rounds);
-  metrics.set("runs", counts.runs);
-  metrics.set("failed_runs", counts.failed);
-  metrics.set("invalid_runs", counts.invalid);
-  metrics.set("second_runs", pairs.rows().size() - counts.runs);
+  const FleetKind& keys = fleet_kind();
+  keys.host_count.set(metrics, pairs.hosts().size());
+  keys.rounds.set(metrics, counts.rounds);
+  keys.runs.set(metrics, counts.runs);
+  keys.failed_runs.set(metrics, counts.failed);
+  keys.invalid_runs.set(metrics, counts.invalid);
+  keys.second_runs.set(metrics, pairs.rows().size() - counts.runs);
   return counts;
 }
 
 void add_totals(Metrics& metrics, const PairTable& pairs) {
-  constexpr std::array summed{PairFigure::sent_packets, PairFigure::received_packets,
-                              PairFigure::lost_packets, PairFigure::retransmitted};
-  std::array<std::optional<double>, summed.size()> totals;
-  for (const PairRow& row : pairs.rows()) {
-    for (std::size_t at = 0; at < summed.size() && row.pass == 0; ++at) {
-      if (row[summed[at]] >= 0) totals[at] = totals[at].value_or(0) + row[summed[at]];
+  const auto add = [&](const Metric<std::int64_t>& key, PairFigure figure) {
+    std::optional<double> total;
+    for (const PairRow& row : pairs.rows()) {
+      if (row.pass == 0 && row[figure] >= 0) total = total.value_or(0) + row[figure];
     }
-  }
-  for (std::size_t at = 0; at < summed.size(); ++at) {
-    const std::string_view key = report::pair_figure_keys[static_cast<std::size_t>(summed[at])];
-    if (const auto total = totals[at]) metrics.set(key, std::llround(std::min(*total, 9e18)));
-  }
-  const auto sent = metrics.number("sent_packets");
-  const auto lost = metrics.number("lost_packets");
-  if (sent && lost) metrics.set("lost_percent", 100 * *lost / *sent, Better::lower);
+    if (total) key.set(metrics, std::llround(std::min(*total, absurd_figure)));
+    return key.of(metrics);
+  };
+  const FleetKind& keys = fleet_kind();
+  const auto sent = add(keys.sent_packets, PairFigure::sent_packets);
+  add(keys.received_packets, PairFigure::received_packets);
+  const auto lost = add(keys.lost_packets, PairFigure::lost_packets);
+  add(keys.retransmits, PairFigure::retransmitted);
+  if (sent && lost) keys.lost_percent.set(metrics, 100 * *lost / *sent);
 }
 
 void add_spread(Metrics& metrics, const PairTable& pairs, bool has_links) {
@@ -83,11 +76,11 @@ void add_spread(Metrics& metrics, const PairTable& pairs, bool has_links) {
   }
   if (figures.empty()) return;
   std::ranges::sort(figures);
-  const std::string unit = pairs.is_latency() ? "_rtt_p50_ns" : "_bits_per_second";
-  const Better better = pairs.is_latency() ? Better::lower : Better::higher;
-  metrics.set("pair_median" + unit, median(figures), better);
-  metrics.set("pair_min" + unit, figures.front(), better);
-  metrics.set("pair_max" + unit, figures.back(), better);
+  const PairSpreadMetrics& keys =
+      pairs.is_latency() ? fleet_kind().pair_rtt : fleet_kind().pair_rate;
+  keys.median.set(metrics, median(figures));
+  keys.min.set(metrics, figures.front());
+  keys.max.set(metrics, figures.back());
 }
 
 /// What runs that began together carried, over the longest of them. Their rates do not add up: one
@@ -129,29 +122,31 @@ void add_fairness(Run& summary, const PairTable& pairs) {
     total += share_of(row);
     squares += share_of(row) * share_of(row);
   }
-  if (!(total > 0)) return summary.metrics.set_absent("fairness_index", "nothing arrived");
+  const FleetKind& keys = fleet_kind();
+  if (!(total > 0)) return keys.fairness_index.set_absent(summary, "nothing arrived");
   const double index = std::min(total * total / (static_cast<double>(rows.size()) * squares), 1.0);
-  const std::string key = pairs.is_latency() ? "_packets_per_second" : "_bits_per_second";
+  const IncastMetrics& rates = pairs.is_latency() ? keys.incast_replies : keys.incast_bits;
   const auto [slowest, fastest] = std::ranges::minmax(rows, {}, share_of);
   const double together = rate_together(rows, share_of);
-  summary.metrics.set("total" + key, together, Better::higher);
-  summary.metrics.set("fairness_index", index, Better::higher);
-  summary.metrics.set("slowest" + key, share_of(slowest));
-  summary.metrics.set("fastest" + key, share_of(fastest));
+  rates.total.set(summary, together);
+  keys.fairness_index.set(summary, index);
+  rates.slowest.set(summary, share_of(slowest));
+  rates.fastest.set(summary, share_of(fastest));
   const auto name_of = [&](const PairRow* row) {
     return pairs.hosts()[is_inward ? row->sender : row->receiver];
   };
-  const auto rate = [&](double value) { return report::format(value, unit_of(key)); };
+  const auto rate = [&](double value) { return report::format(value, rates.total.unit); };
   const std::string& hub = pairs.hosts()[is_inward ? slowest->receiver : slowest->sender];
-  summary.details["fairness"] =
-      Fields{{"slowest", name_of(slowest)},
-             {"fastest", name_of(fastest)},
-             {"text",
-              fmt::format("Jain's index is {:.3f} (1 is equal shares) among {} {}, with {} in all. "
+  Fields stored;
+  keys.shares.slowest.set(stored, name_of(slowest));
+  keys.shares.fastest.set(stored, name_of(fastest));
+  keys.shares.text.set(
+      stored, fmt::format("Jain's index is {:.3f} (1 is equal shares) among {} {}, with {} in all. "
                           "The slowest is {} at {}, and the fastest {} at {}.",
                           index, counted(rows.size(), is_inward ? "sender" : "receiver"),
                           (is_inward ? "to " : "from ") + hub, rate(together), name_of(slowest),
-                          rate(share_of(slowest)), name_of(fastest), rate(share_of(fastest)))}};
+                          rate(share_of(slowest)), name_of(fastest), rate(share_of(fastest))));
+  keys.fairness.set(summary, std::move(stored));
   if (together < noted_share_of_sum * total) {
     summary.notes.emplace_back(
         "Some runs took longer than others. The total is over the longest, so it is less than the "
@@ -181,17 +176,20 @@ void judge_status(Run& summary, const PairTable& pairs, const RunCounts& counts)
 }  // namespace
 
 verdict::Conditions conditions_of(const Run& summary) {
-  verdict::Conditions conditions{report::number_at(summary.parameters, "rate_bits_per_second"),
-                                 text_at(summary.parameters, "pattern") == "incast"};
-  conditions.wakes = report::is_true(summary.parameters, "ends_sleep");
-  const auto has = [&](std::string_view start) {
-    return std::ranges::any_of(summary.parameters,
-                               [&](const auto& entry) { return entry.first.starts_with(start); });
+  const FleetKind& keys = fleet_kind();
+  const link::LatencyKind& pair = link::latency_kind();
+  verdict::Conditions conditions{.rate = pair.bit_rate.of(summary),
+                                 .is_incast = keys.pattern.of(summary) == Pattern::incast,
+                                 .wakes = keys.ends_sleep.of(summary)};
+  const auto has = [&](const link::LoadKeys& load) {
+    return std::ranges::any_of(summary.parameters, [&](const auto& entry) {
+      return entry.first.starts_with(load.prefix);
+    });
   };
-  conditions.is_loaded = has("load_") != has("reverse_load_");
+  conditions.is_loaded = has(pair.load) != has(pair.reverse_load);
   std::vector<double> mtus;
-  for (const Node& host : Node{summary.details}["hosts"].items()) {
-    if (const auto mtu = host["mtu"].number()) mtus.push_back(*mtu);
+  for (const Node& host : keys.hosts.of(summary)) {
+    if (const auto mtu = host[keys.host.mtu].number()) mtus.push_back(*mtu);
   }
   if (!mtus.empty()) conditions.mtu = median_of(std::move(mtus));
   return conditions;
@@ -212,21 +210,22 @@ void conclude(Run& summary, const verdict::CellScores& scores) {
 void judge_unfinished_fleets(Result& result) {
   for (std::size_t at = 0; at < result.runs.size(); ++at) {
     Run& summary = result.runs[at];
-    if (!report::is_unfinished_fleet(summary) || summary.details.find("verdict") != nullptr)
+    if (!fleet::is_unfinished_fleet(summary) || fleet::fleet_kind().verdict.of(summary).exists()) {
       continue;
-    const report::PairTable pairs = report::pairs_of(std::span{result.runs}.subspan(at));
+    }
+    const fleet::PairTable pairs = fleet::pairs_of(std::span{result.runs}.subspan(at));
     fleet::verdict::CellScores scores{pairs, fleet::conditions_of(summary)};
     scores.update();
     fleet::conclude(summary, scores);
     if (!pairs.is_latency()) continue;
-    summary.metrics.set_absent("rtt_p50_ns", "histograms are merged when the job ends");
+    fleet::fleet_kind().rtt.p50.set_absent(summary, "histograms are merged when the job ends");
   }
 }
 
 bool needs_attention(const Run& summary) {
-  const std::string_view outcome =
-      report::text_at(report::fields_at(summary.details, "verdict"), "outcome");
-  return summary.status != Status::valid || outcome == "faulty" || outcome == "undecided";
+  using enum fleet::FleetOutcome;
+  const auto outcome = fleet::fleet_kind().outcome.in(fleet::fleet_kind().verdict.of(summary));
+  return summary.status != Status::valid || outcome == faulty || outcome == undecided;
 }
 
 }  // namespace weir

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "compare/kind/keys.hpp"
-#include "fleet/kind/csv.hpp"
-#include "fleet/kind/keys.hpp"
+#include "compare/kind/views.hpp"
 #include "fleet/kind/pairs.hpp"
+#include "fleet/kind/views.hpp"
 #include "link/kind/keys.hpp"
 #include "link/kind/summary.hpp"
 #include "micro/kind/command.hpp"
@@ -34,23 +34,12 @@ std::string link_console(const ConsoleBlock& block) {
 
 std::span<const KnownKind> known_kinds() {
   static const std::array kinds{
-      KnownKind{
-          .keys = compare::comparison_kind(),
-          .view = view_comparison,
-          .lead =
-              [](Report& report, const Measurements& all) {
-                if (report.inputs.size() == 1)
-                  lead_with_comparison(report, report.inputs[0].result, all);
-              },
-          .console =
-              [](const ConsoleBlock& block) {
-                return comparison_view({block.environment, {block.runs.begin(), block.runs.end()}});
-              },
-          .printed_together = true,
-          .csv = {{{"comparison.",
-                    [](const Run& run) {
-                      return compare::comparison_kind().has(run) ? Node{run.details} : Node{};
-                    }}}}},
+      KnownKind{.keys = compare::comparison_kind(),
+                .view = compare::view_comparison,
+                .lead = compare::lead_with_comparison,
+                .console = compare::comparison_console,
+                .printed_together = true,
+                .csv = compare::comparison_csv_form()},
 
       KnownKind{.keys = link::throughput_kind(),
                 .view = view_throughput,
@@ -79,12 +68,12 @@ std::span<const KnownKind> known_kinds() {
                 .console = pipeline::print_pipeline,
                 .csv = pipeline::pipeline_csv()},
 
-      KnownKind{
-          .keys = fleet::fleet_kind(),
-          .view = [](Report& report, const Measurements&) { view_fleets(report, report.inputs); },
-          .console = [](const ConsoleBlock& block) { return fleet_view(block.runs); },
-          .csv = fleet_csv_form(),
-          .is_part = is_pair},
+      KnownKind{.keys = fleet::fleet_kind(),
+                .view = fleet::view_fleets,
+                .lead = fleet::lead_with_fleets,
+                .console = fleet::fleet_console,
+                .csv = fleet::fleet_csv_form(),
+                .is_part = fleet::is_pair},
   };
   return kinds;
 }

@@ -112,7 +112,7 @@ void drop_copies(std::vector<Run>& runs) {
   std::erase_if(runs, [&](const Run& run) {
     if (run.process_id == 0 && run.metrics.values().empty()) return false;
     // A fleet's summary and its pairs stay together.
-    if (run.kind == report::fleet_kind || report::is_pair(run)) return false;
+    if (fleet::fleet_kind().has(run) || fleet::is_pair(run)) return false;
     const List identity{run.kind,       run.name,       to_string(run.status), run.repeat,
                         run.process_id, run.parameters, run.metrics.values()};
     return !seen.insert(json::write(identity)).second;

@@ -39,7 +39,7 @@ class RunCollector {
  public:
   /// They refer to the collector.
   json::ReadOptions options(Keep keep) {
-    json::ReadOptions options{.streamed_list = "runs", .may_be_large = report::announces_fleet};
+    json::ReadOptions options{.streamed_list = "runs", .may_be_large = fleet::announces_fleet};
     options.take = [this](const Value& run, const Fields& before) {
       if (taken_++ == 0 && before.find("schema_version") != nullptr) check_version(before);
       try {
@@ -50,7 +50,7 @@ class RunCollector {
     };
     // Its job may have died while it added a round.
     options.may_end_early = [this] {
-      return !runs_.empty() && report::is_unfinished_fleet(runs_.front());
+      return !runs_.empty() && fleet::is_unfinished_fleet(runs_.front());
     };
     if (keep == Keep::figures) options.skipped_keys = observation_keys;
     options.is_exempt = [](const Fields& run) {
@@ -68,8 +68,8 @@ class RunCollector {
     for (std::span<Run> runs = runs_; !runs.empty(); runs = runs.subspan(1)) {
       in_order.push_back(runs.data());
       // Here the error can still name the file. Folded pairs were checked as they came.
-      if (runs.front().kind == report::fleet_kind && !report::is_abridged_fleet(runs.front())) {
-        static_cast<void>(report::pairs_of(runs));
+      if (fleet::fleet_kind().has(runs.front()) && !fleet::is_abridged_fleet(runs.front())) {
+        static_cast<void>(fleet::pairs_of(runs));
       }
     }
     micro::number_namesakes(in_order);
@@ -78,7 +78,7 @@ class RunCollector {
 
  private:
   void take(const Fields& stored) {
-    if (const Node pair = Node{stored}["pair"]; pair.is_object() && pairs_) {
+    if (const Node pair = fleet::fleet_kind().pair.in(stored); pair.is_object() && pairs_) {
       const List& notes = read_at(stored, "notes", &Value::list);
       return pairs_->add(pair.fields(), report::load_status(stored),
                          notes.empty() ? std::string_view{} : notes.front().text(),
@@ -86,7 +86,7 @@ class RunCollector {
     }
     end_fleet();
     runs_.push_back(report::load_run(stored));
-    if (report::is_abridged_fleet(runs_.back())) pairs_.emplace(runs_.back());
+    if (fleet::is_abridged_fleet(runs_.back())) pairs_.emplace(runs_.back());
   }
 
   void end_fleet() {
@@ -97,15 +97,15 @@ class RunCollector {
   std::vector<Run> runs_;
   std::size_t taken_ = 0;
   /// Of the last run.
-  std::optional<report::PairTable> pairs_;
+  std::optional<fleet::PairTable> pairs_;
 };
 
 }  // namespace
 
 std::string to_json(const Result& result) {
-  if (std::ranges::any_of(result.runs, report::is_abridged_fleet)) {
+  if (std::ranges::any_of(result.runs, fleet::is_abridged_fleet)) {
     std::string text;
-    report::write_fleet_document(result, [&](std::string_view piece) { text += piece; });
+    fleet::write_fleet_document(result, [&](std::string_view piece) { text += piece; });
     return text;
   }
   List runs;

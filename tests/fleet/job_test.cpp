@@ -131,6 +131,21 @@ TEST(FleetPlan, TakesEveryRankOfALoneHostOnLoopback) {
   EXPECT_THAT(fleet.notes, ElementsAre(HasSubstr("no network")));
 }
 
+TEST(FleetPlan, CountsHostsByNetworkStackAndMachinesByKernelWhateverTheirNames) {
+  std::vector infos{info_of(1), info_of(2), info_of(3), info_of(4)};
+  const auto placement = [&] { return plan_job(infos, {}).placement; };
+  EXPECT_EQ(placement().text(), "4 hosts");
+  EXPECT_EQ(placement().caution(), "");
+  infos[1].machine = infos[0].machine;
+  EXPECT_EQ(placement().text(), "4 ranks on 3 hosts");
+  EXPECT_EQ(placement().caution(), "");
+  infos[1].stack = "another namespace";
+  EXPECT_EQ(placement().text(), "4 hosts on 3 machines");
+  EXPECT_THAT(placement().caution(), HasSubstr("Some hosts are network namespaces"));
+  for (RankInfo& info : infos) info.stack = info.machine = "the same";
+  EXPECT_EQ(placement().text(), "4 ranks on 1 host");
+}
+
 TEST(FleetPlan, GoesOnWithoutAHostThatHasNoAddress) {
   std::vector infos{info_of(1), info_of(2), info_of(3)};
   infos[1].addresses.resize(2);

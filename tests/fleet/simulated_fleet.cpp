@@ -13,26 +13,22 @@
 
 #include "fleet/simulation.hpp"
 #include "report/json.hpp"
-#include "report/lookup.hpp"
 
 namespace {
 
 using namespace weir;
 using namespace weir::fleet::simulation;
-using report::is_true;
-using report::list_at;
-using report::text_at;
 
 template <class T>
-void read(const Fields& fields, std::string_view key, T& number) {
-  if (const Value* value = fields.find(key)) number = static_cast<T>(value->number());
+void read(Node fields, std::string_view key, T& number) {
+  if (const auto value = fields[key].number()) number = static_cast<T>(*value);
 }
 
-Model model_of(const Fields& given) {
-  Model model{.latency = is_true(given, "latency"),
-              .udp = is_true(given, "udp"),
-              .paced = is_true(given, "paced")};
-  if (given.find("pattern") != nullptr) model.pattern = text_at(given, "pattern");
+Model model_of(Node given) {
+  Model model{.latency = given["latency"].is_true(),
+              .udp = given["udp"].is_true(),
+              .paced = given["paced"].is_true()};
+  if (given["pattern"].exists()) model.pattern = given["pattern"].string();
   read(given, "hosts", model.hosts);
   read(given, "noise", model.noise);
   read(given, "lasting_noise", model.lasting_noise);
@@ -40,41 +36,41 @@ Model model_of(const Fields& given) {
   read(given, "far_speed", model.far_speed);
   read(given, "ranks_on_a_host", model.ranks_on_a_host);
   read(given, "seed", model.seed);
-  for (const Value& first : list_at(given, "racks")) {
+  for (const Value& first : given["racks"].list()) {
     model.racks.push_back(static_cast<std::size_t>(first.integer()));
   }
-  for (const Value& one : list_at(given, "faults")) {
-    Fault& fault = model.faults.emplace_back(Fault{.fails = is_true(one.fields(), "fails")});
-    read(one.fields(), "sender", fault.sender);
-    read(one.fields(), "receiver", fault.receiver);
-    read(one.fields(), "speed", fault.speed);
-    read(one.fields(), "loss", fault.loss);
-    read(one.fields(), "chance", fault.chance);
+  for (const Value& one : given["faults"].list()) {
+    Fault& fault = model.faults.emplace_back(Fault{.fails = Node{one}["fails"].is_true()});
+    read(Node{one}, "sender", fault.sender);
+    read(Node{one}, "receiver", fault.receiver);
+    read(Node{one}, "speed", fault.speed);
+    read(Node{one}, "loss", fault.loss);
+    read(Node{one}, "chance", fault.chance);
   }
   return model;
 }
 
-void simulate(const Fields& given) {
-  Fleet fleet{model_of(given)};
-  fleet.setup.file = text_at(given, "out");
-  fleet.setup.anonymous = is_true(given, "anonymous");
-  const List& names = list_at(given, "names");
+void simulate(Node given) {
+  SimulatedFleet fleet{model_of(given)};
+  fleet.setup.file = given["out"].string();
+  fleet.setup.anonymous = given["anonymous"].is_true();
+  const List& names = given["names"].list();
   for (std::size_t at = 0; at < names.size(); ++at) fleet.hosts.at(at).name = names[at].text();
   Fields printed;
   const auto time = [&](std::string_view key, const std::function<void()>& call) {
     const auto start = std::chrono::steady_clock::now();
     call();
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    printed[key] = report::number_at(printed, key).value_or(0) + took.count();
+    printed[key] = Node{printed}[key].number().value_or(0) + took.count();
   };
   fleet.around_each_run = [&](const auto& call) { time("record_seconds", call); };
   fleet::FleetRecorder recorder{fleet.setup, fleet.hosts};
   std::size_t rounds = fleet.setup.planned_rounds;
   read(given, "rounds", rounds);
   for (std::size_t number = 0; number < rounds; ++number) {
-    fleet.measure(recorder, fleet.round(number), fleet.setup.pattern == "incast");
+    fleet.measure(recorder, fleet.round(number), fleet.setup.pattern == Pattern::incast);
   }
-  if (given.find("rounds") != nullptr) std::_Exit(0);
+  if (given["rounds"].exists()) std::_Exit(0);
   List checks;
   for (std::vector<fleet::HostPair> pairs; true; fleet.measure(recorder, pairs)) {
     time("verdict_seconds", [&] { pairs = recorder.suspects(); });
@@ -83,7 +79,7 @@ void simulate(const Fields& given) {
   }
   NamedResult input{"simulated"};
   time("finish_seconds", [&] { input.result = recorder.finish(); });
-  if (const std::string_view page = text_at(given, "page"); !page.empty()) {
+  if (const std::string_view page = given["page"].string(); !page.empty()) {
     time("page_seconds", [&] { write_file(page, to_html({&input, 1})); });
   }
   printed["checks"] = std::move(checks);

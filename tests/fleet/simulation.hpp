@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "fleet/kind/keys.hpp"
 #include "fleet/recorder.hpp"
 
 namespace weir::fleet::simulation {
@@ -57,9 +58,9 @@ struct Model {
   unsigned seed = 1;
 };
 
-class Fleet {
+class SimulatedFleet {
  public:
-  explicit Fleet(Model model) : model_(std::move(model)), random_(model_.seed) {
+  explicit SimulatedFleet(Model model) : model_(std::move(model)), random_(model_.seed) {
     for (std::size_t rank = 0; rank < model_.hosts; ++rank) {
       const Fields nic{{"name", "eth0"},
                        {"mtu", 9000},
@@ -71,7 +72,9 @@ class Fleet {
                         {"network", Fields{{"interfaces", List{nic}}}}}});
     }
     const std::size_t count = model_.hosts;
-    setup.pattern = model_.pattern;
+    setup.pattern = static_cast<Pattern>(fleet_kind().pattern.value_of(model_.pattern).value());
+    const std::size_t on_hosts = (count + model_.ranks_on_a_host - 1) / model_.ranks_on_a_host;
+    setup.placement = {count, on_hosts, on_hosts};
     setup.kind = model_.latency ? "latency" : "throughput";
     setup.planned_rounds = model_.pattern == "all-pairs" ? count - 1 : 1;
     setup.planned_runs = setup.planned_rounds * count;

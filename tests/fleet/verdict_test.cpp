@@ -42,7 +42,7 @@ void expect_verdict(Model model, const std::string& expected) {
   const bool is_dense = model.pattern == "all-pairs";
   const unsigned seeds = model.hosts <= 8 || !is_dense ? 12 : 2;
   for (model.seed = 1; model.seed <= seeds; ++model.seed) {
-    EXPECT_EQ(findings_of(Fleet{model}.result()), expected)
+    EXPECT_EQ(findings_of(SimulatedFleet{model}.result()), expected)
         << model.hosts << " hosts, " << model.pattern << ", seed " << model.seed;
   }
 }
@@ -146,7 +146,7 @@ TEST(FleetVerdict, TakesRacksForNoFault) {
   expect_verdict({.hosts = 48, .racks = {38, 45}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "ring", .racks = {8, 16, 24}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "pairs", .racks = {7, 16, 25}}, "healthy");
-  EXPECT_THAT(Fleet{{.racks = {6}}}.result().runs[0].notes, Contains(HasSubstr("rack")));
+  EXPECT_THAT(SimulatedFleet{{.racks = {6}}}.result().runs[0].notes, Contains(HasSubstr("rack")));
 }
 
 TEST(FleetVerdict, ComparesEachPairWithItsOwnKind) {
@@ -166,7 +166,7 @@ TEST(FleetVerdict, GivesRoundTripsNoDirection) {
 
 TEST(FleetVerdict, AllowsForWakingWhereTheEndsSleep) {
   for (const auto& [speed, expected] : {std::pair{0.4, "healthy"}, {0.1, "host 3<>3 slow"}}) {
-    Fleet fleet{{.faults = {{.sender = 3, .speed = speed}}, .latency = true, .flukes = 0}};
+    SimulatedFleet fleet{{.faults = {{.sender = 3, .speed = speed}}, .latency = true, .flukes = 0}};
     fleet.edit = [](weir::Run& run) { run.metrics.set("sender_cpu_percent", 45); };
     EXPECT_EQ(findings_of(fleet.result()), expected);
   }
@@ -187,10 +187,20 @@ TEST(FleetVerdict, TakesRanksOfOneNameForOneHost) {
   expect_verdict({.ranks_on_a_host = 8}, "unjudged");
 }
 
+TEST(FleetVerdict, CallsARankThatOnlyStandsForAHostARank) {
+  SimulatedFleet fleet{{.faults = {slow_sender}}};
+  fleet.setup.placement = {.ranks = 8, .hosts = 1, .machines = 1};
+  const Result result = fleet.result();
+  EXPECT_EQ(verdict_of(result).at("headline").text(), "1 bad rank");
+  EXPECT_THAT(verdict_of(result).at("text").text(), HasSubstr("no network was measured"));
+  EXPECT_THAT(to_console(result), HasSubstr("Bad rank"));
+  EXPECT_TRUE(needs_attention(result.runs.front()));
+}
+
 TEST(FleetVerdict, BlamesASenderOfAnIncastOnlyIfItIsSlowAlone) {
   expect_verdict({.hosts = 16, .pattern = "incast", .faults = {{.sender = 3, .speed = 0.1}}},
                  "host 3> slow");
-  Fleet fleet{{.hosts = 16, .pattern = "incast", .flukes = 0}};
+  SimulatedFleet fleet{{.hosts = 16, .pattern = "incast", .flukes = 0}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (const HostPair& pair : fleet.round(0)) {
     // It gets a sixteenth of the others' share.
@@ -205,7 +215,7 @@ TEST(FleetVerdict, BlamesASenderOfAnIncastOnlyIfItIsSlowAlone) {
 
 TEST(FleetVerdict, ForgivesAPacedSenderItsStallsUpToAPoint) {
   for (const auto& [speed, expected] : {std::pair{0.85, "healthy"}, {0.5, "host 3> slow"}}) {
-    Fleet fleet{{.faults = {{.sender = 3, .speed = speed}}, .paced = true, .flukes = 0}};
+    SimulatedFleet fleet{{.faults = {{.sender = 3, .speed = speed}}, .paced = true, .flukes = 0}};
     fleet.edit = [stall = 1e9 * (1 - speed)](weir::Run& run) {
       run.metrics.set("sender_longest_stall_ns", stall);
     };
@@ -214,7 +224,7 @@ TEST(FleetVerdict, ForgivesAPacedSenderItsStallsUpToAPoint) {
 }
 
 TEST(FleetVerdict, BlamesNothingThatWasNotMeasuredAgain) {
-  Fleet fleet{{.faults = {slow_sender}, .flukes = 0}};
+  SimulatedFleet fleet{{.faults = {slow_sender}, .flukes = 0}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (std::size_t round = 0; round < 7; ++round) fleet.measure(recorder, fleet.round(round));
   const Result result = recorder.finish("it was interrupted");
@@ -224,17 +234,17 @@ TEST(FleetVerdict, BlamesNothingThatWasNotMeasuredAgain) {
 }
 
 TEST(FleetVerdict, ChecksABadHostWithAFewPairsAndAQuietFleetWithNone) {
-  Fleet faulty{{.hosts = 40, .faults = {slow_sender}, .flukes = 0}};
+  SimulatedFleet faulty{{.hosts = 40, .faults = {slow_sender}, .flukes = 0}};
   EXPECT_TRUE(needs_attention(faulty.result().runs[0]));
   ASSERT_EQ(faulty.checks.size(), 2);
   EXPECT_LE(faulty.checks[0].size(), 6);
-  Fleet quiet{{.hosts = 40, .flukes = 0}};
+  SimulatedFleet quiet{{.hosts = 40, .flukes = 0}};
   EXPECT_FALSE(needs_attention(quiet.result().runs[0]));
   EXPECT_TRUE(quiet.checks.empty());
 }
 
 TEST(FleetSummary, FailsIfEveryPairDoes) {
-  Fleet fleet{{.faults = {{.fails = true}}}};
+  SimulatedFleet fleet{{.faults = {{.fails = true}}}};
   const Result result = fleet.result();
   EXPECT_EQ(result.runs[0].status, Status::failed);
   EXPECT_THAT(result.runs[0].notes.front(), HasSubstr("no route to host"));
@@ -243,7 +253,7 @@ TEST(FleetSummary, FailsIfEveryPairDoes) {
 }
 
 TEST(FleetSummary, MergesHistogramsOfDifferentClocks) {
-  Fleet fleet{{.hosts = 2, .latency = true}};
+  SimulatedFleet fleet{{.hosts = 2, .latency = true}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   const auto add = [&](HostPair pair, double scale, std::int64_t ticks, std::uint64_t count) {
     weir::Run run = fleet.run(pair, false);
@@ -262,7 +272,7 @@ TEST(FleetSummary, MergesHistogramsOfDifferentClocks) {
 }
 
 TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
-  Fleet fleet{{.hosts = 4, .pattern = "incast"}};
+  SimulatedFleet fleet{{.hosts = 4, .pattern = "incast"}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (const HostPair& pair : fleet.round(0)) {
     weir::Run run = fleet.run(pair, true);
@@ -279,7 +289,7 @@ TEST(FleetSummary, GivesJainsIndexOfAnIncast) {
 
 TEST(FleetSummary, GivesAnIncastNoMoreThanItsLinkCarried) {
   // A link of 6 Gbit/s takes 6 Gbit from each sender, one after another.
-  Fleet fleet{{.hosts = 4, .pattern = "incast"}};
+  SimulatedFleet fleet{{.hosts = 4, .pattern = "incast"}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (const HostPair& pair : fleet.round(0)) {
     weir::Run run = fleet.run(pair, true);
@@ -294,7 +304,7 @@ TEST(FleetSummary, GivesAnIncastNoMoreThanItsLinkCarried) {
 }
 
 TEST(FleetSummary, StatesOnlyTheSettingsThatAllPairsShare) {
-  Fleet fleet{{.hosts = 4}};
+  SimulatedFleet fleet{{.hosts = 4}};
   FleetRecorder recorder{fleet.setup, fleet.hosts};
   for (const std::size_t sender : {1U, 2U, 3U}) {
     weir::Run run = fleet.run({sender, 0}, false);
@@ -312,7 +322,7 @@ TEST(FleetSummary, StatesOnlyTheSettingsThatAllPairsShare) {
 }
 
 TEST(FleetSummary, ListsTheHostsThatDiffer) {
-  Fleet fleet{{}};
+  SimulatedFleet fleet{{}};
   const Fields other{{"name", "eth9"}, {"mtu", 576}};
   const Fields nic{{"name", "eth0"},
                    {"mtu", 1500},
@@ -337,7 +347,7 @@ TEST(FleetSummary, ListsTheHostsThatDiffer) {
 
 TEST(FleetSummary, CanLeaveOutEveryNameAndAddress) {
   for (const std::size_t hosts : {4U, 66U}) {
-    Fleet fleet{{.hosts = hosts, .faults = {slow_sender}}};
+    SimulatedFleet fleet{{.hosts = hosts, .faults = {slow_sender}}};
     fleet.setup.anonymous = true;
     fleet.setup.notes = {"node1 has 10.1.2.3."};
     fleet.setup.command = {"weir", "fleet", "--receiver", "node2"};
@@ -357,7 +367,7 @@ TEST(FleetSummary, CanLeaveOutEveryNameAndAddress) {
 
 TEST(FleetDocument, LosesNothingInFoldingThePairsOfALargeFleet) {
   const Result result =
-      Fleet{{.hosts = 66, .faults = {{1, 2, 1, 0, true}}, .paced = true}}.result();
+      SimulatedFleet{{.hosts = 66, .faults = {{1, 2, 1, 0, true}}, .paced = true}}.result();
   ASSERT_EQ(result.runs.size(), 1);
   const std::string document = to_json(result);
   EXPECT_GT(json::read(document).fields().at("runs").list().size(), 66 * 65);

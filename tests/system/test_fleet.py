@@ -9,6 +9,7 @@ import pytest
 from cluster import (MPI_ON_LOOPBACK, NO_GRACE, blamed, finish, measure, on_one_host, processes,
                      read, started)
 from harness import BUILD, WEIR, noted, wait_until, weir
+from results import report
 
 DATA = ["--interface", "data"]
 BRIEF = ["--rate", "10M", "--seconds", 0.05, "--warmup", 0]
@@ -51,6 +52,8 @@ def test_all_pairs_cross_the_chosen_network_in_both_directions(tmp_path):
     assert sorted(cells) == list(permutations((1, 2, 3), 2))
     assert summary["metrics"]["rounds"] == 3
     assert noted(summary, "6 ranks are on 3 hosts")
+    assert summary["placement"] == {"ranks": 6, "hosts": 3, "machines": 1}
+    assert "network namespaces of one machine" in summary["verdict"]["text"]
     for (_, receiver), run in cells.items():
         assert run["parameters"]["host"] == f"fd00:77::{receiver}"
         assert run["metrics"]["received_bytes"] == 50_000 < run["ports"]["client"]["sent_bytes"]
@@ -170,6 +173,19 @@ def test_a_full_stdout_does_not_cost_the_saved_result(tmp_path):
                        "--json", "--out", file)
     assert done.returncode == 3 and len(complaints(done)) == 1
     assert sorted(read(file.read_text())[1]) == [(1, 2), (2, 1)]
+
+
+def test_ranks_on_one_host_do_not_pass_for_healthy_hosts(tmp_path):
+    file = tmp_path / "fleet.json"
+    done = on_one_host("-n", 3, WEIR, "fleet", "--pattern", "ring", *BRIEF, "--out", file)
+    summary, _ = read(file.read_text())
+    assert summary["placement"] == {"ranks": 3, "hosts": 1, "machines": 1}
+    # On a busy machine a rank may well be slow, or a suspect.
+    assert summary["verdict"]["outcome"] != "healthy"
+    page = report(file, out=tmp_path / "r.html")
+    for text in " ".join(done.stdout.split()), page:
+        assert "3 ranks on 1 host" in text and "no network was measured" in text
+        assert "3 hosts" not in text
 
 
 def test_a_program_measures_through_the_library():

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from harness import SCHEMA, parse_document, weir
@@ -57,6 +58,45 @@ def test_the_console_and_markdown_lead_with_the_verdict(tmp_path):
         assert verdict < text.index("is slow (5.00 Gbit/s, against 10.0 Gbit/s for its peers)")
         assert "no route to host" in text
     assert "node1 10.0 Gbit/s – " + "10.0 Gbit/s " * 4 + "failed" in console(file)
+
+
+def cards(file, out):
+    """The part of the Markdown that comes before the fleet's section."""
+    return report(file, out=out).split("## Fleet")[0]
+
+
+def test_a_card_says_that_ranks_share_a_host_and_that_a_rate_was_paced(tmp_path):
+    file, out = tmp_path / "fleet.json", tmp_path / "r.md"
+    simulate(hosts=6, out=file)
+    text = cards(file, out)
+    assert "6 hosts" in text and "Paced" not in text and "share one host" not in text
+    simulate(hosts=6, ranks_on_a_host=2, paced=True, flukes=0, out=file)
+    text = cards(file, out)
+    assert "6 ranks on 3 hosts" in text and "Paced at 10.0 Gbit/s a pair" in text
+
+    # As version 0.1.0 stored six ranks on one host.
+    simulate(hosts=6, out=file)
+    document = json.loads(file.read_text())
+    del document["runs"][0]["placement"]
+    document["runs"][0]["notes"] = [
+        "All 6 ranks are on one host, so this measured its loopback and no network."]
+    text = cards(save(file, document), out)
+    assert "6 ranks on 1 host" in text and "no network was measured" in text
+
+
+@pytest.mark.parametrize("model, words", [
+    ({}, "no loss on any pair"),
+    ({"udp": True, "latency": True}, "no loss on any pair"),
+    ({"faults": [DEAD_LINK]}, "no loss on any pair that did not fail"),
+    ({"faults": [{"sender": 1, "receiver": 2, "loss": 1e-4}]}, None),  # TCP sends it again.
+    ({"udp": True, "faults": [{"sender": 1, "receiver": 2, "loss": 1e-4}]}, None),
+])
+def test_a_map_says_so_if_no_pair_lost_anything(tmp_path, model, words):
+    file = tmp_path / "fleet.json"
+    simulate(out=file, **model)
+    for text in console(file), report(file, out=tmp_path / "r.html"):
+        said = re.findall(r"no loss on any pair(?: that did not fail)?", text)
+        assert set(said) == ({words} if words else set())
 
 
 @pytest.mark.parametrize("hosts", SIZES)

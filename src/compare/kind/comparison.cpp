@@ -6,27 +6,35 @@
 
 #include <fmt/core.h>
 
-#include <weir/units.hpp>
-
-#include "core/node.hpp"
-#include "report/lookup.hpp"
-
-namespace weir::report {
+namespace weir::compare {
 namespace {
 
-constexpr std::array<std::string_view, 8> finding_names{
-    "failed", "slower", "inconclusive", "faster", "same", "added", "removed", "skipped"};
+using report::Table;
 
-std::string basis_of(const Compared& one) {
-  return std::string{text_at(one.run->details, "basis")};
+std::string_view name_of(CaseOutcome outcome) {
+  constexpr std::array<std::string_view, 8> names{"failed", "slower", "inconclusive", "faster",
+                                                  "same",   "added",  "removed",      "skipped"};
+  return names.at(static_cast<std::size_t>(outcome));
 }
 
-std::string figure_of(const Compared& one, const std::string& side) {
-  const std::string basis = basis_of(one);
-  const auto value = one.run->metrics.number(side + basis);
+std::string_view basis_of(const Compared& one) { return comparison_kind().basis.of(*one.run); }
+
+std::string figure_of(const Compared& one, std::size_t side) {
+  const std::string_view basis = basis_of(one);
+  const auto value = one.run->metrics.number(side_key(side, basis));
   if (!value) return "";
-  if (basis == "peak_memory_bytes") return fmt::format("{:.2f} MiB", *value / 0x1p20);
-  return format(*value, unit_of(basis));
+  if (basis == comparison_kind().peak_memory.name)
+    return fmt::format("{:.2f} MiB", *value / 0x1p20);
+  return report::format(*value, unit_of(basis));
+}
+
+/// "3 → 4"; empty unless both sides have the count.
+template <class T>
+std::string counts_of(const Compared& one, const Both<Metric<T>>& sides, const char* between) {
+  const auto before = sides[0].of(*one.run);
+  const auto after = sides[1].of(*one.run);
+  if (!before || !after || (*before == 0 && *after == 0)) return "";
+  return report::format(*before, Unit::count) + between + report::format(*after, Unit::count);
 }
 
 std::string change_of(const Compared& one) { return one.ratio ? format_change(*one.ratio) : ""; }
@@ -36,84 +44,75 @@ std::string interval_of(const Compared& one) {
   return format_change(one.interval->low) + " to " + format_change(one.interval->high);
 }
 
-std::string verdict_of(const Compared& one) {
+std::string verdict_text_of(const Compared& one) {
   // Memory is not slow or fast.
   if (basis_of(one).ends_with("_bytes")) {
-    if (one.finding == Finding::slower) return "larger";
-    if (one.finding == Finding::faster) return "smaller";
+    if (one.outcome == CaseOutcome::slower) return "larger";
+    if (one.outcome == CaseOutcome::faster) return "smaller";
   }
-  return std::string{name_of(one.finding)};
+  return std::string{name_of(one.outcome)};
 }
 
 std::string instructions_of(const Compared& one) {
-  const double before = one.run->metrics.number("old_instructions").value_or(0);
-  const double after = one.run->metrics.number("new_instructions").value_or(0);
+  const double before = comparison_kind().instructions.sides[0].of(*one.run).value_or(0);
+  const double after = comparison_kind().instructions.sides[1].of(*one.run).value_or(0);
   return before > 0 && after > 0 ? format_change(after / before) : "";
 }
 
-std::string allocations_of(const Compared& one) {
-  const auto before = one.run->metrics.number("old_allocations");
-  const auto after = one.run->metrics.number("new_allocations");
-  if (!before || !after || (*before == 0 && *after == 0)) return "";
-  return format(*before, Unit::count) + " → " + format(*after, Unit::count);
-}
-
 std::string measure_of(const Compared& one) {
-  const std::string basis = basis_of(one);
-  if (basis == "cpu_time_ns") return "CPU time";
-  if (basis == "real_time_ns") {
+  const ComparisonKind& keys = comparison_kind();
+  const std::string_view basis = basis_of(one);
+  if (basis == keys.cpu_time.name) return "CPU time";
+  if (basis == keys.real_time.name) {
     return one.run->name.find("/manual_time") == std::string::npos ? "real time" : "manual time";
   }
-  return basis == "peak_memory_bytes" ? "memory" : basis;
+  return std::string{basis == keys.peak_memory.name ? "memory" : basis};
 }
 
 std::string samples_of(const Compared& one) {
-  const Metrics& metrics = one.run->metrics;
-  if (const auto pairs = metrics.number("pairs")) return format(*pairs, Unit::count);
-  const auto before = metrics.number("old_processes");
-  const auto after = metrics.number("new_processes");
-  return before && after ? format(*before, Unit::count) + " + " + format(*after, Unit::count) : "";
+  const auto pairs = comparison_kind().pairs.of(*one.run);
+  return pairs ? report::format(*pairs, Unit::count)
+               : counts_of(one, comparison_kind().processes, " + ");
 }
 
 bool is_unpaired(const Compared& one) {
-  const auto* paired = find_as<bool>(one.run->details, "paired");
-  return paired != nullptr && !*paired;
+  return !comparison_kind().paired.node(*one.run).boolean().value_or(true);
 }
 
 }  // namespace
 
-std::string_view name_of(Finding finding) {
-  return finding_names.at(static_cast<std::size_t>(finding));
-}
-
-Finding finding_of(const Run& run) {
-  if (run.status != Status::valid) return Finding::failed;
-  if (is_true(run.details, "skipped")) return Finding::skipped;
-  for (const char* key : {"presence", "verdict"}) {
-    const auto* name = std::ranges::find(finding_names, text_at(run.details, key));
-    if (name != finding_names.end()) return static_cast<Finding>(name - finding_names.begin());
-  }
-  return Finding::inconclusive;
+CaseOutcome outcome_of(const Run& run) {
+  using enum CaseOutcome;
+  const ComparisonKind& keys = comparison_kind();
+  if (run.status != Status::valid) return failed;
+  if (keys.skipped.of(run)) return skipped;
+  if (const auto presence = keys.presence.of(run))
+    return presence == Presence::added ? added : removed;
+  const std::optional<CostVerdict> verdict = keys.verdict.of(run);
+  if (verdict == CostVerdict::slower) return slower;
+  if (verdict == CostVerdict::faster) return faster;
+  return verdict == CostVerdict::same ? same : inconclusive;
 }
 
 Compared read_comparison(const Run& run, std::string name) {
-  Compared one{&run, std::move(name), finding_of(run)};
-  if (one.finding == Finding::failed) return one;
-  one.ratio = run.metrics.number("ratio");
-  const auto low = run.metrics.number("ratio_low");
-  const auto high = run.metrics.number("ratio_high");
+  Compared one{&run, std::move(name), outcome_of(run)};
+  if (one.outcome == CaseOutcome::failed) return one;
+  one.ratio = comparison_kind().ratio.of(run);
+  const auto low = comparison_kind().ratio_low.of(run);
+  const auto high = comparison_kind().ratio_high.of(run);
   if (one.ratio && low && high) one.interval = Interval{*low, *high};
   return one;
 }
 
 void sort_by_effect(std::vector<Compared>& cases) {
   std::ranges::stable_sort(cases, {}, [](const Compared& one) {
-    const bool comes_first = one.finding < Finding::inconclusive && !one.ratio;
-    return std::tuple{comes_first ? 0 : one.ratio ? 1 : 2, -one.ratio.value_or(0), one.finding};
+    const bool comes_first = one.outcome < CaseOutcome::inconclusive && !one.ratio;
+    return std::tuple{comes_first ? 0 : one.ratio ? 1 : 2, -one.ratio.value_or(0), one.outcome};
   });
 }
 
 std::string format_change(double ratio) {
+  // Three digits. The bounds are where rounding would give a fourth.
   const double percent = 100 * (ratio - 1);
   const double size = std::abs(percent);
   if (ratio >= 999.5 && ratio < 1e6)
@@ -127,7 +126,7 @@ std::string format_change(double ratio) {
 std::optional<double> threshold_of(std::span<const Compared> cases) {
   std::optional<double> shared;
   for (const Compared& one : cases) {
-    const auto threshold = number_at(one.run->parameters, "threshold");
+    const auto threshold = comparison_kind().threshold.of(*one.run);
     if (threshold && shared && threshold != shared) return std::nullopt;
     if (threshold) shared = threshold;
   }
@@ -136,12 +135,12 @@ std::optional<double> threshold_of(std::span<const Compared> cases) {
 
 std::string tally_of(std::span<const Compared> cases) {
   std::vector<std::string> parts;
-  for (std::size_t index = 0; index < finding_names.size(); ++index) {
-    const auto finding = static_cast<Finding>(index);
-    const auto count = std::ranges::count(cases, finding, &Compared::finding);
+  for (std::size_t index = 0; index <= static_cast<std::size_t>(CaseOutcome::skipped); ++index) {
+    const auto outcome = static_cast<CaseOutcome>(index);
+    const auto count = std::ranges::count(cases, outcome, &Compared::outcome);
     if (count == 0) continue;
     parts.push_back(fmt::format("{} {}", format_count(static_cast<std::uint64_t>(count)),
-                                finding == Finding::same ? "the same" : name_of(finding)));
+                                outcome == CaseOutcome::same ? "the same" : name_of(outcome)));
   }
   const auto threshold = threshold_of(cases);
   return join_known(parts) +
@@ -151,7 +150,7 @@ std::string tally_of(std::span<const Compared> cases) {
 
 std::string method_of(std::span<const Compared> cases) {
   const auto is_rate = [](const Compared& one) {
-    const Better* way = one.run->metrics.better().find("old_" + basis_of(one));
+    const Better* way = one.run->metrics.better().find(side_key(0, basis_of(one)));
     return way != nullptr && *way == Better::higher;
   };
   std::string text = "The intervals hold for all cases together, with 95% confidence.";
@@ -166,7 +165,8 @@ std::string method_of(std::span<const Compared> cases) {
 
 Table comparison_table(std::span<const Compared> cases) {
   Table table{.columns = {{"Case"}}};
-  for (const Compared& one : cases) table.rows.push_back({{{one.name}}, {}, "", one.run->notes});
+  for (const Compared& one : cases)
+    table.rows.push_back({.cells = {{one.name}}, .notes = one.run->notes});
   const auto add = [&](std::string heading, Table::Content content, auto text_of) {
     const auto has_text = [&](const Compared& one) { return !text_of(one).empty(); };
     if (std::ranges::none_of(cases, has_text)) return;
@@ -176,29 +176,35 @@ Table comparison_table(std::span<const Compared> cases) {
     }
   };
   using enum Table::Content;
-  add("Verdict", text, verdict_of);
+  add("Verdict", text, verdict_text_of);
   add("Change", figure, change_of);
   add("Interval", figure, interval_of);
-  add("Old", figure, [](const Compared& one) { return figure_of(one, "old_"); });
-  add("New", figure, [](const Compared& one) { return figure_of(one, "new_"); });
+  add("Old", figure, [](const Compared& one) { return figure_of(one, 0); });
+  add("New", figure, [](const Compared& one) { return figure_of(one, 1); });
   add("Instructions", figure, instructions_of);
-  add("Allocations", figure, allocations_of);
+  add("Allocations", figure, [](const Compared& one) {
+    return counts_of(one, comparison_kind().allocations.sides, " → ");
+  });
   add(std::ranges::any_of(cases, is_unpaired) ? "Processes" : "Pairs", figure, samples_of);
   add("By", text, measure_of);
   return table;
 }
 
 std::string sides_of(const Fields& environment) {
-  const Node sides = Node{environment}[comparison_key];
-  return join_known({sides["old"].text(), sides["new"].text()}, " → ");
+  const ComparisonKind& keys = comparison_kind();
+  const Node sides = keys.sides.in(environment);
+  return join_known({sides[keys.side.labels[0]].text(), sides[keys.side.labels[1]].text()}, " → ");
 }
 
 Table differences_table(const Fields& environment) {
+  const ComparisonKind& keys = comparison_kind();
   Table table{"What differed in the environments", {{"Setting"}, {"Old"}, {"New"}}};
-  for (const Node& one : Node{environment}[comparison_key]["differences"].items()) {
-    table.rows.push_back({{{one["key"].text()}, {one["old"].text()}, {one["new"].text()}}});
+  for (const Node& one : keys.side.differences.in(keys.sides.in(environment))) {
+    table.rows.push_back({{{one[keys.side.setting].text()},
+                           {keys.side.values[0].in(one).text()},
+                           {keys.side.values[1].in(one).text()}}});
   }
   return table;
 }
 
-}  // namespace weir::report
+}  // namespace weir::compare

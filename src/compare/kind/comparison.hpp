@@ -1,27 +1,19 @@
 /// Runs of kind `comparison`, read once for all their views. They may have any keys missing.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
+#include "compare/kind/keys.hpp"
 #include "report/model/report.hpp"
 
-namespace weir::report {
-
-inline constexpr std::string_view comparison_kind = "comparison";
-/// In the environment: the labels `old` and `new`, and the `differences` of two stored results.
-inline constexpr std::string_view comparison_key = "comparison";
+namespace weir::compare {
 
 /// What became of a case: its verdict, or why it has none.
-enum class Finding { failed, slower, inconclusive, faster, same, added, removed, skipped };
-std::string_view name_of(Finding finding);
-Finding finding_of(const Run& run);
+enum class CaseOutcome { failed, slower, inconclusive, faster, same, added, removed, skipped };
+CaseOutcome outcome_of(const Run& run);
 
 struct Compared {
   const Run* run = nullptr;
   std::string name;
-  Finding finding = Finding::failed;
+  CaseOutcome outcome = CaseOutcome::failed;
   /// New cost ÷ old cost.
   std::optional<double> ratio;
   std::optional<Interval> interval;
@@ -41,11 +33,11 @@ std::string tally_of(std::span<const Compared> cases);
 /// How the cases were measured and what the figures are, in whole sentences.
 std::string method_of(std::span<const Compared> cases);
 /// A row for each case. A column that no case fills is left out.
-Table comparison_table(std::span<const Compared> cases);
+report::Table comparison_table(std::span<const Compared> cases);
 
 /// "old → new"; empty if the labels were not recorded.
 std::string sides_of(const Fields& environment);
 /// What differed between the environments of two stored results.
-Table differences_table(const Fields& environment);
+report::Table differences_table(const Fields& environment);
 
-}  // namespace weir::report
+}  // namespace weir::compare

@@ -6,18 +6,27 @@
 #include <fmt/core.h>
 
 #include "compare/kind/comparison.hpp"
-#include "report/views/views.hpp"
+#include "compare/kind/views.hpp"
 
-namespace weir::report {
+namespace weir::compare {
 namespace {
 
+using report::counted;
+using report::IntervalChart;
+using report::Measurements;
+using report::Report;
+using report::Section;
+
 constexpr std::size_t most_charted = 60;
+constexpr std::string_view section_title = "Comparison";
 
 /// A round change that holds the interval of each case that was settled. One case that doubled must
 /// not flatten the others, so the scale ends at 50%.
 double reach_of(std::span<const Compared> cases, double threshold) {
   double most = 2 * threshold;
-  const auto is_settled = [](const Compared& one) { return one.finding != Finding::inconclusive; };
+  const auto is_settled = [](const Compared& one) {
+    return one.outcome != CaseOutcome::inconclusive;
+  };
   const bool has_settled = std::ranges::any_of(cases, is_settled);
   for (const Compared& one : cases) {
     if (has_settled && !is_settled(one)) continue;
@@ -31,11 +40,11 @@ double reach_of(std::span<const Compared> cases, double threshold) {
   return 0.5;
 }
 
-IntervalChart::Tone tone_of(Finding finding) {
+IntervalChart::Tone tone_of(CaseOutcome outcome) {
   using enum IntervalChart::Tone;
-  if (finding == Finding::slower) return bad;
-  if (finding == Finding::faster) return good;
-  return finding == Finding::same ? plain : doubtful;
+  if (outcome == CaseOutcome::slower) return bad;
+  if (outcome == CaseOutcome::faster) return good;
+  return outcome == CaseOutcome::same ? plain : doubtful;
 }
 
 void add_chart(Section& section, std::vector<Compared> cases) {
@@ -46,7 +55,7 @@ void add_chart(Section& section, std::vector<Compared> cases) {
                       "To the right is worse."};
   if (cases.size() > most_charted) {
     std::ranges::stable_sort(cases, {}, [](const Compared& one) {
-      return std::pair{one.finding != Finding::slower && one.finding != Finding::faster,
+      return std::pair{one.outcome != CaseOutcome::slower && one.outcome != CaseOutcome::faster,
                        -std::abs(std::log(std::max(*one.ratio, 1e-9)))};
     });
     chart.caption += fmt::format(" These are the {} of {} that changed most.", most_charted,
@@ -58,7 +67,7 @@ void add_chart(Section& section, std::vector<Compared> cases) {
   chart.reach = reach_of(cases, chart.band);
   for (const Compared& one : cases) {
     IntervalChart::Row& row = chart.rows.emplace_back();
-    row = {one.name, *one.ratio - 1, {}, format_change(*one.ratio), tone_of(one.finding)};
+    row = {one.name, *one.ratio - 1, {}, format_change(*one.ratio), tone_of(one.outcome)};
     if (one.interval) row.interval = Interval{one.interval->low - 1, one.interval->high - 1};
   }
   section.interval_charts.push_back(std::move(chart));
@@ -66,7 +75,7 @@ void add_chart(Section& section, std::vector<Compared> cases) {
 
 std::vector<Compared> cases_of(const Measurements& all) {
   std::vector<Compared> cases;
-  for (const Measurement* one : all) {
+  for (const report::Measurement* one : all) {
     // Each is a verdict of its own, not a repeat to be averaged.
     for (const Run* run : one->repeats.runs) cases.push_back(read_comparison(*run, one->label()));
   }
@@ -78,29 +87,39 @@ std::vector<Compared> cases_of(const Measurements& all) {
 
 void view_comparison(Report& report, const Measurements& all) {
   std::vector<Compared> cases = cases_of(all);
-  Section section{Place::comparison, "Comparison", tally_of(cases) + ' ' + method_of(cases)};
+  Section section{report::Place::verdict, std::string{section_title},
+                  tally_of(cases) + ' ' + method_of(cases)};
   add_chart(section, cases);
   const auto same = std::ranges::stable_partition(
-      cases, [](const Compared& one) { return one.finding != Finding::same; });
+      cases, [](const Compared& one) { return one.outcome != CaseOutcome::same; });
   section.tables = {comparison_table({cases.begin(), same.begin()}), comparison_table(same)};
   section.tables.back().title = counted(same.size(), "case") + " the same";
   section.tables.back().folded = true;
   report.sections.push_back(std::move(section));
 }
 
-void lead_with_comparison(Report& report, const Result& result, const Measurements& all) {
+void lead_with_comparison(Report& report, const Measurements& all) {
+  if (report.inputs.size() > 1) return;
+  const Fields& environment = report.inputs.front().result.environment;
   const std::vector<Compared> cases = cases_of(all);
-  if (const std::string sides = sides_of(result.environment); !sides.empty()) report.title = sides;
+  if (const std::string sides = sides_of(environment); !sides.empty()) report.title = sides;
   report.summary = tally_of(cases);
   report.key =
       "Slower or faster: the interval excludes no change, and the estimate is past the threshold. "
       "The same: the interval lies inside the threshold. Otherwise inconclusive.";
   for (Section& section : report.sections) {
-    section.folded = section.place != Place::comparison;
+    section.folded = section.title != section_title;
     if (section.folded) continue;
     section.introduction = method_of(cases);
-    section.tables.push_back(differences_table(result.environment));
+    section.tables.push_back(differences_table(environment));
   }
 }
 
-}  // namespace weir::report
+report::CsvForm comparison_csv_form() {
+  const auto details_of = [](const Run& run) {
+    return comparison_kind().has(run) ? Node{run.details} : Node{};
+  };
+  return {{{"comparison.", details_of}}};
+}
+
+}  // namespace weir::compare

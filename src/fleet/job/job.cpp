@@ -43,17 +43,17 @@ class JobLeader {
       throw MeasureError("interrupted before anything was measured");
     }
     const PairSchedule& schedule = plan_.schedule;
-    FleetRecorder recorder(
-        {.pattern = std::string{pattern_names.at(static_cast<std::size_t>(schedule.pattern))},
-         .kind = kind_of(options_),
-         .planned_rounds = schedule.rounds(),
-         .planned_runs = schedule.runs(),
-         .file = options_.out,
-         .prints_document = options_.write_document != nullptr,
-         .anonymous = options_.anonymous,
-         .command = options_.command,
-         .notes = plan_.notes},
-        hosts);
+    FleetRecorder recorder({.pattern = schedule.pattern,
+                            .kind = kind_of(options_),
+                            .planned_rounds = schedule.rounds(),
+                            .planned_runs = schedule.runs(),
+                            .file = options_.out,
+                            .prints_document = options_.write_document != nullptr,
+                            .anonymous = options_.anonymous,
+                            .command = options_.command,
+                            .notes = plan_.notes,
+                            .placement = plan_.placement},
+                           hosts);
     hosts = {};
     std::string stop_reason;
     try {
@@ -101,10 +101,10 @@ class JobLeader {
     }
     for (const Participant& participant : participants) {
       // With room for runs that have failed at the client, and that the server has yet to drop.
-      control_.ask(
-          participant.rank,
-          StartServer{participant.address, token, 2 * participants.size(),
-                      static_cast<std::uint16_t>(plan_.is_one_host ? participant.rank : 0)});
+      control_.ask(participant.rank,
+                   StartServer{participant.address, token, 2 * participants.size(),
+                               static_cast<std::uint16_t>(
+                                   plan_.placement.is_one_host() ? participant.rank : 0)});
     }
     std::vector<FleetHost> hosts(participants.size());
     std::optional<RankError> problem;

@@ -38,6 +38,16 @@ bool same_host(const RankInfo& one, const RankInfo& other) {
   return one.machine == other.machine && one.stack == other.stack;
 }
 
+RankPlacement placement_of(std::span<const RankInfo> infos) {
+  std::set<std::pair<std::string_view, std::string_view>> hosts;
+  std::set<std::string_view> machines;
+  for (const RankInfo& info : infos) {
+    hosts.emplace(info.machine, info.stack);
+    machines.insert(info.machine);
+  }
+  return {infos.size(), hosts.size(), machines.size()};
+}
+
 std::vector<Participant> pick_participants(std::span<const RankInfo> infos, bool is_one_host) {
   std::vector<Participant> participants;
   std::set<std::pair<std::string_view, std::string_view>> hosts;
@@ -63,7 +73,7 @@ std::size_t find_receiver(const JobPlan& fleet, std::span<const RankInfo> infos,
   const auto is_it = [&](const Participant& participant) {
     const std::string name = lower_case(participant.name);
     if (!rank) return name == lower_case(asked) || name.starts_with(lower_case(asked) + '.');
-    if (fleet.is_one_host || *rank >= infos.size()) return participant.rank == *rank;
+    if (fleet.placement.is_one_host() || *rank >= infos.size()) return participant.rank == *rank;
     return same_host(infos[participant.rank], infos[*rank]);
   };
   const auto found = std::ranges::find_if(fleet.participants, is_it);
@@ -76,7 +86,7 @@ std::size_t find_receiver(const JobPlan& fleet, std::span<const RankInfo> infos,
 /// mpirun binds a rank to one core or one socket, unless it is told otherwise.
 std::string describe_cores(const JobPlan& fleet, std::span<const RankInfo> infos,
                            const FleetOptions& options) {
-  if (fleet.is_one_host || options.cpus || options.server_cpus) return {};
+  if (fleet.placement.is_one_host() || options.cpus || options.server_cpus) return {};
   const std::uint64_t threads = options.streams * (options.direction == Direction::both ? 2 : 1) *
                                 (options.pattern == Pattern::ring ? 2 : 1);
   for (const Participant& participant : fleet.participants) {
@@ -95,15 +105,14 @@ std::string describe_cores(const JobPlan& fleet, std::span<const RankInfo> infos
 JobPlan plan_job(std::span<const RankInfo> infos, const FleetOptions& options) {
   check_agreement(infos);
   JobPlan fleet;
-  fleet.is_one_host = std::ranges::all_of(
-      infos, [&](const RankInfo& one) { return same_host(one, infos.front()); });
-  fleet.participants = pick_participants(infos, fleet.is_one_host);
+  fleet.placement = placement_of(infos);
+  fleet.participants = pick_participants(infos, fleet.placement.is_one_host());
   fleet.notes.push_back(choose_network(fleet, infos, options));
   fleet.schedule = {options.pattern, fleet.participants.size(),
                     find_receiver(fleet, infos, options.receiver),
                     direction_of(options) == Direction::both};
 
-  if (fleet.is_one_host) {
+  if (fleet.placement.is_one_host()) {
     fleet.notes.push_back(fmt::format(
         "All {} ranks are on one host, so this measured its loopback and no network. To spread "
         "them, give mpirun --map-by node, or srun -N.",

@@ -4,8 +4,6 @@
 
 #include <span>
 
-#include <weir/fleet.hpp>
-
 #include "fleet/job/messages.hpp"
 #include "fleet/job/schedule.hpp"
 
@@ -29,7 +27,7 @@ struct JobPlan {
   /// The first rank of each host: more would only compete for its link. If all ranks are on one
   /// host, each of them, on loopback.
   std::vector<Participant> participants;
-  bool is_one_host = false;
+  RankPlacement placement;
   PairSchedule schedule;
   /// What was chosen for the user, in whole sentences.
   std::vector<std::string> notes;

@@ -36,10 +36,10 @@ std::vector<HostAddresses> usable_addresses(const JobPlan& fleet, std::span<cons
   }
   std::vector<HostAddresses> usable;
   for (const Participant& participant : fleet.participants) {
-    std::erase_if(usable.emplace_back(infos[participant.rank].addresses),
-                  [&](const HostAddress& one) {
-                    return !fleet.is_one_host && (one.is_loopback || owners[one.ip].size() > 1);
-                  });
+    std::erase_if(
+        usable.emplace_back(infos[participant.rank].addresses), [&](const HostAddress& one) {
+          return !fleet.placement.is_one_host() && (one.is_loopback || owners[one.ip].size() > 1);
+        });
   }
   return usable;
 }
@@ -117,7 +117,7 @@ std::string choose_network(JobPlan& fleet, std::span<const RankInfo> infos,
   std::erase_if(wide, [&](const HostAddress& one) {
     return one.interface == chosen.interface || one.network == chosen.network;
   });
-  if (fleet.is_one_host || wide.empty()) return {};
+  if (fleet.placement.is_one_host() || wide.empty()) return {};
   const HostAddress& rival = *networks.best_of(wide);
   return fmt::format(
       "It measured {} ({}). Hosts also share {} ({}); --interface or --subnet picks.",

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
-#include "fleet/job/schedule.hpp"
 #include "host/cpus.hpp"
 #include "link/arguments.hpp"
 #include "link/session/planning.hpp"

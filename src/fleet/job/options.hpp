@@ -4,6 +4,7 @@
 #include <weir/fleet.hpp>
 
 #include "core/arguments.hpp"
+#include "fleet/kind/keys.hpp"
 
 namespace weir::fleet {
 
@@ -30,7 +31,7 @@ inline Direction direction_of(const FleetOptions& options) {
 }
 
 inline std::string kind_of(const FleetOptions& options) {
-  return options.latency ? "latency" : "throughput";
+  return std::string{options.latency ? link::latency_kind().name : link::throughput_kind().name};
 }
 
 }  // namespace weir::fleet

@@ -11,10 +11,10 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "fleet/host_facts.hpp"
 #include "fleet/job/options.hpp"
 #include "host/cpus.hpp"
 #include "host/interfaces.hpp"
-#include "report/lookup.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -31,16 +31,6 @@ std::string network_of(const host::Subnet& subnet) {
     bytes[bit / 8] &= ~(std::byte{0x80} >> (bit % 8));
   }
   return fmt::format("{}/{}", host::Address::of_bytes(bytes).text(), subnet.prefix);
-}
-
-double speed_of(const Fields& environment, std::string_view interface) {
-  for (const Value& one :
-       report::list_at(report::fields_at(environment, "network"), "interfaces")) {
-    const auto* fields = std::get_if<Fields>(&one.data());
-    if (fields == nullptr || report::text_at(*fields, "name") != interface) continue;
-    return report::number_at(*fields, "speed_bits_per_second").value_or(0);
-  }
-  return 0;
 }
 
 /// An interface that has lost its carrier is among them: its pairs are to fail, and not to move to
@@ -63,8 +53,10 @@ void add_addresses(RankInfo& info, const FleetOptions& options) {
         (!options.interface.empty() && interface->name != options.interface)) {
       continue;
     }
+    const Fields facts = facts_of(here, interface->name);
+    const double speed = Node{facts}[fleet_kind().host.speed].number().value_or(0);
     info.addresses.push_back({interface->name, subnet.address.text(), network_of(subnet),
-                              subnet.address.is_loopback(), speed_of(here, interface->name)});
+                              subnet.address.is_loopback(), speed});
   }
 }
 

@@ -2,19 +2,12 @@
 /// grows with the hosts and not with the pairs.
 #pragma once
 
-#include <array>
 #include <span>
-#include <string_view>
 #include <vector>
-
-#include <weir/fleet.hpp>
 
 #include "fleet/recorder.hpp"
 
 namespace weir::fleet {
-
-inline constexpr std::array<std::string_view, 4> pattern_names{"pairs", "ring", "incast",
-                                                               "all-pairs"};
 
 /// Pairs that start together. No host sends twice in one.
 using PairBatch = std::vector<HostPair>;

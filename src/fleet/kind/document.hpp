@@ -2,14 +2,10 @@
 /// time, and added to as rounds end.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "fleet/kind/pairs.hpp"
 #include "report/file.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 
 /// What follows the last run.
 inline constexpr std::string_view document_end = "\n]}\n";
@@ -18,7 +14,7 @@ inline constexpr std::string_view document_end = "\n]}\n";
 bool announces_fleet(std::string_view beginning);
 
 /// Any result, with the folded pairs as runs again.
-void write_fleet_document(const Result& result, const Sink& write);
+void write_fleet_document(const Result& result, const report::Sink& write);
 
 /// These append a run that follows another.
 void append_run(std::string& out, const Run& run);
@@ -36,4 +32,4 @@ class AbridgedRuns {
   std::vector<std::string> hosts_;
 };
 
-}  // namespace weir::report
+}  // namespace weir::fleet

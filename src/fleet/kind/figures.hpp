@@ -4,22 +4,24 @@
 #include "fleet/kind/pairs.hpp"
 #include "report/model/report.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 
 /// "all-pairs/tcp/size:64: 8 hosts, 56 runs in 7 rounds".
 std::string fleet_title(const Run& summary);
 
-/// The verdict, up to `most` each of its findings and of the hosts' differences, and the figures.
-std::vector<Statement> fleet_statements(const Run& summary, std::size_t most);
+/// "Bad host" or "Suspect link", and its text, for each of the verdict's findings.
+std::vector<report::Statement> findings_of(const Run& summary);
+/// The setting, and the text, for each way in which hosts differ.
+std::vector<report::Statement> differences_of(const Run& summary);
+/// The verdict, up to `most` each of those two, and the figures.
+std::vector<report::Statement> fleet_statements(const Run& summary, std::size_t most);
 
-/// The objects of a list, such as the findings of a verdict.
-std::vector<const Fields*> objects_at(const Fields& fields, std::string_view key);
-/// "Bad host", "Suspect link".
-std::string label_of_finding(const Fields& finding);
+/// What a finding says of pairs through which nothing arrived, which a fleet's figures leave out.
+/// Nothing if there is none, or the run is no fleet's summary.
+std::optional<std::string> dead_pairs_of(const Run& run);
 
-/// Without a title or a caption.
-HostMap host_map_of(const Run& summary, const PairTable& pairs);
-/// One layer of it as text, a row for each sender.
-Table grid_of(const HostMap& map, const HostMap::Layer& layer);
+report::HostMap host_map_of(const Run& summary, const PairTable& pairs);
+/// The layer that it opens with as text, a row for each sender; no rows if it has no layer.
+report::Table grid_of(const report::HostMap& map, const PairTable& pairs);
 
-}  // namespace weir::report
+}  // namespace weir::fleet

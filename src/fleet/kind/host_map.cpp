@@ -7,20 +7,20 @@
 #include <fmt/core.h>
 
 #include "fleet/kind/figures.hpp"
-#include "report/lookup.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 namespace {
 
-using State = HostMap::State;
+using report::HostMap;
+using report::Table;
 
 /// Past this many, neighbouring hosts share a row, since the page grows with the square.
 constexpr std::size_t max_side = 1024;
 constexpr std::size_t max_remarks = 20'000;
 constexpr std::size_t max_remark_bytes = 400;
 
-struct Grid {
-  explicit Grid(std::size_t hosts)
+struct MapLayout {
+  explicit MapLayout(std::size_t hosts)
       : step(std::max<std::size_t>((hosts + max_side - 1) / max_side, 1)),
         side((hosts + step - 1) / step) {}
 
@@ -32,24 +32,25 @@ struct Grid {
   std::size_t side;
 };
 
-struct Shown {
+struct MapFigure {
   std::string_view title;
   Unit unit;
   double (*figure_of)(const PairRow&);
   /// The symptom of a finding that it shows.
-  std::string_view symptom;
+  verdict::Symptom symptom;
 };
 
-constexpr std::array<Shown, 5> shown{
+constexpr std::array<MapFigure, 5> map_figures{
     {{"Received", Unit::bit_rate, [](const PairRow& row) { return row[PairFigure::bit_rate]; },
-      "slow"},
+      verdict::slow},
      {"Round trip p50", Unit::nanoseconds,
-      [](const PairRow& row) { return row[PairFigure::rtt_p50]; }, "slow"},
+      [](const PairRow& row) { return row[PairFigure::rtt_p50]; }, verdict::slow},
      {"Round trip p99", Unit::nanoseconds,
-      [](const PairRow& row) { return row[PairFigure::rtt_p99]; }, "tail"},
-     {"Lost", Unit::percent, [](const PairRow& row) { return row.lost_percent(); }, "loss"},
+      [](const PairRow& row) { return row[PairFigure::rtt_p99]; }, verdict::tail},
+     {"Lost", Unit::percent, [](const PairRow& row) { return row.lost_percent(); }, verdict::loss},
      {"Retransmitted", Unit::count,
-      [](const PairRow& row) { return row[PairFigure::retransmitted]; }, "retransmissions"}}};
+      [](const PairRow& row) { return row[PairFigure::retransmitted]; },
+      verdict::retransmissions}}};
 
 /// As it is printed, so that cells that print alike share a level.
 double rounded(double figure, Unit unit) {
@@ -68,13 +69,14 @@ std::pair<double, double> ends_of(double best, double typical, double worst, Uni
   return {best, std::clamp(worst, 2 * typical, 5 * typical)};
 }
 
-std::optional<HostMap::Layer> layer_of(const Shown& what, const PairTable& pairs, Grid grid) {
+std::optional<HostMap::Layer> layer_of(const MapFigure& what, const PairTable& pairs,
+                                       MapLayout layout) {
   const bool more_is_worse = what.unit != Unit::bit_rate;
-  std::vector<double> figures(grid.side * grid.side, NAN);
+  std::vector<double> figures(layout.side * layout.side, NAN);
   for (const PairRow& row : pairs.rows()) {
     const double figure = what.figure_of(row);
-    if (row.pass > 0 || !(figure >= 0 && figure < 1e18) || !pairs.crosses_a_link(row)) continue;
-    double& cell = figures[grid.cell(row.sender, row.receiver)];
+    if (!pairs.is_first_measurement(row) || !(figure >= 0 && figure < absurd_figure)) continue;
+    double& cell = figures[layout.cell(row.sender, row.receiver)];
     cell = more_is_worse ? std::fmax(cell, figure) : std::fmin(cell, figure);
   }
   // First how many cells have each figure, and then its code.
@@ -93,11 +95,12 @@ std::optional<HostMap::Layer> layer_of(const Shown& what, const PairTable& pairs
   for (std::size_t seen = typical->second; 2 * seen < count; seen += typical->second) ++typical;
   const auto [best, worst] =
       ends_of(levels.front().first, typical->first, levels.back().first, what.unit);
-  HostMap::Layer layer{std::string{what.title}, format(best, what.unit), format(worst, what.unit)};
+  HostMap::Layer layer{std::string{what.title}, report::format(best, what.unit),
+                       report::format(worst, what.unit)};
   for (const auto& [figure, cells] : levels) {
     if (layer.levels.size() + 1 < UINT16_MAX) {
       const double badness = best == worst ? 0 : (figure - best) / (worst - best);
-      layer.levels.push_back({format(figure, what.unit), std::clamp(badness, 0.0, 1.0)});
+      layer.levels.push_back({report::format(figure, what.unit), std::clamp(badness, 0.0, 1.0)});
     } else {
       layer.levels.back().text = "over " + layer.levels[layer.levels.size() - 2].text;
     }
@@ -112,18 +115,17 @@ std::optional<HostMap::Layer> layer_of(const Shown& what, const PairTable& pairs
 
 std::string outcome_of(const PairRow& row, const PairTable& pairs) {
   if (row.is_dead()) return "failed";
-  std::string text =
-      format(row.main_figure(), pairs.is_latency() ? Unit::nanoseconds : Unit::bit_rate);
+  std::string text = report::format(row.main_figure(), pairs.main_unit());
   if (row.lost_percent() > 0)
-    text += " with " + format(row.lost_percent(), Unit::percent) + " lost";
+    text += " with " + report::format(row.lost_percent(), Unit::percent) + " lost";
   if (const double resent = row[PairFigure::retransmitted]; resent > 0) {
-    text += " with " + format(resent, Unit::count) + " retransmitted";
+    text += " with " + report::format(resent, Unit::count) + " retransmitted";
   }
   return text;
 }
 
-void add_states(HostMap& map, const PairTable& pairs, Grid grid) {
-  map.states.resize(grid.side * grid.side);
+void add_states(HostMap& map, const PairTable& pairs, MapLayout layout) {
+  map.states.resize(layout.side * layout.side);
   std::map<std::size_t, std::string> remarks;
   const auto remark = [&](std::size_t cell, auto text) {
     if (remarks.size() == max_remarks && !remarks.contains(cell)) return;
@@ -131,89 +133,112 @@ void add_states(HostMap& map, const PairTable& pairs, Grid grid) {
     if (known.size() < max_remark_bytes) known += (known.empty() ? "" : " ") + text();
   };
   for (const PairRow& row : pairs.rows()) {
-    const std::size_t cell = grid.cell(row.sender, row.receiver);
-    State& state = map.states[cell];
+    const std::size_t cell = layout.cell(row.sender, row.receiver);
+    HostMap::State& state = map.states[cell];
     if (row.pass > 0) {
       remark(cell, [&] { return fmt::format("Check {}: {}.", row.pass, outcome_of(row, pairs)); });
     } else if (!pairs.crosses_a_link(row)) {
-      if (grid.step == 1) state = State::same_host;
-      if (grid.step == 1) remark(cell, [&] { return outcome_of(row, pairs) + '.'; });
+      if (layout.step == 1) state = HostMap::State::same_host;
+      if (layout.step == 1) remark(cell, [&] { return outcome_of(row, pairs) + '.'; });
     } else {
-      state = std::max(state, row.is_dead()                 ? State::failed
-                              : row.status == Status::valid ? State::valid
-                                                            : State::invalid);
+      state = std::max(state, row.is_dead()                 ? HostMap::State::failed
+                              : row.status == Status::valid ? HostMap::State::valid
+                                                            : HostMap::State::invalid);
       if (row.status != Status::valid) remark(cell, [&] { return pairs.note_of(row); });
     }
   }
   for (auto& [cell, text] : remarks) map.remarks.push_back({cell, std::move(text)});
 }
 
-void add_marks(HostMap& map, const std::vector<const Fields*>& findings, const PairTable& pairs,
-               Grid grid) {
+void add_marks(HostMap& map, const std::vector<Node>& findings, const PairTable& pairs,
+               MapLayout layout) {
   std::map<std::string_view, std::vector<std::size_t>> ranks;
   for (std::size_t rank = 0; rank < pairs.hosts().size(); ++rank) {
     ranks[pairs.hosts()[rank]].push_back(rank);
   }
-  const auto ranks_at = [&](const Fields& finding, std::string_view key) {
-    const List& names = list_at(finding, key);
-    const auto* name = names.size() == 1 ? std::get_if<std::string>(&names[0].data()) : nullptr;
-    return name != nullptr ? ranks[*name] : std::vector<std::size_t>{};
+  const FleetFindingKeys& keys = fleet_kind().finding;
+  const auto ranks_of = [&](const std::vector<std::string>& names) {
+    const auto found = names.size() == 1 ? ranks.find(names[0]) : ranks.end();
+    return found != ranks.end() ? found->second : std::vector<std::size_t>{};
   };
-  for (const Fields* finding : findings) {
-    const std::vector<std::size_t> senders = ranks_at(*finding, "senders");
-    const std::vector<std::size_t> receivers = ranks_at(*finding, "receivers");
-    if (text_at(*finding, "kind") == "host") {
-      for (const std::size_t rank : senders) map.marked_senders.push_back(rank / grid.step);
-      for (const std::size_t rank : receivers) map.marked_receivers.push_back(rank / grid.step);
+  for (const Node& finding : findings) {
+    const std::vector<std::size_t> senders = ranks_of(keys.senders.in(finding));
+    const std::vector<std::size_t> receivers = ranks_of(keys.receivers.in(finding));
+    if (keys.scope.in(finding) == FindingScope::host) {
+      for (const std::size_t rank : senders) map.marked_senders.push_back(rank / layout.step);
+      for (const std::size_t rank : receivers) map.marked_receivers.push_back(rank / layout.step);
     } else if (!senders.empty() && !receivers.empty()) {
-      map.marked_cells.push_back(grid.cell(senders[0], receivers[0]));
-      if (!is_true(*finding, "both_ways")) continue;
-      map.marked_cells.push_back(grid.cell(receivers[0], senders[0]));
+      map.marked_cells.push_back(layout.cell(senders[0], receivers[0]));
+      if (!keys.both_ways.in(finding)) continue;
+      map.marked_cells.push_back(layout.cell(receivers[0], senders[0]));
     }
   }
+}
+
+/// A figure that is 0 throughout has no layer, and a reader must not take it for unmeasured. Empty
+/// unless every run that has figures counted its loss, and none lost or resent anything.
+std::string no_loss_in(const PairTable& pairs) {
+  std::size_t failed = 0;
+  for (const PairRow& row : pairs.rows()) {
+    if (row.status == Status::failed) {
+      ++failed;
+    } else if (row[PairFigure::lost_packets] != 0 || row[PairFigure::retransmitted] > 0) {
+      return "";
+    }
+  }
+  if (failed == pairs.rows().size()) return "";
+  return failed == 0 ? "no loss on any pair" : "no loss on any pair that did not fail";
 }
 
 }  // namespace
 
 HostMap host_map_of(const Run& summary, const PairTable& pairs) {
   const std::vector<std::string>& hosts = pairs.hosts();
-  const Grid grid{hosts.size()};
-  HostMap map;
-  for (std::size_t first = 0; first < hosts.size(); first += grid.step) {
-    const std::size_t last = std::min(first + grid.step, hosts.size()) - 1;
+  const MapLayout layout{hosts.size()};
+  HostMap map{
+      "Host by host",
+      join_known({"From each row's host to each column's, as first measured", no_loss_in(pairs)},
+                 "; ") +
+          '.'};
+  for (std::size_t first = 0; first < hosts.size(); first += layout.step) {
+    const std::size_t last = std::min(first + layout.step, hosts.size()) - 1;
     map.hosts.push_back(last == first ? hosts[first] : hosts[first] + " to " + hosts[last]);
   }
-  const auto findings = objects_at(fields_at(summary.details, "verdict"), "findings");
-  for (const Shown& what : shown) {
-    std::optional<HostMap::Layer> layer = layer_of(what, pairs, grid);
+  const FleetKind& keys = fleet_kind();
+  const std::vector<Node> findings = keys.findings.in(keys.verdict.of(summary));
+  for (const MapFigure& what : map_figures) {
+    std::optional<HostMap::Layer> layer = layer_of(what, pairs, layout);
     if (!layer) continue;
-    if (!findings.empty() && text_at(*findings.front(), "symptom") == what.symptom) {
+    if (!findings.empty() && keys.finding.symptom.in(findings.front()) == what.symptom) {
       map.first_layer = map.layers.size();
     }
     map.layers.push_back(std::move(*layer));
   }
-  add_states(map, pairs, grid);
-  add_marks(map, findings, pairs, grid);
+  add_states(map, pairs, layout);
+  add_marks(map, findings, pairs, layout);
   return map;
 }
 
-Table grid_of(const HostMap& map, const HostMap::Layer& layer) {
-  Table table{layer.title + ", from each row to each column", {{"From"}}};
+Table grid_of(const HostMap& map, const PairTable& pairs) {
+  if (map.layers.empty()) return {};
+  const HostMap::Layer& layer = map.layers[map.first_layer];
+  Table table{join_known({layer.title + ", from each row to each column", no_loss_in(pairs)}, "; "),
+              {{"From"}}};
   for (const std::string& host : map.hosts) {
     table.columns.push_back({host, Table::Content::figure});
     Table::Row row{{{host}}};
     for (std::size_t receiver = 0; receiver < map.hosts.size(); ++receiver) {
       const std::size_t cell = table.rows.size() * map.hosts.size() + receiver;
       const std::size_t code = layer.cells[cell];
-      const State state = map.states[cell];
-      row.cells.push_back({state == State::failed      ? "failed"
-                           : state == State::same_host ? "same host"
-                           : code > 0                  ? layer.levels[code - 1].text
-                                                       : ""});
+      const HostMap::State state = map.states[cell];
+      row.cells.push_back({state == HostMap::State::failed      ? "failed"
+                           : state == HostMap::State::same_host ? "same host"
+                           : code > 0                           ? layer.levels[code - 1].text
+                                                                : ""});
     }
     table.rows.push_back(std::move(row));
   }
   return table;
 }
 
-}  // namespace weir::report
+}  // namespace weir::fleet

@@ -5,19 +5,8 @@
 #include <limits>
 #include <map>
 
-#include "report/lookup.hpp"
-
-namespace weir::report {
+namespace weir::fleet {
 namespace {
-
-/// The folded table's columns that are not figures.
-constexpr std::array<std::pair<std::string_view, std::uint32_t PairRow::*>, 5> index_columns{
-    {{"sender", &PairRow::sender},
-     {"receiver", &PairRow::receiver},
-     {"round", &PairRow::round},
-     {"pass", &PairRow::pass},
-     {"note", &PairRow::note}}};
-constexpr std::string_view status_column = "status";
 
 std::uint32_t index_from(double number, std::size_t count, std::string_view what) {
   if (!(number >= 0 && number < static_cast<double>(count))) {
@@ -27,22 +16,55 @@ std::uint32_t index_from(double number, std::size_t count, std::string_view what
 }
 
 constexpr std::size_t any_count = std::numeric_limits<std::uint32_t>::max();
+constexpr auto status_count = static_cast<std::size_t>(Status::failed) + 1;
 
 }  // namespace
 
+const std::array<std::string_view, pair_figure_count>& pair_figure_keys() {
+  static const link::ThroughputKind& rates = link::throughput_kind();
+  static const link::RoundTripMetrics& rtt = link::latency_kind().rtt;
+  static const std::array<std::string_view, pair_figure_count> keys{rates.seconds,
+                                                                    rates.sent.packets,
+                                                                    rates.received.packets,
+                                                                    rates.lost_packets,
+                                                                    rates.sent.bytes,
+                                                                    rates.received.bytes,
+                                                                    rates.received.bit_rate,
+                                                                    rates.received.packet_rate,
+                                                                    rates.retransmits,
+                                                                    rates.corrupt_bytes,
+                                                                    rates.sender.longest_stall,
+                                                                    rtt.min,
+                                                                    rtt.p50,
+                                                                    rtt.p99,
+                                                                    rtt.max};
+  return keys;
+}
+
+const std::array<std::pair<std::string_view, std::uint32_t PairPlace::*>, 4>& pair_place_keys() {
+  static const PairPlaceKeys& place = fleet_kind().place;
+  static const std::array<std::pair<std::string_view, std::uint32_t PairPlace::*>, 4> keys{
+      {{place.sender, &PairPlace::sender},
+       {place.receiver, &PairPlace::receiver},
+       {place.round, &PairPlace::round},
+       {place.pass, &PairPlace::pass}}};
+  return keys;
+}
+
 Fields PairPlace::stored() const {
-  return {{"sender", sender}, {"receiver", receiver}, {"round", round}, {"pass", pass}};
+  Fields fields;
+  for (const auto& [key, member] : pair_place_keys()) fields[key] = this->*member;
+  return fields;
 }
 
 double PairRow::lost_percent() const {
   return 100 * (*this)[PairFigure::lost_packets] / (*this)[PairFigure::sent_packets];
 }
 
-PairTable::PairTable(const Run& summary) : kind_(text_at(summary.parameters, "measure")) {
+PairTable::PairTable(const Run& summary) : kind_(fleet_kind().measure.of(summary)) {
   std::map<std::string_view, std::uint32_t> firsts;
-  for (const Value& host : list_at(summary.details, "hosts")) {
-    const auto* facts = std::get_if<Fields>(&host.data());
-    const std::string_view name = facts != nullptr ? text_at(*facts, "name") : "";
+  for (const Node& host : fleet_kind().hosts.of(summary)) {
+    const std::string_view name = fleet_kind().host.name.in(host);
     const auto rank = static_cast<std::uint32_t>(hosts_.size());
     first_ranks_.push_back(firsts.try_emplace(name, rank).first->second);
     hosts_.emplace_back(name);
@@ -51,14 +73,13 @@ PairTable::PairTable(const Run& summary) : kind_(text_at(summary.parameters, "me
 }
 
 void PairTable::add(PairPlace place, Status status, std::string_view note, const Fields& metrics) {
-  index_from(place.sender, hosts_.size(), "sender");
-  index_from(place.receiver, hosts_.size(), "receiver");
+  check_hosts(place);
   PairRow row{place, status};
   row.figures.fill(NAN);
+  const auto& keys = pair_figure_keys();
   for (const auto& [key, value] : metrics) {
-    const auto* known = std::ranges::find(pair_figure_keys, std::string_view{key});
-    if (known == pair_figure_keys.end()) continue;
-    row.figures[static_cast<std::size_t>(known - pair_figure_keys.begin())] = value.number();
+    const auto at = static_cast<std::size_t>(std::ranges::find(keys, key) - keys.begin());
+    if (at < keys.size()) row.figures[at] = value.number();
   }
   if (status != Status::valid) {
     if (note != notes_.back()) notes_.emplace_back(note);
@@ -69,15 +90,21 @@ void PairTable::add(PairPlace place, Status status, std::string_view note, const
 
 void PairTable::add(const Fields& pair, Status status, std::string_view note,
                     const Fields& metrics) {
-  const auto index = [&](std::string_view key) {
-    return index_from(pair.at(key).number(), any_count, key);
-  };
-  add(PairPlace{index("sender"), index("receiver"), index("round"), index("pass")}, status, note,
-      metrics);
+  PairPlace place;
+  for (const auto& [key, member] : pair_place_keys()) {
+    place.*member = index_from(pair.at(key).number(), any_count, key);
+  }
+  add(place, status, note, metrics);
+}
+
+void PairTable::check_hosts(const PairPlace& place) const {
+  index_from(place.sender, hosts_.size(), fleet_kind().place.sender);
+  index_from(place.receiver, hosts_.size(), fleet_kind().place.receiver);
 }
 
 void PairTable::fold_into(Run& summary) const {
-  std::array<bool, pair_figure_keys.size()> used{};
+  const FleetKind& keys = fleet_kind();
+  std::array<bool, pair_figure_count> used{};
   for (const PairRow& row : rows_) {
     for (std::size_t at = 0; at < used.size(); ++at) used[at] |= !std::isnan(row.figures[at]);
   }
@@ -86,42 +113,47 @@ void PairTable::fold_into(Run& summary) const {
     column.resize(rows_.size());
     std::ranges::transform(rows_, column.begin(), figure_of);
   };
-  for (const auto& [key, member] : index_columns) {
+  for (const auto& [key, member] : pair_place_keys()) {
     add_column(key, [member = member](const PairRow& row) { return row.*member; });
   }
-  add_column(status_column, [](const PairRow& row) { return static_cast<int>(row.status); });
+  add_column(keys.note_samples, &PairRow::note);
+  add_column(keys.status_samples, [](const PairRow& row) { return static_cast<int>(row.status); });
   for (std::size_t at = 0; at < used.size(); ++at) {
     if (!used[at]) continue;
-    add_column(pair_figure_keys[at], [at](const PairRow& row) { return row.figures[at]; });
+    add_column(pair_figure_keys()[at], [at](const PairRow& row) { return row.figures[at]; });
   }
-  summary.details[folded_notes_key] = List(notes_.begin() + 1, notes_.end());
+  keys.pair_notes.set(summary, {notes_.begin() + 1, notes_.end()});
 }
 
 void PairTable::unfold(const Run& summary) {
-  const std::vector<double>* statuses = summary.samples.find(status_column);
+  const FleetKind& keys = fleet_kind();
+  const std::vector<double>* statuses = summary.samples.find(keys.status_samples);
   if (statuses == nullptr) return;
   for (const auto& [key, column] : summary.samples) {
     if (column.size() != statuses->size()) throw InputError("a fleet's samples differ in length");
   }
-  for (const Value& note : list_at(summary.details, folded_notes_key))
-    notes_.push_back(note.text());
-  std::array<const std::vector<double>*, index_columns.size()> indices{};
-  std::ranges::transform(index_columns, indices.begin(),
-                         [&](const auto& column) { return &summary.samples.at(column.first); });
-  const std::array limits{hosts_.size(), hosts_.size(), any_count, any_count, notes_.size()};
-  std::array<const std::vector<double>*, pair_figure_keys.size()> figures{};
-  std::ranges::transform(pair_figure_keys, figures.begin(),
+  std::ranges::move(keys.pair_notes.of(summary), std::back_inserter(notes_));
+  const auto read_indices = [&](std::string_view key, std::size_t count, auto store) {
+    const std::vector<double>& column = summary.samples.at(key);
+    for (std::size_t at = 0; at < rows_.size(); ++at)
+      store(rows_[at], index_from(column[at], count, key));
+  };
+  rows_.resize(statuses->size());
+  for (const auto& [key, member] : pair_place_keys()) {
+    read_indices(key, any_count,
+                 [member = member](PairRow& row, auto index) { row.*member = index; });
+  }
+  read_indices(keys.note_samples, notes_.size(),
+               [](PairRow& row, auto index) { row.note = index; });
+  read_indices(keys.status_samples, status_count,
+               [](PairRow& row, auto index) { row.status = static_cast<Status>(index); });
+  std::array<const std::vector<double>*, pair_figure_count> figures{};
+  std::ranges::transform(pair_figure_keys(), figures.begin(),
                          [&](std::string_view key) { return summary.samples.find(key); });
-  rows_.reserve(statuses->size());
-  for (std::size_t place = 0; place < statuses->size(); ++place) {
-    PairRow& row = rows_.emplace_back();
-    row.status = static_cast<Status>(index_from((*statuses)[place], 3, status_column));
-    for (std::size_t at = 0; at < indices.size(); ++at) {
-      const auto& [key, member] = index_columns[at];
-      row.*member = index_from((*indices[at])[place], limits[at], key);
-    }
+  for (std::size_t place = 0; place < rows_.size(); ++place) {
+    check_hosts(rows_[place]);
     for (std::size_t at = 0; at < figures.size(); ++at) {
-      row.figures[at] = figures[at] != nullptr ? (*figures[at])[place] : double{NAN};
+      rows_[place].figures[at] = figures[at] != nullptr ? (*figures[at])[place] : double{NAN};
     }
   }
 }
@@ -130,21 +162,21 @@ std::string PairTable::name_of(const PairPlace& place) const {
   return hosts_[place.sender] + "->" + hosts_[place.receiver];
 }
 
-bool is_pair(const Run& run) { return find_as<Fields>(run.details, "pair") != nullptr; }
+bool is_pair(const Run& run) { return fleet_kind().pair.of(run).is_object(); }
 
 bool is_abridged_fleet(const Run& run) {
-  return run.kind == fleet_kind && is_true(run.details, "abridged");
+  return fleet_kind().has(run) && fleet_kind().abridged.of(run);
 }
 
 bool is_unfinished_fleet(const Run& run) {
-  return run.kind == fleet_kind && is_true(run.details, "unfinished");
+  return fleet_kind().has(run) && fleet_kind().unfinished.of(run);
 }
 
 PairTable pairs_of(std::span<const Run> runs) {
   PairTable table{runs.front()};
   for (const Run& run : runs.subspan(1)) {
     if (!is_pair(run)) break;
-    table.add(fields_at(run.details, "pair"), run.status,
+    table.add(fleet_kind().pair.of(run).fields(), run.status,
               run.notes.empty() ? std::string_view{} : run.notes.front(), run.metrics.values());
   }
   return table;
@@ -154,31 +186,18 @@ Run without_pairs(const Run& summary) {
   Run run{summary.kind,    summary.name, summary.status,        summary.notes,  summary.parameters,
           summary.metrics, {},           summary.distributions, summary.repeat, summary.process_id};
   for (const auto& [key, value] : summary.details) {
-    if (key != folded_notes_key) run.details[key] = value;
+    if (key != fleet_kind().pair_notes.name) run.details[key] = value;
   }
   return run;
 }
 
-PairColumn pair_column(std::string_view key) {
-  if (const auto* figure = std::ranges::find(pair_figure_keys, key);
-      figure != pair_figure_keys.end()) {
-    const auto at = static_cast<std::size_t>(figure - pair_figure_keys.begin());
-    return [at](const PairRow& row) { return row.figures[at]; };
-  }
-  for (const auto& column : index_columns) {
-    if (column.first != key || key == "note") continue;
-    return [member = column.second](const PairRow& row) { return row.*member; };
-  }
-  return [](const PairRow&) { return NAN; };
-}
-
 void append_figure(std::string& out, double figure) {
   std::array<char, 32> text{};
-  const bool is_whole = std::abs(figure) < 1e18 && figure == std::trunc(figure);
+  const bool is_whole = std::abs(figure) < absurd_figure && figure == std::trunc(figure);
   char* const end = text.data() + text.size();
   out.append(text.data(),
              is_whole ? std::to_chars(text.data(), end, static_cast<std::int64_t>(figure)).ptr
                       : std::to_chars(text.data(), end, figure).ptr);
 }
 
-}  // namespace weir::report
+}  // namespace weir::fleet

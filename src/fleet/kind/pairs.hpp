@@ -8,19 +8,14 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <functional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include <weir/run.hpp>
+#include "fleet/kind/keys.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 
-inline constexpr std::string_view fleet_kind = "fleet";
-/// The detail of a summary that has the notes of the pairs that are folded into it.
-inline constexpr std::string_view folded_notes_key = "pair_notes";
+/// No real figure is this large, and all below it fit an integer.
+inline constexpr double absurd_figure = 1e18;
 
 enum class PairFigure : std::uint8_t {
   seconds,
@@ -40,22 +35,9 @@ enum class PairFigure : std::uint8_t {
   rtt_max,
 };
 
+inline constexpr std::size_t pair_figure_count = static_cast<std::size_t>(PairFigure::rtt_max) + 1;
 /// Their metrics, in the same order.
-inline constexpr std::array<std::string_view, 15> pair_figure_keys{"seconds",
-                                                                   "sent_packets",
-                                                                   "received_packets",
-                                                                   "lost_packets",
-                                                                   "sent_bytes",
-                                                                   "received_bytes",
-                                                                   "received_bits_per_second",
-                                                                   "received_packets_per_second",
-                                                                   "retransmitted_segments",
-                                                                   "corrupt_bytes",
-                                                                   "sender_longest_stall_ns",
-                                                                   "rtt_min_ns",
-                                                                   "rtt_p50_ns",
-                                                                   "rtt_p99_ns",
-                                                                   "rtt_max_ns"};
+const std::array<std::string_view, pair_figure_count>& pair_figure_keys();
 
 /// Where a pair's run belongs. It is stored as the run's `pair`.
 struct PairPlace {
@@ -68,12 +50,15 @@ struct PairPlace {
   [[nodiscard]] Fields stored() const;
 };
 
+/// Each key of a run's `pair`, and the member that holds it.
+const std::array<std::pair<std::string_view, std::uint32_t PairPlace::*>, 4>& pair_place_keys();
+
 struct PairRow : PairPlace {
   Status status = Status::valid;
   /// Its place among the table's notes.
   std::uint32_t note = 0;
   /// NaN where absent.
-  std::array<double, pair_figure_keys.size()> figures{};
+  std::array<double, pair_figure_count> figures{};
 
   double operator[](PairFigure figure) const { return figures[static_cast<std::size_t>(figure)]; }
   /// The rate of a throughput run, or the median round trip of a latency run.
@@ -107,18 +92,26 @@ class PairTable {
   [[nodiscard]] bool crosses_a_link(const PairRow& row) const {
     return first_ranks_[row.sender] != first_ranks_[row.receiver];
   }
+  /// It is of the pattern, and between two hosts.
+  [[nodiscard]] bool is_first_measurement(const PairRow& row) const {
+    return row.pass == 0 && crosses_a_link(row);
+  }
   /// "throughput" or "latency".
   [[nodiscard]] const std::string& kind() const { return kind_; }
-  [[nodiscard]] bool is_latency() const { return kind_ == "latency"; }
+  [[nodiscard]] bool is_latency() const { return is_latency_; }
+  /// Of a row's main figure.
+  [[nodiscard]] Unit main_unit() const { return is_latency_ ? Unit::nanoseconds : Unit::bit_rate; }
   /// Why the run is not valid; empty if it is.
   [[nodiscard]] const std::string& note_of(const PairRow& row) const { return notes_[row.note]; }
   /// "node1->node2".
   [[nodiscard]] std::string name_of(const PairPlace& place) const;
 
  private:
+  void check_hosts(const PairPlace& place) const;
   void unfold(const Run& summary);
 
   std::string kind_;
+  bool is_latency_ = kind_ == link::latency_kind().name;
   std::vector<std::string> hosts_;
   std::vector<std::uint32_t> first_ranks_;
   std::vector<PairRow> rows_;
@@ -134,10 +127,7 @@ class PairTable {
 /// A summary without the pairs that are folded into it.
 [[nodiscard]] Run without_pairs(const Run& summary);
 
-using PairColumn = std::function<double(const PairRow&)>;
-/// Reads the metric or the part of `pair` of this name; NaN if a row has none.
-[[nodiscard]] PairColumn pair_column(std::string_view key);
 /// Appends a figure as JSON and CSV have it: exact, and whole if it is a count.
 void append_figure(std::string& out, double figure);
 
-}  // namespace weir::report
+}  // namespace weir::fleet

@@ -4,79 +4,83 @@
 
 #include <fmt/core.h>
 
-#include "core/node.hpp"
-#include "core/percentiles.hpp"
 #include "fleet/kind/figures.hpp"
-#include "report/lookup.hpp"
+#include "fleet/kind/placement.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 namespace {
 
-std::size_t count_in(const Run& summary, std::string_view key) {
-  return static_cast<std::size_t>(std::clamp(summary.metrics.number(key).value_or(0), 0.0, 1e18));
+using report::counted;
+using report::Statement;
+
+std::size_t count_in(const Run& summary, const MetricKey& key) {
+  return static_cast<std::size_t>(std::clamp(key.of(summary).value_or(0), 0.0, absurd_figure));
 }
 
 /// Empty if the figure is absent.
-std::string figure(const Run& summary, std::string_view label, std::string_view key) {
-  const std::optional<double> value = summary.metrics.number(key);
-  return value ? fmt::format("{} {}", label, format(*value, unit_of(key))) : "";
+std::string labelled(const Run& summary, std::string_view label, const MetricKey& key) {
+  const std::optional<double> value = key.of(summary);
+  return value ? fmt::format("{} {}", label, report::format(*value, key.unit)) : "";
 }
 
-std::string round_trips(const Run& summary) {
-  const double replies = summary.metrics.number("received_packets").value_or(0);
-  std::vector<std::string> parts{figure(summary, "min", "rtt_min_ns")};
-  for (const NamedPercentile& one : reported_percentiles) {
-    if (one.is_only_maximum(replies)) continue;
-    parts.push_back(
-        figure(summary, fmt::format("p{}", one.percent), fmt::format("rtt_{}_ns", one.name)));
-  }
-  parts.push_back(figure(summary, "max", "rtt_max_ns"));
-  return join_known(parts);
-}
-
-std::string losses(const Run& summary) {
+std::string round_trips_of(const Run& summary) {
+  const double replies = fleet_kind().received_packets.of(summary).value_or(0);
   std::vector<std::string> parts;
-  if (const std::size_t lost = count_in(summary, "lost_packets"); lost > 0) {
-    parts.push_back(
-        fmt::format("{} lost ({})", counted(lost, "packet"),
-                    format(summary.metrics.number("lost_percent").value_or(NAN), Unit::percent)));
-  }
-  if (const std::size_t resent = count_in(summary, "retransmitted_segments"); resent > 0) {
-    parts.push_back(counted(resent, "segment") + " retransmitted");
+  for (const link::RankMetric* key : fleet_kind().rtt.ranks) {
+    if (!key->is_only_maximum(replies)) parts.push_back(labelled(summary, key->label(), *key));
   }
   return join_known(parts);
 }
 
-std::string runs(const Run& summary) {
-  const auto some = [&](std::string_view key, std::string_view what) {
+std::string losses_of(const Run& summary) {
+  const FleetKind& keys = fleet_kind();
+  const std::size_t lost = count_in(summary, keys.lost_packets);
+  const std::size_t resent = count_in(summary, keys.retransmits);
+  const std::string share =
+      report::format(keys.lost_percent.of(summary).value_or(NAN), Unit::percent);
+  return join_known({lost > 0 ? fmt::format("{} lost ({})", counted(lost, "packet"), share) : "",
+                     resent > 0 ? counted(resent, "segment") + " retransmitted" : ""});
+}
+
+std::string unusual_runs_of(const Run& summary) {
+  const auto some = [&](const MetricKey& key, const char* what) {
     const std::size_t count = count_in(summary, key);
-    return count > 0 ? fmt::format("{} {}", format(static_cast<double>(count), Unit::count), what)
-                     : "";
+    return count > 0 ? format_count(count) + what : "";
   };
-  return join_known({some("failed_runs", "failed"), some("invalid_runs", "invalid"),
-                     some("second_runs", "more to check suspects")});
+  const FleetKind& keys = fleet_kind();
+  return join_known({some(keys.failed_runs, " failed"), some(keys.invalid_runs, " invalid"),
+                     some(keys.second_runs, " more to check suspects")});
 }
 
 }  // namespace
 
-std::vector<const Fields*> objects_at(const Fields& fields, std::string_view key) {
-  std::vector<const Fields*> objects;
-  for (const Value& item : list_at(fields, key)) {
-    if (const auto* object = std::get_if<Fields>(&item.data())) objects.push_back(object);
-  }
-  return objects;
-}
-
-std::string label_of_finding(const Fields& finding) {
-  const std::string_view kind = text_at(finding, "kind");
-  const char* noun = kind == "host" ? "host" : kind == "link" ? "link" : "path";
-  return fmt::format("{} {}", is_true(finding, "confirmed") ? "Bad" : "Suspect", noun);
-}
-
 std::string fleet_title(const Run& summary) {
-  return fmt::format(
-      "{}: {}, {} in {}", summary.name, counted(list_at(summary.details, "hosts").size(), "host"),
-      counted(count_in(summary, "runs"), "run"), counted(count_in(summary, "rounds"), "round"));
+  return fmt::format("{}: {}, {} in {}", summary.name, RankPlacement::of(summary).text(),
+                     counted(count_in(summary, fleet_kind().runs), "run"),
+                     counted(count_in(summary, fleet_kind().rounds), "round"));
+}
+
+std::vector<Statement> findings_of(const Run& summary) {
+  const FleetKind& keys = fleet_kind();
+  const bool are_ranks = RankPlacement::of(summary).is_one_host();
+  std::vector<Statement> all;
+  for (const Node& one : keys.findings.in(keys.verdict.of(summary))) {
+    const FindingScope scope = keys.finding.scope.in(one).value_or(FindingScope::path);
+    const bool is_rank = are_ranks && scope == FindingScope::host;
+    all.push_back({fmt::format("{} {}", keys.finding.confirmed.in(one) ? "Bad" : "Suspect",
+                               is_rank ? "rank" : keys.finding.scope.word(scope)),
+                   std::string{keys.finding.text.in(one)}});
+  }
+  return all;
+}
+
+std::vector<Statement> differences_of(const Run& summary) {
+  const HostDifferenceKeys& keys = fleet_kind().difference;
+  std::vector<Statement> all;
+  for (const Node& one : fleet_kind().differences.of(summary)) {
+    all.push_back({std::string{keys.setting.in(one)}, std::string{keys.text.in(one)}});
+  }
+  return all;
 }
 
 std::vector<Statement> fleet_statements(const Run& summary, std::size_t most) {
@@ -84,29 +88,40 @@ std::vector<Statement> fleet_statements(const Run& summary, std::size_t most) {
   const auto add = [&](std::string label, std::string_view text) {
     if (!text.empty()) all.push_back({std::move(label), std::string{text}});
   };
-  const auto add_each = [&](const std::vector<const Fields*>& items, auto label_of) {
-    for (const Fields* item : std::span{items}.first(std::min(items.size(), most))) {
-      add(label_of(*item), text_at(*item, "text"));
+  const auto add_each = [&](const std::vector<Statement>& items, const std::string& one_label) {
+    for (const auto& [label, text] : std::span{items}.first(std::min(items.size(), most))) {
+      add(one_label.empty() ? label : one_label, text);
     }
     if (items.size() <= most) return;
     add("And", fmt::format("{} more, which a report's tables list.", items.size() - most));
   };
-  const Fields& verdict = fields_at(summary.details, "verdict");
-  add("Verdict", text_at(verdict, "text"));
-  add_each(objects_at(verdict, "findings"), label_of_finding);
-  add_each(objects_at(summary.details, "differences"), [](const Fields&) { return "Differs"; });
-  add("Fairness", text_at(fields_at(summary.details, "fairness"), "text"));
-  add("Pairs", join_known({figure(summary, "median", "pair_median_bits_per_second"),
-                           figure(summary, "slowest", "pair_min_bits_per_second"),
-                           figure(summary, "fastest", "pair_max_bits_per_second"),
-                           figure(summary, "typical p50", "pair_median_rtt_p50_ns"),
-                           figure(summary, "best", "pair_min_rtt_p50_ns"),
-                           figure(summary, "worst", "pair_max_rtt_p50_ns")}));
-  add("Round trips", round_trips(summary));
-  add("Loss", losses(summary));
-  add("Runs", runs(summary));
+  const FleetKind& keys = fleet_kind();
+  add("Verdict", keys.verdict_text.in(keys.verdict.of(summary)));
+  add_each(findings_of(summary), "");
+  add_each(differences_of(summary), "Differs");
+  add("Fairness", keys.shares.text.in(keys.fairness.of(summary)));
+  add("Pairs", join_known({labelled(summary, "median", keys.pair_rate.median),
+                           labelled(summary, "slowest", keys.pair_rate.min),
+                           labelled(summary, "fastest", keys.pair_rate.max),
+                           labelled(summary, "typical p50", keys.pair_rtt.median),
+                           labelled(summary, "best", keys.pair_rtt.min),
+                           labelled(summary, "worst", keys.pair_rtt.max)}));
+  add("Round trips", round_trips_of(summary));
+  add("Loss", losses_of(summary));
+  add("Runs", unusual_runs_of(summary));
   for (const std::string& note : summary.notes) add("Note", note);
   return all;
 }
 
-}  // namespace weir::report
+std::optional<std::string> dead_pairs_of(const Run& run) {
+  const FleetKind& keys = fleet_kind();
+  if (!keys.has(run)) return std::nullopt;
+  for (const Node& one : keys.findings.in(keys.verdict.of(run))) {
+    if (keys.finding.symptom.in(one) == verdict::failed) {
+      return std::string{keys.finding.text.in(one)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace weir::fleet

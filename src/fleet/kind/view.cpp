@@ -2,70 +2,75 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/median_of.hpp"
-#include "core/node.hpp"
 #include "fleet/kind/figures.hpp"
-#include "report/lookup.hpp"
-#include "report/views/views.hpp"
+#include "fleet/kind/placement.hpp"
+#include "fleet/kind/views.hpp"
 
-namespace weir::report {
+namespace weir::fleet {
 namespace {
+
+using report::Report;
+using report::Table;
 
 constexpr std::size_t most_statements = 8;
 constexpr std::size_t most_hosts_in_grid = 16;
 constexpr std::size_t worst_pairs = 10;
 
-Unit main_unit(const PairTable& pairs) {
-  return pairs.is_latency() ? Unit::nanoseconds : Unit::bit_rate;
+report::Cell cell_of(double figure, Unit unit) {
+  return {std::isnan(figure) ? "" : report::format(figure, unit)};
 }
 
-Cell cell_of(double figure, Unit unit) { return {std::isnan(figure) ? "" : format(figure, unit)}; }
-
 void add_headlines(Report& report, const Run& summary, std::string_view input) {
-  const auto add = [&](const std::string& title, std::string value, std::string beside) {
-    auto known = std::ranges::find(report.headlines, title, &Headline::title);
+  const FleetKind& keys = fleet_kind();
+  const RankPlacement placement = RankPlacement::of(summary);
+  report::Headline::Figure figure{
+      .input = std::string{input}, .conditions = summary.name, .subject = &summary};
+  if (!placement.caution().empty()) figure.cautions.push_back(placement.caution());
+  const auto add = [&](const std::string& title, std::string_view value, std::string beside) {
+    auto known = std::ranges::find(report.headlines, title, &report::Headline::title);
     if (known == report.headlines.end()) known = report.headlines.insert(known, {title});
-    known->figures.push_back(
-        {std::string{input}, {std::move(value)}, std::move(beside), summary.name});
+    figure.value = {std::string{value}};
+    figure.beside = std::move(beside);
+    known->figures.push_back(figure);
   };
-  const Fields& verdict = fields_at(summary.details, "verdict");
-  add("Fleet", std::string{text_at(verdict, "headline")},
-      counted(list_at(summary.details, "hosts").size(), "host"));
-  if (summary.status != Status::valid) return;
-  const auto add_figure = [&](const std::string& title, std::string_view key,
-                              std::string_view label, std::string_view other) {
-    const auto value = summary.metrics.number(key);
-    const auto beside = summary.metrics.number(other);
+  const auto add_figure = [&](const std::string& title, const MetricKey& key,
+                              const std::string& label, const MetricKey& other) {
+    const auto value = key.of(summary);
+    const auto beside = other.of(summary);
     if (!value || !beside) return;
-    add(title, format(*value, unit_of(key)),
-        fmt::format("{} {}", label, format(*beside, unit_of(other))));
+    figure.metric = key.name;
+    add(title, report::format(*value, key.unit), label + report::format(*beside, other.unit));
   };
-  add_figure("Median pair", "pair_median_bits_per_second", "slowest", "pair_min_bits_per_second");
-  add_figure("Round trip, all pairs", "rtt_p50_ns", "max", "rtt_max_ns");
-  add_figure("All senders together", "total_bits_per_second", "fairness", "fairness_index");
+  if (summary.status != Status::valid)
+    figure.cautions.emplace_back("The job's result is not valid.");
+  add("Fleet", keys.headline.in(keys.verdict.of(summary)), placement.text());
+  if (summary.status != Status::valid) return;
+  add_figure("Round trip, all pairs", keys.rtt.p50, "max ", keys.rtt.max);
+  if (const auto rate = link::link_keys().bit_rate.of(summary)) {
+    figure.cautions.push_back("Paced at " + report::format(*rate, Unit::bit_rate) +
+                              " a pair, so not the links' best.");
+  }
+  add_figure("Median pair", keys.pair_rate.median, "slowest ", keys.pair_rate.min);
+  add_figure("All senders together", keys.incast_bits.total, "fairness ", keys.fairness_index);
 }
 
 /// Empty if the statements have them all.
-Table rest_of(std::string title, const std::vector<const Fields*>& items,
-              std::string (*label_of)(const Fields&)) {
+Table rest_of(std::string title, const std::vector<report::Statement>& items) {
   Table table{std::move(title), {{"What"}, {"Details"}}};
   if (items.size() <= most_statements) return table;
-  for (const Fields* item : items) {
-    table.rows.push_back({{{label_of(*item)}, {std::string{text_at(*item, "text")}}}});
-  }
+  for (const auto& [label, text] : items) table.rows.push_back({{{label}, {text}}});
   return table;
 }
 
 Table host_table(const Run& summary, const PairTable& pairs) {
-  struct Figures {
+  struct HostFigures {
     std::vector<double> sending, receiving;
     double failed = 0;
   };
-  std::vector<Figures> all(pairs.hosts().size());
+  std::vector<HostFigures> all(pairs.hosts().size());
   for (const PairRow& row : pairs.rows()) {
-    if (row.pass > 0 || !pairs.crosses_a_link(row)) continue;
+    if (!pairs.is_first_measurement(row)) continue;
     if (row.is_dead()) {
       ++all[row.sender].failed;
       ++all[row.receiver].failed;
@@ -83,21 +88,21 @@ Table host_table(const Run& summary, const PairTable& pairs) {
                {"Interface"},
                {"Kernel"}}};
   const auto median_cell = [&](std::vector<double>& figures) {
-    return cell_of(figures.empty() ? NAN : median_of(std::move(figures)), main_unit(pairs));
+    return cell_of(figures.empty() ? NAN : median_of(std::move(figures)), pairs.main_unit());
   };
-  const std::vector<Node> facts = Node{summary.details}["hosts"].items();
+  const FleetHostKeys& keys = fleet_kind().host;
+  const std::vector<Node> facts = fleet_kind().hosts.of(summary);
   for (std::size_t rank = 0; rank < std::min(all.size(), facts.size()); ++rank) {
     const Node host = facts[rank];
-    const std::string mtu = host["mtu"].text();
-    const Cell speed =
-        cell_of(host["speed_bits_per_second"].number().value_or(NAN), Unit::bit_rate);
-    table.rows.push_back(
-        {{{pairs.hosts()[rank]},
-          median_cell(all[rank].sending),
-          median_cell(all[rank].receiving),
-          cell_of(all[rank].failed, Unit::count),
-          {join_known({host["interface"].text(), speed.text, mtu.empty() ? "" : "MTU " + mtu})},
-          {host["kernel"].text()}}});
+    const std::string mtu = host[keys.mtu].text();
+    const report::Cell speed = cell_of(host[keys.speed].number().value_or(NAN), Unit::bit_rate);
+    table.rows.push_back({{{pairs.hosts()[rank]},
+                           median_cell(all[rank].sending),
+                           median_cell(all[rank].receiving),
+                           cell_of(all[rank].failed, Unit::count),
+                           {join_known({host[keys.interface_name].text(), speed.text,
+                                        mtu.empty() ? "" : "MTU " + mtu})},
+                           {host[keys.kernel].text()}}});
   }
   table.folded = table.rows.size() > most_hosts_in_grid;
   return table;
@@ -106,7 +111,7 @@ Table host_table(const Run& summary, const PairTable& pairs) {
 Table worst_table(const PairTable& pairs) {
   std::vector<std::pair<double, const PairRow*>> ranked;
   for (const PairRow& row : pairs.rows()) {
-    if (row.pass > 0 || !pairs.crosses_a_link(row)) continue;
+    if (!pairs.is_first_measurement(row)) continue;
     const double merit = pairs.is_latency() ? -row.main_figure() : row.main_figure();
     ranked.emplace_back(row.is_dead() ? -double{INFINITY} : merit, &row);
   }
@@ -121,7 +126,7 @@ Table worst_table(const PairTable& pairs) {
   for (const auto& [merit, row] : worst) {
     Table::Row& added = table.rows.emplace_back(
         Table::Row{{{pairs.hosts()[row->sender] + " → " + pairs.hosts()[row->receiver]},
-                    cell_of(row->main_figure(), main_unit(pairs)),
+                    cell_of(row->main_figure(), pairs.main_unit()),
                     cell_of(row->lost_percent(), Unit::percent),
                     cell_of((*row)[PairFigure::retransmitted], Unit::count)},
                    row->status});
@@ -132,59 +137,50 @@ Table worst_table(const PairTable& pairs) {
   return table;
 }
 
-Section section_of(std::span<const Run> runs, std::string_view input) {
+report::Section section_of(std::span<const Run> runs, std::string_view input) {
   const Run& summary = runs.front();
   const PairTable pairs = pairs_of(runs);
-  Section section{Place::fleet, input.empty() ? "Fleet" : fmt::format("Fleet: {}", input),
-                  fleet_title(summary) + '.'};
+  report::Section section{.place = report::Place::verdict,
+                          .title = join_known({"Fleet", std::string{input}}, ": "),
+                          .introduction = fleet_title(summary) + '.',
+                          .subject = &summary};
   section.statements = fleet_statements(summary, most_statements);
-  section.tables = {
-      rest_of("Findings", objects_at(fields_at(summary.details, "verdict"), "findings"),
-              label_of_finding),
-      rest_of("Differences", objects_at(summary.details, "differences"),
-              [](const Fields& one) { return std::string{text_at(one, "setting")}; })};
+  section.tables = {rest_of("Findings", findings_of(summary)),
+                    rest_of("Differences", differences_of(summary))};
   if (pairs.rows().empty()) return section;
-  HostMap map = host_map_of(summary, pairs);
-  if (map.hosts.size() <= most_hosts_in_grid && !map.layers.empty()) {
-    section.tables.push_back(grid_of(map, map.layers[map.first_layer]));
-  }
+  const report::HostMap& map = section.host_maps.emplace_back(host_map_of(summary, pairs));
+  if (map.hosts.size() <= most_hosts_in_grid) section.tables.push_back(grid_of(map, pairs));
   section.tables.push_back(worst_table(pairs));
   section.tables.push_back(host_table(summary, pairs));
-  map.title = "Host by host";
-  map.caption = "From each row's host to each column's, as first measured.";
-  section.host_maps.push_back(std::move(map));
   return section;
 }
 
 }  // namespace
 
-void view_fleets(Report& report, std::span<const NamedResult> inputs) {
-  std::vector<std::string> summaries;
-  bool has_others = false;
-  for (const auto& [label, result] : inputs) {
-    const std::string_view input = inputs.size() > 1 ? label : std::string_view{};
-    for (std::size_t at = 0; at < result.runs.size(); ++at) {
-      const Run& run = result.runs[at];
-      if (run.kind != fleet_kind) {
-        has_others = has_others || !is_pair(run);
-        continue;
-      }
+// Each summary is a fleet of its own, with the runs that follow it, and no repeat to be averaged.
+void view_fleets(Report& report, const report::Measurements& /*all*/) {
+  for (const auto& [label, result] : report.inputs) {
+    const std::string_view input = report.inputs.size() > 1 ? label : std::string_view{};
+    for (std::span<const Run> runs = result.runs; !runs.empty(); runs = runs.subspan(1)) {
+      const Run& run = runs.front();
+      if (!fleet_kind().has(run)) continue;
       add_headlines(report, run, input);
-      report.sections.push_back(section_of(std::span{result.runs}.subspan(at), input));
-      summaries.emplace_back(text_at(fields_at(run.details, "verdict"), "text"));
-      if (run.status != Status::valid && !run.notes.empty()) {
-        report.warning = join_known(
-            {report.warning, fmt::format("{}: {}", report.sections.back().title, run.notes[0])},
-            " ");
-      }
+      const std::string& title = report.sections.emplace_back(section_of(runs, input)).title;
+      if (run.status == Status::valid || run.notes.empty()) continue;
+      report.warning = join_known({report.warning, title + ": " + run.notes[0]}, " ");
     }
   }
-  if (summaries.empty() || has_others) return;
-  report.summary = counted(summaries.size(), "fleet") + '.';
-  if (summaries.size() == 1) report.summary = "Verdict: " + summaries.front();
+}
+
+void lead_with_fleets(Report& report, const report::Measurements& all) {
+  std::size_t count = 0;
+  for (const report::Measurement* one : all) count += one->repeats.runs.size();
+  const std::string verdict{
+      fleet_kind().verdict_text.in(fleet_kind().verdict.of(*all.front()->run))};
+  report.summary = count == 1 ? "Verdict: " + verdict : report::counted(count, "fleet") + '.';
   report.key =
       "Each pair was measured once, and suspects again; the map and the tables have the first "
       "measurement. A dash stands for what was not measured.";
 }
 
-}  // namespace weir::report
+}  // namespace weir::fleet

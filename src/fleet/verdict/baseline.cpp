@@ -7,8 +7,6 @@
 namespace weir::fleet::verdict {
 namespace {
 
-using report::PairFigure;
-
 constexpr std::array compared{slow, loss, retransmissions, tail};
 
 /// Percentages well below these count as none. TCP loses a little in finding its rate.
@@ -75,7 +73,7 @@ double Baseline::waking_time() const { return conditions_.wakes ? waking_ns : 0;
 
 double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
   const double figure = figure_of(row, symptom);
-  if (row.is_dead() || !(figure >= 0 && figure < 1e18)) return NAN;
+  if (row.is_dead() || !(figure >= 0 && figure < absurd_figure)) return NAN;
   if (symptom == slow && is_latency_) return std::log(figure + waking_time());
   if (symptom == slow) {
     const double asked = conditions_.rate.value_or(0);

@@ -8,17 +8,6 @@
 
 namespace weir::fleet::verdict {
 
-/// In the order in which they are told. The first two are wrong whatever the peers do.
-enum Symptom : std::uint8_t {
-  failed,
-  corruption,
-  slow,
-  loss,
-  retransmissions,
-  tail,
-  symptom_count
-};
-
 struct RunScore {
   /// How much worse than usual, in margins: over 1 is more than chance gives any link, or any host.
   float as_link = 0;

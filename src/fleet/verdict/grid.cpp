@@ -10,7 +10,7 @@ PairGrid::PairGrid(const PairTable& table)
   std::vector<std::vector<GridCell>> by_sender(ranks());
   for (Index at = 0; at < table.rows().size(); ++at) {
     const PairRow& row = table.rows()[at];
-    if (row.pass > 0 || !table.crosses_a_link(row)) continue;
+    if (!table.is_first_measurement(row)) continue;
     by_sender[host_of[row.sender]].push_back({host_of[row.sender], host_of[row.receiver], at});
   }
   for (Index rank = 0; rank < ranks(); ++rank) {

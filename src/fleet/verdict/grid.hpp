@@ -9,8 +9,6 @@
 
 namespace weir::fleet::verdict {
 
-using report::PairRow;
-using report::PairTable;
 using Index = std::uint32_t;
 
 /// The traffic from one host to another.

@@ -6,9 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <weir/units.hpp>
-
-#include "core/node.hpp"
+#include "fleet/kind/placement.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet::verdict {
@@ -21,8 +19,6 @@ constexpr std::size_t max_findings = 10'000;
 constexpr std::size_t most_named = 3;
 constexpr std::size_t max_boundary_notes = 3;
 
-constexpr std::array<std::string_view, symptom_count> symptom_names{
-    "failed", "corruption", "slow", "loss", "retransmissions", "tail"};
 constexpr std::array<std::string_view, symptom_count> complaints{
     "fails",         "arrives changed",     "is slow",
     "loses packets", "has retransmissions", "has a slow p99"};
@@ -34,6 +30,11 @@ struct JoinedSuspect {
   /// Its median cell.
   Index typical = 0;
 };
+
+FindingScope scope_of(const Suspect& suspect) {
+  if (suspect.kind == SuspectKind::host) return FindingScope::host;
+  return suspect.kind == SuspectKind::link ? FindingScope::link : FindingScope::path;
+}
 
 Index typical_cell(const CellScores& scores, std::vector<Index> cells) {
   const auto middle = cells.begin() + std::ssize(cells) / 2;
@@ -112,8 +113,7 @@ class FindingWriter {
       std::string& part = parts.emplace_back(complaints[symptom]);
       const Unit unit = symptom == loss              ? Unit::percent
                         : symptom == retransmissions ? Unit::count
-                        : table_.is_latency()        ? Unit::nanoseconds
-                                                     : Unit::bit_rate;
+                                                     : table_.main_unit();
       if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
         part += fmt::format(" ({}{}, against {} for its peers)", report::format(figure, unit),
                             symptom == retransmissions ? " segments" : "",
@@ -125,17 +125,16 @@ class FindingWriter {
 
   [[nodiscard]] Fields stored(const JoinedSuspect& finding) const {
     const Suspect& one = finding.suspect;
-    const std::vector<std::string> senders = names_of(one.senders);
-    const std::vector<std::string> receivers = names_of(one.receivers);
-    return {{"kind", one.kind == SuspectKind::host   ? "host"
-                     : one.kind == SuspectKind::link ? "link"
-                                                     : "path"},
-            {"confirmed", one.is_confirmed},
-            {"symptom", symptom_names[symptoms_of(finding).front()]},
-            {"senders", List(senders.begin(), senders.end())},
-            {"receivers", List(receivers.begin(), receivers.end())},
-            {"both_ways", finding.both_ways},
-            {"text", text_of(finding)}};
+    const FleetFindingKeys& keys = fleet_kind().finding;
+    Fields fields;
+    keys.scope.set(fields, scope_of(one));
+    keys.confirmed.set(fields, one.is_confirmed);
+    keys.symptom.set(fields, symptoms_of(finding).front());
+    keys.senders.set(fields, names_of(one.senders));
+    keys.receivers.set(fields, names_of(one.receivers));
+    keys.both_ways.set(fields, finding.both_ways);
+    keys.text.set(fields, text_of(finding));
+    return fields;
   }
 
  private:
@@ -205,37 +204,37 @@ void note_topology(Run& summary, const CellScores& scores,
 }
 
 /// "1 bad host, 2 bad links".
-std::string tally_of(const std::vector<JoinedSuspect>& findings) {
-  const auto part = [&](std::string_view noun, auto is_one) {
-    const auto count = std::ranges::count_if(findings, is_one, &JoinedSuspect::suspect);
-    return count > 0 ? counted(static_cast<std::size_t>(count), noun) : "";
-  };
-  const auto of = [](SuspectKind kind, SuspectKind other) {
-    return [=](const Suspect& one) {
-      return one.is_confirmed && (one.kind == kind || one.kind == other);
-    };
-  };
-  return join_known({part("bad host", of(SuspectKind::host, SuspectKind::host)),
-                     part("bad link", of(SuspectKind::link, SuspectKind::link)),
-                     part("bad path", of(SuspectKind::path, SuspectKind::block)),
-                     part("suspect", [](const Suspect& one) { return !one.is_confirmed; })});
+std::string tally_of(const std::vector<JoinedSuspect>& findings, const RankPlacement& placement) {
+  // By the scope, and last those that are not confirmed.
+  const std::array nouns{placement.is_one_host() ? "bad rank" : "bad host", "bad link", "bad path",
+                         "suspect"};
+  std::array<std::size_t, 4> counts{};
+  for (const auto& [suspect, both_ways, typical] : findings) {
+    ++(suspect.is_confirmed ? counts.at(static_cast<std::size_t>(scope_of(suspect)))
+                            : counts.back());
+  }
+  std::vector<std::string> parts;
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    if (counts.at(at) > 0) parts.push_back(counted(counts.at(at), nouns.at(at)));
+  }
+  return join_known(parts);
 }
 
-Fields without_findings(const CellScores& scores) {
-  const auto verdict = [](const char* outcome, const char* headline, const char* text) {
-    return Fields{{"outcome", outcome}, {"headline", headline}, {"text", text}};
-  };
-  if (scores.grid().hosts().size() < 2) {
-    return verdict("unjudged", "Not judged", "All ranks are on one host, so no link was measured.");
+struct FleetVerdict {
+  FleetOutcome outcome = FleetOutcome::unjudged;
+  std::string headline = "Not judged";
+  std::string text;
+};
+
+FleetVerdict without_findings(const CellScores& scores, const RankPlacement& placement) {
+  constexpr Index fewest_pairs_to_compare = 3;
+  // Its caution says why.
+  if (placement.is_one_host()) return {};
+  if (scores.baseline().tiers() == nullptr) return {.text = "No pair of hosts was measured."};
+  if (scores.grid().pattern_size() < fewest_pairs_to_compare) {
+    return {.text = "There are too few pairs to compare: a verdict needs three hosts."};
   }
-  if (scores.baseline().tiers() == nullptr) {
-    return verdict("unjudged", "Not judged", "No pair of hosts was measured.");
-  }
-  if (scores.grid().pattern_size() < 3) {
-    return verdict("unjudged", "Not judged",
-                   "There are too few pairs to compare: a verdict needs three hosts.");
-  }
-  return verdict("healthy", "Healthy", "No host or link is worse than its peers.");
+  return {FleetOutcome::healthy, "Healthy", "No host or link is worse than its peers."};
 }
 
 }  // namespace
@@ -260,11 +259,12 @@ void write_verdict(Run& summary, const CellScores& scores, std::vector<Suspect> 
     return std::tuple{!one.suspect.is_confirmed, one.suspect.kind != SuspectKind::host,
                       -scores.score(one.typical).as_host};
   });
-  Fields verdict = without_findings(scores);
+  const RankPlacement placement = RankPlacement::of(summary);
+  FleetVerdict verdict = without_findings(scores, placement);
   const FindingWriter writer{scores};
   if (!findings.empty()) {
     const bool is_faulty = findings.front().suspect.is_confirmed;
-    const std::string tally = tally_of(findings);
+    const std::string tally = tally_of(findings, placement);
     std::string text = is_faulty ? tally : "Nothing is blamed, with " + tally + " left";
     if (findings.size() <= most_named) {
       std::vector<std::string> places(findings.size());
@@ -277,13 +277,17 @@ void write_verdict(Run& summary, const CellScores& scores, std::vector<Suspect> 
       text += fmt::format(" The worst {} are listed.", format_count(max_findings));
       findings.resize(max_findings);
     }
-    verdict = {
-        {"outcome", is_faulty ? "faulty" : "undecided"}, {"headline", tally}, {"text", text}};
+    verdict = {is_faulty ? FleetOutcome::faulty : FleetOutcome::undecided, tally, text};
   }
-  List stored;
-  for (const JoinedSuspect& one : findings) stored.emplace_back(writer.stored(one));
-  verdict["findings"] = std::move(stored);
-  summary.details["verdict"] = std::move(verdict);
+  List listed;
+  for (const JoinedSuspect& one : findings) listed.emplace_back(writer.stored(one));
+  const FleetKind& keys = fleet_kind();
+  Fields stored;
+  keys.outcome.set(stored, verdict.outcome);
+  keys.headline.set(stored, verdict.headline);
+  keys.verdict_text.set(stored, join_known({verdict.text, placement.caution()}, " "));
+  keys.findings.set(stored, std::move(listed));
+  keys.verdict.set(summary, std::move(stored));
 }
 
 }  // namespace weir::fleet::verdict

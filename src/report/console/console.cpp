@@ -47,7 +47,11 @@ std::string to_console(const Result& result, const ConsoleOptions& options) {
     });
     std::string block;
     if (kind != nullptr && kind->console != nullptr) {
-      block = kind->console({{first, next}, result.environment, options});
+      try {
+        block = kind->console({{first, next}, result.environment, options});
+      } catch (const InputError&) {
+        // It lacks what its kind's view needs.
+      }
     }
     if (!text.empty()) text += '\n';
     text += block.empty() ? report::listed_metrics(*first) : block;

@@ -14,10 +14,6 @@ std::string drops_row(const Run& run);
 std::string throughput_view(const Run& run);
 std::string latency_view(const Run& run, const ConsoleOptions& options);
 std::string capacity_view(const Run& run);
-/// All the comparisons of a result, with their notes; empty if it has none.
-std::string comparison_view(const Result& result);
-/// With its status, verdict and notes, of the fleet whose summary is the first of `runs`.
-std::string fleet_view(std::span<const Run> runs);
 /// The sample lists that `options` ask for.
 std::string latency_lists(const Run& run, const ConsoleOptions& options);
 

@@ -10,11 +10,6 @@ void view_throughput(Report& report, const Measurements& all);
 void view_capacity(Report& report, const Measurements& all);
 void view_latency(Report& report, const Measurements& all);
 void view_micro(Report& report, const Measurements& all);
-void view_comparison(Report& report, const Measurements& all);
-/// For a report of one comparison and nothing else, once it has its sections.
-void lead_with_comparison(Report& report, const Result& result, const Measurements& all);
-/// It needs the runs that follow a summary too.
-void view_fleets(Report& report, std::span<const NamedResult> inputs);
 /// For kinds with no view of their own, such as other people's programs.
 void view_any(Report& report, const Measurements& all);
 
