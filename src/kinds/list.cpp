@@ -8,29 +8,16 @@
 #include "fleet/kind/pairs.hpp"
 #include "fleet/kind/views.hpp"
 #include "link/kind/keys.hpp"
-#include "link/kind/summary.hpp"
+#include "link/kind/views.hpp"
 #include "micro/kind/command.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
 #include "pipeline/kind/views.hpp"
-#include "report/console/run.hpp"
 #include "report/console/views.hpp"
 #include "report/kinds.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
-namespace {
-
-std::string link_console(const ConsoleBlock& block) {
-  const Run& run = block.runs.front();
-  if (run.status == Status::failed) return "";
-  if (link::throughput_kind().has(run)) return with_status_and_notes(run, throughput_view(run));
-  if (link::capacity_kind().has(run)) return with_status_and_notes(run, capacity_view(run));
-  return latency_lists(run, block.options) +
-         with_status_and_notes(run, latency_view(run, block.options));
-}
-
-}  // namespace
 
 std::span<const KnownKind> known_kinds() {
   static const std::array kinds{
@@ -42,18 +29,19 @@ std::span<const KnownKind> known_kinds() {
                 .csv = compare::comparison_csv_form()},
 
       KnownKind{.keys = link::throughput_kind(),
-                .view = view_throughput,
-                .console = link_console,
+                .view = link::view_throughput,
+                .console = link::throughput_console,
+                .csv = link::drops_csv_form(),
                 .summary = link::throughput_summary,
                 .peer = link::server_of},
       KnownKind{.keys = link::capacity_kind(),
-                .view = view_capacity,
-                .console = link_console,
+                .view = link::view_capacity,
+                .console = link::capacity_console,
                 .summary = link::capacity_summary,
                 .peer = link::server_of},
       KnownKind{.keys = link::latency_kind(),
-                .view = view_latency,
-                .console = link_console,
+                .view = link::view_latency,
+                .console = link::latency_console,
                 .summary = link::latency_summary,
                 .peer = link::server_of},
 

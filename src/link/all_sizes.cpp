@@ -14,7 +14,7 @@ namespace weir::link {
 std::vector<LinkOptions> at_each_size(const LinkOptions& options) {
   if (!options.all_sizes) return {options};
   require(!options.size && !options.frame_size, "give a size or --all, not both");
-  const Traits traits = find_transport(options.transport).traits();
+  const TransportTraits traits = find_transport(options.transport).traits();
   // Frames are never fragmented.
   const std::uint64_t most = traits.frames ? usual_size(options, {}) : traits.max_size;
   LinkOptions one = options;

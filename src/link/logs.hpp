@@ -32,7 +32,7 @@ struct WindowTimes {
   WEIR_WIRE_FIELDS(start, end, watched, cpu, idle, blocked, longest_stall)
 };
 
-/// A reading of one of the transport's Traits::drop_counters.
+/// A reading of one of the TransportTraits::drop_counters.
 struct NamedCount {
   std::string name;
   std::uint64_t count = 0;

@@ -43,13 +43,18 @@ std::vector<ColumnGroup> column_groups() {
     if (group == groups.end()) group = groups.insert(group, {prefix});
     group->objects.push_back(object);
   };
-  for (const KnownKind& kind : known_kinds()) {
-    for (const auto& [prefix, object] : kind.csv.columns) add(prefix, object);
-  }
+  const auto add_of_kinds = [&](bool following) {
+    for (const KnownKind& kind : known_kinds()) {
+      for (const auto& [prefix, object, follows_metrics] : kind.csv.columns) {
+        if (follows_metrics == following) add(prefix, object);
+      }
+    }
+  };
+  add_of_kinds(false);
   add("cell.", [](const Run& run) { return Node{planned_values(run)}; });
   add("parameters.", [](const Run& run) { return Node{run.parameters}; });
   add("metrics.", [](const Run& run) { return Node{run.metrics.values()}; });
-  add("drops.", [](const Run& run) { return Node{run.details}["drops"]; });
+  add_of_kinds(true);
   return groups;
 }
 

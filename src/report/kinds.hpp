@@ -25,6 +25,7 @@ struct CsvForm {
     std::string_view prefix;
     /// It is asked of every row, of any kind, and gives nothing for those of others.
     Node (*object)(const Run&);
+    bool follows_metrics = false;
   };
 
   std::vector<Columns> columns;

@@ -94,7 +94,8 @@ TEST(Headlines, NeverPassOffAPacedRunAsTheBest) {
   const weir::Run paced = throughput("udp", 1472, 5e9, {{"rate_bits_per_second", 5e9}});
   const Report alone = report_of({paced});
   ASSERT_EQ(alone.headlines.size(), 1U);
-  EXPECT_THAT(headline(alone, "UDP at a set rate").beside, HasSubstr("not the link's best"));
+  EXPECT_THAT(headline(alone, "UDP at a set rate").cautions,
+              ElementsAre(HasSubstr("not the link's best")));
   EXPECT_EQ(headline(report_of({paced, throughput("udp", 64, 1e8)}), "UDP throughput").value.text,
             "100 Mbit/s");
 }
@@ -108,6 +109,15 @@ TEST(Headlines, GiveCapacityAsALowerBoundUnlessEveryRepeatFoundAnUpperOne) {
   const weir::Run open = capacity({{"capacity_low_bits_per_second", 2e9}});
   EXPECT_EQ(headline(report_of({bounded}), "No-drop rate").beside, "upper bound 1.10 Gbit/s");
   EXPECT_EQ(headline(report_of({bounded, open}), "No-drop rate").value.text, "≥ 1.50 Gbit/s");
+}
+
+TEST(Headlines, SayThatASearchStoppedAtItsRate) {
+  weir::Run run =
+      link_run("capacity", "dpdk", 64, {{"loss", 0}}, {{"capacity_low_bits_per_second", 1e9}});
+  EXPECT_THAT(headline(report_of({run}), "No-drop rate").cautions, IsEmpty());
+  run.details["verdict"] = Fields{{"limit", "rate"}};
+  EXPECT_THAT(headline(report_of({run}), "No-drop rate").cautions,
+              ElementsAre(HasSubstr("--rate")));
 }
 
 TEST(Headlines, KeepLatencyUnderLoadApart) {

@@ -57,7 +57,7 @@ List cpus_of(const Plan& plan, Side side, std::size_t flow) {
   return cpus;
 }
 
-void set_path(Run& run, const Record& record, const Traits& traits) {
+void set_path(Run& run, const Record& record, const TransportTraits& traits) {
   const LinkKind& keys = link_keys();
   const Path& path = record.path;
   keys.transport.set(run, record.plan.transport);
@@ -71,7 +71,7 @@ void set_path(Run& run, const Record& record, const Traits& traits) {
   keys.mtu.set(run, std::min(path.client.mtu, path.server.mtu));
 }
 
-void set_traffic(Run& run, const Record& record, const Flow& flow, const Traits& traits) {
+void set_traffic(Run& run, const Record& record, const Flow& flow, const TransportTraits& traits) {
   const LinkKind& keys = link_keys();
   keys.size.set(run, flow.size);
   if (traits.frames || (traits.is_udp() && flow.size <= record.path.largest_datagram())) {
@@ -130,7 +130,7 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
         sender.interface));
   }
-  const Traits traits = record.traits();
+  const TransportTraits traits = record.traits();
   if (traits.datagrams && traits.sockets && flow.size > record.path.largest_datagram()) {
     run.notes.push_back(
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",

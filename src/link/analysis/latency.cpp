@@ -130,7 +130,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   if (run.status == Status::failed) return run;
 
   const Replies replies = gather(record);
-  const Traits traits = record.traits();
+  const TransportTraits traits = record.traits();
   const bool datagrams = traits.datagrams && !traits.reliable;
   add_counts(run, totals, replies, datagrams);
   if (traits.reliable) {

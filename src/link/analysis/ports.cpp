@@ -14,7 +14,7 @@ constexpr Seconds longest_lag{2.5};
 /// through a router may be entered by any of its ports. Frames have no other way than their port,
 /// and mlx5 leaves AF_XDP's out of its counters.
 bool may_be_bypassed(const Record& record, Side side, const PortTraffic& port) {
-  const Traits traits = record.traits();
+  const TransportTraits traits = record.traits();
   if (!traits.sockets) return !traits.frames;
   return side == Side::client ? record.bound : port.faces_peer;
 }

@@ -172,7 +172,7 @@ void add_interval(Run& run, const std::vector<double>& samples) {
 }
 
 void check_books(Run& run, const Record& record, const FlowTotals& totals, bool datagrams) {
-  const Traits traits = record.traits();
+  const TransportTraits traits = record.traits();
   if (totals.received.too_late > 0) {
     run.notes.push_back(
         fmt::format("Packets that came from behind the reordering horizon count as lost: {}.",

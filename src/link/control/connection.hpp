@@ -27,7 +27,6 @@ class Connection {
 
   [[nodiscard]] const host::Socket& socket() const { return socket_; }
   [[nodiscard]] const Ends& ends() const { return ends_; }
-  [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
   /// At first it is max_stranger_bytes.
   void limit_messages(std::size_t body_bytes) { decoder_.set_limit(body_bytes); }

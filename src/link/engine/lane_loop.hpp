@@ -48,7 +48,7 @@ struct Assignment {
   std::uint64_t sample_room;
   /// Of the payload that it sends.
   Placement place;
-  /// See Traits::reliable, and Flow::is_one_sided().
+  /// See TransportTraits::reliable, and Flow::is_one_sided().
   bool reliable = false;
   bool one_sided = false;
 

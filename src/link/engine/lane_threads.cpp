@@ -20,7 +20,7 @@ namespace {
 constexpr std::uint64_t bytes_per_thread = 256 << 10;
 
 /// On a reliable transport a loop handles headers alone.
-Flow as_carried(Flow flow, const Traits& traits) {
+Flow as_carried(Flow flow, const TransportTraits& traits) {
   if (traits.reliable) {
     flow.size = sizeof(MessageHeader);
     flow.verify = false;
@@ -71,7 +71,7 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
 
 std::uint64_t LaneThreads::bytes_at_server(const Plan& plan) {
   const Transport& transport = find_transport(plan.transport);
-  const Traits traits = transport.traits();
+  const TransportTraits traits = transport.traits();
   const std::vector<Lane> lanes = plan.lanes();
   const auto setups = channel_setups(plan, Side::server, std::vector<LaneKey>(lanes.size()));
   std::uint64_t bytes = 0;
@@ -90,7 +90,7 @@ std::uint64_t LaneThreads::bytes_at_server(const Plan& plan) {
 
 LaneThreads::LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> keys,
                          Channels channels, std::uint64_t gpu, std::uint64_t sample_room) {
-  const Traits traits = find_transport(plan.transport).traits();
+  const TransportTraits traits = find_transport(plan.transport).traits();
   try {
     for (const Lane& lane : plan.lanes()) {
       const std::size_t index = threads_.size();

@@ -172,7 +172,7 @@ class FrameEndpoint final : public Endpoint {
 
 }  // namespace
 
-Traits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters) {
+TransportTraits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters) {
   return {.datagrams = true,
           .sockets = false,
           .frames = true,

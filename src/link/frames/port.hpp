@@ -68,7 +68,7 @@ class FrameTransport : public Transport {
                                               const ChannelSetup& lane) const final;
 };
 
-Traits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters);
+TransportTraits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters);
 /// The longest frame of a run, without its check sequence.
 std::size_t longest_frame(const EndSetup& setup);
 /// Throws InputError unless the run's frames fit a device of that MTU.

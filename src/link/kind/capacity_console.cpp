@@ -1,16 +1,15 @@
 #include <fmt/core.h>
 
-#include <weir/units.hpp>
+#include "link/kind/console.hpp"
 
-#include "report/console/views.hpp"
-
-namespace weir::report {
+namespace weir::link {
 namespace {
 
 /// With four digits, since the bounds may differ by half a percent or less.
-std::string bounds(const Run& run, std::string_view unit, std::string_view name) {
-  const auto low = run.metrics.number(fmt::format("capacity_low_{}_per_second", unit));
-  const auto high = run.metrics.number(fmt::format("capacity_high_{}_per_second", unit));
+template <class Rate>
+std::string bounds(const Run& run, Metric<Rate> BoundMetrics::*rate, std::string_view name) {
+  const auto low = (capacity_kind().low.*rate).of(run);
+  const auto high = (capacity_kind().high.*rate).of(run);
   if (!low && !high) return "";
   double scale = 1;
   std::string_view prefix;
@@ -28,30 +27,31 @@ std::string bounds(const Run& run, std::string_view unit, std::string_view name)
 
 }  // namespace
 
-std::string capacity_view(const Run& run) {
-  const std::string payload = bounds(run, "bits", "bit/s");
-  const double loss = run.parameters.at("loss").number();
-  std::string text = fmt::format(
-      "{}    capacity {} with {}\n", link_title(run), payload.empty() ? "unknown" : payload,
-      loss == 0 ? "no loss" : fmt::format("at most {:g}% loss", 100 * loss));
-  if (!payload.empty()) text += row("packets", bounds(run, "packets", "pps"));
-  if (const std::string frames = bounds(run, "frame_bits", "bit/s"); !frames.empty()) {
-    text += row("frames", frames + ", with UDP, IP and Ethernet headers");
+std::string capacity_console(const report::ConsoleBlock& block) {
+  const CapacityKind& keys = capacity_kind();
+  const Run& run = block.runs.front();
+  if (run.status == Status::failed) return "";
+  const std::string payload = bounds(run, &BoundMetrics::bit_rate, "bit/s");
+  std::string text = console_title(run) + "    capacity " + (payload.empty() ? "unknown" : payload);
+  if (const auto loss = keys.loss.of(run)) {
+    text += *loss == 0 ? " with no loss" : fmt::format(" with at most {:g}% loss", 100 * *loss);
   }
-  if (const std::string wire = bounds(run, "wire_bits", "bit/s"); !wire.empty()) {
-    text += row("wire", wire + ", with checksum, preamble and gap too");
+  text += '\n' + labelled("packets", bounds(run, &BoundMetrics::packet_rate, "pps"));
+  if (const std::string frames = bounds(run, &BoundMetrics::frame_rate, "bit/s"); !frames.empty()) {
+    text += labelled("frames", frames + ", with UDP, IP and Ethernet headers");
   }
-  if (run.metrics.number("rtt_p50_ns")) {
-    const auto time = [&](std::string_view key) {
-      return to_string(Seconds{run.metrics.values().at(key).number() * 1e-9});
-    };
-    text += row("round trip", fmt::format("median {}, p99 {}, at the lower bound",
-                                          time("rtt_p50_ns"), time("rtt_p99_ns")));
+  if (const std::string wire = bounds(run, &BoundMetrics::wire_rate, "bit/s"); !wire.empty()) {
+    text += labelled("wire", wire + ", with checksum, preamble and gap too");
   }
-  return text +
-         row("trials",
-             fmt::format("{}, {} in all", run.details.at("trials").list().size(),
-                         to_string(Seconds{run.metrics.values().at("trial_seconds").number()})));
+  if (keys.rtt.p50.of(run)) {
+    text += labelled("round trip", fmt::format("median {}, p99 {}, at the lower bound",
+                                               shown(keys.rtt.p50, run), shown(keys.rtt.p99, run)));
+  }
+  if (const std::size_t trials = keys.trials.of(run).size(); trials > 0) {
+    text +=
+        labelled("trials", fmt::format("{}, {} in all", trials, shown(keys.trial_seconds, run)));
+  }
+  return report::with_status_and_notes(run, std::move(text));
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

@@ -2,53 +2,50 @@
 
 #include <fmt/core.h>
 
-#include "core/node.hpp"
 #include "link/kind/columns.hpp"
-#include "link/kind/round_trips.hpp"
-#include "report/lookup.hpp"
-#include "report/model/headlines.hpp"
-#include "report/views/views.hpp"
 
-namespace weir::report {
+namespace weir::link {
 namespace {
-
-constexpr const char* low = "capacity_low_bits_per_second";
-constexpr const char* low_packets = "capacity_low_packets_per_second";
-constexpr const char* capacity_high = "capacity_high_bits_per_second";
 
 /// A mean of only the repeats that found an upper bound could lie below the mean lower bound.
 Cell upper_bound(const Measurement& one) {
+  const MetricKey& high = capacity_kind().high.bit_rate;
   for (const Run* run : one.repeats.runs) {
-    if (run->status == one.status && !run->metrics.number(capacity_high)) {
+    if (run->status == one.status && !high.of(*run)) {
       return {.why_absent = "no rate that was reached failed"};
     }
   }
-  return one.cell(capacity_high);
+  return one.cell(high);
 }
 
-std::string title_of(const Measurement& one) {
-  const auto loss = number_at(one.run->parameters, "loss");
+std::string capacity_title(const Measurement& one) {
+  const auto loss = capacity_kind().loss.of(*one.run);
   if (!loss) return "Capacity";
   return *loss == 0 ? "No-drop rate" : fmt::format("Rate within {:g}% loss", 100 * *loss);
 }
 
-void add_bounds(const Measurement& winner, Headline::Figure& figure) {
+void add_bounds(const Measurement& winner, report::Headline::Figure& figure) {
   const std::string upper = upper_bound(winner).text;
   if (upper.empty()) figure.value.text.insert(0, "≥ ");
-  figure.beside = join_known({winner.cell(low_packets).text,
+  figure.beside = join_known({winner.cell(capacity_kind().low.packet_rate).text,
                               upper.empty() ? limit_phrase(winner) : "upper bound " + upper},
                              "; ");
+  if (link_keys().limit.in(link_keys().verdict.of(*winner.run)) == LinkLimit::rate) {
+    figure.cautions.emplace_back("The search stopped at its --rate, so the link may carry more.");
+  }
 }
 
 }  // namespace
 
-void view_capacity(Report& report, const Measurements& all) {
-  for (const auto& [title, runs] : group_by(select(all, has_real_packets), title_of)) {
-    add_headline(report, runs, {title, low, Better::higher, add_bounds});
+void view_capacity(report::Report& report, const Measurements& all) {
+  const CapacityKind& keys = capacity_kind();
+  const MetricKey& low = keys.low.bit_rate;
+  for (const auto& [title, runs] : group_by(select(all, has_real_packets), capacity_title)) {
+    add_headline(report, runs, {title, low.name, Better::higher, add_bounds});
   }
 
   Section section{
-      Place::capacity, "Capacity",
+      Place::rate, "Capacity",
       "The highest payload rate whose loss stayed within the allowance. The lower bound passed and "
       "the upper bound did not; with no upper bound, the link may carry more. The round trips "
       "were taken at the lower bound."};
@@ -56,19 +53,16 @@ void view_capacity(Report& report, const Measurements& all) {
            add_plot(section, all, against_size("Capacity against size", low, "Lower bound")),
            "Lower bound", low);
   add_plot(section, select(all, has_real_packets),
-           against_size("Packet rate against size", low_packets, "Lower bound"));
-  const auto percentile = [](const char* name) {
-    return FigureColumn{name, [name](const Measurement& one) { return round_trip(one, name); }};
-  };
+           against_size("Packet rate against size", keys.low.packet_rate, "Lower bound"));
   section.tables.push_back(tabulate(all, {size_column(),
-                                          {"Lower bound", low},
+                                          {"Lower bound", low.name},
                                           {"Upper bound", upper_bound},
-                                          packets_column(low_packets),
-                                          percentile("p50"),
-                                          percentile("p99"),
+                                          packets_column(keys.low.packet_rate),
+                                          round_trip_column(keys.rtt.p50),
+                                          round_trip_column(keys.rtt.p99),
                                           limit_column(),
-                                          runs_column()}));
+                                          report::runs_column()}));
   report.sections.push_back(std::move(section));
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

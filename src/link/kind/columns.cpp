@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/node.hpp"
-#include "report/lookup.hpp"
+namespace weir::link {
 
-namespace weir::report {
-
-std::string transport_of(const Measurement& measurement) {
-  std::string name{text_at(measurement.run->parameters, "transport")};
+std::string transport_of(const Measurement& one) {
+  std::string name{link_keys().transport.of(*one.run)};
   if (name == "unix") return "Unix socket";
   for (char& letter : name) {
     if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
@@ -17,61 +14,74 @@ std::string transport_of(const Measurement& measurement) {
   return name;
 }
 
-bool is_paced(const Measurement& measurement) {
-  const Fields& parameters = measurement.run->parameters;
-  return number_at(parameters, "rate_bits_per_second") ||
-         number_at(parameters, "rate_packets_per_second");
+bool has_datagrams(const Measurement& one) {
+  return capacity_kind().has(*one.run) || counts_packets(*one.run);
 }
 
-bool has_datagrams(const Measurement& measurement) {
-  return text_at(measurement.run->parameters, "transport") == "udp" ||
-         counts_packets(*measurement.run);
+bool was_batched(const Measurement& one) {
+  return std::ranges::any_of(one.repeats.runs,
+                             [](const Run* run) { return has_unreal_packets(*run); });
 }
 
-bool has_real_packets(const Measurement& measurement) {
-  return has_datagrams(measurement) && !has_unreal_packets(measurement.repeats);
-}
+bool has_real_packets(const Measurement& one) { return has_datagrams(one) && !was_batched(one); }
 
-Plot against_size(std::string title, std::string metric, std::string metric_title) {
+report::Plot against_size(std::string title, const MetricKey& metric, std::string metric_title) {
   return {.title = std::move(title),
-          .setting = "size",
+          .setting = link_keys().size.name,
           .x = {"Message size", Unit::size, true},
-          .metric = std::move(metric),
+          .metric = metric.name,
           .metric_title = std::move(metric_title)};
 }
 
 FigureColumn size_column() {
   return {"Size", [](const Measurement& one) {
-            const Setting* size = find_setting(one.settings, "size");
+            const report::Setting* size = find_setting(one.settings, link_keys().size);
             return Cell{size != nullptr ? size->text : ""};
           }};
 }
 
-FigureColumn packets_column(const char* metric) {
-  return {"Packets", [metric](const Measurement& one) {
+FigureColumn packets_column(const MetricKey& metric) {
+  return {"Packets", [&metric](const Measurement& one) {
             if (has_real_packets(one)) return one.cell(metric);
             return Cell{.why_absent =
-                            has_datagrams(one) ? "with offload here, batches travel whole" : ""};
+                            was_batched(one) ? "with offload here, batches travel whole" : ""};
           }};
 }
 
 FigureColumn limit_column() {
-  const auto limits = [](const Measurement& measurement) {
+  const auto limits = [](const Measurement& one) {
+    const LinkKind& keys = link_keys();
     std::set<std::string> all;
-    for (const Run* run : measurement.repeats.runs) {
-      if (run->status != measurement.status) continue;
-      std::string limit{text_at(fields_at(run->details, "verdict"), "limit")};
+    for (const Run* run : one.repeats.runs) {
+      if (run->status != one.status) continue;
+      const Node verdict = keys.verdict.of(*run);
+      std::string limit{verdict[keys.limit].string()};
       std::ranges::replace(limit, '_', ' ');
-      all.insert(limit == "rate" ? "asked rate" : limit);
+      all.insert(keys.limit.in(verdict) == LinkLimit::rate ? "asked rate" : limit);
     }
     return Cell{join_known({all.begin(), all.end()}, " or ")};
   };
-  return {"Limited by", limits, Table::Content::text};
+  return {"Limited by", limits, report::Table::Content::text};
 }
 
-std::string limit_phrase(const Measurement& measurement) {
-  const std::string limit = limit_column().cell(measurement).text;
+std::string limit_phrase(const Measurement& one) {
+  const std::string limit = limit_column().cell(one).text;
   return limit.empty() ? "" : "limited by the " + limit;
 }
 
-}  // namespace weir::report
+bool has_too_few_samples(const Measurement& one, const RankMetric& metric) {
+  return std::ranges::any_of(one.repeats.runs, [&](const Run* run) {
+    const auto samples = capacity_kind().has(*run) ? capacity_kind().rtt_sample_count.of(*run)
+                                                   : latency_kind().received_packets.of(*run);
+    return run->status == one.status && samples && metric.is_only_maximum(*samples);
+  });
+}
+
+FigureColumn round_trip_column(const RankMetric& metric) {
+  return {metric.label(), [&metric](const Measurement& one) {
+            return has_too_few_samples(one, metric) ? Cell{.why_absent = "too few samples"}
+                                                    : one.cell(metric);
+          }};
+}
+
+}  // namespace weir::link

@@ -4,25 +4,12 @@
 #include <map>
 
 #include "link/kind/columns.hpp"
-#include "report/lookup.hpp"
-#include "report/views/views.hpp"
 
-namespace weir::report {
+namespace weir::link {
 namespace {
 
 /// More than Weir knows; only an edited file has as many.
 constexpr std::size_t max_causes = 16;
-
-const Fields& drops_of(const Run& run) { return fields_at(run.details, "drops"); }
-
-/// Such a counter is no part of the loss.
-bool was_made_good(const Run& run, std::string_view cause) {
-  return std::ranges::any_of(list_at(run.details, "recovered_drop_counters"),
-                             [&](const Value& name) {
-                               const auto* text = std::get_if<std::string>(&name.data());
-                               return text != nullptr && *text == cause;
-                             });
-}
 
 /// Those that dropped anything, the greatest first.
 std::vector<std::string_view> causes_of(const Measurements& lossy) {
@@ -30,9 +17,10 @@ std::vector<std::string_view> causes_of(const Measurements& lossy) {
   for (const Measurement* one : lossy) {
     for (const Run* run : one->repeats.runs) {
       if (run->status != one->status) continue;
-      for (const auto& [cause, count] : drops_of(*run)) {
-        if (was_made_good(*run, cause)) continue;
-        totals[cause] += number_at(drops_of(*run), cause).value_or(0);
+      // These are no part of the loss.
+      const std::vector<std::string> made_good = link_keys().recovered_drop_counters.of(*run);
+      for (const auto& [cause, count] : link_keys().drops.of(*run).entries()) {
+        if (std::ranges::count(made_good, cause) == 0) totals[cause] += count.number().value_or(0);
       }
     }
   }
@@ -47,52 +35,57 @@ std::vector<std::string_view> causes_of(const Measurements& lossy) {
 
 std::optional<double> percent_dropped(const Measurement& one, std::string_view cause) {
   return one.mean([&](const Run& run) {
-    const auto count = number_at(drops_of(run), cause);
-    const double sent = run.metrics.number("sent_packets").value_or(0);
+    const auto count = link_keys().drops.of(run)[cause].number();
+    const double sent = throughput_kind().sent.packets.of(run).value_or(0);
     return count && sent > 0 ? std::optional{100 * *count / sent} : std::nullopt;
   });
 }
 
-std::optional<double> mean_of(const Measurement& one, std::string_view metric) {
-  return one.mean([&](const Run& run) { return run.metrics.number(metric); });
+std::optional<double> mean_of(const Measurement& one, const MetricKey& metric) {
+  return one.mean([&](const Run& run) { return metric.of(run); });
 }
 
 void add_causes(Section& section, const Measurements& lossy) {
+  const ThroughputKind& keys = throughput_kind();
   const std::vector<std::string_view> causes = causes_of(lossy);
-  BarChart chart{
+  report::BarChart chart{
       .title = "Share of sent packets", .caption = "greatest loss first", .stacked = true};
-  std::vector<FigureColumn> columns{{"Lost packets", "lost_packets"}};
+  std::vector<FigureColumn> columns{{"Lost packets", keys.lost_packets.name}};
   for (const std::string_view cause : causes) {
     std::string& name = chart.parts.emplace_back(cause);
     std::ranges::replace(name, '_', ' ');
     columns.emplace_back(name, [cause](const Measurement& one) {
       const auto percent = percent_dropped(one, cause);
-      return Cell{percent ? format(*percent, Unit::percent) : ""};
+      return Cell{percent ? report::format(*percent, Unit::percent) : ""};
     });
   }
   Measurements worst_first = select(lossy, &Measurement::is_valid);
-  std::ranges::stable_sort(worst_first, std::greater{},
-                           [](const Measurement* one) { return mean_of(*one, "lost_percent"); });
+  std::ranges::stable_sort(worst_first, std::greater{}, [&](const Measurement* one) {
+    return mean_of(*one, keys.lost_percent);
+  });
   for (const Measurement* one : worst_first) {
-    BarChart::Bar& bar = chart.bars.emplace_back();
-    bar = {.label = one->label(), .text = one->cell("lost_percent").text};
+    report::BarChart::Bar& bar = chart.bars.emplace_back();
+    bar = {.label = one->label(), .text = one->cell(keys.lost_percent).text};
     for (const std::string_view cause : causes) bar.lengths.push_back(percent_dropped(*one, cause));
   }
   add_bars(section, std::move(chart));
-  section.tables.push_back(tabulate(lossy, columns, Notes::left_out));
+  section.tables.push_back(tabulate(lossy, columns, report::Notes::left_out));
 }
 
 }  // namespace
 
-void view_drops(Report& report, const Measurements& all) {
-  const Measurements counted_runs = select(all, [](const Measurement& one) {
-    return has_datagrams(one) && mean_of(one, "lost_packets");
-  });
-  if (counted_runs.empty()) return;
-  const Measurements lossy =
-      select(counted_runs, [](const Measurement& one) { return mean_of(one, "lost_packets") > 0; });
+report::CsvForm drops_csv_form() {
+  return {{{"drops.", [](const Run& run) { return link_keys().drops.of(run); }, true}}};
+}
 
-  Section section{Place::drops, "Drops by cause", "None of the throughput figures had any loss."};
+void view_drops(report::Report& report, const Measurements& all) {
+  const auto lost = [](const Measurement& one) {
+    return has_datagrams(one) ? mean_of(one, throughput_kind().lost_packets) : std::nullopt;
+  };
+  if (select(all, [&](const Measurement& one) { return lost(one).has_value(); }).empty()) return;
+  const Measurements lossy = select(all, [&](const Measurement& one) { return lost(one) > 0; });
+
+  Section section{Place::cause, "Drops by cause", "None of the throughput figures had any loss."};
   if (!lossy.empty()) {
     section.introduction =
         "Where the lost packets died, as a share of those sent. The counters of a queue, an "
@@ -102,4 +95,4 @@ void view_drops(Report& report, const Measurements& all) {
   report.sections.push_back(std::move(section));
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

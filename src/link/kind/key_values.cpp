@@ -8,20 +8,22 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir {
 namespace {
 
 bool belongs_to_sender(std::string_view key) {
-  return key.starts_with("sent_") || key.starts_with("sender_") ||
-         key.starts_with("retransmitted_");
+  const link::ThroughputKind& keys = link::throughput_kind();
+  return key.starts_with(keys.sent.prefix) || key.starts_with(keys.sender.name + '_') ||
+         key == keys.retransmits.name;
 }
 
 /// Never with an exponent, which not every awk or shell reads.
-std::string plain(const Value& number) {
-  if (const auto* whole = std::get_if<std::int64_t>(&number.data())) return std::to_string(*whole);
-  std::string text =
-      fmt::format("{:.{}f}", number.number(), std::abs(number.number()) < 1000 ? 9 : 3);
+std::string plain(Node figure) {
+  if (const auto whole = figure.integer()) return std::to_string(*whole);
+  const double number = figure.number().value_or(0);
+  std::string text = fmt::format("{:.{}f}", number, std::abs(number) < 1000 ? 9 : 3);
   text.erase(text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.pop_back();
   return text;
@@ -33,23 +35,22 @@ std::string word(std::string_view text) {
   return safe;
 }
 
-std::string lines(const Run& run, std::string_view stream, const Fields& metrics,
-                  const Value* drops) {
+std::string lines(const Run& run, std::string_view stream, Node metrics, Node drops) {
+  const link::ThroughputKind& keys = link::throughput_kind();
   std::string labels =
       fmt::format("stream={} name={} status={}", stream, word(run.name), to_string(run.status));
-  if (const Value* way = run.parameters.find("direction"))
-    labels += " direction=" + word(way->text());
+  if (const auto way = keys.direction.node(run).string(); !way.empty())
+    labels += " direction=" + word(way);
   std::string sent = "TX complete: " + labels;
   std::string received = "RX complete: " + labels;
-  for (const auto& [key, value] : metrics) {
+  for (const auto& [key, value] : metrics.entries()) {
+    if (!value.number()) continue;
     const std::string pair = fmt::format(" {}={}", word(key), plain(value));
-    if (belongs_to_sender(key) || key == "seconds") sent += pair;
+    if (belongs_to_sender(key) || key == keys.seconds.name) sent += pair;
     if (!belongs_to_sender(key)) received += pair;
   }
-  if (drops != nullptr) {
-    for (const auto& [cause, count] : drops->fields()) {
-      received += fmt::format(" drop_{}={}", word(cause), plain(count));
-    }
+  for (const auto& [cause, count] : drops.entries()) {
+    if (count.number()) received += fmt::format(" drop_{}={}", word(cause), plain(count));
   }
   return sent + '\n' + received + '\n';
 }
@@ -57,16 +58,15 @@ std::string lines(const Run& run, std::string_view stream, const Fields& metrics
 }  // namespace
 
 std::string to_key_values(const Result& result) {
+  const link::ThroughputKind& keys = link::throughput_kind();
   std::string text;
   for (const Run& run : result.runs) {
-    if (const Value* streams = run.details.find("streams")) {
-      for (std::size_t index = 0; index < streams->list().size(); ++index) {
-        const Fields& stream = streams->list()[index].fields();
-        text +=
-            lines(run, std::to_string(index), stream.at("metrics").fields(), stream.find("drops"));
-      }
+    std::size_t index = 0;
+    for (const Node& stream : keys.each_stream.of(run)) {
+      text += lines(run, std::to_string(index++), keys.stream_metrics.in(stream),
+                    keys.stream_drops.in(stream));
     }
-    text += lines(run, "total", run.metrics.values(), run.details.find("drops"));
+    text += lines(run, "total", run.metrics.values(), keys.drops.of(run));
   }
   return text;
 }

@@ -130,7 +130,7 @@ struct LinkKind : Kind {
   Detail<bool> packets_are_real{details, "packets_are_real"};
   PortKeys port;
   Detail<Fields> ports{details, "ports", {.shape = &port.ends}};
-  /// A count for each cause. The causes are the transport's Traits::drop_counters, and the host's.
+  /// A count for each cause. See drop_counters.hpp.
   Detail<Fields> drops{details, "drops"};
   Detail<std::vector<std::string>> shared_drop_counters{details, "shared_drop_counters"};
   Detail<std::vector<std::string>> recovered_drop_counters{details, "recovered_drop_counters"};

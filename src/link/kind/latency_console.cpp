@@ -3,32 +3,27 @@
 
 #include <fmt/core.h>
 
-#include <weir/units.hpp>
-
-#include "core/percentiles.hpp"
-#include "report/console/views.hpp"
+#include "link/kind/console.hpp"
 
 namespace weir {
-namespace report {
+namespace link {
 namespace {
 
 /// Ticks, or microseconds to the nanosecond: one unit for a whole table, so that it reads down.
-struct ShownUnit {
-  explicit ShownUnit(bool in_ticks) : ticks(in_ticks) {}
+struct RoundTripUnit {
+  bool ticks;
+  const RoundTripMetrics& keys = ticks ? latency_kind().rtt_ticks : latency_kind().rtt;
+  std::string whole = ticks ? "round trip (ticks)" : "round trip (µs)";
+  std::string half = "half " + whole;
 
-  [[nodiscard]] std::string_view key() const { return ticks ? "ticks" : "ns"; }
-  [[nodiscard]] std::string_view name() const { return ticks ? "ticks" : "µs"; }
   [[nodiscard]] std::string number(double value) const {
     return ticks ? fmt::format("{}", value) : fmt::format("{:.3f}", value / 1000);
   }
-
-  bool ticks;
 };
 
 std::string sample_list(std::string_view order, const std::vector<double>& samples,
-                        ShownUnit unit) {
-  std::string text = fmt::format("# {}: number, round trip ({}), half round trip ({})\n", order,
-                                 unit.name(), unit.name());
+                        const RoundTripUnit& unit) {
+  std::string text = fmt::format("# {}: number, {}, {}\n", order, unit.whole, unit.half);
   for (std::size_t index = 0; index < samples.size(); ++index) {
     fmt::format_to(std::back_inserter(text), "{}, {}, {}\n", index + 1, unit.number(samples[index]),
                    unit.number(samples[index] / 2));
@@ -36,45 +31,8 @@ std::string sample_list(std::string_view order, const std::vector<double>& sampl
   return text + '\n';
 }
 
-std::string percentile_table(const Run& run, ShownUnit unit) {
-  const double replies = run.metrics.number("received_packets").value_or(0);
-  std::string text =
-      fmt::format("  {:<11}{:>20}{:>26}\n", "", fmt::format("round trip ({})", unit.name()),
-                  fmt::format("half round trip ({})", unit.name()));
-  const auto add = [&](std::string_view label, std::string_view name,
-                       std::string_view remark = "") {
-    const double value =
-        run.metrics.values().at(fmt::format("rtt_{}_{}", name, unit.key())).number();
-    text += row(label,
-                fmt::format("{:>20}{:>26}{}", unit.number(value), unit.number(value / 2), remark));
-  };
-  add("min", "min");
-  for (const NamedPercentile& one : reported_percentiles) {
-    add(fmt::format("p{}", one.percent), one.name,
-        one.is_only_maximum(replies) ? "  (too few samples to tell from max)" : "");
-  }
-  add("max", "max");
-  return text;
-}
-
-std::string count_row(const Run& run) {
-  std::string text = fmt::format("{} sent", count_of(run, "sent_packets"));
-  if (const Value* rate = run.parameters.find("rate_packets_per_second")) {
-    text += fmt::format(" on a schedule of {}", to_string(MessageRate{rate->number()}));
-  }
-  text += fmt::format(", {} lost", count_of(run, "lost_packets"));
-  if (run.metrics.number("lost_request_packets") && run.metrics.number("lost_packets") > 0.0) {
-    text += fmt::format(" ({} on the way out, {} on the way back)",
-                        count_of(run, "lost_request_packets"), count_of(run, "lost_reply_packets"));
-  }
-  return row("requests", text);
-}
-
-}  // namespace
-
-std::string latency_lists(const Run& run, const ConsoleOptions& options) {
-  const ShownUnit unit{options.in_ticks};
-  const std::vector<double>* samples = run.samples.find(fmt::format("rtt_{}", unit.key()));
+std::string sample_lists(const Run& run, const ConsoleOptions& options, const RoundTripUnit& unit) {
+  const std::vector<double>* samples = run.samples.find(unit.keys.samples_key);
   if (samples == nullptr) return "";
   std::string text = options.list_unsorted ? sample_list("in the order taken", *samples, unit) : "";
   if (options.list_sorted) {
@@ -85,35 +43,67 @@ std::string latency_lists(const Run& run, const ConsoleOptions& options) {
   return text;
 }
 
-std::string latency_view(const Run& run, const ConsoleOptions& options) {
-  const ShownUnit unit{options.in_ticks};
-  std::string text = link_title(run);
-  if (run.metrics.number("rtt_p50_ns")) {
-    const auto figure = [&](std::string_view name) {
-      const double value =
-          run.metrics.values().at(fmt::format("rtt_{}_{}", name, unit.key())).number();
-      return unit.ticks ? unit.number(value) + " ticks" : to_string(Seconds{value * 1e-9});
-    };
-    text += fmt::format("    round trip: min {}, median {}, max {}\n{}", figure("min"),
-                        figure("p50"), figure("max"), percentile_table(run, unit));
-  } else {
-    text += "    no round trip\n";
+std::string round_trip_lines(const Run& run, const RoundTripUnit& unit) {
+  constexpr auto figure = report::Table::Content::figure;
+  report::Table table{.columns = {{""}, {unit.whole, figure}, {unit.half, figure}, {""}}};
+  const auto replies = latency_kind().received_packets.of(run);
+  for (const RankMetric* rank : unit.keys.ranks) {
+    const auto value = rank->of(run);
+    if (!value) continue;
+    const bool too_few = replies && rank->is_only_maximum(*replies);
+    table.rows.push_back({{{rank->label()},
+                           {unit.number(*value)},
+                           {unit.number(*value / 2)},
+                           {too_few ? "(too few samples to tell from max)" : ""}}});
   }
-  text += count_row(run) + drops_row(run);
-  for (const std::string way : {"", "reverse_"}) {
-    if (const auto rate = run.metrics.number(way + "load_received_bits_per_second")) {
-      text += row("load", fmt::format("{} received {}, {} lost", to_string(BitRate{*rate}),
-                                      way.empty() ? "forward" : "in reverse",
-                                      count_of(run, way + "load_lost_packets")));
-    }
-  }
-  return text;
+  if (table.rows.empty()) return "no round trip\n";
+  const auto said = [&](const RankMetric& rank) {
+    const auto value = rank.of(run);
+    return unit.ticks && value ? unit.number(*value) + " ticks" : shown(rank, run);
+  };
+  return fmt::format("round trip: min {}, median {}, max {}\n{}", said(unit.keys.min),
+                     said(unit.keys.p50), said(unit.keys.max), console_table(table, {.indent = 2}));
 }
 
-}  // namespace report
+std::string requests_line(const Run& run) {
+  const LatencyKind& keys = latency_kind();
+  std::string text = shown(keys.sent_packets, run) + " sent";
+  if (const auto rate = keys.packet_rate.of(run)) {
+    text += " on a schedule of " + report::format(*rate, Unit::packet_rate);
+  }
+  text += fmt::format(", {} lost", shown(keys.lost_packets, run));
+  if (keys.lost_requests.of(run) && keys.lost_packets.of(run) > 0.0) {
+    text += fmt::format(" ({} on the way out, {} on the way back)", shown(keys.lost_requests, run),
+                        shown(keys.lost_replies, run));
+  }
+  return labelled("requests", text);
+}
+
+std::string load_line(const Run& run, const LoadKeys& load, std::string_view way) {
+  if (!load.received.of(run)) return "";
+  return labelled("load", fmt::format("{} received {}, {} lost", shown(load.received, run), way,
+                                      shown(load.lost_packets, run)));
+}
+
+}  // namespace
+
+std::string latency_console(const report::ConsoleBlock& block) {
+  const LatencyKind& keys = latency_kind();
+  const Run& run = block.runs.front();
+  if (run.status == Status::failed) return "";
+  // A run has ticks only if they were asked for when it was taken.
+  const RoundTripUnit unit{block.options.in_ticks && keys.rtt_ticks.p50.of(run)};
+  std::string text = console_title(run) + "    " + round_trip_lines(run, unit) +
+                     requests_line(run) + drops_line(run) + load_line(run, keys.load, "forward") +
+                     load_line(run, keys.reverse_load, "in reverse");
+  return sample_lists(run, block.options, unit) +
+         report::with_status_and_notes(run, std::move(text));
+}
+
+}  // namespace link
 
 std::string to_hgrm(const Run& run, bool in_ticks) {
-  const Distribution* round_trips = run.distributions.find("rtt_ns");
+  const Distribution* round_trips = run.distributions.find(link::latency_kind().rtt.samples_key);
   if (round_trips == nullptr) throw InputError("the run has no round trips");
   return round_trips->histogram.to_hgrm(in_ticks ? 1 : round_trips->scale / 1000);
 }

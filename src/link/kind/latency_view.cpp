@@ -4,65 +4,79 @@
 
 #include <fmt/core.h>
 
-#include "core/node.hpp"
-#include "core/percentiles.hpp"
 #include "link/kind/columns.hpp"
-#include "link/kind/round_trips.hpp"
-#include "report/model/headlines.hpp"
-#include "report/views/views.hpp"
 
-namespace weir::report {
+namespace weir::link {
 namespace {
 
-bool is_loaded(const Measurement& one) {
-  return std::ranges::any_of(one.run->parameters, [](const auto& parameter) {
-    return parameter.first.starts_with("load_") || parameter.first.starts_with("reverse_load_");
+std::string latency_title(const Measurement& one) {
+  const LatencyKind& keys = latency_kind();
+  const bool is_loaded = std::ranges::any_of(one.run->parameters, [&](const Fields::Entry& entry) {
+    return entry.first.starts_with(keys.load.prefix) ||
+           entry.first.starts_with(keys.reverse_load.prefix);
   });
+  const std::string transport = transport_of(one);
+  return transport.empty() ? ""
+                           : transport + (is_loaded ? " round trip under load" : " round trip");
 }
 
-void add_tail(const Measurement& winner, Headline::Figure& figure) {
+void add_tail(const Measurement& winner, report::Headline::Figure& figure) {
+  const LatencyKind& keys = latency_kind();
   const auto said = [](std::string_view name, const Cell& cell) {
     return cell.text.empty() ? "" : fmt::format("{} {}", name, cell.text);
   };
-  const bool lost_any = winner.estimate("lost_packets").value_or(Estimate{}).mean > 0;
-  figure.beside = join_known({"median", said("p99", round_trip(winner, "p99")),
-                              said("load", winner.cell("load_received_bits_per_second")),
-                              lost_any ? winner.cell("lost_packets").text + " lost" : ""},
+  const bool lost_any = winner.estimate(keys.lost_packets).value_or(Estimate{}).mean > 0;
+  figure.beside = join_known({"median", said("p99", round_trip_column(keys.rtt.p99).cell(winner)),
+                              said("load", winner.cell(keys.load.received)),
+                              said("reverse load", winner.cell(keys.reverse_load.received)),
+                              lost_any ? winner.cell(keys.lost_packets).text + " lost" : ""},
                              "; ");
 }
 
-Table table_of(const Measurements& all) {
-  std::vector<FigureColumn> columns{size_column(), {"min", "rtt_min_ns"}};
-  for (const NamedPercentile& percentile : reported_percentiles) {
-    columns.emplace_back(
-        fmt::format("p{}", percentile.percent),
-        [name = percentile.name](const Measurement& one) { return round_trip(one, name); });
+void add_percentile_chart(Section& section, const Measurements& all) {
+  const auto& ranks = latency_kind().rtt.ranks;
+  // Each step is a further nine, so equal spacing is a logarithmic axis of the tail.
+  report::LineChart blank{.title = "Latency by percentile",
+                          .x = {.title = "Percentile"},
+                          .y = {"Round trip", Unit::nanoseconds, true}};
+  for (const RankMetric* rank : ranks) {
+    blank.x.ticks.push_back({static_cast<double>(blank.x.ticks.size()), rank->label()});
   }
-  columns.emplace_back("max", "rtt_max_ns");
-  columns.emplace_back("Lost", "lost_packets");
-  columns.emplace_back("Load", "load_received_bits_per_second");
-  columns.push_back(runs_column());
-  return tabulate(all, columns);
+  std::vector<report::Line> lines;
+  for (const Measurement* one : all) {
+    report::Line line{one, one->settings};
+    for (std::size_t step = 0; step < ranks.size(); ++step) {
+      const auto time = one->estimate(*ranks.at(step));
+      if (!time || has_too_few_samples(*one, *ranks.at(step))) continue;
+      const auto& [x, text] = blank.x.ticks[step];
+      line.points.push_back(report::point_of(x, text, *time, Unit::nanoseconds));
+    }
+    if (!line.points.empty()) lines.push_back(std::move(line));
+  }
+  add_lines(section, blank, std::move(lines));
 }
 
 }  // namespace
 
-void view_latency(Report& report, const Measurements& all) {
-  const auto title_of = [](const Measurement& one) {
-    const std::string transport = transport_of(one);
-    if (transport.empty()) return std::string{};
-    return transport + (is_loaded(one) ? " round trip under load" : " round trip");
-  };
-  for (const auto& [title, runs] : group_by(all, title_of)) {
-    if (!title.empty()) add_headline(report, runs, {title, "rtt_p50_ns", Better::lower, add_tail});
+void view_latency(report::Report& report, const Measurements& all) {
+  const LatencyKind& keys = latency_kind();
+  for (const auto& [title, runs] : group_by(all, latency_title)) {
+    if (!title.empty())
+      add_headline(report, runs, {title, keys.rtt.p50.name, Better::lower, add_tail});
   }
 
-  Section section{Place::latency, "Latency",
+  Section section{Place::quality, "Latency",
                   "Whole round trips. With repeats, each figure is the mean of the runs' own."};
-  add_percentile_chart(section, all, "Latency by percentile");
-  add_plot(section, all, against_size("Median against size", "rtt_p50_ns", "Round trip"));
-  section.tables.push_back(table_of(all));
+  add_percentile_chart(section, all);
+  add_plot(section, all, against_size("Median against size", keys.rtt.p50, "Round trip"));
+  std::vector<FigureColumn> columns{size_column()};
+  for (const RankMetric* rank : keys.rtt.ranks) columns.push_back(round_trip_column(*rank));
+  columns.insert(columns.end(), {{"Lost", keys.lost_packets.name},
+                                 {"Load", keys.load.received.name},
+                                 {"Reverse load", keys.reverse_load.received.name},
+                                 report::runs_column()});
+  section.tables.push_back(tabulate(all, columns));
   report.sections.push_back(std::move(section));
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

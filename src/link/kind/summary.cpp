@@ -1,21 +1,18 @@
-#include "link/kind/summary.hpp"
-
-#include <algorithm>
+// A link's runs in a few words: in a sweep's summary, and in a report's table of the system.
 
 #include <fmt/core.h>
 
-#include "link/kind/keys.hpp"
+#include "link/kind/columns.hpp"
 
 namespace weir::link {
 namespace {
 
 /// Empty for a stream.
-report::FigureColumn column_of_packets(std::string heading, const MetricKey& metric) {
-  const auto cell = [&metric](const report::Measurement& one) {
-    if (throughput_kind().has(*one.run) && !counts_packets(*one.run)) return report::Cell{};
-    const auto is_unreal = [](const Run* run) { return has_unreal_packets(*run); };
-    if (metric.unit == Unit::packet_rate && std::ranges::any_of(one.repeats.runs, is_unreal)) {
-      return report::Cell{"batches, not packets"};
+FigureColumn column_of_packets(std::string heading, const MetricKey& metric) {
+  const auto cell = [&metric](const Measurement& one) {
+    if (!has_datagrams(one)) return Cell{};
+    if (metric.unit == Unit::packet_rate && was_batched(one)) {
+      return Cell{"batches, not packets"};
     }
     return one.cell(metric);
   };
@@ -24,19 +21,19 @@ report::FigureColumn column_of_packets(std::string heading, const MetricKey& met
 
 }  // namespace
 
-std::vector<report::FigureColumn> throughput_summary() {
+std::vector<FigureColumn> throughput_summary() {
   const ThroughputKind& kind = throughput_kind();
   return {{"Received", kind.received.bit_rate.name},
           column_of_packets("Packets", kind.received.packet_rate),
           column_of_packets("Lost", kind.lost_percent)};
 }
 
-std::vector<report::FigureColumn> capacity_summary() {
+std::vector<FigureColumn> capacity_summary() {
   const BoundMetrics& low = capacity_kind().low;
   return {{"At least", low.bit_rate.name}, column_of_packets("Packets", low.packet_rate)};
 }
 
-std::vector<report::FigureColumn> latency_summary() {
+std::vector<FigureColumn> latency_summary() {
   return {{"Median", latency_kind().rtt.p50.name}, {"p99", latency_kind().rtt.p99.name}};
 }
 

@@ -2,116 +2,104 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
-#include <weir/units.hpp>
+#include "link/kind/console.hpp"
 
-#include "report/console/views.hpp"
-#include "report/model/measurement.hpp"
-#include "report/model/quantity.hpp"
-
-namespace weir::report {
+namespace weir::link {
 namespace {
 
-std::string rate_of(const Fields& metrics, const std::string& prefix, bool with_packets) {
-  const Value* bits = metrics.find(prefix + "_bits_per_second");
-  const Value* packets = metrics.find(prefix + "_packets_per_second");
-  if (bits == nullptr || packets == nullptr) return "no rate";
-  const std::string text = to_string(BitRate{bits->number()});
-  return with_packets ? fmt::format("{} ({})", text, to_string(MessageRate{packets->number()}))
-                      : text;
+std::string rate_of(Node metrics, const PayloadMetrics& keys, bool with_packets) {
+  const auto bits = keys.bit_rate.in(metrics);
+  const auto packets = keys.packet_rate.in(metrics);
+  if (!bits) return "no rate";
+  const std::string text = report::format(*bits, Unit::bit_rate);
+  if (!with_packets || !packets) return text;
+  return fmt::format("{} ({})", text, report::format(*packets, Unit::packet_rate));
 }
 
-std::string headline(const Run& run, bool datagrams) {
-  const Metrics& metrics = run.metrics;
-  std::string text = fmt::format("{}    received {}", link_title(run),
-                                 rate_of(metrics.values(), "received", datagrams));
-  const auto rate = metrics.number("received_bits_per_second");
-  if (const auto high = metrics.number("received_high_bits_per_second");
-      high && rate && *rate > 0) {
+std::string received_line(const Run& run, bool datagrams) {
+  const ThroughputKind& keys = throughput_kind();
+  std::string text = fmt::format("{}    received {}", console_title(run),
+                                 rate_of(run.metrics.values(), keys.received, datagrams));
+  const auto rate = keys.received.bit_rate.of(run);
+  if (const auto high = keys.received_high.of(run); high && rate && *rate > 0) {
     text += fmt::format(" ±{:.1f}%", std::max(100 * (*high / *rate - 1), 0.1));
   }
-  if (datagrams) text += "    lost " + format_percent(metrics.number("lost_percent").value_or(0));
+  if (datagrams) text += "    lost " + shown(keys.lost_percent, run);
   return text + '\n';
 }
 
-std::string packet_rows(const Run& run) {
-  std::string counts = count_of(run, "lost_packets") + " lost";
-  if (run.metrics.number("duplicate_packets")) {
-    counts += fmt::format(", {} duplicated, {} reordered", count_of(run, "duplicate_packets"),
-                          count_of(run, "reordered_packets"));
-  }
-  if (const auto jitter = run.metrics.number("jitter_ns")) {
-    counts += "; jitter " + to_string(Seconds{*jitter * 1e-9});
-  }
-  return row("packets", counts) + drops_row(run);
+std::string sent_line(const Run& run, bool datagrams) {
+  const ThroughputKind& keys = throughput_kind();
+  std::string text = datagrams ? shown(keys.sent.packets, run) + " packets"
+                               : shown(keys.sent.bytes, run) + " bytes";
+  text += " at " + rate_of(run.metrics.values(), keys.sent, datagrams);
+  if (keys.retransmits.of(run)) text += "; segments retransmitted: " + shown(keys.retransmits, run);
+  return labelled("sent", text);
 }
 
-std::string end_row(const Run& run, const std::string& end, bool on_client) {
-  if (end == "receiver" && run.parameters.find("operation") != nullptr &&
-      !run.metrics.number("duplicate_packets")) {
-    return row(end, "takes no part");
+std::string packet_lines(const Run& run) {
+  const ThroughputKind& keys = throughput_kind();
+  std::string wire;
+  if (const auto frame = keys.frame_size.of(run); frame && keys.received.wire_rate.of(run)) {
+    wire = fmt::format("{} received, as Ethernet frames of {} B with preamble and gap",
+                       shown(keys.received.wire_rate, run), *frame);
   }
+  std::string counts = shown(keys.lost_packets, run) + " lost";
+  if (keys.duplicates.of(run)) {
+    counts += fmt::format(", {} duplicated, {} reordered", shown(keys.duplicates, run),
+                          shown(keys.reordered, run));
+  }
+  if (keys.jitter.of(run)) counts += "; jitter " + shown(keys.jitter, run);
+  return labelled("wire", wire) + labelled("packets", counts) + drops_line(run);
+}
+
+std::string cores_of(const std::vector<Node>& cpus) {
+  std::set<std::optional<std::int64_t>> numbers;
+  for (const Node& cpu : cpus) numbers.insert(cpu.integer());
+  std::vector<std::string> cores;
+  for (const auto& number : numbers) {
+    if (number) cores.push_back(std::to_string(*number));
+  }
+  if (cores.empty()) return "not pinned";
+  return (cores.size() > 1 ? "on cores " : "on core ") + join_known(cores, ",");
+}
+
+std::string end_line(const Run& run, const EndMetrics& end, bool on_client) {
   std::string text = "not measured";
-  if (const auto cpu = run.metrics.number(end + "_cpu_percent")) {
-    text = fmt::format("{:.0f}% CPU, {:.0f}% busy", *cpu,
-                       run.metrics.number(end + "_busy_percent").value_or(0));
+  if (const auto cpu = end.cpu_percent.of(run)) text = fmt::format("{:.0f}% CPU", *cpu);
+  if (const auto busy = end.busy_percent.of(run)) text += fmt::format(", {:.0f}% busy", *busy);
+  const Parameter<List>& cpus = on_client ? link_keys().cpus : link_keys().server_cpus;
+  if (cpus.node(run).exists()) text += ", " + cores_of(cpus.of(run));
+  if (const auto buffer = end.buffer_bytes.of(run)) {
+    text += fmt::format(", socket buffer {} KiB",
+                        report::format(std::floor(*buffer / 1024), Unit::count));
   }
-  std::set<std::int64_t> cores;
-  for (const Value& cpu : run.parameters.at(on_client ? "cpus" : "server_cpus").list()) {
-    cores.insert(cpu.integer());
-  }
-  text += cores.empty()
-              ? ", not pinned"
-              : fmt::format(", on core{} {}", cores.size() > 1 ? "s" : "", fmt::join(cores, ","));
-  if (const auto buffer = run.metrics.number(end + "_buffer_bytes")) {
-    text += fmt::format(", socket buffer {} KiB", format(std::floor(*buffer / 1024), Unit::count));
-  }
-  return row(end, text);
+  return labelled(end.name, text);
 }
 
 }  // namespace
 
-std::string drops_row(const Run& run) {
-  if (run.details.find("drops") == nullptr) return "";
-  std::string causes;
-  const List& shared = run.details.at("shared_drop_counters").list();
-  for (const auto& entry : run.details.at("drops").fields()) {
-    if (entry.second.integer() == 0) continue;
-    const bool is_shared =
-        std::ranges::any_of(shared, [&](const Value& name) { return name.text() == entry.first; });
-    causes += fmt::format("{}{} {}{}", causes.empty() ? "" : ", ", entry.first,
-                          format_count(static_cast<std::uint64_t>(entry.second.integer())),
-                          is_shared ? " (other traffic shares this counter)" : "");
-  }
-  return causes.empty() ? "" : row("drops", causes);
-}
-
-std::string throughput_view(const Run& run) {
+std::string throughput_console(const report::ConsoleBlock& block) {
+  const ThroughputKind& keys = throughput_kind();
+  const Run& run = block.runs.front();
+  if (run.status == Status::failed) return "";
   const bool datagrams = counts_packets(run);
-  std::string text = headline(run, datagrams);
-  std::string sent = fmt::format(
-      "{} {} at {}", count_of(run, datagrams ? "sent_packets" : "sent_bytes"),
-      datagrams ? "packets" : "bytes", rate_of(run.metrics.values(), "sent", datagrams));
-  if (run.metrics.number("retransmitted_segments")) {
-    sent += fmt::format("; segments retransmitted: {}", count_of(run, "retransmitted_segments"));
-  }
-  text += row("sent", sent);
-  const auto wire = run.metrics.number("received_wire_bits_per_second");
-  if (const Value* frame = run.parameters.find("frame_size"); wire && frame != nullptr) {
-    text += row("wire", fmt::format("{} received, as Ethernet frames of {} B with preamble and gap",
-                                    to_string(BitRate{*wire}), frame->integer()));
-  }
-  if (datagrams) text += packet_rows(run);
-  if (const List& streams = run.details.at("streams").list(); streams.size() > 1) {
+  std::string text = received_line(run, datagrams) + sent_line(run, datagrams);
+  if (datagrams) text += packet_lines(run);
+  if (const std::vector<Node> streams = keys.each_stream.of(run); streams.size() > 1) {
     for (std::size_t index = 0; index < streams.size(); ++index) {
-      text += row(fmt::format("stream {}", index),
-                  rate_of(streams[index].fields().at("metrics").fields(), "received", datagrams));
+      text += labelled(fmt::format("stream {}", index),
+                       rate_of(keys.stream_metrics.in(streams[index]), keys.received, datagrams));
     }
   }
-  const bool forward = run.parameters.at("direction").text() == "forward";
-  return text + end_row(run, "sender", forward) + end_row(run, "receiver", !forward);
+  const bool forward = keys.direction.of(run) != Direction::reverse;
+  const bool is_one_sided = keys.operation.node(run).exists() && !keys.duplicates.of(run);
+  text += end_line(run, keys.sender, forward);
+  text += is_one_sided ? labelled(keys.receiver.name, "takes no part")
+                       : end_line(run, keys.receiver, !forward);
+  return report::with_status_and_notes(run, std::move(text));
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

@@ -4,80 +4,86 @@
 
 #include <fmt/core.h>
 
-#include "core/node.hpp"
 #include "link/kind/columns.hpp"
-#include "report/model/headlines.hpp"
-#include "report/views/views.hpp"
 
-namespace weir::report {
+namespace weir::link {
 namespace {
 
-constexpr const char* bit_rate = "received_bits_per_second";
-constexpr const char* packet_rate = "received_packets_per_second";
-constexpr const char* wire_rate = "received_wire_bits_per_second";
+bool is_paced(const Measurement& one) {
+  return link_keys().bit_rate.of(*one.run) || link_keys().packet_rate.of(*one.run);
+}
 
 bool is_unpaced(const Measurement& one) { return !is_paced(one); }
 
 Cell loss_of(const Measurement& one) {
-  return has_datagrams(one) ? one.cell("lost_percent") : Cell{};
+  return has_datagrams(one) ? one.cell(throughput_kind().lost_percent) : Cell{};
 }
 
 Cell wire_of(const Measurement& one) {
-  return one.run->metrics.number(wire_rate) ? one.cell(wire_rate) : Cell{};
+  const MetricKey& rate = throughput_kind().received.wire_rate;
+  return rate.of(*one.run) ? one.cell(rate) : Cell{};
 }
 
 Cell offered_of(const Measurement& one) {
-  const auto rate = one.parameter("rate_bits_per_second");
-  return {rate ? format(*rate, Unit::bit_rate) : ""};
+  const auto rate = one.parameter(link_keys().bit_rate);
+  return {rate ? report::format(*rate, Unit::bit_rate) : ""};
 }
 
-void add_limit(const Measurement& winner, Headline::Figure& figure) {
+void add_limit(const Measurement& winner, report::Headline::Figure& figure) {
   const std::string lost = loss_of(winner).text;
-  const std::string limit =
-      is_paced(winner) ? "paced, so not the link's best" : limit_phrase(winner);
-  figure.beside = join_known({lost.empty() ? "" : lost + " lost", limit}, "; ");
+  figure.beside = join_known({lost.empty() ? "" : lost + " lost", limit_phrase(winner)}, "; ");
+  if (is_paced(winner)) {
+    figure.cautions.push_back(join_known({"Paced", offered_of(winner).text}, " at ") +
+                              ", so not the link's best.");
+  }
 }
 
-void add_headlines(Report& report, const Measurements& all) {
-  const auto is_real = [](const Measurement& one) { return !has_unreal_packets(one.repeats); };
-  for (const auto& [transport, runs] : group_by(select(all, is_real), transport_of)) {
+void add_headlines(report::Report& report, const Measurements& all) {
+  const PayloadMetrics& received = throughput_kind().received;
+  for (const auto& [transport, runs] :
+       group_by(select(all, std::not_fn(was_batched)), transport_of)) {
     if (transport.empty()) continue;
     const Measurements unpaced = select(runs, is_unpaced);
-    add_headline(report, unpaced, {transport + " throughput", bit_rate, Better::higher, add_limit});
+    add_headline(report, unpaced,
+                 {transport + " throughput", received.bit_rate.name, Better::higher, add_limit});
     std::set<std::size_t> has_best;
     for (const Measurement* one : unpaced) has_best.insert(one->input);
     add_headline(
         report, select(runs, [&](const Measurement& one) { return !has_best.contains(one.input); }),
-        {transport + " at a set rate", bit_rate, Better::higher, add_limit});
+        {transport + " at a set rate", received.bit_rate.name, Better::higher, add_limit});
   }
   add_headline(report, select(select(all, is_unpaced), has_real_packets),
-               {"Packet rate", packet_rate, Better::higher, add_limit});
+               {"Packet rate", received.packet_rate.name, Better::higher, add_limit});
 }
 
 /// `columns` say what was asked for; what came of it follows them.
-Table rate_table(const Measurements& measurements, std::vector<FigureColumn> columns) {
-  columns.insert(columns.end(), {{"Received", bit_rate},
+report::Table rate_table(const Measurements& measurements, std::vector<FigureColumn> columns) {
+  const PayloadMetrics& received = throughput_kind().received;
+  columns.insert(columns.end(), {{"Received", received.bit_rate.name},
                                  {"On the wire", wire_of},
-                                 packets_column(packet_rate),
+                                 packets_column(received.packet_rate),
                                  {"Lost", loss_of},
                                  limit_column(),
-                                 runs_column()});
+                                 report::runs_column()});
   return tabulate(measurements, columns);
 }
 
-void add_unpaced(Report& report, const Measurements& unpaced) {
-  Section section{Place::throughput, "Throughput",
+void add_unpaced(report::Report& report, const Measurements& unpaced) {
+  const ThroughputKind& keys = throughput_kind();
+  const MetricKey& bit_rate = keys.received.bit_rate;
+  Section section{Place::rate, "Throughput",
                   "Payload that reached the receiver, with the sender going as fast as it could."};
   Measurements rest =
       add_plot(section, unpaced, against_size("Throughput against size", bit_rate, "Received"));
   add_plot(section, select(unpaced, has_real_packets),
-           against_size("Packet rate against size", packet_rate, "Received"));
-  for (const auto& [setting, title] : {std::pair{"streams", "Streams"}, {"batch", "Batch"}}) {
+           against_size("Packet rate against size", keys.received.packet_rate, "Received"));
+  for (const auto& [setting, title] :
+       {std::pair{keys.streams.name, "Streams"}, {keys.batch.name, "Batch"}}) {
     const Measurements others = add_plot(section, unpaced,
                                          {fmt::format("Throughput against {}", setting),
                                           setting,
                                           {title, Unit::count},
-                                          bit_rate,
+                                          bit_rate.name,
                                           "Received"});
     const std::set<const Measurement*> undrawn(others.begin(), others.end());
     rest = select(rest, [&](const Measurement& one) { return undrawn.contains(&one); });
@@ -87,38 +93,70 @@ void add_unpaced(Report& report, const Measurements& unpaced) {
   report.sections.push_back(std::move(section));
 }
 
-void add_paced(Report& report, const Measurements& paced) {
-  Section section{Place::loss, "Loss against offered rate",
+void add_paced(report::Report& report, const Measurements& paced) {
+  const ThroughputKind& keys = throughput_kind();
+  Section section{Place::quality, "Loss against offered rate",
                   "The sender held a set rate, so these figures are not the most that the link "
                   "carries."};
-  Plot plot{.title = "Loss against offered rate",
-            .setting = "rate_packets_per_second",
-            .x = {"Offered", Unit::bit_rate},
-            .metric = "lost_percent",
-            .metric_title = "Lost",
-            .parameter = "rate_bits_per_second",
-            .lone_points = true};
+  report::Plot plot{.title = "Loss against offered rate",
+                    .setting = keys.packet_rate.name,
+                    .x = {"Offered", Unit::bit_rate},
+                    .metric = keys.lost_percent.name,
+                    .metric_title = "Lost",
+                    .parameter = keys.bit_rate.name,
+                    .lone_points = true};
   const Measurements datagrams = select(paced, has_datagrams);
   if (datagrams.empty()) section.title = "Throughput at a set rate";
   add_plot(section, datagrams, plot);
   plot.title = "Received against offered rate";
-  plot.metric = bit_rate;
+  plot.metric = keys.received.bit_rate.name;
   plot.metric_title = "Received";
   add_plot(section, paced, plot);
   section.tables.push_back(rate_table(paced, {size_column(), {"Offered", offered_of}}));
   report.sections.push_back(std::move(section));
 }
 
+void add_cpu_use(report::Report& report, const Measurements& all) {
+  const EndMetrics& sender = throughput_kind().sender;
+  const EndMetrics& receiver = throughput_kind().receiver;
+  const Measurements measured = select(all, [&](const Measurement& one) {
+    return sender.cpu_percent.of(*one.run) || receiver.cpu_percent.of(*one.run);
+  });
+  if (measured.empty()) return;
+
+  Section section{
+      Place::cause, "CPU use",
+      "CPU is the time of all an end's threads, where 100% is one core. It includes "
+      "spinning while they wait; busy is the share that the busiest one spent working."};
+  report::BarChart chart{.title = "CPU at each end", .parts = {sender.name, receiver.name}};
+  for (const Measurement* one : measured) {
+    const auto sending = one->estimate(sender.cpu_percent);
+    const auto receiving = one->estimate(receiver.cpu_percent);
+    if (!sending || !receiving) continue;
+    chart.bars.push_back({one->label(),
+                          {sending->mean, receiving->mean},
+                          fmt::format("{:.0f}% / {:.0f}%", sending->mean, receiving->mean)});
+  }
+  add_bars(section, std::move(chart));
+  section.tables.push_back(tabulate(measured,
+                                    {{"Sender CPU", sender.cpu_percent.name},
+                                     {"Sender busy", sender.busy_percent.name},
+                                     {"Receiver CPU", receiver.cpu_percent.name},
+                                     {"Receiver busy", receiver.busy_percent.name}},
+                                    report::Notes::left_out));
+  report.sections.push_back(std::move(section));
+}
+
 }  // namespace
 
-void view_throughput(Report& report, const Measurements& all) {
+void view_throughput(report::Report& report, const Measurements& all) {
   add_headlines(report, all);
   if (const Measurements unpaced = select(all, is_unpaced); !unpaced.empty()) {
     add_unpaced(report, unpaced);
   }
   if (const Measurements paced = select(all, is_paced); !paced.empty()) add_paced(report, paced);
-  view_cpu(report, all);
+  add_cpu_use(report, all);
   view_drops(report, all);
 }
 
-}  // namespace weir::report
+}  // namespace weir::link

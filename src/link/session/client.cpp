@@ -119,7 +119,7 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   });
   connection.send(control::Answer{endpoint.addresses()});
   std::optional<control::Message> answer;
-  const Traits traits = find_transport(plan.transport).traits();
+  const TransportTraits traits = find_transport(plan.transport).traits();
   Channels channels;
   try {
     channels = endpoint.connect(offer.addresses, [&] {

@@ -199,7 +199,7 @@ void Coordinator::visit_port() {
 }
 
 HostDrops Coordinator::host_drops() const {
-  const Traits traits = find_transport(plan_.transport).traits();
+  const TransportTraits traits = find_transport(plan_.transport).traits();
   HostDrops drops;
   if (traits.datagrams && traits.sockets) drops = read_host_drops(connection_.ends());
   drops.device = endpoint_.drops();

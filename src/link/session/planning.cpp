@@ -25,7 +25,8 @@ Seconds default_warmup(std::optional<Seconds> seconds) {
   return seconds ? std::min(Seconds{0.5}, *seconds / 5) : Seconds{0.1};
 }
 
-std::uint64_t default_size(const LinkOptions& options, const Traits& traits, const Path& path) {
+std::uint64_t default_size(const LinkOptions& options, const TransportTraits& traits,
+                           const Path& path) {
   std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
   best = traits.default_size.value_or(best);
   // Loopback's MTU would leave offload one datagram to a buffer.
@@ -40,7 +41,7 @@ std::uint64_t default_size(const LinkOptions& options, const Traits& traits, con
   return static_cast<std::uint64_t>(std::clamp(paced, least, static_cast<double>(best)));
 }
 
-bool choose_offload(const LinkOptions& options, const Flow& flow, const Traits& traits,
+bool choose_offload(const LinkOptions& options, const Flow& flow, const TransportTraits& traits,
                     const Path& path) {
   if (options.offload) return *options.offload;
   const control::PathEnd& sender = path.end_at(flow.driver());
@@ -50,7 +51,7 @@ bool choose_offload(const LinkOptions& options, const Flow& flow, const Traits& 
          !sender.interface.empty() && splits_segments(sender.interface_kind);
 }
 
-std::uint64_t choose_batch(const Flow& flow, const Traits& traits) {
+std::uint64_t choose_batch(const Flow& flow, const TransportTraits& traits) {
   const auto messages_in = [&](std::uint64_t bytes, std::uint64_t most) {
     return std::clamp<std::uint64_t>(bytes / std::max<std::uint64_t>(flow.size, 1), 1, most);
   };
@@ -63,7 +64,7 @@ std::uint64_t choose_batch(const Flow& flow, const Traits& traits) {
 
 Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const Path& path) {
   const Transport& transport = find_transport(options.transport);
-  const Traits traits = transport.traits();
+  const TransportTraits traits = transport.traits();
   Flow flow{.role = role, .streams = options.streams, .size = size, .burst = options.burst};
   if (const auto rate = message_rate(options.rate.value_or(MaxRate{}), size)) {
     flow.rate = rate->per_second;
@@ -88,7 +89,7 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
 }
 
 std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
-  const Traits traits = find_transport(options.transport).traits();
+  const TransportTraits traits = find_transport(options.transport).traits();
   if (traits.datagrams && !traits.reliable && path.to_another_host && !options.rate) {
     throw InputError(fmt::format(
         "{} to another host needs a --rate, since it does not slow down for other traffic; try "
@@ -173,7 +174,7 @@ bool splits_segments(std::string_view interface_kind) { return is_on_hardware(in
 std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
   if (!options.frame_size) return options.size;
   require(!options.size, "give --size or --frame-size, not both");
-  const Traits traits = find_transport(options.transport).traits();
+  const TransportTraits traits = find_transport(options.transport).traits();
   require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
   const std::uint64_t overhead = frames::headers(path.ipv6) + frames::check_sequence;
   require_within(*options.frame_size, frames::frame_size(sizeof(MessageHeader), path.ipv6),
@@ -183,7 +184,7 @@ std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& 
 }
 
 std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
-  const Traits traits = find_transport(options.transport).traits();
+  const TransportTraits traits = find_transport(options.transport).traits();
   if (!traits.frames) return traits.default_size.value_or(path.usual_datagram());
   // The control connection may take another way, with jumbo frames that the ports do not carry.
   return std::min(path.largest_datagram(),

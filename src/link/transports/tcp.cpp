@@ -92,7 +92,7 @@ class TcpChannel final : public StreamChannel {
 class Tcp final : public SocketTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "tcp"; }
-  [[nodiscard]] Traits traits() const override {
+  [[nodiscard]] TransportTraits traits() const override {
     return {.can_discard = true, .max_size = max_size};
   }
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,

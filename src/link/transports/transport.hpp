@@ -162,7 +162,7 @@ class Endpoint {
   [[nodiscard]] virtual Fields parameters(std::size_t /*flow*/) const { return {}; }
 };
 
-struct Traits {
+struct TransportTraits {
   /// Messages keep their bounds and have sequence numbers. Otherwise it is a reliable stream.
   bool datagrams = false;
   /// Messages that are lost only if the link fails. The engine gives and gets only their
@@ -197,14 +197,14 @@ class Transport {
   virtual ~Transport() = default;
 
   [[nodiscard]] virtual std::string_view name() const = 0;
-  [[nodiscard]] virtual Traits traits() const = 0;
+  [[nodiscard]] virtual TransportTraits traits() const = 0;
 
   /// The last word on a flow's defaults, at the client. Like check(), it touches no device.
   virtual void complete(Flow& /*flow*/, const LinkOptions& /*options*/) const {}
   /// Throws InputError for a flow that it cannot carry. Both ends ask.
   virtual void check(const Flow& /*flow*/) const {}
   /// The most that the server's channel of one of the flow's lanes allocates. A device's own rings
-  /// are left out: one run at a time has them, and no client sets their size.
+  /// are left out: one run at a time has them, and DPDK's come from a pool of their own.
   [[nodiscard]] virtual std::uint64_t bytes_at_server(const Plan& plan, const Flow& flow,
                                                       const ChannelSetup& lane) const = 0;
 

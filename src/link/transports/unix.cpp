@@ -27,7 +27,7 @@ std::unique_ptr<StreamChannel> make_channel(host::Socket socket, const ChannelSe
 class Unix final : public SocketTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "unix"; }
-  [[nodiscard]] Traits traits() const override {
+  [[nodiscard]] TransportTraits traits() const override {
     return {.uses_network = false, .max_size = max_size};
   }
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,

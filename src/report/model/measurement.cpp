@@ -133,18 +133,6 @@ std::string basis_of(const Estimate& estimate) {
          in_processes(estimate.count, estimate.processes);
 }
 
-bool counts_packets(const Run& run) {
-  // RDMA's write and read have no receiver to count duplicates.
-  return run.metrics.number("duplicate_packets") || text_at(run.parameters, "transport") == "rdma";
-}
-
-bool has_unreal_packets(const Repeats& repeats) {
-  return std::ranges::any_of(repeats.runs, [](const Run* run) {
-    const auto* real = find_as<bool>(run->details, "packets_are_real");
-    return real != nullptr && !*real;
-  });
-}
-
 std::string Measurement::label() const {
   return input_label.empty() ? name : fmt::format("{}: {}", input_label, name);
 }

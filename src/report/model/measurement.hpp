@@ -21,10 +21,6 @@ inline constexpr std::string_view interval_key =
 
 /// "1 run", "mean of 3 runs", "mean of 5 runs in 1 process".
 std::string basis_of(const Estimate& estimate);
-/// False for the messages of a stream, which are not packets, and of which none can be lost.
-bool counts_packets(const Run& run);
-/// Offload carried batches whole, so that the packets counted never existed.
-bool has_unreal_packets(const Repeats& repeats);
 
 struct Measurement {
   /// The runs' name, and what sets them apart from others of that name.

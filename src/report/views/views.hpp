@@ -6,16 +6,9 @@
 
 namespace weir::report {
 
-void view_throughput(Report& report, const Measurements& all);
-void view_capacity(Report& report, const Measurements& all);
-void view_latency(Report& report, const Measurements& all);
 void view_micro(Report& report, const Measurements& all);
 /// For kinds with no view of their own, such as other people's programs.
 void view_any(Report& report, const Measurements& all);
-
-/// Parts of the throughput view.
-void view_cpu(Report& report, const Measurements& all);
-void view_drops(Report& report, const Measurements& all);
 
 /// Adds the ratios to the headlines too, so it comes after the kinds' views.
 void view_side_by_side(Report& report, const Measurements& all);

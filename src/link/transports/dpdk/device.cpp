@@ -71,7 +71,7 @@ std::string new_pool_name() {
 
 /// Each thread's cache may hold half as much again as its size. The lanes' threads are not the only
 /// ones, and another end may be in this process.
-unsigned pool_size(const Shape& shape, std::size_t in_rings) {
+unsigned pool_size(const PortShape& shape, std::size_t in_rings) {
   return static_cast<unsigned>(in_rings + (2 * shape.lanes + 4) * (pool_cache * 3 / 2) +
                                shape.lanes * (shape.batch + 32));
 }
@@ -205,14 +205,14 @@ void Device::share_with_kernel(std::uint32_t index) {
   facts_.sees_all = false;
 }
 
-std::uint16_t Device::buffer_size(const Shape& shape) const {
+std::uint16_t Device::buffer_size(const PortShape& shape) const {
   // Drivers count in KiB, and want room for the check sequence and two VLAN tags.
   const std::size_t fitting = (shape.longest_frame + 12 + 1023) / 1024 * 1024;
   return static_cast<std::uint16_t>(fixed_buffer_.value_or(std::max(usual_buffer, fitting)) +
                                     RTE_PKTMBUF_HEADROOM);
 }
 
-Device::Pool Device::make_pool(const Shape& shape, std::size_t in_rings) const {
+Device::Pool Device::make_pool(const PortShape& shape, std::size_t in_rings) const {
   const unsigned count = pool_size(shape, rings_hold_buffers_ ? in_rings : 0);
   const std::string name = new_pool_name();
   const int node = rte_eth_dev_socket_id(id_);
@@ -247,13 +247,13 @@ int Device::set_up_receive_queue(std::uint16_t queue, std::uint16_t ring,
   return rte_eth_rx_queue_setup(id_, queue, ring, node, &split, nullptr);
 }
 
-void Device::start(Shape shape) {
+void Device::start(PortShape shape) {
   // A new shape takes a NIC's link down, so the usual runs share one. From DPDK 24.11, mlx5 gives
   // the port's MTU to the kernel's interface, which is to keep its own.
   const std::size_t needed = shape.longest_frame - frames::ethernet_header;
   const std::size_t mtu = isolated_ ? mtu_ : std::min(mtu_, std::max(needed, frames::usual_mtu));
   shape.longest_frame = mtu + frames::ethernet_header;
-  shape.batch = std::max(shape.batch, Traits{}.default_batch);
+  shape.batch = std::max(shape.batch, TransportTraits{}.default_batch);
   if (shape_ == shape) return;
   stop();
   const std::string failed = "cannot set up " + facts_.name;

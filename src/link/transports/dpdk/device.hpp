@@ -11,7 +11,7 @@
 namespace weir::link::dpdk {
 
 /// What a port is set up for.
-struct Shape {
+struct PortShape {
   std::size_t lanes = 0;
   std::size_t batch = 0;
   std::size_t longest_frame = 0;
@@ -19,7 +19,7 @@ struct Shape {
   std::uint16_t gpu_from = 0;
   std::uint64_t gpu = 0;
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const PortShape&) const = default;
 };
 
 class Device {
@@ -29,7 +29,7 @@ class Device {
   ~Device();
 
   /// Does nothing if it is running in a shape that will do.
-  void start(Shape shape);
+  void start(PortShape shape);
   void stop();
   /// Sends each lane's frames to a queue of their own, where the device can.
   void steer(std::span<const host::Address> lanes) const;
@@ -52,8 +52,8 @@ class Device {
   void survey(const std::string& arguments);
   void share_with_kernel(std::uint32_t index);
   void close();
-  [[nodiscard]] std::uint16_t buffer_size(const Shape& shape) const;
-  [[nodiscard]] Pool make_pool(const Shape& shape, std::size_t in_rings) const;
+  [[nodiscard]] std::uint16_t buffer_size(const PortShape& shape) const;
+  [[nodiscard]] Pool make_pool(const PortShape& shape, std::size_t in_rings) const;
   int set_up_receive_queue(std::uint16_t queue, std::uint16_t ring, std::uint16_t gpu_from) const;
 
   std::uint16_t id_;
@@ -67,7 +67,7 @@ class Device {
   bool isolated_ = false;
   std::optional<XdpSweeper> sweeper_;
 
-  std::optional<Shape> shape_;
+  std::optional<PortShape> shape_;
   std::uint16_t receive_queues_ = 0;
   std::uint16_t transmit_queues_ = 0;
   Pool receive_pool_;

@@ -52,11 +52,11 @@ class Xstats {
 
 /// The buffers of one queue that are in Weir's hands.
 template <class View>
-struct alignas(64) Held {
-  Held() = default;
-  Held(const Held&) = delete;
-  Held& operator=(const Held&) = delete;
-  ~Held() { release(); }
+struct alignas(64) HeldBuffers {
+  HeldBuffers() = default;
+  HeldBuffers(const HeldBuffers&) = delete;
+  HeldBuffers& operator=(const HeldBuffers&) = delete;
+  ~HeldBuffers() { release(); }
 
   void release() { rte_pktmbuf_free_bulk(buffers.data(), std::exchange(count, 0)); }
 
@@ -65,9 +65,9 @@ struct alignas(64) Held {
   std::array<View, frames::max_burst_frames> views{};
 };
 
-Shape shape_of(const EndSetup& setup) {
-  Shape shape{setup.lanes.size(), std::ranges::max(setup.lanes, {}, &ChannelSetup::batch).batch,
-              frames::longest_frame(setup)};
+PortShape shape_of(const EndSetup& setup) {
+  PortShape shape{setup.lanes.size(), std::ranges::max(setup.lanes, {}, &ChannelSetup::batch).batch,
+                  frames::longest_frame(setup)};
   // What is checked or sent back has to pass through the host anyway.
   const auto is_read = [](const ChannelSetup& lane) {
     return lane.verify || (lane.sends && lane.receives);
@@ -109,8 +109,8 @@ class DpdkPort final : public frames::FramePort {
     device_->start(shape_);
     device_->steer(lanes);
     pool_ = device_->transmit_pool();
-    received_ = std::vector<Held<Bytes>>(device_->receive_queues());
-    reserved_ = std::vector<Held<std::byte*>>(device_->transmit_queues());
+    received_ = std::vector<HeldBuffers<Bytes>>(device_->receive_queues());
+    reserved_ = std::vector<HeldBuffers<std::byte*>>(device_->transmit_queues());
   }
 
   [[nodiscard]] bool has_link() const override {
@@ -131,7 +131,7 @@ class DpdkPort final : public frames::FramePort {
   // it. So a NIC is asked for no more at once, or its ring would run dry.
   std::span<const Bytes> receive(std::size_t queue, std::size_t most) override {
     register_thread();
-    Held<Bytes>& held = received_[queue];
+    HeldBuffers<Bytes>& held = received_[queue];
     if (held.count > 0) held.release();
     const auto step = static_cast<std::uint16_t>(is_hardware_ ? frames::least_burst : most);
     unsigned count = 0;
@@ -150,7 +150,7 @@ class DpdkPort final : public frames::FramePort {
 
   std::span<std::byte* const> reserve(std::size_t queue, std::size_t count) override {
     register_thread();
-    Held<std::byte*>& held = reserved_[queue];
+    HeldBuffers<std::byte*>& held = reserved_[queue];
     // A buffer in a pool is ready but for what transmit() sets, so it needs no reset.
     if (held.count < count &&
         rte_mempool_get_bulk(pool_, reinterpret_cast<void**>(&held.buffers[held.count]),
@@ -166,7 +166,7 @@ class DpdkPort final : public frames::FramePort {
   }
 
   std::size_t transmit(std::size_t queue, std::size_t count, std::size_t length) override {
-    Held<std::byte*>& held = reserved_[queue];
+    HeldBuffers<std::byte*>& held = reserved_[queue];
     for (rte_mbuf* const buffer : std::span{held.buffers}.first(count)) {
       // Most come back as they left, and a load costs less than a store that waits behind others.
       if (buffer->data_off == RTE_PKTMBUF_HEADROOM && buffer->ol_flags == 0 &&
@@ -211,17 +211,17 @@ class DpdkPort final : public frames::FramePort {
   Lease device_;
   std::uint16_t id_;
   bool is_hardware_ = device_->is_hardware();
-  Shape shape_;
+  PortShape shape_;
   rte_mempool* pool_ = nullptr;
-  std::vector<Held<Bytes>> received_;
-  std::vector<Held<std::byte*>> reserved_;
+  std::vector<HeldBuffers<Bytes>> received_;
+  std::vector<HeldBuffers<std::byte*>> reserved_;
   std::optional<InterruptPause> pause_;
 };
 
 class Dpdk final : public frames::FrameTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "dpdk"; }
-  [[nodiscard]] Traits traits() const override {
+  [[nodiscard]] TransportTraits traits() const override {
     return frames::frame_traits(frames::largest_mtu + frames::ethernet_header, drop_counters);
   }
   void check_device(const DeviceOptions& device) const override { const Lease trial(device); }

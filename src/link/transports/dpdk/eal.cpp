@@ -35,15 +35,15 @@ using EalArguments = std::vector<std::string>;
 constexpr std::uint64_t enough_huge_bytes = 256 << 20;
 
 /// DPDK's own threads use it until the process has gone, so it is never destroyed.
-struct Shared {
+struct EalState {
   std::mutex lock;
   std::deque<std::string> log;
   std::condition_variable changed;
   int pauses = 0;
   bool paused = false;
 };
-Shared& shared() {
-  static Shared& state = *new Shared;
+EalState& eal_state() {
+  static EalState& state = *new EalState;
   return state;
 }
 
@@ -51,9 +51,9 @@ void capture_log() {
   const auto keep = [](void* /*cookie*/, const char* text, std::size_t size) {
     std::string line{text, size};
     line.erase(line.find_last_not_of(". \n") + 1);
-    const std::scoped_lock hold(shared().lock);
-    shared().log.push_back(printable(line));
-    if (shared().log.size() > 3) shared().log.pop_front();
+    const std::scoped_lock hold(eal_state().lock);
+    eal_state().log.push_back(printable(line));
+    if (eal_state().log.size() > 3) eal_state().log.pop_front();
     return static_cast<ssize_t>(size);
   };
   FILE* const stream = fopencookie(nullptr, "w", {.write = keep});
@@ -151,7 +151,7 @@ std::exception_ptr initialise(EalArguments words) {
 }
 
 void wait_out_pauses(void* /*argument*/) {
-  Shared& state = shared();
+  EalState& state = eal_state();
   std::unique_lock hold(state.lock);
   state.paused = true;
   state.changed.notify_all();
@@ -189,8 +189,8 @@ void register_thread() {
 
 std::string take_log() {
   std::string text;
-  const std::scoped_lock hold(shared().lock);
-  for (const std::string& line : std::exchange(shared().log, {})) {
+  const std::scoped_lock hold(eal_state().lock);
+  for (const std::string& line : std::exchange(eal_state().log, {})) {
     text += (text.empty() ? " (DPDK said: " : "; ") + line;
   }
   return text.empty() ? text : text + ")";
@@ -201,7 +201,7 @@ void check(int result, std::string_view what) {
 }
 
 InterruptPause::InterruptPause() {
-  Shared& state = shared();
+  EalState& state = eal_state();
   std::unique_lock hold(state.lock);
   if (state.pauses == 0) {
     state.changed.wait(hold, [&] { return !state.paused || state.pauses > 0; });
@@ -212,7 +212,7 @@ InterruptPause::InterruptPause() {
 }
 
 InterruptPause::~InterruptPause() {
-  Shared& state = shared();
+  EalState& state = eal_state();
   const std::scoped_lock hold(state.lock);
   --state.pauses;
   state.changed.notify_all();

@@ -8,7 +8,7 @@
 
 namespace weir::link::rdma {
 
-/// For Traits::drop_counters.
+/// For TransportTraits::drop_counters.
 std::span<const DropCounter> drop_counters();
 
 /// The work requests of one lane that failed, by their status.

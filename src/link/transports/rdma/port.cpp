@@ -22,9 +22,9 @@ std::string hardware_address_of(const host::Address& local) {
 }
 
 /// Keeps the best port seen so far, and why others would not do.
-class Choice {
+class PortChoice {
  public:
-  Choice(const DeviceOptions& options, const host::Address& local)
+  PortChoice(const DeviceOptions& options, const host::Address& local)
       : options_(options), local_{local, hardware_address_of(local)} {}
 
   void consider(ibv_device* device) {
@@ -125,7 +125,7 @@ std::optional<int> RdmaPort::numa_node() const {
 
 RdmaPort open_port(const DeviceOptions& options, const host::Address& local) {
   const Devices devices(options.name);
-  Choice choice(options, local);
+  PortChoice choice(options, local);
   for (ibv_device* device : devices.named) choice.consider(device);
   return choice.result();
 }

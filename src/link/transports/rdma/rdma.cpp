@@ -103,7 +103,7 @@ class RdmaEndpoint final : public Endpoint {
 class Rdma final : public Transport {
  public:
   [[nodiscard]] std::string_view name() const override { return "rdma"; }
-  [[nodiscard]] Traits traits() const override {
+  [[nodiscard]] TransportTraits traits() const override {
     return {.datagrams = true,
             .reliable = true,
             .sockets = false,

@@ -191,7 +191,7 @@ class XdpPort final : public frames::FramePort {
 class Xdp final : public frames::FrameTransport {
  public:
   [[nodiscard]] std::string_view name() const override { return "xdp"; }
-  [[nodiscard]] Traits traits() const override {
+  [[nodiscard]] TransportTraits traits() const override {
     return frames::frame_traits(largest_buffer - kernel_headroom, drop_counters);
   }
   void check_device(const DeviceOptions& device) const override {
