@@ -7,6 +7,7 @@
 
 #include "core/printable.hpp"
 #include "report/kinds.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir::report {
 namespace {
@@ -38,14 +39,6 @@ std::string quoted(std::string_view word, bool is_first) {
   return text + '\'';
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
-  std::string line;
-  for (const std::string& word : words) {
-    line += line.empty() ? quoted(word, true) : ' ' + quoted(word, false);
-  }
-  return line;
-}
-
 /// What follows "--" is another program's.
 std::vector<std::string> without_outputs(const std::vector<std::string>& words) {
   static constexpr std::array<std::string_view, 4> saving{"--out", "--hgrm", "--benchmark_out",
@@ -67,13 +60,20 @@ std::vector<std::string> without_outputs(const std::vector<std::string>& words) 
 
 }  // namespace
 
-std::string command_line(const Run& run) { return shell_line(shared_details().command.of(run)); }
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    line += line.empty() ? quoted(word, true) : ' ' + quoted(word, false);
+  }
+  return line;
+}
 
 std::string rerun_command(const Run& run) {
   const KnownKind* kind = find_kind(run.kind);
-  std::vector<std::string> words = without_outputs(shared_details().command.of(run));
-  // The options of a program that is not Weir's mean what that program likes.
-  if (kind == nullptr || words.empty()) return command_line(run);
+  std::vector<std::string> words = shared_details().command.of(run);
+  if (kind == nullptr || words.empty()) return shell_line(words);
+  // A plan saves for its cells, so there such an option is the program's own.
+  if (!is_planned(run)) words = without_outputs(words);
   return shell_line(kind->command != nullptr ? kind->command(run, std::move(words)) : words);
 }
 

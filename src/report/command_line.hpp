@@ -7,10 +7,10 @@
 
 namespace weir::report {
 
-/// One line, quoted for a shell; empty if the run has no command.
-std::string command_line(const Run& run);
-/// Likewise, the one that takes only this run again, and saves nothing: its output file may be the
-/// very input of the report that shows it.
+/// One line, quoted for a shell.
+std::string shell_line(const std::vector<std::string>& words);
+/// The line that takes only this run again; empty if it has no command. It saves nothing: its
+/// output file may be the very input of the report that shows it.
 std::string rerun_command(const Run& run);
 
 }  // namespace weir::report

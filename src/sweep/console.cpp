@@ -120,12 +120,10 @@ std::string to_console(const std::vector<SweepCell>& cells) {
   Seconds time{};
   for (const SweepCell& cell : cells) {
     if (cell.repeats == 0) continue;
-    Run run;
-    shared_details().command.set(run, cell.command);
     table.rows.push_back({{{cell.name},
                            {report::counted(cell.repeats, "run")},
                            {sweep::format_duration(cell.time)},
-                           {report::command_line(run)}}});
+                           {report::shell_line(cell.command)}}});
     runs += cell.repeats;
     time += cell.time;
   }

@@ -76,10 +76,10 @@ class SweepDriver {
       run_jobs({plan_, executable, record_.anonymous, {.interrupt = watch.interrupt}}, watch);
       return conclude();
     } catch (const MeasureError& error) {
-      const List resume{"weir", "sweep", "--resume", "--dir", folder_->path().string()};
+      const std::vector<std::string> resume{"weir", "sweep", "--resume", "--dir",
+                                            folder_->path().string()};
       throw MeasureError(fmt::format("{}. {} of {} runs are kept; to go on: {}", error.what(),
-                                     done_, total_,
-                                     report::command_line({.details = {{"command", resume}}})));
+                                     done_, total_, report::shell_line(resume)));
     }
   }
 

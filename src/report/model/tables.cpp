@@ -96,6 +96,17 @@ FigureColumn::FigureColumn(std::string heading, std::function<Cell(const Measure
                            Table::Content content)
     : column{std::move(heading), content}, cell(std::move(cell_of)) {}
 
+void add_column(Table& table, Table::Column column, const std::function<Cell(std::size_t)>& cell_of,
+                std::string_view dull) {
+  bool says_more = false;
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    const Cell& cell = table.rows[row].cells.emplace_back(cell_of(row));
+    says_more = says_more || (!cell.text.empty() && cell.text != dull) || !cell.why_absent.empty();
+  }
+  if (says_more) return table.columns.push_back(std::move(column));
+  for (Table::Row& row : table.rows) row.cells.pop_back();
+}
+
 Table tabulate(const Measurements& measurements, const std::vector<FigureColumn>& columns,
                Notes notes) {
   Table table{.columns = {{"Measurement"}}};
@@ -106,18 +117,12 @@ Table tabulate(const Measurements& measurements, const std::vector<FigureColumn>
     row.cells.push_back({one->name});
     if (notes == Notes::shown) row.notes = notes_of(*one);
   }
-  const auto add = [&](const FigureColumn& figure) {
-    bool has_any = false;
-    for (std::size_t index = 0; index < measurements.size(); ++index) {
-      const Cell& cell = table.rows[index].cells.emplace_back(figure.cell(*measurements[index]));
-      has_any = has_any || !cell.text.empty() || !cell.why_absent.empty();
-    }
-    if (has_any) return table.columns.push_back(figure.column);
-    for (Table::Row& row : table.rows) row.cells.pop_back();
-  };
-  add({"Input", [](const Measurement& one) { return Cell{std::string{one.input_label}}; },
-       Table::Content::text});
-  std::ranges::for_each(columns, add);
+  add_column(table, {"Input"},
+             [&](std::size_t row) { return Cell{std::string{measurements[row]->input_label}}; });
+  for (const FigureColumn& figure : columns) {
+    add_column(table, figure.column,
+               [&](std::size_t row) { return figure.cell(*measurements[row]); });
+  }
   return table;
 }
 

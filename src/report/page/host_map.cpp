@@ -75,16 +75,8 @@ void write_chart(std::string& out, const HostMap& map) {
       "<aside><output aria-live=polite></output><div class=scale><i></i><span></span><span></span>"
       "</div><ul><li><i class=failed></i>Failed<li><i class=invalid></i>Invalid run"
       "<li><i class=named></i>Named by the verdict<li><i class=same></i>Ranks on one host"
-      "<li><i></i>Not measured</ul><p></p></aside></div><script type=application/json>";
-  // "<" stands only in strings, where it could end the element.
-  for (const char byte : json::write(stored(map))) {
-    if (byte == '<') {
-      out += "\\u003c";
-    } else {
-      out += byte;
-    }
-  }
-  out += "</script></figure>\n";
+      "<li><i></i>Not measured</ul><p></p></aside></div><data value=\"";
+  out += escaped(json::write(stored(map))) + "\"></data></figure>\n";
 }
 
 }  // namespace weir::report::page

@@ -36,7 +36,7 @@ const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 class HostMap {
   constructor(figure) {
-    Object.assign(this, JSON.parse(figure.querySelector('script').textContent));
+    Object.assign(this, JSON.parse(figure.querySelector('data').value));
     this.find = (selector) => figure.querySelector(selector);
     this.side = this.hosts.length;
     this.states = bytesOf(this.states);

@@ -17,8 +17,6 @@ using RowIds = std::map<const Table::Row*, std::string>;
 
 void write_cell(std::string& out, const Cell& cell);
 void write_table(std::string& out, const Table& table, const RowIds& ids);
-/// Names the colours or marks of a chart: each entry is a class of the stylesheet, and its meaning.
-void write_key(std::string& out, const std::vector<std::pair<std::string, std::string>>& entries);
 void write_caption(std::string& out, std::string_view title, std::string_view caption);
 /// Its data goes into an attribute, and charts.js draws it.
 void write_chart(std::string& out, const LineChart& chart);

@@ -99,8 +99,6 @@ std::string page_of(const Report& report) {
   }
   const bool has_lines = std::ranges::any_of(
       report.sections, [](const Section& section) { return !section.line_charts.empty(); });
-  const bool has_hosts = std::ranges::any_of(
-      report.sections, [](const Section& section) { return !section.host_maps.empty(); });
   return fill(page_html, {{"title", escaped(report.title)},
                           {"warning", escaped(report.warning)},
                           {"summary", escaped(report.summary)},
@@ -112,8 +110,8 @@ std::string page_of(const Report& report) {
                           {"style", page_css},
                           {"chart_library", has_lines ? chart_library_js : ""},
                           {"charts", charts_js},
-                          {"host_map_style", has_hosts ? host_map_css : ""},
-                          {"host_map", has_hosts ? host_map_js : ""},
+                          {"host_map_style", host_map_css},
+                          {"host_map", host_map_js},
                           {"tables", tables_js}});
 }
 

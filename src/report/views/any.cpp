@@ -37,14 +37,6 @@ std::vector<std::string> metrics_of(const Measurements& measurements) {
   return keys;
 }
 
-Table wide_table(const Measurements& measurements, const std::vector<std::string>& metrics) {
-  std::vector<FigureColumn> columns;
-  columns.reserve(metrics.size() + 1);
-  for (const std::string& metric : metrics) columns.emplace_back(metric, metric);
-  columns.push_back(runs_column());
-  return tabulate(measurements, columns);
-}
-
 Table long_table(const Measurements& measurements) {
   Table table = tabulate(measurements, {runs_column()});
   std::vector<Table::Row> heads = std::exchange(table.rows, {});
@@ -88,7 +80,10 @@ Section section_of(const std::string& title, const Measurements& measurements) {
     }
     if (section.line_charts.size() == charts) add_bars(section, measurements, metric, metric);
   }
-  section.tables.push_back(metrics.size() <= max_columns ? wide_table(measurements, metrics)
+  std::vector<FigureColumn> columns;
+  for (const std::string& metric : metrics) columns.emplace_back(metric, metric);
+  columns.push_back(runs_column());
+  section.tables.push_back(metrics.size() <= max_columns ? tabulate(measurements, columns)
                                                          : long_table(measurements));
   return section;
 }

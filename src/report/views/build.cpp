@@ -26,9 +26,9 @@ void add_commands(Report& report, const Measurements& all) {
     }
   }
   if (table.rows.empty()) return;
-  Section& section = report.sections.emplace_back(
-      Section{Place::commands, "Commands", "Each command takes its measurement once more."});
-  section.tables.push_back(std::move(table));
+  report.sections.push_back(
+      {Place::commands, "Commands", "Each command takes its measurement once more."});
+  report.sections.back().tables.push_back(std::move(table));
 }
 
 std::string warning_of(std::span<const NamedResult> inputs) {

@@ -61,7 +61,7 @@ inline std::string unquoted(std::string_view word) {
 }
 
 inline void check_quoting(std::string_view word) {
-  const std::string line = report::command_line({.details = {{"command", List{"echo", word}}}});
+  const std::string line = report::shell_line({"echo", std::string{word}});
   expect(printable(line) == line, "a command is one harmless line");
   const std::vector<Token> tokens = tokens_of(line);
   expect(tokens.size() == 2 && unquoted(tokens.back().text) == word, "an argument stays itself");
