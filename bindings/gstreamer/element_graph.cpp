@@ -3,8 +3,6 @@
 #include <gst/base/gstaggregator.h>
 #include <gst/base/gstbasesrc.h>
 
-#include "pipeline/recording.hpp"
-
 namespace weir::gstreamer {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "parts.hpp"
+#include "pipeline/recording.hpp"
 
 namespace weir::gstreamer {
 
@@ -49,5 +50,8 @@ class ElementGraph {
   std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<TracedChannel>> calls_;
   bool is_cut_short_ = false;
 };
+
+/// Replaces `graph`, and takes the latest item times out of the stages.
+pipeline::Reading read(const ElementGraph::View& view, pipeline::Graph& graph);
 
 }  // namespace weir::gstreamer

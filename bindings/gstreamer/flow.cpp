@@ -19,10 +19,10 @@ struct ThisThread {
   std::uint64_t version = 0;
   bool is_task = false;
 
-  const std::shared_ptr<const PadLink>& link_of(TraceSessions& sessions, GstPad* pad) {
+  const std::shared_ptr<const PadLink>& link_of(GstPad* pad) {
     if (const std::uint64_t now = links_version; std::exchange(version, now) != now) links.clear();
     const auto [found, is_new] = links.try_emplace(pad);
-    if (const auto session = is_new ? sessions.find(GST_OBJECT(pad)) : nullptr) {
+    if (const auto session = is_new ? sessions->find(GST_OBJECT(pad)) : nullptr) {
       found->second = session->elements().link_of(pad);
     }
     return found->second;
@@ -100,20 +100,28 @@ void count_pops(TracedChannel& channel, const GstBuffer* first, const GstBuffer*
   note_media(channel, first, last);
 }
 
-}  // namespace
-
-void forget_links() { ++links_version; }
-
-void begin_push(TraceSessions& sessions, GstPad* pad, GstBuffer* first, GstBuffer* last,
-                std::uint64_t count, std::uint64_t bytes) {
+/// A push of the buffers from `first` to `last`.
+void begin_push(GstPad* pad, GstBuffer* first, GstBuffer* last, std::uint64_t count,
+                std::uint64_t bytes) {
   ThisThread& thread = this_thread();
-  const auto& link = thread.link_of(sessions, pad);
+  const auto& link = thread.link_of(pad);
   if (!link) return;
   if (link->left) count_pops(*link->left, first, last, count, bytes);
   const Seconds wait = waits_to_play(*link) ? endless
                        : link->syncing      ? time_until_due(*link->syncing, pad, first)
                                             : Seconds{};
   thread.stream.enter({pad, link, count, wait});
+}
+
+void on_push(GstPad* pad, GstBuffer* buffer) {
+  begin_push(pad, buffer, buffer, 1, gst_buffer_get_size(buffer));
+}
+
+void on_push_list(GstPad* pad, GstBufferList* list) {
+  const guint length = gst_buffer_list_length(list);
+  if (length == 0) return;
+  begin_push(pad, gst_buffer_list_get(list, 0), gst_buffer_list_get(list, length - 1), length,
+             gst_buffer_list_calculate_size(list));
 }
 
 void end_push(GstPad* pad, GstFlowReturn result) {
@@ -127,9 +135,9 @@ void end_push(GstPad* pad, GstFlowReturn result) {
   if (result != GST_FLOW_OK && result != GST_FLOW_NOT_LINKED) stream.rest();
 }
 
-void begin_pull(TraceSessions& sessions, GstPad* pad) {
+void begin_pull(GstPad* pad) {
   ThisThread& thread = this_thread();
-  if (const auto& link = thread.link_of(sessions, pad)) thread.stream.enter({pad, link});
+  if (const auto& link = thread.link_of(pad)) thread.stream.enter({pad, link});
 }
 
 void end_pull(GstPad* pad, GstBuffer* buffer, GstFlowReturn result) {
@@ -146,15 +154,30 @@ void end_pull(GstPad* pad, GstBuffer* buffer, GstFlowReturn result) {
   if (!has_buffer || !this_thread().is_task) stream.rest();
 }
 
-void begin_query(TraceSessions& sessions, GstPad* asker, GstPad* answerer) {
-  ThisThread& thread = this_thread();
-  if (const auto& link = thread.link_of(sessions, asker)) thread.stream.enter({answerer, link});
+/// GStreamer's macros for this mix two enumerations, which C++20 deprecates.
+bool is_serialized(const GstEvent* event) {
+  return (gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED) != 0;
 }
 
-void begin_event(TraceSessions& sessions, GstPad* pad, GstEventType event) {
+bool is_serialized(const GstQuery* query) {
+  return (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) != 0;
+}
+
+/// Events and queries that keep their place among the buffers are followed: encoders work on those,
+/// and queues make them wait. A query's hooks run on the pad that answers it.
+void begin_query(GstPad* pad, GstQuery* query) {
+  if (!GST_PAD_IS_SINK(pad) || !is_serialized(query)) return;
+  const ObjectPtr<GstPad> asker{gst_pad_get_peer(pad)};
+  const auto link = asker ? this_thread().link_of(asker.get()) : nullptr;
+  if (link) this_thread().stream.enter({pad, link});
+}
+
+void begin_event(GstPad* pad, GstEvent* sent) {
+  if (!GST_PAD_IS_SRC(pad) || !is_serialized(sent)) return;
   ThisThread& thread = this_thread();
-  const auto& link = thread.link_of(sessions, pad);
+  const auto& link = thread.link_of(pad);
   if (!link) return;
+  const GstEventType event = GST_EVENT_TYPE(sent);
   const bool ends = event == GST_EVENT_EOS || event == GST_EVENT_SEGMENT_DONE;
   if (link->left && event == GST_EVENT_FLUSH_STOP) link->left->position = GST_CLOCK_TIME_NONE;
   if (link->left) link->left->has_ended = ends;
@@ -173,6 +196,29 @@ void end_message(GstPad* pad) {
   stream.leave(0);
   if (ends) stream.rest();
 }
+
+void end_query(GstPad* pad, GstQuery* query) {
+  if (is_serialized(query)) end_message(pad);
+}
+
+}  // namespace
+
+void hook_pads(GstTracer* tracer) {
+  hook<on_push>(tracer, "pad-push-pre");
+  hook<end_push>(tracer, "pad-push-post");
+  hook<on_push_list>(tracer, "pad-push-list-pre");
+  hook<end_push>(tracer, "pad-push-list-post");
+  hook<begin_pull>(tracer, "pad-pull-range-pre");
+  hook<end_pull>(tracer, "pad-pull-range-post");
+  hook<begin_event>(tracer, "pad-push-event-pre");
+  hook<end_message>(tracer, "pad-push-event-post");
+  hook<begin_query>(tracer, "pad-query-pre");
+  hook<end_query>(tracer, "pad-query-post");
+  hook<forget_links>(tracer, "pad-link-post");
+  hook<forget_links>(tracer, "pad-unlink-post");
+}
+
+void forget_links() { ++links_version; }
 
 void note_task(bool is_running) {
   this_thread().is_task = is_running;

@@ -2,24 +2,30 @@
 /// runs on them, so they are known only by being new since the pipeline started.
 #pragma once
 
-#include <map>
-#include <set>
-
-#include <weir/clock.hpp>
+#include "element_graph.hpp"
+#include "host/proc.hpp"
 
 namespace weir::gstreamer {
 
 class HelperThreads {
  public:
-  /// The threads that there are now belong to the application.
-  HelperThreads();
-
-  /// Their CPU time since the last call. The calling thread and `streaming` are not among them.
-  Seconds take_cpu(const std::set<int>& streaming);
+  /// Gives the stages of each new reading their `helper_cpu`.
+  void bill(pipeline::Reading& reading, const ElementGraph::View& view);
+  [[nodiscard]] Seconds billed_to(std::size_t stage) const { return stages_[stage].helper_cpu; }
 
  private:
-  std::set<int> others_;
+  struct StageHelp {
+    Seconds off_cpu{};
+    Seconds helper_cpu{};
+  };
+
+  Seconds take_cpu();
+
+  /// The threads that there are at the start belong to the application.
+  std::vector<int> others_ = host::numbers_in("/proc/self/task");
   std::map<int, Seconds> cpu_;
+  Seconds billed_at_{};
+  std::vector<StageHelp> stages_;
 };
 
 }  // namespace weir::gstreamer

@@ -1,6 +1,8 @@
-#include "reading.hpp"
+// The counts of a pipeline's parts, in the form that the analysis takes.
 
 #include <algorithm>
+
+#include "element_graph.hpp"
 
 namespace weir::gstreamer {
 namespace {

@@ -6,19 +6,12 @@
 
 #include <weir/units.hpp>
 
-#include "host/streams.hpp"
 #include "pipeline/analysis/analyse.hpp"
-#include "pipeline/flow_order.hpp"
-#include "reading.hpp"
 #include "streaming_thread.hpp"
 
 namespace weir::gstreamer {
 namespace {
 
-using pipeline::Reading;
-
-/// Listing the threads costs as much as several samples.
-constexpr Seconds between_helper_counts{0.05};
 /// Start-up is most of anything shorter.
 constexpr Seconds shortest_run{0.05};
 /// Helpers that used more of a core than this get a note, as their billing is a guess.
@@ -26,28 +19,12 @@ constexpr double notable_help = 0.05;
 
 }  // namespace
 
-TraceSession::TraceSession(std::string name, TracerSettings settings,
-                           std::function<void(const Run&)> report)
-    : name_(std::move(name)), settings_(std::move(settings)), report_(std::move(report)) {
+void print(const Run& run) { host::print_error(to_console({{}, {run}})); }
+
+TraceSession::TraceSession(std::string name, TracerSettings settings)
+    : name_(std::move(name)), settings_(std::move(settings)) {
   recorder_.add(graph_, {});
   ticker_.emplace("weir", settings_.interval, 0.5, [this] { tick(); });
-}
-
-/// An element sleeps while its helpers work, so their time is shared out by that sleep.
-void TraceSession::bill_helpers(const ElementGraph::View& view, const Reading& reading) {
-  const Seconds cpu = helpers_.take_cpu(StreamingThread::threads());
-  std::vector<Seconds> slept(help_.size());
-  Seconds total{};
-  for (std::size_t index = 0; index < help_.size(); ++index) {
-    const pipeline::StageReading& stage = reading.stages[index];
-    const Seconds off_cpu = *stage.working - *stage.cpu - *stage.run_queue;
-    slept[index] = off_cpu - std::exchange(help_[index].off_cpu, off_cpu);
-    if (view.stages[index]->is_live) slept[index] = {};
-    total += slept[index];
-  }
-  for (std::size_t index = 0; total > Seconds{1e-6} && index < help_.size(); ++index) {
-    help_[index].cpu += cpu * (slept[index] / total);
-  }
 }
 
 void TraceSession::sample() {
@@ -56,29 +33,20 @@ void TraceSession::sample() {
   const Instant now = Clock::get().now();
   time_ += Clock::get().seconds(now - std::exchange(sampled_at_, now));
   const ElementGraph::View view = elements_.view();
-  Reading reading = read(view, graph_);
+  pipeline::Reading reading = read(view, graph_);
   reading.time = time_;
-  help_.resize(view.stages.size());
-  if (time_ - helpers_billed_at_ >= between_helper_counts) {
-    helpers_billed_at_ = time_;
-    bill_helpers(view, reading);
-  }
-  for (std::size_t index = 0; index < help_.size(); ++index) {
-    reading.stages[index].helper_cpu = help_[index].cpu;
-  }
+  helpers_.bill(reading, view);
   recorder_.add(graph_, std::move(reading));
 }
 
-void TraceSession::tick() try {
+void TraceSession::tick() {
   std::unique_lock lock(mutex_);
   sample();
   if (!settings_.every || time_ - reported_at_ < *settings_.every) return;
   reported_at_ = time_;
   const Run so_far = run();
   lock.unlock();
-  report_(so_far);
-} catch (const std::exception& error) {
-  host::complain(error.what());
+  print(so_far);
 }
 
 void TraceSession::play() {
@@ -113,11 +81,11 @@ Run TraceSession::run() {
     ElementStage& stage = *view.stages[index];
     const std::scoped_lock lock(stage.mutex);
     recording.item_times[index].distribution = {stage.item_times};
-    if (help_[index].cpu > notable_help * time_) {
+    if (helpers_.billed_to(index) > notable_help * time_) {
       recording.notes.push_back(fmt::format(
           "{} of CPU time in threads that started with the pipeline is billed to {}, which slept "
           "while they ran.",
-          to_string(help_[index].cpu), stage.name));
+          to_string(helpers_.billed_to(index)), stage.name));
     }
   }
   pipeline::sort_by_flow(recording);

@@ -1,19 +1,19 @@
 /// One pipeline, from its start to its stop: samples it, and makes a run of it.
 #pragma once
 
-#include "element_graph.hpp"
 #include "helper_threads.hpp"
 #include "pipeline/cores.hpp"
 #include "pipeline/probes/ticker.hpp"
-#include "pipeline/recording.hpp"
 #include "settings.hpp"
 
 namespace weir::gstreamer {
 
+/// On stderr.
+void print(const Run& run);
+
 class TraceSession {
  public:
-  /// `report` gets the periodic reports, on the sampler's thread.
-  TraceSession(std::string name, TracerSettings settings, std::function<void(const Run&)> report);
+  TraceSession(std::string name, TracerSettings settings);
 
   ElementGraph& elements() { return elements_; }
 
@@ -26,14 +26,12 @@ class TraceSession {
  private:
   /// These need the lock.
   void sample();
-  void bill_helpers(const ElementGraph::View& view, const pipeline::Reading& reading);
   [[nodiscard]] Run run();
 
   void tick();
 
   std::string name_;
   TracerSettings settings_;
-  std::function<void(const Run&)> report_;
   std::shared_ptr<PlayState> state_ = std::make_shared<PlayState>();
   ElementGraph elements_{state_};
 
@@ -48,13 +46,6 @@ class TraceSession {
   bool has_played_ = false;
 
   HelperThreads helpers_;
-  Seconds helpers_billed_at_{};
-  struct Help {
-    Seconds off_cpu{};
-    Seconds cpu{};
-  };
-  /// By stage.
-  std::vector<Help> help_;
 
   /// Last, so that it stops first.
   std::optional<probes::Ticker> ticker_;

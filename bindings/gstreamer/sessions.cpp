@@ -13,8 +13,6 @@ namespace {
 /// A server may run pipelines without end. The file holds the latest.
 constexpr std::size_t most_runs = 100;
 
-void print(const Run& run) { host::print_error(to_console({{}, {run}})); }
-
 /// GStreamer brings libunwind, which needs a pipe to throw an exception, and aborts without one.
 bool has_descriptors_left() {
   std::array<int, 2> ends{};
@@ -26,7 +24,7 @@ bool has_descriptors_left() {
 }  // namespace
 
 void TraceSessions::start(GstElement* pipeline) {
-  auto session = std::make_shared<TraceSession>(name_of(pipeline), settings_, print);
+  auto session = std::make_shared<TraceSession>(name_of(pipeline), settings_);
   const std::scoped_lock lock(mutex_);
   running_[pipeline].swap(session);
 }

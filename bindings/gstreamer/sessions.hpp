@@ -31,4 +31,7 @@ class TraceSessions {
   std::vector<Run> runs_;
 };
 
+/// Never destroyed, since streaming threads may outlive main(). Set before any hook is.
+inline TraceSessions* sessions = nullptr;
+
 }  // namespace weir::gstreamer

@@ -1,74 +1,11 @@
-// The plug-in: GStreamer's hooks, handed on. No exception may leave one.
+// The plug-in: it starts and ends a session as each pipeline's state changes.
 
 #include <cstdlib>
 
 #include "flow.hpp"
-#include "host/streams.hpp"
 
 namespace weir::gstreamer {
 namespace {
-
-/// Never destroyed, since streaming threads may outlive main(). Set before any hook is.
-TraceSessions* sessions = nullptr;
-
-using host::complain;
-
-template <auto function>
-struct Hook;
-
-template <class... Arguments, void (*function)(Arguments...)>
-struct Hook<function> {
-  static void call(GstTracer* /*tracer*/, GstClockTime /*time*/, Arguments... arguments) {
-    try {
-      function(arguments...);
-    } catch (const std::exception& error) {
-      complain(error.what());
-    }
-  }
-};
-
-template <auto function>
-void hook(GstTracer* tracer, const char* name) {
-  gst_tracing_register_hook(tracer, name, G_CALLBACK(Hook<function>::call));
-}
-
-void on_push(GstPad* pad, GstBuffer* buffer) {
-  begin_push(*sessions, pad, buffer, buffer, 1, gst_buffer_get_size(buffer));
-}
-
-void on_push_list(GstPad* pad, GstBufferList* list) {
-  const guint length = gst_buffer_list_length(list);
-  if (length == 0) return;
-  begin_push(*sessions, pad, gst_buffer_list_get(list, 0), gst_buffer_list_get(list, length - 1),
-             length, gst_buffer_list_calculate_size(list));
-}
-
-void on_pull(GstPad* pad) { begin_pull(*sessions, pad); }
-
-/// GStreamer's macros for this mix two enumerations, which C++20 deprecates.
-bool is_serialized(const GstEvent* event) {
-  return (gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED) != 0;
-}
-
-bool is_serialized(const GstQuery* query) {
-  return (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) != 0;
-}
-
-void on_event(GstPad* pad, GstEvent* event) {
-  const bool is_followed = GST_PAD_IS_SRC(pad) && is_serialized(event);
-  if (is_followed) begin_event(*sessions, pad, GST_EVENT_TYPE(event));
-}
-
-/// A query's hooks run on the pad that answers it.
-void on_query(GstPad* pad, GstQuery* query) {
-  if (!GST_PAD_IS_SINK(pad) || !is_serialized(query)) return;
-  const ObjectPtr<GstPad> asker{gst_pad_get_peer(pad)};
-  if (asker) begin_query(*sessions, asker.get(), pad);
-}
-
-void after_query(GstPad* pad, GstQuery* query) {
-  if (is_serialized(query)) end_message(pad);
-}
 
 bool is_pipeline(GstElement* element) {
   return GST_IS_BIN(element) && GST_OBJECT_PARENT(element) == nullptr;
@@ -106,8 +43,6 @@ void on_message(GstElement* element, GstMessage* message) {
   if (session && (type == GST_MESSAGE_EOS || state == GST_STATE_PAUSED)) session->pause();
 }
 
-void finish_all() { sessions->finish_all(); }
-
 void on_constructed(GObject* object) {
   auto* parent = static_cast<GObjectClass*>(g_type_class_peek(GST_TYPE_TRACER));
   parent->constructed(object);
@@ -118,26 +53,15 @@ void on_constructed(GObject* object) {
   try {
     settings = parse_settings(taken(parameters));
   } catch (const std::exception& error) {
-    complain(error.what() + std::string{"; going on with the defaults"});
+    host::complain(error.what() + std::string{"; going on with the defaults"});
   }
   Clock::get();
   sessions = new TraceSessions{std::move(settings)};
   pipeline::prepare_for_report_at_exit();
-  std::atexit([] { Hook<finish_all>::call(nullptr, 0); });
+  std::atexit([] { probes::or_complain([] { sessions->finish_all(); }); });
 
   GstTracer* tracer = GST_TRACER(object);
-  hook<on_push>(tracer, "pad-push-pre");
-  hook<end_push>(tracer, "pad-push-post");
-  hook<on_push_list>(tracer, "pad-push-list-pre");
-  hook<end_push>(tracer, "pad-push-list-post");
-  hook<on_pull>(tracer, "pad-pull-range-pre");
-  hook<end_pull>(tracer, "pad-pull-range-post");
-  hook<on_event>(tracer, "pad-push-event-pre");
-  hook<end_message>(tracer, "pad-push-event-post");
-  hook<on_query>(tracer, "pad-query-pre");
-  hook<after_query>(tracer, "pad-query-post");
-  hook<forget_links>(tracer, "pad-link-post");
-  hook<forget_links>(tracer, "pad-unlink-post");
+  hook_pads(tracer);
   hook<on_change>(tracer, "element-change-state-pre");
   hook<on_message>(tracer, "element-post-message-pre");
 }

@@ -1,7 +1,9 @@
-#include "pipeline/flow_order.hpp"
+// Threads name their stages in whatever order they start; a report lists them as items flow.
 
 #include <algorithm>
 #include <numeric>
+
+#include "pipeline/recording.hpp"
 
 namespace weir::pipeline {
 namespace {

@@ -83,10 +83,9 @@ struct StageReading {
   std::optional<Seconds> run_queue;
   /// The part of `working` and of `cpu` that was a spin-wait on a device.
   std::optional<Seconds> spinning;
-  /// Where these are given, `cpu` and `run_queue` are parts of `working`, and these are the rest:
-  /// CPU burnt in waits on channels or idle, and the wait for a core after such a wait has ended.
+  /// CPU burnt in waits on channels, or idle. Where it is given, `cpu` and `run_queue` are parts of
+  /// `working`.
   std::optional<Seconds> cpu_while_waiting;
-  std::optional<Seconds> run_queue_while_waiting;
 
   /// Working times of items finished since the previous reading, in order, and consecutive where
   /// possible. They give the what-if its variation; the means come from the totals.

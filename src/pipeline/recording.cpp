@@ -24,9 +24,9 @@ void carry_totals(Reading& now, const Reading& before) {
     using Stage = StageReading;
     Stage& stage = now.stages[index];
     keep_rising(stage.items, before.stages[index].items);
-    for (const auto time : {&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu,
-                            &Stage::helper_cpu, &Stage::run_queue, &Stage::spinning,
-                            &Stage::cpu_while_waiting, &Stage::run_queue_while_waiting}) {
+    for (const auto time :
+         {&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu, &Stage::helper_cpu,
+          &Stage::run_queue, &Stage::spinning, &Stage::cpu_while_waiting}) {
       keep_rising(stage.*time, before.stages[index].*time);
     }
   }

@@ -81,6 +81,10 @@ struct Recording {
   std::vector<std::string> notes;
 };
 
+/// Puts each stage after those that feed it. Stages keep their order where that allows, and a cycle
+/// begins with its earliest.
+void sort_by_flow(Recording& recording);
+
 /// Makes it as long as the graph.
 void fit(Reading& reading, const Graph& graph);
 

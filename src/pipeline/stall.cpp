@@ -16,17 +16,12 @@ namespace {
 
 using StageList = std::vector<std::size_t>;
 
-Reading fitted(Reading reading, const Graph& graph) {
-  fit(reading, graph);
-  return reading;
-}
-
 class StallDiagnosis {
  public:
   StallDiagnosis(const Graph& graph, const Reading& earlier, const Reading& now)
       : graph_(graph),
-        now_(fitted(now, graph)),
-        standings_(standings(graph, fitted(earlier, graph), now_)),
+        now_(now),
+        standings_(standings(graph, earlier, now)),
         stuck_(find_stuck()) {}
 
   [[nodiscard]] Stall conclusion() const {
@@ -222,14 +217,16 @@ class StallDiagnosis {
   }
 
   const Graph& graph_;
-  Reading now_;
+  const Reading& now_;
   std::vector<Standing> standings_;
   std::vector<bool> stuck_;
 };
 
 }  // namespace
 
-Stall diagnose_stall(const Graph& graph, const Reading& earlier, const Reading& now) {
+Stall diagnose_stall(const Graph& graph, Reading earlier, Reading now) {
+  fit(earlier, graph);
+  fit(now, graph);
   const StallDiagnosis diagnosis(graph, earlier, now);
   Stall stall = diagnosis.conclusion();
   stall.text += '\n';

@@ -39,6 +39,6 @@ struct Stall {
 };
 
 /// A stage stands still if it did nothing between the readings.
-Stall diagnose_stall(const Graph& graph, const Reading& earlier, const Reading& now);
+Stall diagnose_stall(const Graph& graph, Reading earlier, Reading now);
 
 }  // namespace weir::pipeline

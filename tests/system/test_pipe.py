@@ -180,7 +180,7 @@ def have_ended(ids):
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL", "SIGINT", "SIGALRM"])
-def test_killing_weir_alone_ends_all_that_it_started_and_nothing_else(tmp_path, name):
+def test_killing_weir_ends_all_that_it_started_and_nothing_else(tmp_path, name):
     number = signal.Signals[name]
     text = f"{STAY} | {{ {STAY}; :; }} | {{ (setsid {STAY} &); {STAY}; }}; touch went-on"
     with (subprocess.Popen(["cat"], stdin=subprocess.PIPE, process_group=0) as neighbour,

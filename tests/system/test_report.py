@@ -109,6 +109,15 @@ def test_a_pipeline_in_markdown_leads_with_its_verdict_and_its_text_stays_text(t
     assert all(render(text).tags == plain.tags for text in [*AWKWARD_TEXTS, "- ", "1. "])
 
 
+@pytest.mark.parametrize("limit", ["cpu", "input"])
+def test_a_pipelines_card_says_if_its_input_set_the_pace(tmp_path, limit):
+    result = diamond()
+    result["runs"][0]["verdict"]["limit"] = limit
+    (tmp_path / "run.json").write_text(json.dumps(result))
+    assert weir("report", "run.json", "--out", "run.md", cwd=tmp_path).returncode == 0
+    assert ("input set the pace" in (tmp_path / "run.md").read_text()) == (limit == "input")
+
+
 def test_a_pipeline_in_csv_has_a_row_for_each_part(tmp_path):
     rows = rows_of(report(save(tmp_path / "p.json", diamond("=")), out=tmp_path / "p.csv"))
     assert [row["kind"].removeprefix("pipeline_") for row in rows] == [

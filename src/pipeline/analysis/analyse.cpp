@@ -7,8 +7,7 @@
 
 #include <weir/units.hpp>
 
-#include "pipeline/analysis/figures.hpp"
-#include "pipeline/analysis/verdict.hpp"
+#include "pipeline/analysis/findings.hpp"
 
 namespace weir::pipeline {
 namespace {

@@ -1,10 +1,11 @@
-#include "pipeline/analysis/figures.hpp"
+// The figures of a pipeline run, as they are stored.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/percentiles.hpp"
+#include "pipeline/analysis/findings.hpp"
 
 namespace weir::pipeline {
 namespace {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "pipeline/analysis/stage_work.hpp"
-
 namespace weir::pipeline {
 namespace {
 

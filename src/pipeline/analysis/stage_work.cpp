@@ -1,9 +1,11 @@
-#include "pipeline/analysis/stage_work.hpp"
+// One stage's recorded items, laid out for a replay.
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
+
+#include "pipeline/analysis/fitted_replay.hpp"
 
 namespace weir::pipeline {
 namespace {

@@ -35,27 +35,31 @@ double lead(Spell spell, std::optional<std::size_t> rival) {
 
 }  // namespace
 
+std::vector<TimeSlice> slices_of(const Study& study, Range range, std::size_t count) {
+  std::vector<TimeSlice> slices;
+  for (const Range part : split(range, count)) {
+    TimeSlice& slice = slices.emplace_back(TimeSlice{usage(study.recording, part)});
+    slice.loads = loads(study, slice.used);
+    slice.steady = part.first >= study.steady_range.first && part.last <= study.steady_range.last;
+    if (study.shape.order.empty()) continue;
+    const Tightest top = tightest(study, slice.loads);
+    if (top.limit != Resource::input && top.load > idle_load) slice.bottleneck = top.stage;
+  }
+  return slices;
+}
+
 std::vector<TimeSlice> timeline(const Study& study) {
   const Range steady = study.steady_range;
   const std::size_t windows = study.windows.size();
+  if (windows == 0) return {};
   const double items = delivery(study.shape, study.steady).items.value_or(1e9);
-  const auto share = [&](Range range) { return (most_slices - 3) * range.size() / windows; };
   std::vector<TimeSlice> slices;
-  const auto add = [&](Range range, std::size_t count, bool is_steady) {
-    for (const Range part : split(range, count)) {
-      TimeSlice slice{.used = usage(study.recording, part), .steady = is_steady};
-      slice.loads = loads(study, slice.used);
-      if (!study.shape.order.empty()) {
-        const Tightest top = tightest(study, slice.loads);
-        if (top.limit != Resource::input && top.load > idle_load) slice.bottleneck = top.stage;
-      }
-      slices.push_back(std::move(slice));
-    }
-  };
-  if (windows == 0) return slices;
-  add({0, steady.first}, share({0, steady.first}), false);
-  add(steady, std::min(share(steady), static_cast<std::size_t>(items / least_slice_items)), true);
-  add({steady.last, windows}, share({steady.last, windows}), false);
+  for (const auto& [range, most] : {std::pair{Range{0, steady.first}, most_slices},
+                                    {steady, static_cast<std::size_t>(items / least_slice_items)},
+                                    {{steady.last, windows}, most_slices}}) {
+    const std::size_t share = (most_slices - 3) * range.size() / windows;
+    std::ranges::move(slices_of(study, range, std::min(share, most)), std::back_inserter(slices));
+  }
   return slices;
 }
 

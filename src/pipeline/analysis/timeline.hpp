@@ -17,6 +17,8 @@ struct TimeSlice {
   std::optional<std::size_t> bottleneck;
 };
 
+/// At most `count`, of about the same length.
+std::vector<TimeSlice> slices_of(const Study& study, Range range, std::size_t count);
 /// At most 32.
 std::vector<TimeSlice> timeline(const Study& study);
 

@@ -1,10 +1,11 @@
 #include "pipeline/analysis/topology.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include <fmt/format.h>
+
+#include "core/namesakes.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -13,20 +14,6 @@ using Indices = std::vector<std::size_t>;
 
 /// A stage with no counts and no channels took part if it used this share of a core.
 constexpr double least_active_cpu = 0.1;
-
-/// A second "grep" becomes "grep #2".
-class UniqueNames {
- public:
-  std::string operator()(const std::string& wanted) {
-    std::string name = wanted;
-    while (!uses_.try_emplace(name, 1).second)
-      name = fmt::format("{} #{}", wanted, ++uses_[wanted]);
-    return name;
-  }
-
- private:
-  std::map<std::string, int> uses_;
-};
 
 std::string end_name(const Indices& stages, const Topology& shape) {
   constexpr std::size_t most_named = 3;
@@ -127,12 +114,14 @@ Amount bytes_through(const PipelineUsage& used, const Indices& channels) {
 Topology topology(const Graph& graph, const PipelineUsage& whole) {
   Topology shape;
   std::vector<StageNode>& nodes = shape.nodes;
-  UniqueNames stage_name;
-  for (const StageInfo& stage : graph.stages) nodes.push_back({.name = stage_name(stage.name)});
-  UniqueNames channel_name;
+  // A second "grep" becomes "grep #2".
+  Namesakes stage_names;
+  for (const StageInfo& stage : graph.stages)
+    nodes.push_back({.name = stage_names.unique(stage.name)});
+  Namesakes channel_names;
   for (std::size_t index = 0; index < graph.channels.size(); ++index) {
     const ChannelInfo& info = graph.channels[index];
-    shape.channel_names.push_back(channel_name(
+    shape.channel_names.push_back(channel_names.unique(
         info.name.empty() ? end_name(info.from, shape) + " → " + end_name(info.to, shape)
                           : info.name));
     if (!carried(whole.channels[index])) continue;

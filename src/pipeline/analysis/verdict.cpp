@@ -1,4 +1,4 @@
-#include "pipeline/analysis/verdict.hpp"
+// Says what limits a pipeline, why, and what to do about it.
 
 #include <algorithm>
 #include <string>
@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <weir/units.hpp>
+
+#include "pipeline/analysis/findings.hpp"
 
 namespace weir::pipeline {
 namespace {

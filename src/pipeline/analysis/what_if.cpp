@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "pipeline/analysis/fitted_replay.hpp"
+#include "pipeline/analysis/timeline.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -71,43 +72,22 @@ double within_cores(const Study& study, const Loads& after, double gain) {
   return cores > 0 && cpu > 0 && !loses ? std::min(gain, std::max(0.0, cores / cpu - 1)) : gain;
 }
 
+std::vector<TimeSlice> phases_of(const Study& study) {
+  const double items = delivery(study.shape, study.steady).items.value_or(1e9);
+  const auto count = static_cast<std::size_t>(std::min(items / items_in_a_phase, most_phases));
+  return slices_of(study, study.steady_range, count);
+}
+
 /// Without a replay: each phase of the run shortens by what its tightest limit is relieved of.
-class Phases {
- public:
-  explicit Phases(const Study& study) : study_(study) {
-    const double items = delivery(study.shape, study.steady).items.value_or(1e9);
-    const auto count = static_cast<std::size_t>(std::min(items / items_in_a_phase, most_phases));
-    for (const Range range : split(study.steady_range, count)) {
-      const PipelineUsage used = usage(study.recording, range);
-      phases_.push_back({used.seconds, loads(study, used)});
-    }
+double gain_by_load(const Study& study, const std::vector<TimeSlice>& phases, Change change,
+                    std::size_t stage) {
+  const auto load = [&](const Loads& loads) { return std::min(1.0, tightest(study, loads).load); };
+  double saved = 0;
+  for (const TimeSlice& phase : phases) {
+    saved += phase.used.seconds * (load(phase.loads) - load(changed(phase.loads, change, stage)));
   }
-
-  [[nodiscard]] double gain(Change change, std::size_t stage) const {
-    double saved = 0;
-    for (const auto& [seconds, loads] : phases_) {
-      saved += seconds * (std::min(1.0, tightest(study_, loads).load) -
-                          std::min(1.0, tightest(study_, changed(loads, change, stage)).load));
-    }
-    return 1 / (1 - std::clamp(saved / study_.steady.seconds, 0.0, 0.5)) - 1;
-  }
-
-  /// Its greatest load in any phase.
-  [[nodiscard]] double peak(std::size_t stage) const {
-    double peak = 0;
-    for (const auto& [seconds, loads] : phases_) peak = std::max(peak, loads.stages[stage].load());
-    return peak;
-  }
-
- private:
-  struct Phase {
-    double seconds;
-    Loads loads;
-  };
-
-  const Study& study_;
-  std::vector<Phase> phases_;
-};
+  return 1 / (1 - std::clamp(saved / study.steady.seconds, 0.0, 0.5)) - 1;
+}
 
 template <class Score>
 void sort_by(std::vector<std::size_t>& indices, Score score) {
@@ -179,10 +159,12 @@ GainForecast forecast(const Study& study, const Loads& steady) {
   }
   if (steady.stages[result.ranking.front()].untimed) return result;
 
-  const Phases phases{study};
+  const std::vector<TimeSlice> phases = phases_of(study);
   const std::size_t heaviest = tightest(study, steady).stage;
   sort_by(result.ranking, [&](std::size_t stage) {
-    return stage == heaviest ? 3 : steady.stages[stage].load() + phases.peak(stage);
+    double peak = 0;
+    for (const TimeSlice& phase : phases) peak = std::max(peak, phase.loads.stages[stage].load());
+    return stage == heaviest ? 3 : steady.stages[stage].load() + peak;
   });
   const auto tried_count = std::min(result.ranking.size(), most_stages_tried);
   std::vector<std::size_t> tried{result.ranking.begin(),
@@ -198,8 +180,8 @@ GainForecast forecast(const Study& study, const Loads& steady) {
       const Amount replayed =
           fitted ? fitted->gain(changed(fitted->model(), change, stage)) : std::nullopt;
       const Loads after = changed(steady, change, stage);
-      const double gain =
-          replayed ? within_cores(study, after, *replayed) : phases.gain(change, stage);
+      const double gain = replayed ? within_cores(study, after, *replayed)
+                                   : gain_by_load(study, phases, change, stage);
       unsorted.what_ifs.push_back({change, stage, gain, tightest(study, after)});
     }
   }

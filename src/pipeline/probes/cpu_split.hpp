@@ -28,21 +28,26 @@ struct CpuUse {
   Seconds spinning{};
   Seconds run_queue{};
   Seconds cpu_while_waiting{};
-  Seconds run_queue_while_waiting{};
+  /// Working time for which those are known, and for which they are not: the worker changed
+  /// threads.
+  Seconds covered{};
+  Seconds uncovered{};
+  bool has_run_queue = true;
 
   CpuUse& operator+=(const CpuUse& other) {
-    cpu += other.cpu;
-    spinning += other.spinning;
-    run_queue += other.run_queue;
-    cpu_while_waiting += other.cpu_while_waiting;
-    run_queue_while_waiting += other.run_queue_while_waiting;
+    for (const auto time : {&CpuUse::cpu, &CpuUse::spinning, &CpuUse::run_queue,
+                            &CpuUse::cpu_while_waiting, &CpuUse::covered, &CpuUse::uncovered}) {
+      this->*time += other.*time;
+    }
+    has_run_queue = has_run_queue && other.has_run_queue;
     return *this;
   }
 };
 
 /// On a thread that is `shared` with other stages, what is not this one's work may be theirs.
 inline CpuUse split_cpu(const CpuStretch& stretch, bool shared) {
-  CpuUse use{.cpu = std::min(stretch.cpu, stretch.working)};
+  CpuUse use{.cpu = std::min(stretch.cpu, stretch.working),
+             .covered = stretch.working + stretch.device};
   if (shared && stretch.length > Seconds{}) {
     const Seconds in_proportion = stretch.cpu * (stretch.working / stretch.length);
     use.cpu = std::min(use.cpu, std::max(stretch.working - stretch.run_queue, in_proportion));
@@ -50,10 +55,7 @@ inline CpuUse split_cpu(const CpuStretch& stretch, bool shared) {
   use.spinning = std::min(stretch.cpu - use.cpu, stretch.device);
   // A device goes on working while the thread waits for a core, so that wait costs nothing.
   use.run_queue = std::min(stretch.run_queue, stretch.working - use.cpu);
-  if (!shared) {
-    use.cpu_while_waiting = stretch.cpu - use.cpu - use.spinning;
-    use.run_queue_while_waiting = stretch.run_queue - use.run_queue;
-  }
+  if (!shared) use.cpu_while_waiting = stretch.cpu - use.cpu - use.spinning;
   return use;
 }
 
@@ -63,9 +65,10 @@ inline bool only_lost_its_core(const CpuStretch& stretch, Seconds wait, bool sha
   // It was switched out once or twice, and waited for a core for all but a little of the time.
   constexpr double least_share_queued = 0.8;
   constexpr std::chrono::microseconds most_unexplained{100};
-  const CpuUse use = split_cpu(stretch, shared);
-  return stretch.time_slices <= 2 && use.run_queue_while_waiting >= wait * least_share_queued &&
-         wait - use.run_queue_while_waiting < most_unexplained;
+  const Seconds queued =
+      shared ? Seconds{} : stretch.run_queue - split_cpu(stretch, shared).run_queue;
+  return stretch.time_slices <= 2 && queued >= wait * least_share_queued &&
+         wait - queued < most_unexplained;
 }
 
 }  // namespace weir::probes

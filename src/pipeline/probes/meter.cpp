@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include <weir/statistics.hpp>
+#include "core/median_of.hpp"
 
 namespace weir::probes {
 namespace {
@@ -33,8 +33,7 @@ double measure_reading_cost() {
     for (int reading = 0; reading < readings; ++reading) end = clock.now();
     each = static_cast<double>((end - start).count) / readings;
   }
-  std::ranges::sort(means);
-  return median(means);
+  return median_of({means.begin(), means.end()});
 }
 
 }  // namespace
@@ -124,7 +123,7 @@ void WorkerMeter::take_checkpoint(Instant now, Account& left, Ticks span) {
   }
   advance(cpu_totals_, checkpoint);
   cpu_totals_.thread = host::this_thread_id();
-  cpu_totals_.has_run_queue = cpu_totals_.has_run_queue && times.run_queue;
+  cpu_totals_.use.has_run_queue = cpu_totals_.use.has_run_queue && times.run_queue;
   publish();
   errno = saved;
 }
@@ -140,12 +139,9 @@ CpuStretch WorkerMeter::between(const Checkpoint& from, const Checkpoint& to) co
 
 void WorkerMeter::advance(CpuTotals& cpu_totals, const Checkpoint& to) const {
   const CpuStretch stretch = between(std::exchange(cpu_totals.last, to), to);
-  if (cpu_totals.thread.number == 0) {
-    cpu_totals.uncovered += stretch.working + stretch.device;
-    return;
-  }
-  cpu_totals.covered += stretch.working + stretch.device;
-  cpu_totals.use += split_cpu(stretch, is_shared());
+  cpu_totals.use += cpu_totals.thread.number != 0
+                        ? split_cpu(stretch, is_shared())
+                        : CpuUse{.uncovered = stretch.working + stretch.device};
 }
 
 void WorkerMeter::publish() {
@@ -231,9 +227,6 @@ const MeterReading& WorkerMeter::read(Instant now, bool thorough) {
   }
   reading_.thread = cpu_totals.thread;
   reading_.use = cpu_totals.use;
-  reading_.covered = cpu_totals.covered;
-  reading_.uncovered = cpu_totals.uncovered;
-  reading_.has_run_queue = cpu_totals.has_run_queue;
   return reading_;
 }
 

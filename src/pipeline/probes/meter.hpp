@@ -30,10 +30,6 @@ struct MeterReading {
   Ticks in_state;
 
   CpuUse use;
-  /// Working time for which `use` is known, and for which it is not: the worker changed threads.
-  Seconds covered{};
-  Seconds uncovered{};
-  bool has_run_queue = true;
   /// The one that ran it last; its number is 0 if none has.
   host::ThreadId thread;
 };
@@ -74,9 +70,6 @@ class alignas(64) WorkerMeter : public Timesheet {
     host::ThreadId thread;
     Checkpoint last;
     CpuUse use;
-    Seconds covered{};
-    Seconds uncovered{};
-    bool has_run_queue = true;
   };
   static constexpr std::size_t cpu_total_words = sizeof(CpuTotals) / sizeof(std::uint64_t);
 

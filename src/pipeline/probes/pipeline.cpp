@@ -16,7 +16,6 @@
 #include "host/streams.hpp"
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/cores.hpp"
-#include "pipeline/flow_order.hpp"
 #include "pipeline/probes/audit.hpp"
 #include "pipeline/probes/sampling.hpp"
 #include "pipeline/probes/spin_pass.hpp"
@@ -48,16 +47,6 @@ PipelineOptions validated(PipelineOptions options) {
   return options;
 }
 
-/// For work that has no caller to throw to.
-template <class Work>
-void or_complain(Work work) noexcept {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    host::complain(error.what());
-  }
-}
-
 std::uint64_t items_in(const pipeline::Reading& reading) {
   std::uint64_t items = 0;
   for (const pipeline::StageReading& stage : reading.stages) items += stage.items.value_or(0);
@@ -83,12 +72,10 @@ struct Pipeline::Parts {
     if (options.stall_after > 0s || options.stall_signal != 0) {
       watchdog.emplace(*registry, options.stall_after, options.stall_signal);
     }
-    sampler.emplace("weir-sampler", sampling.interval(), 0.5,
-                    [this] { or_complain([this] { sampling.tick(*registry); }); });
+    sampler.emplace("weir-sampler", sampling.interval(), 0.5, [this] { sampling.tick(*registry); });
     // Reports take milliseconds, which would leave holes in the samples.
     if (watchdog || options.report_every > 0s) {
-      reporter.emplace("weir-reporter", reporter_period, 0,
-                       [this] { or_complain([this] { report_if_due(); }); });
+      reporter.emplace("weir-reporter", reporter_period, 0, [this] { report_if_due(); });
     }
   }
 
@@ -205,7 +192,7 @@ Pipeline::~Pipeline() {
     [[maybe_unused]] const Parts* const left = parts_.release();
     return;
   }
-  or_complain([this] { finish(); });
+  probes::or_complain([this] { finish(); });
   parts_->reporter.reset();
   parts_->registry->abandoned = true;
 }
@@ -250,10 +237,10 @@ std::vector<SpinWait> Pipeline::find_spin_waits(Seconds time) {
   require(time > 0s && time <= 1h, "a pass to find spin-waits takes more than 0 s and at most 1 h");
   const std::scoped_lock one_pass(parts_->pass_mutex);
   std::vector<SpinWait> found;
-  for (const probes::Spinner& spinner : probes::run_spin_pass(*parts_->registry, time)) {
-    found.push_back({spinner.name, spinner.share});
+  for (const auto& [stage, share] : probes::run_spin_pass(*parts_->registry, time)) {
+    found.push_back({parts_->registry->look().graph.stages[stage].name, share});
     const std::scoped_lock lock(parts_->mutex);
-    parts_->spin_shares[spinner.stage] = spinner.share;
+    parts_->spin_shares[stage] = share;
   }
   return found;
 }

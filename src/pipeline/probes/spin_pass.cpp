@@ -16,7 +16,7 @@ std::optional<Seconds> suspect_cpu(const pipeline::StageReading& stage) {
 
 }  // namespace
 
-std::vector<Spinner> run_spin_pass(ProbeRegistry& registry, Seconds time) {
+std::map<std::size_t, double> run_spin_pass(ProbeRegistry& registry, Seconds time) {
   prepare_pauses();
   std::vector<StageEntry*> on_trial;
   // A stage may not have ended its first item yet, so there are several chances to join.
@@ -35,12 +35,9 @@ std::vector<Spinner> run_spin_pass(ProbeRegistry& registry, Seconds time) {
   }
 
   for (StageEntry* stage : on_trial) stage->settings.trial = nullptr;
-  const pipeline::Graph graph = registry.look().graph;
-  std::vector<Spinner> found;
+  std::map<std::size_t, double> found;
   for (StageEntry* stage : on_trial) {
-    if (const std::optional<double> share = spin_share(stage->trial.stop())) {
-      found.push_back({stage->index, graph.stages[stage->index].name, *share});
-    }
+    if (const auto share = spin_share(stage->trial.stop())) found[stage->index] = *share;
   }
   return found;
 }

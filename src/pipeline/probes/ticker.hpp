@@ -13,13 +13,24 @@
 #include <weir/clock.hpp>
 
 #include "host/new_task.hpp"
+#include "host/streams.hpp"
 #include "pipeline/blocked_signals.hpp"
 
 namespace weir::probes {
 
+/// For work that has no caller to throw to.
+template <class Work>
+void or_complain(Work work) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    host::complain(error.what());
+  }
+}
+
 class Ticker {
  public:
-  /// The gaps are `interval` on average, give or take `jitter` of that. `tick` must not throw.
+  /// The gaps are `interval` on average, give or take `jitter` of that.
   Ticker(const char* name, Seconds interval, double jitter, std::function<void()> tick) {
     const pipeline::BlockedSignals blocked;
     thread_ =
@@ -31,7 +42,8 @@ class Ticker {
           std::unique_lock lock(mutex);
           std::condition_variable_any wake;
           const auto is_stopping = [&] { return stop.stop_requested(); };
-          while (!wake.wait_for(lock, stop, interval * factor(random), is_stopping)) tick();
+          while (!wake.wait_for(lock, stop, interval * factor(random), is_stopping))
+            or_complain(std::cref(tick));
         });
   }
 

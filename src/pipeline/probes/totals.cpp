@@ -17,9 +17,6 @@ void add_worker(const WorkerMeter& worker, const MeterReading& reading, StageTot
   stage.items += peek(worker.turns) + peek(worker.batched);
   stage.media_ns += peek(worker.media_ns);
   stage.use += reading.use;
-  stage.covered += reading.covered;
-  stage.uncovered += reading.uncovered;
-  stage.has_run_queue = stage.has_run_queue && reading.has_run_queue;
   for (std::size_t index = 0; index < worker.accounts().size(); ++index) {
     const Account& account = worker.accounts()[index];
     const Ticks time = index < reading.times.size() ? reading.times[index] : Ticks{};
@@ -43,15 +40,14 @@ pipeline::StageReading to_reading(const StageTotals& totals) {
                                  .working = clock.seconds(totals.working),
                                  .starved = clock.seconds(totals.starved),
                                  .blocked = clock.seconds(totals.blocked)};
-  if (totals.covered < totals.uncovered / 20) return reading;
-  const double scale = totals.covered > Seconds{} ? 1 + totals.uncovered / totals.covered : 1;
-  reading.cpu = (totals.use.cpu + totals.use.spinning) * scale;
-  reading.spinning = totals.use.spinning * scale;
-  reading.cpu_while_waiting = totals.use.cpu_while_waiting;
-  if (totals.has_run_queue) {
-    reading.run_queue = totals.use.run_queue * scale;
-    reading.run_queue_while_waiting = totals.use.run_queue_while_waiting;
-  }
+  const CpuUse& use = totals.use;
+  // What was seen stands for the rest, unless it is under a twentieth of that.
+  if (use.covered < use.uncovered / 20) return reading;
+  const double scale = use.covered > Seconds{} ? 1 + use.uncovered / use.covered : 1;
+  reading.cpu = (use.cpu + use.spinning) * scale;
+  reading.spinning = use.spinning * scale;
+  reading.cpu_while_waiting = use.cpu_while_waiting;
+  if (use.has_run_queue) reading.run_queue = use.run_queue * scale;
   return reading;
 }
 

@@ -15,9 +15,6 @@ struct StageTotals {
   Ticks starved;
   Ticks blocked;
   CpuUse use;
-  Seconds covered{};
-  Seconds uncovered{};
-  bool has_run_queue = true;
 };
 
 struct ChannelTotals {

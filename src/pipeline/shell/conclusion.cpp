@@ -1,4 +1,5 @@
-#include "pipeline/shell/conclusion.hpp"
+// Fits the analysis of a shell pipeline to what could be seen of it, and to what a user of the
+// shell can change.
 
 #include <algorithm>
 #include <ranges>
@@ -8,6 +9,7 @@
 #include <weir/units.hpp>
 
 #include "pipeline/analysis/analyse.hpp"
+#include "pipeline/shell/shell_recorder.hpp"
 
 namespace weir::pipeline::shell {
 namespace {
@@ -78,26 +80,26 @@ void advise(Run& run, bool waits_for_reader) {
 
 }  // namespace
 
-void conclude(Run& run, const ProcReader& reader) {
+void ShellRecorder::conclude(Run& run) const {
   const PipelineKind& keys = pipeline_kind();
   const Seconds length{keys.length.of(run).value_or(0)};
   if (length < shortest_run) return refuse_short(run, length);
 
-  const auto is_unseen = [&](std::size_t stage) { return !reader.has_seen(stage); };
-  const std::string unseen = listed(reader, is_unseen);
+  const auto is_unseen = [&](std::size_t stage) { return !reader_.has_seen(stage); };
+  const std::string unseen = listed(reader_, is_unseen);
   forget_figures(run, keys.stages, is_unseen);
-  if (std::ranges::all_of(std::views::iota(std::size_t{0}, reader.graph().stages.size()),
+  if (std::ranges::all_of(std::views::iota(std::size_t{0}, reader_.graph().stages.size()),
                           is_unseen)) {
     return withdraw_verdict(run, "The pipeline never ran, or ended before a sample.");
   }
-  if (reader.unplaced_time() > notable_share * length) {
+  if (reader_.unplaced_time() > notable_share * length) {
     return withdraw_verdict(
         run, fmt::format("No process of its own was found for {}, so no stage can be blamed. Some "
                          "shells run the last stage themselves: put it in ( ), or use bash.",
                          unseen));
   }
 
-  const double output_wait = std::min(reader.output_wait() / length, 1.0);
+  const double output_wait = std::min(reader_.output_wait() / length, 1.0);
   const std::string_view last = keys.stage.name.in(keys.stages.of(run).back());
   advise(run, output_wait > 0.5 && keys.blamed_in(run) == last);
   const auto note = [&](bool applies, std::string text) {
@@ -105,8 +107,8 @@ void conclude(Run& run, const ProcReader& reader) {
   };
   note(!unseen.empty(),
        fmt::format("There are no figures for {}, which ended before a sample.", unseen));
-  const std::string uncounted = listed(reader, [&](std::size_t stage) {
-    return stage > 0 && reader.has_seen(stage - 1) && !reader.trusts_bytes(stage - 1);
+  const std::string uncounted = listed(reader_, [&](std::size_t stage) {
+    return stage > 0 && reader_.has_seen(stage - 1) && !reader_.trusts_bytes(stage - 1);
   });
   note(!uncounted.empty(),
        fmt::format("The bytes that reached {} are unknown: they came only at the very end, or the "
@@ -116,7 +118,7 @@ void conclude(Run& run, const ProcReader& reader) {
        fmt::format("For {:.0f}% of the time, the last stage waited for whatever reads the "
                    "pipeline's output.",
                    100 * output_wait));
-  note(reader.graph().stages.size() == 1,
+  note(reader_.graph().stages.size() == 1,
        "The text has no | outside quotes, loops and brackets, so all of it is one stage.");
 }
 

@@ -47,12 +47,6 @@ StreamEnd end_of(int process, int descriptor, const std::vector<std::string>& sh
   return {kind, std::move(file)};
 }
 
-StageReading reading_of(const StageTimes& times, const WorkerReading& worker) {
-  StageReading reading = times.reading();
-  reading.workers = {worker};
-  return reading;
-}
-
 }  // namespace
 
 ProcReader::ProcReader(int shell, std::vector<StageText> texts)
@@ -175,7 +169,7 @@ void ProcReader::read_pipe(std::size_t index) {
 }
 
 StageReading ProcReader::account(std::size_t index, Seconds span) {
-  if (stages_[index] == nullptr) return reading_of({}, {WorkerState::finished});
+  if (stages_[index] == nullptr) return StageTimes{}.reading();
   Branch& stage = *stages_[index];
   const TreeReading& tree = stage.tree.last();
   WorkerReading worker{WorkerState::finished};
@@ -208,7 +202,7 @@ StageReading ProcReader::account(std::size_t index, Seconds span) {
                            stage.other_files.written || files.written};
     }
   }
-  return reading_of(stage.times, worker);
+  return stage.times.reading(worker);
 }
 
 ChannelReading ProcReader::channel_reading(std::size_t index) {

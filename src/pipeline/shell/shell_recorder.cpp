@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "pipeline/analysis/analyse.hpp"
-#include "pipeline/shell/conclusion.hpp"
 #include "pipeline/stall.hpp"
 
 namespace weir::pipeline::shell {
@@ -84,7 +83,7 @@ Run ShellRecorder::run() const {
   recording.start_up_counts = true;
   Run run = analyse(recording);
   if (has_begun_) keys.length.set(run, length_);
-  conclude(run, reader_);
+  conclude(run);
   return run;
 }
 

@@ -26,6 +26,8 @@ class ShellRecorder {
   [[nodiscard]] std::string stall_report() const;
 
  private:
+  void conclude(Run& run) const;
+
   const ShellPipelineOptions* options_;
   ProcReader reader_;
   AvailableCores cores_;

@@ -54,13 +54,14 @@ void StageTimes::add(Seconds span, const TreeReading& tree, StageActivity activi
 
 void StageTimes::close(Seconds cpu) { helper_cpu_ = std::max(helper_cpu_, cpu - cpu_); }
 
-StageReading StageTimes::reading() const {
+StageReading StageTimes::reading(const WorkerReading& worker) const {
   return {.working = cpu_ + run_queue_ + off_cpu_,
           .starved = starved_,
           .blocked = blocked_,
           .cpu = cpu_,
           .helper_cpu = helper_cpu_,
-          .run_queue = run_queue_};
+          .run_queue = run_queue_,
+          .workers = {worker}};
 }
 
 }  // namespace weir::pipeline::shell

@@ -27,7 +27,7 @@ class StageTimes {
   /// The stage has ended, with this much CPU time.
   void close(Seconds cpu);
 
-  [[nodiscard]] StageReading reading() const;
+  [[nodiscard]] StageReading reading(const WorkerReading& worker = {WorkerState::finished}) const;
 
  private:
   Seconds cpu_{}, run_queue_{}, off_cpu_{}, starved_{}, blocked_{};

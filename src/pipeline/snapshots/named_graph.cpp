@@ -31,16 +31,22 @@ int thread_count(int count, const char* what, const std::string& stage) {
                                count, what, max_workers));
 }
 
+/// Adds a stage, an edge or a pool if its name is new.
+template <class Info>
+std::size_t position_in(std::vector<Info>& infos, auto& positions, std::string_view name,
+                        std::size_t most, const char* what) {
+  if (const auto found = positions.find(name); found != positions.end()) return found->second;
+  if (infos.size() == most)
+    throw InputError(fmt::format("a pipeline has at most {} {}", most, what));
+  infos.push_back({.name = std::string{name}});
+  return positions[infos.back().name] = infos.size() - 1;
+}
+
 }  // namespace
 
 std::size_t NamedGraph::stage_named(std::string_view name) {
-  if (const auto found = stages_.find(name); found != stages_.end()) return found->second;
   if (name.empty()) throw InputError("a stage needs a name");
-  if (stages_.size() == max_stages) {
-    throw InputError(fmt::format("a pipeline has at most {} stages", max_stages));
-  }
-  graph_.stages.push_back({.name = std::string{name}});
-  return stages_.emplace(name, stages_.size()).first->second;
+  return position_in(graph_.stages, stages_, name, max_stages, "stages");
 }
 
 /// What follows the last colon is a port, unless it is part of a stage's name.
@@ -59,29 +65,22 @@ std::size_t NamedGraph::describe(const StageSnapshot& stage,
   info.live = stage.live.value_or(info.live);
   if (stage.working) info.working_includes_blocked = times_include_blocked.value_or(!stage.blocked);
   if (!stage.pool.empty()) {
-    const auto [pool, is_new] = pools_.try_emplace(stage.pool, pools_.size());
-    if (pools_.size() > max_stages) {
-      throw InputError(fmt::format("a pipeline has at most {} pools", max_stages));
-    }
-    if (is_new) graph_.pools.push_back({.name = stage.pool});
-    int& threads = graph_.pools[pool->second].threads;
+    info.pool = position_in(graph_.pools, pools_, stage.pool, max_stages, "pools");
+    int& threads = graph_.pools[*info.pool].threads;
     threads = std::max(threads, thread_count(stage.pool_threads, "threads in its pool", info.name));
-    info.pool = pool->second;
   }
   return index;
 }
 
 std::size_t NamedGraph::describe(const EdgeSnapshot& edge) {
   const auto [from, to] = ends_of(edge.name);
-  const auto [found, is_new] = edges_.try_emplace(fmt::format("{} → {}", from, to), edges_.size());
-  if (edges_.size() > max_channels) {
-    throw InputError(fmt::format("a pipeline has at most {} edges", max_channels));
-  }
-  if (is_new) graph_.channels.push_back({found->first, {stage_at(from)}, {stage_at(to)}});
-  std::optional<double>& capacity = graph_.channels[found->second].capacity;
-  if (edge.capacity) capacity = static_cast<double>(*edge.capacity);
-  if (capacity == 0.0) capacity.reset();
-  return found->second;
+  const std::size_t index =
+      position_in(graph_.channels, edges_, fmt::format("{} → {}", from, to), max_channels, "edges");
+  ChannelInfo& info = graph_.channels[index];
+  if (info.from.empty()) info = {info.name, {stage_at(from)}, {stage_at(to)}};
+  if (edge.capacity) info.capacity = static_cast<double>(*edge.capacity);
+  if (info.capacity == 0.0) info.capacity.reset();
+  return index;
 }
 
 }  // namespace weir::pipeline
