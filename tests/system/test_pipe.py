@@ -228,6 +228,12 @@ def test_the_pipeline_reaches_weir_as_its_parent():
         wait_until(command.stderr, "it reports")
 
 
+def test_a_killed_guard_takes_the_shell_with_it(tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    done = weir("pipe", "kill -KILL $PPID; read <gate", cwd=tmp_path)
+    assert done.returncode == -signal.SIGKILL
+
+
 def test_ctrl_z_stops_the_stages_and_fg_goes_on(tmp_path):
     outer, inner = pty.openpty()
     stage = "sh -c 'echo $$ >id; read line; echo $line >got; exit 4'"

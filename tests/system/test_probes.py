@@ -28,6 +28,8 @@ def test_probes_leave_the_data_alone_and_count_it(tmp_path):
 
     run = parse_document(out.read_text())["runs"][0]
     assert run["parameters"] == {"compressors": 2, "level": 6}
+    notes = subprocess.check_output(["readelf", "-n", BUILD / "examples" / "recompress"], text=True)
+    assert f"Build ID: {run['program_id']}\n" in notes
     assert list(by_name(run, "stages")) == ["read", "decompress", "parse", "compress", "write"]
     sizes = {name: each["metrics"]["bytes"] for name, each in by_name(run, "channels").items()}
     assert sizes["raw"] == log.stat().st_size

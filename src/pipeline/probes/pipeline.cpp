@@ -13,6 +13,7 @@
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
+#include "host/build_id.hpp"
 #include "host/streams.hpp"
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/cores.hpp"
@@ -134,6 +135,7 @@ struct Pipeline::Parts {
     result.runs.push_back(probes::audited_analysis(std::move(recording)));
     if (still_stalled) pipeline::withdraw_verdict(result.runs.back(), stall);
     result.runs.back().process_id = process;
+    if (!program.empty()) shared_details().program_id.set(result.runs.back(), program);
     return result;
   }
 
@@ -157,6 +159,7 @@ struct Pipeline::Parts {
 
   const std::string name;
   const pid_t process = getpid();
+  const std::string program = host::build_id();
   PipelineOptions options;
   saving::Destination destination;
   const pipeline::AvailableCores cores;

@@ -12,8 +12,6 @@
 namespace weir::pipeline::shell {
 namespace {
 
-void send_on(int socket, int number) { ::send(socket, &number, sizeof number, MSG_NOSIGNAL); }
-
 std::optional<int> receive_on(int socket, int patience_ms) {
   pollfd event{socket, POLLIN, 0};
   if (socket < 0 || TEMP_FAILURE_RETRY(poll(&event, 1, patience_ms)) <= 0) return std::nullopt;
@@ -47,7 +45,9 @@ HelperProcess::~HelperProcess() {
   TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
 }
 
-void HelperProcess::send(int number) const { send_on(socket(), number); }
+void HelperProcess::send(int number) const {
+  ::send(socket(), &number, sizeof number, MSG_NOSIGNAL);
+}
 
 std::optional<int> HelperProcess::receive(int patience_ms) const {
   return receive_on(socket(), patience_ms);
@@ -60,7 +60,7 @@ void become_helper(const char* name, int socket) {
   closefrom(STDOUT_FILENO);
 }
 
-void tell_parent(int number) { send_on(STDIN_FILENO, number); }
+void tell_parent(int number, int socket) { send(socket, &number, sizeof number, MSG_NOSIGNAL); }
 
 std::optional<int> hear_parent() { return receive_on(STDIN_FILENO, -1); }
 

@@ -34,7 +34,7 @@ class HelperProcess {
 /// For the body: it keeps only `socket`, as its standard input, and takes another name, so that a
 /// signal aimed at Weir by name passes it by. The next two then work.
 void become_helper(const char* name, int socket);
-void tell_parent(int number);
+void tell_parent(int number, int socket = STDIN_FILENO);
 /// Nothing once the parent has gone.
 std::optional<int> hear_parent();
 

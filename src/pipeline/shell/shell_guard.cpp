@@ -112,20 +112,19 @@ void guard_shell(const ShellStart& start) {
   // While SIGCHLD is ignored, the kernel throws exit statuses away.
   const bool ignores_children = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
   const pid_t shell = fork();
+  if (shell < 0) return tell_parent(-errno, start.socket);
   if (shell == 0) {
+    tell_parent(getpid(), start.socket);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (ignores_children) std::signal(SIGCHLD, SIG_IGN);
     sigprocmask(SIG_SETMASK, &start.mask, nullptr);
     if (getppid() == guard) execv(start.program, const_cast<char* const*>(start.arguments));
     _exit(126);
   }
-  const int started = shell > 0 ? shell : -errno;
   // Outside the group, it outlives what is aimed at that. Outside the session, it leaves it to
   // Weir's parent whether the group is orphaned, which decides what Ctrl-Z does.
   setsid();
   become_helper("pipeline-guard", start.socket);
-  tell_parent(started);
-  if (shell < 0) return;
 
   const sigset_t all = BlockedSignals::all();
   const int signals = signalfd(-1, &all, SFD_NONBLOCK);

@@ -15,8 +15,8 @@ struct ShellStart {
   const char* const* arguments = nullptr;
   /// The caller's own, for the shell.
   sigset_t mask{};
-  /// The guard sends the shell's process id, or minus an errno, and in the end its status from
-  /// waitpid(). It receives the numbers of signals to pass on.
+  /// On it come the shell's process id, or minus an errno, and in the end its status from
+  /// waitpid(). The guard receives the numbers of signals to pass on.
   int socket = -1;
 };
 
