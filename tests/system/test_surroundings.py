@@ -175,7 +175,7 @@ def attempt(top, command, surroundings, saves, judge):
         done = command.run(place, out)
         try:
             judge(Outcome(command, done, (place.seen / out).read_text() if out else None))
-            assert set(os.listdir(place.seen)) <= {out, "filler"}
+            assert set(os.listdir(place.seen)) <= {out, f"{out}.previous", "filler"}
             wait_until(lambda: not place.processes(), "its processes have ended", timeout=5)
         except (AssertionError, LookupError, ValueError, TypeError) as error:
             return (f"== {command.name}: {error!r:.400}\nstatus {done.returncode}\n"
