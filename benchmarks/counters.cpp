@@ -21,7 +21,7 @@ constexpr int rounds = 61;
 
 template <class Body>
 [[gnu::noinline]] double time_ns(Body body, std::unique_ptr<Meter> meter) {
-  Measurement measurement({}, {.time_limit = Seconds{0.02}}, {}, std::move(meter));
+  CaseMeasurement measurement({}, {.time_limit = Seconds{0.02}}, {}, std::move(meter));
   while (std::uint64_t count = measurement.next()) {
     for (; count > 0; --count) body(measurement.stopwatch());
   }
@@ -44,7 +44,7 @@ void compare(std::string_view name, Body body) {
 double setup_us() {
   const Clock& clock = Clock::get();
   const Instant began = clock.now();
-  Measurement measurement({}, {.iterations = 1}, {}, make_meter({}));
+  CaseMeasurement measurement({}, {.iterations = 1}, {}, make_meter({}));
   while (measurement.next() > 0) continue;
   measurement.finish();
   return clock.nanoseconds(clock.now() - began) / 1e3;

@@ -32,7 +32,7 @@ struct Work {
 };
 
 namespace micro {
-class Measurement;
+class CaseMeasurement;
 struct Case;
 }  // namespace micro
 
@@ -79,7 +79,7 @@ class Settings {
 /// The engine, as the loop sees it.
 class Loop {
  public:
-  explicit Loop(micro::Measurement& measurement) : measurement_(measurement) {}
+  explicit Loop(micro::CaseMeasurement& measurement) : measurement_(measurement) {}
 
   std::uint64_t next();
   void pause();
@@ -91,7 +91,7 @@ class Loop {
   void set_work(Work total, std::uint64_t iterations);
 
  private:
-  micro::Measurement& measurement_;
+  micro::CaseMeasurement& measurement_;
 };
 
 template <class Check>

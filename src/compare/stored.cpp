@@ -16,7 +16,7 @@
 #include "fleet/kind/figures.hpp"
 #include "host/credentials/masks.hpp"
 #include "micro/filter/filter.hpp"
-#include "micro/kind/console.hpp"
+#include "micro/kind/keys.hpp"
 #include "report/model/system.hpp"
 #include "report/planned_runs.hpp"
 
@@ -59,7 +59,7 @@ std::vector<MatchedCase> matches_of(const std::vector<Measurement>& all, std::st
       place->second = matches.size();
       matches.push_back({one.name});
     }
-    if (!report::is_skipped(*one.run)) matches[place->second].sides.at(one.input) = &one;
+    if (!micro::is_skipped(*one.run)) matches[place->second].sides.at(one.input) = &one;
   }
   // A link's or a pipeline's name holds its settings, which may be the very thing that changed.
   const bool are_lone = all.size() == 2 && matches.size() == 2 && all[0].input != all[1].input;

@@ -19,7 +19,7 @@ CaseList list_cases(Argv command, const CompareOptions& options);
 
 struct SuiteAnswers {
   /// For the first orders, as far as both sides have answered.
-  std::vector<Both<micro::Answer>> answers;
+  std::vector<Both<micro::SideAnswer>> answers;
   /// For a side that crashed or hung in the order after those, sentences that say how. If neither
   /// did, that order is still to do.
   Both<std::string> errors;
@@ -27,7 +27,7 @@ struct SuiteAnswers {
 };
 
 /// Unless it is interrupted, the first order gets either answers or an error.
-SuiteAnswers run_both_suites(const Both<Argv>& commands, std::span<const micro::Order> orders,
+SuiteAnswers run_both_suites(const Both<Argv>& commands, std::span<const micro::SideOrder> orders,
                              const CompareOptions& options);
 
 }  // namespace weir::compare

@@ -6,25 +6,25 @@
 #include <fmt/core.h>
 
 #include "compare/suite_processes.hpp"
-#include "micro/kind/console.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::compare {
 namespace {
 
-using micro::Answer;
-using micro::Order;
+using micro::SideAnswer;
+using micro::SideOrder;
 
 /// What the pairs so far have shown of a case.
 struct CaseHistory {
   Both<std::string> names;
   /// The survey's, with what later pairs have told; nothing before it.
-  std::optional<Both<Answer>> answers;
+  std::optional<Both<SideAnswer>> answers;
 };
 
 /// One request, on its way to becoming a pair.
 struct PendingPair {
   CaseHistory* known = nullptr;
-  std::vector<Order> orders;
+  std::vector<SideOrder> orders;
   PairResult pair;
 };
 
@@ -76,15 +76,15 @@ class WeirSuites final : public PairSource {
     CaseHistory& known = known_.try_emplace(name, CaseHistory{{name, name}}).first->second;
     PendingPair pending{&known, known.answers
                                     ? plan_turns(*known.answers, request.measuring_time, leader)
-                                    : std::vector<Order>(1)};
-    for (Order& order : pending.orders) order.names = known.names;
+                                    : std::vector<SideOrder>(1)};
+    for (SideOrder& order : pending.orders) order.names = known.names;
     return pending;
   }
 
   /// One pair of processes. Returns how many pairs it has dealt with: all, unless a side ended
   /// early.
   std::size_t perform(std::span<PendingPair> pendings) {
-    std::vector<Order> orders;
+    std::vector<SideOrder> orders;
     for (const PendingPair& pending : pendings)
       orders.insert(orders.end(), pending.orders.begin(), pending.orders.end());
     SuiteAnswers replies = run_both_suites(commands_, orders, options_);
@@ -113,12 +113,12 @@ class WeirSuites final : public PairSource {
   }
 
   /// Whether either side failed or skipped the case.
-  bool take_failure(PairResult& pair, const Both<Answer>& answers) const {
+  bool take_failure(PairResult& pair, const Both<SideAnswer>& answers) const {
     for (const auto outcome : {PairResult::Outcome::failed, PairResult::Outcome::skipped}) {
       for (const std::size_t side : {0U, 1U}) {
         const Run& run = answers.at(side).run;
         if (run.status != Status::failed) continue;
-        if (report::is_skipped(run) != (outcome == PairResult::Outcome::skipped)) continue;
+        if (micro::is_skipped(run) != (outcome == PairResult::Outcome::skipped)) continue;
         pair.outcome = outcome;
         const bool has_reason = !run.notes.empty() && !run.notes.front().empty();
         add_side_note(pair, side, has_reason ? run.notes.front() : "It gave no reason.");
@@ -128,10 +128,10 @@ class WeirSuites final : public PairSource {
     return false;
   }
 
-  void take(PendingPair& pending, std::span<Both<Answer>> all) const {
+  void take(PendingPair& pending, std::span<Both<SideAnswer>> all) const {
     PairResult& pair = pending.pair;
     const bool in_turn = pending.orders.front().method == micro::Method::whole;
-    for (const Both<Answer>& answers : all) {
+    for (const Both<SideAnswer>& answers : all) {
       const auto [least, most] = std::minmax(answers[0].wall_time, answers[1].wall_time);
       pair.spent += in_turn ? least + most : most;
       if (take_failure(pair, answers)) return;
@@ -142,12 +142,12 @@ class WeirSuites final : public PairSource {
       return;
     }
 
-    Both<std::vector<micro::Slice>> slices;
+    Both<std::vector<micro::SliceTimes>> slices;
     Seconds measuring_time{};
     for (const std::size_t side : {0U, 1U}) {
-      Answer& known = pending.known->answers->at(side);
-      for (const Both<Answer>& answers : all) {
-        const Answer& answer = answers.at(side);
+      SideAnswer& known = pending.known->answers->at(side);
+      for (const Both<SideAnswer>& answers : all) {
+        const SideAnswer& answer = answers.at(side);
         std::ranges::copy(answer.slices, std::back_inserter(slices.at(side)));
         measuring_time += (answer.wall_time - answer.setup_time) / (in_turn ? 2 : 4);
         known.pace_ns = answer.pace_ns;

@@ -10,7 +10,7 @@
 
 namespace weir::gbench {
 
-void Call::run(const std::function<void()>& threads) {
+void FunctionCall::run(const std::function<void()>& threads) {
   const auto take = [this](const std::unique_ptr<Family::Step>& step) {
     if (step) attempt([&] { step->call(benchmark::State(*this, nullptr, 0)); });
   };
@@ -20,7 +20,7 @@ void Call::run(const std::function<void()>& threads) {
   take(instance.family().teardown);
 }
 
-void Call::run_thread(Loop& loop, int index) noexcept {
+void FunctionCall::run_thread(BatchLoop& loop, int index) noexcept {
   benchmark::State state(*this, &loop, index);
   attempt([&] { instance.function->Run(state); });
 
@@ -33,7 +33,7 @@ void Call::run_thread(Loop& loop, int index) noexcept {
   }
 }
 
-void Call::attempt(const std::function<void()>& step) noexcept {
+void FunctionCall::attempt(const std::function<void()>& step) noexcept {
   try {
     step();
   } catch (...) {
@@ -42,17 +42,17 @@ void Call::attempt(const std::function<void()>& step) noexcept {
   }
 }
 
-void Call::add_counts(Metrics counts) {
+void FunctionCall::add_counts(Metrics counts) {
   const std::scoped_lock lock(mutex_);
   totals_.counts.push_back(std::move(counts));
 }
 
-void Call::set_label(const std::string& label) {
+void FunctionCall::set_label(const std::string& label) {
   const std::scoped_lock lock(mutex_);
   totals_.label = label;
 }
 
-void Call::skip(benchmark::internal::Skipped how, const std::string& message) {
+void FunctionCall::skip(benchmark::internal::Skipped how, const std::string& message) {
   const std::scoped_lock lock(mutex_);
   if (how <= totals_.skipped) return;
   totals_.skipped = how;
@@ -73,7 +73,7 @@ int64_t count_of(const UserCounters& counters, const std::string& name) {
 
 }  // namespace
 
-State::State(weir::gbench::Call& call, weir::gbench::Loop* loop, int index)
+State::State(weir::gbench::FunctionCall& call, weir::gbench::BatchLoop* loop, int index)
     : max_iterations(static_cast<IterationCount>(call.iterations)),
       arguments_(call.instance.arguments.data()),
       argument_count_(call.instance.arguments.size()),

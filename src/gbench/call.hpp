@@ -7,12 +7,29 @@
 #include <weir/run.hpp>
 
 #include "gbench/instance.hpp"
-#include "gbench/loop.hpp"
+#include "micro/engine/stopwatch.hpp"
 
 namespace weir::gbench {
 
+/// What is behind one thread's benchmark::State: it hands out the batches, and times them.
+class BatchLoop {
+ public:
+  explicit BatchLoop(micro::Stopwatch& watch) : stopwatch(watch) {}
+  virtual ~BatchLoop() = default;
+
+  /// Ends the batch in progress, which ran `extra` iterations more than asked, and starts the next.
+  /// Returns its iterations, or 0 at the loop's end, after which it is not called again.
+  virtual std::uint64_t next(std::uint64_t extra) = 0;
+  /// In place of next(), once the case has been skipped.
+  virtual void abandon() {}
+  virtual void add_manual_time(Seconds /*time*/) {}
+
+  /// Pauses go straight to it, since that is the path whose cost it knows.
+  micro::Stopwatch& stopwatch;
+};
+
 /// Added up over the threads.
-struct Totals {
+struct CallTotals {
   benchmark::IterationCount iterations = 0;
   benchmark::ComplexityN complexity_n = 0;
   benchmark::UserCounters counters;
@@ -26,15 +43,15 @@ struct Totals {
 };
 
 /// Any thread may call its functions.
-class Call {
+class FunctionCall {
  public:
   /// `count` is the iterations of each thread.
-  Call(const Instance& called, std::uint64_t count) : instance(called), iterations(count) {}
+  FunctionCall(const Instance& called, std::uint64_t count) : instance(called), iterations(count) {}
 
   /// Runs the family's Setup(), then `threads` unless that skipped or threw, then its Teardown().
   void run(const std::function<void()>& threads);
   /// Runs the function on the calling thread.
-  void run_thread(Loop& loop, int index) noexcept;
+  void run_thread(BatchLoop& loop, int index) noexcept;
   /// Runs `step`, and keeps what it throws.
   void attempt(const std::function<void()>& step) noexcept;
 
@@ -43,7 +60,7 @@ class Call {
   void skip(benchmark::internal::Skipped how, const std::string& message);
 
   /// Once the threads have ended.
-  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] const CallTotals& totals() const { return totals_; }
   [[nodiscard]] bool went_wrong() const {
     return totals_.exception || totals_.skipped != benchmark::internal::NotSkipped;
   }
@@ -53,7 +70,7 @@ class Call {
 
  private:
   std::mutex mutex_;
-  Totals totals_;
+  CallTotals totals_;
 };
 
 }  // namespace weir::gbench

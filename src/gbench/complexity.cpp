@@ -15,7 +15,7 @@ using benchmark::BigO;
 constexpr std::array<std::string_view, 9> curve_names{"",    "(1)",  "N", "N^2", "N^3",
                                                       "lgN", "NlgN", "",  "f(N)"};
 
-struct Point {
+struct TimeAtSize {
   benchmark::ComplexityN size;
   double real_time;
   double cpu_time;
@@ -48,11 +48,12 @@ double height(BigO curve, const Family& family, benchmark::ComplexityN size) {
 }
 
 /// Least squares, through the origin.
-Fit fit(BigO curve, const Family& family, std::span<const Point> points, double Point::*time) {
+Fit fit(BigO curve, const Family& family, std::span<const TimeAtSize> points,
+        double TimeAtSize::*time) {
   double products = 0;
   double squares = 0;
   double times = 0;
-  for (const Point& point : points) {
+  for (const TimeAtSize& point : points) {
     const double x = height(curve, family, point.size);
     products += x * point.*time;
     squares += x * x;
@@ -60,15 +61,15 @@ Fit fit(BigO curve, const Family& family, std::span<const Point> points, double 
   }
   const double coefficient = products / squares;
   double misses = 0;
-  for (const Point& point : points) {
+  for (const TimeAtSize& point : points) {
     misses += std::pow(point.*time - coefficient * height(curve, family, point.size), 2);
   }
   return {coefficient, std::sqrt(misses * static_cast<double>(points.size())) / times};
 }
 
-BigO best_curve(const Family& family, std::span<const Point> points) {
+BigO best_curve(const Family& family, std::span<const TimeAtSize> points) {
   if (family.complexity != benchmark::oAuto) return family.complexity;
-  const auto time = family.described.timing.manual ? &Point::real_time : &Point::cpu_time;
+  const auto time = family.described.timing.manual ? &TimeAtSize::real_time : &TimeAtSize::cpu_time;
   const auto error = [&](BigO curve) { return fit(curve, family, points, time).error; };
   return std::min({benchmark::o1, benchmark::oLogN, benchmark::oN, benchmark::oNLogN,
                    benchmark::oNSquared, benchmark::oNCubed},
@@ -83,12 +84,12 @@ BigO curve_named(std::string_view name) {
   return static_cast<BigO>(std::ranges::find(curve_names, name) - curve_names.begin());
 }
 
-std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const Run> runs,
-                                        std::span<const micro::Row> rows) {
+std::vector<micro::GoogleRow> complexity_rows(const Instance& first, std::span<const Run> runs,
+                                              std::span<const micro::GoogleRow> rows) {
   const Family& family = first.family();
   const micro::MicroKind& keys = micro::micro_kind();
-  std::vector<Point> points;
-  micro::Row big_o;
+  std::vector<TimeAtSize> points;
+  micro::GoogleRow big_o;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const benchmark::ComplexityN size =
         keys.google.complexity_n.in(keys.google_benchmark.of(runs[index])).value_or(0);
@@ -99,12 +100,12 @@ std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const R
   if (family.complexity == benchmark::oNone || points.size() < 2) return {};
 
   const BigO curve = best_curve(family, points);
-  const Fit real = fit(curve, family, points, &Point::real_time);
-  const Fit cpu = fit(curve, family, points, &Point::cpu_time);
+  const Fit real = fit(curve, family, points, &TimeAtSize::real_time);
+  const Fit cpu = fit(curve, family, points, &TimeAtSize::cpu_time);
   benchmark::BenchmarkName name = first.name();
   name.args.clear();
 
-  big_o.kind = micro::Row::Kind::big_o;
+  big_o.kind = micro::GoogleRow::Kind::big_o;
   big_o.run_name = name.str();
   big_o.aggregate_name = "BigO";
   big_o.big_o = name_of(curve);
@@ -113,8 +114,8 @@ std::vector<micro::Row> complexity_rows(const Instance& first, std::span<const R
   big_o.cpu_time = cpu.coefficient;
   big_o.counters.clear();
 
-  micro::Row rms = big_o;
-  rms.kind = micro::Row::Kind::rms;
+  micro::GoogleRow rms = big_o;
+  rms.kind = micro::GoogleRow::Kind::rms;
   rms.aggregate_name = "RMS";
   rms.is_percentage = true;
   rms.real_time = real.error;

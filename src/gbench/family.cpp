@@ -9,8 +9,8 @@
 #include <benchmark/weir/program.h>
 #include <fmt/core.h>
 
-#include "gbench/complaint.hpp"
-#include "gbench/team.hpp"
+#include "gbench/program.hpp"
+#include "gbench/threads.hpp"
 
 namespace weir::gbench {
 

@@ -2,7 +2,7 @@
 
 #include <benchmark/weir/machine.h>
 
-#include "micro/session/google_context.hpp"
+#include "micro/session/google_formats.hpp"
 
 namespace benchmark {
 namespace {

@@ -1,20 +1,20 @@
 #include "gbench/measure.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
-#include "gbench/figures.hpp"
-#include "gbench/team.hpp"
+#include "gbench/threads.hpp"
 
 namespace weir::gbench {
 namespace {
 
 /// The engine sizes each sample as the loop goes.
-class SampledLoop final : public Loop {
+class SampledLoop final : public BatchLoop {
  public:
-  SampledLoop(Call& call, micro::Measurement& measurement)
-      : Loop(measurement.stopwatch()), call_(call), measurement_(measurement) {}
+  SampledLoop(FunctionCall& call, micro::CaseMeasurement& measurement)
+      : BatchLoop(measurement.stopwatch()), call_(call), measurement_(measurement) {}
 
   std::uint64_t next(std::uint64_t extra) override try {
     return measurement_.next(extra);
@@ -26,15 +26,15 @@ class SampledLoop final : public Loop {
   void abandon() override { stopwatch.pause(); }
 
  private:
-  Call& call_;
-  micro::Measurement& measurement_;
+  FunctionCall& call_;
+  micro::CaseMeasurement& measurement_;
 };
 
 /// All iterations in one batch, untimed, for a manager to watch.
-class WatchedLoop final : public Loop {
+class WatchedLoop final : public BatchLoop {
  public:
   WatchedLoop(micro::Stopwatch& idle, std::uint64_t count, benchmark::ProfilerManager* profiler)
-      : Loop(idle), left_(count), profiler_(profiler) {}
+      : BatchLoop(idle), left_(count), profiler_(profiler) {}
 
   std::uint64_t next(std::uint64_t /*extra*/) override {
     if (profiler_ != nullptr && left_ > 0) profiler_->AfterSetupStart();
@@ -58,7 +58,7 @@ double empty_loop_ns() {
   return time;
 }
 
-void fail_if_wrong(micro::Measurement& measurement, const Totals& totals) {
+void fail_if_wrong(micro::CaseMeasurement& measurement, const CallTotals& totals) {
   if (totals.exception) {
     try {
       std::rethrow_exception(totals.exception);
@@ -84,17 +84,17 @@ micro::Hooks hooks_for(const std::string& name, const Watchers& watchers) {
 }
 
 /// The totals of the last call.
-Totals make_calls(const Instance& instance, micro::Measurement& measurement,
-                  const micro::Hooks& hooks) {
+CallTotals make_calls(const Instance& instance, micro::CaseMeasurement& measurement,
+                      const micro::Hooks& hooks) {
   const Family& family = instance.family();
-  const bool as_team =
+  const bool on_threads =
       instance.threads > 1 || family.described.timing.manual || family.thread_runner;
-  if (!as_team) measurement.set_hooks(hooks);
-  Totals totals;
+  if (!on_threads) measurement.set_hooks(hooks);
+  CallTotals totals;
   while (const std::uint64_t count = measurement.next_call()) {
-    Call call(instance, count);
-    if (as_team) {
-      run_as_team(call, measurement, hooks);
+    FunctionCall call(instance, count);
+    if (on_threads) {
+      run_on_threads(call, measurement, hooks);
     } else {
       SampledLoop loop(call, measurement);
       call.run([&] { call.run_thread(loop, 0); });
@@ -106,12 +106,12 @@ Totals make_calls(const Instance& instance, micro::Measurement& measurement,
 }
 
 /// One more call, on one thread: for the memory manager if `memory` is given, else the profiler.
-Totals watch_call(const Instance& instance, std::uint64_t count, const Watchers& watchers,
-                  benchmark::MemoryManager::Result* memory) {
+CallTotals watch_call(const Instance& instance, std::uint64_t count, const Watchers& watchers,
+                      benchmark::MemoryManager::Result* memory) {
   micro::Meter none;
   micro::Stopwatch idle(none);
   WatchedLoop loop(idle, count, memory != nullptr ? nullptr : watchers.profiler);
-  Call call(instance, count);
+  FunctionCall call(instance, count);
   call.run([&] {
     if (memory != nullptr) watchers.memory->Start();
     call.run_thread(loop, 0);
@@ -133,8 +133,8 @@ void add_memory(benchmark::UserCounters& counters, const benchmark::MemoryManage
   }
 }
 
-void call_managers(const Instance& instance, micro::Measurement& measurement,
-                   const Watchers& watchers, Totals& totals) {
+void call_managers(const Instance& instance, micro::CaseMeasurement& measurement,
+                   const Watchers& watchers, CallTotals& totals) {
   const auto each = static_cast<std::uint64_t>(totals.iterations / instance.threads);
   if (watchers.memory != nullptr && !measurement.has_failed()) {
     const std::uint64_t count = std::min<std::uint64_t>(each, 16);
@@ -145,6 +145,75 @@ void call_managers(const Instance& instance, micro::Measurement& measurement,
   if (watchers.profiler != nullptr && !measurement.has_failed()) {
     fail_if_wrong(measurement, watch_call(instance, each, watchers, nullptr));
   }
+}
+
+using benchmark::Counter;
+using micro::RateBasis;
+
+double final_value(const Counter& counter, double seconds, double threads, double iterations) {
+  const auto has = [&](Counter::Flags flag) { return (counter.flags & flag) != 0; };
+  const double value = counter.value * (has(Counter::kIsIterationInvariant) ? iterations : 1) /
+                       (has(Counter::kAvgIterations) ? iterations : 1) /
+                       (has(Counter::kAvgThreads) ? threads : 1) /
+                       (has(Counter::kIsRate) ? seconds : 1);
+  return has(Counter::kInvert) ? 1 / value : value;
+}
+
+Fields describe(const std::string& name, const Counter& counter, double value) {
+  const micro::GoogleCounterKeys& keys = micro::micro_kind().google.counter;
+  Fields described;
+  keys.name.set(described, name);
+  described[keys.value] = std::isfinite(value) ? Value{value} : Value{};
+  keys.flags.set(described, static_cast<std::uint32_t>(counter.flags));
+  keys.one_k.set(described, counter.oneK);
+  if (!std::isfinite(value)) {
+    keys.non_finite.set(described, std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+  }
+  return described;
+}
+
+List add_counters(Metrics& metrics, const CallTotals& totals, int threads, RateBasis uses) {
+  const micro::MicroKind& keys = micro::micro_kind();
+  const auto iterations = static_cast<double>(totals.iterations);
+  const double time_ns =
+      (uses == RateBasis::cpu ? keys.cpu_time : keys.real_time).of(metrics).value_or(0);
+  // The threads run side by side, so a rate over one thread's time is that of them all.
+  const double seconds = time_ns * 1e-9 * iterations / threads;
+  List counters;
+  for (const auto& [name, counter] : totals.counters) {
+    const double value = final_value(counter, seconds, threads, iterations);
+    counters.emplace_back(describe(name, counter, value));
+    const bool is_throughput = name == keys.item_rate.name || name == keys.byte_rate.name;
+    // A counter must not pass for one of Weir's own figures.
+    const bool is_taken = metrics.number(name) || metrics.absent().find(name) != nullptr;
+    metrics.set(is_taken ? "user_" + name : name, value,
+                is_throughput ? Better::higher : Better::neither);
+  }
+  return counters;
+}
+
+/// `run` is the engine's, with times and iterations for one thread. `totals` are of its last call.
+void add_figures(Run& run, const Instance& instance, const CallTotals& totals) {
+  const Family& family = instance.family();
+  const micro::MicroKind& keys = micro::micro_kind();
+  const RateBasis uses = family.described.timing.manual ? RateBasis::manual
+                         : family.uses_real_time        ? RateBasis::real
+                                                        : RateBasis::cpu;
+  Fields details;
+  keys.google.uses.set(details, uses);
+  keys.google.threads.set(details, instance.threads);
+  keys.google.label.set(details, totals.label);
+  keys.google.skipped.set(
+      details, totals.skipped == benchmark::internal::SkippedWithMessage && !totals.exception);
+  if (run.status != Status::failed) {
+    keys.iterations.set(run, static_cast<std::uint64_t>(totals.iterations));
+    keys.google.counters.set(details, add_counters(run.metrics, totals, instance.threads, uses));
+    if (totals.complexity_n != 0) keys.google.complexity_n.set(details, totals.complexity_n);
+    if (family.complexity != benchmark::oNone && totals.complexity_n <= 0) {
+      run.notes.emplace_back("It has no part in the fit of Complexity(): call SetComplexityN().");
+    }
+  }
+  keys.google_benchmark.set(run, std::move(details));
 }
 
 /// The threads run equally many iterations, so the count for one is their mean.
@@ -175,12 +244,13 @@ void add_threads_counts(Metrics& metrics, std::span<const Metrics> threads) {
 
 }  // namespace
 
-Run measure(const Instance& instance, micro::Measurement& measurement, const Watchers& watchers) {
+Run measure(const Instance& instance, micro::CaseMeasurement& measurement,
+            const Watchers& watchers) {
   const Family& family = instance.family();
   allow_for_threads(measurement.goal(), instance.threads);
   if (!family.described.timing.manual) measurement.context.empty_loop_ns = empty_loop_ns();
 
-  Totals totals = make_calls(instance, measurement, hooks_for(instance.name().str(), watchers));
+  CallTotals totals = make_calls(instance, measurement, hooks_for(instance.name().str(), watchers));
   call_managers(instance, measurement, watchers, totals);
   Run run = measurement.finish();
   add_figures(run, instance, totals);

@@ -16,6 +16,7 @@ struct Watchers {
   benchmark::ProfilerManager* profiler = nullptr;
 };
 
-Run measure(const Instance& instance, micro::Measurement& measurement, const Watchers& watchers);
+Run measure(const Instance& instance, micro::CaseMeasurement& measurement,
+            const Watchers& watchers);
 
 }  // namespace weir::gbench

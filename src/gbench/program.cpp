@@ -14,10 +14,8 @@
 #include <weir/environment.hpp>
 #include <weir/report.hpp>
 
-#include "gbench/complaint.hpp"
 #include "gbench/complexity.hpp"
 #include "gbench/measure.hpp"
-#include "gbench/reporters.hpp"
 #include "micro/session/session.hpp"
 #include "micro/session/streams.hpp"
 
@@ -65,7 +63,8 @@ class Reporters {
   void listen(micro::Listeners& listeners, std::span<const Instance> instances) const {
     const auto to = [&](BenchmarkReporter* reporter) -> decltype(listeners.display) {
       if (reporter == nullptr) return {};
-      return [=](std::span<const micro::Row> rows) { report_rows(*reporter, rows, instances); };
+      return
+          [=](std::span<const micro::GoogleRow> rows) { report_rows(*reporter, rows, instances); };
     };
     listeners.display = to(display_);
     listeners.file = to(file_);
@@ -115,14 +114,15 @@ std::size_t run_round(Reporters reporters) {
   cases.reserve(instances.size());
   for (const Instance& instance : instances) cases.push_back(instance.describe());
 
-  micro::Listeners listeners{.after_family = [&](auto runs, std::span<const micro::Row> rows) {
-    return complexity_rows(instances[rows.front().case_index], runs, rows);
-  }};
+  micro::Listeners listeners{
+      .after_family = [&](auto runs, std::span<const micro::GoogleRow> rows) {
+        return complexity_rows(instances[rows.front().case_index], runs, rows);
+      }};
   reporters.listen(listeners, instances);
   const std::size_t chosen = session().begin(std::move(cases), std::move(listeners));
   const bool measures = chosen > 0 && !options().list_tests;
   if (measures && reporters.open(instances, session().chosen())) {
-    while (micro::Measurement* measurement = session().next()) {
+    while (micro::CaseMeasurement* measurement = session().next()) {
       const Instance& instance = instances[session().case_index()];
       session().record(measure(instance, *measurement, program().watchers));
     }

@@ -1,7 +1,5 @@
-// A reporter's Run is a session's Row in another shape. The built-in reporters turn it back, so
-// that each format is written in one place.
-
-#include "gbench/reporters.hpp"
+// A reporter's Run is a session's GoogleRow in another shape. The built-in reporters turn it back,
+// so that each format is written in one place.
 
 #include <unistd.h>
 
@@ -13,16 +11,14 @@
 #include "gbench/program.hpp"
 #include "host/terminal.hpp"
 #include "micro/kind/google_benchmark.hpp"
-#include "micro/session/google_context.hpp"
-#include "micro/session/google_files.hpp"
-#include "micro/session/google_table.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/session/google_formats.hpp"
+#include "micro/session/google_row.hpp"
 
 namespace weir::gbench {
 namespace {
 
 using Reported = benchmark::BenchmarkReporter::Run;
-using micro::Row;
+using micro::GoogleRow;
 
 /// From the seconds of all iterations to the figure that is shown.
 double adjustment(const Reported& run) {
@@ -34,8 +30,8 @@ double scale_of(const Reported& run) {
   return run.aggregate_unit == benchmark::kPercentage && !run.report_rms ? 1 : adjustment(run);
 }
 
-Reported to_reported(const Row& row, const Instance& instance) {
-  const bool is_aggregate = row.kind != Row::Kind::repetition;
+Reported to_reported(const GoogleRow& row, const Instance& instance) {
+  const bool is_aggregate = row.kind != GoogleRow::Kind::repetition;
   Reported run{.run_name = instance.name(),
                .run_type = is_aggregate ? Reported::RT_Aggregate : Reported::RT_Iteration,
                .aggregate_name = row.aggregate_name,
@@ -54,11 +50,11 @@ Reported to_reported(const Row& row, const Instance& instance) {
                .report_label = row.label,
                .iterations = row.iterations,
                .time_unit = to_google(row.time_unit),
-               .report_big_o = row.kind == Row::Kind::big_o,
-               .report_rms = row.kind == Row::Kind::rms};
+               .report_big_o = row.kind == GoogleRow::Kind::big_o,
+               .report_rms = row.kind == GoogleRow::Kind::rms};
   run.real_accumulated_time = row.real_time / scale_of(run);
   run.cpu_accumulated_time = row.cpu_time / scale_of(run);
-  for (const Row::Counter& counter : row.counters) {
+  for (const GoogleRow::Counter& counter : row.counters) {
     run.counters[counter.name] = {
         counter.value, static_cast<benchmark::Counter::Flags>(static_cast<int>(counter.flags)),
         static_cast<benchmark::Counter::OneK>(counter.one_k)};
@@ -70,25 +66,25 @@ Reported to_reported(const Row& row, const Instance& instance) {
   return run;
 }
 
-Row to_row(const Reported& run) {
-  Row row{.kind = run.report_big_o                         ? Row::Kind::big_o
-                  : run.report_rms                         ? Row::Kind::rms
-                  : run.run_type == Reported::RT_Aggregate ? Row::Kind::statistic
-                                                           : Row::Kind::repetition,
-          .run_name = run.run_name.str(),
-          .aggregate_name = run.aggregate_name,
-          .is_percentage = run.aggregate_unit == benchmark::kPercentage,
-          .big_o = std::string{name_of(run.complexity)},
-          .family_index = run.family_index,
-          .per_family_instance_index = run.per_family_instance_index,
-          .repetitions = run.repetitions,
-          .repetition_index = run.repetition_index,
-          .threads = run.threads,
-          .iterations = run.iterations,
-          .real_time = run.real_accumulated_time * scale_of(run),
-          .cpu_time = run.cpu_accumulated_time * scale_of(run),
-          .time_unit = to_weir(run.time_unit),
-          .label = run.report_label};
+GoogleRow to_row(const Reported& run) {
+  GoogleRow row{.kind = run.report_big_o                         ? GoogleRow::Kind::big_o
+                        : run.report_rms                         ? GoogleRow::Kind::rms
+                        : run.run_type == Reported::RT_Aggregate ? GoogleRow::Kind::statistic
+                                                                 : GoogleRow::Kind::repetition,
+                .run_name = run.run_name.str(),
+                .aggregate_name = run.aggregate_name,
+                .is_percentage = run.aggregate_unit == benchmark::kPercentage,
+                .big_o = std::string{name_of(run.complexity)},
+                .family_index = run.family_index,
+                .per_family_instance_index = run.per_family_instance_index,
+                .repetitions = run.repetitions,
+                .repetition_index = run.repetition_index,
+                .threads = run.threads,
+                .iterations = run.iterations,
+                .real_time = run.real_accumulated_time * scale_of(run),
+                .cpu_time = run.cpu_accumulated_time * scale_of(run),
+                .time_unit = to_weir(run.time_unit),
+                .label = run.report_label};
   if (run.skipped == benchmark::internal::SkippedWithError) row.error = run.skip_message;
   if (run.skipped == benchmark::internal::SkippedWithMessage) row.skipped = run.skip_message;
   for (const auto& [name, counter] : run.counters) {
@@ -108,13 +104,13 @@ class RowWriter {
   bool tabular = false;
   micro::GoogleTable table{10, tabular};
   /// JSON and CSV are written at the end.
-  std::vector<Row> rows;
+  std::vector<GoogleRow> rows;
 };
 
-void report_rows(benchmark::BenchmarkReporter& reporter, std::span<const Row> rows,
+void report_rows(benchmark::BenchmarkReporter& reporter, std::span<const GoogleRow> rows,
                  std::span<const Instance> instances) {
   std::vector<Reported> runs;
-  for (const Row& row : rows) runs.push_back(to_reported(row, instances[row.case_index]));
+  for (const GoogleRow& row : rows) runs.push_back(to_reported(row, instances[row.case_index]));
   reporter.ReportRuns(runs);
   reporter.GetOutputStream().flush();
 }
@@ -178,7 +174,7 @@ void FormatReporter::ReportRuns(const std::vector<Run>& runs) {
 
 void FormatReporter::Finalize() {
   using namespace weir::micro;
-  const std::vector<Row> rows = std::exchange(writer_->rows, {});
+  const std::vector<GoogleRow> rows = std::exchange(writer_->rows, {});
   if (writer_->format == Format::csv) GetOutputStream() << to_google_csv(rows);
   if (writer_->format == Format::json) {
     GetOutputStream() << to_google_json(google_context(options()), rows);

@@ -12,6 +12,7 @@
 #include "micro/kind/command.hpp"
 #include "micro/kind/console.hpp"
 #include "micro/kind/keys.hpp"
+#include "micro/kind/view.hpp"
 #include "pipeline/kind/views.hpp"
 #include "report/console/views.hpp"
 #include "report/kinds.hpp"
@@ -26,6 +27,7 @@ std::span<const KnownKind> known_kinds() {
                 .lead = compare::lead_with_comparison,
                 .console = compare::comparison_console,
                 .printed_together = true,
+                .command = micro::alternatives_command,
                 .csv = compare::comparison_csv_form()},
 
       KnownKind{.keys = link::throughput_kind(),

@@ -27,7 +27,7 @@ struct weir_case {
   double bytes = 0;
 
   /// Only while it runs.
-  micro::Measurement* measurement = nullptr;
+  micro::CaseMeasurement* measurement = nullptr;
   bool checked = false;
   bool has_looped = false;
 };
@@ -94,7 +94,7 @@ micro::Case& description(weir_case* bench, std::string_view what) {
   return bench->described;
 }
 
-micro::Measurement& measurement_of(const weir_case* bench) {
+micro::CaseMeasurement& measurement_of(const weir_case* bench) {
   if (bench->measurement == nullptr) {
     throw InputError("it is not running, so it cannot be checked, timed or failed");
   }
@@ -127,7 +127,7 @@ void begin_suite(weir_suite& suite) {
   suite.empty_loop_ns = micro::time_empty_loop(weir::detail::empty_loop);
 }
 
-void begin_case(weir_case& bench, micro::Measurement& measurement) {
+void begin_case(weir_case& bench, micro::CaseMeasurement& measurement) {
   const auto bind = [&bench](weir_hook* hook) -> decltype(micro::Hooks::before) {
     if (hook == nullptr) return {};
     return [&bench, hook](std::uint64_t iterations) {
@@ -143,7 +143,7 @@ void begin_case(weir_case& bench, micro::Measurement& measurement) {
 
 void end_case(weir_case& bench) {
   weir_suite& suite = *bench.suite;
-  micro::Measurement& measurement = *std::exchange(bench.measurement, nullptr);
+  micro::CaseMeasurement& measurement = *std::exchange(bench.measurement, nullptr);
   suite.running = nullptr;
   micro::set_work(measurement, bench.items, bench.bytes);
   suite.session.value().record(measurement.finish());
@@ -248,7 +248,7 @@ void weir_suite_context_boolean(weir_suite* suite, const char* key, int value) {
 
 void weir_case_check(weir_case* bench, int passed) {
   guarded(bench, [&] {
-    micro::Measurement& measurement = measurement_of(bench);
+    micro::CaseMeasurement& measurement = measurement_of(bench);
     bench->checked = true;
     if (passed == 0) measurement.fail(micro::failed_check);
   });
@@ -263,7 +263,7 @@ void weir_case_fail(weir_case* bench, const char* reason) {
 uint64_t weir_case_next(weir_case* bench) {
   std::uint64_t count = 0;
   guarded(bench, [&] {
-    micro::Measurement& measurement = measurement_of(bench);
+    micro::CaseMeasurement& measurement = measurement_of(bench);
     if (!bench->checked) {
       measurement.fail("It needs weir_case_check(), or weir_case_skip_check(), before its loop.");
     }
@@ -299,7 +299,7 @@ weir_case* weir_suite_next(weir_suite* suite) {
     if (suite->progress != weir_suite::Progress::running) return;
     if (suite->running != nullptr) end_case(*suite->running);
     micro::Session& session = suite->session.value();
-    if (micro::Measurement* measurement = session.next()) {
+    if (micro::CaseMeasurement* measurement = session.next()) {
       begin_case(suite->cases[session.case_index()], *measurement);
     } else {
       suite->progress = weir_suite::Progress::finished;

@@ -6,8 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "core/exit_status.hpp"
 #include "micro/engine/measurement.hpp"
 #include "micro/session/case.hpp"
+#include "micro/session/streams.hpp"
 
 namespace weir::micro {
 
@@ -21,9 +23,15 @@ void add_parameter(Case& described, std::string_view name, T value) {
 }
 
 /// What an iteration does; 0 where it is not given.
-void set_work(Measurement& measurement, double items, double bytes);
+inline void set_work(CaseMeasurement& measurement, double items, double bytes) {
+  if (items > 0) measurement.context.items = items;
+  if (bytes > 0) measurement.context.bytes = bytes;
+}
 
 /// Says what went wrong on the standard error, and gives its exit status.
-int complain(const std::exception& error);
+inline int complain(const std::exception& error) {
+  remark(error.what());
+  return exit_status(error);
+}
 
 }  // namespace weir::micro

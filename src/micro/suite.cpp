@@ -50,7 +50,7 @@ void Loop::set_work(Work total, std::uint64_t iterations) {
 
 }  // namespace detail
 
-void Suite::State::measure(const Entry& entry, micro::Measurement& measurement) const {
+void Suite::State::measure(const Entry& entry, micro::CaseMeasurement& measurement) const {
   const auto bind =
       [&](const std::unique_ptr<detail::Hook>& hook) -> decltype(micro::Hooks::before) {
     if (!hook) return {};
@@ -93,7 +93,7 @@ int Suite::run(void (*empty_loop)(std::uint64_t)) try {
       state_->plan_comparisons ? state_->plan_comparisons(cases) : nullptr;
   session.begin(std::move(cases));
   const double empty_loop_ns = micro::time_empty_loop(empty_loop);
-  while (micro::Measurement* measurement = session.next()) {
+  while (micro::CaseMeasurement* measurement = session.next()) {
     measurement->context.empty_loop_ns = empty_loop_ns;
     state_->measure(state_->entries[session.case_index()], *measurement);
     session.record(measurement->finish());

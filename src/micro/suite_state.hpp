@@ -15,7 +15,7 @@ struct Suite::State {
 
   explicit State(micro::Options options) : session(std::move(options)) {}
 
-  void measure(const Entry& entry, micro::Measurement& measurement) const;
+  void measure(const Entry& entry, micro::CaseMeasurement& measurement) const;
 
   micro::Session session;
   std::vector<Entry> entries;

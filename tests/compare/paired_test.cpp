@@ -204,28 +204,28 @@ TEST(Judgement, UnpairedSamplesShareTheRiskAndOneSampleGivesNoInterval) {
 
 TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
   for (const double pace_ns : {0.3, 70.0, 4e4, 2e6}) {
-    const Both<micro::Answer> known{{{.pace_ns = pace_ns / 3, .can_be_sliced = true},
-                                     {.pace_ns = pace_ns, .can_be_sliced = true}}};
-    const micro::Order order = plan_turns(known, Seconds{0.02}, 0).at(0);
+    const Both<micro::SideAnswer> known{{{.pace_ns = pace_ns / 3, .can_be_sliced = true},
+                                         {.pace_ns = pace_ns, .can_be_sliced = true}}};
+    const micro::SideOrder order = plan_turns(known, Seconds{0.02}, 0).at(0);
     EXPECT_EQ(order.slicing[0].iterations, order.slicing[1].iterations);
     EXPECT_NEAR(static_cast<double>(order.slicing[1].iterations) * pace_ns * 1e-9, 0.023, 0.004);
     EXPECT_EQ((order.slices - order.warmup) % 2, 0);
   }
 }
 
-const micro::Answer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
+const micro::SideAnswer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
 
 TEST(Slices, ACaseWithALargeSetUpGetsManyLongTurnsOfEqualTime) {
-  const micro::Order order = plan_turns({large, large}, Seconds{0.0004}, 0).at(0);
+  const micro::SideOrder order = plan_turns({large, large}, Seconds{0.0004}, 0).at(0);
   EXPECT_EQ(order.slicing[0].batch, 4000);
   EXPECT_GE(order.slices - order.warmup, 6);
   EXPECT_TRUE(order.levels_time);
-  const micro::Answer small{.pace_ns = 1000, .can_be_sliced = true};
+  const micro::SideAnswer small{.pace_ns = 1000, .can_be_sliced = true};
   EXPECT_FALSE(plan_turns({small, small}, Seconds{0.0004}, 0).at(0).levels_time);
 }
 
 TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
-  Both<std::vector<micro::Slice>> slices;
+  Both<std::vector<micro::SliceTimes>> slices;
   for (std::size_t match = 0; match < 6; ++match) {
     for (const std::size_t side : {0U, 1U}) {
       const double time = (match % 2 == side ? 100 : 120) * (side == 1 ? 1.05 : 1);
@@ -238,17 +238,17 @@ TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
 }
 
 TEST(Slices, ACaseKeepsItsOwnCount) {
-  const Both<micro::Answer> known{
+  const Both<micro::SideAnswer> known{
       {{.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 7},
        {.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 50}}};
-  const micro::Order order = plan_turns(known, Seconds{1}, 0).at(0);
+  const micro::SideOrder order = plan_turns(known, Seconds{1}, 0).at(0);
   EXPECT_EQ(order.slicing[0].iterations, 7);
   EXPECT_EQ(order.slicing[1].iterations, 50);
   EXPECT_EQ(order.slices, 7);
 }
 
 TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
-  Both<std::vector<micro::Slice>> slices;
+  Both<std::vector<micro::SliceTimes>> slices;
   for (int turn = 0; turn < 80; ++turn) {
     const auto side = static_cast<std::size_t>((turn + 1) / 2 % 2);
     const double time = (100 + turn) * (side == 1 ? 1.01 : 1) * (turn % 20 == 5 ? 3 : 1);

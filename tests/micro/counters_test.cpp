@@ -2,57 +2,56 @@
 #include <linux/perf_event.h>
 
 #include "micro/counters/choice.hpp"
-#include "micro/counters/counting_meter.hpp"
-#include "micro/counters/event.hpp"
+#include "micro/counters/count_estimate.hpp"
+#include "micro/counters/counting_schedule.hpp"
+#include "micro/counters/event_groups.hpp"
 #include "micro/counters/perf_stat.hpp"
-#include "micro/counters/rota.hpp"
-#include "micro/counters/tally.hpp"
 #include "micro/engine/sampler.hpp"
 
 namespace weir::micro {
 namespace {
 
-TEST(Tally, WeighsASampleByTheIterationsThatItStandsFor) {
-  Tally tally;
-  EXPECT_FALSE(tally.mean());
-  tally.add(1, 1);
-  EXPECT_FALSE(tally.spread_percent());
-  tally.skip(989);
-  tally.add(0, 10);
-  EXPECT_NEAR(tally.mean().value_or(0), 0.001, 1e-12);
+TEST(CountEstimate, WeighsASampleByTheIterationsThatItStandsFor) {
+  CountEstimate estimate;
+  EXPECT_FALSE(estimate.mean());
+  estimate.add(1, 1);
+  EXPECT_FALSE(estimate.spread_percent());
+  estimate.skip(989);
+  estimate.add(0, 10);
+  EXPECT_NEAR(estimate.mean().value_or(0), 0.001, 1e-12);
 }
 
-TEST(Tally, IsExactOnlyIfEveryIterationCountsTheSame) {
-  Tally tally;
+TEST(CountEstimate, IsExactOnlyIfEveryIterationCountsTheSame) {
+  CountEstimate estimate;
   for (std::uint64_t sample = 0; sample < 40; ++sample) {
     const std::uint64_t iterations = 50 - sample % 2;
-    tally.add(static_cast<double>(27 + 800 * iterations), iterations);
+    estimate.add(static_cast<double>(27 + 800 * iterations), iterations);
   }
-  EXPECT_EQ(tally.exact(), 800);
-  tally.add(27 + 800 * 50 + 5000, 50);
-  EXPECT_FALSE(tally.exact());
+  EXPECT_EQ(estimate.exact(), 800);
+  estimate.add(27 + 800 * 50 + 5000, 50);
+  EXPECT_FALSE(estimate.exact());
 }
 
-TEST(Rota, CountsEverySampleWhileThatIsFree) {
-  Rota rota(true, 2);
+TEST(CountingSchedule, CountsEverySampleWhileThatIsFree) {
+  CountingSchedule schedule(true, 2);
   for (std::size_t sample = 0; sample < 100; ++sample) {
-    const Turn turn = rota.next(1, 0);
+    const SamplePlan turn = schedule.next(1, 0);
     EXPECT_TRUE(turn.heap && turn.usage);
     EXPECT_EQ(turn.group, sample % 2);
-    EXPECT_FALSE(rota.record(turn, {.heap_ns = 40}, 1e6));
+    EXPECT_FALSE(schedule.record(turn, {.heap_ns = 40}, 1e6));
   }
 }
 
-TEST(Rota, TimesNoSampleThatCountingHasSlowed) {
-  Rota rota(true, 2);
-  rota.record(rota.next(1000, 1), {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
+TEST(CountingSchedule, TimesNoSampleThatCountingHasSlowed) {
+  CountingSchedule schedule(true, 2);
+  schedule.record(schedule.next(1000, 1), {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
   std::array<int, 2> group_turns{};
   int heap_turns = 0;
   int timed = 0;
   bool detoured = true;
   for (int sample = 0; sample < 400; ++sample) {
-    const Turn turn = rota.next(1000, 1);
-    const bool set_aside = rota.record(turn, {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
+    const SamplePlan turn = schedule.next(1000, 1);
+    const bool set_aside = schedule.record(turn, {.heap_ns = 4e3, .readings_ns = 20e3}, 40e3);
     detoured = turn.heap || (detoured && !turn.forgets_detours);
     EXPECT_TRUE(set_aside || !(detoured || turn.usage));
     EXPECT_FALSE(turn.heap && turn.group);
@@ -107,7 +106,7 @@ TEST(Sampler, UsesADisturbedSampleOnlyIfThereIsNoOther) {
   EXPECT_EQ(sampler.iterations(), 3U);
 }
 
-TEST(Event, HasPerfsNamesAndLibpfms) {
+TEST(PerfEvent, HasPerfsNamesAndLibpfms) {
   EXPECT_EQ(counter_metric("CPU-CYCLES"), "cycles_per_iteration");
   EXPECT_EQ(counter_metric("instructions:k"), "instructions_k_per_iteration");
   EXPECT_EQ(find_event("r1A8").config[0], 0x1a8U);

@@ -50,7 +50,7 @@ struct Simulation {
   }
 
   /// Returns the iterations of each call.
-  std::vector<std::uint64_t> call(Calls& calls, double setup_ns) {
+  std::vector<std::uint64_t> call(CallPlanner& calls, double setup_ns) {
     std::vector<std::uint64_t> counts;
     while (const std::uint64_t count = calls.next(Seconds{now_ns * 1e-9})) {
       now_ns += setup_ns;
@@ -149,34 +149,34 @@ TEST(Conclusion, SaysThatABodyIsLostInTheClocksCost) {
   EXPECT_THAT(run.notes, Contains(HasSubstr("too short to resolve")));
 }
 
-TEST(Calls, RunAGivenCountOnce) {
-  Calls calls({.iterations = 12'345});
+TEST(CallPlanner, RunAGivenCountOnce) {
+  CallPlanner calls({.iterations = 12'345});
   EXPECT_THAT(Simulation{}.call(calls, 0), testing::ElementsAre(12'345));
 }
 
-TEST(Calls, RunACostlySetUpTwice) {
+TEST(CallPlanner, RunACostlySetUpTwice) {
   for (const double noise : {0.01, 0.9}) {
-    Calls calls({});
+    CallPlanner calls({});
     Simulation body{[](std::uint64_t index, double) { return index == 0 ? 100e3 : 2000.0; }, noise};
     EXPECT_EQ(body.call(calls, 1e9).size(), 2);
   }
 }
 
-TEST(Calls, ReachThePrecisionOrTheMinimumTime) {
-  Calls to_precision({});
+TEST(CallPlanner, ReachThePrecisionOrTheMinimumTime) {
+  CallPlanner to_precision({});
   Simulation quick;
   quick.call(to_precision, 1000);
   EXPECT_EQ(to_precision.ending(), StopReason::precision);
   EXPECT_LT(quick.now_ns, 20e6);
 
-  Calls to_time({.min_time = Seconds{0.5}});
+  CallPlanner to_time({.min_time = Seconds{0.5}});
   EXPECT_NEAR(static_cast<double>(Simulation{}.call(to_time, 1000).back()), 550'000, 50'000);
   EXPECT_EQ(to_time.ending(), StopReason::min_time);
 }
 
-TEST(Calls, SpendLittleBeforeTheCallThatCounts) {
+TEST(CallPlanner, SpendLittleBeforeTheCallThatCounts) {
   for (const double each_ns : {1.0, 50.0, 15e3, 30e3}) {
-    Calls calls({});
+    CallPlanner calls({});
     Simulation body{
         [=](std::uint64_t index, double) { return index == 0 ? 2 * each_ns : each_ns; }};
     const auto last = static_cast<double>(body.call(calls, 1000).back());
@@ -185,8 +185,8 @@ TEST(Calls, SpendLittleBeforeTheCallThatCounts) {
   }
 }
 
-TEST(Calls, CountWorkThatABodyDoesUpFront) {
-  Calls calls({});
+TEST(CallPlanner, CountWorkThatABodyDoesUpFront) {
+  CallPlanner calls({});
   Simulation body;
   while (const std::uint64_t count = calls.next(Seconds{body.now_ns * 1e-9})) {
     body.cost = [count, first = body.done](std::uint64_t index, double) {
@@ -217,8 +217,8 @@ TEST(Estimate, GivesNoIntervalFromACountTooSmallToSample) {
   EXPECT_FALSE(estimate_time(samples).margin_ns);
 }
 
-TEST(Calls, KeepToTheTimeLimit) {
-  Calls calls({});
+TEST(CallPlanner, KeepToTheTimeLimit) {
+  CallPlanner calls({});
   Simulation body{.cost = [](auto, auto) { return 10.0; }, .noise = 0.9, .paused_ns = 1e6};
   body.call(calls, 1000);
   EXPECT_EQ(calls.ending(), StopReason::time_limit);

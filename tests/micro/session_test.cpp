@@ -2,9 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "micro/session/google_files.hpp"
-#include "micro/session/google_table.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/kind/command.hpp"
+#include "micro/session/google_formats.hpp"
+#include "micro/session/google_row.hpp"
+#include "micro/session/round.hpp"
 #include "report/json.hpp"
 
 namespace weir::micro {
@@ -13,14 +14,13 @@ namespace {
 using testing::ElementsAre;
 using testing::EndsWith;
 
-Row row_with(const std::string& counters) {
+GoogleRow row_with(const std::string& counters) {
   Run run{.kind = "micro"};
   run.metrics.set("iterations", 10);
   run.metrics.set("real_time_ns", 1500.0);
   run.metrics.set("cpu_time_ns", 1250.0);
-  run.details["google_benchmark"] =
-      Fields{{"time_unit", "us"}, {"label", "note"}, {"counters", json::read(counters)}};
-  return row_of(run, {.run_name = "case"}, {.front = Front::google});
+  run.details["google_benchmark"] = Fields{{"label", "note"}, {"counters", json::read(counters)}};
+  return row_of(run, {.run_name = "case", .time_unit = TimeUnit::us}, {.front = Front::google});
 }
 
 TEST(SuiteOptions, LeaveAGoogleSuiteItsOwnFlags) {
@@ -29,6 +29,29 @@ TEST(SuiteOptions, LeaveAGoogleSuiteItsOwnFlags) {
   const Options options = parse_options(words, {.front = Front::google});
   EXPECT_THAT(words, ElementsAre("suite", "--mine", "-x", "--", "--json"));
   EXPECT_EQ(options.filter, "a");
+}
+
+TEST(SuiteOptions, LeaveAGoogleSuiteAForceWithoutOut) {
+  std::vector<std::string> words{"suite", "--force"};
+  EXPECT_FALSE(parse_options(words, {.front = Front::google}).destination.force);
+  words.emplace_back("--out=a.json");
+  EXPECT_TRUE(parse_options(words, {.front = Front::google}).destination.force);
+  EXPECT_THAT(words, ElementsAre("suite"));
+}
+
+TEST(Round, StoresNamesakesApartAndLeavesGoogleItsNames) {
+  const Options options{.front = Front::google};
+  Round round({{.name = "a"}, {.name = "a"}}, options, 0, {});
+  EXPECT_EQ(round.advance()->name, "a");
+  EXPECT_EQ(round.advance()->name, "a #2");
+  EXPECT_EQ(round.blank_row(1).run_name, "a");
+}
+
+TEST(SuiteCommand, OfAlternativesChoosesBothAndKeepsTheProgramsOwnFlags) {
+  EXPECT_THAT(alternatives_command({.name = "new vs old"},
+                                   {"suite", "--json", "--data", "x", "--compare-max-time", "1"}),
+              ElementsAre("suite", "--data", "x", "--benchmark_filter=^new$|^old$",
+                          "--compare-max-time=1"));
 }
 
 TEST(SuiteOptions, LetAPrecisionBeatAFrontsDefaultTime) {
@@ -41,9 +64,9 @@ TEST(SuiteOptions, LetAPrecisionBeatAFrontsDefaultTime) {
 }
 
 TEST(GoogleJson, StaysStrictWhateverTheCounters) {
-  const Row row = row_with(R"([{"name": "odd", "value": null, "non_finite": "nan"},
+  const GoogleRow row = row_with(R"([{"name": "odd", "value": null, "non_finite": "nan"},
                                {"name": "real_time", "value": 7}])");
-  std::vector<Row> rows = statistics_of(std::vector{row, row}, {});
+  std::vector<GoogleRow> rows = statistics_of(std::vector{row, row}, {});
   rows.push_back(row);
   const Value document = json::read(to_google_json({}, rows));
   const List& entries = document.fields().at("benchmarks").list();
@@ -54,7 +77,7 @@ TEST(GoogleJson, StaysStrictWhateverTheCounters) {
 }
 
 TEST(GoogleTable, WritesCountersWithTheirPrefixes) {
-  const Row row = row_with(R"([{"name": "a", "value": 2048, "flags": 1, "one_k": 1024},
+  const GoogleRow row = row_with(R"([{"name": "a", "value": 2048, "flags": 1, "one_k": 1024},
                                {"name": "b", "value": 0.00025, "flags": 2147483649},
                                {"name": "c", "value": -1500}, {"name": "d", "value": 0}])");
   EXPECT_THAT(GoogleTable(10, false).lines({&row, 1}),
@@ -63,8 +86,8 @@ TEST(GoogleTable, WritesCountersWithTheirPrefixes) {
 }
 
 TEST(GoogleTable, RepeatsItsHeadingWhenTheColumnsChange) {
-  const Row one = row_with(R"([{"name": "a", "value": 1}])");
-  const Row other = row_with(R"([{"name": "b", "value": 1}])");
+  const GoogleRow one = row_with(R"([{"name": "a", "value": 1}])");
+  const GoogleRow other = row_with(R"([{"name": "b", "value": 1}])");
   GoogleTable table(10, true);
   EXPECT_TRUE(table.lines({&one, 1}).starts_with("---"));
   EXPECT_TRUE(table.lines({&one, 1}).starts_with("case"));

@@ -20,9 +20,10 @@ OPTIMISED = ["known_loop", "stopwatch", "measurement", "counting_meter", "alloca
 SOURCES = [
     ROOT / "tests/vm/known_loop.cpp",
     *(SRC / f"core/{name}.cpp"
-      for name in "statistics units clock run value histogram text".split()),
+      for name in "statistics units clock run value histogram text kind node".split()),
     *(SRC / f"host/{name}.cpp" for name in ["cpus", "kernel_file"]),
     *(SRC / f"host/environment/{name}.cpp" for name in ["cgroup", "folder", "kernel_text"]),
+    SRC / "micro/kind/keys.cpp",
     *SRC.glob("micro/engine/*.cpp"),
     *(path for path in SRC.glob("micro/counters/*.cpp")
       if not path.name.startswith(("perf_", "libpfm_", "choice"))),

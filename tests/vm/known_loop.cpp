@@ -9,11 +9,12 @@
 #include <fstream>
 #include <thread>
 
-#include "micro/counters/counting_meter.hpp"
+#include "micro/counters/choice.hpp"
+#include "micro/counters/event_groups.hpp"
 #include "micro/engine/measurement.hpp"
 
 /// Debian has no libpfm4 for a cross compiler.
-std::optional<weir::micro::Event> weir::micro::find_libpfm_event(const std::string& /*name*/) {
+std::optional<weir::micro::PerfEvent> weir::micro::find_libpfm_event(const std::string& /*name*/) {
   return std::nullopt;
 }
 
@@ -43,7 +44,7 @@ void repeat_with_pauses(Stopwatch& watch, std::uint64_t count) {
 
 void measure(const std::string& subject, void (*loop)(Stopwatch&, std::uint64_t),
              const std::vector<std::string>& events = {}, const Goal& goal = {}) {
-  Measurement measurement({}, goal, {}, make_counting_meter(events));
+  CaseMeasurement measurement({}, goal, {}, make_counting_meter(events));
   while (const std::uint64_t count = measurement.next()) loop(measurement.stopwatch(), count);
   const Run run = measurement.finish();
   for (const auto& [key, value] : run.metrics.values()) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "micro/kind/console.hpp"
 #include "micro/kind/google_benchmark.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::compare::google {
 
@@ -51,7 +51,7 @@ ProcessTimes times_in(const Fields& document, const CaseName& wanted) {
   for (const Run& run : report::load_google_benchmark(own).runs) {
     if (run.status == Status::failed) {
       throw Unmeasured{
-          report::is_skipped(run) ? PairResult::Outcome::skipped : PairResult::Outcome::failed,
+          micro::is_skipped(run) ? PairResult::Outcome::skipped : PairResult::Outcome::failed,
           run.notes.front()};
     }
     reading.real_ns.push_back(run.metrics.values().at("real_time_ns").number());

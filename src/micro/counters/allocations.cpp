@@ -19,7 +19,7 @@ namespace weir::micro::allocations {
 namespace {
 
 struct ThreadState {
-  Totals totals;
+  HeapTotals totals;
   bool watches = false;
   /// In a counted call, whose own calls are part of it: operator new calls malloc.
   bool inside = false;
@@ -40,8 +40,8 @@ void count(std::size_t bytes) {
 
 /// Every allocation function takes up to three words and returns one, and both ABIs pass those in
 /// the same registers whatever their types, so one signature serves for all.
-using Word = std::size_t;
-using Function = Word (*)(Word, Word, Word);
+using Register = std::size_t;
+using Function = Register (*)(Register, Register, Register);
 
 /// Which arguments multiply to the size, as bits.
 enum Size { first = 1, second = 2, third = 4 };
@@ -76,11 +76,11 @@ constexpr auto allocators = std::to_array<Allocator>({
 std::array<Function, allocators.size()> originals;
 
 template <std::size_t index>
-Word counted(Word a, Word b, Word c) {
+Register counted(Register a, Register b, Register c) {
   constexpr Allocator allocator = allocators[index];
   if (thread.inside) return originals[index](a, b, c);
-  const Word bytes = (allocator.size & first ? a : 1) * (allocator.size & second ? b : 1) *
-                     (allocator.size & third ? c : 1);
+  const Register bytes = (allocator.size & first ? a : 1) * (allocator.size & second ? b : 1) *
+                         (allocator.size & third ? c : 1);
   if (!allocator.resizes || bytes > 0 || a == 0) count(bytes);
   struct Inside {
     Inside() { thread.inside = true; }
@@ -126,9 +126,9 @@ bool aligned_is_seen() {
   return totals().calls > before;
 }
 
-class Watchers {
+class HeapWatchers {
  public:
-  Watchers() {
+  HeapWatchers() {
     const Definition malloc = find_definition("malloc");
     const bool sanitised = ask_sanitiser();
     if (malloc.address == nullptr) {
@@ -165,9 +165,9 @@ class Watchers {
   int count_ = 0;
 };
 
-Watchers& watchers() {
+HeapWatchers& watchers() {
   // Never destroyed, as a static object may own a meter.
-  static Watchers& all = *new Watchers;
+  static HeapWatchers& all = *new HeapWatchers;
   return all;
 }
 
@@ -179,7 +179,7 @@ void watch(bool on) {
   if (on || thread.watches) watchers().watch(on);
 }
 
-Totals totals() { return thread.totals; }
+HeapTotals totals() { return thread.totals; }
 
 bool take_other_threads() {
   return other_threads.load(std::memory_order_relaxed) && other_threads.exchange(false);

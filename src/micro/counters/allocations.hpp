@@ -10,7 +10,7 @@ namespace weir::micro::allocations {
 /// What counting adds to an allocation, at most.
 inline constexpr double cost_ns = 4;
 
-struct Totals {
+struct HeapTotals {
   std::uint64_t calls = 0;
   /// As asked for.
   std::uint64_t bytes = 0;
@@ -24,7 +24,7 @@ const std::string& obstacle();
 void watch(bool on);
 
 /// Of the calling thread. Only differences have a meaning, and only while it watches.
-Totals totals();
+HeapTotals totals();
 
 /// Whether a thread that does not watch has allocated since the last call.
 bool take_other_threads();

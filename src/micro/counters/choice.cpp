@@ -9,8 +9,7 @@
 #include <weir/error.hpp>
 
 #include "micro/counters/allocations.hpp"
-#include "micro/counters/counting_meter.hpp"
-#include "micro/counters/perf_meter.hpp"
+#include "micro/counters/event_groups.hpp"
 #include "micro/kind/keys.hpp"
 
 namespace weir::micro {

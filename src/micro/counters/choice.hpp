@@ -32,4 +32,17 @@ std::vector<std::string> counter_notices(const CounterChoice& choice);
 /// The metric that one of `events` is reported as: "cycles_per_iteration" for "CPU-CYCLES".
 std::string counter_metric(std::string_view event);
 
+/// Counts events, faults, context switches and allocations of the calling thread, in this process.
+/// `events` are counted on top of the usual ones. Throws InputError for an unknown name.
+std::unique_ptr<Meter> make_counting_meter(const std::vector<std::string>& events,
+                                           bool with_heap = true);
+
+/// Has the real perf count or profile the measured samples, and nothing else of the program.
+/// `events` are for a `perf stat` of its own, and `fifos` those of a perf that the user started.
+/// Either may be empty. If perf fails, the run gets a note and keeps its time.
+std::unique_ptr<Meter> make_perf_meter(const std::string& events, const std::string& fifos);
+
+/// Tries both. Throws InputError.
+void check_perf(const std::string& events, const std::string& fifos);
+
 }  // namespace weir::micro

@@ -1,4 +1,4 @@
-#include "micro/counters/counting_meter.hpp"
+#include "micro/counters/choice.hpp"
 
 #include <sys/resource.h>
 
@@ -7,9 +7,10 @@
 #include <weir/statistics.hpp>
 
 #include "micro/counters/allocations.hpp"
+#include "micro/counters/count_estimate.hpp"
+#include "micro/counters/counting_schedule.hpp"
 #include "micro/counters/detours.hpp"
-#include "micro/counters/rota.hpp"
-#include "micro/counters/tally.hpp"
+#include "micro/counters/event_groups.hpp"
 #include "micro/engine/stopwatch.hpp"
 #include "micro/kind/keys.hpp"
 
@@ -49,64 +50,63 @@ class CountingMeter final : public Meter {
   }
 
   std::uint64_t begin_sample(std::uint64_t iterations) override {
-    turn_ = rota_.next(iterations, pauses_);
-    allocations::watch(turn_.heap);
-    if (turn_.forgets_detours) forget_branch_targets();
+    plan_ = schedule_.next(iterations, pauses_);
+    allocations::watch(plan_.heap);
+    if (plan_.forgets_detours) forget_branch_targets();
     allocations::take_other_threads();
-    use(turn_.group ? &open_.groups[*turn_.group] : nullptr);
+    use(plan_.group ? &open_.groups[*plan_.group] : nullptr);
     if (span_ && (span_->samples == span_length_ || !reads_usage_outside())) close_span();
     if (reads_usage_outside() && !span_) {
       getrusage(RUSAGE_THREAD, &usage_at_start_);
       if (quiet_samples_ >= 2) span_ = Span{};
     }
-    return turn_.iterations;
+    return plan_.iterations;
   }
 
   // Never inlined, so that the calibration takes the same path as a case.
   [[gnu::noinline]] void start() override {
-    if (turn_.usage && !reads_usage_outside()) getrusage(RUSAGE_THREAD, &usage_at_start_);
-    if (turn_.heap) heap_at_start_ = allocations::totals();
-    if (turn_.group) group_->read(at_start_);
+    if (plan_.usage && !reads_usage_outside()) getrusage(RUSAGE_THREAD, &usage_at_start_);
+    if (plan_.heap) heap_at_start_ = allocations::totals();
+    if (plan_.group) group_->read(at_start_);
   }
 
   [[gnu::noinline]] void stop() override {
-    if (turn_.group) group_->read(at_stop_);
+    if (plan_.group) group_->read(at_stop_);
     ++sample_.stretches;
-    if (turn_.usage || turn_.heap) add_stretch();
+    if (plan_.usage || plan_.heap) add_stretch();
   }
 
   bool end_sample(const Sample& sample) override {
     const auto pauses = static_cast<double>(std::max<std::uint64_t>(sample_.stretches, 1) - 1);
     if (reads_usage_outside()) {
       if (!span_) add_usage();
-      turn_.usage = pauses == 0;
+      plan_.usage = pauses == 0;
     }
     pauses_ = sample.each(pauses);
     has_paused_ = has_paused_.value_or(false) || pauses > 0;
     bool set_aside = false;
-    if (turn_.iterations > 0) {
-      Burden burden{sample_.figures[heap_calls] * allocations::cost_ns, pauses * pause_wake_ns};
-      if (turn_.usage && !span_) switches_ = sample.each(sample_.figures[context_switches]);
-      if (turn_.group) {
-        burden.readings_ns +=
-            switches_ * static_cast<double>(sample.iterations) * context_switch_ns;
+    if (plan_.iterations > 0) {
+      CountingCost cost{sample_.figures[heap_calls] * allocations::cost_ns, pauses * pause_wake_ns};
+      if (plan_.usage && !span_) switches_ = sample.each(sample_.figures[context_switches]);
+      if (plan_.group) {
+        cost.readings_ns += switches_ * static_cast<double>(sample.iterations) * context_switch_ns;
       }
-      if (turn_.heap && allocations::take_other_threads()) {
+      if (plan_.heap && allocations::take_other_threads()) {
         other_threads_ = true;
-        burden.heap_ns = sample.real_ns;
+        cost.heap_ns = sample.real_ns;
       }
-      set_aside = rota_.record(turn_, burden, sample.real_ns);
-      add_to_tallies(sample.iterations);
+      set_aside = schedule_.record(plan_, cost, sample.real_ns);
+      add_to_estimates(sample.iterations);
     }
-    turn_ = {};
+    plan_ = {};
     sample_ = {};
     return set_aside;
   }
 
   void discard() override {
     allocations::watch(false);
-    rota_ = Rota{has_heap_, open_.groups.size()};
-    std::ranges::fill(tallies_, Tally{});
+    schedule_ = CountingSchedule{has_heap_, open_.groups.size()};
+    std::ranges::fill(estimates_, CountEstimate{});
     lost_counters_ = false;
     other_threads_ = false;
     span_.reset();
@@ -116,18 +116,19 @@ class CountingMeter final : public Meter {
 
   void report(Run& run) override {
     // A front that times the samples itself has not used the meter.
-    if (!tallies_[page_faults].mean()) return;
+    if (!estimates_[page_faults].mean()) return;
     for (std::size_t index = 0; index < open_.events.size(); ++index) {
       const auto& [event, refusal] = open_.events[index];
-      const Tally& tally = tallies_[first_event + index];
+      const CountEstimate& estimate = estimates_[first_event + index];
       const std::string reason =
           lost_counters_ ? "the counters were in use, or the thread was on another kind of core"
                          : "the case ended before this event's turn; give it more iterations";
-      put(run, metric_stem(event.name), tally, tally.exact(), refusal.empty() ? reason : refusal);
+      put(run, metric_stem(event.name), estimate, estimate.exact(),
+          refusal.empty() ? reason : refusal);
     }
     put_instructions_per_cycle(run);
     for (std::size_t figure = 0; figure < first_event; ++figure) {
-      put(run, (micro_kind().*figure_keys[figure]).stem, tallies_[figure], {},
+      put(run, (micro_kind().*figure_keys[figure]).stem, estimates_[figure], {},
           allocations::obstacle());
     }
     if (other_threads_) {
@@ -158,7 +159,7 @@ class CountingMeter final : public Meter {
 
   /// If there are no pauses, the system call keeps its distance from the timed code.
   [[nodiscard]] bool reads_usage_outside() const {
-    return turn_.usage && !has_paused_.value_or(true);
+    return plan_.usage && !has_paused_.value_or(true);
   }
 
   void add(Figure figure, auto count) { sample_.figures[figure] += static_cast<double>(count); }
@@ -181,21 +182,21 @@ class CountingMeter final : public Meter {
     const std::uint64_t iterations = std::exchange(span_, std::nullopt).value_or(Span{}).iterations;
     const bool clean = counts.figures[page_faults] == 0 && !has_paused_.value_or(true);
     for (std::size_t figure = 0; figure < heap_calls && iterations > 0; ++figure) {
-      clean ? tallies_[figure].add(counts.figures[figure], iterations)
-            : tallies_[figure].skip(iterations);
+      clean ? estimates_[figure].add(counts.figures[figure], iterations)
+            : estimates_[figure].skip(iterations);
     }
     if (!clean) quiet_samples_ = -short_span / 4;
     span_length_ = clean ? std::min(4 * span_length_, longest_span) : short_span;
   }
 
   void add_stretch() {
-    if (turn_.heap) {
-      const allocations::Totals now = allocations::totals();
+    if (plan_.heap) {
+      const allocations::HeapTotals now = allocations::totals();
       add(heap_calls, now.calls - heap_at_start_.calls);
       add(heap_bytes, now.bytes - heap_at_start_.bytes);
     }
-    if (turn_.usage && !reads_usage_outside()) add_usage();
-    if (!turn_.group) return;
+    if (plan_.usage && !reads_usage_outside()) add_usage();
+    if (!plan_.group) return;
     if (!at_stop_.ran_since(at_start_)) sample_.group_missed_some = true;
     for (std::size_t member = 0; member < group_->members.size(); ++member) {
       sample_.events[member] +=
@@ -204,21 +205,21 @@ class CountingMeter final : public Meter {
     }
   }
 
-  void add_to_tallies(std::uint64_t iterations) {
-    const auto enter = [&](std::size_t tally, bool counted, double count) {
-      counted ? tallies_[tally].add(count, iterations) : tallies_[tally].skip(iterations);
+  void add_to_estimates(std::uint64_t iterations) {
+    const auto enter = [&](std::size_t estimate, bool counted, double count) {
+      counted ? estimates_[estimate].add(count, iterations) : estimates_[estimate].skip(iterations);
     };
     if (span_) {
       *span_ = {span_->samples + 1, span_->iterations + iterations};
-    } else if (turn_.usage) {
+    } else if (plan_.usage) {
       quiet_samples_ = sample_.figures[page_faults] > 0 ? -short_span : quiet_samples_ + 1;
     }
     for (std::size_t figure = span_ ? heap_calls : 0; figure < first_event; ++figure) {
-      enter(figure, figure < heap_calls ? turn_.usage : turn_.heap, sample_.figures[figure]);
+      enter(figure, figure < heap_calls ? plan_.usage : plan_.heap, sample_.figures[figure]);
     }
-    if (sample_.group_missed_some || (turn_.group && !group_->is_calibrated)) lost_counters_ = true;
-    const bool usable = turn_.group && group_->is_calibrated && !sample_.group_missed_some &&
-                        !(turn_.heap && rota_.heap_is_costly());
+    if (sample_.group_missed_some || (plan_.group && !group_->is_calibrated)) lost_counters_ = true;
+    const bool usable = plan_.group && group_->is_calibrated && !sample_.group_missed_some &&
+                        !(plan_.heap && schedule_.heap_is_costly());
     for (const EventGroup& group : open_.groups) {
       for (std::size_t member = 0; member < group.members.size(); ++member) {
         enter(first_event + group.members[member].event, usable && &group == group_,
@@ -233,7 +234,7 @@ class CountingMeter final : public Meter {
     constexpr int pauses = 8;
     Stopwatch watch(*this);
     const auto run = [&](int count) {
-      turn_ = {.usage = true, .group = 0};
+      plan_ = {.usage = true, .group = 0};
       watch.start();
       for (int pause = 0; pause < count; ++pause) {
         watch.pause();
@@ -241,7 +242,7 @@ class CountingMeter final : public Meter {
         asm volatile("" : "+r"(count));  // Keeps it one loop for every count.
       }
       watch.pause();
-      turn_ = {};
+      plan_ = {};
       return std::exchange(sample_, {});
     };
 
@@ -264,12 +265,12 @@ class CountingMeter final : public Meter {
     }
   }
 
-  static void put(Run& run, std::string_view stem, const Tally& tally, std::optional<double> exact,
-                  const std::string& reason) {
-    const std::optional<double> each = exact ? exact : tally.mean();
+  static void put(Run& run, std::string_view stem, const CountEstimate& estimate,
+                  std::optional<double> exact, const std::string& reason) {
+    const std::optional<double> each = exact ? exact : estimate.mean();
     if (!each) return run.metrics.set_absent(count_key(stem), reason);
     run.metrics.set(count_key(stem), *each);
-    if (const auto spread = exact ? 0 : tally.spread_percent()) {
+    if (const auto spread = exact ? 0 : estimate.spread_percent()) {
       run.metrics.set(spread_key(stem), *spread);
     } else {
       run.metrics.set_absent(spread_key(stem), "only one sample was counted");
@@ -289,7 +290,7 @@ class CountingMeter final : public Meter {
 
   OpenEvents& open_;
   bool has_heap_;
-  Rota rota_{has_heap_, open_.groups.size()};
+  CountingSchedule schedule_{has_heap_, open_.groups.size()};
   /// In an iteration, as the last sample showed.
   double pauses_ = 0;
   double switches_ = 0;
@@ -297,7 +298,7 @@ class CountingMeter final : public Meter {
   std::optional<bool> has_paused_;
 
   /// Empty outside a counted sample.
-  Turn turn_;
+  SamplePlan plan_;
   /// The one that is switched on.
   const EventGroup* group_ = nullptr;
   rusage usage_at_start_{};
@@ -308,12 +309,12 @@ class CountingMeter final : public Meter {
   std::optional<Span> span_;
   int span_length_ = first_span;
   int quiet_samples_ = 0;
-  allocations::Totals heap_at_start_;
+  allocations::HeapTotals heap_at_start_;
   GroupReading at_start_;
   GroupReading at_stop_;
   SampleCounts sample_;
 
-  std::vector<Tally> tallies_{first_event + open_.events.size()};
+  std::vector<CountEstimate> estimates_{first_event + open_.events.size()};
   bool lost_counters_ = false;
   bool other_threads_ = false;
 };

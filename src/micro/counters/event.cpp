@@ -46,25 +46,25 @@ constexpr auto generics = std::to_array<Generic>({
 
 }  // namespace
 
-std::optional<Event> find_generic_event(std::string_view name) {
+std::optional<PerfEvent> find_generic_event(std::string_view name) {
   const std::string stem = metric_stem(name);
   if (stem.empty()) return std::nullopt;
   for (const Generic& generic : generics) {
     if (stem == metric_stem(generic.name) || stem == metric_stem(generic.alias)) {
-      return Event{std::string{generic.name}, generic.type, {generic.config}};
+      return PerfEvent{std::string{generic.name}, generic.type, {generic.config}};
     }
   }
-  Event raw{.name = stem, .type = PERF_TYPE_RAW, .for_any_core = true};
+  PerfEvent raw{.name = stem, .type = PERF_TYPE_RAW, .for_any_core = true};
   const char* const end = stem.data() + stem.size();
   const auto [stop, error] = std::from_chars(stem.data() + 1, end, raw.config[0], 16);
   if (stem[0] == 'r' && error == std::errc{} && stop == end) return raw;
   return std::nullopt;
 }
 
-Event find_event(std::string_view name) {
+PerfEvent find_event(std::string_view name) {
   const std::size_t colon = std::min(name.find(':'), name.size());
   const std::string modes = metric_stem(name.substr(colon));
-  std::optional<Event> event = find_generic_event(name.substr(0, colon));
+  std::optional<PerfEvent> event = find_generic_event(name.substr(0, colon));
   if (event && (modes == "u" || modes == "k" || modes == "uk" || modes == "ku")) {
     event->name += ":" + modes;
     event->user = modes != "k";
@@ -81,7 +81,7 @@ Event find_event(std::string_view name) {
   return *event;
 }
 
-bool happens_in_kernel(const Event& event) {
+bool happens_in_kernel(const PerfEvent& event) {
   const std::uint64_t config = event.config[0];
   return event.type == PERF_TYPE_TRACEPOINT ||
          (event.type == software &&

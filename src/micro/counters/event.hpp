@@ -9,7 +9,7 @@
 
 namespace weir::micro {
 
-struct Event {
+struct PerfEvent {
   /// perf's usual name if it has one; otherwise as the user wrote it.
   std::string name;
   /// As in perf_event_attr.
@@ -23,15 +23,15 @@ struct Event {
 
 /// Takes perf's generic names and its raw "rNNN", in any letter case and with ":u", ":k" or ":uk",
 /// and every name that libpfm4 has for this processor. Throws InputError.
-Event find_event(std::string_view name);
+PerfEvent find_event(std::string_view name);
 
 /// Only the generic and raw names, with nothing after them.
-std::optional<Event> find_generic_event(std::string_view name);
+std::optional<PerfEvent> find_generic_event(std::string_view name);
 /// Only the names of libpfm4.
-std::optional<Event> find_libpfm_event(const std::string& name);
+std::optional<PerfEvent> find_libpfm_event(const std::string& name);
 
 /// Whether the kernel's own work raises the event, so that it is 0 if only user code is counted.
-bool happens_in_kernel(const Event& event);
+bool happens_in_kernel(const PerfEvent& event);
 
 /// "L1-dcache-loads:u" gives "l1_dcache_loads_u".
 std::string metric_stem(std::string_view name);

@@ -41,7 +41,7 @@ std::uint32_t pmu_of_this_core() {
 }
 
 /// `leader` is -1 for a new group.
-Descriptor open_event(const Event& event, std::uint32_t pmu, int leader) {
+Descriptor open_event(const PerfEvent& event, std::uint32_t pmu, int leader) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = event.for_any_core && pmu != 0 ? pmu : event.type;
@@ -65,7 +65,7 @@ Descriptor open_event(const Event& event, std::uint32_t pmu, int leader) {
   return opened;
 }
 
-std::string explain_refusal(int error, const Event& event) {
+std::string explain_refusal(int error, const PerfEvent& event) {
   if (error == EACCES || error == EPERM) {
     const std::string level =
         host::read_kernel_file("/proc/sys/kernel/perf_event_paranoid").value_or("unknown");
@@ -91,7 +91,7 @@ bool runs(const EventGroup& group) {
   return after.ran_since(before);
 }
 
-bool join(EventGroup& group, const Event& event, std::size_t index, std::uint32_t pmu) {
+bool join(EventGroup& group, const PerfEvent& event, std::size_t index, std::uint32_t pmu) {
   if (group.members.size() == most_in_group) return false;
   Descriptor opened = open_event(event, pmu, group.members.front().descriptor.get());
   if (!opened) return false;
@@ -101,7 +101,7 @@ bool join(EventGroup& group, const Event& event, std::size_t index, std::uint32_
   return false;
 }
 
-void add(OpenEvents& open, const Event& event, std::uint32_t pmu) {
+void add(OpenEvents& open, const PerfEvent& event, std::uint32_t pmu) {
   const auto is_same = [&](const OpenEvents::Entry& entry) {
     return metric_stem(entry.event.name) == metric_stem(event.name);
   };

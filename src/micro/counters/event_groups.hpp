@@ -51,7 +51,7 @@ struct EventGroup {
 
 struct OpenEvents {
   struct Entry {
-    Event event;
+    PerfEvent event;
     /// Why it cannot be counted, if it cannot.
     std::string refusal;
   };

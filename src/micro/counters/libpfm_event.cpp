@@ -6,7 +6,7 @@
 
 namespace weir::micro {
 
-std::optional<Event> find_libpfm_event(const std::string& name) {
+std::optional<PerfEvent> find_libpfm_event(const std::string& name) {
   static const bool ready = pfm_initialize() == PFM_SUCCESS;
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;  // Or libpfm4 stops short of config2.
@@ -17,11 +17,11 @@ std::optional<Event> find_libpfm_event(const std::string& name) {
           PFM_SUCCESS) {
     return std::nullopt;
   }
-  return Event{.name = name,
-               .type = attributes.type,
-               .config = {attributes.config, attributes.config1, attributes.config2},
-               .user = attributes.exclude_user == 0,
-               .kernel = attributes.exclude_kernel == 0};
+  return PerfEvent{.name = name,
+                   .type = attributes.type,
+                   .config = {attributes.config, attributes.config1, attributes.config2},
+                   .user = attributes.exclude_user == 0,
+                   .kernel = attributes.exclude_kernel == 0};
 }
 
 }  // namespace weir::micro

@@ -1,4 +1,4 @@
-#include "micro/counters/perf_meter.hpp"
+#include "micro/counters/choice.hpp"
 
 #include "micro/counters/event.hpp"
 #include "micro/counters/perf_stat.hpp"

@@ -11,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "host/kernel_file.hpp"
+#include "host/process.hpp"
 
 namespace weir::micro {
 namespace {
@@ -20,8 +21,8 @@ Descriptor out_of_the_way(const Descriptor& descriptor) {
   return Descriptor{checked(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 5), "cannot start perf")};
 }
 
-struct Pipe {
-  Pipe() {
+struct PerfPipe {
+  PerfPipe() {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe for perf");
     const Descriptor first{ends[0]};
@@ -36,10 +37,7 @@ struct Pipe {
 
 /// Not by fork(), after which the measured code would fault on each page that it writes.
 pid_t spawn(std::vector<std::string> arguments, const std::array<int, 5>& descriptors) {
-  std::vector<char*> pointers;
-  pointers.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
+  const std::vector<char*> pointers = host::pointers_to(arguments);
   std::string locale = "LC_ALL=C";
   std::vector<char*> environment{locale.data()};
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -96,9 +94,9 @@ PerfStat::PerfStat(const std::string& events)
     : output_(out_of_the_way(
           Descriptor{checked(memfd_create("perf-stat", MFD_CLOEXEC), "cannot start perf")})) {
   {
-    Pipe lifeline;
-    Pipe commands;
-    Pipe answers;
+    PerfPipe lifeline;
+    PerfPipe commands;
+    PerfPipe answers;
     // perf runs for as long as its command does, and cat for as long as the lifeline is open.
     process_ = spawn({"perf", "stat", "-x", ";", "--delay=-1", "--control=fd:3,4",
                       "--event=" + events, "--pid=" + std::to_string(getpid()), "--", "cat"},

@@ -1,4 +1,4 @@
-#include "micro/counters/perf_switch.hpp"
+#include "micro/counters/perf_stat.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

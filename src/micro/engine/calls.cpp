@@ -14,10 +14,21 @@ constexpr double most_growth = 200;
 constexpr double step_share = 1.0 / 16;
 /// A call that cannot be cut into samples lasts this long, so that an interrupt is lost in it.
 constexpr Seconds one_batch_time{0.1};
+/// Only with this many could the loop have been cut into samples, beside its warm-up.
+constexpr std::uint64_t least_iterations = 7;
+/// Under this, one more call costs nothing to speak of.
+constexpr Seconds cheap_setup{0.001};
+/// What a call's warm-up adds to its mean time: enough to be work that must count, or next to none.
+constexpr double heavy_beginning = 0.1;
+constexpr double even_beginning = 0.02;
+/// A call that is not longer than the last by this much would tell nothing new.
+constexpr double least_growth = 1.3;
+/// A short call mostly misses through a passing disturbance, so another short one is worth a try.
+constexpr Seconds short_call{0.1};
 
 }  // namespace
 
-std::uint64_t Calls::next(Seconds now) {
+std::uint64_t CallPlanner::next(Seconds now) {
   if (!sampler_) return begin(goal_.iterations.value_or(1), now);
   const Sampler& last = *sampler_;
   if (last.samples().empty()) return 0;
@@ -29,7 +40,7 @@ std::uint64_t Calls::next(Seconds now) {
   loop_time_ += last.wall_time();
   // Cold caches fade as calls grow. Work that the body does up front does not, and must count.
   const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
-  const bool began_heavily = last.warmup_excess(estimate) > 0.1 && setup < costly_setup;
+  const bool began_heavily = last.warmup_excess(estimate) > heavy_beginning && setup < costly_setup;
   if (const auto ending = last.met(estimate); ending && began_heavily) {
     ++heavy_beginnings_;
   } else if (ending && is_warm) {
@@ -37,7 +48,8 @@ std::uint64_t Calls::next(Seconds now) {
     return 0;
   }
   const bool began_as_it_went_on = is_warm && last.wall_time() >= goal_.least_time &&
-                                   estimate.drift == 0 && last.warmup_excess(estimate) < 0.02;
+                                   estimate.drift == 0 &&
+                                   last.warmup_excess(estimate) < even_beginning;
   enough_warmup_ = began_as_it_went_on ? std::optional{warmup_} : std::nullopt;
   if (was_one_batch() && last.wall_time() >= one_batch_time && !goal_.min_time) {
     ending_ = StopReason::one_batch;
@@ -70,37 +82,37 @@ std::uint64_t Calls::next(Seconds now) {
   // One cold iteration overstates the pace, and a call that falls short is made again in full.
   const bool pace_is_rough =
       calls_ == 1 && iterations * step_share >= 2 && setup < wanted * step_share;
-  if (setup < Seconds{0.001} && (iterations > before * most_growth || pace_is_rough)) {
+  if (setup < cheap_setup && (iterations > before * most_growth || pace_is_rough)) {
     iterations = std::min(iterations * step_share, before * most_growth);
   }
   iterations = std::min(iterations, static_cast<double>(most_iterations));
   const bool time_allows_more = wanted < left && iterations < static_cast<double>(most_iterations);
-  if (iterations < before * 1.3 && !time_allows_more) return 0;
+  if (iterations < before * least_growth && !time_allows_more) return 0;
   return begin(static_cast<std::uint64_t>(std::max(std::ceil(iterations), before + 1)), now);
 }
 
-Seconds Calls::wanted_time(const TimeEstimate& estimate) const {
+Seconds CallPlanner::wanted_time(const TimeEstimate& estimate) const {
   const Sampler& last = sampler_.value();
   const Seconds pace{last.pace_ns() * 1e-9};
   const double time = std::max(estimate.kept.time(), 1e-6);
   if (goal_.min_time) return *goal_.min_time * 1.1 * (last.pace_ns() / time);
   if (was_one_batch()) return 1.3 * one_batch_time;
   // A quarter of it will be warm-up.
-  const Seconds least = std::max({1.5 * goal_.least_time, 4 * goal_.warmup, 7 * pace});
+  const Seconds least = std::max(
+      {1.5 * goal_.least_time, 4 * goal_.warmup, static_cast<double>(least_iterations) * pace});
   if (last.wall_time() < least * 0.9 || !estimate.margin_ns) return least;
   const double shortfall = *estimate.margin_ns / (goal_.precision * time);
-  // A short call mostly misses through a passing disturbance, so another short one is worth a try.
-  const double most = last.wall_time() < Seconds{0.1} ? 2.5 : 10;
+  const double most = last.wall_time() < short_call ? 2.5 : 10;
   return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, most);
 }
 
-bool Calls::was_one_batch() const {
+bool CallPlanner::was_one_batch() const {
   const Sampler& last = sampler_.value();
-  return last.samples().size() == 1 && asked_ >= 7 && last.samples()[0].iterations == asked_ &&
-         last.wall_time() >= goal_.least_time;
+  return last.samples().size() == 1 && asked_ >= least_iterations &&
+         last.samples()[0].iterations == asked_ && last.wall_time() >= goal_.least_time;
 }
 
-std::uint64_t Calls::begin(std::uint64_t iterations, Seconds now) {
+std::uint64_t CallPlanner::begin(std::uint64_t iterations, Seconds now) {
   const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
   const bool all_count = goal_.iterations || goal_.min_time || heavy_beginnings_ >= 2;
   warmup_ = all_count ? 0 : std::min(iterations / 4, enough_warmup_.value_or(iterations));

@@ -6,9 +6,9 @@
 
 namespace weir::micro {
 
-class Calls {
+class CallPlanner {
  public:
-  explicit Calls(const Goal& goal) : goal_(goal) {}
+  explicit CallPlanner(const Goal& goal) : goal_(goal) {}
 
   /// The iterations of the next call, or 0 if no more is needed. `now` is the time since the first.
   std::uint64_t next(Seconds now);

@@ -11,6 +11,8 @@ namespace weir::micro {
 namespace {
 
 constexpr std::size_t most_stored_samples = 512;
+/// Alignment alone can double an empty loop's time.
+constexpr double like_empty_loop = 2.1;
 
 std::string time_text(double ns) { return to_string(Seconds{ns * 1e-9}); }
 
@@ -117,8 +119,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
                     time_text(2 * doubt)));
     return;
   }
-  // Alignment alone can double an empty loop's time.
-  if (context.empty_loop_ns && time <= 2.1 * *context.empty_loop_ns) {
+  if (context.empty_loop_ns && time <= like_empty_loop * *context.empty_loop_ns) {
     run.notes.emplace_back(
         "It costs no more than an empty loop can; the compiler may have removed the work.");
   } else if (1.25 * doubt > goal.precision * time) {

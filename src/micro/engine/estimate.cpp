@@ -10,6 +10,14 @@ namespace {
 
 /// Fewer than this cannot tell an outlier from the rest.
 constexpr std::size_t least_to_trim = 8;
+/// Times closer than this count as alike, since a coarse clock can make most samples equal.
+constexpr double least_difference = 0.02;
+/// A slow wander shows in an interval over few, long stretches, and hardly in one over many.
+constexpr std::size_t long_stretches = 10;
+constexpr std::size_t short_stretches = 80;
+/// Two humps take this many samples, and lie apart by this many times their spread.
+constexpr std::size_t least_for_humps = 20;
+constexpr double least_separation = 5;
 
 Sample sum(std::span<const Sample> samples) {
   Sample total;
@@ -29,13 +37,12 @@ std::vector<double> sorted_times(std::span<const Sample> samples) {
   return times;
 }
 
-/// Tukey's outer fence, but at least 2% over the median, since a coarse clock can make most samples
-/// equal.
+/// Tukey's outer fence, but not too near the median.
 std::vector<Sample> within_fence(std::vector<Sample> samples) {
   const std::vector<double> sorted = sorted_times(samples);
   const double upper = percentile(sorted, 75);
   const double fence = std::max(upper + 3 * (upper - percentile(sorted, 25)),
-                                median(sorted) + 0.02 * std::abs(median(sorted)));
+                                median(sorted) + least_difference * std::abs(median(sorted)));
   std::erase_if(samples, [fence](const Sample& sample) { return sample.time() > fence; });
   return samples;
 }
@@ -79,7 +86,7 @@ double drift_of(std::span<const double> times) {
   if (!first || !last || (first->low <= last->high && last->low <= first->high)) return 0;
   const double before = mean(times.first(third));
   const double change = before > 0 ? mean(times.last(third)) / before - 1 : 0;
-  return std::abs(change) >= 0.02 ? change : 0;
+  return std::abs(change) >= least_difference ? change : 0;
 }
 
 }  // namespace
@@ -107,19 +114,20 @@ TimeEstimate estimate_time(std::span<const Sample> samples) {
   const std::vector<Sample> kept = without_interrupts(alone);
   estimate.kept = sum(kept);
   const std::vector<double> times = times_of(kept);
-  estimate.margin_ns = margin_over(kept, 10);
-  if (kept.size() >= 80) estimate.steady_margin_ns = margin_over(kept, 80);
+  estimate.margin_ns = margin_over(kept, long_stretches);
+  if (kept.size() >= short_stretches)
+    estimate.steady_margin_ns = margin_over(kept, short_stretches);
   estimate.drift = drift_of(times);
   return estimate;
 }
 
 std::optional<Humps> find_humps(std::span<const Sample> samples) {
   const std::vector<double> sorted = sorted_times(samples);
-  if (sorted.size() < 20) return std::nullopt;
+  if (sorted.size() < least_for_humps) return std::nullopt;
   // Each hump has at least a tenth of the samples, and is judged by its middle half, so stray
   // samples between or beyond them do not hide it. The split with the best separation counts.
   std::optional<Humps> best;
-  double best_separation = 5;
+  double best_separation = least_separation;
   const std::size_t step = std::max<std::size_t>(sorted.size() / 100, 1);
   for (std::size_t split = sorted.size() / 10; split <= sorted.size() * 9 / 10; split += step) {
     const std::span<const double> low = std::span{sorted}.first(split);
@@ -127,7 +135,7 @@ std::optional<Humps> find_humps(std::span<const Sample> samples) {
     const double spread =
         percentile(low, 90) - percentile(low, 25) + percentile(high, 75) - percentile(high, 10);
     const double distance = median(high) - median(low);
-    const double separation = distance / std::max(spread, 0.02 * std::abs(median(low)));
+    const double separation = distance / std::max(spread, least_difference * std::abs(median(low)));
     if (separation <= best_separation) continue;
     best_separation = separation;
     best = Humps{median(low), median(high),

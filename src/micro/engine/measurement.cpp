@@ -15,7 +15,8 @@ const host::CpuQuota& quota() {
 
 }  // namespace
 
-Measurement::Measurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter)
+CaseMeasurement::CaseMeasurement(Run run, const Goal& goal, Timing timing,
+                                 std::unique_ptr<Meter> meter)
     : run_(std::move(run)), goal_(goal), meter_(std::move(meter)), stopwatch_(*meter_, timing) {
   goal_.sample_time = std::max(goal_.sample_time, meter_->least_sample_time());
   goal_.least_time = std::max(goal_.least_time, 5 * meter_->least_sample_time());
@@ -23,7 +24,7 @@ Measurement::Measurement(Run run, const Goal& goal, Timing timing, std::unique_p
   if (const auto cores = quota().cores()) context.quota = host::describe_quota(*cores);
 }
 
-std::uint64_t Measurement::next(std::uint64_t extra) {
+std::uint64_t CaseMeasurement::next(std::uint64_t extra) {
   if (batch_ > 0) {
     const Sample sample = stopwatch_.stop(batch_ + extra);
     if (stopwatch_.was_left_paused())
@@ -39,7 +40,7 @@ std::uint64_t Measurement::next(std::uint64_t extra) {
   return batch_;
 }
 
-void Measurement::begin_loop() {
+void CaseMeasurement::begin_loop() {
   if (!calls_ && !open_) {
     total_ = goal_.iterations;
     Goal goal = goal_;
@@ -52,7 +53,7 @@ void Measurement::begin_loop() {
   meter_->begin_loop();
 }
 
-void Measurement::end_loop() {
+void CaseMeasurement::end_loop() {
   meter_->end_loop();
   if (total_ && hooks_.after) hooks_.after(sampler().iterations());
   note_pauses();
@@ -73,13 +74,13 @@ void Measurement::end_loop() {
   begin_loop();
 }
 
-void Measurement::note_pauses() {
+void CaseMeasurement::note_pauses() {
   if (const auto before = std::exchange(paused_before_, std::nullopt)) {
     context.paused = quota().paused() - *before;
   }
 }
 
-std::uint64_t Measurement::next_call() {
+std::uint64_t CaseMeasurement::next_call() {
   const Clock& clock = Clock::get();
   if (!calls_) {
     calls_.emplace(goal_);
@@ -100,13 +101,13 @@ std::uint64_t Measurement::next_call() {
   return *total_;
 }
 
-void Measurement::fail(std::string reason) {
+void CaseMeasurement::fail(std::string reason) {
   if (has_failed()) return;
   run_.status = Status::failed;
   run_.notes.insert(run_.notes.begin(), std::move(reason));
 }
 
-void Measurement::fail_by_exception() {
+void CaseMeasurement::fail_by_exception() {
   try {
     throw;
   } catch (const std::exception& error) {
@@ -116,7 +117,7 @@ void Measurement::fail_by_exception() {
   }
 }
 
-Run Measurement::finish() {
+Run CaseMeasurement::finish() {
   if (!loop_is_over_) fail("Its loop did not run to the end.");
   if (batch_ > 0) next();  // Switches the meter off.
   if (!has_failed()) {

@@ -27,10 +27,10 @@ struct Hooks {
   std::function<void(std::uint64_t)> after;
 };
 
-class Measurement {
+class CaseMeasurement {
  public:
   /// `run` has the name and the parameters.
-  Measurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter);
+  CaseMeasurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter);
 
   void set_hooks(Hooks hooks) { hooks_ = std::move(hooks); }
 
@@ -70,7 +70,7 @@ class Measurement {
   Stopwatch stopwatch_;
   Hooks hooks_;
 
-  std::optional<Calls> calls_;
+  std::optional<CallPlanner> calls_;
   Instant first_call_;
   std::optional<Sampler> open_;
   /// The count of the loop in progress, if it is fixed.

@@ -14,6 +14,8 @@ constexpr Seconds drift_patience{0.25};
 constexpr int most_fresh_starts = 6;
 /// A loop that the compiler has removed takes no time however long it is.
 constexpr double largest_batch = 1e9;
+/// From one sample to the next, in case the first iterations are not like the rest.
+constexpr double batch_growth = 16;
 
 double in_ns(Seconds time) { return time.count() * 1e9; }
 
@@ -68,15 +70,15 @@ bool Sampler::add(const Sample& sample) {
   const double pace = sample.each(sample.wall_ns);
   const double usual_ns = pace_ns() * static_cast<double>(batch_);
   if (!counts || (sample.wall_ns < sample_ns_ / 4 && samples_.size() < 32)) {
-    resize_batch(pace, 16);
+    resize_batch(pace, batch_growth);
   } else if (usual_ns < sample_ns_ / 4 || usual_ns > sample_ns_ * 16) {
-    resize_batch(pace_ns(), 16);
+    resize_batch(pace_ns(), batch_growth);
   }
   if (samples_.size() == max_samples) {
     const std::vector<Sample> joined = join(samples_, 2);
     samples_.assign(joined.begin(), joined.end());
     sample_ns_ = std::max(sample_ns_, usual_ns) * 2;
-    resize_batch(pace_ns(), 16);
+    resize_batch(pace_ns(), batch_growth);
   }
 
   if (fixed_) {

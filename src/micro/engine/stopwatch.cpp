@@ -16,6 +16,9 @@ namespace {
 constexpr double long_sample_ns = 500e3;
 /// Losing the core costs more than this.
 constexpr double suspicious_ns = 30e3;
+/// Reading the CPU clock lets the kernel see that the thread's turn is over, so many turns end
+/// there.
+constexpr Seconds longest_reading{100e-6};
 
 /// Keeps the timed code from starting before the clock has been read.
 void fence() {
@@ -146,8 +149,7 @@ Stopwatch::Usage Stopwatch::read_usage() const {
   getrusage(RUSAGE_THREAD, &usage);
   const Seconds cpu = timing_.process_cpu ? host::process_cpu_time() : host::thread_cpu_time();
   const Instant at = clock_.now();
-  // That reading lets the kernel see that the thread's turn is over, so many turns end there.
-  const bool lost_core = clock_.seconds(at - asked) > Seconds{100e-6};
+  const bool lost_core = clock_.seconds(at - asked) > longest_reading;
   return {at, lost_core ? asked : at, cpu, usage.ru_nivcsw, usage.ru_nvcsw};
 }
 

@@ -1,4 +1,9 @@
-#include "micro/filter/bounded_pattern.hpp"
+// Works out what regcomp() would spend on an extended regular expression, without calling it.
+//
+// regcomp() has no limits and cannot be interrupted. It recurses for each bracket, writes out each
+// repeat, and follows every way that leads from one character to the next.
+
+#include "micro/filter/filter.hpp"
 
 #include <algorithm>
 #include <span>

@@ -10,7 +10,6 @@
 #include <weir/error.hpp>
 
 #include "host/cpus.hpp"
-#include "micro/filter/bounded_pattern.hpp"
 
 namespace weir::micro {
 namespace {

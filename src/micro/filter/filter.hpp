@@ -23,4 +23,9 @@ std::string literal_pattern(std::string_view text);
 /// A filter that matches this name alone.
 inline std::string exact_filter(std::string_view name) { return '^' + literal_pattern(name) + '$'; }
 
+/// An expression of the same meaning, in which a long list of alternatives is nested in halves:
+/// as one list it costs the square of its length. Throws InputError, with a clause such as "is too
+/// long", past a limit. Most faults of syntax are left for regcomp() to name.
+std::string bounded_pattern(std::string_view pattern);
+
 }  // namespace weir::micro

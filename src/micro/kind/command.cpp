@@ -1,6 +1,7 @@
 #include "micro/kind/command.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -43,12 +44,6 @@ std::string case_pattern(std::string_view name) {
   return fmt::format("{}({})?", literal_pattern(name.substr(0, mark)), name.substr(mark));
 }
 
-}  // namespace
-
-std::vector<std::string> program_words(const Run& run) {
-  return sorted_words(shared_details().command.of(run)).others;
-}
-
 std::vector<std::string> command_for_cases(std::span<const std::string_view> names,
                                            std::span<const std::string> words) {
   auto [given, command] = sorted_words(words);
@@ -64,9 +59,27 @@ std::vector<std::string> command_for_cases(std::span<const std::string_view> nam
   return command;
 }
 
+}  // namespace
+
+std::vector<std::string> program_words(const Run& run) {
+  return sorted_words(shared_details().command.of(run)).others;
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it is a KnownKind's.
 std::vector<std::string> function_command(const Run& run, std::vector<std::string> words) {
   return command_for_cases(std::array{own_name(run)}, words);
+}
+
+std::vector<std::string> alternatives_command(const Run& run, std::vector<std::string> words) {
+  // Its name is "candidate vs baseline", and either of those may have a " vs " too.
+  constexpr std::string_view versus = " vs ";
+  const std::string_view name = own_name(run);
+  std::vector<std::string_view> names;
+  for (auto at = name.find(versus); at < name.size(); at = name.find(versus, at + 1)) {
+    names.insert(names.end(), {name.substr(0, at), name.substr(at + versus.size())});
+  }
+  if (names.empty() || words.front() == "weir") return words;
+  return command_for_cases(names, words);
 }
 
 }  // namespace weir::micro

@@ -2,26 +2,28 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include <fmt/format.h>
 
 #include <weir/statistics.hpp>
 
 #include "core/repeat_figures.hpp"
-#include "micro/kind/counters.hpp"
 #include "micro/kind/google_benchmark.hpp"
-#include "report/console/views.hpp"
-#include "report/lookup.hpp"
-#include "report/model/measurement.hpp"
+#include "micro/kind/keys.hpp"
+#include "micro/kind/view.hpp"
+#include "report/console/table.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::report {
 namespace {
 
+using micro::micro_kind;
+
 /// One long name must not push all figures off the screen.
 constexpr std::size_t widest_name = 48;
 constexpr std::size_t widest_row = 84;
+/// Within the usual precision of the figure, the time with outliers is no news.
+constexpr double outliers_worth_showing = 1.01;
 
 std::string time_text(double ns, const MicroStyle& style) {
   if (style.time_unit.empty()) return format(ns, Unit::nanoseconds);
@@ -43,68 +45,62 @@ std::string headline(double ns, std::optional<double> margin, const MicroStyle& 
 }
 
 std::optional<double> margin_of(const Run& run) {
-  const auto time = run.metrics.number("real_time_ns");
-  const auto low = run.metrics.number("real_time_low_ns");
-  const auto high = run.metrics.number("real_time_high_ns");
+  const auto time = micro_kind().real_time.of(run);
+  const auto low = micro_kind().real_time_low.of(run);
+  const auto high = micro_kind().real_time_high.of(run);
   if (!time || !low || !high) return std::nullopt;
   return std::max(*high - *time, *time - *low);
 }
 
-std::string_view ending_of(const Run& run) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> endings{
-      {{"precision", ", until the precision was reached"},
-       {"time_limit", ", until the time limit"},
-       {"min_time", ", until min_time had passed"},
-       {"iterations", ", as asked"},
-       {"costly_setup", ", as the code around the loop is slow"},
-       {"one_batch", ", in one batch"}}};
-  for (const auto& [key, words] : endings) {
-    if (key == text_at(run.details, "stopped_by")) return words;
-  }
-  return "";
-}
-
-std::string sampling_row(const Run& run, const MicroStyle& style) {
+std::string sampling_of(const Run& run, const MicroStyle& style) {
+  /// In the order of StopReason.
+  constexpr std::array reasons{", until the precision was reached",     ", until the time limit",
+                               ", until min_time had passed",           ", as asked",
+                               ", as the code around the loop is slow", ", in one batch"};
+  const micro::MicroKind& keys = micro_kind();
   std::vector<std::string> parts;
-  if (const auto count = run.metrics.number("iterations")) {
+  if (const auto count = keys.iterations.of(run)) {
+    const auto reason = keys.stopped_by.of(run);
     parts.push_back(fmt::format("{} iteration{}{}", format(*count, Unit::count),
-                                *count == 1 ? "" : "s", ending_of(run)));
+                                *count == 1 ? "" : "s",
+                                reason ? reasons.at(static_cast<std::size_t>(*reason)) : ""));
   }
-  if (const auto cpu = run.metrics.number("cpu_time_ns")) {
-    parts.push_back("CPU time " + time_text(*cpu, style));
-  }
-  const double all = run.metrics.number("real_time_with_outliers_ns").value_or(0);
-  if (all > 1.01 * run.metrics.number("real_time_ns").value_or(all)) {
+  if (const auto cpu = keys.cpu_time.of(run)) parts.push_back("CPU time " + time_text(*cpu, style));
+  const double all = keys.with_outliers.of(run).value_or(0);
+  if (all > outliers_worth_showing * keys.real_time.of(run).value_or(all)) {
     parts.push_back(time_text(all, style) + " with outliers");
   }
-  return parts.empty() ? "" : row("sampled", fmt::to_string(fmt::join(parts, "; ")));
+  return join_known(parts, "; ");
 }
 
-std::string wrapped_rows(std::string_view label, const std::vector<std::string>& parts) {
-  std::string text;
-  std::string line;
-  for (const std::string& part : parts) {
-    if (!line.empty() && line.size() + part.size() > widest_row) {
-      text += row(std::exchange(label, ""), std::exchange(line, "") + ',');
+/// A line breaks only between phrases.
+void add_phrases(std::vector<Statement>& lines, std::string label,
+                 const std::vector<std::string>& phrases) {
+  for (const std::string& phrase : phrases) {
+    if (phrase.empty()) continue;
+    if (label.empty() && lines.back().text.size() + phrase.size() <= widest_row) {
+      lines.back().text += ", " + phrase;
+      continue;
     }
-    line += (line.empty() ? "" : ", ") + one_line(part);
+    if (label.empty()) lines.back().text += ',';
+    lines.push_back({std::exchange(label, ""), phrase});
   }
-  return line.empty() ? text : text + row(label, line);
 }
 
 std::string figures(const Run& run, const MicroStyle& style) {
+  const micro::MicroKind& keys = micro_kind();
   std::string text;
-  if (const auto time = run.metrics.number("real_time_ns")) {
-    text += headline(*time, margin_of(run), style);
-  }
-  for (const auto& [key, unit] :
-       {std::pair{"items_per_second", "items"}, {"bytes_per_second", "B"}}) {
-    if (const auto rate = run.metrics.number(key)) text += "    " + format_rate(*rate, unit);
-  }
+  if (const auto time = keys.real_time.of(run)) text += headline(*time, margin_of(run), style);
+  if (const auto rate = keys.item_rate.of(run)) text += "    " + format_rate(*rate, "items");
+  if (const auto rate = keys.byte_rate.of(run)) text += "    " + format_rate(*rate, "B");
   if (!label_of(run).empty()) text += "    " + one_line(label_of(run));
   if (run.status == Status::invalid) text += "    INVALID";
-  return text + '\n' + sampling_row(run, style) + wrapped_rows("each", counts_of(run)) +
-         wrapped_rows("counters", other_counters_of(run));
+  std::vector<Statement> lines;
+  add_phrases(lines, "sampled", {sampling_of(run, style)});
+  add_phrases(lines, "each", counts_of(run));
+  add_phrases(lines, "counters",
+              own_counters_of(run, std::bind_front(&Metrics::number, &run.metrics)));
+  return text + '\n' + labelled_lines(lines);
 }
 
 }  // namespace
@@ -113,7 +109,7 @@ std::string micro_view(const Run& run, const MicroStyle& style) {
   std::string text = title(run, style);
   if (run.status != Status::failed) {
     text += figures(run, style);
-  } else if (is_skipped(run)) {
+  } else if (micro::is_skipped(run)) {
     text += "skipped\n";
   } else {
     text += (style.color ? painted(Ink::red, "FAILED") : "FAILED") + '\n';
@@ -123,9 +119,9 @@ std::string micro_view(const Run& run, const MicroStyle& style) {
 }
 
 std::string repetitions_view(const Repeats& repeats, const MicroStyle& style) {
-  const std::optional<Estimate> time = repeats.estimate("real_time_ns");
+  const std::optional<Estimate> time = repeats.estimate(micro_kind().real_time);
   if (!time || !time->interval) return "";
-  std::vector<double> times = figures_of(repeats, "real_time_ns").values;
+  std::vector<double> times = figures_of(repeats, micro_kind().real_time).values;
   std::ranges::sort(times);
   return fmt::format(
       "{}{}    mean of {} repetitions in {} process{}; median {}, standard deviation {}\n",
@@ -133,11 +129,6 @@ std::string repetitions_view(const Repeats& repeats, const MicroStyle& style) {
       headline(time->mean, time->interval->high - time->mean, style), time->count, time->processes,
       time->processes == 1 ? "" : "es", time_text(median(times), style),
       time_text(standard_deviation(times), style));
-}
-
-bool is_suite(std::span<const Run> runs) {
-  return !runs.empty() &&
-         std::ranges::all_of(runs, [](const Run& run) { return run.kind == "micro"; });
 }
 
 std::string suite_view(std::span<const Run> runs) {
@@ -152,10 +143,6 @@ std::string suite_view(std::span<const Run> runs) {
 }
 
 bool has_interval(const Run& run) { return margin_of(run).has_value(); }
-
-bool is_skipped(const Run& run) {
-  return is_true(fields_at(run.details, "google_benchmark"), "skipped");
-}
 
 std::string painted(Ink ink, std::string_view text) {
   return fmt::format("\033[0;{}m{}\033[m", static_cast<int>(ink), text);

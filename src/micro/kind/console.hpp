@@ -20,8 +20,6 @@ struct MicroStyle {
 std::string micro_view(const Run& run, const MicroStyle& style);
 /// What the repetitions of one case come to; empty unless two have a time.
 std::string repetitions_view(const Repeats& repeats, const MicroStyle& style);
-/// Whether there are runs, and all are of functions.
-bool is_suite(std::span<const Run> runs);
 /// All of that for a whole suite, with the caveat.
 std::string suite_view(std::span<const Run> runs);
 
@@ -29,9 +27,6 @@ bool has_interval(const Run& run);
 /// To be said once, after runs that have an interval.
 inline constexpr std::string_view interval_caveat =
     "\nEach ± is a 95% interval for one process; another process can differ by more.\n";
-
-/// The case chose not to run, which is no failure of the suite.
-bool is_skipped(const Run& run);
 
 enum class Ink { bold = 1, red = 31, green, yellow, blue, cyan = 36 };
 std::string painted(Ink ink, std::string_view text);

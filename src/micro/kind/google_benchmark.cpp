@@ -56,18 +56,18 @@ ThreadFactors factors_for(const Fields& entry, std::string_view library) {
 }
 
 void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& factors) {
+  const micro::MicroKind& keys = micro::micro_kind();
   // An aggregate's "iterations" is the number of repetitions.
-  if (!is_aggregate(entry)) metrics.set("iterations", entry.at("iterations"));
+  if (!is_aggregate(entry)) metrics.set(keys.iterations, entry.at("iterations"));
   const Value* unit = entry.find("time_unit");
   const double scale = unit != nullptr ? nanoseconds_in(unit->text()) : 1;
-  metrics.set("real_time_ns", entry.at("real_time").number() * scale * factors.real_time,
-              Better::lower);
-  metrics.set("cpu_time_ns", entry.at("cpu_time").number() * scale * factors.cpu_time,
-              Better::lower);
+  keys.real_time.set(metrics,
+                     Nanoseconds{entry.at("real_time").number() * scale * factors.real_time});
+  keys.cpu_time.set(metrics, Nanoseconds{entry.at("cpu_time").number() * scale * factors.cpu_time});
   for (const auto& [key, value] : entry) {
     if (!Node{value}.number() || std::ranges::count(known_numbers, key) > 0) continue;
-    const bool is_rate = key == "items_per_second" || key == "bytes_per_second";
-    const bool is_taken = key == "real_time_ns" || key == "cpu_time_ns";
+    const bool is_rate = key == keys.item_rate.name || key == keys.byte_rate.name;
+    const bool is_taken = key == keys.real_time.name || key == keys.cpu_time.name;
     metrics.set(is_taken ? "counter_" + key : key,
                 is_rate && factors.rate != 1 ? Value{value.number() * factors.rate} : value,
                 is_rate ? Better::higher : Better::neither);
@@ -75,17 +75,19 @@ void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& fac
 }
 
 Run load_entry(const Fields& entry, std::string_view library) {
-  Run run{.kind = std::string{micro::micro_kind().name}, .name = name_of(entry)};
+  const micro::MicroKind& keys = micro::micro_kind();
+  Run run = micro::micro_run(name_of(entry));
   if (const Value* repeat = entry.find("repetition_index")) run.repeat = repeat->integer();
-  if (const Value* threads = entry.find("threads")) run.parameters["threads"] = *threads;
-  if (const Value* label = entry.find("label")) run.details["label"] = *label;
+  if (const Value* threads = entry.find("threads")) keys.threads.set(run, *threads);
+  if (const Node label = Node{entry}["label"]; label.exists())
+    keys.label.set(run, std::string{label.string()});
   if (Node{entry}["error_occurred"].is_true()) {
     run.status = Status::failed;
     run.notes.push_back(
         fmt::format("It reported an error: {}", Node{entry}["error_message"].string()));
   } else if (Node{entry}["skipped"].is_true()) {
     run.status = Status::failed;
-    run.details["google_benchmark"] = Fields{{"skipped", true}};
+    keys.google_benchmark.set(run, {{keys.google.skipped.name, true}});
     run.notes.push_back(fmt::format("It was skipped: {}", Node{entry}["skip_message"].string()));
   } else {
     const ThreadFactors factors = factors_for(entry, library);

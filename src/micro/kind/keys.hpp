@@ -65,7 +65,6 @@ struct GoogleKeys {
   Field<bool> skipped{shape, "skipped"};
   Field<List> counters{shape, "counters", {.shape = &counter.shape}};
   Field<std::int64_t> complexity_n{shape, "complexity_n"};
-  Field<std::string> time_unit{shape, "time_unit"};
 };
 
 struct MicroKind : Kind {

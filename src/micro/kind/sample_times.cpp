@@ -1,4 +1,4 @@
-#include "micro/kind/sample_times.hpp"
+// How the samples of function runs are distributed.
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "micro/kind/keys.hpp"
+#include "micro/kind/view.hpp"
 #include "report/model/charts.hpp"
 #include "report/model/tables.hpp"
 
@@ -18,7 +20,7 @@ using Times = std::vector<double>;
 Times times_of(const Measurement& measurement) {
   Times times;
   for (const Run* run : measurement.repeats.runs) {
-    const Times* samples = run->samples.find("real_time_ns");
+    const Times* samples = run->samples.find(micro::micro_kind().real_time);
     if (samples == nullptr || run->status != Status::valid) continue;
     times.insert(times.end(), samples->begin(), samples->end());
   }

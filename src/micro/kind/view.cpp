@@ -1,18 +1,12 @@
-// Function benchmarks.
-
 #include <deque>
 
-#include <fmt/core.h>
-
-#include "core/node.hpp"
 #include "core/text.hpp"
 #include "micro/kind/console.hpp"
-#include "micro/kind/counters.hpp"
-#include "micro/kind/sample_times.hpp"
+#include "micro/kind/keys.hpp"
+#include "micro/kind/view.hpp"
 #include "report/model/charts.hpp"
 #include "report/model/headlines.hpp"
 #include "report/model/tables.hpp"
-#include "report/views/views.hpp"
 
 namespace weir::report {
 namespace {
@@ -39,23 +33,19 @@ Measurement with_argument(Measurement measurement) {
   return measurement;
 }
 
+std::optional<double> mean_of(const Measurement& one, const std::string& key) {
+  return one.mean([&](const Run& run) { return run.metrics.number(key); });
+}
+
 Cell counters_of(const Measurement& one) {
-  std::vector<std::string> parts{std::string{label_of(*one.run)}};
-  const auto add = [&](const std::string& key) {
-    if (!is_other_counter(key)) return;
-    const std::string text = one.cell(key).text;
-    parts.push_back(fmt::format("{} {}", key, text.empty() ? "–" : text));
-  };
-  for (const auto& [key, value] : one.run->metrics.values()) add(key);
-  for (const auto& [key, reason] : one.run->metrics.absent()) add(key);
-  return {join_known(parts)};
+  const auto counters = own_counters_of(*one.run, std::bind_front(mean_of, std::cref(one)));
+  return {join_known({std::string{label_of(*one.run)}, join_known(counters)})};
 }
 
 Cell counts_in(const Measurement& one) {
   Run average;
   for (const auto& [key, value] : one.run->metrics.values()) {
-    const auto of_run = [&wanted = key](const Run& run) { return run.metrics.number(wanted); };
-    if (const auto mean = one.mean(of_run)) average.metrics.set(key, *mean);
+    if (const auto mean = mean_of(one, key)) average.metrics.set(key, *mean);
   }
   return {join_known(counts_of(average))};
 }
@@ -63,10 +53,12 @@ Cell counts_in(const Measurement& one) {
 }  // namespace
 
 void view_micro(Report& report, const Measurements& all) {
+  const micro::MicroKind& keys = micro::micro_kind();
+  const std::string& time = keys.real_time.name;
   const auto by_name = group_by(all, [](const Measurement& one) { return one.name; });
   if (by_name.size() <= max_headlines) {
     for (const auto& [name, runs] : by_name) {
-      Contest contest{name, "real_time_ns", Better::lower};
+      Contest contest{name, time, Better::lower};
       // The name has the parameters, and a function's "size" need not be in bytes.
       contest.complete = [](const Measurement&, Headline::Figure& figure) {
         figure.conditions = "";
@@ -83,13 +75,13 @@ void view_micro(Report& report, const Measurements& all) {
   }
   const Measurements rest =
       add_plot(section, with_arguments,
-               {"Time against argument", "argument", {"N", Unit::count}, "real_time_ns", "Time"});
-  add_bars(section, rest, section.line_charts.empty() ? "Time" : "Other functions", "real_time_ns");
-  section.tables.push_back(tabulate(all, {{"Time", "real_time_ns"},
-                                          {"CPU time", "cpu_time_ns"},
-                                          {"Items/s", "items_per_second"},
-                                          {"Bytes/s", "bytes_per_second"},
-                                          {"Iterations", "iterations"},
+               {"Time against argument", "argument", {"N", Unit::count}, time, "Time"});
+  add_bars(section, rest, section.line_charts.empty() ? "Time" : "Other functions", time);
+  section.tables.push_back(tabulate(all, {{"Time", time},
+                                          {"CPU time", keys.cpu_time.name},
+                                          {"Items/s", keys.item_rate.name},
+                                          {"Bytes/s", keys.byte_rate.name},
+                                          {"Iterations", keys.iterations.name},
                                           {"In one iteration", counts_in, Table::Content::text},
                                           {"Counters", counters_of, Table::Content::text},
                                           runs_column()}));

@@ -55,7 +55,7 @@ void visit_order(auto& visit, auto& order) {
   for (auto& one : order.slicing) each(visit, one.iterations, one.settling, one.batch);
 }
 
-void visit_answer(auto& visit, Answer& answer) {
+void visit_answer(auto& visit, SideAnswer& answer) {
   each(visit, answer.pace_ns, answer.wall_time, answer.setup_time, answer.waits, answer.has_helpers,
        answer.can_be_sliced, answer.had_any_helpers, answer.fixed_iterations, answer.warmup,
        answer.sample_time);
@@ -63,28 +63,28 @@ void visit_answer(auto& visit, Answer& answer) {
   visit(count);
   for (std::size_t index = 0; index < count; ++index) {
     if (index == answer.slices.size()) answer.slices.emplace_back();
-    Slice& slice = answer.slices[index];
+    SliceTimes& slice = answer.slices[index];
     each(visit, slice.real_ns, slice.cpu_ns, slice.preempted);
   }
 }
 
 }  // namespace
 
-Run to_run(const Order& order) {
+Run to_run(const SideOrder& order) {
   Writer writer;
   visit_order(writer, order);
   return {.kind = "order", .name = order.names[1], .details = {{std::string{key}, writer.list}}};
 }
 
-Order to_order(const Run& run) {
-  Order order;
+SideOrder to_order(const Run& run) {
+  SideOrder order;
   Reader reader{run.details.at(key).list()};
   visit_order(reader, order);
   require(order.leader < order.names.size(), mismatch);
   return order;
 }
 
-Run to_run(Answer answer) {
+Run to_run(SideAnswer answer) {
   Writer writer;
   visit_answer(writer, answer);
   answer.run.samples = {};
@@ -92,8 +92,8 @@ Run to_run(Answer answer) {
   return std::move(answer.run);
 }
 
-Answer to_answer(Run run) {
-  Answer answer{.run = std::move(run)};
+SideAnswer to_answer(Run run) {
+  SideAnswer answer{.run = std::move(run)};
   Reader reader{answer.run.details.at(key).list()};
   visit_answer(reader, answer);
   return answer;

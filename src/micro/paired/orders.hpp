@@ -27,7 +27,7 @@ struct Slicing {
   std::uint64_t batch = 0;
 };
 
-struct Order {
+struct SideOrder {
   std::array<std::string, 2> names;
   Method method = Method::survey;
   /// The side that goes first.
@@ -44,16 +44,16 @@ struct Order {
 };
 
 /// Times are for one iteration.
-struct Slice {
+struct SliceTimes {
   double real_ns = 0;
   double cpu_ns = 0;
   bool preempted = false;
 };
 
-struct Answer {
+struct SideAnswer {
   /// What the engine made of it, without its samples.
   Run run;
-  std::vector<Slice> slices;
+  std::vector<SliceTimes> slices;
   /// The wall time of an iteration, pauses included.
   double pace_ns = 0;
   /// From its set-up to its teardown, and the part of that outside its loops.
@@ -75,9 +75,9 @@ struct Answer {
 };
 
 /// Those that read a run throw InputError if it is not of this form.
-Run to_run(const Order& order);
-Order to_order(const Run& run);
-Run to_run(Answer answer);
-Answer to_answer(Run run);
+Run to_run(const SideOrder& order);
+SideOrder to_order(const Run& run);
+Run to_run(SideAnswer answer);
+SideAnswer to_answer(Run run);
 
 }  // namespace weir::micro

@@ -17,7 +17,7 @@ namespace {
 /// Enough for the pace and the counts.
 constexpr Seconds survey_time{0.02};
 
-Side* this_side = nullptr;
+ComparedSuite* this_side = nullptr;
 
 /// Google Benchmark puts it in the name.
 bool asks_for_real_time(const Case& one) {
@@ -26,31 +26,32 @@ bool asks_for_real_time(const Case& one) {
 
 }  // namespace
 
-Side* Side::attach() {
+ComparedSuite* ComparedSuite::attach() {
   const char* value = std::getenv(side_variable);
   if (value == nullptr) return this_side;
   const std::string text = value;
   // It is not for the programs that this one starts.
   unsetenv(side_variable);
   const std::vector<std::string_view> words = split(text);
-  if (words.size() != 2 || host::leading_integer(words[0]) != stage_version) {
+  if (words.size() != 2 || host::leading_integer(words[0]) != board_version) {
     throw MeasureError("this suite is built on a release of Weir that the comparison cannot drive");
   }
-  return this_side = new Side(words[1] == "0" ? 0 : 1);
+  return this_side = new ComparedSuite(words[1] == "0" ? 0 : 1);
 }
 
-Side::Side(std::size_t side) : stage_(Descriptor{host::shared_descriptor_number}), side_(side) {
-  fcntl(stage_.descriptor(), F_SETFD, FD_CLOEXEC);
-  for (const Run& run : stage_.read(Stage::director).value_or(std::vector<Run>{})) {
+ComparedSuite::ComparedSuite(std::size_t side)
+    : board_(Descriptor{host::shared_descriptor_number}), side_(side) {
+  fcntl(board_.descriptor(), F_SETFD, FD_CLOEXEC);
+  for (const Run& run : board_.read(PairBoard::comparison).value_or(std::vector<Run>{})) {
     orders_.push_back(to_order(run));
   }
-  seat_.attached = true;
+  state_.attached = true;
 }
 
-void Side::begin(const Round& round, const Options& options) {
+void ComparedSuite::begin(const Round& round, const Options& options) {
   round_ = &round;
   options_ = &options;
-  seat_.reads_results = options.front == Front::native;
+  state_.reads_results = options.front == Front::native;
   indices_.clear();
   std::vector<Run> listed;
   for (const std::size_t index : round.chosen()) {
@@ -59,25 +60,25 @@ void Side::begin(const Round& round, const Options& options) {
     if (orders_.empty()) listed.push_back(micro_run(name));
     indices_.emplace(std::move(name), index);
   }
-  if (orders_.empty()) stage_.write(side_, std::move(listed));
+  if (orders_.empty()) board_.write(side_, std::move(listed));
 }
 
-Measurement* Side::next() {
+CaseMeasurement* ComparedSuite::next() {
   measurement_.reset();
-  const std::uint32_t number = seat_.answered;
-  if (number == orders_.size() || stage_.is_vacant(1 - side_)) return nullptr;
-  const Order& order = orders_[number];
+  const std::uint32_t number = state_.answered;
+  if (number == orders_.size() || board_.has_ended(1 - side_)) return nullptr;
+  const SideOrder& order = orders_[number];
   const auto found = indices_.find(order.names.at(side_));
   if (found == indices_.end()) return nullptr;
   index_ = found->second;
 
   if (order.method == Method::whole) {
     // The other may still be starting up, or tearing down its last case.
-    stage_.reach(side_, {number, 1});
-    stage_.await(side_, {number, side_ == order.leader ? 1 : Position::end});
+    board_.reach(side_, {number, 1});
+    board_.await(side_, {number, side_ == order.leader ? 1 : SidePosition::end});
   }
-  seat_.begun = number + 1;
-  ++seat_.pulse;
+  state_.begun = number + 1;
+  ++state_.pulse;
   const Case& wanted = round_->cases()[index_];
   std::unique_ptr<Meter> meter = prepare(order);
   began_ = Clock::get().now();
@@ -85,12 +86,12 @@ Measurement* Side::next() {
   return &measurement_.emplace(micro_run(wanted.name), goal_, wanted.timing, std::move(meter));
 }
 
-std::unique_ptr<Meter> Side::prepare(const Order& order) {
+std::unique_ptr<Meter> ComparedSuite::prepare(const SideOrder& order) {
   goal_ = goal_of(round_->cases()[index_], *options_);
   answer_ = {.fixed_iterations = goal_.iterations.value_or(0),
              .warmup = goal_.warmup > Goal{}.warmup ? goal_.warmup : Seconds{},
              .sample_time = goal_.sample_time};
-  goal_.pulse = &seat_.pulse;
+  goal_.pulse = &state_.pulse;
   goal_.min_time.reset();
   if (order.method == Method::survey) {
     goal_.precision = 0.5;
@@ -100,18 +101,19 @@ std::unique_ptr<Meter> Side::prepare(const Order& order) {
   }
   goal_.iterations = order.slicing.at(side_).iterations;
   if (order.method == Method::whole) return std::make_unique<Meter>();
-  return std::make_unique<Turns>(stage_, side_, seat_.answered, order, answer_);
+  return std::make_unique<TurnTaker>(board_, side_, state_.answered, order, answer_);
 }
 
-void Side::describe_case(const Run& run) {
+void ComparedSuite::describe_case(const Run& run) {
   const Case& wanted = round_->cases()[index_];
   const Sampler& sampler = measurement_.value().sampler();
-  const Method method = orders_[seat_.answered].method;
+  const Method method = orders_[state_.answered].method;
   answer_.pace_ns = sampler.pace_ns();
   answer_.setup_time += answer_.wall_time;
   if (method != Method::slices) {
     answer_.setup_time -= sampler.wall_time();
-    answer_.has_helpers = helpers_cpu_time() - helpers_before_ > 0.1 * sampler.wall_time();
+    answer_.has_helpers =
+        helpers_cpu_time() - helpers_before_ > helpers_share * sampler.wall_time();
     answer_.had_any_helpers = answer_.has_helpers;
   }
   // A front that times its own threads does not use the meter.
@@ -123,14 +125,14 @@ void Side::describe_case(const Run& run) {
   }
 }
 
-void Side::record(Run run) {
+void ComparedSuite::record(Run run) {
   answer_.wall_time = Clock::get().seconds(Clock::get().now() - began_);
   if (run.status != Status::failed) describe_case(run);
   answer_.run = std::move(run);
-  stage_.write(side_, {to_run(std::move(answer_))});
-  const Position end{seat_.answered++, Position::end};
-  stage_.reach(side_, end);
-  stage_.await(side_, end);
+  board_.write(side_, {to_run(std::move(answer_))});
+  const SidePosition end{state_.answered++, SidePosition::end};
+  board_.reach(side_, end);
+  board_.await(side_, end);
 }
 
 }  // namespace weir::micro

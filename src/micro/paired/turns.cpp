@@ -9,7 +9,7 @@
 namespace weir::micro {
 namespace {
 
-/// The steps of a Position. Each slice that is done adds one to the last.
+/// The steps of a SidePosition. Each slice that is done adds one to the last.
 constexpr std::uint64_t told_core = 1;
 constexpr std::uint64_t in_place = 2;
 
@@ -40,46 +40,47 @@ Seconds helpers_cpu_time() {
   return time;
 }
 
-Turns::Turns(const Stage& stage, std::size_t side, std::uint32_t number, const Order& order,
-             Answer& answer)
-    : stage_(stage), side_(side), number_(number), order_(order), answer_(answer) {
+TurnTaker::TurnTaker(const PairBoard& board, std::size_t side, std::uint32_t number,
+                     const SideOrder& order, SideAnswer& answer)
+    : board_(board), side_(side), number_(number), order_(order), answer_(answer) {
   answer.slices.reserve(order.slices);
   if (order.setups_share_core) share_core();
 }
 
-void Turns::meet(std::uint64_t own_step, std::uint64_t others_step) const {
-  stage_.reach(side_, {number_, static_cast<std::uint32_t>(own_step)});
-  stage_.await(side_, {number_, static_cast<std::uint32_t>(others_step)});
+void TurnTaker::meet(std::uint64_t own_step, std::uint64_t others_step) const {
+  board_.reach(side_, {number_, static_cast<std::uint32_t>(own_step)});
+  board_.await(side_, {number_, static_cast<std::uint32_t>(others_step)});
 }
 
 // The kernel has chosen it, so two comparisons at once keep out of each other's way.
-void Turns::share_core() {
-  stage_.seat(side_).cpu = sched_getcpu();
+void TurnTaker::share_core() {
+  board_.state_of(side_).cpu = sched_getcpu();
   meet(told_core, told_core);
-  pinned_.emplace(stage_.seat(order_.leader).cpu);
+  pinned_.emplace(board_.state_of(order_.leader).cpu);
 }
 
-void Turns::begin_loop() {
+void TurnTaker::begin_loop() {
   if (order_.loops_share_core && !pinned_) share_core();
-  stage_.seat(side_).pace_ns = 0;
+  board_.state_of(side_).pace_ns = 0;
   meet(in_place, in_place);
   began_ = Clock::get().now();
   helpers_before_ = helpers_cpu_time();
 }
 
-void Turns::end_loop() {
-  answer_.has_helpers = (helpers_cpu_time() - helpers_before_).count() * 1e9 > 0.1 * wall_ns_;
+void TurnTaker::end_loop() {
+  answer_.has_helpers =
+      (helpers_cpu_time() - helpers_before_).count() * 1e9 > helpers_share * wall_ns_;
   // The teardown must not disturb the other's last slice.
-  meet(Position::end, Position::end);
+  meet(SidePosition::end, SidePosition::end);
   answer_.setup_time -= Clock::get().seconds(Clock::get().now() - began_);
   pinned_.reset();
 }
 
 // Sides share a cache by their traffic. With equal iterations, the one that reads 30% more also
 // keeps more of the cache, and seemed only 15% slower.
-std::uint64_t Turns::levelled(std::uint64_t iterations) {
-  const double own = stage_.seat(side_).pace_ns;
-  const double other = stage_.seat(1 - side_).pace_ns;
+std::uint64_t TurnTaker::levelled(std::uint64_t iterations) {
+  const double own = board_.state_of(side_).pace_ns;
+  const double other = board_.state_of(1 - side_).pace_ns;
   if (!order_.levels_time || other <= 0 || own <= other) return iterations;
   owed_ +=
       static_cast<double>(iterations) * std::max(std::pow(other / own, levelling), least_share);
@@ -88,7 +89,7 @@ std::uint64_t Turns::levelled(std::uint64_t iterations) {
   return static_cast<std::uint64_t>(whole);
 }
 
-std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
+std::uint64_t TurnTaker::begin_sample(std::uint64_t /*iterations*/) {
   begins_slice_ = !is_settling_;
   // A side that goes first has also had the last slice.
   const bool goes_first = (slices_ % 2 == 0) == (side_ == order_.leader);
@@ -102,13 +103,13 @@ std::uint64_t Turns::begin_sample(std::uint64_t /*iterations*/) {
   return slices_ + 1 < order_.slices ? std::min(levelled(slicing_.batch), left) : left;
 }
 
-bool Turns::end_sample(const Sample& sample) {
+bool TurnTaker::end_sample(const Sample& sample) {
   iterations_ += sample.iterations;
   wall_ns_ += sample.wall_ns;
   if (order_.levels_time && !is_settling_ && sample.cpu_ns > 0) {
     log_paces_ = log_paces_ * fading + std::log(sample.each(sample.cpu_ns));
     paces_ = paces_ * fading + 1;
-    stage_.seat(side_).pace_ns = std::exp(log_paces_ / paces_);
+    board_.state_of(side_).pace_ns = std::exp(log_paces_ / paces_);
   }
   // A body that runs more than it was asked to may end its loop in any sample.
   const bool is_last = iterations_ >= slicing_.iterations;

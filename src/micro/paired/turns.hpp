@@ -7,18 +7,20 @@
 #include "host/cpus.hpp"
 #include "micro/engine/meter.hpp"
 #include "micro/paired/orders.hpp"
-#include "micro/paired/stage.hpp"
+#include "micro/paired/pair_board.hpp"
 
 namespace weir::micro {
 
 /// The CPU time of this process's other threads, and of its children that have ended.
 Seconds helpers_cpu_time();
+/// With more of that, as a share of the loop's time, they are part of the case's work.
+inline constexpr double helpers_share = 0.1;
 
-class Turns final : public Meter {
+class TurnTaker final : public Meter {
  public:
   /// `number` is the order's. It fills in the slices of `answer`, and what they showed of the case.
-  Turns(const Stage& stage, std::size_t side, std::uint32_t number, const Order& order,
-        Answer& answer);
+  TurnTaker(const PairBoard& board, std::size_t side, std::uint32_t number, const SideOrder& order,
+            SideAnswer& answer);
 
   void begin_loop() override;
   void end_loop() override;
@@ -32,12 +34,12 @@ class Turns final : public Meter {
   std::uint64_t levelled(std::uint64_t iterations);
   void meet(std::uint64_t own_step, std::uint64_t others_step) const;
 
-  const Stage& stage_;
+  const PairBoard& board_;
   std::size_t side_;
   std::uint32_t number_;
-  const Order& order_;
+  const SideOrder& order_;
   const Slicing& slicing_ = order_.slicing.at(side_);
-  Answer& answer_;
+  SideAnswer& answer_;
 
   std::optional<host::Pinned> pinned_;
   std::uint64_t iterations_ = 0;

@@ -1,4 +1,4 @@
-#include "micro/session/google_context.hpp"
+#include "micro/session/google_formats.hpp"
 
 #include <sys/personality.h>
 #include <unistd.h>

@@ -1,23 +1,23 @@
-#include "micro/session/google_files.hpp"
+#include "micro/session/google_formats.hpp"
 
 #include <set>
 
 #include <fmt/format.h>
 
 #include "micro/kind/keys.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/session/google_row.hpp"
 #include "report/csv_field.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {
 namespace {
 
-void add_figures(Fields& entry, const Row& row) {
-  if (row.kind == Row::Kind::rms) {
+void add_figures(Fields& entry, const GoogleRow& row) {
+  if (row.kind == GoogleRow::Kind::rms) {
     entry["rms"] = row.cpu_time;
     return;
   }
-  if (row.kind == Row::Kind::big_o) {
+  if (row.kind == GoogleRow::Kind::big_o) {
     entry["cpu_coefficient"] = row.cpu_time;
     entry["real_coefficient"] = row.real_time;
     entry["big_o"] = row.big_o;
@@ -30,8 +30,8 @@ void add_figures(Fields& entry, const Row& row) {
   entry["time_unit"] = name_of(row.time_unit);
 }
 
-Fields entry_of(const Row& row) {
-  const bool is_aggregate = row.kind != Row::Kind::repetition;
+Fields entry_of(const GoogleRow& row) {
+  const bool is_aggregate = row.kind != GoogleRow::Kind::repetition;
   Fields entry{{"name", row.name()},
                {"family_index", row.family_index},
                {"per_family_instance_index", row.per_family_instance_index},
@@ -43,7 +43,7 @@ Fields entry_of(const Row& row) {
   if (is_aggregate) {
     entry["aggregate_name"] = row.aggregate_name;
     entry["aggregate_unit"] =
-        row.is_percentage || row.kind == Row::Kind::rms ? "percentage" : "time";
+        row.is_percentage || row.kind == GoogleRow::Kind::rms ? "percentage" : "time";
   }
   if (row.error || row.skipped) {
     entry[row.error ? "error_occurred" : "skipped"] = true;
@@ -53,7 +53,7 @@ Fields entry_of(const Row& row) {
   add_figures(entry, row);
   if (!row.label.empty()) entry["label"] = row.label;
   if (!row.notes.empty()) entry["weir_notes"] = row.notes;
-  for (const Row::Counter& counter : row.counters) {
+  for (const GoogleRow::Counter& counter : row.counters) {
     std::string key = json::valid_utf8(counter.name);
     while (entry.find(key) != nullptr) key.insert(0, "counter_");
     entry[key] = counter.value;
@@ -63,18 +63,18 @@ Fields entry_of(const Row& row) {
 
 std::string in_quotes(std::string_view text) { return report::csv_field(text, true); }
 
-std::string counter_field(const Row& row, std::string_view name) {
+std::string counter_field(const GoogleRow& row, std::string_view name) {
   const std::optional<double> value = row.counter(name);
   return value ? fmt::to_string(*value) : "";
 }
 
 /// From "iterations" to "error_message".
-std::string csv_figures(const Row& row) {
+std::string csv_figures(const GoogleRow& row) {
   if (row.error) return ",,,,,,,true," + in_quotes(*row.error);
   if (row.skipped) return ",,,,,,,false," + in_quotes(*row.skipped);
   std::string_view unit = name_of(row.time_unit);
-  if (row.kind == Row::Kind::rms || row.is_percentage) unit = "";
-  if (row.kind == Row::Kind::big_o) unit = row.big_o;
+  if (row.kind == GoogleRow::Kind::rms || row.is_percentage) unit = "";
+  if (row.kind == GoogleRow::Kind::big_o) unit = row.big_o;
   return fmt::format("{},{},{},{},{},{},{},,", row.is_fit() ? "" : std::to_string(row.iterations),
                      row.real_time, row.cpu_time, unit, counter_field(row, micro_kind().byte_rate),
                      counter_field(row, micro_kind().item_rate),
@@ -88,16 +88,16 @@ std::string document(Fields top, List entries) {
 
 }  // namespace
 
-std::string to_google_json(const Fields& context, std::span<const Row> rows) {
+std::string to_google_json(const Fields& context, std::span<const GoogleRow> rows) {
   List entries;
-  for (const Row& row : rows) entries.emplace_back(entry_of(row));
+  for (const GoogleRow& row : rows) entries.emplace_back(entry_of(row));
   return document({{"context", context}}, std::move(entries));
 }
 
-std::string to_google_csv(std::span<const Row> rows) {
+std::string to_google_csv(std::span<const GoogleRow> rows) {
   std::set<std::string_view> counters;
-  for (const Row& row : rows) {
-    for (const Row::Counter& counter : row.counters) counters.insert(counter.name);
+  for (const GoogleRow& row : rows) {
+    for (const GoogleRow::Counter& counter : row.counters) counters.insert(counter.name);
   }
   counters.erase(micro_kind().byte_rate);
   counters.erase(micro_kind().item_rate);
@@ -105,21 +105,21 @@ std::string to_google_csv(std::span<const Row> rows) {
       "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
       "error_occurred,error_message";
   for (const std::string_view name : counters) csv += ',' + in_quotes(name);
-  for (const Row& row : rows) {
+  for (const GoogleRow& row : rows) {
     csv += '\n' + in_quotes(row.name()) + ',' + csv_figures(row);
     for (const std::string_view name : counters) csv += ',' + counter_field(row, name);
   }
   return csv + '\n';
 }
 
-std::string list_names(std::span<const Row> rows, Format format) {
+std::string list_names(std::span<const GoogleRow> rows, Format format) {
   if (format == Format::json) {
     List entries;
-    for (const Row& row : rows) entries.emplace_back(Fields{{"name", row.run_name}});
+    for (const GoogleRow& row : rows) entries.emplace_back(Fields{{"name", row.run_name}});
     return document({}, std::move(entries));
   }
   std::string text = format == Format::csv ? "name\n" : "";
-  for (const Row& row : rows) {
+  for (const GoogleRow& row : rows) {
     text +=
         (format == Format::csv ? in_quotes(row.run_name) : report::one_line(row.run_name)) + '\n';
   }

@@ -1,4 +1,4 @@
-#include "micro/session/google_table.hpp"
+#include "micro/session/google_formats.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "micro/kind/console.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/session/google_row.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {
@@ -20,12 +20,12 @@ std::string time_text(double time) {
   return fmt::format("{:.{}f}", time, time < 1 ? 3 : time < 10 ? 2 : time < 100 ? 1 : 0);
 }
 
-std::string time_cell(const Row& row, double time) {
+std::string time_cell(const GoogleRow& row, double time) {
   const auto cell = [](const std::string& number, std::string_view unit) {
     return fmt::format("{:>10} {:<4} ", number, unit);
   };
-  if (row.kind == Row::Kind::big_o) return cell(fmt::format("{:.2f}", time), row.big_o);
-  if (row.kind == Row::Kind::rms) return cell(fmt::format("{:.0f}", 100 * time), "%");
+  if (row.kind == GoogleRow::Kind::big_o) return cell(fmt::format("{:.2f}", time), row.big_o);
+  if (row.kind == GoogleRow::Kind::rms) return cell(fmt::format("{:.0f}", 100 * time), "%");
   if (row.is_percentage) return cell(fmt::format("{:.2f}", 100 * time), "%");
   return cell(time_text(time), name_of(row.time_unit));
 }
@@ -47,18 +47,18 @@ std::string with_prefix(double value, std::int64_t one_k) {
   return fmt::format("{:g}", value);
 }
 
-std::string counter_text(const Row& row, const Row::Counter& counter) {
+std::string counter_text(const GoogleRow& row, const GoogleRow::Counter& counter) {
   if (row.is_percentage) return fmt::format("{:.2f}%", 100 * counter.value);
   std::string text = with_prefix(counter.value, counter.one_k);
-  if ((counter.flags & Row::Counter::is_rate) == 0) return text;
-  return text + ((counter.flags & Row::Counter::is_inverted) != 0 ? "s" : "/s");
+  if ((counter.flags & GoogleRow::Counter::is_rate) == 0) return text;
+  return text + ((counter.flags & GoogleRow::Counter::is_inverted) != 0 ? "s" : "/s");
 }
 
 }  // namespace
 
-std::string GoogleTable::heading_for(const Row& row) {
+std::string GoogleTable::heading_for(const GoogleRow& row) {
   std::string columns;
-  for (const Row::Counter& counter : row.counters) {
+  for (const GoogleRow::Counter& counter : row.counters) {
     columns += fmt::format(" {:>10}", one_line(counter.name));
   }
   if (columns_ && (!tabular_ || columns == columns_)) return "";
@@ -69,9 +69,9 @@ std::string GoogleTable::heading_for(const Row& row) {
   return fmt::format("{0}\n{1}\n{0}\n", std::string(titles.size(), '-'), titles);
 }
 
-std::string GoogleTable::counters(const Row& row) const {
+std::string GoogleTable::counters(const GoogleRow& row) const {
   std::string text;
-  for (const Row::Counter& counter : row.counters) {
+  for (const GoogleRow::Counter& counter : row.counters) {
     const std::string value = counter_text(row, counter);
     text += tabular_ ? fmt::format(" {:>{}}", value, std::max<std::size_t>(10, counter.name.size()))
                      : fmt::format(" {}={}", one_line(counter.name), value);
@@ -79,12 +79,12 @@ std::string GoogleTable::counters(const Row& row) const {
   return text;
 }
 
-std::string GoogleTable::lines(std::span<const Row> rows, bool color) {
+std::string GoogleTable::lines(std::span<const GoogleRow> rows, bool color) {
   const auto paint = [color](Ink ink, const std::string& part) {
     return color ? report::painted(ink, part) : part;
   };
   std::string text;
-  for (const Row& row : rows) {
+  for (const GoogleRow& row : rows) {
     text += heading_for(row);
     text += paint(row.is_fit() ? Ink::blue : Ink::green,
                   fmt::format("{:<{}} ", one_line(row.name()), name_width_));

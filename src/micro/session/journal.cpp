@@ -16,30 +16,33 @@ struct Header {
   std::uint64_t size;
 };
 
-off_t offset_of(std::uint64_t position) { return static_cast<off_t>(sizeof(Board) + position); }
+off_t offset_of(std::uint64_t position) {
+  return static_cast<off_t>(sizeof(WorkerBoard) + position);
+}
 
-Board* map_board(int file) {
-  void* page = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+WorkerBoard* map_board(int file) {
+  void* page = mmap(nullptr, sizeof(WorkerBoard), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (page == MAP_FAILED) throw MeasureError(describe_errno(trouble));
-  return static_cast<Board*>(page);
+  return static_cast<WorkerBoard*>(page);
 }
 
 }  // namespace
 
-Journal Journal::create() {
+CaseJournal CaseJournal::create() {
   const Descriptor made(checked(memfd_create("weir-journal", MFD_CLOEXEC), trouble));
   // Not in the place of a standard stream that was closed.
   Descriptor file(checked(fcntl(made.get(), F_DUPFD_CLOEXEC, 3), trouble));
-  const Board blank;
+  const WorkerBoard blank;
   write_all(file.get(), {reinterpret_cast<const char*>(&blank), sizeof blank}, trouble);
-  return Journal(std::move(file));
+  return CaseJournal(std::move(file));
 }
 
-Journal::Journal(Descriptor file) : file_(std::move(file)), board_(map_board(file_.get())) {}
+CaseJournal::CaseJournal(Descriptor file)
+    : file_(std::move(file)), board_(map_board(file_.get())) {}
 
-Journal::~Journal() { munmap(board_, sizeof(Board)); }
+CaseJournal::~CaseJournal() { munmap(board_, sizeof(WorkerBoard)); }
 
-void Journal::append(const Entry& entry) {
+void CaseJournal::append(const Entry& entry) {
   const HeldSignals held;  // The limit on a file's size holds for one in memory too.
   const Header header{entry.mark, entry.died, entry.text.size()};
   checked(lseek(file_.get(), offset_of(board_->bytes), SEEK_SET), trouble);
@@ -48,7 +51,7 @@ void Journal::append(const Entry& entry) {
   position_ = board_->bytes += sizeof header + entry.text.size();
 }
 
-std::optional<Journal::Entry> Journal::read() {
+std::optional<CaseJournal::Entry> CaseJournal::read() {
   if (is_read()) return std::nullopt;
   Header header{};
   read_into(&header, sizeof header);
@@ -57,7 +60,7 @@ std::optional<Journal::Entry> Journal::read() {
   return entry;
 }
 
-void Journal::read_into(void* target, std::size_t size) {
+void CaseJournal::read_into(void* target, std::size_t size) {
   const ssize_t got = checked(pread(file_.get(), target, size, offset_of(position_)), trouble);
   if (static_cast<std::size_t>(got) != size) throw MeasureError(describe_errno(trouble, EIO));
   position_ += size;

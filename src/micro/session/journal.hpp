@@ -13,7 +13,7 @@
 
 namespace weir::micro {
 
-struct Board {
+struct WorkerBoard {
   // From the supervisor.
   std::array<char, 16> process_name{};
   /// Where the worker finds the real standard output and error.
@@ -40,7 +40,7 @@ struct Board {
   std::atomic<std::uint64_t> bytes = 0;
 };
 
-class Journal {
+class CaseJournal {
  public:
   struct Entry {
     /// Tells which case it is of.
@@ -51,14 +51,14 @@ class Journal {
     std::string text;
   };
 
-  static Journal create();
-  explicit Journal(Descriptor file);
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
-  ~Journal();
+  static CaseJournal create();
+  explicit CaseJournal(Descriptor file);
+  CaseJournal(const CaseJournal&) = delete;
+  CaseJournal& operator=(const CaseJournal&) = delete;
+  ~CaseJournal();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
-  [[nodiscard]] Board& board() const { return *board_; }
+  [[nodiscard]] WorkerBoard& board() const { return *board_; }
 
   /// A process that dies in here has added all of the entry or nothing.
   void append(const Entry& entry);
@@ -70,7 +70,7 @@ class Journal {
   void read_into(void* target, std::size_t size);
 
   Descriptor file_;
-  Board* board_;
+  WorkerBoard* board_;
   std::uint64_t position_ = 0;
 };
 

@@ -11,9 +11,9 @@
 
 #include "core/held_signals.hpp"
 #include "host/terminal.hpp"
-#include "micro/session/google_context.hpp"
-#include "micro/session/google_files.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/kind/keys.hpp"
+#include "micro/session/google_formats.hpp"
+#include "micro/session/google_row.hpp"
 #include "micro/session/streams.hpp"
 
 namespace weir::micro {
@@ -116,7 +116,7 @@ void Outputs::add(const Run& run) {
       return;
     return display(report::micro_view(run, style()));
   }
-  if (failed && screen_ != Screen::table && !report::is_skipped(run)) {
+  if (failed && screen_ != Screen::table && !micro::is_skipped(run)) {
     remark(fmt::format("{} failed. {}", run.name, run.notes.empty() ? "" : run.notes.front()));
   }
   if (failed || screen_ != Screen::table) return;
@@ -126,13 +126,13 @@ void Outputs::add(const Run& run) {
   }
 }
 
-void Outputs::add(const Completed& done) {
-  const auto pass_on = [&](void (Outputs::*take)(std::span<const Row>), bool on_screen) {
+void Outputs::add(const CompletedCase& done) {
+  const auto pass_on = [&](void (Outputs::*take)(std::span<const GoogleRow>), bool on_screen) {
     if (done.aggregates.empty() || !hides_repetitions(done.rows.front().case_index, on_screen)) {
       (this->*take)(done.rows);
     } else {
       // A failure is never hidden.
-      for (const Row& row : done.rows) {
+      for (const GoogleRow& row : done.rows) {
         if (row.error) (this->*take)({&row, 1});
       }
     }
@@ -150,7 +150,7 @@ void Outputs::add_view(const Result& others) {
   display('\n' + to_console(others));
 }
 
-void Outputs::show(std::span<const Row> rows) {
+void Outputs::show(std::span<const GoogleRow> rows) {
   if (screen_ == Screen::listener) listeners_.display(rows);
   if (screen_ == Screen::table) display(table_.lines(rows, has_color()));
   if (screen_ == Screen::json || screen_ == Screen::csv) {
@@ -158,7 +158,7 @@ void Outputs::show(std::span<const Row> rows) {
   }
 }
 
-void Outputs::file(std::span<const Row> rows) {
+void Outputs::file(std::span<const GoogleRow> rows) {
   if (listeners_.file) listeners_.file(rows);
   if (!rows_path_.empty()) filed_rows_.insert(filed_rows_.end(), rows.begin(), rows.end());
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "micro/kind/console.hpp"
-#include "micro/session/google_table.hpp"
+#include "micro/session/google_formats.hpp"
 #include "micro/session/round.hpp"
 
 namespace weir::micro {
@@ -21,7 +21,7 @@ class Outputs {
   /// Unless the terminal is to stay silent.
   void notify(std::string_view notice) const;
   void add(const Run& run);
-  void add(const Completed& done);
+  void add(const CompletedCase& done);
   /// For runs of other kinds, which only Weir's own console shows.
   void add_view(const Result& others);
 
@@ -40,8 +40,8 @@ class Outputs {
   /// A failure to print does not cost the files.
   void display(std::string_view text);
   [[nodiscard]] bool hides_repetitions(std::size_t index, bool on_screen) const;
-  void show(std::span<const Row> rows);
-  void file(std::span<const Row> rows);
+  void show(std::span<const GoogleRow> rows);
+  void file(std::span<const GoogleRow> rows);
   void finish_screen(const std::string& document);
   [[nodiscard]] std::string file_contents() const;
 
@@ -54,8 +54,8 @@ class Outputs {
   std::size_t name_width_;
   Fields context_;
   GoogleTable table_;
-  std::vector<Row> shown_rows_;
-  std::vector<Row> filed_rows_;
+  std::vector<GoogleRow> shown_rows_;
+  std::vector<GoogleRow> filed_rows_;
   /// The notes, for which Google Benchmark's table has no place.
   std::vector<std::string> afterword_;
   std::string trouble_;

@@ -15,13 +15,13 @@ std::vector<std::string> read_words(const char* path) {
   return words;
 }
 
-struct Start {
+struct ProgramStart {
   std::error_code ignored;
   std::string folder = std::filesystem::current_path(ignored);
   std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
 };
 
-const Start first_state;
+const ProgramStart first_state;
 
 }  // namespace
 

@@ -4,7 +4,7 @@
 
 #include "core/namesakes.hpp"
 #include "micro/kind/keys.hpp"
-#include "micro/session/rows.hpp"
+#include "micro/session/google_row.hpp"
 #include "micro/session/selection.hpp"
 
 namespace weir::micro {
@@ -14,7 +14,7 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
     : cases_(std::move(cases)),
       options_(&options),
       after_family_(std::move(after_family)),
-      tallies_(cases_.size()) {
+      progress_(cases_.size()) {
   check_cases(cases_, options.front);
   chosen_ = choose(cases_, options.filter);
   if (!options.list_tests) order_ = schedule(cases_, chosen_, options, seed);
@@ -25,9 +25,9 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
     const Case& one = cases_[index];
     if (!one.family || one.family != family) families_.emplace_back();
     family = one.family;
-    tallies_[index].stored_name = namesakes.unique(one.name);
-    tallies_[index].family = families_.size() - 1;
-    tallies_[index].blank = {
+    progress_[index].stored_name = namesakes.unique(one.name);
+    progress_[index].family = families_.size() - 1;
+    progress_[index].blank = {
         .case_index = index,
         .run_name = one.name,
         .family_index = std::ssize(families_) - 1,
@@ -40,55 +40,57 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
 }
 
 std::optional<Run> Round::advance() {
-  while (position_ < order_.size() && tallies_[order_[position_]].is_complete) ++position_;
+  while (position_ < order_.size() && progress_[order_[position_]].is_complete) ++position_;
   if (position_ == order_.size()) return std::nullopt;
   index_ = order_[position_++];
-  Run run = micro_run(tallies_[index_].stored_name);
+  Run run = micro_run(progress_[index_].stored_name);
   run.parameters = cases_[index_].parameters;
-  run.repeat = std::ssize(tallies_[index_].runs);
+  run.repeat = std::ssize(progress_[index_].runs);
   run.process_id = getpid();
   return run;
 }
 
-std::optional<Completed> Round::add(Run run, bool is_last) {
-  Tally& tally = tallies_[index_];
-  has_failure_ |= tally.rows.emplace_back(row_of(run, tally.blank, *options_)).error.has_value();
+std::optional<CompletedCase> Round::add(Run run, bool is_last) {
+  CaseProgress& progress = progress_[index_];
+  has_failure_ |=
+      progress.rows.emplace_back(row_of(run, progress.blank, *options_)).error.has_value();
   // Google Benchmark knows no invalid runs, and its suites are judged by their CPU time.
   has_failure_ |= run.status == Status::invalid && options_->front != Front::google;
   run.samples = {};  // Most of its bulk, and the session's result has them.
-  tally.runs.push_back(std::move(run));
-  if (!is_last && std::ssize(tally.runs) < tally.blank.repetitions) return std::nullopt;
+  progress.runs.push_back(std::move(run));
+  if (!is_last && std::ssize(progress.runs) < progress.blank.repetitions) return std::nullopt;
   return complete(index_);
 }
 
-std::vector<Completed> Round::cut_short() {
+std::vector<CompletedCase> Round::cut_short() {
   position_ = order_.size();
-  std::vector<Completed> begun;
+  std::vector<CompletedCase> begun;
   for (const std::size_t index : chosen_) {
-    const Tally& tally = tallies_[index];
-    if (!tally.is_complete && !tally.runs.empty()) begun.push_back(complete(index));
+    const CaseProgress& progress = progress_[index];
+    if (!progress.is_complete && !progress.runs.empty()) begun.push_back(complete(index));
   }
   return begun;
 }
 
-Completed Round::complete(std::size_t index) {
-  Tally& tally = tallies_[index];
-  tally.is_complete = true;
-  Completed done{tally.runs, tally.rows, statistics_of(tally.rows, cases_[index].statistics)};
-  Family& family = families_[tally.family];
+CompletedCase Round::complete(std::size_t index) {
+  CaseProgress& progress = progress_[index];
+  progress.is_complete = true;
+  CompletedCase done{progress.runs, progress.rows,
+                     statistics_of(progress.rows, cases_[index].statistics)};
+  FamilyProgress& family = families_[progress.family];
   if (++family.complete == family.members.size() && after_family_) {
-    for (Row& row : rows_after(family)) done.aggregates.push_back(std::move(row));
+    for (GoogleRow& row : rows_after(family)) done.aggregates.push_back(std::move(row));
   }
   return done;
 }
 
-std::vector<Row> Round::rows_after(const Family& family) const {
+std::vector<GoogleRow> Round::rows_after(const FamilyProgress& family) const {
   std::vector<Run> runs;
-  std::vector<Row> rows;
+  std::vector<GoogleRow> rows;
   for (const std::size_t index : family.members) {
-    const Tally& tally = tallies_[index];
-    runs.insert(runs.end(), tally.runs.begin(), tally.runs.end());
-    rows.insert(rows.end(), tally.rows.begin(), tally.rows.end());
+    const CaseProgress& progress = progress_[index];
+    runs.insert(runs.end(), progress.runs.begin(), progress.runs.end());
+    rows.insert(rows.end(), progress.rows.begin(), progress.rows.end());
   }
   return after_family_(runs, rows);
 }

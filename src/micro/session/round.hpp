@@ -4,16 +4,34 @@
 #include <span>
 #include <vector>
 
+#include <functional>
+#include <weir/run.hpp>
 #include "micro/session/case.hpp"
-#include "micro/session/listeners.hpp"
+#include "micro/session/google_row.hpp"
 
 namespace weir::micro {
 
+/// What a front may add to a session's outputs.
+/// All are optional, and are called from next() and record().
+/// After a crash the new worker calls them again for the earlier cases, from the journal, while its
+/// standard output is muted.
+struct Listeners {
+  /// After the last run of a family: gets the runs of its chosen cases, without samples, and their
+  /// rows in the same order. It returns rows to add, such as BigO and RMS.
+  using AfterFamily =
+      std::function<std::vector<GoogleRow>(std::span<const Run>, std::span<const GoogleRow>)>;
+  AfterFamily after_family;
+  /// These replace the standard output's format, and the writing of `benchmark_out`. They get a
+  /// case's repetitions, and then in another call its aggregates.
+  std::function<void(std::span<const GoogleRow>)> display;
+  std::function<void(std::span<const GoogleRow>)> file;
+};
+
 /// A case whose last repetition has ended.
-struct Completed {
+struct CompletedCase {
   std::span<const Run> runs;
-  std::span<const Row> rows;
-  std::vector<Row> aggregates;
+  std::span<const GoogleRow> rows;
+  std::vector<GoogleRow> aggregates;
 };
 
 class Round {
@@ -25,44 +43,46 @@ class Round {
   [[nodiscard]] std::span<const Case> cases() const { return cases_; }
   [[nodiscard]] std::span<const std::size_t> chosen() const { return chosen_; }
   /// What is known of a chosen case before it runs.
-  [[nodiscard]] const Row& blank_row(std::size_t index) const { return tallies_[index].blank; }
+  [[nodiscard]] const GoogleRow& blank_row(std::size_t index) const {
+    return progress_[index].blank;
+  }
 
   /// Moves on to the next measurement, and gives its run with nothing measured.
   std::optional<Run> advance();
   [[nodiscard]] std::size_t case_index() const { return index_; }
 
   /// With `is_last`, the case's other repetitions are dropped.
-  std::optional<Completed> add(Run run, bool is_last);
+  std::optional<CompletedCase> add(Run run, bool is_last);
   /// Ends the round early. Gives the cases that have had only some of their repetitions.
-  std::vector<Completed> cut_short();
+  std::vector<CompletedCase> cut_short();
 
   [[nodiscard]] bool has_failure() const { return has_failure_; }
 
  private:
-  struct Tally {
-    Row blank;
+  struct CaseProgress {
+    GoogleRow blank;
     /// In Weir's own runs, where the second case of a name is "name #2".
     std::string stored_name;
     std::size_t family = 0;
     bool is_complete = false;
     std::vector<Run> runs;
-    std::vector<Row> rows;
+    std::vector<GoogleRow> rows;
   };
-  struct Family {
+  struct FamilyProgress {
     std::vector<std::size_t> members;
     std::size_t complete = 0;
   };
 
-  Completed complete(std::size_t index);
-  [[nodiscard]] std::vector<Row> rows_after(const Family& family) const;
+  CompletedCase complete(std::size_t index);
+  [[nodiscard]] std::vector<GoogleRow> rows_after(const FamilyProgress& family) const;
 
   std::vector<Case> cases_;
   const Options* options_;
   Listeners::AfterFamily after_family_;
   std::vector<std::size_t> chosen_;
   std::vector<std::size_t> order_;
-  std::vector<Tally> tallies_;
-  std::vector<Family> families_;
+  std::vector<CaseProgress> progress_;
+  std::vector<FamilyProgress> families_;
   std::size_t position_ = 0;
   std::size_t index_ = 0;
   bool has_failure_ = false;

@@ -9,13 +9,13 @@
 
 #include "host/build_id.hpp"
 #include "micro/paired/side.hpp"
-#include "micro/session/google_files.hpp"
+#include "micro/session/google_formats.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/selection.hpp"
 #include "micro/session/streams.hpp"
-#include "micro/session/supervisor.hpp"
 #include "micro/session/worker.hpp"
+#include "micro/session/worker_process.hpp"
 #include "saving/earlier.hpp"
 
 namespace weir::micro {
@@ -23,24 +23,23 @@ namespace weir::micro {
 struct Session::State {
   Options options;
   /// Null when the cases run in the process that the user started.
-  Worker* worker = Worker::attach();
+  SuiteWorker* worker = SuiteWorker::attach();
   /// If a comparison started the program, this takes the place of the schedule and the outputs.
-  Side* side = Side::attach();
+  ComparedSuite* side = ComparedSuite::attach();
   std::vector<std::string> notices;
   bool has_given_notices = false;
 
   std::optional<Round> round;
   /// Only from begin() to report(), and only if there is something to measure.
   std::optional<Outputs> outputs;
-  Goal goal;
-  std::optional<Measurement> measurement;
+  std::optional<CaseMeasurement> measurement;
   Result result;
   bool follow_up_failed = false;
   /// How many of its runs have their command, and have been concealed.
   std::size_t finished_runs = 0;
 
   void list_names() const {
-    std::vector<Row> rows;
+    std::vector<GoogleRow> rows;
     for (const std::size_t index : round->chosen()) rows.push_back(round->blank_row(index));
     print(micro::list_names(rows, options.destination.json ? Format::json : options.format));
   }
@@ -86,7 +85,7 @@ struct Session::State {
 
   void close_outputs() {
     if (!outputs) return;
-    for (const Completed& done : round->cut_short()) outputs->add(done);
+    for (const CompletedCase& done : round->cut_short()) outputs->add(done);
     if (options.destination.json || !options.destination.files.empty()) finish_result();
     if (worker != nullptr && worker->has_recalled_all()) worker->unmute();
     outputs->finish(result);
@@ -120,7 +119,7 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
   if (std::exchange(is_first, false) && state_->worker == nullptr && !given.in_process &&
       !given.list_tests) {
     const std::string obstacle = supervise(given.fork_worker);
-    state_->worker = Worker::attach();
+    state_->worker = SuiteWorker::attach();
     if (state_->worker != nullptr) return;
     state_->notices.push_back(
         fmt::format("A crash or a hang will end the whole suite, since {}.", obstacle));
@@ -132,10 +131,6 @@ Session::~Session() = default;
 Options& Session::options() { return state_->options; }
 std::size_t Session::case_index() const {
   return state_->side != nullptr ? state_->side->case_index() : state_->round.value().case_index();
-}
-
-const Goal& Session::goal() const {
-  return state_->side != nullptr ? state_->side->goal() : state_->goal;
 }
 
 std::span<const std::size_t> Session::chosen() const {
@@ -172,7 +167,7 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
   return chosen().size();
 }
 
-Measurement* Session::next() {
+CaseMeasurement* Session::next() {
   State& state = *state_;
   if (state.side != nullptr) return state.side->next();
   state.measurement.reset();
@@ -187,14 +182,13 @@ Measurement* Session::next() {
     }
     if (state.options.verbosity > 0) remark("measuring " + blank->name);
     const Case& wanted = state.round->cases()[case_index()];
-    state.goal = goal_of(wanted, state.options);
+    Goal goal = goal_of(wanted, state.options);
     std::unique_ptr<Meter> meter = make_meter(state.options.counters);
     if (state.worker != nullptr) {
-      state.goal.pulse = &state.worker->board().pulse;
+      goal.pulse = &state.worker->board().pulse;
       state.worker->start(*blank, state.options.timeout);
     }
-    return &state.measurement.emplace(std::move(*blank), state.goal, wanted.timing,
-                                      std::move(meter));
+    return &state.measurement.emplace(std::move(*blank), goal, wanted.timing, std::move(meter));
   }
   return nullptr;
 }

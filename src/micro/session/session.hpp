@@ -16,8 +16,8 @@
 
 #include "micro/engine/measurement.hpp"
 #include "micro/session/case.hpp"
-#include "micro/session/listeners.hpp"
 #include "micro/session/options.hpp"
+#include "micro/session/round.hpp"
 
 namespace weir::micro {
 
@@ -42,10 +42,8 @@ class Session {
   [[nodiscard]] std::span<const std::size_t> chosen() const;
 
   /// The next case and repeat that is wanted and has no run yet; null when there is none.
-  Measurement* next();
+  CaseMeasurement* next();
   [[nodiscard]] std::size_t case_index() const;
-  /// What the present measurement was given.
-  [[nodiscard]] const Goal& goal() const;
   /// Once for each next(). The front may have added to the run: docs/suite-flags.md lists what is
   /// read from `details["google_benchmark"]`. A skipped run is a failed one with `skipped: true`
   /// there and the message as its first note; it does not count against the exit status.

@@ -1,4 +1,3 @@
-#include "micro/session/supervisor.hpp"
 
 #include <fcntl.h>
 #include <stdio_ext.h>
@@ -30,7 +29,7 @@ constexpr auto tick = 100ms;
 /// deliver one request as two signals.
 constexpr Seconds grace = 500ms;
 
-struct Exit {
+struct WorkerExit {
   int status = 0;
   pid_t process = 0;
   /// The limit that it went over.
@@ -47,7 +46,7 @@ class Supervisor {
 
   /// Returns if the first worker never made a session.
   void run() {
-    Exit exit = run_worker();
+    WorkerExit exit = run_worker();
     if (!board_.attached && interrupt_ == 0) return orphans_.end();
     has_begun_ = true;
     while (board_.running != 0 && interrupt_ == 0) {
@@ -80,7 +79,7 @@ class Supervisor {
   void become_worker() {
     interruptions_.reset();
     if (board_.wind_up) Interruptions::ignore();
-    Worker::adopt(journal_.descriptor());
+    SuiteWorker::adopt(journal_.descriptor());
   }
 
  private:
@@ -94,10 +93,10 @@ class Supervisor {
     orphans_.end();
   }
 
-  Exit run_worker() {
+  WorkerExit run_worker() {
     board_.attached = false;
     WorkerProcess worker(journal_, start_);
-    Exit exit{.process = worker.id()};
+    WorkerExit exit{.process = worker.id()};
     const bool was_interrupted = interrupt_ != 0;
     std::uint64_t pulse = board_.pulse;
     Seconds still{0};
@@ -142,7 +141,7 @@ class Supervisor {
     return Seconds{board_.running != 0 ? board_.timeout_seconds.load() : 0};
   }
 
-  [[nodiscard]] std::string cause_of(const Exit& exit) const {
+  [[nodiscard]] std::string cause_of(const WorkerExit& exit) const {
     if (!exit.hung) return describe_death(exit.status);
     return fmt::format("It hung: no sample ended in {}. If it is only slow, raise --timeout.",
                        to_string(*exit.hung));
@@ -151,8 +150,8 @@ class Supervisor {
   WorkerStart start_;
   Descriptor output_{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)};
   Descriptor errors_{fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)};
-  Journal journal_ = Journal::create();
-  Board& board_ = journal_.board();
+  CaseJournal journal_ = CaseJournal::create();
+  WorkerBoard& board_ = journal_.board();
   std::optional<Interruptions> interruptions_{std::in_place};
   Orphans orphans_;
   Seconds start_up_limit_ = 30s + 4 * program_age();

@@ -32,18 +32,18 @@ std::optional<std::int64_t> take_variable() {
   return journal;
 }
 
-Worker* this_worker = nullptr;
+SuiteWorker* this_worker = nullptr;
 
 }  // namespace
 
-Worker* Worker::attach() {
+SuiteWorker* SuiteWorker::attach() {
   if (const auto journal = take_variable()) adopt(static_cast<int>(*journal));
   return this_worker;
 }
 
-void Worker::adopt(int journal) { this_worker = new Worker(journal); }
+void SuiteWorker::adopt(int journal) { this_worker = new SuiteWorker(journal); }
 
-Worker::Worker(int journal) : journal_(Descriptor{journal}) {
+SuiteWorker::SuiteWorker(int journal) : journal_(Descriptor{journal}) {
   for (const int own : {journal, board().streams[0], board().streams[1]}) {
     fcntl(own, F_SETFD, FD_CLOEXEC);
   }
@@ -53,7 +53,7 @@ Worker::Worker(int journal) : journal_(Descriptor{journal}) {
   if (has_recalled_all()) unmute();
 }
 
-void Worker::unmute() {
+void SuiteWorker::unmute() {
   if (!std::exchange(muted_, false)) return;
   flush_streams();
   int stream = STDOUT_FILENO;
@@ -65,8 +65,8 @@ void Worker::unmute() {
   if (__fbufsize(stdout) > 1 && isatty(STDOUT_FILENO) == 1) setlinebuf(stdout);
 }
 
-std::optional<Worker::Outcome> Worker::recall(const Run& blank) {
-  const std::optional<Journal::Entry> entry = journal_.read();
+std::optional<SuiteWorker::Outcome> SuiteWorker::recall(const Run& blank) {
+  const std::optional<CaseJournal::Entry> entry = journal_.read();
   if (entries_ >= board().shown) unmute();
   if (!entry) return std::nullopt;
   ++entries_;
@@ -84,7 +84,7 @@ std::optional<Worker::Outcome> Worker::recall(const Run& blank) {
   return Outcome{std::move(run), true};
 }
 
-void Worker::start(const Run& blank, Seconds timeout) {
+void SuiteWorker::start(const Run& blank, Seconds timeout) {
   // What is still in a buffer would be lost in a crash.
   flush_streams();
   board().timeout_seconds = timeout.count();
@@ -92,13 +92,13 @@ void Worker::start(const Run& blank, Seconds timeout) {
   board().running = mark_of(blank);
 }
 
-void Worker::finish(const Run& run) {
-  const Journal::Entry entry{.mark = board().running, .text = to_json({.runs = {run}})};
+void SuiteWorker::finish(const Run& run) {
+  const CaseJournal::Entry entry{.mark = board().running, .text = to_json({.runs = {run}})};
   board().running = 0;
   journal_.append(entry);
   ++entries_;
 }
 
-void Worker::mark_shown() { board().shown = std::max(board().shown.load(), entries_); }
+void SuiteWorker::mark_shown() { board().shown = std::max(board().shown.load(), entries_); }
 
 }  // namespace weir::micro

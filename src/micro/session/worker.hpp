@@ -15,14 +15,14 @@ namespace weir::micro {
 /// Holds "SUPERVISOR JOURNAL": a process id and a descriptor.
 inline constexpr const char* worker_variable = "WEIR_WORKER";
 
-class Worker {
+class SuiteWorker {
  public:
   /// Null unless a supervisor started this very process. It lasts as long as the process.
-  static Worker* attach();
+  static SuiteWorker* attach();
   /// Makes this process a worker, when its supervisor has only forked it.
   static void adopt(int journal);
 
-  [[nodiscard]] Board& board() const { return journal_.board(); }
+  [[nodiscard]] WorkerBoard& board() const { return journal_.board(); }
 
   struct Outcome {
     Run run;
@@ -41,9 +41,9 @@ class Worker {
   void unmute();
 
  private:
-  explicit Worker(int journal);
+  explicit SuiteWorker(int journal);
 
-  Journal journal_;
+  CaseJournal journal_;
   std::uint64_t entries_ = 0;
   bool muted_ = true;
 };

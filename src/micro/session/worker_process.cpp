@@ -23,10 +23,10 @@ namespace weir::micro {
 namespace {
 
 /// Between fork and exec, where a program with threads may make system calls and no more.
-void prepare_child(const Journal& journal, pid_t supervisor) {
+void prepare_child(const CaseJournal& journal, pid_t supervisor) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) _exit(127);
-  const Board& board = journal.board();
+  const WorkerBoard& board = journal.board();
   for (const int kept : {journal.descriptor(), board.streams[0], board.streams[1]}) {
     fcntl(kept, F_SETFD, 0);
   }
@@ -45,7 +45,7 @@ std::vector<int> children() {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const Journal& journal, WorkerStart start) {
+WorkerProcess::WorkerProcess(const CaseJournal& journal, WorkerStart start) {
   const pid_t supervisor = getpid();
   std::vector<std::string> arguments = original_arguments();
   if (arguments.empty()) throw MeasureError("cannot read /proc/self/cmdline");

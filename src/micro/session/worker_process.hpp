@@ -1,4 +1,5 @@
-/// A worker as its supervisor sees it: this program, executed again.
+/// Keeps a suite going when a case takes its process down. A worker, as its supervisor sees it, is
+/// this program, executed again.
 #pragma once
 
 #include <sys/types.h>
@@ -19,7 +20,7 @@ class WorkerProcess {
  public:
   /// It starts with its output muted, and dies with the calling thread. If the board says to wind
   /// up, it ignores the signals that ask for that. Throws MeasureError.
-  WorkerProcess(const Journal& journal, WorkerStart start);
+  WorkerProcess(const CaseJournal& journal, WorkerStart start);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   /// Kills it, if it has not ended.
@@ -52,5 +53,11 @@ class Orphans {
  private:
   std::vector<int> own_;
 };
+
+/// Runs this program again as a worker, and once more after each case that ends or hangs one; then
+/// ends as the last worker did. It returns only if the program cannot be run again, with the
+/// reason. If `may_fork` and there is no other thread, workers are only forked: it returns in each,
+/// where SuiteWorker::attach() then gives the worker.
+std::string supervise(bool may_fork);
 
 }  // namespace weir::micro

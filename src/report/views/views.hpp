@@ -6,7 +6,6 @@
 
 namespace weir::report {
 
-void view_micro(Report& report, const Measurements& all);
 /// For kinds with no view of their own, such as other people's programs.
 void view_any(Report& report, const Measurements& all);
 

@@ -91,8 +91,8 @@ inline void check_address(Text text) {
 }
 
 inline void check_event(Text text) {
-  if_parsed(text, micro::find_event, [](const micro::Event& event) {
-    const micro::Event again = micro::find_event(event.name);
+  if_parsed(text, micro::find_event, [](const micro::PerfEvent& event) {
+    const micro::PerfEvent again = micro::find_event(event.name);
     expect(again.type == event.type && again.config == event.config && again.user == event.user &&
                again.kernel == event.kernel,
            "an event's name finds it again");

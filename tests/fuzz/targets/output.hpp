@@ -21,12 +21,12 @@ inline constexpr unsigned structured_eighths = 4;
 inline void check_paired(const Run& run) {
   if (run.details.find("paired") == nullptr) return;
   const auto stored = [](Run one) { return to_json({{}, {std::move(one)}}); };
-  if (micro::Order order; accepts([&] { order = micro::to_order(run); })) {
+  if (micro::SideOrder order; accepts([&] { order = micro::to_order(run); })) {
     expect(order.leader < 2 && order.method <= micro::Method::whole, "an order can be obeyed");
     const Run sent = to_run(order);
     expect(stored(to_run(micro::to_order(sent))) == stored(sent), "an order reads back the same");
   }
-  if (micro::Answer answer; accepts([&] { answer = micro::to_answer(run); })) {
+  if (micro::SideAnswer answer; accepts([&] { answer = micro::to_answer(run); })) {
     const Run sent = to_run(answer);
     expect(stored(to_run(micro::to_answer(sent))) == stored(sent), "an answer reads back the same");
   }

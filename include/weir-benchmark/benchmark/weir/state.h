@@ -20,8 +20,8 @@
 
 namespace weir {
 namespace gbench {
-class Call;
-class Loop;
+class FunctionCall;
+class BatchLoop;
 }  // namespace gbench
 }  // namespace weir
 
@@ -68,7 +68,7 @@ class alignas(64) State {
   };
 
   /// For the library. Without a loop, it is the state that Setup() and Teardown() get.
-  State(weir::gbench::Call& call, weir::gbench::Loop* loop, int index);
+  State(weir::gbench::FunctionCall& call, weir::gbench::BatchLoop* loop, int index);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State();
@@ -148,8 +148,8 @@ class alignas(64) State {
   bool paused_ = false;
   bool started_ = false;
   bool finished_ = false;
-  weir::gbench::Call& call_;
-  weir::gbench::Loop* loop_;
+  weir::gbench::FunctionCall& call_;
+  weir::gbench::BatchLoop* loop_;
 };
 
 /// Pauses the timing for as long as it lives.

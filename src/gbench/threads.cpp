@@ -1,4 +1,4 @@
-#include "gbench/team.hpp"
+#include "gbench/threads.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -10,7 +10,7 @@
 #include "gbench/program.hpp"
 #include "host/cpus.hpp"
 #include "host/new_task.hpp"
-#include "micro/counters/counting_meter.hpp"
+#include "micro/counters/choice.hpp"
 
 namespace weir::gbench {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::uint64_t usual_slices = 40;
 constexpr double longest_changeover_ns = 200e3;
 
 /// What one thread leaves behind.
-struct Log {
+struct ThreadLog {
   std::vector<micro::Sample> slices;
   /// Manual time that was given outside the loop.
   Seconds loose_time{};
@@ -28,12 +28,13 @@ struct Log {
 };
 
 /// What the threads share. They touch it only outside their loops.
-struct Team {
-  Team(Call& shared_call, micro::Measurement& measured, const micro::Hooks& given_hooks)
+struct CallThreads {
+  CallThreads(FunctionCall& shared_call, micro::CaseMeasurement& measured,
+              const micro::Hooks& given_hooks)
       : call(shared_call), measurement(measured), hooks(given_hooks) {}
 
-  Call& call;
-  micro::Measurement& measurement;
+  FunctionCall& call;
+  micro::CaseMeasurement& measurement;
   const micro::Hooks& hooks;
   const int threads = call.instance.threads;
   const micro::Timing timing = call.instance.family().described.timing;
@@ -43,61 +44,62 @@ struct Team {
   const std::size_t slices = call.iterations / slice_size;
 
   std::barrier<> meeting{threads};
-  std::vector<Log> logs{static_cast<std::size_t>(threads)};
+  std::vector<ThreadLog> logs{static_cast<std::size_t>(threads)};
   std::atomic<std::uint64_t> iterations_done = 0;
   Instant started;
   Instant ended;
 };
 
 /// One thread's loop.
-class Lane final : public Loop {
+class ThreadLoop final : public BatchLoop {
  public:
   /// `meter` is the one that `watch` has.
-  Lane(Team& team, int index, micro::Stopwatch& watch, micro::Meter& meter)
-      : Loop(watch), team_(team), index_(index), meter_(meter) {
-    log_.slices.resize(team.slices);
+  ThreadLoop(CallThreads& group, int index, micro::Stopwatch& watch, micro::Meter& meter)
+      : BatchLoop(watch), group_(group), index_(index), meter_(meter) {
+    log_.slices.resize(group.slices);
   }
 
   /// The others no longer wait for this thread.
-  ~Lane() override {
-    if (stage_ == Stage::within) stop_timing();
-    team_.logs[static_cast<std::size_t>(index_)] = std::move(log_);
-    if (stage_ != Stage::after) team_.meeting.arrive_and_drop();
+  ~ThreadLoop() override {
+    if (part_ == LoopPart::within) stop_timing();
+    group_.logs[static_cast<std::size_t>(index_)] = std::move(log_);
+    if (part_ != LoopPart::after) group_.meeting.arrive_and_drop();
   }
 
   std::uint64_t next(std::uint64_t extra) override {
-    const bool is_first = stage_ == Stage::before;
+    const bool is_first = part_ == LoopPart::before;
     if (is_first) {
       meet_at_start();
     } else {
       end_slice(extra);
     }
-    const std::uint64_t total = team_.call.iterations;
+    const std::uint64_t total = group_.call.iterations;
     if (done_ >= total) {
       meet_at_end();
       return 0;
     }
-    slice_ = std::min<std::size_t>(done_ / team_.slice_size, team_.slices - 1);
-    batch_ = (slice_ + 1 == team_.slices ? total : (slice_ + 1) * team_.slice_size) - done_;
+    slice_ = std::min<std::size_t>(done_ / group_.slice_size, group_.slices - 1);
+    batch_ = (slice_ + 1 == group_.slices ? total : (slice_ + 1) * group_.slice_size) - done_;
     batch_ = meter_.begin_sample(batch_);
     stopwatch.start();
-    if (team_.is_crowded && !is_first) changeover_ns_ = clock_.nanoseconds(clock_.now() - stopped_);
+    if (group_.is_crowded && !is_first)
+      changeover_ns_ = clock_.nanoseconds(clock_.now() - stopped_);
     return batch_;
   }
 
   void abandon() override {
-    if (stage_ == Stage::before) meet_at_start();
+    if (part_ == LoopPart::before) meet_at_start();
     meet_at_end();
   }
 
   void add_manual_time(Seconds time) override {
     log_.has_manual_time = true;
-    if (stage_ == Stage::within) return stopwatch.add_manual_time(time);
+    if (part_ == LoopPart::within) return stopwatch.add_manual_time(time);
     log_.loose_time += time;
   }
 
  private:
-  enum class Stage { before, within, after };
+  enum class LoopPart { before, within, after };
 
   void end_slice(std::uint64_t extra) {
     stopwatch.pause();
@@ -105,44 +107,44 @@ class Lane final : public Loop {
     micro::Sample sample = stopwatch.stop(std::exchange(batch_, 0) + extra);
     // Reading the CPU clock lets the kernel see that a turn is over, so most waits for a core begin
     // between slices. They are part of the real time, as far as that is not paused.
-    if (changeover_ns_ > longest_changeover_ns && !team_.timing.manual) {
+    if (changeover_ns_ > longest_changeover_ns && !group_.timing.manual) {
       const double span = clock_.nanoseconds(stopped_ - previous_stop_) - changeover_ns_;
       sample.real_ns += changeover_ns_ * std::clamp(sample.real_ns / span, 0.0, 1.0);
     }
     previous_stop_ = stopped_;
     log_.slices[slice_] += sample;
     done_ += sample.iterations;
-    if (auto* pulse = team_.measurement.goal().pulse)
+    if (auto* pulse = group_.measurement.goal().pulse)
       pulse->fetch_add(1, std::memory_order_relaxed);
   }
 
   /// The first thread does `step` while the others wait.
   void meet(const std::function<void()>& step) {
-    team_.meeting.arrive_and_wait();
-    if (index_ == 0) team_.call.attempt(step);
-    team_.meeting.arrive_and_wait();
+    group_.meeting.arrive_and_wait();
+    if (index_ == 0) group_.call.attempt(step);
+    group_.meeting.arrive_and_wait();
   }
 
   void meet_at_start() {
-    stage_ = Stage::within;
+    part_ = LoopPart::within;
     meet([this] {
-      const std::uint64_t all = team_.call.iterations * static_cast<std::uint64_t>(team_.threads);
+      const std::uint64_t all = group_.call.iterations * static_cast<std::uint64_t>(group_.threads);
       meter_.discard();
-      if (team_.hooks.before) team_.hooks.before(all);
+      if (group_.hooks.before) group_.hooks.before(all);
       meter_.begin_loop();
-      team_.started = clock_.now();
+      group_.started = clock_.now();
     });
   }
 
   void meet_at_end() {
-    stage_ = Stage::after;
-    team_.iterations_done += done_;
+    part_ = LoopPart::after;
+    group_.iterations_done += done_;
     if (batch_ > 0) stopwatch.stop(batch_);
-    if (team_.threads > 1) meter_.end_loop();  // The wait for the others is not the body's.
+    if (group_.threads > 1) meter_.end_loop();  // The wait for the others is not the body's.
     meet([this] {
-      team_.ended = clock_.now();
+      group_.ended = clock_.now();
       meter_.end_loop();
-      if (team_.hooks.after) team_.hooks.after(team_.iterations_done);
+      if (group_.hooks.after) group_.hooks.after(group_.iterations_done);
     });
   }
 
@@ -152,11 +154,11 @@ class Lane final : public Loop {
   }
 
   const Clock& clock_ = Clock::get();
-  Team& team_;
+  CallThreads& group_;
   int index_;
   micro::Meter& meter_;
-  Stage stage_ = Stage::before;
-  Log log_;
+  LoopPart part_ = LoopPart::before;
+  ThreadLog log_;
   std::size_t slice_ = 0;
   std::uint64_t batch_ = 0;
   std::uint64_t done_ = 0;
@@ -165,52 +167,52 @@ class Lane final : public Loop {
   double changeover_ns_ = 0;
 };
 
-void run_lane(Team& team, int index) {
-  const bool shares_meter = is_metered(team.call.instance);
+void run_one_thread(CallThreads& group, int index) {
+  const bool shares_meter = is_metered(group.call.instance);
   const std::vector<std::string>& events = options().counters.events;
   // Only when asked, as no slice can be set aside for it. Detours would slow every thread at once.
   const bool counts = !shares_meter && !events.empty();
   const std::unique_ptr<micro::Meter> own =
       counts ? micro::make_counting_meter(events, false) : std::make_unique<micro::Meter>();
-  micro::Meter& meter = shares_meter ? team.measurement.meter() : *own;
-  micro::Stopwatch stopwatch(meter, team.timing);
-  Lane lane(team, index, stopwatch, meter);
-  team.call.run_thread(lane, index);
+  micro::Meter& meter = shares_meter ? group.measurement.meter() : *own;
+  micro::Stopwatch stopwatch(meter, group.timing);
+  ThreadLoop loop(group, index, stopwatch, meter);
+  group.call.run_thread(loop, index);
   if (!counts) return;
   Run counted;
   own->report(counted);
-  team.call.add_counts(std::move(counted.metrics));
+  group.call.add_counts(std::move(counted.metrics));
 }
 
-/// The first lane is the caller's. None starts unless all can.
-void run_on_new_threads(Team& team) {
+/// The first thread is the caller's. None starts unless all can.
+void run_on_new_threads(CallThreads& group) {
   std::latch all_made(1);
   bool is_complete = false;
   std::vector<std::jthread> others;
-  team.call.attempt([&] {
-    for (int index = 1; index < team.threads; ++index) {
+  group.call.attempt([&] {
+    for (int index = 1; index < group.threads; ++index) {
       others.push_back(host::start_thread<std::jthread>([&, index] {
         all_made.wait();
-        if (is_complete) run_lane(team, index);
+        if (is_complete) run_one_thread(group, index);
       }));
     }
     is_complete = true;
   });
   all_made.count_down();
-  if (is_complete) run_lane(team, 0);
+  if (is_complete) run_one_thread(group, 0);
 }
 
 /// The sum of each slice over the threads.
-std::vector<micro::Sample> add_up(const Team& team) {
-  std::vector<micro::Sample> sums(team.slices);
+std::vector<micro::Sample> add_up(const CallThreads& group) {
+  std::vector<micro::Sample> sums(group.slices);
   Seconds loose_time{};
-  for (const Log& log : team.logs) {
+  for (const ThreadLog& log : group.logs) {
     for (std::size_t slice = 0; slice < log.slices.size(); ++slice)
       sums[slice] += log.slices[slice];
     loose_time += log.loose_time;
   }
   std::erase_if(sums, [](const micro::Sample& sum) { return sum.iterations == 0; });
-  if (team.timing.manual && loose_time > Seconds{} && !sums.empty()) {
+  if (group.timing.manual && loose_time > Seconds{} && !sums.empty()) {
     // It belongs to no one slice.
     sums = micro::join(sums, sums.size());
     sums[0].real_ns += loose_time.count() * 1e9;
@@ -220,11 +222,11 @@ std::vector<micro::Sample> add_up(const Team& team) {
 
 /// The sampler plans the iterations of one thread, so it gets means over the threads. Its wall time
 /// is the slowest thread's.
-void feed(micro::Sampler& sampler, const Team& team) {
-  const std::vector<micro::Sample> sums = add_up(team);
+void feed(micro::Sampler& sampler, const CallThreads& group) {
+  const std::vector<micro::Sample> sums = add_up(group);
   const micro::Sample all = micro::join(sums, sums.size())[0];
-  const double wall_share = Clock::get().nanoseconds(team.ended - team.started) / all.wall_ns;
-  const auto threads = static_cast<std::uint64_t>(team.threads);
+  const double wall_share = Clock::get().nanoseconds(group.ended - group.started) / all.wall_ns;
+  const auto threads = static_cast<std::uint64_t>(group.threads);
   micro::Sample sum;
   std::uint64_t odd_iterations = 0;
   for (const micro::Sample& slice : sums) {
@@ -238,7 +240,7 @@ void feed(micro::Sampler& sampler, const Team& team) {
                  .cpu_ns = sum.cpu_ns * share,
                  .wall_ns = sum.wall_ns * wall_share,
                  .overhead_ns = sum.overhead_ns * share,
-                 .preempted = sum.preempted && !team.is_crowded});
+                 .preempted = sum.preempted && !group.is_crowded});
     sum = {};
   }
 }
@@ -261,25 +263,26 @@ void allow_for_threads(micro::Goal& goal, int threads) {
   goal.least_time = std::max(goal.least_time, std::min(wanted, goal.time_limit / 4));
 }
 
-void run_as_team(Call& call, micro::Measurement& measurement, const micro::Hooks& hooks) {
-  Team team(call, measurement, hooks);
+void run_on_threads(FunctionCall& call, micro::CaseMeasurement& measurement,
+                    const micro::Hooks& hooks) {
+  CallThreads group(call, measurement, hooks);
   call.run([&] {
     const auto& runner = call.instance.family().thread_runner;
-    if (!runner) return run_on_new_threads(team);
+    if (!runner) return run_on_new_threads(group);
     const std::unique_ptr<Family::Body> body{
-        Family::Body::of([&team](int index) { run_lane(team, index); })};
-    runner->call(team.threads, *body);
+        Family::Body::of([&group](int index) { run_one_thread(group, index); })};
+    runner->call(group.threads, *body);
   });
 
-  const auto ran_to_end = [&](const Log& log) {
+  const auto ran_to_end = [&](const ThreadLog& log) {
     return !log.slices.empty() &&
            micro::join(log.slices, log.slices.size())[0].iterations >= call.iterations;
   };
-  if (call.went_wrong() || !std::ranges::all_of(team.logs, ran_to_end)) return;
-  if (team.timing.manual && std::ranges::none_of(team.logs, &Log::has_manual_time)) {
+  if (call.went_wrong() || !std::ranges::all_of(group.logs, ran_to_end)) return;
+  if (group.timing.manual && std::ranges::none_of(group.logs, &ThreadLog::has_manual_time)) {
     return measurement.fail("It has UseManualTime(), but never calls SetIterationTime().");
   }
-  feed(measurement.sampler(), team);
+  feed(measurement.sampler(), group);
 }
 
 }  // namespace weir::gbench

@@ -5,11 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "micro/session/options.hpp"
+#include <span>
+#include <weir/run.hpp>
+#include "micro/session/case.hpp"
 
 namespace weir::micro {
 
-struct Row {
+struct GoogleRow {
   struct Counter {
     std::string name;
     /// Final: a rate is already divided.
@@ -72,5 +74,16 @@ struct Row {
     return aggregate_name.empty() ? run_name : run_name + "_" + aggregate_name;
   }
 };
+
+/// `row` has what is known of the case before it runs.
+GoogleRow row_of(const Run& run, GoogleRow row, const Options& options);
+
+/// The mean, median, stddev, cv and `custom` of the repetitions that have figures, if two do.
+std::vector<GoogleRow> statistics_of(std::span<const GoogleRow> repetitions,
+                                     std::span<const Statistic> custom);
+
+inline std::string_view name_of(TimeUnit unit) {
+  return time_unit_names.at(static_cast<std::size_t>(unit));
+}
 
 }  // namespace weir::micro

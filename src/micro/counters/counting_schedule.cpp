@@ -1,4 +1,4 @@
-#include "micro/counters/rota.hpp"
+#include "micro/counters/counting_schedule.hpp"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ constexpr std::uint64_t least_to_share = 8;
 
 }  // namespace
 
-Turn Rota::next(std::uint64_t iterations, double pauses) {
+SamplePlan CountingSchedule::next(std::uint64_t iterations, double pauses) {
   const bool is_first = samples_ == 0;
   const bool bursts = heap_.is_costly() && is_in_burst(iterations);
   const bool costly_readings = readings_.is_costly();
@@ -23,43 +23,43 @@ Turn Rota::next(std::uint64_t iterations, double pauses) {
       costly_readings || (groups_ > 0 && !is_first && (was_short_ || iterations > 1));
   const bool reads = !bursts && (!rationed || readings_are_due());
 
-  Turn turn{.iterations = iterations};
-  turn.heap = has_heap_ && (!heap_.is_costly() || bursts);
+  SamplePlan plan{.iterations = iterations};
+  plan.heap = has_heap_ && (!heap_.is_costly() || bursts);
   // Afterwards the body first runs undetoured, or the processor would learn the old targets again
   // from its history; and then once more, as its own branches are forgotten too.
-  const bool relearns = must_forget_ && !turn.heap && was_short_ && iterations >= least_to_share;
-  turn.forgets_detours = must_forget_ && !turn.heap && !(relearns && was_detoured_);
-  turn.usage = !costly_readings || reads;
+  const bool relearns = must_forget_ && !plan.heap && was_short_ && iterations >= least_to_share;
+  plan.forgets_detours = must_forget_ && !plan.heap && !(relearns && was_detoured_);
+  plan.usage = !costly_readings || reads;
   set_aside_ = bursts || relearns || (rationed && reads);
 
-  if (is_first || bursts || relearns) turn.iterations = (iterations + 1) / 2;
-  if (turn.usage && (is_first || costly_readings) &&
-      pauses * static_cast<double>(turn.iterations) > most_pauses) {
-    turn.iterations = static_cast<std::uint64_t>(std::max(most_pauses / pauses, 1.0));
+  if (is_first || bursts || relearns) plan.iterations = (iterations + 1) / 2;
+  if (plan.usage && (is_first || costly_readings) &&
+      pauses * static_cast<double>(plan.iterations) > most_pauses) {
+    plan.iterations = static_cast<std::uint64_t>(std::max(most_pauses / pauses, 1.0));
   }
-  if (!reads || relearns) return turn;
+  if (!reads || relearns) return plan;
   if (groups_ > 0) {
-    turn.group = reading_turns_ % groups_;
-    // For Tally::exact().
-    if (reading_turns_ / groups_ % 2 == 1 && turn.iterations > 1) --turn.iterations;
+    plan.group = reading_turns_ % groups_;
+    // For CountEstimate::exact().
+    if (reading_turns_ / groups_ % 2 == 1 && plan.iterations > 1) --plan.iterations;
   }
   ++reading_turns_;
-  return turn;
+  return plan;
 }
 
-bool Rota::record(const Turn& turn, Burden burden, double time_ns) {
+bool CountingSchedule::record(const SamplePlan& plan, CountingCost cost, double time_ns) {
   time_ns = std::max(time_ns, 0.0);
-  if (turn.heap) heap_ = {heap_.cost_ns + burden.heap_ns, heap_.time_ns + time_ns};
-  if (turn.usage) readings_ = {readings_.cost_ns + burden.readings_ns, readings_.time_ns + time_ns};
-  was_detoured_ = turn.heap && heap_.is_costly();
-  must_forget_ = was_detoured_ || (must_forget_ && !turn.forgets_detours);
+  if (plan.heap) heap_ = {heap_.cost_ns + cost.heap_ns, heap_.time_ns + time_ns};
+  if (plan.usage) readings_ = {readings_.cost_ns + cost.readings_ns, readings_.time_ns + time_ns};
+  was_detoured_ = plan.heap && heap_.is_costly();
+  must_forget_ = was_detoured_ || (must_forget_ && !plan.forgets_detours);
   was_short_ = time_ns < short_sample_ns;
   if (samples_++ == 0)
-    set_aside_ = heap_.is_costly() || readings_.is_costly() || (turn.group && was_short_);
+    set_aside_ = heap_.is_costly() || readings_.is_costly() || (plan.group && was_short_);
   return set_aside_;
 }
 
-bool Rota::is_in_burst(std::uint64_t iterations) {
+bool CountingSchedule::is_in_burst(std::uint64_t iterations) {
   if (samples_ >= next_burst_ && std::max(iterations, samples_) >= least_to_share) {
     next_burst_ = 2 * samples_ + 128;
     left_in_burst_ = was_short_ ? burst_length : 1;
@@ -69,7 +69,7 @@ bool Rota::is_in_burst(std::uint64_t iterations) {
   return true;
 }
 
-bool Rota::readings_are_due() {
+bool CountingSchedule::readings_are_due() {
   if (set_aside_) return false;
   // At first each group needs two samples, and a quick case some for its spread.
   if (reading_turns_ < std::max<std::size_t>(2 * groups_ + 1, was_short_ ? 4 : 0)) return true;

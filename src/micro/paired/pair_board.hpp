@@ -1,4 +1,4 @@
-/// What a comparison shares with the two suites that it has started: a board on which the sides
+/// What a comparison shares with the two suites that it has started: a page on which the sides
 /// take turns, and a log of its orders and their answers. Both are in one file in memory.
 #pragma once
 
@@ -15,14 +15,14 @@
 
 namespace weir::micro {
 
-/// Holds "VERSION SIDE". The stage is host::shared_descriptor_number.
+/// Holds "VERSION SIDE". The board is host::shared_descriptor_number.
 inline constexpr const char* side_variable = "WEIR_SIDE";
 /// The sides may be built on other releases than the comparison. Raise it with any change to the
-/// board, the log or orders.hpp.
-inline constexpr int stage_version = 2;
+/// page, the log or orders.hpp.
+inline constexpr int board_version = 2;
 
 /// How far a side has got. It only grows.
-struct Position {
+struct SidePosition {
   static constexpr std::uint32_t end = std::numeric_limits<std::uint32_t>::max();
 
   std::uint32_t order = 0;
@@ -32,7 +32,7 @@ struct Position {
   [[nodiscard]] std::uint64_t packed() const { return std::uint64_t{order} << 32 | step; }
 };
 
-struct Seat {
+struct SideState {
   std::atomic<bool> attached = false;
   /// Whether its front is one whose program usually goes on to read its own results.
   std::atomic<bool> reads_results = false;
@@ -52,38 +52,38 @@ struct Seat {
   std::atomic<std::uint32_t> bell = 0;
 };
 
-class Stage {
+class PairBoard {
  public:
   /// Side 0 is the old one, and side 1 the new. The comparison writes to the log as a third.
-  static constexpr std::size_t director = 2;
+  static constexpr std::size_t comparison = 2;
 
-  static Stage create();
-  /// Throws MeasureError if the file is no stage.
-  explicit Stage(Descriptor file);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage();
+  static PairBoard create();
+  /// Throws MeasureError if the file is no board.
+  explicit PairBoard(Descriptor file);
+  PairBoard(const PairBoard&) = delete;
+  PairBoard& operator=(const PairBoard&) = delete;
+  ~PairBoard();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
-  [[nodiscard]] Seat& seat(std::size_t side) const { return seats_->at(side); }
+  [[nodiscard]] SideState& state_of(std::size_t side) const { return states_->at(side); }
 
   /// Wakes the other side, if this is what it sleeps for.
-  void reach(std::size_t side, Position position) const;
+  void reach(std::size_t side, SidePosition position) const;
   /// Sleeps until the other side has got there.
-  void await(std::size_t side, Position position) const;
+  void await(std::size_t side, SidePosition position) const;
   /// For a side that has ended: the other no longer waits for it.
-  void vacate(std::size_t side) const { reach(side, {Position::end, Position::end}); }
-  [[nodiscard]] bool is_vacant(std::size_t side) const;
+  void mark_ended(std::size_t side) const { reach(side, {SidePosition::end, SidePosition::end}); }
+  [[nodiscard]] bool has_ended(std::size_t side) const;
 
   void write(std::size_t author, std::vector<Run> runs) const;
   /// All that the author has written; nothing if it never has.
   [[nodiscard]] std::optional<std::vector<Run>> read(std::size_t author) const;
 
  private:
-  using Seats = std::array<Seat, 2>;
+  using SideStates = std::array<SideState, 2>;
 
   Descriptor file_;
-  Seats* seats_;
+  SideStates* states_;
 };
 
 }  // namespace weir::micro

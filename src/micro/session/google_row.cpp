@@ -1,4 +1,4 @@
-#include "micro/session/rows.hpp"
+#include "micro/session/google_row.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ namespace {
 /// In an iteration. A body that allocates more seldom gets no counter in Google's table.
 constexpr double least_shown_allocations = 0.01;
 
-Row::Counter load_counter(Node stored) {
+GoogleRow::Counter load_counter(Node stored) {
   const GoogleCounterKeys& keys = micro_kind().google.counter;
   const std::string_view special = keys.non_finite.in(stored);
   const double otherwise = special == "inf" ? HUGE_VAL : special == "-inf" ? -HUGE_VAL : NAN;
@@ -25,20 +25,20 @@ Row::Counter load_counter(Node stored) {
           keys.flags.in(stored).value_or(0), keys.one_k.in(stored).value_or(1000)};
 }
 
-std::vector<Row::Counter> counters_of(const Run& run, const Options& options) {
+std::vector<GoogleRow::Counter> counters_of(const Run& run, const Options& options) {
   const MicroKind& keys = micro_kind();
-  std::vector<Row::Counter> counters;
+  std::vector<GoogleRow::Counter> counters;
   for (const Node stored : keys.google.counters.in(keys.google_benchmark.of(run))) {
     counters.push_back(load_counter(stored));
   }
-  const auto add = [&](std::string_view key, Row::Counter counter) {
+  const auto add = [&](std::string_view key, GoogleRow::Counter counter) {
     const std::optional<double> value = run.metrics.number(key);
-    if (!value || std::ranges::count(counters, counter.name, &Row::Counter::name) > 0) return;
+    if (!value || std::ranges::count(counters, counter.name, &GoogleRow::Counter::name) > 0) return;
     counter.value = *value;
     counters.push_back(std::move(counter));
   };
-  add(keys.item_rate, {keys.item_rate.name, 0, Row::Counter::is_rate});
-  add(keys.byte_rate, {keys.byte_rate.name, 0, Row::Counter::is_rate, 1024});
+  add(keys.item_rate, {keys.item_rate.name, 0, GoogleRow::Counter::is_rate});
+  add(keys.byte_rate, {keys.byte_rate.name, 0, GoogleRow::Counter::is_rate, 1024});
   // What perf counts is known only by its metrics.
   if (options.front == Front::native || !options.counters.perf_stat.empty()) {
     for (const auto& [key, value] : run.metrics.values()) {
@@ -53,7 +53,7 @@ std::vector<Row::Counter> counters_of(const Run& run, const Options& options) {
       add(counter_metric(event), {event});
     }
   }
-  std::ranges::sort(counters, {}, &Row::Counter::name);
+  std::ranges::sort(counters, {}, &GoogleRow::Counter::name);
   return counters;
 }
 
@@ -61,40 +61,36 @@ double variation_of(std::span<const double> values) {
   return mean(values) == 0 ? 0 : standard_deviation(values) / mean(values);
 }
 
-Row summarise(const Statistic& statistic, std::span<const Row* const> rows) {
+GoogleRow summarise(const Statistic& statistic, std::span<const GoogleRow* const> rows) {
   const auto of = [&](auto figure) {
     std::vector<double> values;
-    for (const Row* row : rows) values.push_back(std::invoke(figure, *row));
+    for (const GoogleRow* row : rows) values.push_back(std::invoke(figure, *row));
     return statistic.compute(values);
   };
-  Row result = *rows.front();
-  result.kind = Row::Kind::statistic;
+  GoogleRow result = *rows.front();
+  result.kind = GoogleRow::Kind::statistic;
   result.aggregate_name = statistic.name;
   result.is_percentage = statistic.is_percentage;
   result.iterations = std::ssize(rows);
-  result.real_time = of(&Row::real_time);
-  result.cpu_time = of(&Row::cpu_time);
+  result.real_time = of(&GoogleRow::real_time);
+  result.cpu_time = of(&GoogleRow::cpu_time);
   result.notes.clear();
-  for (const Row* row : rows) {
+  for (const GoogleRow* row : rows) {
     if (row->label != result.label) result.label.clear();
     std::erase_if(result.counters, [&](const auto& one) { return !row->counter(one.name); });
   }
-  for (Row::Counter& counter : result.counters) {
-    counter.value = of([&](const Row& row) { return row.counter(counter.name).value_or(NAN); });
+  for (GoogleRow::Counter& counter : result.counters) {
+    counter.value =
+        of([&](const GoogleRow& row) { return row.counter(counter.name).value_or(NAN); });
   }
   return result;
 }
 
 }  // namespace
 
-Row row_of(const Run& run, Row row, const Options& options) {
+GoogleRow row_of(const Run& run, GoogleRow row, const Options& options) {
   const MicroKind& keys = micro_kind();
-  const Node google = keys.google_benchmark.of(run);
   row.repetition_index = run.repeat;
-  const auto unit = std::ranges::find(time_unit_names, keys.google.time_unit.in(google));
-  if (unit != time_unit_names.end()) {
-    row.time_unit = static_cast<TimeUnit>(unit - time_unit_names.begin());
-  }
   if (run.status == Status::failed) {
     (is_skipped(run) ? row.skipped : row.error) = run.notes.empty() ? "" : run.notes.front();
     return row;
@@ -103,16 +99,16 @@ Row row_of(const Run& run, Row row, const Options& options) {
   row.iterations = static_cast<std::int64_t>(keys.iterations.of(run).value_or(0));
   row.real_time = keys.real_time.of(run).value_or(NAN) / scale;
   row.cpu_time = keys.cpu_time.of(run).value_or(NAN) / scale;
-  row.label = keys.google.label.in(google);
+  row.label = keys.google.label.in(keys.google_benchmark.of(run));
   row.counters = counters_of(run, options);
   row.notes = fmt::to_string(fmt::join(run.notes, " "));
   return row;
 }
 
-std::vector<Row> statistics_of(std::span<const Row> repetitions,
-                               std::span<const Statistic> custom) {
-  std::vector<const Row*> measured;
-  for (const Row& row : repetitions) {
+std::vector<GoogleRow> statistics_of(std::span<const GoogleRow> repetitions,
+                                     std::span<const Statistic> custom) {
+  std::vector<const GoogleRow*> measured;
+  for (const GoogleRow& row : repetitions) {
     if (!row.error && !row.skipped) measured.push_back(&row);
   }
   if (measured.size() < 2) return {};
@@ -122,7 +118,7 @@ std::vector<Row> statistics_of(std::span<const Row> repetitions,
       {"stddev", [](const auto& values) { return standard_deviation(values); }},
       {"cv", variation_of, true}};
   all.insert(all.end(), custom.begin(), custom.end());
-  std::vector<Row> rows(all.size());
+  std::vector<GoogleRow> rows(all.size());
   std::ranges::transform(all, rows.begin(),
                          [&](const auto& one) { return summarise(one, measured); });
   return rows;

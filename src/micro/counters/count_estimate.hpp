@@ -7,7 +7,7 @@
 
 namespace weir::micro {
 
-class Tally {
+class CountEstimate {
  public:
   /// The sample stands for itself and for those that were skipped just before it.
   void add(double count, std::uint64_t iterations);

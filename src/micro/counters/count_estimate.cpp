@@ -1,4 +1,4 @@
-#include "micro/counters/tally.hpp"
+#include "micro/counters/count_estimate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,7 @@ constexpr double tolerance = 1e-4;
 
 }  // namespace
 
-void Tally::add(double count, std::uint64_t iterations) {
+void CountEstimate::add(double count, std::uint64_t iterations) {
   // At once, since an allocation between samples teaches the processor other ways through malloc.
   first_.reserve(kept_samples);
   if (first_.size() < kept_samples) first_.push_back({count, iterations});
@@ -34,17 +34,17 @@ void Tally::add(double count, std::uint64_t iterations) {
 }
 
 // Below 0 is the noise of taking out the readings' own cost.
-std::optional<double> Tally::mean() const {
+std::optional<double> CountEstimate::mean() const {
   return samples_ > 0 ? std::optional{std::max(mean_, 0.0)} : std::nullopt;
 }
 
-std::optional<double> Tally::spread_percent() const {
+std::optional<double> CountEstimate::spread_percent() const {
   if (samples_ < 2) return std::nullopt;
   if (squares_ <= 0 || mean_ <= 0) return 0;
   return 100 * std::sqrt(squares_ / weight_ * samples_ / (samples_ - 1)) / mean_;
 }
 
-std::optional<double> Tally::exact() const {
+std::optional<double> CountEstimate::exact() const {
   if (first_.empty()) return std::nullopt;
   const std::uint64_t last = first_.back().iterations;
   const std::uint64_t size = typical(last + 1) ? last + 1 : last;
@@ -67,7 +67,7 @@ std::optional<double> Tally::exact() const {
   return each;
 }
 
-std::optional<double> Tally::typical(std::uint64_t iterations) const {
+std::optional<double> CountEstimate::typical(std::uint64_t iterations) const {
   std::vector<double> counts;
   for (const Point& point : first_) {
     if (point.iterations == iterations) counts.push_back(point.count);

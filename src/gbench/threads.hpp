@@ -22,6 +22,7 @@ bool is_metered(const Instance& instance);
 void allow_for_threads(micro::Goal& goal, int threads);
 
 /// Feeds the measurement's sampler, unless a thread left its loop early.
-void run_as_team(Call& call, micro::Measurement& measurement, const micro::Hooks& hooks);
+void run_on_threads(FunctionCall& call, micro::CaseMeasurement& measurement,
+                    const micro::Hooks& hooks);
 
 }  // namespace weir::gbench

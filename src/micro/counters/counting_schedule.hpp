@@ -12,7 +12,7 @@
 
 namespace weir::micro {
 
-struct Turn {
+struct SamplePlan {
   std::uint64_t iterations = 0;
   bool heap = false;
   /// Faults and context switches.
@@ -23,29 +23,31 @@ struct Turn {
 };
 
 /// What counting may have added to a sample.
-struct Burden {
+struct CountingCost {
   double heap_ns = 0;
   double readings_ns = 0;
 };
 
-class Rota {
+class CountingSchedule {
  public:
-  Rota(bool has_heap, std::size_t groups) : has_heap_(has_heap), groups_(groups) {}
+  CountingSchedule(bool has_heap, std::size_t groups) : has_heap_(has_heap), groups_(groups) {}
 
   /// For a sample of up to `iterations`, which each pause `pauses` times.
-  Turn next(std::uint64_t iterations, double pauses);
+  SamplePlan next(std::uint64_t iterations, double pauses);
   /// After that sample, which took `time_ns`. Returns whether to set it aside. Only for the first
   /// does that depend on what happened in it: otherwise the time would lose the heavy samples.
-  bool record(const Turn& turn, Burden burden, double time_ns);
+  bool record(const SamplePlan& plan, CountingCost cost, double time_ns);
 
   /// Whether the detours slow the body, and so are part of what events count.
   [[nodiscard]] bool heap_is_costly() const { return heap_.is_costly(); }
 
  private:
-  struct Account {
+  struct CostShare {
+    /// Well within the usual precision of 1%.
+    static constexpr double harmless_share = 0.003;
     double cost_ns = 0;
     double time_ns = 0;
-    [[nodiscard]] bool is_costly() const { return cost_ns > 0.003 * time_ns; }
+    [[nodiscard]] bool is_costly() const { return cost_ns > harmless_share * time_ns; }
   };
 
   /// Costly detours come in rare bursts, since forgetting them is slow.
@@ -55,8 +57,8 @@ class Rota {
 
   bool has_heap_;
   std::size_t groups_;
-  Account heap_;
-  Account readings_;
+  CostShare heap_;
+  CostShare readings_;
 
   std::uint64_t samples_ = 0;
   bool was_short_ = false;

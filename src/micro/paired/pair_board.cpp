@@ -1,4 +1,4 @@
-#include "micro/paired/stage.hpp"
+#include "micro/paired/pair_board.hpp"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -16,7 +16,7 @@ namespace weir::micro {
 namespace {
 
 constexpr std::string_view trouble = "cannot share memory with the other side of the comparison";
-/// Ordinary files cannot be sealed, so this also tells a stage from one that has taken its number.
+/// Ordinary files cannot be sealed, so this also tells a board from one that has taken its number.
 constexpr int seals = F_SEAL_SHRINK;
 
 void* map(int file, std::size_t size) {
@@ -30,24 +30,25 @@ char mark_of(std::size_t author) { return static_cast<char>('0' + author); }
 
 }  // namespace
 
-Stage Stage::create() {
+PairBoard PairBoard::create() {
   Descriptor file(checked(memfd_create("weir-stage", MFD_CLOEXEC | MFD_ALLOW_SEALING), trouble));
-  const Seats blank;
+  const SideStates blank;
   write_all(file.get(), {reinterpret_cast<const char*>(&blank), sizeof blank}, trouble);
   checked(fcntl(file.get(), F_SETFL, O_APPEND), trouble);
   checked(fcntl(file.get(), F_ADD_SEALS, seals), trouble);
-  return Stage(std::move(file));
+  return PairBoard(std::move(file));
 }
 
-Stage::Stage(Descriptor file)
-    : file_(std::move(file)), seats_(static_cast<Seats*>(map(file_.get(), sizeof(Seats)))) {}
+PairBoard::PairBoard(Descriptor file)
+    : file_(std::move(file)),
+      states_(static_cast<SideStates*>(map(file_.get(), sizeof(SideStates)))) {}
 
-Stage::~Stage() { munmap(seats_, sizeof(Seats)); }
+PairBoard::~PairBoard() { munmap(states_, sizeof(SideStates)); }
 
 // A bare futex, since std::atomic::wait() spins first, and does not work between processes.
-void Stage::reach(std::size_t side, Position position) const {
-  seat(side).position = position.packed();
-  Seat& other = seat(1 - side);
+void PairBoard::reach(std::size_t side, SidePosition position) const {
+  state_of(side).position = position.packed();
+  SideState& other = state_of(1 - side);
   if (const std::uint64_t awaited = other.awaited; awaited == 0 || awaited > position.packed()) {
     return;
   }
@@ -55,31 +56,31 @@ void Stage::reach(std::size_t side, Position position) const {
   syscall(SYS_futex, &other.bell, FUTEX_WAKE, 1);
 }
 
-void Stage::await(std::size_t side, Position position) const {
-  Seat& own = seat(side);
+void PairBoard::await(std::size_t side, SidePosition position) const {
+  SideState& own = state_of(side);
   own.awaited = position.packed();
-  for (std::uint32_t bell = own.bell; seat(1 - side).position < position.packed();
+  for (std::uint32_t bell = own.bell; state_of(1 - side).position < position.packed();
        bell = own.bell) {
     syscall(SYS_futex, &own.bell, FUTEX_WAIT, bell, nullptr);
   }
   own.awaited = 0;
 }
 
-bool Stage::is_vacant(std::size_t side) const {
-  return seat(side).position == Position{Position::end, Position::end}.packed();
+bool PairBoard::has_ended(std::size_t side) const {
+  return state_of(side).position == SidePosition{SidePosition::end, SidePosition::end}.packed();
 }
 
 // One write for an entry, so that the sides' entries do not mix.
-void Stage::write(std::size_t author, std::vector<Run> runs) const {
+void PairBoard::write(std::size_t author, std::vector<Run> runs) const {
   const HeldSignals held;
   write_all(file_.get(), mark_of(author) + to_json({.runs = std::move(runs)}) + '\0', trouble);
 }
 
-std::optional<std::vector<Run>> Stage::read(std::size_t author) const {
+std::optional<std::vector<Run>> PairBoard::read(std::size_t author) const {
   struct stat status {};
   checked(fstat(file_.get(), &status), trouble);
-  std::string log(static_cast<std::size_t>(status.st_size) - sizeof(Seats), '\0');
-  checked(pread(file_.get(), log.data(), log.size(), sizeof(Seats)), trouble);
+  std::string log(static_cast<std::size_t>(status.st_size) - sizeof(SideStates), '\0');
+  checked(pread(file_.get(), log.data(), log.size(), sizeof(SideStates)), trouble);
 
   std::optional<std::vector<Run>> runs;
   for (std::size_t from = 0, to = 0; (to = log.find('\0', from)) != std::string::npos;
