@@ -11,12 +11,11 @@
 
 #include "compare/judgement.hpp"
 #include "compare/paired.hpp"
-#include "core/node.hpp"
 #include "core/require.hpp"
-#include "fleet/kind/figures.hpp"
 #include "host/credentials/masks.hpp"
 #include "micro/filter/filter.hpp"
 #include "micro/kind/keys.hpp"
+#include "report/kinds.hpp"
 #include "report/model/system.hpp"
 #include "report/planned_runs.hpp"
 
@@ -63,7 +62,7 @@ std::vector<MatchedCase> matches_of(const std::vector<Measurement>& all, std::st
   }
   // A link's or a pipeline's name holds its settings, which may be the very thing that changed.
   const bool are_lone = all.size() == 2 && matches.size() == 2 && all[0].input != all[1].input;
-  if (are_lone && all[0].run->kind == all[1].run->kind && all[0].run->kind != "micro") {
+  if (are_lone && all[0].run->kind == all[1].run->kind && !micro::micro_kind().has(*all[0].run)) {
     return {{all[1].name, {&all[0], &all[1]}}};
   }
   return matches;
@@ -83,9 +82,11 @@ std::optional<std::string> failure_of(const MatchedCase& match) {
   if (after != nullptr && !after->is_valid()) {
     return "No new run is valid. " + reason_of(*after, after->status);
   }
-  for (const Run* run : after != nullptr ? after->repeats.runs : std::vector<const Run*>{}) {
-    if (const auto dead = fleet::dead_pairs_of(*run))
-      return "Pairs of the new fleet failed. " + *dead;
+  const report::KnownKind* kind = after != nullptr ? report::find_kind(after->run->kind) : nullptr;
+  if (kind != nullptr && kind->failed_parts != nullptr) {
+    for (const Run* run : after->repeats.runs) {
+      if (auto failure = kind->failed_parts(*run)) return failure;
+    }
   }
   if (after != nullptr && before != nullptr && !before->is_valid()) {
     return "No old run is valid. " + reason_of(*before, before->status);

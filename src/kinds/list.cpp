@@ -5,7 +5,7 @@
 
 #include "compare/kind/keys.hpp"
 #include "compare/kind/views.hpp"
-#include "fleet/kind/pairs.hpp"
+#include "fleet/kind/figures.hpp"
 #include "fleet/kind/views.hpp"
 #include "link/kind/keys.hpp"
 #include "link/kind/views.hpp"
@@ -51,7 +51,8 @@ std::span<const KnownKind> known_kinds() {
                 .view = view_micro,
                 .console = [](const ConsoleBlock& block) { return suite_view(block.runs); },
                 .printed_together = true,
-                .command = micro::function_command},
+                .command = micro::function_command,
+                .summary = function_summary},
 
       KnownKind{.keys = pipeline::pipeline_kind(),
                 .view = pipeline::view_pipelines,
@@ -63,7 +64,8 @@ std::span<const KnownKind> known_kinds() {
                 .lead = fleet::lead_with_fleets,
                 .console = fleet::fleet_console,
                 .csv = fleet::fleet_csv_form(),
-                .is_part = fleet::is_pair},
+                .is_part = fleet::is_pair,
+                .failed_parts = fleet::dead_pairs_of},
   };
   return kinds;
 }

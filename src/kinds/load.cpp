@@ -14,8 +14,8 @@
 #include "compare/kind/keys.hpp"
 #include "core/require.hpp"
 #include "fleet/kind/pairs.hpp"
-#include "kinds/case_programs.hpp"
 #include "kinds/result_file.hpp"
+#include "micro/kind/command.hpp"
 #include "report/json.hpp"
 #include "report/same_system.hpp"
 #include "sweep/folder.hpp"
@@ -130,6 +130,49 @@ void drop_copies(std::vector<Run>& runs) {
   throw InputError(fmt::format("{}: it has no .json files", folder.string()));
 }
 
+/// Each part is empty where a run does not tell.
+struct CaseProgram {
+  std::string build_id;
+  std::string path;
+  /// The program's own. With an interpreter they name the script.
+  std::vector<std::string> arguments;
+};
+
+/// By the kind and name of each case.
+using CasePrograms = std::map<std::pair<std::string, std::string>, CaseProgram>;
+
+CasePrograms programs_of(std::span<const Run> runs) {
+  CasePrograms programs;
+  for (const Run& run : runs) {
+    const std::string id{shared_details().program_id.of(run)};
+    const List& command = shared_details().command.node(run).list();
+    // What Weir's own commands measured is in their parameters.
+    if (command.empty() ? id.empty() : Node{command.front()}.string() == "weir") continue;
+    const auto [program, is_new] = programs.try_emplace({run.kind, run.name}, CaseProgram{id});
+    if (!is_new) continue;
+    std::vector<std::string> words = micro::program_words(run);
+    for (std::string& word : words) word = fs::path{word}.lexically_normal();
+    if (!words.empty()) program->second = {id, words.front(), {words.begin() + 1, words.end()}};
+  }
+  return programs;
+}
+
+/// Adds `more` to `known`, unless a case that both have is from different programs.
+bool join_programs(CasePrograms& known, const CasePrograms& more) {
+  for (const auto& [key, one] : more) {
+    if (!known.contains(key)) continue;
+    const CaseProgram& other = known[key];
+    const bool have_ids = !one.build_id.empty() && !other.build_id.empty();
+    if (have_ids ? one.build_id != other.build_id : one.path != other.path) return false;
+    if (one.arguments != other.arguments) return false;
+  }
+  // A run with an id speaks for those without, or two builds could both pass for them.
+  for (const auto& [key, one] : more) {
+    if (known[key].build_id.empty()) known[key] = one;
+  }
+  return true;
+}
+
 bool is_comparison(const Result& result) {
   const auto compares = [](const Run& run) { return compare::comparison_kind().has(run); };
   return !result.runs.empty() && std::ranges::all_of(result.runs, compares);
@@ -139,15 +182,15 @@ bool is_comparison(const Result& result) {
 /// Its label is the name of its first file.
 std::vector<NamedResult> load_folder(const fs::path& folder, Keep keep) {
   std::vector<NamedResult> inputs;
-  std::vector<kinds::CasePrograms> programs;
+  std::vector<CasePrograms> programs;
   load_each(folder, keep, [&](const fs::path& file, Result one) {
     for (Run& run : one.runs) shared_details().file.set(run, file.filename());
-    kinds::CasePrograms its_programs{one.runs};
+    CasePrograms its_programs = programs_of(one.runs);
     for (std::size_t at = 0; at < inputs.size(); ++at) {
       Result& known = inputs[at].result;
       if (is_comparison(known) == is_comparison(one) &&
           report::is_same_system(known.environment, one.environment) &&
-          programs[at].merge(its_programs)) {
+          join_programs(programs[at], its_programs)) {
         return absorb(known, std::move(one));
       }
     }

@@ -13,7 +13,6 @@
 #include "fleet/kind/document.hpp"
 #include "micro/kind/google_benchmark.hpp"
 #include "micro/kind/keys.hpp"
-#include "micro/kind/namesakes.hpp"
 #include "report/document.hpp"
 #include "report/json.hpp"
 #include "report/result_text.hpp"
@@ -72,7 +71,7 @@ class RunCollector {
         static_cast<void>(fleet::pairs_of(runs));
       }
     }
-    micro::number_namesakes(in_order);
+    report::number_namesakes(in_order);
     return {read_at(document, "environment", &Value::fields), std::move(runs_)};
   }
 
@@ -133,10 +132,6 @@ Result kinds::load_file(const std::filesystem::path& path, Keep keep) {
     if (document["schema_version"].exists()) return runs.finish(document.fields());
     if (document["benchmarks"].exists()) return report::load_google_benchmark(document.fields());
     throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
-  } catch (const json::StrayText& error) {
-    throw InputError(fmt::format(
-        "{}: {}; if a program printed that, save its result with --out or --benchmark_out",
-        path.string(), error.what()));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }

@@ -44,11 +44,6 @@ struct ReadOptions {
   std::string (*extract)(std::string bytes) = nullptr;
 };
 
-/// Bad syntax, with the text that stands there.
-struct StrayText : InputError {
-  using InputError::InputError;
-};
-
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of
 /// more than max_keys keys. A byte order mark is ignored.
 Value read(std::string_view text, const ReadOptions& options = {});

@@ -257,8 +257,15 @@ Value parse(JsonInput& input, const ReadOptions& options) {
     std::string_view cause = rapidjson::GetParseError_En(result.Code());
     cause.remove_suffix(1);  // Its full stop.
     const std::string_view stray = input.ahead().substr(0, input.ahead().find_first_of("\r\n"));
-    throw StrayText(fmt::format("line {}: bad JSON at \"{}\": {}", input.line(),
-                                printable(valid_utf8(stray.substr(0, quoted_bytes))), cause));
+    const std::string message =
+        fmt::format("line {}: bad JSON at \"{}\": {}", input.line(),
+                    printable(valid_utf8(stray.substr(0, quoted_bytes))), cause);
+    // A slip in editing shows at a mark of JSON's own.
+    const bool is_foreign = options.extract != nullptr && stray.find_first_of("{}[],:\"") != 0;
+    throw InputError(
+        is_foreign
+            ? message + "; if a program printed that, save its result with --out or --benchmark_out"
+            : message);
   }
   if (!input.at_end()) builder.refuse("a zero byte follows the JSON");
   return builder.take();

@@ -22,6 +22,10 @@ struct JsonOutput {
 using Compact = rapidjson::Writer<JsonOutput>;
 using Indented = rapidjson::PrettyWriter<JsonOutput>;
 
+bool is_number(const Value& value) {
+  return Node{value}.integer() || std::holds_alternative<double>(value.data());
+}
+
 /// A line for each of a histogram's numbers would triple the size of a result.
 void keep_on_one_line(Indented& writer, bool keep) {
   writer.SetFormatOptions(keep ? rapidjson::kFormatSingleLineArray : rapidjson::kFormatDefault);
@@ -39,9 +43,7 @@ void write_value(Writer& writer, const Value& value) {
   const auto write_data = [&]<class T>(const T& data) {
     if constexpr (std::is_same_v<T, List>) {
       writer.StartArray();
-      keep_on_one_line(writer, std::ranges::all_of(data, [](const Value& item) {
-                         return Node{item}.number().has_value();
-                       }));
+      keep_on_one_line(writer, std::ranges::all_of(data, is_number));
       for (const Value& item : data) write_value(writer, item);
       writer.EndArray();
       keep_on_one_line(writer, false);

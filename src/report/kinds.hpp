@@ -58,6 +58,8 @@ struct KnownKind {
   std::vector<FigureColumn> (*summary)() = nullptr;
   /// For people, the other machine that a run measured with, given its result's environment.
   std::string (*peer)(const Run&, Node environment) = nullptr;
+  /// Why a comparison fails with this as its new run: parts failed, which its figures leave out.
+  std::optional<std::string> (*failed_parts)(const Run&) = nullptr;
 };
 
 /// In the order of their headlines and, within a Place, of their sections.

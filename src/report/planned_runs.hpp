@@ -22,6 +22,8 @@ std::string unfinished_warning(const Result& result);
 /// Whether that key of an environment tells how far a plan has come, and nothing of the machine.
 bool tells_progress(std::string_view key);
 
+/// How many invalid runs were tried again; empty if none was.
+std::string retries_of(const Measurements& all);
 /// Adds how the plan's limits came out, and how many runs were tried again.
 void view_plan(Report& report, const Measurements& all);
 

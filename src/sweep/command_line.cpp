@@ -80,13 +80,11 @@ void check_cores(const PlanValues& settings) {
   };
   for (const PlanValue* list : {given("cpus"), given("host") ? nullptr : given("server-cpus")}) {
     if (list == nullptr) continue;
-    try {
-      std::async(std::launch::async, [list] {
-        for (const int cpu : parse_cpu_list(list->text())) host::pin_this_thread(cpu);
+    list->parsed([](const std::string& cores) {
+      std::async(std::launch::async, [&] {
+        for (const int cpu : parse_cpu_list(cores)) host::pin_this_thread(cpu);
       }).get();
-    } catch (const InputError& error) {
-      list->place.refuse(fmt::format("{}: {}", list->key, error.what()));
-    }
+    });
   }
 }
 
@@ -165,12 +163,7 @@ PlanValues resolve_shares(const PlanSection& section, PlanValues settings, doubl
       setting.place.refuse(
           R"(a rate in percent needs a key like relative-to = "peak.sent_packets_per_second")");
     }
-    double share = 0;
-    try {
-      share = parse_ratio(setting.text());
-    } catch (const InputError& error) {
-      setting.place.refuse(fmt::format("{}: {}", setting.key, error.what()));
-    }
+    const double share = setting.parsed(parse_ratio);
     if (share <= 0) setting.place.refuse(setting.key + " must be above zero");
     const double rate = share * whole;
     const bool counts_packets = section.reference->metric.ends_with("packets_per_second");

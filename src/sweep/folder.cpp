@@ -20,8 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* record_file = "sweep.json";
-constexpr const char* plan_copy = "plan.toml";
-constexpr const char* site_copy = "site.toml";
 constexpr const char* environment_file = "environment.json";
 constexpr const char* cells_folder = "cells";
 constexpr std::array final_files{"result.json", "report.html", "report.md", "report.csv"};
@@ -89,28 +87,21 @@ SweepRecord read_record(const fs::path& folder) {
     const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
     if (!opened) throw InputError(describe_errno("cannot read it"));
     const Fields stored = json::read_from(opened.get(), {}).fields();
-    SweepRecord record{.plan_name = stored.at("plan").text(),
-                       .fingerprint = stored.at("fingerprint").text(),
-                       .system = stored.at("system").text(),
-                       .seed = static_cast<std::uint64_t>(stored.at("seed").integer()),
-                       .anonymous = stored.at("anonymous").boolean(),
-                       .has_site = stored.at("site").boolean(),
-                       .planned_runs = static_cast<std::size_t>(
-                           Node{stored}["planned_runs"].integer().value_or(0)),
-                       .originals = Node{stored}["originals"].fields()};
+    SweepRecord record{
+        .plan_name = stored.at("plan").text(),
+        .fingerprint = stored.at("fingerprint").text(),
+        .system = stored.at("system").text(),
+        .seed = static_cast<std::uint64_t>(stored.at("seed").integer()),
+        .anonymous = stored.at("anonymous").boolean(),
+        .has_site = stored.at("site").boolean(),
+        .planned_runs = static_cast<std::size_t>(stored.at("planned_runs").integer()),
+        .originals = Node{stored}["originals"].fields()};
     for (const Value& digest : Node{stored}["programs"].list())
       record.programs.insert(digest.text());
     return record;
   } catch (const InputError& error) {
     throw InputError(file.string() + ": " + error.what());
   }
-}
-
-/// 0 if the folder does not say; the runs that it has are worth a report all the same.
-std::size_t planned_runs_of(const fs::path& folder) try {
-  return read_record(folder).planned_runs;
-} catch (const InputError&) {
-  return 0;
 }
 
 }  // namespace
@@ -122,8 +113,10 @@ std::optional<StoredSweep> find_stored_sweep(const fs::path& folder) {
   }
   if (const fs::path all = folder / final_files.front(); is_there(all)) return StoredSweep{all};
   Fields progress;
-  if (const std::size_t planned = planned_runs_of(folder)) {
-    sweep_keys().planned_runs.set(progress, planned);
+  try {
+    sweep_keys().planned_runs.set(progress, read_record(folder).planned_runs);
+  } catch (const InputError&) {
+    progress = {};  // The runs that it has are worth a report all the same.
   }
   return StoredSweep{folder / environment_file, progress, has_cells ? folder / cells_folder : ""};
 }
@@ -199,17 +192,14 @@ Fields SweepFolder::environment() const {
   return load_result(path_ / environment_file).environment;
 }
 
-PlanFile SweepFolder::copy_of(const std::string& file, std::string_view way_out) const {
+PlanFile SweepFolder::copy_of(std::string_view file) const {
   if (is_there(path_ / file)) return read_source(path_ / file);
   if (std::optional<PlanFile> original = original_of(file)) return std::move(*original);
-  throw InputError(
-      fmt::format("\"{}\" has no {}, since a sweep keeps no file with credentials, and an "
-                  "anonymous one none that names hosts or users; {}",
-                  path_.string(), file, way_out));
+  throw InputError(fmt::format(
+      "\"{}\" has no {}, since a sweep keeps no file with credentials, and an "
+      "anonymous one none that names hosts or users; {}",
+      path_.string(), file, file == plan_copy ? "name the plan again" : "give --site again"));
 }
-
-PlanFile SweepFolder::plan() const { return copy_of(plan_copy, "name the plan again"); }
-PlanFile SweepFolder::site() const { return copy_of(site_copy, "give --site again"); }
 
 std::optional<PlanFile> SweepFolder::original_of(std::string_view file) const {
   const std::string way{Node{record().originals}[file].string()};
@@ -218,9 +208,6 @@ std::optional<PlanFile> SweepFolder::original_of(std::string_view file) const {
   if (!fs::is_regular_file(original, ignored)) return std::nullopt;
   return read_source(original);
 }
-
-std::optional<PlanFile> SweepFolder::original_plan() const { return original_of(plan_copy); }
-std::optional<PlanFile> SweepFolder::original_site() const { return original_of(site_copy); }
 
 fs::path SweepFolder::file_of(const CellRepeat& job) const {
   return path_ / cells_folder / fmt::format("{:06}.json", job.number + 1);

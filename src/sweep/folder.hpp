@@ -15,6 +15,8 @@
 namespace weir::sweep {
 
 inline constexpr const char* default_parent = "weir-results";
+inline constexpr const char* plan_copy = "plan.toml";
+inline constexpr const char* site_copy = "site.toml";
 
 /// What a sweep must know to go on as it began.
 struct SweepRecord {
@@ -60,12 +62,11 @@ class SweepFolder {
   [[nodiscard]] SweepRecord record() const;
   void store(const SweepRecord& record) const;
   [[nodiscard]] Fields environment() const;
-  /// These throw InputError if the copy was left out, and the original cannot be found.
-  [[nodiscard]] PlanFile plan() const;
-  [[nodiscard]] PlanFile site() const;
-  /// The files that the copies were made from, as they are now; nothing for one that is gone.
-  [[nodiscard]] std::optional<PlanFile> original_plan() const;
-  [[nodiscard]] std::optional<PlanFile> original_site() const;
+  /// `file` is plan_copy or site_copy. Throws InputError if the copy was left out, and the original
+  /// cannot be found.
+  [[nodiscard]] PlanFile copy_of(std::string_view file) const;
+  /// The file that the copy was made from, as it is now; nothing if it is gone.
+  [[nodiscard]] std::optional<PlanFile> original_of(std::string_view file) const;
 
   [[nodiscard]] bool has(const CellRepeat& job) const;
   [[nodiscard]] Result load(const CellRepeat& job) const;
@@ -80,8 +81,6 @@ class SweepFolder {
   explicit SweepFolder(std::filesystem::path path);
 
   [[nodiscard]] std::filesystem::path file_of(const CellRepeat& job) const;
-  [[nodiscard]] PlanFile copy_of(const std::string& file, std::string_view way_out) const;
-  [[nodiscard]] std::optional<PlanFile> original_of(std::string_view file) const;
 
   std::filesystem::path path_;
   Descriptor lock_;

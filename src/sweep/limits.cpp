@@ -1,7 +1,6 @@
 #include "sweep/limits.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -9,6 +8,7 @@
 
 #include <weir/units.hpp>
 
+#include "core/text.hpp"
 #include "report/model/measurement.hpp"
 #include "sweep/kind/keys.hpp"
 #include "sweep/spelling.hpp"
@@ -17,14 +17,11 @@ namespace weir::sweep {
 namespace {
 
 double parse_bound(const std::string& metric, const std::string& text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  const std::string_view unit{rest, end};
-  if (error == std::errc{} && std::isfinite(number)) {
-    if (unit.empty() || (unit == "%" && metric.ends_with("_percent"))) return number;
-    if (unit == "ns" && metric.ends_with("_ns")) return number;
-  }
+  std::string_view digits = text;
+  if (metric.ends_with("_percent") && digits.ends_with('%')) digits.remove_suffix(1);
+  if (metric.ends_with("_ns") && digits.ends_with("ns")) digits.remove_suffix(2);
+  if (const auto number = parse_number<double>(digits); number && std::isfinite(*number))
+    return *number;
   if (metric.ends_with("bits_per_second") || metric.ends_with("packets_per_second")) {
     const bool counts_packets = metric.ends_with("packets_per_second");
     const Rate rate = parse_rate(text);
@@ -104,20 +101,16 @@ LimitCheck check(const MetricLimit& limit, const report::Measurement& measuremen
 
 void read_into(std::vector<MetricLimit>& limits, const PlanValue& table, const std::string& prefix,
                bool is_least, const MeasuringCommand* command) {
-  for (const PlanValue& entry : table.children) {
-    const std::string metric = prefix + entry.key;
+  for (PlanValue entry : table.children) {
+    entry.key.insert(0, prefix);
     // TOML reads a metric with a dot in its name as a table.
     if (entry.type == PlanValue::Type::table) {
-      read_into(limits, entry, metric + '.', is_least, command);
+      read_into(limits, entry, entry.key + '.', is_least, command);
       continue;
     }
-    if (command != nullptr) require_metric(*command, metric, entry.place);
-    const std::string text = entry.text();
-    try {
-      limits.push_back({metric, is_least, parse_bound(metric, text)});
-    } catch (const InputError& error) {
-      entry.place.refuse(fmt::format("{}: {}", metric, error.what()));
-    }
+    if (command != nullptr) require_metric(*command, entry.key, entry.place);
+    const auto parse = [&](const std::string& text) { return parse_bound(entry.key, text); };
+    limits.push_back({entry.key, is_least, entry.parsed(parse)});
   }
 }
 

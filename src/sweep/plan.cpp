@@ -13,7 +13,6 @@
 #include "core/node.hpp"
 #include "host/environment/anonymise.hpp"
 #include "sweep/command_line.hpp"
-#include "sweep/sections.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::sweep {

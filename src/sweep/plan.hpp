@@ -82,6 +82,8 @@ struct SweepPlan {
                                                        std::uint64_t repeat = 0) const;
 };
 
+/// A key in a section overrides one at the top of either file; otherwise the site file wins.
+std::vector<PlanSection> read_sections(const PlanFiles& sources);
 /// Throws InputError, with file and line, for anything that would keep a cell from running.
 SweepPlan read_plan(const PlanFiles& sources, bool anonymous = false);
 

@@ -51,9 +51,10 @@ std::string prefix_of(std::string_view label) {
   return prefix.empty() || prefix.ends_with('_') ? prefix : prefix + '_';
 }
 
+/// Any letter of UTF-8 counts, or "lat_µs" would be read as "lat_s".
 bool is_name_letter(char letter) {
-  return letter > ' ' && letter < 0x7F &&
-         std::string_view{"=:,;"}.find(letter) == std::string::npos;
+  return static_cast<unsigned char>(letter) > ' ' &&
+         std::string_view{"=:,;\x7F"}.find(letter) == std::string::npos;
 }
 
 /// Null for anything but a plain number.

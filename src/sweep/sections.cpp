@@ -1,4 +1,4 @@
-#include "sweep/sections.hpp"
+// Turns the tables of a plan and of its site file into sections.
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,6 @@
 
 #include <weir/units.hpp>
 
-#include "sweep/budget.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/spelling.hpp"
 
@@ -71,18 +70,8 @@ void override_with(PlanValues& settings, const PlanValue& entry) {
   settings.push_back(entry);
 }
 
-template <class Parse>
-auto parse_at(const PlanValue& node, Parse parse) {
-  const std::string text = node.text();
-  try {
-    return parse(text);
-  } catch (const InputError& error) {
-    node.place.refuse(fmt::format("{}: {}", node.key, error.what()));
-  }
-}
-
 std::uint64_t read_count(const PlanValue& node, std::uint64_t least, std::uint64_t most) {
-  const std::uint64_t count = parse_at(node, parse_count);
+  const std::uint64_t count = node.parsed(parse_count);
   if (count < least || count > most) {
     node.place.refuse(fmt::format("{} must be from {} to {}", node.key, least, format_count(most)));
   }
@@ -90,7 +79,7 @@ std::uint64_t read_count(const PlanValue& node, std::uint64_t least, std::uint64
 }
 
 Seconds read_time(const PlanValue& node) {
-  const Seconds time = parse_at(node, parse_seconds);
+  const Seconds time = node.parsed(parse_seconds);
   if (time <= Seconds{} || time > std::chrono::years{1}) {
     node.place.refuse(node.key + " must be above zero, and within a year");
   }
@@ -299,6 +288,38 @@ void apply_site(PlanTables& plan, const PlanTables& site) {
   for (const PlanValue& entry : site.top) override_with(plan.top, entry);
 }
 
+/// Over all cells. It bounds the memory of a small plan that repeats long values.
+constexpr double max_expanded_bytes = 64 << 20;
+
+double bytes_of(const PlanValues& settings) {
+  std::size_t bytes = 0;
+  for (const PlanValue& node : settings) {
+    bytes += sizeof node + node.key.size() + node.place.file.size() + node.text().size();
+  }
+  return static_cast<double>(bytes);
+}
+
+/// Adds a section to the totals, and refuses a plan that is too large before any of it is expanded.
+void check_size(const PlanSection& section, double& runs, double& bytes) {
+  double cells = 1;
+  double cell_bytes = bytes_of(section.program) + static_cast<double>(section.name.size());
+  for (const Dimension& axis : section.axes) {
+    cells *= static_cast<double>(axis.size());
+    for (const PlanValues& choice : axis) {
+      cell_bytes += bytes_of(choice) / static_cast<double>(axis.size());
+    }
+  }
+  runs += cells * static_cast<double>(section.repeats);
+  bytes += cells * cell_bytes;
+  if (runs > max_runs) {
+    section.place.refuse(fmt::format("[{}] brings the plan to {:.9g} runs; the most is {}",
+                                     section.name, runs, format_count(max_runs)));
+  }
+  if (bytes > max_expanded_bytes) {
+    section.place.refuse(fmt::format("[{}] expands to over 64 MiB of arguments", section.name));
+  }
+}
+
 }  // namespace
 
 const PlanValue* find_setting(const PlanValues& settings, std::string_view key) {
@@ -315,7 +336,8 @@ std::vector<PlanSection> read_sections(const PlanFiles& sources) {
   apply_site(layout, site);
 
   std::vector<PlanSection> sections;
-  Budget budget;
+  double runs = 0;
+  double bytes = 0;
   KeyNames used = general_keys;
   for (const PlanValue& table : layout.tables) {
     const bool skipped = is_skipped(table);
@@ -324,7 +346,7 @@ std::vector<PlanSection> read_sections(const PlanFiles& sources) {
       if (!has(used, key)) used.push_back(key);
     }
     if (skipped) continue;
-    budget.spend(reader.section());
+    check_size(reader.section(), runs, bytes);
     sections.push_back(reader.section());
   }
   if (sections.empty()) {

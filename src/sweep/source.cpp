@@ -1,8 +1,7 @@
 #include "sweep/source.hpp"
 
-#include <fcntl.h>
-
 #include <filesystem>
+#include <fstream>
 #include <vector>
 
 #include <fmt/format.h>
@@ -14,31 +13,16 @@
 #include "report/result_text.hpp"
 
 namespace weir::sweep {
-namespace {
-
-std::vector<PlanFile> built_in_plans() {
-  return {
-#include "built_in_plans.inc"
-  };
-}
-
-}  // namespace
 
 PlanFile read_source(const std::string& path) {
-  const auto refuse = [&] { throw InputError(describe_errno("cannot read \"" + path + '"')); };
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) refuse();
+  std::ifstream file(path, std::ios::binary);
   std::string text(max_source_bytes + 1, '\0');
-  std::size_t size = 0;
-  while (const ssize_t more = ::read(file.get(), text.data() + size, text.size() - size)) {
-    if (more < 0) refuse();
-    size += static_cast<std::size_t>(more);
+  if (!file || file.read(text.data(), std::ssize(text)).bad()) {
+    throw InputError(describe_errno("cannot read \"" + path + '"'));
   }
-  if (size > max_source_bytes) {
-    throw InputError(fmt::format("{}: a plan is at most {}", path, format_size(max_source_bytes)));
-  }
-  text.resize(size);
+  text.resize(static_cast<std::size_t>(file.gcount()));
   try {
+    require(text.size() <= max_source_bytes, "a plan is at most " + format_size(max_source_bytes));
     require(text.find('\0') > 1, "it is UTF-16 without a byte order mark; save it as UTF-8");
     return {path, report::as_utf8(std::move(text))};
   } catch (const InputError& error) {
@@ -51,8 +35,11 @@ PlanFile find_plan(const std::string& name) {
   const auto file = std::filesystem::status(name, ignored);
   const bool is_word = name.find_first_of("./") == std::string::npos;
   if (!is_word || (exists(file) && !is_directory(file))) return read_source(name);
+  const std::vector<PlanFile> built_in{
+#include "built_in_plans.inc"
+  };
   std::vector<std::string> names;
-  for (const PlanFile& plan : built_in_plans()) {
+  for (const PlanFile& plan : built_in) {
     if (plan.name == name) return plan;
     names.push_back(plan.name);
   }

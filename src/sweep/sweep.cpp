@@ -100,11 +100,11 @@ class SweepDriver {
   void prepare_to_resume() {
     const SweepFolder& folder = folder_.emplace(SweepFolder::open(options_.folder));
     record_ = folder.record();
-    sources_.plan = options_.plan.empty() ? folder.plan() : find_plan(options_.plan);
+    sources_.plan = options_.plan.empty() ? folder.copy_of(plan_copy) : find_plan(options_.plan);
     if (!options_.site.empty()) {
       sources_.site = read_source(options_.site);
     } else if (record_.has_site) {
-      sources_.site = folder.site();
+      sources_.site = folder.copy_of(site_copy);
     }
     plan_ = read_plan(sources_, record_.anonymous);
 
@@ -120,10 +120,10 @@ class SweepDriver {
       refuse_if(fingerprint(read_plan(sources, record_.anonymous)) != record_.fingerprint,
                 fmt::format("\"{}\" has changed", original.name));
     };
-    if (const auto plan = folder.original_plan(); plan && options_.plan.empty()) {
+    if (const auto plan = folder.original_of(plan_copy); plan && options_.plan.empty()) {
       check_original({*plan, sources_.site}, *plan);
     }
-    if (const auto site = folder.original_site(); site && options_.site.empty()) {
+    if (const auto site = folder.original_of(site_copy); site && options_.site.empty()) {
       check_original({sources_.plan, site}, *site);
     }
     refuse_if(system_of(here_) != record_.system,

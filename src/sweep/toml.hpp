@@ -26,6 +26,15 @@ struct PlanValue {
   [[nodiscard]] std::vector<PlanValue> items() const;
   /// The scalar, as an argument would spell it. Throws InputError for a list or a table.
   [[nodiscard]] std::string text() const;
+  /// `parse` of text(). If that throws InputError, the error names the line and the key.
+  auto parsed(const auto& parse) const {
+    const std::string typed = text();
+    try {
+      return parse(typed);
+    } catch (const InputError& error) {
+      place.refuse(key + ": " + error.what());
+    }
+  }
 };
 
 /// Throws InputError.

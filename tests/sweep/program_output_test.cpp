@@ -24,6 +24,7 @@ TEST(ProgramOutput, LabelsKeepLikeNamesApart) {
 TEST(ProgramOutput, ReadsLinesAsProgramsPrintThem) {
   EXPECT_EQ(metrics_of("\xEF\xBB\xBF[rx] a=1, b=+2;c=3\r\nelapsed time = 4\r====\nTX:d= e=5"),
             R"({"rx_a":1,"rx_b":2,"rx_c":3,"elapsed_time":4,"tx_e":5})");
+  EXPECT_EQ(metrics_of("lat_µs=5"), R"({"lat_µs":5})");
   EXPECT_EQ(metrics_of("n=9007199254740993"), R"({"n":9007199254740993})");
 }
 

@@ -46,6 +46,7 @@ def test_a_pipe_may_greet_too():
     (("Hi\n" + GOOGLE.replace('  "benchmarks', 'set up\n  "benchmarks')).encode(),
      ['line 4: bad JSON at "set up"', "--benchmark_out"]),
     ((GOOGLE + "\nDone\n").encode(), ['at "Done"', "--benchmark_out"]),
+    (GOOGLE.replace("32", '"N/A"').encode(), ['benchmark 1: "real_time"']),
     (b"udp 64 B    received 1 Gbit/s\n", ["not JSON", "--out FILE.json"]),
     (b"input,kind,name,repeat\r\n", ["report in CSV"]),
     (gzip.compress(OURS.encode()), ["gunzip"]),

@@ -117,8 +117,9 @@ def test_two_cases_of_one_name_are_two_cases(entries):
     [[function(100, "./bench", program_id="ab")], [function(1000, "./bench", program_id="cd")]],
     [[function(100, "luajit", "a.lua", program_id="ab")],
      [function(1000, "luajit", "b.lua", program_id="ab")]],
+    [[function(100, "./bench", "--data=small")], [function(1000, "./bench", "--data=large")]],
     [google(("f", 0, 100), program="./a"), google(("f", 0, 1000), program="./b")],
-], ids=["paths", "builds", "scripts", "google"])
+], ids=["paths", "builds", "scripts", "arguments", "google"])
 def test_one_case_from_different_programs_is_side_by_side(files):
     text = markdown(folder("in", *files))
     assert "100 ns" in text and "1.00 µs" in text and "550 ns" not in text

@@ -118,7 +118,7 @@ std::optional<std::string> dead_pairs_of(const Run& run) {
   if (!keys.has(run)) return std::nullopt;
   for (const Node& one : keys.findings.in(keys.verdict.of(run))) {
     if (keys.finding.symptom.in(one) == verdict::failed) {
-      return std::string{keys.finding.text.in(one)};
+      return "Pairs of the new fleet failed. " + std::string{keys.finding.text.in(one)};
     }
   }
   return std::nullopt;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <weir/summary.hpp>
+#include "report/model/tables.hpp"
 
 namespace weir::report {
 
@@ -22,6 +22,9 @@ std::string micro_view(const Run& run, const MicroStyle& style);
 std::string repetitions_view(const Repeats& repeats, const MicroStyle& style);
 /// All of that for a whole suite, with the caveat.
 std::string suite_view(std::span<const Run> runs);
+
+/// For a line in a sweep's summary.
+std::vector<FigureColumn> function_summary();
 
 bool has_interval(const Run& run);
 /// To be said once, after runs that have an interval.

@@ -9,13 +9,17 @@
 
 #include <weir/report.hpp>
 
+#include "core/namesakes.hpp"
 #include "micro/kind/keys.hpp"
-#include "micro/kind/namesakes.hpp"
+#include "report/document.hpp"
 #include "report/json.hpp"
+#include "report/planned_runs.hpp"
 
 namespace weir {
 namespace report {
 namespace {
+
+using micro::micro_kind;
 
 /// The numbers of an entry that are not counters.
 constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_family_instance_index",
@@ -26,7 +30,7 @@ constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_fam
 bool is_aggregate(const Fields& entry) { return Node{entry}["run_type"].string() == "aggregate"; }
 
 const std::string& name_of(const Fields& entry) {
-  return entry.at(entry.find("run_name") != nullptr ? "run_name" : "name").text();
+  return read_at(entry, entry.find("run_name") != nullptr ? "run_name" : "name", &Value::text);
 }
 
 /// What brings a case on several threads to the meanings of 1.9.5, which are Weir's too: a time is
@@ -56,18 +60,20 @@ ThreadFactors factors_for(const Fields& entry, std::string_view library) {
 }
 
 void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& factors) {
-  const micro::MicroKind& keys = micro::micro_kind();
+  const micro::MicroKind& kind = micro_kind();
   // An aggregate's "iterations" is the number of repetitions.
-  if (!is_aggregate(entry)) metrics.set(keys.iterations, entry.at("iterations"));
+  if (!is_aggregate(entry)) metrics.set(kind.iterations, entry.at("iterations"));
   const Value* unit = entry.find("time_unit");
-  const double scale = unit != nullptr ? nanoseconds_in(unit->text()) : 1;
-  keys.real_time.set(metrics,
-                     Nanoseconds{entry.at("real_time").number() * scale * factors.real_time});
-  keys.cpu_time.set(metrics, Nanoseconds{entry.at("cpu_time").number() * scale * factors.cpu_time});
+  const Nanoseconds scale{unit != nullptr ? nanoseconds_in(unit->text()) : 1};
+  kind.real_time.set(metrics,
+                     read_at(entry, "real_time", &Value::number) * scale * factors.real_time);
+  kind.cpu_time.set(metrics, read_at(entry, "cpu_time", &Value::number) * scale * factors.cpu_time);
   for (const auto& [key, value] : entry) {
-    if (!Node{value}.number() || std::ranges::count(known_numbers, key) > 0) continue;
-    const bool is_rate = key == keys.item_rate.name || key == keys.byte_rate.name;
-    const bool is_taken = key == keys.real_time.name || key == keys.cpu_time.name;
+    // One that is not finite becomes absent.
+    const bool is_number = Node{value}.integer() || std::holds_alternative<double>(value.data());
+    if (!is_number || std::ranges::count(known_numbers, key) > 0) continue;
+    const bool is_rate = key == kind.item_rate.name || key == kind.byte_rate.name;
+    const bool is_taken = key == kind.real_time.name || key == kind.cpu_time.name;
     metrics.set(is_taken ? "counter_" + key : key,
                 is_rate && factors.rate != 1 ? Value{value.number() * factors.rate} : value,
                 is_rate ? Better::higher : Better::neither);
@@ -75,19 +81,19 @@ void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& fac
 }
 
 Run load_entry(const Fields& entry, std::string_view library) {
-  const micro::MicroKind& keys = micro::micro_kind();
+  const micro::MicroKind& kind = micro_kind();
   Run run = micro::micro_run(name_of(entry));
-  if (const Value* repeat = entry.find("repetition_index")) run.repeat = repeat->integer();
-  if (const Value* threads = entry.find("threads")) keys.threads.set(run, *threads);
-  if (const Node label = Node{entry}["label"]; label.exists())
-    keys.label.set(run, std::string{label.string()});
+  if (entry.find("repetition_index"))
+    run.repeat = read_at(entry, "repetition_index", &Value::integer);
+  if (const Value* threads = entry.find("threads")) kind.threads.set(run, *threads);
+  if (const Value* label = entry.find("label")) run.details[kind.label] = *label;
   if (Node{entry}["error_occurred"].is_true()) {
     run.status = Status::failed;
     run.notes.push_back(
         fmt::format("It reported an error: {}", Node{entry}["error_message"].string()));
   } else if (Node{entry}["skipped"].is_true()) {
     run.status = Status::failed;
-    keys.google_benchmark.set(run, {{keys.google.skipped.name, true}});
+    kind.google_benchmark.set(run, {{kind.google.skipped.name, true}});
     run.notes.push_back(fmt::format("It was skipped: {}", Node{entry}["skip_message"].string()));
   } else {
     const ThreadFactors factors = factors_for(entry, library);
@@ -114,6 +120,22 @@ double nanoseconds_in(std::string_view unit) {
   if (unit == "ms") return 1e6;
   if (unit == "s") return 1e9;
   throw InputError(fmt::format("the time unit \"{}\" is not ns, us, ms or s", unit));
+}
+
+void number_namesakes(std::span<Run* const> runs) {
+  struct NamesOfProcess {
+    Namesakes given;
+    /// By the stored name.
+    std::map<std::string, const Run*> latest;
+  };
+  std::map<std::pair<std::string_view, std::int64_t>, NamesOfProcess> processes;
+  for (Run* run : runs) {
+    if (!micro_kind().has(*run) || is_planned(*run)) continue;
+    auto& [given, latest] = processes[{shared_details().file.of(*run), run->process_id}];
+    const Run* before = std::exchange(latest[run->name], run);
+    const bool goes_on = before != nullptr && run->repeat > before->repeat;
+    run->name = goes_on ? before->name : given.unique(run->name);
+  }
 }
 
 Result load_google_benchmark(const Fields& document) {
@@ -146,7 +168,7 @@ Result load_google_benchmark(const Fields& document) {
   }
   std::vector<Run*> as_registered;
   for (const auto& [index, run] : by_index) as_registered.push_back(run);
-  micro::number_namesakes(as_registered);
+  number_namesakes(as_registered);
   return result;
 }
 

@@ -52,6 +52,13 @@ Cell counts_in(const Measurement& one) {
 
 }  // namespace
 
+std::vector<FigureColumn> function_summary() {
+  const micro::MicroKind& kind = micro::micro_kind();
+  return {{"Time", kind.real_time.name},
+          {"CPU time", kind.cpu_time.name},
+          {"Items/s", kind.item_rate.name}};
+}
+
 void view_micro(Report& report, const Measurements& all) {
   const micro::MicroKind& keys = micro::micro_kind();
   const std::string& time = keys.real_time.name;

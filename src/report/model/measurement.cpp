@@ -207,10 +207,6 @@ std::vector<std::string> Measurement::leading_metrics() const {
     }
   }
   if (!keys.empty()) return keys;
-  // Until each kind declares what it leads with.
-  if (run->kind == "micro") return {"real_time_ns"};
-  if (run->kind == "pipeline")
-    return {estimate("items_per_second") ? "items_per_second" : "seconds"};
   for (const auto& [key, value] : run->metrics.values()) {
     if (better_way(key) != Better::neither) keys.push_back(key);
   }

@@ -1,4 +1,4 @@
-#include "sweep/kind/view.hpp"
+// What a sweep adds to a report.
 
 #include <algorithm>
 #include <map>
@@ -9,15 +9,15 @@
 #include "report/planned_runs.hpp"
 #include "sweep/kind/keys.hpp"
 
-namespace weir {
+namespace weir::report {
 
 using sweep::sweep_keys;
 
-std::string sweep::retries_of(const report::Measurements& all) {
+std::string retries_of(const Measurements& all) {
   // All the runs of one process list the same attempts.
   std::map<std::tuple<std::size_t, std::string_view, std::int64_t, std::int64_t>, std::size_t>
       lists;
-  for (const report::Measurement* one : all) {
+  for (const Measurement* one : all) {
     for (const Run* run : one->repeats.runs) {
       const std::size_t count = sweep_keys().discarded_attempts.node(*run).list().size();
       if (count == 0) continue;
@@ -28,10 +28,8 @@ std::string sweep::retries_of(const report::Measurements& all) {
   for (const auto& [process, count] : lists) attempts += count;
   if (attempts == 0) return "";
   return fmt::format("Taken again: {}, which no figure includes.",
-                     report::counted(attempts, "invalid run"));
+                     counted(attempts, "invalid run"));
 }
-
-namespace report {
 
 bool is_planned(const Run& run) { return sweep_keys().cell.of(run).exists(); }
 
@@ -62,7 +60,7 @@ bool tells_progress(std::string_view key) { return key.starts_with(sweep_keys().
 void view_plan(Report& report, const Measurements& all) {
   using enum LimitCheck::Outcome;
   const sweep::SweepKeys& keys = sweep_keys();
-  report.summary = join_known({report.summary, sweep::retries_of(all)}, " ");
+  report.summary = join_known({report.summary, retries_of(all)}, " ");
 
   Table table{.columns = {{"Measurement"}, {"Outcome"}, {"Limit"}}};
   std::map<LimitCheck::Outcome, std::size_t> counts;
@@ -85,5 +83,4 @@ void view_plan(Report& report, const Measurements& all) {
   report.sections.emplace_back(Section{Place::limits, "Limits", tally}).tables = {std::move(table)};
 }
 
-}  // namespace report
-}  // namespace weir
+}  // namespace weir::report

@@ -7,7 +7,6 @@
 #include "sweep/command_line.hpp"
 #include "sweep/plan.hpp"
 #include "sweep/schedule.hpp"
-#include "sweep/sections.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::fuzz::plans {
