@@ -108,7 +108,7 @@ std::vector<std::string> notes_of(const MatchedCase& match) {
     notes.push_back(fmt::format("The old side is \"{}\".", match.sides[0]->name));
   }
   std::array settings{match.sides[0]->settings, match.sides[1]->settings};
-  for (report::Settings& side : settings) {
+  for (report::RunSettings& side : settings) {
     std::erase_if(side, [](const report::Setting& setting) { return setting.identity.empty(); });
   }
   const std::vector<std::string> labels = report::contrast(settings).labels;

@@ -76,7 +76,7 @@ void fit_axes(LineChart& chart) {
 }
 
 void label_series(LineChart& chart, std::span<Line> lines) {
-  std::vector<Settings> settings;
+  std::vector<RunSettings> settings;
   for (Line& line : lines) {
     if (const std::string_view input = line.first->input_label; !input.empty()) {
       line.settings.insert(line.settings.begin(),

@@ -28,7 +28,7 @@ Measurements add_plot(Section& section, const Measurements& measurements, const 
 /// A line, and the settings that all its points share.
 struct Line {
   const Measurement* first = nullptr;
-  Settings settings;
+  RunSettings settings;
   std::vector<LineChart::Point> points;
 };
 

@@ -31,7 +31,7 @@ Measurement measurement_of(Repeats repeats) {
 /// A plan's repeats may differ in anything, such as a seed or a rate that it works out as it goes.
 /// There only what differs within one repeat, such as the direction, sets runs apart.
 std::set<std::string> keys_within_a_repeat(const Repeats& repeats,
-                                           const std::vector<Settings>& settings) {
+                                           const std::vector<RunSettings>& settings) {
   std::set<std::string> keys;
   std::map<std::pair<std::int64_t, std::string_view>, std::string_view> first_values;
   for (std::size_t at = 0; at < settings.size(); ++at) {
@@ -47,7 +47,7 @@ std::set<std::string> keys_within_a_repeat(const Repeats& repeats,
 /// Runs of one name that differ in a setting that identifies them are not repeats.
 std::vector<Measurement> split_unlike(const Repeats& repeats) {
   if (repeats.runs.size() == 1) return {measurement_of(repeats)};
-  std::vector<Settings> settings;
+  std::vector<RunSettings> settings;
   for (const Run* run : repeats.runs) settings.push_back(settings_of(*run));
   const std::set<std::string> within = keys_within_a_repeat(repeats, settings);
   std::vector<Repeats> parts;

@@ -33,7 +33,7 @@ struct Measurement {
   Status status = Status::failed;
   /// The first run of that status, which speaks for all.
   const Run* run = nullptr;
-  Settings settings;
+  RunSettings settings;
 
   [[nodiscard]] bool is_valid() const { return status == Status::valid; }
   /// The name, and the input if there are several.

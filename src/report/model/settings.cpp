@@ -73,7 +73,7 @@ bool was_given(const Run& run, std::string_view option) {
   });
 }
 
-void add_declared(Settings& settings, const Run& run, const Key& key) {
+void add_declared(RunSettings& settings, const Run& run, const Key& key) {
   const Key::Traits& traits = key.traits;
   const Value* value = run.parameters.find(key);
   if (value == nullptr || (traits.repeats != nullptr && run.parameters.find(*traits.repeats)))
@@ -92,13 +92,13 @@ void append(std::string& list, std::string_view item) {
 }
 
 /// With or without the settings that seldom mean anything to a reader.
-Contrast contrast(std::span<const Settings> all, bool in_full) {
+Contrast contrast(std::span<const RunSettings> all, bool in_full) {
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> holders;
-  for (const Settings& settings : all) {
+  for (const RunSettings& settings : all) {
     for (const Setting& setting : settings) ++holders[{setting.key, setting.text}];
   }
   Contrast found;
-  for (const Settings& settings : all) {
+  for (const RunSettings& settings : all) {
     std::string& label = found.labels.emplace_back();
     for (const Setting& setting : settings) {
       if (holders[{setting.key, setting.text}] < all.size()) {
@@ -113,11 +113,11 @@ Contrast contrast(std::span<const Settings> all, bool in_full) {
 
 }  // namespace
 
-Settings settings_of(const Run& run) {
+RunSettings settings_of(const Run& run) {
   static const Shape unknown_kind;
   const KnownKind* kind = find_kind(run.kind);
   const Shape& declared = kind != nullptr ? kind->keys.parameters : unknown_kind;
-  Settings settings;
+  RunSettings settings;
   for (const Key* key : declared.all()) add_declared(settings, run, *key);
   for (const auto& [key, value] : run.parameters) {
     if (declared.find(key) == nullptr) settings.push_back(setting_of(key, value, nullptr));
@@ -137,12 +137,12 @@ Settings settings_of(const Run& run) {
   return settings;
 }
 
-const Setting* find_setting(const Settings& settings, std::string_view key) {
+const Setting* find_setting(const RunSettings& settings, std::string_view key) {
   const auto found = std::ranges::find(settings, key, &Setting::key);
   return found != settings.end() ? &*found : nullptr;
 }
 
-std::string describe(const Settings& settings) {
+std::string describe(const RunSettings& settings) {
   std::string text;
   for (const Setting& setting : settings) {
     if (setting.notable) append(text, setting.text);
@@ -150,7 +150,7 @@ std::string describe(const Settings& settings) {
   return text;
 }
 
-Contrast contrast(std::span<const Settings> all) {
+Contrast contrast(std::span<const RunSettings> all) {
   Contrast brief = contrast(all, false);
   const std::set<std::string_view> distinct(brief.labels.begin(), brief.labels.end());
   return distinct.size() == all.size() && !distinct.contains("") ? brief : contrast(all, true);

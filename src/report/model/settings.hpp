@@ -23,15 +23,15 @@ struct Setting {
   std::string identity;
 };
 
-using Settings = std::vector<Setting>;
+using RunSettings = std::vector<Setting>;
 
 /// From the parameters, as their kind declares them, and from a plan's values.
-Settings settings_of(const Run& run);
+RunSettings settings_of(const Run& run);
 
-const Setting* find_setting(const Settings& settings, std::string_view key);
+const Setting* find_setting(const RunSettings& settings, std::string_view key);
 
 /// The notable ones: "udp, 64 B, on lo, 2 streams".
-std::string describe(const Settings& settings);
+std::string describe(const RunSettings& settings);
 
 struct Contrast {
   /// The notable settings that all have.
@@ -40,6 +40,6 @@ struct Contrast {
   std::vector<std::string> labels;
 };
 
-Contrast contrast(std::span<const Settings> all);
+Contrast contrast(std::span<const RunSettings> all);
 
 }  // namespace weir::report

@@ -80,7 +80,8 @@ void view_plan(Report& report, const Measurements& all) {
   const std::string tally = fmt::format("{} met, {} missed, {} unchecked.", counts[met],
                                         counts[missed], counts[unchecked]);
   report.summary += " Limits: " + tally;
-  report.sections.emplace_back(Section{Place::limits, "Limits", tally}).tables = {std::move(table)};
+  report.sections.emplace_back(Section{Place::verdict, "Limits", tally}).tables = {
+      std::move(table)};
 }
 
 }  // namespace weir::report
