@@ -10,10 +10,10 @@
 
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
+#include "compare/kind/keys.hpp"
 #include "core/lower_case.hpp"
-#include "core/node.hpp"
 #include "core/require.hpp"
-#include "host/terminal.hpp"
+#include "host/streams.hpp"
 #include "micro/filter/filter.hpp"
 #include "micro/session/flags.hpp"
 #include "report/model/quantity.hpp"
@@ -82,10 +82,7 @@ class CompareCommand final : public Command {
     try {
       result = measure();
     } catch (const MeasureError& error) {
-      complain(error.what());
-      result = failure("comparison", "comparison", error);
-      deliver(destination_, named, [] { return ""; });
-      return Exit::could_not_measure;
+      return deliver_failure(destination_, "comparison", error);
     }
     if (!deliver(destination_, named, [&] { return to_console(result); }) || !is_whole(result)) {
       return Exit::could_not_measure;
@@ -110,7 +107,7 @@ class CompareCommand final : public Command {
   [[nodiscard]] bool is_whole(const Result& result) const {
     if (*options_.interrupt) complain("interrupted");
     const auto crashed = std::ranges::find_if(
-        result.runs, [](const Run& run) { return Node{run.details}["crashed"].is_true(); });
+        result.runs, [](const Run& run) { return compare::comparison_kind().crashed.of(run); });
     if (crashed != result.runs.end()) complain(crashed->name + ": " + crashed->notes.front());
     return !*options_.interrupt && crashed == result.runs.end();
   }

@@ -8,6 +8,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/typed_command.hpp"
+#include "core/kind.hpp"
 
 namespace weir::cli {
 
@@ -29,7 +30,7 @@ Result failure(const std::string& kind, const std::string& name, const std::exce
 
 void add_command(Result& result) {
   const std::vector<std::string> command = typed_command();
-  for (Run& run : result.runs) run.details["command"] = List(command.begin(), command.end());
+  for (Run& run : result.runs) shared_details().command.set(run, command);
 }
 
 bool try_to(const std::function<void()>& save) try {
@@ -51,6 +52,14 @@ bool deliver(const Destination& destination, NamedResult& named,
     print_error(text());
   }
   return is_saved;
+}
+
+Exit deliver_failure(const Destination& destination, const std::string& kind,
+                     const std::exception& error) {
+  complain(error.what());
+  NamedResult named{kind, failure(kind, kind, error)};
+  deliver(destination, named, [] { return ""; });
+  return Exit::could_not_measure;
 }
 
 }  // namespace weir::cli

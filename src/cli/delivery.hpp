@@ -21,5 +21,8 @@ bool try_to(const std::function<void()>& save);
 /// not written.
 bool deliver(const Destination& destination, NamedResult& named,
              const std::function<std::string()>& text);
+/// Complains, and delivers the failure() of a command that has no other result.
+Exit deliver_failure(const Destination& destination, const std::string& kind,
+                     const std::exception& error);
 
 }  // namespace weir::cli

@@ -65,13 +65,12 @@ class FleetCommand final : public Command {
     } catch (const std::exception& error) {
       if (!speaks() && dynamic_cast<const fleet::RankCutOff*>(&error) == nullptr)
         return Exit::valid;
-      complain(error.what());
       const auto status = static_cast<Exit>(exit_status(error));
       if (!kept_.empty()) settle_earlier(false);
       if (speaks() && status == Exit::could_not_measure && !has_begun_) {
-        NamedResult named{"fleet", failure("fleet", "fleet", error)};
-        deliver(destination_, named, [] { return ""; });
+        return deliver_failure(destination_, "fleet", error);
       }
+      complain(error.what());
       return status;
     }
   }

@@ -67,6 +67,8 @@ class LinkCommand : public Command {
       named.result = failure(help().name, transport, error);
     }
     add_command(named.result);
+    // Already now, for the notes that go to stderr.
+    destination_.conceal(named.result);
     const Exit status = exit_for(named.result);
     for (const Run& run : named.result.runs) {
       if (run.status == Status::failed) complain(run.notes.front());

@@ -12,6 +12,7 @@
 #include "cli/typed_command.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "host/credentials/masks.hpp"
 #include "host/die_of.hpp"
 #include "report/file.hpp"
 
@@ -53,8 +54,14 @@ class PipeCommand final : public Command {
     require(!options_.command.empty(), "give the pipeline, in quotes: weir pipe 'zcat x.gz | wc'");
     destination_.check();
     options_.relay_signals = true;
-    options_.on_report = [](const Run& run) { print_error(to_console({{}, {run}}) + '\n'); };
-    options_.on_stall = print_error;
+    options_.on_report = [](const Run& run) {
+      Result so_far{{}, {run}};
+      mask_credentials(so_far);
+      print_error(to_console(so_far) + '\n');
+    };
+    options_.on_stall = [](const std::string& text) {
+      print_error(host::CredentialMasks{}.masked(text));
+    };
     // --out may name one of the streams.
     if (std::ranges::all_of(destination_.files, report::is_replaceable)) {
       options_.on_start = let_go_of_streams;

@@ -7,7 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
-#include "host/environment/anonymise.hpp"
+#include "host/environment/pseudonyms.hpp"
 #include "report/planned_runs.hpp"
 #include "saving/destination.hpp"
 

@@ -12,7 +12,7 @@
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
-#include "host/terminal.hpp"
+#include "host/streams.hpp"
 #include "sweep/duration.hpp"
 #include "sweep/folder.hpp"
 
@@ -67,22 +67,18 @@ class SweepCommand final : public Command {
       return Exit::valid;
     }
     check_out();
-    const std::string label = std::filesystem::path(options_.plan).stem();
-    NamedResult named{label.empty() ? "sweep" : label};
     SweepResult sweep;
     try {
       sweep = measure();
     } catch (const MeasureError& error) {
-      complain(error.what());
-      named.result = failure("sweep", "sweep", error);
-      deliver(destination_, named, [] { return ""; });
-      return Exit::could_not_measure;
+      return deliver_failure(destination_, "sweep", error);
     }
     const std::string summary = to_console(sweep);
     const Exit status =
         std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
     if (destination_.json) print_error(summary);
-    named.result = std::move(sweep.result);
+    const std::string label = std::filesystem::path(options_.plan).stem();
+    NamedResult named{label.empty() ? "sweep" : label, std::move(sweep.result)};
     // The sweep has done that, with aliases that hold over all its cells.
     destination_.anonymous = false;
     return deliver(destination_, named, [&] { return summary; }) ? status : Exit::could_not_measure;

@@ -13,7 +13,7 @@
 #include "fleet/shared_settings.hpp"
 #include "fleet/summary.hpp"
 #include "fleet/verdict/checks.hpp"
-#include "host/environment/anonymise.hpp"
+#include "host/environment/pseudonyms.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {

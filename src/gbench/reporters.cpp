@@ -9,7 +9,7 @@
 
 #include "gbench/complexity.hpp"
 #include "gbench/program.hpp"
-#include "host/terminal.hpp"
+#include "host/streams.hpp"
 #include "micro/kind/google_benchmark.hpp"
 #include "micro/session/google_formats.hpp"
 #include "micro/session/google_row.hpp"

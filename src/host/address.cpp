@@ -1,8 +1,6 @@
 #include "host/address.hpp"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 
 #include <algorithm>
@@ -115,22 +113,6 @@ std::string Address::text() const {
   std::array<char, NI_MAXHOST> name{};
   getnameinfo(raw(), raw_size(), name.data(), name.size(), nullptr, 0, NI_NUMERICHOST);
   return name.data();
-}
-
-std::vector<Address> outside_addresses() {
-  ifaddrs* entry = nullptr;
-  checked(getifaddrs(&entry), "cannot list the interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(entry, freeifaddrs);
-  std::vector<Address> addresses;
-  for (; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || (entry->ifa_flags & IFF_RUNNING) == 0) continue;
-    const int family = entry->ifa_addr->sa_family;
-    if (family != AF_INET && family != AF_INET6) continue;
-    const Address address(entry->ifa_addr,
-                          family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
-    if (!address.is_loopback() && address.scope() == 0) addresses.push_back(address);
-  }
-  return addresses;
 }
 
 }  // namespace weir::host

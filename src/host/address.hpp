@@ -54,7 +54,4 @@ class Address {
   } storage_{};
 };
 
-/// The addresses of this host's running interfaces, other than loopback and link-local ones.
-std::vector<Address> outside_addresses();
-
 }  // namespace weir::host

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ctime>
 #include <tuple>
 
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
+#include "core/text.hpp"
 #include "host/cpu_quota.hpp"
 #include "host/kernel_file.hpp"
 
@@ -46,32 +46,21 @@ Seconds read_clock(clockid_t clock) {
 }  // namespace
 
 std::vector<int> parse_cpus(std::string_view text) {
-  const auto refuse = [text] {
-    return InputError(fmt::format("\"{}\" is not a list of cores; try 2 or 0,2,4-7", text));
+  const auto number = [](std::string_view part) {
+    return parse_number<int>(trimmed(part)).value_or(-1);
   };
-  const char* at = text.begin();
-  const auto number = [&] {
-    while (at != text.end() && *at == ' ') ++at;
-    int value = 0;
-    const auto [end, error] = std::from_chars(at, text.end(), value);
-    if (error != std::errc{} || value < 0 || value >= max_cpus) throw refuse();
-    for (at = end; at != text.end() && *at == ' ';) ++at;
-    return value;
-  };
-  const auto skip = [&](char mark) {
-    const bool found = at != text.end() && *at == mark;
-    if (found) ++at;
-    return found;
-  };
-
   std::vector<int> cpus;
-  do {
-    const int first = number();
-    const int last = skip('-') ? number() : first;
-    if (last < first || cpus.size() >= max_cpus) throw refuse();
+  for (std::size_t from = 0; from <= text.size();) {
+    const std::string_view range = text.substr(from, text.find(',', from) - from);
+    const std::size_t dash = range.find('-');
+    const int first = number(range.substr(0, dash));
+    const int last = dash == std::string_view::npos ? first : number(range.substr(dash + 1));
+    if (first < 0 || last < first || last >= max_cpus || cpus.size() >= max_cpus) {
+      throw InputError(fmt::format("\"{}\" is not a list of cores; try 2 or 0,2,4-7", text));
+    }
     for (int cpu = first; cpu <= last; ++cpu) cpus.push_back(cpu);
-  } while (skip(','));
-  if (at != text.end()) throw refuse();
+    from += range.size() + 1;
+  }
   return cpus;
 }
 

@@ -53,7 +53,7 @@ class WordReader {
   std::string_view rest_;
 };
 
-std::string path_of(int process, int descriptor) {
+std::string descriptor_path(int process, int descriptor) {
   return fmt::format("/proc/{}/fd/{}", process, descriptor);
 }
 
@@ -171,7 +171,8 @@ std::vector<int> numbers_in(const std::string& folder) {
 
 std::string file_of(int process, int descriptor) {
   std::array<char, 256> name{};
-  const ssize_t size = ::readlink(path_of(process, descriptor).c_str(), name.data(), name.size());
+  const ssize_t size =
+      ::readlink(descriptor_path(process, descriptor).c_str(), name.data(), name.size());
   return {name.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
@@ -180,7 +181,8 @@ OtherFiles other_files(int process) {
   for (const int descriptor : numbers_in(fmt::format("/proc/{}/fd", process))) {
     // The mode of the link is the mode in which its file was opened.
     struct stat link {};
-    if (descriptor <= STDERR_FILENO || ::lstat(path_of(process, descriptor).c_str(), &link) != 0) {
+    if (descriptor <= STDERR_FILENO ||
+        ::lstat(descriptor_path(process, descriptor).c_str(), &link) != 0) {
       continue;
     }
     files.read |= (link.st_mode & S_IRUSR) != 0;
@@ -192,8 +194,8 @@ OtherFiles other_files(int process) {
 
 std::optional<PipeLevel> level_of(int process, int descriptor, std::string_view pipe) {
   if (file_of(process, descriptor) != pipe) return std::nullopt;
-  const Descriptor end{
-      ::open(path_of(process, descriptor).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+  const Descriptor end{::open(descriptor_path(process, descriptor).c_str(),
+                              O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
   int fill = 0;
   const int capacity = end ? ::fcntl(end.get(), F_GETPIPE_SZ) : -1;
   if (capacity < 0 || ::ioctl(end.get(), FIONREAD, &fill) != 0) return std::nullopt;

@@ -2,41 +2,13 @@
 
 #include <sys/socket.h>
 
-#include <map>
-#include <sstream>
-#include <string>
+#include <algorithm>
 
+#include "core/text.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::host {
 namespace {
-
-using Counters = std::map<std::string, std::uint64_t>;
-
-/// Pairs of lines: "Ip: InReceives InHdrErrors ..." and "Ip: 12 0 ...".
-Counters parse_v4(std::istringstream text) {
-  Counters counters;
-  for (std::string header, row; std::getline(text, header) && std::getline(text, row);) {
-    std::istringstream names(header);
-    std::istringstream values(row);
-    std::string protocol;
-    names >> protocol;
-    values >> protocol;
-    protocol.resize(protocol.find(':') == std::string::npos ? 0 : protocol.find(':'));
-    for (std::string name; names >> name;) values >> counters[protocol + name];
-  }
-  return counters;
-}
-
-/// Lines such as "Ip6InHdrErrors 0". The 6 is taken out of the names.
-Counters parse_v6(std::istringstream text) {
-  Counters counters;
-  for (std::string name; text >> name;) {
-    std::erase(name, '6');
-    text >> counters[name];
-  }
-  return counters;
-}
 
 std::optional<std::uint64_t> sum_of(int family, std::initializer_list<const char*> names) {
   const auto text = read_kernel_file(family == AF_INET ? "/proc/thread-self/net/snmp"
@@ -49,9 +21,21 @@ std::optional<std::uint64_t> sum_of(int family, std::initializer_list<const char
 
 std::uint64_t sum_of_counters(const std::string& text, int family,
                               std::initializer_list<const char*> names) {
-  Counters counters = (family == AF_INET ? parse_v4 : parse_v6)(std::istringstream{text});
   std::uint64_t sum = 0;
-  for (const char* name : names) sum += counters[name];
+  const auto add = [&](std::string name, std::string_view count) {
+    std::erase_if(name, [](char letter) { return letter == ':' || letter == '6'; });
+    if (std::ranges::count(names, name) > 0) sum += parse_number<std::uint64_t>(count).value_or(0);
+  };
+  // IPv6 has lines such as "Ip6InHdrErrors 0", and IPv4 pairs: "Ip: InReceives ...", "Ip: 12 ...".
+  const std::vector<std::string_view> parts = split(text, family == AF_INET ? "\n" : " \t\n");
+  for (std::size_t at = 0; at + 1 < parts.size(); at += 2) {
+    if (family != AF_INET) add(std::string{parts[at]}, parts[at + 1]);
+    const std::vector<std::string_view> heading = split(parts[at]);
+    const std::vector<std::string_view> counts = split(parts[at + 1]);
+    for (std::size_t column = 1; column < std::min(heading.size(), counts.size()); ++column) {
+      add(std::string{heading[0]}.append(heading[column]), counts[column]);
+    }
+  }
   return sum;
 }
 

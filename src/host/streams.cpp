@@ -7,6 +7,7 @@
 #include "core/descriptor.hpp"
 #include "core/held_signals.hpp"
 #include "core/printable.hpp"
+#include "host/variable.hpp"
 
 namespace weir::host {
 namespace {
@@ -30,5 +31,14 @@ bool print_error(std::string_view text) try {
 }
 
 void complain(std::string_view message) { print_error("weir: " + printable(message) + '\n'); }
+
+bool takes_escapes(int descriptor) {
+  const std::string_view kind = variable("TERM");
+  return isatty(descriptor) == 1 && !kind.empty() && kind != "dumb";
+}
+
+bool takes_color(int descriptor) {
+  return takes_escapes(descriptor) && variable("NO_COLOR").empty();
+}
 
 }  // namespace weir::host

@@ -14,4 +14,9 @@ bool print_error(std::string_view text);
 /// One line on stderr, after "weir: ".
 void complain(std::string_view message);
 
+/// Whether `descriptor` is a terminal that understands escape sequences, by TERM.
+bool takes_escapes(int descriptor);
+/// The same, unless NO_COLOR is set and not empty.
+bool takes_color(int descriptor);
+
 }  // namespace weir::host

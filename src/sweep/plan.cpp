@@ -11,7 +11,7 @@
 #include <fmt/format.h>
 
 #include "core/node.hpp"
-#include "host/environment/anonymise.hpp"
+#include "host/environment/pseudonyms.hpp"
 #include "sweep/command_line.hpp"
 #include "sweep/spelling.hpp"
 

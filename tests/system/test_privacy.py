@@ -43,6 +43,11 @@ def test_a_pipeline_runs_with_its_credentials_and_is_stored_without():
     assert ORDINARY in runs_in("r.json")[0]["parameters"]["pipeline"]
 
 
+def test_reports_on_the_way_are_masked_too():
+    done = weir("pipe", "--every", 0.05, "--watchdog", 0.05, "TOKEN=s3cret sleep 0.3 | cat")
+    assert "TOKEN=REDACTED" in done.stderr and "s3cret" not in done.stderr
+
+
 def test_stages_and_results_that_differ_only_in_a_secret_stay_apart():
     os.mkdir("all")
     for file, secret in enumerate(("first1", "first1", "other2")):

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from cluster import on_one_host
-from harness import BUILD, ROOT, WEIR, parse_document, weir
+from cluster import finish, on_one_host, started
+from harness import BUILD, ROOT, WEIR, parse_document, wait_until, weir
 from suites import FIXTURE, launch_options, suite
 
 GOOGLE = BUILD / "examples" / "google_style"
@@ -230,6 +230,20 @@ def test_other_ways_to_fail_keep_it_too(fail):
     good = read("r.json")
     for _ in range(2):
         assert "r.json.previous" in fail().stderr
+        assert read("r.json.previous") == good != read("r.json")
+
+
+def test_a_fleet_keeps_it_unless_it_succeeds_or_never_begins():
+    weir(*LATENCY, "--out", "r.json")
+    good = read("r.json")
+    assert SAVERS["fleet"]("--out", "r.json", "--interface", "nothing").returncode == 2
+    assert (os.listdir(), read("r.json")) == (["r.json"], good)
+    for _ in range(2):
+        with started(2, "--interface", "data", "--rate", "1M", "--seconds", 30, "--progress",
+                     "--out", Path("r.json").absolute()) as job:
+            wait_until(lambda: "round 1 of" in job.stderr() or job.process.poll(), "it has begun")
+            if job.process.poll():
+                finish(job)
         assert read("r.json.previous") == good != read("r.json")
 
 

@@ -13,7 +13,6 @@
 #include <weir/environment.hpp>
 
 #include "host/cpus.hpp"
-#include "host/credentials/names.hpp"
 #include "host/credentials/search.hpp"
 #include "host/kernel_file.hpp"
 

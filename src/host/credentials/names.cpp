@@ -1,4 +1,4 @@
-#include "host/credentials/names.hpp"
+// The names and the shapes of credentials.
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"
+#include "host/credentials/search.hpp"
 
 namespace weir::host {
 namespace {

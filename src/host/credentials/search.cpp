@@ -7,7 +7,6 @@
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"
-#include "host/credentials/names.hpp"
 
 namespace weir::host {
 namespace {

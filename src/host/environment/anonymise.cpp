@@ -1,4 +1,4 @@
-#include "host/environment/anonymise.hpp"
+// Which of a result's texts may name a host or a user.
 
 #include <pwd.h>
 #include <unistd.h>
@@ -7,11 +7,11 @@
 #include <array>
 
 #include <weir/environment.hpp>
-#include <weir/run.hpp>
 
 #include "core/node.hpp"
 #include "core/text.hpp"
 #include "host/environment/boot_parameters.hpp"
+#include "host/environment/pseudonyms.hpp"
 #include "host/variable.hpp"
 
 namespace weir {

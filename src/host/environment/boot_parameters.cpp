@@ -6,7 +6,7 @@
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"
-#include "host/credentials/names.hpp"
+#include "host/credentials/search.hpp"
 
 namespace weir::host {
 namespace {

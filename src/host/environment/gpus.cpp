@@ -2,7 +2,6 @@
 
 #include "host/environment/capture.hpp"
 #include "host/environment/kernel_text.hpp"
-#include "host/environment/pci.hpp"
 
 namespace weir::host {
 namespace {

@@ -1,10 +1,11 @@
-#include "host/environment/pci.hpp"
+// Devices on the PCI bus.
 
 #include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "host/environment/capture.hpp"
 #include "host/environment/kernel_text.hpp"
 
 namespace weir::host {

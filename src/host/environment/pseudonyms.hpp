@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include <weir/run.hpp>
+
 namespace weir::host {
 
 class Pseudonyms {
@@ -35,5 +37,9 @@ class Pseudonyms {
   int host_count_ = 0;
   std::size_t longest_name_ = 0;
 };
+
+/// As anonymise() of <weir/environment.hpp>, for a result that comes in parts.
+void anonymise(Pseudonyms& names, Result& result);
+void anonymise(Pseudonyms& names, Run& run);
 
 }  // namespace weir::host

@@ -14,6 +14,7 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "host/event.hpp"
+#include "host/interfaces.hpp"
 #include "host/new_task.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/log_queue.hpp"
@@ -194,8 +195,10 @@ std::string Server::address() const { return acceptor_->address.text(); }
 std::string Server::reachable_address() const {
   const host::Address& bound = acceptor_->address;
   if (!bound.is_wildcard()) return bound.text();
-  for (const host::Address& own : host::outside_addresses()) {
-    if (own.family() == AF_INET || bound.family() == AF_INET6) return own.text();
+  for (const host::Subnet& own : host::own_subnets().value_or(std::vector<host::Subnet>{})) {
+    if (own.address.is_loopback() || own.is_link_local) continue;
+    if (!host::interface_at(own.interface).value_or(host::Interface{}).is_up) continue;
+    if (own.address.family() == AF_INET || bound.family() == AF_INET6) return own.address.text();
   }
   return "localhost";
 }

@@ -10,7 +10,7 @@
 #include <weir/report.hpp>
 
 #include "core/held_signals.hpp"
-#include "host/terminal.hpp"
+#include "host/streams.hpp"
 #include "micro/kind/keys.hpp"
 #include "micro/session/google_formats.hpp"
 #include "micro/session/google_row.hpp"

@@ -10,7 +10,7 @@
 #include <weir/report.hpp>
 
 #include "host/environment/boot_parameters.hpp"
-#include "host/environment/pci.hpp"
+#include "host/environment/capture.hpp"
 #include "host/environment_machine.hpp"
 #include "host/proc.hpp"
 #include "host/protocol_counters.hpp"
