@@ -1,12 +1,9 @@
 #include "link/arguments.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
-#include "core/lower_case.hpp"
 #include "link/memory/memory.hpp"
 #include "link/plan.hpp"
 
@@ -88,14 +85,12 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
   declare_device(arguments, options.device);
   arguments.text("--gateway", "IP", "The router between a DPDK port and the server",
                  options.device.gateway);
-  arguments.parsed("--memory", choices(memory_names), "Where payload lies (host)", options.memory,
-                   one_of<Memory>(memory_names));
-  arguments.parsed("--server-memory", choices(memory_names),
-                   "The same at the server, if it differs", options.server_memory,
-                   one_of<Memory>(memory_names));
+  arguments.choice<Memory>("--memory", memory_names, "Where payload lies (host)", options.memory);
+  arguments.choice<Memory>("--server-memory", memory_names, "The same at the server, if it differs",
+                           options.server_memory);
   arguments.group("RDMA");
-  arguments.parsed("--operation", choices(operation_names), "How a message travels (write)",
-                   options.operation, one_of<Operation>(operation_names));
+  arguments.choice<Operation>("--operation", operation_names, "How a message travels (write)",
+                              options.operation);
   arguments.parsed("-t,--tx-depth", "N", "Messages in flight on a queue pair (up to 128)",
                    options.queue_depth, parse_count);
   arguments.parsed("-q,--qp", "N", "Queue pairs for each stream (1)", options.queue_pairs,
@@ -133,16 +128,6 @@ void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent
 }
 
 }  // namespace
-
-std::string choices(std::span<const std::string_view> names) {
-  return fmt::format("{}", fmt::join(names, "|"));
-}
-
-std::size_t place_among(std::span<const std::string_view> names, const std::string& text) {
-  const auto found = std::ranges::find(names, lower_case(text));
-  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
-  throw InputError(fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
-}
 
 void declare_ip_version(Arguments& arguments, IpVersion& version) {
   arguments.flag("-4,--ipv4", "Use IPv4 only", [&] { version = IpVersion::v4; });

@@ -1,8 +1,6 @@
 /// The options of the link commands, for the command line and for plans.
 #pragma once
 
-#include <span>
-
 #include <weir/link.hpp>
 #include <weir/report.hpp>
 
@@ -31,15 +29,5 @@ void declare_device(Arguments& arguments, DeviceOptions& device);
 void declare_token(Arguments& arguments, std::string& token);
 
 std::uint16_t parse_port(const std::string& text);
-
-/// "tcp|udp", as a placeholder.
-std::string choices(std::span<const std::string_view> names);
-/// In any letter case. Throws InputError.
-std::size_t place_among(std::span<const std::string_view> names, const std::string& text);
-/// A parser for an enumeration, whose values are in the order of `names`.
-template <class Enum>
-auto one_of(std::span<const std::string_view> names) {
-  return [names](const std::string& text) { return static_cast<Enum>(place_among(names, text)); };
-}
 
 }  // namespace weir::link

@@ -1,105 +1,137 @@
 // Plan, measure, analyse.
 
-#include "link/measure.hpp"
+#include <algorithm>
+#include <iterator>
 
-#include "link/all_sizes.hpp"
-#include "link/analysis/latency.hpp"
-#include "link/analysis/throughput.hpp"
+#include <fmt/core.h>
+
+#include "core/require.hpp"
+#include "link/analysis/analysis.hpp"
+#include "link/kind/keys.hpp"
 #include "link/session/client.hpp"
 
 namespace weir {
+namespace link {
 namespace {
 
+/// The options of each measurement: `options` themselves, unless they ask for all sizes.
+template <class Options>
+std::vector<Options> at_each_size(const Options& options) {
+  if (!options.all_sizes) return {options};
+  require(!options.size && !options.frame_size, "give a size or --all, not both");
+  const TransportTraits& traits = find_transport(options.transport).traits();
+  // Frames are never fragmented.
+  const std::uint64_t most = traits.frames ? usual_size(options, {}) : traits.max_size;
+  Options one = options;
+  one.all_sizes = false;
+  if (!one.count && !one.seconds) one.seconds = Seconds{1};
+  std::vector<Options> all;
+  for (std::uint64_t size = 2; size <= std::min<std::uint64_t>(8 << 20, most); size *= 2) {
+    one.size = size;
+    if (size >= traits.min_size()) all.push_back(one);
+  }
+  return all;
+}
+
+/// If a later size fails, a failed run says why, and is the last.
+template <class Options>
+Result measure_each_size(const LinkKind& kind, const Options& options, const Watch& watch,
+                         Result (*measure)(const Options&, const Watch&, const ConcurrentRuns*)) {
+  const std::vector<Options> all = at_each_size(options);
+  Result result = measure(all.front(), watch, nullptr);
+  for (const Options& one : std::span{all}.subspan(1)) {
+    const std::uint64_t size = one.size.value_or(0);
+    try {
+      if (watch.interrupt != nullptr && *watch.interrupt) throw MeasureError("it was interrupted");
+      if (watch.on_step) watch.on_step("next: " + format_size(size));
+      std::ranges::move(measure(one, watch, nullptr).runs, std::back_inserter(result.runs));
+    } catch (const std::runtime_error& error) {
+      const std::string_view transport = find_transport(one.transport).name();
+      Run& run = result.runs.emplace_back(
+          Run{.kind = std::string{kind.name},
+              .name = fmt::format("{}/size:{}", transport, size),
+              .status = Status::failed,
+              .notes = {fmt::format("The sizes end here: {}.", error.what())}});
+      kind.transport.set(run, std::string{transport});
+      kind.size.set(run, size);
+      break;
+    }
+  }
+  return result;
+}
+
 /// A counted run with no rate may take any time; a second is a guess.
-Seconds expected_time(const link::Plan& plan) {
-  const link::Flow& flow = plan.flows.front();
-  const Seconds counted{flow.count && flow.rate ? static_cast<double>(*flow.count) / *flow.rate
-                                                : 1};
-  return flow.warmup + flow.seconds.value_or(counted);
+template <class Options>
+Seconds expected_time(const Options& options, Plan (*plan)(const Options&, const Path&)) {
+  Seconds time{};
+  for (const Options& one : at_each_size(options)) {
+    const Flow flow = plan(one, assumed_path(one)).flows.front();
+    const Seconds counted{flow.count && flow.rate ? static_cast<double>(*flow.count) / *flow.rate
+                                                  : 1};
+    time += flow.warmup + flow.seconds.value_or(counted);
+  }
+  return time;
 }
 
 std::uint64_t sample_room(const LatencyOptions& options) {
-  if (options.keep_samples && options.count > link::max_samples) {
-    throw InputError("at most " + format_count(link::max_samples) + " samples can be listed");
+  if (options.keep_samples && options.count > max_samples) {
+    throw InputError("at most " + format_count(max_samples) + " samples can be listed");
   }
-  if (options.count) return *options.count <= link::max_samples ? *options.count : 0;
-  return options.keep_samples ? link::max_samples : 0;
+  if (options.count) return *options.count <= max_samples ? *options.count : 0;
+  return options.keep_samples ? max_samples : 0;
 }
 
-link::Record record_throughput(const LinkOptions& options, const Watch& watch,
-                               const link::ConcurrentRuns* others = nullptr) {
-  const auto plan = [&](const link::Path& path) { return link::plan_throughput(options, path); };
-  return link::run_client(options, plan, watch, 0, others);
-}
-
-std::vector<Run> throughput_runs(const link::Record& record) {
+Result throughput_at_one_size(const LinkOptions& options, const Watch& watch,
+                              const ConcurrentRuns* others) {
+  const auto plan = [&](const Path& path) { return plan_throughput(options, path); };
+  const Record record = run_client(options, plan, watch, 0, others);
   std::vector<Run> runs;
   for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
-    runs.push_back(link::analyse_throughput(record, flow));
+    runs.push_back(analyse_throughput(record, flow));
   }
-  return runs;
+  return others != nullptr ? Result{{}, std::move(runs)} : make_result(record, std::move(runs));
 }
 
-link::Record record_latency(const LatencyOptions& options, const Watch& watch,
-                            const link::ConcurrentRuns* others = nullptr) {
-  const auto plan = [&](const link::Path& path) { return link::plan_latency(options, path); };
-  return link::run_client(options, plan, watch, sample_room(options), others);
-}
-
-std::vector<Run> latency_runs(const link::Record& record, const LatencyOptions& options) {
+Result latency_at_one_size(const LatencyOptions& options, const Watch& watch,
+                           const ConcurrentRuns* others) {
+  const auto plan = [&](const Path& path) { return plan_latency(options, path); };
+  const Record record = run_client(options, plan, watch, sample_room(options), others);
   std::vector<Run> runs;
-  runs.push_back(link::analyse_latency(
+  runs.push_back(analyse_latency(
       record, {Clock::get().ticks_per_second(), options.report_ticks, options.keep_samples}));
-  return runs;
-}
-
-LatencyOptions with_link(LatencyOptions options, const LinkOptions& link) {
-  static_cast<LinkOptions&>(options) = link;
-  return options;
+  return others != nullptr ? Result{{}, std::move(runs)} : make_result(record, std::move(runs));
 }
 
 }  // namespace
 
+std::vector<Run> concurrent_throughput(const LinkOptions& options, const Watch& watch,
+                                       const ConcurrentRuns& others) {
+  return throughput_at_one_size(options, watch, &others).runs;
+}
+
+std::vector<Run> concurrent_latency(const LatencyOptions& options, const Watch& watch,
+                                    const ConcurrentRuns& others) {
+  return latency_at_one_size(options, watch, &others).runs;
+}
+
+}  // namespace link
+
 Seconds check_throughput(const LinkOptions& options) {
-  Seconds time{};
-  for (const LinkOptions& one : link::at_each_size(options)) {
-    time += expected_time(link::plan_throughput(one, link::assumed_path(one)));
-  }
-  return time;
+  return link::expected_time(options, link::plan_throughput);
 }
 
 Seconds check_latency(const LatencyOptions& options) {
-  sample_room(options);
-  Seconds time{};
-  for (const LinkOptions& one : link::at_each_size(options)) {
-    time += expected_time(link::plan_latency(with_link(options, one), link::assumed_path(one)));
-  }
-  return time;
+  link::sample_room(options);
+  return link::expected_time(options, link::plan_latency);
 }
 
 Result measure_throughput(const LinkOptions& options, const Watch& watch) {
   return link::measure_each_size(link::throughput_kind(), options, watch,
-                                 [&](const LinkOptions& one) {
-                                   const link::Record record = record_throughput(one, watch);
-                                   return link::make_result(record, throughput_runs(record));
-                                 });
+                                 link::throughput_at_one_size);
 }
 
 Result measure_latency(const LatencyOptions& options, const Watch& watch) {
-  return link::measure_each_size(link::latency_kind(), options, watch, [&](const LinkOptions& one) {
-    const link::Record record = record_latency(with_link(options, one), watch);
-    return link::make_result(record, latency_runs(record, options));
-  });
-}
-
-std::vector<Run> link::concurrent_throughput(const LinkOptions& options, const Watch& watch,
-                                             const ConcurrentRuns& others) {
-  return throughput_runs(record_throughput(options, watch, &others));
-}
-
-std::vector<Run> link::concurrent_latency(const LatencyOptions& options, const Watch& watch,
-                                          const ConcurrentRuns& others) {
-  return latency_runs(record_latency(options, watch, &others), options);
+  return link::measure_each_size(link::latency_kind(), options, watch, link::latency_at_one_size);
 }
 
 }  // namespace weir

@@ -42,6 +42,8 @@ std::string_view Flow::label() const {
   return role == Role::forward ? "forward" : role == Role::reverse ? "reverse" : "round trips";
 }
 
+const TransportTraits& Plan::traits() const { return find_transport(transport).traits(); }
+
 std::vector<Lane> Plan::lanes() const {
   std::vector<Lane> all;
   for (std::size_t index = 0; index < flows.size(); ++index) {
@@ -53,7 +55,7 @@ std::vector<Lane> Plan::lanes() const {
 }
 
 void check_flow(const Flow& flow, std::string_view transport) {
-  const TransportTraits traits = find_transport(transport).traits();
+  const TransportTraits& traits = find_transport(transport).traits();
   require_within(flow.size, traits.min_size(), traits.max_size,
                  fmt::format("--size on {}", transport));
   require_within(flow.streams, 1, max_streams, "--streams");
@@ -90,7 +92,7 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
             fmt::format("the run is longer than this server's --max-seconds of {}",
                         limits.seconds.count()));
   }
-  const TransportTraits traits = find_transport(plan.transport).traits();
+  const TransportTraits& traits = plan.traits();
   if (plan.socket_buffer) {
     require(traits.sockets, fmt::format("{} has no --socket-buffer", plan.transport));
     require_within(*plan.socket_buffer, 1, max_socket_buffer, "--socket-buffer");

@@ -108,6 +108,8 @@ struct Lane {
   std::uint64_t stream;
 };
 
+struct TransportTraits;
+
 struct Plan {
   std::string transport;
   std::vector<Flow> flows;
@@ -123,6 +125,7 @@ struct Plan {
   WEIR_WIRE_FIELDS(transport, flows, socket_buffer, client_seats, server_seats, round_trip,
                    client_memory, server_memory)
 
+  [[nodiscard]] const TransportTraits& traits() const;
   /// Flow by flow. Everything that exists once for each lane is kept in this order.
   [[nodiscard]] std::vector<Lane> lanes() const;
   [[nodiscard]] const std::vector<Seat>& seats(Side side) const {

@@ -22,7 +22,6 @@ struct Record {
   /// Why an end asked to stop early, if one did.
   std::string stop_reason;
 
-  [[nodiscard]] TransportTraits traits() const { return find_transport(plan.transport).traits(); }
   [[nodiscard]] const EndLog& log(Side side) const {
     return side == Side::client ? client : server;
   }

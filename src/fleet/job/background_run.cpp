@@ -5,7 +5,7 @@
 #include <weir/report.hpp>
 
 #include "host/new_task.hpp"
-#include "link/measure.hpp"
+#include "link/session/concurrent_runs.hpp"
 
 namespace weir::fleet {
 namespace {

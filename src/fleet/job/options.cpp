@@ -29,8 +29,8 @@ void check_cores(const std::optional<CpuList>& cpus) {
 
 void declare_fleet(Arguments& arguments, FleetOptions& options) {
   arguments.group("Fleet");
-  arguments.parsed("--pattern", link::choices(pattern_names), "Who sends to whom (all-pairs)",
-                   options.pattern, link::one_of<Pattern>(pattern_names));
+  arguments.choice<Pattern>("--pattern", pattern_names, "Who sends to whom (all-pairs)",
+                            options.pattern);
   arguments.flag("--latency", "Measure round trips, not throughput", options.latency);
   arguments.text("--receiver", "HOST", "The name or rank that an incast goes to (0)",
                  options.receiver);

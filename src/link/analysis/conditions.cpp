@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "host/cpu_quota.hpp"
-#include "link/analysis/ports.hpp"
 #include "link/frames/sizes.hpp"
 
 namespace weir::link {
@@ -130,7 +129,7 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
         "With offload on {}, batches travel whole: these are not packets that a wire would carry.",
         sender.interface));
   }
-  const TransportTraits traits = record.traits();
+  const TransportTraits& traits = record.plan.traits();
   if (traits.datagrams && traits.sockets && flow.size > record.path.largest_datagram()) {
     run.notes.push_back(
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
@@ -158,8 +157,8 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
 Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
               const FlowTotals& totals) {
   Run run{.kind = std::string{kind.name}, .name = name_of(record.plan, record.plan.flows[flow])};
-  set_path(run, record, record.traits());
-  set_traffic(run, record, record.plan.flows[flow], record.traits());
+  set_path(run, record, record.plan.traits());
+  set_traffic(run, record, record.plan.flows[flow], record.plan.traits());
   set_ends(run, record, flow);
   shared_details().cut_short.set(run, totals.sent.stopped && !record.stop_reason.empty());
   if (!totals.sender.began || totals.sent.bytes == 0) {

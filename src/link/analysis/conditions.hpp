@@ -46,6 +46,8 @@ std::string used_up_quota(const Record& record, const Flow& flow, Seconds window
 void blame_quota(Run& run, std::string_view quota);
 /// Both of those; false if the run is invalid for it.
 bool check_quota(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals);
+/// Adds what each end's port counted, and makes the run invalid if the flow went round one.
+void check_ports(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals);
 /// Adds `corrupt_bytes` with --verify, and makes the run invalid if there are any.
 void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes);
 /// Makes the run invalid if it was stopped early. Call it last: its note must come first.

@@ -83,7 +83,7 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Flo
   const EndLog& sender = record.log(flow.driver());
   const EndLog& receiver = record.log(opposite(flow.driver()));
   add(refused_drops, totals.refused);
-  for (const DropCounter& counter : record.traits().drop_counters) {
+  for (const DropCounter& counter : record.plan.traits().drop_counters) {
     if (!counter.recovered) add(counter, transport_count(record, flow, totals, counter));
   }
   // Ahead of the socket, whose counter also takes in the datagrams that failed their checksum.
@@ -116,7 +116,7 @@ void add_drops(Run& run, const Record& record, const Flow& flow, const FlowTotal
   }
   std::vector<std::string> recovered;
   std::uint64_t repairs = 0;
-  for (const DropCounter& counter : record.traits().drop_counters) {
+  for (const DropCounter& counter : record.plan.traits().drop_counters) {
     const auto count = transport_count(record, flow, totals, counter);
     if (!counter.recovered || !count) continue;
     drops[counter.name] = count->in_window;

@@ -1,4 +1,4 @@
-#include "link/analysis/latency.hpp"
+// From what the ends observed to a latency run.
 
 #include <algorithm>
 #include <cmath>
@@ -7,9 +7,9 @@
 
 #include <weir/statistics.hpp>
 
+#include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/drops.hpp"
-#include "link/analysis/throughput.hpp"
 
 namespace weir::link {
 namespace {
@@ -130,7 +130,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   if (run.status == Status::failed) return run;
 
   const Replies replies = gather(record);
-  const TransportTraits traits = record.traits();
+  const TransportTraits& traits = record.plan.traits();
   const bool datagrams = traits.datagrams && !traits.reliable;
   add_counts(run, totals, replies, datagrams);
   if (traits.reliable) {

@@ -1,7 +1,8 @@
-#include "link/analysis/ports.hpp"
+// Whether a run's traffic went through the ports that were asked for.
 
 #include <fmt/core.h>
 
+#include "link/analysis/conditions.hpp"
 #include "link/kind/keys.hpp"
 
 namespace weir::link {
@@ -14,7 +15,7 @@ constexpr Seconds longest_lag{2.5};
 /// through a router may be entered by any of its ports. Frames have no other way than their port,
 /// and mlx5 leaves AF_XDP's out of its counters.
 bool may_be_bypassed(const Record& record, Side side, const PortTraffic& port) {
-  const TransportTraits traits = record.traits();
+  const TransportTraits& traits = record.plan.traits();
   if (!traits.sockets) return !traits.frames;
   return side == Side::client ? record.bound : port.faces_peer;
 }

@@ -1,4 +1,4 @@
-#include "link/analysis/throughput.hpp"
+// From what the ends observed to a throughput run.
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 
 #include <weir/statistics.hpp>
 
+#include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/verdict.hpp"
 
@@ -172,7 +173,7 @@ void add_interval(Run& run, const std::vector<double>& samples) {
 }
 
 void check_books(Run& run, const Record& record, const FlowTotals& totals, bool datagrams) {
-  const TransportTraits traits = record.traits();
+  const TransportTraits& traits = record.plan.traits();
   if (totals.received.too_late > 0) {
     run.notes.push_back(
         fmt::format("Packets that came from behind the reordering horizon count as lost: {}.",
@@ -194,14 +195,14 @@ void check_books(Run& run, const Record& record, const FlowTotals& totals, bool 
 
 Run analyse_throughput(const Record& record, std::size_t flow_index) {
   const Flow& flow = record.plan.flows[flow_index];
-  const bool datagrams = record.traits().datagrams;
+  const bool datagrams = record.plan.traits().datagrams;
   const FlowTotals totals = add_up(record, flow_index);
   Run run = begin_run(throughput_kind(), record, flow_index, totals);
   if (run.status == Status::failed) return run;
 
   const Seconds window = window_of(flow, totals, datagrams);
   run.metrics = metrics_of(flow, totals, window, datagrams);
-  if (record.traits().is_udp()) add_wire_rates(run);
+  if (record.plan.traits().is_udp()) add_wire_rates(run);
   add_interval(run, record.log(flow.counter()).rate_samples[flow_index]);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
   add_drops(run, record, flow, totals, causes);

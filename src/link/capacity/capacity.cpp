@@ -7,11 +7,8 @@
 #include <fmt/core.h>
 
 #include "core/require.hpp"
+#include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
-#include "link/analysis/latency.hpp"
-#include "link/analysis/ports.hpp"
-#include "link/analysis/throughput.hpp"
-#include "link/capacity/capacity_run.hpp"
 #include "link/session/client.hpp"
 #include "link/transports/transport.hpp"
 

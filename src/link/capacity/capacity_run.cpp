@@ -1,9 +1,10 @@
-#include "link/capacity/capacity_run.hpp"
+// From a finished search to a capacity run.
 
 #include <fmt/core.h>
 
 #include <weir/units.hpp>
 
+#include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/frames/sizes.hpp"
 

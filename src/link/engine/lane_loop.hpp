@@ -73,7 +73,5 @@ std::unique_ptr<LaneLoop> make_sender(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_receiver(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_pinger(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_echoer(const Assignment& assignment);
-/// The end that takes no part in a one-sided flow.
-std::unique_ptr<LaneLoop> make_passive_end(const Assignment& assignment);
 
 }  // namespace weir::link

@@ -28,8 +28,25 @@ Flow as_carried(Flow flow, const TransportTraits& traits) {
   return flow;
 }
 
+/// The end whose memory a one-sided flow writes or reads. Its processor sees none of that.
+class PassiveEnd final : public LaneLoop {
+ public:
+  explicit PassiveEnd(const Assignment& assignment) : job_(assignment) {}
+
+  LaneLog run(Instant /*start*/) override {
+    while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
+      job_.check_abort();
+      std::this_thread::sleep_for(longest_wait);
+    }
+    return {};
+  }
+
+ private:
+  Assignment job_;
+};
+
 std::unique_ptr<LaneLoop> make_loop(const Assignment& assignment, bool drives) {
-  if (assignment.one_sided && !drives) return make_passive_end(assignment);
+  if (assignment.one_sided && !drives) return std::make_unique<PassiveEnd>(assignment);
   if (assignment.flow().role == Role::ping_pong) {
     return drives ? make_pinger(assignment) : make_echoer(assignment);
   }
@@ -48,7 +65,7 @@ void block_signals() {
 
 std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<const LaneKey> keys,
                                          std::uint64_t gpu) {
-  const bool datagrams = find_transport(plan.transport).traits().datagrams;
+  const bool datagrams = plan.traits().datagrams;
   std::vector<ChannelSetup> setups;
   for (const Lane& lane : plan.lanes()) {
     const Flow& flow = *lane.flow;
@@ -71,7 +88,7 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
 
 std::uint64_t LaneThreads::bytes_at_server(const Plan& plan) {
   const Transport& transport = find_transport(plan.transport);
-  const TransportTraits traits = transport.traits();
+  const TransportTraits& traits = transport.traits();
   const std::vector<Lane> lanes = plan.lanes();
   const auto setups = channel_setups(plan, Side::server, std::vector<LaneKey>(lanes.size()));
   std::uint64_t bytes = 0;
@@ -90,7 +107,7 @@ std::uint64_t LaneThreads::bytes_at_server(const Plan& plan) {
 
 LaneThreads::LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> keys,
                          Channels channels, std::uint64_t gpu, std::uint64_t sample_room) {
-  const TransportTraits traits = find_transport(plan.transport).traits();
+  const TransportTraits& traits = plan.traits();
   try {
     for (const Lane& lane : plan.lanes()) {
       const std::size_t index = threads_.size();

@@ -67,8 +67,8 @@ class FrameEndpoint final : public Endpoint {
         serves ? await_greetings(sorter, check) : find_server(sorter, peer, check);
     Channels channels;
     for (std::size_t lane = 0; lane < peers.size(); ++lane) {
-      auto channel = make_frame_channel(sorter, lane, setup_.lanes[lane],
-                                        {facts_.mac, addresses_[lane]}, peers[lane]);
+      auto channel = std::make_unique<FrameChannel>(
+          sorter, lane, setup_.lanes[lane], Station{facts_.mac, addresses_[lane]}, peers[lane]);
       channels.push_back(stage_to_gpu(std::move(channel), arriving[lane]));
       // This teaches switches where the server is, and the client's lane its queue.
       if (serves) channels.back()->greet();
@@ -172,13 +172,13 @@ class FrameEndpoint final : public Endpoint {
 
 }  // namespace
 
-TransportTraits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters) {
-  return {.datagrams = true,
-          .sockets = false,
-          .frames = true,
-          .max_size = largest_frame - headers(false),
-          .drop_counters = counters};
-}
+FrameTransport::FrameTransport(std::string_view name, std::size_t largest_frame,
+                               std::span<const DropCounter> counters)
+    : Transport(name, {.datagrams = true,
+                       .sockets = false,
+                       .frames = true,
+                       .max_size = largest_frame - headers(false),
+                       .drop_counters = counters}) {}
 
 std::size_t longest_frame(const EndSetup& setup) {
   const std::size_t size = std::ranges::max(setup.lanes, {}, &ChannelSetup::size).size;

@@ -64,11 +64,13 @@ class FramePort {
 /// What both transports of frames do alike.
 class FrameTransport : public Transport {
  public:
+  FrameTransport(std::string_view name, std::size_t largest_frame,
+                 std::span<const DropCounter> counters);
+
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& plan, const Flow& flow,
                                               const ChannelSetup& lane) const final;
 };
 
-TransportTraits frame_traits(std::size_t largest_frame, std::span<const DropCounter> counters);
 /// The longest frame of a run, without its check sequence.
 std::size_t longest_frame(const EndSetup& setup);
 /// Throws InputError unless the run's frames fit a device of that MTU.

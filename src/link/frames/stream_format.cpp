@@ -92,7 +92,7 @@ LaneFilter::LaneFilter(const host::Address& to, std::size_t size, std::uint32_t 
     keep(ip + 9, 1);  // Protocol.
   }
   keep(udp - to.bytes().size(), to.bytes().size());
-  keep(udp + 2, 4);  // FramePort and length.
+  keep(udp + 2, 4);  // Port and length.
   keep(payload_at_, sizeof tag);
 
   std::memcpy(mask_.data(), &mask[first_byte], sizeof mask_);

@@ -28,6 +28,8 @@ enum class LinkLimit {
 inline constexpr std::string_view own_peer_host = "local";
 inline constexpr std::string_view server_prefix = "server_";
 
+inline constexpr MetricKey::Traits lower_is_better{.better = Better::lower};
+
 /// What a transport says of one end. The server's keys begin with server_prefix.
 struct EndpointParameters {
   Shape& shape;
@@ -159,10 +161,10 @@ struct TrafficKind : LinkKind {
   Metric<Seconds> seconds{metrics, "seconds", {.required = true}};
   Metric<std::uint64_t> lost_packets{
       metrics, "lost_packets", {.better = Better::lower, .required = true}};
-  Metric<std::uint64_t> duplicates{metrics, "duplicate_packets", {.better = Better::lower}};
-  Metric<std::uint64_t> reordered{metrics, "reordered_packets", {.better = Better::lower}};
-  Metric<std::uint64_t> retransmits{metrics, "retransmitted_segments", {.better = Better::lower}};
-  Metric<std::uint64_t> corrupt_bytes{metrics, "corrupt_bytes", {.better = Better::lower}};
+  Metric<std::uint64_t> duplicates{metrics, "duplicate_packets", lower_is_better};
+  Metric<std::uint64_t> reordered{metrics, "reordered_packets", lower_is_better};
+  Metric<std::uint64_t> retransmits{metrics, "retransmitted_segments", lower_is_better};
+  Metric<std::uint64_t> corrupt_bytes{metrics, "corrupt_bytes", lower_is_better};
 };
 
 /// What was sent, or what was received.
@@ -205,9 +207,9 @@ struct ThroughputKind : TrafficKind {
                            .leads = true,
                            .low = &received_low,
                            .high = &received_high}};
-  Metric<double> lost_percent{metrics, "lost_percent", {.better = Better::lower}};
-  Metric<std::uint64_t> too_late{metrics, "too_late_packets", {.better = Better::lower}};
-  Metric<Nanoseconds> jitter{metrics, "jitter_ns", {.better = Better::lower}};
+  Metric<double> lost_percent{metrics, "lost_percent", lower_is_better};
+  Metric<std::uint64_t> too_late{metrics, "too_late_packets", lower_is_better};
+  Metric<Nanoseconds> jitter{metrics, "jitter_ns", lower_is_better};
   Metric<Nanoseconds> last_jitter{metrics, "last_jitter_ns"};
   EndMetrics sender{metrics, "sender"};
   Metric<double> blocked_percent{metrics, "sender_blocked_percent"};
@@ -224,7 +226,7 @@ struct ThroughputKind : TrafficKind {
 /// The round trip of one rank among all: the least, a percentile or the greatest.
 struct RankMetric : Metric<double> {
   RankMetric(MetricSet& set, NamedPercentile percentile, const std::string& unit_name,
-             Traits key_traits = {.better = Better::lower});
+             Traits key_traits = lower_is_better);
 
   /// "min", "p99.9" or "max".
   [[nodiscard]] std::string label() const;
@@ -250,7 +252,7 @@ struct RoundTripMetrics {
   RankMetric p99_9{set, reported_percentiles[3], unit};
   RankMetric p99_99{set, reported_percentiles[4], unit};
   RankMetric max{set, {"max", 100}, unit, {Better::lower, lead}};
-  Metric<double> mean{set, "rtt_mean_" + unit, {Better::lower}};
+  Metric<double> mean{set, "rtt_mean_" + unit, lower_is_better};
   std::array<const RankMetric*, 7> ranks{&min, &p50, &p90, &p99, &p99_9, &p99_99, &max};
 };
 
@@ -279,12 +281,12 @@ struct LatencyKind : TrafficKind {
   RoundTripMetrics rtt_ticks{metrics, "ticks"};
   Metric<std::uint64_t> sent_packets{metrics, "sent_packets", {.required = true}};
   Metric<std::uint64_t> received_packets{metrics, "received_packets"};
-  Metric<std::uint64_t> lost_requests{metrics, "lost_request_packets", {.better = Better::lower}};
-  Metric<std::uint64_t> lost_replies{metrics, "lost_reply_packets", {.better = Better::lower}};
+  Metric<std::uint64_t> lost_requests{metrics, "lost_request_packets", lower_is_better};
+  Metric<std::uint64_t> lost_replies{metrics, "lost_reply_packets", lower_is_better};
   Metric<double> sender_cpu_percent{metrics, "sender_cpu_percent"};
   Metric<std::uint64_t> sender_buffer_bytes{metrics, "sender_buffer_bytes"};
   Metric<std::uint64_t> receiver_buffer_bytes{metrics, "receiver_buffer_bytes"};
-  Metric<Nanoseconds> send_delay{metrics, "sender_mean_delay_ns", {.better = Better::lower}};
+  Metric<Nanoseconds> send_delay{metrics, "sender_mean_delay_ns", lower_is_better};
   LoadKeys load{*this, "load_", "load {}"};
   LoadKeys reverse_load{*this, "reverse_load_", "reverse load {}"};
 };

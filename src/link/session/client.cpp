@@ -12,7 +12,6 @@
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
-#include "link/session/endpoint.hpp"
 #include "link/session/path_end.hpp"
 #include "link/session/seating.hpp"
 
@@ -119,7 +118,7 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   });
   connection.send(control::Answer{endpoint.addresses()});
   std::optional<control::Message> answer;
-  const TransportTraits traits = find_transport(plan.transport).traits();
+  const TransportTraits& traits = plan.traits();
   Channels channels;
   try {
     channels = endpoint.connect(offer.addresses, [&] {
@@ -159,7 +158,9 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
   const auto offer = connection.expect<control::Offer>(opening_time(plan));
   const std::vector<LaneKey> keys = control::lane_keys(offer.cookie, plan.lanes().size());
   const auto endpoint =
-      open_endpoint(plan, Side::client, keys, connection.ends(), device, record.own_peer);
+      find_transport(plan.transport)
+          .open({plan, Side::client, channel_setups(plan, Side::client, keys, device.gpu),
+                 connection.ends(), device, record.own_peer});
   LaneThreads threads(plan, Side::client, keys,
                       open_channels(connection, plan, *endpoint, offer, keys), device.gpu,
                       sample_room);

@@ -25,4 +25,10 @@ struct ConcurrentRuns {
   std::function<bool(Seconds)> may_start;
 };
 
+/// These measure at one size, and capture no environment.
+std::vector<Run> concurrent_throughput(const LinkOptions& options, const Watch& watch,
+                                       const ConcurrentRuns& others);
+std::vector<Run> concurrent_latency(const LatencyOptions& options, const Watch& watch,
+                                    const ConcurrentRuns& others);
+
 }  // namespace weir::link

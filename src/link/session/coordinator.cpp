@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
-#include "link/session/endpoint.hpp"
 #include "link/session/path_end.hpp"
 
 namespace weir::link {
@@ -191,7 +190,7 @@ void Coordinator::watch_peer() {
 // What a kernel does for its own ports. A switch forgets a port that only receives, and then floods
 // the stream to all. And a NIC's counters of bytes can wrap within a minute.
 void Coordinator::visit_port() {
-  if (!find_transport(plan_.transport).traits().frames) return;
+  if (!plan_.traits().frames) return;
   threads_.greet();
   threads_.heard_peer();  // Or the greetings would fill a sender's queue.
   const std::optional<PortTraffic> before = std::exchange(port_at_visit_, endpoint_.traffic());
@@ -199,7 +198,7 @@ void Coordinator::visit_port() {
 }
 
 HostDrops Coordinator::host_drops() const {
-  const TransportTraits traits = find_transport(plan_.transport).traits();
+  const TransportTraits& traits = plan_.traits();
   HostDrops drops;
   if (traits.datagrams && traits.sockets) drops = read_host_drops(connection_.ends());
   drops.device = endpoint_.drops();

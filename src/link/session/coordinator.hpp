@@ -2,6 +2,8 @@
 /// reads the counters that no loop owns. It wakes ten times a second.
 #pragma once
 
+#include <algorithm>
+
 #include "host/cpu_quota.hpp"
 #include "link/control/connection.hpp"
 #include "link/engine/lane_threads.hpp"
@@ -9,6 +11,19 @@
 #include "link/session/rate_series.hpp"
 
 namespace weir::link {
+
+/// How long the other end may take to open its endpoint.
+inline Seconds opening_time(const Plan& plan) {
+  return plan.traits().frames ? device_timeout : control::silence_limit;
+}
+
+/// Throws MeasureError unless what the other end sent is a bounded address for each lane.
+inline void check_addresses(std::span<const std::string> addresses, std::size_t lanes) {
+  const auto too_long = [](const std::string& one) { return one.size() > max_address_bytes; };
+  if (addresses.size() != lanes || std::ranges::any_of(addresses, too_long)) {
+    throw MeasureError("the peer sent the wrong addresses for the streams");
+  }
+}
 
 class Coordinator {
  public:

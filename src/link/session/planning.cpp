@@ -64,7 +64,7 @@ std::uint64_t choose_batch(const Flow& flow, const TransportTraits& traits) {
 
 Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const Path& path) {
   const Transport& transport = find_transport(options.transport);
-  const TransportTraits traits = transport.traits();
+  const TransportTraits& traits = transport.traits();
   Flow flow{.role = role, .streams = options.streams, .size = size, .burst = options.burst};
   if (const auto rate = message_rate(options.rate.value_or(MaxRate{}), size)) {
     flow.rate = rate->per_second;
@@ -89,7 +89,7 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
 }
 
 std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
-  const TransportTraits traits = find_transport(options.transport).traits();
+  const TransportTraits& traits = find_transport(options.transport).traits();
   if (traits.datagrams && !traits.reliable && path.to_another_host && !options.rate) {
     throw InputError(fmt::format(
         "{} to another host needs a --rate, since it does not slow down for other traffic; try "
@@ -174,7 +174,7 @@ bool splits_segments(std::string_view interface_kind) { return is_on_hardware(in
 std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
   if (!options.frame_size) return options.size;
   require(!options.size, "give --size or --frame-size, not both");
-  const TransportTraits traits = find_transport(options.transport).traits();
+  const TransportTraits& traits = find_transport(options.transport).traits();
   require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
   const std::uint64_t overhead = frames::headers(path.ipv6) + frames::check_sequence;
   require_within(*options.frame_size, frames::frame_size(sizeof(MessageHeader), path.ipv6),
@@ -184,7 +184,7 @@ std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& 
 }
 
 std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
-  const TransportTraits traits = find_transport(options.transport).traits();
+  const TransportTraits& traits = find_transport(options.transport).traits();
   if (!traits.frames) return traits.default_size.value_or(path.usual_datagram());
   // The control connection may take another way, with jumbo frames that the ports do not carry.
   return std::min(path.largest_datagram(),

@@ -6,7 +6,6 @@
 
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
-#include "link/session/endpoint.hpp"
 #include "link/session/path_end.hpp"
 #include "link/session/permissions.hpp"
 
@@ -45,8 +44,10 @@ control::FinalReport serve_run(control::Connection& connection, const Plan& plan
   connection.limit_messages(client_message_limit(plan.lanes().size()));
   const std::string cookie = control::make_secret();
   const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
-  const auto endpoint = open_endpoint(plan, Side::server, keys, connection.ends(), options.device,
-                                      options.own_peer, options.data_ports);
+  const auto endpoint =
+      find_transport(plan.transport)
+          .open({plan, Side::server, channel_setups(plan, Side::server, keys, options.device.gpu),
+                 connection.ends(), options.device, options.own_peer, options.data_ports});
   connection.send(control::Offer{cookie, endpoint->addresses()});
   const auto answer = connection.expect<control::Answer>(opening_time(plan));
   check_addresses(answer.addresses, keys.size());

@@ -19,6 +19,8 @@ class Listener {
 
 class SocketTransport : public Transport {
  public:
+  using Transport::Transport;
+
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const final;
 
   [[nodiscard]] virtual std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes,

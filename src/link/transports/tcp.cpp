@@ -91,10 +91,8 @@ class TcpChannel final : public StreamChannel {
 /// Buffers are set before the handshake, which fixes the window scale.
 class Tcp final : public SocketTransport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "tcp"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return {.can_discard = true, .max_size = max_size};
-  }
+  Tcp() : SocketTransport("tcp", {.can_discard = true, .max_size = max_size}) {}
+
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
                                               const ChannelSetup& lane) const override {
     return StreamChannel::buffer_bytes(lane);

@@ -194,10 +194,11 @@ struct TransportTraits {
 
 class Transport {
  public:
+  Transport(std::string_view name, const TransportTraits& traits) : name_(name), traits_(traits) {}
   virtual ~Transport() = default;
 
-  [[nodiscard]] virtual std::string_view name() const = 0;
-  [[nodiscard]] virtual TransportTraits traits() const = 0;
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] const TransportTraits& traits() const { return traits_; }
 
   /// The last word on a flow's defaults, at the client. Like check(), it touches no device.
   virtual void complete(Flow& /*flow*/, const LinkOptions& /*options*/) const {}
@@ -213,6 +214,10 @@ class Transport {
   virtual void check_device(const DeviceOptions& /*device*/) const {}
   /// Throws InputError or MeasureError. Several runs may be open at once, on different threads.
   [[nodiscard]] virtual std::unique_ptr<Endpoint> open(const EndSetup& setup) const = 0;
+
+ private:
+  std::string_view name_;
+  TransportTraits traits_;
 };
 
 const Transport& tcp_transport();

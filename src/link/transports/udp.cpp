@@ -61,10 +61,10 @@ class UdpListener final : public Listener {
 
 class Udp final : public SocketTransport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "udp"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return {.datagrams = true, .can_offload = true, .max_size = max_udp_payload};
-  }
+  Udp()
+      : SocketTransport("udp",
+                        {.datagrams = true, .can_offload = true, .max_size = max_udp_payload}) {}
+
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
                                               const ChannelSetup& lane) const override {
     return UdpChannel::buffer_bytes(lane);

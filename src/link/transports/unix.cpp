@@ -26,10 +26,8 @@ std::unique_ptr<StreamChannel> make_channel(host::Socket socket, const ChannelSe
 
 class Unix final : public SocketTransport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "unix"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return {.uses_network = false, .max_size = max_size};
-  }
+  Unix() : SocketTransport("unix", {.uses_network = false, .max_size = max_size}) {}
+
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
                                               const ChannelSetup& lane) const override {
     return StreamChannel::buffer_bytes(lane);

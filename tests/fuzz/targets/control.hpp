@@ -10,8 +10,7 @@
 #include <weir/report.hpp>
 
 #include "fleet/job/messages.hpp"
-#include "link/analysis/latency.hpp"
-#include "link/analysis/throughput.hpp"
+#include "link/analysis/analysis.hpp"
 #include "link/control/codec.hpp"
 #include "link/control/secrets.hpp"
 #include "link/frames/addressing.hpp"

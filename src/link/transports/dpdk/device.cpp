@@ -323,7 +323,7 @@ void Device::steer(std::span<const host::Address> lanes) const {
     if (add_rule(id_, lanes[lane], static_cast<std::uint16_t>(lane % receive_queues_))) continue;
     if (isolated_)
       check(-rte_errno, fmt::format("{} takes no rule for Weir's frames", facts_.name));
-    return;  // The sorter sorts out what the hash mixes.
+    return;  // The FrameSorter undoes what the hash mixes.
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "link/frames/frame_channel.hpp"
+#include "link/frames/port.hpp"
 #include "link/kind/keys.hpp"
 #include "link/transports/dpdk/eal.hpp"
 #include "link/transports/dpdk/lease.hpp"
@@ -220,10 +220,8 @@ class DpdkPort final : public frames::FramePort {
 
 class Dpdk final : public frames::FrameTransport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "dpdk"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return frames::frame_traits(frames::largest_mtu + frames::ethernet_header, drop_counters);
-  }
+  Dpdk() : FrameTransport("dpdk", frames::largest_mtu + frames::ethernet_header, drop_counters) {}
+
   void check_device(const DeviceOptions& device) const override { const Lease trial(device); }
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
     return frames::open_frame_endpoint(std::make_unique<DpdkPort>(setup), setup);

@@ -53,7 +53,7 @@ class RdmaEndpoint final : public Endpoint {
     for (LaneConnection& connection : connections_) {
       const std::size_t lane = channels.size();
       connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs));
-      channels.push_back(make_channel(connection, setup_.lanes[lane]));
+      channels.push_back(std::make_unique<RdmaChannel>(connection, setup_.lanes[lane]));
     }
     return channels;
   }
@@ -102,17 +102,15 @@ class RdmaEndpoint final : public Endpoint {
 
 class Rdma final : public Transport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "rdma"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return {.datagrams = true,
-            .reliable = true,
-            .sockets = false,
-            .has_queue_pairs = true,
-            .max_size = max_size,
-            .default_size = 64 << 10,
-            .default_batch = usual_depth / 4,
-            .drop_counters = drop_counters()};
-  }
+  Rdma()
+      : Transport("rdma", {.datagrams = true,
+                           .reliable = true,
+                           .sockets = false,
+                           .has_queue_pairs = true,
+                           .max_size = max_size,
+                           .default_size = 64 << 10,
+                           .default_batch = usual_depth / 4,
+                           .drop_counters = drop_counters()}) {}
 
   void complete(Flow& flow, const LinkOptions& options) const override {
     const std::uint64_t fitting = usual_bytes_in_flight / std::max<std::uint64_t>(flow.size, 1);

@@ -1,6 +1,8 @@
 /// A buffer that the device may use.
 #pragma once
 
+#include <fmt/core.h>
+
 #include "link/memory/buffer.hpp"
 #include "link/transports/rdma/verbs.hpp"
 
@@ -10,7 +12,28 @@ class Region {
  public:
   Region() = default;
   /// Registers the buffer's own bytes and no others. `access` is of ibv_access_flags.
-  Region(ibv_pd* domain, Buffer buffer, unsigned access);
+  Region(ibv_pd* domain, Buffer buffer, unsigned access) : buffer_(std::move(buffer)) {
+    const auto register_pages = [&] {
+      return ibv_reg_mr_iova2(domain, buffer_.data(), buffer_.size(), address(), access);
+    };
+    const std::string what = fmt::format("register {} for RDMA", format_size(buffer_.size()));
+    if (buffer_.gpu() == nullptr) {
+      registration_ = own(register_pages(), what);
+      return;
+    }
+    if (const auto shared = buffer_.gpu()->dma_buf(buffer_.pages())) {
+      // The registration holds the dma-buf by itself.
+      registration_.reset(ibv_reg_dmabuf_mr(domain, 0, buffer_.size(), address(), shared->get(),
+                                            static_cast<int>(access)));
+      gpu_path_ = "dma-buf";
+      if (registration_) return;
+    }
+    registration_ =
+        own(register_pages(), what +
+                                  " on the GPU, which needs dma-buf (Linux 5.12 and NVIDIA's open "
+                                  "kernel modules) or the nvidia-peermem module");
+    gpu_path_ = "peer memory";
+  }
 
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   [[nodiscard]] std::uint64_t address() const {

@@ -13,7 +13,7 @@
 #include "host/environment/ethtool.hpp"
 #include "host/socket.hpp"
 #include "link/frames/addressing.hpp"
-#include "link/frames/frame_channel.hpp"
+#include "link/frames/port.hpp"
 #include "link/kind/keys.hpp"
 #include "link/transports/kernel_port.hpp"
 #include "link/transports/xdp/filter.hpp"
@@ -190,10 +190,8 @@ class XdpPort final : public frames::FramePort {
 
 class Xdp final : public frames::FrameTransport {
  public:
-  [[nodiscard]] std::string_view name() const override { return "xdp"; }
-  [[nodiscard]] TransportTraits traits() const override {
-    return frames::frame_traits(largest_buffer - kernel_headroom, drop_counters);
-  }
+  Xdp() : FrameTransport("xdp", largest_buffer - kernel_headroom, drop_counters) {}
+
   void check_device(const DeviceOptions& device) const override {
     require(!device.name.empty(), "--eal needs --allow dpdk");
     ethernet_interface(if_nametoindex(device.name.c_str()), device.name);

@@ -1,8 +1,9 @@
-/// From what the ends observed to a latency run. A pure function.
+/// From what the ends observed to runs. Pure functions.
 #pragma once
 
 #include <weir/run.hpp>
 
+#include "link/capacity/search.hpp"
 #include "link/record.hpp"
 
 namespace weir::link {
@@ -18,7 +19,11 @@ struct LatencyView {
   bool wants_samples = false;
 };
 
+Run analyse_throughput(const Record& record, std::size_t flow);
 /// The plan's first flow is the round trips; any others are their load.
 Run analyse_latency(const Record& record, const LatencyView& view);
+/// `trial` is the run of any one trial, for its settings. `latency` was taken at the low bound.
+Run analyse_capacity(const SearchGoal& goal, const SearchResult& search, const Run& trial,
+                     const std::optional<Run>& latency);
 
 }  // namespace weir::link
