@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "compare/paired.hpp"
-#include "compare/weir_suites.hpp"
+#include "compare/sources.hpp"
 #include "core/require.hpp"
 #include "micro/session/program.hpp"
 #include "micro/suite_state.hpp"
@@ -22,7 +22,7 @@ std::vector<Alternatives> match(std::span<const micro::Case> cases, const std::s
   const auto exists = [&](const std::string& name) {
     return std::ranges::find(cases, name, &micro::Case::name) != cases.end();
   };
-  if (exists(baseline) && exists(candidate)) return {{baseline, candidate}};
+  if (exists(baseline) && exists(candidate)) return {Alternatives{baseline, candidate}};
   std::vector<Alternatives> found;
   for (const micro::Case& one : cases) {
     if (!one.name.starts_with(baseline + '/')) continue;
@@ -56,8 +56,7 @@ std::vector<Run> judge(std::vector<Alternatives> all, std::span<const Run> runs,
     const auto run = std::ranges::find(runs, name, &Run::name);
     return run == runs.end() || run->status == Status::failed;
   };
-  std::erase_if(
-      all, [&](const Alternatives& two) { return lacks(two.baseline) || lacks(two.candidate); });
+  std::erase_if(all, [&](const Alternatives& two) { return std::ranges::any_of(two, lacks); });
   if (all.empty()) return {};
 
   std::vector<std::string> command = micro::original_arguments();

@@ -1,4 +1,4 @@
-#include "compare/commands.hpp"
+#include "compare/sources.hpp"
 
 #include <wordexp.h>
 

@@ -10,12 +10,10 @@
 
 #include <weir/environment.hpp>
 
-#include "compare/commands.hpp"
-#include "compare/google/suites.hpp"
 #include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
+#include "compare/sources.hpp"
 #include "compare/suite_processes.hpp"
-#include "compare/weir_suites.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/process.hpp"

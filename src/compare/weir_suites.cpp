@@ -1,4 +1,4 @@
-#include "compare/weir_suites.hpp"
+#include "compare/sources.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -163,10 +163,9 @@ class WeirSuites final : public PairSource {
 
   /// Counts hardly differ between processes, and counting would disturb the slices.
   static void add_counts(Cost& cost, const Run& survey) {
-    for (const std::string name : {"instructions", "allocations"}) {
-      if (const auto count = survey.metrics.number(name + "_per_iteration")) {
-        cost.extras[name] = *count;
-      }
+    const micro::MicroKind& keys = micro::micro_kind();
+    for (const micro::UsualCount* key : {&keys.instructions, &keys.allocations}) {
+      if (const auto count = key->each.of(survey)) cost.extras[key->stem] = *count;
     }
   }
 

@@ -1,13 +1,12 @@
-#include "fleet/host_facts.hpp"
+#include "fleet/summary.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include <fmt/core.h>
 
-#include "fleet/verdict/wording.hpp"
+#include "fleet/verdict/verdict.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir::fleet {
@@ -33,11 +32,9 @@ std::string text_of(Node value, std::string_view key) {
 
 void add_differences(const Key& setting, const List& hosts, List& differences) {
   std::map<std::string, std::vector<std::string>> holders;
-  std::set<std::string> seen;
   for (const Value& host : hosts) {
     const std::string value = text_of(Node{host}[setting], setting);
-    const std::string name = Node{host}[fleet_kind().host.name].text();
-    if (!value.empty() && seen.insert(name).second) holders[value].push_back(name);
+    if (!value.empty()) holders[value].push_back(Node{host}[fleet_kind().host.name].text());
   }
   if (holders.size() < 2) return;
   const auto size_of = [](const auto& entry) { return entry.second.size(); };

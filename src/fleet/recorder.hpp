@@ -1,8 +1,8 @@
 /// Takes the runs of a fleet's pairs as they come, keeps them on disk, and gives the verdict. It
 /// measures nothing, and its memory is about 300 bytes a pair.
 ///
-///     FleetRecorder recorder({.pattern = Pattern::ring, .kind = "throughput", .file =
-///     "fleet.json"}, hosts); for (const auto& round : rounds) {
+///     FleetRecorder recorder(setup, hosts);
+///     for (const auto& round : rounds) {
 ///       for (const HostPair& pair : round) recorder.add(pair, measure(pair));
 ///       recorder.end_round();
 ///     }
@@ -12,29 +12,20 @@
 ///     const Result result = recorder.finish();
 #pragma once
 
-#include <filesystem>
-
-#include <weir/fleet.hpp>
-
+#include "fleet/kind/document.hpp"
 #include "fleet/kind/placement.hpp"
+#include "fleet/round_trips.hpp"
+#include "fleet/summary.hpp"
+#include "host/environment/pseudonyms.hpp"
 
 namespace weir::fleet {
 
-/// One rank. Ranks of the same name share a host, and traffic between them crosses no link.
 struct FleetHost {
   std::string name;
   /// The network interface that is measured; empty if that is not known.
   std::string interface;
   /// As environment() gives it. The result stores the first host's, and a few facts of the others.
   Fields environment;
-};
-
-/// Places in the list of hosts. The data flows from the sender; for latency, the requests do.
-struct HostPair {
-  std::size_t sender = 0;
-  std::size_t receiver = 0;
-
-  friend bool operator==(const HostPair&, const HostPair&) = default;
 };
 
 struct FleetSetup {
@@ -46,8 +37,8 @@ struct FleetSetup {
   std::size_t planned_runs = 0;
   /// The result document. From the start it holds the finished rounds. May be empty.
   std::filesystem::path file;
-  /// Whether write_document() will be called.
-  bool prints_document = false;
+  /// If set, it gets the whole document at the end, a piece at a time.
+  report::Sink write_document;
   bool anonymous = false;
   /// The arguments that take the measurement again.
   std::vector<std::string> command;
@@ -60,9 +51,6 @@ class FleetRecorder {
  public:
   /// Throws MeasureError if the file cannot be written.
   FleetRecorder(FleetSetup setup, const std::vector<FleetHost>& hosts);
-  FleetRecorder(const FleetRecorder&) = delete;
-  FleetRecorder& operator=(const FleetRecorder&) = delete;
-  ~FleetRecorder();
 
   /// A run as the link engine gave it, or a failed one with the reason in its notes. It belongs to
   /// the current round. After the first call of suspects() it counts as a second measurement.
@@ -80,13 +68,32 @@ class FleetRecorder {
   /// short, `stop_reason` says why. A file that could not be written is in save_error().
   [[nodiscard]] Result finish(std::string_view stop_reason = {});
   /// Empty if all is on disk.
-  [[nodiscard]] const std::string& save_error() const;
-  /// After finish(): the whole document, a piece at a time.
-  void write_document(const std::function<void(std::string_view)>& write) const;
+  [[nodiscard]] const std::string& save_error() const { return save_error_; }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  Run& summary() { return result_.runs.front(); }
+  void adopt_settings(const Run& run);
+  void keep_whole(const PairPlace& place, Run run);
+  void start_document();
+  void save_rounds();
+  const verdict::CellScores& updated_scores();
+  void try_to(const std::function<void()>& save);
+
+  FleetSetup setup_;
+  bool is_abridged_;
+  host::Pseudonyms names_;
+  /// The summary, and the pairs' runs if they are whole.
+  Result result_;
+  PairTable table_;
+  AbridgedRuns lines_;
+  MergedRoundTrips round_trips_;
+  std::optional<verdict::CellScores> scores_;
+  std::optional<GrowingDocument> on_disk_;
+  std::size_t saved_ = 0;
+  std::string save_error_;
+  bool has_settings_ = false;
+  std::uint32_t round_ = 0;
+  std::uint32_t pass_ = 0;
 };
 
 }  // namespace weir::fleet

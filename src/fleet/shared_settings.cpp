@@ -1,4 +1,4 @@
-#include "fleet/shared_settings.hpp"
+#include "fleet/summary.hpp"
 
 #include <algorithm>
 #include <cmath>

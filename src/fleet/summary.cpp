@@ -10,8 +10,7 @@
 #include <weir/statistics.hpp>
 
 #include "core/median_of.hpp"
-#include "fleet/verdict/checks.hpp"
-#include "fleet/verdict/wording.hpp"
+#include "fleet/verdict/verdict.hpp"
 #include "report/model/quantity.hpp"
 
 namespace weir {
@@ -68,11 +67,10 @@ void add_totals(Metrics& metrics, const PairTable& pairs) {
   if (sent && lost) keys.lost_percent.set(metrics, 100 * *lost / *sent);
 }
 
-void add_spread(Metrics& metrics, const PairTable& pairs, bool has_links) {
+void add_spread(Metrics& metrics, const PairTable& pairs) {
   std::vector<double> figures;
   for (const PairRow& row : pairs.rows()) {
-    if (row.pass > 0 || row.is_dead() || (has_links && !pairs.crosses_a_link(row))) continue;
-    figures.push_back(row.main_figure());
+    if (row.pass == 0 && !row.is_dead()) figures.push_back(row.main_figure());
   }
   if (figures.empty()) return;
   std::ranges::sort(figures);
@@ -198,7 +196,7 @@ verdict::Conditions conditions_of(const Run& summary) {
 void conclude(Run& summary, const verdict::CellScores& scores) {
   const PairTable& pairs = scores.table();
   const RunCounts counts = add_counts(summary.metrics, pairs);
-  add_spread(summary.metrics, pairs, scores.grid().pattern_size() > 0);
+  add_spread(summary.metrics, pairs);
   add_totals(summary.metrics, pairs);
   if (conditions_of(summary).is_incast) add_fairness(summary, pairs);
   verdict::write_verdict(summary, scores, verdict::confirm_suspects(scores));

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "compare/kind/comparison.hpp"
 #include "compare/kind/keys.hpp"
-#include "compare/kind/views.hpp"
-#include "fleet/kind/figures.hpp"
 #include "fleet/kind/views.hpp"
 #include "link/kind/keys.hpp"
 #include "link/kind/views.hpp"

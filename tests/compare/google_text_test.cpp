@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "compare/google/text.hpp"
+#include "compare/google/program.hpp"
 #include "micro/filter/filter.hpp"
 #include "properties.hpp"
 #include "report/json.hpp"

@@ -54,6 +54,7 @@ struct Model {
   /// The first host of each rack but the first, and the speed from one rack to another.
   std::vector<std::size_t> racks;
   double far_speed = 0.5;
+  /// Only the first of them measures.
   std::size_t ranks_on_a_host = 1;
   unsigned seed = 1;
 };
@@ -66,15 +67,14 @@ class SimulatedFleet {
                        {"mtu", 9000},
                        {"firmware", "22.39.1002"},
                        {"speed_bits_per_second", 10'000'000'000}};
-      hosts.push_back({fmt::format("node{}", rank / model_.ranks_on_a_host),
+      hosts.push_back({fmt::format("node{}", rank),
                        "eth0",
                        {{"kernel", Fields{{"release", "6.1.0-18"}}},
                         {"network", Fields{{"interfaces", List{nic}}}}}});
     }
     const std::size_t count = model_.hosts;
     setup.pattern = static_cast<Pattern>(fleet_kind().pattern.value_of(model_.pattern).value());
-    const std::size_t on_hosts = (count + model_.ranks_on_a_host - 1) / model_.ranks_on_a_host;
-    setup.placement = {count, on_hosts, on_hosts};
+    setup.placement = {count * model_.ranks_on_a_host, count, count};
     setup.kind = model_.latency ? "latency" : "throughput";
     setup.planned_rounds = model_.pattern == "all-pairs" ? count - 1 : 1;
     setup.planned_runs = setup.planned_rounds * count;

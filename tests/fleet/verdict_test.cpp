@@ -181,10 +181,12 @@ TEST(FleetVerdict, SaysWhatTwoHostsCannotTell) {
   expect_verdict({.hosts = 3, .faults = {slow_link}, .flukes = 0}, "link 1>2 slow");
 }
 
-TEST(FleetVerdict, TakesRanksOfOneNameForOneHost) {
-  expect_verdict({.faults = {{.sender = 2, .speed = 0.5, .senders = 2}}, .ranks_on_a_host = 2},
-                 "host 1> slow");
-  expect_verdict({.ranks_on_a_host = 8}, "unjudged");
+TEST(FleetVerdict, DoesNotCallRanksOfOneHostHealthy) {
+  SimulatedFleet fleet{Model{}};
+  fleet.setup.placement = {.ranks = 8, .hosts = 1, .machines = 1};
+  const Result result = fleet.result();
+  EXPECT_EQ(findings_of(result), "unjudged");
+  EXPECT_FALSE(needs_attention(result.runs.front()));
 }
 
 TEST(FleetVerdict, CallsARankThatOnlyStandsForAHostARank) {
@@ -322,7 +324,7 @@ TEST(FleetSummary, StatesOnlyTheSettingsThatAllPairsShare) {
 }
 
 TEST(FleetSummary, ListsTheHostsThatDiffer) {
-  SimulatedFleet fleet{{}};
+  SimulatedFleet fleet{Model{}};
   const Fields other{{"name", "eth9"}, {"mtu", 576}};
   const Fields nic{{"name", "eth0"},
                    {"mtu", 1500},

@@ -70,7 +70,7 @@ def test_a_card_says_that_ranks_share_a_host_and_that_a_rate_was_paced(tmp_path)
     simulate(hosts=6, out=file)
     text = cards(file, out)
     assert "6 hosts" in text and "Paced" not in text and "share one host" not in text
-    simulate(hosts=6, ranks_on_a_host=2, paced=True, flukes=0, out=file)
+    simulate(hosts=3, ranks_on_a_host=2, paced=True, flukes=0, out=file)
     text = cards(file, out)
     assert "6 ranks on 3 hosts" in text and "Paced at 10.0 Gbit/s a pair" in text
 
@@ -132,7 +132,8 @@ def test_a_finished_document_must_be_whole_and_name_known_hosts(tmp_path):
     simulate(hosts=66, out=file)
     whole = file.read_text()
     for text, cause in ((whole[:-500], "ends too early"),
-                        (whole.replace('"sender":65', '"sender":66'), '"sender" is out of range')):
+                        (whole.replace('"sender":65', '"sender":66'), '"sender" is out of range'),
+                        (whole.replace('"sender":65', '"sender":64'), "is also its receiver")):
         file.write_text(text)
         done = weir("report", file)
         assert done.returncode == 2 and cause in done.stderr

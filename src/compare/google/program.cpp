@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "compare/google/text.hpp"
 #include "host/kernel_file.hpp"
 #include "host/process_ending.hpp"
 #include "micro/filter/filter.hpp"

@@ -1,4 +1,4 @@
-#include "compare/google/suites.hpp"
+#include "compare/sources.hpp"
 
 #include <algorithm>
 #include <map>
@@ -15,6 +15,23 @@ namespace {
 
 using namespace google;
 
+/// After an interrupt there are fewer pairs than requests.
+std::vector<PairResult> each_of(std::span<const PairRequest> requests, const auto& take) {
+  std::vector<PairResult> pairs;
+  for (const PairRequest& request : requests) {
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      pairs.push_back(take(request));
+    } catch (const Unmeasured& unmeasured) {
+      pairs.push_back({.outcome = unmeasured.outcome, .notes = {unmeasured.note}});
+    } catch (const RunInterrupted&) {
+      break;
+    }
+    pairs.back().spent = std::chrono::steady_clock::now() - start;
+  }
+  return pairs;
+}
+
 class GoogleSuites final : public PairSource {
  public:
   GoogleSuites(const Both<Argv>& commands, const CompareOptions& options)
@@ -26,30 +43,15 @@ class GoogleSuites final : public PairSource {
 
   std::vector<PairResult> measure(std::span<const PairRequest> requests,
                                   std::size_t number) override {
-    std::vector<PairResult> pairs;
-    try {
-      for (const PairRequest& request : requests) pairs.push_back(take(request, number));
-    } catch (const RunInterrupted&) {
-      return pairs;
-    }
-    return pairs;
+    return each_of(requests, [&](const PairRequest& request) { return take(request, number); });
   }
 
   std::vector<PairResult> try_added(std::span<const PairRequest> requests) override {
-    std::vector<PairResult> pairs;
-    for (const PairRequest& request : requests) {
+    return each_of(requests, [&](const PairRequest& request) {
       const CaseName& wanted = cases_.at(request.name);
-      try {
-        std::ignore =
-            new_.read(wanted, host::run_process(new_.order(wanted, RunSize{}, std::nullopt)));
-        pairs.emplace_back();
-      } catch (const Unmeasured& unmeasured) {
-        pairs.push_back({.outcome = unmeasured.outcome, .notes = {unmeasured.note}});
-      } catch (const RunInterrupted&) {
-        break;
-      }
-    }
-    return pairs;
+      std::ignore = new_.read(wanted, host::run_process(new_.order(wanted, {}, std::nullopt)));
+      return PairResult{};
+    });
   }
 
  private:
@@ -64,21 +66,14 @@ class GoogleSuites final : public PairSource {
   }
 
   PairResult take(const PairRequest& request, std::size_t number) {
-    const auto start = std::chrono::steady_clock::now();
     const CaseName& wanted = cases_.at(request.name);
     CaseRunner& runner =
         runners_
             .try_emplace(request.name, Both<BenchmarkProgram*>{&old_, &new_}, wanted,
                          cases_.contains(wanted.name + " #2"), *options_, cpu_)
             .first->second;
-    PairResult pair;
-    try {
-      pair = runner.take(request.measuring_time, number);
-      if (old_.library() != new_.library()) pair.notes.push_back(libraries_note());
-    } catch (const Unmeasured& unmeasured) {
-      pair = {.outcome = unmeasured.outcome, .notes = {unmeasured.note}};
-    }
-    pair.spent = std::chrono::steady_clock::now() - start;
+    PairResult pair = runner.take(request.measuring_time, number);
+    if (old_.library() != new_.library()) pair.notes.push_back(libraries_note());
     return pair;
   }
 

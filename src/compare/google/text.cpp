@@ -1,4 +1,4 @@
-#include "compare/google/text.hpp"
+#include "compare/google/program.hpp"
 
 #include <algorithm>
 
@@ -45,6 +45,7 @@ ProcessTimes times_in(const Fields& document, const CaseName& wanted) {
     if (instances.empty() || instances.back() != instance) instances.push_back(instance);
     if (instances.size() == wanted.namesakes + 1) entries.push_back(stored);
   }
+  const micro::MicroKind& keys = micro::micro_kind();
   ProcessTimes reading;
   const Fields own{{"context", Node{document}["context"].fields()},
                    {"benchmarks", std::move(entries)}};
@@ -54,9 +55,9 @@ ProcessTimes times_in(const Fields& document, const CaseName& wanted) {
           micro::is_skipped(run) ? PairResult::Outcome::skipped : PairResult::Outcome::failed,
           run.notes.front()};
     }
-    reading.real_ns.push_back(run.metrics.values().at("real_time_ns").number());
-    reading.cpu_ns.push_back(run.metrics.values().at("cpu_time_ns").number());
-    reading.iterations = run.metrics.number("iterations");
+    reading.real_ns.push_back(run.metrics.values().at(keys.real_time).number());
+    reading.cpu_ns.push_back(run.metrics.values().at(keys.cpu_time).number());
+    reading.iterations = keys.iterations.of(run);
   }
   if (reading.cpu_ns.empty()) throw InputError("the case is not among its results");
   return reading;

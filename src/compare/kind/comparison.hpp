@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare/kind/keys.hpp"
-#include "report/model/report.hpp"
+#include "report/kinds.hpp"
 
 namespace weir::compare {
 
@@ -39,5 +39,12 @@ report::Table comparison_table(std::span<const Compared> cases);
 std::string sides_of(const Fields& environment);
 /// What differed between the environments of two stored results.
 report::Table differences_table(const Fields& environment);
+
+// The hooks of report/kinds.hpp.
+void view_comparison(report::Report& report, const report::Measurements& all);
+void lead_with_comparison(report::Report& report, const report::Measurements& all);
+std::string comparison_console(const report::ConsoleBlock& block);
+/// A comparison's answer is beside its metrics, so all its details are columns.
+report::CsvForm comparison_csv_form();
 
 }  // namespace weir::compare

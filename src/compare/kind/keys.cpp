@@ -6,8 +6,6 @@ std::string side_key(std::size_t side, std::string_view basis) {
   return std::string{side_names.at(side)}.append("_").append(basis);
 }
 
-ComparisonKind::ComparisonKind() : Kind("comparison") {}
-
 const ComparisonKind& comparison_kind() {
   static const ComparisonKind keys;
   return keys;

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "core/kind.hpp"
+#include "micro/kind/keys.hpp"
 
 namespace weir::compare {
 
@@ -30,7 +30,7 @@ struct SideMetrics {
 };
 
 struct ComparisonKind : Kind {
-  ComparisonKind();
+  ComparisonKind() : Kind("comparison") {}
 
   /// New cost ÷ old cost. Its interval holds for all cases together, so it is no 95% interval.
   Metric<double> ratio{metrics, "ratio", {.better = Better::lower}};
@@ -39,11 +39,11 @@ struct ComparisonKind : Kind {
   Metric<std::size_t> pairs{metrics, "pairs"};
   Metric<Seconds> seconds{metrics, "seconds"};
   /// Stored results can be compared by any of their metrics, which side_key() names.
-  SideMetrics real_time{metrics, "real_time_ns"};
-  SideMetrics cpu_time{metrics, "cpu_time_ns"};
+  SideMetrics real_time{metrics, micro::micro_kind().real_time};
+  SideMetrics cpu_time{metrics, micro::micro_kind().cpu_time};
   SideMetrics peak_memory{metrics, "peak_memory_bytes"};
-  SideMetrics instructions{metrics, "instructions"};
-  SideMetrics allocations{metrics, "allocations"};
+  SideMetrics instructions{metrics, micro::micro_kind().instructions.stem};
+  SideMetrics allocations{metrics, micro::micro_kind().allocations.stem};
   Both<Metric<std::size_t>> processes{{{metrics, "old_processes"}, {metrics, "new_processes"}}};
 
   Parameter<double> threshold{parameters, "threshold"};

@@ -1,4 +1,4 @@
-// Comparisons: what changed, with its interval.
+// Comparisons in a report and on the console: what changed, with its interval.
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "compare/kind/comparison.hpp"
-#include "compare/kind/views.hpp"
+#include "report/console/table.hpp"
 
 namespace weir::compare {
 namespace {
@@ -18,6 +18,8 @@ using report::Report;
 using report::Section;
 
 constexpr std::size_t most_charted = 60;
+/// On the console.
+constexpr std::size_t most_differences = 20;
 constexpr std::string_view section_title = "Comparison";
 
 /// A round change that holds the interval of each case that was settled. One case that doubled must
@@ -83,7 +85,31 @@ std::vector<Compared> cases_of(const Measurements& all) {
   return cases;
 }
 
+std::string differences_text(const Fields& environment) {
+  report::Table table = differences_table(environment);
+  const std::size_t count = table.rows.size();
+  table.title += ':';
+  table.rows.resize(std::min(count, most_differences));
+  const std::string text = report::console_table(table);
+  if (count <= most_differences) return text;
+  return fmt::format("{}and {} more, which --out and --json give.\n", text,
+                     count - most_differences);
+}
+
 }  // namespace
+
+std::string comparison_console(const report::ConsoleBlock& block) {
+  std::vector<Compared> cases;
+  for (const Run& run : block.runs) cases.push_back(read_comparison(run, run.name));
+  sort_by_effect(cases);
+  const bool has_intervals =
+      std::ranges::any_of(cases, [](const Compared& one) { return one.ratio.has_value(); });
+  return join_known(
+      {join_known({sides_of(block.environment), tally_of(cases)}, ": ") + '\n',
+       report::console_table(comparison_table(cases)), differences_text(block.environment),
+       has_intervals ? report::paragraph(method_of(cases)) : ""},
+      "\n");
+}
 
 void view_comparison(Report& report, const Measurements& all) {
   std::vector<Compared> cases = cases_of(all);

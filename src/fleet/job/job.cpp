@@ -9,6 +9,7 @@
 #include "fleet/job/batch.hpp"
 #include "fleet/job/options.hpp"
 #include "fleet/job/rank_info.hpp"
+#include "fleet/recorder.hpp"
 #include "link/control/secrets.hpp"
 
 namespace weir::fleet {
@@ -48,7 +49,7 @@ class JobLeader {
                             .planned_rounds = schedule.rounds(),
                             .planned_runs = schedule.runs(),
                             .file = options_.out,
-                            .prints_document = options_.write_document != nullptr,
+                            .write_document = options_.write_document,
                             .anonymous = options_.anonymous,
                             .command = options_.command,
                             .notes = plan_.notes,
@@ -64,9 +65,7 @@ class JobLeader {
     } catch (const std::exception& error) {
       stop_reason = error.what();
     }
-    FleetResult found{recorder.finish(stop_reason), recorder.save_error()};
-    if (options_.write_document) recorder.write_document(options_.write_document);
-    return found;
+    return {recorder.finish(stop_reason), recorder.save_error()};
   }
 
  private:

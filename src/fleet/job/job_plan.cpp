@@ -9,7 +9,6 @@
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "fleet/job/network.hpp"
 #include "fleet/job/options.hpp"
 
 namespace weir::fleet {
@@ -38,32 +37,24 @@ bool same_host(const RankInfo& one, const RankInfo& other) {
   return one.machine == other.machine && one.stack == other.stack;
 }
 
-RankPlacement placement_of(std::span<const RankInfo> infos) {
-  std::set<std::pair<std::string_view, std::string_view>> hosts;
-  std::set<std::string_view> machines;
-  for (const RankInfo& info : infos) {
-    hosts.emplace(info.machine, info.stack);
-    machines.insert(info.machine);
-  }
-  return {infos.size(), hosts.size(), machines.size()};
-}
-
-std::vector<Participant> pick_participants(std::span<const RankInfo> infos, bool is_one_host) {
-  std::vector<Participant> participants;
+void pick_participants(JobPlan& fleet, std::span<const RankInfo> infos) {
+  const bool is_one_host = std::ranges::all_of(
+      infos, [&](const RankInfo& one) { return same_host(one, infos.front()); });
   std::set<std::pair<std::string_view, std::string_view>> hosts;
   std::map<std::string_view, std::size_t> machines;
   std::map<std::string_view, std::size_t> names;
   for (std::size_t rank = 0; rank < infos.size(); ++rank) {
     const RankInfo& info = infos[rank];
     if (!hosts.emplace(info.machine, info.stack).second && !is_one_host) continue;
-    const std::size_t machine = machines.emplace(info.machine, participants.size()).first->second;
-    participants.push_back({rank, info.name, machine});
+    const std::size_t machine =
+        machines.emplace(info.machine, fleet.participants.size()).first->second;
+    fleet.participants.push_back({rank, info.name, machine});
     ++names[info.name];
   }
-  for (Participant& participant : participants) {
+  for (Participant& participant : fleet.participants) {
     if (names[participant.name] > 1) participant.name += fmt::format("#{}", participant.rank);
   }
-  return participants;
+  fleet.placement = {infos.size(), hosts.size(), machines.size()};
 }
 
 std::size_t find_receiver(const JobPlan& fleet, std::span<const RankInfo> infos,
@@ -105,8 +96,7 @@ std::string describe_cores(const JobPlan& fleet, std::span<const RankInfo> infos
 JobPlan plan_job(std::span<const RankInfo> infos, const FleetOptions& options) {
   check_agreement(infos);
   JobPlan fleet;
-  fleet.placement = placement_of(infos);
-  fleet.participants = pick_participants(infos, fleet.placement.is_one_host());
+  pick_participants(fleet, infos);
   fleet.notes.push_back(choose_network(fleet, infos, options));
   fleet.schedule = {options.pattern, fleet.participants.size(),
                     find_receiver(fleet, infos, options.receiver),

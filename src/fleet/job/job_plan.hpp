@@ -6,6 +6,7 @@
 
 #include "fleet/job/messages.hpp"
 #include "fleet/job/schedule.hpp"
+#include "fleet/kind/placement.hpp"
 
 namespace weir::fleet {
 
@@ -36,5 +37,10 @@ struct JobPlan {
 /// `infos` are in the order of the ranks. Throws the first of their problems, and InputError if
 /// they make no fleet.
 JobPlan plan_job(std::span<const RankInfo> infos, const FleetOptions& options);
+
+/// Gives each participant an address, or a fault. Returns a note if there was a choice of networks.
+/// Throws InputError unless two have an address.
+std::string choose_network(JobPlan& fleet, std::span<const RankInfo> infos,
+                           const FleetOptions& options);
 
 }  // namespace weir::fleet

@@ -78,13 +78,12 @@ struct PrepareRun {
   WEIR_WIRE_FIELDS(address, port, client, server)
 };
 
-struct RunPrepared {
+struct WithoutFields {
   WEIR_WIRE_FIELDS()
 };
 
-struct StartRun {
-  WEIR_WIRE_FIELDS()
-};
+struct RunPrepared : WithoutFields {};
+struct StartRun : WithoutFields {};
 
 /// It may come in place of RunPrepared.
 struct RunReport {
@@ -95,22 +94,16 @@ struct RunReport {
 };
 
 /// Either way, now and then, so that a long wait can be told from a dead rank.
-struct KeepAlive {
-  WEIR_WIRE_FIELDS()
-};
+struct KeepAlive : WithoutFields {};
 
-struct RankInterrupted {
-  WEIR_WIRE_FIELDS()
-};
+struct RankInterrupted : WithoutFields {};
 
 struct EndJob {
   std::optional<RankError> problem;
   WEIR_WIRE_FIELDS(problem)
 };
 
-struct JobEnded {
-  WEIR_WIRE_FIELDS()
-};
+struct JobEnded : WithoutFields {};
 
 using RankMessage = std::variant<RankInfo, StartServer, ServerStarted, PrepareRun, RunPrepared,
                                  StartRun, RunReport, KeepAlive, RankInterrupted, EndJob, JobEnded>;

@@ -1,4 +1,4 @@
-#include "fleet/job/network.hpp"
+#include "fleet/job/job_plan.hpp"
 
 #include <algorithm>
 #include <map>

@@ -53,9 +53,9 @@ LatencyOptions pair_options(const FleetOptions& options, const std::string& addr
   return pair;
 }
 
-Seconds check_pair(const FleetOptions& options, const std::string& address) {
+void check_pair(const FleetOptions& options, const std::string& address) {
   const LatencyOptions pair = pair_options(options, address);
-  return options.latency ? check_latency(pair) : check_throughput(pair);
+  options.latency ? check_latency(pair) : check_throughput(pair);
 }
 
 void check_fleet(const FleetOptions& options) {

@@ -15,8 +15,7 @@ void declare_fleet(Arguments& arguments, FleetOptions& options);
 LatencyOptions pair_options(const FleetOptions& options, const std::string& address);
 
 /// Throws InputError if a run with the server at `address` would be refused, and sends nothing.
-/// Returns about how long one takes.
-Seconds check_pair(const FleetOptions& options, const std::string& address);
+void check_pair(const FleetOptions& options, const std::string& address);
 
 /// The same for all that can be said before the other hosts are known.
 void check_fleet(const FleetOptions& options);

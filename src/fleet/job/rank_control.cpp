@@ -14,7 +14,7 @@ void RankControl::ask(std::size_t rank, const RankMessage& message) {
   expect(rank);
 }
 
-RankControl::Answer RankControl::next() {
+RankControl::Reply RankControl::next() {
   while (true) {
     if (const std::optional<std::size_t> rank = find_silent()) {
       owing_.erase(*rank);

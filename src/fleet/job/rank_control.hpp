@@ -22,13 +22,13 @@ class RankControl {
   void ask(std::size_t rank, const RankMessage& message);
   [[nodiscard]] std::size_t owed() const { return owing_.size(); }
 
-  struct Answer {
+  struct Reply {
     std::size_t rank = 0;
     /// Nothing if the rank has fallen silent. It is then not heard again.
     std::optional<RankMessage> message;
   };
   /// Call it only while answers are owed. A rank that has answered may add a RunReport unasked.
-  Answer next();
+  Reply next();
 
   /// Ends the job on every other rank, and leaves no message under way.
   void end_job(const std::optional<RankError>& problem);

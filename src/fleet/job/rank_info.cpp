@@ -11,8 +11,8 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "fleet/host_facts.hpp"
 #include "fleet/job/options.hpp"
+#include "fleet/summary.hpp"
 #include "host/cpus.hpp"
 #include "host/interfaces.hpp"
 

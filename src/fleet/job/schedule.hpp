@@ -2,10 +2,7 @@
 /// grows with the hosts and not with the pairs.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "fleet/recorder.hpp"
+#include "fleet/kind/pairs.hpp"
 
 namespace weir::fleet {
 

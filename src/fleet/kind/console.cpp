@@ -1,6 +1,5 @@
 // A fleet on the console.
 
-#include "fleet/kind/figures.hpp"
 #include "fleet/kind/views.hpp"
 #include "report/console/run.hpp"
 #include "report/console/table.hpp"

@@ -1,11 +1,15 @@
 #include "fleet/kind/document.hpp"
 
+#include <fcntl.h>
+
 #include "report/document.hpp"
 #include "report/json.hpp"
 
 namespace weir::fleet {
 namespace {
 
+/// What follows the last run.
+constexpr std::string_view document_end = "\n]}\n";
 constexpr std::size_t piece_bytes = 1 << 18;
 /// "holds" is the second key, and this leaves room for any indentation.
 constexpr std::size_t announcing_bytes = 128;
@@ -16,17 +20,6 @@ void append_member(std::string& out, std::string_view key, double figure) {
   out += key;
   out += "\":";
   append_figure(out, figure);
-}
-
-void write_folded(const Run& summary, std::string& piece, const report::Sink& write) {
-  const PairTable table{summary};
-  const AbridgedRuns runs{table};
-  for (const PairRow& row : table.rows()) {
-    runs.append(piece, row);
-    if (piece.size() < piece_bytes) continue;
-    write(piece);
-    piece.clear();
-  }
 }
 
 }  // namespace
@@ -40,15 +33,24 @@ void write_fleet_document(const Result& result, const report::Sink& write) {
       R"({"schema_version": )" + std::to_string(report::schema_version) +
       ", \"holds\": \"fleet\",\n\"environment\": " + json::write(result.environment, 2) +
       ",\n\"runs\": [";
+  const auto write_if_full = [&] {
+    if (piece.size() < piece_bytes) return;
+    write(piece);
+    piece.clear();
+  };
   for (const Run& run : result.runs) {
     piece += &run == result.runs.data() ? "\n" : ",\n";
     const bool is_folded = is_abridged_fleet(run);
     piece += json::write(is_folded ? report::store_run(without_pairs(run)) : report::store_run(run),
                          is_pair(run) ? -1 : 2);
-    if (is_folded) write_folded(run, piece, write);
-    if (piece.size() < piece_bytes) continue;
-    write(piece);
-    piece.clear();
+    write_if_full();
+    if (!is_folded) continue;
+    const PairTable table{run};
+    const AbridgedRuns runs{table};
+    for (const PairRow& row : table.rows()) {
+      runs.append(piece, row);
+      write_if_full();
+    }
   }
   write(piece += document_end);
 }
@@ -84,6 +86,34 @@ void AbridgedRuns::append(std::string& out, const PairRow& row) const {
   out += R"(":{)";
   for (const auto& [key, member] : pair_place_keys()) append_member(out, key, row.*member);
   out += "}}";
+}
+
+GrowingDocument::GrowingDocument(const std::filesystem::path& path, const Result& so_far)
+    : cannot_write_(report::cannot_write(path)) {
+  report::write_pieces(path,
+                       [&](const report::Sink& write) { write_fleet_document(so_far, write); });
+  file_ = Descriptor{checked(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), cannot_write_)};
+  end_ = checked(::lseek(file_.get(), 0, SEEK_END), cannot_write_) - std::ssize(document_end);
+}
+
+// Killed at any point, this leaves a document that at worst ends early, which the reader allows.
+void GrowingDocument::append(std::string runs) {
+  const auto write_at_end = [&](std::string_view text) {
+    checked(::ftruncate(file_.get(), end_), cannot_write_);
+    write_all(file_.get(), text, cannot_write_);
+  };
+  try {
+    write_at_end(runs += document_end);
+  } catch (const MeasureError&) {
+    write_at_end(document_end);
+    throw;
+  }
+  end_ += std::ssize(runs) - std::ssize(document_end);
+  // For the day that the machine dies with the job. Short rounds should not wait for the disk.
+  constexpr std::chrono::seconds sync_interval{1};
+  if (std::chrono::steady_clock::now() - synced_ < sync_interval) return;
+  checked(::fdatasync(file_.get()), cannot_write_);
+  synced_ = std::chrono::steady_clock::now();
 }
 
 }  // namespace weir::fleet

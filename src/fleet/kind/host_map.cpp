@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "fleet/kind/figures.hpp"
+#include "fleet/kind/views.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -32,26 +32,6 @@ struct MapLayout {
   std::size_t side;
 };
 
-struct MapFigure {
-  std::string_view title;
-  Unit unit;
-  double (*figure_of)(const PairRow&);
-  /// The symptom of a finding that it shows.
-  verdict::Symptom symptom;
-};
-
-constexpr std::array<MapFigure, 5> map_figures{
-    {{"Received", Unit::bit_rate, [](const PairRow& row) { return row[PairFigure::bit_rate]; },
-      verdict::slow},
-     {"Round trip p50", Unit::nanoseconds,
-      [](const PairRow& row) { return row[PairFigure::rtt_p50]; }, verdict::slow},
-     {"Round trip p99", Unit::nanoseconds,
-      [](const PairRow& row) { return row[PairFigure::rtt_p99]; }, verdict::tail},
-     {"Lost", Unit::percent, [](const PairRow& row) { return row.lost_percent(); }, verdict::loss},
-     {"Retransmitted", Unit::count,
-      [](const PairRow& row) { return row[PairFigure::retransmitted]; },
-      verdict::retransmissions}}};
-
 /// As it is printed, so that cells that print alike share a level.
 double rounded(double figure, Unit unit) {
   if (!(figure > 0) || unit == Unit::count || (unit == Unit::percent && figure > 99.9)) {
@@ -69,13 +49,14 @@ std::pair<double, double> ends_of(double best, double typical, double worst, Uni
   return {best, std::clamp(worst, 2 * typical, 5 * typical)};
 }
 
-std::optional<HostMap::Layer> layer_of(const MapFigure& what, const PairTable& pairs,
+std::optional<HostMap::Layer> layer_of(verdict::Symptom symptom, const PairTable& pairs,
                                        MapLayout layout) {
-  const bool more_is_worse = what.unit != Unit::bit_rate;
+  const Unit unit = pairs.unit_of(symptom);
+  const bool more_is_worse = unit != Unit::bit_rate;
   std::vector<double> figures(layout.side * layout.side, NAN);
   for (const PairRow& row : pairs.rows()) {
-    const double figure = what.figure_of(row);
-    if (!pairs.is_first_measurement(row) || !(figure >= 0 && figure < absurd_figure)) continue;
+    const double figure = row.figure_of(symptom);
+    if (row.pass > 0 || !(figure >= 0 && figure < absurd_figure)) continue;
     double& cell = figures[layout.cell(row.sender, row.receiver)];
     cell = more_is_worse ? std::fmax(cell, figure) : std::fmin(cell, figure);
   }
@@ -84,7 +65,7 @@ std::optional<HostMap::Layer> layer_of(const MapFigure& what, const PairTable& p
   std::size_t count = 0;
   for (double& figure : figures) {
     if (std::isnan(figure)) continue;
-    ++distinct[figure = rounded(figure, what.unit)];
+    ++distinct[figure = rounded(figure, unit)];
     ++count;
   }
   std::vector<std::pair<double, std::size_t>> levels(distinct.begin(), distinct.end());
@@ -94,13 +75,13 @@ std::optional<HostMap::Layer> layer_of(const MapFigure& what, const PairTable& p
   auto typical = levels.begin();
   for (std::size_t seen = typical->second; 2 * seen < count; seen += typical->second) ++typical;
   const auto [best, worst] =
-      ends_of(levels.front().first, typical->first, levels.back().first, what.unit);
-  HostMap::Layer layer{std::string{what.title}, report::format(best, what.unit),
-                       report::format(worst, what.unit)};
+      ends_of(levels.front().first, typical->first, levels.back().first, unit);
+  HostMap::Layer layer{pairs.title_of(symptom), report::format(best, unit),
+                       report::format(worst, unit)};
   for (const auto& [figure, cells] : levels) {
     if (layer.levels.size() + 1 < UINT16_MAX) {
       const double badness = best == worst ? 0 : (figure - best) / (worst - best);
-      layer.levels.push_back({report::format(figure, what.unit), std::clamp(badness, 0.0, 1.0)});
+      layer.levels.push_back({report::format(figure, unit), std::clamp(badness, 0.0, 1.0)});
     } else {
       layer.levels.back().text = "over " + layer.levels[layer.levels.size() - 2].text;
     }
@@ -115,7 +96,7 @@ std::optional<HostMap::Layer> layer_of(const MapFigure& what, const PairTable& p
 
 std::string outcome_of(const PairRow& row, const PairTable& pairs) {
   if (row.is_dead()) return "failed";
-  std::string text = report::format(row.main_figure(), pairs.main_unit());
+  std::string text = report::format(row.main_figure(), pairs.unit_of(verdict::slow));
   if (row.lost_percent() > 0)
     text += " with " + report::format(row.lost_percent(), Unit::percent) + " lost";
   if (const double resent = row[PairFigure::retransmitted]; resent > 0) {
@@ -137,9 +118,6 @@ void add_states(HostMap& map, const PairTable& pairs, MapLayout layout) {
     HostMap::State& state = map.states[cell];
     if (row.pass > 0) {
       remark(cell, [&] { return fmt::format("Check {}: {}.", row.pass, outcome_of(row, pairs)); });
-    } else if (!pairs.crosses_a_link(row)) {
-      if (layout.step == 1) state = HostMap::State::same_host;
-      if (layout.step == 1) remark(cell, [&] { return outcome_of(row, pairs) + '.'; });
     } else {
       state = std::max(state, row.is_dead()                 ? HostMap::State::failed
                               : row.status == Status::valid ? HostMap::State::valid
@@ -152,25 +130,22 @@ void add_states(HostMap& map, const PairTable& pairs, MapLayout layout) {
 
 void add_marks(HostMap& map, const std::vector<Node>& findings, const PairTable& pairs,
                MapLayout layout) {
-  std::map<std::string_view, std::vector<std::size_t>> ranks;
-  for (std::size_t rank = 0; rank < pairs.hosts().size(); ++rank) {
-    ranks[pairs.hosts()[rank]].push_back(rank);
-  }
-  const FleetFindingKeys& keys = fleet_kind().finding;
-  const auto ranks_of = [&](const std::vector<std::string>& names) {
-    const auto found = names.size() == 1 ? ranks.find(names[0]) : ranks.end();
-    return found != ranks.end() ? found->second : std::vector<std::size_t>{};
+  std::map<std::string_view, std::size_t> places;
+  for (std::size_t at = 0; at < pairs.hosts().size(); ++at) places.emplace(pairs.hosts()[at], at);
+  const auto place_of = [&](const std::vector<std::string>& names) {
+    const auto found = names.size() == 1 ? places.find(names[0]) : places.end();
+    return found != places.end() ? std::optional{found->second} : std::nullopt;
   };
+  const FleetFindingKeys& keys = fleet_kind().finding;
   for (const Node& finding : findings) {
-    const std::vector<std::size_t> senders = ranks_of(keys.senders.in(finding));
-    const std::vector<std::size_t> receivers = ranks_of(keys.receivers.in(finding));
+    const auto sender = place_of(keys.senders.in(finding));
+    const auto receiver = place_of(keys.receivers.in(finding));
     if (keys.scope.in(finding) == FindingScope::host) {
-      for (const std::size_t rank : senders) map.marked_senders.push_back(rank / layout.step);
-      for (const std::size_t rank : receivers) map.marked_receivers.push_back(rank / layout.step);
-    } else if (!senders.empty() && !receivers.empty()) {
-      map.marked_cells.push_back(layout.cell(senders[0], receivers[0]));
-      if (!keys.both_ways.in(finding)) continue;
-      map.marked_cells.push_back(layout.cell(receivers[0], senders[0]));
+      if (sender) map.marked_senders.push_back(*sender / layout.step);
+      if (receiver) map.marked_receivers.push_back(*receiver / layout.step);
+    } else if (sender && receiver) {
+      map.marked_cells.push_back(layout.cell(*sender, *receiver));
+      if (keys.both_ways.in(finding)) map.marked_cells.push_back(layout.cell(*receiver, *sender));
     }
   }
 }
@@ -206,10 +181,11 @@ HostMap host_map_of(const Run& summary, const PairTable& pairs) {
   }
   const FleetKind& keys = fleet_kind();
   const std::vector<Node> findings = keys.findings.in(keys.verdict.of(summary));
-  for (const MapFigure& what : map_figures) {
-    std::optional<HostMap::Layer> layer = layer_of(what, pairs, layout);
+  for (const auto symptom :
+       {verdict::slow, verdict::tail, verdict::loss, verdict::retransmissions}) {
+    std::optional<HostMap::Layer> layer = layer_of(symptom, pairs, layout);
     if (!layer) continue;
-    if (!findings.empty() && keys.finding.symptom.in(findings.front()) == what.symptom) {
+    if (!findings.empty() && keys.finding.symptom.in(findings.front()) == symptom) {
       map.first_layer = map.layers.size();
     }
     map.layers.push_back(std::move(*layer));
@@ -230,11 +206,8 @@ Table grid_of(const HostMap& map, const PairTable& pairs) {
     for (std::size_t receiver = 0; receiver < map.hosts.size(); ++receiver) {
       const std::size_t cell = table.rows.size() * map.hosts.size() + receiver;
       const std::size_t code = layer.cells[cell];
-      const HostMap::State state = map.states[cell];
-      row.cells.push_back({state == HostMap::State::failed      ? "failed"
-                           : state == HostMap::State::same_host ? "same host"
-                           : code > 0                           ? layer.levels[code - 1].text
-                                                                : ""});
+      const bool has_failed = map.states[cell] == HostMap::State::failed;
+      row.cells.push_back({has_failed ? "failed" : code > 0 ? layer.levels[code - 1].text : ""});
     }
     table.rows.push_back(std::move(row));
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <map>
 
 namespace weir::fleet {
 namespace {
@@ -61,14 +60,17 @@ double PairRow::lost_percent() const {
   return 100 * (*this)[PairFigure::lost_packets] / (*this)[PairFigure::sent_packets];
 }
 
+double PairRow::figure_of(verdict::Symptom symptom) const {
+  return symptom == verdict::slow              ? main_figure()
+         : symptom == verdict::loss            ? lost_percent()
+         : symptom == verdict::retransmissions ? (*this)[PairFigure::retransmitted]
+         : symptom == verdict::tail            ? (*this)[PairFigure::rtt_p99]
+                                               : double{NAN};
+}
+
 PairTable::PairTable(const Run& summary) : kind_(fleet_kind().measure.of(summary)) {
-  std::map<std::string_view, std::uint32_t> firsts;
-  for (const Node& host : fleet_kind().hosts.of(summary)) {
-    const std::string_view name = fleet_kind().host.name.in(host);
-    const auto rank = static_cast<std::uint32_t>(hosts_.size());
-    first_ranks_.push_back(firsts.try_emplace(name, rank).first->second);
-    hosts_.emplace_back(name);
-  }
+  for (const Node& host : fleet_kind().hosts.of(summary))
+    hosts_.emplace_back(fleet_kind().host.name.in(host));
   unfold(summary);
 }
 
@@ -100,6 +102,7 @@ void PairTable::add(const Fields& pair, Status status, std::string_view note,
 void PairTable::check_hosts(const PairPlace& place) const {
   index_from(place.sender, hosts_.size(), fleet_kind().place.sender);
   index_from(place.receiver, hosts_.size(), fleet_kind().place.receiver);
+  if (place.sender == place.receiver) throw InputError("a pair's sender is also its receiver");
 }
 
 void PairTable::fold_into(Run& summary) const {
@@ -156,6 +159,18 @@ void PairTable::unfold(const Run& summary) {
       rows_[place].figures[at] = figures[at] != nullptr ? (*figures[at])[place] : double{NAN};
     }
   }
+}
+
+Unit PairTable::unit_of(verdict::Symptom symptom) const {
+  if (symptom == verdict::loss) return Unit::percent;
+  if (symptom == verdict::retransmissions) return Unit::count;
+  return is_latency_ ? Unit::nanoseconds : Unit::bit_rate;
+}
+
+std::string PairTable::title_of(verdict::Symptom symptom) const {
+  if (symptom == verdict::slow) return is_latency_ ? "Round trip p50" : "Received";
+  if (symptom == verdict::tail) return "Round trip p99";
+  return symptom == verdict::loss ? "Lost" : "Retransmitted";
 }
 
 std::string PairTable::name_of(const PairPlace& place) const {

@@ -39,6 +39,14 @@ inline constexpr std::size_t pair_figure_count = static_cast<std::size_t>(PairFi
 /// Their metrics, in the same order.
 const std::array<std::string_view, pair_figure_count>& pair_figure_keys();
 
+/// Places in the list of hosts. The data flows from the sender; for latency, the requests do.
+struct HostPair {
+  std::size_t sender = 0;
+  std::size_t receiver = 0;
+
+  friend auto operator<=>(const HostPair&, const HostPair&) = default;
+};
+
 /// Where a pair's run belongs. It is stored as the run's `pair`.
 struct PairPlace {
   std::uint32_t sender = 0;
@@ -70,6 +78,8 @@ struct PairRow : PairPlace {
   [[nodiscard]] bool is_dead() const { return status == Status::failed || !(main_figure() > 0); }
   /// NaN if it was not counted.
   [[nodiscard]] double lost_percent() const;
+  /// The rate, time, percentage or count that a symptom is of. NaN if the run has none.
+  [[nodiscard]] double figure_of(verdict::Symptom symptom) const;
 };
 
 class PairTable {
@@ -78,29 +88,20 @@ class PairTable {
   explicit PairTable(const Run& summary);
 
   void reserve(std::size_t rows) { rows_.reserve(rows); }
-  /// Throws InputError if the place names a host that the summary lacks.
+  /// Throws InputError if the place names a host that the summary lacks, or one twice.
   void add(PairPlace place, Status status, std::string_view note, const Fields& metrics);
   /// `pair` is the run's detail of that name.
   void add(const Fields& pair, Status status, std::string_view note, const Fields& metrics);
   void fold_into(Run& summary) const;
 
   [[nodiscard]] const std::vector<PairRow>& rows() const { return rows_; }
-  /// One for each rank. Ranks of the same name share a host.
   [[nodiscard]] const std::vector<std::string>& hosts() const { return hosts_; }
-  /// For each rank, the first rank on its host.
-  [[nodiscard]] const std::vector<std::uint32_t>& first_ranks() const { return first_ranks_; }
-  [[nodiscard]] bool crosses_a_link(const PairRow& row) const {
-    return first_ranks_[row.sender] != first_ranks_[row.receiver];
-  }
-  /// It is of the pattern, and between two hosts.
-  [[nodiscard]] bool is_first_measurement(const PairRow& row) const {
-    return row.pass == 0 && crosses_a_link(row);
-  }
   /// "throughput" or "latency".
   [[nodiscard]] const std::string& kind() const { return kind_; }
   [[nodiscard]] bool is_latency() const { return is_latency_; }
-  /// Of a row's main figure.
-  [[nodiscard]] Unit main_unit() const { return is_latency_ ? Unit::nanoseconds : Unit::bit_rate; }
+  /// Of PairRow::figure_of().
+  [[nodiscard]] Unit unit_of(verdict::Symptom symptom) const;
+  [[nodiscard]] std::string title_of(verdict::Symptom symptom) const;
   /// Why the run is not valid; empty if it is.
   [[nodiscard]] const std::string& note_of(const PairRow& row) const { return notes_[row.note]; }
   /// "node1->node2".
@@ -113,7 +114,6 @@ class PairTable {
   std::string kind_;
   bool is_latency_ = kind_ == link::latency_kind().name;
   std::vector<std::string> hosts_;
-  std::vector<std::uint32_t> first_ranks_;
   std::vector<PairRow> rows_;
   std::vector<std::string> notes_{""};
 };

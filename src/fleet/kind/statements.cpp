@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "fleet/kind/figures.hpp"
 #include "fleet/kind/placement.hpp"
+#include "fleet/kind/views.hpp"
 
 namespace weir::fleet {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/median_of.hpp"
-#include "fleet/kind/figures.hpp"
 #include "fleet/kind/placement.hpp"
 #include "fleet/kind/views.hpp"
 
@@ -70,7 +69,7 @@ Table host_table(const Run& summary, const PairTable& pairs) {
   };
   std::vector<HostFigures> all(pairs.hosts().size());
   for (const PairRow& row : pairs.rows()) {
-    if (!pairs.is_first_measurement(row)) continue;
+    if (row.pass > 0) continue;
     if (row.is_dead()) {
       ++all[row.sender].failed;
       ++all[row.receiver].failed;
@@ -88,7 +87,8 @@ Table host_table(const Run& summary, const PairTable& pairs) {
                {"Interface"},
                {"Kernel"}}};
   const auto median_cell = [&](std::vector<double>& figures) {
-    return cell_of(figures.empty() ? NAN : median_of(std::move(figures)), pairs.main_unit());
+    return cell_of(figures.empty() ? NAN : median_of(std::move(figures)),
+                   pairs.unit_of(verdict::slow));
   };
   const FleetHostKeys& keys = fleet_kind().host;
   const std::vector<Node> facts = fleet_kind().hosts.of(summary);
@@ -111,25 +111,21 @@ Table host_table(const Run& summary, const PairTable& pairs) {
 Table worst_table(const PairTable& pairs) {
   std::vector<std::pair<double, const PairRow*>> ranked;
   for (const PairRow& row : pairs.rows()) {
-    if (!pairs.is_first_measurement(row)) continue;
+    if (row.pass > 0) continue;
     const double merit = pairs.is_latency() ? -row.main_figure() : row.main_figure();
     ranked.emplace_back(row.is_dead() ? -double{INFINITY} : merit, &row);
   }
   const std::span worst = std::span{ranked}.first(std::min(ranked.size(), worst_pairs));
   std::partial_sort(ranked.begin(), ranked.begin() + std::ssize(worst), ranked.end());
-  constexpr auto figure = Table::Content::figure;
-  Table table{"The slowest pairs, as first measured",
-              {{"Pair"},
-               {pairs.is_latency() ? "Round trip p50" : "Received", figure},
-               {"Lost", figure},
-               {"Retransmitted", figure}}};
+  constexpr std::array shown{verdict::slow, verdict::loss, verdict::retransmissions};
+  Table table{"The slowest pairs, as first measured", {{"Pair"}}};
+  for (const auto symptom : shown)
+    table.columns.push_back({pairs.title_of(symptom), Table::Content::figure});
   for (const auto& [merit, row] : worst) {
-    Table::Row& added = table.rows.emplace_back(
-        Table::Row{{{pairs.hosts()[row->sender] + " → " + pairs.hosts()[row->receiver]},
-                    cell_of(row->main_figure(), pairs.main_unit()),
-                    cell_of(row->lost_percent(), Unit::percent),
-                    cell_of((*row)[PairFigure::retransmitted], Unit::count)},
-                   row->status});
+    const std::string name = pairs.hosts()[row->sender] + " → " + pairs.hosts()[row->receiver];
+    Table::Row& added = table.rows.emplace_back(Table::Row{{{name}}, row->status});
+    for (const auto symptom : shown)
+      added.cells.push_back(cell_of(row->figure_of(symptom), pairs.unit_of(symptom)));
     if (row->status == Status::valid) continue;
     added.mark = to_string(row->status);
     added.notes = {pairs.note_of(*row)};

@@ -48,19 +48,11 @@ Baseline::Baseline(const PairTable& table, const PairGrid& grid, Conditions cond
     if (!tiers) continue;
     std::vector<Limits> limits;
     for (const CostLevel& level : tiers->levels()) {
-      const double host = level.margin(2 * grid.hosts().size());
+      const double host = level.margin(2 * grid.host_count());
       limits.push_back({level.centre, std::max(level.margin(grid.pattern_size()), host), host});
     }
     signals_[symptom] = SymptomLimits{std::move(*tiers), limits, limits};
   }
-}
-
-double Baseline::figure_of(const PairRow& row, Symptom symptom) {
-  return symptom == slow              ? row.main_figure()
-         : symptom == loss            ? row.lost_percent()
-         : symptom == retransmissions ? row[PairFigure::retransmitted]
-         : symptom == tail            ? row[PairFigure::rtt_p99]
-                                      : double{NAN};
 }
 
 double Baseline::percent_of_one(const PairRow& row, Symptom symptom) const {
@@ -72,7 +64,7 @@ double Baseline::percent_of_one(const PairRow& row, Symptom symptom) const {
 double Baseline::waking_time() const { return conditions_.wakes ? waking_ns : 0; }
 
 double Baseline::cost_of(const PairRow& row, Symptom symptom) const {
-  const double figure = figure_of(row, symptom);
+  const double figure = row.figure_of(symptom);
   if (row.is_dead() || !(figure >= 0 && figure < absurd_figure)) return NAN;
   if (symptom == slow && is_latency_) return std::log(figure + waking_time());
   if (symptom == slow) {
@@ -119,8 +111,7 @@ std::optional<Tiers> Baseline::tiers_of(Symptom symptom) const {
 
 const Baseline::Limits& Baseline::limits_of(const PairRow& row, const SymptomLimits& signal,
                                             bool in_checks) const {
-  const std::vector<Index>& host_of = table_->first_ranks();
-  const std::size_t tier = signal.tiers.tier_of(host_of[row.sender], host_of[row.receiver]);
+  const std::size_t tier = signal.tiers.tier_of(row.sender, row.receiver);
   return (in_checks ? signal.in_checks : signal.in_pattern)[tier];
 }
 

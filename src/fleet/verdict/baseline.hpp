@@ -45,10 +45,7 @@ class Baseline {
   void calibrate_checks(const std::vector<const PairRow*>& controls);
 
   [[nodiscard]] RunScore score_of(Index place) const;
-  /// The figure that a symptom is of: a rate, a time, a percentage or a count. NaN if the run has
-  /// none.
-  [[nodiscard]] static double figure_of(const PairRow& row, Symptom symptom);
-  /// That figure for the run's peers.
+  /// The figure that a symptom is of, for the run's peers.
   [[nodiscard]] double usual(const PairRow& row, Symptom symptom) const;
   /// A run says as much of the way back as of the way there.
   [[nodiscard]] bool is_two_way() const { return is_latency_ && !conditions_.is_loaded; }

@@ -1,4 +1,4 @@
-#include "fleet/verdict/blocks.hpp"
+#include "fleet/verdict/suspects.hpp"
 
 #include <algorithm>
 #include <map>
@@ -18,8 +18,8 @@ class BlockSearch {
   BlockSearch(const CellScores& scores, const std::vector<Index>& cells)
       : scores_(&scores),
         is_open_(scores.grid().cells().size()),
-        senders_to_(scores.grid().ranks()),
-        receivers_of_(scores.grid().ranks()) {
+        senders_to_(scores.grid().host_count()),
+        receivers_of_(scores.grid().host_count()) {
     for (const Index index : cells) {
       const GridCell& cell = scores.cell(index);
       is_open_[index] = true;
@@ -79,24 +79,24 @@ class BlockSearch {
 /// Cells that share a sender or a receiver are of one block.
 void add_connected(const CellScores& scores, const std::vector<Index>& cells, SuspectKind kind,
                    std::vector<Suspect>& blocks) {
-  const std::size_t ranks = scores.grid().ranks();
-  std::vector<std::size_t> parent(2 * ranks);
+  const std::size_t hosts = scores.grid().host_count();
+  std::vector<std::size_t> parent(2 * hosts);
   std::iota(parent.begin(), parent.end(), 0);
   const auto root_of = [&](std::size_t end) {
     while (parent[end] != end) end = parent[end] = parent[parent[end]];
     return end;
   };
-  std::vector<bool> is_used(2 * ranks);
+  std::vector<bool> is_used(2 * hosts);
   for (const Index index : cells) {
     const GridCell& cell = scores.cell(index);
-    parent[root_of(cell.sender)] = root_of(ranks + cell.receiver);
-    is_used[cell.sender] = is_used[ranks + cell.receiver] = true;
+    parent[root_of(cell.sender)] = root_of(hosts + cell.receiver);
+    is_used[cell.sender] = is_used[hosts + cell.receiver] = true;
   }
   std::map<std::size_t, Suspect> found;
   for (const Index index : cells) found[root_of(scores.cell(index).sender)].cells.push_back(index);
-  for (Index host = 0; host < ranks; ++host) {
+  for (Index host = 0; host < hosts; ++host) {
     if (is_used[host]) found[root_of(host)].senders.push_back(host);
-    if (is_used[ranks + host]) found[root_of(ranks + host)].receivers.push_back(host);
+    if (is_used[hosts + host]) found[root_of(hosts + host)].receivers.push_back(host);
   }
   for (auto& [root, block] : found) {
     block.kind = kind;

@@ -37,9 +37,8 @@ void CellScores::update() {
   const std::vector<PairRow>& rows = table_->rows();
   for (; rows_seen_ < rows.size(); ++rows_seen_) {
     const PairRow& row = rows[rows_seen_];
-    if (row.pass == 0 || !table_->crosses_a_link(row)) continue;
-    const GridCell ends{table_->first_ranks()[row.sender], table_->first_ranks()[row.receiver],
-                        rows_seen_};
+    if (row.pass == 0) continue;
+    const GridCell ends{row.sender, row.receiver, rows_seen_};
     const std::optional<Index> known = grid_.find(ends.sender, ends.receiver);
     checks_[known ? *known : grid_.add_extra_cell(ends)].push_back({.row = rows_seen_});
     passes_ = std::max(passes_, row.pass);
@@ -81,6 +80,12 @@ RunScore CellScores::settled(Index cell) const {
   // Between two: chance makes a run slower, but makes it miss a loss.
   const RunScore& upper = all[all.size() / 2];
   return upper.is_of_speed() ? all[(all.size() - 1) / 2] : upper;
+}
+
+Index CellScores::median_cell(std::vector<Index> cells) const {
+  const auto middle = cells.begin() + std::ssize(cells) / 2;
+  std::ranges::nth_element(cells, middle, {}, [&](Index cell) { return score(cell).as_host; });
+  return *middle;
 }
 
 Checks CellScores::checks_of(std::span<const Index> cells, bool as_host, float usual) const {

@@ -1,7 +1,6 @@
 /// All that is known of each cell: how its first measurement compares, and what its checks found.
 #pragma once
 
-#include <span>
 #include <unordered_map>
 
 #include "fleet/verdict/baseline.hpp"
@@ -50,6 +49,8 @@ class CellScores {
     return score(cell).as_host > weak_score && !cleared_[cell];
   }
 
+  /// Among at least one, by their scores for a host.
+  [[nodiscard]] Index median_cell(std::vector<Index> cells) const;
   /// A link's are bad if they are a margin past the score `usual`.
   [[nodiscard]] Checks checks_of(std::span<const Index> cells, bool as_host, float usual = 0) const;
   [[nodiscard]] bool clears(const Checks& checks) const;

@@ -1,4 +1,4 @@
-#include "fleet/verdict/checks.hpp"
+#include "fleet/verdict/verdict.hpp"
 
 #include <algorithm>
 #include <array>
@@ -61,14 +61,15 @@ bool ends_are_still_well(const CellScores& scores, const Suspect& link) {
 
 class CheckPlan {
  public:
-  explicit CheckPlan(const CellScores& scores) : scores_(scores), load_(scores.grid().ranks()) {}
+  explicit CheckPlan(const CellScores& scores)
+      : scores_(scores), load_(scores.grid().host_count()) {}
 
   void add(Index sender, Index receiver) {
     if (sender == receiver || is_full(sender) || is_full(receiver)) return;
-    if (!known_.emplace(sender, receiver).second) return;
+    if (!known_.insert({sender, receiver}).second) return;
     ++load_[sender];
     ++load_[receiver];
-    pairs_.emplace_back(sender, receiver);
+    pairs_.push_back({sender, receiver});
   }
 
   void add(Index cell) { add(scores_.cell(cell).sender, scores_.cell(cell).receiver); }
@@ -113,7 +114,7 @@ class CheckPlan {
     }
   }
 
-  std::vector<std::pair<Index, Index>> take() { return std::move(pairs_); }
+  std::vector<HostPair> take() { return std::move(pairs_); }
 
  private:
   [[nodiscard]] bool is_full(Index host) const {
@@ -140,16 +141,12 @@ class CheckPlan {
   /// rack. Failing that, any third host; or else the host itself.
   [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
     constexpr std::size_t furthest = 64;
-    const std::vector<Index>& hosts = scores_.grid().hosts();
-    const auto place_of = [&](Index one) {
-      return static_cast<std::size_t>(std::ranges::lower_bound(hosts, one) - hosts.begin());
-    };
-    const std::size_t count = hosts.size();
-    const std::size_t to_partner = (place_of(partner) + count - place_of(host)) % count;
+    const std::size_t count = scores_.grid().host_count();
+    const std::size_t to_partner = (partner + count - host) % count;
     const std::size_t step = 2 * to_partner <= count ? count - 1 : 1;
     Index fallback = host;
     for (std::size_t away = 1; away < std::min(count, furthest); ++away) {
-      const Index other = hosts[(place_of(host) + away * step) % count];
+      const auto other = static_cast<Index>((host + away * step) % count);
       if (other == partner || other == taken) continue;
       if (was_healthy(other) || (away == 1 && were_well(host, other))) return other;
       if (fallback == host) fallback = other;
@@ -159,8 +156,8 @@ class CheckPlan {
 
   const CellScores& scores_;
   std::vector<std::size_t> load_;
-  std::set<std::pair<Index, Index>> known_;
-  std::vector<std::pair<Index, Index>> pairs_;
+  std::set<HostPair> known_;
+  std::vector<HostPair> pairs_;
 };
 
 }  // namespace
@@ -188,9 +185,8 @@ std::vector<Suspect> confirm_suspects(const CellScores& scores) {
   return std::move(suspects.standing);
 }
 
-std::vector<std::pair<Index, Index>> plan_checks(const CellScores& scores,
-                                                 const std::vector<Suspect>& suspects,
-                                                 std::uint32_t pass) {
+std::vector<HostPair> plan_checks(const CellScores& scores, const std::vector<Suspect>& suspects,
+                                  std::uint32_t pass) {
   if (pass > max_passes || std::ranges::all_of(suspects, &Suspect::is_confirmed)) return {};
   CheckPlan plan{scores};
   for (const Index control : scores.controls()) plan.add(control);

@@ -6,19 +6,16 @@ namespace weir::fleet::verdict {
 
 PairGrid::PairGrid(const PairTable& table)
     : from_(table.hosts().size()), to_(table.hosts().size()) {
-  const std::vector<Index>& host_of = table.first_ranks();
-  std::vector<std::vector<GridCell>> by_sender(ranks());
+  std::vector<std::vector<GridCell>> by_sender(host_count());
   for (Index at = 0; at < table.rows().size(); ++at) {
     const PairRow& row = table.rows()[at];
-    if (!table.is_first_measurement(row)) continue;
-    by_sender[host_of[row.sender]].push_back({host_of[row.sender], host_of[row.receiver], at});
+    if (row.pass == 0) by_sender[row.sender].push_back({row.sender, row.receiver, at});
   }
-  for (Index rank = 0; rank < ranks(); ++rank) {
-    if (host_of[rank] == rank) hosts_.push_back(rank);
-    std::ranges::stable_sort(by_sender[rank], {}, &GridCell::receiver);
-    for (const GridCell& cell : by_sender[rank]) {
-      if (!from_[rank].empty() && cells_.back().receiver == cell.receiver) continue;
-      from_[rank].push_back(pattern_size_);
+  for (Index host = 0; host < host_count(); ++host) {
+    std::ranges::stable_sort(by_sender[host], {}, &GridCell::receiver);
+    for (const GridCell& cell : by_sender[host]) {
+      if (!from_[host].empty() && cells_.back().receiver == cell.receiver) continue;
+      from_[host].push_back(pattern_size_);
       to_[cell.receiver].push_back(pattern_size_++);
       cells_.push_back(cell);
     }
@@ -26,7 +23,7 @@ PairGrid::PairGrid(const PairTable& table)
 }
 
 double PairGrid::density() const {
-  const auto count = static_cast<double>(hosts_.size());
+  const auto count = static_cast<double>(host_count());
   return count < 2 ? 0 : pattern_size_ / (count * (count - 1));
 }
 

@@ -1,9 +1,5 @@
-/// Which hosts sent to which. A host is known by its first rank.
+/// Which hosts sent to which.
 #pragma once
-
-#include <cstdint>
-#include <optional>
-#include <vector>
 
 #include "fleet/kind/pairs.hpp"
 
@@ -27,9 +23,7 @@ class PairGrid {
   /// Those of the pattern come first. The others are *extra*, measured to tell faults apart.
   [[nodiscard]] const std::vector<GridCell>& cells() const { return cells_; }
   [[nodiscard]] Index pattern_size() const { return pattern_size_; }
-  [[nodiscard]] const std::vector<Index>& hosts() const { return hosts_; }
-  /// One more than any host.
-  [[nodiscard]] std::size_t ranks() const { return from_.size(); }
+  [[nodiscard]] std::size_t host_count() const { return from_.size(); }
   /// The pattern's share of all the cells that there could be.
   [[nodiscard]] double density() const;
 
@@ -43,7 +37,6 @@ class PairGrid {
  private:
   std::vector<GridCell> cells_;
   Index pattern_size_ = 0;
-  std::vector<Index> hosts_;
   std::vector<std::vector<Index>> from_;
   std::vector<std::vector<Index>> to_;
 };

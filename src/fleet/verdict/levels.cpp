@@ -29,8 +29,8 @@ using PartnerLists = std::vector<std::vector<Index>>;
 /// For each host, those with which it is fast: both ways, and at least one way.
 std::pair<PartnerLists, PartnerLists> fast_partners(const PairGrid& grid,
                                                     std::span<const float> costs, double bound) {
-  PartnerLists both(grid.ranks());
-  PartnerLists either(grid.ranks());
+  PartnerLists both(grid.host_count());
+  PartnerLists either(grid.host_count());
   for (Index at = 0; at < costs.size(); ++at) {
     if (!(costs[at] < bound)) continue;
     const auto [sender, receiver, row] = grid.cells()[at];
@@ -69,7 +69,7 @@ std::vector<std::size_t> find_groups(const PairGrid& grid, std::span<const float
                                      double bound, std::vector<Index>& group) {
   const auto [both, either] = fast_partners(grid, costs, bound);
   std::vector<std::size_t> sizes{0};
-  for (const Index seed : grid.hosts()) {
+  for (Index seed = 0; seed < grid.host_count(); ++seed) {
     if (group[seed] != 0 || both[seed].empty()) continue;
     const std::vector<Index> members = group_around(seed, both, group);
     if (members.size() < 2) continue;
@@ -78,7 +78,7 @@ std::vector<std::size_t> find_groups(const PairGrid& grid, std::span<const float
   }
   // A host that is slow one way still belongs with those that it is fast with the other way.
   const std::vector<Index> founders = group;
-  for (const Index host : grid.hosts()) {
+  for (Index host = 0; host < grid.host_count(); ++host) {
     if (group[host] != 0) continue;
     std::map<Index, std::size_t> ties;
     for (const Index partner : either[host]) ++ties[founders[partner]];
@@ -136,7 +136,7 @@ Tiers::Tiers(const PairGrid& grid, std::span<const float> costs, double effect) 
   levels_ = {usual};
   if (grid.density() < least_density_for_groups) return;
   const double bound = usual.centre - usual.margin(1);
-  group_.resize(grid.ranks());
+  group_.resize(grid.host_count());
   const std::vector<std::size_t> sizes = find_groups(grid, costs, bound, group_);
   if (sizes.size() == 1) return;
   std::vector<std::vector<double>> by_tier(sizes.size());
@@ -151,7 +151,7 @@ Tiers::Tiers(const PairGrid& grid, std::span<const float> costs, double effect) 
     levels_.back().spread = std::max(levels_.back().spread, levels_.front().spread);
   }
   // One group of most hosts is no rack: it is the healthy ones, whose cells were outnumbered.
-  if (sizes.size() == 2 && 2 * members_of(1).size() > grid.hosts().size()) {
+  if (sizes.size() == 2 && 2 * members_of(1).size() > grid.host_count()) {
     levels_.erase(levels_.begin());
     group_.clear();
   }

@@ -4,8 +4,6 @@
 #include <functional>
 #include <map>
 
-#include "fleet/verdict/blocks.hpp"
-
 namespace weir::fleet::verdict {
 namespace {
 
@@ -36,6 +34,9 @@ struct HostSide {
   bool receives = false;
 };
 
+/// The worst first; equal ones keep their order.
+using Candidates = std::multimap<double, HostSide, std::greater<>>;
+
 class SuspectSearch {
  public:
   explicit SuspectSearch(const CellScores& scores)
@@ -43,7 +44,7 @@ class SuspectSearch {
         grid_(scores.grid()),
         is_two_way_(scores.baseline().is_two_way()),
         is_explained_(grid_.cells().size()) {
-    for (const Index host : grid_.hosts()) {
+    for (Index host = 0; host < grid_.host_count(); ++host) {
       sides_.push_back({host, true, is_two_way_});
       if (!is_two_way_) sides_.push_back({host, false, true});
     }
@@ -67,14 +68,15 @@ class SuspectSearch {
     return ends.sender == side.host ? ends.receiver : ends.sender;
   }
 
-  [[nodiscard]] std::vector<Index> cells_of(const HostSide& side) const {
+  [[nodiscard]] std::vector<Index> all_cells_of(const HostSide& side) const {
     std::vector<Index> cells;
-    const auto add = [&](const std::vector<Index>& all) {
-      std::ranges::copy_if(all, std::back_inserter(cells),
-                           [&](Index cell) { return !is_explained_[cell]; });
-    };
-    if (side.sends) add(grid_.from(side.host));
-    if (side.receives) add(grid_.to(side.host));
+    if (side.sends) cells = grid_.from(side.host);
+    if (side.receives) std::ranges::copy(grid_.to(side.host), std::back_inserter(cells));
+    return cells;
+  }
+
+  [[nodiscard]] std::vector<Index> unexplained(std::vector<Index> cells) const {
+    std::erase_if(cells, [&](Index cell) { return is_explained_[cell]; });
     return cells;
   }
 
@@ -87,10 +89,8 @@ class SuspectSearch {
   }
 
   [[nodiscard]] float least_score_among(std::vector<Index> cells) const {
-    const auto score_of = [&](Index cell) { return scores_.score(cell).as_host; };
-    const auto middle = cells.begin() + std::ssize(cells) / 2;
-    std::ranges::nth_element(cells, middle, {}, score_of);
-    return std::min(score_of(*middle) / median_to_least_score, 1.0F);
+    const float median = scores_.score(scores_.median_cell(std::move(cells))).as_host;
+    return std::min(median / median_to_least_score, 1.0F);
   }
 
   /// The share of the cells that are weak, if they speak against the side; else 0.
@@ -123,7 +123,7 @@ class SuspectSearch {
 
   /// A host that is slower than its rack may still be as fast as the way out of it.
   [[nodiscard]] double weak_share_of(const HostSide& side) const {
-    std::vector<Index> cells = cells_of(side);
+    std::vector<Index> cells = unexplained(all_cells_of(side));
     const double in_all = weak_share_in(cells, side);
     const Tiers* tiers = scores_.baseline().tiers();
     if (in_all > 0 || tiers == nullptr || tiers->levels().size() == 1) return in_all;
@@ -134,15 +134,15 @@ class SuspectSearch {
 
   /// Hosts that are cut off together look bad, but are well with each other.
   [[nodiscard]] bool is_well_with_candidates(const HostSide& side,
-                                             const std::vector<HostSide>& candidates) const {
-    const float least = std::max(least_score_among(cells_of(side)), weak_score);
+                                             const Candidates& candidates) const {
+    const float least = std::max(least_score_among(unexplained(all_cells_of(side))), weak_score);
     std::size_t good = 0;
     std::size_t bad = 0;
     const auto weigh = [&](Index sender, Index receiver) {
       const std::optional<Index> cell = grid_.find(sender, receiver);
       if (cell) ++(scores_.is_weak(*cell) && scores_.score(*cell).as_host > least ? bad : good);
     };
-    for (const HostSide& other : candidates) {
+    for (const auto& [share, other] : candidates) {
       if (side.sends && other.receives) weigh(side.host, other.host);
       if (side.receives && other.sends) weigh(other.host, side.host);
     }
@@ -150,14 +150,11 @@ class SuspectSearch {
   }
 
   void find_hosts() {
-    std::vector<std::pair<double, HostSide>> ranked;
+    Candidates candidates;
     for (const HostSide& side : sides_) {
-      if (const double share = weak_share_of(side); share > 0) ranked.emplace_back(share, side);
+      if (const double share = weak_share_of(side); share > 0) candidates.emplace(share, side);
     }
-    std::ranges::stable_sort(ranked, std::greater{}, &std::pair<double, HostSide>::first);
-    std::vector<HostSide> candidates(ranked.size());
-    std::ranges::transform(ranked, candidates.begin(), &std::pair<double, HostSide>::second);
-    for (const auto& [share, side] : ranked) {
+    for (const auto& [share, side] : candidates) {
       // Those before it may have explained its cells.
       if (weak_share_of(side) == 0 || is_well_with_candidates(side, candidates)) continue;
       consider_host(side, &CellScores::is_weak);
@@ -178,11 +175,12 @@ class SuspectSearch {
     };
     std::multimap<std::ptrdiff_t, HostSide, std::greater<>> ranked;
     for (const HostSide& side : sides_) {
-      const std::vector<Index> cells = cells_of(side);
+      const std::vector<Index> cells = unexplained(all_cells_of(side));
       if (has_broken(side, cells)) ranked.emplace(std::ranges::count_if(cells, is_bad), side);
     }
     for (const auto& [bad, side] : ranked) {
-      if (has_broken(side, cells_of(side))) consider_host(side, &CellScores::is_bad);
+      if (has_broken(side, unexplained(all_cells_of(side))))
+        consider_host(side, &CellScores::is_bad);
     }
   }
 
@@ -190,11 +188,11 @@ class SuspectSearch {
   void find_hosts_with_many_bad_links(const std::unordered_map<Index, float>& beyond) {
     const std::size_t open = open_cells(&CellScores::is_bad).size();
     const std::size_t usual =
-        (is_two_way_ ? 2 : 1) * open / std::max<std::size_t>(grid_.hosts().size(), 1);
+        (is_two_way_ ? 2 : 1) * open / std::max<std::size_t>(grid_.host_count(), 1);
     const std::size_t fewest = (is_two_way_ ? 2 : 1) * fewest_bad_links;
     if (open < fewest) return;
     for (const HostSide& side : sides_) {
-      const std::vector<Index> cells = cells_of(side);
+      const std::vector<Index> cells = unexplained(all_cells_of(side));
       const auto bad = static_cast<std::size_t>(std::ranges::count_if(cells, [&](Index cell) {
         return cell < grid_.pattern_size() && scores_.is_bad(cell) && !beyond.contains(cell);
       }));
@@ -205,17 +203,11 @@ class SuspectSearch {
   }
 
   void consider_host(const HostSide& side, bool (CellScores::*counts)(Index) const) {
-    Suspect host{SuspectKind::host};
+    Suspect host{SuspectKind::host, all_cells_of(side)};
     if (side.sends) host.senders = {side.host};
     if (side.receives) host.receivers = {side.host};
-    for (const auto* cells : {side.sends ? &grid_.from(side.host) : nullptr,
-                              side.receives ? &grid_.to(side.host) : nullptr}) {
-      if (cells == nullptr) continue;
-      host.of_cells += cells->size();
-      for (const Index cell : *cells) {
-        if ((scores_.*counts)(cell)) host.cells.push_back(cell);
-      }
-    }
+    host.of_cells = host.cells.size();
+    std::erase_if(host.cells, [&](Index cell) { return !(scores_.*counts)(cell); });
     // What makes a host slow does not cut one of its links.
     const auto has_failed = [&](Index cell) { return scores_.score(cell).has(failed); };
     if (2 * std::ranges::count_if(host.cells, has_failed) < std::ssize(host.cells)) {
@@ -229,8 +221,7 @@ class SuspectSearch {
 
   /// Of a suspect with many cells.
   void consider(Suspect suspect) {
-    std::vector<Index> own = suspect.cells;
-    std::erase_if(own, [&](Index cell) { return is_explained_[cell]; });
+    const std::vector<Index> own = unexplained(suspect.cells);
     suspect.checks = scores_.checks_of(own, true);
     const bool is_cleared = scores_.clears(suspect.checks);
     for (const Index cell : own) {

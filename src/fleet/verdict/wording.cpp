@@ -1,4 +1,4 @@
-#include "fleet/verdict/wording.hpp"
+#include "fleet/verdict/verdict.hpp"
 
 #include <algorithm>
 #include <map>
@@ -36,19 +36,12 @@ FindingScope scope_of(const Suspect& suspect) {
   return suspect.kind == SuspectKind::link ? FindingScope::link : FindingScope::path;
 }
 
-Index typical_cell(const CellScores& scores, std::vector<Index> cells) {
-  const auto middle = cells.begin() + std::ssize(cells) / 2;
-  std::ranges::nth_element(cells, middle, {},
-                           [&](Index cell) { return scores.score(cell).as_host; });
-  return *middle;
-}
-
 std::vector<JoinedSuspect> join_mirrors(const CellScores& scores, std::vector<Suspect> suspects) {
   std::vector<JoinedSuspect> findings;
   std::map<std::tuple<SuspectKind, bool, int, std::vector<Index>, std::vector<Index>>, std::size_t>
       places;
   for (Suspect& one : suspects) {
-    const Index typical = typical_cell(scores, one.cells);
+    const Index typical = scores.median_cell(one.cells);
     const int symptoms = one.kind == SuspectKind::boundary ? 0 : scores.score(typical).symptoms;
     // Its first symptom.
     const int key = symptoms & -symptoms;
@@ -111,10 +104,8 @@ class FindingWriter {
     std::vector<std::string> parts;
     for (const Symptom symptom : symptoms_of(finding)) {
       std::string& part = parts.emplace_back(complaints[symptom]);
-      const Unit unit = symptom == loss              ? Unit::percent
-                        : symptom == retransmissions ? Unit::count
-                                                     : table_.main_unit();
-      if (const double figure = Baseline::figure_of(row, symptom); !std::isnan(figure)) {
+      const Unit unit = table_.unit_of(symptom);
+      if (const double figure = row.figure_of(symptom); !std::isnan(figure)) {
         part += fmt::format(" ({}{}, against {} for its peers)", report::format(figure, unit),
                             symptom == retransmissions ? " segments" : "",
                             report::format(scores_.baseline().usual(row, symptom), unit));

@@ -9,7 +9,7 @@ namespace weir::report {
 
 /// Its cells are in rows, one for each sender.
 struct HostMap {
-  enum class State : std::uint8_t { unmeasured, valid, invalid, failed, same_host };
+  enum class State : std::uint8_t { unmeasured, valid, invalid, failed };
 
   /// A figure as it is printed. A million cells have a few hundred among them.
   struct Level {

@@ -74,7 +74,7 @@ void write_chart(std::string& out, const HostMap& map) {
       "cells, and plus and minus zoom.\"><canvas></canvas><b></b></div></div>"
       "<aside><output aria-live=polite></output><div class=scale><i></i><span></span><span></span>"
       "</div><ul><li><i class=failed></i>Failed<li><i class=invalid></i>Invalid run"
-      "<li><i class=named></i>Named by the verdict<li><i class=same></i>Ranks on one host"
+      "<li><i class=named></i>Named by the verdict"
       "<li><i></i>Not measured</ul><p></p></aside></div><data value=\"";
   out += escaped(json::write(stored(map))) + "\"></data></figure>\n";
 }

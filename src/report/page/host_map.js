@@ -1,16 +1,15 @@
 // Draws a fleet's map: a window on its cells, which zooms and moves. Where a pixel covers several
 // cells it shows the worst, so that one bad link among a million stays in sight.
 
-const [UNMEASURED, VALID, INVALID, FAILED, SAME_HOST] = [0, 1, 2, 3, 4];
+const [UNMEASURED, VALID, INVALID, FAILED] = [0, 1, 2, 3];
 const RAMP = [[253, 243, 216], [250, 196, 110], [232, 118, 50], [168, 46, 34], [74, 12, 30]];
 // A cell's shade is from 0 to 255, or one of these. Of several, the greatest is drawn.
-const [EMPTY, SAME_HOST_SHADE, FAILED_SHADE] = [-2, -1, 256];
+const [EMPTY, FAILED_SHADE] = [-1, 256];
 const FEWEST_SHOWN = 8;
 const LINE_PIXELS = 14;
 
 function colourOf(shade) {
   if (shade === FAILED_SHADE) return [31, 95, 214];
-  if (shade === SAME_HOST_SHADE) return [154, 163, 178];
   const place = shade / 255 * (RAMP.length - 1);
   const low = Math.min(Math.floor(place), RAMP.length - 2);
   return RAMP[low].map((part, at) => Math.round(part + (RAMP[low + 1][at] - part) * (place - low)));
@@ -52,7 +51,7 @@ class HostMap {
     this.find('.scale i').style.background =
         `linear-gradient(90deg, ${RAMP.map((colour) => `rgb(${colour})`)})`;
     this.find('.scale').hidden = this.layers.length === 0;
-    for (const [name, state] of [['failed', FAILED], ['invalid', INVALID], ['same', SAME_HOST]]) {
+    for (const [name, state] of [['failed', FAILED], ['invalid', INVALID]]) {
       this.find(`li .${name}`).parentElement.hidden = !this.states.includes(state);
     }
     this.find('li .named').parentElement.hidden = this.markedCells.length === 0;
@@ -89,7 +88,6 @@ class HostMap {
     this.shades = new Int16Array(this.states.length).map((_, cell) => {
       const [state, code] = [this.states[cell], this.layer.cells[cell]];
       if (state === FAILED) return FAILED_SHADE;
-      if (state === SAME_HOST) return SAME_HOST_SHADE;
       return code > 0 ? this.layer.shades[code - 1] : EMPTY;
     });
     this.find('[role=group]').querySelectorAll('button').forEach(
@@ -166,7 +164,7 @@ class HostMap {
     const lines = this.layers.filter((layer) => layer.cells[cell] > 0).map(
         (layer) => `${layer.title}: ${layer.texts[layer.cells[cell] - 1]}`);
     const state = {[UNMEASURED]: 'Not measured by the pattern.', [VALID]: '', [INVALID]: 'Invalid.',
-                   [FAILED]: 'Failed.', [SAME_HOST]: 'Both ranks are on one host.'};
+                   [FAILED]: 'Failed.'};
     lines.push(state[this.states[cell]], this.remarks.get(cell) || '');
     this.find('output').replaceChildren(
         element('strong', `${this.hosts[this.row]} → ${this.hosts[this.column]}`),

@@ -7,7 +7,7 @@
 
 #include <weir/report.hpp>
 
-#include "compare/google/text.hpp"
+#include "compare/google/program.hpp"
 #include "micro/counters/perf_stat.hpp"
 #include "micro/paired/orders.hpp"
 #include "oracle.hpp"
