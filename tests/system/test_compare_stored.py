@@ -169,7 +169,7 @@ def test_every_view_gives_the_same_answer_sorted_by_effect(tmp_path):
     assert lines[0].endswith("2 slower, 1 faster, 1 the same, 1 removed (threshold 2%), unpaired.")
     assert [line.split()[:3] for line in lines[3:8]] == [
         ["worst", "slower", "+200%"], ["<b>|=x?[2J", "slower", "+10.0%"],
-        ["steady", "same", "0.00%"], ["quicker", "faster", "-50.0%"], ["gone", "removed"]]
+        ["steady", "same", "0.00%"], ["quicker", "faster", "-50.0%"], ["gone", "removed", "–"]]
     assert ["kernel.release", "6.1", "6.12"] in [line.split() for line in lines]
     assert weir("report", files["json"]).stdout == done.stdout
     assert "comparison itself" in weir("compare", files["json"], files["json"]).stderr
