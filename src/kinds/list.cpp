@@ -13,9 +13,7 @@
 #include "micro/kind/keys.hpp"
 #include "micro/kind/view.hpp"
 #include "pipeline/kind/views.hpp"
-#include "report/console/views.hpp"
 #include "report/kinds.hpp"
-#include "report/views/views.hpp"
 
 namespace weir::report {
 

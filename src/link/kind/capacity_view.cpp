@@ -41,7 +41,7 @@ void view_capacity(report::Report& report, const Measurements& all) {
   const CapacityKind& keys = capacity_kind();
   const MetricKey& low = keys.low.bit_rate;
   for (const auto& [title, runs] : group_by(select(all, has_real_packets), capacity_title)) {
-    add_headline(report, runs, {title, low.name, Better::higher, add_bounds});
+    add_headline(report, title, runs, low, add_bounds);
   }
 
   Section section{

@@ -61,8 +61,7 @@ void add_percentile_chart(Section& section, const Measurements& all) {
 void view_latency(report::Report& report, const Measurements& all) {
   const LatencyKind& keys = latency_kind();
   for (const auto& [title, runs] : group_by(all, latency_title)) {
-    if (!title.empty())
-      add_headline(report, runs, {title, keys.rtt.p50.name, Better::lower, add_tail});
+    if (!title.empty()) add_headline(report, title, runs, keys.rtt.p50, add_tail);
   }
 
   Section section{Place::quality, "Latency",

@@ -44,16 +44,16 @@ void add_headlines(report::Report& report, const Measurements& all) {
        group_by(select(all, std::not_fn(was_batched)), transport_of)) {
     if (transport.empty()) continue;
     const Measurements unpaced = select(runs, is_unpaced);
-    add_headline(report, unpaced,
-                 {transport + " throughput", received.bit_rate.name, Better::higher, add_limit});
+    add_headline(report, transport + " throughput", unpaced, received.bit_rate, add_limit);
     std::set<std::size_t> has_best;
     for (const Measurement* one : unpaced) has_best.insert(one->input);
     add_headline(
-        report, select(runs, [&](const Measurement& one) { return !has_best.contains(one.input); }),
-        {transport + " at a set rate", received.bit_rate.name, Better::higher, add_limit});
+        report, transport + " at a set rate",
+        select(runs, [&](const Measurement& one) { return !has_best.contains(one.input); }),
+        received.bit_rate, add_limit);
   }
-  add_headline(report, select(select(all, is_unpaced), has_real_packets),
-               {"Packet rate", received.packet_rate.name, Better::higher, add_limit});
+  add_headline(report, "Packet rate", select(select(all, is_unpaced), has_real_packets),
+               received.packet_rate, add_limit);
 }
 
 /// `columns` say what was asked for; what came of it follows them.

@@ -65,12 +65,9 @@ void view_micro(Report& report, const Measurements& all) {
   const auto by_name = group_by(all, [](const Measurement& one) { return one.name; });
   if (by_name.size() <= max_headlines) {
     for (const auto& [name, runs] : by_name) {
-      Contest contest{name, time, Better::lower};
       // The name has the parameters, and a function's "size" need not be in bytes.
-      contest.complete = [](const Measurement&, Headline::Figure& figure) {
-        figure.conditions = "";
-      };
-      add_headline(report, runs, contest);
+      add_headline(report, name, runs, keys.real_time,
+                   [](const Measurement&, Headline::Figure& figure) { figure.conditions = ""; });
     }
   }
 

@@ -11,29 +11,22 @@ namespace {
 /// Past this share each way, not even a figure's first two digits are known.
 constexpr double wide_margin = 0.1;
 
-Headline::Figure best_figure(const Measurements& candidates, const Contest& contest) {
-  const Measurement* winner = nullptr;
-  Estimate best;
-  std::size_t entrants = 0;
-  for (const Measurement* one : candidates) {
-    const auto found = one->estimate(contest.metric);
-    if (!found) continue;
-    ++entrants;
-    if (winner == nullptr ||
-        (contest.better == Better::higher ? found->mean > best.mean : found->mean < best.mean)) {
-      winner = one;
-      best = *found;
-    }
-  }
-  if (winner == nullptr) {
+Headline::Figure best_figure(const Measurements& candidates, const MetricKey& metric,
+                             const FigureFinish& finish) {
+  const Measurements measured =
+      select(candidates, [&](const Measurement& one) { return one.estimate(metric).has_value(); });
+  if (measured.empty()) {
     return {.input = std::string{candidates.front()->input_label},
             .conditions = "No valid run measured it.",
             .subject = candidates.front()->run};
   }
-  Headline::Figure figure = figure_of(*winner, contest.metric);
+  const Measurement* winner = std::ranges::min(measured, {}, [&](const Measurement* one) {
+    return one->estimate(metric)->mean * (metric.traits.better == Better::lower ? 1 : -1);
+  });
+  Headline::Figure figure = figure_of(*winner, metric);
   figure.conditions = describe(winner->settings);
-  if (entrants > 1) figure.basis += ", best of " + counted(entrants, "setting");
-  if (contest.complete) contest.complete(*winner, figure);
+  if (measured.size() > 1) figure.basis += ", best of " + counted(measured.size(), "setting");
+  finish(*winner, figure);
   return figure;
 }
 
@@ -60,15 +53,16 @@ Headline::Figure figure_of(const Measurement& measurement, std::string_view metr
   return figure;
 }
 
-void add_headline(Report& report, const Measurements& candidates, const Contest& contest) {
+void add_headline(Report& report, std::string title, const Measurements& candidates,
+                  const MetricKey& metric, const FigureFinish& finish) {
   const auto has_failed = [](const Measurement* one) { return one->status == Status::failed; };
   if (std::ranges::all_of(candidates, has_failed)) return;
   Measurements in_order = candidates;
   std::ranges::stable_sort(in_order, {}, &Measurement::input);
-  Headline& headline = report.headlines.emplace_back(Headline{contest.title});
+  Headline& headline = report.headlines.emplace_back(Headline{std::move(title)});
   const auto input = [](const Measurement& one) { return std::to_string(one.input); };
   for (const auto& [index, of_input] : group_by(in_order, input)) {
-    headline.figures.push_back(best_figure(of_input, contest));
+    headline.figures.push_back(best_figure(of_input, metric, finish));
   }
 }
 

@@ -8,13 +8,8 @@
 
 namespace weir::report {
 
-struct Contest {
-  std::string title;
-  std::string metric;
-  Better better = Better::higher;
-  /// Adds to the winner's figure, which comes with its value and conditions.
-  std::function<void(const Measurement&, Headline::Figure&)> complete;
-};
+/// Adds to the best measurement's figure, which comes with its value and conditions.
+using FigureFinish = std::function<void(const Measurement&, Headline::Figure&)>;
 
 /// A measurement's figure, with its input, basis and subject, and a caution if its interval is wide
 /// or runs were left out.
@@ -22,6 +17,7 @@ Headline::Figure figure_of(const Measurement& measurement, std::string_view metr
 
 /// The best valid candidate of each input. An input whose candidates are all invalid says so.
 /// If every candidate failed, there is no headline.
-void add_headline(Report& report, const Measurements& candidates, const Contest& contest);
+void add_headline(Report& report, std::string title, const Measurements& candidates,
+                  const MetricKey& metric, const FigureFinish& finish);
 
 }  // namespace weir::report

@@ -156,15 +156,6 @@ enum class Place {
   cause,    ///< What explains those figures.
   other,
   commands,
-  comparison = verdict,
-  limits = verdict,
-  fleet = verdict,
-  throughput = rate,
-  capacity = rate,
-  loss = quality,
-  latency = quality,
-  cpu = cause,
-  drops = cause,
 };
 
 /// A conclusion in words, under a label of Weir's own.

@@ -1,5 +1,4 @@
-/// A view turns the measurements of one kind into headlines and sections. To add one, write its
-/// file, declare it here, and name it in build.cpp. A view must take runs with any keys missing.
+/// The views that belong to no kind.
 #pragma once
 
 #include "report/model/measurement.hpp"
