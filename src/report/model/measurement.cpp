@@ -13,7 +13,6 @@
 #include "core/node.hpp"
 #include "core/repeat_figures.hpp"
 #include "report/kinds.hpp"
-#include "report/lookup.hpp"
 #include "report/planned_runs.hpp"
 
 namespace weir::report {
