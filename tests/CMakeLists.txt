@@ -7,7 +7,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
-target_compile_definitions(unit_tests PRIVATE WEIR_RELEASED_RESULTS="${CMAKE_CURRENT_SOURCE_DIR}/released")
+target_compile_definitions(unit_tests PRIVATE WEIR_SOURCE="${PROJECT_SOURCE_DIR}")
 # Optimising tests only makes them slower to build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_precompile_headers(unit_tests PRIVATE

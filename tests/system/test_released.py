@@ -1,4 +1,4 @@
-"""What a released Weir stored still opens. report/released_test.cpp shows that it is whole."""
+"""What a released Weir stored still opens. kinds/released_test.cpp shows that it is whole."""
 
 import csv
 import json

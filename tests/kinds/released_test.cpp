@@ -11,7 +11,7 @@
 namespace weir {
 namespace {
 
-const std::filesystem::path released_results{WEIR_RELEASED_RESULTS};
+const std::filesystem::path released_results{WEIR_SOURCE "/tests/released"};
 
 /// As one line, so that only the layout of the text is lost.
 std::string compact_document(const std::filesystem::path& path) {
