@@ -33,17 +33,20 @@ if(WEIR_SANITIZE)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
-# weir_compile_by_folder(TARGET): compiles each folder of the target's sources as one file. Most of
-# a small file's time goes on headers and templates that its neighbours use too. So names in unnamed
-# namespaces must differ within a folder.
+# weir_compile_by_folder(TARGET [APART...]): compiles the target's sources under each top folder as
+# one file. Most of a small file's time goes on headers and templates that its neighbours use too. So
+# names in unnamed namespaces must differ there. The folders APART each get a file of their own.
 function(weir_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source for a header, in which an unnamed namespace would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  string(JOIN "|" folders ${ARGN} "[^/]+")
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    file(RELATIVE_PATH folder ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
-    string(MAKE_C_IDENTIFIER "of/${folder}" group)
+    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^(${folders})/" folder ${name})
+    # Clang's analyser looks into included sources only from a file with this in its name.
+    string(MAKE_C_IDENTIFIER "UnifiedSource/${folder}" group)
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -10,6 +10,5 @@ function(weir_embed_plans)
     string(APPEND entries "{\"${name}\", R\"toml(${text})toml\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT plans/built_in_plans.inc CONTENT "@entries@" @ONLY)
-  set_property(SOURCE sweep/source.cpp APPEND PROPERTY
-    INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/plans)
+  target_include_directories(weir PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/plans)
 endfunction()

@@ -1,6 +1,6 @@
-"""Runs clang-tidy on each C++ file of a build, unless it has passed with the same contents.
+"""Runs clang-tidy on each unit that a build compiles, unless it has passed with the same contents.
 
-A pass is remembered under ~/.cache by the file, the project headers that it includes, its flags and
+A pass is remembered under ~/.cache by the unit, the project's files that it includes, its flags and
 clang-tidy's version and settings, and not by where the checkout lies.
 """
 
@@ -37,7 +37,7 @@ def project_inputs(build: Path) -> dict[Path, set[Path]]:
 def fingerprint(settings: str, command: str, inputs: set[Path]) -> str:
     digest = hashlib.sha256((settings + command.replace(str(ROOT), "")).encode())
     for path in sorted(inputs):
-        digest.update(path.read_bytes())
+        digest.update(path.read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
@@ -66,12 +66,13 @@ def main() -> int:
     (database / "compile_commands.json").write_text(commands)
     for entry in json.loads(commands):
         source = Path(entry["file"]).resolve()
-        if not source.is_relative_to(build):
+        if not source.is_relative_to(build) or source.parent.name == "Unity":
             marks[source] = CACHE / fingerprint(settings, entry["command"], inputs[source])
 
     CACHE.mkdir(parents=True, exist_ok=True)
     stale = [source for source, mark in marks.items() if not mark.exists()]
-    print(f"clang-tidy: {len(stale)} of {len(marks)} files to check", flush=True)
+    stale.sort(key=lambda source: len(inputs[source]), reverse=True)
+    print(f"clang-tidy: {len(stale)} of {len(marks)} units to check", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda source: tidy(database, source, marks[source]), stale))
     return 0 if all(passed) else 1

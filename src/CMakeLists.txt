@@ -20,7 +20,12 @@ endif()
 
 add_library(weir SHARED ${library_sources})
 add_library(weir::weir ALIAS weir)
-weir_compile_by_folder(weir)
+# The measuring loops are apart, so that the size of the rest does not limit what is inlined in them.
+weir_compile_by_folder(weir link/engine link/transports pipeline/probes)
+target_precompile_headers(weir PRIVATE
+  <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <list>
+  <map> <memory> <mutex> <optional> <random> <set> <span> <thread> <unordered_map> <variant>
+  <fmt/format.h>)
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
@@ -50,15 +55,14 @@ weir_embed_plans()
 target_include_directories(weir SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 # A sweep finds the command relative to the library.
-set_property(SOURCE sweep/cell_runner.cpp PROPERTY COMPILE_DEFINITIONS WEIR_LIB_TO_BIN="${lib_to_bin}")
+target_compile_definitions(weir PRIVATE WEIR_LIB_TO_BIN="${lib_to_bin}")
 
 add_subdirectory(gbench)
 if(WEIR_BUILD_COMMAND)
   add_subdirectory(cli)
 endif()
 
-set_property(SOURCE host/plugin.cpp PROPERTY COMPILE_DEFINITIONS
-  WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")
+target_compile_definitions(weir PRIVATE WEIR_PLUGIN_FOLDER="${weir_plugin_folder}")
 
 weir_plugin(xdp link/transports/xdp libxdp libbpf>=0.7)
 weir_plugin(dpdk link/transports/dpdk libdpdk>=22.11)

@@ -5,6 +5,7 @@ include(GoogleTest)
 # Unit tests: any *_test.cpp under here, in a folder named like the one under src/.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${unit_sources})
+weir_compile_by_folder(unit_tests)
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE weir weir_internals GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE WEIR_SOURCE="${PROJECT_SOURCE_DIR}")
