@@ -18,7 +18,7 @@ constexpr double smooth_limit_seconds = 5e-3;
 constexpr double least_smooth_gap_seconds = 10e-6;
 
 /// Saturates, since a slow rate times a huge count is beyond any integer.
-Instant after(Instant start, double ticks) {
+Instant ticks_after(Instant start, double ticks) {
   const auto room = static_cast<double>((Instant::never() - start).count);
   if (ticks >= room) return Instant::never();
   return start + Ticks{static_cast<std::int64_t>(std::ceil(ticks))};
@@ -68,13 +68,13 @@ void Pacer::record_sent(std::uint64_t count, Instant now, Instant finished) {
     const auto late = static_cast<double>((now - next_departure_).count);
     if (late > gap_ * (1 - smooth_gap_share) || send > wait) wait += send - usual_send_;
   }
-  next_departure_ = std::max(scheduled(sent_), after(now, wait));
+  next_departure_ = std::max(scheduled(sent_), ticks_after(now, wait));
 }
 
 Instant Pacer::scheduled(std::uint64_t index) const { return end_of(index - index % burst_); }
 
 Instant Pacer::end_of(std::uint64_t count) const {
-  return after(start_, static_cast<double>(count) * gap_);
+  return ticks_after(start_, static_cast<double>(count) * gap_);
 }
 
 }  // namespace weir

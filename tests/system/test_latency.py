@@ -8,7 +8,7 @@ import time
 import pytest
 from control import Relay
 from datagrams import DATA, UDP, WARMUP, every, numbered
-from harness import Background, alone, measure, noted, parse_document, runs_of, valid_run, weir
+from harness import Background, alone, measure, noted, parse_document, runs_of, sound_run, weir
 from processes import stall, suspended, wait_for_traffic
 
 PERCENTILES = ["min", "p50", "p90", "p99", "p99_9", "p99_99", "max"]
@@ -113,7 +113,7 @@ def test_hgrm_is_a_table_of_the_same_round_trips(tmp_path):
 @pytest.mark.parametrize("pace", [[], ["--rate", "1kpps"]], ids=["closed", "open"])
 def test_a_lost_reply_is_counted_and_the_run_goes_on(network, pace):
     network.client.rule("input", numbered(3), "drop")
-    run = valid_run("latency", *UDP, "-n", 30, *pace, via=network.runs)
+    run = sound_run("latency", *UDP, "-n", 30, *pace, via=network.runs)
     assert counts(run) == (30, 29, 1, 0, 1)
     assert len(run["samples"]["rtt_ns"]) == 29
 
@@ -151,7 +151,7 @@ def test_every_request_due_in_a_peers_stall_shows_its_wait(server, transport):
                     "-n", 600, "--warmup", 0, "--json") as client:
         wait_for_traffic(client)
         stall(server, 0.1)
-        run = valid_run(via=lambda: runs_of(client.finish()))
+        run = sound_run(via=lambda: runs_of(client.finish()))
     waits_ms = [sample / 1e6 for sample in run["samples"]["rtt_ns"]]
     assert len(waits_ms) == 600
     for least in (10, 50, 90):
@@ -164,7 +164,7 @@ def test_every_request_due_in_a_peers_stall_shows_its_wait(server, transport):
     (["--transport", "unix", "--bidirectional"], ["load_", "reverse_load_"]),
 ], ids=str)
 def test_a_load_runs_at_its_rate_meanwhile(options, prefixes):
-    run = valid_run("latency", "--load", "10M", "--rate", "500pps", "--seconds", 0.3, *options)
+    run = sound_run("latency", "--load", "10M", "--rate", "500pps", "--seconds", 0.3, *options)
     assert run["metrics"]["received_packets"] == run["metrics"]["sent_packets"] <= 150
     assert not run["cut_short"]
     for prefix in prefixes:

@@ -3,7 +3,7 @@
 import pytest
 from datagrams import (DATA, FLIP_A_BYTE, SEQUENCE_AT, SIZE, TAG_AT, UDP, WARMUP, WINDOW, Tap,
                        every, numbered)
-from harness import noted, runs_of, valid_run, wait_until
+from harness import noted, runs_of, sound_run, wait_until
 from processes import suspended
 
 # Few enough for the smallest usual socket buffer, so that a busy machine adds no loss of its own.
@@ -265,4 +265,4 @@ def test_a_silent_stretch_leaves_the_document_strict(network):
 
 def test_loss_alone_does_not_make_a_run_invalid(network):
     network.server.rule("input", every(2), "drop")
-    assert valid_run("throughput", *FEW, via=network.runs)["metrics"]["lost_packets"] == 60
+    assert sound_run("throughput", *FEW, via=network.runs)["metrics"]["lost_packets"] == 60

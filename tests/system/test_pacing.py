@@ -4,7 +4,7 @@ import statistics
 
 import pytest
 from datagrams import Tap
-from harness import Background, alone, measure, noted, runs_of, valid_run
+from harness import Background, alone, measure, noted, runs_of, sound_run
 from processes import stall, wait_for_traffic
 
 
@@ -22,7 +22,7 @@ from processes import stall, wait_for_traffic
 def test_the_rate_is_the_one_asked(options, bits_per_second):
     transport = [] if "--transport" in options else ["--transport", "udp"]
     count = round(bits_per_second * 0.2 / 1000)
-    run = valid_run("throughput", *transport, "--size", 125, "--seconds", 0.2, *options)
+    run = sound_run("throughput", *transport, "--size", 125, "--seconds", 0.2, *options)
     assert run["parameters"]["rate_bits_per_second"] == bits_per_second
     assert run["metrics"]["sent_packets"] <= count
     assert run["metrics"]["sent_bits_per_second"] <= 1.0101 * bits_per_second
@@ -40,7 +40,7 @@ def test_the_rate_is_the_total_over_streams():
 
 
 def test_a_low_rate_gets_messages_small_enough_to_be_steady():
-    run = valid_run("throughput", "--rate", "10M", "--seconds", 0.2)
+    run = sound_run("throughput", "--rate", "10M", "--seconds", 0.2)
     assert 0.2 * run["parameters"]["rate_packets_per_second"] >= 100
 
 

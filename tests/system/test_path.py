@@ -2,7 +2,7 @@
 
 import pytest
 from datagrams import UDP
-from harness import alone, noted, valid_run, weir
+from harness import alone, noted, sound_run, weir
 
 BRIEF_UDP = ["--transport", "udp", "--rate", "10kpps", "-n", 20, "--warmup", 0]
 BOTTLENECK = 20e6
@@ -96,7 +96,7 @@ def test_unix_sockets_do_not_reach_another_host(network):
 
 def through_bottleneck(network, payload, *arguments):
     """A late retransmit lowers what arrives, but nothing may read above the bottleneck."""
-    run = valid_run("throughput", "--seconds", 1, "--warmup", 0.3, *arguments, via=network.runs)
+    run = sound_run("throughput", "--seconds", 1, "--warmup", 0.3, *arguments, via=network.runs)
     assert 0.7 < run["metrics"]["received_bits_per_second"] / (BOTTLENECK * payload / FRAME) < 1.04
     return run
 
@@ -114,7 +114,7 @@ def test_tcp_measures_a_bottleneck(routed_network, options):
 @alone
 def test_tcp_is_not_slower_for_arriving_in_merged_segments(network):
     with network.client.merging_link_to(network.server):
-        run = valid_run("throughput", "--rate", "80M", "--size", "32Ki", "--seconds", 0.3,
+        run = sound_run("throughput", "--rate", "80M", "--size", "32Ki", "--seconds", 0.3,
                         via=network.runs)
     assert run["parameters"]["interface"] == "tun0"
     assert run["metrics"]["received_bits_per_second"] == pytest.approx(80e6, rel=0.5)
@@ -140,7 +140,7 @@ def test_a_rate_over_the_bottleneck_blames_the_link(routed_network):
 @pytest.mark.parametrize("transport", ["tcp", "udp"])
 def test_a_run_that_fits_in_the_buffers_does_not_blame_the_sender(routed_network, transport):
     routed_network.router.shape("1mbit", burst="2kb", limit="128kb")
-    run = valid_run("throughput", "--transport", transport, "--rate", "max", "--size", 1000,
+    run = sound_run("throughput", "--transport", transport, "--rate", "max", "--size", 1000,
                     "-n", 20, "--warmup", 0, via=routed_network.runs)
     assert run["metrics"]["received_bits_per_second"] < 1.2e6
     assert run["verdict"]["limit"] == "network"

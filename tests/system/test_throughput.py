@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import Background, Server, alone, measure, noted, runs_of, valid_run
+from harness import Background, Server, alone, measure, noted, runs_of, sound_run
 from processes import status_number, threads, wait_for_traffic
 from sanitisers import skip_sanitised
 
@@ -71,7 +71,7 @@ def test_the_books_balance_at_the_edges(options):
 
 
 def test_tcp_is_the_default_and_what_it_hides_is_absent():
-    run = valid_run("throughput", "--seconds", 0.1)
+    run = sound_run("throughput", "--seconds", 0.1)
     assert (run["parameters"]["transport"], run["parameters"]["discard"]) == ("tcp", False)
     assert run["parameters"]["interface"] == "lo"
     hidden = {"duplicate_packets", "reordered_packets", "jitter_ns"}
@@ -98,7 +98,7 @@ def test_ipv6_on_loopback(transport):
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_the_warm_up_is_in_no_figure(transport):
-    run = valid_run("throughput", "--transport", transport, "--size", 1000, "--rate", "500pps",
+    run = sound_run("throughput", "--transport", transport, "--size", 1000, "--rate", "500pps",
                     "--warmup", 0.3, "-n", 50)
     assert run["metrics"]["sent_bytes"] == run["metrics"]["received_bytes"] == 50_000
     assert run["metrics"]["seconds"] >= 0.0999
@@ -108,14 +108,14 @@ def test_the_warm_up_is_in_no_figure(transport):
 @alone
 def test_cpu_use_covers_the_window_only():
     """A sender that never waits is busy for all of a short window, however long the rest takes."""
-    run = valid_run("throughput", "--transport", "udp", "--size", 64, "--seconds", 0.05,
+    run = sound_run("throughput", "--transport", "udp", "--size", 64, "--seconds", 0.05,
                     "--warmup", 0.3)
     assert run["metrics"]["sender_busy_percent"] > 90
     assert 0 < run["metrics"]["sender_cpu_percent"] <= 100
 
 
 def test_a_run_too_short_to_fill_the_buffers_says_so():
-    run = valid_run("throughput", "--size", 100, "-n", 1, "--warmup", 0)
+    run = sound_run("throughput", "--size", 100, "-n", 1, "--warmup", 0)
     assert noted(run, "the rate is that of buffers") or run["metrics"]["seconds"] >= 0.01
 
 
@@ -221,7 +221,7 @@ def test_memory_stays_flat(command, options):
 
 
 def test_the_monotonic_clock_can_be_chosen():
-    run = valid_run("latency", "-n", 100, "--rate", "1kpps", "-C",
+    run = sound_run("latency", "-n", 100, "--rate", "1kpps", "-C",
                     env={**os.environ, "WEIR_CLOCK": "monotonic"})
     assert run["metrics"]["rtt_p50_ticks"] == run["metrics"]["rtt_p50_ns"]
     assert run["metrics"]["seconds"] >= 0.0989
@@ -229,7 +229,7 @@ def test_the_monotonic_clock_can_be_chosen():
 
 def test_the_ends_may_have_different_clocks():
     with Server(env={**os.environ, "WEIR_CLOCK": "monotonic"}) as server:
-        run = valid_run("throughput", *server.target, "--transport", "udp", "--size", 64,
+        run = sound_run("throughput", *server.target, "--transport", "udp", "--size", 64,
                         "--rate", "1kpps", "-n", 100, "--reverse")
     assert run["metrics"]["sent_packets_per_second"] <= 1011
     assert run["metrics"]["jitter_ns"] < 1e9 * run["metrics"]["seconds"] / 2

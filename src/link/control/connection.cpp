@@ -14,7 +14,7 @@ constexpr Seconds wait_slice{0.05};
 /// TCP_RTO_MAX_MS, from Linux 6.15.
 constexpr int longest_retransmit_gap = 44;
 
-Instant after(Seconds time) { return Clock::get().now() + Clock::get().ticks(time); }
+Instant from_now(Seconds time) { return Clock::get().now() + Clock::get().ticks(time); }
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Connection::Connection(host::Socket socket, std::string peer, const std::atomic<
 
 void Connection::send(const Message& message) {
   const std::string frame = encode(message);
-  const Instant deadline = after(silence_limit);
+  const Instant deadline = from_now(silence_limit);
   for (std::string_view rest = frame; !rest.empty();) {
     const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
@@ -69,7 +69,7 @@ std::optional<Message> Connection::poll() {
 }
 
 std::optional<Message> Connection::receive(Seconds timeout) {
-  for (const Instant deadline = after(timeout);; socket_.wait(POLLIN, wait_slice)) {
+  for (const Instant deadline = from_now(timeout);; socket_.wait(POLLIN, wait_slice)) {
     if (auto message = poll()) return message;
     if (interrupted()) throw MeasureError("interrupted before anything was measured");
     if (Clock::get().now() >= deadline) return std::nullopt;
@@ -96,7 +96,7 @@ void Connection::send_failure(const std::exception& error) noexcept {
 
 void Connection::linger(Seconds timeout) noexcept {
   ::shutdown(socket_.get(), SHUT_WR);
-  for (const Instant deadline = after(timeout); Clock::get().now() < deadline;) {
+  for (const Instant deadline = from_now(timeout); Clock::get().now() < deadline;) {
     std::array<char, 4096> ignored;
     const ssize_t size = ::recv(socket_.get(), ignored.data(), ignored.size(), 0);
     if (size == 0 || (size < 0 && !host::would_block())) return;

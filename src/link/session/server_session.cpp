@@ -65,7 +65,7 @@ control::FinalReport serve_run(control::Connection& connection, const Plan& plan
   return {coordinator.run().log, ticket.was_shared()};
 }
 
-std::string describe(const Plan& plan) {
+std::string describe_plan(const Plan& plan) {
   std::string text = plan.transport;
   for (const Flow& flow : plan.flows) {
     text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
@@ -87,7 +87,7 @@ std::string serve_client(control::Connection& connection, const ServerOptions& o
     check_plan(plan, options.limits);
     connection.send(serve_run(connection, plan, options, admission, admitted));
     connection.linger(control::silence_limit);
-    return "served " + describe(plan);
+    return "served " + describe_plan(plan);
   } catch (const std::exception& error) {
     connection.send_failure(error);
     connection.linger(Seconds{0.2});

@@ -14,7 +14,7 @@ constexpr std::size_t most_stored_samples = 512;
 /// Alignment alone can double an empty loop's time.
 constexpr double like_empty_loop = 2.1;
 
-std::string time_text(double ns) { return to_string(Seconds{ns * 1e-9}); }
+std::string nanoseconds_text(double ns) { return to_string(Seconds{ns * 1e-9}); }
 
 void add_interval(Run& run, const TimeEstimate& estimate, double time) {
   const MicroKind& keys = micro_kind();
@@ -72,7 +72,8 @@ void note_shape(Run& run, const TimeEstimate& estimate, std::span<const Sample> 
   if (humps) {
     run.notes.push_back(fmt::format(
         "The samples have two humps, at {} and {} ({:.0f}% of them); the figure is their mean.",
-        time_text(humps->low_ns), time_text(humps->high_ns), 100 * humps->high_share));
+        nanoseconds_text(humps->low_ns), nanoseconds_text(humps->high_ns),
+        100 * humps->high_share));
   }
   if (estimate.drift != 0) {
     run.notes.push_back(
@@ -116,7 +117,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
     run.notes.push_back(
         fmt::format("The body is too short to resolve between clock readings: all that is known is "
                     "that it takes under about {}.",
-                    time_text(2 * doubt)));
+                    nanoseconds_text(2 * doubt)));
     return;
   }
   if (context.empty_loop_ns && time <= like_empty_loop * *context.empty_loop_ns) {
@@ -126,14 +127,15 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
     run.notes.push_back(
         fmt::format("The clock readings around it cost {} an iteration. That was taken out, and "
                     "widens the interval.",
-                    time_text(kept.each(kept.overhead_ns))));
+                    nanoseconds_text(kept.each(kept.overhead_ns))));
   }
   note_shape(run, estimate, sampler.samples());
   if (context.abandoned_ns.empty()) return;
   const auto [least, most] = std::ranges::minmax(context.abandoned_ns);
   run.notes.push_back(fmt::format(
       "Its time wandered, and the figure is from a steadier stretch; earlier ones read {}.",
-      least == most ? time_text(least) : time_text(least) + " to " + time_text(most)));
+      least == most ? nanoseconds_text(least)
+                    : nanoseconds_text(least) + " to " + nanoseconds_text(most)));
 }
 
 }  // namespace weir::micro

@@ -17,7 +17,7 @@ namespace {
 using Times = std::vector<double>;
 
 /// Sorted, of all its valid runs.
-Times times_of(const Measurement& measurement) {
+Times sorted_times_of(const Measurement& measurement) {
   Times times;
   for (const Run* run : measurement.repeats.runs) {
     const Times* samples = run->samples.find(micro::micro_kind().real_time);
@@ -67,7 +67,7 @@ void add_sample_times(Section& section, const Measurements& all) {
   Measurements sampled;
   std::vector<Line> lines;
   for (const Measurement* one : all) {
-    const Times& sorted = times[one] = times_of(*one);
+    const Times& sorted = times[one] = sorted_times_of(*one);
     if (sorted.size() < 2 || !(percentile(sorted, 50) > 0)) continue;
     sampled.push_back(one);
     lines.push_back(line_of(*one, sorted));

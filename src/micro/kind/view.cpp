@@ -37,7 +37,7 @@ std::optional<double> mean_of(const Measurement& one, const std::string& key) {
   return one.mean([&](const Run& run) { return run.metrics.number(key); });
 }
 
-Cell counters_of(const Measurement& one) {
+Cell counters_cell(const Measurement& one) {
   const auto counters = own_counters_of(*one.run, std::bind_front(mean_of, std::cref(one)));
   return {join_known({std::string{label_of(*one.run)}, join_known(counters)})};
 }
@@ -87,7 +87,7 @@ void view_micro(Report& report, const Measurements& all) {
                                           {"Bytes/s", keys.byte_rate.name},
                                           {"Iterations", keys.iterations.name},
                                           {"In one iteration", counts_in, Table::Content::text},
-                                          {"Counters", counters_of, Table::Content::text},
+                                          {"Counters", counters_cell, Table::Content::text},
                                           runs_column()}));
   if (!select(all, [](const Measurement& one) { return has_interval(*one.run); }).empty()) {
     section.introduction +=

@@ -15,27 +15,29 @@
 namespace weir::micro {
 namespace {
 
-constexpr std::string_view trouble = "cannot share memory with the other side of the comparison";
+constexpr std::string_view sharing_trouble =
+    "cannot share memory with the other side of the comparison";
 /// Ordinary files cannot be sealed, so this also tells a board from one that has taken its number.
 constexpr int seals = F_SEAL_SHRINK;
 
 void* map(int file, std::size_t size) {
-  if (fcntl(file, F_GET_SEALS) != seals) throw MeasureError(describe_errno(trouble, EBADF));
+  if (fcntl(file, F_GET_SEALS) != seals) throw MeasureError(describe_errno(sharing_trouble, EBADF));
   void* page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (page == MAP_FAILED) throw MeasureError(describe_errno(trouble));
+  if (page == MAP_FAILED) throw MeasureError(describe_errno(sharing_trouble));
   return page;
 }
 
-char mark_of(std::size_t author) { return static_cast<char>('0' + author); }
+char digit_of(std::size_t author) { return static_cast<char>('0' + author); }
 
 }  // namespace
 
 PairBoard PairBoard::create() {
-  Descriptor file(checked(memfd_create("weir-stage", MFD_CLOEXEC | MFD_ALLOW_SEALING), trouble));
+  Descriptor file(
+      checked(memfd_create("weir-stage", MFD_CLOEXEC | MFD_ALLOW_SEALING), sharing_trouble));
   const SideStates blank;
-  write_all(file.get(), {reinterpret_cast<const char*>(&blank), sizeof blank}, trouble);
-  checked(fcntl(file.get(), F_SETFL, O_APPEND), trouble);
-  checked(fcntl(file.get(), F_ADD_SEALS, seals), trouble);
+  write_all(file.get(), {reinterpret_cast<const char*>(&blank), sizeof blank}, sharing_trouble);
+  checked(fcntl(file.get(), F_SETFL, O_APPEND), sharing_trouble);
+  checked(fcntl(file.get(), F_ADD_SEALS, seals), sharing_trouble);
   return PairBoard(std::move(file));
 }
 
@@ -73,19 +75,20 @@ bool PairBoard::has_ended(std::size_t side) const {
 // One write for an entry, so that the sides' entries do not mix.
 void PairBoard::write(std::size_t author, std::vector<Run> runs) const {
   const HeldSignals held;
-  write_all(file_.get(), mark_of(author) + to_json({.runs = std::move(runs)}) + '\0', trouble);
+  write_all(file_.get(), digit_of(author) + to_json({.runs = std::move(runs)}) + '\0',
+            sharing_trouble);
 }
 
 std::optional<std::vector<Run>> PairBoard::read(std::size_t author) const {
   struct stat status {};
-  checked(fstat(file_.get(), &status), trouble);
+  checked(fstat(file_.get(), &status), sharing_trouble);
   std::string log(static_cast<std::size_t>(status.st_size) - sizeof(SideStates), '\0');
-  checked(pread(file_.get(), log.data(), log.size(), sizeof(SideStates)), trouble);
+  checked(pread(file_.get(), log.data(), log.size(), sizeof(SideStates)), sharing_trouble);
 
   std::optional<std::vector<Run>> runs;
   for (std::size_t from = 0, to = 0; (to = log.find('\0', from)) != std::string::npos;
        from = to + 1) {
-    if (log[from] != mark_of(author)) continue;
+    if (log[from] != digit_of(author)) continue;
     Result entry = from_json(std::string_view{log}.substr(from + 1, to - from - 1));
     if (!runs) runs.emplace();
     std::ranges::move(entry.runs, std::back_inserter(*runs));

@@ -15,7 +15,7 @@ namespace {
 using report::Ink;
 using report::one_line;
 
-std::string time_text(double time) {
+std::string google_time_text(double time) {
   if (time > 9'999'999'999) return fmt::format("{:.4e}", time);
   return fmt::format("{:.{}f}", time, time < 1 ? 3 : time < 10 ? 2 : time < 100 ? 1 : 0);
 }
@@ -27,7 +27,7 @@ std::string time_cell(const GoogleRow& row, double time) {
   if (row.kind == GoogleRow::Kind::big_o) return cell(fmt::format("{:.2f}", time), row.big_o);
   if (row.kind == GoogleRow::Kind::rms) return cell(fmt::format("{:.0f}", 100 * time), "%");
   if (row.is_percentage) return cell(fmt::format("{:.2f}", 100 * time), "%");
-  return cell(time_text(time), name_of(row.time_unit));
+  return cell(google_time_text(time), name_of(row.time_unit));
 }
 
 /// "1.5k", "12.3Mi", "250u"

@@ -50,7 +50,7 @@ struct weir_pipeline {
 namespace {
 
 template <class Work>
-auto guarded(weir_pipeline* owner, Work work) noexcept {
+auto pipeline_call(weir_pipeline* owner, Work work) noexcept {
   const auto bound = [&] { return work(*owner->pipeline); };
   const bool is_open = owner != nullptr && owner->pipeline;
   return is_open ? owner->error.guard(bound) : decltype(bound())();
@@ -100,7 +100,7 @@ weir_port open_port(weir_worker* worker, weir_channel* channel, probes::Activity
 }
 
 void set_parameter(weir_pipeline* owner, const char* name, const weir::Value& value) {
-  guarded(owner, [&](weir::Pipeline& pipeline) {
+  pipeline_call(owner, [&](weir::Pipeline& pipeline) {
     pipeline.configure(weir::given(name, "a parameter's name"), value);
   });
 }
@@ -123,7 +123,7 @@ weir_pipeline* weir_pipeline_open_sized(const char* name, const weir_pipeline_op
 }
 
 weir_stage* weir_pipeline_stage(weir_pipeline* pipeline, const char* name, const char* pool) {
-  return guarded(pipeline, [&](weir::Pipeline& open) {
+  return pipeline_call(pipeline, [&](weir::Pipeline& open) {
     const weir_stage stage{pipeline, open.stage(text_or_empty(name), text_or_empty(pool))};
     const std::scoped_lock lock(pipeline->mutex);
     return &pipeline->stages.try_emplace(name, stage).first->second;
@@ -131,7 +131,7 @@ weir_stage* weir_pipeline_stage(weir_pipeline* pipeline, const char* name, const
 }
 
 weir_channel* weir_pipeline_channel(weir_pipeline* pipeline, const char* name, uint64_t capacity) {
-  return guarded(pipeline, [&](weir::Pipeline& open) {
+  return pipeline_call(pipeline, [&](weir::Pipeline& open) {
     const weir_channel channel{pipeline, open.channel(text_or_empty(name), capacity)};
     const std::scoped_lock lock(pipeline->mutex);
     return &pipeline->channels.try_emplace(name, channel).first->second;
@@ -151,21 +151,21 @@ void weir_pipeline_text_parameter(weir_pipeline* pipeline, const char* name, con
 }
 
 void weir_pipeline_report(weir_pipeline* pipeline) {
-  guarded(pipeline, [](weir::Pipeline& open) { open.report(); });
+  pipeline_call(pipeline, [](weir::Pipeline& open) { open.report(); });
 }
 
 char* weir_pipeline_json(weir_pipeline* pipeline) {
-  return guarded(pipeline,
-                 [](weir::Pipeline& open) { return strdup(weir::to_json(open.result()).c_str()); });
+  return pipeline_call(
+      pipeline, [](weir::Pipeline& open) { return strdup(weir::to_json(open.result()).c_str()); });
 }
 
 char* weir_pipeline_stall_report(weir_pipeline* pipeline) {
-  return guarded(pipeline,
-                 [](weir::Pipeline& open) { return strdup(open.stall_report().c_str()); });
+  return pipeline_call(pipeline,
+                       [](weir::Pipeline& open) { return strdup(open.stall_report().c_str()); });
 }
 
 int weir_pipeline_find_spin_waits(weir_pipeline* pipeline, double seconds) {
-  return guarded(pipeline, [&](weir::Pipeline& open) {
+  return pipeline_call(pipeline, [&](weir::Pipeline& open) {
     return static_cast<int>(open.find_spin_waits(weir::Seconds{seconds}).size());
   });
 }
@@ -176,7 +176,7 @@ const char* weir_pipeline_error(weir_pipeline* pipeline) { return weir::message_
 
 int weir_pipeline_close(weir_pipeline* pipeline) {
   const std::unique_ptr<weir_pipeline> owned(pipeline);
-  guarded(pipeline, [](weir::Pipeline& open) { open.finish(); });
+  pipeline_call(pipeline, [](weir::Pipeline& open) { open.finish(); });
   if (pipeline != nullptr) pipeline->pipeline.reset();
   if (const char* error = weir_pipeline_error(pipeline)) weir::host::complain(error);
   return weir::status_of(pipeline);

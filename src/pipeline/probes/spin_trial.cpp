@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t least_items = 5;
+constexpr std::size_t least_trial_items = 5;
 constexpr std::size_t max_items = 100'000;
 /// The saving must exceed this part of the pauses by three standard errors.
 constexpr double least_share = 0.15;
@@ -71,7 +71,8 @@ std::optional<double> spin_share(const std::vector<TrialItem>& items) {
     (item.chosen ? chosen : plain).push_back(item.cpu.count());
     if (item.chosen) pauses.push_back(item.paused.count());
   }
-  if (std::min(plain.size(), chosen.size()) < least_items || mean(pauses) <= 0) return std::nullopt;
+  if (std::min(plain.size(), chosen.size()) < least_trial_items || mean(pauses) <= 0)
+    return std::nullopt;
   // On a busy machine a pause can outlast the whole item, and then saves no more than all of it.
   const double whole = mean(plain);
   for (double& pause : pauses) pause = std::min(pause, whole);

@@ -42,7 +42,7 @@ namespace {
 
 /// Returns 0, or -1 having kept the message.
 template <class Work>
-int guarded(weir_snapshots* snapshots, Work work) noexcept {
+int snapshots_call(weir_snapshots* snapshots, Work work) noexcept {
   const auto succeeds = [&] {
     work();
     return true;
@@ -54,7 +54,7 @@ int guarded(weir_snapshots* snapshots, Work work) noexcept {
 template <class Work>
 void fill_in(weir_snapshots* snapshots, Work work) noexcept {
   if (snapshots != nullptr && !snapshots->next.bad)
-    snapshots->next.bad = guarded(snapshots, work) != 0;
+    snapshots->next.bad = snapshots_call(snapshots, work) != 0;
 }
 
 template <class Entry>
@@ -107,8 +107,8 @@ weir_snapshots* weir_snapshots_open(const char* name) {
 }
 
 void weir_snapshots_configure(weir_snapshots* snapshots, const char* key, const char* value) {
-  guarded(snapshots,
-          [&] { snapshots->taken.configure(given(key, "a key"), given(value, "a value")); });
+  snapshots_call(snapshots,
+                 [&] { snapshots->taken.configure(given(key, "a key"), given(value, "a value")); });
 }
 
 void weir_snapshots_stage(weir_snapshots* snapshots, const char* stage, weir_stage_figure figure,
@@ -157,11 +157,11 @@ int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
   if (snapshots == nullptr) return -1;
   weir_snapshots::Unfinished draft = std::exchange(snapshots->next, {});
   if (seconds != WEIR_SNAPSHOT_NOW) draft.snapshot.time = Seconds{seconds};
-  return draft.bad ? -1 : guarded(snapshots, [&] { snapshots->taken.add(draft.snapshot); });
+  return draft.bad ? -1 : snapshots_call(snapshots, [&] { snapshots->taken.add(draft.snapshot); });
 }
 
 int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
-  return guarded(snapshots, [&] {
+  return snapshots_call(snapshots, [&] {
     weir::Result result = snapshots->taken.result();
     weir::mask_credentials(result);
     if (file != nullptr) {
@@ -175,13 +175,14 @@ int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
 }
 
 const char* weir_snapshots_json(weir_snapshots* snapshots) {
-  const int status =
-      guarded(snapshots, [&] { snapshots->text = weir::to_json(snapshots->taken.result()); });
+  const int status = snapshots_call(
+      snapshots, [&] { snapshots->text = weir::to_json(snapshots->taken.result()); });
   return status == 0 ? snapshots->text.c_str() : nullptr;
 }
 
 const char* weir_snapshots_stall_report(weir_snapshots* snapshots) {
-  const int status = guarded(snapshots, [&] { snapshots->text = snapshots->taken.stall_report(); });
+  const int status =
+      snapshots_call(snapshots, [&] { snapshots->text = snapshots->taken.stall_report(); });
   return status == 0 ? snapshots->text.c_str() : nullptr;
 }
 

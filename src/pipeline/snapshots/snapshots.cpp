@@ -24,10 +24,10 @@ namespace {
 using namespace pipeline;
 
 /// About 30 years, so that nanoseconds fit in an integer.
-constexpr Seconds longest_time{1e9};
+constexpr Seconds longest_total{1e9};
 
 void check_time(Seconds time, std::string_view what, std::string_view owner) {
-  if (time >= Seconds{} && time <= longest_time && !std::isnan(time.count())) return;
+  if (time >= Seconds{} && time <= longest_total && !std::isnan(time.count())) return;
   throw InputError(fmt::format("the {} of \"{}\" is {} s", what, printable(owner), time.count()));
 }
 

@@ -25,7 +25,7 @@ bool has_parts(Node node) {
   return node.is_object() || std::ranges::any_of(node.items(), &Node::is_object);
 }
 
-std::string text_of(Node node) {
+std::string shown_text(Node node) {
   if (has_parts(node)) return "present";
   return node.absence().empty() ? node.text() : "absent";
 }
@@ -76,7 +76,7 @@ void compare(const std::string& prefix, const AlignedNodes& parents,
     Difference difference{prefix + key};
     std::set<std::string> distinct;
     for (std::size_t index = 0; index < column.size(); ++index) {
-      difference.values.push_back(text_of(column[index]));
+      difference.values.push_back(shown_text(column[index]));
       if (takes_part[index]) distinct.insert(difference.values.back());
     }
     // Having a server tells what was measured, and nothing about the machine.

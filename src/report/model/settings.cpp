@@ -30,7 +30,7 @@ std::optional<double> number_of(const Value& value) {
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
-std::string text_of(const Value& value, Unit unit) {
+std::string value_text(const Value& value, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&value.data())) return *text;
   if (const auto number = Node{value}.number()) return format(*number, unit);
   return value.is_null() ? "none" : json::write(value);
@@ -51,7 +51,7 @@ Setting setting_of(std::string_view key, const Value& value, const Key* declared
     setting.notable = *on && traits.usual != "*";
     return setting;
   }
-  const std::string text = text_of(value, traits.unit.value_or(unit_of(key)));
+  const std::string text = value_text(value, traits.unit.value_or(unit_of(key)));
   if (traits.wording.empty()) {
     setting.text = name + ' ' + (is_way_to_server(key) ? Node{value}.text() : text);
     return setting;

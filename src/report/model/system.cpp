@@ -20,7 +20,7 @@ Table with_input_columns(std::string title, std::string first,
   return table;
 }
 
-std::vector<std::pair<std::string, std::string>> rows_of(const NamedResult& input) {
+std::vector<std::pair<std::string, std::string>> system_rows_of(const NamedResult& input) {
   auto rows = environment_rows(input.result.environment);
   rows.emplace(rows.begin(), "Date", days_of({&input, 1}));
   const auto of_server = [](const auto& row) { return row.first.starts_with("Server "); };
@@ -48,7 +48,7 @@ Table system_table(std::span<const NamedResult> inputs) {
   Table table = with_input_columns("", "", inputs);
   std::map<std::string, std::size_t> positions;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    for (auto& [label, text] : rows_of(inputs[input])) {
+    for (auto& [label, text] : system_rows_of(inputs[input])) {
       const auto [position, is_new] = positions.try_emplace(label, table.rows.size());
       if (is_new) table.rows.push_back({std::vector<Cell>(inputs.size() + 1)});
       std::vector<Cell>& cells = table.rows[position->second].cells;
