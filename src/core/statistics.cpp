@@ -11,7 +11,7 @@
 namespace weir {
 namespace {
 
-void require(std::size_t count, std::size_t least) {
+void require_values(std::size_t count, std::size_t least) {
   if (count < least) throw std::domain_error("too few values for this statistic");
 }
 
@@ -23,12 +23,12 @@ Interval student_interval(double centre, double error, double freedom, double co
 }  // namespace
 
 double mean(std::span<const double> values) {
-  require(values.size(), 1);
+  require_values(values.size(), 1);
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
 double standard_deviation(std::span<const double> values) {
-  require(values.size(), 2);
+  require_values(values.size(), 2);
   const double average = mean(values);
   double squares = 0;
   for (const double value : values) squares += (value - average) * (value - average);
@@ -36,7 +36,7 @@ double standard_deviation(std::span<const double> values) {
 }
 
 double median(std::span<const double> sorted) {
-  require(sorted.size(), 1);
+  require_values(sorted.size(), 1);
   return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
 }
 
@@ -45,7 +45,7 @@ double percentile(std::span<const double> sorted, double percent) {
 }
 
 std::uint64_t percentile_rank(std::uint64_t count, double percent) {
-  require(count, 1);
+  require_values(count, 1);
   if (!(percent >= 0 && percent <= 100)) throw std::domain_error("a percentile is from 0 to 100");
   if (percent == 100) return count;
   // 99.9% of 1000 comes to a hair over 999 in binary, which must not round up to 1000.
@@ -61,7 +61,7 @@ std::optional<Interval> mean_interval(std::span<const double> values, double con
 }
 
 double trimmed_mean(std::span<const double> sorted, std::size_t trim) {
-  require(sorted.size(), 2 * trim + 1);
+  require_values(sorted.size(), 2 * trim + 1);
   return mean(sorted.subspan(trim, sorted.size() - 2 * trim));
 }
 

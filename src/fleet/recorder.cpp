@@ -6,6 +6,8 @@
 
 #include "fleet/verdict/verdict.hpp"
 #include "report/model/quantity.hpp"
+#include "saving/destination.hpp"
+#include "saving/earlier.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -189,11 +191,16 @@ Result FleetRecorder::finish(std::string_view stop_reason) {
   scores_.reset();
   const bool leaves_document = !stop_reason.empty() && on_disk_ && save_error_.empty() &&
                                saved_ == table_.rows().size() && saved_ > most_runs_in_haste;
+  const bool was_ours = on_disk_.has_value();
   on_disk_.reset();
+  const auto write_to = [&](const std::filesystem::path& file) {
+    report::write_pieces(file,
+                         [&](const report::Sink& write) { write_fleet_document(result_, write); });
+  };
   if (!setup_.file.empty() && !leaves_document) {
     try_to([&] {
-      report::write_pieces(
-          setup_.file, [&](const report::Sink& write) { write_fleet_document(result_, write); });
+      if (was_ours && saving::is_foreign(setup_.file)) saving::save_beside(setup_.file, write_to);
+      write_to(setup_.file);
     });
   }
   if (setup_.write_document) write_fleet_document(result_, setup_.write_document);

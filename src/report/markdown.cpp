@@ -54,7 +54,7 @@ std::size_t reference_at(std::string_view text, std::size_t at) {
   return 0;
 }
 
-std::string escaped(std::string_view raw) {
+std::string markdown_text(std::string_view raw) {
   const std::string text = one_line(raw);
   std::string safe;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -75,7 +75,8 @@ std::string escaped(std::string_view raw) {
 
 std::string text_of(const Cell& cell) {
   if (cell.text.empty()) return "–";
-  return cell.spread.empty() ? escaped(cell.text) : escaped(cell.text) + ' ' + cell.spread;
+  return cell.spread.empty() ? markdown_text(cell.text)
+                             : markdown_text(cell.text) + ' ' + cell.spread;
 }
 
 /// No line of it can close the fence: a command that begins with a backtick is quoted.
@@ -90,20 +91,20 @@ void write_commands(std::string& out, const Table& table) {
 
 /// The title of what is folded is Weir's own text.
 std::string opening(std::string_view marks, const std::string& title, bool folded) {
-  if (folded) return fmt::format("<details><summary>{}</summary>\n\n", escaped(title));
-  return title.empty() ? "" : fmt::format("{} {}\n\n", marks, escaped(title));
+  if (folded) return fmt::format("<details><summary>{}</summary>\n\n", markdown_text(title));
+  return title.empty() ? "" : fmt::format("{} {}\n\n", marks, markdown_text(title));
 }
 
 std::string_view closing(bool folded) { return folded ? "</details>\n\n" : ""; }
 
-void write_table(std::string& out, const Table& table) {
+void write_markdown_table(std::string& out, const Table& table) {
   out += opening("###", table.title, table.folded);
   if (table.columns.back().content == Table::Content::command) return write_commands(out, table);
   const bool has_notes =
       std::ranges::any_of(table.rows, [](const Table::Row& row) { return !row.notes.empty(); });
   std::string rule;
   for (const Table::Column& column : table.columns) {
-    out += "| " + escaped(column.name) + ' ';
+    out += "| " + markdown_text(column.name) + ' ';
     rule += column.content == Table::Content::figure ? "|--:" : "|---";
   }
   out += has_notes ? "| Notes |\n" + rule + "|---|\n" : "|\n" + rule + "|\n";
@@ -118,7 +119,7 @@ void write_table(std::string& out, const Table& table) {
       if (index == 0 && !row.mark.empty()) out += fmt::format(" **({})**", row.mark);
       out += ' ';
     }
-    if (has_notes) out += "| " + escaped(join_known(row.notes, " ")) + ' ';
+    if (has_notes) out += "| " + markdown_text(join_known(row.notes, " ")) + ' ';
     out += "|\n";
   }
   out += '\n';
@@ -145,17 +146,17 @@ Table headline_table(const std::vector<Headline>& headlines) {
 }
 
 std::string markdown_of(const Report& report) {
-  std::string out = fmt::format("# Performance report: {}\n\n", escaped(report.title));
-  if (!report.warning.empty()) out += fmt::format("**{}**\n\n", escaped(report.warning));
+  std::string out = fmt::format("# Performance report: {}\n\n", markdown_text(report.title));
+  if (!report.warning.empty()) out += fmt::format("**{}**\n\n", markdown_text(report.warning));
   out += report.summary + "\n\n";
-  if (!report.headlines.empty()) write_table(out, headline_table(report.headlines));
+  if (!report.headlines.empty()) write_markdown_table(out, headline_table(report.headlines));
   for (const Section& section : report.sections) {
     out += opening("##", section.title, section.folded);
-    if (!section.introduction.empty()) out += escaped(section.introduction) + "\n\n";
+    if (!section.introduction.empty()) out += markdown_text(section.introduction) + "\n\n";
     for (const auto& [label, text] : section.statements) {
-      out += fmt::format("**{}.** {}\n\n", label, escaped(text));
+      out += fmt::format("**{}.** {}\n\n", label, markdown_text(text));
     }
-    for (const Table& table : section.tables) write_table(out, table);
+    for (const Table& table : section.tables) write_markdown_table(out, table);
     out += closing(section.folded);
   }
   return out + fmt::format("---\n\n{}\n\nMade by Weir {}.\n", report.key, version());

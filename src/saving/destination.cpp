@@ -91,13 +91,7 @@ void save_file(const fs::path& file, const std::string& contents, bool force, Su
     if (report::is_replaceable(file) || fs::is_directory(file, ignored))
       check_replaceable(file, force);
   } catch (const InputError&) {
-    // If its folder has gone too, there is the working one.
-    const fs::path other = beside(fs::exists(file.parent_path(), ignored) ? file : file.filename());
-    write_file(other, contents);
-    throw MeasureError(
-        fmt::format("\"{}\" has changed meanwhile, and is left as it is; the result "
-                    "is in \"{}\"",
-                    file.string(), other.string()));
+    save_beside(file, [&](const fs::path& other) { write_file(other, contents); });
   }
   const fs::path kept = keep_earlier(file, success);
   write_file(file, contents);
@@ -125,6 +119,16 @@ void save_each(const Destination& destination, Success success,
 }
 
 }  // namespace
+
+void save_beside(const fs::path& file, const std::function<void(const fs::path&)>& write) {
+  std::error_code ignored;
+  // If its folder has gone too, there is the working one.
+  const fs::path other = beside(fs::exists(file.parent_path(), ignored) ? file : file.filename());
+  write(other);
+  throw MeasureError(
+      fmt::format("\"{}\" has changed meanwhile, and is left as it is; the result is in \"{}\"",
+                  file.string(), other.string()));
+}
 
 bool is_document(const fs::path& file) { return report_for(file) == nullptr; }
 

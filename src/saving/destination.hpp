@@ -8,6 +8,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,11 @@ enum class Endings { any, known, reports };
 
 /// Whether that is what a file of this name gets, and not a report.
 bool is_document(const std::filesystem::path& file);
+
+/// For a file whose place something else has taken: calls `write` with a free name beside it, and
+/// throws a MeasureError that says so.
+[[noreturn]] void save_beside(const std::filesystem::path& file,
+                              const std::function<void(const std::filesystem::path&)>& write);
 
 struct Destination {
   /// --out, --force and --anonymous, in the group "Output". `out_help` says what --out does.

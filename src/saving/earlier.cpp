@@ -62,7 +62,8 @@ std::optional<Success> success_in(const fs::path& file) {
   }
   if (first_line.starts_with("input,kind,name,repeat,status,") &&
       contains(first_line, ",notes,command")) {
-    return success_from(contains(text, ",failed,") || contains(text, interrupted_note),
+    return success_from(contains(text, ",failed,") || contains(text, interrupted_note) ||
+                            contains(first_line, "metrics.exit_status"),
                         contains(text, ",valid,") || contains(text, ",invalid,"));
   }
   const bool is_page =

@@ -144,6 +144,17 @@ def test_a_job_keeps_strangers_out_and_leaves_its_finished_rounds_if_killed(tmp_
     assert "node4" in (tmp_path / "fleet.html").read_text()
 
 
+def test_a_file_that_takes_the_results_place_meanwhile_is_left_alone(tmp_path):
+    file, other = tmp_path / "fleet.json", tmp_path / "other"
+    other.write_text("precious")
+    with started(4, *DATA, "--rate", "10M", "--seconds", 0.5, "--progress", "--out", file) as job:
+        wait_for_a_round(job, file)
+        other.replace(file)
+        assert "fleet.weir.json" in finish(job).stderr
+    assert file.read_text() == "precious"
+    assert len(read((tmp_path / "fleet.weir.json").read_text())[1]) >= 12
+
+
 def test_ranks_sleep_while_they_wait_and_a_signal_to_one_ends_all(tmp_path):
     file = tmp_path / "fleet.json"
     with started(3, *DATA, "--rate", "100pps", "-s", 100, "--seconds", 0.8, "--bidirectional",

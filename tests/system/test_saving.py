@@ -233,6 +233,14 @@ def test_other_ways_to_fail_keep_it_too(fail):
         assert read("r.json.previous") == good != read("r.json")
 
 
+def test_a_csv_file_tells_a_failed_pipeline_from_a_good_one():
+    weir("pipe", "--out", "r.csv", "echo | cat")
+    good = read("r.csv")
+    for _ in range(2):
+        weir("pipe", "--out", "r.csv", "echo | false")
+        assert read("r.csv.previous") == good != read("r.csv")
+
+
 def test_a_fleet_keeps_it_unless_it_succeeds_or_never_begins():
     weir(*LATENCY, "--out", "r.json")
     good = read("r.json")

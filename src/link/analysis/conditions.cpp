@@ -19,17 +19,16 @@ double bits_per_second(const Flow& flow, double messages_per_second) {
   return messages_per_second * 8 * static_cast<double>(flow.size);
 }
 
-std::string name_of(const Plan& plan, const Flow& flow) {
+std::string run_name_of(const Plan& plan, const Flow& flow) {
   std::string name = fmt::format("{}/size:{}", plan.transport, flow.size);
   if (flow.queues) {
     name += fmt::format("/{}", flow.queues->operation_name());
     if (flow.queues->pairs > 1) name += fmt::format("/qp:{}", flow.queues->pairs);
   }
   if (plan.client_memory != plan.server_memory) {
-    name += fmt::format("/memory:{}-{}", link::name_of(plan.client_memory),
-                        link::name_of(plan.server_memory));
+    name += fmt::format("/memory:{}-{}", name_of(plan.client_memory), name_of(plan.server_memory));
   } else if (plan.client_memory != Memory::host) {
-    name += fmt::format("/memory:{}", link::name_of(plan.client_memory));
+    name += fmt::format("/memory:{}", name_of(plan.client_memory));
   }
   if (flow.streams > 1) name += fmt::format("/streams:{}", flow.streams);
   if (flow.rate) {
@@ -104,8 +103,8 @@ void set_ends(Run& run, const Record& record, std::size_t flow) {
   const LinkKind& keys = link_keys();
   const Plan& plan = record.plan;
   if (plan.client_memory != Memory::host || plan.server_memory != Memory::host) {
-    keys.memory.set(run, std::string{link::name_of(plan.client_memory)});
-    keys.server_memory.set(run, std::string{link::name_of(plan.server_memory)});
+    keys.memory.set(run, std::string{name_of(plan.client_memory)});
+    keys.server_memory.set(run, std::string{name_of(plan.server_memory)});
   }
   keys.verify.set(run, plan.flows[flow].verify);
   if (plan.socket_buffer) keys.socket_buffer.set(run, *plan.socket_buffer);
@@ -156,7 +155,8 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
 
 Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
               const FlowTotals& totals) {
-  Run run{.kind = std::string{kind.name}, .name = name_of(record.plan, record.plan.flows[flow])};
+  Run run{.kind = std::string{kind.name},
+          .name = run_name_of(record.plan, record.plan.flows[flow])};
   set_path(run, record, record.plan.traits());
   set_traffic(run, record, record.plan.flows[flow], record.plan.traits());
   set_ends(run, record, flow);

@@ -91,7 +91,7 @@ bool runs(const EventGroup& group) {
   return after.ran_since(before);
 }
 
-bool join(EventGroup& group, const PerfEvent& event, std::size_t index, std::uint32_t pmu) {
+bool join_group(EventGroup& group, const PerfEvent& event, std::size_t index, std::uint32_t pmu) {
   if (group.members.size() == most_in_group) return false;
   Descriptor opened = open_event(event, pmu, group.members.front().descriptor.get());
   if (!opened) return false;
@@ -112,7 +112,7 @@ void add(OpenEvents& open, const PerfEvent& event, std::uint32_t pmu) {
   const std::size_t index = open.events.size();
   open.events.push_back({event});
   for (EventGroup& group : open.groups) {
-    if (join(group, event, index, pmu)) return;
+    if (join_group(group, event, index, pmu)) return;
   }
   if (Descriptor leader = open_event(event, pmu, -1)) {
     open.groups.emplace_back().members.push_back({std::move(leader), index});

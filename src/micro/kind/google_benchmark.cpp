@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, 8> known_numbers{"family_index", "per_fam
 
 bool is_aggregate(const Fields& entry) { return Node{entry}["run_type"].string() == "aggregate"; }
 
-const std::string& name_of(const Fields& entry) {
+const std::string& entry_name(const Fields& entry) {
   return read_at(entry, entry.find("run_name") != nullptr ? "run_name" : "name", &Value::text);
 }
 
@@ -47,7 +47,7 @@ ThreadFactors factors_for(const Fields& entry, std::string_view library) {
   if (threads <= 1) return {};
   if (library.starts_with('v')) library.remove_prefix(1);
   const auto is_timed_by = [&](const char* part) {
-    return name_of(entry).find(part) != std::string::npos;
+    return entry_name(entry).find(part) != std::string::npos;
   };
   if (library.empty() || library.starts_with("1.8.")) {
     // It divided every time but a thread's CPU time by the threads, before it took the rates.
@@ -82,7 +82,7 @@ void add_metrics(Metrics& metrics, const Fields& entry, const ThreadFactors& fac
 
 Run load_entry(const Fields& entry, std::string_view library) {
   const micro::MicroKind& kind = micro_kind();
-  Run run = micro::micro_run(name_of(entry));
+  Run run = micro::micro_run(entry_name(entry));
   if (entry.find("repetition_index"))
     run.repeat = read_at(entry, "repetition_index", &Value::integer);
   if (const Value* threads = entry.find("threads")) kind.threads.set(run, *threads);
@@ -155,9 +155,9 @@ Result load_google_benchmark(const Fields& document) {
       const Index index{Node{entry}["family_index"].integer().value_or(0),
                         Node{entry}["per_family_instance_index"].integer().value_or(0)};
       if (!is_aggregate(entry)) {
-        has_repetitions.emplace(name_of(entry), index);
+        has_repetitions.emplace(entry_name(entry), index);
       } else if (Node{entry}["aggregate_name"].string() != "mean" ||
-                 has_repetitions.contains({name_of(entry), index})) {
+                 has_repetitions.contains({entry_name(entry), index})) {
         continue;
       }
       result.runs.push_back(load_entry(entry, context["library_version"].string()));

@@ -7,7 +7,7 @@
 namespace weir::micro {
 namespace {
 
-constexpr std::string_view key = "paired";
+constexpr std::string_view order_key = "paired";
 constexpr const char* mismatch =
     "the sides of the comparison do not understand each other; build both on the same Weir";
 
@@ -73,12 +73,13 @@ void visit_answer(auto& visit, SideAnswer& answer) {
 Run to_run(const SideOrder& order) {
   Writer writer;
   visit_order(writer, order);
-  return {.kind = "order", .name = order.names[1], .details = {{std::string{key}, writer.list}}};
+  return {
+      .kind = "order", .name = order.names[1], .details = {{std::string{order_key}, writer.list}}};
 }
 
 SideOrder to_order(const Run& run) {
   SideOrder order;
-  Reader reader{run.details.at(key).list()};
+  Reader reader{run.details.at(order_key).list()};
   visit_order(reader, order);
   require(order.leader < order.names.size(), mismatch);
   return order;
@@ -88,13 +89,13 @@ Run to_run(SideAnswer answer) {
   Writer writer;
   visit_answer(writer, answer);
   answer.run.samples = {};
-  answer.run.details[key] = std::move(writer.list);
+  answer.run.details[order_key] = std::move(writer.list);
   return std::move(answer.run);
 }
 
 SideAnswer to_answer(Run run) {
   SideAnswer answer{.run = std::move(run)};
-  Reader reader{answer.run.details.at(key).list()};
+  Reader reader{answer.run.details.at(order_key).list()};
   visit_answer(reader, answer);
   return answer;
 }

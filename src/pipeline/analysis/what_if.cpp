@@ -30,7 +30,7 @@ double speed_after(Change change) {
 /// For a stage that shares one thread, another worker is a thread of its own. A pool's new thread
 /// is also open to each other stage that ran on all of the pool's.
 template <class Stage>
-void add_worker(std::vector<Stage>& stages, Stage& grown, std::vector<int>& threads) {
+void try_another_worker(std::vector<Stage>& stages, Stage& grown, std::vector<int>& threads) {
   const std::optional<std::size_t> pool = grown.pool;
   if (pool && threads[*pool] == 1) return grown.pool.reset();
   for (Stage& one : stages) {
@@ -45,7 +45,7 @@ Loads changed(Loads loads, Change change, std::size_t stage) {
   load.busy = (load.busy - load.output_wait) / speed_after(change) + load.output_wait;
   load.cpu /= speed_after(change);
   const double workers = load.workers;
-  if (change == Change::another_worker) add_worker(loads.stages, load, loads.threads);
+  if (change == Change::another_worker) try_another_worker(loads.stages, load, loads.threads);
   for (double* wait : {&load.input_wait, &load.blocked}) *wait *= load.workers / workers;
   return loads;
 }
@@ -53,7 +53,7 @@ Loads changed(Loads loads, Change change, std::size_t stage) {
 ReplayModel changed(ReplayModel model, Change change, std::size_t index) {
   ReplayModel::Stage& stage = model.stages[index];
   stage.speed = speed_after(change);
-  if (change == Change::another_worker) add_worker(model.stages, stage, model.pool_threads);
+  if (change == Change::another_worker) try_another_worker(model.stages, stage, model.pool_threads);
   return model;
 }
 

@@ -27,6 +27,9 @@ Run row_of_part(const Run& run, const std::string& noun, Node part) {
 std::vector<Run> rows_of_pipeline(const Run& run) {
   const PipelineKind& keys = pipeline_kind();
   std::vector<Run> rows{run};
+  if (const int status = keys.exit_status.of(run).value_or(0); status != 0) {
+    rows[0].metrics.set(keys.exit_status, status);
+  }
   for (const auto& [list, noun] : {std::pair{&keys.stages, "stage"},
                                    {&keys.channels, "channel"},
                                    {&keys.what_ifs, "what_if"}}) {

@@ -24,7 +24,7 @@ std::string phrase(std::string_view pattern, Node node) { return phrase(pattern,
 
 std::string unless_none(Node node) { return node.text() == "none" ? "" : node.text(); }
 
-std::string counted(Node count, std::string_view noun) {
+std::string known_count(Node count, std::string_view noun) {
   if (!count.number()) return "";
   return fmt::format("{} {}{}", count.text(), noun, count.number() == 1 ? "" : "s");
 }
@@ -81,7 +81,7 @@ std::string describe_interface(Node nic) {
   return join_known({nic["driver"].text().empty() ? nic["kind"].text() : nic["driver"].text(),
                      phrase("firmware {}", nic["firmware"]),
                      nic["up"].boolean() == false ? "down" : speed, phrase("MTU {}", nic["mtu"]),
-                     counted(nic["channels"]["combined"], "channel"), phrase("rings {}", rings),
+                     known_count(nic["channels"]["combined"], "channel"), phrase("rings {}", rings),
                      join_known(offloads, " "), pci_link(nic["pci"]),
                      phrase("node {}", nic["pci"]["numa_node"])});
 }
@@ -100,11 +100,12 @@ class SystemRows {
 void add_processor(SystemRows& table, Node cpu) {
   table.add("CPU", join_known({cpu["model"].text(), cpu["architecture"].text()}), cpu);
   const bool confined = cpu["allowed_count"].number() < cpu["online"].number();
-  table.add("Cores", join_known({counted(cpu["packages"], "package"), counted(cpu["cores"], "core"),
-                                 counted(cpu["online"], "thread"), on_or_off("SMT", cpu["smt"]),
-                                 confined ? phrase("allowed {}", cpu["allowed"]) : "",
-                                 phrase("isolated {}", unless_none(cpu["isolated"])),
-                                 phrase("tickless {}", unless_none(cpu["nohz_full"]))}));
+  table.add("Cores",
+            join_known({known_count(cpu["packages"], "package"), known_count(cpu["cores"], "core"),
+                        known_count(cpu["online"], "thread"), on_or_off("SMT", cpu["smt"]),
+                        confined ? phrase("allowed {}", cpu["allowed"]) : "",
+                        phrase("isolated {}", unless_none(cpu["isolated"])),
+                        phrase("tickless {}", unless_none(cpu["nohz_full"]))}));
   table.add("Caches",
             each(cpu["caches"].items(),
                  [](Node cache) {
@@ -123,7 +124,7 @@ void add_memory(SystemRows& table, Node machine) {
   const std::size_t nodes = machine["numa"].items().size();
   table.add("Memory",
             join_known({bytes(memory["total_bytes"]),
-                        nodes > 0 ? counted(Node{Value{nodes}}, "NUMA node") : "",
+                        nodes > 0 ? known_count(Node{Value{nodes}}, "NUMA node") : "",
                         phrase("swap {}", bytes(memory["swap_bytes"]))}),
             memory["total_bytes"]);
   const std::string reserved = each(memory["huge_pages"].items(), [](Node pool) {
@@ -146,9 +147,9 @@ void add_system(SystemRows& table, Node machine) {
   table.add("Virtualisation", layers.empty() ? phrase("{} detected", hypervisor) : layers,
             hypervisor);
   const Node cgroup = machine["cgroup"];
-  table.add("Cgroup limits", join_known({counted(cgroup["cpu_limit_cores"], "core"),
+  table.add("Cgroup limits", join_known({known_count(cgroup["cpu_limit_cores"], "core"),
                                          bytes(cgroup["memory_limit_bytes"]),
-                                         counted(cgroup["task_limit"], "task")}));
+                                         known_count(cgroup["task_limit"], "task")}));
   const Node clock = machine["clock"];
   table.add("Clock",
             join_known(
@@ -207,7 +208,7 @@ void add_devices(SystemRows& table, Node machine) {
 void add_google_benchmark(SystemRows& table, Node context) {
   table.add("Host", context["host_name"].text());
   table.add("CPU", gigahertz(context["mhz_per_cpu"], 1e6));
-  table.add("Cores", counted(context["num_cpus"], "thread"));
+  table.add("Cores", known_count(context["num_cpus"], "thread"));
   table.add(
       "Caches", each(context["caches"].items(), [](Node cache) {
         const std::string type = cache["type"].text();
