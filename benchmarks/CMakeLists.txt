@@ -25,28 +25,28 @@ endforeach()
 
 # What counting costs a function benchmark.
 add_executable(counters counters.cpp)
-target_link_libraries(counters PRIVATE weir weir_internals)
+target_link_libraries(counters PRIVATE weir_whole)
 
 # The packet engine with no transport under it.
 add_executable(engine engine.cpp)
-target_link_libraries(engine PRIVATE weir weir_internals)
+target_link_libraries(engine PRIVATE weir_whole)
 
 # What bottlenecks.py runs.
 add_executable(generated_pipeline generated_pipeline/design.cpp generated_pipeline/main.cpp)
-target_link_libraries(generated_pipeline PRIVATE weir weir_internals Boost::headers)
+target_link_libraries(generated_pipeline PRIVATE weir_whole Boost::headers)
 
 # What probes.py runs.
 add_executable(probe_costs probes/probes.cpp probes/c_loop.c)
 target_link_libraries(probe_costs PRIVATE weir weir_internals)
 
 add_executable(pipeline_analysis pipeline_analysis.cpp)
-target_link_libraries(pipeline_analysis PRIVATE weir weir_internals)
+target_link_libraries(pipeline_analysis PRIVATE weir_whole)
 
 # What repairs.py and fleet_verdict.py run. With the tests, these are built already.
 if(NOT WEIR_BUILD_TESTS)
   add_executable(simulated_fleet ${PROJECT_SOURCE_DIR}/tests/fleet/simulated_fleet.cpp)
   target_include_directories(simulated_fleet PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(simulated_fleet PRIVATE weir weir_internals)
+  target_link_libraries(simulated_fleet PRIVATE weir_whole)
   set_target_properties(simulated_fleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   find_package(ZLIB REQUIRED)

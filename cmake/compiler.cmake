@@ -27,6 +27,14 @@ function(weir_finds_library target)
     INSTALL_RPATH "${ARGN}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
+# weir_export(TARGET MAP): a shared library exports what that version script names, and no more.
+function(weir_export target map)
+  get_filename_component(name ${map} NAME)
+  configure_file(${map} ${name} @ONLY)
+  target_link_options(${target} PRIVATE "LINKER:--version-script,${CMAKE_CURRENT_BINARY_DIR}/${name}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endfunction()
+
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -O1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)

@@ -26,7 +26,7 @@ endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
 install(EXPORT weir NAMESPACE weir:: FILE weir-targets.cmake DESTINATION ${package_dir})
 install(FILES cmake/weir-config.cmake cmake/weir-align.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -34,6 +34,7 @@ target_link_libraries(weir PRIVATE ${WEIR_PFM_LIBRARY} ${CMAKE_DL_LIBS})
 # Calls within the library go straight to their target, as in a static one.
 target_compile_options(weir PRIVATE -fno-semantic-interposition)
 target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)
+weir_export(weir ${PROJECT_SOURCE_DIR}/cmake/weir.map)
 set_target_properties(weir PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
@@ -71,4 +72,11 @@ weir_plugin(mpi fleet/mpi ompi-c)
 if(TARGET weir_dpdk)
   # DPDK 22.11 calls its functions for a GPU's memory experimental.
   target_compile_definitions(weir_dpdk PRIVATE ALLOW_EXPERIMENTAL_API)
+endif()
+
+# The library with nothing hidden, for tests and benchmarks of its parts.
+if(WEIR_BUILD_TESTS OR WEIR_BUILD_BENCHMARKS OR WEIR_BUILD_FUZZERS)
+  add_library(weir_whole STATIC $<TARGET_OBJECTS:weir>)
+  target_include_directories(weir_whole INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(weir_whole PUBLIC $<TARGET_PROPERTY:weir,LINK_LIBRARIES>)
 endif()

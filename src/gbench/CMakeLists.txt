@@ -24,6 +24,7 @@ set_target_properties(weir_benchmark PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY ${weir_tree}/lib)
 weir_finds_library(weir_benchmark .)
+weir_export(weir_benchmark ${PROJECT_SOURCE_DIR}/cmake/weir-benchmark.map)
 
 add_library(weir_benchmark_main STATIC main.cpp)
 target_link_libraries(weir_benchmark_main PUBLIC weir_benchmark)

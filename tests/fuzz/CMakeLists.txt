@@ -5,7 +5,7 @@ set(mutations 5000 3000 1000 3000 2000 1000 1500 5000)
 
 add_library(fuzz_support OBJECT mutate.cpp stand_ins.cpp)
 target_include_directories(fuzz_support PUBLIC . ..)
-target_link_libraries(fuzz_support PUBLIC weir weir_internals PkgConfig::weir_mnl)
+target_link_libraries(fuzz_support PUBLIC weir_whole PkgConfig::weir_mnl)
 set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 # A plug-in cannot be linked to, and this is its part that reads what a peer sent.
 target_sources(fuzz_support PRIVATE ${PROJECT_SOURCE_DIR}/src/link/transports/rdma/address.cpp)

@@ -3,7 +3,7 @@ target_link_libraries(planted_fault PRIVATE weir_warnings Threads::Threads)
 
 add_executable(probe_races ../pipeline/races.cpp)
 target_include_directories(probe_races PRIVATE ..)
-target_link_libraries(probe_races PRIVATE weir weir_internals)
+target_link_libraries(probe_races PRIVATE weir_whole)
 add_test(NAME probes.races COMMAND probe_races)
 
 # Whatever loads a sanitised library needs the sanitiser too. The tests find these stand-ins first

@@ -1,9 +1,9 @@
 """Runs the examples in the README and docs/, and checks their links.
 
 The `sh` blocks of a page run in order in one scratch folder. A `toml` block that opens with
-`# NAME.toml` is saved under that name first. Blocks of code must be quotes from examples/, which
-CTest builds and runs. `text` blocks hold output, and commands that need another host or minutes.
-A command must exit with 0, unless its line ends in `# Exits with N`.
+`# NAME.toml` is saved under that name first. Blocks of code must be quotes from examples/ or
+tests/kinds/, which CTest builds and runs. `text` blocks hold output, and commands that need another
+host or minutes. A command must exit with 0, unless its line ends in `# Exits with N`.
 """
 
 import os
@@ -71,7 +71,8 @@ def test_code_examples_are_quotes_from_programs_that_run(page, language):
     def squeeze(text):
         return " ".join(text.split())
 
-    programs = [squeeze(path.read_text()) for path in (ROOT / "examples").glob(f"*.{language}")]
+    programs = [squeeze(path.read_text()) for folder in ("examples", "tests/kinds")
+                for path in (ROOT / folder).glob(f"*.{language}")]
     for block in blocks(page, language):
         assert any(squeeze(block) in program for program in programs), block
 
