@@ -102,7 +102,7 @@ class Conversation {
   }
   void take(const Answer& answer) { check_addresses(answer.addresses); }
   void take(const Welcome& welcome) {
-    record_.path.server = welcome.site;
+    record_.path.server = welcome.path_end;
     record_.server_environment = welcome.environment;
     accepts([&] { link::plan_throughput({.transport = "udp"}, record_.path); });
   }

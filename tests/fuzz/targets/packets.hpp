@@ -12,6 +12,7 @@
 namespace weir::fuzz::packets {
 
 using namespace link::frames;
+using link::Bytes;
 using link::MessageHeader;
 
 inline constexpr unsigned structured_eighths = 0;
