@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 set(parent_version "${CMAKE_PROJECT_VERSION}")
-project(weir VERSION 0.1.0 LANGUAGES CXX
+project(weir VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "How fast it is, how sure that figure is, and what limits it")
 
 option(WEIR_BUILD_COMMAND "Build the weir command" ${PROJECT_IS_TOP_LEVEL})

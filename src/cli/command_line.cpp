@@ -29,7 +29,7 @@ Exit run_command(Command& command, std::span<const std::string> words) {
   const auto [name, summary, examples] = command.help();
   Arguments arguments;
   command.declare(arguments);
-  if (asks_for_help(words)) {
+  if (asks_for_help(arguments, words)) {
     if (command.speaks()) print(describe_usage(arguments, "weir " + name, summary, examples));
     return Exit::valid;
   }

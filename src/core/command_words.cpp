@@ -50,11 +50,14 @@ std::vector<std::string> for_cli11(const Arguments& arguments, std::span<const s
   return {prepared.rbegin(), prepared.rend()};
 }
 
+/// Its value is for another program, and may well look like a flag.
+bool takes_arguments(const DeclaredOption& option) { return option.placeholder == "ARGS"; }
+
 /// CLI11 takes whatever follows an option for its value.
 void check_value(const Arguments& arguments, std::span<const std::string> words,
                  const GivenOption& given) {
   const bool is_option = arguments.find(name_in(given.value)) != nullptr ||
-                         (given.value.starts_with("--") && given.option->placeholder != "ARGS");
+                         (given.value.starts_with("--") && !takes_arguments(*given.option));
   const std::string joined = given.source + '=' + given.value;
   require(!is_option || std::ranges::count(words, joined) > 0,
           fmt::format("{} needs a value; if \"{}\" is that value, write {}", given.source,
@@ -89,10 +92,14 @@ std::vector<GivenOption> values_that_count(const DeclaredOption& option,
 
 }  // namespace
 
-bool asks_for_help(std::span<const std::string> words, Dialect dialect) {
-  return std::any_of(words.begin(), std::ranges::find(words, "--"), [=](const std::string& word) {
-    return word == "--help" || (word == "-h" && dialect == Dialect::weir);
-  });
+bool asks_for_help(const Arguments& arguments, std::span<const std::string> words,
+                   Dialect dialect) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (*word == "--help" || (*word == "-h" && dialect == Dialect::weir)) return true;
+    const DeclaredOption* option = arguments.find(*word);
+    if (option != nullptr && takes_arguments(*option) && word + 1 != words.end()) ++word;
+  }
+  return false;
 }
 
 std::string describe_usage(const Arguments& arguments, const std::string& program,

@@ -30,7 +30,8 @@ struct SortedWords {
   std::vector<std::string> others;
 };
 
-bool asks_for_help(std::span<const std::string> words, Dialect dialect = Dialect::weir);
+bool asks_for_help(const Arguments& arguments, std::span<const std::string> words,
+                   Dialect dialect = Dialect::weir);
 /// `examples` are one to a line.
 std::string describe_usage(const Arguments& arguments, const std::string& program,
                            const std::string& summary, const std::string& examples);

@@ -13,18 +13,20 @@ namespace {
 
 const std::filesystem::path released_results{WEIR_SOURCE "/tests/released"};
 
-/// As one line, so that only the layout of the text is lost.
-std::string compact_document(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream{path}.rdbuf();
-  return json::write(json::read(text.str()));
+/// As one line, without the hint by which a fleet's file may be large.
+std::string contents_of(const std::string& document) {
+  Fields fields = json::read(document).fields();
+  fields.erase("holds");
+  return json::write(fields);
 }
 
 class ReleasedResult : public testing::TestWithParam<const char*> {};
 
 TEST_P(ReleasedResult, OpensWhole) {
   const std::filesystem::path file = released_results / "1" / GetParam();
-  EXPECT_EQ(json::write(json::read(to_json(load_result(file)))), compact_document(file));
+  std::ostringstream stored;
+  stored << std::ifstream{file}.rdbuf();
+  EXPECT_EQ(contents_of(to_json(load_result(file))), contents_of(stored.str()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Version1, ReleasedResult,

@@ -159,7 +159,7 @@ def test_a_case_that_goes_wrong_fails_alone(build, change, status, words):
     ("kill -SEGV $$", "Segmentation fault"), ("sleep 100", "timed out")])
 def test_a_program_that_is_no_benchmark_cannot_be_measured(tmp_path, line, words):
     out = tmp_path / "out.json"
-    out.write_text("yesterday's")
+    out.write_text('{"schema_version": 1, "environment": {}, "runs": []}')
     done = weir("compare", script(tmp_path / "other", line), ON_GOOGLE, "--out", out,
                 "--timeout", 0.3 if "sleep" in line else 60)
     assert (done.returncode, done.stdout) == (3, "")

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SANITISERS, Background, noted, parse_document, wait_until, weir
+from harness import BUILD, ROOT, SANITISERS, Background, alone, noted, parse_document, wait_until, weir
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 
 NATIVE = BUILD / "tests" / "weir_cases"
@@ -89,6 +89,7 @@ def test_threads_manual_time_and_odd_cases_of_the_google_front(sides):
     assert runs["manual/manual_time"]["metrics"]["ratio"] == pytest.approx(1.25)
 
 
+@alone
 @pytest.mark.parametrize("change", ["flush", "sleep"])
 def test_a_cost_in_every_thousandth_iteration_is_caught(sides, change):
     [run] = compare(*sides(change, ON_WEIR), "--filter", "seldom", "--max-time", 15,

@@ -42,10 +42,10 @@ std::size_t take_flags(std::span<Word> arguments, Options& options) {
   if (arguments.empty()) return 0;
   const std::vector<std::string> words(arguments.begin() + 1, arguments.end());
   const Dialect dialect = options.front == Front::google ? Dialect::google : Dialect::weir;
-  options.help = asks_for_help(words, dialect);
+  const Arguments flags = suite_flags(options);
+  options.help = asks_for_help(flags, words, dialect);
   if (options.help) return arguments.size();
 
-  const Arguments flags = suite_flags(options);
   const SortedWords sorted = sort_suite_words(flags, words, dialect);
   set_options(flags, after_variables(flags, sorted.given));
   std::size_t kept = 1;
