@@ -23,13 +23,6 @@ Rate parse_gbps(const std::string& text) {
 /// A search sets the length of each trial itself, and has one size.
 enum class Extent { one_run, search };
 
-void declare_all_sizes(Arguments& arguments, LinkOptions& options) {
-  arguments.group("Traffic");
-  arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
-  arguments.exclusive("--all", "--size");
-  arguments.exclusive("--all", "--frame-size");
-}
-
 void declare_traffic(Arguments& arguments, LinkOptions& options, Seconds usual_time,
                      Extent extent) {
   arguments.group("Traffic");
@@ -113,7 +106,11 @@ void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent
   arguments.text("HOST", "", "Where weir serve runs; without it, a peer is started on loopback",
                  options.host);
   declare_traffic(arguments, options, Seconds{5}, extent);
-  if (extent == Extent::one_run) declare_all_sizes(arguments, options);
+  if (extent == Extent::one_run) {
+    arguments.flag("-a,--all", "A run at each power of two from 2 B to 8 MiB", options.all_sizes);
+    arguments.exclusive("--all", "--size");
+    arguments.exclusive("--all", "--frame-size");
+  }
   declare_tuning(arguments, options);
   declare_devices(arguments, options);
   arguments.group("Device");

@@ -63,7 +63,7 @@ std::optional<Message> Connection::poll() {
     const std::string text =
         (quotes_failures_ ? peer_ + " says: " : "") + printable(failure->reason.substr(0, 500));
     if (failure->bad_input) throw InputError(text);
-    throw PeerFailure(text);
+    throw MeasureError(text);
   }
   return message;
 }

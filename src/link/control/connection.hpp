@@ -12,13 +12,7 @@ namespace weir::link::control {
 /// An end that gives no sign of life for this long is taken for gone.
 inline constexpr Seconds silence_limit{5};
 
-/// The other end said why it is giving up.
-class PeerFailure : public MeasureError {
- public:
-  using MeasureError::MeasureError;
-};
-
-/// A Failure from the other end is thrown, as InputError or PeerFailure; a lost connection or a
+/// A Failure from the other end is thrown, as InputError or MeasureError; a lost connection or a
 /// broken message as MeasureError.
 class Connection {
  public:

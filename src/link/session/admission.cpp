@@ -76,9 +76,4 @@ Admission::Ticket::~Ticket() {
   admission_.bytes_taken_ -= bytes_;
 }
 
-bool Admission::Ticket::was_shared() const {
-  const std::scoped_lock lock(admission_.mutex_);
-  return shared_;
-}
-
 }  // namespace weir::link

@@ -1,6 +1,7 @@
 /// Shares out a server's places and its memory among the clients that it measures with.
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -29,12 +30,12 @@ class Admission {
     ~Ticket();
 
     /// Another client has had a ticket at some time while this one has.
-    [[nodiscard]] bool was_shared() const;
+    [[nodiscard]] bool was_shared() const { return shared_; }
 
    private:
     Admission& admission_;
     std::uint64_t bytes_;
-    bool shared_ = false;
+    std::atomic<bool> shared_ = false;
   };
 
  private:

@@ -25,6 +25,19 @@ Seconds default_warmup(std::optional<Seconds> seconds) {
   return seconds ? std::min(Seconds{0.5}, *seconds / 5) : Seconds{0.1};
 }
 
+/// The payload that --size or --frame-size asks for.
+std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
+  if (!options.frame_size) return options.size;
+  require(!options.size, "give --size or --frame-size, not both");
+  const TransportTraits& traits = find_transport(options.transport).traits();
+  require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
+  const std::uint64_t overhead = frames::headers(path.ipv6) + frames::check_sequence;
+  require_within(*options.frame_size, frames::frame_size(sizeof(MessageHeader), path.ipv6),
+                 overhead + (traits.frames ? traits.max_size : path.largest_datagram()),
+                 path.ipv6 ? "--frame-size with IPv6" : "--frame-size");
+  return *options.frame_size - overhead;
+}
+
 std::uint64_t default_size(const LinkOptions& options, const TransportTraits& traits,
                            const Path& path) {
   std::uint64_t best = traits.datagrams ? path.largest_datagram() : default_stream_size;
@@ -160,10 +173,6 @@ std::uint64_t Path::largest_datagram() const {
   return mtu - (ipv6 ? 48 : 28);
 }
 
-std::uint64_t Path::usual_datagram() const {
-  return largest_datagram() > 16384 ? ethernet_payload : largest_datagram();
-}
-
 bool Path::same_machine() const {
   return !client.machine_id.empty() && client.machine_id == server.machine_id;
 }
@@ -171,23 +180,13 @@ bool Path::same_machine() const {
 // Software devices hand a buffer on whole.
 bool splits_segments(std::string_view interface_kind) { return is_on_hardware(interface_kind); }
 
-std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
-  if (!options.frame_size) return options.size;
-  require(!options.size, "give --size or --frame-size, not both");
-  const TransportTraits& traits = find_transport(options.transport).traits();
-  require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
-  const std::uint64_t overhead = frames::headers(path.ipv6) + frames::check_sequence;
-  require_within(*options.frame_size, frames::frame_size(sizeof(MessageHeader), path.ipv6),
-                 overhead + (traits.frames ? traits.max_size : path.largest_datagram()),
-                 path.ipv6 ? "--frame-size with IPv6" : "--frame-size");
-  return *options.frame_size - overhead;
-}
-
 std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
   const TransportTraits& traits = find_transport(options.transport).traits();
-  if (!traits.frames) return traits.default_size.value_or(path.usual_datagram());
+  const std::uint64_t largest = path.largest_datagram();
+  if (!traits.frames)
+    return traits.default_size.value_or(largest > 16384 ? ethernet_payload : largest);
   // The control connection may take another way, with jumbo frames that the ports do not carry.
-  return std::min(path.largest_datagram(),
+  return std::min(largest,
                   frames::usual_mtu + frames::ethernet_header - frames::headers(path.ipv6));
 }
 

@@ -16,17 +16,13 @@ struct Path {
 
   /// The most UDP payload that needs no fragments.
   [[nodiscard]] std::uint64_t largest_datagram() const;
-  /// The same, but on loopback, whose MTU no wire has, what Ethernet would carry.
-  [[nodiscard]] std::uint64_t usual_datagram() const;
   [[nodiscard]] bool same_machine() const;
   [[nodiscard]] const control::PathEnd& end_at(Side side) const {
     return side == Side::client ? client : server;
   }
 };
 
-/// The payload that --size or --frame-size asks for.
-std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path);
-/// The payload of a full frame: Path::usual_datagram(), unless the transport has its own ports.
+/// The payload of a full frame. On loopback, whose MTU no wire has, what Ethernet would carry.
 std::uint64_t usual_size(const LinkOptions& options, const Path& path);
 
 /// These throw InputError.
