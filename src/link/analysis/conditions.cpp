@@ -45,12 +45,10 @@ std::string run_name_of(const Plan& plan, const Flow& flow) {
   return flow.role == Role::reverse ? name + "/reverse" : name;
 }
 
-List cpus_of(const Plan& plan, Side side, std::size_t flow) {
+List cpus_of(const std::vector<Seat>& seats, const FlowTotals& totals) {
   List cpus;
-  const std::vector<Lane> lanes = plan.lanes();
-  for (std::size_t index = 0; index < lanes.size(); ++index) {
-    const std::optional<int> cpu = plan.seats(side)[index].cpu;
-    if (lanes[index].flow_index == flow && cpu) cpus.emplace_back(*cpu);
+  for (const std::size_t lane : totals.lanes) {
+    if (const std::optional<int> cpu = seats[lane].cpu) cpus.emplace_back(*cpu);
   }
   return cpus;
 }
@@ -99,7 +97,7 @@ void set_traffic(Run& run, const Record& record, const Flow& flow, const Transpo
   }
 }
 
-void set_ends(Run& run, const Record& record, std::size_t flow) {
+void set_ends(Run& run, const Record& record, std::size_t flow, const FlowTotals& totals) {
   const LinkKind& keys = link_keys();
   const Plan& plan = record.plan;
   if (plan.client_memory != Memory::host || plan.server_memory != Memory::host) {
@@ -108,8 +106,8 @@ void set_ends(Run& run, const Record& record, std::size_t flow) {
   }
   keys.verify.set(run, plan.flows[flow].verify);
   if (plan.socket_buffer) keys.socket_buffer.set(run, *plan.socket_buffer);
-  keys.cpus.set(run, cpus_of(plan, Side::client, flow));
-  keys.server_cpus.set(run, cpus_of(plan, Side::server, flow));
+  keys.cpus.set(run, cpus_of(plan.client_seats, totals));
+  keys.server_cpus.set(run, cpus_of(plan.server_seats, totals));
   for (const auto& [key, value] : record.client.parameters[flow]) run.parameters[key] = value;
   for (const auto& [key, value] : record.server.parameters[flow]) {
     run.parameters[keys.server.prefix + key] = value;
@@ -159,7 +157,7 @@ Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
           .name = run_name_of(record.plan, record.plan.flows[flow])};
   set_path(run, record, record.plan.traits());
   set_traffic(run, record, record.plan.flows[flow], record.plan.traits());
-  set_ends(run, record, flow);
+  set_ends(run, record, flow, totals);
   shared_details().cut_short.set(run, totals.sent.stopped && !record.stop_reason.empty());
   if (!totals.sender.began || totals.sent.bytes == 0) {
     run.status = Status::failed;

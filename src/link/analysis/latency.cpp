@@ -17,14 +17,9 @@ namespace {
 /// Requests that leave late by this share of the mean round trip, or more, get a note.
 constexpr double notable_delay_share = 0.2;
 
-/// What came back to the client, over all streams.
-struct Replies {
-  Histogram histogram;
-  /// Empty unless every round trip was kept.
-  std::vector<std::int64_t> samples;
+/// What came back to the client, over all streams. It has samples only if all were kept.
+struct Replies : RoundTrips {
   Arrivals arrivals;
-  Seconds send_delay{};
-  bool unanswered = false;
 };
 
 Replies gather(const Record& record) {

@@ -12,49 +12,46 @@ double percent(Seconds part, Seconds whole) {
   return whole > Seconds{} ? std::clamp(100 * part / whole, 0.0, 100.0) : 0;
 }
 
-class EndAdder {
- public:
-  void add(const LaneLog& log, const Seat& seat, std::optional<std::uint64_t> buffer) {
-    totals_.sharers = std::max(totals_.sharers, seat.sharers);
-    if (buffer) totals_.buffer = std::min(*buffer, totals_.buffer.value_or(*buffer));
-    if (!log.activity) return;
+EndTotals add_up_end(const Record& record, const Flow& flow, Side side,
+                     const std::vector<std::size_t>& lanes) {
+  const bool sends = side == flow.driver();
+  EndTotals totals;
+  Seconds start = Seconds::max();
+  Seconds last_start = Seconds::min();
+  Seconds end = Seconds::min();
+  Seconds spans{};
+  Seconds cpu{};
+  Seconds watched{};
+  double threads = 0;
+  for (const std::size_t lane : lanes) {
+    const LaneLog& log = record.log(side).lanes[lane];
+    totals.sharers = std::max(totals.sharers, record.plan.seats(side)[lane].sharers);
+    const auto buffer = sends ? log.at_close.send_buffer : log.at_close.receive_buffer;
+    if (buffer) totals.buffer = std::min(*buffer, totals.buffer.value_or(*buffer));
+    if (!log.activity) continue;
     const WindowTimes& activity = *log.activity;
-    start_ = std::min(start_, activity.start);
-    last_start_ = std::max(last_start_, activity.start);
-    end_ = std::max(end_, activity.end);
+    start = std::min(start, activity.start);
+    last_start = std::max(last_start, activity.start);
+    end = std::max(end, activity.end);
     // Streams that end early must not count as if they had run all the time.
-    cpu_ += activity.cpu;
-    watched_ = std::max(watched_, activity.watched);
-    totals_.busy_percent = std::max(
-        totals_.busy_percent, 100 - percent(activity.idle + activity.blocked, activity.watched));
-    totals_.blocked_percent += percent(activity.blocked, activity.watched);
-    totals_.longest_stall = std::max(totals_.longest_stall, activity.longest_stall);
-    spans_ += activity.end - activity.start;
-    ++threads_;
+    cpu += activity.cpu;
+    watched = std::max(watched, activity.watched);
+    totals.busy_percent = std::max(
+        totals.busy_percent, 100 - percent(activity.idle + activity.blocked, activity.watched));
+    totals.blocked_percent += percent(activity.blocked, activity.watched);
+    totals.longest_stall = std::max(totals.longest_stall, activity.longest_stall);
+    spans += activity.end - activity.start;
+    ++threads;
   }
-
-  /// Paced streams are staggered, and may differ by a message: their mean span gives their rate.
-  [[nodiscard]] EndTotals result(bool paced) const {
-    EndTotals totals = totals_;
-    if (threads_ == 0) return totals;
-    totals.began = true;
-    totals.span = std::max(paced ? spans_ / threads_ : end_ - start_, Seconds{});
-    totals.stagger = last_start_ - start_;
-    totals.cpu_percent = threads_ * percent(cpu_ / threads_, std::max(watched_, totals.span));
-    totals.blocked_percent /= threads_;
-    return totals;
-  }
-
- private:
-  EndTotals totals_;
-  Seconds start_ = Seconds::max();
-  Seconds last_start_ = Seconds::min();
-  Seconds end_ = Seconds::min();
-  Seconds spans_{};
-  Seconds cpu_{};
-  Seconds watched_{};
-  double threads_ = 0;
-};
+  if (threads == 0) return totals;
+  totals.began = true;
+  // Paced streams are staggered, and may differ by a message: their mean span gives their rate.
+  totals.span = std::max(sends && flow.rate ? spans / threads : end - start, Seconds{});
+  totals.stagger = last_start - start;
+  totals.cpu_percent = threads * percent(cpu / threads, std::max(watched, totals.span));
+  totals.blocked_percent /= threads;
+  return totals;
+}
 
 void add_messages(FlowTotals& totals, const Departures& sent, const Arrivals& received) {
   totals.sent.messages += sent.messages;
@@ -116,29 +113,24 @@ void add_counters(FlowTotals& totals, const LaneLog& sender, const LaneLog& rece
 
 }  // namespace
 
-FlowTotals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream) {
-  const Side driver = record.plan.flows[flow].driver();
-  const Side other = opposite(driver);
-  FlowTotals totals{.streams = stream ? 1 : record.plan.flows[flow].streams};
-  totals.back_pressure = link_keys().client.back_pressure.in(record.client.parameters[flow]);
-  EndAdder senders;
-  EndAdder receivers;
+FlowTotals add_up(const Record& record, std::size_t flow_index,
+                  std::optional<std::uint64_t> stream) {
+  const Flow& flow = record.plan.flows[flow_index];
+  FlowTotals totals{.streams = stream ? 1 : flow.streams};
+  totals.back_pressure = link_keys().client.back_pressure.in(record.client.parameters[flow_index]);
   const std::vector<Lane> lanes = record.plan.lanes();
   for (std::size_t index = 0; index < lanes.size(); ++index) {
-    if (lanes[index].flow_index != flow || (stream && lanes[index].stream != *stream)) continue;
+    if (lanes[index].flow != &flow || (stream && lanes[index].stream != *stream)) continue;
     totals.lanes.push_back(index);
-    const LaneLog& sender = record.log(driver).lanes[index];
-    const LaneLog& receiver = record.log(other).lanes[index];
-    senders.add(sender, record.plan.seats(driver)[index], sender.at_close.send_buffer);
-    receivers.add(receiver, record.plan.seats(other)[index], receiver.at_close.receive_buffer);
-    add_messages(totals, sender.sent,
-                 (lanes[index].flow->is_one_sided() ? sender : receiver).received);
+    const LaneLog& sender = record.log(flow.driver()).lanes[index];
+    const LaneLog& receiver = record.log(opposite(flow.driver())).lanes[index];
+    add_messages(totals, sender.sent, (flow.is_one_sided() ? sender : receiver).received);
     add_counters(totals, sender, receiver);
   }
-  totals.sender = senders.result(record.plan.flows[flow].rate.has_value());
-  totals.receiver = receivers.result(false);
-  if (const auto& slices = record.log(record.plan.flows[flow].counter()).rate_samples[flow];
-      !stream && !slices.empty()) {
+  totals.sender = add_up_end(record, flow, flow.driver(), totals.lanes);
+  totals.receiver = add_up_end(record, flow, opposite(flow.driver()), totals.lanes);
+  const std::vector<double>& slices = record.log(flow.counter()).rate_samples[flow_index];
+  if (!stream && !slices.empty()) {
     totals.steady_rate =
         std::reduce(slices.begin(), slices.end()) / 8 / static_cast<double>(slices.size());
   }

@@ -84,6 +84,7 @@ inline bool is_held_back(const FlowTotals& totals) {
 }
 
 /// All streams of the flow, or one of them.
-FlowTotals add_up(const Record& record, std::size_t flow, std::optional<std::uint64_t> stream = {});
+FlowTotals add_up(const Record& record, std::size_t flow_index,
+                  std::optional<std::uint64_t> stream = {});
 
 }  // namespace weir::link

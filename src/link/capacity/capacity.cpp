@@ -73,23 +73,19 @@ class Trials {
     trial.seconds = length;
     if (rate) trial.rate = MessageRate{*rate};
     if (!run(trial)) return std::nullopt;
-    std::optional<Observation> worst;
+    std::vector<Trial> each_way;
     for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
       const Observation seen = observe(flow);
-      const auto delivered = [](const Observation& one) { return Trial{.seen = one}.delivered(); };
-      const auto passes = [&](const Observation& one) {
-        return judge(rate, one, options_.loss) == TrialOutcome::passed;
-      };
-      if (!worst ||
-          std::pair{passes(seen), delivered(seen)} < std::pair{passes(*worst), delivered(*worst)})
-        worst = seen;
+      each_way.push_back({rate, length, seen, judge(rate, seen, options_.loss)});
     }
-    if (worst && (!rate || judge(rate, *worst, options_.loss) != TrialOutcome::passed)) {
+    const Trial worst = std::ranges::min(each_way, {}, [](const Trial& one) {
+      return std::pair{one.outcome == TrialOutcome::passed, one.delivered()};
+    });
+    if (!rate || worst.outcome != TrialOutcome::passed) {
       bounding_quota_ = used_up_quota(record, record.plan.flows.front(), length);
     }
-    if (watch_.on_step && worst)
-      watch_.on_step(describe({rate, length, *worst, judge(rate, *worst, options_.loss)}));
-    return worst;
+    if (watch_.on_step) watch_.on_step(describe(worst));
+    return worst.seen;
   }
 
   /// A few of the packets go there and back, and the rest are their load.

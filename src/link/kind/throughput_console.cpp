@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "link/kind/console.hpp"
 
@@ -56,14 +56,12 @@ std::string packet_lines(const Run& run) {
 }
 
 std::string cores_of(const std::vector<Node>& cpus) {
-  std::set<std::optional<std::int64_t>> numbers;
-  for (const Node& cpu : cpus) numbers.insert(cpu.integer());
-  std::vector<std::string> cores;
-  for (const auto& number : numbers) {
-    if (number) cores.push_back(std::to_string(*number));
+  std::set<std::int64_t> cores;
+  for (const Node& cpu : cpus) {
+    if (const auto number = cpu.integer()) cores.insert(*number);
   }
   if (cores.empty()) return "not pinned";
-  return (cores.size() > 1 ? "on cores " : "on core ") + join_known(cores, ",");
+  return fmt::format("on {} {}", cores.size() > 1 ? "cores" : "core", fmt::join(cores, ","));
 }
 
 std::string end_line(const Run& run, const EndMetrics& end, bool on_client) {
