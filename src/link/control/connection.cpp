@@ -5,6 +5,9 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
+#include "host/cpu_quota.hpp"
+#include "host/cpus.hpp"
+#include "host/interfaces.hpp"
 
 namespace weir::link::control {
 namespace {
@@ -27,6 +30,23 @@ Connection::Connection(host::Socket socket, std::string peer, const std::atomic<
   // The run's own flood may drop these packets, and TCP would back off for longer and longer.
   socket_.try_set(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
   socket_.try_set(IPPROTO_TCP, longest_retransmit_gap, 1000);
+}
+
+PathEnd Connection::survey_path_end() const {
+  PathEnd path_end{.machine_id = host::machine_id(), .cpus = host::usable_cpus()};
+  path_end.cpu_quota = host::CpuQuota{}.cores();
+  if (const auto route = host::route_to(ends_.peer, &ends_.local)) {
+    if (const auto interface = host::interface_at(route->interface)) {
+      path_end.interface = interface->name;
+      path_end.interface_kind = interface->kind;
+    }
+  }
+  const bool v4 = ends_.peer.family() == AF_INET;
+  // Failing that, the least that each version of IP must carry.
+  const int mtu = v4 ? socket_.option(IPPROTO_IP, IP_MTU).value_or(576)
+                     : socket_.option(IPPROTO_IPV6, IPV6_MTU).value_or(1280);
+  path_end.mtu = static_cast<std::uint64_t>(mtu);
+  return path_end;
 }
 
 void Connection::send(const Message& message) {

@@ -21,6 +21,8 @@ class Connection {
 
   [[nodiscard]] const host::Socket& socket() const { return socket_; }
   [[nodiscard]] const Ends& ends() const { return ends_; }
+  /// What this end can find out about its own side of the path.
+  [[nodiscard]] PathEnd survey_path_end() const;
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
   /// At first it is max_stranger_bytes.
   void limit_messages(std::size_t body_bytes) { decoder_.set_limit(body_bytes); }

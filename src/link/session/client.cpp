@@ -12,7 +12,6 @@
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
 #include "link/session/coordinator.hpp"
-#include "link/session/path_end.hpp"
 #include "link/session/seating.hpp"
 
 namespace weir::link {
@@ -227,7 +226,7 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   if (own) connection.adopt_failures();
   try {
     control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
-    record.path.client = survey_path_end(connection);
+    record.path.client = connection.survey_path_end();
     record.path.server = std::move(welcome.path_end);
     record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
     record.server_environment = std::move(welcome.environment);

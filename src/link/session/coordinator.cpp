@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
-#include "link/session/path_end.hpp"
+#include "host/environment/ethtool.hpp"
+#include "host/interfaces.hpp"
+#include "host/protocol_counters.hpp"
 
 namespace weir::link {
 namespace {
@@ -28,6 +30,20 @@ std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
   return after;
 }
 
+/// The shared drop counters on the path to the peer, now.
+HostDrops read_host_drops(const Ends& ends) {
+  HostDrops drops{.protocol = host::protocol_drops(ends.peer.family())};
+  if (const auto route = host::route_to(ends.peer, &ends.local)) {
+    drops.qdisc = host::qdisc_drops(route->interface);
+    host::refresh_counters(host::interface_at(route->interface).value_or(host::Interface{}).name);
+    if (const auto interface = host::interface_at(route->interface)) {
+      drops.interface_transmit = interface->transmit_drops;
+      drops.interface_receive = interface->receive_drops;
+    }
+  }
+  return drops;
+}
+
 }  // namespace
 
 Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side,
@@ -38,7 +54,7 @@ Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side
       endpoint_(endpoint),
       threads_(threads),
       time_limit_(time_limit),
-      live_(plan),
+      last_shown_(plan.flows.size()),
       series_(plan.flows.size()) {
   outcome_.log.drops_at_start = outcome_.log.drops_at_window_start = host_drops();
   outcome_.log.port = port_at_visit_ = endpoint.traffic();
@@ -74,7 +90,7 @@ Coordinator::Outcome Coordinator::run(const decltype(Watch::on_progress)& on_pro
       next_tick = std::max(next_tick + tick_time, elapsed_ + tick_time / 2);
       tick();
       if (on_progress && ticks_ % ticks_a_second == 0 && !told_drained_) {
-        on_progress(live_.advance(elapsed_, threads_));
+        on_progress(progress());
       }
     }
   }
@@ -100,7 +116,7 @@ void Coordinator::read_messages() {
     if (!message) return;
     ticks_without_message_ = ticks_without_life_ = 0;
     if (auto* heartbeat = std::get_if<control::Heartbeat>(&*message)) {
-      live_.note(std::move(*heartbeat));
+      heartbeat_ = std::move(*heartbeat);
     } else if (const auto* order = std::get_if<control::Stop>(&*message)) {
       stop(printable(order->reason.substr(0, 200)), false);
     } else if (const auto* sent = std::get_if<control::Sent>(&*message)) {
@@ -195,6 +211,35 @@ void Coordinator::visit_port() {
   threads_.heard_peer();  // Or the greetings would fill a sender's queue.
   const std::optional<PortTraffic> before = std::exchange(port_at_visit_, endpoint_.traffic());
   if (before && !growth(before, port_at_visit_)) outcome_.log.port.reset();
+}
+
+std::vector<Progress> Coordinator::progress() {
+  std::vector<Progress> all;
+  for (std::size_t index = 0; index < plan_.flows.size(); ++index) {
+    const Flow& flow = plan_.flows[index];
+    Reading now{elapsed_, threads_.gauge(index)};
+    // Forward flows are counted at the server.
+    if (flow.role != Role::ping_pong && flow.counter() == Side::server) {
+      if (index >= heartbeat_.bytes.size()) continue;
+      now = {heartbeat_.elapsed, {heartbeat_.bytes[index]}};
+    }
+    const Reading before = std::exchange(last_shown_[index], now);
+    const double seconds = (now.time - before.time).count();
+    if (seconds <= 0) continue;  // No news is not a rate of zero.
+
+    const auto bytes = static_cast<double>(now.gauge.bytes - before.gauge.bytes);
+    const double messages = bytes / static_cast<double>(flow.size);
+    Progress& progress = all.emplace_back(Progress{elapsed_,
+                                                   elapsed_ < flow.warmup,
+                                                   flow.label(),
+                                                   {8 * bytes / seconds},
+                                                   {messages / seconds}});
+    if (flow.role == Role::ping_pong && messages > 0) {
+      progress.mean_round_trip =
+          Clock::get().seconds(now.gauge.round_trip_time - before.gauge.round_trip_time) / messages;
+    }
+  }
+  return all;
 }
 
 HostDrops Coordinator::host_drops() const {

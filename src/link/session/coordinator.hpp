@@ -7,7 +7,6 @@
 #include "host/cpu_quota.hpp"
 #include "link/control/connection.hpp"
 #include "link/engine/lane_threads.hpp"
-#include "link/session/live_rates.hpp"
 #include "link/session/rate_series.hpp"
 
 namespace weir::link {
@@ -44,6 +43,11 @@ class Coordinator {
   Outcome run(const decltype(Watch::on_progress)& on_progress = {});
 
  private:
+  struct Reading {
+    Seconds time{};
+    FlowGauge gauge;
+  };
+
   [[nodiscard]] bool is_done() const;
   void read_messages();
   void check_threads();
@@ -52,6 +56,8 @@ class Coordinator {
   void tick();
   void watch_peer();
   void visit_port();
+  /// The rates since the last call, for the live line.
+  std::vector<Progress> progress();
   [[nodiscard]] HostDrops host_drops() const;
 
   control::Connection& connection_;
@@ -60,7 +66,9 @@ class Coordinator {
   const Endpoint& endpoint_;
   LaneThreads& threads_;
   Seconds time_limit_;
-  LiveRates live_;
+  /// The other end's latest.
+  control::Heartbeat heartbeat_;
+  std::vector<Reading> last_shown_;
   std::vector<RateSeries> series_;
   Outcome outcome_;
   host::CpuQuota quota_;

@@ -6,7 +6,6 @@
 
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
-#include "link/session/path_end.hpp"
 #include "link/session/permissions.hpp"
 
 namespace weir::link {
@@ -79,7 +78,7 @@ std::string serve_client(control::Connection& connection, const ServerOptions& o
                          Admission& admission, std::atomic<bool>& admitted) {
   try {
     demand_proof(connection, options.token);
-    const control::PathEnd path_end = survey_path_end(connection);
+    const control::PathEnd path_end = connection.survey_path_end();
     connection.send(
         control::Welcome{path_end, environment(path_end.interface), control::mtu_padding()});
     const Plan plan = connection.expect<control::Request>().plan;
