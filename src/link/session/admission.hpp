@@ -1,4 +1,5 @@
-/// Shares out a server's places and its memory among the clients that it measures with.
+/// What a server admits: the transports and memory that its operator allows beyond sockets and
+/// ordinary pages, and as many clients as its places and its memory can hold.
 #pragma once
 
 #include <atomic>
@@ -8,6 +9,16 @@
 #include "link/plan.hpp"
 
 namespace weir::link {
+
+/// The names in lower case. It loads their plug-ins and opens the GPU, so that what is missing
+/// shows at the start. Throws InputError or MeasureError.
+std::vector<std::string> prepare_allowed(const std::vector<std::string>& names,
+                                         const DeviceOptions& device);
+/// Throws InputError or MeasureError unless one of the allowed transports has that device.
+void check_device(const std::vector<std::string>& allowed, const DeviceOptions& device);
+
+/// Throws InputError. It loads nothing, so it comes before any other look at a client's plan.
+void check_allowed(const Plan& plan, const std::vector<std::string>& allowed);
 
 /// The longest message that a server takes from a client whose run has so many lanes. The longest
 /// plan has 15 KiB, and each lane has an address.

@@ -17,8 +17,8 @@
 #include "host/interfaces.hpp"
 #include "host/new_task.hpp"
 #include "link/control/secrets.hpp"
+#include "link/session/admission.hpp"
 #include "link/session/log_queue.hpp"
-#include "link/session/permissions.hpp"
 #include "link/session/server_session.hpp"
 
 namespace weir {

@@ -5,8 +5,8 @@
 #include <weir/environment.hpp>
 
 #include "link/control/secrets.hpp"
+#include "link/session/admission.hpp"
 #include "link/session/coordinator.hpp"
-#include "link/session/permissions.hpp"
 
 namespace weir::link {
 namespace {

@@ -14,7 +14,7 @@
 #include "link/control/codec.hpp"
 #include "link/control/secrets.hpp"
 #include "link/frames/addressing.hpp"
-#include "link/session/permissions.hpp"
+#include "link/session/admission.hpp"
 #include "link/transports/rdma/address.hpp"
 #include "oracle.hpp"
 
