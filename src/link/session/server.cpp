@@ -1,4 +1,4 @@
-// Listens for control connections, and gives each a thread.
+// Listens for control connections, and serves each on a thread, from the challenge to the report.
 
 #include <weir/server.hpp>
 
@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
+
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
@@ -18,10 +20,11 @@
 #include "host/new_task.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/admission.hpp"
+#include "link/session/coordinator.hpp"
 #include "link/session/log_queue.hpp"
-#include "link/session/server_session.hpp"
 
 namespace weir {
+namespace link {
 namespace {
 
 /// Connections that have not yet been admitted. Past this the oldest is closed, so that idle ones
@@ -44,27 +47,111 @@ host::Socket listen_on(const host::Address& address) {
 }
 
 void check_limits(const ServerLimits& limits) {
-  require(limits.size >= 1 && limits.size <= link::max_size,
-          "--max-size must be from 1 B to " + format_size(link::max_size));
-  require(limits.streams >= 1 && limits.streams <= link::max_streams,
-          fmt::format("--max-streams must be from 1 to {}", link::max_streams));
+  require(limits.size >= 1 && limits.size <= max_size,
+          "--max-size must be from 1 B to " + format_size(max_size));
+  require(limits.streams >= 1 && limits.streams <= max_streams,
+          fmt::format("--max-streams must be from 1 to {}", max_streams));
   require(limits.seconds > Seconds{}, "--max-seconds must be above zero");
   require(limits.clients >= 1, "--max-clients must be at least 1");
   require(!limits.memory || *limits.memory >= least_memory_cap,
           "--max-memory must be at least " + format_size(least_memory_cap));
 }
 
+void demand_proof(control::Connection& connection, const std::string& token) {
+  const std::string nonce = token.empty() ? "" : control::make_secret();
+  connection.send(control::Challenge{nonce});
+  const auto proof = connection.expect<control::Proof>();
+  if (!token.empty() && !control::proof_holds(proof.digest, token, nonce)) {
+    throw MeasureError("the token is wrong");
+  }
+  connection.limit_messages(client_message_limit(0));
+}
+
+/// A client that is to start together with others sends heartbeats until they are all ready.
+void await_start(control::Connection& connection, Seconds limit) {
+  const Clock& clock = Clock::get();
+  const Instant began = clock.now();
+  std::optional<control::Message> message;
+  do {
+    message = connection.receive(control::silence_limit);
+  } while (message && std::holds_alternative<control::Heartbeat>(*message) &&
+           !connection.interrupted() && clock.seconds(clock.now() - began) < limit);
+  connection.as<control::Start>(std::move(message));
+}
+
+/// The client's place, memory, threads and sockets are free again before the report goes out, so
+/// the next client, who may come at once, does not find them taken.
+control::FinalReport serve_run(control::Connection& connection, const Plan& plan,
+                               const ServerOptions& options, Admission& admission,
+                               std::atomic<bool>& admitted) {
+  const Admission::Ticket ticket(admission, server_bytes(plan));
+  admitted = true;
+  connection.limit_messages(client_message_limit(plan.lanes().size()));
+  const std::string cookie = control::make_secret();
+  const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
+  const auto endpoint =
+      find_transport(plan.transport)
+          .open({plan, Side::server, channel_setups(plan, Side::server, keys, options.device.gpu),
+                 connection.ends(), options.device, options.own_peer, options.data_ports});
+  connection.send(control::Offer{cookie, endpoint->addresses()});
+  const auto answer = connection.expect<control::Answer>(opening_time(plan));
+  check_addresses(answer.addresses, keys.size());
+  LaneThreads threads(plan, Side::server, keys,
+                      endpoint->connect(answer.addresses,
+                                        [&] {
+                                          if (connection.poll()) connection.throw_out_of_turn();
+                                        }),
+                      options.device.gpu);
+
+  Coordinator coordinator(connection, plan, Side::server, *endpoint, threads,
+                          options.limits.seconds);
+  connection.send(control::Ready{});
+  await_start(connection, options.limits.seconds);
+  return {coordinator.run().log, ticket.was_shared()};
+}
+
+std::string describe_plan(const Plan& plan) {
+  std::string text = plan.transport;
+  for (const Flow& flow : plan.flows) {
+    text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
+  }
+  return text;
+}
+
+/// Sets `admitted` once the client has been given a place. Whatever the client
+/// does, it returns within the server's time limits, with a line for the log.
+std::string serve_client(control::Connection& connection, const ServerOptions& options,
+                         Admission& admission, std::atomic<bool>& admitted) {
+  try {
+    demand_proof(connection, options.token);
+    const control::PathEnd path_end = connection.survey_path_end();
+    connection.send(
+        control::Welcome{path_end, environment(path_end.interface), control::mtu_padding()});
+    const Plan plan = connection.expect<control::Request>().plan;
+    check_allowed(plan, options.allowed);
+    check_plan(plan, options.limits);
+    connection.send(serve_run(connection, plan, options, admission, admitted));
+    connection.linger(control::silence_limit);
+    return "served " + describe_plan(plan);
+  } catch (const std::exception& error) {
+    connection.send_failure(error);
+    connection.linger(Seconds{0.2});
+    return std::string{"dropped: "} + error.what();
+  }
+}
+
 }  // namespace
+}  // namespace link
 
 class Server::Acceptor {
  public:
   explicit Acceptor(ServerOptions given) : options(std::move(given)), admission_(options.limits) {
-    check_limits(options.limits);
+    link::check_limits(options.limits);
     options.allowed = link::prepare_allowed(options.allowed, options.device);
     if (!options.own_peer) link::check_device(options.allowed, options.device);
     const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
     listeners_.push_back(
-        listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));
+        link::listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));
     address = host::Address::local_of(listeners_.front().get());
     if (options.bind.empty()) listen_on_ipv6_loopback();
     if (options.token.empty() && !address.is_loopback())
@@ -95,8 +182,8 @@ class Server::Acceptor {
 
   void listen_on_ipv6_loopback() {
     try {
-      listeners_.push_back(
-          listen_on(host::Address::resolve("::1", AF_INET6).front().with_port(address.port())));
+      listeners_.push_back(link::listen_on(
+          host::Address::resolve("::1", AF_INET6).front().with_port(address.port())));
     } catch (const std::runtime_error&) {
       // Many containers have no IPv6, and the default must work there.
     }
@@ -158,7 +245,7 @@ class Server::Acceptor {
 
   void make_room_for_stranger() {
     const auto is_stranger = [](const Session& one) { return !one.admitted && !one.evicted; };
-    if (std::ranges::count_if(sessions_, is_stranger) < std::ptrdiff_t{max_strangers}) return;
+    if (std::ranges::count_if(sessions_, is_stranger) < std::ptrdiff_t{link::max_strangers}) return;
     Session& oldest = *std::ranges::find_if(sessions_, is_stranger);
     oldest.evicted = true;
     ::shutdown(oldest.connection.socket().get(), SHUT_RDWR);
@@ -166,7 +253,7 @@ class Server::Acceptor {
 
   void serve(Session& session) {
     const std::string outcome =
-        serve_client(session.connection, options, admission_, session.admitted);
+        link::serve_client(session.connection, options, admission_, session.admitted);
     log(session.connection.ends().peer.text() + ": " + outcome);
     session.finished = true;
     event_.raise();
