@@ -8,8 +8,6 @@ namespace weir::link {
 void view_throughput(report::Report& report, const report::Measurements& all);
 void view_capacity(report::Report& report, const report::Measurements& all);
 void view_latency(report::Report& report, const report::Measurements& all);
-/// A part of view_throughput().
-void view_drops(report::Report& report, const report::Measurements& all);
 /// A column for each cause, in any kind of run that has them.
 report::CsvForm drops_csv_form();
 
