@@ -1,7 +1,6 @@
 /// What client and server say on the control connection. docs/server.md gives the order.
 #pragma once
 
-#include <array>
 #include <string>
 #include <variant>
 #include <vector>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
 #include "link/logs.hpp"
 #include "link/plan.hpp"
