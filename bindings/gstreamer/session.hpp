@@ -4,9 +4,17 @@
 #include "helper_threads.hpp"
 #include "pipeline/cores.hpp"
 #include "pipeline/probes/ticker.hpp"
-#include "settings.hpp"
+#include "saving/destination.hpp"
 
 namespace weir::gstreamer {
+
+/// The tracer's parameters: GST_TRACERS="weir(out=run.json,interval=20ms,every=5s)".
+struct TracerSettings {
+  /// With no file, the report goes to stderr.
+  saving::Destination destination;
+  Seconds interval{0.02};
+  std::optional<Seconds> every;
+};
 
 /// On stderr.
 void print(const Run& run);

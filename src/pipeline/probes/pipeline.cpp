@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -19,7 +20,6 @@
 #include "pipeline/cores.hpp"
 #include "pipeline/probes/audit.hpp"
 #include "pipeline/probes/sampling.hpp"
-#include "pipeline/probes/spin_pass.hpp"
 #include "pipeline/probes/ticker.hpp"
 #include "pipeline/probes/watchdog.hpp"
 #include "saving/destination.hpp"
@@ -58,6 +58,43 @@ void count_as_spinning(pipeline::StageReading& stage, double share) {
   if (!stage.cpu) return;
   const Seconds marked = stage.spinning.value_or(0s);
   stage.spinning = marked + (*stage.cpu - marked) * share;
+}
+
+/// The CPU time of an item outside marked waits; nothing if a spin-wait could not show or matter.
+std::optional<Seconds> suspect_cpu(const pipeline::StageReading& stage) {
+  if (!stage.cpu || !stage.working || !stage.items || *stage.items == 0) return std::nullopt;
+  const Seconds cpu = *stage.cpu - stage.spinning.value_or(Seconds{});
+  const Seconds each = cpu / static_cast<double>(*stage.items);
+  const bool matters = cpu + stage.run_queue.value_or(Seconds{}) > *stage.working / 4;
+  return matters && each >= probes::SpinTrial::least_item ? std::optional{each} : std::nullopt;
+}
+
+/// Puts each stage that uses much CPU on a spin trial, all at once. Gives, by stage, the share of
+/// its CPU time that is a spin-wait.
+std::map<std::size_t, double> run_spin_pass(probes::ProbeRegistry& registry, Seconds time) {
+  probes::prepare_pauses();
+  std::vector<probes::StageEntry*> on_trial;
+  // A stage may not have ended its first item yet, so there are several chances to join.
+  constexpr int rounds = 10;
+  for (int round = 0; round < rounds; ++round) {
+    const std::vector<probes::StageEntry*> stages = registry.stages();
+    const pipeline::Reading reading = registry.look().reading;
+    for (probes::StageEntry* stage : stages) {
+      const std::optional<Seconds> item = suspect_cpu(reading.stages[stage->index]);
+      if (!item || stage->settings.trial != nullptr) continue;
+      stage->trial.start(*item);
+      stage->settings.trial = &stage->trial;
+      on_trial.push_back(stage);
+    }
+    std::this_thread::sleep_for(time / rounds);
+  }
+
+  for (probes::StageEntry* stage : on_trial) stage->settings.trial = nullptr;
+  std::map<std::size_t, double> found;
+  for (probes::StageEntry* stage : on_trial) {
+    if (const auto share = probes::spin_share(stage->trial.stop())) found[stage->index] = *share;
+  }
+  return found;
 }
 
 }  // namespace
@@ -240,7 +277,7 @@ std::vector<SpinWait> Pipeline::find_spin_waits(Seconds time) {
   require(time > 0s && time <= 1h, "a pass to find spin-waits takes more than 0 s and at most 1 h");
   const std::scoped_lock one_pass(parts_->pass_mutex);
   std::vector<SpinWait> found;
-  for (const auto& [stage, share] : probes::run_spin_pass(*parts_->registry, time)) {
+  for (const auto& [stage, share] : run_spin_pass(*parts_->registry, time)) {
     found.push_back({parts_->registry->look().graph.stages[stage].name, share});
     const std::scoped_lock lock(parts_->mutex);
     parts_->spin_shares[stage] = share;

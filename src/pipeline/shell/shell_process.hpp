@@ -8,7 +8,7 @@
 #include <weir/clock.hpp>
 
 #include "pipeline/blocked_signals.hpp"
-#include "pipeline/shell/signal_witness.hpp"
+#include "pipeline/shell/helper_process.hpp"
 
 namespace weir::pipeline::shell {
 
@@ -38,7 +38,7 @@ class ShellProcess {
   std::optional<int> status_;
   std::optional<HelperProcess> guard_;
   Descriptor signals_;
-  std::optional<SignalWitness> witness_;
+  std::optional<HelperProcess> witness_;
 };
 
 }  // namespace weir::pipeline::shell
