@@ -25,13 +25,15 @@ class StallDiagnosis {
         stuck_(find_stuck()) {}
 
   [[nodiscard]] Stall conclusion() const {
-    for (const auto find :
-         {&StallDiagnosis::lost_wake_up, &StallDiagnosis::deadlock, &StallDiagnosis::long_item,
-          &StallDiagnosis::abandoned, &StallDiagnosis::no_input}) {
-      if (const std::optional<Stall> stall = (this->*find)()) return *stall;
+    if (const std::optional<Stall> stall = lost_wake_up()) return *stall;
+    if (const std::optional<Stall> stall = deadlock()) return *stall;
+    // While others move, a stage that looks abandoned may only be waiting to be shut down.
+    if (first(StageState::moving)) return {.text = "No stall: items are moving."};
+    if (const std::optional<std::size_t> stage = first(StageState::working)) {
+      return {StallKind::long_item, {*stage}, fmt::format("No deadlock: {}.", line(*stage))};
     }
-    return {.text = first(StageState::moving) ? "No stall: items are moving."
-                                              : "No stall: no stage is running."};
+    if (const std::optional<Stall> stall = abandoned()) return *stall;
+    return no_input().value_or(Stall{.text = "No stall: no stage is running."});
   }
 
   [[nodiscard]] std::string line(std::size_t stage) const {
@@ -139,15 +141,7 @@ class StallDiagnosis {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Stall> long_item() const {
-    const std::optional<std::size_t> stage = first(StageState::working);
-    if (!stage || first(StageState::moving)) return std::nullopt;
-    return Stall{StallKind::long_item, {*stage}, fmt::format("No deadlock: {}.", line(*stage))};
-  }
-
-  /// While others move, such a stage may only be waiting to be shut down.
   [[nodiscard]] std::optional<Stall> abandoned() const {
-    if (first(StageState::moving)) return std::nullopt;
     const auto ended = [&](std::size_t other) { return standings_[other].is == StageState::ended; };
     for (std::size_t stage = 0; stage < standings_.size(); ++stage) {
       for (const Wait& wait : standings_[stage].waits) {
@@ -163,7 +157,6 @@ class StallDiagnosis {
   }
 
   [[nodiscard]] std::optional<Stall> no_input() const {
-    if (first(StageState::moving)) return std::nullopt;
     for (std::size_t stage = 0; stage < standings_.size(); ++stage) {
       const Standing& standing = standings_[stage];
       const auto outside = [](const Wait& wait) { return wait.stages.empty(); };
