@@ -8,10 +8,6 @@ namespace {
 /// The clock is read a little apart for a reading and for a worker's time in its state.
 constexpr double duration_slack = 0.9;
 
-bool contains(const std::vector<std::size_t>& stages, std::size_t stage) {
-  return std::ranges::find(stages, stage) != stages.end();
-}
-
 bool holds_a_thread(const WorkerReading& worker) {
   return worker.state != WorkerState::idle && worker.state != WorkerState::finished;
 }
@@ -132,11 +128,12 @@ class ReadingPair {
     std::vector<Wait> lacking;
     std::vector<Wait> ready;
     for (std::size_t channel = 0; channel < graph_.channels.size(); ++channel) {
-      if (contains(graph_.channels[channel].to, stage)) {
+      const ChannelInfo& info = graph_.channels[channel];
+      if (std::ranges::count(info.to, stage) > 0) {
         const Wait wait = for_item(channel, stage);
         (wait.satisfied ? ready : lacking).push_back(wait);
       }
-      if (contains(graph_.channels[channel].from, stage) && refuses_pushes(channel)) {
+      if (std::ranges::count(info.from, stage) > 0 && refuses_pushes(channel)) {
         lacking.push_back(for_room(channel));
       }
     }

@@ -226,16 +226,12 @@ StageWork work_of(const Study& study, const Loads& steady, std::size_t stage, Re
     work.cpu_width = helped ? std::max(1.0, load.cpu / load.busy) : 1;
   }
 
-  const auto inside = [&](const std::vector<std::size_t>& stages) {
-    return std::ranges::any_of(stages,
-                               [&](std::size_t at) { return study.shape.nodes[at].active; });
-  };
   for (const std::size_t input : node.inputs) {
-    if (!inside(study.graph.channels[input].from)) continue;
+    if (!study.shape.any_active(study.graph.channels[input].from)) continue;
     work.inputs.push_back({input, amounts(study, stage, input, false, scale)});
   }
   for (const std::size_t output : node.outputs) {
-    if (!inside(study.graph.channels[output].to)) continue;
+    if (!study.shape.any_active(study.graph.channels[output].to)) continue;
     work.outputs.push_back({output, amounts(study, stage, output, true, scale)});
   }
   return work;

@@ -139,16 +139,14 @@ Topology topology(const Graph& graph, const PipelineUsage& whole) {
   for (std::size_t index = 0; index < nodes.size(); ++index) walk.from(index);
   std::ranges::reverse(shape.order);
 
-  const auto any_active = [&](const Indices& channels, Indices ChannelInfo::*side) {
-    return std::ranges::any_of(channels, [&](std::size_t channel) {
-      return std::ranges::any_of(graph.channels[channel].*side,
-                                 [&](std::size_t stage) { return nodes[stage].active; });
-    });
+  const auto is_fed = [&](std::size_t input) {
+    return shape.any_active(graph.channels[input].from);
   };
+  const auto is_taken = [&](std::size_t out) { return shape.any_active(graph.channels[out].to); };
   for (const std::size_t stage : shape.order) {
     StageNode& node = nodes[stage];
-    node.source = !any_active(node.inputs, &ChannelInfo::from);
-    node.sink = !any_active(node.outputs, &ChannelInfo::to);
+    node.source = std::ranges::none_of(node.inputs, is_fed);
+    node.sink = std::ranges::none_of(node.outputs, is_taken);
     if (node.sink && !node.source) shape.sinks.push_back(stage);
   }
   // With no channel between any two, stages are taken to be a chain in the order given.

@@ -1,6 +1,7 @@
 /// The shape of the part of a pipeline that carried something.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ struct Topology {
     std::vector<std::string> names;
     for (const std::size_t stage : stages) names.push_back(nodes[stage].name);
     return names;
+  }
+  [[nodiscard]] bool any_active(const std::vector<std::size_t>& stages) const {
+    return std::ranges::any_of(stages, [&](std::size_t stage) { return nodes[stage].active; });
   }
   [[nodiscard]] Value name_or_null(std::optional<std::size_t> stage) const {
     return stage ? Value{nodes[*stage].name} : Value{};

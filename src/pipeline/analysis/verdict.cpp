@@ -79,8 +79,7 @@ class VerdictWriter {
     const double best = gain(Change::faster_20_percent);
     std::vector<std::size_t> rivals;
     for (const std::size_t stage : forecast_.ranking) {
-      const WhatIf* what_if = forecast_.find(Change::faster_20_percent, stage);
-      const double theirs = what_if != nullptr ? what_if->gain : 0;
+      const double theirs = forecast_.gain(Change::faster_20_percent, stage);
       const bool as_loaded = steady_.stages[stage].load() >= same_load_share * load_.load();
       const bool as_useful =
           best - theirs <= std::max(same_gain, same_gain_share * best) && theirs > no_gain;

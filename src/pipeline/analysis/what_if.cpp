@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include "pipeline/analysis/fitted_replay.hpp"
 #include "pipeline/analysis/timeline.hpp"
@@ -172,7 +171,6 @@ GainForecast forecast(const Study& study, const Loads& steady) {
 
   const std::optional<FittedReplay> fitted = FittedReplay::of(study, steady);
   if (fitted) result.evidence = RankedBy::replay;
-  GainForecast unsorted;
   for (const std::size_t stage : tried) {
     if (steady.stages[stage].untimed) continue;
     for (const Change change :
@@ -182,18 +180,16 @@ GainForecast forecast(const Study& study, const Loads& steady) {
       const Loads after = changed(steady, change, stage);
       const double gain = replayed ? within_cores(study, after, *replayed)
                                    : gain_by_load(study, phases, change, stage);
-      unsorted.what_ifs.push_back({change, stage, gain, tightest(study, after)});
+      result.what_ifs.push_back({change, stage, gain, tightest(study, after)});
     }
   }
   // Load settles it where the gains are the same, as with two stages that are both at their limit.
   sort_by(tried, [&](std::size_t stage) {
-    return unsorted.gain(Change::faster_20_percent, stage) + 0.02 * steady.stages[stage].load();
+    return result.gain(Change::faster_20_percent, stage) + 0.02 * steady.stages[stage].load();
   });
   std::ranges::copy(tried, result.ranking.begin());
-  for (const std::size_t stage : tried) {
-    std::ranges::copy_if(unsorted.what_ifs, std::back_inserter(result.what_ifs),
-                         [&](const WhatIf& what_if) { return what_if.subject == stage; });
-  }
+  const auto place = [&](const WhatIf& one) { return std::ranges::find(tried, one.subject); };
+  std::ranges::stable_sort(result.what_ifs, {}, place);
   try_queues(study, steady, fitted, result);
   return result;
 }

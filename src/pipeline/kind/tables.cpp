@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "pipeline/kind/views.hpp"
+#include "report/model/tables.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -27,17 +28,12 @@ struct PartColumn {
 /// The first column names the row.
 Table table_of(std::string title, const std::vector<Node>& parts,
                const std::vector<PartColumn>& columns) {
-  Table table{.title = std::move(title), .rows = std::vector<Table::Row>(parts.size())};
-  for (const PartColumn& column : columns) {
-    const auto says_more = [&](Node part) {
-      const std::string text = column.text(part);
-      return !text.empty() && text != column.dull;
-    };
-    if (!table.columns.empty() && std::ranges::none_of(parts, says_more)) continue;
-    table.columns.push_back({column.name, column.content});
-    for (std::size_t row = 0; row < parts.size(); ++row) {
-      table.rows[row].cells.push_back({column.text(parts[row])});
-    }
+  const PartColumn& first = columns.front();
+  Table table{.title = std::move(title), .columns = {{first.name, first.content}}};
+  for (const Node part : parts) table.rows.push_back({{{first.text(part)}}});
+  for (const PartColumn& column : std::span{columns}.subspan(1)) {
+    const auto cell = [&](std::size_t row) { return Cell{column.text(parts[row])}; };
+    add_column(table, {column.name, column.content}, cell, column.dull);
   }
   if (table.columns.size() == 1) table.rows.clear();
   return table;

@@ -45,9 +45,7 @@ HelperProcess::~HelperProcess() {
   TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
 }
 
-void HelperProcess::send(int number) const {
-  ::send(socket(), &number, sizeof number, MSG_NOSIGNAL);
-}
+void HelperProcess::send(int number) const { tell_parent(number, socket()); }
 
 std::optional<int> HelperProcess::receive(int patience_ms) const {
   return receive_on(socket(), patience_ms);
