@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <memory>
 #include <vector>
 
 #include "host/thread_times.hpp"

@@ -10,7 +10,6 @@
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
-#include <weir/units.hpp>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"

@@ -56,10 +56,6 @@ void take_item_times(WorkerEntry& worker, std::vector<Seconds>& times) {
 
 }  // namespace
 
-WorkerEntry::WorkerEntry(std::shared_ptr<ProbeRegistry> owner, StageEntry& its_stage,
-                         const ProbeTiming& timing)
-    : WorkerMeter(timing, its_stage.settings), registry(std::move(owner)), stage(its_stage) {}
-
 StageEntry& ProbeRegistry::stage(std::string_view name, std::string_view pool) {
   const std::scoped_lock lock(mutex_);
   const std::size_t index = position_of(graph_.stages, name);

@@ -6,7 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <string_view>
 
 #include "pipeline/probes/totals.hpp"
 #include "pipeline/recording.hpp"
@@ -14,18 +14,7 @@
 namespace weir::probes {
 
 class ProbeRegistry;
-struct StageEntry;
-
-/// It keeps its registry alive, so that it may outlive its pipeline.
-struct WorkerEntry : WorkerMeter {
-  WorkerEntry(std::shared_ptr<ProbeRegistry> owner, StageEntry& its_stage,
-              const ProbeTiming& timing);
-
-  std::shared_ptr<ProbeRegistry> registry;
-  StageEntry& stage;
-  /// How many of its timed items the readings have had.
-  std::uint64_t items_read = 0;
-};
+struct WorkerEntry;
 
 /// A thread that is working for a stage, and its CPU time when it began.
 struct HelperSpell {
@@ -69,6 +58,18 @@ struct StageEntry {
   bool ended_skipped_items = false;
   std::list<HelperSpell> helper_spells;
   std::optional<Seconds> ended_helper_cpu;
+};
+
+/// It keeps its registry alive, so that it may outlive its pipeline.
+struct WorkerEntry : WorkerMeter {
+  WorkerEntry(std::shared_ptr<ProbeRegistry> owner, StageEntry& its_stage,
+              const ProbeTiming& timing)
+      : WorkerMeter(timing, its_stage.settings), registry(std::move(owner)), stage(its_stage) {}
+
+  std::shared_ptr<ProbeRegistry> registry;
+  StageEntry& stage;
+  /// How many of its timed items the readings have had.
+  std::uint64_t items_read = 0;
 };
 
 struct ChannelEntry {
