@@ -6,7 +6,7 @@
 
 #include <weir/run.hpp>
 
-#include "gbench/instance.hpp"
+#include "gbench/family.hpp"
 #include "micro/engine/stopwatch.hpp"
 
 namespace weir::gbench {

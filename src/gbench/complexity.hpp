@@ -5,7 +5,7 @@
 
 #include <weir/run.hpp>
 
-#include "gbench/instance.hpp"
+#include "gbench/family.hpp"
 #include "micro/session/google_row.hpp"
 
 namespace weir::gbench {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <benchmark/weir/family.h>
+#include <benchmark/weir/reporter.h>
 
 #include "micro/session/case.hpp"
 
@@ -39,6 +40,23 @@ struct Family {
 
 /// In the order of registration.
 std::vector<std::unique_ptr<benchmark::Benchmark>>& registered();
+
+/// One case of a family: a set of arguments and a count of threads.
+struct Instance {
+  benchmark::Benchmark* function;
+  /// Its place among all that are registered.
+  std::size_t family_number;
+  std::vector<std::int64_t> arguments;
+  int threads;
+
+  [[nodiscard]] const Family& family() const { return Family::of(*function); }
+  /// The same as Google Benchmark gives it.
+  [[nodiscard]] benchmark::BenchmarkName name() const;
+  [[nodiscard]] micro::Case describe() const;
+};
+
+/// Those of every registered family whose name does not begin with "DISABLED_".
+std::vector<Instance> all_instances();
 
 /// The two enumerations have the same order.
 inline micro::TimeUnit to_weir(benchmark::TimeUnit unit) {

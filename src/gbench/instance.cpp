@@ -1,4 +1,4 @@
-#include "gbench/instance.hpp"
+#include "gbench/family.hpp"
 
 #include <fmt/core.h>
 

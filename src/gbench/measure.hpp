@@ -3,7 +3,7 @@
 
 #include <benchmark/weir/program.h>
 
-#include "gbench/instance.hpp"
+#include "gbench/family.hpp"
 #include "micro/engine/measurement.hpp"
 
 namespace weir::gbench {

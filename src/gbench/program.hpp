@@ -3,7 +3,8 @@
 
 #include <cstdlib>
 #include <span>
-#include "gbench/instance.hpp"
+
+#include "gbench/family.hpp"
 #include "micro/front.hpp"
 #include "micro/session/google_row.hpp"
 

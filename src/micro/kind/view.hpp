@@ -8,8 +8,6 @@
 namespace weir::report {
 
 void view_micro(Report& report, const Measurements& all);
-/// A chart and a table, of the measurements whose valid runs have samples.
-void add_sample_times(Section& section, const Measurements& all);
 
 // Phrases for the console too.
 

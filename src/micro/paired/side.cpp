@@ -8,7 +8,6 @@
 #include "host/environment/kernel_text.hpp"
 #include "host/process.hpp"
 #include "micro/paired/turns.hpp"
-#include "micro/session/selection.hpp"
 #include "report/json.hpp"
 
 namespace weir::micro {

@@ -3,8 +3,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "host/proc.hpp"
-
 namespace weir::micro {
 namespace {
 
@@ -27,8 +25,6 @@ const ProgramStart first_state;
 
 std::vector<std::string> original_arguments() { return read_words("/proc/self/cmdline"); }
 std::vector<std::string> original_variables() { return read_words("/proc/self/environ"); }
-
-bool has_one_thread() { return host::numbers_in("/proc/self/task").size() == 1; }
 
 const std::string& original_folder() { return first_state.folder; }
 Seconds program_age() { return std::chrono::steady_clock::now() - first_state.time; }

@@ -12,9 +12,6 @@ namespace weir::micro {
 std::vector<std::string> original_arguments();
 std::vector<std::string> original_variables();
 
-/// False too if it is not known.
-bool has_one_thread();
-
 /// These date from the loading of the library. The folder is empty if it is not known.
 const std::string& original_folder();
 Seconds program_age();

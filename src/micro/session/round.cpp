@@ -2,12 +2,90 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include <weir/units.hpp>
+
 #include "core/namesakes.hpp"
+#include "micro/filter/filter.hpp"
 #include "micro/kind/keys.hpp"
-#include "micro/session/google_row.hpp"
-#include "micro/session/selection.hpp"
 
 namespace weir::micro {
+namespace {
+
+constexpr std::uint64_t most_runs = 1'000'000;
+
+bool is_time(const std::optional<Seconds>& time) {
+  return !time || (std::isfinite(time->count()) && time->count() >= 0);
+}
+
+const char* fault_of(const Case& one) {
+  if (one.iterations && one.min_time) return "has both iterations and min_time; give one";
+  // A negative count arrives as a huge one.
+  if (one.iterations && static_cast<std::int64_t>(*one.iterations) < 1) {
+    return "needs at least 1 iteration";
+  }
+  if (!is_time(one.min_time)) return "has a min_time that is negative or not finite";
+  if (!is_time(one.warmup)) return "has a warm-up time that is negative or not finite";
+  if (one.repetitions == 0U) return "needs at least 1 repetition";
+  return nullptr;
+}
+
+void check_cases(std::span<const Case> cases, Front front) {
+  std::unordered_set<std::string_view> names;
+  for (const Case& one : cases) {
+    const char* fault = fault_of(one);
+    if (front == Front::native) {
+      if (one.name.empty()) fault = "needs a name";
+      if (!names.insert(one.name).second) fault = "is there twice; give each its own name";
+    }
+    if (fault != nullptr) throw InputError(fmt::format("the case \"{}\" {}", one.name, fault));
+  }
+}
+
+std::uint64_t repetitions_of(const Case& wanted, const Options& options) {
+  return options.dry_run ? 1 : wanted.repetitions.value_or(options.repetitions);
+}
+
+/// Each chosen index, once for each repetition.
+std::vector<std::size_t> schedule(std::span<const Case> cases, std::span<const std::size_t> chosen,
+                                  const Options& options, std::uint64_t seed) {
+  std::vector<std::size_t> order;
+  for (const std::size_t index : chosen) {
+    const std::uint64_t repetitions = repetitions_of(cases[index], options);
+    if (repetitions > most_runs - order.size()) {
+      throw InputError(
+          fmt::format("the cases and repetitions come to over {} runs", format_count(most_runs)));
+    }
+    order.insert(order.end(), repetitions, index);
+  }
+  if (options.interleave) std::shuffle(order.begin(), order.end(), std::mt19937_64{seed});
+  return order;
+}
+
+}  // namespace
+
+Goal goal_of(const Case& wanted, const Options& options) {
+  Goal goal = options.goal;
+  // In Google Benchmark, the flag's count beats a case's time.
+  const bool count_stays = options.front == Front::google && goal.iterations;
+  if (wanted.iterations || (wanted.min_time && !count_stays)) {
+    goal.iterations = wanted.iterations;
+    goal.min_time = wanted.min_time;
+  }
+  goal.warmup = wanted.warmup.value_or(goal.warmup);
+  if (options.dry_run) {
+    goal.iterations = 1;
+    goal.min_time.reset();
+    goal.warmup = {};
+  }
+  return goal;
+}
 
 Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed,
              Listeners::AfterFamily after_family)
@@ -16,7 +94,9 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
       after_family_(std::move(after_family)),
       progress_(cases_.size()) {
   check_cases(cases_, options.front);
-  chosen_ = choose(cases_, options.filter);
+  std::vector<std::string_view> names(cases_.size());
+  std::ranges::transform(cases_, names.begin(), &Case::name);
+  chosen_ = choose(names, options.filter);
   if (!options.list_tests) order_ = schedule(cases_, chosen_, options, seed);
 
   Namesakes namesakes;

@@ -1,11 +1,12 @@
 /// One pass over a list of cases: what is still to measure, and what the runs so far amount to.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
-#include <functional>
 #include <weir/run.hpp>
+
 #include "micro/session/case.hpp"
 #include "micro/session/google_row.hpp"
 
@@ -33,6 +34,9 @@ struct CompletedCase {
   std::span<const GoogleRow> rows;
   std::vector<GoogleRow> aggregates;
 };
+
+/// How long a case is measured: by its own settings, or else by the flags.
+Goal goal_of(const Case& wanted, const Options& options);
 
 class Round {
  public:

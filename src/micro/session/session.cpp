@@ -12,7 +12,6 @@
 #include "micro/session/google_formats.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
-#include "micro/session/selection.hpp"
 #include "micro/session/streams.hpp"
 #include "micro/session/worker.hpp"
 #include "micro/session/worker_process.hpp"

@@ -1,10 +1,12 @@
-
 #include <fcntl.h>
 #include <stdio_ext.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 #include <memory>
 #include <random>
 
@@ -13,7 +15,7 @@
 #include <weir/units.hpp>
 
 #include "host/die_of.hpp"
-#include "micro/session/interruptions.hpp"
+#include "host/proc.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/streams.hpp"
 #include "micro/session/worker.hpp"
@@ -28,6 +30,65 @@ constexpr auto tick = 100ms;
 /// For the program's own handler of an interrupt. It also hides that `timeout` and some terminals
 /// deliver one request as two signals.
 constexpr Seconds grace = 500ms;
+
+/// The signal of a request to end that has not been seen to yet, or 0.
+std::atomic<int> last_request = 0;
+std::atomic<int> wake_event = -1;
+
+void on_signal(int number) {
+  const int error = errno;
+  if (number != SIGCHLD) last_request = number;
+  eventfd_write(wake_event, 1);
+  errno = error;
+}
+
+/// The signals that a supervisor waits for: requests to end, and the end of a child. It uses
+/// handlers, not a mask, since the program may have started threads. One at a time.
+class Interruptions {
+ public:
+  Interruptions() {
+    wake_event = event_.get();
+    struct sigaction action {};
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGCHLD, &action, &before_[SIGCHLD]);
+    for (const int number : requests_to_end) {
+      sigaction(number, nullptr, &before_[number]);
+      // Under nohup one is ignored, and must stay so.
+      if (before_[number].sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
+    }
+  }
+  Interruptions(const Interruptions&) = delete;
+  Interruptions& operator=(const Interruptions&) = delete;
+  /// Gives the program its own handlers back.
+  ~Interruptions() {
+    for (const auto& [number, action] : before_) sigaction(number, &action, nullptr);
+  }
+
+  /// Returns early when a signal comes.
+  void wait(std::chrono::milliseconds most) const {
+    pollfd wanted{event_.get(), POLLIN, 0};
+    poll(&wanted, 1, static_cast<int>(most.count()));
+    eventfd_t count = 0;
+    eventfd_read(event_.get(), &count);
+  }
+
+ private:
+  Descriptor event_{checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make an event")};
+  std::map<int, struct sigaction> before_;
+};
+
+/// `status` is as from waitpid().
+std::string describe_death(int status) {
+  if (WIFEXITED(status)) {
+    return fmt::format("It made the process exit, with status {}.", WEXITSTATUS(status));
+  }
+  const int number = WTERMSIG(status);
+  if (number == SIGKILL) return "It was killed by SIGKILL; the memory may have run out.";
+  const char* name = sigabbrev_np(number);
+  return fmt::format("It crashed with {} ({}).",
+                     name != nullptr ? std::string{"SIG"} + name : "a signal", strsignal(number));
+}
 
 struct WorkerExit {
   int status = 0;
@@ -78,7 +139,7 @@ class Supervisor {
   /// In a forked worker, which needs this object's descriptors for as long as it lives.
   void become_worker() {
     interruptions_.reset();
-    if (board_.wind_up) Interruptions::ignore();
+    if (board_.wind_up) ignore_requests_to_end();
     SuiteWorker::adopt(journal_.descriptor());
   }
 
@@ -120,7 +181,7 @@ class Supervisor {
   }
 
   void pass_on_interrupt(const WorkerProcess& worker) {
-    const int signal = Interruptions::take();
+    const int signal = last_request.exchange(0);
     if (signal == 0) return;
     if (interrupt_ != 0) {
       insists_ = grace_is_over();
@@ -166,7 +227,7 @@ class Supervisor {
 }  // namespace
 
 std::string supervise(bool may_fork) {
-  const bool forks = may_fork && has_one_thread();
+  const bool forks = may_fork && host::numbers_in("/proc/self/task").size() == 1;
   // stdio gives a stream its buffer at the first read.
   if (!forks && __fbufsize(stdin) > 0) return "the program has read from its standard input";
   flush_streams();

@@ -4,10 +4,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <csignal>
-#include <cstring>
-#include <vector>
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -15,7 +11,6 @@
 #include "host/new_task.hpp"
 #include "host/proc.hpp"
 #include "host/process.hpp"
-#include "micro/session/interruptions.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/worker.hpp"
 
@@ -34,7 +29,7 @@ void prepare_child(const CaseJournal& journal, pid_t supervisor) {
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
   }
-  if (board.wind_up) Interruptions::ignore();
+  if (board.wind_up) ignore_requests_to_end();
 }
 
 /// Orphans go to the main thread.
@@ -79,17 +74,6 @@ std::optional<int> WorkerProcess::status() {
   int status = 0;
   if (!status_ && checked(waitpid(id_, &status, WNOHANG), "lost the worker") > 0) status_ = status;
   return status_;
-}
-
-std::string describe_death(int status) {
-  if (WIFEXITED(status)) {
-    return fmt::format("It made the process exit, with status {}.", WEXITSTATUS(status));
-  }
-  const int number = WTERMSIG(status);
-  if (number == SIGKILL) return "It was killed by SIGKILL; the memory may have run out.";
-  const char* name = sigabbrev_np(number);
-  return fmt::format("It crashed with {} ({}).",
-                     name != nullptr ? std::string{"SIG"} + name : "a signal", strsignal(number));
 }
 
 Orphans::Orphans() : own_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }

@@ -4,6 +4,8 @@
 
 #include <sys/types.h>
 
+#include <array>
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +13,13 @@
 #include "micro/session/journal.hpp"
 
 namespace weir::micro {
+
+inline constexpr std::array requests_to_end{SIGINT, SIGTERM, SIGHUP};
+
+/// For a worker that is only to write what there is.
+inline void ignore_requests_to_end() {
+  for (const int number : requests_to_end) std::signal(number, SIG_IGN);
+}
 
 enum class WorkerStart { execute, fork };
 /// With WorkerStart::fork, takes the new process out of the supervisor's code.
@@ -35,9 +44,6 @@ class WorkerProcess {
   pid_t id_ = 0;
   std::optional<int> status_;
 };
-
-/// "It crashed with SIGSEGV (Segmentation fault).", from such a status.
-std::string describe_death(int status);
 
 /// While it lasts, the processes that a worker leaves behind become children of this one.
 class Orphans {
