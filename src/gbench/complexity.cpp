@@ -29,22 +29,11 @@ struct Fit {
 
 double height(BigO curve, const Family& family, benchmark::ComplexityN size) {
   const auto n = static_cast<double>(size);
-  switch (curve) {
-    case benchmark::oLogN:
-      return std::log2(n);
-    case benchmark::oN:
-      return n;
-    case benchmark::oNLogN:
-      return n * std::log2(n);
-    case benchmark::oNSquared:
-      return n * n;
-    case benchmark::oNCubed:
-      return n * n * n;
-    case benchmark::oLambda:
-      return family.complexity_curve != nullptr ? family.complexity_curve(size) : NAN;
-    default:
-      return 1;
+  if (curve == benchmark::oLambda) {
+    return family.complexity_curve != nullptr ? family.complexity_curve(size) : NAN;
   }
+  // In the order of curve_names.
+  return std::array{1.0, 1.0, n, n * n, n * n * n, std::log2(n), n * std::log2(n), 1.0}.at(curve);
 }
 
 /// Least squares, through the origin.

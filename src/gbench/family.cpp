@@ -36,17 +36,14 @@ void require_few(std::uint64_t count, std::string_view family) {
 
 Values sparse_range(std::string_view family, std::int64_t low, std::int64_t high, int multiplier) {
   require(multiplier >= 2, family, "a range's multiplier must be at least 2");
-  Values inner{0};
+  Values values{0};
   std::int64_t power = 1;
   do {
-    inner.insert(inner.end(), {-power, power});
+    values.insert(values.end(), {-power, power});
   } while (!__builtin_mul_overflow(power, multiplier, &power));
-  std::ranges::sort(inner);
-
-  Values values{low};
-  for (const std::int64_t value : inner) {
-    if (value > low && value < high) values.push_back(value);
-  }
+  std::erase_if(values, [&](std::int64_t value) { return value <= low || value >= high; });
+  values.push_back(low);
+  std::ranges::sort(values);
   if (high != low) values.push_back(high);
   return values;
 }

@@ -77,10 +77,7 @@ micro::Hooks hooks_for(const std::string& name, const Watchers& watchers) {
       hook->call(name, static_cast<benchmark::IterationCount>(iterations));
     };
   };
-  micro::Hooks hooks;
-  hooks.before = bind(watchers.before_loop);
-  hooks.after = bind(watchers.after_loop);
-  return hooks;
+  return {bind(watchers.before_loop), bind(watchers.after_loop)};
 }
 
 /// The totals of the last call.

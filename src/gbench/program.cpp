@@ -61,13 +61,8 @@ class Reporters {
   }
 
   void listen(micro::Listeners& listeners, std::span<const Instance> instances) const {
-    const auto to = [&](BenchmarkReporter* reporter) -> decltype(listeners.display) {
-      if (reporter == nullptr) return {};
-      return
-          [=](std::span<const micro::GoogleRow> rows) { report_rows(*reporter, rows, instances); };
-    };
-    listeners.display = to(display_);
-    listeners.file = to(file_);
+    if (display_ != nullptr) listeners.display = std::bind_front(report_rows, display_, instances);
+    if (file_ != nullptr) listeners.file = std::bind_front(report_rows, file_, instances);
   }
 
   /// Whether they want the cases to run.

@@ -15,8 +15,8 @@ micro::Options& options();
 
 /// Passes a session's rows to a suite's own reporter.
 /// `instances` are those that the rows' case indices refer to.
-void report_rows(benchmark::BenchmarkReporter& reporter, std::span<const micro::GoogleRow> rows,
-                 std::span<const Instance> instances);
+void report_rows(benchmark::BenchmarkReporter* reporter, std::span<const Instance> instances,
+                 std::span<const micro::GoogleRow> rows);
 
 /// A suite's code expects no exception, and may be built without.
 [[noreturn]] inline void exit_with(const std::exception& error) {

@@ -107,12 +107,12 @@ class RowWriter {
   std::vector<GoogleRow> rows;
 };
 
-void report_rows(benchmark::BenchmarkReporter& reporter, std::span<const GoogleRow> rows,
-                 std::span<const Instance> instances) {
+void report_rows(benchmark::BenchmarkReporter* reporter, std::span<const Instance> instances,
+                 std::span<const GoogleRow> rows) {
   std::vector<Reported> runs;
   for (const GoogleRow& row : rows) runs.push_back(to_reported(row, instances[row.case_index]));
-  reporter.ReportRuns(runs);
-  reporter.GetOutputStream().flush();
+  reporter->ReportRuns(runs);
+  reporter->GetOutputStream().flush();
 }
 
 }  // namespace weir::gbench

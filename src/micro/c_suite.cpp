@@ -8,12 +8,14 @@
 #include <weir/bench_detail.hpp>
 
 #include "core/c_calls.hpp"
+#include "core/require.hpp"
 #include "micro/front.hpp"
 #include "micro/session/session.hpp"
 #include "micro/session/streams.hpp"
 
 using weir::given;
 using weir::InputError;
+using weir::require;
 namespace micro = weir::micro;
 
 // NOLINTBEGIN(readability-identifier-naming): these are the C API's names.
@@ -84,9 +86,8 @@ void guarded(weir_case* bench, Work work) noexcept {
 }
 
 void expect_describing(const weir_suite& suite, std::string_view what) {
-  if (suite.progress != weir_suite::Progress::describing) {
-    throw InputError(fmt::format("{} must be given before the suite runs", what));
-  }
+  require(suite.progress == weir_suite::Progress::describing,
+          fmt::format("{} must be given before the suite runs", what));
 }
 
 micro::Case& description(weir_case* bench, std::string_view what) {
@@ -177,9 +178,8 @@ weir_suite* weir_suite_open_sized(int* argc, char** argv, const weir_defaults* d
                                   size_t size) {
   auto* const suite = new (std::nothrow) weir_suite;
   guarded(suite, [&] {
-    if (argc == nullptr || argv == nullptr || *argc < 1) {
-      throw InputError("a suite needs main()'s argc and argv");
-    }
+    require(argc != nullptr && argv != nullptr && *argc >= 1,
+            "a suite needs main()'s argc and argv");
     const weir_defaults chosen = weir::given_options(defaults, size);
     suite->session.emplace(micro::parse_options(*argc, argv, options_from(chosen)));
   });

@@ -44,8 +44,7 @@ void Loop::set_work(Work total, std::uint64_t iterations) {
   const auto each = [iterations](std::uint64_t sum) {
     return static_cast<double>(sum) / static_cast<double>(iterations);
   };
-  if (total.items > 0) measurement_.context.items = each(total.items);
-  if (total.bytes > 0) measurement_.context.bytes = each(total.bytes);
+  micro::set_work(measurement_, each(total.items), each(total.bytes));
 }
 
 }  // namespace detail

@@ -6,37 +6,28 @@
 
 #include <fmt/format.h>
 
-#include <weir/error.hpp>
-
+#include "core/require.hpp"
 #include "micro/counters/allocations.hpp"
 #include "micro/counters/event_groups.hpp"
 #include "micro/kind/keys.hpp"
 
 namespace weir::micro {
-namespace {
-
-bool uses_perf(const CounterChoice& choice) {
-  return !choice.perf_stat.empty() || !choice.perf_control.empty();
-}
-
-}  // namespace
 
 void check_counters(const CounterChoice& choice) {
   for (const std::string& name : choice.events) find_event(name);
-  if (!uses_perf(choice)) return;
-  if (!choice.events.empty()) {
-    throw InputError("--counters cannot be combined with --perf-stat or --perf-control");
-  }
+  if (!choice.uses_perf()) return;
+  require(choice.events.empty(),
+          "--counters cannot be combined with --perf-stat or --perf-control");
   check_perf(choice.perf_stat, choice.perf_control);
 }
 
 std::unique_ptr<Meter> make_meter(const CounterChoice& choice) {
-  if (uses_perf(choice)) return make_perf_meter(choice.perf_stat, choice.perf_control);
+  if (choice.uses_perf()) return make_perf_meter(choice.perf_stat, choice.perf_control);
   return make_counting_meter(choice.events);
 }
 
 std::vector<std::string> counter_notices(const CounterChoice& choice) {
-  if (uses_perf(choice)) return {};
+  if (choice.uses_perf()) return {};
   std::map<std::string, std::vector<std::string>> names_by_reason;
   for (const auto& [event, refusal] : open_events(choice.events).events) {
     if (!refusal.empty()) names_by_reason[refusal].push_back(event.name);

@@ -17,6 +17,8 @@ struct CounterChoice {
   std::string perf_stat;
   /// "CONTROL,ACK": the FIFOs of a `perf record` that the user started.
   std::string perf_control;
+
+  [[nodiscard]] bool uses_perf() const { return !perf_stat.empty() || !perf_control.empty(); }
 };
 
 /// Throws InputError for an unknown event, a missing perf, or events that it refuses. An event that

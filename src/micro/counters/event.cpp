@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include <weir/error.hpp>
+
+#include "core/text.hpp"
 
 namespace weir::micro {
 namespace {
@@ -54,11 +55,9 @@ std::optional<PerfEvent> find_generic_event(std::string_view name) {
       return PerfEvent{std::string{generic.name}, generic.type, {generic.config}};
     }
   }
-  PerfEvent raw{.name = stem, .type = PERF_TYPE_RAW, .for_any_core = true};
-  const char* const end = stem.data() + stem.size();
-  const auto [stop, error] = std::from_chars(stem.data() + 1, end, raw.config[0], 16);
-  if (stem[0] == 'r' && error == std::errc{} && stop == end) return raw;
-  return std::nullopt;
+  const auto code = parse_number<std::uint64_t>(stem.substr(1), 16);
+  if (stem[0] != 'r' || !code) return std::nullopt;
+  return PerfEvent{.name = stem, .type = PERF_TYPE_RAW, .config = {*code}, .for_any_core = true};
 }
 
 PerfEvent find_event(std::string_view name) {

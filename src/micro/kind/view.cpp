@@ -181,7 +181,7 @@ void view_micro(Report& report, const Measurements& all) {
                                           {"In one iteration", counts_in, Table::Content::text},
                                           {"Counters", counters_cell, Table::Content::text},
                                           runs_column()}));
-  if (!select(all, [](const Measurement& one) { return has_interval(*one.run); }).empty()) {
+  if (std::ranges::any_of(all, [](const Measurement* one) { return has_interval(*one->run); })) {
     section.introduction +=
         " The ± of a lone run, or of repetitions in one process, covers that process only; another "
         "can differ by more.";

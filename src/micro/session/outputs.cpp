@@ -36,12 +36,6 @@ std::size_t name_width(const Round& round, bool with_statistics) {
 
 }  // namespace
 
-void check_outputs(const Options& options) {
-  options.destination.check();
-  if (!options.benchmark_out.empty()) check_writable(options.benchmark_out);
-  options.destination.check_apart("--benchmark_out", options.benchmark_out);
-}
-
 Outputs::Outputs(const Options& options, const Round& round, Listeners listeners)
     : options_(options),
       round_(round),
@@ -175,14 +169,6 @@ std::string Outputs::file_contents() const {
          GoogleTable(name_width(round_, true), options_.counters_tabular).lines(filed_rows_);
 }
 
-void Outputs::finish_screen(const std::string& document) {
-  if (screen_ == Screen::document) display(document);
-  if (screen_ == Screen::json) display(to_google_json(context_, shown_rows_));
-  if (screen_ == Screen::csv) display(to_google_csv(shown_rows_));
-  if (has_interval_) display(report::interval_caveat);
-  for (const std::string& line : afterword_) remark(line);
-}
-
 void Outputs::finish(const Result& result) {
   const std::string document = screen_ == Screen::document ? to_json(result) : "";
   bool is_saved = false;
@@ -198,7 +184,12 @@ void Outputs::finish(const Result& result) {
     try_to([&] { destination_.save({program_invocation_short_name, result}, document); });
   }
   if (!rows_path_.empty()) try_to([&] { write_file(rows_path_, file_contents()); });
-  finish_screen(document);
+
+  if (screen_ == Screen::document) display(document);
+  if (screen_ == Screen::json) display(to_google_json(context_, shown_rows_));
+  if (screen_ == Screen::csv) display(to_google_csv(shown_rows_));
+  if (has_interval_) display(report::interval_caveat);
+  for (const std::string& line : afterword_) remark(line);
   if (trouble_.empty()) return;
   const bool is_shown = screen_ != Screen::silent && !screen_has_failed_;
   if (!is_saved && !is_shown) print_error(to_console(result));

@@ -10,9 +10,6 @@
 
 namespace weir::micro {
 
-/// Throws InputError if a file could not be written.
-void check_outputs(const Options& options);
-
 class Outputs {
  public:
   /// Prints what comes before the first case. Both `options` and `round` must outlast it.
@@ -42,7 +39,6 @@ class Outputs {
   [[nodiscard]] bool hides_repetitions(std::size_t index, bool on_screen) const;
   void show(std::span<const GoogleRow> rows);
   void file(std::span<const GoogleRow> rows);
-  void finish_screen(const std::string& document);
   [[nodiscard]] std::string file_contents() const;
 
   const Options& options_;

@@ -158,21 +158,16 @@ CompletedCase Round::complete(std::size_t index) {
   CompletedCase done{progress.runs, progress.rows,
                      statistics_of(progress.rows, cases_[index].statistics)};
   FamilyProgress& family = families_[progress.family];
-  if (++family.complete == family.members.size() && after_family_) {
-    for (GoogleRow& row : rows_after(family)) done.aggregates.push_back(std::move(row));
-  }
-  return done;
-}
+  if (++family.complete != family.members.size() || !after_family_) return done;
 
-std::vector<GoogleRow> Round::rows_after(const FamilyProgress& family) const {
   std::vector<Run> runs;
   std::vector<GoogleRow> rows;
-  for (const std::size_t index : family.members) {
-    const CaseProgress& progress = progress_[index];
-    runs.insert(runs.end(), progress.runs.begin(), progress.runs.end());
-    rows.insert(rows.end(), progress.rows.begin(), progress.rows.end());
+  for (const std::size_t member : family.members) {
+    std::ranges::copy(progress_[member].runs, std::back_inserter(runs));
+    std::ranges::copy(progress_[member].rows, std::back_inserter(rows));
   }
-  return after_family_(runs, rows);
+  std::ranges::move(after_family_(runs, rows), std::back_inserter(done.aggregates));
+  return done;
 }
 
 }  // namespace weir::micro

@@ -78,7 +78,6 @@ class Round {
   };
 
   CompletedCase complete(std::size_t index);
-  [[nodiscard]] std::vector<GoogleRow> rows_after(const FamilyProgress& family) const;
 
   std::vector<Case> cases_;
   const Options* options_;

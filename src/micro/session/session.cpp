@@ -1,11 +1,13 @@
 #include "micro/session/session.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
+#include <weir/report.hpp>
 
 #include "host/build_id.hpp"
 #include "micro/paired/side.hpp"
@@ -45,16 +47,17 @@ struct Session::State {
 
   /// A worker that has finished runs to take over goes on, though the disk has filled since.
   void check_files() const {
-    if (worker == nullptr || worker->has_recalled_all()) check_outputs(options);
+    if (worker != nullptr && !worker->has_recalled_all()) return;
+    options.destination.check();
+    if (!options.benchmark_out.empty()) check_writable(options.benchmark_out);
+    options.destination.check_apart("--benchmark_out", options.benchmark_out);
   }
 
   void open_outputs(Listeners listeners) {
     check_files();
     if (!std::exchange(has_given_notices, true)) {
       check_counters(options.counters);
-      for (std::string& notice : counter_notices(options.counters)) {
-        notices.push_back(std::move(notice));
-      }
+      std::ranges::move(counter_notices(options.counters), std::back_inserter(notices));
     }
     outputs.emplace(options, *round, std::move(listeners));
     for (const std::string& notice : std::exchange(notices, {})) outputs->notify(notice);
@@ -215,8 +218,8 @@ void Session::follow_up(const FollowUp& step) {
 }
 
 int Session::status() const {
-  return chosen().empty() || state_->follow_up_failed || state_->round.value().has_failure() ? 1
-                                                                                             : 0;
+  if (chosen().empty()) return 1;
+  return state_->follow_up_failed || state_->round.value().has_failure() ? 1 : 0;
 }
 
 int Session::report() {
