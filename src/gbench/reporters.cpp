@@ -12,7 +12,6 @@
 #include "host/streams.hpp"
 #include "micro/kind/google_benchmark.hpp"
 #include "micro/session/google_formats.hpp"
-#include "micro/session/google_row.hpp"
 
 namespace weir::gbench {
 namespace {

@@ -1,8 +1,6 @@
 /// Times one thread's samples, without their pauses and without the clock's own cost.
 #pragma once
 
-#include <optional>
-
 #include <weir/clock.hpp>
 
 #include "micro/engine/meter.hpp"

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "micro/kind/keys.hpp"
-#include "micro/session/google_row.hpp"
 #include "report/csv_field.hpp"
 #include "report/one_line.hpp"
 

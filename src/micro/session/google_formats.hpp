@@ -1,11 +1,10 @@
 /// Google Benchmark's formats: what they say about the machine, JSON, CSV and the console table.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
-#include <optional>
-#include <vector>
 #include "micro/session/google_row.hpp"
 #include "micro/session/options.hpp"
 

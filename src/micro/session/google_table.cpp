@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "micro/kind/console.hpp"
-#include "micro/session/google_row.hpp"
 #include "report/one_line.hpp"
 
 namespace weir::micro {

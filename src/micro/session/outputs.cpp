@@ -13,7 +13,6 @@
 #include "host/streams.hpp"
 #include "micro/kind/keys.hpp"
 #include "micro/session/google_formats.hpp"
-#include "micro/session/google_row.hpp"
 #include "micro/session/streams.hpp"
 
 namespace weir::micro {

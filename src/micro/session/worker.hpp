@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include <weir/clock.hpp>
 #include <weir/run.hpp>
