@@ -1,16 +1,15 @@
 #include "sweep/cell_runner.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
 #include <weir/report.hpp>
-#include <weir/units.hpp>
 
-#include "core/descriptor.hpp"
-#include "core/printable.hpp"
 #include "host/plugin.hpp"
 #include "host/process_ending.hpp"
 #include "sweep/command_line.hpp"

@@ -9,12 +9,10 @@
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
-#include <weir/report.hpp>
 
 #include "core/node.hpp"
 #include "report/command_line.hpp"
 #include "sweep/cell_runner.hpp"
-#include "sweep/command_line.hpp"
 #include "sweep/folder.hpp"
 
 namespace weir {

@@ -15,9 +15,6 @@ namespace weir::report {
 /// as "Server CPU" follow. Google Benchmark's context, under `google_benchmark`, gives rows too.
 std::vector<std::pair<std::string, std::string>> environment_rows(const Fields& environment);
 
-using weir::Advice;
-using weir::environment_advice;
-
 struct Difference {
   /// "cpu.governor". An item of a list goes by its name: "network.interfaces.eth0.mtu".
   std::string key;

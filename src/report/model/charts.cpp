@@ -1,7 +1,6 @@
 #include "report/model/charts.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <unordered_set>
 

@@ -11,7 +11,6 @@
 #include "report/kinds.hpp"
 #include "report/model/origin.hpp"
 #include "report/model/system.hpp"
-#include "report/model/tables.hpp"
 #include "report/planned_runs.hpp"
 #include "report/views/views.hpp"
 
