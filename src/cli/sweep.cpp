@@ -13,8 +13,8 @@
 #include "cli/terminal.hpp"
 #include "core/printable.hpp"
 #include "host/streams.hpp"
-#include "sweep/duration.hpp"
 #include "sweep/folder.hpp"
+#include "sweep/schedule.hpp"
 
 namespace weir::cli {
 namespace {

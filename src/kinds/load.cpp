@@ -16,8 +16,8 @@
 #include "fleet/kind/pairs.hpp"
 #include "kinds/result_file.hpp"
 #include "micro/kind/command.hpp"
+#include "report/environment/rows.hpp"
 #include "report/json.hpp"
-#include "report/same_system.hpp"
 #include "sweep/folder.hpp"
 #include "sweep/kind/keys.hpp"
 

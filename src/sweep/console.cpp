@@ -3,7 +3,6 @@
 #include <weir/sweep.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -13,7 +12,7 @@
 #include "report/kinds.hpp"
 #include "report/model/tables.hpp"
 #include "report/planned_runs.hpp"
-#include "sweep/duration.hpp"
+#include "sweep/schedule.hpp"
 
 namespace weir {
 namespace {
@@ -83,16 +82,6 @@ std::string limits_table(const std::vector<LimitCheck>& limits) {
 }
 
 }  // namespace
-
-std::string sweep::format_duration(Seconds time) {
-  if (time.count() < 9.95) return fmt::format("{:.1f} s", time.count());
-  const double seconds = std::round(time.count());
-  if (seconds < 60) return fmt::format("{:.0f} s", seconds);
-  const bool is_long = seconds >= 3600;
-  const double small = is_long ? std::round(seconds / 60) : seconds;
-  return fmt::format("{:.0f} {} {:.0f} {}", std::floor(small / 60), is_long ? "h" : "min",
-                     std::fmod(small, 60), is_long ? "min" : "s");
-}
 
 std::string to_console(const SweepResult& sweep) {
   const std::vector<Measurement> measurements = report::measurements_of(sweep.result.runs);

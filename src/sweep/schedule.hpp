@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "sweep/plan.hpp"
@@ -43,5 +44,8 @@ class TimeForecast {
   const SweepPlan* plan_;
   std::vector<Account> sections_;
 };
+
+/// "0.4 s", "42 s", "3 min 5 s", "2 h 10 min".
+std::string format_duration(Seconds time);
 
 }  // namespace weir::sweep

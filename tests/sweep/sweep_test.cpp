@@ -8,7 +8,7 @@
 
 #include "report/console/table.hpp"
 #include "report/model/measurement.hpp"
-#include "sweep/duration.hpp"
+#include "sweep/schedule.hpp"
 
 namespace weir {
 namespace {

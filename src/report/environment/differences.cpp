@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 #include <set>
+#include <type_traits>
 
 #include "core/node.hpp"
 #include "core/printable.hpp"
@@ -94,6 +96,37 @@ void drop_server_echoes(std::vector<Difference>& found) {
   });
 }
 
+bool is_identical(const Value& one, const Value& other) {
+  const auto equals_other = [&]<class T>(const T& data) {
+    const T* peer = std::get_if<T>(&other.data());
+    if (peer == nullptr) return false;
+    if constexpr (std::is_same_v<T, List>) {
+      return std::ranges::equal(data, *peer, is_identical);
+    } else if constexpr (std::is_same_v<T, Fields>) {
+      return std::ranges::equal(data, *peer, [](const auto& left, const auto& right) {
+        return left.first == right.first && is_identical(left.second, right.second);
+      });
+    } else {
+      return data == *peer;
+    }
+  };
+  return std::visit(equals_other, one.data());
+}
+
+/// What `one` has and `other` does not have just so. Between captures of one machine it is little.
+Fields without(const Fields& one, const Fields& other) {
+  Fields rest;
+  for (const auto& [key, value] : one) {
+    const Value* peer = other.find(key);
+    if (peer != nullptr && is_identical(value, *peer)) continue;
+    const auto* object = std::get_if<Fields>(&value.data());
+    const auto* peer_object = peer != nullptr ? std::get_if<Fields>(&peer->data()) : nullptr;
+    rest[key] =
+        object != nullptr && peer_object != nullptr ? without(*object, *peer_object) : value;
+  }
+  return rest;
+}
+
 }  // namespace
 
 std::vector<Difference> environment_differences(std::span<const Fields* const> environments) {
@@ -103,6 +136,20 @@ std::vector<Difference> environment_differences(std::span<const Fields* const> e
   compare("", roots, found);
   drop_server_echoes(found);
   return found;
+}
+
+bool is_same_system(const Fields& one, const Fields& other) {
+  Fields left = without(one, other);
+  Fields right = without(other, one);
+  // "./bench" and "bench" are one program.
+  for (Fields* side : {&left, &right}) {
+    Fields context = Node{*side}["google_benchmark"].fields();
+    const std::filesystem::path program = Node{context}["executable"].string();
+    if (program.empty()) continue;
+    context["executable"] = program.lexically_normal().string();
+    (*side)["google_benchmark"] = std::move(context);
+  }
+  return environment_differences(std::array{&left, &right}).empty();
 }
 
 }  // namespace weir::report

@@ -25,5 +25,7 @@ struct Difference {
 /// Leaves out what differs between any two captures, such as free memory. An object that only some
 /// have is one difference, with the value "present".
 std::vector<Difference> environment_differences(std::span<const Fields* const> environments);
+/// True if that would find none, but quick enough for thousands of files.
+bool is_same_system(const Fields& one, const Fields& other);
 
 }  // namespace weir::report

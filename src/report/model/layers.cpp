@@ -3,14 +3,26 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/post_order.hpp"
-
 namespace weir::report {
 namespace {
 
 constexpr std::size_t max_spots = 4000;
 
 using Adjacency = std::vector<std::vector<std::size_t>>;
+
+/// Each node comes after those that it leads to, unless that edge closes a cycle.
+std::vector<std::size_t> post_order(const Adjacency& leads_to) {
+  std::vector<bool> seen(leads_to.size());
+  std::vector<std::size_t> order;
+  const auto visit = [&](const auto& self, std::size_t node) -> void {
+    if (seen[node]) return;
+    seen[node] = true;
+    for (const std::size_t other : leads_to[node]) self(self, other);
+    order.push_back(node);
+  };
+  for (std::size_t node = 0; node < leads_to.size(); ++node) visit(visit, node);
+  return order;
+}
 
 /// Each node follows all that feed it. A source stands just before the first that it feeds.
 std::vector<std::size_t> layer_numbers(const FlowChart& chart) {

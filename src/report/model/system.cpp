@@ -6,12 +6,55 @@
 
 #include <fmt/format.h>
 
-#include "report/environment/rows.hpp"
-#include "report/model/origin.hpp"
+#include "core/node.hpp"
+#include "report/kinds.hpp"
 #include "report/planned_runs.hpp"
 
 namespace weir::report {
 namespace {
+
+/// As the name of a sweep's default folder does.
+bool begins_with_a_time(std::string_view label) {
+  constexpr std::string_view shape = "0000-00-00_00-00-00";
+  return std::ranges::equal(label.substr(0, shape.size()), shape, [](char letter, char wanted) {
+    return wanted == '0' ? letter >= '0' && letter <= '9' : letter == wanted;
+  });
+}
+
+std::string machine_of(Node environment) {
+  for (const Node& name : {environment["cpu"]["model"], environment["host_name"],
+                           environment["google_benchmark"]["host_name"]}) {
+    if (!name.text().empty()) return name.text();
+  }
+  return "";
+}
+
+/// "2027-01-01", or "2027-01-01 to 2027-01-03"; empty if no date was recorded.
+std::string days_of(std::span<const NamedResult> inputs) {
+  constexpr std::size_t day_length = 10;
+  std::set<std::string> days;
+  for (const NamedResult& input : inputs) {
+    const Node environment{input.result.environment};
+    std::string date = environment["date"].text();
+    if (date.empty()) date = environment["google_benchmark"]["date"].text();
+    if (date.empty()) continue;
+    days.insert(date.substr(0, day_length));
+    days.insert(date.substr(date.find('/') + 1, day_length));
+  }
+  if (days.empty()) return "";
+  return days.size() == 1 ? *days.begin() : *days.begin() + " to " + *days.rbegin();
+}
+
+/// The other end of the link runs: "same machine", or its names. Empty if there are no such runs.
+std::string servers_of(const Result& result) {
+  std::set<std::string> servers;
+  for (const Run& run : result.runs) {
+    const KnownKind* kind = find_kind(run.kind);
+    if (kind == nullptr || kind->peer == nullptr || run.status == Status::failed) continue;
+    if (!is_part_of_another(run)) servers.insert(kind->peer(run, result.environment));
+  }
+  return join_known({servers.begin(), servers.end()}, "; ");
+}
 
 Table with_input_columns(std::string title, std::string first,
                          std::span<const NamedResult> inputs) {
@@ -99,6 +142,23 @@ Table advice_table(std::span<const NamedResult> inputs) {
 }
 
 }  // namespace
+
+std::string title_of(std::span<const NamedResult> inputs) {
+  if (inputs.size() > 3) return counted(inputs.size(), "input");
+  std::vector<std::string> parts;
+  for (const NamedResult& input : inputs) {
+    if (!begins_with_a_time(input.label)) parts.push_back(input.label);
+  }
+  if (inputs.size() == 1 || parts.size() < inputs.size()) {
+    for (const NamedResult& input : inputs) {
+      const std::string machine = machine_of(Node{input.result.environment});
+      if (std::ranges::count(parts, machine) == 0) parts.push_back(machine);
+    }
+    parts.push_back(days_of(inputs));
+  }
+  const std::string title = join_known(parts, " · ");
+  return title.empty() && !inputs.empty() ? inputs.front().label : title;
+}
 
 std::vector<Difference> differences_among(std::span<const NamedResult> inputs) {
   std::vector<const Fields*> environments;

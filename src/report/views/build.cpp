@@ -9,7 +9,6 @@
 #include "core/node.hpp"
 #include "report/command_line.hpp"
 #include "report/kinds.hpp"
-#include "report/model/origin.hpp"
 #include "report/model/system.hpp"
 #include "report/planned_runs.hpp"
 #include "report/views/views.hpp"
