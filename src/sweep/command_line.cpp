@@ -1,6 +1,8 @@
 #include "sweep/command_line.hpp"
 
+#include <algorithm>
 #include <future>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -9,7 +11,6 @@
 
 #include "host/cpus.hpp"
 #include "host/process.hpp"
-#include "sweep/option_table.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::sweep {
@@ -19,6 +20,43 @@ namespace {
 constexpr double assumed_whole = 1e9;
 /// To start a process and a link, and to store the result.
 constexpr Seconds overhead{0.05};
+
+/// A command's options, as a plan sets them.
+class OptionTable final : public Arguments {
+ public:
+  /// Sets an option, and returns the arguments that would do the same. `false` leaves it out or,
+  /// if it has an opposite ("--no-offload"), sets that. Throws InputError.
+  std::vector<std::string> set(const PlanValue& setting) {
+    const std::string key = canonical(setting.key);
+    const std::string text = setting.text();
+    const bool* truth = std::get_if<bool>(&setting.scalar.data());
+    const auto option =
+        std::ranges::find(options(), truth != nullptr && !*truth ? "no-" + key : key,
+                          [](const DeclaredOption& one) { return option_key(one.name()); });
+    if (option == options().end()) return {};
+
+    try {
+      if (!option->takes_value && truth == nullptr)
+        throw InputError("write true or false, unquoted");
+      if (option->takes_value && truth != nullptr) throw InputError("it needs a value, not true");
+      if (option->is_positional() && text.starts_with('-')) throw InputError("it begins with -");
+      for (const std::string& other : option->excludes) {
+        if (given_.contains(other))
+          throw InputError(fmt::format("it cannot go with \"{}\"", option_key(other)));
+      }
+      option->set(text);
+    } catch (const InputError& error) {
+      setting.place.refuse(fmt::format("{}: {}", setting.key, error.what()));
+    }
+    given_.insert(option->name());
+    if (!option->takes_value) return {option->name()};
+    if (option->is_positional()) return {text};
+    return {option->name(), text};
+  }
+
+ private:
+  std::set<std::string> given_;
+};
 
 std::string substitute(const PlanValue& argument,
                        const std::function<std::string(const std::string&)>& value_of) {

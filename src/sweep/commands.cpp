@@ -4,7 +4,7 @@
 
 #include "link/arguments.hpp"
 #include "link/kind/keys.hpp"
-#include "sweep/option_table.hpp"
+#include "sweep/spelling.hpp"
 
 namespace weir::sweep {
 namespace {
@@ -22,9 +22,11 @@ MeasuringCommand command(const Kind& kind, void (*declare)(Arguments&, Options&)
 }  // namespace
 
 std::vector<std::string> MeasuringCommand::keys() const {
-  OptionTable table;
-  declare(table);
-  return table.keys();
+  Arguments arguments;
+  declare(arguments);
+  std::vector<std::string> all;
+  for (const DeclaredOption& option : arguments.options()) all.push_back(option_key(option.name()));
+  return all;
 }
 
 const std::vector<MeasuringCommand>& measuring_commands() {

@@ -44,6 +44,10 @@ std::string canonical(std::string_view key) {
   return plain;
 }
 
+std::string option_key(std::string_view name) {
+  return canonical(name.substr(name.find_first_not_of('-')));
+}
+
 std::string suggest(std::string_view typed, const std::vector<std::string>& known,
                     std::string_view otherwise) {
   const std::string plain = canonical(typed.substr(0, 64));
