@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
@@ -13,6 +12,8 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+
+#include "core/text.hpp"
 
 namespace weir {
 namespace {
@@ -59,14 +60,12 @@ Clock::Clock() : uses_counter_(counter_is_usable()) {
   if (!uses_counter_) return;
 
   // From a Weir that has started this process, and has calibrated already.
-  if (const char* given = std::getenv("WEIR_TICKS_PER_SECOND")) {
-    const std::string_view text = given;
-    if (double rate = 0;
-        std::from_chars(text.begin(), text.end(), rate).ptr == text.end() && rate >= 1) {
-      ticks_per_second_ = rate;
-      nanoseconds_per_tick_ = 1e9 / rate;
-      return;
-    }
+  const char* given = std::getenv("WEIR_TICKS_PER_SECOND");
+  if (const double rate = parse_number<double>(given != nullptr ? given : "").value_or(0);
+      rate >= 1) {
+    ticks_per_second_ = rate;
+    nanoseconds_per_tick_ = 1e9 / rate;
+    return;
   }
 
   // Both clocks at one moment, as the mean of the tighter half of many tries: no interrupt fell

@@ -26,10 +26,8 @@ Node Node::operator[](std::string_view key) const {
 std::vector<Node> Node::items() const { return {list().begin(), list().end()}; }
 
 std::vector<std::pair<std::string_view, Node>> Node::entries() const {
-  std::vector<std::pair<std::string_view, Node>> entries;
-  if (!is_object()) return entries;
-  for (const auto& [key, value] : *fields_) entries.emplace_back(key, Node{value});
-  return entries;
+  if (!is_object()) return {};
+  return {fields_->begin(), fields_->end()};
 }
 
 std::string Node::absence() const {

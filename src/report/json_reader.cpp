@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 
@@ -129,22 +128,15 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
   }
   /// Converted here, since the library's own conversion is not exact.
   bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
-    const char* end = text + size;
-    const bool has_digits = size > 0 && end[-1] >= '0' && end[-1] <= '9';
+    const std::string_view number{text, size};
+    const bool has_digits = size > 0 && number.back() >= '0' && number.back() <= '9';
     if (has_digits && skipping_) return add({});
-    std::int64_t whole = 0;
-    if (const auto [stop, error] = std::from_chars(text, end, whole);
-        stop == end && error == std::errc{}) {
-      return add(whole);
+    if (const auto whole = parse_number<std::int64_t>(number)) return add(*whole);
+    const auto real = parse_number<double>(number);
+    if (!real || (!std::isfinite(*real) && (!options_->allow_non_finite || is_streaming()))) {
+      refuse(fmt::format("{:.40} is not a number that JSON can hold", number));
     }
-    double real = 0;
-    const auto [stop, error] = std::from_chars(text, end, real);
-    if (stop != end || error != std::errc{} ||
-        (!std::isfinite(real) && (!options_->allow_non_finite || is_streaming()))) {
-      refuse(
-          fmt::format("{:.40} is not a number that JSON can hold", std::string_view{text, size}));
-    }
-    return add(real);
+    return add(*real);
   }
 
   bool StartArray() { return open(false); }

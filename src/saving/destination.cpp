@@ -10,10 +10,9 @@
 
 #include <weir/environment.hpp>
 
-#include "core/arguments.hpp"
+#include "core/command_words.hpp"
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
-#include "core/text.hpp"
 #include "host/variable.hpp"
 #include "report/file.hpp"
 #include "saving/earlier.hpp"
@@ -135,12 +134,11 @@ bool is_document(const fs::path& file) { return report_for(file) == nullptr; }
 void Destination::declare_files(Arguments& arguments, const std::string& out_help) {
   arguments.group(output_group);
   arguments.option("--out", "FILE...", out_help, [this](const std::string& typed) {
-    require(!typed.empty(), "it is empty");
     require(!typed.starts_with("--") && (!typed.starts_with('-') || ending_of(typed).size() > 1),
             fmt::format("it needs a file, and \"{0}\" reads as an option; write ./{0}, or "
                         "/dev/stdout",
                         typed));
-    files.emplace_back(typed);
+    files.emplace_back(not_empty(typed));
   });
   arguments.flag("--force", "Replace a file even if it is not one of Weir's", force);
   arguments.flag("--anonymous", "Leave out host and user names, addresses and home folders",
@@ -209,9 +207,8 @@ void Destination::save_text(const std::string& text) const {
 }
 
 Destination checked_destination(const fs::path& file, Endings endings) {
-  const std::string answer = lower_case(host::variable("WEIR_FORCE"));
-  Destination destination{.files = {file},
-                          .force = !answer.empty() && !has_word("0 f n false no off", answer)};
+  const std::string answer{host::variable("WEIR_FORCE")};
+  Destination destination{.files = {file}, .force = !answer.empty() && is_yes(answer)};
   destination.check({}, endings);
   destination.make_absolute();
   return destination;

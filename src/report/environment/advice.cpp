@@ -46,7 +46,7 @@ void advise_on_processor(Advices& advice, Node cpu) {
         {fmt::format("The CPU governor is {}, so the clock rate changes with the load.", governor),
          set_governor});
   }
-  if (cpu["turbo"].boolean() == true) {
+  if (cpu["turbo"].is_true()) {
     advice.push_back(
         {"Turbo is on, so the clock rate changes with heat and with other cores' work.",
          cpu["turbo_switch"].text() == "intel_pstate/no_turbo"
@@ -55,7 +55,7 @@ void advise_on_processor(Advices& advice, Node cpu) {
              ? write_to("/sys/devices/system/cpu/cpufreq/boost", "0")
              : write_to("/sys/devices/system/cpu/cpufreq/policy*/boost", "0")});
   }
-  if (cpu["smt"].boolean() == true && cpu["smt_control"].text() == "on") {
+  if (cpu["smt"].is_true() && cpu["smt_control"].text() == "on") {
     advice.push_back({"SMT is on, so a thread's speed depends on what shares its core.",
                       write_to("/sys/devices/system/cpu/smt/control", "off")});
   }
@@ -100,7 +100,7 @@ void advise_on_system(Advices& advice, Node machine) {
                         v1 ? "-1" : "max")});
   }
   const Node memory = machine["memory"];
-  if (machine["numa"].items().size() > 1 && memory["numa_balancing"].boolean() == true) {
+  if (machine["numa"].items().size() > 1 && memory["numa_balancing"].is_true()) {
     advice.push_back({"NUMA balancing is on: the kernel unmaps and moves pages during a run.",
                       "sudo sysctl -w kernel.numa_balancing=0"});
   }
@@ -186,7 +186,7 @@ void advise_on_slot(Advices& advice, Node nic, const std::string& name) {
 }
 
 void advise_on_interface(Advices& advice, Node nic) {
-  if (nic["kind"].text() != "hardware" || nic["up"].boolean() != true) return;
+  if (nic["kind"].text() != "hardware" || !nic["up"].is_true()) return;
   const std::string name = plain(nic["name"], "INTERFACE");
   if (nic["duplex"].text() == "half") {
     advice.push_back({name + " runs at half duplex.", "sudo ethtool -s " + name + " autoneg on"});
@@ -211,7 +211,7 @@ Advices advice_for(Node machine) {
   advise_on_system(advice, machine);
   advise_on_sockets(advice, machine["network"]["sysctls"]);
   for (const Node& nic : machine["network"]["interfaces"].items()) advise_on_interface(advice, nic);
-  if (machine["google_benchmark"]["cpu_scaling_enabled"].boolean() == true) {
+  if (machine["google_benchmark"]["cpu_scaling_enabled"].is_true()) {
     advice.push_back(
         {"CPU frequency scaling is on, so the clock rate changes with the load.", set_governor});
   }

@@ -73,7 +73,7 @@ std::string describe_interface(Node nic) {
                                        {"USO", "tx-udp-segmentation"},
                                        {"GRO", "rx-gro"},
                                        {"LRO", "rx-lro"}}) {
-    if (nic["offloads"][feature].boolean() == true) offloads.emplace_back(label);
+    if (nic["offloads"][feature].is_true()) offloads.emplace_back(label);
   }
   // The speed that these claim is a constant, and no limit.
   const bool has_speed = nic["kind"].text() != "veth" && nic["kind"].text() != "tun";
@@ -86,108 +86,103 @@ std::string describe_interface(Node nic) {
                      phrase("node {}", nic["pci"]["numa_node"])});
 }
 
-class SystemRows {
- public:
-  /// Where there is no text, the row gives the reason that `source` holds, or is left out.
-  void add(std::string label, std::string text, Node source = {}) {
-    if (text.empty()) text = phrase("unknown: {}", source.absence());
-    if (!text.empty()) rows.emplace_back(std::move(label), std::move(text));
-  }
-
-  Rows rows;
-};
-
-void add_processor(SystemRows& table, Node cpu) {
-  table.add("CPU", join_known({cpu["model"].text(), cpu["architecture"].text()}), cpu);
-  const bool confined = cpu["allowed_count"].number() < cpu["online"].number();
-  table.add("Cores",
-            join_known({known_count(cpu["packages"], "package"), known_count(cpu["cores"], "core"),
-                        known_count(cpu["online"], "thread"), on_or_off("SMT", cpu["smt"]),
-                        confined ? phrase("allowed {}", cpu["allowed"]) : "",
-                        phrase("isolated {}", unless_none(cpu["isolated"])),
-                        phrase("tickless {}", unless_none(cpu["nohz_full"]))}));
-  table.add("Caches",
-            each(cpu["caches"].items(),
-                 [](Node cache) {
-                   return join_known({cache["name"].text(), bytes(cache["size_bytes"])}, " ");
-                 }),
-            cpu["caches"]);
-  table.add("Frequency",
-            join_known({join_known({gigahertz(cpu["min_hz"]), gigahertz(cpu["max_hz"])}, " to "),
-                        phrase("governor {}", cpu["governor"]), cpu["frequency_driver"].text(),
-                        on_or_off("turbo", cpu["turbo"])}),
-            cpu["governor"]);
+/// Where there is no text, the row gives the reason that `source` holds, or is left out.
+void add_row(Rows& rows, std::string label, std::string text, Node source = {}) {
+  if (text.empty()) text = phrase("unknown: {}", source.absence());
+  if (!text.empty()) rows.emplace_back(std::move(label), std::move(text));
 }
 
-void add_memory(SystemRows& table, Node machine) {
+void add_processor(Rows& rows, Node cpu) {
+  add_row(rows, "CPU", join_known({cpu["model"].text(), cpu["architecture"].text()}), cpu);
+  const bool confined = cpu["allowed_count"].number() < cpu["online"].number();
+  add_row(rows, "Cores",
+          join_known({known_count(cpu["packages"], "package"), known_count(cpu["cores"], "core"),
+                      known_count(cpu["online"], "thread"), on_or_off("SMT", cpu["smt"]),
+                      confined ? phrase("allowed {}", cpu["allowed"]) : "",
+                      phrase("isolated {}", unless_none(cpu["isolated"])),
+                      phrase("tickless {}", unless_none(cpu["nohz_full"]))}));
+  add_row(rows, "Caches",
+          each(cpu["caches"].items(),
+               [](Node cache) {
+                 return join_known({cache["name"].text(), bytes(cache["size_bytes"])}, " ");
+               }),
+          cpu["caches"]);
+  add_row(rows, "Frequency",
+          join_known({join_known({gigahertz(cpu["min_hz"]), gigahertz(cpu["max_hz"])}, " to "),
+                      phrase("governor {}", cpu["governor"]), cpu["frequency_driver"].text(),
+                      on_or_off("turbo", cpu["turbo"])}),
+          cpu["governor"]);
+}
+
+void add_memory(Rows& rows, Node machine) {
   const Node memory = machine["memory"];
   const std::size_t nodes = machine["numa"].items().size();
-  table.add("Memory",
-            join_known({bytes(memory["total_bytes"]),
-                        nodes > 0 ? known_count(Node{Value{nodes}}, "NUMA node") : "",
-                        phrase("swap {}", bytes(memory["swap_bytes"]))}),
-            memory["total_bytes"]);
+  add_row(rows, "Memory",
+          join_known({bytes(memory["total_bytes"]),
+                      nodes > 0 ? known_count(Node{Value{nodes}}, "NUMA node") : "",
+                      phrase("swap {}", bytes(memory["swap_bytes"]))}),
+          memory["total_bytes"]);
   const std::string reserved = each(memory["huge_pages"].items(), [](Node pool) {
     return pool["total"].number() > 0 ? pool["total"].text() + " x " + bytes(pool["size_bytes"])
                                       : "";
   });
   const bool none = reserved.empty() && !memory["huge_pages"].items().empty();
-  table.add("Huge pages",
-            join_known({none ? "none reserved" : reserved,
-                        phrase("transparent: {}", memory["transparent_huge_pages"])}));
+  add_row(rows, "Huge pages",
+          join_known({none ? "none reserved" : reserved,
+                      phrase("transparent: {}", memory["transparent_huge_pages"])}));
 }
 
-void add_system(SystemRows& table, Node machine) {
-  table.add("OS", machine["os"]["name"].text(), machine["os"]["name"]);
-  table.add("Kernel", machine["kernel"]["release"].text());
+void add_system(Rows& rows, Node machine) {
+  add_row(rows, "OS", machine["os"]["name"].text(), machine["os"]["name"]);
+  add_row(rows, "Kernel", machine["kernel"]["release"].text());
   const Node hypervisor = machine["virtualisation"]["hypervisor"];
   const std::string layers =
       join_known({phrase("virtual machine ({})", unless_none(hypervisor)),
                   phrase("container ({})", unless_none(machine["virtualisation"]["container"]))});
-  table.add("Virtualisation", layers.empty() ? phrase("{} detected", hypervisor) : layers,
-            hypervisor);
+  add_row(rows, "Virtualisation", layers.empty() ? phrase("{} detected", hypervisor) : layers,
+          hypervisor);
   const Node cgroup = machine["cgroup"];
-  table.add("Cgroup limits", join_known({known_count(cgroup["cpu_limit_cores"], "core"),
-                                         bytes(cgroup["memory_limit_bytes"]),
-                                         known_count(cgroup["task_limit"], "task")}));
+  add_row(
+      rows, "Cgroup limits",
+      join_known({known_count(cgroup["cpu_limit_cores"], "core"),
+                  bytes(cgroup["memory_limit_bytes"]), known_count(cgroup["task_limit"], "task")}));
   const Node clock = machine["clock"];
-  table.add("Clock",
-            join_known(
-                {join_known({clock["source"].text(), gigahertz(clock["ticks_per_second"])}, " at "),
-                 phrase("the kernel uses {}", clock["kernel_source"])}));
+  add_row(rows, "Clock",
+          join_known(
+              {join_known({clock["source"].text(), gigahertz(clock["ticks_per_second"])}, " at "),
+               phrase("the kernel uses {}", clock["kernel_source"])}));
   const Node iommu = machine["iommu"];
-  table.add("IOMMU",
-            iommu["enabled"].boolean() == false
-                ? "off"
-                : join_known({iommu["enabled"].boolean() ? "on" : "",
-                              phrase("{} domain", iommu["domain"])}),
-            iommu);
+  add_row(rows, "IOMMU",
+          iommu["enabled"].boolean() == false ? "off"
+                                              : join_known({iommu["enabled"].boolean() ? "on" : "",
+                                                            phrase("{} domain", iommu["domain"])}),
+          iommu);
 }
 
-void add_devices(SystemRows& table, Node machine) {
+void add_devices(Rows& rows, Node machine) {
   constexpr int most_virtual = 4;
   const Node network = machine["network"];
   double unlisted = network["interfaces_left_out"].number().value_or(0);
   int virtual_ones = 0;
   for (const Node& nic : network["interfaces"].items()) {
     if (nic["kind"].text() == "hardware" ||
-        (nic["up"].boolean() == true && ++virtual_ones <= most_virtual)) {
-      table.add("NIC " + nic["name"].text(), describe_interface(nic));
+        (nic["up"].is_true() && ++virtual_ones <= most_virtual)) {
+      add_row(rows, "NIC " + nic["name"].text(), describe_interface(nic));
     } else {
       ++unlisted;
     }
   }
-  table.add("Other NICs", unlisted > 0 ? fmt::format("{:.0f} not shown", unlisted) : "",
-            network["interfaces"]);
+  add_row(rows, "Other NICs", unlisted > 0 ? fmt::format("{:.0f} not shown", unlisted) : "",
+          network["interfaces"]);
   for (const Node& device : machine["rdma"].items()) {
     const std::string ports = each(device["ports"].items(), [](Node port) {
       return join_known({phrase("port {}", port["name"]), port["link_layer"].text(),
                          port["state"].text(), bit_rate(port["bits_per_second"])},
                         " ");
     });
-    table.add("RDMA " + device["name"].text(),
-              join_known({device["model"].text(), phrase("firmware {}", device["firmware"]), ports,
-                          pci_link(device["pci"])}));
+    add_row(rows, "RDMA " + device["name"].text(),
+            join_known({device["model"].text(), phrase("firmware {}", device["firmware"]), ports,
+                        pci_link(device["pci"])}));
   }
   std::map<std::string, int> gpus;
   for (const Node& gpu : machine["gpus"].items()) {
@@ -202,42 +197,43 @@ void add_devices(SystemRows& table, Node machine) {
   for (const auto& [kind, count] : gpus) {
     kinds.push_back(count > 1 ? fmt::format("{} x {}", count, kind) : kind);
   }
-  table.add("GPU", join_known(kinds, "; "));
+  add_row(rows, "GPU", join_known(kinds, "; "));
 }
 
-void add_google_benchmark(SystemRows& table, Node context) {
-  table.add("Host", context["host_name"].text());
-  table.add("CPU", gigahertz(context["mhz_per_cpu"], 1e6));
-  table.add("Cores", known_count(context["num_cpus"], "thread"));
-  table.add(
-      "Caches", each(context["caches"].items(), [](Node cache) {
-        const std::string type = cache["type"].text();
-        const char* suffix = type == "Data" ? "d" : type == "Instruction" ? "i" : "";
-        return join_known({phrase("L{}", cache["level"]) + suffix, bytes(cache["size"])}, " ");
-      }));
-  table.add("Frequency", on_or_off("scaling", context["cpu_scaling_enabled"]));
-  table.add("Load average", context["load_avg"].text());
-  table.add("Program", context["executable"].text());
-  table.add("Date", context["date"].text());
-  table.add("Google Benchmark", join_known({context["library_version"].text(),
-                                            phrase("{} build", context["library_build_type"])}));
+void add_google_benchmark(Rows& rows, Node context) {
+  add_row(rows, "Host", context["host_name"].text());
+  add_row(rows, "CPU", gigahertz(context["mhz_per_cpu"], 1e6));
+  add_row(rows, "Cores", known_count(context["num_cpus"], "thread"));
+  add_row(rows, "Caches", each(context["caches"].items(), [](Node cache) {
+            const std::string type = cache["type"].text();
+            const char* suffix = type == "Data" ? "d" : type == "Instruction" ? "i" : "";
+            return join_known({phrase("L{}", cache["level"]) + suffix, bytes(cache["size"])}, " ");
+          }));
+  add_row(rows, "Frequency", on_or_off("scaling", context["cpu_scaling_enabled"]));
+  add_row(rows, "Load average", context["load_avg"].text());
+  add_row(rows, "Program", context["executable"].text());
+  add_row(rows, "Date", context["date"].text());
+  add_row(rows, "Google Benchmark",
+          join_known({context["library_version"].text(),
+                      phrase("{} build", context["library_build_type"])}));
 }
 
 Rows rows_of(Node machine) {
-  SystemRows table;
-  table.add("Host", machine["host_name"].text());
-  table.add(
-      "Machine",
+  Rows rows;
+  add_row(rows, "Host", machine["host_name"].text());
+  add_row(
+      rows, "Machine",
       join_known({machine["machine"]["vendor"].text(), machine["machine"]["product"].text()}, " "));
-  add_processor(table, machine["cpu"]);
-  add_memory(table, machine);
-  add_system(table, machine);
-  add_devices(table, machine);
+  add_processor(rows, machine["cpu"]);
+  add_memory(rows, machine);
+  add_system(rows, machine);
+  add_devices(rows, machine);
   const Node weir = machine["weir"];
-  table.add("Weir", join_known({weir["version"].text(), weir["compiler"].text(),
-                                phrase("{} build", weir["build_type"])}));
-  add_google_benchmark(table, machine["google_benchmark"]);
-  return std::move(table.rows);
+  add_row(rows, "Weir",
+          join_known({weir["version"].text(), weir["compiler"].text(),
+                      phrase("{} build", weir["build_type"])}));
+  add_google_benchmark(rows, machine["google_benchmark"]);
+  return rows;
 }
 
 }  // namespace

@@ -146,10 +146,9 @@ void view_side_by_side(Report& report, const Measurements& all) {
        .title = "Side by side",
        .introduction =
            "A change is beyond the noise if the interval of its ratio excludes 1. The intervals "
-           "hold "
-           "for all rows together, with 95% confidence. To narrow them, put the results of several "
-           "processes in a folder for each input. A change in the machine between the inputs looks "
-           "like any other change.",
+           "hold for all rows together, with 95% confidence. To narrow them, put the results of "
+           "several processes in a folder for each input. A change in the machine between the "
+           "inputs looks like any other change.",
        .tables = {std::move(table)}});
 }
 
