@@ -77,12 +77,12 @@ class CompareCommand final : public Command {
     require(!old_.empty() && !new_.empty(), "give the old side and the new one; see --help");
     destination_.check(std::array<fs::path, 2>{old_, new_}, saving::Endings::known);
     options_.anonymous = destination_.anonymous;
-    NamedResult named{"comparison"};
+    NamedResult named{std::string{compare::comparison_kind().name}};
     Result& result = named.result;
     try {
       result = measure();
     } catch (const MeasureError& error) {
-      return deliver_failure(destination_, "comparison", error);
+      return deliver_failure(destination_, compare::comparison_kind().name, error);
     }
     if (!deliver(destination_, named, [&] { return to_console(result); }) || !is_whole(result)) {
       return Exit::could_not_measure;

@@ -21,8 +21,8 @@ Exit exit_for(const Result& result) {
                                 : Exit::valid;
 }
 
-Result failure(const std::string& kind, const std::string& name, const std::exception& error) {
-  Run run{kind, name, Status::failed, {error.what()}};
+Result failure(std::string_view kind, std::string_view name, const std::exception& error) {
+  Run run{std::string{kind}, std::string{name}, Status::failed, {error.what()}};
   run.process_id = getpid();
   if (const auto host = typed_value("HOST")) run.parameters["host"] = *host;
   return {environment(), {run}};
@@ -54,10 +54,10 @@ bool deliver(const Destination& destination, NamedResult& named,
   return is_saved;
 }
 
-Exit deliver_failure(const Destination& destination, const std::string& kind,
+Exit deliver_failure(const Destination& destination, std::string_view kind,
                      const std::exception& error) {
   complain(error.what());
-  NamedResult named{kind, failure(kind, kind, error)};
+  NamedResult named{std::string{kind}, failure(kind, kind, error)};
   deliver(destination, named, [] { return ""; });
   return Exit::could_not_measure;
 }

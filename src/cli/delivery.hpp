@@ -10,7 +10,7 @@ using saving::Destination;
 
 Exit exit_for(const Result& result);
 /// One failed run, to stand where a result was to be, so that an older one cannot pass for today's.
-Result failure(const std::string& kind, const std::string& name, const std::exception& error);
+Result failure(std::string_view kind, std::string_view name, const std::exception& error);
 /// Gives each run the detail `command`: the arguments that take it again.
 void add_command(Result& result);
 
@@ -22,7 +22,7 @@ bool try_to(const std::function<void()>& save);
 bool deliver(const Destination& destination, NamedResult& named,
              const std::function<std::string()>& text);
 /// Complains, and delivers the failure() of a command that has no other result.
-Exit deliver_failure(const Destination& destination, const std::string& kind,
+Exit deliver_failure(const Destination& destination, std::string_view kind,
                      const std::exception& error);
 
 }  // namespace weir::cli

@@ -68,7 +68,7 @@ class FleetCommand final : public Command {
       const auto status = static_cast<Exit>(exit_status(error));
       if (!kept_.empty()) settle_earlier(false);
       if (speaks() && status == Exit::could_not_measure && !has_begun_) {
-        return deliver_failure(destination_, "fleet", error);
+        return deliver_failure(destination_, fleet::fleet_kind().name, error);
       }
       complain(error.what());
       return status;
@@ -95,7 +95,7 @@ class FleetCommand final : public Command {
     const Exit status = fleet_exit(found);
     Destination others = destination_;
     std::erase(others.files, options_.out);
-    const NamedResult named{"fleet", std::move(found.result)};
+    const NamedResult named{std::string{fleet::fleet_kind().name}, std::move(found.result)};
     const bool is_saved = try_to([&] { others.save(named); });
     const auto summary = [&] { return to_console(named.result); };
     if (!destination_.json && !destination_.takes_stdout()) print_result(summary(), summary);

@@ -9,6 +9,7 @@
 #include "cli/typed_command.hpp"
 #include "core/require.hpp"
 #include "link/arguments.hpp"
+#include "link/kind/keys.hpp"
 
 namespace weir::cli {
 namespace {
@@ -57,14 +58,14 @@ class LinkCommand : public Command {
   }
 
   /// Checks the files, measures, and delivers.
-  Exit measure(const std::string& transport, const std::function<Result()>& take,
+  Exit measure(const Kind& kind, const std::string& transport, const std::function<Result()>& take,
                const ConsoleOptions& console = {}) const {
     check(destination_);
     NamedResult named{transport};
     try {
       named.result = take();
     } catch (const MeasureError& error) {
-      named.result = failure(help().name, transport, error);
+      named.result = failure(kind.name, transport, error);
     }
     add_command(named.result);
     // Already now, for the notes that go to stderr.
@@ -105,7 +106,7 @@ class ThroughputCommand final : public LinkCommand {
   }
 
   Exit run() override {
-    return measure(options_.transport,
+    return measure(link::throughput_kind(), options_.transport,
                    [this] { return measure_throughput(options_, watch_from_terminal()); });
   }
 
@@ -143,7 +144,7 @@ class LatencyCommand final : public LinkCommand {
       }
       return result;
     };
-    const Exit status = measure(options_.transport, take, options_.console);
+    const Exit status = measure(link::latency_kind(), options_.transport, take, options_.console);
     return is_saved ? status : Exit::could_not_measure;
   }
 
@@ -169,7 +170,7 @@ class CapacityCommand final : public LinkCommand {
   }
 
   Exit run() override {
-    return measure(options_.transport,
+    return measure(link::capacity_kind(), options_.transport,
                    [this] { return measure_capacity(options_, watch_from_terminal()); });
   }
 

@@ -14,6 +14,7 @@
 #include "core/require.hpp"
 #include "host/credentials/masks.hpp"
 #include "host/die_of.hpp"
+#include "pipeline/kind/keys.hpp"
 #include "report/file.hpp"
 
 namespace weir::cli {
@@ -78,7 +79,7 @@ class PipeCommand final : public Command {
   /// False if the file or the report could not be written.
   [[nodiscard]] bool deliver(Run run) const {
     const bool has_file = !destination_.files.empty();
-    NamedResult named{"pipeline", {{}, {std::move(run)}}};
+    NamedResult named{std::string{pipeline::pipeline_kind().name}, {{}, {std::move(run)}}};
     Result& result = named.result;
     add_command(result);
     if (has_file || destination_.json || destination_.anonymous) result.environment = environment();
