@@ -1,4 +1,4 @@
-#include "cli/completion.hpp"
+#include "cli/outline.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,10 +7,31 @@
 #include <weir/environment.hpp>
 
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
 #include "core/kind.hpp"
 
 namespace weir::cli {
+namespace {
+
+std::vector<std::string> typed_words;
+Keyed<std::string> typed_values;
+
+}  // namespace
+
+void keep_typed_command(const std::string& name, std::span<const GivenOption> given) {
+  typed_words = {"weir", name};
+  for (const GivenOption& one : given) {
+    if (one.option->group == output_group) continue;
+    if (!one.option->is_positional()) typed_words.push_back(one.source);
+    if (one.option->takes_value) typed_words.push_back(typed_values[one.source] = one.value);
+  }
+}
+
+std::vector<std::string> typed_command() { return typed_words; }
+
+std::optional<std::string> typed_value(const std::string& name) {
+  const std::string* value = typed_values.find(name);
+  return value != nullptr ? std::optional{*value} : std::nullopt;
+}
 
 Exit exit_for(const Result& result) {
   const auto has = [&](Status status) {
@@ -29,8 +50,7 @@ Result failure(std::string_view kind, std::string_view name, const std::exceptio
 }
 
 void add_command(Result& result) {
-  const std::vector<std::string> command = typed_command();
-  for (Run& run : result.runs) shared_details().command.set(run, command);
+  for (Run& run : result.runs) shared_details().command.set(run, typed_words);
 }
 
 bool try_to(const std::function<void()>& save) try {

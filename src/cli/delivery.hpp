@@ -1,12 +1,23 @@
 /// What a command does with its result: it saves it, prints it, and earns an exit status by it.
 #pragma once
 
+#include <optional>
+
 #include "cli/command.hpp"
+#include "core/command_words.hpp"
 #include "saving/destination.hpp"
 
 namespace weir::cli {
 
 using saving::Destination;
+
+/// So that a result can say how to take it again. It leaves out the options of the output group.
+void keep_typed_command(const std::string& name, std::span<const GivenOption> given);
+
+/// "weir", the command, and its arguments by their long names, in the order declared.
+std::vector<std::string> typed_command();
+/// The value of an option, by its long name, or of a positional argument.
+std::optional<std::string> typed_value(const std::string& name);
 
 Exit exit_for(const Result& result);
 /// One failed run, to stand where a result was to be, so that an older one cannot pass for today's.

@@ -7,7 +7,6 @@
 
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
 #include "core/exit_status.hpp"
 #include "fleet/job/launcher.hpp"
 #include "fleet/job/options.hpp"

@@ -6,7 +6,6 @@
 
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
 #include "core/require.hpp"
 #include "link/arguments.hpp"
 #include "link/kind/keys.hpp"

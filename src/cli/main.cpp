@@ -8,11 +8,10 @@
 
 #include <weir/environment.hpp>
 
-#include "cli/command.hpp"
-#include "cli/command_line.hpp"
-#include "cli/completion.hpp"
-#include "cli/manual.hpp"
+#include "cli/delivery.hpp"
+#include "cli/outline.hpp"
 #include "cli/terminal.hpp"
+#include "core/exit_status.hpp"
 #include "sweep/spelling.hpp"
 
 namespace weir::cli {
@@ -73,6 +72,37 @@ Command& find_command(const Commands& commands, const std::string& name) {
                                sweep::suggest(name, names, "; see weir --help")));
 }
 
+std::vector<GivenOption> with_positionals(const Arguments& arguments,
+                                          std::span<const std::string> words) {
+  auto [given, others] = sort_words(arguments, words);
+  auto next = others.begin();
+  for (const DeclaredOption& option : arguments.options()) {
+    while (option.is_positional() && next != others.end()) {
+      given.push_back({&option, *next++});
+      if (!option.repeats) break;
+    }
+  }
+  if (next == others.end()) return given;
+  throw InputError(fmt::format("the argument \"{}\" was not expected; see --help", *next));
+}
+
+/// `words` follow the command's name. Runs it or, for --help, prints its help. Throws InputError.
+Exit run_command(Command& command, std::span<const std::string> words) {
+  const auto [name, summary, examples] = command.help();
+  Arguments arguments;
+  command.declare(arguments);
+  if (asks_for_help(arguments, words)) {
+    if (command.speaks()) print(describe_usage(arguments, "weir " + name, summary, examples));
+    return Exit::valid;
+  }
+  try {
+    keep_typed_command(name, set_options(arguments, with_positionals(arguments, words)));
+  } catch (const InputError& error) {
+    return command.refuse(error);
+  }
+  return command.run();
+}
+
 Exit run(std::vector<std::string> words) {
   const Commands commands = all_commands();
   if (words.empty()) {
@@ -93,15 +123,11 @@ Exit run(std::vector<std::string> words) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
-  using weir::cli::Exit;
   weir::cli::prepare_process();
   try {
     return static_cast<int>(weir::cli::run({argv + std::min(argc, 1), argv + argc}));
-  } catch (const weir::InputError& error) {
-    weir::cli::complain(error.what());
-    return static_cast<int>(Exit::bad_input);
   } catch (const std::exception& error) {
     weir::cli::complain(error.what());
-    return static_cast<int>(Exit::could_not_measure);
+    return weir::exit_status(error);
   }
 }

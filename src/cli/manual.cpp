@@ -1,4 +1,4 @@
-#include "cli/manual.hpp"
+#include "cli/outline.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -9,7 +9,6 @@
 
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
-#include "cli/typed_command.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "host/credentials/masks.hpp"
