@@ -8,7 +8,6 @@
 #include "cli/delivery.hpp"
 #include "cli/terminal.hpp"
 #include "core/exit_status.hpp"
-#include "fleet/job/launcher.hpp"
 #include "fleet/job/options.hpp"
 #include "fleet/job/rank_info.hpp"
 #include "saving/earlier.hpp"

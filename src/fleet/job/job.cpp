@@ -6,8 +6,8 @@
 
 #include <weir/report.hpp>
 
-#include "fleet/job/batch.hpp"
 #include "fleet/job/options.hpp"
+#include "fleet/job/rank_control.hpp"
 #include "fleet/job/rank_info.hpp"
 #include "fleet/recorder.hpp"
 #include "link/control/secrets.hpp"

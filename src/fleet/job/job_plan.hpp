@@ -38,9 +38,4 @@ struct JobPlan {
 /// they make no fleet.
 JobPlan plan_job(std::span<const RankInfo> infos, const FleetOptions& options);
 
-/// Gives each participant an address, or a fault. Returns a note if there was a choice of networks.
-/// Throws InputError unless two have an address.
-std::string choose_network(JobPlan& fleet, std::span<const RankInfo> infos,
-                           const FleetOptions& options);
-
 }  // namespace weir::fleet

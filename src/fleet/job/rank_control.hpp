@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "fleet/job/job_plan.hpp"
 #include "fleet/job/rank_worker.hpp"
 
 namespace weir::fleet {
@@ -44,5 +45,13 @@ class RankControl {
   Seconds last_sign_{};
   bool is_ending_ = false;
 };
+
+/// Every pair is set up, then all start together, then all report.
+///
+/// Each pair's "sender" connects to its "receiver", whichever way the data then goes. Returns a
+/// report for each pair, in their order. A participant that falls silent gets a fault. At most
+/// `most_arriving` pairs are being set up with one server at a time.
+std::vector<RunReport> run_batch(RankControl& control, std::span<Participant> participants,
+                                 const PairBatch& batch, std::size_t most_arriving);
 
 }  // namespace weir::fleet

@@ -1,14 +1,19 @@
 #include "fleet/job/rank_worker.hpp"
 
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
+#include <weir/report.hpp>
 
 #include "core/require.hpp"
 #include "fleet/job/options.hpp"
+#include "host/new_task.hpp"
 #include "host/socket.hpp"
 #include "link/memory/memory.hpp"
 
@@ -25,11 +30,99 @@ constexpr double timeouts_for_rank_0 = 20;
 /// So that a late one does not make a busy rank look dead.
 constexpr double keep_alives_in_a_timeout = 5;
 
+/// A link's advice names the command that listens, and in a fleet no "weir serve" does.
+std::string for_a_fleet(std::string advice) {
+  constexpr std::string_view of_a_link = "weir serve --data-ports";
+  const std::size_t at = advice.find(of_a_link);
+  if (at != std::string::npos) advice.replace(at, of_a_link.size(), "weir fleet --data-ports");
+  return advice;
+}
+
 }  // namespace
+
+/// One pair's run, on a thread of its own, so that its rank goes on answering rank 0.
+class BackgroundRun {
+ public:
+  /// Sets the run up. It raises `event` whenever take_message() has something.
+  BackgroundRun(LatencyOptions options, bool latency, const PrepareRun& order,
+                const host::Event& event)
+      : event_(event),
+        thread_(
+            host::start_thread<std::jthread>([this, options = std::move(options), latency, order] {
+              announce(measure(options, latency, order));
+            })) {}
+
+  /// Cuts the run short, and waits for it.
+  ~BackgroundRun() {
+    cancelled_ = true;
+    start();
+  }
+
+  void start() {
+    const std::scoped_lock lock(mutex_);
+    may_start_ = true;
+    changed_.notify_one();
+  }
+
+  /// RunPrepared, and after start() the RunReport; or only a RunReport of why it could not be set
+  /// up.
+  std::optional<RankMessage> take_message() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(message_, std::nullopt);
+  }
+
+ private:
+  RunReport measure(const LatencyOptions& options, bool latency, const PrepareRun& order) {
+    try {
+      const Watch watch{.interrupt = &cancelled_};
+      const link::ConcurrentRuns others{order.client, order.server,
+                                        [this](Seconds limit) { return await_start(limit); }};
+      Result result;
+      result.runs = latency ? link::concurrent_latency(options, watch, others)
+                            : link::concurrent_throughput(options, watch, others);
+      for (Run& run : result.runs) {
+        run.process_id = getpid();
+        for (std::string& note : run.notes) note = for_a_fleet(std::move(note));
+        // A counted run has millions, and its histogram is what can be merged.
+        if (latency) run.samples = {};
+      }
+      return {to_json(result)};
+    } catch (const std::exception& error) {
+      RankError problem = RankError::of(error);
+      problem.text = for_a_fleet(std::move(problem.text));
+      return {.problem = std::move(problem)};
+    }
+  }
+
+  bool await_start(Seconds limit) {
+    if (!std::exchange(said_ready_, true)) announce(RunPrepared{});
+    std::unique_lock lock(mutex_);
+    const bool may_start = changed_.wait_for(lock, limit, [this] { return may_start_; });
+    if (cancelled_) throw MeasureError("it was interrupted");
+    return may_start;
+  }
+
+  void announce(RankMessage message) {
+    const std::scoped_lock lock(mutex_);
+    message_ = std::move(message);
+    event_.raise();
+  }
+
+  const host::Event& event_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<RankMessage> message_;
+  bool said_ready_ = false;
+  bool may_start_ = false;
+  std::atomic<bool> cancelled_ = false;
+  std::jthread thread_;
+};
 
 RankWorker::RankWorker(Messenger& messenger, const FleetOptions& options, const Watch& watch,
                        Seconds timeout)
     : messenger_(messenger), options_(options), watch_(watch), timeout_(timeout) {}
+
+RankWorker::~RankWorker() = default;
 
 std::optional<ReceivedMessage> RankWorker::step() {
   if (!has_stopped_) send_updates();
@@ -96,8 +189,9 @@ void RankWorker::prepare_run(const PrepareRun& order) {
   pair.port = order.port;
   pair.token = server_request_.token;
   if (!server_request_.address.is_loopback) pair.bind = server_request_.address.ip;
+  run_.reset();
   try {
-    run_.emplace(std::move(pair), options_.latency, order, event_);
+    run_ = std::make_unique<BackgroundRun>(std::move(pair), options_.latency, order, event_);
   } catch (const std::exception& error) {
     send(0, RunReport{.problem = RankError::of(error)});
   }

@@ -4,10 +4,13 @@
 
 #include <weir/fleet.hpp>
 
-#include "fleet/job/background_run.hpp"
+#include "fleet/job/messages.hpp"
 #include "fleet/job/messenger.hpp"
+#include "host/event.hpp"
 
 namespace weir::fleet {
+
+class BackgroundRun;
 
 struct ReceivedMessage {
   std::size_t from = 0;
@@ -19,6 +22,7 @@ class RankWorker {
   /// Rank 0 takes a rank for gone that owes it an answer, and is silent for `timeout`.
   RankWorker(Messenger& messenger, const FleetOptions& options, const Watch& watch,
              Seconds timeout);
+  ~RankWorker();
 
   void send(std::size_t to, const RankMessage& message) { messenger_.send(to, encode(message)); }
   /// Carries out one order, or sleeps briefly. Returns any other message.
@@ -54,7 +58,7 @@ class RankWorker {
   StartServer server_request_;
   host::Event event_;
   std::optional<Server> server_;
-  std::optional<BackgroundRun> run_;
+  std::unique_ptr<BackgroundRun> run_;
 };
 
 }  // namespace weir::fleet
