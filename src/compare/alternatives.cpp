@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "compare/paired.hpp"
-#include "compare/sources.hpp"
+#include "compare/source.hpp"
 #include "core/require.hpp"
 #include "micro/session/program.hpp"
 #include "micro/suite_state.hpp"

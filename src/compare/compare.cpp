@@ -12,7 +12,7 @@
 
 #include "compare/kind/comparison.hpp"
 #include "compare/paired.hpp"
-#include "compare/sources.hpp"
+#include "compare/source.hpp"
 #include "compare/suite_processes.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"

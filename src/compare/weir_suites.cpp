@@ -1,4 +1,4 @@
-#include "compare/sources.hpp"
+#include "compare/source.hpp"
 
 #include <algorithm>
 #include <unordered_map>

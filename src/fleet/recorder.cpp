@@ -2,8 +2,12 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
 
+#include <fmt/format.h>
+
+#include "core/text.hpp"
 #include "fleet/verdict/verdict.hpp"
 #include "report/model/quantity.hpp"
 #include "saving/destination.hpp"
@@ -60,6 +64,69 @@ Run first_summary(const FleetSetup& setup, const std::vector<FleetHost>& hosts,
   setup.placement.store_in(summary);
   keys.abridged.set(summary, setup.planned_runs > most_whole_runs);
   return summary;
+}
+
+/// The parameters that differ from one pair to the next.
+bool is_of_one_pair(std::string_view key) {
+  const link::LinkKind& keys = link::link_keys();
+  const std::initializer_list<std::string_view> own{keys.host,
+                                                    keys.client_interface,
+                                                    keys.client.device,
+                                                    keys.cpus,
+                                                    keys.mtu,
+                                                    keys.direction,
+                                                    keys.client.numa_node,
+                                                    keys.client.gid_index,
+                                                    keys.client.ib_port,
+                                                    keys.same_port,
+                                                    keys.client.gpu};
+  return std::ranges::find(own, key) != own.end() || key.starts_with(link::server_prefix);
+}
+
+std::string_view without_direction(std::string_view name) {
+  return name.substr(0, std::min(name.rfind(":forward"), name.rfind(":reverse")));
+}
+
+bool differ(Node one, Node other) {
+  // A rate is worked out from the size, so its last digits vary with that.
+  constexpr double rounding = 1e-9;
+  const auto first = one.number();
+  const auto second = other.number();
+  if (first && second) return std::abs(*first - *second) > rounding * std::abs(*first);
+  return first != second || one.boolean() != other.boolean() || one.string() != other.string();
+}
+
+/// A pair's name and parameters, without those that are its own by nature, such as its address.
+Run settings_of(const Run& pair) {
+  Run settings{.name = std::string{without_direction(pair.name)}};
+  for (const auto& [key, value] : pair.parameters) {
+    if (!is_of_one_pair(key)) settings.parameters[key] = value;
+  }
+  return settings;
+}
+
+/// Takes out of the summary's name and parameters whatever this pair had otherwise, as the default
+/// size is on a path with another MTU. Returns whether there was any.
+bool keep_shared_settings(Run& summary, const Run& pair) {
+  const auto is_shared = [&](const Fields::Entry& entry) {
+    const Value* own = pair.parameters.find(entry.first);
+    return own == nullptr || !differ(Node{entry.second}, Node{*own});
+  };
+  if (std::ranges::all_of(summary.parameters, is_shared)) return false;
+  Fields shared;
+  for (const Fields::Entry& entry : summary.parameters) {
+    if (is_shared(entry)) shared[entry.first] = entry.second;
+  }
+  summary.parameters = std::move(shared);
+
+  const std::vector<std::string_view> own = split(without_direction(pair.name), "/");
+  std::vector<std::string_view> parts = split(summary.name, "/");
+  const std::string_view pattern = parts.front();
+  std::erase_if(parts, [&](std::string_view part) {
+    return part != pattern && std::ranges::find(own, part) == own.end();
+  });
+  summary.name = fmt::format("{}", fmt::join(parts, "/"));
+  return true;
 }
 
 }  // namespace

@@ -14,7 +14,6 @@
 
 #include "fleet/kind/document.hpp"
 #include "fleet/kind/placement.hpp"
-#include "fleet/round_trips.hpp"
 #include "fleet/summary.hpp"
 #include "host/environment/pseudonyms.hpp"
 

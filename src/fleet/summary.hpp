@@ -1,5 +1,8 @@
-/// The run that stands for a whole fleet: its figures, its hosts, and the settings of its pairs.
+/// The run that stands for a whole fleet: its figures and its hosts.
 #pragma once
+
+#include <cmath>
+#include <map>
 
 #include "fleet/verdict/cell_scores.hpp"
 
@@ -17,11 +20,20 @@ Fields facts_of(const Fields& environment, std::string_view interface);
 /// `hosts` have a `name` and those facts. There is one for each value that is not the usual one.
 List differences_among(const List& hosts);
 
-/// A pair's name and parameters, without those that are its own by nature, such as its address.
-[[nodiscard]] Run settings_of(const Run& pair);
+/// The round trips of all a fleet's pairs, as one histogram.
+class MergedRoundTrips {
+ public:
+  void add(const Distribution& round_trips);
+  /// Sets the summary's percentiles and its distribution, if anything was added.
+  void put_into(Run& summary) const;
 
-/// Takes out of the summary's name and parameters whatever this pair had otherwise, as the default
-/// size is on a path with another MTU. Returns whether there was any.
-bool keep_shared_settings(Run& summary, const Run& pair);
+ private:
+  /// Each host counts in ticks of its own clock. Histograms of nearly one scale are merged as they
+  /// are, which is much faster than converting each.
+  std::map<std::int64_t, Distribution> by_scale_;
+  double sum_ns_ = 0;
+  double min_ns_ = INFINITY;
+  double max_ns_ = 0;
+};
 
 }  // namespace weir::fleet
