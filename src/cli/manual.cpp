@@ -1,7 +1,6 @@
 #include "cli/outline.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <ctime>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 #include <weir/environment.hpp>
 
 #include "core/text.hpp"
+#include "host/variable.hpp"
 #include "micro/session/flags.hpp"
 #include "report/text_layout.hpp"
 
@@ -178,9 +178,8 @@ std::string section(const Outline& command, const Outline& first) {
 }
 
 std::string date() {
-  const char* fixed = std::getenv("SOURCE_DATE_EPOCH");
   const std::time_t time =
-      parse_number<std::time_t>(fixed != nullptr ? fixed : "").value_or(std::time(nullptr));
+      parse_number<std::time_t>(host::variable("SOURCE_DATE_EPOCH")).value_or(std::time(nullptr));
   std::tm day{};
   gmtime_r(&time, &day);
   return fmt::format("{}-{:02}-{:02}", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "report/model/tables.hpp"
+
 namespace weir::compare {
 namespace {
 
@@ -168,12 +170,8 @@ Table comparison_table(std::span<const Compared> cases) {
   for (const Compared& one : cases)
     table.rows.push_back({.cells = {{one.name}}, .notes = one.run->notes});
   const auto add = [&](std::string heading, Table::Content content, auto text_of) {
-    const auto has_text = [&](const Compared& one) { return !text_of(one).empty(); };
-    if (std::ranges::none_of(cases, has_text)) return;
-    table.columns.push_back({std::move(heading), content});
-    for (std::size_t at = 0; at < cases.size(); ++at) {
-      table.rows[at].cells.push_back({text_of(cases[at])});
-    }
+    report::add_column(table, {std::move(heading), content},
+                       [&](std::size_t row) { return report::Cell{text_of(cases[row])}; });
   };
   using enum Table::Content;
   add("Verdict", text, verdict_text_of);

@@ -40,10 +40,8 @@ std::optional<Run> any_pair_of(const Run& summary) {
 std::vector<Run> fleet_as_runs(const Run& summary) {
   const FleetKind& keys = fleet_kind();
   std::vector<Run> runs{without_pairs(summary)};
-  Fields verdict;
-  for (const auto& [key, value] : verdict_columns(summary).fields()) {
-    if (key != keys.findings.name) verdict[key] = value;
-  }
+  Fields verdict = verdict_columns(summary).fields();
+  verdict.erase(keys.findings);
   keys.verdict.set(runs.front(), std::move(verdict));
   for (const Value& finding : verdict_columns(summary)[keys.findings].list()) {
     runs.push_back({.kind = std::string{finding_kind},
