@@ -21,8 +21,6 @@
 namespace weir::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::array<std::string_view, 2> fail_on_names{"regression", "inconclusive"};
 
 void add_metric(Keyed<Better>& metrics, const std::string& typed) {
@@ -75,7 +73,7 @@ class CompareCommand final : public Command {
 
   Exit run() override {
     require(!old_.empty() && !new_.empty(), "give the old side and the new one; see --help");
-    destination_.check(std::array<fs::path, 2>{old_, new_}, saving::Endings::known);
+    destination_.check(std::array<std::filesystem::path, 2>{old_, new_}, saving::Endings::known);
     options_.anonymous = destination_.anonymous;
     NamedResult named{std::string{compare::comparison_kind().name}};
     Result& result = named.result;

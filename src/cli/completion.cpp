@@ -50,13 +50,10 @@ class Offers {
  public:
   explicit Offers(std::string_view typed) : typed_(typed) {}
 
-  void add_commands(std::span<const Outline> commands) {
-    for (const Outline& command : commands) add(command.help.name, command.help.summary);
-  }
-
-  void add_general_options() {
-    add("--help", "List the commands");
-    add("--version", "Print the version");
+  void add(std::string_view word, std::string_view help = "") {
+    if (!word.starts_with(typed_)) return;
+    lines.append(word).append(help.empty() ? "" : "\t").append(help.substr(0, help.find(". ")));
+    lines += '\n';
   }
 
   void add_arguments(const Outline& command, const Settled& settled) {
@@ -77,12 +74,6 @@ class Offers {
   std::string lines;
 
  private:
-  void add(std::string_view word, std::string_view help = "") {
-    if (!word.starts_with(typed_)) return;
-    lines.append(word).append(help.empty() ? "" : "\t").append(help.substr(0, help.find(". ")));
-    lines += '\n';
-  }
-
   void add_values(const DeclaredOption& option) {
     const std::string& form = option.placeholder.empty() ? option.name() : option.placeholder;
     for (const std::string_view choice : split(form, "|")) {
@@ -102,9 +93,10 @@ std::string complete(std::span<const Outline> commands, std::span<const std::str
   if (words.empty()) return "";
   Offers offers(words.back());
   if (words.size() == 1 && words.back().starts_with('-')) {
-    offers.add_general_options();
+    offers.add("--help", "List the commands");
+    offers.add("--version", "Print the version");
   } else if (words.size() == 1 || (words.size() == 2 && words.front() == "help")) {
-    offers.add_commands(commands);
+    for (const Outline& command : commands) offers.add(command.help.name, command.help.summary);
   }
   for (const Outline& command : commands) {
     if (words.size() == 1 || command.help.name != words.front()) continue;

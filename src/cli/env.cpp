@@ -6,14 +6,6 @@
 namespace weir::cli {
 namespace {
 
-List stored_advice(const Fields& environment) {
-  List list;
-  for (const auto& [problem, fix] : environment_advice(environment)) {
-    list.emplace_back(Fields{{"problem", problem}, {"fix", fix}});
-  }
-  return list;
-}
-
 class EnvCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
@@ -28,7 +20,11 @@ class EnvCommand final : public Command {
     destination_.check();
     NamedResult named{"environment", {environment()}};
     Fields& here = named.result.environment;
-    here["advice"] = stored_advice(here);
+    List advice;
+    for (const auto& [problem, fix] : environment_advice(here)) {
+      advice.emplace_back(Fields{{"problem", problem}, {"fix", fix}});
+    }
+    here["advice"] = std::move(advice);
     const bool saved = deliver(destination_, named, [&] { return describe_environment(here); });
     return saved ? Exit::valid : Exit::could_not_measure;
   }

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include <weir/environment.hpp>
 #include <weir/shell_pipeline.hpp>

@@ -14,8 +14,6 @@
 namespace weir::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 void show(const std::vector<NamedResult>& inputs) {
   std::string text;
   for (const auto& [label, result] : inputs) {
@@ -66,7 +64,7 @@ class ReportCommand final : public Command {
   }
 
  private:
-  std::vector<fs::path> inputs_;
+  std::vector<std::filesystem::path> inputs_;
   saving::Destination destination_;
 };
 

@@ -2,8 +2,6 @@
 
 #include <wordexp.h>
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/require.hpp"

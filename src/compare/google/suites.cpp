@@ -1,6 +1,5 @@
 #include "compare/source.hpp"
 
-#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -73,16 +72,14 @@ class GoogleSuites final : public PairSource {
                          cases_.contains(wanted.name + " #2"), *options_, cpu_)
             .first->second;
     PairResult pair = runner.take(request.measuring_time, number);
-    if (old_.library() != new_.library()) pair.notes.push_back(libraries_note());
-    return pair;
-  }
-
-  [[nodiscard]] std::string libraries_note() const {
+    if (old_.library() == new_.library()) return pair;
     const auto name = [](const BenchmarkProgram& one) {
       return one.library().empty() ? "1.8" : one.library();
     };
-    return fmt::format("The benchmark libraries differ ({} and {}), which can move a short case.",
-                       name(old_), name(new_));
+    pair.notes.push_back(
+        fmt::format("The benchmark libraries differ ({} and {}), which can move a short case.",
+                    name(old_), name(new_)));
+    return pair;
   }
 
   BenchmarkProgram old_;

@@ -6,8 +6,6 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include <weir/environment.hpp>
 #include <weir/report.hpp>
 

@@ -67,10 +67,9 @@ class MpiMessenger final : public Messenger {
     if (owns_mpi_) {
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
-    }
-    // A copy keeps these messages and the program's own apart. But making one needs links
-    // among all ranks, and would wait for ever on a broken one.
-    if (!owns_mpi_) {
+    } else {
+      // A copy keeps these messages and the program's own apart. But making one needs links
+      // among all ranks, and would wait for ever on a broken one.
       if (communicator != nullptr) ranks_ = MPI_Comm_f2c(*communicator);
       require(ranks_ != MPI_COMM_NULL, "a rank that is not in the communicator makes no Fleet");
       check(MPI_Comm_dup(ranks_, &ranks_));

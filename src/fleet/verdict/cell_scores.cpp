@@ -19,10 +19,7 @@ CellScores::CellScores(const PairTable& table, Conditions conditions)
   for (const GridCell& one : grid_.cells()) first_scores_.push_back(baseline_.score_of(one.row));
   cleared_.resize(first_scores_.size());
   went_bad_.resize(first_scores_.size());
-  choose_controls();
-}
 
-void CellScores::choose_controls() {
   std::vector<Index> healthy;
   for (Index at = 0; at < grid_.pattern_size(); ++at) {
     if (!is_weak(at)) healthy.push_back(at);

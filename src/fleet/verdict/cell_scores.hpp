@@ -56,7 +56,6 @@ class CellScores {
   [[nodiscard]] bool clears(const Checks& checks) const;
 
  private:
-  void choose_controls();
   void review(Index cell, const std::vector<RunScore>& checks);
 
   const PairTable* table_;
