@@ -56,10 +56,9 @@ Identity choose_identity(const PortFacts& port, const EndSetup& setup) {
 }
 
 host::Socket reserve_port(const Address& address, std::optional<PortRange> range) {
-  return on_free_port(range, [&](std::uint16_t port) -> std::optional<host::Socket> {
+  return on_free_port(address, range, [&] {
     host::Socket socket(address.family(), SOCK_DGRAM);
     socket.set(SOL_SOCKET, SO_RCVBUF, 1, "the receive buffer");
-    if (!port_was_free(socket.try_bind(address.with_port(port)), port)) return std::nullopt;
     return socket;
   });
 }

@@ -33,12 +33,19 @@ void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint
   }
 }
 
-host::Socket on_free_port(std::optional<PortRange> ports,
-                          const std::function<std::optional<host::Socket>(std::uint16_t)>& open) {
+host::Socket on_free_port(const host::Address& address, std::optional<PortRange> ports,
+                          const std::function<host::Socket()>& open) {
   const PortRange range = ports.value_or(PortRange{});
   for (int attempt = 0; attempt < 20; ++attempt) {
     for (unsigned port = range.first; port <= range.last; ++port) {
-      if (auto socket = open(static_cast<std::uint16_t>(port))) return std::move(*socket);
+      host::Socket socket = open();
+      int error = socket.try_bind(address.with_port(static_cast<std::uint16_t>(port)));
+      if (error == 0 && socket.option(SOL_SOCKET, SO_TYPE) == SOCK_STREAM) {
+        error = socket.try_listen();
+      }
+      if (error == 0) return socket;
+      if (error == EADDRINUSE) continue;
+      throw MeasureError(describe_errno(fmt::format("cannot open data port {}", port), error));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds{25});
   }
@@ -46,11 +53,6 @@ host::Socket on_free_port(std::optional<PortRange> ports,
       fmt::format("data ports {} to {} are all in use; UDP needs one for each stream, so widen "
                   "weir serve --data-ports",
                   range.first, range.last));
-}
-
-bool port_was_free(int error, std::uint16_t port) {
-  if (error == 0 || error == EADDRINUSE) return error == 0;
-  throw MeasureError(describe_errno(fmt::format("cannot open data port {}", port), error));
 }
 
 }  // namespace weir::link

@@ -34,12 +34,9 @@ void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> si
 /// A client's socket, connected from the control connection's address.
 void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint64_t port);
 
-/// The first socket that `open` can make on a port of the range, or on any port without one.
-/// `open` gives nothing if the port is taken. Waits a moment for a port to come free.
-host::Socket on_free_port(std::optional<PortRange> ports,
-                          const std::function<std::optional<host::Socket>(std::uint16_t)>& open);
-
-/// False for "the address is in use", true for no error; throws for any other.
-bool port_was_free(int error, std::uint16_t port);
+/// A socket from `open`, bound to the first free port of the range, or to any port without one. A
+/// stream socket listens too. Waits a moment for a port to come free.
+host::Socket on_free_port(const host::Address& address, std::optional<PortRange> ports,
+                          const std::function<host::Socket()>& open);
 
 }  // namespace weir::link

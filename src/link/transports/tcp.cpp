@@ -100,15 +100,13 @@ class Tcp final : public SocketTransport {
 
   [[nodiscard]] std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes, const Ends& ends,
                                                  std::optional<PortRange> ports) const override {
-    const auto open = [&](std::uint16_t port) -> std::optional<host::Socket> {
+    const auto open = [&] {
       host::Socket socket(ends.local.family(), SOCK_STREAM);
       ask_for_buffers(socket, lanes.front().socket_buffer);
       socket.set(SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
-      if (!port_was_free(socket.try_bind(ends.local.with_port(port)), port)) return std::nullopt;
-      if (!port_was_free(socket.try_listen(), port)) return std::nullopt;
       return socket;
     };
-    host::Socket socket = on_free_port(ports, open);
+    host::Socket socket = on_free_port(ends.local, ports, open);
     const std::uint16_t port = host::Address::local_of(socket.get()).port();
     return std::make_unique<StreamListener>(std::move(socket), port, std::move(lanes),
                                             TcpChannel::make);

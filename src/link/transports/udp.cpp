@@ -23,11 +23,8 @@ class UdpListener final : public Listener {
   UdpListener(std::vector<ChannelSetup> lanes, const Ends& ends, std::optional<PortRange> range)
       : lanes_(std::move(lanes)) {
     for (const ChannelSetup& lane : lanes_) {
-      host::Socket bound = on_free_port(range, [&](auto port) -> std::optional<host::Socket> {
-        host::Socket socket = open_socket(ends.local.family(), lane);
-        if (!port_was_free(socket.try_bind(ends.local.with_port(port)), port)) return std::nullopt;
-        return socket;
-      });
+      host::Socket bound =
+          on_free_port(ends.local, range, [&] { return open_socket(ends.local.family(), lane); });
       ports_.push_back(host::Address::local_of(bound.get()).port());
       channels_.push_back(std::make_unique<UdpChannel>(std::move(bound), lane, ends.peer));
     }
