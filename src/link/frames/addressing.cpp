@@ -7,7 +7,7 @@
 
 #include "core/require.hpp"
 #include "host/interfaces.hpp"
-#include "link/transports/socket_channel.hpp"
+#include "link/transports/socket_transport.hpp"
 
 namespace weir::link::frames {
 namespace {

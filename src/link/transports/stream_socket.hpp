@@ -2,7 +2,7 @@
 #pragma once
 
 #include "link/memory/buffer.hpp"
-#include "link/transports/socket_channel.hpp"
+#include "link/transports/socket_transport.hpp"
 
 namespace weir::link {
 

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "link/memory/buffer.hpp"
-#include "link/transports/socket_channel.hpp"
+#include "link/transports/socket_transport.hpp"
 
 namespace weir::link {
 
