@@ -66,8 +66,15 @@ void ask_for_plain_numbers(std::vector<std::string>& variables) {
   }
 }
 
+bool can_run(const fs::path& file) {
+  std::error_code ignored;
+  return fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0;
+}
+
+}  // namespace
+
 /// A running program, seen through its guard.
-class GuardedChild {
+class RunningProcess::GuardedChild {
  public:
   GuardedChild(const fs::path& path, ProcessOptions& options) {
     const std::vector<char*> arguments = pointers_to(options.arguments);
@@ -88,13 +95,10 @@ class GuardedChild {
       be_guard({.path = path.c_str(),
                 .arguments = arguments.data(),
                 .variables = variables.data(),
-                .cpu = options.cpu.value_or(-1),
-                .short_turns = options.short_turns,
-                .layout = options.layout,
+                .options = options,
                 .input = null.get(),
                 .output = options.discard_output ? null.get() : output_.theirs.get(),
                 .errors = (options.merge_errors ? output_ : errors_).theirs.get(),
-                .shared = options.shared_descriptor.value_or(-1),
                 .socket = socket_.theirs.get()});
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -167,13 +171,6 @@ class GuardedChild {
   pid_t guard_ = -1;
 };
 
-bool can_run(const fs::path& file) {
-  std::error_code ignored;
-  return fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0;
-}
-
-}  // namespace
-
 fs::path find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return can_run(name) ? name : "";
   const char* inherited = std::getenv("PATH");
@@ -193,51 +190,12 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-struct RunningProcess::State {
-  ProcessOptions options;
-  ProcessResult result;
-  std::optional<Ending> stopped_as;
-  steady_clock::time_point start = steady_clock::now();
-  steady_clock::time_point last_call = start;
-  /// Nothing once it has ended.
-  std::optional<GuardedChild> child;
-
-  [[nodiscard]] Seconds patience() const {
-    const Seconds left = options.timeout - (steady_clock::now() - start);
-    return stopped_as ? tick : std::clamp(left, Seconds{}, tick);
-  }
-
-  void stop(Ending reason) {
-    if (stopped_as || !child) return;
-    stopped_as = reason;
-    child->stop();
-  }
-
-  void take_in() {
-    if (!child) return;
-    const bool runs = child->take_in(result, options.max_output);
-    if (result.output.size() > options.max_output) stop(Ending::flooded);
-    if (!runs) {
-      result.ending = stopped_as.value_or(result.ending);
-      return child.reset();
-    }
-    const auto now = steady_clock::now();
-    if (options.on_wait && now - last_call >= tick) {
-      options.on_wait();
-      last_call = now;
-    }
-    if (options.interrupt != nullptr && *options.interrupt) stop(Ending::interrupted);
-    if (now - start > options.timeout) stop(Ending::timed_out);
-  }
-};
-
-RunningProcess::RunningProcess(ProcessOptions options) : state_(std::make_unique<State>()) {
-  state_->options = std::move(options);
-  const fs::path path = find_program(state_->options.arguments.at(0));
+RunningProcess::RunningProcess(ProcessOptions options) : options_(std::move(options)) {
+  const fs::path path = find_program(options_.arguments.at(0));
   if (path.empty()) {
-    state_->result = {.ending = Ending::not_started, .code = ENOENT};
+    result_ = {.ending = Ending::not_started, .code = ENOENT};
   } else {
-    state_->child.emplace(path, state_->options);
+    child_ = std::make_unique<GuardedChild>(path, options_);
   }
 }
 
@@ -246,23 +204,42 @@ RunningProcess::~RunningProcess() = default;
 void RunningProcess::follow(std::span<RunningProcess* const> processes, Seconds time) {
   std::vector<pollfd> events;
   for (const RunningProcess* process : processes) {
-    const State& state = *process->state_;
-    if (!state.child) continue;
-    state.child->add_events(events);
-    time = std::min(time, state.patience());
+    if (process->has_ended()) continue;
+    process->child_->add_events(events);
+    const Seconds left = process->options_.timeout - (steady_clock::now() - process->start_);
+    time = std::min(time, process->stopped_as_ ? tick : std::clamp(left, Seconds{}, tick));
   }
   if (events.empty()) return;
   poll(events.data(), events.size(), static_cast<int>(time.count() * 1000) + 1);
-  for (const RunningProcess* process : processes) process->state_->take_in();
+  for (RunningProcess* process : processes) process->take_in();
 }
 
-bool RunningProcess::has_ended() const { return !state_->child; }
+void RunningProcess::take_in() {
+  if (has_ended()) return;
+  const bool runs = child_->take_in(result_, options_.max_output);
+  if (result_.output.size() > options_.max_output) stop(Ending::flooded);
+  if (!runs) {
+    result_.ending = stopped_as_.value_or(result_.ending);
+    return child_.reset();
+  }
+  const auto now = steady_clock::now();
+  if (options_.on_wait && now - last_call_ >= tick) {
+    options_.on_wait();
+    last_call_ = now;
+  }
+  if (options_.interrupt != nullptr && *options_.interrupt) stop(Ending::interrupted);
+  if (now - start_ > options_.timeout) stop(Ending::timed_out);
+}
 
-void RunningProcess::stop(Ending reason) { state_->stop(reason); }
+void RunningProcess::stop(Ending reason) {
+  if (stopped_as_ || has_ended()) return;
+  stopped_as_ = reason;
+  child_->stop();
+}
 
 const ProcessResult& RunningProcess::wait() {
   while (!has_ended()) follow(std::array{this}, tick);
-  return state_->result;
+  return result_;
 }
 
 ProcessResult run_process(const ProcessOptions& options) { return RunningProcess(options).wait(); }

@@ -92,15 +92,24 @@ class RunningProcess {
   /// Waits until one of them does something, for `time` at most, and applies each one's options.
   static void follow(std::span<RunningProcess* const> processes, Seconds time);
   /// Whether it has ended, and all that it wrote has been read, as of the last follow().
-  [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool has_ended() const { return !child_; }
   /// `reason` becomes its ending, unless it has one.
   void stop(Ending reason);
   /// Follows it to its end.
   const ProcessResult& wait();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  class GuardedChild;
+
+  void take_in();
+
+  ProcessOptions options_;
+  ProcessResult result_;
+  std::optional<Ending> stopped_as_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point last_call_ = start_;
+  /// Null once it has ended.
+  std::unique_ptr<GuardedChild> child_;
 };
 
 ProcessResult run_process(const ProcessOptions& options);

@@ -43,7 +43,7 @@ void tell(int socket, GuardMessage::Kind kind, int value, const Usage& usage = {
 /// Makes them 0 to 4 and closes the rest, so that no lock or socket of the caller's outlives it.
 void keep_only(const GuardOrders& orders) {
   std::array descriptors{orders.input, orders.output, orders.errors,
-                         orders.shared < 0 ? orders.input : orders.shared, orders.socket};
+                         orders.options.shared_descriptor.value_or(orders.input), orders.socket};
   for (int& descriptor : descriptors) {
     descriptor = fcntl(descriptor, F_DUPFD, caller + 1);
     if (descriptor < 0) give_up(orders.socket);
@@ -51,7 +51,7 @@ void keep_only(const GuardOrders& orders) {
   int number = 0;
   for (const int descriptor : descriptors) dup2(descriptor, number++);
   closefrom(caller + 1);
-  if (orders.shared < 0) close(shared_descriptor_number);
+  if (!orders.options.shared_descriptor) close(shared_descriptor_number);
   fcntl(caller, F_SETFD, FD_CLOEXEC);
 }
 
@@ -234,12 +234,12 @@ void be_guard(const GuardOrders& orders) {
 
   // An ignored signal would stay ignored in the program.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
-  if (orders.short_turns) ask_for_short_turns();
-  if (orders.layout) fix_layout(*orders.layout);
-  if (orders.cpu >= 0) {
+  if (orders.options.short_turns) ask_for_short_turns();
+  if (orders.options.layout) fix_layout(*orders.options.layout);
+  if (const int cpu = orders.options.cpu.value_or(-1); cpu >= 0) {
     cpu_set_t only;
     CPU_ZERO(&only);
-    CPU_SET(static_cast<std::size_t>(orders.cpu), &only);
+    CPU_SET(static_cast<std::size_t>(cpu), &only);
     if (sched_setaffinity(0, sizeof only, &only) < 0) give_up(caller);
   }
   sigset_t children;

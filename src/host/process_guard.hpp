@@ -22,14 +22,10 @@ struct GuardOrders {
   const char* path = nullptr;
   char* const* arguments = nullptr;
   char* const* variables = nullptr;
-  /// This and `shared` may stay negative.
-  int cpu = -1;
-  bool short_turns = false;
-  std::optional<std::uint32_t> layout;
+  const ProcessOptions& options;
   int input = -1;
   int output = -1;
   int errors = -1;
-  int shared = -1;
   int socket = -1;
 };
 
