@@ -66,12 +66,6 @@ Ethtool live_ethtool() {
   };
 }
 
-Sources live_sources() {
-  return {.hypervisor_signature = hypervisor_signature(),
-          .interfaces = all_interfaces(),
-          .ethtool = live_ethtool()};
-}
-
 Fields capture(const Sources& sources, std::string_view interface) {
   Fields environment{{"weir", describe_build()}};
   add_system(environment, sources);
@@ -89,7 +83,10 @@ Fields capture(const Sources& sources, std::string_view interface) {
 std::string_view version() { return WEIR_VERSION; }
 
 Fields environment(std::string_view interface) {
-  Fields here = host::capture(host::live_sources(), interface);
+  const host::Sources live{.hypervisor_signature = host::hypervisor_signature(),
+                           .interfaces = host::all_interfaces(),
+                           .ethtool = host::live_ethtool()};
+  Fields here = host::capture(live, interface);
   here["date"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   return here;
 }

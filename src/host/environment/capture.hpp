@@ -1,5 +1,4 @@
-/// The capture of an environment, from sources that a test can replace. Each part of it is in the
-/// file of that name, and none throws.
+/// The capture of an environment, from sources that a test can replace. No part of it throws.
 #pragma once
 
 #include <functional>
@@ -25,8 +24,6 @@ struct Sources {
   std::optional<std::vector<Interface>> interfaces;
   Ethtool ethtool;
 };
-
-Sources live_sources();
 
 /// `interface` is described however many others there are.
 Fields capture(const Sources& sources, std::string_view interface = {});
@@ -59,14 +56,8 @@ void add_gpus(Fields& environment, const Folder& root);
 /// Adds what the driver tells of an interface, and gives the address on its bus, or nothing.
 std::string add_ethtool(Fields& interface, const std::string& name, const Ethtool& ethtool);
 
-/// A device on the PCI bus. Unlike /sys/class/net, its folder is the same in every namespace.
-/// `address` is like "0000:3b:00.0". Nothing if there is no such device.
-std::optional<Folder> pci_device(const Folder& root, const std::string& address);
-
-/// Reading the link of a sleeping device would wake it, and so would asking its driver.
-bool is_asleep(const Folder& device);
-
-/// Its identity, driver, NUMA node, IOMMU domain and link. It wakes nothing.
+/// A PCI device's identity, driver, NUMA node, IOMMU domain and link. It wakes nothing.
+/// `address` is like "0000:3b:00.0".
 Value describe_pci(const Folder& root, const std::string& address);
 
 /// Its interrupts, and the cores that take them.
