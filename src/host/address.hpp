@@ -1,9 +1,11 @@
-/// An IPv4 or IPv6 address with a port.
+/// IP and Ethernet addresses.
 #pragma once
 
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +15,7 @@
 
 namespace weir::host {
 
+/// IPv4 or IPv6, with a port.
 class Address {
  public:
   Address() = default;
@@ -53,5 +56,19 @@ class Address {
     sockaddr any;
   } storage_{};
 };
+
+/// An Ethernet address.
+using Mac = std::array<std::byte, 6>;
+
+/// The first six of `bytes`.
+inline Mac mac_at(std::span<const std::byte> bytes) {
+  Mac mac{};
+  std::ranges::copy(bytes.first(mac.size()), mac.begin());
+  return mac;
+}
+
+/// "02:fc:00:00:00:01", for a hardware address of any length.
+std::string hardware_text(std::span<const std::byte> bytes);
+std::optional<Mac> parse_mac(const std::string& text);
 
 }  // namespace weir::host

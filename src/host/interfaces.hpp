@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "host/address.hpp"
-#include "host/mac.hpp"
 
 namespace weir::host {
 
@@ -67,5 +66,9 @@ std::optional<Interface> interface_at(std::uint32_t index);
 std::optional<std::vector<Interface>> all_interfaces();
 /// Drops of the interface's root qdisc, which include those of its children.
 std::optional<std::uint64_t> qdisc_drops(std::uint32_t index);
+
+/// Has the driver fetch its NIC's counters, drops among them. By itself ixgbe does that every two
+/// seconds, and mlx5 only after it has been asked for them.
+void refresh_counters(const std::string& interface);
 
 }  // namespace weir::host

@@ -1,7 +1,5 @@
 // What a driver tells of its interface. Every request here only reads, and needs no privilege.
 
-#include "host/environment/ethtool.hpp"
-
 #include <linux/ethtool.h>
 
 #include <climits>

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "host/address.hpp"
-#include "host/mac.hpp"
 #include "link/engine/message_header.hpp"
 #include "link/frames/sizes.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/printable.hpp"
-#include "host/environment/ethtool.hpp"
 #include "host/interfaces.hpp"
 #include "host/protocol_counters.hpp"
 

@@ -15,7 +15,6 @@
 #include "fleet/job/rank_info.hpp"
 #include "host/address.hpp"
 #include "host/environment/pseudonyms.hpp"
-#include "host/mac.hpp"
 #include "link/arguments.hpp"
 #include "memory_file.hpp"
 #include "micro/counters/event.hpp"

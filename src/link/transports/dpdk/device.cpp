@@ -16,7 +16,6 @@
 #include "host/socket.hpp"
 #include "link/frames/stream_format.hpp"
 #include "link/transports/dpdk/eal.hpp"
-#include "link/transports/dpdk/leftover_sockets.hpp"
 
 namespace weir::link::dpdk {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "link/frames/port.hpp"
+#include "link/transports/dpdk/af_xdp_cleanup.hpp"
 #include "link/transports/dpdk/gpu_pool.hpp"
-#include "link/transports/dpdk/xdp_sweeper.hpp"
 
 namespace weir::link::dpdk {
 

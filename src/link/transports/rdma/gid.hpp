@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "host/address.hpp"
-#include "host/mac.hpp"
 
 namespace weir::link::rdma {
 

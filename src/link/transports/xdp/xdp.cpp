@@ -10,7 +10,7 @@
 
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/ethtool.hpp"
+#include "host/interfaces.hpp"
 #include "host/socket.hpp"
 #include "link/frames/addressing.hpp"
 #include "link/frames/port.hpp"
