@@ -17,7 +17,7 @@
 
 #include "core/descriptor.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 
 namespace weir {
 namespace host {

@@ -11,7 +11,7 @@
 
 #include "core/node.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 
 namespace weir::host {
 

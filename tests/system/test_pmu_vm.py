@@ -22,7 +22,7 @@ SOURCES = [
     *(SRC / f"core/{name}.cpp"
       for name in "statistics units clock run value histogram text kind node".split()),
     *(SRC / f"host/{name}.cpp" for name in ["cpus", "kernel_file"]),
-    *(SRC / f"host/environment/{name}.cpp" for name in ["cgroup", "folder", "kernel_text"]),
+    *(SRC / f"host/environment/{name}.cpp" for name in ["cgroup", "folder"]),
     SRC / "micro/kind/keys.cpp",
     *SRC.glob("micro/engine/*.cpp"),
     *(path for path in SRC.glob("micro/counters/*.cpp")

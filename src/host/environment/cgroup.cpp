@@ -7,7 +7,7 @@
 
 #include "host/cpu_quota.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 
 namespace weir::host {
 namespace {

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "core/descriptor.hpp"
-#include "host/environment/kernel_text.hpp"
 #include "host/kernel_file.hpp"
 
 namespace weir::host {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "host/environment/capture.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 
 namespace weir::host {
 namespace {

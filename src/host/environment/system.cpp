@@ -9,7 +9,7 @@
 
 #include "host/environment/boot_parameters.hpp"
 #include "host/environment/capture.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 
 namespace weir::host {
 namespace {

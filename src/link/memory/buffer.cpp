@@ -20,11 +20,10 @@ std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit -
 
 std::size_t page_size(Memory memory) {
   if (memory != Memory::huge) return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  constexpr std::string_view label = "Hugepagesize:";
   const std::string text = host::read_kernel_file("/proc/meminfo").value_or("");
-  const std::size_t at = text.find(label);
-  if (at == std::string::npos) throw MeasureError("this kernel has no huge pages");
-  return std::stoul(text.substr(at + label.size())) << 10;
+  const auto bytes = host::kibibytes(host::named_value(text, "Hugepagesize").value_or(""));
+  if (!bytes) throw MeasureError("this kernel has no huge pages");
+  return static_cast<std::size_t>(*bytes);
 }
 
 /// A preference only: a container may forbid the call, and a node may have no memory.

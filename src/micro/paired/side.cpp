@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 #include "host/process.hpp"
 #include "micro/paired/turns.hpp"
 #include "report/json.hpp"

@@ -8,7 +8,7 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 #include "micro/filter/filter.hpp"
 
 namespace weir::micro {

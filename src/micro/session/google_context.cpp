@@ -14,7 +14,7 @@
 
 #include "core/node.hpp"
 #include "host/environment/folder.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 #include "report/json.hpp"
 #include "report/one_line.hpp"
 

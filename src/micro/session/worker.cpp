@@ -12,7 +12,7 @@
 #include <weir/report.hpp>
 
 #include "core/text.hpp"
-#include "host/environment/kernel_text.hpp"
+#include "host/kernel_file.hpp"
 #include "micro/session/streams.hpp"
 
 namespace weir::micro {
