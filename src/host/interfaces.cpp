@@ -100,6 +100,7 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
   found.index = static_cast<std::uint32_t>(header.ifi_index);
   found.is_up = (header.ifi_flags & IFF_LOWER_UP) != 0;
   found.is_switched_on = (header.ifi_flags & IFF_UP) != 0;
+  found.is_promiscuous = (header.ifi_flags & IFF_PROMISC) != 0;
   if ((header.ifi_flags & IFF_LOOPBACK) != 0) found.kind = "loopback";
   const std::uint16_t type = mnl_attr_get_type(&attribute);
   if (type == IFLA_IFNAME) found.name = text_of(attribute);
@@ -124,28 +125,6 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
     const nlattr* mode = nested(attribute, IFLA_XDP_ATTACHED);
     found.has_xdp_program = mode != nullptr && payload_as<std::uint8_t>(*mode) != XDP_ATTACHED_NONE;
   }
-}
-
-bool dump_links(std::map<int, Interface>& found) {
-  Query<ifinfomsg> query(RTM_GETLINK, {}, true);
-  // With a filter the kernel also makes room for the largest interface's message.
-  const std::uint32_t filter = RTEXT_FILTER_SKIP_STATS;
-  query.add(IFLA_EXT_MASK, std::as_bytes(std::span{&filter, 1}));
-  return query.ask([&](const ifinfomsg& header, const nlattr& attribute) {
-    read_link_attribute(found[header.ifi_index], header, attribute);
-  });
-}
-
-bool dump_addresses(std::map<int, Interface>& found) {
-  const auto subnets = own_subnets();
-  if (!subnets) return false;
-  for (const Subnet& subnet : *subnets) {
-    const auto interface = found.find(static_cast<int>(subnet.interface));
-    if (interface == found.end()) continue;
-    interface->second.addresses.push_back(
-        fmt::format("{}/{}", subnet.address.text(), subnet.prefix));
-  }
-  return true;
 }
 
 }  // namespace
@@ -228,8 +207,21 @@ std::optional<Interface> interface_at(std::uint32_t index) {
 std::optional<std::vector<Interface>> all_interfaces() {
   // The kernel abandons a listing during which an interface came or went.
   for (int attempt = 0; attempt < 5; ++attempt) {
-    std::map<int, Interface> found;
-    if (!dump_links(found) || !dump_addresses(found)) continue;
+    std::map<std::uint32_t, Interface> found;
+    Query<ifinfomsg> query(RTM_GETLINK, {}, true);
+    // With a filter the kernel also makes room for the largest interface's message.
+    const std::uint32_t filter = RTEXT_FILTER_SKIP_STATS;
+    query.add(IFLA_EXT_MASK, std::as_bytes(std::span{&filter, 1}));
+    const bool answered = query.ask([&](const ifinfomsg& header, const nlattr& attribute) {
+      read_link_attribute(found[static_cast<std::uint32_t>(header.ifi_index)], header, attribute);
+    });
+    const auto subnets = answered ? own_subnets() : std::nullopt;
+    if (!subnets) continue;
+    for (const Subnet& own : *subnets) {
+      if (!found.contains(own.interface)) continue;
+      found[own.interface].addresses.push_back(
+          fmt::format("{}/{}", own.address.text(), own.prefix));
+    }
     std::vector<Interface> interfaces;
     interfaces.reserve(found.size());
     for (auto& [index, interface] : found) interfaces.push_back(std::move(interface));

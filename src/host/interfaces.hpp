@@ -39,6 +39,7 @@ struct Interface {
   /// It is part of a bridge, a bond or the like.
   bool has_master = false;
   bool has_xdp_program = false;
+  bool is_promiscuous = false;
   std::uint64_t sent_packets = 0;
   std::uint64_t sent_bytes = 0;
   std::uint64_t received_packets = 0;

@@ -58,12 +58,9 @@ Lineage lineage(const Folder& root, std::string_view memberships, std::string_vi
     const std::vector<std::string_view> fields = split(line);
     if (fields.size() < 9 || (version == 1 && !has_word(fields.back(), controller, ","))) continue;
     const std::string top = unescaped(fields[3]);
-    const auto [unmatched, below] = [&] {
-      const std::vector<std::string_view> hidden = split(top, "/");
-      const auto [one, other] = std::ranges::mismatch(hidden, steps);
-      return std::pair{one != hidden.end(), other};
-    }();
-    if (unmatched) continue;
+    const std::vector<std::string_view> hidden = split(top, "/");
+    const auto [unmatched, below] = std::ranges::mismatch(hidden, steps);
+    if (unmatched != hidden.end()) continue;
     std::vector<Folder> folders{root / unescaped(fields[4])};
     for (auto step = below; step != steps.end(); ++step) folders.push_back(folders.back() / *step);
     if (folders.back().has("") && folders.size() > found.folders.size()) found.folders = folders;

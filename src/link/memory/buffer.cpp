@@ -14,8 +14,6 @@
 namespace weir::link {
 namespace {
 
-constexpr std::size_t gpu_page = 64 << 10;
-
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
 std::size_t page_size(Memory memory) {

@@ -10,6 +10,8 @@
 
 namespace weir::link {
 
+inline constexpr std::size_t gpu_page = 64 << 10;
+
 /// Every page is there from the start, so no fault falls into a run. Throws MeasureError.
 class Buffer {
  public:
@@ -22,7 +24,7 @@ class Buffer {
 
   [[nodiscard]] std::byte* data() const { return pages_.data(); }
   [[nodiscard]] std::size_t size() const { return size_; }
-  /// The whole pages that it lies at the start of. A GPU's are of 64 KiB.
+  /// The whole pages that it lies at the start of.
   [[nodiscard]] std::span<std::byte> pages() const { return pages_; }
   /// Null for host memory.
   [[nodiscard]] const Gpu* gpu() const { return gpu_; }

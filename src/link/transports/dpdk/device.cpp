@@ -3,7 +3,6 @@
 #include <net/if.h>
 #include <rte_ethdev.h>
 #include <rte_flow.h>
-#include <sys/ioctl.h>
 
 #include <atomic>
 #include <cstring>
@@ -13,7 +12,6 @@
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
 #include "host/interfaces.hpp"
-#include "host/socket.hpp"
 #include "link/frames/stream_format.hpp"
 #include "link/transports/dpdk/eal.hpp"
 
@@ -54,13 +52,6 @@ rte_eth_dev_info info_of(std::uint16_t id) {
   rte_eth_dev_info info{};
   check(rte_eth_dev_info_get(id, &info), "cannot ask DPDK about a port");
   return info;
-}
-
-bool is_promiscuous(std::uint32_t interface) {
-  ifreq request{};
-  const host::Socket socket(AF_INET, SOCK_DGRAM);
-  return if_indextoname(interface, request.ifr_name) != nullptr &&
-         ioctl(socket.get(), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_PROMISC) != 0;
 }
 
 std::string new_pool_name() {
@@ -127,10 +118,7 @@ std::string device_name(const std::string& arguments) {
 }
 
 Device::Device(const std::string& arguments)
-    : id_(probe(arguments)),
-      facts_{.name = device_name(arguments), .sees_all = true},
-      receive_pool_(nullptr, rte_mempool_free),
-      transmit_pool_(nullptr, rte_mempool_free) {
+    : id_(probe(arguments)), facts_{.name = device_name(arguments), .sees_all = true} {
   try {
     survey(arguments);
   } catch (...) {
@@ -301,7 +289,8 @@ void Device::start(PortShape shape) {
     check(rte_eth_tx_queue_setup(id_, queue, transmit_ring, node, nullptr), failed);
   }
   // Starting a port would otherwise undo what the interface's owner has set.
-  if (facts_.interface && is_promiscuous(*facts_.interface)) rte_eth_promiscuous_enable(id_);
+  const auto interface = facts_.interface ? host::interface_at(*facts_.interface) : std::nullopt;
+  if (interface && interface->is_promiscuous) rte_eth_promiscuous_enable(id_);
   if (rte_eth_dev_start(id_) != 0) {
     throw MeasureError(fmt::format(
         "cannot start {}{}{}", facts_.name, take_log(),

@@ -70,8 +70,8 @@ class Device {
   std::optional<PortShape> shape_;
   std::uint16_t receive_queues_ = 0;
   std::uint16_t transmit_queues_ = 0;
-  Pool receive_pool_;
-  Pool transmit_pool_;
+  Pool receive_pool_{nullptr, rte_mempool_free};
+  Pool transmit_pool_{nullptr, rte_mempool_free};
   std::unique_ptr<GpuPool> gpu_pool_;
 };
 

@@ -7,8 +7,6 @@
 
 namespace weir::link::dpdk {
 
-inline constexpr std::size_t gpu_page = 64 << 10;
-
 class GpuPool {
  public:
   /// Null if the port's driver cannot split frames, or cannot reach the GPU.
