@@ -18,6 +18,31 @@ std::uint64_t port_in(const std::string& address) {
   return *port;
 }
 
+/// The interface that has this end's address. Nothing if that is no port, as loopback is not.
+std::optional<PortTraffic> traffic_at(const Ends& ends) {
+  if (ends.local.is_loopback()) return std::nullopt;
+  const auto route = host::route_to(ends.peer, &ends.local);
+  std::optional<host::Subnet> own;
+  for (const host::Subnet& subnet : host::own_subnets().value_or(std::vector<host::Subnet>{})) {
+    // Several interfaces may have one address.
+    const bool is_better = !own || (route && subnet.interface == route->interface);
+    if (is_better && subnet.address.same_host_as(ends.local)) own = subnet;
+  }
+  if (!route || !own) return std::nullopt;
+  const auto interface = host::interface_at(own->interface);
+  if (!interface || interface->kind == "loopback" || interface->kind == "dummy" ||
+      interface->kind == "vrf") {
+    return std::nullopt;
+  }
+  PortTraffic port = traffic_of(*interface);
+  port.peer_is_local = route->is_local;
+  port.faces_peer = route->is_local || own->contains(ends.peer);
+  if (route->interface != own->interface) {
+    port.detour = host::interface_at(route->interface).value_or(host::Interface{}).name;
+  }
+  return port;
+}
+
 class SocketEndpoint final : public Endpoint {
  public:
   SocketEndpoint(const SocketTransport& transport, const EndSetup& setup)
