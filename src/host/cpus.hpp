@@ -1,7 +1,6 @@
 /// Cores: which ones this process may use, pinning to one, and the time spent on them.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -16,8 +16,8 @@
 #include <fmt/chrono.h>
 
 #include "core/descriptor.hpp"
+#include "core/text.hpp"
 #include "host/environment/capture.hpp"
-#include "host/kernel_file.hpp"
 
 namespace weir {
 namespace host {

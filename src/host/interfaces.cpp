@@ -11,7 +11,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <vector>
 
 #include <fmt/core.h>
 

@@ -8,7 +8,6 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <optional>
 
 #include "core/descriptor.hpp"
 #include "host/new_task.hpp"
@@ -105,8 +104,6 @@ class RunningProcess::GuardedChild {
     if (guard_ < 0) throw MeasureError(describe_start_failure(cannot_start));
     for (PipeEnds* ends : {&output_, &errors_, &socket_}) ends->theirs = {};
   }
-  GuardedChild(const GuardedChild&) = delete;
-  GuardedChild& operator=(const GuardedChild&) = delete;
   ~GuardedChild() {
     stop();
     while (waitpid(guard_, nullptr, 0) < 0 && errno == EINTR) continue;

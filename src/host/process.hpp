@@ -84,8 +84,6 @@ class RunningProcess {
  public:
   /// Throws MeasureError if the system has no room for another process.
   explicit RunningProcess(ProcessOptions options);
-  RunningProcess(const RunningProcess&) = delete;
-  RunningProcess& operator=(const RunningProcess&) = delete;
   /// Stops it, and waits until nothing is left of it.
   ~RunningProcess();
 

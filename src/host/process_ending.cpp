@@ -7,7 +7,6 @@
 
 #include <weir/units.hpp>
 
-#include "core/descriptor.hpp"
 #include "core/printable.hpp"
 #include "host/credentials/masks.hpp"
 #include "host/new_task.hpp"

@@ -1,7 +1,6 @@
 /// What DPDK and AF_XDP each provide: a device's queues, for the length of one run.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 

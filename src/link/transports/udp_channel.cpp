@@ -8,8 +8,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/core.h>
-
 #include "host/protocol_counters.hpp"
 
 namespace weir::link {

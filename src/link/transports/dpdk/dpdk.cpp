@@ -2,8 +2,6 @@
 
 #include <rte_ethdev.h>
 
-#include <fmt/core.h>
-
 #include "link/frames/port.hpp"
 #include "link/kind/keys.hpp"
 #include "link/transports/dpdk/eal.hpp"

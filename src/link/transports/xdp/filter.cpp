@@ -4,7 +4,6 @@
 #include <linux/if_link.h>
 #include <net/ethernet.h>
 
-#include <cstring>
 #include <vector>
 
 #include <fmt/core.h>
