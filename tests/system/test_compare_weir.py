@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SANITISERS, Background, alone, noted, parse_document, wait_until, weir
+from harness import (BUILD, ROOT, SANITISERS, Background, alone, noted, parse_document, wait_until,
+                     weir)
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 
 NATIVE = BUILD / "tests" / "weir_cases"

@@ -201,7 +201,7 @@ def test_a_sweeps_summary_has_the_packet_rate_and_loss_of_writes(guest):
         count = 1
         warmup = 0""") + " >writes.toml")
     done = guest.weir("sweep", "writes.toml", "--dir", "writes")
-    assert re.search(r"pps +lost 0%", done.stdout), done
+    assert re.search(r"Packets +Lost .*\n.*pps +0%", done.stdout), done
 
 
 def test_udp_goes_on_where_an_older_kernel_refuses_offload(guest):
