@@ -19,6 +19,12 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
 add_executable(counted_cases micro/counted_cases.cpp)
 target_link_libraries(counted_cases PRIVATE weir weir_warnings)
 
+# The linters run beside the tests, on the time that those leave.
+if(CMAKE_EXPORT_COMPILE_COMMANDS AND NOT WEIR_SANITIZE)
+  add_test(NAME lint COMMAND nice -n 19 ${PROJECT_SOURCE_DIR}/scripts/lint ${PROJECT_BINARY_DIR})
+  set_tests_properties(lint PROPERTIES COST 1000 TIMEOUT 3600)
+endif()
+
 # System tests drive the real command: any system/test_*.py. They use Debian's Python, which has the
 # packages that scripts/test installs. Files run side by side, and then the tests marked `alone`.
 function(weir_system_test name marks)
@@ -39,6 +45,7 @@ foreach(file ${system_tests})
   weir_system_test(${name} "not alone" ${file})
 endforeach()
 weir_system_test(alone alone ${CMAKE_CURRENT_SOURCE_DIR}/system)
+set_tests_properties(system.test_transports system.test_sweep PROPERTIES COST 100)  # The longest.
 set_tests_properties(system.alone PROPERTIES RUN_SERIAL ON)
 
 add_executable(simulated_fleet fleet/simulated_fleet.cpp)

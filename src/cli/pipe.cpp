@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <fcntl.h>
 
 #include <algorithm>
@@ -10,6 +12,7 @@
 #include "cli/terminal.hpp"
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "core/text.hpp"
 #include "host/credentials/masks.hpp"
 #include "host/die_of.hpp"
 #include "pipeline/kind/keys.hpp"
@@ -51,7 +54,13 @@ class PipeCommand final : public Command {
 
   Exit run() override {
     require(!options_.command.empty(), "give the pipeline, in quotes: weir pipe 'zcat x.gz | wc'");
-    destination_.check();
+    std::vector<std::filesystem::path> programs;
+    for (const std::string_view word : split(options_.command, " \t\n|&;<>()'\"")) {
+      if (access(std::string{word}.c_str(), X_OK) == 0 && !std::filesystem::is_directory(word)) {
+        programs.emplace_back(word);
+      }
+    }
+    destination_.check(programs);
     options_.relay_signals = true;
     options_.on_report = [](const Run& run) {
       Result so_far{{}, {run}};

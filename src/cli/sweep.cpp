@@ -73,7 +73,7 @@ class SweepCommand final : public Command {
     } catch (const MeasureError& error) {
       return deliver_failure(destination_, "sweep", error);
     }
-    const std::string summary = to_console(sweep);
+    std::string summary = to_console(sweep);
     const Exit status =
         std::max(exit_for(sweep.result), sweep.meets_limits() ? Exit::valid : Exit::invalid);
     if (destination_.json) print_error(summary);

@@ -194,6 +194,7 @@ struct Field : Key {
     shape.add(*this);
   }
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): all but Metrics are moved.
   void set(Fields& object, T value) const {
     if constexpr (std::is_enum_v<T>) {
       object[name] = word(value);

@@ -49,7 +49,7 @@ struct FleetSetup {
 class FleetRecorder {
  public:
   /// Throws MeasureError if the file cannot be written.
-  FleetRecorder(FleetSetup setup, const std::vector<FleetHost>& hosts);
+  FleetRecorder(FleetSetup given, const std::vector<FleetHost>& hosts);
 
   /// A run as the link engine gave it, or a failed one with the reason in its notes. It belongs to
   /// the current round. After the first call of suspects() it counts as a second measurement.

@@ -237,7 +237,7 @@ Result load_result(const fs::path& path, Keep keep) {
     throw InputError(fmt::format(
         "{}: {} and {} {}; read each alone", path.string(), found[0].label, found[1].label,
         is_one_system ? "have the same case from different programs, builds or arguments"
-                      : "were taken on systems that differ"));
+                      : "were taken on different systems, or from different programs"));
   }
   return std::move(found.front().result);
 }

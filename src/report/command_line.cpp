@@ -74,7 +74,8 @@ std::string rerun_command(const Run& run) {
   if (kind == nullptr || words.empty()) return shell_line(words);
   // A plan saves for its cells, so there such an option is the program's own.
   if (!is_planned(run)) words = without_outputs(words);
-  return shell_line(kind->command != nullptr ? kind->command(run, std::move(words)) : words);
+  if (kind->command != nullptr) words = kind->command(run, std::move(words));
+  return shell_line(words);
 }
 
 }  // namespace weir::report

@@ -253,7 +253,9 @@ Value parse(JsonInput& input, const ReadOptions& options) {
         fmt::format("line {}: bad JSON at \"{}\": {}", input.line(),
                     printable(valid_utf8(stray.substr(0, quoted_bytes))), cause);
     // A slip in editing shows at a mark of JSON's own.
-    const bool is_foreign = options.extract != nullptr && stray.find_first_of("{}[],:\"") != 0;
+    const bool is_foreign = options.extract != nullptr &&
+                            (stray.find_first_of("{}[],:\"") != 0 ||
+                             result.Code() == rapidjson::kParseErrorDocumentRootNotSingular);
     throw InputError(
         is_foreign
             ? message + "; if a program printed that, save its result with --out or --benchmark_out"

@@ -68,10 +68,14 @@ std::optional<Success> success_in(const fs::path& file) {
   }
   const bool is_page =
       first_line == "<!doctype html>" && contains(text, "<meta name=\"generator\" content=\"Weir ");
-  // Release 0.1.0 did not sign its Markdown, and ended it with these words.
-  const bool is_markdown = first_line.starts_with("# Performance report: ") &&
-                           (contains(text, "\nMade by Weir ") ||
-                            contains(text, "A dash stands for what was not measured.\n"));
+  // By its last line, so that notes added to it are not lost. Release 0.1.0 did not sign it.
+  const std::string_view body = trimmed(std::string_view{text}.substr(0, text.rfind("\n<!-- ")));
+  const std::string_view last_line = body.substr(body.rfind('\n') + 1);
+  const bool is_markdown =
+      first_line.starts_with("# Performance report: ") &&
+      (text.size() == most_read_bytes || last_line.starts_with("Made by Weir ") ||
+       last_line.ends_with("A dash stands for what was not measured.") ||
+       last_line.ends_with("Otherwise inconclusive."));
   const bool is_histogram =
       trimmed(first_line) == "Value     Percentile TotalCount 1/(1-Percentile)";
   const bool is_machine = first_line.starts_with("Host  ") && contains(text, "\nWeir  ") &&

@@ -10,6 +10,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "report/json.hpp"
 #include "report/result_text.hpp"
 
 namespace weir::sweep {
@@ -24,7 +25,10 @@ PlanFile read_source(const std::string& path) {
   try {
     require(text.size() <= max_source_bytes, "a plan is at most " + format_size(max_source_bytes));
     require(text.find('\0') > 1, "it is UTF-16 without a byte order mark; save it as UTF-8");
-    return {path, report::as_utf8(std::move(text))};
+    text = report::as_utf8(std::move(text));
+    require(json::valid_utf8(text) == text,
+            "it is not UTF-8, but perhaps Latin-1; save it as UTF-8");
+    return {path, std::move(text)};
   } catch (const InputError& error) {
     throw InputError(path + ": " + error.what());
   }

@@ -39,12 +39,14 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
            "wget 'https://host/a?n=1&access_token=«abc»&sig=«a1B2c3D4e5F6g7H8i9%3D»&page=2'",
            "mysql -u me -p«pw» db | sshpass -p «pw» ssh -p 22 host | redis-cli -a «pw» ping",
            "docker login -u me -p «pw» && openssl enc -pass «pass:abc»",
-           "use «ghp_0123456789abcdefghij», «AKIAIOSFODNN7EXAMPLE» or "
-           "«eyJhbGciOiJIUzI1NiJ9.e30.x».",
+           "use «ghp_0123456789abcdefghij», «AKIAIOSFODNN7EXAMPLE»",
+           "or «eyJhbGciOiJIUzI1NiJ9.e30.x».",
            "post https://hooks.slack.com/«services/T0/B0/abc» now",
            "-----BEGIN RSA PRIVATE KEY-----\n«MIIE\nabcd»\n-----END RSA PRIVATE KEY-----",
            "password: «hunter»\ntoken = \"«abc»\"\nALTER ROLE me PASSWORD '«pw»'",
            "db/password:«hunter2»/size:64",
+           "get --password \\\n  «abc» | curl \\\n -u \\\n me:«pw» url | smbclient -U me%«pw» "
+           "share",
        }) {
     const std::string text = std::regex_replace(marked, std::regex("«|»"), "");
     EXPECT_EQ(untagged(text), std::regex_replace(marked, std::regex("«[^]*?»"), "REDACTED"));
@@ -56,8 +58,8 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
 TEST(Credentials, AreNotSeenInOrdinaryArguments) {
   for (const std::string text : {
            "run seed=1 --key=2 --seed 12345678901234567890 sort -k2 --key 3,3n --session=main",
-           "git show 3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff "
-           "--key=3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff",
+           "git show 3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff",
+           "sort --key=3fc52e1d9c0b8a7f6e5d4c3b2a190817263544ff",
            "ffmpeg -pass 1 -passlogfile x --two-pass=true --auth none --bypass=cache",
            "llm --max-tokens 100 --max_token=100000 --eos-token=end --tokenizer=bpe --token 5",
            "get --token-file token --password-file=pw --password-stdin --no-password db",
@@ -66,6 +68,8 @@ TEST(Credentials, AreNotSeenInOrdinaryArguments) {
            "ssh -p 22 me@host; scp a me@host:b; git@host:a/b.git https://host:8080/@me/a",
            "BM_Lex/token:64 lex/token:number hash/password:8 Token::parse to:me@example.org",
            "unexpected token: else; password authentication failed; the bearer token is wrong",
+           "grep -v 'Cookie:' log | grep 'Bearer ' | grep \"Authorization:\" | grep 'token: ' | wc",
+           "sed 's/password=.*/x/' | get --credentials creds.json",
            "hf_model_loading_benchmark_v2 sk-learn-regression-suite-2 --author=someone",
        }) {
     EXPECT_EQ(untagged(text), text);

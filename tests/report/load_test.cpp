@@ -68,7 +68,7 @@ TEST_F(Loading, NeverJoinsRunsFromDifferentSystems) {
   save("all/b.json", {{"cpu", Fields{{"governor", "powersave"}}}}, "b");
   save("all/c.json", {{"cpu", Fields{{"governor", "performance"}}}}, "c");
   EXPECT_THAT([&] { load_result(folder / "all"); },
-              ThrowsMessage<InputError>(HasSubstr("systems that differ")));
+              ThrowsMessage<InputError>(HasSubstr("different systems")));
   const std::vector<NamedResult> inputs = load_inputs(std::vector{folder / "all/"});
   ASSERT_EQ(inputs.size(), 2U);
   EXPECT_EQ(inputs[0].label + ' ' + names_in(inputs[0].result), "all/a ac");

@@ -41,6 +41,7 @@ def test_work_waiting_and_allocations_count_and_a_reset_does_not(sides):
 
 
 @pytest.mark.skipif("address" in SANITISERS, reason="its turns there are of two calls")
+@alone
 def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
     [run] = compare(*sides("other"), "--filter", "traced", *WIDE, status=0).values()
     events = trace()[18:]  # The first pair only sizes the case up.

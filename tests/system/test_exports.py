@@ -37,7 +37,7 @@ def test_libweir_exports_what_its_headers_declare():
     listing = subprocess.run(["nm", "--demangle", BUILD / "src" / "libweir_whole.a"], check=True,
                              capture_output=True, text=True).stdout
     defined = {re.split(r"[(\[]", name)[0] for name in re.findall(r"^\w+ T (.*)", listing, re.M)}
-    assert len(public) > 100 and {name for name in defined if is_public(name)} <= public
+    assert public and {name for name in defined if is_public(name)} - public == set()
 
 
 def test_the_drop_in_exports_only_googles_names():

@@ -4,11 +4,9 @@ tests/vm/known_loop.cpp is the program. There an instruction takes one cycle and
 """
 
 import json
-import os
 import shutil
 import subprocess
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, SANITISERS
@@ -33,15 +31,16 @@ either_user = pytest.mark.parametrize("user", ["root", "user"])
 
 
 def build(folder):
-    def compile_one(source):
-        output = folder / f"{source.parent.name}_{source.stem}.o"
-        subprocess.run([COMPILER, "-std=c++20", "-O2" if source.stem in OPTIMISED else "-O0",
-                        "-DFMT_HEADER_ONLY", "-ffunction-sections", "-Wno-psabi",
-                        f"-I{ROOT}/include", f"-I{SRC}", "-c", source, "-o", output], check=True)
-        return output
+    def compile_together(level):
+        unit = folder / f"unit{level}.cpp"
+        unit.write_text("".join(f'#include "{source}"\n' for source in SOURCES
+                                if (source.stem in OPTIMISED) == (level == "-O2")))
+        subprocess.run([COMPILER, "-std=c++20", level, "-DFMT_HEADER_ONLY", "-ffunction-sections",
+                        "-w", "-Wno-psabi", f"-I{ROOT}/include", f"-I{SRC}", "-c", unit],
+                       cwd=folder, check=True)
+        return unit.with_suffix(".o")
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        objects = list(pool.map(compile_one, SOURCES))
+    objects = [compile_together(level) for level in ("-O0", "-O2")]
     subprocess.run([COMPILER, "-static", "-s", "-Wl,--gc-sections", *objects,
                     "-o", folder / "known_loop"], check=True)
     return folder / "known_loop"

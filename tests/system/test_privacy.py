@@ -43,6 +43,20 @@ def test_a_pipeline_runs_with_its_credentials_and_is_stored_without():
     assert ORDINARY in runs_in("r.json")[0]["parameters"]["pipeline"]
 
 
+def test_a_password_that_a_plan_gives_as_a_number_is_masked():
+    os.mkdir("out")
+    Path("plan.toml").write_text('[p]\nprogram = ["env", "PGPASSWORD={v}", "echo", "x=1"]\n'
+                                 "v = [98765401, 98765402]\n")
+    assert weir("sweep", "plan.toml", "--dir", "out").returncode == 0
+    assert "9876540" not in stored("out")
+    assert len({run["name"] for run in runs_in("out/result.json")}) == 2
+
+
+def test_anonymous_takes_users_and_hosts_out_of_a_pipeline():
+    weir("pipe", "--anonymous", *EVERY_FORMAT, ": psql -U hank | : ssh erin@build7.example")
+    assert "psql -U user-" in stored() and not re.search("hank|erin@|build7", stored())
+
+
 def test_reports_on_the_way_are_masked_too():
     done = weir("pipe", "--every", 0.05, "--watchdog", 0.05, "TOKEN=s3cret sleep 0.3 | cat")
     assert "TOKEN=REDACTED" in done.stderr and "s3cret" not in done.stderr

@@ -95,7 +95,7 @@ def test_what_weir_printed_is_its_own_too_and_so_is_an_empty_file():
 
 def test_the_files_of_the_first_release_are_replaced():
     released = ROOT / "tests" / "released" / "1"
-    files = [*released.glob("*.json"), *released.glob("sweep/report.*")]
+    files = [*released.glob("*.json"), *released.glob("*.md"), *released.glob("sweep/report.*")]
     outs = [word for file in files for word in ("--out", shutil.copy(file, "."))]
     assert len(files) > 8 and weir("env", *outs).returncode == 0
 
@@ -104,6 +104,7 @@ def test_the_files_of_the_first_release_are_replaced():
     '{"schema_version": 1, "name": "another tool"}', '{"context": {}, "benchmarks": []}',
     '{"schema_version": 1, "environment": {}, "runs": []}\n' * 2,
     "# Performance report: third quarter\n\nMy own words.\n", "<!doctype html>\n<p>Weir",
+    "# Performance report: a\n\nMade by Weir 0.2.0.\n\nMy own words.\n",
     "input,kind,name\n", "\n", "TX complete: stream=0\nand my notes\n"])
 def test_a_file_that_only_looks_like_a_result_is_refused(text):
     Path("file").write_text(text)
@@ -231,6 +232,13 @@ def test_other_ways_to_fail_keep_it_too(fail):
     for _ in range(2):
         assert "r.json.previous" in fail().stderr
         assert read("r.json.previous") == good != read("r.json")
+
+
+def test_a_pipelines_own_script_is_refused_even_with_force():
+    Path("job").write_text("#!/bin/sh\necho\n")
+    os.chmod("job", 0o755)
+    assert weir("pipe", "--force", "--out", "job", "./job|cat").returncode == 2
+    assert read("job") == "#!/bin/sh\necho\n"
 
 
 def test_a_csv_file_tells_a_failed_pipeline_from_a_good_one():

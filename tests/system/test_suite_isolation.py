@@ -73,7 +73,7 @@ def test_a_long_case_that_makes_progress_is_no_hang():
 def test_no_output_is_repeated_or_lost():
     done = suite("@chatty", "prints", "segv", "a", "abort")
     starts = [line.split("  ")[0] for line in done.stdout.splitlines() if re.match(r"\w", line)]
-    assert [start for start in starts if not start.startswith("Each ±")] == [
+    assert [start for start in starts if not start.startswith("A single run")] == [
         "before the suite",
         "after the suite is made",
         "from a case",

@@ -90,7 +90,7 @@ std::string differences_text(const Fields& environment) {
   const std::size_t count = table.rows.size();
   table.title += ':';
   table.rows.resize(std::min(count, most_differences));
-  const std::string text = report::console_table(table);
+  std::string text = report::console_table(table);
   if (count <= most_differences) return text;
   return fmt::format("{}and {} more, which --out and --json give.\n", text,
                      count - most_differences);

@@ -12,6 +12,7 @@
 
 #include <weir/environment.hpp>
 
+#include "core/node.hpp"
 #include "host/cpus.hpp"
 #include "host/credentials/search.hpp"
 #include "host/kernel_file.hpp"
@@ -166,6 +167,10 @@ std::vector<std::string> CredentialMasks::masked(std::span<const std::string> wo
 Value CredentialMasks::masked(std::string_view key, const Value& value) const {
   if (const std::string secret = secret_under(key, value); !secret.empty()) return mask_of(secret);
   if (const auto* text = std::get_if<std::string>(&value.data())) return masked(*text);
+  if (const auto number = Node{value}.integer();
+      number && known_.contains(std::to_string(*number))) {
+    return mask_of(std::to_string(*number));
+  }
   if (const auto* fields = std::get_if<Fields>(&value.data())) {
     Fields result;
     for (const auto& [inner_key, inner] : *fields) result[inner_key] = masked(inner_key, inner);

@@ -113,7 +113,13 @@ bool is_credential(Secrecy secrecy, std::string_view value) {
       has_word("true false yes no on off none null auto basic digest", lower_case(value))) {
     return false;
   }
+  // A pattern that looks for one.
+  if (value.starts_with(".*") || value.starts_with("[^")) return false;
   if (secrecy == Secrecy::certain) return true;
+  if (has_word(".json .yaml .yml .toml .pem .txt",
+               value.substr(std::min(value.rfind('.'), value.size())))) {
+    return false;
+  }
   if (secrecy == Secrecy::likely) return value.size() > longest_count || !is_made_of(value, digits);
   const bool is_commit = value.size() == commit_hash_size && is_made_of(value, "0123456789abcdef");
   return !is_commit && has_random_run(value);

@@ -29,8 +29,9 @@ struct PasswordOption {
   Form form = Form::joined_or_next;
 };
 
-constexpr std::array<PasswordOption, 9> password_options{{
+constexpr std::array<PasswordOption, 10> password_options{{
     {"curl", "-u -U -su -sSu -fsSu --user --proxy-user", PasswordOption::Form::user_and_password},
+    {"smbclient rpcclient", "-U --user", PasswordOption::Form::user_and_password},
     {"http https", "-a", PasswordOption::Form::user_and_password},
     {"ab", "-A -P", PasswordOption::Form::user_and_password},
     {"mysql mysqldump mysqladmin mysqlslap mysqlimport mariadb mariadb-dump 7z", "-p",
@@ -53,6 +54,14 @@ string_view up_to(string_view text, string_view ends) {
 }
 string_view without_leading(string_view text, string_view bytes) {
   return text.substr(std::min(text.find_first_not_of(bytes), text.size()));
+}
+/// Past blanks, and line ends that a backslash continues.
+string_view next_argument(string_view text) {
+  text = without_leading(text, " \t");
+  while (text.starts_with("\\\n") || text.starts_with("\\\r\n")) {
+    text = without_leading(text.substr(text.find('\n') + 1), " \t");
+  }
+  return text;
 }
 string_view name_at(string_view text) {
   return {text.begin(), std::ranges::find_if_not(text, is_name_part)};
@@ -104,7 +113,7 @@ class CredentialSearch {
   explicit CredentialSearch(string_view text) : text_(text), rest_(text) {}
 
   std::vector<string_view> run() && {
-    while (!rest_.empty()) {
+    while (!(rest_ = next_argument(rest_)).empty()) {
       word_ = name_at(rest_);
       if (word_.empty() && is_among(rest_.front(), "|;&\n")) option_ = nullptr;
       rest_.remove_prefix(std::max<std::size_t>(word_.size(), 1));
@@ -146,8 +155,11 @@ class CredentialSearch {
     if (rest_.starts_with('\0')) {
       return !rest_.substr(1).starts_with('-') && take_at(rest_.substr(1), '\0', secrecy);
     }
-    const string_view next = without_leading(rest_, " \t");
-    return next.size() < rest_.size() && !next.starts_with('-') && take_at(next, ' ', secrecy);
+    const string_view next = next_argument(rest_);
+    // In "grep 'Bearer ' log" the quote ends there.
+    const bool has_ended = is_among(before_, quotes) && next.starts_with(before_);
+    return next.size() < rest_.size() && !next.starts_with('-') && !has_ended &&
+           take_at(next, ' ', secrecy);
   }
 
   bool by_shape() {
@@ -199,10 +211,9 @@ class CredentialSearch {
     const bool is_next = after.starts_with(' ') || after.starts_with('\0');
     if (is_next && form == joined) return false;
     const char opener = is_next ? after.front() : before_;
-    const string_view value =
-        value_at(is_next ? without_leading(after.substr(1), " ") : after, opener);
+    const string_view value = value_at(is_next ? next_argument(after.substr(1)) : after, opener);
     if (form == user_and_password) {
-      const std::size_t colon = value.find(':');
+      const std::size_t colon = value.find_first_of(":%");
       if (colon == string_view::npos) return false;
       // "TOKEN:" is a user with no password.
       return colon + 1 == value.size() ? take(value.substr(0, colon), Secrecy::possible)
@@ -240,6 +251,9 @@ class CredentialSearch {
              take_next_argument(is_sql ? secrecy : Secrecy::possible);
     }
     const string_view value = without_leading(after.substr(1), " ");
+    // "grep 'Cookie:' log" has no value.
+    if (is_among(before_, quotes) && rest_.starts_with(':') && value.starts_with(before_))
+      return false;
     if (name.ends_with("authorization") || name.ends_with("cookie")) return in_header(value);
     // A part of a case's name ends at the next "/".
     const string_view bare = before_ == '/' ? up_to(value.substr(0, judged_bytes), "/") : value;

@@ -56,6 +56,18 @@ bool announces_user(std::string_view before) {
   const std::string end =
       lower_case(before.substr(std::max(before.size(), longest_sign) - longest_sign));
   const auto ends_so = [&](std::string_view sign) { return end.ends_with(sign); };
+  // These letters mean other things to other programs.
+  for (const auto& [program, option] : {std::pair{"psql", " -U "},
+                                        {"pg_", " -U "},
+                                        {"pgbench", " -U "},
+                                        {"ssh", " -l "},
+                                        {"mysql", " -u "},
+                                        {"sudo", " -u "}}) {
+    if (before.ends_with(option) &&
+        before.substr(before.find_last_of("|;&\n") + 1).find(program) != std::string_view::npos) {
+      return true;
+    }
+  }
   return before.ends_with("/Users/") ||
          std::ranges::any_of(
              std::array{"/home/", "--user ", "--username ", "user=", "username=", "/user:", " ~"},
@@ -103,6 +115,10 @@ void Pseudonyms::add_users_in(std::string_view text) {
     if (!word.starts_with("REDACTED") && !word.starts_with('-') &&
         (is_login || is_in_url || announces_user(before))) {
       add_user(word.substr(0, word.find_last_not_of('.') + 1));
+    }
+    if (before.ends_with('@') && before.size() > 1 && is_user_part(*(begin - 2)) &&
+        begins_with_host({begin, text.end()})) {
+      add_host(word.substr(0, word.find_last_not_of('.') + 1));
     }
     begin = end == text.end() ? end : end + 1;
   }

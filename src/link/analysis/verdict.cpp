@@ -53,8 +53,10 @@ LinkVerdict limit_of_speed(const Flow& flow, const FlowTotals& totals, bool data
       !datagrams || totals.back_pressure || (flow.queues && !flow.is_one_sided());
   // In memory there is no network to wait for.
   const bool waited_for_turn = totals.back_pressure && totals.receiver.sharers > 1;
-  if (receiver_can_hold_back && (waited_for_turn || lacks_cores(totals.receiver, totals.streams) ||
-                                 totals.receiver.busy_percent >= saturated_percent)) {
+  const bool is_saturated = totals.receiver.busy_percent >= saturated_percent &&
+                            (datagrams || !waited_for_core(totals.receiver));
+  if (receiver_can_hold_back &&
+      (waited_for_turn || lacks_cores(totals.receiver, totals.streams) || is_saturated)) {
     return limited_by_end(LinkLimit::receiver, totals.receiver, totals);
   }
   if (const double share = totals.window_limited_percent.value_or(0);

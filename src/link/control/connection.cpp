@@ -109,7 +109,7 @@ void Connection::send_failure(const std::exception& error) noexcept {
     const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
     const std::string frame = encode(Failure{error.what(), bad_input});
     ::send(socket_.get(), frame.data(), frame.size(), MSG_NOSIGNAL);
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     // The other end will see the connection close.
   }
 }

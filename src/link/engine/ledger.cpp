@@ -35,6 +35,7 @@ void Ledger::record_behind(std::uint64_t sequence) {
 void Ledger::fill(std::uint64_t first, std::uint64_t count, bool seen) {
   for (count = std::min(count, horizon_); count > 0;) {
     const std::uint64_t bits = std::min(count, 64 - first % 64);
+    // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): `bits` is at least 1.
     const std::uint64_t mask = (~std::uint64_t{0} >> (64 - bits)) << (first % 64);
     std::uint64_t& word = word_of(first);
     word = seen ? word | mask : word & ~mask;

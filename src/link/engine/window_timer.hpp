@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "host/cpus.hpp"
+#include "host/thread_times.hpp"
 #include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
@@ -15,7 +15,6 @@ class WindowTimer {
   void open(Instant now) {
     *this = {};
     opened_ = last_ = now;
-    cpu_at_open_ = host::thread_cpu_time();
   }
 
   void busy(Instant now) { lap(now, last_); }
@@ -28,17 +27,28 @@ class WindowTimer {
   /// The window ran from `start` to `end`, counted from the start of the run.
   [[nodiscard]] WindowTimes close(Ticks start, Ticks end) const {
     const Clock& clock = Clock::get();
-    const Seconds cpu = host::thread_cpu_time() - cpu_at_open_;
+    const host::ThreadTimes times = host::this_thread_times();
+    const Seconds cpu = times.cpu - at_open_.cpu;
+    const Seconds watched = clock.seconds(clock.now() - opened_);
+    const Seconds queued =
+        times.run_queue && at_open_.run_queue ? *times.run_queue - *at_open_.run_queue : Seconds{};
+    // A thread that is woken at once, and then waits for its core, seems to wait for the channel.
+    // If it neither slept nor spun, it always had work.
+    const bool had_work = cpu + queued >= nearly_all * watched &&
+                          watched - clock.seconds(idle_ + blocked_) >= nearly_all * cpu;
     return {.start = clock.seconds(start),
             .end = clock.seconds(end),
-            .watched = clock.seconds(clock.now() - opened_),
+            .watched = watched,
             .cpu = cpu,
-            .idle = clock.seconds(idle_),
+            .idle = std::max(clock.seconds(idle_) - (had_work ? queued : Seconds{}), Seconds{}),
             .blocked = clock.seconds(blocked_),
             .longest_stall = clock.seconds(longest_stall_)};
   }
 
  private:
+  /// The kernel books a wait for a core only when it ends, and a wake-up takes CPU time too.
+  static constexpr double nearly_all = 0.85;
+
   Ticks lap(Instant now, Instant needed_since) {
     const Ticks length = now - last_;
     longest_stall_ = std::max(longest_stall_, now - needed_since);
@@ -49,7 +59,7 @@ class WindowTimer {
   Ticks longest_wait_ = Clock::get().ticks(longest_wait);
   Instant opened_;
   Instant last_;
-  Seconds cpu_at_open_{};
+  host::ThreadTimes at_open_ = host::this_thread_times();
   Ticks idle_;
   Ticks blocked_;
   Ticks longest_stall_;

@@ -13,7 +13,7 @@ std::string rate_of(Node metrics, const PayloadMetrics& keys, bool with_packets)
   const auto bits = keys.bit_rate.in(metrics);
   const auto packets = keys.packet_rate.in(metrics);
   if (!bits) return "no rate";
-  const std::string text = report::format(*bits, Unit::bit_rate);
+  std::string text = report::format(*bits, Unit::bit_rate);
   if (!with_packets || !packets) return text;
   return fmt::format("{} ({})", text, report::format(*packets, Unit::packet_rate));
 }

@@ -53,7 +53,8 @@ std::vector<std::string> command_for_cases(std::span<const std::string_view> nam
   std::vector<std::string> flags{fmt::format("{}={}", filter_flag, fmt::join(patterns, "|"))};
   for (const auto& [flag, value, name] : given) {
     if (flag->group == output_group || name == filter_flag) continue;
-    flags.push_back(!flag->takes_value && value == "true" ? name : name + '=' + value);
+    flags.push_back(!flag->takes_value && value == "true" ? name
+                                                          : fmt::format("{}={}", name, value));
   }
   command.insert(std::ranges::find(command, "--"), flags.begin(), flags.end());
   return command;

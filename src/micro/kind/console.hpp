@@ -29,7 +29,7 @@ std::vector<FigureColumn> function_summary();
 bool has_interval(const Run& run);
 /// To be said once, after runs that have an interval.
 inline constexpr std::string_view interval_caveat =
-    "\nEach ± is a 95% interval for one process; another process can differ by more.\n";
+    "\nA single run's ± is a 95% interval for one process; another process can differ by more.\n";
 
 enum class Ink { bold = 1, red = 31, green, yellow, blue, cyan = 36 };
 std::string painted(Ink ink, std::string_view text);

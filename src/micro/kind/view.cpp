@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <deque>
 #include <unordered_map>
 
@@ -40,6 +41,12 @@ Measurement with_argument(Measurement measurement) {
 
 std::optional<double> mean_of(const Measurement& one, const std::string& key) {
   return one.mean([&](const Run& run) { return run.metrics.number(key); });
+}
+
+/// The engine chose it, so an interval would mean nothing.
+Cell iterations_cell(const Measurement& one) {
+  const auto mean = one.mean([](const Run& run) { return micro::micro_kind().iterations.of(run); });
+  return {mean ? format(std::round(*mean), Unit::count) : ""};
 }
 
 Cell counters_cell(const Measurement& one) {
@@ -177,14 +184,13 @@ void view_micro(Report& report, const Measurements& all) {
                                           {"CPU time", keys.cpu_time.name},
                                           {"Items/s", keys.item_rate.name},
                                           {"Bytes/s", keys.byte_rate.name},
-                                          {"Iterations", keys.iterations.name},
+                                          {"Iterations", iterations_cell},
                                           {"In one iteration", counts_in, Table::Content::text},
                                           {"Counters", counters_cell, Table::Content::text},
                                           runs_column()}));
   if (std::ranges::any_of(all, [](const Measurement* one) { return has_interval(*one->run); })) {
     section.introduction +=
-        " The ± of a lone run, or of repetitions in one process, covers that process only; another "
-        "can differ by more.";
+        " The ± of a lone run covers that process only; another can differ by more.";
   }
   add_sample_times(section, all);
   report.sections.push_back(std::move(section));

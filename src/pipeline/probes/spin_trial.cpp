@@ -41,6 +41,7 @@ void pause_thread(int /*signal*/, siginfo_t* info, void* /*context*/) {
   errno = saved;
 }
 
+/// 0 if none is free.
 int pause_signal() {
   static const int taken = [] {
     for (int number = SIGRTMAX; number >= SIGRTMIN; --number) {
@@ -50,7 +51,7 @@ int pause_signal() {
       action.sa_flags = SA_SIGINFO | SA_RESTART;
       if (sigaction(number, &action, nullptr) == 0) return number;
     }
-    throw MeasureError("cannot look for spin-waits: every real-time signal is in use");
+    return 0;
   }();
   return taken;
 }
@@ -82,7 +83,10 @@ std::optional<double> spin_share(const std::vector<TrialItem>& items) {
   return std::min(saved / mean(pauses), 1.0);
 }
 
-void prepare_pauses() { pause_signal(); }
+void prepare_pauses() {
+  if (pause_signal() == 0)
+    throw MeasureError("cannot look for spin-waits: every real-time signal is in use");
+}
 
 void SpinTrial::start(Seconds usual_item) {
   const std::scoped_lock lock(mutex_);

@@ -21,7 +21,8 @@ Headline::Figure best_figure(const Measurements& candidates, const MetricKey& me
             .subject = candidates.front()->run};
   }
   const Measurement* winner = std::ranges::min(measured, {}, [&](const Measurement* one) {
-    return one->estimate(metric)->mean * (metric.traits.better == Better::lower ? 1 : -1);
+    return one->estimate(metric).value_or(Estimate{}).mean *
+           (metric.traits.better == Better::lower ? 1 : -1);
   });
   Headline::Figure figure = figure_of(*winner, metric);
   figure.conditions = describe(winner->settings);

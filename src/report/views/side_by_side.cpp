@@ -111,12 +111,12 @@ Table::Row ratio_row(const Counterparts& pair, double confidence) {
                     first->input_label, are_namesakes ? "" : ", at other settings", verdict);
   }
   return {{{are_namesakes ? first->name : first->name + " → " + other->name},
+           std::move(ratio),
+           {verdict},
            {fmt::format("{} → {}", first->input_label, other->input_label)},
            {metric},
            {first->cell(metric).text},
            {other->cell(metric).text},
-           std::move(ratio),
-           {verdict},
            {fmt::format("{} + {}", before.processes, after.processes)}}};
 }
 
@@ -127,18 +127,18 @@ void view_side_by_side(Report& report, const Measurements& all) {
   const std::vector<Counterparts> pairs = counterparts_in(report, all);
   if (pairs.empty()) return;
   const auto tested = std::ranges::count_if(pairs, [](const Counterparts& pair) {
-    return pair.first->estimate(pair.metric)->count > 1 &&
-           pair.other->estimate(pair.metric)->count > 1;
+    return pair.first->estimate(pair.metric).value_or(Estimate{}).count > 1 &&
+           pair.other->estimate(pair.metric).value_or(Estimate{}).count > 1;
   });
   const double confidence = 1 - table_risk / std::max(static_cast<double>(tested), 1.0);
   using enum Table::Content;
   Table table{.columns = {{"Measurement"},
+                          {"Ratio", figure},
+                          {"Verdict"},
                           {"Inputs"},
                           {"Metric"},
                           {"From", figure},
                           {"To", figure},
-                          {"Ratio", figure},
-                          {"Verdict"},
                           {"Processes", figure}}};
   for (const Counterparts& pair : pairs) table.rows.push_back(ratio_row(pair, confidence));
   report.sections.push_back(
