@@ -137,11 +137,12 @@ std::string Measurement::label() const {
 }
 
 std::optional<Estimate> Measurement::estimate(std::string_view metric) const {
+  if (const auto* known = known_estimates.find(metric)) return *known;
   std::optional<Estimate> found = repeats.estimate(metric);
-  if (!found || !std::isfinite(found->mean)) return std::nullopt;
-  if (found->count == 1) found->interval = own_interval(*run, metric);
-  bound(*found, repeats, metric);
-  return found;
+  if (found && !std::isfinite(found->mean)) found.reset();
+  if (found && found->count == 1) found->interval = own_interval(*run, metric);
+  if (found) bound(*found, repeats, metric);
+  return known_estimates[metric] = found;
 }
 
 std::optional<double> Measurement::mean(

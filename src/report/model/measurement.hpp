@@ -34,6 +34,8 @@ struct Measurement {
   /// The first run of that status, which speaks for all.
   const Run* run = nullptr;
   RunSettings settings;
+  /// Views ask for the same few many times over.
+  mutable Keyed<std::optional<Estimate>> known_estimates;
 
   [[nodiscard]] bool is_valid() const { return status == Status::valid; }
   /// The name, and the input if there are several.
