@@ -77,7 +77,10 @@ micro::Hooks hooks_for(const std::string& name, const Watchers& watchers) {
       hook->call(name, static_cast<benchmark::IterationCount>(iterations));
     };
   };
-  return {bind(watchers.before_loop), bind(watchers.after_loop)};
+  micro::Hooks hooks;
+  hooks.before = bind(watchers.before_loop);
+  hooks.after = bind(watchers.after_loop);
+  return hooks;
 }
 
 /// The totals of the last call.

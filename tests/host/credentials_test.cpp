@@ -45,8 +45,8 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
            "-----BEGIN RSA PRIVATE KEY-----\n«MIIE\nabcd»\n-----END RSA PRIVATE KEY-----",
            "password: «hunter»\ntoken = \"«abc»\"\nALTER ROLE me PASSWORD '«pw»'",
            "db/password:«hunter2»/size:64",
-           "get --password \\\n  «abc» | curl \\\n -u \\\n me:«pw» url | smbclient -U me%«pw» "
-           "share",
+           "get --password \\\n  «abc» | curl \\\n -u \\\n me:«pw» url",
+           "smbclient -U me%«pw» share",
        }) {
     const std::string text = std::regex_replace(marked, std::regex("«|»"), "");
     EXPECT_EQ(untagged(text), std::regex_replace(marked, std::regex("«[^]*?»"), "REDACTED"));

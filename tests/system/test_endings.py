@@ -4,9 +4,11 @@ import signal
 import socket
 
 import pytest
-from harness import Background, noted, parse_document, runs_of, wait_until, weir
+from harness import Background, alone, noted, parse_document, runs_of, wait_until, weir
 from processes import threads, wait_for_traffic
 
+# On a busy machine a run that seems to be under way may not have sent a message yet.
+pytestmark = alone
 LASTING = ["--seconds", 60, "--warmup", 0]
 RUNS = [
     ("throughput", ["--transport", "tcp", "--verify"]),
