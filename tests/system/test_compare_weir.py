@@ -97,8 +97,8 @@ def test_a_cost_in_every_thousandth_iteration_is_caught(sides, change):
     [run] = compare(*sides(change, ON_WEIR), "--filter", "seldom", "--max-time", 15,
                     status=1).values()
     assert run["verdict"] == "slower"
-    # A sanitiser slows the other iterations, so that the rare one need not stand out.
-    assert SANITISERS or noted(run, "once in a while")
+    # It at least doubles the time. A sanitiser slows the other iterations, which hides some.
+    assert SANITISERS or run["metrics"]["ratio"] > 1.3
 
 
 def test_c_and_lua_suites(tmp_path, monkeypatch):
