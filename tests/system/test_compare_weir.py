@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, ROOT, SANITISERS, Background, alone, noted, parse_document, wait_until,
+from harness import (BUILD, ROOT, SANITISERS, Background, alone, parse_document, wait_until,
                      weir)
 from test_compare import ON_WEIR, build, compare, verdicts  # noqa: F401
 

@@ -93,7 +93,7 @@ std::optional<Packet> parse_ip(Bytes frame) {
   const std::size_t header = ip_header(ipv6);
   if ((!ipv6 && number_at(frame, 12) != ETHERTYPE_IP) || ip.size() < header) return std::nullopt;
 
-  const bool plain = ipv6 ? ip[0] >> 4 == std::byte{6}
+  const bool plain = ipv6 ? (ip[0] >> 4) == std::byte{6}
                           : ip[0] == std::byte{0x45} && (number_at(ip, 6) & 0x3fff) == 0;
   const std::size_t length = ipv6 ? header + number_at(ip, 4) : number_at(ip, 2);
   if (!plain || length < header || length > ip.size()) return std::nullopt;

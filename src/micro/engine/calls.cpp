@@ -9,7 +9,7 @@ namespace {
 /// A set-up this long runs at most twice.
 constexpr Seconds costly_setup{0.25};
 /// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
-constexpr double most_growth = 200;
+constexpr double most_call_growth = 200;
 /// A step that is only to find the pace takes this share of the call that it leads up to.
 constexpr double step_share = 1.0 / 16;
 /// A call that cannot be cut into samples lasts this long, so that an interrupt is lost in it.
@@ -82,8 +82,8 @@ std::uint64_t CallPlanner::next(Seconds now) {
   // One cold iteration overstates the pace, and a call that falls short is made again in full.
   const bool pace_is_rough =
       calls_ == 1 && iterations * step_share >= 2 && setup < wanted * step_share;
-  if (setup < cheap_setup && (iterations > before * most_growth || pace_is_rough)) {
-    iterations = std::min(iterations * step_share, before * most_growth);
+  if (setup < cheap_setup && (iterations > before * most_call_growth || pace_is_rough)) {
+    iterations = std::min(iterations * step_share, before * most_call_growth);
   }
   iterations = std::min(iterations, static_cast<double>(most_iterations));
   const bool time_allows_more = wanted < left && iterations < static_cast<double>(most_iterations);
