@@ -29,6 +29,16 @@ std::uint64_t at_least_one(std::string_view typed) {
   return count;
 }
 
+/// Far more than an interval gains from; a larger count is a slip.
+constexpr std::uint64_t most_processes = 100;
+
+std::uint64_t parse_processes(const std::string& typed) {
+  const std::uint64_t count = parse_count(typed);
+  require(count >= 1 && count <= most_processes,
+          fmt::format("it must be from 1 to {}", most_processes));
+  return count;
+}
+
 /// The first two beat a front's default time. A time that is asked for is set later, and beats
 /// them.
 void declare_goal(Arguments& flags, Goal& goal) {
@@ -127,6 +137,10 @@ Arguments suite_flags(Options& options) {
   flags.parsed(filter_flag, "REGEX", "Only the cases that match; -REGEX for the others",
                options.filter, parse_filter);
   flags.flag("--benchmark_list_tests", "List the cases, and run none", options.list_tests);
+  flags.flag("--quick", "A few milliseconds a case, in one process; rare costs can be missed",
+             options.quick);
+  flags.parsed("--processes", "N", "Measure each case in at most N processes", options.processes,
+               parse_processes);
   declare_goal(flags, options.goal);
   flags.parsed("--benchmark_repetitions", "N", "Measure each case N times", options.repetitions,
                at_least_one);

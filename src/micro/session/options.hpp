@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,6 +39,9 @@ struct Options {
 
   /// For cases that set no count or time of their own.
   Goal goal;
+  bool quick = false;
+  /// The most processes that a case is measured in.
+  std::optional<std::uint64_t> processes;
   std::uint64_t repetitions = 1;
   bool dry_run = false;
   bool interleave = false;
