@@ -11,3 +11,9 @@ if(TARGET weir_rdma)
   # It finds the real functions by name.
   target_link_options(verbs_spy PRIVATE LINKER:--no-as-needed)
 endif()
+
+# It stands for a network, and must keep up in every build.
+add_executable(path_relay path_relay.cpp)
+target_link_libraries(path_relay PRIVATE weir_warnings)
+target_compile_options(path_relay PRIVATE -O2 -fno-sanitize=all)
+set_target_properties(path_relay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,8 +1,10 @@
 """Fixtures for every system test."""
 
+from contextlib import ExitStack
+
 import pytest
 
-pytest.register_assert_rewrite("guest", "harness", "installed", "network")
+pytest.register_assert_rewrite("guest", "harness", "hosts", "installed", "network")
 
 import sanitisers  # noqa: E402
 from guest import Guest  # noqa: E402
@@ -41,6 +43,19 @@ def routed_network(tmp_path):
     with Network(tmp_path, routed=True) as hosts:
         hosts.serve()
         yield hosts
+
+
+@pytest.fixture
+def over(tmp_path):
+    """`over(design)` gives such hosts at the ends of a path of paths.py's."""
+    with ExitStack() as stack:
+
+        def build(design, *server_arguments):
+            hosts = stack.enter_context(Network(tmp_path, design=design))
+            hosts.serve(*server_arguments)
+            return hosts
+
+        yield build
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, wait_until
-from network import tool
+from hosts import tool
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 # The last letter is Latin-1, and no UTF-8.

@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 from harness import Background, Server, measure, runs_of, wait_until, weir
-from network import Network, tool
+from hosts import tool
+from network import Network
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="XDP and packet sockets need root")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from declared import COMMANDS, examples_in, help_of, options_of
 from harness import BUILD, ROOT, WEIR, Background, wait_until, weir
-from network import Host
+from hosts import Host
 from suites import FIXTURE, suite
 
 EXAMPLES = [line for command in COMMANDS for line in examples_in(help_of(command))]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT, measure, noted, runs_of, weir
-from network import tool
+from hosts import tool
 from sanitisers import inherited
 
 BRIEF = ["--size", 1000, "--rate", "20kpps", "-n", 200, "--warmup", 0]
