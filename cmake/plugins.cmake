@@ -32,10 +32,13 @@ function(weir_find_plugin_libraries name)
 endfunction()
 
 # weir_place_plugin(NAME TARGET FOLDER) puts it in a folder beside the library, and in the install
-# component weir-NAME.
+# component weir-NAME. It exports only its entry points.
 function(weir_place_plugin name target folder)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${weir_tree}/lib/${folder})
   weir_finds_library(${target} ..)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
   set_property(GLOBAL APPEND PROPERTY weir_built_plugins ${name})
   if(WEIR_INSTALL)
     install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${folder} COMPONENT weir-${name})
@@ -54,7 +57,6 @@ function(weir_plugin name folder)
   weir_compile_by_folder(weir_${name})
   target_link_libraries(weir_${name} PRIVATE weir weir_internals PkgConfig::weir_${name})
   target_compile_options(weir_${name} PRIVATE -fno-semantic-interposition)
-  target_link_options(weir_${name} PRIVATE LINKER:-Bsymbolic-functions)
   set_target_properties(weir_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
   weir_place_plugin(${name} weir_${name} ${weir_plugin_folder})
   if(TARGET weir_command)

@@ -43,3 +43,12 @@ def test_libweir_exports_what_its_headers_declare():
 def test_the_drop_in_exports_only_googles_names():
     exported = functions("--dynamic", BUILD / "lib" / "libweir_benchmark.so")
     assert exported and all("benchmark::" in name for name, _ in exported)
+
+
+def test_plug_ins_export_only_their_entry_points():
+    entries = {"weir_transport", "weir_messenger", "gst_plugin_weir_get_desc",
+               "gst_plugin_weir_register"}
+    for plugin in (BUILD / "lib").glob("*/*.so"):
+        names = subprocess.run(["nm", "--dynamic", "--defined-only", "--just-symbols", plugin],
+                               check=True, capture_output=True, text=True).stdout.split()
+        assert names and set(names) <= entries, plugin
