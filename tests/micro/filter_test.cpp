@@ -20,7 +20,7 @@ TEST(Filter, MeansWhatItMeansToTheCLibrary) {
   expect_property([] {
     const auto piece =
         rc::gen::element<std::string>("a", "b", "(", ")", "|", "|", "*", "?", "[", "]", "^", "$",
-                                      ".", "\\(", "[:alpha:]", "{,2}");
+                                      ".", ".*", ".*", "\\(", "[:alpha:]", "{,2}");
     std::string pattern;
     const auto count = *rc::gen::inRange<std::size_t>(0, 7);
     for (const auto& one : *rc::gen::container<std::vector<std::string>>(count, piece)) {
@@ -57,15 +57,24 @@ TEST(Filter, RefusesWhatWouldTakeTheMemoryOrTheStack) {
   }
 }
 
-TEST(Filter, GivesUpOnOneThatIsSlowToMatch) {
+/// Each of 5,000 names is chosen by the alternative that has its number between these.
+std::size_t chosen_of_many(const std::string& before, const std::string& after) {
   std::string filter = "none";
   std::vector<std::string> all;
   for (unsigned number = 0; number < 5000; ++number) {
-    filter += "|.*x" + std::to_string(number) + ".*y";
+    filter.append("|").append(before).append(std::to_string(number)).append(after);
     all.push_back('x' + std::to_string(number) + 'x' + std::to_string(number * 7));
   }
-  const std::vector<std::string_view> names(all.begin(), all.end());
-  EXPECT_THAT([&] { choose(names, filter); },
+  return choose(std::vector<std::string_view>(all.begin(), all.end()), filter).size();
+}
+
+TEST(Filter, TakesThousandsOfPartsOfNames) {
+  EXPECT_EQ(bounded_pattern(".*a.*|^.*b.*$|.*?c|(.*d)\\.*"), "((a|b)|(.*?c|(.*d)\\.*))");
+  EXPECT_EQ(chosen_of_many(".*x", "x.*"), 5000U);
+}
+
+TEST(Filter, GivesUpOnOneThatIsSlowToMatch) {
+  EXPECT_THAT([] { chosen_of_many("x.*", ".*y"); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("of 5000 names")));
 }
 

@@ -104,20 +104,41 @@ class PatternReader {
     if (depth > most_depth) {
       throw InputError("has brackets over " + std::to_string(most_depth) + " deep");
     }
-    std::vector<PatternPart> branches(1);
-    while (!rest_.empty() && (depth == 0 || rest_.front() != ')')) {
-      if (take_if("|")) {
-        branches.emplace_back();
-        continue;
-      }
-      const PatternPart next = with_repeats(atom(depth));
-      branches.back().text += next.text;
-      branches.back().cost = in_turn(branches.back().cost, next.cost);
-    }
+    std::vector<PatternPart> branches;
+    do {
+      branches.push_back(branch(depth));
+    } while (take_if("|"));
     return in_halves(branches);
   }
 
  private:
+  PatternPart branch(int depth) {
+    // A match may begin and end anywhere, so ".*" says nothing at either end of the whole. Left in,
+    // it would put its alternative in every state of the automaton.
+    if (depth == 0) take_anything(rest_.starts_with("^.*") ? "^.*" : ".*");
+    PatternPart all;
+    while (!ends_branch(rest_, depth)) {
+      if (depth == 0 && (take_last(".*") || take_last(".*$"))) break;
+      const PatternPart next = with_repeats(atom(depth));
+      all.text += next.text;
+      all.cost = in_turn(all.cost, next.cost);
+    }
+    return all;
+  }
+
+  static bool ends_branch(std::string_view rest, int depth) {
+    return rest.empty() || rest.front() == '|' || (depth > 0 && rest.front() == ')');
+  }
+  static bool begins_repeat(std::string_view rest) {
+    return rest.substr(0, 1).find_first_of("*+?{") == 0;
+  }
+  void take_anything(std::string_view sign) {
+    if (rest_.starts_with(sign) && !begins_repeat(rest_.substr(sign.size()))) take(sign.size());
+  }
+  bool take_last(std::string_view sign) {
+    return rest_.starts_with(sign) && ends_branch(rest_.substr(sign.size()), 0) && take_if(sign);
+  }
+
   PatternPart atom(int depth) {
     if (take_if("(")) {
       const PatternPart inner = alternatives(depth + 1);
@@ -138,7 +159,7 @@ class PatternReader {
   }
 
   PatternPart with_repeats(PatternPart part) {
-    while (!rest_.empty() && std::string_view{"*+?{"}.find(rest_.front()) != std::string::npos) {
+    while (begins_repeat(rest_)) {
       const std::string sign = take(rest_.front() == '{' ? rest_.find('}') + 1 : 1);
       const auto [least, most] = counts_in(sign == "*"   ? "{0,}"
                                            : sign == "+" ? "{1,}"
@@ -178,7 +199,9 @@ class PatternReader {
   std::string take(std::size_t length) {
     return std::string{std::exchange(rest_, rest_.substr(length)).substr(0, length)};
   }
-  bool take_if(std::string_view sign) { return rest_.starts_with(sign) && !take(1).empty(); }
+  bool take_if(std::string_view sign) {
+    return rest_.starts_with(sign) && !take(sign.size()).empty();
+  }
 
   std::string_view rest_;
 };
