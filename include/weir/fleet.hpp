@@ -35,6 +35,8 @@ struct FleetOptions : LatencyOptions {
   std::string interface;
   std::string subnet;
   std::optional<PortRange> data_ports;
+  /// Bytes for the runs that one host serves at once. By default all that it or its cgroup has.
+  std::optional<std::uint64_t> max_memory;
 
   /// The rest counts on rank 0 only. This file is the result document, from the first round on.
   std::string out;

@@ -43,6 +43,13 @@ def test_bad_options_are_refused_once(ranks, complaint):
     assert line.startswith(complaint)
 
 
+def test_an_incast_over_the_receivers_memory_is_refused_before_it_begins():
+    done = on_one_host("-n", 3, WEIR, "fleet", "--pattern", "incast", "--max-memory", "4Mi")
+    assert (done.returncode, done.stdout) == (2, "")
+    [line] = complaints(done)
+    assert "would serve 2 runs at once" in line and "--max-memory" in line
+
+
 def test_all_pairs_cross_the_chosen_network_in_both_directions(tmp_path):
     _, summary, cells = measure(
         3, "--subnet", "fd00:77::/64", "-n", 50, "-s", 1000, "--rate", "10M", "--warmup", 0,

@@ -92,6 +92,16 @@ class JobLeader {
     return infos;
   }
 
+  [[nodiscard]] std::uint64_t runs_at_once(const Participant& server) const {
+    const std::vector<Participant>& all = plan_.participants;
+    if (plan_.schedule.pattern == Pattern::incast) {
+      return server.rank == all[plan_.schedule.receiver].rank ? all.size() - 1 : 0;
+    }
+    const std::uint64_t on_machine = plan_.placement.is_one_host() ? all.size() : 1;
+    // In other patterns a rank serves or is served, but not both.
+    return plan_.schedule.pattern == Pattern::ring ? on_machine : (on_machine + 1) / 2;
+  }
+
   std::vector<FleetHost> start_servers() {
     std::vector<Participant>& participants = plan_.participants;
     const std::string token = link::control::make_secret();
@@ -103,14 +113,20 @@ class JobLeader {
       control_.ask(participant.rank,
                    StartServer{participant.address, token, 2 * participants.size(),
                                static_cast<std::uint16_t>(
-                                   plan_.placement.is_one_host() ? participant.rank : 0)});
+                                   plan_.placement.is_one_host() ? participant.rank : 0),
+                               runs_at_once(participant)});
     }
     std::vector<FleetHost> hosts(participants.size());
     std::optional<RankError> problem;
+    std::optional<RankError> refusal;
     while (control_.owed() > 0) {
       auto [rank, started] = next_to_begin<ServerStarted>();
       const auto participant = std::ranges::lower_bound(participants, rank, {}, &Participant::rank);
       participant->port = started.port;
+      if (started.refusal) {
+        refusal = {fmt::format("{}: {}", participant->name, started.refusal->text),
+                   started.refusal->bad_input};
+      }
       if (started.problem) {
         participant->fault = fmt::format("{}: {}", participant->name, started.problem->text);
         problem = {participant->fault, started.problem->bad_input};
@@ -118,6 +134,7 @@ class JobLeader {
       hosts[static_cast<std::size_t>(participant - participants.begin())] = {
           participant->name, participant->address.interface, std::move(started.environment)};
     }
+    if (refusal) refusal->raise();
     if (problem && std::ranges::count(participants, "", &Participant::fault) < 2) problem->raise();
     return hosts;
   }

@@ -59,14 +59,18 @@ struct StartServer {
   std::uint64_t clients = 1;
   /// Ranks on one address cannot share a fixed port.
   std::uint16_t port_offset = 0;
-  WEIR_WIRE_FIELDS(address, token, clients, port_offset)
+  /// The most that its machine will serve at once.
+  std::uint64_t runs_at_once = 1;
+  WEIR_WIRE_FIELDS(address, token, clients, port_offset, runs_at_once)
 };
 
 struct ServerStarted {
   std::uint16_t port = 0;
   Fields environment;
   std::optional<RankError> problem;
-  WEIR_WIRE_FIELDS(port, environment, problem)
+  /// Why the job cannot be done as asked, which is no fault of this host.
+  std::optional<RankError> refusal;
+  WEIR_WIRE_FIELDS(port, environment, problem, refusal)
 };
 
 /// Set up a run with this server.

@@ -6,11 +6,14 @@
 
 #include "core/require.hpp"
 #include "host/cpus.hpp"
+#include "host/environment/capture.hpp"
 #include "link/arguments.hpp"
+#include "link/session/admission.hpp"
 #include "link/session/planning.hpp"
 #include "link/transports/transport.hpp"
 #include "link/wire_value.hpp"
 #include "report/json.hpp"
+#include "report/model/quantity.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -23,6 +26,11 @@ void check_cores(const std::optional<CpuList>& cpus) {
   std::async(std::launch::async, [&] {
     for (const int cpu : *cpus) host::pin_this_thread(cpu);
   }).get();
+}
+
+link::Plan plan_of_pair(const FleetOptions& options) {
+  const LatencyOptions pair = pair_options(options, stand_in);
+  return options.latency ? link::plan_latency(pair, {}) : link::plan_throughput(pair, {});
 }
 
 }  // namespace
@@ -43,6 +51,8 @@ void declare_fleet(Arguments& arguments, FleetOptions& options) {
                    options.port, link::parse_port);
   arguments.parsed("--data-ports", "RANGE", "And its data ports: 9400-9415", options.data_ports,
                    parse_port_range);
+  arguments.parsed("--max-memory", "SIZE", "For the runs that one host serves at once (all it has)",
+                   options.max_memory, parse_size);
   link::declare_pair(arguments, options, default_seconds);
 }
 
@@ -77,10 +87,17 @@ void check_fleet(const FleetOptions& options) {
   check_cores(options.server_cpus);
 }
 
+void check_memory(const FleetOptions& options, std::uint64_t runs) {
+  const std::uint64_t cap = options.max_memory.value_or(host::usable_memory());
+  const std::uint64_t each = link::server_bytes(plan_of_pair(options));
+  require(runs <= cap / each,
+          fmt::format("it would serve {} at once, of up to {} MiB each, and may use {} MiB; lower "
+                      "--size or --streams, or raise --max-memory",
+                      report::counted(runs, "run"), (each >> 20) + 1, cap >> 20));
+}
+
 std::string describe_traffic(const FleetOptions& options) {
-  const LatencyOptions pair = pair_options(options, stand_in);
-  link::Plan plan =
-      options.latency ? link::plan_latency(pair, {}) : link::plan_throughput(pair, {});
+  link::Plan plan = plan_of_pair(options);
   plan.client_seats = plan.server_seats = {};
   return fmt::format("{} {} {}", static_cast<int>(options.pattern), options.receiver,
                      json::write(link::pack(plan)));

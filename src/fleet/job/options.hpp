@@ -20,6 +20,10 @@ void check_pair(const FleetOptions& options, const std::string& address);
 /// The same for all that can be said before the other hosts are known.
 void check_fleet(const FleetOptions& options);
 
+/// Throws InputError unless this host has the memory to serve so many runs at once. That is settled
+/// beforehand: a server that turned some away as they came would look like a faulty host.
+void check_memory(const FleetOptions& options, std::uint64_t runs);
+
 /// Text that differs if two ranks' figures would not compare. Devices and cores may differ.
 std::string describe_traffic(const FleetOptions& options);
 

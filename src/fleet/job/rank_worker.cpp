@@ -163,6 +163,12 @@ ServerStarted RankWorker::start_server(const StartServer& request) {
   ServerStarted started{.environment = environment(request.address.interface)};
   if (request.address.ip.empty()) return started;
   try {
+    check_memory(options_, request.runs_at_once);
+  } catch (const std::exception& error) {
+    started.refusal = RankError::of(error);
+    return started;
+  }
+  try {
     const int port = options_.port.value_or(0) == 0 ? 0 : *options_.port + request.port_offset;
     require(std::in_range<std::uint16_t>(port), "--port leaves no port for each rank");
     ServerOptions server{

@@ -53,6 +53,9 @@ void add_network(Fields& environment, const Sources& sources, std::string_view i
 void add_rdma(Fields& environment, const Folder& root);
 void add_gpus(Fields& environment, const Folder& root);
 
+/// The bytes that the machine has, or this process's cgroup, if that is less.
+std::uint64_t usable_memory();
+
 /// Adds what the driver tells of an interface, and gives the address on its bus, or nothing.
 std::string add_ethtool(Fields& interface, const std::string& name, const Ethtool& ethtool);
 

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "core/node.hpp"
 #include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"
 
@@ -61,6 +64,14 @@ void add_memory(Fields& environment, const Folder& root) {
   add_list(environment, "numa", names,
            [&](const std::string& name) { return describe_node(nodes, name); });
   if (names.empty()) environment["numa"] = absent("the kernel lists no NUMA nodes");
+}
+
+std::uint64_t usable_memory() {
+  Fields found;
+  add_cgroup(found, Folder{""});
+  const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const double allowed = Node{found}["cgroup"]["memory_limit_bytes"].number().value_or(machine);
+  return static_cast<std::uint64_t>(std::min(machine, allowed));
 }
 
 }  // namespace weir::host

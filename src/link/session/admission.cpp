@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "core/lower_case.hpp"
-#include "core/node.hpp"
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
 #include "link/engine/lane_threads.hpp"
@@ -22,13 +21,7 @@ constexpr std::uint64_t usual_memory_cap = 1 << 30;
 constexpr std::uint64_t parsed_bytes_per_byte = 64;
 
 /// Half is left for the kernel's socket buffers, and for whatever else runs there.
-std::uint64_t default_memory_cap() {
-  Fields found;
-  host::add_cgroup(found, host::Folder{""});
-  const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  const double allowed = Node{found}["cgroup"]["memory_limit_bytes"].number().value_or(machine);
-  return std::min(usual_memory_cap, static_cast<std::uint64_t>(std::min(machine, allowed) / 2));
-}
+std::uint64_t default_memory_cap() { return std::min(usual_memory_cap, host::usable_memory() / 2); }
 
 /// Rounded up.
 std::string in_mebibytes(std::uint64_t bytes) {
