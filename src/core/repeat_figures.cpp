@@ -26,6 +26,12 @@ double allowance_of(const RepeatFigures& one, const RepeatFigures& other) {
 
 RepeatFigures figures_of(const Repeats& repeats, Status status,
                          const std::function<std::optional<double>(const Run&)>& figure) {
+  // The usual case, which a report asks for a dozen times a row.
+  if (repeats.runs.size() == 1) {
+    const Run& run = *repeats.runs.front();
+    const std::optional<double> value = run.status == status ? figure(run) : std::nullopt;
+    return value ? RepeatFigures{{*value}, 1, 1} : RepeatFigures{};
+  }
   // In containers every process can have the same id, so the file counts too. Where no id is
   // stored, a repeat's number that comes again shows another process.
   std::map<std::tuple<std::string_view, std::int64_t, std::size_t>, std::vector<double>> processes;

@@ -20,19 +20,20 @@
 namespace weir::json {
 namespace {
 
-/// The library's input stream, over text or over a file that is read a piece at a time.
+/// The library's input stream, over text or a file, which it takes a piece at a time. A zero byte
+/// follows each piece, so that Peek() and Take() are small enough to be inlined in the parser.
 class JsonInput {
  public:
   using Ch = char;
 
-  explicit JsonInput(std::string_view text) : piece_(text), next_(text.data()) {}
-  JsonInput(int descriptor, const ReadOptions& options)
-      : descriptor_(descriptor),
-        buffer_(1 << 15),
-        piece_(buffer_.begin(), buffer_.begin()),
-        next_(buffer_.data()) {
+  explicit JsonInput(std::string_view text)
+      : unread_(text), max_bytes_(text.size()), buffer_(std::min(text.size(), piece_bytes) + 1) {
     refill();
-    if (options.may_be_large != nullptr && options.may_be_large(piece_)) {
+  }
+  JsonInput(int descriptor, const ReadOptions& options)
+      : descriptor_(descriptor), buffer_(piece_bytes + 1) {
+    refill();
+    if (options.may_be_large != nullptr && options.may_be_large(ahead())) {
       max_bytes_ = max_large_file_bytes;
     }
     if (struct stat file{}; ::fstat(descriptor, &file) == 0) {
@@ -40,11 +41,14 @@ class JsonInput {
     }
   }
 
-  [[nodiscard]] bool at_end() const { return next_ == piece_.data() + piece_.size(); }
+  [[nodiscard]] bool at_end() const { return next_ == end_; }
   /// As much as has been read of what comes next.
-  [[nodiscard]] std::string_view ahead() const { return {next_, piece_.data() + piece_.size()}; }
+  [[nodiscard]] std::string_view ahead() const { return {next_, end_}; }
   [[nodiscard]] std::size_t line() const {
-    return 1 + lines_before_ + static_cast<std::size_t>(std::count(piece_.data(), next_, '\n'));
+    std::size_t line = 1 + lines_before_;
+    const std::string_view taken{buffer_.data(), next_};
+    for (std::size_t at = 0; (at = taken.find('\n', at)) != taken.npos; ++at) ++line;
+    return line;
   }
 
   std::string take_rest() {
@@ -59,15 +63,14 @@ class JsonInput {
     return rest;
   }
 
-  [[nodiscard]] char Peek() const { return at_end() ? '\0' : *next_; }
-  char Take() {
-    if (at_end()) return '\0';
-    const char byte = *next_++;
-    if (at_end() && descriptor_ >= 0) refill();
+  [[nodiscard]] char Peek() const { return *next_; }
+  [[gnu::always_inline]] char Take() {
+    const char byte = *next_;
+    if (++next_ >= end_) refill();
     return byte;
   }
   [[nodiscard]] std::size_t Tell() const {
-    return bytes_before_ + static_cast<std::size_t>(next_ - piece_.data());
+    return bytes_before_ + static_cast<std::size_t>(next_ - buffer_.data());
   }
 
   // Named by the library's in-place mode, which is off.
@@ -82,20 +85,32 @@ class JsonInput {
   }
 
   [[gnu::noinline]] void refill() {
+    next_ = end_;
     lines_before_ = line() - 1;
     bytes_before_ = Tell();
-    next_ = buffer_.data();
+    next_ = end_ = buffer_.data();
     check_size(bytes_before_);
-    const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), buffer_.size()));
-    if (size < 0) throw InputError(describe_errno("cannot read it"));
-    piece_ = {next_, static_cast<std::size_t>(size)};
+    std::size_t size = unread_.copy(buffer_.data(), piece_bytes);
+    unread_.remove_prefix(size);
+    if (descriptor_ >= 0) {
+      const ssize_t got = TEMP_FAILURE_RETRY(::read(descriptor_, buffer_.data(), piece_bytes));
+      if (got < 0) throw InputError(describe_errno("cannot read it"));
+      size = static_cast<std::size_t>(got);
+      // A terminal would wait for more.
+      if (size == 0) descriptor_ = -1;
+    }
+    buffer_[size] = '\0';
+    end_ += size;
   }
 
+  static constexpr std::size_t piece_bytes = 1 << 15;
+
+  std::string_view unread_;
   int descriptor_ = -1;
   std::uint64_t max_bytes_ = max_file_bytes;
   std::vector<char> buffer_;
-  std::string_view piece_;
-  const char* next_ = nullptr;
+  const char* next_ = buffer_.data();
+  const char* end_ = next_;
   std::size_t bytes_before_ = 0;
   std::size_t lines_before_ = 0;
 };
@@ -130,7 +145,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
   bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
     const std::string_view number{text, size};
     const bool has_digits = size > 0 && number.back() >= '0' && number.back() <= '9';
-    if (has_digits && skipping_) return add({});
+    if (has_digits && skipping_) return skipped_depth_ > 0 || add({});
     if (const auto whole = parse_number<std::int64_t>(number)) return add(*whole);
     const auto real = parse_number<double>(number);
     if (!real || (!std::isfinite(*real) && (!options_->allow_non_finite || is_streaming()))) {

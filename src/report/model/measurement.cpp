@@ -18,6 +18,13 @@
 namespace weir::report {
 namespace {
 
+/// Items and bytes a second are told by their keys, since no chart or limit needs a Unit for them.
+std::string format_metric(double value, std::string_view metric) {
+  if (metric.ends_with("items_per_second")) return format_rate(value, "items");
+  if (metric.ends_with("bytes_per_second")) return format_rate(value, "B");
+  return format(value, unit_of(metric));
+}
+
 Measurement measurement_of(Repeats repeats) {
   const Run* best = *std::ranges::min_element(repeats.runs, {}, &Run::status);
   return {.name = best->name,
@@ -158,15 +165,15 @@ std::optional<double> Measurement::parameter(std::string_view key) const {
 }
 
 Cell Measurement::cell(std::string_view metric) const {
-  const Unit unit = unit_of(metric);
   if (const auto found = estimate(metric)) {
     const std::size_t valid = count(Status::valid);
     const std::string share =
         found->count < valid ? fmt::format("({} of {} runs)", found->count, valid) : "";
-    return {format(found->mean, unit), join_known({format_spread(*found, unit), share}, " ")};
+    return {format_metric(found->mean, metric),
+            join_known({format_spread(*found, unit_of(metric)), share}, " ")};
   }
   if (const auto doubtful = mean([&](const Run& one) { return one.metrics.number(metric); })) {
-    return {format(*doubtful, unit)};
+    return {format_metric(*doubtful, metric)};
   }
   const std::string* reason = run->metrics.absent().find(metric);
   return {.why_absent = reason != nullptr ? *reason : ""};
