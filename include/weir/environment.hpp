@@ -37,8 +37,8 @@ std::vector<Advice> environment_advice(const Fields& environment);
 /// A summary for people, which ends with the advice.
 std::string describe_environment(const Fields& environment);
 
-/// Puts "REDACTED-" and a tag in place of each password and token in the result's texts. Commands,
-/// suites and probes do this to all that they store; call it before you store a result yourself.
+/// Puts "REDACTED-" and a tag in place of each password and token in the result's texts. Results
+/// that hold commands or a program's own names come so; call it on one that you made or added to.
 void mask_credentials(Result& result);
 
 /// Takes host and user names, home folders, addresses and hardware identifiers out of the

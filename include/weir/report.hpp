@@ -42,8 +42,8 @@ struct NamedResult {
   Result result;
 };
 
-/// Reads each path with Keep::figures, and labels it by its name. A folder of files from several
-/// systems gives an input for each.
+/// Reads each path with Keep::figures, masks its credentials, and labels it by its name. A folder
+/// of files from several systems gives an input for each.
 std::vector<NamedResult> load_inputs(std::span<const std::filesystem::path> paths);
 
 /// One self-contained page.

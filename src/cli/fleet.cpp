@@ -81,7 +81,7 @@ class FleetCommand final : public Command {
     };
     try {
       if (speaks()) destination_.check();
-      if (speaks()) kept_ = saving::keep_earlier(options_.out, saving::Success::partial);
+      if (speaks()) kept_ = saving::EarlierFile{options_.out}.keep_from(saving::Success::partial);
     } catch (const std::exception& error) {
       job.refuse(error);
     }

@@ -13,7 +13,6 @@
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "host/credentials/masks.hpp"
 #include "host/die_of.hpp"
 #include "pipeline/kind/keys.hpp"
 #include "report/file.hpp"
@@ -62,14 +61,8 @@ class PipeCommand final : public Command {
     }
     destination_.check(programs);
     options_.relay_signals = true;
-    options_.on_report = [](const Run& run) {
-      Result so_far{{}, {run}};
-      mask_credentials(so_far);
-      print_error(to_console(so_far) + '\n');
-    };
-    options_.on_stall = [](const std::string& text) {
-      print_error(host::CredentialMasks{}.masked(text));
-    };
+    options_.on_report = [](const Run& run) { print_error(to_console({{}, {run}}) + '\n'); };
+    options_.on_stall = [](const std::string& text) { print_error(text); };
     // --out may name one of the streams.
     if (std::ranges::all_of(destination_.files, report::is_replaceable)) {
       options_.on_start = let_go_of_streams;

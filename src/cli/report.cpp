@@ -50,8 +50,6 @@ class ReportCommand final : public Command {
     host::Pseudonyms names;
     for (auto& [label, result] : inputs) {
       judge_unfinished_fleets(result);
-      // An earlier release, or another tool, may have stored some.
-      mask_credentials(result);
       if (destination_.anonymous) host::anonymise(names, result);
     }
     for (NamedResult& input : inputs) {

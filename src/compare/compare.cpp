@@ -62,6 +62,7 @@ Result labelled(std::vector<Run> runs, const std::string& before, const std::str
   keys.side.labels[0].set(sides, before);
   keys.side.labels[1].set(sides, after);
   keys.sides.set(result.environment, std::move(sides));
+  mask_credentials(result);
   return result;
 }
 

@@ -266,7 +266,8 @@ Result FleetRecorder::finish(std::string_view stop_reason) {
   };
   if (!setup_.file.empty() && !leaves_document) {
     try_to([&] {
-      if (was_ours && saving::is_foreign(setup_.file)) saving::save_beside(setup_.file, write_to);
+      if (was_ours && saving::EarlierFile{setup_.file}.is_foreign())
+        saving::save_beside(setup_.file, write_to);
       write_to(setup_.file);
     });
   }

@@ -25,7 +25,8 @@ std::span<const KnownKind> known_kinds() {
                 .console = compare::comparison_console,
                 .printed_together = true,
                 .command = micro::alternatives_command,
-                .csv = compare::comparison_csv_form()},
+                .csv = compare::comparison_csv_form(),
+                .is_about_results = true},
 
       KnownKind{.keys = link::throughput_kind(),
                 .view = link::view_throughput,
@@ -49,12 +50,14 @@ std::span<const KnownKind> known_kinds() {
                 .console = [](const ConsoleBlock& block) { return suite_view(block.runs); },
                 .printed_together = true,
                 .command = micro::function_command,
-                .summary = function_summary},
+                .summary = function_summary,
+                .is_skipped = micro::is_skipped},
 
       KnownKind{.keys = pipeline::pipeline_kind(),
                 .view = pipeline::view_pipelines,
                 .console = pipeline::print_pipeline,
-                .csv = pipeline::pipeline_csv()},
+                .csv = pipeline::pipeline_csv(),
+                .bad_ending = &pipeline::pipeline_kind().exit_status},
 
       KnownKind{.keys = fleet::fleet_kind(),
                 .view = fleet::view_fleets,
@@ -62,7 +65,8 @@ std::span<const KnownKind> known_kinds() {
                 .console = fleet::fleet_console,
                 .csv = fleet::fleet_csv_form(),
                 .is_part = fleet::is_pair,
-                .failed_parts = fleet::dead_pairs_of},
+                .failed_parts = fleet::dead_pairs_of,
+                .bad_ending = &fleet::fleet_kind().unfinished},
   };
   return kinds;
 }
@@ -77,6 +81,13 @@ const KnownKind* find_kind(std::string_view name) {
 bool is_part_of_another(const Run& run) {
   return std::ranges::any_of(known_kinds(), [&](const KnownKind& kind) {
     return kind.is_part != nullptr && kind.is_part(run);
+  });
+}
+
+bool is_about_results(const Result& result) {
+  return !result.runs.empty() && std::ranges::all_of(result.runs, [](const Run& run) {
+    const KnownKind* kind = find_kind(run.kind);
+    return kind != nullptr && kind->is_about_results;
   });
 }
 

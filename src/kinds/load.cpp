@@ -11,13 +11,15 @@
 
 #include <fmt/core.h>
 
-#include "compare/kind/keys.hpp"
+#include <weir/environment.hpp>
+
 #include "core/require.hpp"
 #include "fleet/kind/pairs.hpp"
 #include "kinds/result_file.hpp"
 #include "micro/kind/command.hpp"
 #include "report/environment/rows.hpp"
 #include "report/json.hpp"
+#include "report/kinds.hpp"
 #include "sweep/folder.hpp"
 #include "sweep/kind/keys.hpp"
 
@@ -173,11 +175,6 @@ bool join_programs(CasePrograms& known, const CasePrograms& more) {
   return true;
 }
 
-bool is_comparison(const Result& result) {
-  const auto compares = [](const Run& run) { return compare::comparison_kind().has(run); };
-  return !result.runs.empty() && std::ranges::all_of(result.runs, compares);
-}
-
 /// Runs from different systems or programs must not pass for repeats, so each gets its own result.
 /// Its label is the name of its first file.
 std::vector<NamedResult> load_folder(const fs::path& folder, Keep keep) {
@@ -188,7 +185,7 @@ std::vector<NamedResult> load_folder(const fs::path& folder, Keep keep) {
     CasePrograms its_programs = programs_of(one.runs);
     for (std::size_t at = 0; at < inputs.size(); ++at) {
       Result& known = inputs[at].result;
-      if (is_comparison(known) == is_comparison(one) &&
+      if (report::is_about_results(known) == report::is_about_results(one) &&
           report::is_same_system(known.environment, one.environment) &&
           join_programs(programs[at], its_programs)) {
         return absorb(known, std::move(one));
@@ -202,7 +199,9 @@ std::vector<NamedResult> load_folder(const fs::path& folder, Keep keep) {
   });
   if (inputs.empty()) refuse_empty(folder);
   // A comparison that was saved among the results is about them, and not one of them.
-  const auto compares = [](const NamedResult& input) { return is_comparison(input.result); };
+  const auto compares = [](const NamedResult& input) {
+    return report::is_about_results(input.result);
+  };
   if (!std::ranges::all_of(inputs, compares)) std::erase_if(inputs, compares);
   for (NamedResult& input : inputs) drop_copies(input.result.runs);
   return inputs;
@@ -253,6 +252,8 @@ std::vector<NamedResult> load_inputs(std::span<const fs::path> paths) {
     std::vector<NamedResult> found = load_path(path, Keep::figures);
     for (NamedResult& one : found) {
       one.label = found.size() == 1 ? label : label + '/' + one.label;
+      // An earlier release, or another tool, may have stored some.
+      mask_credentials(one.result);
       inputs.push_back(std::move(one));
     }
   }

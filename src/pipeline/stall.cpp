@@ -8,6 +8,7 @@
 #include <weir/units.hpp>
 
 #include "core/printable.hpp"
+#include "host/credentials/masks.hpp"
 #include "pipeline/recording.hpp"
 #include "pipeline/waits.hpp"
 
@@ -227,6 +228,8 @@ Stall diagnose_stall(const Graph& graph, Reading earlier, Reading now) {
     const bool is_cause = std::ranges::count(stall.stages, stage) > 0;
     stall.text += fmt::format("{} {}\n", is_cause ? '*' : ' ', diagnosis.line(stage));
   }
+  // A shell's stage is named by its text.
+  stall.text = host::CredentialMasks{}.masked(stall.text);
   return stall;
 }
 

@@ -60,6 +60,12 @@ struct KnownKind {
   std::string (*peer)(const Run&, Node environment) = nullptr;
   /// Why a comparison fails with this as its new run: parts failed, which its figures leave out.
   std::optional<std::string> (*failed_parts)(const Run&) = nullptr;
+  /// A detail that, unless it is false or 0, shows that a run ended badly, whatever its status.
+  const Key* bad_ending = nullptr;
+  /// Whether a failed run was only left out on purpose.
+  bool (*is_skipped)(const Run&) = nullptr;
+  /// Its runs speak of other results, so the reader of a folder leaves them out.
+  bool is_about_results = false;
 };
 
 /// In the order of their headlines and, within a Place, of their sections.
@@ -68,5 +74,7 @@ std::span<const KnownKind> known_kinds();
 const KnownKind* find_kind(std::string_view name);
 /// Such a run is no measurement of its own.
 bool is_part_of_another(const Run& run);
+/// Whether it has runs, and all are of a kind that `is_about_results`.
+bool is_about_results(const Result& result);
 
 }  // namespace weir::report

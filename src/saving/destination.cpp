@@ -15,6 +15,7 @@
 #include "core/require.hpp"
 #include "host/variable.hpp"
 #include "report/file.hpp"
+#include "report/kinds.hpp"
 #include "saving/earlier.hpp"
 
 namespace weir::saving {
@@ -49,9 +50,7 @@ void check_ending(const fs::path& file, Endings endings) {
 
 /// The reader of a folder leaves these out.
 bool holds_a_comparison(const fs::path& file) try {
-  const Result result = load_result(file, Keep::figures);
-  return !result.runs.empty() &&
-         std::ranges::count(result.runs, "comparison", &Run::kind) == std::ssize(result.runs);
+  return report::is_about_results(load_result(file, Keep::figures));
 } catch (const InputError&) {
   return false;
 }
@@ -65,9 +64,9 @@ bool is_part_of(const fs::path& input, const fs::path& file) {
          ending_of(target) == ".json" && !holds_a_comparison(target);
 }
 
-void check_replaceable(const fs::path& file, bool force) {
+void check_replaceable(const fs::path& file, bool force, const EarlierFile& earlier) {
   check_writable(file);
-  require(force || !is_foreign(file),
+  require(force || !earlier.is_foreign(),
           fmt::format("\"{}\" has something in it that is not a result or report of Weir's; choose "
                       "another name, or replace it with --force (in a program, WEIR_FORCE=1)",
                       file.string()));
@@ -85,14 +84,15 @@ fs::path beside(const fs::path& file) {
 
 void save_file(const fs::path& file, const std::string& contents, bool force, Success success) {
   std::error_code ignored;
+  const EarlierFile earlier{file};
   try {
     // What was measured, or anything else, may have taken the place since it was checked.
     if (report::is_replaceable(file) || fs::is_directory(file, ignored))
-      check_replaceable(file, force);
+      check_replaceable(file, force, earlier);
   } catch (const InputError&) {
     save_beside(file, [&](const fs::path& other) { write_file(other, contents); });
   }
-  const fs::path kept = keep_earlier(file, success);
+  const fs::path kept = earlier.keep_from(success);
   write_file(file, contents);
   if (success != Success::whole) point_to_earlier(file, kept);
 }
@@ -159,7 +159,7 @@ void Destination::check(std::span<const fs::path> inputs, Endings endings) const
               fmt::format("\"{}\" is an input, and would be lost", file.string()));
     }
     check_ending(file, endings);
-    check_replaceable(file, force);
+    check_replaceable(file, force, EarlierFile{file});
     for (const fs::path& other : files) {
       if (report_for(other) != report_for(file)) Destination{{file}}.check_apart("--out", other);
     }

@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <weir/environment.hpp>
+#include <weir/pipeline.hpp>
 #include <weir/report.hpp>
+#include <weir/shell_pipeline.hpp>
 
 #include "host/credentials/masks.hpp"
 #include "properties.hpp"
@@ -12,6 +14,7 @@
 namespace weir::host {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -47,6 +50,19 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
            "db/password:«hunter2»/size:64",
            "get --password \\\n  «abc» | curl \\\n -u \\\n me:«pw» url",
            "smbclient -U me%«pw» share",
+           "sqlplus -s scott/«tiger»@db @sql/run.sql; sqlplus 'me/«pw»' >out/log",
+           "rman target sys/«a»@one catalog me/«b»@two; sqlldr control=a/b.ctl USERID=me/«pw»",
+           "java -Durl=jdbc:oracle:thin:me/«pw»@//host/db",
+           "curl -b '«a=1;b=2»' -u me:«pw» url | curl -sLb «session=abc» url",
+           "curl 'https://host/?a=1&b=2' -H 'Accept: a; b' -sSfLu me:«pw»",
+           "get --password «-abc» --token «-aB3» --secret '«--x y»' --password -passwd «a»",
+           "snmpwalk -A «one» -X «two» host; any -u me -p «pw»; lftp -u me,«pw» host",
+           "echo «pw» | docker login --password-stdin; printf '%s' '«a b»' | sudo -S ls",
+           "htpasswd -b file me «pw» >log; redis-cli AUTH me «pw»; CREATE USER me IDENTIFIED BY "
+           "'«pw»'",
+           "keytool -storepass «pw» | openssl rsa -passin «pass:abc» | npm publish --otp «123456»",
+           // These may be ordinary, but a leak is the worse mistake.
+           "opt --pass=«inline» --token=«word»",
        }) {
     const std::string text = std::regex_replace(marked, std::regex("«|»"), "");
     EXPECT_EQ(untagged(text), std::regex_replace(marked, std::regex("«[^]*?»"), "REDACTED"));
@@ -70,6 +86,11 @@ TEST(Credentials, AreNotSeenInOrdinaryArguments) {
            "unexpected token: else; password authentication failed; the bearer token is wrong",
            "grep -v 'Cookie:' log | grep 'Bearer ' | grep \"Authorization:\" | grep 'token: ' | wc",
            "sed 's/password=.*/x/' | get --credentials creds.json",
+           "sqlplus / as sysdba @sql/run.sql; cc -flto=thin src/a.c; curl -b cookies.txt -o a=b "
+           "url",
+           "psql --password -h db; psql --password --host=db; run -pass -verbose; get --token -",
+           "psql -U me -p 5432; mysql -u me -p db; sudo -u me mkdir -p dir; curl url | id -u 1:1",
+           "echo text | git hash-object --stdin; openssl req -key a.key -keyout b.key",
            "hf_model_loading_benchmark_v2 sk-learn-regression-suite-2 --author=someone",
        }) {
     EXPECT_EQ(untagged(text), text);
@@ -85,9 +106,32 @@ TEST(Credentials, EndWithTheirArgument) {
                                   "DB_PASS=REDACTED", "sh", "-c", "PGPASSWORD=REDACTED psql"));
 }
 
+TEST(Credentials, AreFoundAmongAProgramsArguments) {
+  std::vector<std::string> masked = CredentialMasks{}.masked(std::vector<std::string>{
+      "curl", "-d", "a&b", "-b", "a=1;b=2", "--password", "-x1", "sqlplus", "me/a b@db"});
+  for (std::string& word : masked) word = without_tags(word);
+  EXPECT_THAT(masked, ElementsAre("curl", "-d", "a&b", "-b", "REDACTED", "--password", "REDACTED",
+                                  "sqlplus", "me/REDACTED@db"));
+}
+
 TEST(Credentials, KeepApartWhatDifferedAndTogetherWhatDidNot) {
   EXPECT_NE(CredentialMasks{}.masked("--password=a"), CredentialMasks{}.masked("--password=b"));
   EXPECT_EQ(CredentialMasks{}.masked("--password=a"), CredentialMasks{}.masked("--password=a"));
+  const CredentialMasks masks;
+  std::set<std::string> names;
+  for (int at = 0; at < 2000; ++at) names.insert(masks.masked("--pass=p" + std::to_string(at)));
+  EXPECT_EQ(names.size(), 2000U);
+}
+
+TEST(Credentials, AreMaskedInWhatTheLibraryReturns) {
+  const auto expect_masked = [](const Result& result) {
+    EXPECT_THAT(to_json(result), AllOf(HasSubstr("REDACTED"), Not(HasSubstr("s3cret"))));
+  };
+  expect_masked({{}, {measure_shell_pipeline({.command = "TOKEN=s3cret true | cat"}).run}});
+  Pipeline pipeline{"load", {.console = false}};
+  pipeline.configure("source", "https://me:s3cret@host/a");
+  expect_masked(pipeline.result());
+  expect_masked(pipeline.finish());
 }
 
 TEST(Credentials, AreMaskedWhereverARunRepeatsThem) {
@@ -109,25 +153,10 @@ TEST(Credentials, AreMaskedWhereverARunRepeatsThem) {
 }
 
 TEST(Credentials, NeverChangeTheNumberOfArguments) {
-  const std::vector<std::string> pieces{"--password",
-                                        "token",
-                                        "=",
-                                        ":",
-                                        " ",
-                                        "'",
-                                        "\"",
-                                        "\\",
-                                        "://",
-                                        "@",
-                                        "curl",
-                                        "-u",
-                                        "-p",
-                                        "mysql",
-                                        "Bearer",
-                                        "Cookie",
-                                        "x1",
-                                        "/",
-                                        "PRIVATE KEY-----"};
+  const std::vector<std::string> pieces{
+      "--password", "token", "=",       ":",      " ",      "'",     "\"",      "\\",
+      "://",        "@",     "curl",    "-u",     "-p",     "mysql", "sqlplus", "htpasswd",
+      "-b",         "echo",  "|passwd", "Bearer", "Cookie", "x1",    "/",       "PRIVATE KEY-----"};
   expect_property([&](const std::vector<std::vector<std::uint8_t>>& choices) {
     std::vector<std::string> words;
     for (const auto& word : choices) {

@@ -115,7 +115,7 @@ def test_a_sweeps_folder_holds_no_credentials_and_is_resumed():
     assert "has changed" in weir("sweep", "--resume", "--dir", "out").stderr
 
 
-@pytest.mark.parametrize("old", ["s3cret1", "REDACTED-0123abcd"],
+@pytest.mark.parametrize("old", ["s3cret1", "REDACTED-0123abcd4567"],
                          ids=["stored by the first release", "masked on another machine"])
 def test_a_stored_comparison_finds_its_case(old):
     write_result("old.json", f"get --token={old}")

@@ -82,7 +82,9 @@ def test_each_saves_many_files_replaces_its_own_and_only_by_force_any_other(name
         assert done.returncode in (0, 1), done.stderr
         for file, beginning in beginnings.items():
             assert read(file).startswith(beginning) and os.stat(file).st_ino != before.get(file)
-    assert sorted(map(str, Path().glob("r.*"))) == sorted(beginnings)
+    # On a busy machine the second run may be invalid.
+    kept = {f"{file}.previous" for file in beginnings if done.returncode == 1}
+    assert set(map(str, Path().glob("r.*"))) - kept == set(beginnings)
 
 
 def test_what_weir_printed_is_its_own_too_and_so_is_an_empty_file():
@@ -95,9 +97,10 @@ def test_what_weir_printed_is_its_own_too_and_so_is_an_empty_file():
 
 def test_the_files_of_the_first_release_are_replaced():
     released = ROOT / "tests" / "released" / "1"
-    files = [*released.glob("*.json"), *released.glob("*.md"), *released.glob("sweep/report.*")]
+    files = [*released.glob("*.json"), *released.glob("*.md"), *released.glob("*.html"),
+             *released.glob("sweep/report.*")]
     outs = [word for file in files for word in ("--out", shutil.copy(file, "."))]
-    assert len(files) > 8 and weir("env", *outs).returncode == 0
+    assert len(files) > 9 and weir("env", *outs).returncode == 0
 
 
 @pytest.mark.parametrize("text", [
@@ -105,11 +108,20 @@ def test_the_files_of_the_first_release_are_replaced():
     '{"schema_version": 1, "environment": {}, "runs": []}\n' * 2,
     "# Performance report: third quarter\n\nMy own words.\n", "<!doctype html>\n<p>Weir",
     "# Performance report: a\n\nMade by Weir 0.2.0.\n\nMy own words.\n",
+    "# Performance report: a\n\nMade by Weir 0.2.0.\n\n<!-- Every run failed. -->\nMy words.\n",
+    "# Performance report: a\n\nMade by Weir 0.2.0.\n\n<!-- My own words. -->\n",
     "input,kind,name\n", "\n", "TX complete: stream=0\nand my notes\n"])
 def test_a_file_that_only_looks_like_a_result_is_refused(text):
     Path("file").write_text(text)
     assert weir("env", "--out", "file").returncode == 2
     assert read("file") == text
+
+
+def test_notes_at_the_end_of_a_very_long_report_are_seen():
+    text = "# Performance report: a\n" + "| a |\n" * 1_500_000 + "\nMade by Weir 0.2.0.\n"
+    for notes, status in (("My own words.\n", 2), ("", 0)):
+        Path("r.md").write_text(text + notes)
+        assert weir("env", "--out", "r.md").returncode == status
 
 
 def test_a_pipelines_input_is_untouched_even_through_a_link():
@@ -205,6 +217,18 @@ def test_failed_runs_keep_the_last_good_result(file, refused):
             assert read(f"{file}.previous") == good and "refused" in read(file)
     assert os.stat(f"{file}.previous").st_mode & 0o777 == 0o600
     assert sorted(os.listdir()) == [file, f"{file}.previous"]
+
+
+@pytest.mark.parametrize("file", ["r.json", "r.html", "r.md", "r.csv"])
+def test_an_invalid_run_keeps_a_valid_result_but_not_an_invalid_one(file):
+    out_of_reach = ["throughput", "--rate", "900G", "--seconds", 0.1, "--warmup", 0, "--out", file]
+    for _ in range(2):
+        assert weir(*out_of_reach).returncode == 1 and os.listdir() == [file]
+    weir("env", "--out", file)
+    good = read(file)
+    for _ in range(2):
+        assert f"{file}.previous" in weir(*out_of_reach).stderr
+        assert read(f"{file}.previous") == good != read(file)
 
 
 def test_a_failure_is_not_worth_keeping(refused):

@@ -21,7 +21,8 @@ namespace weir {
 namespace host {
 namespace {
 
-constexpr std::size_t tag_digits = 8;
+/// Two of 10,000 different values share a tag, and so pass for one case, once in five million.
+constexpr std::size_t tag_digits = 12;
 /// A shorter secret is masked only beside its name: alone, it would match ordinary words.
 constexpr std::size_t shortest_known = 4;
 /// The same for a variable, which may have nothing to do with the run: POSTGRES_PASSWORD=test.

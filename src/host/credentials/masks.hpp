@@ -1,4 +1,4 @@
-/// Puts a mask such as "REDACTED-3fa9c1d2" in place of each credential.
+/// Puts a mask such as "REDACTED-3fa9c1d207be" in place of each credential.
 ///
 /// The tag is a hash of the secret, so cases that differ only in it stay apart, and repeats stay
 /// together. The hash is keyed with what only this machine knows, so a reader of the result cannot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,9 @@ constexpr std::size_t commit_hash_size = 40;
 constexpr std::size_t shortest_token = 20;
 
 /// Each name below has one of these in it.
-constexpr std::array<std::string_view, 13> stems{"pass", "pw",      "key", "token", "secret",
-                                                 "auth", "jwt",     "psk", "cred",  "cookie",
-                                                 "sig",  "session", "pat"};
+constexpr auto stems =
+    std::to_array<std::string_view>({"pass", "pw", "key", "token", "secret", "auth", "jwt", "psk",
+                                     "cred", "cookie", "sig", "session", "pat", "otp", "bearer"});
 
 bool is_made_of(std::string_view text, std::string_view bytes) {
   return text.find_first_not_of(bytes) == std::string_view::npos;
@@ -71,12 +72,29 @@ bool refers_elsewhere(std::string_view value) {
 
 }  // namespace
 
+bool may_name_a_secret(std::string_view name) {
+  constexpr int small_letter = 'a' - 'A';
+  // For each byte, a bit for each small letter that follows it at the start of a stem.
+  static constexpr auto second_letters = [] {
+    std::array<std::uint32_t, 256> bits{};
+    for (const std::string_view stem : stems) {
+      bits.at(static_cast<unsigned char>(stem[0])) |= 1U << (stem[1] % small_letter);
+    }
+    return bits;
+  }();
+  for (; name.size() > 1; name.remove_prefix(1)) {
+    const std::uint32_t bits = second_letters[static_cast<unsigned char>(name[0] | small_letter)];
+    if ((bits >> (static_cast<unsigned char>(name[1]) % small_letter) & 1U) == 0) continue;
+    const auto begins_it = [&](std::string_view stem) {
+      return stem[0] == (name[0] | small_letter) && lower_case(name.substr(0, stem.size())) == stem;
+    };
+    if (std::ranges::any_of(stems, begins_it)) return true;
+  }
+  return false;
+}
+
 Secrecy secrecy_of(std::string_view name) {
-  // Every word of every run comes here, and few get further.
-  const auto has_stem = [lower = lower_case(name)](std::string_view stem) {
-    return lower.find(stem) != std::string::npos;
-  };
-  if (std::ranges::none_of(stems, has_stem)) return Secrecy::none;
+  if (!may_name_a_secret(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
   const std::string& last = words.back();
   const std::string_view before = words.size() > 1 ? words[words.size() - 2] : std::string_view{};
@@ -87,8 +105,8 @@ Secrecy secrecy_of(std::string_view name) {
   const auto ends_in = [&](std::string_view endings) {
     return std::ranges::any_of(split(endings), [&](auto one) { return last.ends_with(one); });
   };
-  if (ends_in("password passwd passphrase passcode sshpass requirepass") ||
-      has_word("pwd pw", last)) {
+  if (ends_in("password passwd passphrase passcode sshpass requirepass storepass keypass pw") ||
+      last == "pwd") {
     return Secrecy::certain;
   }
   const bool is_secret_key =
@@ -96,7 +114,7 @@ Secrecy secrecy_of(std::string_view name) {
                            "api app access secret private auth account client license master "
                            "encryption signing subscription",
                            before);
-  if (is_secret_key || has_word("pass auth jwt psk creds", last) ||
+  if (is_secret_key || has_word("pass passin passout auth masterauth jwt psk creds otp", last) ||
       ends_in("token secret credential credentials apikey accesskey secretkey authorization "
               "cookie dbpass pgpass")) {
     return Secrecy::likely;

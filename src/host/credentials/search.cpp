@@ -3,123 +3,39 @@
 #include "host/credentials/search.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"
+#include "host/credentials/programs.hpp"
+#include "host/credentials/scanning.hpp"
 
 namespace weir::host {
 namespace {
 
-using namespace std::string_view_literals;
 using std::string_view;
 
-constexpr string_view ends_of_argument = " \t\r\n\0"sv;
-constexpr string_view ends_of_value = " \t\r\n\0;|&)<>`"sv;
-constexpr string_view quotes = "'\"";
-/// A value is judged by its beginning, so that the search takes linear time on any text.
-constexpr std::size_t judged_bytes = 512;
-
-/// An option that takes a password only in some programs: elsewhere -p is a port.
-struct PasswordOption {
-  enum class Form { joined, joined_or_next, user_and_password };
-
-  string_view programs;
-  string_view options;
-  Form form = Form::joined_or_next;
-};
-
-constexpr std::array<PasswordOption, 10> password_options{{
-    {"curl", "-u -U -su -sSu -fsSu --user --proxy-user", PasswordOption::Form::user_and_password},
-    {"smbclient rpcclient", "-U --user", PasswordOption::Form::user_and_password},
-    {"http https", "-a", PasswordOption::Form::user_and_password},
-    {"ab", "-A -P", PasswordOption::Form::user_and_password},
-    {"mysql mysqldump mysqladmin mysqlslap mysqlimport mariadb mariadb-dump 7z", "-p",
-     PasswordOption::Form::joined},
-    {"sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh", "-p"},
-    {"redis-cli redis-benchmark valkey-cli memtier_benchmark", "-a"},
-    {"ldapsearch ldapadd ldapmodify", "-w"},
-    {"sqlcmd ipmitool zip unzip mosquitto_pub mosquitto_sub", "-P"},
-    {"enc", "-k -K"},
-}};
-
-bool is_among(char byte, string_view bytes) { return bytes.find(byte) != string_view::npos; }
-bool is_letter(char byte) { return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z'); }
-bool is_name_part(char byte) {
-  return is_letter(byte) || (byte >= '0' && byte <= '9') || is_among(byte, "_-.");
-}
-
-string_view up_to(string_view text, string_view ends) {
-  return text.substr(0, text.find_first_of(ends));
-}
-string_view without_leading(string_view text, string_view bytes) {
-  return text.substr(std::min(text.find_first_not_of(bytes), text.size()));
-}
-/// Past blanks, and line ends that a backslash continues.
-string_view next_argument(string_view text) {
-  text = without_leading(text, " \t");
-  while (text.starts_with("\\\n") || text.starts_with("\\\r\n")) {
-    text = without_leading(text.substr(text.find('\n') + 1), " \t");
-  }
-  return text;
-}
-string_view name_at(string_view text) {
-  return {text.begin(), std::ranges::find_if_not(text, is_name_part)};
-}
-
-/// As in ",user=me" and "&page=2".
-bool begins_another_setting(string_view text) {
-  if (!is_among(text.front(), ",;&")) return false;
-  const string_view name = name_at(text.substr(1));
-  return !name.empty() && text.substr(1 + name.size()).starts_with('=');
-}
-
-/// Of the quote that closes the one which `text` begins with.
-std::size_t closing_quote(string_view text) {
-  for (std::size_t at = 1; at < text.size() && text[at] != '\0'; ++at) {
-    if (text[at] == text.front()) return at;
-    if (text[at] == '\\' && text.front() == '"') ++at;
-  }
-  return string_view::npos;
-}
-
-/// The word that a shell would read at the start of `text`, without quotes around all of it.
-string_view shell_word(string_view text) {
-  // JSON within a shell's double quotes.
-  if (text.starts_with("\\\"")) return text.substr(2, text.find("\\\"", 2) - 2);
-  const auto ends_at = [&](std::size_t at) {
-    return at >= text.size() || is_among(text[at], ends_of_value);
-  };
-  std::size_t size = 0;
-  for (; !ends_at(size) && !begins_another_setting(text.substr(size)); ++size) {
-    if (text[size] == '\\' && !text.substr(size).starts_with("\\\"")) {
-      ++size;
-    } else if (is_among(text[size], quotes)) {
-      const std::size_t close = closing_quote(text.substr(size));
-      if (size == 0 && close == string_view::npos) return up_to(text.substr(1), "\n\0"sv);
-      if (size == 0 && (ends_at(close + 1) || is_among(text[close + 1], ",.}]'\""))) {
-        return text.substr(1, close - 1);
-      }
-      // Then it closes a quote that began before the value.
-      if (close == string_view::npos || (size > 0 && ends_at(size + 1))) break;
-      size += close;
-    }
-  }
-  return text.substr(0, size);
+/// Whether the argument after an option is the next option, and not a value that begins with "-".
+/// In doubt it is a value: a lost option does less harm than a stored password.
+bool is_next_option(string_view argument, Secrecy secrecy) {
+  if (!argument.starts_with('-')) return false;
+  const string_view whole = up_to(shell_word(argument.substr(0, judged_bytes)), "=");
+  const bool is_plain = without_leading(whole, "abcdefghijklmnopqrstuvwxyz-_").empty();
+  if (whole.size() <= 2 || (is_plain && whole.starts_with("--"))) return true;
+  return is_plain && (secrecy != Secrecy::certain || secrecy_of(whole) != Secrecy::none);
 }
 
 class CredentialSearch {
  public:
-  explicit CredentialSearch(string_view text) : text_(text), rest_(text) {}
+  explicit CredentialSearch(string_view text) : text_(text), rest_(text), programs_(text) {}
 
   std::vector<string_view> run() && {
     while (!(rest_ = next_argument(rest_)).empty()) {
       word_ = name_at(rest_);
-      if (word_.empty() && is_among(rest_.front(), "|;&\n")) option_ = nullptr;
+      if (word_.empty() && is_among(rest_.front(), "|;&\n")) programs_.separate(rest_.data());
       rest_.remove_prefix(std::max<std::size_t>(word_.size(), 1));
       if (word_.empty()) continue;
       before_ = word_.data() == text_.data() ? ' ' : *(word_.data() - 1);
-      if (!by_shape() && !in_address() && !by_program()) by_name();
+      if (!by_shape() && !in_address() && !take(programs_.after(word_, before_))) by_name();
     }
     return std::move(found_);
   }
@@ -135,17 +51,6 @@ class CredentialSearch {
 
   [[nodiscard]] string_view nearby() const { return rest_.substr(0, judged_bytes); }
 
-  /// The value that `text` begins with. `opener` is the byte before its argument: between NULs or
-  /// quotes, a space or a "|" is part of it.
-  static string_view value_at(string_view text, char opener) {
-    if (opener != '\0' && !is_among(opener, quotes)) return shell_word(text);
-    const string_view whole = text.substr(0, text.find(opener));
-    for (std::size_t at = 0; at < whole.size(); ++at) {
-      if (begins_another_setting(whole.substr(at))) return whole.substr(0, at);
-    }
-    return whole;
-  }
-
   bool take_at(string_view text, char opener, Secrecy secrecy) {
     return is_credential(secrecy, value_at(text.substr(0, judged_bytes), opener)) &&
            take(value_at(text, opener), secrecy);
@@ -153,12 +58,12 @@ class CredentialSearch {
 
   bool take_next_argument(Secrecy secrecy) {
     if (rest_.starts_with('\0')) {
-      return !rest_.substr(1).starts_with('-') && take_at(rest_.substr(1), '\0', secrecy);
+      return !is_next_option(rest_.substr(1), secrecy) && take_at(rest_.substr(1), '\0', secrecy);
     }
     const string_view next = next_argument(rest_);
     // In "grep 'Bearer ' log" the quote ends there.
     const bool has_ended = is_among(before_, quotes) && next.starts_with(before_);
-    return next.size() < rest_.size() && !next.starts_with('-') && !has_ended &&
+    return next.size() < rest_.size() && !is_next_option(next, secrecy) && !has_ended &&
            take_at(next, ' ', secrecy);
   }
 
@@ -195,36 +100,8 @@ class CredentialSearch {
                       : take(address.substr(0, at), Secrecy::possible);
   }
 
-  bool by_program() {
-    using enum PasswordOption::Form;
-    if (!word_.starts_with('-')) {
-      for (const PasswordOption& one : password_options) {
-        if (has_word(one.programs, word_)) option_ = &one;
-      }
-      return false;
-    }
-    if (option_ == nullptr) return false;
-    const bool is_joined = !has_word(option_->options, word_);
-    if (is_joined && !has_word(option_->options, word_.substr(0, 2))) return false;
-    const PasswordOption::Form form = option_->form;
-    const string_view after = is_joined ? string_view{word_.begin() + 2, text_.end()} : rest_;
-    const bool is_next = after.starts_with(' ') || after.starts_with('\0');
-    if (is_next && form == joined) return false;
-    const char opener = is_next ? after.front() : before_;
-    const string_view value = value_at(is_next ? next_argument(after.substr(1)) : after, opener);
-    if (form == user_and_password) {
-      const std::size_t colon = value.find_first_of(":%");
-      if (colon == string_view::npos) return false;
-      // "TOKEN:" is a user with no password.
-      return colon + 1 == value.size() ? take(value.substr(0, colon), Secrecy::possible)
-                                       : take(value.substr(colon + 1));
-    }
-    // In "sshpass -p x ssh -p 22" the second is a port.
-    option_ = nullptr;
-    return take(value);
-  }
-
   bool by_name() {
+    if (!may_name_a_secret(word_)) return false;
     const std::string name = lower_case(word_);
     if (name.ends_with("bearer")) {
       const std::string next = lower_case(name_at(without_leading(nearby(), " ")));
@@ -288,8 +165,7 @@ class CredentialSearch {
   /// The byte before the word, and all that follows it.
   char before_ = ' ';
   string_view rest_;
-  /// Of the last such program that this command has named.
-  const PasswordOption* option_ = nullptr;
+  ProgramPasswords programs_;
   std::vector<string_view> found_;
 };
 

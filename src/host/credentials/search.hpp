@@ -20,6 +20,8 @@ enum class Secrecy {
   certain,
 };
 
+/// A quick test, which every word of every run meets and few pass.
+bool may_name_a_secret(std::string_view name);
 Secrecy secrecy_of(std::string_view name);
 bool is_credential(Secrecy secrecy, std::string_view value);
 

@@ -172,13 +172,13 @@ struct Pipeline::Parts {
     if (still_stalled) pipeline::withdraw_verdict(result.runs.back(), stall);
     result.runs.back().process_id = process;
     if (!program.empty()) shared_details().program_id.set(result.runs.back(), program);
+    mask_credentials(result);
     return result;
   }
 
   void deliver(Result measured) {
-    NamedResult named{name, std::move(measured)};
+    NamedResult named{measured.runs.front().name, std::move(measured)};
     const Result& result = named.result;
-    destination.conceal(named.result);
     const std::scoped_lock lock(delivery_mutex);
     const bool is_shown = options.console && host::print_error(to_console(result));
     if (options.file.empty()) {

@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
+
 #include "core/require.hpp"
 #include "host/cpus.hpp"
 #include "host/process.hpp"
@@ -73,6 +75,13 @@ void check(const ShellPipelineOptions& options) {
   }
 }
 
+Run without_credentials(Run run) {
+  Result result;
+  result.runs.push_back(std::move(run));
+  mask_credentials(result);
+  return std::move(result.runs.front());
+}
+
 void sample(ShellProcess& shell, ShellRecorder& recorder, const ShellPipelineOptions& options) {
   // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
   auto start = std::chrono::steady_clock::now();
@@ -99,7 +108,8 @@ void sample(ShellProcess& shell, ShellRecorder& recorder, const ShellPipelineOpt
     const bool barks = !std::exchange(has_barked, stands_still) && stands_still;
     const bool is_asked = event == ShellProcess::Event::report_asked;
     const bool is_due = elapsed() >= next_report;
-    if ((is_asked || is_due) && options.on_report) options.on_report(recorder.run());
+    if ((is_asked || is_due) && options.on_report)
+      options.on_report(without_credentials(recorder.run()));
     if ((is_asked || barks) && options.on_stall) options.on_stall(recorder.stall_report());
     if (is_due) next_report = elapsed() + period;
     wait = timer.next_wait(elapsed(), recorder);
@@ -131,6 +141,7 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
   const int status = shell.finish();
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   result.exit_status = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
+  result.run = without_credentials(std::move(result.run));
   result.run.process_id = ::getpid();
   keys.exit_status.set(result.run, result.exit_status);
   return result;

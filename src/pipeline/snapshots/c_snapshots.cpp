@@ -1,7 +1,6 @@
 // The C front: <weir/pipeline_snapshots.h>.
 
 #include <weir/pipeline_snapshots.h>
-#include <weir/environment.hpp>
 
 #include <array>
 #include <cmath>
@@ -162,8 +161,7 @@ int weir_snapshots_add(weir_snapshots* snapshots, double seconds) {
 
 int weir_snapshots_report(weir_snapshots* snapshots, const char* file) {
   return snapshots_call(snapshots, [&] {
-    weir::Result result = snapshots->taken.result();
-    weir::mask_credentials(result);
+    const weir::Result result = snapshots->taken.result();
     if (file != nullptr) {
       return weir::saving::checked_destination(file, weir::saving::Endings::known)
           .save({result.runs.front().name, result});

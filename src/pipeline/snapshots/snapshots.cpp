@@ -294,6 +294,7 @@ Result PipelineSnapshots::result() const {
   if (parts_->machine.empty()) parts_->machine = environment();
   Result result{parts_->machine, {analyse(recording)}};
   result.runs.back().process_id = getpid();
+  mask_credentials(result);
   return result;
 }
 
