@@ -43,6 +43,7 @@ BENCHMARKS = [
     Benchmark("links", "links.py", 420, 60),
     Benchmark("engine", "engine", 3, 3),
     Benchmark("capacity", "capacity.py", 140, 25),
+    Benchmark("paths", "path_scores.py", 700, 70),
     Benchmark("fleet", "fleet.py", 1200, 60),
     Benchmark("fleet-verdict", "fleet_verdict.py", 150, 35),
     Benchmark("functions", "functions.py", 130, 25),

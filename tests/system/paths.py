@@ -11,14 +11,15 @@ hook sees a packet twice.
 
 import bisect
 import os
-import re
+import socket
+import struct
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from hosts import require_tun, tool
+from hosts import require_tun
 
 FRAME = 1514
 #: What TCP with timestamps carries of a shaper's rate, which counts Ethernet headers.
@@ -143,12 +144,18 @@ class RealPath(ExitStack):
 class ReceivedBytes(threading.Thread):
     """As a context, follows the kernel's count of what a host's TCP sockets received in order.
 
-    Times are time.monotonic()'s.
+    The first connection, which is a run's control connection, is left out. Times are
+    time.monotonic()'s.
     """
+
+    # From linux/{netlink,sock_diag,inet_diag,tcp}.h.
+    SOCK_DIAG, BY_FAMILY, DUMP_REQUEST, DONE, INFO = 4, 20, 0x301, 3, 2
+    ALL_BUT_LISTENING = ~(1 << 10) & 0xFFF
+    COOKIE_AT, ATTRIBUTES_AT, BYTES_RECEIVED_AT = 60, 88, 128
 
     def __init__(self, host, every=0.02):
         super().__init__()
-        self._command = [*host.prefix, tool("ss"), "--tcp", "--info", "--numeric", "--oneline"]
+        self._netlink = host.socket(socket.AF_NETLINK, socket.SOCK_RAW, self.SOCK_DIAG)
         self._every, self._done = every, threading.Event()
         self.times, self.totals = [], []
 
@@ -159,18 +166,44 @@ class ReceivedBytes(threading.Thread):
     def __exit__(self, *error):
         self._done.set()
         self.join()
+        self._netlink.close()
+
+    def _counts(self, family):
+        self._netlink.send(struct.pack(
+            "IHH8xBBBxI48x", 72, self.BY_FAMILY, self.DUMP_REQUEST, family, socket.IPPROTO_TCP,
+            1 << (self.INFO - 1), self.ALL_BUT_LISTENING))
+        while True:
+            for kind, message in netlink_parts(self._netlink.recv(1 << 16), "IH"):
+                if kind <= self.DONE:
+                    return
+                if info := dict(netlink_parts(message[self.ATTRIBUTES_AT:], "HH")).get(self.INFO):
+                    yield (message[self.COOKIE_AT:self.COOKIE_AT + 8],
+                           *struct.unpack_from("Q", info, 4 + self.BYTES_RECEIVED_AT))
 
     def run(self):
-        sockets = {}
+        sockets, control = {}, None
         while not self._done.wait(self._every):
-            listing = subprocess.check_output(self._command, text=True)
+            for family in socket.AF_INET, socket.AF_INET6:
+                sockets.update(self._counts(family))
             self.times.append(time.monotonic())
-            found = re.findall(r"^\S+ +\d+ +\d+ +(\S+ +\S+).* bytes_received:(\d+)", listing, re.M)
-            sockets.update((" ".join(ends.split()), int(count)) for ends, count in found)
-            self.totals.append(sum(sockets.values()))
+            control = control or max(sockets, key=sockets.get, default=None)
+            self.totals.append(sum(sockets.values()) - sockets.get(control, 0))
+
+    def began(self):
+        """When the first payload came: more than the few bytes that open each connection."""
+        first = next(index for index, total in enumerate(self.totals) if total > FRAME // 2)
+        return self.times[first] - self._every / 2
 
     def at(self, moment):
         """The total at a moment, between two readings."""
         after = min(max(bisect.bisect(self.times, moment), 1), len(self.times) - 1)
         (start, end), (low, high) = (row[after - 1:after + 1] for row in (self.times, self.totals))
         return low + (high - low) * min(max((moment - start) / (end - start), 0), 1)
+
+
+def netlink_parts(data, header):
+    """The type and the bytes of each message or attribute, whose `header` is its size and type."""
+    while data:
+        size, kind = struct.unpack_from(header, data)
+        yield kind, data[:size]
+        data = data[(size + 3) & ~3:]
