@@ -10,8 +10,7 @@ install(DIRECTORY include/weir TYPE INCLUDE)
 set(benchmark_headers ${CMAKE_INSTALL_INCLUDEDIR}/weir-benchmark)
 install(TARGETS weir_benchmark weir_benchmark_main EXPORT weir
   INCLUDES DESTINATION ${benchmark_headers})
-install(DIRECTORY include/weir-benchmark/ ${PROJECT_BINARY_DIR}/src/gbench/include/
-  DESTINATION ${benchmark_headers})
+install(DIRECTORY include/weir-benchmark/ DESTINATION ${benchmark_headers})
 
 install(DIRECTORY schema/ plans DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
 # Not CMAKE_INSTALL_DOCDIR, which may be a parent project's.
@@ -30,6 +29,10 @@ write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMaj
 install(FILES ${PROJECT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+# So has the stand-in for Google's package: find_package(benchmark) does not look there by itself.
+weir_benchmark_package(${weir_tree}/to_install/weir-benchmark ${lib_to_include}/weir-benchmark)
+install(DIRECTORY ${weir_tree}/to_install/weir-benchmark DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake)
+
 foreach(package IN ITEMS weir weir-benchmark)
   configure_file(cmake/${package}.pc.in ${package}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -43,6 +43,8 @@ constexpr std::string_view suites = R"(.SH BENCHMARK PROGRAMS
 A program whose benchmarks run on Weir's library takes these flags.
 Each has an environment variable too, such as \fBBENCHMARK_FILTER\fR or
 \fBWEIR_IN_PROCESS\fR.
+Those that are not Google Benchmark's may be written like \fB\-\-weir_in_process\fR,
+and must be in a Google Benchmark suite that has a main() of its own.
 )";
 
 constexpr std::string_view ending = R"(.SH ENVIRONMENT

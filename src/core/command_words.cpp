@@ -58,10 +58,10 @@ void check_value(const Arguments& arguments, std::span<const std::string> words,
                  const GivenOption& given) {
   const bool is_option = arguments.find(name_in(given.value)) != nullptr ||
                          (given.value.starts_with("--") && !takes_arguments(*given.option));
-  const std::string joined = given.source + '=' + given.value;
+  const std::string joined = given.option->name() + '=' + given.value;
   require(!is_option || std::ranges::count(words, joined) > 0,
-          fmt::format("{} needs a value; if \"{}\" is that value, write {}", given.source,
-                      given.value, joined));
+          fmt::format("{0} needs a value; if \"{1}\" is that value, write {0}={1}", given.source,
+                      given.value));
 }
 
 /// As in --json=result.json, which would write no file.
@@ -107,7 +107,8 @@ std::string describe_usage(const Arguments& arguments, const std::string& progra
   CLI::App app{summary, program};
   app.footer("Examples:\n" + examples);
   app.formatter(std::make_shared<UsageFormatter>());
-  for (const DeclaredOption& option : arguments.options()) {
+  for (DeclaredOption option : arguments.options()) {
+    option.names.back() = flag_name(option.name());
     CLI::Option* added = add_to(app, option)->description(option.help);
     added->type_name(option.placeholder + (option.repeats ? "..." : ""));
     if (!option.group.empty()) added->group(option.group);
@@ -117,7 +118,7 @@ std::string describe_usage(const Arguments& arguments, const std::string& progra
 }
 
 SortedWords sort_words(const Arguments& arguments, std::span<const std::string> words,
-                       Dialect dialect, std::string_view left_out) {
+                       Dialect dialect) {
   CLI::App app;
   app.allow_extras()->set_help_flag();
   // Adding an option is slow, and a suite has dozens that it is not given.
@@ -125,13 +126,13 @@ SortedWords sort_words(const Arguments& arguments, std::span<const std::string> 
   for (const DeclaredOption& option : arguments.options()) {
     const bool may_be_given =
         option.names.size() > 1 || std::ranges::count(words, option.name(), name_in) > 0;
-    if (option.is_positional() || !may_be_given || option.name() == left_out) continue;
+    if (option.is_positional() || !may_be_given) continue;
     added.emplace_back(&option, add_to(app, option));
   }
   try {
     app.parse(for_cli11(arguments, words));
   } catch (const CLI::ArgumentMismatch&) {
-    throw InputError(words.back() + " needs a value; see --help");
+    throw InputError(flag_name(words.back()) + " needs a value; see --help");
   }
 
   SortedWords sorted{.others = app.remaining()};

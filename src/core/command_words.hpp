@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/arguments.hpp"
+#include "core/flag_name.hpp"
 
 namespace weir {
 
@@ -21,7 +22,7 @@ struct GivenOption {
   const DeclaredOption* option;
   std::string value;
   /// What gave it, for a message: its long name, or a variable.
-  std::string source = option->name();
+  std::string source = flag_name(option->name());
 };
 
 struct SortedWords {
@@ -32,14 +33,14 @@ struct SortedWords {
 
 bool asks_for_help(const Arguments& arguments, std::span<const std::string> words,
                    Dialect dialect = Dialect::weir);
-/// `examples` are one to a line.
+/// `examples` are one to a line. The options are spelt as flag_name() does.
 std::string describe_usage(const Arguments& arguments, const std::string& program,
                            const std::string& summary, const std::string& examples);
 
 /// Sets nothing yet. Throws InputError for an unknown flag, or a value that is missing or is
-/// another option. The option `left_out` counts as unknown.
+/// another option.
 SortedWords sort_words(const Arguments& arguments, std::span<const std::string> words,
-                       Dialect dialect = Dialect::weir, std::string_view left_out = "");
+                       Dialect dialect = Dialect::weir);
 
 /// Sets the options, and returns the values that counted, in the order declared. Throws InputError.
 std::vector<GivenOption> set_options(const Arguments& arguments,

@@ -32,6 +32,7 @@ class BatchLoop {
 struct CallTotals {
   benchmark::IterationCount iterations = 0;
   benchmark::ComplexityN complexity_n = 0;
+  benchmark::IterationCount memory_iterations = 0;
   benchmark::UserCounters counters;
   std::string label;
   /// The first of each. An error beats a mere message.

@@ -11,6 +11,7 @@
 
 #include "gbench/program.hpp"
 #include "gbench/threads.hpp"
+#include "micro/session/google_row.hpp"
 
 namespace weir::gbench {
 
@@ -60,18 +61,6 @@ Values dense_range(std::string_view family, std::int64_t low, std::int64_t high,
   return values;
 }
 
-class CallbackBenchmark final : public benchmark::Benchmark {
- public:
-  using Function = benchmark::internal::Callback<benchmark::State&>;
-
-  CallbackBenchmark(const std::string& name, Function* function)
-      : Benchmark(name), function_(function) {}
-  void Run(benchmark::State& state) override { function_->call(state); }
-
- private:
-  std::unique_ptr<Function> function_;
-};
-
 /// Google Benchmark takes 0 for "not set".
 template <class Stored, class Given>
 std::optional<Stored> unless_zero(Given value, std::string_view family, std::string_view setting) {
@@ -95,7 +84,12 @@ Values CreateDenseRange(int64_t low, int64_t high, int step) {
 }
 
 Benchmark::Benchmark(const char* name) : Benchmark(std::string{name}) {}
-Benchmark::Benchmark(const std::string& name) : weir_family_(new Family{{.name = name}}) {}
+Benchmark::Benchmark(const std::string& name) : weir_family_(new Family{{.name = name}}) {
+  for (const weir::micro::UsualStatistic& usual : weir::micro::usual_statistics()) {
+    weir_family_->statistics.emplace_back(usual.name, usual.compute,
+                                          usual.is_percentage ? kPercentage : kTime);
+  }
+}
 Benchmark::~Benchmark() { delete weir_family_; }
 
 void Benchmark::SetName(const char* name) { Name(name); }
@@ -239,6 +233,7 @@ Benchmark* Benchmark::DisplayAggregatesOnly(bool only) {
 Benchmark* Benchmark::ComputeStatistics(const std::string& name, StatisticsFunc* compute,
                                         StatisticUnit unit) {
   weir_family_->described.statistics.push_back({name, compute, unit == kPercentage});
+  weir_family_->statistics.emplace_back(name, compute, unit);
   return this;
 }
 
@@ -323,10 +318,6 @@ Benchmark* RegisterBenchmarkInternal(Benchmark* family) {
 
 Benchmark* register_function(const char* name, Function* function) {
   return RegisterBenchmark(name, function);
-}
-
-Benchmark* register_callback(const std::string& name, Callback<State&>* function) {
-  return RegisterBenchmarkInternal(new CallbackBenchmark(name, function));
 }
 
 }  // namespace internal

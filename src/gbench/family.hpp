@@ -28,6 +28,9 @@ struct Family {
   int range_multiplier = 8;
   std::vector<int> thread_counts;
 
+  /// The usual ones and `described`'s, for reporters.
+  std::vector<benchmark::internal::Statistics> statistics;
+
   benchmark::BigO complexity = benchmark::oNone;
   benchmark::BigOFunc* complexity_curve = nullptr;
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/flag_name.hpp"
 #include "gbench/threads.hpp"
 
 namespace weir::gbench {
@@ -141,6 +142,7 @@ void call_managers(const Instance& instance, micro::CaseMeasurement& measurement
     benchmark::MemoryManager::Result memory;
     fail_if_wrong(measurement, watch_call(instance, count, watchers, &memory));
     add_memory(totals.counters, memory, count);
+    totals.memory_iterations = static_cast<benchmark::IterationCount>(count);
   }
   if (watchers.profiler != nullptr && !measurement.has_failed()) {
     fail_if_wrong(measurement, watch_call(instance, each, watchers, nullptr));
@@ -208,6 +210,9 @@ void add_figures(Run& run, const Instance& instance, const CallTotals& totals) {
   if (run.status != Status::failed) {
     keys.iterations.set(run, static_cast<std::uint64_t>(totals.iterations));
     keys.google.counters.set(details, add_counters(run.metrics, totals, instance.threads, uses));
+    if (totals.memory_iterations > 0) {
+      keys.google.memory_iterations.set(details, totals.memory_iterations);
+    }
     if (totals.complexity_n != 0) keys.google.complexity_n.set(details, totals.complexity_n);
     if (family.complexity != benchmark::oNone && totals.complexity_n <= 0) {
       run.notes.emplace_back("It has no part in the fit of Complexity(): call SetComplexityN().");
@@ -222,8 +227,8 @@ void add_threads_counts(Metrics& metrics, std::span<const Metrics> threads) {
   if (threads.empty()) {
     for (const auto* count : {&keys.cycles, &keys.instructions, &keys.page_faults,
                               &keys.major_faults, &keys.context_switches}) {
-      count->each.set_absent(metrics,
-                             "a case with threads of its own is counted only with --counters");
+      count->each.set_absent(metrics, "a case with threads of its own is counted only with " +
+                                          flag_name("--counters"));
     }
   }
   Keyed<double> sums;

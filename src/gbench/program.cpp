@@ -7,26 +7,31 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <functional>
-#include <sstream>
+#include <iostream>
 
 #include <fmt/core.h>
 
 #include <weir/environment.hpp>
-#include <weir/report.hpp>
 
+#include "core/flag_name.hpp"
 #include "gbench/complexity.hpp"
 #include "gbench/measure.hpp"
+#include "gbench/own_reporters.hpp"
+#include "micro/session/flags.hpp"
 #include "micro/session/session.hpp"
+#include "micro/session/stdout_claim.hpp"
 #include "micro/session/streams.hpp"
 
 namespace weir::gbench {
 namespace {
 
 using benchmark::BenchmarkReporter;
+using Context = std::map<std::string, std::string>;
 
 struct Program {
-  micro::Options defaults{.front = micro::Front::google};
+  micro::Options defaults{.front = micro::Front::google, .own_main = true};
+  /// It owns this, which the program may replace.
+  Context* context = nullptr;
   std::optional<micro::Session> session;
   Watchers watchers;
   /// The worst of its rounds.
@@ -38,74 +43,41 @@ Program& program() {
   return only;
 }
 
+Context& global_context() {
+  if (program().context == nullptr) program().context = new Context;
+  return *program().context;
+}
+
+/// The program may read and change the global context, so the outputs' is a copy of that.
+void publish_context() {
+  options().context = {};
+  if (program().context == nullptr) return;
+  for (const auto& [key, value] : *program().context) options().context[key] = value;
+}
+
+void take_options(micro::Options given) {
+  for (const auto& [key, value] : given.context) global_context()[key] = value.text();
+  if (given.dry_run) global_context().emplace("dry_run", "true");
+  options() = std::move(given);
+  publish_context();
+}
+
 /// A program that has not called Initialize() is well under way, so it is not started again.
 micro::Session& session() {
   if (!program().session) {
     std::vector<std::string> arguments{program_invocation_name};
-    micro::Options given = micro::parse_options(arguments, options());
-    given.in_process = true;
-    program().session.emplace(std::move(given));
+    name_flags_as(Spelling::variable);
+    take_options(micro::parse_options(arguments, options()));
+    options().in_process = true;
+    program().session.emplace(options());
   }
   return *program().session;
 }
 
-/// A suite's own reporters, for one round. Either may be null.
-class Reporters {
- public:
-  Reporters(BenchmarkReporter* display, BenchmarkReporter* file)
-      : display_(options().destination.json || options().destination.takes_stdout() ? nullptr
-                                                                                    : display),
-        file_(file) {
-    if (file != nullptr && options().benchmark_out.empty()) {
-      throw InputError("the program has a file reporter, so it needs --benchmark_out=FILE");
-    }
-  }
-
-  void listen(micro::Listeners& listeners, std::span<const Instance> instances) const {
-    if (display_ != nullptr) listeners.display = std::bind_front(report_rows, display_, instances);
-    if (file_ != nullptr) listeners.file = std::bind_front(report_rows, file_, instances);
-  }
-
-  /// Whether they want the cases to run.
-  bool open(std::span<const Instance> instances, std::span<const std::size_t> chosen) {
-    if (display_ == nullptr && file_ == nullptr) return true;
-    BenchmarkReporter::Context context;
-    for (const std::size_t index : chosen) {
-      const std::size_t width = instances[index].name().str().size() + sizeof "median";
-      context.name_field_width = std::max(context.name_field_width, width);
-    }
-    if (file_ != nullptr) {
-      // A case may change the working directory.
-      path_ = std::filesystem::absolute(options().benchmark_out);
-      file_->SetOutputStream(&stream_);
-      file_->SetErrorStream(&stream_);
-    }
-    return (display_ == nullptr || display_->ReportContext(context)) &&
-           (file_ == nullptr || file_->ReportContext(context));
-  }
-
-  void close() {
-    for (BenchmarkReporter* reporter : {display_, file_}) {
-      if (reporter == nullptr) continue;
-      reporter->Finalize();
-      reporter->GetOutputStream().flush();
-    }
-    if (file_ != nullptr) write_file(path_, stream_.view());
-    if (display_ != nullptr && !display_->GetOutputStream()) {
-      throw MeasureError("the program's reporter could not write its output");
-    }
-  }
-
- private:
-  BenchmarkReporter* display_;
-  BenchmarkReporter* file_;
-  std::filesystem::path path_;
-  /// What the file is to hold, so that the earlier one lasts until this is whole.
-  std::ostringstream stream_;
-};
-
-std::size_t run_round(Reporters reporters) {
+std::size_t run_round(BenchmarkReporter* display, BenchmarkReporter* file) {
   const std::vector<Instance> instances = all_instances();
+  OwnReporters reporters(display, file, instances);
+  publish_context();
   std::vector<micro::Case> cases;
   cases.reserve(instances.size());
   for (const Instance& instance : instances) cases.push_back(instance.describe());
@@ -114,10 +86,10 @@ std::size_t run_round(Reporters reporters) {
       .after_family = [&](auto runs, std::span<const micro::GoogleRow> rows) {
         return complexity_rows(instances[rows.front().case_index], runs, rows);
       }};
-  reporters.listen(listeners, instances);
+  reporters.listen(listeners);
   const std::size_t chosen = session().begin(std::move(cases), std::move(listeners));
   const bool measures = chosen > 0 && !options().list_tests;
-  if (measures && reporters.open(instances, session().chosen())) {
+  if (measures && reporters.open(session().chosen())) {
     while (micro::CaseMeasurement* measurement = session().next()) {
       const Instance& instance = instances[session().case_index()];
       session().record(measure(instance, *measurement, program().watchers));
@@ -132,11 +104,20 @@ std::size_t run(BenchmarkReporter* display, BenchmarkReporter* file,
                 std::optional<std::string> filter) try {
   std::string& chosen_by = session().options().filter;
   const std::string usual = filter ? std::exchange(chosen_by, *filter) : chosen_by;
-  const std::size_t count = run_round({display, file});
+  const std::size_t count = run_round(display, file);
   chosen_by = usual;
   return count;
 } catch (const std::exception& error) {
   exit_with(error);
+}
+
+std::string advice_on(std::string_view unknown) {
+  micro::Options unused;
+  const std::string_view name = unknown.substr(0, unknown.find('='));
+  if (micro::suite_flags(unused).find(name) == nullptr || flag_name(name) == name) {
+    return "--help lists them";
+  }
+  return "in a suite with a main() of its own, Weir's is " + flag_name(name);
 }
 
 }  // namespace
@@ -156,8 +137,13 @@ void PrintDefaultHelp() { weir::micro::print(weir::micro::describe_flags()); }
 void Initialize(int* argc, char** argv, void (*print_help)()) try {
   std::vector<std::string> bare{program_invocation_name};
   const bool has_arguments = argc != nullptr && *argc > 0 && argv != nullptr;
-  options() = has_arguments ? weir::micro::parse_options(*argc, argv, options())
-                            : weir::micro::parse_options(bare, options());
+  if (options().own_main) {
+    weir::name_flags_as(has_arguments ? weir::Spelling::prefixed : weir::Spelling::variable);
+  }
+  publish_context();
+  take_options(has_arguments ? weir::micro::parse_options(*argc, argv, options())
+                             : weir::micro::parse_options(bare, options()));
+  weir::micro::claim_stdout(options());
   if (options().help) {
     (print_help != nullptr ? print_help : PrintDefaultHelp)();
     std::exit(EXIT_SUCCESS);
@@ -169,8 +155,8 @@ void Initialize(int* argc, char** argv, void (*print_help)()) try {
 
 bool ReportUnrecognizedArguments(int argc, char** argv) {
   for (int index = 1; index < argc; ++index) {
-    weir::micro::remark(
-        fmt::format("unrecognized command-line flag \"{}\"; --help lists them", argv[index]));
+    weir::micro::remark(fmt::format("unrecognized command-line flag \"{}\"; {}", argv[index],
+                                    advice_on(argv[index])));
   }
   return argc > 1;
 }
@@ -207,14 +193,16 @@ std::size_t RunSpecifiedBenchmarks(BenchmarkReporter* display, BenchmarkReporter
   return run(display, file, std::move(filter));
 }
 
-void Shutdown() { options().context = {}; }
+void Shutdown() {
+  delete std::exchange(program().context, nullptr);
+  publish_context();
+}
 
 void AddCustomContext(const std::string& key, const std::string& value) {
-  if (options().context.find(key) == nullptr) {
-    options().context[key] = value;
-  } else {
+  if (!global_context().emplace(key, value).second) {
     weir::micro::remark(fmt::format("the context already has \"{}\", and keeps its value", key));
   }
+  publish_context();
 }
 
 std::string GetBenchmarkFilter() { return options().filter; }
@@ -235,7 +223,17 @@ void internal::set_loop_hook(bool after, LoopHook* hook) {
   (after ? program().watchers.after_loop : program().watchers.before_loop).reset(hook);
 }
 
+std::map<std::string, std::string>*& internal::GetGlobalContext() { return program().context; }
+
+int internal::InitializeStreams() {
+  static const std::ios_base::Init streams;
+  return 0;
+}
+
+void internal::UseCharPointer(const volatile char* /*pointer*/) {}
+
 int internal::run_main(int argc, char** argv) {
+  options().own_main = false;
   Initialize(&argc, argv);
   if (ReportUnrecognizedArguments(argc, argv)) return 2;
   RunSpecifiedBenchmarks();

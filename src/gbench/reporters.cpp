@@ -1,10 +1,13 @@
 // A reporter's Run is a session's GoogleRow in another shape. The built-in reporters turn it back,
 // so that each format is written in one place.
 
+#include "gbench/reporters.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <iostream>
 
 #include "gbench/complexity.hpp"
@@ -29,40 +32,20 @@ double scale_of(const Reported& run) {
   return run.aggregate_unit == benchmark::kPercentage && !run.report_rms ? 1 : adjustment(run);
 }
 
-Reported to_reported(const GoogleRow& row, const Instance& instance) {
-  const bool is_aggregate = row.kind != GoogleRow::Kind::repetition;
-  Reported run{.run_name = instance.name(),
-               .run_type = is_aggregate ? Reported::RT_Aggregate : Reported::RT_Iteration,
-               .aggregate_name = row.aggregate_name,
-               .aggregate_unit = row.is_percentage ? benchmark::kPercentage : benchmark::kTime,
-               .family_index = row.family_index,
-               .per_family_instance_index = row.per_family_instance_index,
-               .repetitions = row.repetitions,
-               .repetition_index = is_aggregate ? -1 : row.repetition_index,
-               .threads = row.threads,
-               .skipped = row.error     ? benchmark::internal::SkippedWithError
-                          : row.skipped ? benchmark::internal::SkippedWithMessage
-                                        : benchmark::internal::NotSkipped,
-               .skip_message = row.error.value_or(row.skipped.value_or("")),
-               .error_occurred = row.error.has_value(),
-               .error_message = row.error.value_or(""),
-               .report_label = row.label,
-               .iterations = row.iterations,
-               .time_unit = to_google(row.time_unit),
-               .report_big_o = row.kind == GoogleRow::Kind::big_o,
-               .report_rms = row.kind == GoogleRow::Kind::rms};
-  run.real_accumulated_time = row.real_time / scale_of(run);
-  run.cpu_accumulated_time = row.cpu_time / scale_of(run);
-  for (const GoogleRow::Counter& counter : row.counters) {
-    run.counters[counter.name] = {
-        counter.value, static_cast<benchmark::Counter::Flags>(static_cast<int>(counter.flags)),
-        static_cast<benchmark::Counter::OneK>(counter.one_k)};
-  }
-  if (row.is_fit()) {
-    run.run_name.args.clear();
-    run.complexity = curve_named(row.big_o);
-  }
-  return run;
+/// The counters that measure() has made of a MemoryManager's result, turned back.
+void add_memory_result(Reported& run, const GoogleRow& row) {
+  if (row.memory_iterations == 0) return;
+  const auto bytes = [&](std::string_view name) {
+    const std::optional<double> value = row.counter(name);
+    return value ? std::llround(*value) : benchmark::MemoryManager::TombstoneValue;
+  };
+  run.allocs_per_iter = row.counter("allocs_per_iter").value_or(0);
+  run.memory_result = benchmark::MemoryManager::Result{
+      .num_allocs = std::llround(run.allocs_per_iter * static_cast<double>(row.memory_iterations)),
+      .max_bytes_used = bytes("max_bytes_used"),
+      .total_allocated_bytes = bytes("total_allocated_bytes"),
+      .net_heap_growth = bytes("net_heap_growth"),
+      .memory_iterations = row.memory_iterations};
 }
 
 GoogleRow to_row(const Reported& run) {
@@ -93,25 +76,63 @@ GoogleRow to_row(const Reported& run) {
   return row;
 }
 
+std::vector<GoogleRow> to_rows(const std::vector<Reported>& runs) {
+  std::vector<GoogleRow> rows(runs.size());
+  std::ranges::transform(runs, rows.begin(), to_row);
+  return rows;
+}
+
+std::string listing(const std::vector<benchmark::internal::BenchmarkInstance>& cases,
+                    micro::Format format) {
+  std::vector<GoogleRow> rows;
+  for (const auto& one : cases) rows.push_back({.run_name = one.name().str()});
+  return micro::list_names(rows, format);
+}
+
+micro::GoogleTable table_for(std::size_t name_width, int output_options) {
+  return {name_width, (output_options & benchmark::ConsoleReporter::OO_Tabular) != 0};
+}
+
 }  // namespace
 
-class RowWriter {
- public:
-  micro::Format format;
-  /// Whether it may colour, where the flags and the terminal let it.
-  bool color = false;
-  bool tabular = false;
-  micro::GoogleTable table{10, tabular};
-  /// JSON and CSV are written at the end.
-  std::vector<GoogleRow> rows;
-};
-
-void report_rows(benchmark::BenchmarkReporter* reporter, std::span<const Instance> instances,
-                 std::span<const GoogleRow> rows) {
-  std::vector<Reported> runs;
-  for (const GoogleRow& row : rows) runs.push_back(to_reported(row, instances[row.case_index]));
-  reporter->ReportRuns(runs);
-  reporter->GetOutputStream().flush();
+Reported reported_run(const GoogleRow& row, const Instance& instance) {
+  const Family& family = instance.family();
+  const bool is_aggregate = row.kind != GoogleRow::Kind::repetition;
+  Reported run{.run_name = instance.name(),
+               .run_type = is_aggregate ? Reported::RT_Aggregate : Reported::RT_Iteration,
+               .aggregate_name = row.aggregate_name,
+               .aggregate_unit = row.is_percentage ? benchmark::kPercentage : benchmark::kTime,
+               .family_index = row.family_index,
+               .per_family_instance_index = row.per_family_instance_index,
+               .repetitions = row.repetitions,
+               .repetition_index = is_aggregate ? -1 : row.repetition_index,
+               .threads = row.threads,
+               .skipped = row.error     ? benchmark::internal::SkippedWithError
+                          : row.skipped ? benchmark::internal::SkippedWithMessage
+                                        : benchmark::internal::NotSkipped,
+               .skip_message = row.error.value_or(row.skipped.value_or("")),
+               .error_occurred = row.error.has_value(),
+               .error_message = row.error.value_or(""),
+               .report_label = row.label,
+               .iterations = row.iterations,
+               .time_unit = to_google(row.time_unit),
+               .report_big_o = row.kind == GoogleRow::Kind::big_o,
+               .report_rms = row.kind == GoogleRow::Kind::rms,
+               .complexity = row.is_fit() ? curve_named(row.big_o) : family.complexity,
+               .complexity_lambda = family.complexity_curve,
+               .complexity_n = row.is_fit() ? 0 : row.complexity_n,
+               .use_real_time_for_initial_big_o = family.described.timing.manual,
+               .statistics = &family.statistics};
+  run.real_accumulated_time = row.real_time / scale_of(run);
+  run.cpu_accumulated_time = row.cpu_time / scale_of(run);
+  for (const GoogleRow::Counter& counter : row.counters) {
+    run.counters[counter.name] = {
+        counter.value, static_cast<benchmark::Counter::Flags>(static_cast<int>(counter.flags)),
+        static_cast<benchmark::Counter::OneK>(counter.one_k)};
+  }
+  if (row.is_fit()) run.run_name.args.clear();
+  if (!is_aggregate) add_memory_result(run, row);
+  return run;
 }
 
 }  // namespace weir::gbench
@@ -152,47 +173,78 @@ void BenchmarkReporter::PrintBasicContext(std::ostream* stream, const Context& /
   *stream << weir::micro::describe_context(weir::micro::google_context(options()), options());
 }
 
-namespace internal {
+void BenchmarkReporter::List(const std::vector<internal::BenchmarkInstance>& cases) {
+  GetOutputStream() << listing(cases, Format::console);
+}
 
-FormatReporter::FormatReporter(RowWriter* writer) : writer_(writer) {}
-FormatReporter::~FormatReporter() { delete writer_; }
-
-bool FormatReporter::ReportContext(const Context& context) {
-  writer_->table = {context.name_field_width, writer_->tabular};
-  if (writer_->format != Format::json) PrintBasicContext(&GetErrorStream(), context);
+bool ConsoleReporter::ReportContext(const Context& context) {
+  name_field_width_ = context.name_field_width;
+  printed_header_ = false;
+  PrintBasicContext(&GetErrorStream(), context);
   return true;
 }
 
-void FormatReporter::ReportRuns(const std::vector<Run>& runs) {
-  std::ranges::transform(runs, std::back_inserter(writer_->rows), to_row);
-  if (writer_->format != Format::console) return;
-  const bool color = writer_->color && &GetOutputStream() == &std::cout &&
-                     options().color.value_or(weir::host::takes_color(STDOUT_FILENO));
-  GetOutputStream() << writer_->table.lines(std::exchange(writer_->rows, {}), color);
-}
-
-void FormatReporter::Finalize() {
-  using namespace weir::micro;
-  const std::vector<GoogleRow> rows = std::exchange(writer_->rows, {});
-  if (writer_->format == Format::csv) GetOutputStream() << to_google_csv(rows);
-  if (writer_->format == Format::json) {
-    GetOutputStream() << to_google_json(google_context(options()), rows);
+void ConsoleReporter::ReportRuns(const std::vector<Run>& runs) {
+  for (const Run& run : runs) {
+    const bool has_other_columns =
+        (output_options_ & OO_Tabular) != 0 &&
+        !std::ranges::equal(run.counters, prev_counters_, {}, &UserCounters::value_type::first,
+                            &UserCounters::value_type::first);
+    if (!std::exchange(printed_header_, true) || has_other_columns) {
+      prev_counters_ = run.counters;
+      PrintHeader(run);
+    }
+    PrintRunData(run);
   }
 }
 
-}  // namespace internal
+void ConsoleReporter::PrintHeader(const Run& run) {
+  GetOutputStream() << table_for(name_field_width_, output_options_).heading(to_row(run));
+}
 
-ConsoleReporter::ConsoleReporter(OutputOptions options)
-    : FormatReporter(
-          new RowWriter{Format::console, (options & OO_Color) != 0, (options & OO_Tabular) != 0}) {}
-JSONReporter::JSONReporter() : FormatReporter(new RowWriter{Format::json}) {}
-CSVReporter::CSVReporter() : FormatReporter(new RowWriter{Format::csv}) {}
+void ConsoleReporter::PrintRunData(const Run& run) {
+  const bool color = (output_options_ & OO_Color) != 0 && &GetOutputStream() == &std::cout &&
+                     options().color.value_or(weir::host::takes_color(STDOUT_FILENO));
+  GetOutputStream() << table_for(name_field_width_, output_options_).line(to_row(run), color);
+}
 
-BenchmarkReporter* CreateDefaultDisplayReporter() {
-  struct Default final : internal::FormatReporter {
-    Default() : FormatReporter(new RowWriter{options().format, true, options().counters_tabular}) {}
-  };
-  return new Default;
+bool JSONReporter::ReportContext(const Context& /*context*/) { return true; }
+
+void JSONReporter::ReportRuns(const std::vector<Run>& runs) {
+  kept_.insert(kept_.end(), runs.begin(), runs.end());
+}
+
+void JSONReporter::Finalize() {
+  GetOutputStream() << weir::micro::to_google_json(weir::micro::google_context(options()),
+                                                   to_rows(std::exchange(kept_, {})));
+}
+
+void JSONReporter::List(const std::vector<internal::BenchmarkInstance>& cases) {
+  GetOutputStream() << listing(cases, Format::json);
+}
+
+bool CSVReporter::ReportContext(const Context& context) {
+  PrintBasicContext(&GetErrorStream(), context);
+  return true;
+}
+
+void CSVReporter::ReportRuns(const std::vector<Run>& runs) {
+  kept_.insert(kept_.end(), runs.begin(), runs.end());
+}
+
+void CSVReporter::Finalize() {
+  GetOutputStream() << weir::micro::to_google_csv(to_rows(std::exchange(kept_, {})));
+}
+
+void CSVReporter::List(const std::vector<internal::BenchmarkInstance>& cases) {
+  GetOutputStream() << listing(cases, Format::csv);
+}
+
+internal::NewReporter CreateDefaultDisplayReporter() {
+  if (options().format == Format::json) return internal::NewReporter{new JSONReporter};
+  if (options().format == Format::csv) return internal::NewReporter{new CSVReporter};
+  return internal::NewReporter{new ConsoleReporter{
+      options().counters_tabular ? ConsoleReporter::OO_ColorTabular : ConsoleReporter::OO_Color}};
 }
 
 }  // namespace benchmark

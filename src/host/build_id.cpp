@@ -1,12 +1,12 @@
 #include "host/build_id.hpp"
 
-#include <link.h>
-
 #include <algorithm>
 #include <cstring>
 #include <span>
 
 #include <fmt/format.h>
+
+#include "host/executable.hpp"
 
 namespace weir::host {
 namespace {
@@ -30,13 +30,7 @@ std::string build_id_in(std::span<const unsigned char> notes, std::size_t alignm
 }  // namespace
 
 std::string build_id() {
-  dl_phdr_info program{};
-  // The executable comes first.
-  const auto take_first = [](dl_phdr_info* object, std::size_t, void* into) {
-    *static_cast<dl_phdr_info*>(into) = *object;
-    return 1;
-  };
-  dl_iterate_phdr(take_first, &program);
+  const dl_phdr_info program = loaded_executable();
   for (const Elf64_Phdr& segment : std::span{program.dlpi_phdr, program.dlpi_phnum}) {
     if (segment.p_type != PT_NOTE) continue;
     const auto* notes = reinterpret_cast<const unsigned char*>(program.dlpi_addr + segment.p_vaddr);

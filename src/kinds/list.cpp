@@ -50,6 +50,7 @@ std::span<const KnownKind> known_kinds() {
                 .console = [](const ConsoleBlock& block) { return suite_view(block.runs); },
                 .printed_together = true,
                 .command = micro::function_command,
+                .command_saves_nothing = true,
                 .summary = function_summary,
                 .is_skipped = micro::is_skipped},
 

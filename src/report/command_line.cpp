@@ -73,7 +73,7 @@ std::string rerun_command(const Run& run) {
   std::vector<std::string> words = shared_details().command.of(run);
   if (kind == nullptr || words.empty()) return shell_line(words);
   // A plan saves for its cells, so there such an option is the program's own.
-  if (!is_planned(run)) words = without_outputs(words);
+  if (!is_planned(run) && !kind->command_saves_nothing) words = without_outputs(words);
   if (kind->command != nullptr) words = kind->command(run, std::move(words));
   return shell_line(words);
 }

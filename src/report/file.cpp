@@ -13,6 +13,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/held_signals.hpp"
+#include "core/result_stream.hpp"
 #include "core/text.hpp"
 
 namespace weir {
@@ -108,7 +109,8 @@ void report::write_pieces(const fs::path& path, const std::function<void(const S
     const HeldSignals held;
     // Opened anew, a redirected stream would have two positions, and later text would overwrite.
     const int own = own_descriptor(path).value_or(-1);
-    if (own == STDOUT_FILENO || own == STDERR_FILENO) return fill(own);
+    if (own == STDOUT_FILENO) return fill(result_stream());
+    if (own == STDERR_FILENO) return fill(own);
     const Descriptor file(checked(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), what));
     return fill(file.get());
   }

@@ -51,6 +51,8 @@ struct KnownKind {
   bool printed_together = false;
   /// From the command that took a run among others, the one that takes only that run.
   std::vector<std::string> (*command)(const Run&, std::vector<std::string> words) = nullptr;
+  /// Whether `command` itself leaves out the options that save, as it knows which they are.
+  bool command_saves_nothing = false;
   CsvForm csv;
   /// Whether a run, of any kind, is only a part of the run of this kind that it follows.
   bool (*is_part)(const Run&) = nullptr;

@@ -68,8 +68,8 @@ void check_replaceable(const fs::path& file, bool force, const EarlierFile& earl
   check_writable(file);
   require(force || !earlier.is_foreign(),
           fmt::format("\"{}\" has something in it that is not a result or report of Weir's; choose "
-                      "another name, or replace it with --force (in a program, WEIR_FORCE=1)",
-                      file.string()));
+                      "another name, or replace it with {} (in a program, WEIR_FORCE=1)",
+                      file.string(), flag_name("--force")));
 }
 
 /// "data.weir.csv" for "data.csv", or the first free name like it.
@@ -161,7 +161,8 @@ void Destination::check(std::span<const fs::path> inputs, Endings endings) const
     check_ending(file, endings);
     check_replaceable(file, force, EarlierFile{file});
     for (const fs::path& other : files) {
-      if (report_for(other) != report_for(file)) Destination{{file}}.check_apart("--out", other);
+      if (report_for(other) != report_for(file))
+        Destination{{file}}.check_apart(flag_name("--out"), other);
     }
   }
 }
@@ -169,7 +170,7 @@ void Destination::check(std::span<const fs::path> inputs, Endings endings) const
 void Destination::check_apart(const std::string& option, const fs::path& other) const {
   for (const fs::path& file : files) {
     require(other.empty() || !report::is_replaceable(file) || place_of(file) != place_of(other),
-            fmt::format("--out and {} both name \"{}\"", option, file.string()));
+            fmt::format("{} and {} both name \"{}\"", flag_name("--out"), option, file.string()));
   }
 }
 

@@ -12,3 +12,13 @@ if(NOT WEIR_SANITIZE MATCHES undefined)
 endif()
 
 set_target_properties(google_behaviours google_registrations PROPERTIES CXX_STANDARD 14)
+
+add_executable(google_own_main own_program.cpp)
+target_link_libraries(google_own_main PRIVATE weir::benchmark weir_warnings)
+add_executable(google_weirs_main own_program.cpp)
+target_link_libraries(google_weirs_main PRIVATE weir::benchmark_main weir_warnings)
+target_compile_definitions(google_weirs_main PRIVATE WITHOUT_MAIN)
+foreach(name IN ITEMS google_own_main google_weirs_main)
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 11)
+  target_compile_options(${name} PRIVATE -O0)
+endforeach()

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "micro/kind/command.hpp"
+#include "micro/session/flags.hpp"
 #include "micro/session/google_formats.hpp"
 #include "micro/session/google_row.hpp"
 #include "micro/session/round.hpp"
@@ -31,12 +32,37 @@ TEST(SuiteOptions, LeaveAGoogleSuiteItsOwnFlags) {
   EXPECT_EQ(options.filter, "a");
 }
 
-TEST(SuiteOptions, LeaveAGoogleSuiteAForceWithoutOut) {
-  std::vector<std::string> words{"suite", "--force"};
-  EXPECT_FALSE(parse_options(words, {.front = Front::google}).destination.force);
-  words.emplace_back("--out=a.json");
-  EXPECT_TRUE(parse_options(words, {.front = Front::google}).destination.force);
-  EXPECT_THAT(words, ElementsAre("suite"));
+TEST(SuiteOptions, LeaveAMainOfItsOwnEveryFlagThatIsNotGoogles) {
+  Options unused;
+  const Arguments flags = suite_flags(unused);
+  std::vector<std::string> typed{"suite", "--v", "--v=high", "-h", "++", "", "--benchmark_mine=1"};
+  for (const DeclaredOption& flag : flags.options()) {
+    if (flag.name().starts_with("--benchmark_")) continue;
+    typed.insert(typed.end(), {flag.name(), flag.name() + "=x"});
+  }
+  std::vector<std::string> words = typed;
+  words.insert(words.begin() + 2, {"--weir_out", "a.json", "--v=1", "--benchmark_filter=x"});
+  const Options options = parse_options(words, {.front = Front::google, .own_main = true});
+  EXPECT_EQ(words, typed);
+  EXPECT_THAT(options.destination.files, ElementsAre("a.json"));
+  EXPECT_EQ(options.verbosity, 1);
+  EXPECT_FALSE(options.in_process);
+}
+
+TEST(SuiteOptions, TakeThePrefixInEveryKindOfSuite) {
+  for (const Options& defaults : {Options{}, Options{.front = Front::google},
+                                  Options{.front = Front::google, .own_main = true}}) {
+    std::vector<std::string> words{"suite", "--weir_in_process",        "--weir-quick",
+                                   "data",  "--weir_timeout=1",         "--weir-timeout",
+                                   "2",     "--weir_compare-max-time=3"};
+    const Options options = parse_options(words, defaults);
+    EXPECT_THAT(words, ElementsAre("suite", "data"));
+    EXPECT_TRUE(options.in_process && options.quick);
+    EXPECT_EQ(options.timeout, Seconds{2});
+    EXPECT_EQ(options.comparison.max_time, Seconds{3});
+    words.emplace_back("--weir_ot=a.json");
+    EXPECT_THROW(parse_options(words, defaults), InputError);
+  }
 }
 
 TEST(Round, StoresNamesakesApartAndLeavesGoogleItsNames) {

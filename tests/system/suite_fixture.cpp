@@ -72,6 +72,7 @@ void add_case(weir::Suite& suite, const std::string& name) {
 int main(int argc, char** argv) {
   const auto has = [&](const std::string& word) { return std::count(argv, argv + argc, word) > 0; };
   if (has("@chatty")) std::puts("before the suite");
+  if (has("@flushes")) std::fflush(stdout);
   if (has("@chdir") && chdir("inner") != 0) return 9;
   if (has("@stdin")) std::printf("read %c\n", std::getchar());
   // It can be removed only once.

@@ -15,7 +15,7 @@ REGISTRATIONS = BUILD / "tests" / "gbench" / "google_registrations"
 SOURCE = ROOT / "tests" / "gbench" / "registrations.cpp"
 HEADERS = f"-I{ROOT / 'include' / 'weir-benchmark'}"
 # A busy machine never reaches the precision, and these tests do not need it.
-BRIEFLY = "--time-limit=0.2s"
+BRIEFLY = "--weir_time_limit=0.2s"
 
 
 def run(*command, **options):
@@ -29,7 +29,7 @@ def output_of(*command, **options):
 
 
 def runs(pattern, *flags, **options):
-    text = output_of(BEHAVIOURS, f"--benchmark_filter=^{pattern}", "--json", *flags, **options)
+    text = output_of(BEHAVIOURS, f"--benchmark_filter=^{pattern}", "--weir_json", *flags, **options)
     return parse_document(text)["runs"]
 
 
@@ -82,6 +82,7 @@ def test_the_header_is_clean_in_strict_builds(compiler):
     strict = [compiler, HEADERS, "-fno-exceptions", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow",
               "-Wconversion", "-Wold-style-cast", "-Werror"]
     output_of(*strict, "-std=c++14", "-fsyntax-only", SOURCE)
+    output_of(*strict, "-std=c++11", "-fsyntax-only", SOURCE.with_name("own_program.cpp"))
     output_of(*strict, "-std=c++17", "-O2", "-c", "-o", os.devnull, "-DWEIR_BENCHMARK_LEAN",
               ROOT / "examples" / "google_style.cpp")
 
@@ -113,7 +114,7 @@ def test_the_cost_of_pausing_a_short_body_is_removed_or_admitted():
 
 def test_paused_set_up_counts_towards_the_time_limit_and_not_the_time():
     # To reach even 0.1 s of its timed part would take hours.
-    [one] = runs("paused_setup", "--time-limit=0.5s")
+    [one] = runs("paused_setup", "--weir_time_limit=0.5s")
     assert one["metrics"]["iterations"] <= 500
     assert one["metrics"]["real_time_ns"] < 1e6
 
@@ -171,7 +172,7 @@ def test_the_rate_of_ten_threads_is_for_all_of_them():
 
 def test_threads_are_counted_when_asked():
     [unasked] = runs("faulting")
-    assert "--counters" in unasked["absent"]["page_faults_per_iteration"]
+    assert "--weir_counters" in unasked["absent"]["page_faults_per_iteration"]
     [asked] = runs("faulting", "--benchmark_perf_counters=minor-faults")
     faults = asked["metrics"]["page_faults_per_iteration"]
     assert faults == pytest.approx(2, abs=0.2) or (SANITISERS and faults > 2)
@@ -181,7 +182,7 @@ def test_threads_are_counted_when_asked():
 
 
 def test_threads_may_wait_for_each_others_work():
-    assert rows("handover", "--timeout=20s")[0]["iterations"] == 2000
+    assert rows("handover", "--weir_timeout=20s")[0]["iterations"] == 2000
 
 
 def test_manual_time_may_be_given_after_the_loop():
@@ -219,8 +220,8 @@ def test_an_allocation_shows_on_the_console():
     (4, "before its loop had ended"), (5, "out of cheese"), (6, "SIGABRT"),
     (7, "never calls SetIterationTime")])
 def test_a_case_that_goes_wrong_fails_alone(mishap, reason):
-    done = run(BEHAVIOURS, f"--benchmark_filter=^mishap/{mishap}|^allocating|^mishap/2", "--json",
-               "--timeout=20s")
+    done = run(BEHAVIOURS, f"--benchmark_filter=^mishap/{mishap}|^allocating|^mishap/2",
+               "--weir_json", "--weir_timeout=20s")
     assert done.returncode == 1
     sound, *found = parse_document(done.stdout)["runs"]
     assert sound["status"] == "valid"

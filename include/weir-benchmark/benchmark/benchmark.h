@@ -10,11 +10,13 @@
 ///     BENCHMARK(copy_string)->Range(8, 4096);
 ///     BENCHMARK_MAIN();
 ///
-/// docs/google-benchmark.md says what differs. These headers are C++14, and throw nothing.
+/// docs/google-benchmark.md says what differs. These headers are C++11, and throw nothing.
 #pragma once
 
 /// For a suite that is built against both libraries, and uses Weir's loop hooks.
 #define WEIR_BENCHMARK 1
+/// Google's include guard, by which other headers tell that this one is there.
+#define BENCHMARK_BENCHMARK_H_
 
 #include "weir/barriers.h"
 #include "weir/family.h"
@@ -23,12 +25,13 @@
 #include "weir/program.h"
 #include "weir/state.h"
 
-// Suites count on these, since Google's header has them. They are a third of the compile time, so a
+// Suites count on these, since Google's header has them. They are half of the compile time, so a
 // suite that includes what it uses, and has no reporter or thread runner, may leave them out.
 #ifndef WEIR_BENCHMARK_LEAN
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <iostream>
 #include <limits>
 #include <memory>
 #include <set>

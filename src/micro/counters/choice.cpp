@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/flag_name.hpp"
 #include "core/require.hpp"
 #include "micro/counters/allocations.hpp"
 #include "micro/counters/event_groups.hpp"
@@ -17,7 +18,8 @@ void check_counters(const CounterChoice& choice) {
   for (const std::string& name : choice.events) find_event(name);
   if (!choice.uses_perf()) return;
   require(choice.events.empty(),
-          "--counters cannot be combined with --perf-stat or --perf-control");
+          fmt::format("{} cannot be combined with {} or {}", flag_name("--counters"),
+                      flag_name("--perf-stat"), flag_name("--perf-control")));
   check_perf(choice.perf_stat, choice.perf_control);
 }
 

@@ -7,6 +7,7 @@
 
 #include <weir/error.hpp>
 
+#include "core/flag_name.hpp"
 #include "core/text.hpp"
 
 namespace weir::micro {
@@ -72,9 +73,10 @@ PerfEvent find_event(std::string_view name) {
     event = find_libpfm_event(std::string{name});
   }
   if (!event) {
-    throw InputError("unknown event \"" + std::string{name} +
-                     "\"; --counters takes perf's generic names, rNNN, and libpfm4's names for "
-                     "this processor, and --perf-stat all that `perf list` shows");
+    throw InputError("unknown event \"" + std::string{name} + "\"; " + flag_name("--counters") +
+                     " takes perf's generic names, rNNN, and libpfm4's names for "
+                     "this processor, and " +
+                     flag_name("--perf-stat") + " all that `perf list` shows");
   }
   event->kernel = event->kernel || happens_in_kernel(*event);
   return *event;

@@ -1,5 +1,6 @@
 #include "micro/counters/choice.hpp"
 
+#include "core/flag_name.hpp"
 #include "micro/counters/event.hpp"
 #include "micro/counters/perf_stat.hpp"
 #include "micro/kind/keys.hpp"
@@ -109,13 +110,13 @@ void check_perf(const std::string& events, const std::string& fifos) {
   try {
     if (!fifos.empty()) PerfSwitch::open(fifos).turn(false);
   } catch (const MeasureError& error) {
-    throw InputError(std::string{"--perf-control: "} + error.what() +
+    throw InputError(flag_name("--perf-control") + ": " + error.what() +
                      "; start it first, with --delay=-1 --control=fifo:CONTROL,ACK");
   }
   try {
     if (!events.empty()) PerfStat{events}.finish();
   } catch (const MeasureError& error) {
-    throw InputError(std::string{"--perf-stat: "} + error.what());
+    throw InputError(flag_name("--perf-stat") + ": " + error.what());
   }
 }
 

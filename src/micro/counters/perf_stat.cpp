@@ -10,6 +10,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "core/flag_name.hpp"
 #include "core/text.hpp"
 #include "host/kernel_file.hpp"
 #include "host/process.hpp"
@@ -23,10 +24,11 @@ constexpr int patience_ms = 10'000;
 Descriptor open_fifo(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 && !S_ISFIFO(status.st_mode)) {
-    throw InputError("--perf-control: " + path + " is not a FIFO; make it with mkfifo");
+    throw InputError(flag_name("--perf-control") + ": " + path +
+                     " is not a FIFO; make it with mkfifo");
   }
   Descriptor fifo{::open(path.c_str(), O_RDWR | O_CLOEXEC)};
-  if (!fifo) throw InputError(describe_errno("--perf-control: " + path));
+  if (!fifo) throw InputError(describe_errno(flag_name("--perf-control") + ": " + path));
   return fifo;
 }
 
@@ -94,7 +96,8 @@ PerfSwitch PerfSwitch::open(std::string_view fifos) {
   if (fifos.starts_with("fifo:")) fifos.remove_prefix(5);
   const std::size_t comma = fifos.find(',');
   if (comma == std::string_view::npos || fifos.substr(0, comma) == fifos.substr(comma + 1)) {
-    throw InputError("--perf-control needs two FIFOs, CONTROL,ACK, as perf's --control=fifo: does");
+    throw InputError(flag_name("--perf-control") +
+                     " needs two FIFOs, CONTROL,ACK, as perf's --control=fifo: does");
   }
   return {open_fifo(std::string{fifos.substr(0, comma)}),
           open_fifo(std::string{fifos.substr(comma + 1)})};

@@ -7,16 +7,19 @@
 
 #include "core/kind.hpp"
 #include "micro/filter/filter.hpp"
+#include "micro/kind/keys.hpp"
 #include "micro/session/flags.hpp"
 
 namespace weir::micro {
 namespace {
 
+bool has_own_main(const Run& run) { return micro_kind().own_main.of(run); }
+
 /// Words that no suite would take, as a wrapper's may be, are all the program's.
-SortedWords sorted_words(std::span<const std::string> words) try {
+SortedWords sorted_words(const Run& run, std::span<const std::string> words) try {
   static Options unused;
   static const Arguments flags = suite_flags(unused);
-  return sort_suite_words(flags, words, Dialect::google);
+  return sort_suite_words(flags, words, Dialect::google, has_own_main(run));
 } catch (const InputError&) {
   return {.others = {words.begin(), words.end()}};
 }
@@ -44,14 +47,16 @@ std::string case_pattern(std::string_view name) {
   return fmt::format("{}({})?", literal_pattern(name.substr(0, mark)), name.substr(mark));
 }
 
-std::vector<std::string> command_for_cases(std::span<const std::string_view> names,
+std::vector<std::string> command_for_cases(const Run& run, std::span<const std::string_view> names,
                                            std::span<const std::string> words) {
-  auto [given, command] = sorted_words(words);
+  auto [given, command] = sorted_words(run, words);
   if (command.empty()) return command;
   std::vector<std::string> patterns;
   for (const std::string_view name : names) patterns.push_back('^' + case_pattern(name) + '$');
   std::vector<std::string> flags{fmt::format("{}={}", filter_flag, fmt::join(patterns, "|"))};
-  for (const auto& [flag, value, name] : given) {
+  for (const auto& [flag, value, source] : given) {
+    const std::string name =
+        spell(flag->name(), has_own_main(run) ? Spelling::prefixed : Spelling::plain);
     if (flag->group == output_group || name == filter_flag) continue;
     flags.push_back(!flag->takes_value && value == "true" ? name
                                                           : fmt::format("{}={}", name, value));
@@ -63,12 +68,12 @@ std::vector<std::string> command_for_cases(std::span<const std::string_view> nam
 }  // namespace
 
 std::vector<std::string> program_words(const Run& run) {
-  return sorted_words(shared_details().command.of(run)).others;
+  return sorted_words(run, shared_details().command.of(run)).others;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it is a KnownKind's.
 std::vector<std::string> function_command(const Run& run, std::vector<std::string> words) {
-  return command_for_cases(std::array{own_name(run)}, words);
+  return command_for_cases(run, std::array{own_name(run)}, words);
 }
 
 std::vector<std::string> alternatives_command(const Run& run, std::vector<std::string> words) {
@@ -80,7 +85,7 @@ std::vector<std::string> alternatives_command(const Run& run, std::vector<std::s
     names.insert(names.end(), {name.substr(0, at), name.substr(at + versus.size())});
   }
   if (names.empty() || words.front() == "weir") return words;
-  return command_for_cases(names, words);
+  return command_for_cases(run, names, words);
 }
 
 }  // namespace weir::micro

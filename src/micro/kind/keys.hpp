@@ -65,6 +65,8 @@ struct GoogleKeys {
   Field<bool> skipped{shape, "skipped"};
   Field<List> counters{shape, "counters", {.shape = &counter.shape}};
   Field<std::int64_t> complexity_n{shape, "complexity_n"};
+  /// Of the call that a MemoryManager watched.
+  Field<std::int64_t> memory_iterations{shape, "memory_iterations"};
 };
 
 struct MicroKind : Kind {
@@ -116,6 +118,8 @@ struct MicroKind : Kind {
   Detail<std::uint64_t> perf_iterations{details, "perf_iterations"};
   /// Of a run that was read from Google Benchmark's own format.
   Detail<std::string> label{details, "label"};
+  /// The program has a main() of its own, to which a flag like --out in its command belongs.
+  Detail<bool> own_main{details, "own_main"};
   GoogleKeys google;
   Detail<Fields> google_benchmark{details, "google_benchmark", {.shape = &google.shape}};
 };

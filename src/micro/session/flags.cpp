@@ -122,6 +122,27 @@ void declare_output(Arguments& flags, Options& options) {
                [](const std::string& typed) { return host::leading_integer(typed) > 0 ? 1 : 0; });
 }
 
+bool has_prefix(std::string_view word) {
+  return word.starts_with("--weir_") || word.starts_with("--weir-");
+}
+
+/// Null if it is none of a suite's. A slip after Weir's prefix is refused, as main() may ignore it.
+const DeclaredOption* flag_called(const Arguments& flags, const std::string& name) {
+  if (!has_prefix(name)) return flags.find(name);
+  std::string wanted = name;
+  std::replace(wanted.begin() + 2, wanted.end(), '-', '_');
+  for (const DeclaredOption& flag : flags.options()) {
+    if (spell(flag.name(), Spelling::prefixed) == wanted) return &flag;
+  }
+  throw InputError(fmt::format("unknown flag \"{}\"; see --help", name));
+}
+
+/// Google Benchmark takes --v only with "=" and a number.
+bool is_the_programs(const DeclaredOption& flag, std::string_view word) {
+  if (flag.name() != "--v") return !has_prefix(word) && !word.starts_with("--benchmark_");
+  return !word.starts_with("--v=") || !parse_number<int>(word.substr(word.find('=') + 1));
+}
+
 }  // namespace
 
 void declare_comparison(Arguments& arguments, const std::string& prefix, CompareOptions& options) {
@@ -159,10 +180,25 @@ Arguments suite_flags(Options& options) {
 }
 
 SortedWords sort_suite_words(const Arguments& flags, std::span<const std::string> words,
-                             Dialect dialect) {
-  const bool saves = std::ranges::any_of(
-      words, [](const std::string& word) { return word == "--out" || word.starts_with("--out="); });
-  return sort_words(flags, words, dialect, saves || dialect == Dialect::weir ? "" : "--force");
+                             Dialect dialect, bool own_main) {
+  std::vector<std::string> plain;
+  std::vector<std::string> others;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    const std::size_t equals = std::min(word->find('='), word->size());
+    const DeclaredOption* flag = flag_called(flags, word->substr(0, equals));
+    if (flag == nullptr || (own_main && is_the_programs(*flag, *word))) {
+      others.push_back(*word);
+      continue;
+    }
+    plain.push_back(flag->name() + word->substr(equals));
+    const bool value_follows = flag->takes_value && equals == word->size();
+    if (value_follows && word + 1 != words.end()) plain.push_back(*++word);
+  }
+  others.insert(others.end(), word, words.end());
+  SortedWords sorted = sort_words(flags, plain, dialect);
+  sorted.others = dialect == Dialect::weir ? sort_words({}, others).others : others;
+  return sorted;
 }
 
 }  // namespace weir::micro

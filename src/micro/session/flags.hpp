@@ -11,9 +11,10 @@ inline constexpr const char* filter_flag = "--benchmark_filter";
 /// They set `options`, which must outlast them.
 Arguments suite_flags(Options& options);
 
-/// As sort_words(). In Google's dialect a --force with no --out is the program's own flag.
+/// As sort_words(), and Weir's flags may also be written as --weir_in_process or --weir-in-process.
+/// With `own_main` they must be, and every other word that Google Benchmark would leave is left.
 SortedWords sort_suite_words(const Arguments& flags, std::span<const std::string> words,
-                             Dialect dialect);
+                             Dialect dialect, bool own_main);
 
 /// Those of `weir compare` that a suite has too, for its alternatives, after a `prefix`.
 void declare_comparison(Arguments& arguments, const std::string& prefix, CompareOptions& options);

@@ -32,9 +32,11 @@ class GoogleTable {
 
   /// The next lines, with a heading wherever one is due.
   std::string lines(std::span<const GoogleRow> rows, bool color = false);
+  /// The parts of those.
+  [[nodiscard]] std::string heading(const GoogleRow& row) const;
+  [[nodiscard]] std::string line(const GoogleRow& row, bool color) const;
 
  private:
-  std::string heading_for(const GoogleRow& row);
   [[nodiscard]] std::string counters(const GoogleRow& row) const;
 
   std::size_t name_width_;

@@ -57,7 +57,7 @@ std::vector<GoogleRow::Counter> counters_of(const Run& run, const Options& optio
   return counters;
 }
 
-double variation_of(std::span<const double> values) {
+double variation_of(const std::vector<double>& values) {
   return mean(values) == 0 ? 0 : standard_deviation(values) / mean(values);
 }
 
@@ -75,6 +75,7 @@ GoogleRow summarise(const Statistic& statistic, std::span<const GoogleRow* const
   result.real_time = of(&GoogleRow::real_time);
   result.cpu_time = of(&GoogleRow::cpu_time);
   result.notes.clear();
+  result.memory_iterations = 0;
   for (const GoogleRow* row : rows) {
     if (row->label != result.label) result.label.clear();
     std::erase_if(result.counters, [&](const auto& one) { return !row->counter(one.name); });
@@ -100,9 +101,22 @@ GoogleRow row_of(const Run& run, GoogleRow row, const Options& options) {
   row.real_time = keys.real_time.of(run).value_or(NAN) / scale;
   row.cpu_time = keys.cpu_time.of(run).value_or(NAN) / scale;
   row.label = keys.google.label.in(keys.google_benchmark.of(run));
+  row.complexity_n = keys.google.complexity_n.in(keys.google_benchmark.of(run)).value_or(0);
+  row.memory_iterations =
+      keys.google.memory_iterations.in(keys.google_benchmark.of(run)).value_or(0);
   row.counters = counters_of(run, options);
   row.notes = fmt::to_string(fmt::join(run.notes, " "));
   return row;
+}
+
+std::span<const UsualStatistic> usual_statistics() {
+  using Values = const std::vector<double>&;
+  static constexpr std::array<UsualStatistic, 4> usual{
+      {{"mean", [](Values values) { return mean(values); }},
+       {"median", [](Values values) { return median_of(values); }},
+       {"stddev", [](Values values) { return standard_deviation(values); }},
+       {"cv", variation_of, true}}};
+  return usual;
 }
 
 std::vector<GoogleRow> statistics_of(std::span<const GoogleRow> repetitions,
@@ -112,11 +126,10 @@ std::vector<GoogleRow> statistics_of(std::span<const GoogleRow> repetitions,
     if (!row.error && !row.skipped) measured.push_back(&row);
   }
   if (measured.size() < 2) return {};
-  std::vector<Statistic> all{
-      {"mean", [](const auto& values) { return mean(values); }},
-      {"median", median_of},
-      {"stddev", [](const auto& values) { return standard_deviation(values); }},
-      {"cv", variation_of, true}};
+  std::vector<Statistic> all;
+  for (const auto& [name, compute, is_percentage] : usual_statistics()) {
+    all.push_back({name, compute, is_percentage});
+  }
   all.insert(all.end(), custom.begin(), custom.end());
   std::vector<GoogleRow> rows(all.size());
   std::ranges::transform(all, rows.begin(),

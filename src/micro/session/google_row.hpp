@@ -60,6 +60,9 @@ struct GoogleRow {
   std::string label;
   /// By name, with `items_per_second` and `bytes_per_second`.
   std::vector<Counter> counters;
+  /// For a suite's own reporter; 0 where the case has none.
+  std::int64_t complexity_n = 0;
+  std::int64_t memory_iterations = 0;
   /// The run's, in one text.
   std::string notes;
 
@@ -78,7 +81,15 @@ struct GoogleRow {
 /// `row` has what is known of the case before it runs.
 GoogleRow row_of(const Run& run, GoogleRow row, const Options& options);
 
-/// The mean, median, stddev, cv and `custom` of the repetitions that have figures, if two do.
+struct UsualStatistic {
+  const char* name;
+  double (*compute)(const std::vector<double>&);
+  bool is_percentage = false;
+};
+/// The mean, median, stddev and cv.
+std::span<const UsualStatistic> usual_statistics();
+
+/// The usual statistics and `custom`, of the repetitions that have figures, if two do.
 std::vector<GoogleRow> statistics_of(std::span<const GoogleRow> repetitions,
                                      std::span<const Statistic> custom);
 

@@ -53,15 +53,18 @@ std::string counter_text(const GoogleRow& row, const GoogleRow::Counter& counter
   return text + ((counter.flags & GoogleRow::Counter::is_inverted) != 0 ? "s" : "/s");
 }
 
-}  // namespace
-
-std::string GoogleTable::heading_for(const GoogleRow& row) {
+std::string columns_of(const GoogleRow& row) {
   std::string columns;
   for (const GoogleRow::Counter& counter : row.counters) {
     columns += fmt::format(" {:>10}", one_line(counter.name));
   }
-  if (columns_ && (!tabular_ || columns == columns_)) return "";
-  columns_ = columns;
+  return columns;
+}
+
+}  // namespace
+
+std::string GoogleTable::heading(const GoogleRow& row) const {
+  const std::string columns = columns_of(row);
   const std::string titles =
       fmt::format("{:<{}} {:>13} {:>15} {:>12}{}", "Benchmark", name_width_, "Time", "CPU",
                   "Iterations", tabular_ || columns.empty() ? columns : " UserCounters...");
@@ -78,26 +81,31 @@ std::string GoogleTable::counters(const GoogleRow& row) const {
   return text;
 }
 
-std::string GoogleTable::lines(std::span<const GoogleRow> rows, bool color) {
+std::string GoogleTable::line(const GoogleRow& row, bool color) const {
   const auto paint = [color](Ink ink, const std::string& part) {
     return color ? report::painted(ink, part) : part;
   };
+  std::string text = paint(row.is_fit() ? Ink::blue : Ink::green,
+                           fmt::format("{:<{}} ", one_line(row.name()), name_width_));
+  if (row.error) {
+    text += paint(Ink::red, fmt::format("ERROR OCCURRED: '{}'", one_line(*row.error)));
+  } else if (row.skipped) {
+    text += fmt::format("SKIPPED: '{}'", one_line(*row.skipped));
+  } else {
+    text += paint(Ink::yellow, time_cell(row, row.real_time) + time_cell(row, row.cpu_time));
+    if (!row.is_fit()) text += paint(Ink::cyan, fmt::format("{:>10}", row.iterations));
+    text += counters(row);
+    if (!row.label.empty()) text += ' ' + one_line(row.label);
+  }
+  return text + '\n';
+}
+
+std::string GoogleTable::lines(std::span<const GoogleRow> rows, bool color) {
   std::string text;
   for (const GoogleRow& row : rows) {
-    text += heading_for(row);
-    text += paint(row.is_fit() ? Ink::blue : Ink::green,
-                  fmt::format("{:<{}} ", one_line(row.name()), name_width_));
-    if (row.error) {
-      text += paint(Ink::red, fmt::format("ERROR OCCURRED: '{}'", one_line(*row.error)));
-    } else if (row.skipped) {
-      text += fmt::format("SKIPPED: '{}'", one_line(*row.skipped));
-    } else {
-      text += paint(Ink::yellow, time_cell(row, row.real_time) + time_cell(row, row.cpu_time));
-      if (!row.is_fit()) text += paint(Ink::cyan, fmt::format("{:>10}", row.iterations));
-      text += counters(row);
-      if (!row.label.empty()) text += ' ' + one_line(row.label);
-    }
-    text += '\n';
+    if (!columns_ || (tabular_ && columns_ != columns_of(row))) text += heading(row);
+    columns_ = columns_of(row);
+    text += line(row, color);
   }
   return text;
 }

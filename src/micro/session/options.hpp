@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ inline constexpr std::array<std::string_view, 4> time_unit_names{"ns", "us", "ms
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped for readers.
 struct Options {
   Front front = Front::native;
+  /// Whether a Google Benchmark suite has a main() of its own. Weir's flags then need their prefix.
+  bool own_main = false;
   /// Whether `benchmark_out` silences the terminal. Failures still go to the standard error.
   bool silent_with_file = false;
 
@@ -73,6 +76,9 @@ struct Options {
 
   /// For Weir's own document and reports.
   saving::Destination destination;
+
+  /// Whether `benchmark_out` or one of the destination's files is the standard output.
+  [[nodiscard]] bool saves_to_stdout() const;
 };
 
 /// Takes the flags that it knows out of `arguments`, whose first is the program, and leaves the
@@ -81,6 +87,8 @@ struct Options {
 Options parse_options(std::vector<std::string>& arguments, Options defaults = {});
 /// The same, in place.
 Options parse_options(int& argc, char** argv, Options defaults = {});
+/// Sets only `help` and what says where the results go.
+Options parse_output_options(std::span<const std::string> arguments, Options defaults);
 
 /// What `--help` prints.
 std::string describe_flags();

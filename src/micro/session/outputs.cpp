@@ -56,7 +56,7 @@ Outputs::Outputs(const Options& options, const Round& round, Listeners listeners
 }
 
 Outputs::Screen Outputs::choose_screen() const {
-  if (options_.destination.takes_stdout()) return Screen::silent;
+  if (options_.saves_to_stdout()) return Screen::silent;
   if (options_.destination.json) return Screen::document;
   if (listeners_.display) return Screen::listener;
   if (options_.silent_with_file && !options_.benchmark_out.empty()) return Screen::silent;
@@ -81,7 +81,7 @@ void Outputs::display(std::string_view text) {
   std::optional<HeldSignals> held;
   if (writes_at_the_end()) held.emplace();
   try {
-    print(text);
+    (prints_at_the_end() ? print_result : print)(text);
   } catch (const MeasureError& error) {
     if (!writes_at_the_end()) {
       print_error(text);
@@ -156,9 +156,12 @@ void Outputs::file(std::span<const GoogleRow> rows) {
   if (!rows_path_.empty()) filed_rows_.insert(filed_rows_.end(), rows.begin(), rows.end());
 }
 
+bool Outputs::prints_at_the_end() const {
+  return screen_ == Screen::document || screen_ == Screen::json || screen_ == Screen::csv;
+}
+
 bool Outputs::writes_at_the_end() const {
-  return !destination_.files.empty() || !rows_path_.empty() || screen_ == Screen::document ||
-         screen_ == Screen::json || screen_ == Screen::csv;
+  return !destination_.files.empty() || !rows_path_.empty() || prints_at_the_end();
 }
 
 std::string Outputs::file_contents() const {

@@ -32,6 +32,8 @@ class Outputs {
   enum class Screen { silent, listener, document, weir, table, json, csv };
 
   [[nodiscard]] Screen choose_screen() const;
+  /// Those are the formats that programs read.
+  [[nodiscard]] bool prints_at_the_end() const;
   [[nodiscard]] bool has_color() const;
   [[nodiscard]] report::MicroStyle style() const;
   /// A failure to print does not cost the files.

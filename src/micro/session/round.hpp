@@ -26,6 +26,8 @@ struct Listeners {
   /// case's repetitions, and then in another call its aggregates.
   std::function<void(std::span<const GoogleRow>)> display;
   std::function<void(std::span<const GoogleRow>)> file;
+  /// Replaces the printing of a listing.
+  std::function<void(std::span<const GoogleRow>)> list;
 };
 
 /// A case whose last repetition has ended.

@@ -10,10 +10,12 @@
 #include <weir/report.hpp>
 
 #include "host/build_id.hpp"
+#include "micro/kind/keys.hpp"
 #include "micro/paired/side.hpp"
 #include "micro/session/google_formats.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
+#include "micro/session/stdout_claim.hpp"
 #include "micro/session/streams.hpp"
 #include "micro/session/worker.hpp"
 #include "micro/session/worker_process.hpp"
@@ -39,10 +41,11 @@ struct Session::State {
   /// How many of its runs have their command, and have been concealed.
   std::size_t finished_runs = 0;
 
-  void list_names() const {
+  void list_names(const Listeners& listeners) const {
     std::vector<GoogleRow> rows;
     for (const std::size_t index : round->chosen()) rows.push_back(round->blank_row(index));
-    print(micro::list_names(rows, options.destination.json ? Format::json : options.format));
+    if (listeners.list) return listeners.list(rows);
+    print_result(micro::list_names(rows, options.destination.json ? Format::json : options.format));
   }
 
   /// A worker that has finished runs to take over goes on, though the disk has filled since.
@@ -80,6 +83,7 @@ struct Session::State {
     const std::string id = host::build_id();
     for (; finished_runs < result.runs.size(); ++finished_runs) {
       shared_details().command.set(result.runs[finished_runs], command);
+      if (options.own_main) micro_kind().own_main.set(result.runs[finished_runs], true);
       if (!id.empty()) shared_details().program_id.set(result.runs[finished_runs], id);
     }
     options.destination.conceal(result);
@@ -109,6 +113,7 @@ struct Session::State {
 };
 
 Session::Session(Options options) : state_(new State{.options = std::move(options)}) {
+  claim_stdout(state_->options);
   if (state_->options.help) {
     print(describe_flags());
     std::exit(EXIT_SUCCESS);
@@ -162,7 +167,7 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
                        : "the suite has no cases");
     }
   } else if (state.options.list_tests) {
-    state.list_names();
+    state.list_names(listeners);
   } else {
     state.open_outputs(std::move(listeners));
   }

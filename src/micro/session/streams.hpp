@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/descriptor.hpp"
+#include "core/result_stream.hpp"
 #include "host/streams.hpp"
 
 namespace weir::micro {
@@ -22,6 +23,12 @@ inline void flush_streams() {
 inline void print(std::string_view text) {
   flush_streams();
   write_all(STDOUT_FILENO, text, "cannot write to stdout");
+}
+
+/// For a format that programs read: it goes past a diversion of the standard output.
+inline void print_result(std::string_view text) {
+  flush_streams();
+  write_all(result_stream(), text, "cannot write to stdout");
 }
 
 inline void print_error(std::string_view text) {

@@ -14,6 +14,7 @@
 
 #include <weir/units.hpp>
 
+#include "core/flag_name.hpp"
 #include "host/die_of.hpp"
 #include "host/proc.hpp"
 #include "micro/session/program.hpp"
@@ -204,12 +205,12 @@ class Supervisor {
 
   [[nodiscard]] std::string cause_of(const WorkerExit& exit) const {
     if (!exit.hung) return describe_death(exit.status);
-    return fmt::format("It hung: no sample ended in {}. If it is only slow, raise --timeout.",
-                       to_string(*exit.hung));
+    return fmt::format("It hung: no sample ended in {}. If it is only slow, raise {}.",
+                       to_string(*exit.hung), flag_name("--timeout"));
   }
 
   WorkerStart start_;
-  Descriptor output_{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)};
+  Descriptor output_{fcntl(result_stream(), F_DUPFD_CLOEXEC, 3)};
   Descriptor errors_{fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)};
   CaseJournal journal_ = CaseJournal::create();
   WorkerBoard& board_ = journal_.board();

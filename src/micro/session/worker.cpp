@@ -56,11 +56,9 @@ SuiteWorker::SuiteWorker(int journal) : journal_(Descriptor{journal}) {
 void SuiteWorker::unmute() {
   if (!std::exchange(muted_, false)) return;
   flush_streams();
-  int stream = STDOUT_FILENO;
-  for (const int real : board().streams) {
-    if (real >= 0) dup2(Descriptor{real}.get(), stream);
-    ++stream;
-  }
+  const Descriptor output{board().streams[0]};
+  const Descriptor errors{board().streams[1]};
+  point_streams_at(output.get(), errors.get());
   // stdio chose its buffering when it first wrote, which was not to the terminal.
   if (__fbufsize(stdout) > 1 && isatty(STDOUT_FILENO) == 1) setlinebuf(stdout);
 }

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "core/result_stream.hpp"
 #include "host/new_task.hpp"
 #include "host/proc.hpp"
 #include "host/process.hpp"
@@ -26,8 +27,7 @@ void prepare_child(const CaseJournal& journal, pid_t supervisor) {
     fcntl(kept, F_SETFD, 0);
   }
   if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0) {
-    dup2(nowhere, STDOUT_FILENO);
-    dup2(nowhere, STDERR_FILENO);
+    point_streams_at(nowhere, nowhere);
   }
   if (board.wind_up) ignore_requests_to_end();
 }

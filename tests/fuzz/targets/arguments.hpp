@@ -121,11 +121,12 @@ inline void check_token(Text text) {
 }
 
 inline void check_flags(Text text) {
-  for (const micro::Front front : {micro::Front::native, micro::Front::google}) {
+  using micro::Front;
+  for (micro::Options options :
+       std::vector<micro::Options>{{}, {Front::google}, {Front::google, true}}) {
     std::vector<std::string> typed{"suite"};
     for (std::string_view rest = text; !rest.empty();) typed.emplace_back(take_until(rest, "\n"));
     std::vector<std::string> left = typed;
-    micro::Options options{.front = front};
     if (!accepts([&] { options = micro::parse_options(left, options); })) continue;
     auto at = typed.begin();
     for (Text word : left) {

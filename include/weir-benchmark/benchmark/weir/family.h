@@ -29,6 +29,27 @@ enum BigO { oNone, o1, oN, oNSquared, oNCubed, oLogN, oNLogN, oAuto, oLambda };
 using BigOFunc = double(ComplexityN);
 using StatisticsFunc = double(const std::vector<double>&);
 
+namespace internal {
+
+struct Statistics {
+  Statistics(const std::string& name, StatisticsFunc* compute, StatisticUnit unit = kTime)
+      : name_(name), compute_(compute), unit_(unit) {}
+
+  std::string name_;
+  StatisticsFunc* compute_;
+  StatisticUnit unit_;
+};
+
+enum AggregationReportMode : unsigned {
+  ARM_Unspecified = 0,
+  ARM_Default = 1,
+  ARM_FileReportAggregatesOnly = 2,
+  ARM_DisplayReportAggregatesOnly = 4,
+  ARM_ReportAggregatesOnly = 6,
+};
+
+}  // namespace internal
+
 /// Both ends and, between them, 0 and the powers of `multiplier` of either sign.
 std::vector<int64_t> CreateRange(int64_t low, int64_t high, int multiplier);
 std::vector<int64_t> CreateDenseRange(int64_t low, int64_t high, int step);
@@ -102,9 +123,10 @@ class Benchmark {
   /// `make(threads)` gives a pointer to a ThreadRunnerBase, which then supplies the threads.
   template <class Factory>
   Benchmark* ThreadRunner(Factory make) {
-    return set_runner(RunnerCallback::of([make](int threads, auto& body) mutable {
-      make(threads)->RunThreads([&body](int index) { body.call(index); });
-    }));
+    return set_runner(
+        RunnerCallback::of([make](int threads, internal::Callback<int>& body) mutable {
+          make(threads)->RunThreads([&body](int index) { body.call(index); });
+        }));
   }
 
   const char* GetName() const;
@@ -152,7 +174,7 @@ namespace internal {
 using Benchmark = ::benchmark::Benchmark;
 using Function = void(State&);
 
-/// Suites with registration macros of their own use this class and these functions.
+/// Suites with registration macros of their own use these classes and functions.
 class FunctionBenchmark : public Benchmark {
  public:
   FunctionBenchmark(const std::string& name, Function* function);
@@ -160,6 +182,18 @@ class FunctionBenchmark : public Benchmark {
 
  private:
   Function* function_;
+};
+
+template <class Callable>
+class LambdaBenchmark : public Benchmark {
+ public:
+  template <class Given>
+  LambdaBenchmark(const std::string& name, Given&& function)
+      : Benchmark(name), function_(std::forward<Given>(function)) {}
+  void Run(State& state) override { function_(state); }
+
+ private:
+  Callable function_;
 };
 
 /// Takes ownership.
@@ -170,8 +204,6 @@ Benchmark* RegisterBenchmarkInternal(Owner family) {
 }
 
 Benchmark* register_function(const char* name, Function* function);
-/// Takes ownership.
-Benchmark* register_callback(const std::string& name, Callback<State&>* function);
 
 }  // namespace internal
 
@@ -179,8 +211,8 @@ Benchmark* RegisterBenchmark(const std::string& name, internal::Function* functi
 
 template <class Callable>
 Benchmark* RegisterBenchmark(const std::string& name, Callable&& function) {
-  return internal::register_callback(
-      name, internal::Callback<State&>::of(std::forward<Callable>(function)));
+  using Family = internal::LambdaBenchmark<typename std::decay<Callable>::type>;
+  return internal::RegisterBenchmarkInternal(new Family(name, std::forward<Callable>(function)));
 }
 
 /// The function gets copies of `arguments` after the state.

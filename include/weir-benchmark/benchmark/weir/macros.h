@@ -1,34 +1,29 @@
 /// The macros that register families. Settings may follow each: BENCHMARK(parse)->Arg(8).
 #pragma once
 
+#include "../macros.h"
 #include "family.h"
 #include "program.h"
 
-#define BENCHMARK_EXPORT
-#define BENCHMARK_UNUSED __attribute__((unused))
-#define BENCHMARK_DONT_OPTIMIZE WEIR_BENCHMARK_UNOPTIMISED
-#define BENCHMARK_UNREACHABLE() __builtin_unreachable()
-#define BENCHMARK_BUILTIN_EXPECT(value, expected) __builtin_expect(value, expected)
-#define BENCHMARK_DEPRECATED_MSG(message) __attribute__((deprecated(message)))
-// Nothing here is deprecated.
-#define BENCHMARK_DISABLE_DEPRECATED_WARNING
-#define BENCHMARK_RESTORE_DEPRECATED_WARNING
-// From before 1.9. A suite may leave out cases where the first is not defined.
-#define BENCHMARK_HAS_CXX11
-#define BENCHMARK_OVERRIDE override
+// A newer Clang calls __COUNTER__ an extension.
 #ifdef __clang__
-#define WEIR_BENCHMARK_UNOPTIMISED __attribute__((optnone))
+#define BENCHMARK_DISABLE_COUNTER_WARNING                                                       \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wunknown-warning-option\"") \
+      _Pragma("GCC diagnostic ignored \"-Wc2y-extensions\"")
+#define BENCHMARK_RESTORE_COUNTER_WARNING _Pragma("GCC diagnostic pop")
 #else
-#define WEIR_BENCHMARK_UNOPTIMISED __attribute__((optimize(0)))
+#define BENCHMARK_DISABLE_COUNTER_WARNING
+#define BENCHMARK_RESTORE_COUNTER_WARNING
 #endif
 
 // The PRIVATE names are not in Google's guide, but suites build macros of their own from them.
-#define BENCHMARK_PRIVATE_CONCAT(a, b, c) WEIR_BENCHMARK_PASTE(a, b, c)
-#define WEIR_BENCHMARK_PASTE(a, b, c) a##b##c
+#define BENCHMARK_PRIVATE_CONCAT(a, b, c) BENCHMARK_PRIVATE_CONCAT2(a, b, c)
+#define BENCHMARK_PRIVATE_CONCAT2(a, b, c) a##b##c
 #define BENCHMARK_PRIVATE_UNIQUE_ID __COUNTER__
 #define BENCHMARK_PRIVATE_NAME(...) BENCHMARK_PRIVATE_CONCAT(weir_benchmark, _, __COUNTER__)
-#define BENCHMARK_PRIVATE_DECLARE(...) \
-  static ::benchmark::Benchmark* const BENCHMARK_PRIVATE_NAME(_) BENCHMARK_UNUSED
+#define BENCHMARK_PRIVATE_DECLARE(...)                                                             \
+  BENCHMARK_DISABLE_COUNTER_WARNING static ::benchmark::Benchmark* const BENCHMARK_PRIVATE_NAME(_) \
+      BENCHMARK_RESTORE_COUNTER_WARNING BENCHMARK_UNUSED
 #define BENCHMARK_PRIVATE_CONCAT_NAME(fixture, method) fixture##_##method##_Benchmark
 
 // Functions. Their names are spelt as typed, so each macro makes its own string.
@@ -76,9 +71,12 @@
    protected:                                                                 \
     void BenchmarkCase(::benchmark::State&) override;                         \
   };
-#define WEIR_BENCHMARK_TEMPLATE_CLASS(fixture, method, ...) \
+#define BENCHMARK_PRIVATE_DECLARE_F(fixture, method) \
+  WEIR_BENCHMARK_CLASS(fixture, method, "", fixture)
+#define BENCHMARK_TEMPLATE1_PRIVATE_DECLARE_F BENCHMARK_TEMPLATE_PRIVATE_DECLARE_F
+#define BENCHMARK_TEMPLATE_PRIVATE_DECLARE_F(fixture, method, ...) \
   WEIR_BENCHMARK_CLASS(fixture, method, "<" #__VA_ARGS__ ">", fixture<__VA_ARGS__>)
-#define WEIR_BENCHMARK_PAIR_CLASS(fixture, method, a, b) \
+#define BENCHMARK_TEMPLATE2_PRIVATE_DECLARE_F(fixture, method, a, b) \
   WEIR_BENCHMARK_CLASS(fixture, method, "<" #a "," #b ">", fixture<a, b>)
 #define WEIR_BENCHMARK_BODY(fixture, method) \
   void BENCHMARK_PRIVATE_CONCAT_NAME(fixture, method)::BenchmarkCase
@@ -92,37 +90,41 @@
   BENCHMARK_PRIVATE_REGISTER_F(BENCHMARK_PRIVATE_CONCAT_NAME(fixture, method))
 
 #define BENCHMARK_DEFINE_F(fixture, method) \
-  WEIR_BENCHMARK_CLASS(fixture, method, "", fixture) WEIR_BENCHMARK_BODY(fixture, method)
+  BENCHMARK_PRIVATE_DECLARE_F(fixture, method) WEIR_BENCHMARK_BODY(fixture, method)
 #define BENCHMARK_F(fixture, method) \
-  WEIR_BENCHMARK_CLASS(fixture, method, "", fixture) WEIR_BENCHMARK_REGISTERED_BODY(fixture, method)
+  BENCHMARK_PRIVATE_DECLARE_F(fixture, method) WEIR_BENCHMARK_REGISTERED_BODY(fixture, method)
 
-#define BENCHMARK_TEMPLATE_DEFINE_F(fixture, method, ...) \
-  WEIR_BENCHMARK_TEMPLATE_CLASS(fixture, method, __VA_ARGS__) WEIR_BENCHMARK_BODY(fixture, method)
-#define BENCHMARK_TEMPLATE_F(fixture, method, ...)            \
-  WEIR_BENCHMARK_TEMPLATE_CLASS(fixture, method, __VA_ARGS__) \
+#define BENCHMARK_TEMPLATE_DEFINE_F(fixture, method, ...)            \
+  BENCHMARK_TEMPLATE_PRIVATE_DECLARE_F(fixture, method, __VA_ARGS__) \
+  WEIR_BENCHMARK_BODY(fixture, method)
+#define BENCHMARK_TEMPLATE_F(fixture, method, ...)                   \
+  BENCHMARK_TEMPLATE_PRIVATE_DECLARE_F(fixture, method, __VA_ARGS__) \
   WEIR_BENCHMARK_REGISTERED_BODY(fixture, method)
 #define BENCHMARK_TEMPLATE1_DEFINE_F BENCHMARK_TEMPLATE_DEFINE_F
 #define BENCHMARK_TEMPLATE1_F BENCHMARK_TEMPLATE_F
 #define BENCHMARK_TEMPLATE2_DEFINE_F(fixture, method, a, b) \
-  WEIR_BENCHMARK_PAIR_CLASS(fixture, method, a, b) WEIR_BENCHMARK_BODY(fixture, method)
-#define BENCHMARK_TEMPLATE2_F(fixture, method, a, b) \
-  WEIR_BENCHMARK_PAIR_CLASS(fixture, method, a, b) WEIR_BENCHMARK_REGISTERED_BODY(fixture, method)
+  BENCHMARK_TEMPLATE2_PRIVATE_DECLARE_F(fixture, method, a, b) WEIR_BENCHMARK_BODY(fixture, method)
+#define BENCHMARK_TEMPLATE2_F(fixture, method, a, b)           \
+  BENCHMARK_TEMPLATE2_PRIVATE_DECLARE_F(fixture, method, a, b) \
+  WEIR_BENCHMARK_REGISTERED_BODY(fixture, method)
 
+#define BENCHMARK_TEMPLATE_PRIVATE_CONCAT_NAME_F(fixture, method) \
+  fixture##_##method##_BenchmarkTemplate
 /// One function for a fixture's every instantiation. In it, `Base` is the fixture.
-#define BENCHMARK_TEMPLATE_METHOD_F(fixture, method)                                           \
-  template <class... WeirTypes>                                                                \
-  class BENCHMARK_PRIVATE_CONCAT(fixture, _Template_, method) : public fixture<WeirTypes...> { \
-   protected:                                                                                  \
-    using Base = fixture<WeirTypes...>;                                                        \
-    void BenchmarkCase(::benchmark::State&) override;                                          \
-  };                                                                                           \
-  template <class... WeirTypes>                                                                \
-  void BENCHMARK_PRIVATE_CONCAT(fixture, _Template_, method)<WeirTypes...>::BenchmarkCase
+#define BENCHMARK_TEMPLATE_METHOD_F(fixture, method)                                               \
+  template <class... WeirTypes>                                                                    \
+  class BENCHMARK_TEMPLATE_PRIVATE_CONCAT_NAME_F(fixture, method) : public fixture<WeirTypes...> { \
+   protected:                                                                                      \
+    using Base = fixture<WeirTypes...>;                                                            \
+    void BenchmarkCase(::benchmark::State&) override;                                              \
+  };                                                                                               \
+  template <class... WeirTypes>                                                                    \
+  void BENCHMARK_TEMPLATE_PRIVATE_CONCAT_NAME_F(fixture, method)<WeirTypes...>::BenchmarkCase
 #define BENCHMARK_TEMPLATE_INSTANTIATE_F(fixture, method, ...) \
-  WEIR_BENCHMARK_INSTANTIATE(fixture, method, __VA_ARGS__)
-#define WEIR_BENCHMARK_INSTANTIATE(fixture, method, ...)                               \
-  BENCHMARK_PRIVATE_REGISTER_F(BENCHMARK_PRIVATE_CONCAT(fixture, _Template_, method) < \
-                               __VA_ARGS__ >)                                          \
+  BENCHMARK_TEMPLATE_PRIVATE_INSTANTIATE_F(fixture, method, _, __VA_ARGS__)
+#define BENCHMARK_TEMPLATE_PRIVATE_INSTANTIATE_F(fixture, method, unique_name, ...)        \
+  BENCHMARK_PRIVATE_REGISTER_F(BENCHMARK_TEMPLATE_PRIVATE_CONCAT_NAME_F(fixture, method) < \
+                               __VA_ARGS__ >)                                              \
       ->Name(#fixture "<" #__VA_ARGS__ ">/" #method)
 
 /// It ends in a declaration, so that a semicolon may follow.

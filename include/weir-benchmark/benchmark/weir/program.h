@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -19,10 +20,13 @@ namespace benchmark {
 
 class BenchmarkReporter;
 
+/// Google Benchmark's. Weir has no fixed time.
+const char kDefaultMinTimeStr[] = "0.5s";
+
 void PrintDefaultHelp();
-/// Takes the flags that it knows out of `argv`; a bad value ends the program with status 2. Unless
-/// --in-process is given, the program is started again as a worker, so what comes before this call
-/// runs twice.
+/// Takes Google Benchmark's flags and those that begin with --weir_ out of `argv`; a bad value ends
+/// the program with status 2. Unless --weir_in_process is given, the program is started again as a
+/// worker, so what comes before this call runs again.
 void Initialize(int* argc, char** argv, void (*print_help)() = PrintDefaultHelp);
 /// Complains of each argument that is left, and returns whether there was one.
 bool ReportUnrecognizedArguments(int argc, char** argv);
@@ -81,6 +85,12 @@ void RegisterMemoryManager(MemoryManager* manager);
 void RegisterProfilerManager(ProfilerManager* manager);
 
 namespace internal {
+
+/// What AddCustomContext() and --benchmark_context have given; null until either has. The program
+/// may change it before a run.
+std::map<std::string, std::string>*& GetGlobalContext();
+/// Makes std::cout usable in a static constructor.
+int InitializeStreams();
 
 using LoopHook = Callback<const std::string&, IterationCount>;
 /// Takes ownership.

@@ -9,18 +9,13 @@
 #include <stdint.h>
 
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "family.h"
 #include "machine.h"
 #include "program.h"
-
-namespace weir {
-namespace gbench {
-class RowWriter;
-}
-}  // namespace weir
 
 namespace benchmark {
 
@@ -42,6 +37,29 @@ struct BenchmarkName {
 const char* GetTimeUnitString(TimeUnit unit);
 /// How many of it make a second.
 double GetTimeUnitMultiplier(TimeUnit unit);
+
+namespace internal {
+
+/// A case, as a listing has it.
+class BenchmarkInstance {
+ public:
+  explicit BenchmarkInstance(BenchmarkName name) : name_(std::move(name)) {}
+  const BenchmarkName& name() const { return name_; }
+
+ private:
+  BenchmarkName name_;
+};
+
+/// It also serves as the pointer that it once was, which is null if no MemoryManager watched.
+struct MemoryResult : MemoryManager::Result {
+  MemoryResult() = default;
+  MemoryResult(const MemoryManager::Result& figures) : MemoryManager::Result(figures) {}
+
+  operator const MemoryManager::Result*() const { return memory_iterations > 0 ? this : nullptr; }
+  const MemoryManager::Result* operator->() const { return this; }
+};
+
+}  // namespace internal
 
 class BenchmarkReporter {
  public:
@@ -92,18 +110,40 @@ class BenchmarkReporter {
     bool report_big_o = false;
     bool report_rms = false;
     BigO complexity = oNone;
+    BigOFunc* complexity_lambda = nullptr;
+    ComplexityN complexity_n = 0;
+    bool use_real_time_for_initial_big_o = false;
+    /// Those that the case's repetitions get.
+    const std::vector<internal::Statistics>* statistics = nullptr;
+
+    /// A MemoryManager's figures. They are among the counters too.
+    internal::MemoryResult memory_result;
+    double allocs_per_iter = 0;
+    /// Never set, as in Google Benchmark.
+    double max_heapbytes_used = 0;
+  };
+
+  struct PerFamilyRunReports {
+    int num_runs_total = 0;
+    int num_runs_done = 0;
+    std::vector<Run> Runs;
   };
 
   BenchmarkReporter();
+  BenchmarkReporter(const BenchmarkReporter&) = default;
+  BenchmarkReporter& operator=(const BenchmarkReporter&) = default;
   virtual ~BenchmarkReporter();
 
   /// Comes first. If it returns false, no case runs.
   virtual bool ReportContext(const Context& context) = 0;
-  /// Never called: sampling fixes neither a time nor a count beforehand.
+  /// Comes before a case's repetitions: the seconds that it or the flags asked for, or else those
+  /// that it took; whether they asked for a count; and the iterations of one thread.
   virtual void ReportRunsConfig(double min_time, bool has_iterations, IterationCount iterations);
   /// Gets a case's repetitions, and in another call their aggregates.
   virtual void ReportRuns(const std::vector<Run>& runs) = 0;
   virtual void Finalize();
+  /// For --benchmark_list_tests, in place of all those.
+  virtual void List(const std::vector<internal::BenchmarkInstance>& cases);
 
   void SetOutputStream(std::ostream* stream) { output_ = stream; }
   void SetErrorStream(std::ostream* stream) { errors_ = stream; }
@@ -117,30 +157,7 @@ class BenchmarkReporter {
   std::ostream* errors_;
 };
 
-namespace internal {
-
-/// Writes one of the formats that the flags can ask for.
-class FormatReporter : public BenchmarkReporter {
- public:
-  FormatReporter(const FormatReporter&) = delete;
-  FormatReporter& operator=(const FormatReporter&) = delete;
-  ~FormatReporter() override;
-
-  bool ReportContext(const Context& context) override;
-  void ReportRuns(const std::vector<Run>& runs) override;
-  void Finalize() override;
-
- protected:
-  /// Takes ownership.
-  explicit FormatReporter(weir::gbench::RowWriter* writer);
-
- private:
-  weir::gbench::RowWriter* writer_;
-};
-
-}  // namespace internal
-
-class ConsoleReporter : public internal::FormatReporter {
+class ConsoleReporter : public BenchmarkReporter {
  public:
   enum OutputOptions {
     OO_None = 0,
@@ -150,20 +167,61 @@ class ConsoleReporter : public internal::FormatReporter {
     OO_Defaults = OO_ColorTabular,
   };
 
-  explicit ConsoleReporter(OutputOptions options = OO_Defaults);
+  explicit ConsoleReporter(OutputOptions options = OO_Defaults) : output_options_(options) {}
+
+  bool ReportContext(const Context& context) override;
+  /// Calls the two below.
+  void ReportRuns(const std::vector<Run>& runs) override;
+
+ protected:
+  virtual void PrintHeader(const Run& run);
+  virtual void PrintRunData(const Run& run);
+
+  OutputOptions output_options_;
+  std::size_t name_field_width_ = 0;
+  /// Those of the last heading.
+  UserCounters prev_counters_;
+  bool printed_header_ = false;
 };
 
-class JSONReporter : public internal::FormatReporter {
+/// These two write when the run ends.
+class JSONReporter : public BenchmarkReporter {
  public:
-  JSONReporter();
+  bool ReportContext(const Context& context) override;
+  void ReportRuns(const std::vector<Run>& runs) override;
+  void Finalize() override;
+  void List(const std::vector<internal::BenchmarkInstance>& cases) override;
+
+ private:
+  std::vector<Run> kept_;
 };
 
-class CSVReporter : public internal::FormatReporter {
+class CSVReporter : public BenchmarkReporter {
  public:
-  CSVReporter();
+  bool ReportContext(const Context& context) override;
+  void ReportRuns(const std::vector<Run>& runs) override;
+  void Finalize() override;
+  void List(const std::vector<internal::BenchmarkInstance>& cases) override;
+
+ private:
+  std::vector<Run> kept_;
 };
 
-/// A new one, of the format that the flags ask for. The caller may delete it.
-BenchmarkReporter* CreateDefaultDisplayReporter();
+namespace internal {
+
+/// Google Benchmark gives a plain pointer up to 1.9.5, and a unique_ptr since. This is both.
+struct NewReporter : std::unique_ptr<BenchmarkReporter> {
+  using std::unique_ptr<BenchmarkReporter>::unique_ptr;
+
+  operator BenchmarkReporter*() && { return release(); }
+  operator BenchmarkReporter*() const& { return get(); }
+  /// So that `delete` does not compile on one that still owns its reporter.
+  operator NewReporter*() const& = delete;
+};
+
+}  // namespace internal
+
+/// A new one, of the format that the flags ask for.
+internal::NewReporter CreateDefaultDisplayReporter();
 
 }  // namespace benchmark

@@ -69,7 +69,8 @@ class alignas(64) State {
 
   /// For the library. Without a loop, it is the state that Setup() and Teardown() get.
   State(weir::gbench::FunctionCall& call, weir::gbench::BatchLoop* loop, int index);
-  State(const State&) = delete;
+  /// A helper may take one by value, to read its arguments.
+  State(const State&) = default;
   State& operator=(const State&) = delete;
   ~State();
 

@@ -18,7 +18,18 @@ using threadrunner_factory = std::function<std::unique_ptr<ThreadRunnerBase>(int
 using callback_function = std::function<void(const State&)>;
 
 namespace internal {
+
+using threadrunner_factory = ::benchmark::threadrunner_factory;
+
+#if __cplusplus >= 201402L
 using std::make_unique;
+#else
+template <class T, class... Arguments>
+std::unique_ptr<T> make_unique(Arguments&&... arguments) {
+  return std::unique_ptr<T>(new T(std::forward<Arguments>(arguments)...));
 }
+#endif
+
+}  // namespace internal
 
 }  // namespace benchmark

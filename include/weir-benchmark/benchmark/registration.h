@@ -1,0 +1,4 @@
+/// One of the parts into which Google Benchmark splits its header.
+#pragma once
+
+#include "benchmark.h"
