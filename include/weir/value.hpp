@@ -5,9 +5,11 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <list>
+#include <iterator>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,19 +27,63 @@ class Keyed {
  public:
   using Entry = std::pair<std::string, T>;
 
+  class Iterator {
+   public:
+    // NOLINTBEGIN(readability-identifier-naming): the standard library's names.
+    using iterator_category = std::forward_iterator_tag;
+    using value_type = Entry;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const Entry*;
+    using reference = const Entry&;
+    // NOLINTEND(readability-identifier-naming)
+
+    explicit Iterator(const Keyed* block) : block_(block) { settle(); }
+    Iterator() = default;
+
+    const Entry& operator*() const { return block_->entries_[at_]; }
+    const Entry* operator->() const { return &**this; }
+    Iterator& operator++() {
+      ++at_;
+      settle();
+      return *this;
+    }
+    Iterator operator++(int) { return std::exchange(*this, ++Iterator{*this}); }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    void settle() {
+      for (; block_ != nullptr && at_ == block_->entries_.size(); at_ = 0) {
+        block_ = block_->more_.get();
+      }
+    }
+
+    const Keyed* block_ = nullptr;
+    std::size_t at_ = 0;
+  };
+
   Keyed() = default;
   Keyed(std::initializer_list<Entry> entries) {
+    entries_.reserve(entries.size());
     for (const Entry& entry : entries) (*this)[entry.first] = entry.second;
+  }
+  Keyed(const Keyed& other) : entries_(other.begin(), other.end()) {}
+  Keyed(Keyed&&) noexcept = default;
+  Keyed& operator=(Keyed other) noexcept {
+    entries_.swap(other.entries_);
+    more_.swap(other.more_);
+    return *this;
   }
 
   /// Adds the key if it is missing.
   T& operator[](std::string_view key) {
     if (const T* found = find(key)) return const_cast<T&>(*found);
-    return entries_.emplace_back(std::string{key}, T{}).second;
+    return with_room().emplace_back(std::string{key}, T{}).second;
   }
   [[nodiscard]] const T* find(std::string_view key) const {
-    for (const Entry& entry : entries_) {
-      if (entry.first == key) return &entry.second;
+    for (const Keyed* block = this; block != nullptr; block = block->more_.get()) {
+      for (const Entry& entry : block->entries_) {
+        if (entry.first == key) return &entry.second;
+      }
     }
     return nullptr;
   }
@@ -46,17 +92,33 @@ class Keyed {
     if (const T* found = find(key)) return *found;
     throw InputError("\"" + std::string{key} + "\" is missing");
   }
+  /// It may move other entries.
   void erase(std::string_view key) {
-    entries_.remove_if([key](const Entry& entry) { return entry.first == key; });
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (entry->first == key) return void(entries_.erase(entry));
+    }
+    if (more_) more_->erase(key);
   }
 
-  [[nodiscard]] bool empty() const { return entries_.empty(); }
-  [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  [[nodiscard]] auto begin() const { return entries_.begin(); }
-  [[nodiscard]] auto end() const { return entries_.end(); }
+  [[nodiscard]] bool empty() const { return begin() == end(); }
+  [[nodiscard]] std::size_t size() const { return entries_.size() + (more_ ? more_->size() : 0); }
+  [[nodiscard]] Iterator begin() const { return Iterator{this}; }
+  [[nodiscard]] Iterator end() const { return {}; }
 
  private:
-  std::list<Entry> entries_;
+  std::vector<Entry>& with_room() {
+    if (more_) return more_->with_room();
+    if (entries_.empty()) entries_.reserve(4);
+    if (entries_.size() < entries_.capacity()) return entries_;
+    more_ = std::make_unique<Keyed>();
+    more_->entries_.reserve(2 * entries_.size());
+    return more_->entries_;
+  }
+
+  /// It never grows past its capacity; the next block takes the rest. In a list of single entries
+  /// each step of a search missed the cache.
+  std::vector<Entry> entries_;
+  std::unique_ptr<Keyed> more_;
 };
 
 class Value;

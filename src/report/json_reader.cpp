@@ -63,6 +63,23 @@ class JsonInput {
     return rest;
   }
 
+  /// After an item of a list, passes over the plain numbers that follow, as far as they have been
+  /// read. Histograms are most of a result's bytes, and the parser is slow on them.
+  void skip_numbers() {
+    const auto past_digits = [](const char* at) {
+      while (*at >= '0' && *at <= '9') ++at;
+      return at;
+    };
+    while (*next_ == ',') {
+      const char* const first = next_ + (next_[1] == ' ' ? 2 : 1);
+      const char* last = *first == '0' ? first + 1 : past_digits(first);
+      if (last == first) return;
+      if (*last == '.' && past_digits(last + 1) > last + 1) last = past_digits(last + 1);
+      if (*last != ',' && *last != ']') return;
+      next_ = last;
+    }
+  }
+
   [[nodiscard]] char Peek() const { return *next_; }
   [[gnu::always_inline]] char Take() {
     const char byte = *next_;
@@ -118,8 +135,7 @@ class JsonInput {
 /// Builds a Value from the parser's events, so that the limits hold before memory is spent.
 class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueBuilder> {
  public:
-  ValueBuilder(const JsonInput& input, const ReadOptions& options)
-      : input_(&input), options_(&options) {}
+  ValueBuilder(JsonInput& input, const ReadOptions& options) : input_(&input), options_(&options) {}
 
   Value take() { return std::move(root_); }
 
@@ -145,7 +161,10 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
   bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
     const std::string_view number{text, size};
     const bool has_digits = size > 0 && number.back() >= '0' && number.back() <= '9';
-    if (has_digits && skipping_) return skipped_depth_ > 0 || add({});
+    if (has_digits && skipping_) {
+      if (is_in_flat_list_) input_->skip_numbers();
+      return add({});
+    }
     if (const auto whole = parse_number<std::int64_t>(number)) return add(*whole);
     const auto real = parse_number<double>(number);
     if (!real || (!std::isfinite(*real) && (!options_->allow_non_finite || is_streaming()))) {
@@ -221,6 +240,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
       refuse(fmt::format("the nesting is deeper than {} levels", max_depth));
     }
     if (skipping_) {
+      is_in_flat_list_ = !is_object;
       ++skipped_depth_;
     } else {
       open_.push_back({.is_object = is_object});
@@ -230,6 +250,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
 
   bool close() {
     if (skipping_) {
+      is_in_flat_list_ = false;
       --skipped_depth_;
       return add({});
     }
@@ -238,13 +259,15 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
     return add(done.is_object ? Value{std::move(done.fields)} : Value{std::move(done.list)});
   }
 
-  const JsonInput* input_;
+  JsonInput* input_;
   const ReadOptions* options_;
   std::vector<Open> open_;
   Value root_;
   bool in_streamed_list_ = false;
   bool skipping_ = false;
   std::size_t skipped_depth_ = 0;
+  /// The last bracket was the "[" of a list that is skipped.
+  bool is_in_flat_list_ = false;
 };
 
 Value parse(JsonInput& input, const ReadOptions& options) {

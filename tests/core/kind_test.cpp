@@ -60,6 +60,21 @@ TEST(Fields, OneIsAssignedFromAnotherWhileTheyGrow) {
   EXPECT_EQ(fields.at("99").text(), text);
 }
 
+TEST(Fields, KeepTheirOrderWhateverIsErased) {
+  Fields fields;
+  for (int key = 0; key < 30; ++key) fields[std::to_string(key)] = key;
+  for (int key = 0; key < 28; ++key) {
+    if (key != 13) fields.erase(std::to_string(key));
+  }
+  fields["0"] = 0;
+  for (const Fields& same : {fields, Fields{std::move(fields)}}) {
+    std::string keys;
+    for (const auto& [key, value] : same) keys += key + ' ';
+    EXPECT_EQ(keys, "13 28 29 0 ");
+    EXPECT_EQ(same.size(), 4U);
+  }
+}
+
 TEST(Fields, OneIsAssignedFromItsOwnPart) {
   const std::string text(100, 'x');
   Fields fields{{"outer", Fields{{"inner", Fields{{"text", text}}}}}};

@@ -76,9 +76,17 @@ TEST_F(Streaming, HandsOverItemsWithoutTheSkippedKeys) {
   EXPECT_EQ(write(rest), R"({"runs":[],"other":[{"bulk":4,"runs":[5]}]})");
 }
 
+TEST_F(Streaming, SkipsAListThatIsLongerThanItsBuffer) {
+  std::string list = "0";
+  for (int at = 0; at < 20'000; ++at) list += at % 100 == 0 ? ",\n-1e3" : ", 12.5,0,70";
+  read(R"({"runs": [{"bulk": [)" + list + R"(], "b": [1, 2]}]})", options);
+  EXPECT_THAT(items, ElementsAre(R"({"b":[1,2]})"));
+}
+
 TEST_F(Streaming, StillChecksWhatItSkips) {
-  for (const std::string& bulk :
-       {std::string{"[1,,2]"}, std::string{"[NaN]"}, std::string(70, '[') + std::string(70, ']')}) {
+  for (const std::string& bulk : std::vector<std::string>{
+           "[1,,2]", "[1, 2,]", "[1, 02]", "[1, 2.]", "[1, 2 3]", R"({"a": 1, 2})",
+           R"([{"a": [1], "b": 2, 3}])", "[NaN]", std::string(70, '[') + std::string(70, ']')}) {
     EXPECT_THROW(read(R"({"runs": [{"bulk": )" + bulk + "}]}", options), InputError) << bulk;
   }
 }
