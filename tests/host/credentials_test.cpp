@@ -152,6 +152,14 @@ TEST(Credentials, AreMaskedWhereverARunRepeatsThem) {
   EXPECT_THAT(to_json(result), Not(HasSubstr("\"hunter\"")));
 }
 
+TEST(Credentials, LeaveAVerdictThatIsTheSameWord) {
+  Result result{.runs = {{"comparison", "opt --pass=slower"}}};
+  result.runs[0].details["verdict"] = "slower";
+  mask_credentials(result);
+  EXPECT_EQ(without_tags(result.runs[0].name), "opt --pass=REDACTED");
+  EXPECT_EQ(result.runs[0].details.at("verdict").text(), "slower");
+}
+
 TEST(Credentials, NeverChangeTheNumberOfArguments) {
   const std::vector<std::string> pieces{
       "--password", "token", "=",       ":",      " ",      "'",     "\"",      "\\",

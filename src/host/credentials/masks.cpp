@@ -13,6 +13,7 @@
 #include <weir/environment.hpp>
 
 #include "core/node.hpp"
+#include "core/text.hpp"
 #include "host/cpus.hpp"
 #include "host/credentials/search.hpp"
 #include "host/kernel_file.hpp"
@@ -75,6 +76,12 @@ std::string secret_under(std::string_view key, const Value& value) {
   if (number != nullptr && secrecy != Secrecy::certain) return "";
   const std::string whole = text != nullptr ? *text : std::to_string(*number);
   return is_credential(secrecy, whole) ? whole : "";
+}
+
+/// Weir chose that word, even if "--pass=slower" has made it a secret. A gate goes by it.
+bool is_judgement(std::string_view key, std::string_view text) {
+  return has_word("verdict limit outcome presence", key) &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string_view::npos;
 }
 
 }  // namespace
@@ -167,7 +174,9 @@ std::vector<std::string> CredentialMasks::masked(std::span<const std::string> wo
 
 Value CredentialMasks::masked(std::string_view key, const Value& value) const {
   if (const std::string secret = secret_under(key, value); !secret.empty()) return mask_of(secret);
-  if (const auto* text = std::get_if<std::string>(&value.data())) return masked(*text);
+  if (const auto* text = std::get_if<std::string>(&value.data())) {
+    return is_judgement(key, *text) ? *text : masked(*text);
+  }
   if (const auto number = Node{value}.integer();
       number && known_.contains(std::to_string(*number))) {
     return mask_of(std::to_string(*number));
