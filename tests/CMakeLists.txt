@@ -101,5 +101,8 @@ endif()
 add_subdirectory(mocks)
 
 pkg_check_modules(open_mpi REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(watched_cases micro/watched_cases.cpp)
+target_link_libraries(watched_cases PRIVATE weir::benchmark weir_warnings PkgConfig::open_mpi)
+target_compile_definitions(watched_cases PRIVATE OMPI_SKIP_MPICXX)
 add_executable(own_mpi fleet/own_mpi.cpp)
 target_link_libraries(own_mpi PRIVATE weir weir_warnings PkgConfig::open_mpi)

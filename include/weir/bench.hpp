@@ -26,7 +26,8 @@ namespace weir {
 template <class Parts = detail::Parts<>>
 class [[nodiscard]] Bench {
  public:
-  /// Runs once before the case. What it returns is the *state*, which the other steps are given.
+  /// Runs once before the case, in each process that measures it. What it returns is the *state*,
+  /// which the other steps are given.
   template <class Step>
   auto setup(Step step) && {
     return with(step, parts_.reset, parts_.payload, parts_.check, parts_.teardown);
@@ -125,8 +126,9 @@ inline Bench<> bench(std::string_view name) { return {detail::Settings{name}, {}
 class Suite {
  public:
   /// Make it first in main(): unless --in-process is given, the program is started again as a
-  /// worker, so what comes before this line runs twice. Flags that Weir knows are taken out of
-  /// `argv`; an unknown or bad one ends the program with status 2.
+  /// worker, so what comes before this line runs twice, and again in each fresh process that
+  /// measures the cases. Flags that Weir knows are taken out of `argv`; an unknown or bad one ends
+  /// the program with status 2.
   Suite(int& argc, char** argv);
   Suite(const Suite&) = delete;
   Suite& operator=(const Suite&) = delete;

@@ -110,7 +110,7 @@ class FleetCommand final : public Command {
     }
   }
 
-  std::optional<fleet::Launch> launch_ = fleet::find_launch();
+  std::optional<host::Launch> launch_ = host::find_launch();
   FleetOptions options_;
   Destination destination_;
   std::filesystem::path kept_;

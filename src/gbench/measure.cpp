@@ -1,6 +1,7 @@
 #include "gbench/measure.hpp"
 
 #include <algorithm>
+#include <barrier>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -31,24 +32,33 @@ class SampledLoop final : public BatchLoop {
   micro::CaseMeasurement& measurement_;
 };
 
-/// All iterations in one batch, untimed, for a manager to watch.
+/// All iterations in one batch, untimed, for a manager to watch. The threads meet before and after.
 class WatchedLoop final : public BatchLoop {
  public:
-  WatchedLoop(micro::Stopwatch& idle, std::uint64_t count, benchmark::ProfilerManager* profiler)
-      : BatchLoop(idle), left_(count), profiler_(profiler) {}
+  WatchedLoop(micro::Stopwatch& idle, std::uint64_t count, benchmark::ProfilerManager* profiler,
+              std::barrier<>& meeting)
+      : BatchLoop(idle), left_(count), profiler_(profiler), meeting_(meeting) {}
+  ~WatchedLoop() override { meeting_.arrive_and_drop(); }
 
   std::uint64_t next(std::uint64_t /*extra*/) override {
-    if (profiler_ != nullptr && left_ > 0) profiler_->AfterSetupStart();
-    if (left_ == 0) abandon();
+    if (left_ == 0) {
+      abandon();
+    } else {
+      meeting_.arrive_and_wait();
+      if (profiler_ != nullptr) profiler_->AfterSetupStart();
+    }
     return std::exchange(left_, 0);
   }
   void abandon() override {
+    if (left_ > 0) meeting_.arrive_and_wait();
+    meeting_.arrive_and_wait();
     if (profiler_ != nullptr && left_ == 0) profiler_->BeforeTeardownStop();
   }
 
  private:
   std::uint64_t left_;
   benchmark::ProfilerManager* profiler_;
+  std::barrier<>& meeting_;
 };
 
 /// This file is always optimised, as a suite must be for its body to be folded.
@@ -91,6 +101,7 @@ CallTotals make_calls(const Instance& instance, micro::CaseMeasurement& measurem
   const bool on_threads =
       instance.threads > 1 || family.described.timing.manual || family.thread_runner;
   if (!on_threads) measurement.set_hooks(hooks);
+  if (hooks.before || hooks.after) measurement.goal().has_visits = false;
   CallTotals totals;
   while (const std::uint64_t count = measurement.next_call()) {
     FunctionCall call(instance, count);
@@ -106,16 +117,20 @@ CallTotals make_calls(const Instance& instance, micro::CaseMeasurement& measurem
   return totals;
 }
 
-/// One more call, on one thread: for the memory manager if `memory` is given, else the profiler.
+/// One more call: for the memory manager if `memory` is given, else the profiler.
 CallTotals watch_call(const Instance& instance, std::uint64_t count, const Watchers& watchers,
                       benchmark::MemoryManager::Result* memory) {
-  micro::Meter none;
-  micro::Stopwatch idle(none);
-  WatchedLoop loop(idle, count, memory != nullptr ? nullptr : watchers.profiler);
   FunctionCall call(instance, count);
+  std::barrier<> meeting(instance.threads);
   call.run([&] {
     if (memory != nullptr) watchers.memory->Start();
-    call.run_thread(loop, 0);
+    on_each_thread(call, [&](int index) {
+      micro::Meter none;
+      micro::Stopwatch idle(none);
+      WatchedLoop loop(idle, count, memory == nullptr && index == 0 ? watchers.profiler : nullptr,
+                       meeting);
+      call.run_thread(loop, index);
+    });
     if (memory != nullptr) watchers.memory->Stop(*memory);
   });
   return call.totals();
@@ -141,8 +156,9 @@ void call_managers(const Instance& instance, micro::CaseMeasurement& measurement
     const std::uint64_t count = std::min<std::uint64_t>(each, 16);
     benchmark::MemoryManager::Result memory;
     fail_if_wrong(measurement, watch_call(instance, count, watchers, &memory));
-    add_memory(totals.counters, memory, count);
-    totals.memory_iterations = static_cast<benchmark::IterationCount>(count);
+    const std::uint64_t all = count * static_cast<std::uint64_t>(instance.threads);
+    add_memory(totals.counters, memory, all);
+    totals.memory_iterations = static_cast<benchmark::IterationCount>(all);
   }
   if (watchers.profiler != nullptr && !measurement.has_failed()) {
     fail_if_wrong(measurement, watch_call(instance, each, watchers, nullptr));
@@ -188,7 +204,7 @@ List add_counters(Metrics& metrics, const CallTotals& totals, int threads, RateB
     const bool is_throughput = name == keys.item_rate.name || name == keys.byte_rate.name;
     // A counter must not pass for one of Weir's own figures.
     const bool is_taken = metrics.number(name) || metrics.absent().find(name) != nullptr;
-    metrics.set(is_taken ? "user_" + name : name, value,
+    metrics.set(is_taken ? micro::user_key(name) : name, value,
                 is_throughput ? Better::higher : Better::neither);
   }
   return counters;
@@ -256,7 +272,7 @@ Run measure(const Instance& instance, micro::CaseMeasurement& measurement,
   if (!family.described.timing.manual) measurement.context.empty_loop_ns = empty_loop_ns();
 
   CallTotals totals = make_calls(instance, measurement, hooks_for(instance.name().str(), watchers));
-  call_managers(instance, measurement, watchers, totals);
+  if (!measurement.goal().is_visit) call_managers(instance, measurement, watchers, totals);
   Run run = measurement.finish();
   add_figures(run, instance, totals);
   if (run.status == Status::failed) return run;

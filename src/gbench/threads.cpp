@@ -11,6 +11,7 @@
 #include "host/cpus.hpp"
 #include "host/new_task.hpp"
 #include "micro/counters/choice.hpp"
+#include "micro/engine/estimate.hpp"
 
 namespace weir::gbench {
 namespace {
@@ -37,8 +38,9 @@ struct CallThreads {
   micro::CaseMeasurement& measurement;
   const micro::Hooks& hooks;
   const int threads = call.instance.threads;
-  const micro::Timing timing = call.instance.family().described.timing;
   const bool is_crowded = threads > usable_cores();
+  const micro::Timing timing{call.instance.family().described.timing.manual,
+                             call.instance.family().described.timing.process_cpu, is_crowded};
   /// The last slice takes the remainder too.
   const std::uint64_t slice_size = std::max<std::uint64_t>(call.iterations / usual_slices, 1);
   const std::size_t slices = call.iterations / slice_size;
@@ -114,8 +116,7 @@ class ThreadLoop final : public BatchLoop {
     previous_stop_ = stopped_;
     log_.slices[slice_] += sample;
     done_ += sample.iterations;
-    if (auto* pulse = group_.measurement.goal().pulse)
-      pulse->fetch_add(1, std::memory_order_relaxed);
+    if (const auto& tell = group_.measurement.goal().on_sample) tell();
   }
 
   /// The first thread does `step` while the others wait.
@@ -184,24 +185,6 @@ void run_one_thread(CallThreads& group, int index) {
   group.call.add_counts(std::move(counted.metrics));
 }
 
-/// The first thread is the caller's. None starts unless all can.
-void run_on_new_threads(CallThreads& group) {
-  std::latch all_made(1);
-  bool is_complete = false;
-  std::vector<std::jthread> others;
-  group.call.attempt([&] {
-    for (int index = 1; index < group.threads; ++index) {
-      others.push_back(host::start_thread<std::jthread>([&, index] {
-        all_made.wait();
-        if (is_complete) run_one_thread(group, index);
-      }));
-    }
-    is_complete = true;
-  });
-  all_made.count_down();
-  if (is_complete) run_one_thread(group, 0);
-}
-
 /// The sum of each slice over the threads.
 std::vector<micro::Sample> add_up(const CallThreads& group) {
   std::vector<micro::Sample> sums(group.slices);
@@ -227,6 +210,7 @@ void feed(micro::Sampler& sampler, const CallThreads& group) {
   const micro::Sample all = micro::join(sums, sums.size())[0];
   const double wall_share = Clock::get().nanoseconds(group.ended - group.started) / all.wall_ns;
   const auto threads = static_cast<std::uint64_t>(group.threads);
+  const bool in_step = group.measurement.goal().in_step;
   micro::Sample sum;
   std::uint64_t odd_iterations = 0;
   for (const micro::Sample& slice : sums) {
@@ -238,8 +222,9 @@ void feed(micro::Sampler& sampler, const CallThreads& group) {
     sampler.add({.iterations = iterations,
                  .real_ns = sum.real_ns * share,
                  .cpu_ns = sum.cpu_ns * share,
-                 .wall_ns = sum.wall_ns * wall_share,
+                 .wall_ns = in_step ? sum.real_ns * share : sum.wall_ns * wall_share,
                  .overhead_ns = sum.overhead_ns * share,
+                 .lost_ns = sum.lost_ns * share,
                  .preempted = sum.preempted && !group.is_crowded});
     sum = {};
   }
@@ -260,19 +245,36 @@ void allow_for_threads(micro::Goal& goal, int threads) {
   if (threads == 1) return;
   const double for_each_core = static_cast<double>(threads) / usable_cores();
   const Seconds wanted{for_each_core > 1 ? 0.04 * for_each_core : 0.02};
-  goal.least_time = std::max(goal.least_time, std::min(wanted, goal.time_limit / 4));
+  goal.watch = std::max(goal.watch, std::min(wanted, goal.usual_time() / 4));
+  goal.least_visit = std::max(goal.least_visit, 2 * wanted);
+}
+
+void on_each_thread(FunctionCall& call, const std::function<void(int)>& work) {
+  const int threads = call.instance.threads;
+  if (const auto& runner = call.instance.family().thread_runner) {
+    const std::unique_ptr<Family::Body> body{Family::Body::of([&](int index) { work(index); })};
+    return runner->call(threads, *body);
+  }
+  std::latch all_made(1);
+  bool is_complete = false;
+  std::vector<std::jthread> others;
+  call.attempt([&] {
+    for (int index = 1; index < threads; ++index) {
+      others.push_back(host::start_thread<std::jthread>([&, index] {
+        all_made.wait();
+        if (is_complete) work(index);
+      }));
+    }
+    is_complete = true;
+  });
+  all_made.count_down();
+  if (is_complete) work(0);
 }
 
 void run_on_threads(FunctionCall& call, micro::CaseMeasurement& measurement,
                     const micro::Hooks& hooks) {
   CallThreads group(call, measurement, hooks);
-  call.run([&] {
-    const auto& runner = call.instance.family().thread_runner;
-    if (!runner) return run_on_new_threads(group);
-    const std::unique_ptr<Family::Body> body{
-        Family::Body::of([&group](int index) { run_one_thread(group, index); })};
-    runner->call(group.threads, *body);
-  });
+  call.run([&] { on_each_thread(call, [&](int index) { run_one_thread(group, index); }); });
 
   const auto ran_to_end = [&](const ThreadLog& log) {
     return !log.slices.empty() &&

@@ -21,6 +21,10 @@ bool is_metered(const Instance& instance);
 /// Makes the calls long enough that waking the threads, and their turns on a core, even out.
 void allow_for_threads(micro::Goal& goal, int threads);
 
+/// Calls `work` with each index of the case's threads, which are its ThreadRunner's if it has one.
+/// Otherwise the first is the caller's, and none starts unless all can.
+void on_each_thread(FunctionCall& call, const std::function<void(int)>& work);
+
 /// Feeds the measurement's sampler, unless a thread left its loop early.
 void run_on_threads(FunctionCall& call, micro::CaseMeasurement& measurement,
                     const micro::Hooks& hooks);

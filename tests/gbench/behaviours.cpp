@@ -95,7 +95,7 @@ BENCHMARK(paused_across)->Iterations(20);
 
 void slow_setup(State& state) {
   static int setups = 0;
-  std::this_thread::sleep_for(1s);
+  std::this_thread::sleep_for(300ms);
   for (auto _ : state) work(20);
   state.counters["setups"] = ++setups;
 }

@@ -95,8 +95,9 @@ TEST(CountingMeter, LeavesEventsOffInTheSamplesThatAreTimed) {
 }
 
 TEST(Sampler, UsesADisturbedSampleOnlyIfThereIsNoOther) {
-  Sampler sampler({}, Sampler::Fixed{3, 0});
-  const Sample disturbed{.iterations = 1, .real_ns = 9e6, .wall_ns = 9e6, .disturbed = true};
+  const Goal goal;
+  Sampler sampler(goal, 3);
+  const Sample disturbed{.iterations = 1, .real_ns = 2e6, .wall_ns = 2e6, .disturbed = true};
   sampler.add(disturbed);
   ASSERT_EQ(sampler.samples().size(), 1U);
   sampler.add({.iterations = 1, .real_ns = 1e6, .wall_ns = 1e6});

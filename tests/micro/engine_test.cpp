@@ -8,6 +8,8 @@
 
 #include "micro/engine/calls.hpp"
 #include "micro/engine/conclusion.hpp"
+#include "micro/engine/estimate.hpp"
+#include "micro/engine/visits.hpp"
 
 namespace weir::micro {
 namespace {
@@ -15,14 +17,16 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-/// A body on a machine whose interrupts take 25 µs, 500 times a second.
+/// A body on a machine whose interrupts take 10 µs, 500 times a second.
 struct Simulation {
-  /// The time of iteration number `index`, which begins at `now_ns`.
+  /// The time of iteration number `index` of its loop, which begins at `now_ns`.
   std::function<double(std::uint64_t index, double now_ns)> cost = [](auto, auto) {
-    return 1000.0;
+    return 10'000.0;
   };
   double noise = 0.01;
   double paused_ns = 0;
+  /// Other programs have the core for this long, for each unit of time that the body has it.
+  double load = 0;
   std::mt19937 random{1};
   std::uint64_t done = 0;
   double now_ns = 0;
@@ -31,13 +35,16 @@ struct Simulation {
     double time = 0;
     for (std::uint64_t index = 0; index < count; ++index) time += cost(done++, now_ns + time);
     time *= std::lognormal_distribution<double>{-noise * noise / 2, noise}(random);
-    time += 25e3 * std::poisson_distribution<int>{time * 500e-9}(random);
-    const double wall = time + paused_ns * static_cast<double>(count);
+    time += 10e3 * std::poisson_distribution<int>{time * 500e-9}(random);
+    const double lost =
+        load > 0 ? 4e6 * std::poisson_distribution<int>{load * time / 4e6}(random) : 0;
+    const double wall = time + lost + paused_ns * static_cast<double>(count);
     now_ns += wall;
-    return {count, time, time, wall};
+    return {count, time, time, wall, 0, lost, lost > 0};
   }
 
   void drive(Sampler& sampler) {
+    done = 0;
     while (const std::uint64_t count = sampler.batch()) sampler.add(run(count));
   }
 
@@ -45,7 +52,8 @@ struct Simulation {
     Sampler sampler(goal, std::nullopt);
     drive(sampler);
     Run result;
-    conclude(result, goal, sampler, {sampler.ending().value()});
+    conclude(result, goal, sampler, {sampler.ending()});
+    note_ending(result, goal);
     return result;
   }
 
@@ -54,9 +62,8 @@ struct Simulation {
     std::vector<std::uint64_t> counts;
     while (const std::uint64_t count = calls.next(Seconds{now_ns * 1e-9})) {
       now_ns += setup_ns;
-      const std::uint64_t before = done;
       drive(calls.sampler());
-      EXPECT_EQ(done - before, count);
+      EXPECT_EQ(done, count);
       counts.push_back(count);
     }
     return counts;
@@ -65,31 +72,83 @@ struct Simulation {
 
 double time_of(const Run& run) { return run.metrics.number("real_time_ns").value(); }
 std::string ending_of(const Run& run) { return run.details.at("stopped_by").text(); }
+bool holds(const Run& run, double truth) {
+  return run.metrics.number("real_time_low_ns") <= truth &&
+         run.metrics.number("real_time_high_ns") >= truth;
+}
 
-TEST(Sampler, NeedsMillisecondsForASteadyBodyAndItsIntervalHoldsTheTruth) {
-  int covered = 0;
-  for (unsigned seed = 0; seed < 200; ++seed) {
-    Simulation body{.noise = 0.03, .random = std::mt19937{seed}};
-    const weir::Run run = body.measure();
-    ASSERT_EQ(ending_of(run), "precision");
-    ASSERT_LT(body.now_ns, 100e6);
-    covered += run.metrics.number("real_time_low_ns") <= 1000 &&
-                       run.metrics.number("real_time_high_ns") >= 1000
-                   ? 1
-                   : 0;
+/// One with a cost that comes every 1 to 100 ms, and is 3 to 70% of its time.
+struct Rhythm {
+  explicit Rhythm(unsigned seed) : body{.load = seed % 2 * 1.5, .random = std::mt19937{seed}} {
+    const auto spread = [&](double least, double most) {
+      return least * std::pow(most / least, std::uniform_real_distribution{}(body.random));
+    };
+    const double cycle = seed % 3 == 0 ? spread(50e6, 100e6) : spread(1e6, 100e6);
+    const double extra = cycle * spread(0.03, 0.7);
+    const auto period = static_cast<std::uint64_t>((cycle - extra) / 20e3);
+    const std::uint64_t phase = seed % 3 == 0 ? period - 1 : body.random() % period;
+    body.cost = [=](std::uint64_t index, double) {
+      return 20e3 + (index % period == phase ? extra : 0);
+    };
+    truth = 20e3 + extra / static_cast<double>(period);
   }
-  EXPECT_GE(covered, 180);
+
+  Simulation body;
+  double truth = 0;
+};
+
+TEST(Watch, GivesTheMeanOfBodiesWithARareCostQuietAndLoaded) {
+  const Goal goal{.has_visits = true};
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    Rhythm open(seed);
+    EXPECT_NEAR(time_of(open.body.measure(goal)) / open.truth, 1, 0.05) << seed;
+
+    Rhythm called(seed);
+    CallPlanner calls(goal);
+    called.body.call(calls, seed % 5 == 0 ? 500e6 : 1000);
+    EXPECT_NEAR(calls.sampler().counted().time() / called.truth, 1, 0.05) << seed;
+  }
 }
 
-TEST(Sampler, ChargesABodyForItsRareSlowIterations) {
-  Simulation body{
-      [](std::uint64_t index, double) { return index % 1000 == 999 ? 1001e3 : 1000.0; }};
-  EXPECT_NEAR(time_of(body.measure()), 2000, 60);
+TEST(Watch, ChargesForASlowPathOfAFewPercent) {
+  Simulation plain;
+  Simulation slowed{
+      [](std::uint64_t index, double) { return index % 2000 == 1999 ? 510e3 : 10e3; }};
+  EXPECT_NEAR(time_of(slowed.measure()) / time_of(plain.measure()), 1.025, 0.005);
 }
 
-TEST(Sampler, WaitsOutALongWarmUp) {
-  Simulation body{[](auto, double now_ns) { return 1000 + 1000 * std::exp(-now_ns / 8e6); }};
-  EXPECT_NEAR(time_of(body.measure()), 1000, 40);
+TEST(Watch, EndsASteadyBodyJustAfter100Milliseconds) {
+  Simulation body;
+  const weir::Run run = body.measure();
+  EXPECT_EQ(ending_of(run), "precision");
+  EXPECT_GT(run.metrics.number("watched_seconds"), 0.1);
+  EXPECT_LT(body.now_ns, 115e6);
+  EXPECT_THAT(run.notes, testing::IsEmpty());
+}
+
+TEST(Watch, EndsANoisyBodySoonerThanGoogleBenchmarkWithAWideInterval) {
+  const auto wandering = [](auto, double now_ns) { return 20e3 + 4e3 * std::sin(now_ns / 9e6); };
+  Simulation open{wandering};
+  EXPECT_EQ(ending_of(open.measure()), "time_limit");
+  EXPECT_LT(open.now_ns, 0.5e9);
+
+  const Goal goal;
+  CallPlanner calls(goal);
+  Simulation called{wandering};
+  called.call(calls, 1000);
+  EXPECT_LT(called.now_ns, 0.55e9);
+}
+
+TEST(Watch, GoesOnForAPrecisionThatIsAskedForAndSaysIfItIsMissed) {
+  Simulation body{.noise = 0.9};
+  EXPECT_THAT(body.measure({.precision = 1e-4}).notes, Contains(HasSubstr("time limit of 4")));
+  EXPECT_NEAR(body.now_ns, 4e9, 0.01e9);
+}
+
+TEST(Watch, CountsPausesTowardsItsLimitOnly) {
+  Simulation body{.cost = [](auto, auto) { return 10.0; }, .paused_ns = 1e6};
+  EXPECT_LT(time_of(body.measure()), 100);
+  EXPECT_LT(body.now_ns, 0.6e9);
 }
 
 TEST(Sampler, SaysThatABodyDrifts) {
@@ -102,22 +161,14 @@ TEST(Sampler, SaysThatThereAreTwoHumpsAndGivesTheirMean) {
   Simulation body{[&](auto, auto) { return coin() % 4 == 0 ? 200e3 : 100e3; }};
   const weir::Run run = body.measure();
   EXPECT_THAT(run.notes, Contains(HasSubstr("two humps")));
-  EXPECT_NEAR(time_of(run), 125e3, 4e3);
+  EXPECT_NEAR(time_of(run), 125e3, 3e3);
   EXPECT_THAT(Simulation{.noise = 0.1}.measure().notes, testing::IsEmpty());
-}
-
-TEST(Sampler, EndsAtTheTimeLimitByTheWallClock) {
-  Simulation body{.cost = [](auto, auto) { return 10.0; }, .noise = 0.9, .paused_ns = 1e6};
-  const weir::Run run = body.measure();
-  EXPECT_EQ(ending_of(run), "time_limit");
-  EXPECT_NEAR(body.now_ns, 4e9, 0.01e9);
-  EXPECT_THAT(run.notes, Contains(HasSubstr("time limit")));
 }
 
 TEST(Sampler, GivesAVerySlowBodyOneSampleAndNoInterval) {
   Simulation body{[](auto, auto) { return 3e9; }};
   const weir::Run run = body.measure();
-  EXPECT_EQ(body.done, 1);
+  EXPECT_EQ(run.metrics.number("iterations"), 1);
   EXPECT_NE(run.metrics.absent().find("real_time_low_ns"), nullptr);
 }
 
@@ -127,102 +178,175 @@ TEST(Sampler, ObeysAMinimumTimeInBoundedMemory) {
   Simulation body{[](auto, auto) { return 20e3; }};
   body.drive(sampler);
   EXPECT_EQ(sampler.ending(), StopReason::min_time);
-  EXPECT_NEAR(body.now_ns, 10.2e9, 0.2e9);
+  EXPECT_NEAR(body.now_ns, 10e9, 0.1e9);
   EXPECT_LT(sampler.samples().size(), Sampler::max_samples);
 }
 
-TEST(Estimate, LeavesOutSamplesThatLostTheCoreAndSaysSoIfMostDid) {
-  std::vector<Sample> samples(40, {1, 100, 100, 100});
-  samples[7] = {1, 9000, 100, 9000, 0, true};
-  EXPECT_EQ(estimate_time(samples).kept.time(), 100);
-  EXPECT_FALSE(estimate_time(samples).crowded);
-  std::fill(samples.begin(), samples.begin() + 30, samples[7]);
-  EXPECT_TRUE(estimate_time(samples).crowded);
+TEST(Sampler, KeepsACountedSampleOnlyIfItHoldsARareCost) {
+  const Goal goal;
+  Sampler sampler(goal, 3);
+  sampler.add({1, 50e3, 50e3, 50e3});
+  sampler.add({.iterations = 1, .real_ns = 70e3, .wall_ns = 70e3, .disturbed = true});
+  EXPECT_EQ(sampler.counted().time(), 50e3);
+  sampler.add({.iterations = 1, .real_ns = 9950e3, .wall_ns = 9950e3, .disturbed = true});
+  EXPECT_EQ(sampler.counted().time(), 5000e3);
+}
+
+TEST(Conclusion, SaysHowMuchTimeWentToOtherPrograms) {
+  const weir::Run run = Simulation{.load = 1}.measure();
+  EXPECT_NEAR(time_of(run), 10'000, 100);
+  EXPECT_GT(run.metrics.number("real_time_with_outliers_ns"), 15'000);
+  EXPECT_THAT(run.notes, Contains(HasSubstr("kept off its core")));
 }
 
 TEST(Conclusion, SaysThatABodyIsLostInTheClocksCost) {
-  Sampler sampler({}, Sampler::Fixed{100, 0});
+  const Goal goal;
+  Sampler sampler(goal, 100);
   sampler.add({100, -50, -50, 4000, 2000});
   weir::Run run;
-  conclude(run, {}, sampler, {});
+  conclude(run, goal, sampler, {});
   EXPECT_GT(time_of(run), 0);
   EXPECT_THAT(run.notes, Contains(HasSubstr("too short to resolve")));
 }
 
-TEST(CallPlanner, RunAGivenCountOnce) {
-  CallPlanner calls({.iterations = 12'345});
+TEST(Estimate, GivesNoIntervalFromACountTooSmallToSample) {
+  const std::vector<Sample> samples{{1, 900, 900, 900}, {16, 160, 160, 160}, {83, 600, 600, 600}};
+  EXPECT_FALSE(margin_ns(samples));
+}
+
+TEST(Estimate, AShortLoopStandsOnlyForABodyWithNoLateCost) {
+  std::vector<Sample> samples(1000, {10, 1000, 1000, 1000});
+  EXPECT_EQ(telling_iterations(samples), 10);
+  samples[899].real_ns += 30'000;
+  EXPECT_EQ(telling_iterations(samples), 9000);
+}
+
+TEST(CallPlanner, RunsAGivenCountOnce) {
+  const Goal goal{.iterations = 12'345};
+  CallPlanner calls(goal);
   EXPECT_THAT(Simulation{}.call(calls, 0), testing::ElementsAre(12'345));
 }
 
-TEST(CallPlanner, RunACostlySetUpTwice) {
-  for (const double noise : {0.01, 0.9}) {
-    CallPlanner calls({});
-    Simulation body{[](std::uint64_t index, double) { return index == 0 ? 100e3 : 2000.0; }, noise};
-    EXPECT_EQ(body.call(calls, 1e9).size(), 2);
+TEST(CallPlanner, RunsACostlySetUpTwiceUnlessTheWatchFallsShort) {
+  const Goal goal;
+  for (const auto& [cold_ns, wanted] : {std::pair{10e3, 2}, {1e6, 3}}) {
+    CallPlanner calls(goal);
+    Simulation body{
+        [cold = cold_ns](auto, double now_ns) { return now_ns <= 1e9 ? cold : 2000.0; }};
+    EXPECT_EQ(body.call(calls, 1e9).size(), wanted);
+    EXPECT_GT(calls.sampler().wall_time(), Seconds{0.1});
   }
 }
 
-TEST(CallPlanner, ReachThePrecisionOrTheMinimumTime) {
-  CallPlanner to_precision({});
-  Simulation quick;
-  quick.call(to_precision, 1000);
-  EXPECT_EQ(to_precision.ending(), StopReason::precision);
-  EXPECT_LT(quick.now_ns, 20e6);
-
-  CallPlanner to_time({.min_time = Seconds{0.5}});
-  EXPECT_NEAR(static_cast<double>(Simulation{}.call(to_time, 1000).back()), 550'000, 50'000);
-  EXPECT_EQ(to_time.ending(), StopReason::min_time);
+TEST(CallPlanner, ReachesTheMinimumTime) {
+  const Goal goal{.min_time = Seconds{0.5}};
+  CallPlanner calls(goal);
+  EXPECT_NEAR(static_cast<double>(Simulation{}.call(calls, 1000).back()), 55'000, 5'000);
+  EXPECT_EQ(calls.ending(), StopReason::min_time);
 }
 
-TEST(CallPlanner, SpendLittleBeforeTheCallThatCounts) {
-  for (const double each_ns : {1.0, 50.0, 15e3, 30e3}) {
-    CallPlanner calls({});
+TEST(CallPlanner, SpendsLittleBeforeTheCallThatCounts) {
+  const Goal goal;
+  for (const double each_ns : {200.0, 15e3, 300e3}) {
+    CallPlanner calls(goal);
     Simulation body{
         [=](std::uint64_t index, double) { return index == 0 ? 2 * each_ns : each_ns; }};
-    const auto last = static_cast<double>(body.call(calls, 1000).back());
-    EXPECT_EQ(calls.ending(), StopReason::precision);
-    EXPECT_LT(body.now_ns, 1.15 * last * each_ns) << each_ns;
+    body.call(calls, 1000);
+    EXPECT_GT(calls.sampler().wall_time(), Seconds{0.1}) << each_ns;
+    EXPECT_LT(body.now_ns, 0.14e9) << each_ns;
   }
 }
 
-TEST(CallPlanner, CountWorkThatABodyDoesUpFront) {
-  CallPlanner calls({});
+TEST(CallPlanner, LeavesOutAFirstCallThatBuildsATable) {
+  const Goal goal;
+  CallPlanner calls(goal);
+  Simulation body{[](auto, double now_ns) { return now_ns == 0 ? 2e9 : 10e3; }};
+  body.call(calls, 0);
+  EXPECT_NEAR(calls.sampler().counted().time(), 10e3, 100);
+}
+
+TEST(CallPlanner, CountsWorkThatABodyDoesUpFront) {
+  const Goal goal;
+  CallPlanner calls(goal);
   Simulation body;
   while (const std::uint64_t count = calls.next(Seconds{body.now_ns * 1e-9})) {
-    body.cost = [count, first = body.done](std::uint64_t index, double) {
-      return index == first ? 1000.0 * static_cast<double>(count) : 1000.0;
+    body.cost = [count](std::uint64_t index, double) {
+      return index == 0 ? 10e3 * static_cast<double>(count) : 10e3;
     };
     body.drive(calls.sampler());
   }
-  EXPECT_NEAR(estimate_time(calls.sampler().samples()).kept.time(), 2000, 60);
+  EXPECT_NEAR(calls.sampler().counted().time(), 20e3, 600);
 }
 
-TEST(Sampler, LooksForASteadyStretchWhenTheMachineWanders) {
-  // Noisy enough to need tens of milliseconds, on a machine whose speed changes every 30 ms.
-  int quick = 0;
-  for (unsigned seed = 0; seed < 10; ++seed) {
-    const auto cost = [seed](auto, double now_ns) {
-      std::minstd_rand level(static_cast<unsigned>(now_ns / 30e6) * 7919 + seed + 1);
-      level.discard(3);
-      return 20'000.0 + static_cast<double>(level() % 3'000);
-    };
-    Simulation body{.cost = cost, .noise = 0.07, .random = std::mt19937{seed}};
-    quick += ending_of(body.measure()) == "precision" && body.now_ns < 1e9 ? 1 : 0;
-  }
-  EXPECT_GE(quick, 8);
-}
-
-TEST(Estimate, GivesNoIntervalFromACountTooSmallToSample) {
-  const std::vector<Sample> samples{{1, 900, 900, 900}, {16, 160, 160, 160}, {83, 600, 600, 600}};
-  EXPECT_FALSE(estimate_time(samples).margin_ns);
-}
-
-TEST(CallPlanner, KeepToTheTimeLimit) {
-  CallPlanner calls({});
-  Simulation body{.cost = [](auto, auto) { return 10.0; }, .noise = 0.9, .paused_ns = 1e6};
+TEST(CallPlanner, KeepsToTheTimeLimit) {
+  const Goal goal{.precision = 1e-4, .time_limit = Seconds{1}};
+  CallPlanner calls(goal);
+  Simulation body{.noise = 0.9};
   body.call(calls, 1000);
   EXPECT_EQ(calls.ending(), StopReason::time_limit);
-  EXPECT_LT(body.now_ns, 4.05e9);
+  EXPECT_LT(body.now_ns, 1.15e9);
+}
+
+TEST(CallPlanner, InStepChoosesTheSameCountsWhateverTheClockSays) {
+  const Goal goal{.in_step = true};
+  const auto counts = [&](double setup_ns) {
+    CallPlanner calls(goal);
+    return Simulation{.noise = 0.5}.call(calls, setup_ns);
+  };
+  EXPECT_EQ(counts(0), counts(1e9));
+}
+
+Run run_of(double time_ns) {
+  Run run;
+  micro_kind().real_time.set(run, Nanoseconds{time_ns});
+  micro_kind().cpu_time.set(run, Nanoseconds{time_ns});
+  micro_kind().item_rate.set(run, 1e9 / time_ns);
+  return run;
+}
+
+/// `time` gives each process's figure, and a visit takes 20 ms.
+Run visited(const std::function<double()>& time, std::optional<std::uint64_t> processes = {}) {
+  Run run = run_of(time());
+  const Seconds cost{0.02};
+  VisitSeries series(run, {.iterations = 1, .cost = cost, .allowance = 15 * cost}, {}, processes);
+  while (!series.is_settled()) series.add(run_of(time()), cost);
+  series.restate(run);
+  return run;
+}
+
+TEST(VisitSeries, ItsIntervalHoldsWhatProcessesDifferBy) {
+  std::mt19937 random;
+  for (const double spread : {2.0, 8.0, 50.0}) {
+    int held = 0;
+    for (int trial = 0; trial < 400; ++trial) {
+      held += holds(visited([&] {
+                      return std::normal_distribution{1000.0, spread}(random);
+                    }),
+                    1000)
+                  ? 1
+                  : 0;
+    }
+    EXPECT_GE(held, 370) << spread;
+  }
+}
+
+TEST(VisitSeries, TakesMoreProcessesOnlyWhereTheyDifferOrAreAskedFor) {
+  const auto by_turns = [](double other) {
+    return [other, count = 0]() mutable { return count++ % 2 == 0 ? 1000 : other; };
+  };
+  EXPECT_EQ(micro_kind().processes.of(visited(by_turns(1000))), 5);
+  EXPECT_EQ(micro_kind().processes.of(visited(by_turns(1000), 30)), 30);
+  const weir::Run run = visited(by_turns(1200));
+  EXPECT_EQ(micro_kind().processes.of(run), 10);
+  EXPECT_EQ(time_of(run), 1100);
+  EXPECT_DOUBLE_EQ(run.metrics.number("items_per_second").value(), 1e9 / 1100);
+}
+
+TEST(VisitSeries, DoesNotAverageACaseThatDoesOtherWorkInFreshProcesses) {
+  const weir::Run run = visited([count = 0]() mutable { return count++ == 0 ? 1000 : 10; });
+  EXPECT_EQ(time_of(run), 1000);
+  EXPECT_TRUE(holds(run, 10));
+  EXPECT_THAT(run.notes, Contains(HasSubstr("what ran before it")));
 }
 
 }  // namespace

@@ -124,10 +124,11 @@ def test_a_pause_lasts_from_one_sample_into_the_next():
     assert min(one["samples"]["real_time_ns"][1:]) < 5e6
 
 
-def test_a_slow_set_up_runs_at_most_twice():
+def test_a_slow_set_up_runs_only_as_often_as_the_watch_needs():
     [one] = runs("slow_setup")
-    assert one["metrics"]["setups"] <= 2
-    assert one["metrics"]["iterations"] > 1000
+    assert one["metrics"]["setups"] <= 4
+    assert (one["processes"], one["interval_covers"]) == (1, "this process")
+    assert one["metrics"]["watched_seconds"] > 0.1
 
 
 def test_a_warm_up_longer_than_the_measurement_is_obeyed():

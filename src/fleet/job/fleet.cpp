@@ -20,7 +20,7 @@ std::unique_ptr<fleet::Messenger> join_job(const int* communicator) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  const std::optional<fleet::Launch> launch = fleet::find_launch();
+  const std::optional<host::Launch> launch = host::find_launch();
   require(launch.has_value(),
           "a fleet needs a launcher to start a rank on each host; try \"mpirun --host a,b,c weir "
           "fleet\" or \"srun --mpi=pmix -N 3 weir fleet\", or on this host alone \"mpirun -n 4 "

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -16,7 +15,6 @@
 #include "fleet/summary.hpp"
 #include "host/cpus.hpp"
 #include "host/interfaces.hpp"
-#include "host/variable.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -62,26 +60,7 @@ void add_addresses(RankInfo& info, const FleetOptions& options) {
   }
 }
 
-std::optional<std::size_t> number_in(const char* variable) {
-  return parse_number<std::size_t>(host::variable(variable));
-}
-
 }  // namespace
-
-std::optional<Launch> find_launch() {
-  // The innermost first: mpirun may itself start its daemons with srun.
-  constexpr std::array<std::pair<const char*, const char*>, 3> launchers{
-      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-       {"PMI_RANK", "PMI_SIZE"},
-       {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}};
-  for (const auto& [rank, size] : launchers) {
-    if (number_in(rank)) return Launch{*number_in(rank), number_in(size)};
-  }
-  // A batch script has a SLURM_PROCID too, and salloc's shell is a step of one task.
-  const std::optional<std::size_t> tasks = number_in("SLURM_STEP_NUM_TASKS");
-  if (tasks.value_or(0) < 2) return std::nullopt;
-  return Launch{number_in("SLURM_PROCID").value_or(0), tasks, true};
-}
 
 host::Subnet parse_subnet(const std::string& text) {
   const std::size_t slash = text.find('/');

@@ -5,20 +5,9 @@
 
 #include "fleet/job/messages.hpp"
 #include "host/interfaces.hpp"
+#include "host/launch.hpp"
 
 namespace weir::fleet {
-
-/// What the launcher has told this process, which is known before MPI starts.
-struct Launch {
-  std::size_t rank = 0;
-  /// Not every launcher says.
-  std::optional<std::size_t> size;
-  /// It was srun, and gave the ranks no way to find each other.
-  bool lacks_wiring = false;
-};
-
-/// Nothing if no launcher started this process.
-std::optional<Launch> find_launch();
 
 /// An error that keeps a rank from reaching rank 0, so that it must tell the user itself.
 class RankCutOff : public MeasureError {

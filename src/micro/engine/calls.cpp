@@ -2,125 +2,90 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace weir::micro {
 namespace {
 
-/// A set-up this long runs at most twice.
-constexpr Seconds costly_setup{0.25};
-/// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
-constexpr double most_call_growth = 200;
-/// A step that is only to find the pace takes this share of the call that it leads up to.
+/// A call aims past the length, since one that falls short is made again in full.
+constexpr double overshoot = 1.12;
+/// The watch is that much longer than it has to be.
+constexpr double near_enough = 0.93;
+/// A call that is only to find the pace, or to warm up, has this share of the length.
 constexpr double step_share = 1.0 / 16;
-/// A call that cannot be cut into samples lasts this long, so that an interrupt is lost in it.
-constexpr Seconds one_batch_time{0.1};
-/// Only with this many could the loop have been cut into samples, beside its warm-up.
-constexpr std::uint64_t least_iterations = 7;
-/// Under this, one more call costs nothing to speak of.
-constexpr Seconds cheap_setup{0.001};
-/// What a call's warm-up adds to its mean time: enough to be work that must count, or next to none.
-constexpr double heavy_beginning = 0.1;
-constexpr double even_beginning = 0.02;
-/// A call that is not longer than the last by this much would tell nothing new.
-constexpr double least_growth = 1.3;
-/// A short call mostly misses through a passing disturbance, so another short one is worth a try.
-constexpr Seconds short_call{0.1};
+/// While calls are cheap they grow by steps, in case the first iterations are not like the rest.
+constexpr double most_step_growth = 200;
+/// Beside a costly set-up a loop is made no longer than this, just to spare another call.
+constexpr Seconds longest_guess{1};
 
 }  // namespace
 
 std::uint64_t CallPlanner::next(Seconds now) {
-  if (!sampler_) return begin(goal_.iterations.value_or(1), now);
+  const Goal& goal = *goal_;
+  if (!sampler_) {
+    if (goal.iterations) return begin(static_cast<double>(*goal.iterations), now);
+    return begin(static_cast<double>(goal.visit_iterations.value_or(0)) * step_share, now);
+  }
   const Sampler& last = *sampler_;
   if (last.samples().empty()) return 0;
-  const TimeEstimate estimate = estimate_time(last.samples());
-  // A call that meets the goal before a long warm-up is over becomes part of that.
+  const Seconds before = std::exchange(loops_, loops_ + last.wall_time());
+  if (goal.in_step) now = loops_;
+  setup_ = std::max(now - call_began_ - last.wall_time(), Seconds{});
+  if (calls_ == 1) first_call_ = now;
+  if (goal.iterations || last.iterations() >= most_iterations) return 0;
+
+  // A first call is cold, and may build what the others only use.
   const bool is_warm =
-      goal_.iterations || goal_.warmup <= goal_.least_time ||
-      loop_time_ + (goal_.min_time ? Seconds{} : last.wall_time() / 4) >= goal_.warmup;
-  loop_time_ += last.wall_time();
-  // Cold caches fade as calls grow. Work that the body does up front does not, and must count.
-  const Seconds setup = std::max(now - call_began_ - last.wall_time(), Seconds{});
-  const bool began_heavily = last.warmup_excess(estimate) > heavy_beginning && setup < costly_setup;
-  if (const auto ending = last.met(estimate); ending && began_heavily) {
-    ++heavy_beginnings_;
-  } else if (ending && is_warm) {
-    ending_ = *ending;
-    return 0;
+      goal.warmup > Goal{}.warmup ? before >= goal.warmup : calls_ > 1 || goal.min_time.has_value();
+  const Sample& counted = last.counted();
+  // Samples that counting has disturbed are not in `counted`.
+  const double share = counted.each(static_cast<double>(last.iterations()));
+  const bool is_long_enough = goal.min_time ? watch_.progress(counted) >= 1
+                                            : watch_.progress(counted) * share >= near_enough;
+  if (is_long_enough && is_warm && !watch_.lengthen(last.samples(), loops_, now + setup_)) return 0;
+  if (goal.warmup > std::max(loops_, Goal{}.warmup) && calls_ > 1) {
+    return begin(overshoot * (goal.warmup - loops_) / Nanoseconds{last.pace_ns()}, now);
   }
-  const bool began_as_it_went_on = is_warm && last.wall_time() >= goal_.least_time &&
-                                   estimate.drift == 0 &&
-                                   last.warmup_excess(estimate) < even_beginning;
-  enough_warmup_ = began_as_it_went_on ? std::optional{warmup_} : std::nullopt;
-  if (was_one_batch() && last.wall_time() >= one_batch_time && !goal_.min_time) {
-    ending_ = StopReason::one_batch;
-    return 0;
-  }
-  if (setup >= costly_setup && calls_ >= 2 && !goal_.min_time) {
-    ending_ = StopReason::costly_setup;
-    return 0;
-  }
-
-  if (const auto length = last.fresh_stretch(estimate);
-      length && now < goal_.time_limit / 2 && setup < *length) {
-    abandoned_ns_.push_back(estimate.kept.time());
-    return begin(static_cast<std::uint64_t>(std::ceil(length->count() * 1.4e9 / last.pace_ns())),
-                 now);
-  }
-
-  // A loop as long as the set-up at most doubles the cost, and makes another call unlikely. The
-  // first call's one cold iteration may overstate the pace a hundredfold, which that also covers.
-  Seconds wanted = wanted_time(estimate);
-  if (!goal_.min_time) wanted = std::max(wanted, setup);
-  wanted = std::max(wanted, goal_.warmup - loop_time_);
-  Seconds left = wall_limit(goal_) - (goal_.min_time ? Seconds{} : now + setup);
-  if (calls_ == 1) left = std::max(left, std::min(setup, Seconds{1}));
-  // If there would be no time for a longer call after it, this one takes all that is left.
-  if (!goal_.min_time && wanted * 3 > left) wanted = left;
-
-  const auto before = static_cast<double>(last.iterations());
-  double iterations = std::min(wanted, left).count() * 1e9 / std::max(last.pace_ns(), 1e-6);
-  // One cold iteration overstates the pace, and a call that falls short is made again in full.
-  const bool pace_is_rough =
-      calls_ == 1 && iterations * step_share >= 2 && setup < wanted * step_share;
-  if (setup < cheap_setup && (iterations > before * most_call_growth || pace_is_rough)) {
-    iterations = std::min(iterations * step_share, before * most_call_growth);
-  }
-  iterations = std::min(iterations, static_cast<double>(most_iterations));
-  const bool time_allows_more = wanted < left && iterations < static_cast<double>(most_iterations);
-  if (iterations < before * least_growth && !time_allows_more) return 0;
-  return begin(static_cast<std::uint64_t>(std::max(std::ceil(iterations), before + 1)), now);
+  if (goal.visit_iterations) return begin(static_cast<double>(*goal.visit_iterations), now);
+  const double count = longer_count(watch_.progress(counted));
+  if (!goal.time_limit || goal.min_time) return begin(count, now);
+  const double most = (*goal.time_limit - loops_) / Nanoseconds{last.pace_ns()};
+  const bool is_worth_it =
+      most > std::min(count, least_growth * static_cast<double>(last.iterations()));
+  return is_worth_it || calls_ == 1 ? begin(std::min(count, most), now) : 0;
 }
 
-Seconds CallPlanner::wanted_time(const TimeEstimate& estimate) const {
+double CallPlanner::longer_count(double progress) const {
   const Sampler& last = sampler_.value();
-  const Seconds pace{last.pace_ns() * 1e-9};
-  const double time = std::max(estimate.kept.time(), 1e-6);
-  if (goal_.min_time) return *goal_.min_time * 1.1 * (last.pace_ns() / time);
-  if (was_one_batch()) return 1.3 * one_batch_time;
-  // A quarter of it will be warm-up.
-  const Seconds least = std::max(
-      {1.5 * goal_.least_time, 4 * goal_.warmup, static_cast<double>(least_iterations) * pace});
-  if (last.wall_time() < least * 0.9 || !estimate.margin_ns) return least;
-  const double shortfall = *estimate.margin_ns / (goal_.precision * time);
-  const double most = last.wall_time() < short_call ? 2.5 : 10;
-  return last.wall_time() * std::clamp(1.5 * shortfall * shortfall, 2.0, most);
+  const auto done = static_cast<double>(last.counted().iterations);
+  const double count = done / std::max(progress, 1e-12);
+  const Seconds length = Nanoseconds{count * last.pace_ns()};
+  const Seconds pace = Nanoseconds{last.pace_ns()};
+  // One cold iteration may overstate the pace a hundredfold. If a call is dear, the next errs on
+  // the long side: a loop as long as the set-up at most doubles the cost.
+  if (setup_ > length * step_share) {
+    const bool is_guess = calls_ == 1 && !goal_->time_limit;
+    return std::max(count * overshoot, is_guess ? std::min(setup_, longest_guess) / pace : 0);
+  }
+  if (progress < step_share / 2) return std::min(count * step_share, done * most_step_growth);
+  return std::max(count, std::floor(count * overshoot));
 }
 
-bool CallPlanner::was_one_batch() const {
-  const Sampler& last = sampler_.value();
-  return last.samples().size() == 1 && asked_ >= least_iterations &&
-         last.samples()[0].iterations == asked_ && last.wall_time() >= goal_.least_time;
-}
-
-std::uint64_t CallPlanner::begin(std::uint64_t iterations, Seconds now) {
+std::uint64_t CallPlanner::begin(double iterations, Seconds now) {
+  const std::uint64_t count = goal_->iterations.value_or(static_cast<std::uint64_t>(
+      std::clamp(std::ceil(iterations), 1.0, static_cast<double>(most_iterations))));
   const std::optional<double> pace = sampler_ ? std::optional{sampler_->pace_ns()} : std::nullopt;
-  const bool all_count = goal_.iterations || goal_.min_time || heavy_beginnings_ >= 2;
-  warmup_ = all_count ? 0 : std::min(iterations / 4, enough_warmup_.value_or(iterations));
-  sampler_.emplace(goal_, Sampler::Fixed{iterations, warmup_}, pace);
-  call_began_ = now;
-  asked_ = iterations;
+  sampler_.emplace(*goal_, count, pace);
+  call_began_ = goal_->in_step ? loops_ : now;
   ++calls_;
-  return iterations;
+  return count;
+}
+
+StopReason CallPlanner::ending() const {
+  const StopReason reason = watch_.ending(sampler_.value().samples());
+  const bool is_setups_fault =
+      reason == StopReason::time_limit && !goal_->min_time && setup_ >= costly_setup;
+  return is_setups_fault ? StopReason::costly_setup : reason;
 }
 
 }  // namespace weir::micro

@@ -1,5 +1,6 @@
 /// Plans the calls of a case whose function holds its own set-up, and must be told its iteration
-/// count beforehand. Each call is sampled inside; the last one is the result. It reads no clock.
+/// count beforehand. The last call is the result, and the others are its warm-up. It reads no
+/// clock.
 #pragma once
 
 #include "micro/engine/sampler.hpp"
@@ -8,38 +9,39 @@ namespace weir::micro {
 
 class CallPlanner {
  public:
-  explicit CallPlanner(const Goal& goal) : goal_(goal) {}
+  /// `goal` must outlast it.
+  explicit CallPlanner(const Goal& goal) : goal_(&goal), watch_(goal) {}
 
   /// The iterations of the next call, or 0 if no more is needed. `now` is the time since the first.
   std::uint64_t next(Seconds now);
 
   /// Of the latest call.
   [[nodiscard]] Sampler& sampler() { return sampler_.value(); }
-  /// Needs next() to have given 0.
-  [[nodiscard]] StopReason ending() const { return ending_; }
 
-  /// As Sampler::abandoned_ns().
-  [[nodiscard]] std::span<const double> abandoned_ns() const { return abandoned_ns_; }
+  // These need next() to have given 0.
+  [[nodiscard]] StopReason ending() const;
+  /// What the latest call took outside its loop, and all of the first call.
+  [[nodiscard]] Seconds setup_time() const { return setup_; }
+  [[nodiscard]] Seconds first_call_time() const { return first_call_; }
+  /// Of all calls.
+  [[nodiscard]] Seconds loop_time() const { return loops_; }
 
  private:
-  std::uint64_t begin(std::uint64_t iterations, Seconds now);
-  [[nodiscard]] Seconds wanted_time(const TimeEstimate& estimate) const;
-  [[nodiscard]] bool was_one_batch() const;
+  std::uint64_t begin(double iterations, Seconds now);
+  /// For a call that is to have the length, after one that had `progress` of it.
+  [[nodiscard]] double longer_count(double progress) const;
 
-  Goal goal_;
+  const Goal* goal_;
+  Watch watch_;
   std::optional<Sampler> sampler_;
   int calls_ = 0;
-  /// Calls that met the goal only by leaving out a heavy beginning.
-  int heavy_beginnings_ = 0;
-  std::vector<double> abandoned_ns_;
-  std::uint64_t asked_ = 0;
-  /// In iterations: the latest call's, and what will do for a longer one, if that has shown it.
-  std::uint64_t warmup_ = 0;
-  std::optional<std::uint64_t> enough_warmup_;
   Seconds call_began_{};
-  /// Of the calls that have ended.
-  Seconds loop_time_{};
-  StopReason ending_ = StopReason::time_limit;
+  Seconds setup_{};
+  Seconds first_call_{};
+  Seconds loops_{};
 };
+
+/// A set-up this long is run as seldom as the watch allows.
+inline constexpr Seconds costly_setup{0.25};
 
 }  // namespace weir::micro

@@ -14,8 +14,6 @@ struct Context {
   /// In one iteration.
   std::optional<double> items;
   std::optional<double> bytes;
-  /// What earlier stretches read that were given up since the time wandered.
-  std::vector<double> abandoned_ns;
   /// By a CPU quota during the loop, summed over the cores, and that quota in words.
   Seconds paused{};
   std::string quota;
@@ -25,5 +23,11 @@ struct Context {
 
 /// Adds the times, rates, samples and notes. `sampler` must have a sample.
 void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context& context);
+
+/// `margin_ns` has all doubts in it.
+void set_interval(Run& run, double time_ns, double margin_ns);
+
+/// Says so if a run, in its final form, has not met what `goal` asked for.
+void note_ending(Run& run, const Goal& goal);
 
 }  // namespace weir::micro

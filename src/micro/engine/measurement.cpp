@@ -4,9 +4,13 @@
 #include <utility>
 
 #include "host/cpu_quota.hpp"
+#include "micro/engine/estimate.hpp"
 
 namespace weir::micro {
 namespace {
+
+/// Google Benchmark makes about this many more calls of a case than its first process has had.
+constexpr double spare_setups = 4;
 
 const host::CpuQuota& quota() {
   static const host::CpuQuota only;
@@ -19,9 +23,14 @@ CaseMeasurement::CaseMeasurement(Run run, const Goal& goal, Timing timing,
                                  std::unique_ptr<Meter> meter)
     : run_(std::move(run)), goal_(goal), meter_(std::move(meter)), stopwatch_(*meter_, timing) {
   goal_.sample_time = std::max(goal_.sample_time, meter_->least_sample_time());
-  goal_.least_time = std::max(goal_.least_time, 5 * meter_->least_sample_time());
+  goal_.watch = std::max(goal_.watch, 5 * meter_->least_sample_time());
   context.process_cpu = timing.process_cpu;
   if (const auto cores = quota().cores()) context.quota = host::describe_quota(*cores);
+}
+
+void CaseMeasurement::set_hooks(Hooks hooks) {
+  hooks_ = std::move(hooks);
+  if (has_hooks()) goal_.has_visits = false;
 }
 
 std::uint64_t CaseMeasurement::next(std::uint64_t extra) {
@@ -43,9 +52,9 @@ std::uint64_t CaseMeasurement::next(std::uint64_t extra) {
 void CaseMeasurement::begin_loop() {
   if (!calls_ && !open_) {
     total_ = goal_.iterations;
-    Goal goal = goal_;
-    if (has_hooks()) goal.time_limit /= 2;
-    open_.emplace(goal, total_ ? std::optional{Sampler::Fixed{*total_, 0}} : std::nullopt);
+    // The loop between the hooks takes as long again.
+    if (has_hooks() && goal_.time_limit) *goal_.time_limit /= 2;
+    open_.emplace(goal_, total_);
   }
   paused_before_ = quota().paused();
   meter_->discard();
@@ -57,20 +66,17 @@ void CaseMeasurement::end_loop() {
   meter_->end_loop();
   if (total_ && hooks_.after) hooks_.after(sampler().iterations());
   note_pauses();
+  const bool is_repeat = total_ && !goal_.iterations;
   loop_is_over_ = total_ || !has_hooks() || has_failed();
   if (calls_) return;
-  if (goal_.iterations) context.ending = StopReason::iterations;
-  if (const auto ending = sampler().ending()) {
-    context.ending = *ending;
-    context.abandoned_ns.assign(sampler().abandoned_ns().begin(), sampler().abandoned_ns().end());
-  }
+  if (!is_repeat) context.ending = sampler().ending();
   if (loop_is_over_) return;
 
   // A little longer than the rehearsal, so that it is likely to meet the same goal.
   total_ = sampler().iterations() +
            (context.ending == StopReason::time_limit ? 0 : sampler().iterations() / 8);
   const double pace = sampler().pace_ns();
-  open_.emplace(goal_, Sampler::Fixed{*total_, 0}, pace);
+  open_.emplace(goal_, total_, pace);
   begin_loop();
 }
 
@@ -84,17 +90,15 @@ std::uint64_t CaseMeasurement::next_call() {
   const Clock& clock = Clock::get();
   if (!calls_) {
     calls_.emplace(goal_);
-    first_call_ = clock.now();
   } else if (sampler().batch() > 0) {
     fail("It returned before its loop had ended.");
   }
   note_pauses();
   if (has_failed()) return 0;
-  total_ = calls_->next(clock.seconds(clock.now() - first_call_));
+  total_ = calls_->next(clock.seconds(clock.now() - began_));
   loop_is_over_ = total_ == 0U;
   if (loop_is_over_) {
     context.ending = calls_->ending();
-    context.abandoned_ns.assign(calls_->abandoned_ns().begin(), calls_->abandoned_ns().end());
   } else {
     paused_before_ = quota().paused();
   }
@@ -118,6 +122,7 @@ void CaseMeasurement::fail_by_exception() {
 }
 
 Run CaseMeasurement::finish() {
+  whole_time_ = Clock::get().seconds(Clock::get().now() - began_);
   if (!loop_is_over_) fail("Its loop did not run to the end.");
   if (batch_ > 0) next();  // Switches the meter off.
   if (!has_failed()) {
@@ -125,6 +130,25 @@ Run CaseMeasurement::finish() {
     meter_->report(run_);
   }
   return std::move(run_);
+}
+
+VisitPlan CaseMeasurement::visit_plan() {
+  if (has_failed()) return {.least_cost = whole_time_};
+  const Sampler& loop = sampler();
+  const Seconds pace = Nanoseconds{loop.pace_ns()};
+  const Seconds setup = calls_ ? calls_->setup_time() : whole_time_ - loop.wall_time();
+  VisitPlan plan{.least_cost = goal_.iterations ? whole_time_
+                               : calls_         ? calls_->first_call_time()
+                                                : whole_time_ - loop.watched_time(),
+                 .doubt_ns = doubt_ns(loop.counted())};
+  if (!goal_.has_visits) return plan;
+
+  const double least = std::min(goal_.least_visit / pace, static_cast<double>(loop.iterations()));
+  plan.iterations = std::max(telling_iterations(loop.samples()), static_cast<std::uint64_t>(least));
+  plan.cost = plan.least_cost + plan.iterations * pace + (calls_ ? setup : Seconds{});
+  plan.allowance = goal_.usual_time() - (calls_ ? calls_->loop_time() : loop.wall_time());
+  if (setup < costly_setup && !goal_.time_limit) plan.allowance += spare_setups * setup;
+  return plan;
 }
 
 }  // namespace weir::micro

@@ -16,6 +16,7 @@
 #include "micro/engine/calls.hpp"
 #include "micro/engine/conclusion.hpp"
 #include "micro/engine/stopwatch.hpp"
+#include "micro/engine/visits.hpp"
 
 namespace weir::micro {
 
@@ -32,7 +33,11 @@ class CaseMeasurement {
   /// `run` has the name and the parameters.
   CaseMeasurement(Run run, const Goal& goal, Timing timing, std::unique_ptr<Meter> meter);
 
-  void set_hooks(Hooks hooks) { hooks_ = std::move(hooks); }
+  CaseMeasurement(const CaseMeasurement&) = delete;
+  CaseMeasurement& operator=(const CaseMeasurement&) = delete;
+
+  /// What they count is this process's, so a case with hooks has no visits.
+  void set_hooks(Hooks hooks);
 
   /// Ends the sample in progress and starts the next. Returns its iterations; 0 at the loop's end.
   /// `extra` is how many iterations more than asked the last sample ran.
@@ -57,6 +62,8 @@ class CaseMeasurement {
 
   /// Fails the case if its loop did not run to the end.
   Run finish();
+  /// After finish().
+  [[nodiscard]] VisitPlan visit_plan();
 
  private:
   void begin_loop();
@@ -71,7 +78,9 @@ class CaseMeasurement {
   Hooks hooks_;
 
   std::optional<CallPlanner> calls_;
-  Instant first_call_;
+  Instant began_ = Clock::get().now();
+  /// From then until finish().
+  Seconds whole_time_{};
   std::optional<Sampler> open_;
   /// The count of the loop in progress, if it is fixed.
   std::optional<std::uint64_t> total_;

@@ -8,17 +8,19 @@ namespace weir::micro {
 /// Times are for the whole batch.
 struct Sample {
   std::uint64_t iterations = 0;
-  /// What is being measured: without pauses and the clock's own cost, or the case's manual time.
-  /// Noise can make it negative when the body is shorter than a clock reading.
+  /// What is being measured: without pauses, the clock's own cost and `lost_ns`; or the case's
+  /// manual time. Noise can make it negative when the body is shorter than a clock reading.
   double real_ns = 0;
   double cpu_ns = 0;
   /// From start to stop, with everything in it.
   double wall_ns = 0;
   /// The clock's cost that was taken out of `real_ns`.
   double overhead_ns = 0;
+  /// What is shown to be the machine's: the core was taken away, and not by the case's own doing.
+  double lost_ns = 0;
   /// Another thread took the core.
   bool preempted = false;
-  /// Counting made it slower, so its time is used only if there is no other.
+  /// Counting made it slower, so as a rule its time is not used.
   bool disturbed = false;
 
   Sample& operator+=(const Sample& other) {
@@ -27,6 +29,7 @@ struct Sample {
     cpu_ns += other.cpu_ns;
     wall_ns += other.wall_ns;
     overhead_ns += other.overhead_ns;
+    lost_ns += other.lost_ns;
     preempted = preempted || other.preempted;
     return *this;
   }

@@ -1,31 +1,28 @@
-/// Decides how many iterations each sample has, and when there are enough. It reads no clock.
+/// Cuts one loop of a case into samples, and keeps them. It reads no clock.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "micro/engine/estimate.hpp"
 #include "micro/engine/goal.hpp"
-#include "micro/kind/keys.hpp"
+#include "micro/engine/sample.hpp"
+#include "micro/engine/watch.hpp"
 
 namespace weir::micro {
 
 /// Only a loop that the compiler has removed gets this far.
 inline constexpr std::uint64_t most_iterations = 1'000'000'000'000;
 
-/// One loop of a case: open-ended, or of a total fixed beforehand.
 class Sampler {
  public:
   /// Memory is bounded: at this many, neighbouring samples are joined and later ones are longer.
   static constexpr std::size_t max_samples = 4096;
 
-  struct Fixed {
-    std::uint64_t iterations;
-    /// How many of them are warm-up.
-    std::uint64_t warmup;
-  };
-
-  /// `expected_ns` is the wall time of an iteration, if an earlier loop has shown it.
-  Sampler(const Goal& goal, std::optional<Fixed> fixed, std::optional<double> expected_ns = {});
+  /// A loop of `total` iterations, which all count. Without one it warms up, and then goes on for
+  /// as long as `goal` calls for, which must outlast it. `expected_ns` is the wall time of an
+  /// iteration, if an earlier loop has shown it.
+  Sampler(const Goal& goal, std::optional<std::uint64_t> total,
+          std::optional<double> expected_ns = {});
 
   /// The iterations of the next sample; 0 when the loop is over.
   [[nodiscard]] std::uint64_t batch() const;
@@ -37,48 +34,40 @@ class Sampler {
 
   /// Those that count. The rest need at least one add().
   [[nodiscard]] std::span<const Sample> samples() const { return samples_; }
+  [[nodiscard]] const Sample& counted() const { return counted_; }
   [[nodiscard]] std::uint64_t iterations() const {
-    return fixed_ ? all_.iterations : counted_.iterations;
+    return total_ ? all_.iterations : counted_.iterations;
   }
-  [[nodiscard]] Seconds wall_time() const { return Seconds{all_.wall_ns * 1e-9}; }
+  [[nodiscard]] Seconds wall_time() const { return Nanoseconds{all_.wall_ns}; }
+  /// The same without the warm-up.
+  [[nodiscard]] Seconds watched_time() const { return wall_time() - warmup_; }
   /// The wall time of an iteration, pauses included.
-  [[nodiscard]] double pace_ns() const { return counted_.each(counted_.wall_ns); }
-  /// Which goal the samples so far meet, if any.
-  [[nodiscard]] std::optional<StopReason> met(const TimeEstimate& estimate) const;
-  /// If a slow wander of the machine is what keeps the interval wide, more samples will not help
-  /// and a fresh stretch may. This gives the length that it needs.
-  [[nodiscard]] std::optional<Seconds> fresh_stretch(const TimeEstimate& estimate) const;
-  /// What the stretches that were given up for that reason read.
-  [[nodiscard]] std::span<const double> abandoned_ns() const { return abandoned_ns_; }
-  /// By what share a fixed loop's warm-up raises its mean over the estimate.
-  [[nodiscard]] double warmup_excess(const TimeEstimate& estimate) const;
+  [[nodiscard]] double pace_ns() const {
+    return counted_.each(counted_.wall_ns - counted_.lost_ns);
+  }
   /// Why an open-ended loop is over.
-  [[nodiscard]] std::optional<StopReason> ending() const { return ending_; }
+  [[nodiscard]] StopReason ending() const { return watch_.ending(samples_); }
 
  private:
+  /// Such a sample counts even if counting has disturbed it, or that cost could be missed.
+  [[nodiscard]] bool holds_rare_cost(const Sample& sample, const Sample& usual) const;
+  void keep(const Sample& sample);
   void resize_batch(double pace_ns, double most_growth);
-  void review();
+  void decide_on(const Sample& sample);
 
-  Goal goal_;
-  std::optional<Fixed> fixed_;
+  const Goal* goal_;
+  std::optional<std::uint64_t> total_;
+  Watch watch_;
   double sample_ns_;
   std::uint64_t batch_ = 1;
-  bool warming_up_;
-  /// While warming up, the latest sample, in case no other comes.
+  bool warming_up_ = !total_;
+  bool is_over_ = false;
   std::vector<Sample> samples_;
-  /// The next sample replaces those that are kept.
-  bool restarting_ = false;
+  /// The one sample that is kept does not count, and stands in only until another comes.
+  bool has_stand_in_ = false;
+  Seconds warmup_{};
   Sample all_;
   Sample counted_;
-  /// Those that kept the core.
-  Sample warmup_;
-  std::vector<double> abandoned_ns_;
-  double next_review_ns_;
-  int fresh_starts_ = 0;
-  std::optional<StopReason> ending_;
 };
-
-/// The wall time after which a measurement ends, whatever it has.
-Seconds wall_limit(const Goal& goal);
 
 }  // namespace weir::micro

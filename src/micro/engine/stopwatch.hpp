@@ -1,4 +1,5 @@
-/// Times one thread's samples, without their pauses and without the clock's own cost.
+/// Times one thread's samples, without their pauses, the clock's own cost, and the time for which
+/// the machine took the core away.
 #pragma once
 
 #include <weir/clock.hpp>
@@ -13,6 +14,8 @@ struct Timing {
   bool manual = false;
   /// CPU time is the whole process's, and not this thread's.
   bool process_cpu = false;
+  /// It has more threads than there are cores, so its waits for a core are its own doing.
+  bool is_crowded = false;
 };
 
 /// CPU time is real time less the time that the thread was off its core. Finding that takes system
@@ -37,6 +40,7 @@ class Stopwatch {
     /// Before `at`, if the thread lost its core on the way back from reading `cpu`.
     Instant cpu_as_of;
     Seconds cpu{};
+    Seconds other_threads_cpu{};
     long preemptions = 0;
     long waits = 0;
   };
@@ -44,8 +48,12 @@ class Stopwatch {
   Stopwatch(Meter& meter, Timing timing, double stretch_cost_ns);
   static double stretch_cost_ns();
 
-  /// Fills in the CPU time, and whether it was preempted.
+  /// Fills in the CPU time, the lost time, and whether it was preempted.
   void look_into(Sample& sample, double timed_ns);
+  /// How much of the time that a sample was off its core fell outside its pauses.
+  [[nodiscard]] double timed_part(double off_core_ns, const Sample& sample, double timed_ns) const;
+  /// How much of the time off the core since `at_start_` is shown to be the machine's.
+  [[nodiscard]] double machines_part(double off_core_ns, const Usage& now) const;
   [[nodiscard]] Usage read_usage() const;
   [[nodiscard]] double off_core_ns(const Usage& from, const Usage& to) const;
 
@@ -67,8 +75,9 @@ class Stopwatch {
   Usage at_start_;
   bool watches_all_ = true;
   bool has_waited_ = false;
-  /// The wall time of an iteration in a recent, undisturbed sample.
+  /// The wall time of an iteration in a recent, undisturbed sample, and the timed part of that.
   double usual_ns_ = 0;
+  double usual_timed_ns_ = 0;
 
   /// Once a sample with pauses has waited, the CPU clock is read at each pause, to tell whether the
   /// body waits or the paused code.

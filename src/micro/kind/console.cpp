@@ -22,7 +22,7 @@ using micro::micro_kind;
 /// One long name must not push all figures off the screen.
 constexpr std::size_t widest_name = 48;
 constexpr std::size_t widest_row = 84;
-/// Within the usual precision of the figure, the time with outliers is no news.
+/// Within the usual precision of the figure, what was left out is no news.
 constexpr double outliers_worth_showing = 1.01;
 
 std::string time_text(double ns, const MicroStyle& style) {
@@ -52,25 +52,32 @@ std::optional<double> margin_of(const Run& run) {
   return std::max(*high - *time, *time - *low);
 }
 
-std::string sampling_of(const Run& run, const MicroStyle& style) {
+std::vector<std::string> sampling_of(const Run& run, const MicroStyle& style) {
   /// In the order of StopReason.
-  constexpr std::array reasons{", until the precision was reached",     ", until the time limit",
-                               ", until min_time had passed",           ", as asked",
-                               ", as the code around the loop is slow", ", in one batch"};
+  constexpr std::array reasons{"until the precision was reached",     "until the time was up",
+                               "until min_time had passed",           "as asked",
+                               "as the code around the loop is slow", "in one batch"};
   const micro::MicroKind& keys = micro_kind();
   std::vector<std::string> parts;
   if (const auto count = keys.iterations.of(run)) {
-    const auto reason = keys.stopped_by.of(run);
-    parts.push_back(fmt::format("{} iteration{}{}", format(*count, Unit::count),
-                                *count == 1 ? "" : "s",
-                                reason ? reasons.at(static_cast<std::size_t>(*reason)) : ""));
+    parts.push_back(
+        fmt::format("{} iteration{}", format(*count, Unit::count), *count == 1 ? "" : "s"));
+    const auto watched = keys.watched.of(run);
+    if (watched) parts.back() += " in " + format(*watched, Unit::seconds);
+  }
+  if (keys.quick.of(run)) parts.emplace_back("quick");
+  if (const auto count = keys.processes.of(run)) {
+    parts.push_back(*count == 1 ? "one process" : fmt::format("{} processes", *count));
+  }
+  if (const auto reason = keys.stopped_by.of(run)) {
+    parts.emplace_back(reasons.at(static_cast<std::size_t>(*reason)));
   }
   if (const auto cpu = keys.cpu_time.of(run)) parts.push_back("CPU time " + time_text(*cpu, style));
   const double all = keys.with_outliers.of(run).value_or(0);
   if (all > outliers_worth_showing * keys.real_time.of(run).value_or(all)) {
-    parts.push_back(time_text(all, style) + " with outliers");
+    parts.push_back(time_text(all, style) + " with what was left out");
   }
-  return join_known(parts, "; ");
+  return parts;
 }
 
 /// A line breaks only between phrases.
@@ -96,7 +103,7 @@ std::string figures(const Run& run, const MicroStyle& style) {
   if (!label_of(run).empty()) text += "    " + one_line(label_of(run));
   if (run.status == Status::invalid) text += "    INVALID";
   std::vector<Statement> lines;
-  add_phrases(lines, "sampled", {sampling_of(run, style)});
+  add_phrases(lines, "sampled", sampling_of(run, style));
   add_phrases(lines, "each", counts_of(run));
   add_phrases(lines, "counters",
               own_counters_of(run, std::bind_front(&Metrics::number, &run.metrics)));
@@ -139,10 +146,12 @@ std::string suite_view(std::span<const Run> runs) {
     for (const Run* run : one.repeats.runs) text += micro_view(*run, style);
     text += repetitions_view(one.repeats, style);
   }
-  return std::ranges::any_of(runs, has_interval) ? text + std::string{interval_caveat} : text;
+  return std::ranges::any_of(runs, has_lone_interval) ? text + std::string{interval_caveat} : text;
 }
 
-bool has_interval(const Run& run) { return margin_of(run).has_value(); }
+bool has_lone_interval(const Run& run) {
+  return margin_of(run) && micro_kind().processes.of(run).value_or(1) == 1;
+}
 
 std::string painted(Ink ink, std::string_view text) {
   return fmt::format("\033[0;{}m{}\033[m", static_cast<int>(ink), text);

@@ -26,10 +26,12 @@ std::string suite_view(std::span<const Run> runs);
 /// For a line in a sweep's summary.
 std::vector<FigureColumn> function_summary();
 
-bool has_interval(const Run& run);
-/// To be said once, after runs that have an interval.
+/// Whether it has an interval, and that covers only one process.
+bool has_lone_interval(const Run& run);
+/// To be said once, after such runs.
 inline constexpr std::string_view interval_caveat =
-    "\nA single run's ± is a 95% interval for one process; another process can differ by more.\n";
+    "\nA single run in one process has a 95% interval for that process; another can differ by "
+    "more.\n";
 
 enum class Ink { bold = 1, red = 31, green, yellow, blue, cyan = 36 };
 std::string painted(Ink ink, std::string_view text);

@@ -43,6 +43,8 @@ bool is_own_counter(std::string_view key) {
          !key.ends_with(spread_ending);
 }
 
+std::string user_key(std::string_view name) { return std::string{"user_"}.append(name); }
+
 bool is_skipped(const Run& run) {
   return micro_kind().google.skipped.in(micro_kind().google_benchmark.of(run));
 }

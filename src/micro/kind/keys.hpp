@@ -48,6 +48,10 @@ struct GoogleCounterKeys {
   Field<std::string> non_finite{shape, "non_finite"};
   Field<std::int64_t> flags{shape, "flags"};
   Field<std::int64_t> one_k{shape, "one_k"};
+
+  /// Of Google Benchmark's Counter::Flags.
+  static constexpr std::int64_t is_rate = 1;
+  static constexpr std::int64_t is_inverted = std::int64_t{1} << 31;
 };
 
 /// What only the Google Benchmark front knows of a run.
@@ -81,6 +85,7 @@ struct MicroKind : Kind {
   Metric<Nanoseconds> real_time_high{metrics, "real_time_high_ns"};
   Metric<Nanoseconds> cpu_time{metrics, "cpu_time_ns", {.better = Better::lower}};
   Metric<Seconds> seconds{metrics, "seconds"};
+  Metric<Seconds> watched{metrics, "watched_seconds"};
   Metric<Nanoseconds> with_outliers{metrics, "real_time_with_outliers_ns"};
   Metric<Nanoseconds> empty_loop{metrics, "empty_loop_ns"};
   Metric<double> item_rate{metrics, "items_per_second", {.better = Better::higher}};
@@ -112,6 +117,10 @@ struct MicroKind : Kind {
                                            {StopReason::costly_setup, "costly_setup"},
                                            {StopReason::one_batch, "one_batch"}}}};
   Detail<std::string> interval_covers{details, "interval_covers"};
+  Detail<std::uint64_t> processes{details, "processes"};
+  /// The key of the samples that hold each one's time.
+  std::string_view process_times = "process_real_time_ns";
+  Detail<bool> quick{details, "quick"};
   Detail<bool> two_humps{details, "two_humps"};
   Detail<bool> drifted{details, "drifted"};
   /// How many perf has counted.
@@ -132,6 +141,9 @@ Run micro_run(std::string name);
 /// Whether a metric is one of Weir's counts for an iteration, or one that the case itself kept.
 bool is_count(std::string_view key);
 bool is_own_counter(std::string_view key);
+
+/// The key of a Google Benchmark counter whose own name is that of one of Weir's figures.
+std::string user_key(std::string_view name);
 
 bool is_skipped(const Run& run);
 

@@ -188,9 +188,15 @@ void view_micro(Report& report, const Measurements& all) {
                                           {"In one iteration", counts_in, Table::Content::text},
                                           {"Counters", counters_cell, Table::Content::text},
                                           runs_column()}));
-  if (std::ranges::any_of(all, [](const Measurement* one) { return has_interval(*one->run); })) {
+  const auto any = [&](auto holds) {
+    return std::ranges::any_of(all, [&](const Measurement* one) { return holds(*one->run); });
+  };
+  if (any(has_lone_interval)) {
     section.introduction +=
-        " The ± of a lone run covers that process only; another can differ by more.";
+        " The ± of a run in a single process covers that one only; another can differ by more.";
+  }
+  if (any([&](const Run& run) { return keys.quick.of(run); })) {
+    section.introduction += " Quick runs last a few milliseconds, and can miss a rare cost.";
   }
   add_sample_times(section, all);
   report.sections.push_back(std::move(section));

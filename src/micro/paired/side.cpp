@@ -90,10 +90,11 @@ std::unique_ptr<Meter> ComparedSuite::prepare(const SideOrder& order) {
   answer_ = {.fixed_iterations = goal_.iterations.value_or(0),
              .warmup = goal_.warmup > Goal{}.warmup ? goal_.warmup : Seconds{},
              .sample_time = goal_.sample_time};
-  goal_.pulse = &state_.pulse;
+  goal_.on_sample = [this] { state_.pulse.fetch_add(1, std::memory_order_relaxed); };
   goal_.min_time.reset();
   if (order.method == Method::survey) {
-    goal_.precision = 0.5;
+    goal_.has_visits = true;
+    goal_.watch = Seconds{0.003};
     goal_.time_limit = survey_time;
     goal_.warmup = Goal{}.warmup;
     return make_meter({});

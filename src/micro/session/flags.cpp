@@ -9,6 +9,7 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "host/kernel_file.hpp"
+#include "micro/engine/visits.hpp"
 #include "micro/filter/filter.hpp"
 
 namespace weir::micro {
@@ -29,9 +30,6 @@ std::uint64_t at_least_one(std::string_view typed) {
   return count;
 }
 
-/// Far more than an interval gains from; a larger count is a slip.
-constexpr std::uint64_t most_processes = 100;
-
 std::uint64_t parse_processes(const std::string& typed) {
   const std::uint64_t count = parse_count(typed);
   require(count >= 1 && count <= most_processes,
@@ -42,14 +40,14 @@ std::uint64_t parse_processes(const std::string& typed) {
 /// The first two beat a front's default time. A time that is asked for is set later, and beats
 /// them.
 void declare_goal(Arguments& flags, Goal& goal) {
-  flags.option("--precision", "SHARE", "Sample until the interval is this narrow (1%)",
+  flags.option("--precision", "SHARE", "Measure until the interval is this narrow (1%)",
                [&](const std::string& typed) {
                  goal.min_time.reset();
                  goal.precision = parse_ratio(typed);
                  require(goal.precision > 0 && goal.precision < 1,
                          "it must be above 0 and below 100%; try 0.5%");
                });
-  flags.option("--time-limit", "TIME", "Or until a case has taken this long (4s)",
+  flags.option("--time-limit", "TIME", "Or until a case has taken this long (0.45s; up to 4s)",
                [&](const std::string& typed) {
                  goal.min_time.reset();
                  goal.time_limit = parse_seconds(typed);
@@ -160,8 +158,8 @@ Arguments suite_flags(Options& options) {
   flags.flag("--benchmark_list_tests", "List the cases, and run none", options.list_tests);
   flags.flag("--quick", "A few milliseconds a case, in one process; rare costs can be missed",
              options.quick);
-  flags.parsed("--processes", "N", "Measure each case in at most N processes", options.processes,
-               parse_processes);
+  flags.parsed("--processes", "N", "Measure each case in N processes (up to 10, as time allows)",
+               options.processes, parse_processes);
   declare_goal(flags, options.goal);
   flags.parsed("--benchmark_repetitions", "N", "Measure each case N times", options.repetitions,
                at_least_one);

@@ -7,6 +7,7 @@
 
 #include <span>
 #include <weir/run.hpp>
+#include "micro/kind/keys.hpp"
 #include "micro/session/case.hpp"
 
 namespace weir::micro {
@@ -17,8 +18,8 @@ struct GoogleRow {
     /// Final: a rate is already divided.
     double value = 0;
     /// Google Benchmark's Counter::Flags, of which these show in the console.
-    static constexpr std::int64_t is_rate = 1;
-    static constexpr std::int64_t is_inverted = std::int64_t{1} << 31;
+    static constexpr std::int64_t is_rate = GoogleCounterKeys::is_rate;
+    static constexpr std::int64_t is_inverted = GoogleCounterKeys::is_inverted;
     std::int64_t flags = 0;
     std::int64_t one_k = 1000;
   };

@@ -13,6 +13,7 @@ constexpr std::string_view journal_trouble = "cannot keep the journal of cases";
 struct Header {
   std::uint64_t mark;
   std::int64_t died;
+  VisitPlan plan;
   std::uint64_t size;
 };
 
@@ -44,7 +45,7 @@ CaseJournal::~CaseJournal() { munmap(board_, sizeof(WorkerBoard)); }
 
 void CaseJournal::append(const Entry& entry) {
   const HeldSignals held;  // The limit on a file's size holds for one in memory too.
-  const Header header{entry.mark, entry.died, entry.text.size()};
+  const Header header{entry.mark, entry.died, entry.plan, entry.text.size()};
   checked(lseek(file_.get(), offset_of(board_->bytes), SEEK_SET), journal_trouble);
   write_all(file_.get(), {reinterpret_cast<const char*>(&header), sizeof header}, journal_trouble);
   write_all(file_.get(), entry.text, journal_trouble);
@@ -55,7 +56,7 @@ std::optional<CaseJournal::Entry> CaseJournal::read() {
   if (is_read()) return std::nullopt;
   Header header{};
   read_into(&header, sizeof header);
-  Entry entry{header.mark, header.died, std::string(header.size, '\0')};
+  Entry entry{header.mark, header.died, header.plan, std::string(header.size, '\0')};
   read_into(entry.text.data(), entry.text.size());
   return entry;
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/descriptor.hpp"
+#include "micro/engine/visits.hpp"
 
 namespace weir::micro {
 
@@ -18,6 +19,8 @@ struct WorkerBoard {
   /// Where the worker finds the real standard output and error.
   std::array<int, 2> streams{-1, -1};
   std::uint64_t seed = 0;
+  /// It is a worker that has started this one, as a Visitor, and the entries are its orders.
+  bool is_visit = false;
   /// Measure no more; write what there is, and exit.
   std::atomic<bool> wind_up = false;
 
@@ -46,6 +49,7 @@ class CaseJournal {
     std::uint64_t mark = 0;
     /// The process that died in the case, or 0.
     std::int64_t died = 0;
+    VisitPlan plan;
     /// The cause of that death, or else a result document with the run.
     std::string text;
   };

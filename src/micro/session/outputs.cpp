@@ -100,11 +100,10 @@ void Outputs::notify(std::string_view notice) const {
   if (screen_ != Screen::silent) remark(notice);
 }
 
-void Outputs::add(const Run& run) {
+void Outputs::add(const Run& run, std::size_t index) {
   const bool failed = run.status == Status::failed;
   if (screen_ == Screen::weir) {
-    const std::size_t index = round_.case_index();
-    has_interval_ |= report::has_interval(run);
+    has_interval_ |= report::has_lone_interval(run);
     if (!failed && round_.blank_row(index).repetitions > 1 && hides_repetitions(index, true))
       return;
     return display(report::micro_view(run, style()));

@@ -17,7 +17,8 @@ class Outputs {
 
   /// Unless the terminal is to stay silent.
   void notify(std::string_view notice) const;
-  void add(const Run& run);
+  /// `index` is its case's.
+  void add(const Run& run, std::size_t index);
   void add(const CompletedCase& done);
   /// For runs of other kinds, which only Weir's own console shows.
   void add_view(const Result& others);

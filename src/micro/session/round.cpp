@@ -19,6 +19,9 @@ namespace weir::micro {
 namespace {
 
 constexpr std::uint64_t most_runs = 1'000'000;
+/// With --quick: enough for a steady body, and for a noisy one not to hold up an edit.
+constexpr Seconds quick_watch{0.003};
+constexpr Seconds quick_time_limit{0.012};
 
 bool is_time(const std::optional<Seconds>& time) {
   return !time || (std::isfinite(time->count()) && time->count() >= 0);
@@ -79,6 +82,11 @@ Goal goal_of(const Case& wanted, const Options& options) {
     goal.min_time = wanted.min_time;
   }
   goal.warmup = wanted.warmup.value_or(goal.warmup);
+  if (options.quick) {
+    goal.watch = quick_watch;
+    goal.time_limit = goal.time_limit.value_or(quick_time_limit);
+  }
+  goal.in_step = options.in_step && wanted.timing.manual;
   if (options.dry_run) {
     goal.iterations = 1;
     goal.min_time.reset();
@@ -115,31 +123,35 @@ Round::Round(std::vector<Case> cases, const Options& options, std::uint64_t seed
         .repetitions = static_cast<std::int64_t>(repetitions_of(one, options)),
         .threads = static_cast<std::int64_t>(one.threads),
         .time_unit = one.time_unit.value_or(options.time_unit.value_or(TimeUnit::ns))};
+    progress_[index].wanted = progress_[index].blank.repetitions;
     families_.back().members.push_back(index);
   }
 }
 
 std::optional<Run> Round::advance() {
-  while (position_ < order_.size() && progress_[order_[position_]].is_complete) ++position_;
+  const auto is_done = [](const CaseProgress& one) { return one.begun == one.wanted; };
+  while (position_ < order_.size() && is_done(progress_[order_[position_]])) ++position_;
   if (position_ == order_.size()) return std::nullopt;
   index_ = order_[position_++];
   Run run = micro_run(progress_[index_].stored_name);
   run.parameters = cases_[index_].parameters;
-  run.repeat = std::ssize(progress_[index_].runs);
+  run.repeat = progress_[index_].begun++;
   run.process_id = getpid();
   return run;
 }
 
-std::optional<CompletedCase> Round::add(Run run, bool is_last) {
-  CaseProgress& progress = progress_[index_];
+void Round::drop_repetitions() { progress_[index_].wanted = progress_[index_].begun; }
+
+std::optional<CompletedCase> Round::add(std::size_t index, Run run) {
+  CaseProgress& progress = progress_[index];
   has_failure_ |=
       progress.rows.emplace_back(row_of(run, progress.blank, *options_)).error.has_value();
   // Google Benchmark knows no invalid runs, and its suites are judged by their CPU time.
   has_failure_ |= run.status == Status::invalid && options_->front != Front::google;
   run.samples = {};  // Most of its bulk, and the session's result has them.
   progress.runs.push_back(std::move(run));
-  if (!is_last && std::ssize(progress.runs) < progress.blank.repetitions) return std::nullopt;
-  return complete(index_);
+  if (std::ssize(progress.runs) < progress.wanted) return std::nullopt;
+  return complete(index);
 }
 
 std::vector<CompletedCase> Round::cut_short() {

@@ -57,8 +57,12 @@ class Round {
   std::optional<Run> advance();
   [[nodiscard]] std::size_t case_index() const { return index_; }
 
-  /// With `is_last`, the case's other repetitions are dropped.
-  std::optional<CompletedCase> add(Run run, bool is_last);
+  /// The case of the latest measurement has no more repetitions.
+  void drop_repetitions();
+  [[nodiscard]] std::size_t measurements() const { return order_.size(); }
+
+  /// The runs may come later than their advance(), but in the same order.
+  std::optional<CompletedCase> add(std::size_t index, Run run);
   /// Ends the round early. Gives the cases that have had only some of their repetitions.
   std::vector<CompletedCase> cut_short();
 
@@ -70,6 +74,9 @@ class Round {
     /// In Weir's own runs, where the second case of a name is "name #2".
     std::string stored_name;
     std::size_t family = 0;
+    /// How many runs it is to have, and how many have been begun.
+    std::int64_t wanted = 0;
+    std::int64_t begun = 0;
     bool is_complete = false;
     std::vector<Run> runs;
     std::vector<GoogleRow> rows;

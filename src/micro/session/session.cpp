@@ -10,18 +10,37 @@
 #include <weir/report.hpp>
 
 #include "host/build_id.hpp"
+#include "host/launch.hpp"
 #include "micro/kind/keys.hpp"
 #include "micro/paired/side.hpp"
+#include "micro/session/caught_interrupts.hpp"
+#include "micro/session/fresh_processes.hpp"
 #include "micro/session/google_formats.hpp"
+#include "micro/session/heap.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
+#include "micro/session/progress.hpp"
 #include "micro/session/stdout_claim.hpp"
 #include "micro/session/streams.hpp"
+#include "micro/session/visitor.hpp"
 #include "micro/session/worker.hpp"
 #include "micro/session/worker_process.hpp"
 #include "saving/earlier.hpp"
 
 namespace weir::micro {
+namespace {
+
+/// A process of the program's can pass only one round, since main() goes on with the results.
+bool has_had_a_round = false;
+
+constexpr std::string_view quick_notice =
+    "Quick: each case is watched for a few milliseconds only, so a rare cost can be missed.";
+
+std::string lone_process_notice(std::string_view reason) {
+  return fmt::format("The intervals cover this process only, since {}.", reason);
+}
+
+}  // namespace
 
 struct Session::State {
   Options options;
@@ -29,6 +48,8 @@ struct Session::State {
   SuiteWorker* worker = SuiteWorker::attach();
   /// If a comparison started the program, this takes the place of the schedule and the outputs.
   ComparedSuite* side = ComparedSuite::attach();
+  /// The same, if a worker did.
+  std::optional<Visitor> visitor;
   std::vector<std::string> notices;
   bool has_given_notices = false;
 
@@ -36,6 +57,13 @@ struct Session::State {
   /// Only from begin() to report(), and only if there is something to measure.
   std::optional<Outputs> outputs;
   std::optional<CaseMeasurement> measurement;
+  std::optional<CaughtInterrupts> interrupts;
+  /// How long the program took to get to the round, if its cases are to have visits.
+  std::optional<Seconds> start_up;
+  /// The round's measurements. From the first that waits for its visits on, they are held back.
+  std::vector<FirstVisit> firsts;
+  std::size_t released = 0;
+  std::optional<ProgressLine> progress;
   Result result;
   bool follow_up_failed = false;
   /// How many of its runs have their command, and have been concealed.
@@ -59,19 +87,104 @@ struct Session::State {
   void open_outputs(Listeners listeners) {
     check_files();
     if (!std::exchange(has_given_notices, true)) {
+      if (options.quick) notices.emplace_back(quick_notice);
       check_counters(options.counters);
       std::ranges::move(counter_notices(options.counters), std::back_inserter(notices));
     }
     outputs.emplace(options, *round, std::move(listeners));
+    plan_visits();
     for (const std::string& notice : std::exchange(notices, {})) outputs->notify(notice);
+    if (worker == nullptr && outputs->writes_at_the_end())
+      interrupts.emplace([this] { wind_up(); });
   }
 
-  void take(Run run, bool is_last) {
-    if (worker != nullptr && outputs->writes_at_the_end()) worker->board().unwritten = true;
-    result.runs.push_back(run);
-    outputs->add(run);
-    if (const auto done = round->add(std::move(run), is_last)) outputs->add(*done);
+  void plan_visits() {
+    firsts.clear();
+    released = 0;
+    start_up.reset();
+    if (std::exchange(has_had_a_round, true) || worker == nullptr || options.dry_run ||
+        options.processes.value_or(options.quick ? 1 : 0) == 1 || options.counters.uses_perf()) {
+      return;
+    }
+    start_up = program_age();
+    const auto count = static_cast<double>(round->measurements());
+    if (options.processes || 2 * *start_up < count * options.goal.usual_time()) return;
+    if (!options.goal.time_limit && !options.goal.min_time && !options.goal.iterations) {
+      notices.push_back(lone_process_notice("the program is slow to start"));
+    }
+    start_up.reset();
+  }
+
+  CaseMeasurement& begin_measuring(Run blank) {
+    if (options.verbosity > 0) remark("measuring " + blank.name);
+    const Case& wanted = round->cases()[round->case_index()];
+    Goal goal = goal_of(wanted, options);
+    goal.has_visits = start_up && (options.processes || !(goal.iterations || goal.min_time));
+    if (goal.has_visits) show_progress("measuring case", firsts.size() + 1, round->measurements());
+    if (options.quick && !goal.iterations && !goal.min_time) micro_kind().quick.set(blank, true);
+    std::unique_ptr<Meter> meter = make_meter(options.counters);
+    if (worker != nullptr) {
+      goal.on_sample = [&pulse = worker->board().pulse] {
+        pulse.fetch_add(1, std::memory_order_relaxed);
+      };
+      worker->start(blank, options.timeout);
+    } else {
+      goal.on_sample = CaughtInterrupts::check;
+      CaughtInterrupts::set_in_case(true);
+    }
+    return measurement.emplace(std::move(blank), goal, wanted.timing, std::move(meter));
+  }
+
+  void show_progress(std::string_view what, std::size_t number, std::size_t most) {
+    if (!progress) progress.emplace();
+    progress->show(most > 0 ? fmt::format("{} {} of {}", what, number, most)
+                            : fmt::format("{} {}", what, number));
+  }
+
+  void take(Run run, const VisitPlan& plan) {
+    const bool waits = plan.iterations > 0 || released < firsts.size();
+    if (worker != nullptr && (waits || outputs->writes_at_the_end())) {
+      worker->board().unwritten = true;
+    }
+    firsts.push_back({round->case_index(), plan, run.status == Status::failed, std::move(run)});
+    if (!waits) release();
     if (worker != nullptr) worker->mark_shown();
+  }
+
+  void release() {
+    if (progress) progress->clear();
+    while (released < firsts.size()) {
+      FirstVisit& first = firsts[released++];
+      Run run = std::move(first.run);
+      note_ending(run, goal_of(round->cases()[first.index], options));
+      result.runs.push_back(run);
+      outputs->add(run, first.index);
+      if (const auto done = round->add(first.index, std::move(run))) outputs->add(*done);
+    }
+  }
+
+  /// Gives the runs that are held back their visits, unless an earlier worker has, and shows them.
+  void end_round() {
+    if (released == firsts.size()) return;
+    const std::span held = std::span{firsts}.subspan(released);
+    const Run blank = micro_run("the visits");
+    if (std::optional<SuiteWorker::Outcome> outcome = worker->recall(blank)) {
+      for (std::size_t at = 0; at < held.size(); ++at) held[at].run = outcome->runs.at(at);
+    } else {
+      const std::string obstacle = visit_fresh_processes(
+          firsts, {*round, options, start_up.value_or(program_age()), [this](std::size_t number) {
+                     wind_up_if_asked();
+                     show_progress("measuring again, in process", number, 0);
+                   }});
+      wind_up_if_asked();
+      if (progress) progress->clear();
+      if (!obstacle.empty()) outputs->notify(lone_process_notice(obstacle));
+      std::vector<Run> runs(held.size());
+      std::ranges::transform(held, runs.begin(), &FirstVisit::run);
+      worker->keep(blank, std::move(runs));
+    }
+    release();
+    worker->mark_shown();
   }
 
   /// Capturing the environment takes as long as a case, so it waits until somebody wants it.
@@ -91,23 +204,34 @@ struct Session::State {
 
   void close_outputs() {
     if (!outputs) return;
+    if (worker != nullptr && worker->has_recalled_all()) worker->unmute();
+    release();
     for (const CompletedCase& done : round->cut_short()) outputs->add(done);
     if (options.destination.json || !options.destination.files.empty()) finish_result();
-    if (worker != nullptr && worker->has_recalled_all()) worker->unmute();
     outputs->finish(result);
     outputs.reset();
     if (worker != nullptr) worker->board().unwritten = false;
   }
 
   /// After an interrupt no more of the program runs than it takes to keep the finished runs.
-  void wind_up_if_asked() {
-    if (worker == nullptr || !worker->board().wind_up || !worker->has_recalled_all()) return;
-    if (!result.runs.empty()) result.runs.back().notes.emplace_back(saving::interrupted_note);
+  void wind_up() {
+    if (firsts.empty() && worker == nullptr) return;
+    if (released < firsts.size()) {
+      firsts.back().run.notes.emplace_back(saving::interrupted_note);
+    } else if (!result.runs.empty()) {
+      result.runs.back().notes.emplace_back(saving::interrupted_note);
+    }
     try {
       close_outputs();
     } catch (const MeasureError& error) {
       remark(error.what());
     }
+  }
+
+  void wind_up_if_asked() {
+    CaughtInterrupts::set_in_case(false);
+    if (worker == nullptr || !worker->board().wind_up || !worker->has_recalled_all()) return;
+    wind_up();
     std::_Exit(EXIT_FAILURE);
   }
 };
@@ -118,7 +242,12 @@ Session::Session(Options options) : state_(new State{.options = std::move(option
     print(describe_flags());
     std::exit(EXIT_SUCCESS);
   }
+  raise_heap_thresholds();
   if (state_->side != nullptr) return;
+  // A second process of a rank could not join the job.
+  if (const auto launch = host::find_launch(); launch && launch->size != 1U) {
+    state_->options.in_step = state_->options.in_process = true;
+  }
   // A later session would have all that came before it done again.
   static bool is_first = true;
   const Options& given = state_->options;
@@ -137,6 +266,7 @@ Session::~Session() = default;
 
 Options& Session::options() { return state_->options; }
 std::size_t Session::case_index() const {
+  if (state_->visitor) return state_->visitor->case_index();
   return state_->side != nullptr ? state_->side->case_index() : state_->round.value().case_index();
 }
 
@@ -156,9 +286,12 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
                                  ? state.worker->board().seed + state.result.runs.size()
                                  : std::random_device{}();
   state.outputs.reset();
+  if (state.options.quick) state.options.context["weir_quick"] = true;
   state.round.emplace(std::move(cases), state.options, seed, std::move(listeners.after_family));
   if (state.side != nullptr) {
     state.side->begin(*state.round, state.options);
+  } else if (state.worker != nullptr && state.worker->board().is_visit) {
+    state.visitor.emplace(*state.worker, *state.round, state.options);
   } else if (chosen().empty()) {
     if (state.options.front == Front::google) {
       print_error("Failed to match any benchmarks against regex: " + state.options.filter + '\n');
@@ -176,36 +309,33 @@ std::size_t Session::begin(std::vector<Case> cases, Listeners listeners) {
 
 CaseMeasurement* Session::next() {
   State& state = *state_;
-  if (state.side != nullptr) return state.side->next();
   state.measurement.reset();
+  level_heap();
+  if (state.side != nullptr) return state.side->next();
+  if (state.visitor) return &state.visitor->next();
   while (state.outputs) {
     state.wind_up_if_asked();
     std::optional<Run> blank = state.round->advance();
     if (!blank) break;
-    if (auto outcome = state.worker != nullptr ? state.worker->recall(*blank) : std::nullopt) {
-      // Each further repetition of a hang would cost the whole timeout.
-      state.take(std::move(outcome->run), outcome->ended_a_worker);
-      continue;
-    }
-    if (state.options.verbosity > 0) remark("measuring " + blank->name);
-    const Case& wanted = state.round->cases()[case_index()];
-    Goal goal = goal_of(wanted, state.options);
-    std::unique_ptr<Meter> meter = make_meter(state.options.counters);
-    if (state.worker != nullptr) {
-      goal.pulse = &state.worker->board().pulse;
-      state.worker->start(*blank, state.options.timeout);
-    }
-    return &state.measurement.emplace(std::move(*blank), goal, wanted.timing, std::move(meter));
+    auto outcome = state.worker != nullptr ? state.worker->recall(*blank) : std::nullopt;
+    if (!outcome) return &state.begin_measuring(std::move(*blank));
+    // Each further repetition of a hang would cost the whole timeout.
+    if (outcome->ended_a_worker) state.round->drop_repetitions();
+    state.take(std::move(outcome->runs.at(0)), outcome->plan);
   }
+  state.end_round();
   return nullptr;
 }
 
 void Session::record(Run run) {
-  if (state_->side != nullptr) return state_->side->record(std::move(run));
+  State& state = *state_;
+  if (state.side != nullptr) return state.side->record(std::move(run));
+  if (state.visitor) return state.visitor->record(std::move(run));
   // The interrupt may have spoilt this run.
-  state_->wind_up_if_asked();
-  if (state_->worker != nullptr) state_->worker->finish(run);
-  state_->take(std::move(run), false);
+  state.wind_up_if_asked();
+  const VisitPlan plan = state.measurement.value().visit_plan();
+  if (state.worker != nullptr) state.worker->finish({run}, plan);
+  state.take(std::move(run), plan);
 }
 
 void Session::follow_up(const FollowUp& step) {
@@ -234,7 +364,9 @@ int Session::report() {
   if (state.worker != nullptr && state.options.front == Front::google) {
     state.worker->board().status |= status();
   }
+  if (state.visitor) std::exit(EXIT_SUCCESS);
   state.close_outputs();
+  state.interrupts.reset();
   return status();
 }
 

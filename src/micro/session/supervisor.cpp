@@ -1,7 +1,5 @@
 #include <fcntl.h>
-#include <stdio_ext.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -28,9 +26,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto tick = 100ms;
-/// For the program's own handler of an interrupt. It also hides that `timeout` and some terminals
-/// deliver one request as two signals.
-constexpr Seconds grace = 500ms;
 
 /// The signal of a request to end that has not been seen to yet, or 0.
 std::atomic<int> last_request = 0;
@@ -103,7 +98,6 @@ class Supervisor {
   explicit Supervisor(WorkerStart start) : start_(start) {
     board_.streams = {output_.get(), errors_.get()};
     board_.seed = std::random_device{}();
-    prctl(PR_GET_NAME, board_.process_name.data());
   }
 
   /// Returns if the first worker never made a session.
@@ -113,7 +107,7 @@ class Supervisor {
     has_begun_ = true;
     while (board_.running != 0 && interrupt_ == 0) {
       orphans_.end();
-      journal_.append({board_.running.exchange(0), exit.process, cause_of(exit)});
+      journal_.append({board_.running.exchange(0), exit.process, {}, cause_of(exit)});
       ++deaths_;
       const std::uint64_t shown = board_.shown;
       exit = run_worker();
@@ -194,7 +188,9 @@ class Supervisor {
     worker.signal(signal);
   }
 
-  [[nodiscard]] bool grace_is_over() const { return program_age() - interrupted_at_ > grace; }
+  [[nodiscard]] bool grace_is_over() const {
+    return program_age() - interrupted_at_ > interrupt_grace;
+  }
 
   /// 0 for no limit.
   [[nodiscard]] Seconds patience() const {
@@ -229,8 +225,7 @@ class Supervisor {
 
 std::string supervise(bool may_fork) {
   const bool forks = may_fork && host::numbers_in("/proc/self/task").size() == 1;
-  // stdio gives a stream its buffer at the first read.
-  if (!forks && __fbufsize(stdin) > 0) return "the program has read from its standard input";
+  if (!forks && has_read_input()) return read_input;
   flush_streams();
   // Otherwise each worker would write what waits in the buffers of the program's files.
   if (forks) std::fflush(nullptr);

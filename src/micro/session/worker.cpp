@@ -18,8 +18,6 @@
 namespace weir::micro {
 namespace {
 
-std::uint64_t mark_of(const Run& run) { return std::hash<std::string>{}(run.name) | 1; }
-
 /// The journal's descriptor. A program that the worker starts may inherit the variable, but has
 /// another parent.
 std::optional<std::int64_t> take_variable() {
@@ -35,6 +33,8 @@ std::optional<std::int64_t> take_variable() {
 SuiteWorker* this_worker = nullptr;
 
 }  // namespace
+
+std::uint64_t mark_of(std::string_view name) { return std::hash<std::string_view>{}(name) | 1; }
 
 SuiteWorker* SuiteWorker::attach() {
   if (const auto journal = take_variable()) adopt(static_cast<int>(*journal));
@@ -68,18 +68,18 @@ std::optional<SuiteWorker::Outcome> SuiteWorker::recall(const Run& blank) {
   if (entries_ >= board().shown) unmute();
   if (!entry) return std::nullopt;
   ++entries_;
-  if (entry->mark != mark_of(blank)) {
+  if (entry->mark != mark_of(blank.name)) {
     unmute();
     throw MeasureError(fmt::format(
         "started again after a crash, the program has other cases than before, from \"{}\" on",
         blank.name));
   }
-  if (entry->died == 0) return Outcome{std::move(from_json(entry->text).runs.at(0))};
+  if (entry->died == 0) return Outcome{from_json(entry->text).runs, entry->plan};
   Run run = blank;
   run.status = Status::failed;
   run.notes = {entry->text};
   run.process_id = entry->died;
-  return Outcome{std::move(run), true};
+  return Outcome{{std::move(run)}, {}, true};
 }
 
 void SuiteWorker::start(const Run& blank, Seconds timeout) {
@@ -87,13 +87,19 @@ void SuiteWorker::start(const Run& blank, Seconds timeout) {
   flush_streams();
   board().timeout_seconds = timeout.count();
   ++board().pulse;
-  board().running = mark_of(blank);
+  board().running = mark_of(blank.name);
 }
 
-void SuiteWorker::finish(const Run& run) {
-  const CaseJournal::Entry entry{.mark = board().running, .text = to_json({.runs = {run}})};
+void SuiteWorker::finish(std::vector<Run> runs, const VisitPlan& plan) {
+  const CaseJournal::Entry entry{
+      .mark = board().running, .plan = plan, .text = to_json({.runs = std::move(runs)})};
   board().running = 0;
   journal_.append(entry);
+  ++entries_;
+}
+
+void SuiteWorker::keep(const Run& blank, std::vector<Run> runs) {
+  journal_.append({.mark = mark_of(blank.name), .text = to_json({.runs = std::move(runs)})});
   ++entries_;
 }
 

@@ -14,6 +14,9 @@ namespace weir::micro {
 /// Holds "SUPERVISOR JOURNAL": a process id and a descriptor.
 inline constexpr const char* worker_variable = "WEIR_WORKER";
 
+/// What tells a case in the journal; never 0.
+std::uint64_t mark_of(std::string_view name);
+
 class SuiteWorker {
  public:
   /// Null unless a supervisor started this very process. It lasts as long as the process.
@@ -22,9 +25,11 @@ class SuiteWorker {
   static void adopt(int journal);
 
   [[nodiscard]] WorkerBoard& board() const { return journal_.board(); }
+  [[nodiscard]] CaseJournal& journal() { return journal_; }
 
   struct Outcome {
-    Run run;
+    std::vector<Run> runs;
+    VisitPlan plan;
     bool ended_a_worker = false;
   };
   /// What an earlier worker made of the next measurement, for which `blank` stands; nothing if it
@@ -33,7 +38,9 @@ class SuiteWorker {
   [[nodiscard]] bool has_recalled_all() const { return journal_.is_read(); }
 
   void start(const Run& blank, Seconds timeout);
-  void finish(const Run& run);
+  void finish(std::vector<Run> runs, const VisitPlan& plan);
+  /// Keeps runs that were measured outside any case, to be recalled as `blank`.
+  void keep(const Run& blank, std::vector<Run> runs);
   /// The output for the last run, recalled or finished, has been printed.
   void mark_shown();
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -26,7 +27,8 @@ void prepare_child(const CaseJournal& journal, pid_t supervisor) {
   for (const int kept : {journal.descriptor(), board.streams[0], board.streams[1]}) {
     fcntl(kept, F_SETFD, 0);
   }
-  if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0) {
+  if (const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC); nowhere >= 0) {
+    if (board.is_visit) dup2(nowhere, STDIN_FILENO);
     point_streams_at(nowhere, nowhere);
   }
   if (board.wind_up) ignore_requests_to_end();
@@ -51,6 +53,7 @@ WorkerProcess::WorkerProcess(const CaseJournal& journal, WorkerStart start) {
   const std::vector<char*> argv = host::pointers_to(arguments);
   const std::vector<char*> envp = host::pointers_to(variables);
 
+  prctl(PR_GET_NAME, journal.board().process_name.data());
   id_ = fork();
   if (id_ < 0) throw MeasureError(host::describe_start_failure("cannot start a worker"));
   if (id_ > 0) return;
@@ -74,6 +77,13 @@ std::optional<int> WorkerProcess::status() {
   int status = 0;
   if (!status_ && checked(waitpid(id_, &status, WNOHANG), "lost the worker") > 0) status_ = status;
   return status_;
+}
+
+std::optional<int> WorkerProcess::wait(std::chrono::milliseconds most) {
+  const Descriptor process{static_cast<int>(syscall(SYS_pidfd_open, id_, 0))};
+  pollfd ended{process.get(), POLLIN, 0};
+  poll(&ended, 1, static_cast<int>(most.count()));
+  return status();
 }
 
 Orphans::Orphans() : own_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }

@@ -15,6 +15,9 @@
 namespace weir::micro {
 
 inline constexpr std::array requests_to_end{SIGINT, SIGTERM, SIGHUP};
+/// For the program's own handler of one. It also hides that `timeout` and some terminals deliver
+/// one request as two signals.
+inline constexpr std::chrono::milliseconds interrupt_grace{500};
 
 /// For a worker that is only to write what there is.
 inline void ignore_requests_to_end() {
@@ -39,6 +42,8 @@ class WorkerProcess {
   void signal(int number) const;
   /// As from waitpid(), once it has ended.
   std::optional<int> status();
+  /// The same, after waiting for that, for `most` at most.
+  std::optional<int> wait(std::chrono::milliseconds most);
 
  private:
   pid_t id_ = 0;

@@ -134,8 +134,8 @@ inline void check_flags(Text text) {
       expect(at++ != typed.end(), "the program's own arguments stay, in order");
     }
     const micro::Goal& goal = options.goal;
-    expect(options.repetitions > 0 && goal.iterations != 0U && goal.precision > 0 &&
-               is_amount(goal.warmup.count()) && is_amount(goal.time_limit.count()),
+    expect(options.repetitions > 0 && goal.iterations != 0U && goal.wanted_precision() > 0 &&
+               is_amount(goal.warmup.count()) && is_amount(goal.most_time().count()),
            "flags give a goal that can be met");
   }
 }
