@@ -40,5 +40,7 @@ function(weir_benchmark_package folder headers)
     INPUT ${PROJECT_SOURCE_DIR}/cmake/benchmark-config-version.cmake)
 endfunction()
 
-weir_benchmark_package(${weir_tree}/lib/cmake/weir-benchmark
-  ${PROJECT_SOURCE_DIR}/include/weir-benchmark)
+if(PROJECT_IS_TOP_LEVEL)
+  weir_benchmark_package(${weir_tree}/lib/cmake/weir-benchmark
+    ${PROJECT_SOURCE_DIR}/include/weir-benchmark)
+endif()

@@ -199,10 +199,11 @@ void Shutdown() {
 }
 
 void AddCustomContext(const std::string& key, const std::string& value) {
-  if (!global_context().emplace(key, value).second) {
+  if (global_context().emplace(key, value).second) {
+    options().context[key] = value;
+  } else {
     weir::micro::remark(fmt::format("the context already has \"{}\", and keeps its value", key));
   }
-  publish_context();
 }
 
 std::string GetBenchmarkFilter() { return options().filter; }

@@ -122,6 +122,8 @@ int main(int argc, char** argv) {
                                     : has("owned")   ? owned.get()
                                     : has("adopted") ? adopted.get()
                                                      : nullptr);
+  if (has("again")) benchmark::RunSpecifiedBenchmarks("no such case");
+  if (has("verbosity")) std::cout << "verbosity " << benchmark::GetBenchmarkVerbosity() << '\n';
   chat("ending");
   benchmark::Shutdown();
 }

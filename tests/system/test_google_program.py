@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 import shlex
@@ -44,6 +45,12 @@ def chat_of(moments):
     return {f"{moment} by {way}" for moment in moments for way in WAYS}
 
 
+def rerun_words(result, folder):
+    assert weir("report", result, "--out", "r.md", cwd=folder).returncode == 0
+    [line] = re.findall(f"^{re.escape(str(OWN_MAIN))}.*", (folder / "r.md").read_text(), re.M)
+    return shlex.split(line)[1:]
+
+
 def test_a_main_of_its_own_gets_every_flag_that_is_not_googles(tmp_path):
     (tmp_path / "input.txt").write_text("mine")
     own = ["arguments", "--out=input.txt", "--force", "--timeout=250", "--precision", "double",
@@ -57,10 +64,17 @@ def test_a_main_of_its_own_gets_every_flag_that_is_not_googles(tmp_path):
 def test_a_reports_command_keeps_the_programs_flags_and_spells_weirs(tmp_path):
     run(OWN_MAIN, "--out=input.txt", "--timeout", "250", "--weir-in-process", "--weir_out=r.json",
         "--benchmark_filter=/8", cwd=tmp_path)
-    assert weir("report", "r.json", "--out", "r.md", cwd=tmp_path).returncode == 0
-    [line] = re.findall(f"^{re.escape(str(OWN_MAIN))}.*", (tmp_path / "r.md").read_text(), re.M)
-    assert shlex.split(line)[1:] == ["--out=input.txt", "--timeout", "250",
-                                     f"--benchmark_filter=^{CASES[0]}$", "--weir_in_process"]
+    assert rerun_words("r.json", tmp_path) == [
+        "--out=input.txt", "--timeout", "250", f"--benchmark_filter=^{CASES[0]}$",
+        "--weir_in_process"]
+
+
+@pytest.mark.parametrize("flag", ["--weir_json", "--benchmark_format=json"])
+def test_a_sweep_runs_it_with_its_own_flags(flag, tmp_path):
+    program = json.dumps([str(OWN_MAIN), flag, "--out={n}.txt", "--benchmark_filter=/8"])
+    (tmp_path / "plan.toml").write_text(f"[s]\nprogram = {program}\nn = [1]\nrepeats = 1")
+    assert weir("sweep", "plan.toml", "--dir", "d", cwd=tmp_path).returncode == 0
+    assert rerun_words("d", tmp_path) == ["--out=1.txt", f"--benchmark_filter=^{CASES[0]}$"]
 
 
 @pytest.mark.parametrize("flag", ["--json", "--weir_json", "--weir-json"])
@@ -148,6 +162,16 @@ def test_the_program_reads_and_changes_the_context():
     context = parse_document(done.stdout)["environment"]["context"]
     assert context == {"early": "1", "flag": "2", "count": "3"}
     assert "context" not in parse_document(run(OWN_MAIN, "--weir_json").stdout)["environment"]
+
+
+def test_a_filter_need_not_match_in_every_round():
+    assert "Failed to match" in run(OWN_MAIN, "again").stderr
+    run(OWN_MAIN, "again", "--benchmark_filter=nothing", status=1)
+    run(OWN_MAIN, "again", "crash", status=1)
+
+
+def test_the_program_gets_the_level_of_verbosity():
+    assert run(OWN_MAIN, "verbosity", "--v=42").stdout.endswith("verbosity 42\n")
 
 
 def test_a_reporter_overrides_the_parts_of_the_table():

@@ -13,7 +13,13 @@
 namespace weir::micro {
 namespace {
 
-bool has_own_main(const Run& run) { return micro_kind().own_main.of(run); }
+/// A sweep's cell without --json gave Google's format, which does not tell. Its words are then
+/// best left as they are.
+bool has_own_main(const Run& run) {
+  return micro_kind().own_main.of(run) ||
+         (Node{run.details}["cell"].exists() &&
+          std::ranges::count(shared_details().command.of(run), "--json") == 0);
+}
 
 /// Words that no suite would take, as a wrapper's may be, are all the program's.
 SortedWords sorted_words(const Run& run, std::span<const std::string> words) try {

@@ -8,7 +8,6 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
-#include "host/kernel_file.hpp"
 #include "micro/engine/visits.hpp"
 #include "micro/filter/filter.hpp"
 
@@ -117,7 +116,7 @@ void declare_output(Arguments& flags, Options& options) {
                [&](const std::string& typed) { add_context(options.context, typed); });
   // Any text will do, since `make V=yes` sets this flag's variable.
   flags.parsed("--v", "LEVEL", "From 1, name each case as it starts", options.verbosity,
-               [](const std::string& typed) { return host::leading_integer(typed) > 0 ? 1 : 0; });
+               [](const std::string& typed) { return parse_number<int>(typed).value_or(0); });
 }
 
 bool has_prefix(std::string_view word) {

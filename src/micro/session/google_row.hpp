@@ -75,7 +75,7 @@ struct GoogleRow {
     return std::nullopt;
   }
   [[nodiscard]] std::string name() const {
-    return aggregate_name.empty() ? run_name : run_name + "_" + aggregate_name;
+    return kind == Kind::repetition ? run_name : run_name + "_" + aggregate_name;
   }
 };
 

@@ -66,6 +66,8 @@ struct Session::State {
   std::optional<ProgressLine> progress;
   Result result;
   bool follow_up_failed = false;
+  bool has_chosen_a_case = false;
+  bool has_failed_round = false;
   /// How many of its runs have their command, and have been concealed.
   std::size_t finished_runs = 0;
 
@@ -360,9 +362,12 @@ int Session::status() const {
 int Session::report() {
   State& state = *state_;
   if (state.worker != nullptr) state.worker->board().running = 0;
-  // The main() of a Google Benchmark suite returns 0 whatever happened.
+  state.has_chosen_a_case |= !chosen().empty();
+  state.has_failed_round |= !chosen().empty() && status() != 0;
+  // The main() of a Google Benchmark suite returns 0 whatever happened. Its filter need not match
+  // in every round.
   if (state.worker != nullptr && state.options.front == Front::google) {
-    state.worker->board().status |= status();
+    state.worker->board().status = state.has_failed_round || !state.has_chosen_a_case ? 1 : 0;
   }
   if (state.visitor) std::exit(EXIT_SUCCESS);
   state.close_outputs();
