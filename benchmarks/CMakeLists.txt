@@ -11,7 +11,8 @@ endforeach()
 
 # The scripts build these themselves, beside a peer. Here they are built so that they are checked.
 add_library(checked_suites OBJECT
-  compare_targets/switched_suite.cpp functions/google_suite.cpp functions/weir_kernels.cpp)
+  compare_targets/rare_suite.cpp compare_targets/switched_suite.cpp
+  functions/google_suite.cpp functions/weir_kernels.cpp)
 target_link_libraries(checked_suites PRIVATE weir::weir weir::benchmark weir_warnings)
 
 # What fronts.py runs.

@@ -52,6 +52,8 @@ BENCHMARKS = [
     Benchmark("counters", "counters", 4, 4),
     Benchmark("compare", "compare.py", 1500, 50),
     Benchmark("compare-loaded", "compare.py", 2400, 80, ("--load",)),
+    Benchmark("compare-rare", "compare_rare.py", 1500, 80),
+    Benchmark("compare-rare-loaded", "compare_rare.py", 2400, 150, ("--load",)),
     Benchmark("commands", "commands.py", 60, 20),
     Benchmark("bottlenecks", "bottlenecks.py", 900, 80),
     Benchmark("analysis", "pipeline_analysis", 3, 3),

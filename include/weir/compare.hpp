@@ -29,7 +29,7 @@ Result compare_commands(const std::string& before, const std::string& after,
 Result compare_results(NamedResult before, NamedResult after, const CompareOptions& options = {});
 
 enum class FailOn {
-  regression,    ///< A case that is slower or failed.
+  regression,    ///< A case that is slower or failed, or unsettled far past the threshold.
   inconclusive,  ///< Also one that was not settled.
 };
 

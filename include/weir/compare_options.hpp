@@ -25,7 +25,8 @@ struct CompareProgress {
 struct CompareOptions {
   /// The least change that matters, as a share of the old cost.
   double threshold = 0.02;
-  /// For one case, both sides and their start-up together. A case gets three pairs at least.
+  /// For one case, both sides and their start-up together. A case gets three pairs at least, and
+  /// up to a minute more while it is unsettled and its mean is far past the threshold.
   Seconds max_time{5};
   /// A POSIX extended regular expression; "-" before it negates it. Empty for every case.
   std::string filter;
@@ -33,7 +34,8 @@ struct CompareOptions {
   Seconds timeout{60};
   /// What both benchmark programs are given.
   std::vector<std::string> arguments;
-  /// Which metrics of stored results to compare; by default, those that each kind of run is about.
+  /// Which metrics of programs or stored results to compare; by default, the time of a function,
+  /// and what each other kind of run is about.
   /// With Better::neither, the runs or the metric's unit tell which way is better.
   Keyed<Better> metrics;
   /// Leaves host names and addresses out of what differed between stored results.
@@ -42,6 +44,11 @@ struct CompareOptions {
   const std::atomic<bool>* interrupt = nullptr;
   /// Called after each pair.
   std::function<void(const CompareProgress&)> on_progress;
+  /// For commands: a shell line that runs, untimed, before each run. One for both sides, or one for
+  /// each.
+  std::vector<std::string> prepare;
+  /// For commands: accepts any exit status.
+  bool ignore_failure = false;
 };
 
 }  // namespace weir

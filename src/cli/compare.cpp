@@ -45,6 +45,8 @@ class CompareCommand final : public Command {
             "  weir compare old/bench new/bench\n"
             "  weir compare old/bench new/bench --filter sort --threshold 0.5% --out pr.md\n"
             "  weir compare old/bench new/bench -- --data big.bin\n"
+            "  weir compare old/bench new/bench --metric real_time_ns --metric allocations\n"
+            "  weir compare --commands 'make -j1' 'make -j4' --prepare 'make clean'\n"
             "  weir compare --commands 'gzip -1 -c log' 'gzip -9 -c log'\n"
             "  weir compare last-week/ today/"};
   }
@@ -57,6 +59,12 @@ class CompareCommand final : public Command {
                      [this](const std::string& typed) { options_.arguments.push_back(typed); });
     arguments.flag("--commands", "OLD and NEW are command lines: compare time and peak memory",
                    are_commands_);
+    arguments.option(
+        "--prepare", "COMMAND...",
+        "Run this before each run of a command; or give it twice, for OLD and for NEW",
+        [this](const std::string& typed) { options_.prepare.push_back(not_empty(typed)); });
+    arguments.flag("-i,--ignore-failure", "Accept any exit status of the commands",
+                   options_.ignore_failure);
     arguments.parsed(
         "--filter", "REGEX", "Only the cases that match; -REGEX for the others", options_.filter,
         [](const std::string& typed) { return micro::parse_filter(not_empty(typed)); });
@@ -65,9 +73,10 @@ class CompareCommand final : public Command {
                      options_.timeout, parse_seconds);
     arguments.choice<FailOn>("--fail-on", fail_on_names,
                              "Fail on a regression (default), or on an unclear case too", fail_on_);
-    arguments.option("--metric", "KEY...",
-                     "Of stored results; KEY=lower or KEY=higher gives its better way",
-                     [this](const std::string& typed) { add_metric(options_.metrics, typed); });
+    arguments.option(
+        "--metric", "KEY...",
+        "Judge by this, such as allocations; KEY=lower or KEY=higher gives its better way",
+        [this](const std::string& typed) { add_metric(options_.metrics, typed); });
     destination_.declare(arguments);
   }
 

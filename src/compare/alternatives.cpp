@@ -49,6 +49,12 @@ class InOriginalFolder {
   std::filesystem::path before_ = std::filesystem::current_path(ignored_);
 };
 
+void name_suites_flag(std::string& note) {
+  if (const std::size_t at = note.find("--max-time"); at != std::string::npos) {
+    note.insert(at + 1, "-compare");
+  }
+}
+
 std::vector<Run> judge(std::vector<Alternatives> all, std::span<const Run> runs,
                        const CompareOptions& options) {
   // The filter left it out, or its failure has been reported.
@@ -63,7 +69,10 @@ std::vector<Run> judge(std::vector<Alternatives> all, std::span<const Run> runs,
   if (command.empty()) throw MeasureError("cannot compare alternatives without /proc");
   command.front() = std::filesystem::read_symlink("/proc/self/exe");
   const InOriginalFolder folder;
-  return compare::compare_paired(*compare::weir_alternatives(command, all, options), options);
+  std::vector<Run> judged =
+      compare::compare_paired(*compare::weir_alternatives(command, all, options), options);
+  for (Run& run : judged) std::ranges::for_each(run.notes, name_suites_flag);
+  return judged;
 }
 
 }  // namespace

@@ -68,7 +68,6 @@ Result labelled(std::vector<Run> runs, const std::string& before, const std::str
 
 std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
                                   const CompareOptions& options) {
-  require(options.metrics.empty(), "--metric is for stored results, and these are programs");
   for (const std::string& word : options.arguments) {
     // A flag would beat the variable by which Weir drives the program.
     const bool is_harmless =
@@ -93,6 +92,8 @@ std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
 
 Result compare_paths(const fs::path& before, const fs::path& after, const CompareOptions& options) {
   compare::check(options);
+  require(options.prepare.empty() && !options.ignore_failure,
+          "--prepare and --ignore-failure are for --commands");
   const fs::path old_program = program_at(before);
   const fs::path new_program = program_at(after);
   if (old_program.empty() && new_program.empty()) {
@@ -109,7 +110,9 @@ Result compare_paths(const fs::path& before, const fs::path& after, const Compar
 
 Result compare_commands(const std::string& before, const std::string& after,
                         const CompareOptions& options) {
-  require(options.metrics.empty(), "--metric is for stored results; for commands, use --filter");
+  require(options.metrics.empty(),
+          "--metric is for programs and stored results; for commands, use --filter");
+  require(options.prepare.size() <= 2, "give --prepare once for both commands, or once for each");
   require(options.arguments.empty(), "with --commands, put arguments in the commands themselves");
   return labelled(compare::compare_paired(*compare::commands({before, after}, options), options),
                   before, after);
@@ -127,6 +130,7 @@ bool passes_gate(const Result& result, FailOn fail_on) {
     if (!compare::comparison_kind().has(run)) return false;
     const compare::CaseOutcome outcome = compare::outcome_of(run);
     return outcome == failed || outcome == slower || shared_details().cut_short.of(run) ||
+           compare::comparison_kind().far_past.of(run) ||
            (outcome == inconclusive && fail_on == FailOn::inconclusive);
   };
   return compared_anything(result) && std::ranges::none_of(result.runs, fails);

@@ -68,8 +68,29 @@ CostVerdict verdict_of(double ratio, const Interval& interval, double threshold)
   return CostVerdict::inconclusive;
 }
 
-Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold) {
-  std::vector<double> sorted(log_ratios.begin(), log_ratios.end());
+CostVerdict verdict_of_gap(const Interval& gap, double old_cost, double threshold) {
+  const double margin = threshold * std::abs(old_cost);
+  const double middle = (gap.low + gap.high) / 2;
+  if (gap.low > 0 && middle > margin) return CostVerdict::slower;
+  if (gap.high < 0 && middle < -margin) return CostVerdict::faster;
+  return gap.low >= -margin && gap.high <= margin ? CostVerdict::same : CostVerdict::inconclusive;
+}
+
+Judgement judge_means(std::span<const CostPart> pairs, double risk, double threshold) {
+  const auto [ratio, margin] = mean_cost(pairs, risk);
+  if (!margin) return {ratio};
+  // The lower end is Student's, and the upper one is what swapping the sides would make of that.
+  // So one vast outlier, on either side, gives no verdict. Once the interval holds 1 it can grow
+  // more slowly, and stay finite.
+  const double share = *margin / ratio;
+  const double unclear = share + std::abs(std::log(ratio));
+  const double reach = share < 1 ? std::min(-std::log1p(-share), unclear) : unclear;
+  return from_logarithms(std::log(ratio), Interval{-reach, reach}, threshold);
+}
+
+Judgement judge_usual(std::span<const CostPart> pairs, double risk, double threshold) {
+  std::vector<double> sorted;
+  for (const CostPart& pair : pairs) sorted.push_back(std::log(pair.cost / pair.base));
   if (sorted.size() >= fewest_to_remove_lead) remove_lead(sorted);
   std::ranges::sort(sorted);
   const std::size_t trim = trim_of(sorted.size());
@@ -80,8 +101,7 @@ Judgement judge_pairs(std::span<const double> log_ratios, double risk, double th
 
 double allowance_for(std::vector<double> doubtful_shares) {
   for (double& share : doubtful_shares) share = -std::log1p(-std::min(share, most_doubtful_share));
-  std::ranges::sort(doubtful_shares);
-  return trimmed_mean(doubtful_shares, trim_of(doubtful_shares.size()));
+  return mean(doubtful_shares);
 }
 
 Judgement widened(Judgement judgement, double allowance, double threshold) {
@@ -116,6 +136,12 @@ void record(Run& run, const Judgement& judgement) {
     }
   }
   keys.verdict.set(run, judgement.verdict);
+}
+
+void record_gap(Run& run, CostVerdict verdict) {
+  comparison_kind().verdict.set(run, verdict);
+  comparison_kind().ratio.set_absent(run, "a figure is zero or less");
+  run.notes.emplace_back("A figure is zero or less, so the difference is judged, not the ratio.");
 }
 
 }  // namespace weir::compare

@@ -8,6 +8,7 @@
 #include <weir/statistics.hpp>
 
 #include "compare/kind/keys.hpp"
+#include "core/mean_cost.hpp"
 #include "core/repeat_figures.hpp"
 
 namespace weir::compare {
@@ -27,9 +28,16 @@ struct Judgement {
 /// the interval lies inside the threshold.
 CostVerdict verdict_of(double ratio, const Interval& interval, double threshold);
 
-/// From the logarithm of the ratio in each pair, in the order taken; there is at least one. The
-/// interval misses with the chance `risk`.
-Judgement judge_pairs(std::span<const double> log_ratios, double risk, double threshold);
+/// The same for new cost less old cost, where a cost of zero or less leaves no ratio.
+CostVerdict verdict_of_gap(const Interval& gap, double old_cost, double threshold);
+
+// These two take the new and the old cost of each pair, all above zero, in the order taken. There
+// is at least one. The interval misses with the chance `risk`.
+
+/// The ratio of the means.
+Judgement judge_means(std::span<const CostPart> pairs, double risk, double threshold);
+/// The ratio in a usual pair. Far less noise reaches it, but nor does a rare cost.
+Judgement judge_usual(std::span<const CostPart> pairs, double risk, double threshold);
 
 /// How far the logarithm of their ratio may be off, if up to these shares of the pairs' costs are
 /// neither side's own.
@@ -50,5 +58,7 @@ std::vector<Judgement> judge_unpaired(std::span<const Unpaired> cases, double th
 
 /// Sets `ratio`, `ratio_low`, `ratio_high` and `verdict`.
 void record(Run& run, const Judgement& judgement);
+/// Sets a verdict_of_gap(), and says why there is no ratio.
+void record_gap(Run& run, CostVerdict verdict);
 
 }  // namespace weir::compare

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <numbers>
 
-#include "core/median_of.hpp"
+#include <fmt/core.h>
 
 namespace weir::compare {
 namespace {
@@ -12,87 +12,110 @@ namespace {
 constexpr std::size_t least_pairs = 3;
 /// Fewer could all share a bias that only some processes have.
 constexpr std::size_t first_look = 6;
-/// Of a side in the first pairs: longer than a clear case needs, so that what is rare can show.
-constexpr Seconds least_first_time{0.002};
-constexpr Seconds most_first_time{0.05};
-constexpr double first_times_in_max_time = 500;
-/// Of a side in later pairs. Even the longest leave time for twenty pairs.
-constexpr Seconds least_measuring_time{0.0004};
-constexpr double longest_times_in_max_time = 40;
+/// Of a side in a brief pair: short, since processes differ more than their slices do.
+constexpr Seconds least_brief_time{0.002};
+constexpr Seconds most_brief_time{0.02};
+constexpr double brief_times_in_max_time = 500;
+
+/// Noise spoils a watch now and then, and a rare cost spoils every one.
+constexpr std::size_t most_watches = 3;
+/// Interrupts move the ratio of a watch by about a third of this.
+constexpr double least_tolerance = 0.015;
+/// The machine's own speed seldom changes by more between a watch and all the pairs around it.
+constexpr double most_slowing = 1.4;
+/// Loops that run apart last from this to twice as long. With one length, each would hold a rare
+/// cost the same whole number of times, and the interval would not show that rounding.
+constexpr Seconds least_apart = 1.5 * watch_time;
+
+/// A ratio is far from another past this. A rare cost of 50% is still further when a single one of
+/// the four that were due has come.
+constexpr double far = 1.1;
+constexpr Seconds overtime{60};
+constexpr double overtime_risk_share = 0.1;
 /// What moves a ratio by less than this share of the threshold hardly bears on a verdict.
 constexpr double negligible_share = 0.25;
-/// Of the risk that is left, at each look but the last.
-constexpr double look_share = 0.1;
-/// Of a look's risk, for taking the machine's outliers for one side's own.
-constexpr double outlier_share = 0.2;
-/// Outliers that move the mean by less than this are everyday noise, and no reason to go on.
-constexpr double least_doubt = 0.02;
 
-template <class Figure>
-std::vector<double> gather(const std::vector<PairResult>& pairs, Figure figure) {
-  std::vector<double> values(pairs.size());
-  std::ranges::transform(pairs, values.begin(), figure);
-  return values;
+bool is_time(std::string_view metric) {
+  return metric == comparison_kind().real_time.name || metric == comparison_kind().cpu_time.name;
 }
 
-/// Sets old_KEY and new_KEY to the medians over the pairs, if each pair has the figure.
+/// Sets old_KEY and new_KEY to the means over the pairs that have the figure.
 template <class Figure>
-void add_medians(Run& run, std::string_view key, const std::vector<PairResult>& pairs,
-                 Figure figure) {
+void add_means(Run& run, std::string_view key, std::span<const PairResult> pairs, Figure figure) {
   for (const std::size_t side : {0U, 1U}) {
     std::vector<double> values;
     for (const PairResult& pair : pairs) {
-      if (const double* value = figure(pair.costs.at(side));
-          value != nullptr && std::isfinite(*value))
-        values.push_back(*value);
+      const double* value = figure(pair.costs.at(side));
+      if (value != nullptr && std::isfinite(*value)) values.push_back(*value);
     }
-    if (!values.empty()) run.metrics.set(side_key(side, key), median_of(values));
+    if (!values.empty()) run.metrics.set(side_key(side, key), mean(values));
   }
 }
 
-/// The time a side that narrows the interval fastest: little if processes differ more than their
-/// samples do, so that there are many of them, and much if it is the other way round or they are
-/// slow to start. Nothing unless each pair tells its noise.
-/// Two-stage sampling: a pair has the variance between + within ÷ time, and costs
-/// overhead + 2 × time. This is where their product is least.
-std::optional<Seconds> best_measuring_time(std::span<const PairResult> pairs,
-                                           std::span<const double> log_ratios) {
-  const double centre = median_of({log_ratios.begin(), log_ratios.end()});
-  std::vector<double> squares;
-  std::vector<double> noises;
-  std::vector<double> measuring_times;
-  std::vector<double> overheads;
-  for (std::size_t at = 0; at < pairs.size(); ++at) {
-    const std::optional<PairResult::Noise>& noise = pairs[at].noise;
-    if (!noise) return std::nullopt;
-    squares.push_back(std::pow(log_ratios[at] - centre, 2));
-    noises.push_back(std::pow(noise->half_difference, 2) * noise->measuring_time.count());
-    measuring_times.push_back(noise->measuring_time.count());
-    overheads.push_back(std::max((pairs[at].spent - 2 * noise->measuring_time).count(), 0.0));
-  }
-  const double total = median_of(squares);
-  if (total == 0) return std::nullopt;
-  const double within = median_of(noises);
-  // It is a difference of two estimates, which can come out as zero or less.
-  const double least_between = total / 10;
-  const double between = std::max(total - within / median_of(measuring_times), least_between);
-  return Seconds{std::sqrt(within / between * median_of(overheads) / 2)};
+CostPart means_of(std::span<const CostPart> pairs) {
+  const auto count = static_cast<double>(pairs.size());
+  CostPart means{0, 0};
+  for (const auto& [cost, base] : pairs)
+    means = {means.cost + cost / count, means.base + base / count};
+  return means;
+}
+
+/// With the sides swapped if higher is better, so that a ratio above 1 is worse.
+std::vector<CostPart> as_costs(std::vector<CostPart> pairs, Better way) {
+  if (way != Better::higher) return pairs;
+  for (CostPart& pair : pairs) std::swap(pair.cost, pair.base);
+  return pairs;
+}
+
+CostVerdict judge_gap(std::span<const CostPart> pairs, double risk, double threshold) {
+  std::vector<CostPart> gaps;
+  for (const CostPart& pair : pairs) gaps.push_back({pair.cost - pair.base});
+  const auto [gap, margin] = mean_cost(gaps, risk);
+  if (!margin) return CostVerdict::inconclusive;
+  return verdict_of_gap({gap - *margin, gap + *margin}, means_of(pairs).base, threshold);
+}
+
+/// Whether the change in a usual pair may stand for that of the means, which are still unclear.
+/// They must fit it; and to pass the gate, they must also rule out a regression.
+bool may_stand_for(const Judgement& usual, const Judgement& means, double threshold) {
+  if (!means.interval) return false;
+  const bool fits = usual.ratio > std::max(means.interval->low, means.ratio / far) &&
+                    usual.ratio < std::min(means.interval->high, means.ratio * far);
+  return fits && (usual.verdict == CostVerdict::slower ||
+                  (usual.verdict == CostVerdict::faster && means.interval->high <= 1 + threshold));
 }
 
 }  // namespace
 
-PairSeries::PairSeries(std::string name, double risk, const CompareOptions& options)
-    : name_(std::move(name)),
-      risk_(risk),
+PairSeries::PairSeries(PairRequest subject, Demands demands, const CompareOptions& options)
+    : subject_(std::move(subject)),
+      title_(options.metrics.size() > 1 && !subject_.metric.empty()
+                 ? subject_.name + ": " + subject_.metric
+                 : subject_.name),
+      demands_(demands),
       threshold_(options.threshold),
-      max_time_(options.max_time),
-      measuring_time_(
-          std::clamp(max_time_ / first_times_in_max_time, least_first_time, most_first_time)),
-      next_look_(first_look) {}
+      goes_by_cpu_time_(subject_.metric == comparison_kind().cpu_time.name),
+      rule_({least_pairs, std::max(first_look, demands.pairs_for_same), options.max_time},
+            demands.risk * (1 - overtime_risk_share)) {
+  if (is_time(subject_.metric)) subject_.metric.clear();
+  subject_.measuring_time =
+      std::clamp(options.max_time / brief_times_in_max_time, least_brief_time, most_brief_time);
+}
 
-PairRequest PairSeries::request() const { return {name_, measuring_time_}; }
+PairRequest PairSeries::request() const {
+  PairRequest request = subject_;
+  request.leader = (request.pairing == Pairing::watch ? watches_ : pairs_).size() % 2;
+  if (request.pairing == Pairing::watch) request.measuring_time = watch_time;
+  if (request.pairing == Pairing::apart) {
+    // Multiples of the golden ratio spread evenly, however few there are.
+    const double share = std::fmod(static_cast<double>(pairs_.size()) * std::numbers::phi, 1);
+    request.measuring_time = (1 + share) * least_apart;
+  }
+  return request;
+}
 
 void PairSeries::add(PairResult pair) {
+  if (pair.outcome == PairResult::Outcome::postponed) return;
   outcome_ = pair.outcome;
   is_settled_ =
       outcome_ != PairResult::Outcome::measured && outcome_ != PairResult::Outcome::start_over;
@@ -101,149 +124,209 @@ void PairSeries::add(PairResult pair) {
     if (std::ranges::find(notes_, note) == notes_.end()) notes_.push_back(std::move(note));
   }
   waits_ = waits_ || pair.waits;
-  basis_ = pair.basis;
   spent_ += pair.spent;
   if (outcome_ == PairResult::Outcome::start_over) {
-    pairs_.clear();
-    next_look_ = first_look;
+    rule_.spend(pair.spent);
+    start_over(subject_.pairing == Pairing::apart ? Pairing::apart : Pairing::brief);
   }
   if (outcome_ != PairResult::Outcome::measured) return;
-  const Seconds last_pair = pair.spent;
-  pairs_.push_back(std::move(pair));
-  look(last_pair);
+  if (subject_.pairing == Pairing::watch) return add_watch(std::move(pair));
+
+  const PairResult& last = pairs_.emplace_back(std::move(pair));
+  if (is_watched_ || watches_.empty()) {
+    const std::optional<StoppingRule::Look> look = rule_.add(last.spent);
+    if (!look) return;
+    if (is_watched_ || !last.is_brief) return decide(*look);
+    look_ = *look;
+  }
+  subject_.pairing = Pairing::watch;
 }
 
-double PairSeries::deciding(const Cost& cost) const {
-  if (!basis_.empty()) return cost.extras.at(basis_);
-  return waits_ ? cost.real_ns : cost.cpu_ns;
+void PairSeries::start_over(Pairing pairing) {
+  pairs_.clear();
+  watches_.clear();
+  rule_.start_over();
+  subject_.pairing = pairing;
+  is_watched_ = pairing == Pairing::apart;
 }
 
-std::vector<double> PairSeries::log_ratios(bool with_outliers) const {
-  return gather(pairs_, [&](const PairResult& pair) {
-    const double ratio =
-        std::max(deciding(pair.costs[1]), least_ns) / std::max(deciding(pair.costs[0]), least_ns);
-    return std::log(with_outliers ? pair.ratio_with_outliers.value_or(ratio) : ratio);
-  });
+void PairSeries::add_watch(PairResult watch) {
+  watches_.push_back(std::move(watch));
+  // Before another watch too, in case the machine's speed has changed.
+  subject_.pairing = Pairing::brief;
+  is_watched_ = watches_agree();
+  if (is_watched_) {
+    decide(look_);
+  } else if (watches_.size() == most_watches) {
+    notes_.emplace_back("Long loops showed costs that brief ones miss, so they were measured.");
+    start_over(Pairing::apart);
+  }
+}
+
+bool PairSeries::watches_agree() const {
+  const std::vector<CostPart> brief = figures(true);
+  std::vector<double> logarithms;
+  for (const CostPart& pair : brief) logarithms.push_back(std::log(pair.cost / pair.base));
+  const double tolerance =
+      std::clamp(2 * standard_deviation(logarithms), least_tolerance, std::log(far));
+
+  std::vector<CostPart> watched;
+  const auto time = goes_by_cpu_time_ ? &Cost::cpu_ns : &Cost::real_ns;
+  for (const PairResult& one : watches_)
+    watched.push_back({one.costs[1].*time, one.costs[0].*time});
+  const CostPart all = means_of(watched);
+  const double ratio = judge_usual(brief, demands_.risk, threshold_).ratio;
+  // A cost that both sides have leaves the ratio alone, but belongs in their times.
+  const double slowing = std::ranges::min(watched, {}, &CostPart::base).base /
+                         std::ranges::max(brief, {}, &CostPart::base).base;
+  return std::abs(std::log(all.cost / all.base / ratio)) <= tolerance && slowing <= most_slowing;
+}
+
+void PairSeries::decide(const StoppingRule::Look& look) {
+  const Finding finding = judge(look.risk);
+  const bool is_far = is_far_past(finding) && pairs_.back().objection.empty();
+  if (is_far && look.is_last && !is_in_overtime_ && pairs_.back().spent < overtime) {
+    is_in_overtime_ = true;
+    rule_ = StoppingRule({.first_look = pairs_.size() / 2, .time = overtime},
+                         demands_.risk * overtime_risk_share);
+    return;
+  }
+  is_settled_ = look.is_last || finding.judgement.verdict != CostVerdict::inconclusive ||
+                (is_in_overtime_ && !is_far);
+  if (is_settled_) finding_ = finding;
+}
+
+std::string PairSeries::basis() const {
+  if (!pairs_.back().basis.empty()) return pairs_.back().basis;
+  const ComparisonKind& keys = comparison_kind();
+  return std::string{waits_ && !goes_by_cpu_time_ ? keys.real_time.name : keys.cpu_time.name};
+}
+
+std::vector<CostPart> PairSeries::figures(bool steady) const {
+  const std::string key = basis();
+  const bool is_real = key == comparison_kind().real_time.name;
+  std::vector<CostPart> parts;
+  for (const PairResult& pair : pairs_) {
+    const auto figure = [&](std::size_t side) {
+      const Cost& cost = pair.costs.at(side);
+      if (!pair.basis.empty()) return cost.extras.at(pair.basis);
+      const bool is_steady = steady && pair.steady_ns && (is_real || !pair.waits);
+      const double time = is_real ? cost.real_ns : cost.cpu_ns;
+      return std::max(is_steady ? pair.steady_ns->at(side) : time, least_ns);
+    };
+    parts.push_back({figure(1), figure(0)});
+  }
+  return parts;
 }
 
 double PairSeries::pause_allowance() const {
-  return waits_ && basis_.empty()
-             ? allowance_for(gather(pairs_, std::mem_fn(&PairResult::paused_share)))
-             : 0;
+  if (basis() != comparison_kind().real_time.name) return 0;
+  std::vector<double> shares;
+  for (const PairResult& pair : pairs_) shares.push_back(pair.paused_share);
+  return allowance_for(std::move(shares));
 }
 
-Judgement PairSeries::judge_ratios(std::span<const double> log_ratios, double risk) const {
-  return widened(judge_pairs(log_ratios, risk, threshold_), pause_allowance(), threshold_);
+PairSeries::Finding PairSeries::judge_figures(double risk) const {
+  const std::vector<CostPart> all = as_costs(figures(false), pairs_.back().way);
+  if (std::ranges::any_of(all,
+                          [](const CostPart& one) { return std::min(one.cost, one.base) <= 0; })) {
+    return {.judgement = {.verdict = judge_gap(all, risk, threshold_)}, .has_ratio = false};
+  }
+  const double allowance = pause_allowance();
+  const Judgement means = widened(judge_means(all, risk / 2, threshold_), allowance, threshold_);
+  if (means.verdict != CostVerdict::inconclusive) return {means};
+  // Interrupts hide 1% in the means for a second, and the usual pair shows it in a tenth of that.
+  const std::vector<CostPart> steady = as_costs(figures(true), pairs_.back().way);
+  const Judgement usual = widened(judge_usual(steady, risk / 2, threshold_), allowance, threshold_);
+  if (!may_stand_for(usual, means, threshold_)) return {means};
+  return {.judgement = usual, .is_usual = true};
 }
 
-PairSeries::Assessment PairSeries::judge(double risk) const {
-  const std::vector<double> steady = log_ratios(false);
-  const std::vector<double> whole = log_ratios(true);
-  if (steady == whole) return {judge_ratios(steady, risk)};
-
-  // The machine's outliers fall on both sides alike. A body that is slow once in a while shows as
-  // a difference between the two ratios, with the same sign in pair after pair.
-  std::vector<double> excess(whole.size());
-  std::ranges::transform(whole, steady, excess.begin(), std::minus{});
-  const CostVerdict outliers =
-      judge_pairs(excess, risk * outlier_share, threshold_ * negligible_share).verdict;
-  const bool count = outliers == CostVerdict::slower || outliers == CostVerdict::faster;
-  Assessment assessment{judge_ratios(count ? whole : steady, risk * (1 - outlier_share)), count};
-  assessment.is_doubtful = assessment.judgement.verdict != CostVerdict::slower &&
-                           std::abs(mean(whole) - std::log(assessment.judgement.ratio)) >
-                               std::max(threshold_, least_doubt);
-  return assessment;
+PairSeries::Finding PairSeries::judge(double risk) const {
+  Finding finding = judge_figures(risk);
+  const bool has_seen_enough =
+      pairs_.size() >= demands_.pairs_for_same && (is_watched_ || !pairs_.back().is_brief);
+  if (finding.judgement.verdict == CostVerdict::same && !has_seen_enough) {
+    finding.judgement.verdict = CostVerdict::inconclusive;
+  }
+  return finding;
 }
 
-double PairSeries::usual_excess() const {
-  return std::log(judge_pairs(log_ratios(true), risk_, threshold_).ratio /
-                  judge_pairs(log_ratios(false), risk_, threshold_).ratio);
-}
-
-PairSeries::Assessment PairSeries::judge_finally(double risk) const {
-  const Assessment assessment = judge(risk);
-  const CostVerdict verdict = assessment.judgement.verdict;
-  const bool is_no_slower = verdict == CostVerdict::same || verdict == CostVerdict::faster;
-  if (!is_no_slower || assessment.outliers_count ||
-      usual_excess() <= std::max(threshold_, least_doubt))
-    return assessment;
-  return {judge_ratios(log_ratios(true), risk * outlier_share), true};
-}
-
-void PairSeries::look(Seconds last_pair) {
-  const bool is_last = spent_ + last_pair > max_time_ && pairs_.size() >= least_pairs;
-  if (pairs_.size() < next_look_ && !is_last) return;
-  next_look_ = pairs_.size() + pairs_.size() / 2;
-  const double risk = (risk_ - risk_spent_) * (is_last ? 1 : look_share);
-  risk_spent_ += risk;
-  const Assessment assessment = is_last ? judge_finally(risk) : judge(risk);
-  is_settled_ = is_last || (assessment.judgement.verdict != CostVerdict::inconclusive &&
-                            !assessment.is_doubtful);
-  if (is_settled_) assessment_ = assessment;
-  if (!is_settled_) adjust_measuring_time();
-}
-
-void PairSeries::adjust_measuring_time() {
-  // Shorter pairs would no longer hold the slow iterations that these hint at.
-  const std::optional<Seconds> best = std::abs(usual_excess()) > least_doubt
-                                          ? std::nullopt
-                                          : best_measuring_time(pairs_, log_ratios(false));
-  const Seconds wanted =
-      std::clamp(best.value_or(1.5 * measuring_time_), measuring_time_ / 2, 4 * measuring_time_);
-  measuring_time_ =
-      std::max(std::min(wanted, max_time_ / longest_times_in_max_time), least_measuring_time);
+bool PairSeries::is_far_past(const Finding& finding) const {
+  return finding.judgement.verdict == CostVerdict::inconclusive &&
+         finding.judgement.ratio > far * (1 + threshold_) * std::exp(pause_allowance());
 }
 
 Run PairSeries::conclude() const {
   const ComparisonKind& keys = comparison_kind();
-  Run run{.kind = std::string{keys.name}, .name = name_, .notes = notes_};
+  Run run{.kind = std::string{keys.name}, .name = title_, .notes = notes_};
   if (!is_settled_) shared_details().cut_short.set(run, true);
   if (outcome_ == PairResult::Outcome::crashed) keys.crashed.set(run, true);
   if (outcome_ == PairResult::Outcome::failed || outcome_ == PairResult::Outcome::crashed) {
     run.status = Status::failed;
-  } else if (outcome_ == PairResult::Outcome::skipped) {
+  } else if (is_skipped()) {
     keys.skipped.set(run, true);
   } else if (pairs_.empty()) {
     run.status = Status::failed;
     run.notes = {"It was interrupted before it had been measured."};
+  } else if (!pairs_.back().objection.empty()) {
+    run.status = Status::failed;
+    run.notes = {pairs_.back().objection};
   } else {
     add_figures(run);
   }
   return run;
 }
 
-void PairSeries::add_figures(Run& run) const {
-  const auto [judgement, outliers_count, is_doubtful] =
-      assessment_ ? *assessment_ : judge_finally(risk_ - risk_spent_);
-  const std::vector<double> logarithms = log_ratios(outliers_count);
-  if (outliers_count) {
-    run.notes.emplace_back(
-        "One side was slow once in a while. The ratio includes that, and the times leave it out.");
+std::string PairSeries::why_unsettled() const {
+  if (!finding_) return "It was interrupted before it was settled.";
+  if (is_far_past(*finding_)) {
+    return "It was not settled, but its mean stayed far past the threshold, which fails the gate. "
+           "A longer --max-time may settle it.";
   }
-  record(run, judgement);
+  if (pairs_.size() >= demands_.pairs_for_same) {
+    return "It was not settled in the time allowed; try a longer --max-time.";
+  }
+  return fmt::format(
+      "It takes {} runs a side to rule out a rare slow one; try a longer --max-time.",
+      demands_.pairs_for_same);
+}
+
+void PairSeries::add_figures(Run& run) const {
+  const ComparisonKind& keys = comparison_kind();
+  const Finding finding = finding_ ? *finding_ : judge(rule_.risk_left());
+  finding.has_ratio ? record(run, finding.judgement) : record_gap(run, finding.judgement.verdict);
+  if (finding_ && is_far_past(finding)) keys.far_past.set(run, true);
+  if (finding.is_usual) {
+    run.notes.emplace_back(
+        "The figures leave out outliers, and so showed the change early. The means fit them.");
+  }
+  if (finding.judgement.verdict == CostVerdict::inconclusive) run.notes.push_back(why_unsettled());
   if (pause_allowance() > threshold_ * negligible_share) {
     run.notes.emplace_back(
         "A CPU quota was used up. The real times include its pauses, and the interval allows for "
         "them; raise the quota.");
-  } else if (judgement.verdict == CostVerdict::inconclusive) {
-    run.notes.emplace_back(is_settled_
-                               ? "It was not settled in the time allowed; try a longer --max-time."
-                               : "It was interrupted before it was settled.");
   }
-  const ComparisonKind& keys = comparison_kind();
   keys.threshold.set(run, threshold_);
   keys.paired.set(run, true);
-  const std::string_view time = waits_ ? keys.real_time.name : keys.cpu_time.name;
-  keys.basis.set(run, basis_.empty() ? std::string{time} : basis_);
+  keys.basis.set(run, basis());
   keys.pairs.set(run, pairs_.size());
   keys.seconds.set(run, spent_);
-  add_medians(run, keys.real_time.name, pairs_, [](const Cost& cost) { return &cost.real_ns; });
-  add_medians(run, keys.cpu_time.name, pairs_, [](const Cost& cost) { return &cost.cpu_ns; });
+  if (subject_.metric.empty()) {
+    add_means(run, keys.real_time.name, pairs_, [](const Cost& cost) { return &cost.real_ns; });
+    add_means(run, keys.cpu_time.name, pairs_, [](const Cost& cost) { return &cost.cpu_ns; });
+  }
   for (const auto& extra : pairs_.back().costs[1].extras) {
     const std::string& key = extra.first;
-    add_medians(run, key, pairs_, [&](const Cost& cost) { return cost.extras.find(key); });
+    add_means(run, key, pairs_, [&](const Cost& cost) { return cost.extras.find(key); });
   }
-  for (const double logarithm : logarithms) run.samples[keys.ratio].push_back(std::exp(logarithm));
+  const std::vector<CostPart> parts = figures(finding.is_usual);
+  const Better way = pairs_.back().way;
+  run.metrics.set(side_key(0, basis()), means_of(parts).base, way);
+  run.metrics.set(side_key(1, basis()), means_of(parts).cost, way);
+  if (!finding.has_ratio) return;
+  for (const auto& [cost, base] : as_costs(parts, way))
+    run.samples[keys.ratio].push_back(cost / base);
 }
 
 }  // namespace weir::compare

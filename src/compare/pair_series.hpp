@@ -1,67 +1,80 @@
-/// The pairs of one case so far: whether they are enough, and what they amount to. It reads no
-/// clock.
+/// The pairs of one case so far: what the next is to be, whether they are enough, and what they
+/// amount to. It reads no clock.
 ///
-/// Each look at the data is a chance of a false alarm, so each is paid for out of the case's share
-/// of the risk. The chances add up to that share, whenever the measuring stops.
+/// Brief pairs are the most exact, but miss a cost that is rare or comes late. So before any
+/// verdict a watch must agree with them. If none does, long loops are measured in their place.
 #pragma once
 
 #include "compare/judgement.hpp"
 #include "compare/source.hpp"
+#include "core/stopping_rule.hpp"
 
 namespace weir::compare {
 
 class PairSeries {
  public:
-  /// `risk` is the chance that the final interval may miss the true ratio.
-  PairSeries(std::string name, double risk, const CompareOptions& options);
+  struct Demands {
+    /// The chance that the final interval may miss the true ratio.
+    double risk = suite_risk;
+    std::size_t pairs_for_same = 0;
+  };
+
+  /// `subject` has the name, and the metric if one was chosen.
+  PairSeries(PairRequest subject, Demands demands, const CompareOptions& options);
 
   [[nodiscard]] bool is_settled() const { return is_settled_; }
+  [[nodiscard]] bool is_skipped() const { return outcome_ == PairResult::Outcome::skipped; }
   [[nodiscard]] PairRequest request() const;
   void add(PairResult pair);
   /// It may be called before the case is settled.
   [[nodiscard]] Run conclude() const;
 
  private:
-  struct Assessment {
+  struct Finding {
+    /// Without a ratio, only its verdict counts.
     Judgement judgement;
-    /// Whether it is of the ratios with outliers.
-    bool outliers_count = false;
-    /// Whether those hint at a change that the judgement does not show.
-    bool is_doubtful = false;
+    bool has_ratio = true;
+    /// Whether it is of a usual pair, and not of the means.
+    bool is_usual = false;
   };
 
-  [[nodiscard]] double deciding(const Cost& cost) const;
-  [[nodiscard]] std::vector<double> log_ratios(bool with_outliers) const;
+  [[nodiscard]] std::string basis() const;
+  /// The deciding figure of each pair: `cost` is the new side's, and `base` the old one's.
+  [[nodiscard]] std::vector<CostPart> figures(bool steady) const;
   /// For the pauses of a CPU quota, where real time decides.
   [[nodiscard]] double pause_allowance() const;
-  [[nodiscard]] Judgement judge_ratios(std::span<const double> log_ratios, double risk) const;
-  [[nodiscard]] Assessment judge(double risk) const;
-  /// For when there will be no more pairs to clear up a doubt.
-  [[nodiscard]] Assessment judge_finally(double risk) const;
-  /// By how much outliers raise the logarithm of the ratio in a typical pair.
-  [[nodiscard]] double usual_excess() const;
-  void adjust_measuring_time();
-  void look(Seconds last_pair);
+  [[nodiscard]] Finding judge_figures(double risk) const;
+  [[nodiscard]] Finding judge(double risk) const;
+  [[nodiscard]] bool is_far_past(const Finding& finding) const;
+  [[nodiscard]] bool watches_agree() const;
+  [[nodiscard]] std::string why_unsettled() const;
+
+  void start_over(Pairing pairing);
+  void add_watch(PairResult watch);
+  void decide(const StoppingRule::Look& look);
   void add_figures(Run& run) const;
 
-  std::string name_;
-  double risk_;
+  PairRequest subject_;
+  std::string title_;
+  Demands demands_;
   double threshold_;
-  Seconds max_time_;
+  bool goes_by_cpu_time_;
+  StoppingRule rule_;
 
   std::vector<PairResult> pairs_;
+  std::vector<PairResult> watches_;
+  bool is_watched_ = false;
+  /// The one that waits for the watches.
+  StoppingRule::Look look_;
+  bool is_in_overtime_ = false;
+
   PairResult::Outcome outcome_ = PairResult::Outcome::measured;
   std::vector<std::string> notes_;
   bool waits_ = false;
-  std::string basis_;
   Seconds spent_{};
-  Seconds measuring_time_;
-
-  double risk_spent_ = 0;
-  std::size_t next_look_;
   bool is_settled_ = false;
   /// That of the look that settled it.
-  std::optional<Assessment> assessment_;
+  std::optional<Finding> finding_;
 };
 
 }  // namespace weir::compare

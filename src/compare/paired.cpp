@@ -4,6 +4,8 @@
 #include <cmath>
 #include <unordered_set>
 
+#include <fmt/core.h>
+
 #include "compare/pair_series.hpp"
 #include "core/require.hpp"
 #include "host/cpu_quota.hpp"
@@ -57,11 +59,26 @@ std::vector<Run> added_runs(PairSource& source, const std::vector<PairRequest>& 
     if (at >= pairs.size()) continue;
     const PairResult::Outcome outcome = pairs[at].outcome;
     if (outcome != PairResult::Outcome::failed && outcome != PairResult::Outcome::crashed) continue;
-    PairSeries failure(run.name, suite_risk, options);
+    PairSeries failure({run.name}, {}, options);
     failure.add(std::move(pairs[at]));
     run = failure.conclude();
   }
   return runs;
+}
+
+/// A gate on a metric that no case has would hold nothing. Each case has `each` series in a row.
+void require_each_metric(std::span<const PairSeries> cases, std::size_t each) {
+  for (std::size_t first = 0; first < std::min(each, cases.size()); ++first) {
+    bool all_lack_it = !cases[first].request().metric.empty();
+    for (std::size_t at = first; at < cases.size(); at += each) {
+      all_lack_it = all_lack_it && cases[at].is_skipped();
+    }
+    if (!all_lack_it) continue;
+    const Run run = cases[first].conclude();
+    throw InputError(fmt::format("no case has the metric \"{}\". {}: {}",
+                                 cases[first].request().metric, cases[first].request().name,
+                                 run.notes.at(0)));
+  }
 }
 
 }  // namespace
@@ -103,17 +120,28 @@ std::vector<Run> compare_paired(PairSource& source, const CompareOptions& option
   }
   // First, so that an interrupt here leaves the other cases cut short, which fails the gate.
   const std::vector<Run> added = added_runs(source, only_new, options);
+  const std::size_t each = std::max<std::size_t>(options.metrics.size(), 1);
+  const PairSeries::Demands demands{suite_risk / static_cast<double>(each * shared.size()),
+                                    source.pairs_for_same()};
   std::vector<PairSeries> cases;
   for (const std::string& name : shared) {
-    cases.emplace_back(name, suite_risk / static_cast<double>(shared.size()), options);
+    if (options.metrics.empty()) cases.emplace_back(PairRequest{name}, demands, options);
+    for (std::size_t series = 0; const auto& [key, way] : options.metrics) {
+      cases.emplace_back(PairRequest{.name = name, .metric = key, .way = way, .series = series++},
+                         demands, options);
+    }
   }
   settle(source, cases, options);
+  require_each_metric(cases, each);
 
   std::vector<Run> runs;
   auto next = cases.begin();
   auto next_added = added.begin();
   for (const std::string& name : new_names) {
-    runs.push_back(in_old.contains(name) ? (next++)->conclude() : *next_added++);
+    if (!in_old.contains(name)) runs.push_back(*next_added++);
+    for (std::size_t metric = 0; metric < each && in_old.contains(name); ++metric) {
+      runs.push_back((next++)->conclude());
+    }
   }
   for (const std::string& name : old_names) {
     if (!in_new.contains(name)) runs.push_back(one_sided_run(name, Presence::removed));

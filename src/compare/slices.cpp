@@ -20,7 +20,7 @@ constexpr Seconds long_iteration{0.001};
 /// A first iteration is not worth repeating if it takes this long.
 constexpr Seconds very_long_iteration{0.1};
 constexpr Seconds costly_setup{0.1};
-constexpr std::uint64_t most_slices = 2000;
+constexpr std::uint64_t most_slices = 500;
 /// Threads need this long to spread over the cores.
 constexpr Seconds least_whole_turn{0.01};
 /// A set-up this long is the sign of much data.
@@ -46,22 +46,27 @@ std::uint64_t times(Seconds whole, Seconds part) {
   return static_cast<std::uint64_t>(std::clamp(std::round(whole / part), 1.0, most));
 }
 
-std::vector<SideOrder> plan_whole(const Both<SideAnswer>& known, Seconds measuring_time,
-                                  Seconds pace, std::size_t leader) {
-  const Seconds turn =
-      std::max({measuring_time / 2, least_whole_turn, greater(known, &SideAnswer::warmup)});
-  SideOrder order{.method = micro::Method::whole, .leader = leader};
-  Seconds cost = greater(known, &SideAnswer::setup_time);
+std::uint64_t times_to_fill(Seconds whole, Seconds part) {
+  return times(std::ceil(whole / part) * part, part);
+}
+
+Seconds pace_of(const SideAnswer& side) { return Nanoseconds{std::max(side.pace_ns, least_ns)}; }
+
+/// How many iterations last that long at least.
+std::uint64_t count_for(const Both<SideAnswer>& known, std::size_t side, Seconds time) {
+  const Seconds pace = matched_pace(pace_of(known.at(side)), pace_of(known.at(1 - side)));
+  return times_to_fill(time, pace);
+}
+
+/// One loop a side, with no turns inside it.
+SideOrder plan_loops(const Both<SideAnswer>& known, micro::Method method, Seconds time) {
+  time = std::max({time, least_whole_turn, greater(known, &SideAnswer::warmup)});
+  SideOrder order{.method = method};
   for (const std::size_t side : {0U, 1U}) {
     const std::uint64_t fixed = known.at(side).fixed_iterations;
-    order.slicing.at(side).iterations = fixed > 0 ? fixed : times(turn, pace);
-    cost += pace * order.slicing.at(side).iterations / 2;
+    order.slicing.at(side).iterations = fixed > 0 ? fixed : count_for(known, side, time);
   }
-  const bool is_costly_to_repeat = cost > 3 * turn;
-  if (is_costly_to_repeat) return {order};
-  SideOrder reversed = order;
-  reversed.leader = 1 - leader;
-  return {order, reversed};
+  return order;
 }
 
 /// A side's share of the cache changes slowly. In a short pair that looks like a bias of the
@@ -125,17 +130,32 @@ SideOrder plan_slices(const Both<SideAnswer>& known, Seconds measuring_time, Sec
   return order;
 }
 
+/// Only its first slices are untimed, so that no rare cost can fall between two.
+SideOrder plan_watch(const Both<SideAnswer>& known, Seconds time) {
+  const Seconds length =
+      std::max({time / most_slices, greater(known, &SideAnswer::sample_time), turn_for_data(known),
+                pace_of(known[0]) / 2, pace_of(known[1]) / 2});
+  SideOrder order{.method = micro::Method::slices};
+  order.warmup =
+      times(std::max(least_time_for_data(known), greater(known, &SideAnswer::warmup)), length);
+  order.slices = order.warmup + times_to_fill(time, length);
+  order.levels_time = has_much_data(known);
+  for (const std::size_t side : {0U, 1U}) {
+    const std::uint64_t batch = count_for(known, side, length);
+    order.slicing.at(side) = {.iterations = order.slices * batch, .batch = batch};
+  }
+  return order;
+}
+
 /// The same slice of each side (a match), or a sum of such.
 struct SlicePair {
   Both<SliceTimes> sides;
   double count = 0;
   bool was_preempted = false;
 
-  [[nodiscard]] double ratio(bool waits) const {
-    const auto time = [&](const SliceTimes& slice) {
-      return std::max(waits ? slice.real_ns : slice.cpu_ns, least_ns * count);
-    };
-    return time(sides[1]) / time(sides[0]);
+  /// Of an iteration.
+  [[nodiscard]] double time(std::size_t side, bool waits) const {
+    return std::max((waits ? sides.at(side).real_ns : sides.at(side).cpu_ns) / count, least_ns);
   }
 };
 
@@ -176,7 +196,8 @@ SlicePair steady_sum(std::span<const SlicePair> all, bool waits) {
     std::erase_if(matches, std::mem_fn(&SlicePair::was_preempted));
   }
   std::ranges::sort(matches, {}, [&](const SlicePair& match) {
-    return sum({&match, 1}).ratio(waits);
+    const SlicePair one = sum({&match, 1});
+    return one.time(1, waits) / one.time(0, waits);
   });
   const std::size_t trim = (matches.size() + 1) / 4;
   return sum(std::span{matches}.subspan(trim, matches.size() - 2 * trim));
@@ -184,44 +205,54 @@ SlicePair steady_sum(std::span<const SlicePair> all, bool waits) {
 
 }  // namespace
 
-std::vector<SideOrder> plan_turns(const Both<SideAnswer>& known, Seconds measuring_time,
-                                  std::size_t leader) {
-  const Seconds pace{std::max({known[0].pace_ns, known[1].pace_ns, least_ns}) * 1e-9};
+SideOrder plan_turns(const Both<SideAnswer>& known, const PairRequest& request) {
   // A loop of a quarter of its set-up adds little to the cost of a pair.
-  measuring_time = std::max(measuring_time, greater(known, &SideAnswer::setup_time) / 8);
-  if (!can_be_sliced(known)) {
-    return plan_whole(known, measuring_time, pace, leader);
+  const Seconds time =
+      std::max(request.measuring_time, greater(known, &SideAnswer::setup_time) / 8);
+  SideOrder order;
+  if (!request.metric.empty()) {
+    order = plan_loops(known, micro::Method::survey, watch_time);
+  } else if (!can_be_sliced(known) || request.pairing == Pairing::apart) {
+    order = plan_loops(known, micro::Method::whole, time);
+  } else if (request.pairing == Pairing::watch) {
+    order = plan_watch(known, time);
+  } else {
+    order = plan_slices(known, std::max(time, least_time_for_data(known)),
+                        std::max(pace_of(known[0]), pace_of(known[1])));
   }
-  SideOrder order = plan_slices(known, std::max(measuring_time, least_time_for_data(known)), pace);
-  order.leader = leader;
+  order.leader = request.leader;
   order.loops_share_core = !known[0].has_helpers && !known[1].has_helpers;
   // A side that moves after its set-up leaves its data in another core's caches. But threads that
   // the set-up starts would inherit the one core, and costly set-ups are better run side by side.
   order.setups_share_core = order.loops_share_core && !known[0].had_any_helpers &&
                             !known[1].had_any_helpers &&
                             greater(known, &SideAnswer::setup_time) < costly_setup;
-  return {order};
+  return order;
+}
+
+bool is_brief(const Both<SideAnswer>& known, const SideOrder& order) {
+  if (known[0].fixed_iterations > 0 || known[1].fixed_iterations > 0) return false;
+  const auto length = [&](std::size_t side) {
+    return pace_of(known.at(side)) * order.slicing.at(side).iterations;
+  };
+  return std::min(length(0), length(1)) < watch_time;
 }
 
 void weigh_slices(const Both<SideAnswer>& known, const Both<std::vector<SliceTimes>>& slices,
-                  Seconds measuring_time, PairResult& pair) {
+                  PairResult& pair) {
   std::vector<SlicePair> matches(std::min(slices[0].size(), slices[1].size()));
   for (std::size_t at = 0; at < matches.size(); ++at) {
     const Both<SliceTimes> sides{slices[0][at], slices[1][at]};
     matches[at] = {sides, 1, std::ranges::any_of(sides, lost_its_core)};
   }
   if (can_be_sliced(known) && has_much_data(known)) matches = in_twos(matches);
-  pair.ratio_with_outliers = sum(matches).ratio(pair.waits);
-  const SlicePair kept = steady_sum(matches, pair.waits);
+  const SlicePair all = sum(matches);
+  const SlicePair steady = steady_sum(matches, pair.waits);
   for (const std::size_t side : {0U, 1U}) {
-    pair.costs.at(side).real_ns = std::max(kept.sides.at(side).real_ns / kept.count, least_ns);
-    pair.costs.at(side).cpu_ns = std::max(kept.sides.at(side).cpu_ns / kept.count, 0.0);
+    pair.costs.at(side).real_ns = all.time(side, true);
+    pair.costs.at(side).cpu_ns = all.time(side, false);
   }
-  if (matches.size() < 2) return;
-  const std::size_t half = matches.size() / 2;
-  const double first = steady_sum(std::span{matches}.first(half), pair.waits).ratio(pair.waits);
-  const double second = steady_sum(std::span{matches}.subspan(half), pair.waits).ratio(pair.waits);
-  pair.noise = {std::log(first / second) / 2, measuring_time};
+  pair.steady_ns = {steady.time(0, pair.waits), steady.time(1, pair.waits)};
 }
 
 }  // namespace weir::compare

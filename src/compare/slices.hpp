@@ -6,15 +6,16 @@
 
 namespace weir::compare {
 
-/// The orders for one pair of processes, but for their names. `known` is what each side has told
-/// of the case so far. Both get the same iterations, unless the case fixes its own.
-std::vector<micro::SideOrder> plan_turns(const Both<micro::SideAnswer>& known,
-                                         Seconds measuring_time, std::size_t leader);
+/// The order for one pair of processes, but for its names. `known` is what each side has told of
+/// the case so far.
+micro::SideOrder plan_turns(const Both<micro::SideAnswer>& known, const PairRequest& request);
 
-/// Sets the times of `pair`, its ratio with outliers and its noise, from at least one slice a side,
-/// which took `measuring_time`. `pair.waits` says which time tells an outlier.
+/// Whether that order leaves a side less than a watch, and the case would take more.
+bool is_brief(const Both<micro::SideAnswer>& known, const micro::SideOrder& order);
+
+/// Sets the times of `pair`, from at least one slice a side. `pair.waits` says which time is
+/// steady.
 void weigh_slices(const Both<micro::SideAnswer>& known,
-                  const Both<std::vector<micro::SliceTimes>>& slices, Seconds measuring_time,
-                  PairResult& pair);
+                  const Both<std::vector<micro::SliceTimes>>& slices, PairResult& pair);
 
 }  // namespace weir::compare

@@ -5,6 +5,7 @@
 /// nothing.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,6 +24,16 @@ using Argv = std::vector<std::string>;
 /// A time that is lost in the clock's own cost can come out as zero or less. It counts as this.
 inline constexpr double least_ns = 0.01;
 
+/// A cost that comes every 100 ms is sure to fall into an unbroken loop of this length.
+inline constexpr Seconds watch_time{0.11};
+
+/// The time of an iteration by which to choose a side's count, if a loop must last a given time.
+/// Sides get the same count, since a cost can grow with it, unless one would take over twice that
+/// time.
+inline Seconds matched_pace(Seconds own, Seconds other) {
+  return std::max(std::min(own, other), own / 2);
+}
+
 /// What one iteration, or one run of a command, cost one side.
 struct Cost {
   double real_ns = 0;
@@ -33,24 +44,21 @@ struct Cost {
 
 /// What one pair of processes showed about one case.
 struct PairResult {
+  /// Means, with all that was slow in them.
   Both<Cost> costs;
+  /// From a source that has many short slices: the time that decides, in undisturbed ones.
+  std::optional<Both<double>> steady_ns;
+  /// Whether a loop of `watch_time` could hold costs that this pair was too short for.
+  bool is_brief = false;
   /// Whether CPU time would miss something on either side: it sleeps, blocks, uses threads, or
   /// asks for real or manual time. Once a pair says so, `real_ns` decides for all pairs of the
   /// case; until then `cpu_ns` does.
   bool waits = false;
   /// If not empty, the key of the extra that decides in place of a time.
   std::string basis;
-  /// From a source that leaves slow outliers out of its costs: the ratio with them. It decides if
-  /// the outliers turn out to be one side's own.
-  std::optional<double> ratio_with_outliers;
-  struct Noise {
-    /// Between the logarithms of the ratios in the first and the second half of the measuring.
-    double half_difference = 0;
-    /// How long each side was in fact measured.
-    Seconds measuring_time{};
-  };
-  /// If given, the measuring time is tuned to the case. Otherwise it grows while that is unclear.
-  std::optional<Noise> noise;
+  Better way = Better::lower;
+  /// If not empty, why the case must fail unless a later pair withdraws that.
+  std::string objection;
   /// The wall time that this case took, with its share of the start-up. It counts to `max_time`.
   Seconds spent{};
   /// At most this share of its real times is pauses for a CPU quota. The source leaves it alone.
@@ -60,6 +68,8 @@ struct PairResult {
     measured,
     /// It does not count, nor do the case's earlier pairs: the source has changed its method.
     start_over,
+    /// There is no pair of this case yet: other cases come first.
+    postponed,
     /// The suite itself skipped the case. It gets no verdict, and is no failure.
     skipped,
     failed,
@@ -71,10 +81,24 @@ struct PairResult {
   std::vector<std::string> notes;
 };
 
+enum class Pairing {
+  brief,  ///< As the source thinks best.
+  watch,  ///< As alike for both sides as it can, but one loop a side, of which all is timed.
+  apart,  ///< One side's unbroken loop, and then the other's.
+};
+
 struct PairRequest {
   std::string name;
-  /// About how long each side is to be measured. A source may take more, if less is of no use.
+  /// About how long each side is to be measured; unless it is brief, at least that long.
   Seconds measuring_time{};
+  Pairing pairing = Pairing::brief;
+  /// The side that is to go first.
+  std::size_t leader = 0;
+  /// If not empty, the metric of the sides' own runs that is wanted in place of their times.
+  std::string metric;
+  Better way = Better::neither;
+  /// Tells the series of one case apart, if several metrics were chosen.
+  std::size_t series = 0;
 };
 
 /// The names of each side's cases, each name once.
@@ -88,11 +112,14 @@ class PairSource {
   virtual Listing list() = 0;
 
   /// Starts fresh processes, and gives a PairResult for each request, in order. `number` counts the
-  /// calls from 0: let the side that goes first alternate with it. A case that crashes or hangs is
+  /// calls from 0. A case that crashes or hangs is
   /// a failed PairResult. No child outlives the call. After an interrupt it may give fewer pairs,
   /// or none.
   virtual std::vector<PairResult> measure(std::span<const PairRequest> requests,
                                           std::size_t number) = 0;
+
+  /// With fewer pairs than this a rare cost may not have come yet, so none is `same`.
+  [[nodiscard]] virtual std::size_t pairs_for_same() const { return 0; }
 
   /// Runs cases that only the new side has, to see whether they fail. Of each PairResult, only the
   /// outcome and the notes count. It may give fewer, as measure() does.

@@ -4,11 +4,11 @@
 #include <array>
 #include <map>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <weir/compare.hpp>
 
+#include "compare/chosen_metric.hpp"
 #include "compare/judgement.hpp"
 #include "compare/paired.hpp"
 #include "core/require.hpp"
@@ -118,6 +118,39 @@ std::vector<std::string> notes_of(const MatchedCase& match) {
   return notes;
 }
 
+/// How many times its cost another run of the same code can show; nothing if there is no telling.
+/// Processes differ by up to a fifth in a function's time, and links and pipelines swing twofold
+/// with the cores that they get. One stall sets a tail of round trips.
+std::optional<double> noise_of_one_run(const Run& run, std::string_view metric) {
+  constexpr double of_functions = 1.5;
+  constexpr double of_others = 2;
+  if (metric.starts_with("rtt_p9") || metric.starts_with("rtt_max")) return std::nullopt;
+  return micro::micro_kind().has(run) ? of_functions : of_others;
+}
+
+/// From the least that a side has shown to the most, with a lone run's own interval.
+Interval range_of(const Measurement& side, const std::string& metric) {
+  const auto [low, high] = std::ranges::minmax(figures_of(side.repeats, metric).values);
+  const std::optional<Estimate> all = side.estimate(metric);
+  return all && all->count == 1 ? all->interval.value_or(Interval{low, high}) : Interval{low, high};
+}
+
+/// For runs too few to show their own noise: whether the sides lie further apart than noise goes.
+CostVerdict verdict_by_size(const MatchedCase& match, const std::string& metric, Better way) {
+  const std::optional<double> noise = noise_of_one_run(*match.sides[0]->run, metric);
+  const auto exceeds = [&](std::size_t side) {
+    const double least = range_of(*match.sides.at(side), metric).low;
+    const double other = range_of(*match.sides.at(1 - side), metric).high;
+    // Beside none at all, a few lost packets may be noise. Something in most iterations is not.
+    constexpr double in_most_iterations = 0.5;
+    if (other <= 0) return micro::stem_of(metric) && least >= in_most_iterations;
+    return noise && least > *noise * other;
+  };
+  const std::size_t worse = way == Better::lower ? 1 : 0;
+  if (exceeds(worse)) return CostVerdict::slower;
+  return exceeds(1 - worse) ? CostVerdict::faster : CostVerdict::inconclusive;
+}
+
 class Comparer {
  public:
   explicit Comparer(const CompareOptions& options) : options_(&options) {}
@@ -145,6 +178,12 @@ class Comparer {
     const std::vector<Judgement> judgements = judge_unpaired(costs_, options_->threshold);
     for (std::size_t at = 0; at < places_.size(); ++at) record(runs_[places_[at]], judgements[at]);
     for (const auto& [place, costs] : with_zeros_) judge_difference(runs_[place], costs);
+    for (const auto& [place, verdict] : by_size_) {
+      Run& run = runs_[place];
+      if (comparison_kind().verdict.of(run) != CostVerdict::inconclusive) continue;
+      comparison_kind().verdict.set(run, verdict);
+      run.notes.emplace_back("The runs are few, but the change is too large for noise.");
+    }
     return std::move(runs_);
   }
 
@@ -171,12 +210,8 @@ class Comparer {
 
   void add_figures(const MatchedCase& match, const std::string& metric, Run& run) {
     const Better* chosen = options_->metrics.find(metric);
-    Better way = chosen != nullptr ? *chosen : Better::neither;
-    if (way == Better::neither) way = match.sides[0]->better_way(metric);
-    if (way == Better::neither) {
-      throw InputError(fmt::format(
-          "say which way is better, with --metric {0}=lower or --metric {0}=higher", metric));
-    }
+    const Better way =
+        better_way_of(*match.sides[0], metric, chosen != nullptr ? *chosen : Better::neither);
     const ComparisonKind& kind = comparison_kind();
     kind.threshold.set(run, options_->threshold);
     kind.paired.set(run, false);
@@ -195,10 +230,12 @@ class Comparer {
       kind.processes.at(side).set(run, own.processes);
     }
     auto& [before, after] = figures;
+    const CostVerdict by_size = verdict_by_size(match, metric, way);
+    if (by_size != CostVerdict::inconclusive) by_size_.emplace_back(runs_.size() - 1, by_size);
     if (before.runs < 2 || after.runs < 2) {
       run.notes.emplace_back(
-          "A verdict needs two runs a side. Save several results in a folder, keep each of a "
-          "suite's repetitions, or compare the programs.");
+          "One run on a side shows only a large change. Save several results in a folder, keep "
+          "each of a suite's repetitions, or compare the programs.");
     } else if (before.processes == 1 || after.processes == 1) {
       run.notes.push_back(fmt::format(
           "A side's runs are all from one process, so the interval allows {:g}% each way for what "
@@ -222,17 +259,9 @@ class Comparer {
   /// A count such as lost packets can be zero, and then has no ratio.
   void judge_difference(Run& run, const Unpaired& costs) const {
     const double confidence = 1 - suite_risk / static_cast<double>(runs_.size());
-    CostVerdict verdict = CostVerdict::inconclusive;
-    if (const auto gap = difference_of(costs.old_costs, costs.new_costs, confidence)) {
-      const double margin = options_->threshold * std::abs(mean(costs.old_costs.values));
-      const double middle = (gap->low + gap->high) / 2;
-      if (gap->low >= -margin && gap->high <= margin) verdict = CostVerdict::same;
-      if (gap->low > 0 && middle > margin) verdict = CostVerdict::slower;
-      if (gap->high < 0 && middle < -margin) verdict = CostVerdict::faster;
-    }
-    comparison_kind().verdict.set(run, verdict);
-    comparison_kind().ratio.set_absent(run, "a figure is zero or less");
-    run.notes.emplace_back("A figure is zero or less, so the difference is judged, not the ratio.");
+    const auto gap = difference_of(costs.old_costs, costs.new_costs, confidence);
+    record_gap(run, gap ? verdict_of_gap(*gap, mean(costs.old_costs.values), options_->threshold)
+                        : CostVerdict::inconclusive);
   }
 
   const CompareOptions* options_;
@@ -241,6 +270,8 @@ class Comparer {
   std::vector<std::size_t> places_;
   std::vector<Unpaired> costs_;
   std::vector<std::pair<std::size_t, Unpaired>> with_zeros_;
+  /// What they get if their intervals give no verdict.
+  std::vector<std::pair<std::size_t, CostVerdict>> by_size_;
 };
 
 Fields environment_of(std::span<const NamedResult, 2> inputs) {
@@ -260,14 +291,23 @@ Fields environment_of(std::span<const NamedResult, 2> inputs) {
   return environment;
 }
 
-std::string metrics_hint(const std::vector<Measurement>& all) {
-  const auto valid = std::ranges::find_if(all, &Measurement::is_valid);
-  if (valid == all.end()) return "";
-  std::vector<std::string_view> keys;
-  for (const auto& [key, value] : valid->run->metrics.values()) {
-    if (valid->estimate(key)) keys.emplace_back(key);
+/// With each key as the runs have it. Throws InputError for one that none has.
+Keyed<Better> known_metrics(const std::vector<Measurement>& all, const Keyed<Better>& chosen) {
+  Keyed<Better> known;
+  for (const auto& [typed, way] : chosen) {
+    const auto key = stored_key(typed, [&](const std::string& name) {
+      return std::ranges::any_of(all,
+                                 [&](const auto& one) { return one.estimate(name).has_value(); });
+    });
+    if (!key) {
+      const auto valid = std::ranges::find_if(all, &Measurement::is_valid);
+      throw InputError(
+          fmt::format("no valid run has the metric \"{}\"{}", typed,
+                      valid == all.end() ? "" : "; the first has " + metrics_in(*valid->run)));
+    }
+    known[*key] = way;
   }
-  return keys.empty() ? "" : fmt::format("; the first has {}", fmt::join(keys, ", "));
+  return known;
 }
 
 void check_input(const NamedResult& input) {
@@ -295,16 +335,11 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
     if (options.anonymous) anonymise(input.result);
   }
   const std::vector<report::Measurement> all = report::measurements_of(inputs);
-  for (const auto& metric : options.metrics) {
-    const std::string& key = metric.first;
-    const auto has_it = [&](const auto& one) { return one.estimate(key).has_value(); };
-    if (std::ranges::any_of(all, has_it)) continue;
-    throw InputError(
-        fmt::format("no valid run has the metric \"{}\"{}", key, compare::metrics_hint(all)));
-  }
+  CompareOptions resolved = options;
+  resolved.metrics = compare::known_metrics(all, options.metrics);
   const std::vector<compare::MatchedCase> matches = compare::matches_of(all, options.filter);
   require(!matches.empty(), "no case matches the filter \"" + options.filter + '"');
-  compare::Comparer comparer(options);
+  compare::Comparer comparer(resolved);
   for (const compare::MatchedCase& match : matches) comparer.add(match);
   return {compare::environment_of(inputs), std::move(comparer).finish()};
 }

@@ -25,7 +25,7 @@ host::ProcessOptions to_start(Argv command, const PairBoard& board, std::size_t 
                          // Calibrating its own clock would take longer than the rest of its start.
                          fmt::format("WEIR_TICKS_PER_SECOND={}", Clock::get().ticks_per_second())};
   process.shared_descriptor = board.descriptor();
-  process.discard_output = true;
+  process.output = host::Stdout::discarded;
   process.timeout = options.timeout;
   process.interrupt = options.interrupt;
   return process;

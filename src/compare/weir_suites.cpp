@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "compare/chosen_metric.hpp"
 #include "compare/suite_processes.hpp"
 #include "micro/kind/keys.hpp"
 
@@ -23,8 +24,10 @@ struct CaseHistory {
 
 /// One request, on its way to becoming a pair.
 struct PendingPair {
+  const PairRequest* request = nullptr;
   CaseHistory* known = nullptr;
-  std::vector<SideOrder> orders;
+  /// Nothing for the survey that comes first.
+  std::optional<SideOrder> order;
   PairResult pair;
 };
 
@@ -52,9 +55,9 @@ class WeirSuites final : public PairSource {
   }
 
   std::vector<PairResult> measure(std::span<const PairRequest> requests,
-                                  std::size_t number) override {
+                                  std::size_t /*number*/) override {
     std::vector<PendingPair> pendings;
-    for (const PairRequest& request : requests) pendings.push_back(plan(request, number % 2));
+    for (const PairRequest& request : requests) pendings.push_back(plan(request));
     std::size_t done = 0;
     while (done < pendings.size() && (options_.interrupt == nullptr || !*options_.interrupt)) {
       done += perform(std::span{pendings}.subspan(done));
@@ -71,13 +74,15 @@ class WeirSuites final : public PairSource {
   }
 
  private:
-  PendingPair plan(const PairRequest& request, std::size_t leader) {
+  PendingPair plan(const PairRequest& request) {
     const std::string& name = request.name;
     CaseHistory& known = known_.try_emplace(name, CaseHistory{{name, name}}).first->second;
-    PendingPair pending{&known, known.answers
-                                    ? plan_turns(*known.answers, request.measuring_time, leader)
-                                    : std::vector<SideOrder>(1)};
-    for (SideOrder& order : pending.orders) order.names = known.names;
+    PendingPair pending{&request, &known};
+    if (!known.answers) return pending;
+    // Or most of the time would go on starting the programs.
+    PairRequest longer = request;
+    longer.measuring_time = std::max(request.measuring_time, start_up_ / 8);
+    pending.order = plan_turns(*known.answers, longer);
     return pending;
   }
 
@@ -85,26 +90,25 @@ class WeirSuites final : public PairSource {
   /// early.
   std::size_t perform(std::span<PendingPair> pendings) {
     std::vector<SideOrder> orders;
-    for (const PendingPair& pending : pendings)
-      orders.insert(orders.end(), pending.orders.begin(), pending.orders.end());
+    for (const PendingPair& pending : pendings) {
+      orders.emplace_back(pending.order.value_or(SideOrder{})).names = pending.known->names;
+    }
     SuiteAnswers replies = run_both_suites(commands_, orders, options_);
 
-    std::span answers{replies.answers};
-    std::size_t done = 0;
+    const std::size_t done = replies.answers.size();
     Seconds shared = replies.wall_time;
-    for (; done < pendings.size() && pendings[done].orders.size() <= answers.size(); ++done) {
-      take(pendings[done], answers.first(pendings[done].orders.size()));
-      answers = answers.subspan(pendings[done].orders.size());
-      shared -= pendings[done].pair.spent;
+    for (std::size_t at = 0; at < done; ++at) {
+      take(pendings[at], std::move(replies.answers[at]));
+      shared -= pendings[at].pair.spent;
     }
-    if (!replies.errors[0].empty() || !replies.errors[1].empty()) {
+    if (done < pendings.size() && (!replies.errors[0].empty() || !replies.errors[1].empty())) {
       PairResult& pair = pendings[done].pair;
       pair.outcome = PairResult::Outcome::crashed;
       for (const std::size_t side : {0U, 1U}) add_side_note(pair, side, replies.errors.at(side));
       return done + 1;
     }
-    for (PendingPair& pending : pendings.first(done))
-      pending.pair.spent += std::max(shared, Seconds{}) / done;
+    start_up_ = std::max(shared, Seconds{}) / std::max<std::size_t>(done, 1);
+    for (PendingPair& pending : pendings.first(done)) pending.pair.spent += start_up_;
     return done;
   }
 
@@ -128,37 +132,37 @@ class WeirSuites final : public PairSource {
     return false;
   }
 
-  void take(PendingPair& pending, std::span<Both<SideAnswer>> all) const {
+  void take(PendingPair& pending, Both<SideAnswer> answers) const {
     PairResult& pair = pending.pair;
-    const bool in_turn = pending.orders.front().method == micro::Method::whole;
-    for (const Both<SideAnswer>& answers : all) {
-      const auto [least, most] = std::minmax(answers[0].wall_time, answers[1].wall_time);
-      pair.spent += in_turn ? least + most : most;
-      if (take_failure(pair, answers)) return;
-    }
-    if (!pending.known->answers) {
-      pending.known->answers = std::move(all.front());
+    const bool in_turn = pending.order && pending.order->method == micro::Method::whole;
+    const auto [least, most] = std::minmax(answers[0].wall_time, answers[1].wall_time);
+    pair.spent = in_turn ? least + most : most;
+    if (take_failure(pair, answers)) return;
+    if (!pending.order) {
+      pending.known->answers = std::move(answers);
       pair.outcome = PairResult::Outcome::start_over;
-      return;
+    } else if (!pending.request->metric.empty()) {
+      take_metric({&answers[0].run, &answers[1].run}, *pending.request, pair);
+    } else {
+      take_times(pending.known->answers.value(), *pending.order, answers, pair);
     }
+  }
 
-    Both<std::vector<micro::SliceTimes>> slices;
-    Seconds measuring_time{};
+  static void take_times(Both<SideAnswer>& all_known, const SideOrder& order,
+                         const Both<SideAnswer>& answers, PairResult& pair) {
     for (const std::size_t side : {0U, 1U}) {
-      SideAnswer& known = pending.known->answers->at(side);
-      for (const Both<SideAnswer>& answers : all) {
-        const SideAnswer& answer = answers.at(side);
-        std::ranges::copy(answer.slices, std::back_inserter(slices.at(side)));
-        measuring_time += (answer.wall_time - answer.setup_time) / (in_turn ? 2 : 4);
-        known.pace_ns = answer.pace_ns;
-        known.setup_time = std::min(known.setup_time, answer.setup_time);
-        known.has_helpers = answer.has_helpers;
-        known.waits = known.waits || answer.waits || answer.has_helpers;
-      }
+      SideAnswer& known = all_known.at(side);
+      const SideAnswer& answer = answers.at(side);
+      // A pace with a rare cost or a busy machine in it would make a watch too short.
+      known.pace_ns = std::min(known.pace_ns, answer.pace_ns);
+      known.setup_time = std::min(known.setup_time, answer.setup_time);
+      known.has_helpers = answer.has_helpers;
+      known.waits = known.waits || answer.waits || answer.has_helpers;
       pair.waits = pair.waits || known.waits;
       add_counts(pair.costs.at(side), known.run);
     }
-    weigh_slices(pending.known->answers.value(), slices, measuring_time, pair);
+    pair.is_brief = is_brief(all_known, order);
+    weigh_slices(all_known, {answers[0].slices, answers[1].slices}, pair);
   }
 
   /// Counts hardly differ between processes, and counting would disturb the slices.
@@ -174,6 +178,8 @@ class WeirSuites final : public PairSource {
   CompareOptions options_;
   std::vector<std::string> given_;
   std::unordered_map<std::string, CaseHistory> known_;
+  /// A case's share of what the last pair of processes took outside the cases.
+  Seconds start_up_{};
 };
 
 }  // namespace

@@ -65,16 +65,19 @@ std::optional<Interval> difference_of(const RepeatFigures& before, const RepeatF
 
 std::optional<RatioEstimate> ratio_of(RepeatFigures before, RepeatFigures after,
                                       double confidence) {
-  for (std::vector<double>* side : {&before.values, &after.values}) {
-    if (side->empty() || std::ranges::min(*side) <= 0) return std::nullopt;
-    for (double& value : *side) value = std::log(value);
+  for (const RepeatFigures* side : {&before, &after}) {
+    if (side->values.empty() || std::ranges::min(side->values) <= 0) return std::nullopt;
   }
-  const double centre = mean(after.values) - mean(before.values);
-  RatioEstimate found{std::exp(centre)};
+  RatioEstimate found{mean(after.values) / mean(before.values)};
+  // As shares of their own side's mean, their spread is that of the ratio's logarithm.
+  for (RepeatFigures* side : {&before, &after}) {
+    const double centre = mean(side->values);
+    for (double& value : side->values) value /= centre;
+  }
   if (const auto gap = difference_interval(before.values, after.values, confidence)) {
     const double margin = std::min(
         (gap->high - gap->low) / 2 + std::log1p(allowance_of(before, after)), widest_log_margin);
-    found.interval = Interval{std::exp(centre - margin), std::exp(centre + margin)};
+    found.interval = Interval{found.ratio * std::exp(-margin), found.ratio * std::exp(margin)};
   }
   return found;
 }

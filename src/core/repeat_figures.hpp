@@ -36,7 +36,7 @@ struct RatioEstimate {
   std::optional<Interval> interval;
 };
 
-/// The same for `after` ÷ `before`, on logarithms. Nothing unless both have figures, all above
+/// The same for the mean of `after` ÷ that of `before`. Nothing unless both have figures, all above
 /// zero.
 std::optional<RatioEstimate> ratio_of(RepeatFigures before, RepeatFigures after, double confidence);
 

@@ -83,7 +83,6 @@ class RunningProcess::GuardedChild {
     }
     if (options.plain_numbers) ask_for_plain_numbers(options.environment);
     const std::vector<char*> variables = with_inherited(options.environment);
-    const Descriptor null(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), cannot_start));
 
     sigset_t all;
     sigset_t before;
@@ -95,8 +94,8 @@ class RunningProcess::GuardedChild {
                 .arguments = arguments.data(),
                 .variables = variables.data(),
                 .options = options,
-                .input = null.get(),
-                .output = options.discard_output ? null.get() : output_.theirs.get(),
+                .input = null_.get(),
+                .output = options.output == Stdout::discarded ? null_.get() : output_.theirs.get(),
                 .errors = (options.merge_errors ? output_ : errors_).theirs.get(),
                 .socket = socket_.theirs.get()});
     }
@@ -119,12 +118,13 @@ class RunningProcess::GuardedChild {
 
   /// Takes in what has happened. False once the program has ended and all that it wrote has been
   /// read.
-  bool take_in(ProcessResult& result, std::size_t max_output) {
+  bool take_in(ProcessResult& result, const ProcessOptions& options) {
     const bool runs = hear_guard(result);
     // A pipe holds a megabyte at most. The bound keeps an endless writer from hiding the time-out.
     constexpr int most_reads = 32;
-    for (int reads = 0; reads < most_reads && take(output_.ours, result.output); ++reads) {
-      if (result.output.size() > max_output) result.output.resize(max_output + 1);
+    for (int reads = 0; reads < most_reads; ++reads) {
+      if (!(options.output == Stdout::drained ? drain() : take(output_.ours, result.output))) break;
+      if (result.output.size() > options.max_output) result.output.resize(options.max_output + 1);
     }
     for (int reads = 0; reads < most_reads && take(errors_.ours, result.errors); ++reads) {
       result.errors.erase(0, std::max(result.errors.size(), kept_error_bytes) - kept_error_bytes);
@@ -138,6 +138,16 @@ class RunningProcess::GuardedChild {
     if (size == 0) pipe = {};
     if (size > 0) text.append(buffer_.data(), static_cast<std::size_t>(size));
     return size > 0;
+  }
+
+  /// Without a copy, so that a fast writer is not held up.
+  bool drain() {
+    const ssize_t size = splice(output_.ours.get(), nullptr, null_.get(), nullptr, buffer_.size(),
+                                SPLICE_F_NONBLOCK);
+    if (size > 0 || (size < 0 && errno == EAGAIN)) return size > 0;
+    // It has ended, or a sandbox forbids the call.
+    std::string unused;
+    return take(output_.ours, unused);
   }
 
   bool hear_guard(ProcessResult& result) const {
@@ -161,6 +171,7 @@ class RunningProcess::GuardedChild {
     return false;
   }
 
+  Descriptor null_{checked(::open("/dev/null", O_RDWR | O_CLOEXEC), cannot_start)};
   PipeEnds output_ = open_pipe();
   PipeEnds errors_ = open_pipe();
   PipeEnds socket_ = open_socket();
@@ -213,7 +224,7 @@ void RunningProcess::follow(std::span<RunningProcess* const> processes, Seconds 
 
 void RunningProcess::take_in() {
   if (has_ended()) return;
-  const bool runs = child_->take_in(result_, options_.max_output);
+  const bool runs = child_->take_in(result_, options_);
   if (result_.output.size() > options_.max_output) stop(Ending::flooded);
   if (!runs) {
     result_.ending = stopped_as_.value_or(result_.ending);

@@ -17,6 +17,13 @@
 
 namespace weir::host {
 
+/// What becomes of a program's stdout.
+enum class Stdout {
+  kept,
+  discarded,  ///< It is /dev/null.
+  drained,    ///< It is a pipe, which is emptied: some programs do less work for /dev/null.
+};
+
 struct ProcessOptions {
   /// The first is the program; without a slash, it is looked for on PATH.
   std::vector<std::string> arguments;
@@ -33,10 +40,11 @@ struct ProcessOptions {
   std::optional<std::uint32_t> layout;
   /// A descriptor of the caller's, which the program gets as shared_descriptor_number.
   std::optional<int> shared_descriptor;
-  /// Whether stdout goes to /dev/null.
-  bool discard_output = false;
+  Stdout output = Stdout::kept;
   /// Whether stderr goes where stdout does, so that their order is kept.
   bool merge_errors = false;
+  /// Whether the processes that it leaves behind get a moment to end, which is part of its usage.
+  bool awaits_orphans = false;
   Seconds timeout{60};
   /// A program that writes more than this to stdout is stopped.
   std::size_t max_output = std::size_t{16} << 20;
@@ -58,6 +66,14 @@ struct Usage {
   Seconds cpu{};
   /// Nothing if the kernel keeps no scheduler statistics.
   std::optional<Seconds> main_thread_cpu;
+  /// How long that thread waited for a core; 0 without those statistics.
+  Seconds run_queue{};
+  /// In user mode: a part of `cpu`.
+  Seconds user_cpu{};
+  /// Whether anything that it read was not in the page cache.
+  bool read_storage = false;
+  /// With `awaits_orphans`: whether any of them was still there after that moment.
+  bool left_work = false;
   /// Voluntary context switches.
   std::int64_t sleeps = 0;
   /// Resident. The kernel keeps a process's peak across exec, so it is never under `floor_bytes`.

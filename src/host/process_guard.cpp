@@ -29,6 +29,10 @@ namespace {
 
 constexpr int caller = shared_descriptor_number + 1;
 constexpr std::chrono::milliseconds grace{500};
+/// A helper that ends when its parent has, such as Python's resource tracker, needs a small share
+/// of the program's time to do so. What needs more is work of its own.
+constexpr double lingering_share = 0.25;
+constexpr Seconds longest_lingering{0.1};
 
 void tell(int socket, GuardMessage::Kind kind, int value, const Usage& usage = {}) {
   const GuardMessage message{kind, value, usage};
@@ -109,20 +113,29 @@ std::array<char, 64> path_of(fmt::format_string<pid_t&> pattern, pid_t id) {
 }
 
 /// For a program that has ended and is not yet reaped.
-std::optional<Seconds> main_thread_cpu(pid_t program) {
+void add_main_thread(Usage& usage, pid_t program) {
   std::array<char, 64> text{};
   const int file = open(path_of("/proc/{}/schedstat", program).data(), O_RDONLY);
   const ssize_t size = read(file, text.data(), text.size());
   close(file);
-  if (size <= 0) return std::nullopt;
-  const Seconds cpu = parse_schedstat({text.data(), static_cast<std::size_t>(size)}).cpu;
-  return cpu > Seconds{} ? std::optional{cpu} : std::nullopt;
+  if (size <= 0) return;
+  const Schedule schedule = parse_schedstat({text.data(), static_cast<std::size_t>(size)});
+  if (schedule.cpu > Seconds{}) usage.main_thread_cpu = schedule.cpu;
+  usage.run_queue = schedule.run_queue;
+}
+
+Seconds seconds_in(const timeval& time) {
+  return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+}
+
+void set_cpu(Usage& usage, const rusage& used) {
+  usage.user_cpu = seconds_in(used.ru_utime);
+  usage.cpu = usage.user_cpu + seconds_in(used.ru_stime);
 }
 
 void add_resources(Usage& usage, const rusage& used) {
-  for (const timeval& time : {used.ru_utime, used.ru_stime}) {
-    usage.cpu += std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
-  }
+  set_cpu(usage, used);
+  usage.read_storage = used.ru_inblock > 0;
   usage.sleeps = used.ru_nvcsw;
   usage.peak_bytes = used.ru_maxrss * 1024;
 }
@@ -159,6 +172,27 @@ void wait_or_stop(pid_t program, int child_signals, Usage& usage) {
   kill(-program, SIGTERM);
   const auto deadline = std::chrono::steady_clock::now() + grace;
   while (!has_ended(program, usage) && std::chrono::steady_clock::now() < deadline) wait(1, 20);
+}
+
+/// For when the program has been reaped.
+void await_orphans(Usage& usage) {
+  const auto began = std::chrono::steady_clock::now();
+  const Seconds most = std::min(lingering_share * usage.wall, longest_lingering);
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  Seconds waited{};
+  for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    usage.left_work = ended == 0 && waited >= most;
+    if (usage.left_work) break;
+    const timespec left{0, static_cast<long>((most - waited).count() * 1e9)};
+    if (ended == 0) sigtimedwait(&children, nullptr, &left);
+    waited = std::chrono::steady_clock::now() - began;
+  }
+  usage.wall += waited;
+  rusage all{};
+  getrusage(RUSAGE_CHILDREN, &all);
+  set_cpu(usage, all);
 }
 
 /// Calls `visit` with the number of each entry that has one.
@@ -257,13 +291,14 @@ void be_guard(const GuardOrders& orders) {
   Usage usage{.floor_bytes = own.ru_maxrss * 1024};
   wait_or_stop(program, child_signals, usage);
   usage.wall = std::chrono::steady_clock::now() - started;
-  usage.main_thread_cpu = main_thread_cpu(program);
-  kill(-program, SIGKILL);
+  add_main_thread(usage, program);
+  if (!orders.options.awaits_orphans) kill(-program, SIGKILL);
   // A program that took another user's rights cannot be killed, and is not waited for.
   int status = SIGKILL;
   rusage used{};
   wait4(program, &status, kill(program, SIGKILL) == 0 ? 0 : WNOHANG, &used);
   add_resources(usage, used);
+  if (orders.options.awaits_orphans) await_orphans(usage);
   while (end_orphans(usage)) continue;
   tell(caller, GuardMessage::Kind::ended, status, usage);
   _exit(0);

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -52,6 +53,24 @@ void seldom(benchmark::State& state) {
     if (sleeps) usleep(3000);
     if (flushes) work(2'000'000);
   }
+}
+
+/// A sleep 100 ms into the loop, and as often from then on.
+void periodic(benchmark::State& state) {
+  using namespace std::chrono;
+  const bool sleeps = has("sleep");
+  auto due = steady_clock::now() + 100ms;
+  for (auto _ : state) {
+    work(2000);
+    if (steady_clock::now() < due) continue;
+    if (sleeps) std::this_thread::sleep_for(100ms);
+    due = steady_clock::now() + 100ms;
+  }
+}
+
+void counting(benchmark::State& state) {
+  for (auto _ : state) work(2000);
+  state.counters["misses"] = has("more") ? 3 : 2;
 }
 
 /// The thread that the library times only waits.
@@ -104,6 +123,8 @@ int main(int argc, char** argv) {
   RegisterBenchmark("odd/timed", plain)->MinTime(0.002);
   RegisterBenchmark("odd/summed", plain)->Repetitions(5)->ReportAggregatesOnly();
   RegisterBenchmark(has("rename") ? "named/after" : "named/before", steady, 100);
+  if (has("rare")) RegisterBenchmark("periodic", periodic);
+  if (has("count")) RegisterBenchmark("counting", counting);
   if (has("fresh")) RegisterBenchmark("fresh", plain);
   if (has("latin")) RegisterBenchmark("caf\xe9", plain);
   if (has("lock")) RegisterBenchmark("exclusive", exclusive);

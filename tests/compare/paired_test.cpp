@@ -7,6 +7,9 @@
 
 #include <gmock/gmock.h>
 
+#include <weir/compare.hpp>
+
+#include "compare/command_history.hpp"
 #include "compare/judgement.hpp"
 #include "compare/slices.hpp"
 
@@ -34,6 +37,12 @@ class Simulation final : public PairSource {
   /// Changes each pair before it is given.
   std::function<void(PairResult&, std::size_t number)> adjust = [](PairResult&, std::size_t) {};
 
+  /// What the pair in hand was asked to be.
+  Pairing pairing = Pairing::brief;
+  std::size_t least_for_same = 0;
+
+  [[nodiscard]] std::size_t pairs_for_same() const override { return least_for_same; }
+
   Listing list() override {
     std::vector<std::string> names(truths_.size());
     for (std::size_t at = 0; at < names.size(); ++at) names[at] = std::to_string(at);
@@ -46,9 +55,10 @@ class Simulation final : public PairSource {
     for (const PairRequest& request : requests) {
       speed_ *= std::exp(machine_.drift * normal_(random_) - 0.1 * std::log(speed_));
       PairResult& pair = pairs.emplace_back(
-          PairResult{.costs = {cost(1, number % 2 == 0),
-                               cost(truths_[std::stoul(request.name)], number % 2 == 1)},
+          PairResult{.costs = {cost(1, request.leader == 0),
+                               cost(truths_[std::stoul(request.name)], request.leader == 1)},
                      .spent = machine_.start_up + 2 * request.measuring_time});
+      pairing = request.pairing;
       adjust(pair, number);
     }
     return pairs;
@@ -139,37 +149,166 @@ TEST(Paired, RealTimeDecidesOnceAnyPairHasWaited) {
   EXPECT_EQ(verdict(run), "slower");
 }
 
-TEST(Paired, OutliersCountOnlyIfTheyAreOneSidesOwn) {
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    for (const double chance : {0.5, 0.95}) {
-      Simulation source({1}, seed);
-      source.adjust = [&](PairResult& pair, std::size_t) {
-        pair.ratio_with_outliers =
-            pair.costs[1].cpu_ns / pair.costs[0].cpu_ns * (source.happens(chance) ? 1.1 : 1 / 1.1);
-      };
-      EXPECT_EQ(verdict(only_run(source)) == "slower", chance > 0.5) << seed;
+constexpr Machine calm{.process_bias = 0.001, .unlucky = 0, .bursts = 0, .drift = 0.01};
+
+bool passes(const Run& run) { return passes_gate({.runs = {run}}); }
+void slow_down(PairResult& pair, std::size_t side, double factor) {
+  pair.costs.at(side).real_ns *= factor;
+  pair.costs.at(side).cpu_ns *= factor;
+}
+
+/// Commands of 50 ms, of which each tenth on one side takes `factor` times as long.
+Run with_slow_tenths(double usual_ratio, std::size_t side, double factor, std::size_t phase) {
+  Simulation source({usual_ratio}, phase, calm);
+  source.least_for_same = 30;
+  source.adjust = [&](PairResult& pair, std::size_t number) {
+    if (number % 10 == phase) slow_down(pair, side, factor);
+    pair.spent = Seconds{0.0005} * (pair.costs[0].real_ns + pair.costs[1].real_ns);
+  };
+  return only_run(source);
+}
+
+TEST(Paired, ASlowRunInTenCountsThoughTheOthersAreTheSameOrFaster) {
+  for (std::size_t phase = 0; phase < 10; ++phase) {
+    for (const auto& [usual, factor] :
+         {std::pair{1.0, 6.0}, {1.0, 20.0}, {0.8, 20.0}, {1.03, 20.0}}) {
+      const weir::Run run = with_slow_tenths(usual, 1, factor, phase);
+      EXPECT_EQ(verdict(run), "slower") << factor;
+      EXPECT_NEAR(figure(run, "ratio") / (usual * (9 + factor) / 10), 1, 0.1);
     }
+    EXPECT_TRUE(passes(with_slow_tenths(1.05, 0, 20, phase)));
   }
 }
 
-TEST(Paired, OutliersThatTimeDidNotClearUpAreNotCalledTheSame) {
-  Simulation source({1}, 1, {.process_bias = 0.001, .unlucky = 0, .bursts = 0});
+TEST(Paired, AMeanThatStaysFarPastTheThresholdFailsAfterAMinuteMore) {
+  Simulation source({1}, 1, calm);
   source.adjust = [](PairResult& pair, std::size_t number) {
-    pair.ratio_with_outliers = number % 2 == 0 ? 1 : 2;
+    if (number % 20 == 1) slow_down(pair, 1, 30);
+    pair.spent = Seconds{1};
   };
-  EXPECT_EQ(verdict(only_run(source, {.max_time = Seconds{0.15}})), "inconclusive");
+  const auto run = only_run(source);
+  EXPECT_EQ(verdict(run), "inconclusive");
+  EXPECT_EQ(figure(run, "seconds"), 65);
+  EXPECT_FALSE(passes(run));
 }
 
-TEST(Paired, TakesManyShortPairsIfProcessesDifferAndLongOnesIfSamplesDo) {
-  const auto pairs_with = [](double noise) {
-    Simulation source({1}, 1, {.process_bias = 0.2});
-    source.adjust = [noise](PairResult& pair, std::size_t) {
-      const Seconds measuring_time = (pair.spent - Machine{}.start_up) / 2;
-      pair.noise = {noise * std::sqrt(Seconds{0.01} / measuring_time), measuring_time};
+TEST(Paired, OneStallIsMeasuredAwayAndFailsNothing) {
+  for (const std::size_t side : {0U, 1U}) {
+    Simulation source({1}, 1, calm);
+    source.adjust = [&](PairResult& pair, std::size_t number) {
+      if (number == 1) slow_down(pair, side, 30);
     };
-    return figure(only_run(source, {.threshold = 0.001}), "pairs");
+    const auto run = only_run(source, {.max_time = Seconds{0.3}});
+    EXPECT_EQ(verdict(run), "inconclusive");
+    EXPECT_TRUE(passes(run));
+    EXPECT_LT(figure(run, "seconds"), side == 0 ? 0.3 : 10);
+  }
+}
+
+TEST(Paired, TooFewRunsAreNeverTheSameAndStillPass) {
+  for (const auto& [seconds, expected] : {std::pair{0.3, "inconclusive"}, {5.0, "same"}}) {
+    Simulation source({1}, 1, calm);
+    source.least_for_same = 30;
+    const auto run = only_run(source, {.max_time = Seconds{seconds}});
+    EXPECT_EQ(verdict(run), expected);
+    EXPECT_TRUE(passes(run));
+  }
+}
+
+/// Only loops that are not brief hold these rare costs.
+Run with_rare_costs(Both<double> factors, std::uint64_t seed) {
+  Simulation source({1}, seed, calm);
+  source.adjust = [&](PairResult& pair, std::size_t) {
+    pair.is_brief = source.pairing == Pairing::brief;
+    for (const std::size_t side : {0U, 1U})
+      slow_down(pair, side, pair.is_brief ? 1 : factors.at(side));
   };
-  EXPECT_GT(pairs_with(0.001), 2 * pairs_with(0.3));
+  return only_run(source);
+}
+
+TEST(Paired, AWatchBringsInWhatBriefPairsMiss) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    for (const double factor : {1.025, 1.5}) {
+      const auto run = with_rare_costs({1, factor}, seed);
+      EXPECT_EQ(verdict(run), "slower");
+      EXPECT_NEAR(figure(run, "ratio"), factor, 0.004);
+    }
+    EXPECT_EQ(verdict(with_rare_costs({1.5, 1}, seed)), "faster");
+    EXPECT_NEAR(figure(with_rare_costs({2, 2}, seed), "old_cpu_time_ns"), 200, 20);
+    EXPECT_LT(figure(with_rare_costs({1, 1}, seed), "seconds"), 0.5);
+  }
+}
+
+TEST(Paired, OneDisturbedWatchDoesNotEndTheBriefPairs) {
+  Simulation source({1}, 1, calm);
+  int watches = 0;
+  source.adjust = [&](PairResult& pair, std::size_t) {
+    ASSERT_NE(source.pairing, Pairing::apart);
+    pair.is_brief = source.pairing == Pairing::brief;
+    if (!pair.is_brief && ++watches == 1) slow_down(pair, 1, 1.03);
+  };
+  EXPECT_EQ(verdict(only_run(source)), "same");
+  EXPECT_GT(watches, 1);
+}
+
+TEST(Paired, SteadyTimesShowAChangeEarlyButOnlyTheMeansShowNone) {
+  const auto with = [](double steady, double outliers, double threshold) {
+    Simulation source({steady}, 1, calm);
+    source.adjust = [&](PairResult& pair, std::size_t) {
+      pair.steady_ns = {pair.costs[0].cpu_ns, pair.costs[1].cpu_ns};
+      slow_down(pair, 1, outliers);
+      slow_down(pair, source.happens(0.5) ? 0 : 1, 1.03);
+    };
+    return only_run(source, {.threshold = threshold});
+  };
+  const auto early = with(1.01, 1, 0.005);
+  EXPECT_EQ(verdict(early), "slower");
+  EXPECT_LT(figure(early, "pairs"), 15);
+  EXPECT_EQ(verdict(with(1, 1, 0.02)), "same");
+  EXPECT_EQ(verdict(with(1, 1.04, 0.02)), "slower");
+  EXPECT_EQ(verdict(with(0.97, 1.08, 0.02)), "slower");
+}
+
+TEST(Paired, AMetricMayBeZeroOrBetterWhenHigher) {
+  const auto with = [](double before, double after, Better way) {
+    Simulation source({1}, 1);
+    source.adjust = [&](PairResult& pair, std::size_t) {
+      pair.basis = "things";
+      pair.way = way;
+      pair.costs[0].extras["things"] = before;
+      pair.costs[1].extras["things"] = after;
+    };
+    return verdict(only_run(source));
+  };
+  EXPECT_EQ(with(0, 0, Better::lower), "same");
+  EXPECT_EQ(with(0, 1, Better::lower), "slower");
+  EXPECT_EQ(with(0, 1, Better::higher), "faster");
+  EXPECT_EQ(with(2, 1, Better::higher), "slower");
+}
+
+TEST(CommandHistory, TellsWorkThatIsDoneOnceFromAColdCacheABusyCoreAndARhythm) {
+  const auto is_lost = [](const host::Usage& first, const std::vector<double>& later) {
+    CommandHistory history;
+    history.add(first);
+    for (const double seconds : later) history.add({.wall = Seconds{seconds}});
+    return history.lost_work().has_value();
+  };
+  const Seconds tenth{0.1};
+  EXPECT_TRUE(is_lost({.wall = tenth}, {0.003, 0.02, 0.003}));
+  EXPECT_TRUE(is_lost({.wall = 2 * tenth, .user_cpu = tenth, .read_storage = true}, {0.003}));
+  EXPECT_FALSE(is_lost({.wall = tenth, .read_storage = true}, {0.003}));
+  EXPECT_FALSE(is_lost({.wall = tenth, .run_queue = 0.95 * tenth}, {0.003}));
+  EXPECT_FALSE(is_lost({.wall = tenth}, {0.003, 0.09, 0.003}));
+  EXPECT_FALSE(is_lost({.wall = tenth}, {0.03}));
+  EXPECT_FALSE(is_lost({.wall = tenth}, {}));
+}
+
+TEST(CommandHistory, ForgivesWorkThatIsLeftOnce) {
+  CommandHistory history;
+  for (const bool leaves : {true, false, true}) history.add({.left_work = leaves});
+  EXPECT_FALSE(history.leaves_work());
+  history.add({.left_work = true});
+  EXPECT_TRUE(history.leaves_work());
 }
 
 TEST(Judgement, GivesTheFourVerdicts) {
@@ -206,22 +345,40 @@ TEST(Slices, BothSidesGetTheSameIterationsInAboutTheTimeAsked) {
   for (const double pace_ns : {0.3, 70.0, 4e4, 2e6}) {
     const Both<micro::SideAnswer> known{{{.pace_ns = pace_ns / 3, .can_be_sliced = true},
                                          {.pace_ns = pace_ns, .can_be_sliced = true}}};
-    const micro::SideOrder order = plan_turns(known, Seconds{0.02}, 0).at(0);
+    const micro::SideOrder order = plan_turns(known, {.measuring_time = Seconds{0.02}});
     EXPECT_EQ(order.slicing[0].iterations, order.slicing[1].iterations);
     EXPECT_NEAR(static_cast<double>(order.slicing[1].iterations) * pace_ns * 1e-9, 0.023, 0.004);
     EXPECT_EQ((order.slices - order.warmup) % 2, 0);
   }
 }
 
+TEST(Slices, AWatchTimesAllOfALongEnoughLoopOnTheFasterSideToo) {
+  for (const double pace_ns : {3.0, 70.0, 4e4, 3e7}) {
+    for (const double ratio : {1.0, 1.5, 100.0}) {
+      const Both<micro::SideAnswer> known{{{.pace_ns = pace_ns / ratio, .can_be_sliced = true},
+                                           {.pace_ns = pace_ns, .can_be_sliced = true}}};
+      const micro::SideOrder order = plan_turns(known, {"", watch_time, Pairing::watch});
+      for (const std::size_t side : {0U, 1U}) {
+        const micro::Slicing& own = order.slicing.at(side);
+        const Seconds timed =
+            Nanoseconds{known.at(side).pace_ns} * own.batch * (order.slices - order.warmup);
+        EXPECT_TRUE(timed >= watch_time && timed < 4 * watch_time) << pace_ns << ' ' << ratio;
+        EXPECT_EQ(own.settling, 0);
+      }
+      EXPECT_EQ(order.slicing[0].iterations == order.slicing[1].iterations, ratio < 2);
+    }
+  }
+}
+
 const micro::SideAnswer large{.pace_ns = 1000, .setup_time = Seconds{0.018}, .can_be_sliced = true};
 
 TEST(Slices, ACaseWithALargeSetUpGetsManyLongTurnsOfEqualTime) {
-  const micro::SideOrder order = plan_turns({large, large}, Seconds{0.0004}, 0).at(0);
+  const micro::SideOrder order = plan_turns({large, large}, {});
   EXPECT_EQ(order.slicing[0].batch, 4000);
   EXPECT_GE(order.slices - order.warmup, 6);
   EXPECT_TRUE(order.levels_time);
   const micro::SideAnswer small{.pace_ns = 1000, .can_be_sliced = true};
-  EXPECT_FALSE(plan_turns({small, small}, Seconds{0.0004}, 0).at(0).levels_time);
+  EXPECT_FALSE(plan_turns({small, small}, {}).levels_time);
 }
 
 TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
@@ -233,21 +390,21 @@ TEST(Slices, ColdSlicesOfMuchDataCancelThoughOneIsPreempted) {
     }
   }
   PairResult pair;
-  weigh_slices({large, large}, slices, Seconds{0.02}, pair);
-  EXPECT_NEAR(pair.costs[1].cpu_ns / pair.costs[0].cpu_ns, 1.05, 1e-9);
+  weigh_slices({large, large}, slices, pair);
+  EXPECT_NEAR(pair.steady_ns.value()[1] / pair.steady_ns.value()[0], 1.05, 1e-9);
 }
 
 TEST(Slices, ACaseKeepsItsOwnCount) {
   const Both<micro::SideAnswer> known{
       {{.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 7},
        {.pace_ns = 1e6, .can_be_sliced = true, .fixed_iterations = 50}}};
-  const micro::SideOrder order = plan_turns(known, Seconds{1}, 0).at(0);
+  const micro::SideOrder order = plan_turns(known, {.measuring_time = Seconds{1}});
   EXPECT_EQ(order.slicing[0].iterations, 7);
   EXPECT_EQ(order.slicing[1].iterations, 50);
   EXPECT_EQ(order.slices, 7);
 }
 
-TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
+TEST(Slices, DriftCancelsAndOnlyTheSteadyTimesLeaveOutSlowSlices) {
   Both<std::vector<micro::SliceTimes>> slices;
   for (int turn = 0; turn < 80; ++turn) {
     const auto side = static_cast<std::size_t>((turn + 1) / 2 % 2);
@@ -255,9 +412,9 @@ TEST(Slices, DriftCancelsAndInterruptsAndPreemptionsAreLeftOut) {
     slices.at(side).push_back({turn == 30 ? 1e6 : time, time, turn == 30});
   }
   PairResult pair{.waits = true};
-  weigh_slices({}, slices, Seconds{0.002}, pair);
-  EXPECT_NEAR(pair.costs[1].real_ns / pair.costs[0].real_ns, 1.01, 0.002);
-  EXPECT_NEAR(pair.ratio_with_outliers.value(), 1.2, 0.02);
+  weigh_slices({}, slices, pair);
+  EXPECT_NEAR(pair.steady_ns.value()[1] / pair.steady_ns.value()[0], 1.01, 0.002);
+  EXPECT_NEAR(pair.costs[1].real_ns / pair.costs[0].real_ns, 1.2, 0.02);
 }
 
 }  // namespace

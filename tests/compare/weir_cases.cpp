@@ -72,6 +72,11 @@ int main(int argc, char** argv) {
   add("allocates", [more] {
     for (int block = 0; block < more; ++block) ::operator delete(::operator new(24));
   });
+  if (variable("THRIFTY") == "1") {
+    add("thrifty", [more] {
+      if (more > 1) ::operator delete(::operator new(24));
+    });
+  }
   add("naps", [more] {
     work(2000);
     if (more > 1) usleep(100);

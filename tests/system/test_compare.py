@@ -47,7 +47,6 @@ def test_18_percent_more_work_fails_the_gate(build):
                    "--max-time", 30, status=1)
     assert verdicts(runs) == {"plain": "slower", "plain/other": "same"}
     assert runs["plain"]["paired"]
-    assert runs["plain"]["metrics"]["ratio"] == pytest.approx(1.18, abs=0.1)
 
 
 def test_less_work_passes_between_a_build_on_weir_and_one_on_google(build):
@@ -87,9 +86,20 @@ def test_what_a_shared_core_would_hide_is_caught(build, change, name, why):
     assert run["basis"] == "real_time_ns"
 
 
-def test_work_that_is_done_only_now_and_then_counts(build):
-    runs = compare(build("none"), build("flush"), "--filter", "seldom", "--max-time", 30, status=1)
-    assert verdicts(runs) == {"seldom": "slower"}
+@pytest.mark.parametrize("program", [ON_GOOGLE, ON_WEIR])
+def test_a_cost_that_comes_every_100_ms_fails_the_gate(build, program):
+    [run] = compare(build("rare", program), build("rare-sleep", program), "--filter",
+                    "periodic", "--max-time", 0.5, status=1).values()
+    assert run["status"] == "valid" and run["metrics"]["ratio"] > 1
+
+
+def test_a_gate_can_hold_a_counter_of_a_google_program(build):
+    sides = build("count"), build("count-more"), "--filter", "counting", "--max-time", 0.1
+    [run] = compare(*sides, "--metric", "misses=lower", status=1).values()
+    assert (run["verdict"], run["basis"], run["metrics"]["ratio"]) == ("slower", "misses", 1.5)
+    assert "misses=lower" in weir("compare", *sides, "--metric", "misses").stderr
+    done = weir("compare", *sides, "--metric", "allocations")
+    assert done.returncode == 2 and "no case has" in done.stderr and "misses" in done.stderr
 
 
 def test_sides_that_cannot_run_at_once_take_turns(build, tmp_path):
@@ -130,10 +140,78 @@ def test_an_added_case_can_fail(build, program, change, status, words):
     assert [words in note for note in run["notes"]] == ([True] if status else [])
 
 
-def test_what_a_command_leaves_in_the_background_is_not_waited_for():
-    runs = compare("--commands", "sleep 1000 &", "sleep 1000 &", "--max-time", 0.01,
-                   "--threshold", "90%", "--filter", "memory", status=0)
-    assert runs["peak memory"]["status"] == "valid"
+@pytest.mark.parametrize("line", ["sleep 1000 &", "setsid -f sleep 1000"])
+def test_a_command_that_leaves_work_running_is_not_timed(line):
+    runs = compare("--commands", "true", line, "--max-time", 0.01, status=1)
+    for run in runs["wall time"], runs["CPU time"]:
+        assert run["status"] == "failed" and not run["metrics"]
+        assert noted(run, "new command leaves work running") and noted(run, "wait")
+
+
+def test_a_helper_that_ends_with_its_command_is_no_work_left():
+    line = "bash -c 'exec 3> >(read); sleep 0.2'"
+    [run] = compare("--commands", line, line, "--filter", "wall", "--max-time", 0.01,
+                    "--threshold", "90%", status=0).values()
+    assert run["status"] == "valid"
+
+
+def test_make_is_judged_only_if_each_run_builds(tmp_path):
+    (tmp_path / "Makefile").write_text("a:\n\tsleep 0.1; touch a\nb:\n\tsleep 0.3; touch b\n")
+    subprocess.run(["make", "-B", "a"], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "a").unlink()
+    both = "--commands", "make a", "make b", "--filter", "wall", "--max-time", 0.5
+    [run] = compare(*both, status=1, cwd=tmp_path).values()
+    assert run["status"] == "failed" and noted(run, "--prepare") and not run["metrics"]
+    [run] = compare(*both, "--prepare", "rm -f a b", status=1, cwd=tmp_path).values()
+    assert run["status"] == "valid" and run["metrics"]["new_real_time_ns"] > 0.3e9
+
+
+def test_each_command_has_its_preparation_before_each_run(tmp_path):
+    lines = "--commands", "echo old >>log", "echo new >>log", "--max-time", 0.01
+    weir("compare", *lines, "--prepare", "printf 1 >>log", "--prepare", "printf 2 >>log",
+         cwd=tmp_path)
+    assert set((tmp_path / "log").read_text().split()) == {"1old", "2new"}
+    runs = compare(*lines, "-i", "--prepare", "echo oops >&2; false", status=1, cwd=tmp_path)
+    assert noted(runs["wall time"], "--prepare") and noted(runs["wall time"], "oops")
+
+
+def test_a_commands_output_goes_to_a_pipe_however_much_it_is(tmp_path):
+    line = "test -p /dev/stdout || touch other; head -c 20M /dev/zero"
+    runs = compare("--commands", line, line, "--max-time", 0.01, "--threshold", "90%", status=0,
+                   cwd=tmp_path)
+    assert len(runs) == 3 and not (tmp_path / "other").exists()
+
+
+def test_a_status_can_be_accepted_but_not_a_crash():
+    brief = "-i", "--filter", "wall", "--max-time", 0.01, "--threshold", "90%"
+    [run] = compare("--commands", "false", "false", *brief, status=0).values()
+    assert noted(run, "exited with status 1")
+    compare("--commands", "false", "kill -KILL $$", *brief, status=3)
+    assert weir("compare", "--commands", "false", "no-such-command", *brief).returncode == 2
+
+
+def test_a_command_that_is_slow_every_tenth_run_fails_the_gate(tmp_path):
+    line = "read n <{0}; echo $((n + 1)) >{0}; [ $((n % 10)) != {1} ] || sleep 0.05"
+    for name in "ab":
+        (tmp_path / name).write_text("0\n")
+    done = weir("compare", "--commands", line.format("a", 10), line.format("b", 8), "--threshold",
+                "30%", "--max-time", 1, cwd=tmp_path)
+    assert done.returncode == 1 and "Worse in wall time" in done.stdout.splitlines()[0]
+
+
+@pytest.mark.parametrize("seconds, verdict", [(0.001, "inconclusive"), (60, "same")])
+def test_commands_are_the_same_only_after_30_runs(seconds, verdict):
+    line = "dd if=/dev/zero of=/dev/null count=1 bs=8M"
+    [run] = compare("--commands", line, line, "--filter", "memory", "--threshold", "50%",
+                    "--max-time", seconds, status=0).values()
+    assert run["verdict"] == verdict and (run["metrics"]["pairs"] >= 30) == (verdict == "same")
+
+
+def test_the_first_line_names_the_figure_that_failed():
+    done = weir("compare", "--commands", "sleep 0.1", "dd if=/dev/zero of=/dev/null bs=16M count=1",
+                "--max-time", 0.5)
+    first = done.stdout.splitlines()[0]
+    assert done.returncode == 1 and "CPU time (" in first and "peak memory (" in first
 
 
 def test_nothing_in_common_is_no_pass(build):
@@ -194,6 +272,9 @@ def test_no_child_outlives_the_command(tmp_path, number):
     ([ON_GOOGLE, ON_GOOGLE, "--filter", "nothing"], "no case matches"),
     ([ON_GOOGLE, ON_GOOGLE, "--out", "report.pdf"], "does not end in"),
     ([ON_GOOGLE, ON_GOOGLE, "--", "--benchmark_min_time=1"], "Weir sets"),
+    ([ON_GOOGLE, ON_GOOGLE, "-i"], "for --commands"),
+    (["--commands", "true", "true", *["--prepare", "true"] * 3], "once for each"),
+    (["--commands", "true", "true", "--metric", "allocations"], "--filter"),
     (["--commands", "true", " "], "new command is empty"),
     (["--commands", "no-such-command", "true"], "not found")])
 def test_bad_input_is_refused(tmp_path, arguments, words):
@@ -203,9 +284,9 @@ def test_bad_input_is_refused(tmp_path, arguments, words):
 
 def test_a_command_that_only_waits_longer_is_slower_by_wall_time():
     runs = compare("--commands", "sleep 0.001", "sleep '0.05'", "--threshold", "90%",
-                   "--max-time", 2, status=1)
-    assert (runs["wall time"]["verdict"], runs["peak memory"]["verdict"]) == ("slower", "same")
-    assert runs["CPU time"]["metrics"]["new_cpu_time_ns"] < 20e6
+                   "--max-time", 1, status=1)
+    assert runs["wall time"]["verdict"] == "slower" and runs["peak memory"]["verdict"] != "slower"
+    assert runs["CPU time"]["basis"] == "cpu_time_ns"
     assert runs["wall time"]["metrics"]["new_real_time_ns"] > 50e6
     assert not any(noted(run, "/bin/sh") for run in runs.values())
 

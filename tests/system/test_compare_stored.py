@@ -86,13 +86,45 @@ def test_repetitions_of_one_process_allow_for_its_bias(tmp_path, ratio, verdict)
         assert 1.1 < ratio / metrics["ratio_low"] < 1.11
 
 
-def test_one_run_on_a_side_gives_no_verdict(tmp_path):
-    old, new = repeated(tmp_path / "old.json", 10, [1]), repeated(tmp_path / "new.json", 20, NOISE)
+def test_one_run_on_a_side_gives_no_verdict_on_a_small_change(tmp_path):
+    old, new = repeated(tmp_path / "old.json", 10, [1]), repeated(tmp_path / "new.json", 13, NOISE)
     run = compare(old, new, status=0)["f"]
-    assert run["verdict"] == "inconclusive" and noted(run, "two runs a side")
-    assert run["metrics"]["ratio"] == pytest.approx(2, rel=1e-4)
+    assert run["verdict"] == "inconclusive" and noted(run, "only a large change")
+    assert run["metrics"]["ratio"] == pytest.approx(1.3, rel=1e-4)
     assert "ratio_low" not in run["metrics"]
     compare(old, new, "--fail-on", "inconclusive", status=1)
+
+
+@pytest.mark.parametrize("kind, metric, before, after, verdict", [
+    ("micro", "real_time_ns", [1], [10], "slower"), ("micro", "real_time_ns", [1], [1.6], "slower"),
+    ("micro", "real_time_ns", [10], [1], "faster"),
+    ("micro", "real_time_ns", [1, 1.5], [9, 14], "slower"),
+    ("micro", "allocations_per_iteration", [0], [1], "slower"),
+    ("pipeline", "items_per_second", [10], [1], "slower"),
+    ("pipeline", "items_per_second", [1.6], [1], "inconclusive"),
+    ("pipeline", "lost_ns", [0], [5], "inconclusive")])
+def test_few_runs_show_a_change_too_large_for_noise(tmp_path, kind, metric, before, after, verdict):
+    old, new = (save(tmp_path / name, document([
+        micro("f", 0, kind=kind, metrics={metric: figure}, process_id=process)
+        for process, figure in enumerate(figures, 1)]))
+        for name, figures in (("old.json", before), ("new.json", after)))
+    runs = compare(old, new, "--metric", metric.removesuffix("_per_iteration"),
+                   status=int(verdict == "slower"))
+    assert verdicts(runs) == {"f": verdict}
+
+
+def test_a_lone_runs_own_doubt_counts_as_noise(tmp_path):
+    old, new = (save(tmp_path / f"{ns}.json", document([micro("f", ns, metrics={
+        "real_time_ns": ns, "real_time_low_ns": ns / 2, "real_time_high_ns": ns * 1.5})]))
+        for ns in (10, 20))
+    assert verdicts(compare(old, new, status=0)) == {"f": "inconclusive"}
+
+
+def test_a_slow_run_counts_in_full(tmp_path):
+    old = folder(tmp_path / "old", lambda noise: [micro("f", 100 * noise)])
+    new = folder(tmp_path / "new", lambda noise: [micro("f", 1100 if noise == 1 else 100 * noise)])
+    [run] = parse_document(weir("compare", old, new, "--json").stdout)["runs"]
+    assert run["metrics"]["ratio"] == pytest.approx(3)
 
 
 def test_a_vast_change_in_manual_time_reads_plainly(tmp_path):
@@ -166,7 +198,8 @@ def test_every_view_gives_the_same_answer_sorted_by_effect(tmp_path):
     done = weir("compare", old, new, *(f"--out={file}" for file in files.values()))
     assert done.returncode == 1
     lines = done.stdout.splitlines()
-    assert lines[0].endswith("2 slower, 1 faster, 1 the same, 1 removed (threshold 2%), unpaired.")
+    assert lines[0].endswith(": Worse in real time (worst +200%, and 1 more). 2 slower, 1 faster, "
+                             "1 the same, 1 removed (threshold 2%), unpaired.")
     assert [line.split()[:3] for line in lines[3:8]] == [
         ["worst", "slower", "+200%"], ["<b>|=x?[2J", "slower", "+10.0%"],
         ["steady", "same", "0.00%"], ["quicker", "faster", "-50.0%"], ["gone", "removed", "–"]]

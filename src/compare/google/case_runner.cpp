@@ -9,35 +9,25 @@
 
 #include <weir/statistics.hpp>
 
+#include "compare/chosen_metric.hpp"
+
 namespace weir::compare::google {
 namespace {
 
-/// Interrupts add to CPU time, and most repetitions this short escape them. Here the ratio of a
-/// pair varied by 0.1-0.2% with 16 of these, and by 2-3% with four of 1 ms.
+/// Interrupts add to CPU time, and many repetitions this short escape them.
 constexpr Seconds slice{250e-6};
 /// The least that each side of a pair runs on the shared core: some ten slices.
 constexpr Seconds least_shared{2.6e-3};
-/// A run alone, in which costs that are too rare for a slice show.
+/// A run alone, which is long enough for threads to spread over the cores.
 constexpr Seconds whole_run{12e-3};
 /// A set-up this long is the sign of data that fills the shared cache.
 constexpr Seconds large_set_up{2e-3};
-/// The most that a run should spend on what is paused between iterations.
+/// The most that a run should spend on what is paused between iterations, if that is more than the
+/// library's own limit of so many times its length.
 constexpr Seconds most_paused{0.1};
-/// In logarithms: how far noise may widen the tolerance, and how far both sides alike may differ
-/// between a long run and short ones.
-constexpr double most_doubt = 0.04;
-constexpr double most_excess = 0.3;
-/// How far the ratio alone may be from that on a shared core, however small the threshold.
-constexpr double least_tolerance = 0.02;
-constexpr std::size_t most_sharing_checks = 4;
-/// Where one side is this many times as fast, equal counts would leave it too little to time.
-constexpr double most_alike_ratio = 30;
-/// Real time past this multiple of the CPU time was spent off the core.
-constexpr double off_core_ratio = 1.003;
-/// With fewer sleeps than this, a case is run again before it is taken to wait.
-constexpr std::int64_t convincing_sleeps = 6;
-/// Each costs a process, and a busy machine would ask for one in every pair.
-constexpr int most_second_looks = 3;
+constexpr double most_stretching = 5;
+/// A case that is asleep for a smaller share of its time is judged as well by its CPU time.
+constexpr double least_asleep = 0.02;
 constexpr double most_iterations = 1e9;
 constexpr double most_repetitions = 400;
 
@@ -57,11 +47,12 @@ std::vector<double> warm(const std::vector<double>& times) {
   return {times.begin() + (times.size() > 2 ? 1 : 0), times.end()};
 }
 
-/// The mean of the middle half.
+/// The mean of the fastest quarter, since interrupts reach half of the repetitions. The ratio of a
+/// pair varied by 0.1 to 1% with this, and by 1 to 2% with the middle half.
 double typical(const std::vector<double>& all) {
   std::vector<double> times = warm(all);
   std::ranges::sort(times);
-  return trimmed_mean(times, (times.size() + 1) / 4);
+  return mean(std::span{times}.first((times.size() + 3) / 4));
 }
 
 /// The library stops growing its count when it loses the core for long.
@@ -70,20 +61,17 @@ bool fell_short(const ProcessTimes& reading, const RunSize& size) {
   return Seconds{*reading.iterations * typical(reading.cpu_ns) * 1e-9} < size.length / 3;
 }
 
-bool is_off_the_core(const ProcessTimes& reading) {
-  return mean(reading.real_ns) > off_core_ratio * mean(reading.cpu_ns);
+/// Real time alone cannot tell waiting from a busy machine, nor sleep alone a case from its set-up.
+bool slept_in_its_loop(const ProcessTimes& alone) {
+  return alone.asleep > least_asleep * alone.spent &&
+         mean(alone.real_ns) > (1 + least_asleep) * mean(alone.cpu_ns);
 }
 
 }  // namespace
 
 CaseRunner::CaseRunner(Both<BenchmarkProgram*> programs, CaseName wanted, bool has_namesakes,
-                       const CompareOptions& options, int cpu)
-    : programs_(programs),
-      wanted_(std::move(wanted)),
-      has_namesakes_(has_namesakes),
-      tolerance_(std::max(options.threshold, least_tolerance)),
-      max_time_(options.max_time),
-      cpu_(cpu) {
+                       int cpu)
+    : programs_(programs), wanted_(std::move(wanted)), has_namesakes_(has_namesakes), cpu_(cpu) {
   if (const std::string_view what = declared_waiting(wanted_.name); !what.empty()) {
     waits_ = true;
     why_alternating_ = fmt::format("It {}", what);
@@ -102,22 +90,29 @@ bool CaseRunner::takes_counts() const {
          can_be_sized();
 }
 
-RunSize CaseRunner::size_of(std::size_t side, Seconds length) const {
-  const auto count_for = [&](const SoloFacts& solo) {
-    return std::min(length / solo.each, std::max(most_paused, length) / solo.each_in_all);
-  };
-  const double own = count_for(solos_.at(side));
-  const double other = is_known_ ? count_for(solos_.at(1 - side)) : own;
-  const bool are_alike = own < most_alike_ratio * other && other < most_alike_ratio * own;
-  const double count = std::clamp(are_alike ? std::sqrt(own * other) : own, 1.0, most_iterations);
-  if (takes_counts()) return {.iterations = static_cast<std::uint64_t>(count), .warm_up = warm_up_};
-  return {.length = std::min(length, count * solos_.at(side).each * (are_alike ? 2 : 1)),
-          .warm_up = warm_up_};
+bool CaseRunner::is_brief(Seconds length) const {
+  return can_be_sized() && std::max(length, std::min(solos_[0].each, solos_[1].each)) < watch_time;
 }
 
-ProcessTimes CaseRunner::run_alone(std::size_t side, const RunSize& size, std::optional<int> cpu) {
+RunSize CaseRunner::size_of(std::size_t side, Seconds length) const {
+  const auto pace_of = [&](const SoloFacts& solo) {
+    return std::max(solo.each,
+                    solo.each_in_all * (length / std::max(most_paused, most_stretching * length)));
+  };
+  const Seconds own = pace_of(solos_.at(side));
+  const Seconds pace = is_known_ ? matched_pace(own, pace_of(solos_.at(1 - side))) : own;
+  const double count = std::clamp(std::ceil(length / pace), 1.0, most_iterations);
+  if (takes_counts()) return {.iterations = static_cast<std::uint64_t>(count), .warm_up = warm_up_};
+  return {.length = std::min(length, count * solos_.at(side).each), .warm_up = warm_up_};
+}
+
+RunSize CaseRunner::size_for_at_least(std::size_t side, Seconds length) const {
+  return size_of(side, takes_counts() ? length : library_overshoot * length);
+}
+
+ProcessTimes CaseRunner::run_alone(std::size_t side, const RunSize& size) {
   BenchmarkProgram& program = *programs_.at(side);
-  return program.read(wanted_, host::run_process(program.order(wanted_, size, cpu)));
+  return program.read(wanted_, host::run_process(program.order(wanted_, size, std::nullopt)));
 }
 
 void CaseRunner::survey(std::size_t side) {
@@ -152,53 +147,24 @@ void CaseRunner::survey(std::size_t side) {
     asked = wished;
     reading = run_alone(side, size);
   }
-  solo.alone_ns = mean(reading.cpu_ns);
   solo.whole = reading.spent / static_cast<double>(size.repetitions);
-  look_for_waiting(side, std::move(reading), size);
+  note_waiting(side, reading, reading.surely_slept() && slept_in_its_loop(reading));
 }
 
-/// Real time alone cannot tell waiting from a busy machine, nor sleeps alone a case from its
-/// set-up.
-void CaseRunner::look_for_waiting(std::size_t side, ProcessTimes alone, const RunSize& size) {
-  const auto seems_to_wait = [&] { return alone.sleeps > 0 && is_off_the_core(alone); };
-  if (waits_) return;
-  for (int more = most_second_looks;
-       more > 0 && alone.sleeps < convincing_sleeps && seems_to_wait() && !alone.has_helpers;
-       --more) {
-    alone = run_alone(side, size, cpu_);
-  }
-  if (alone.has_helpers || seems_to_wait()) {
-    waits_ = true;
-    why_alternating_ = fmt::format("The {} build {}", programs_.at(side)->side(),
-                                   alone.has_helpers ? "uses threads" : "sleeps or blocks");
-  }
-  solos_.at(side).untimed_sleeps = alone.sleeps;
+void CaseRunner::note_waiting(std::size_t side, const ProcessTimes& reading, bool sleeps) {
+  if (waits_ || (!sleeps && !reading.has_helpers)) return;
+  waits_ = true;
+  why_alternating_ = fmt::format("The {} build {}", programs_.at(side)->side(),
+                                 reading.has_helpers ? "uses threads" : "sleeps or blocks");
 }
 
-/// Noise only adds to a time, so the least of a few tries are compared. The gap to the next one
-/// tells how far the least can be trusted.
-void CaseRunner::check_sharing(PairResult shared, Seconds measuring_time, Deadline deadline) {
-  Both<std::vector<double>> alone{{{solos_[0].alone_ns}, {solos_[1].alone_ns}}};
-  Both<double> shared_ns{shared.costs[0].cpu_ns, shared.costs[1].cpu_ns};
-  for (std::size_t tries = 0;; ++tries) {
-    double doubt = 0;
-    for (std::vector<double>& times : alone) {
-      std::ranges::sort(times);
-      if (times.size() > 1) doubt += std::min(std::log(times[1] / times[0]), most_doubt);
-    }
-    const double old_excess = std::log(alone[0][0] / shared_ns[0]);
-    const double gap = std::log(alone[1][0] / shared_ns[1]) - old_excess;
-    if (!(std::abs(gap) > tolerance_ + doubt || std::abs(old_excess) > most_excess)) return;
-    if (tries == most_sharing_checks || (tries > 0 && Deadline::clock::now() > deadline)) break;
-    for (const std::size_t side : {tries % 2, 1 - tries % 2}) {
-      alone.at(side).push_back(mean(run_alone(side, size_of(side, whole_run), cpu_).cpu_ns));
-    }
-    shared = share_a_core(measuring_time, tries % 2);
-    if (waits_) return;
-    shared_ns = {std::min(shared_ns[0], shared.costs[0].cpu_ns),
-                 std::min(shared_ns[1], shared.costs[1].cpu_ns)};
-  }
-  why_alternating_ = "Long runs alone gave other times than short ones on a shared core";
+/// A pace with a rare cost or a busy machine in it would make a watch too short. But the time of
+/// much data swings severalfold with its share of the cache.
+void CaseRunner::note_pace(std::size_t side, const ProcessTimes& reading) {
+  const Seconds latest =
+      Nanoseconds{std::max(typical(waits_ ? reading.real_ns : reading.cpu_ns), least_ns)};
+  Seconds& each = solos_.at(side).each;
+  each = has_much_data() ? latest : std::min(each, latest);
 }
 
 Both<RunSize> CaseRunner::shared_sizes(Seconds measuring_time) const {
@@ -210,9 +176,8 @@ Both<RunSize> CaseRunner::shared_sizes(Seconds measuring_time) const {
       std::clamp(set_up, has_much_data() ? whole_run : stretch_ * slice, 4 * whole_run);
   const Seconds repetition = can_be_sized() ? std::max({length, before.each, after.each}) + set_up
                                             : std::max({before.whole, after.whole, slice});
-  // What differs between processes outweighs the noise within one, so pairs are many and short.
-  const Seconds all = std::max(
-      {measuring_time / 8, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
+  const Seconds all =
+      std::max({measuring_time, least_shared, programs_[0]->start_up(), programs_[1]->start_up()});
   const double least = repetition < least_shared ? 6 : 1;
   // One side's next set-up would fall into the other's loop.
   const double most = has_much_data() ? 1 : most_repetitions;
@@ -246,74 +211,80 @@ Both<ProcessTimes> CaseRunner::run_together(const Both<RunSize>& sizes, std::siz
   return readings;
 }
 
-PairResult CaseRunner::share_a_core(Seconds measuring_time, std::size_t first) {
+PairResult CaseRunner::share_a_core(const PairRequest& request) {
   Both<RunSize> sizes;
   Both<ProcessTimes> readings;
   for (int tries = 1;; ++tries) {
-    sizes = shared_sizes(measuring_time);
-    readings = run_together(sizes, first);
+    sizes = shared_sizes(request.measuring_time);
+    readings = run_together(sizes, request.leader);
     const bool are_whole = !fell_short(readings[0], sizes[0]) && !fell_short(readings[1], sizes[1]);
     if (are_whole || !can_be_sized() || stretch_ * slice > whole_run) break;
     if (tries > 1) stretch_ *= 2;
   }
+  PairResult pair{.steady_ns = {{typical(readings[0].cpu_ns), typical(readings[1].cpu_ns)}},
+                  .is_brief = is_brief({})};
   for (const std::size_t side : {0U, 1U}) {
-    const auto runs = static_cast<std::int64_t>(sizes.at(side).repetitions);
-    if (readings.at(side).sleeps > runs * solos_.at(side).untimed_sleeps + 1 &&
-        ++second_looks_ <= most_second_looks) {
-      look_for_waiting(side, run_alone(side, sizes.at(side), cpu_), sizes.at(side));
-    }
+    note_pace(side, readings.at(side));
+    // Real time holds the other side's turns.
+    pair.costs.at(side) = {std::numeric_limits<double>::quiet_NaN(),
+                           mean(warm(readings.at(side).cpu_ns))};
   }
-  // Its time swings severalfold with its share of the cache, and the next runs are sized by it.
-  if (has_much_data()) {
-    for (const std::size_t side : {0U, 1U}) {
-      solos_.at(side).each = Seconds{std::max(mean(readings.at(side).cpu_ns), least_ns) * 1e-9};
-    }
-  }
-  // Real time holds the other side's turns.
-  constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-  PairResult pair{
-      {Cost{unknown, typical(readings[0].cpu_ns)}, Cost{unknown, typical(readings[1].cpu_ns)}}};
-  const double with_outliers = mean(warm(readings[1].cpu_ns)) / mean(warm(readings[0].cpu_ns));
-  if (std::isnormal(with_outliers)) pair.ratio_with_outliers = with_outliers;
   return pair;
 }
 
-PairResult CaseRunner::alternate(Seconds measuring_time, std::size_t first) {
-  const Seconds length =
-      std::max({measuring_time, whole_run, std::min(solos_[0].set_up, most_paused)});
-  Both<Cost> costs;
-  for (const std::size_t side : {first, 1 - first}) {
-    const ProcessTimes reading = run_alone(side, size_of(side, length));
-    costs.at(side) = {mean(reading.real_ns), mean(reading.cpu_ns)};
-    if (!waits_ && reading.sleeps > 1 && ++second_looks_ <= most_second_looks) {
-      look_for_waiting(side, reading, size_of(side, length));
-    }
+PairResult CaseRunner::watch(const PairRequest& request) {
+  const Both<ProcessTimes> readings = run_together(
+      {size_for_at_least(0, request.measuring_time), size_for_at_least(1, request.measuring_time)},
+      request.leader);
+  PairResult pair;
+  for (const std::size_t side : {0U, 1U}) {
+    const ProcessTimes& reading = readings.at(side);
+    note_waiting(side, reading, false);
+    const double cpu_ns = mean(reading.cpu_ns);
+    pair.costs.at(side) = {cpu_ns * (1 + reading.asleep / std::max(reading.cpu, slice)), cpu_ns};
   }
-  return {
-      .costs = costs, .waits = waits_, .notes = {why_alternating_ + ", so whole runs alternated."}};
+  return pair;
 }
 
-PairResult CaseRunner::take(Seconds measuring_time, std::size_t number) {
-  const Deadline start = Deadline::clock::now();
+PairResult CaseRunner::alternate(const PairRequest& request) {
+  const Seconds length = std::max({request.metric.empty() ? request.measuring_time : watch_time,
+                                   whole_run, std::min(solos_[0].set_up, most_paused)});
+  PairResult pair{.is_brief = is_brief(length)};
+  Both<ProcessTimes> readings;
+  for (const std::size_t side : {request.leader, 1 - request.leader}) {
+    const RunSize size = pair.is_brief ? size_of(side, length) : size_for_at_least(side, length);
+    const ProcessTimes& reading = readings.at(side) = run_alone(side, size);
+    pair.costs.at(side) = {mean(reading.real_ns), mean(reading.cpu_ns)};
+    note_waiting(side, reading, slept_in_its_loop(reading));
+    if (pair.is_brief) note_pace(side, reading);
+  }
+  pair.waits = waits_;
+  if (!request.metric.empty()) {
+    take_metric({&readings[0].last, &readings[1].last}, request, pair);
+  } else if (!why_alternating_.empty()) {
+    pair.notes = {why_alternating_ + ", so whole runs alternated."};
+  }
+  return pair;
+}
+
+PairResult CaseRunner::take(const PairRequest& request) {
   const bool is_first = !is_known_;
   if (is_first) {
     survey(0);
     survey(1);
     is_known_ = true;
   }
-  if (!why_alternating_.empty()) return alternate(measuring_time, number % 2);
+  if (!why_alternating_.empty() || request.pairing == Pairing::apart || !request.metric.empty()) {
+    return alternate(request);
+  }
   PairResult pair;
   try {
-    pair = share_a_core(measuring_time, number % 2);
+    pair = request.pairing == Pairing::watch ? watch(request) : share_a_core(request);
   } catch (const Unmeasured& unmeasured) {
     // Each has run alone, so they may both want one port or file. A later crash is no such clash.
     if (!is_first && unmeasured.outcome == PairResult::Outcome::crashed) throw;
     pair.notes = {unmeasured.note};
     why_alternating_ = "It failed when both sides ran at once";
-  }
-  // With much data the shared runs are as long as those alone, so they miss nothing.
-  if (is_first && why_alternating_.empty() && !has_much_data()) {
-    check_sharing(pair, measuring_time, start + max_time_ / 3);
   }
   if (!why_alternating_.empty()) pair.outcome = PairResult::Outcome::start_over;
   return pair;

@@ -2,8 +2,8 @@
 ///
 /// The programs cannot be told to take turns, so the kernel does it: both run at once on one core,
 /// in many short repetitions, and their CPU times are compared. That is wrong for a case that
-/// waits, uses threads, or has costs too rare for a short repetition. So each side is first run
-/// alone, and where that shows any of these, whole runs alternate instead.
+/// waits or uses threads. So each side is first run alone, and where that shows either, whole runs
+/// alternate instead.
 #pragma once
 
 #include "compare/google/program.hpp"
@@ -12,15 +12,12 @@ namespace weir::compare::google {
 
 class CaseRunner {
  public:
-  CaseRunner(Both<BenchmarkProgram*> programs, CaseName wanted, bool has_namesakes,
-             const CompareOptions& options, int cpu);
+  CaseRunner(Both<BenchmarkProgram*> programs, CaseName wanted, bool has_namesakes, int cpu);
 
   /// Leaves `spent` to the caller. Throws Unmeasured or RunInterrupted.
-  PairResult take(Seconds measuring_time, std::size_t number);
+  PairResult take(const PairRequest& request);
 
  private:
-  using Deadline = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
-
   /// What running a side alone has shown.
   struct SoloFacts {
     /// Of an iteration, by the time that the case goes by.
@@ -33,30 +30,27 @@ class CaseRunner {
     Seconds whole{};
     /// False if the case has its own count, or hides it.
     bool can_be_sized = true;
-    /// The least CPU time of an iteration in a long run.
-    double alone_ns = 0;
-    std::int64_t untimed_sleeps = 0;
   };
 
   [[nodiscard]] bool can_be_sized() const;
   [[nodiscard]] bool has_much_data() const;
   [[nodiscard]] bool takes_counts() const;
   [[nodiscard]] RunSize size_of(std::size_t side, Seconds length) const;
+  [[nodiscard]] RunSize size_for_at_least(std::size_t side, Seconds length) const;
   [[nodiscard]] Both<RunSize> shared_sizes(Seconds measuring_time) const;
   Both<ProcessTimes> run_together(const Both<RunSize>& sizes, std::size_t first);
-  ProcessTimes run_alone(std::size_t side, const RunSize& size,
-                         std::optional<int> cpu = std::nullopt);
+  ProcessTimes run_alone(std::size_t side, const RunSize& size);
   void survey(std::size_t side);
-  void look_for_waiting(std::size_t side, ProcessTimes alone, const RunSize& size);
-  void check_sharing(PairResult shared, Seconds measuring_time, Deadline deadline);
-  PairResult share_a_core(Seconds measuring_time, std::size_t first);
-  PairResult alternate(Seconds measuring_time, std::size_t first);
+  void note_waiting(std::size_t side, const ProcessTimes& reading, bool sleeps);
+  void note_pace(std::size_t side, const ProcessTimes& reading);
+  PairResult share_a_core(const PairRequest& request);
+  PairResult watch(const PairRequest& request);
+  PairResult alternate(const PairRequest& request);
+  [[nodiscard]] bool is_brief(Seconds length) const;
 
   Both<BenchmarkProgram*> programs_;
   CaseName wanted_;
   bool has_namesakes_;
-  double tolerance_;
-  Seconds max_time_;
   /// The core that the sides share.
   int cpu_;
 
@@ -68,7 +62,6 @@ class CaseRunner {
   std::string why_alternating_;
   /// How much longer repetitions must be than the shortest, on a core this busy.
   double stretch_ = 1;
-  int second_looks_ = 0;
 };
 
 }  // namespace weir::compare::google

@@ -28,11 +28,13 @@ const std::vector<std::string> usual_flags{"BENCHMARK_LIST_TESTS=false",
 
 /// A thread that is only started and joined takes less.
 constexpr Seconds least_help{200e-6};
-/// The library aims at this many times the least time that it is given.
-constexpr double library_overshoot = 1.4;
 
 Seconds helpers_time(const host::Usage& usage) {
   return usage.cpu - usage.main_thread_cpu.value_or(std::min(usage.cpu, usage.wall));
+}
+
+Seconds time_asleep(const host::Usage& usage) {
+  return std::max(usage.wall - usage.cpu - usage.run_queue, Seconds{});
 }
 
 }  // namespace
@@ -98,6 +100,7 @@ std::string BenchmarkProgram::list(std::string_view filter) {
 void BenchmarkProgram::note_start_up(const host::Usage& usage) {
   if (usage.wall < start_up_.wall) start_up_.wall = usage.wall;
   start_up_.sleeps = std::min(start_up_.sleeps, usage.sleeps);
+  start_up_asleep_ = std::min(start_up_asleep_, time_asleep(usage));
 }
 
 host::ProcessOptions BenchmarkProgram::order(const CaseName& wanted, const RunSize& size,
@@ -114,7 +117,7 @@ host::ProcessOptions BenchmarkProgram::order(const CaseName& wanted, const RunSi
        "BENCHMARK_FORMAT=json", fmt::format("BENCHMARK_REPETITIONS={}", size.repetitions),
        fmt::format("BENCHMARK_OUT=/dev/fd/{}", host::shared_descriptor_number)});
   process.shared_descriptor = results_.get();
-  process.discard_output = true;
+  process.output = host::Stdout::discarded;
   process.cpu = cpu;
   process.short_turns = cpu.has_value();
   return process;
@@ -150,8 +153,9 @@ ProcessTimes BenchmarkProgram::read(const CaseName& wanted, const host::ProcessR
   const host::Usage& usage = ended.usage;
   note_start_up(usage);
   reading.sleeps = usage.sleeps - start_up_.sleeps;
-  reading.spent = reading.surely_slept() ? usage.wall - start_up_.wall
-                                         : std::max(usage.cpu - start_up_.cpu, Seconds{});
+  reading.cpu = std::max(usage.cpu - start_up_.cpu, Seconds{});
+  reading.spent = reading.surely_slept() ? usage.wall - start_up_.wall : reading.cpu;
+  if (reading.sleeps > 0) reading.asleep = time_asleep(usage) - start_up_asleep_;
   reading.has_helpers = helpers_time(usage) > 2 * helpers_time(start_up_) + least_help;
   return reading;
 }

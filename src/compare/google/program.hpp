@@ -14,6 +14,9 @@ struct CaseName {
   std::size_t namesakes = 0;
 };
 
+/// The library aims at this many times the least time that it is given.
+inline constexpr double library_overshoot = 1.4;
+
 /// How much of a case one process runs.
 struct RunSize {
   /// In each repetition. If there is none, the library chooses a count that lasts `length`.
@@ -32,10 +35,16 @@ struct ProcessTimes {
   std::optional<double> iterations;
   /// The process's time beyond its start-up. Unless it slept, that leaves out waiting for a core.
   Seconds spent{};
+  /// Its CPU time beyond that.
+  Seconds cpu{};
   /// How often it slept or blocked, beyond what its start-up does.
   std::int64_t sleeps = 0;
+  /// For how long, without what it waited for a core.
+  Seconds asleep{};
   /// Whether other threads, or child processes, did part of the work.
   bool has_helpers = false;
+  /// The last repetition, with its counters.
+  Run last;
 
   /// Any process can sleep once or twice in the kernel, above all when it is moved to another core.
   [[nodiscard]] bool surely_slept() const { return sleeps > 2; }
@@ -83,6 +92,7 @@ class BenchmarkProgram {
   std::string library_;
   /// The least that any of its processes used.
   host::Usage start_up_;
+  Seconds start_up_asleep_ = Seconds::max();
 };
 
 /// No case has this name.

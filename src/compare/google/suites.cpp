@@ -34,15 +34,13 @@ std::vector<PairResult> each_of(std::span<const PairRequest> requests, const aut
 class GoogleSuites final : public PairSource {
  public:
   GoogleSuites(const Both<Argv>& commands, const CompareOptions& options)
-      : old_(side_names[0], commands[0], options),
-        new_(side_names[1], commands[1], options),
-        options_(&options) {}
+      : old_(side_names[0], commands[0], options), new_(side_names[1], commands[1], options) {}
 
   Listing list() override { return {unique_names(old_), unique_names(new_)}; }
 
   std::vector<PairResult> measure(std::span<const PairRequest> requests,
-                                  std::size_t number) override {
-    return each_of(requests, [&](const PairRequest& request) { return take(request, number); });
+                                  std::size_t /*number*/) override {
+    return each_of(requests, [&](const PairRequest& request) { return take(request); });
   }
 
   std::vector<PairResult> try_added(std::span<const PairRequest> requests) override {
@@ -64,14 +62,14 @@ class GoogleSuites final : public PairSource {
     return names;
   }
 
-  PairResult take(const PairRequest& request, std::size_t number) {
+  PairResult take(const PairRequest& request) {
     const CaseName& wanted = cases_.at(request.name);
     CaseRunner& runner =
         runners_
-            .try_emplace(request.name, Both<BenchmarkProgram*>{&old_, &new_}, wanted,
-                         cases_.contains(wanted.name + " #2"), *options_, cpu_)
+            .try_emplace({request.name, request.series}, Both<BenchmarkProgram*>{&old_, &new_},
+                         wanted, cases_.contains(wanted.name + " #2"), cpu_)
             .first->second;
-    PairResult pair = runner.take(request.measuring_time, number);
+    PairResult pair = runner.take(request);
     if (old_.library() == new_.library()) return pair;
     const auto name = [](const BenchmarkProgram& one) {
       return one.library().empty() ? "1.8" : one.library();
@@ -84,10 +82,9 @@ class GoogleSuites final : public PairSource {
 
   BenchmarkProgram old_;
   BenchmarkProgram new_;
-  const CompareOptions* options_;
   int cpu_ = host::usable_cpus().front();
   std::map<std::string, CaseName> cases_;
-  std::map<std::string, CaseRunner> runners_;
+  std::map<std::pair<std::string, std::size_t>, CaseRunner> runners_;
 };
 
 }  // namespace

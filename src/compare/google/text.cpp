@@ -58,6 +58,7 @@ ProcessTimes times_in(const Fields& document, const CaseName& wanted) {
     reading.real_ns.push_back(run.metrics.values().at(keys.real_time).number());
     reading.cpu_ns.push_back(run.metrics.values().at(keys.cpu_time).number());
     reading.iterations = keys.iterations.of(run);
+    reading.last = run;
   }
   if (reading.cpu_ns.empty()) throw InputError("the case is not among its results");
   return reading;

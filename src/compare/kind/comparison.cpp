@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/printable.hpp"
 #include "report/model/tables.hpp"
 
 namespace weir::compare {
@@ -47,8 +48,8 @@ std::string interval_of(const Compared& one) {
 }
 
 std::string verdict_text_of(const Compared& one) {
-  // Memory is not slow or fast.
-  if (basis_of(one).ends_with("_bytes")) {
+  // Memory and counts are not slow or fast.
+  if (basis_of(one).ends_with("_bytes") || micro::stem_of(basis_of(one))) {
     if (one.outcome == CaseOutcome::slower) return "larger";
     if (one.outcome == CaseOutcome::faster) return "smaller";
   }
@@ -79,6 +80,37 @@ std::string samples_of(const Compared& one) {
 
 bool is_unpaired(const Compared& one) {
   return !comparison_kind().paired.node(*one.run).boolean().value_or(true);
+}
+
+/// "CPU time (+18.2%)" of commands; otherwise "CPU time (sort +18.2%, and 2 more)".
+std::string worst_of(const std::string& figure, std::span<const Compared* const> cases) {
+  const Compared& worst = *cases.front();
+  const std::string change = worst.ratio
+                                 ? change_of(worst)
+                                 : join_known({figure_of(worst, 0), figure_of(worst, 1)}, " → ");
+  std::string_view name = worst.run->name;
+  if (const std::string ending = ": " + std::string{basis_of(worst)}; name.ends_with(ending)) {
+    name.remove_suffix(ending.size());
+  }
+  const std::string about = join_known(
+      {join_known({name == figure ? "" : printable(name), change}, " "),
+       worst.outcome == CaseOutcome::slower ? "" : "not settled",
+       cases.size() > 1 ? fmt::format("and {} more", format_count(cases.size() - 1)) : ""});
+  return about.empty() ? figure : fmt::format("{} ({})", figure, about);
+}
+
+/// A sentence that names the figures which fail the gate, with the worst case of each; or nothing.
+std::string regressions_of(std::span<const Compared> cases) {
+  Keyed<std::vector<const Compared*>> by_figure;
+  for (const Compared& one : cases) {
+    if (one.outcome != CaseOutcome::slower && !comparison_kind().far_past.of(*one.run)) continue;
+    const bool is_of_commands = std::ranges::count(command_cases, one.run->name) > 0;
+    const std::string figure = is_of_commands ? one.run->name : measure_of(one);
+    by_figure[figure.empty() ? "cost" : printable(figure)].push_back(&one);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [figure, worse] : by_figure) parts.push_back(worst_of(figure, worse));
+  return parts.empty() ? "" : fmt::format("Worse in {}. ", join_known(parts, " and "));
 }
 
 }  // namespace
@@ -145,7 +177,7 @@ std::string tally_of(std::span<const Compared> cases) {
                                 outcome == CaseOutcome::same ? "the same" : name_of(outcome)));
   }
   const auto threshold = threshold_of(cases);
-  return join_known(parts) +
+  return regressions_of(cases) + join_known(parts) +
          (threshold ? fmt::format(" (threshold {:.4g}%)", *threshold * 100) : "") +
          (std::ranges::any_of(cases, is_unpaired) ? ", unpaired." : ".");
 }

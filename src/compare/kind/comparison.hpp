@@ -28,7 +28,8 @@ std::string format_change(double ratio);
 /// The one that all cases were judged by, if there is one.
 std::optional<double> threshold_of(std::span<const Compared> cases);
 
-/// "2 slower, 9 the same, 1 added (threshold 2%)."
+/// "Worse in CPU time (sort +18.2%, and 1 more). 2 slower, 9 the same, 1 added (threshold 2%)." The
+/// cases are in the order of sort_by_effect().
 std::string tally_of(std::span<const Compared> cases);
 /// How the cases were measured and what the figures are, in whole sentences.
 std::string method_of(std::span<const Compared> cases);

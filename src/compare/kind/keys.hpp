@@ -13,6 +13,12 @@ using Both = std::array<T, 2>;
 
 inline constexpr Both<std::string_view> side_names{"old", "new"};
 
+/// The cases of two commands, each named for the figure that it is judged by.
+inline constexpr std::string_view wall_time_case = "wall time";
+inline constexpr std::string_view cpu_time_case = "CPU time";
+inline constexpr std::string_view peak_memory_case = "peak memory";
+inline constexpr std::array command_cases{wall_time_case, cpu_time_case, peak_memory_case};
+
 /// The metric that has one side's figure of `basis`: "old_real_time_ns".
 std::string side_key(std::size_t side, std::string_view basis);
 
@@ -59,6 +65,8 @@ struct ComparisonKind : Kind {
   Detail<bool> paired{details, "paired"};
   Detail<Presence> presence{
       details, "presence", {.words = {{Presence::added, "added"}, {Presence::removed, "removed"}}}};
+  /// It is inconclusive, but its mean stayed far past the threshold, so it fails the gate.
+  Detail<bool> far_past{details, "far_past_threshold"};
   Detail<bool> skipped{details, "skipped"};
   Detail<bool> crashed{details, "crashed"};
 

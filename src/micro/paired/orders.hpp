@@ -12,7 +12,7 @@
 namespace weir::micro {
 
 enum class Method {
-  survey,  ///< A brief, ordinary measurement with counters. The sides do not take turns.
+  survey,  ///< An ordinary measurement with counters, and no turns; brief, unless it has a count.
   slices,  ///< The sides take turns inside their loops.
   whole,   ///< One side's whole measurement, and then the other's.
 };

@@ -92,6 +92,11 @@ std::unique_ptr<Meter> ComparedSuite::prepare(const SideOrder& order) {
              .sample_time = goal_.sample_time};
   goal_.on_sample = [this] { state_.pulse.fetch_add(1, std::memory_order_relaxed); };
   goal_.min_time.reset();
+  const std::uint64_t iterations = order.slicing.at(side_).iterations;
+  if (order.method == Method::survey && iterations > 0) {
+    if (!goal_.iterations) goal_.visit_iterations = iterations;
+    return make_meter({});
+  }
   if (order.method == Method::survey) {
     goal_.has_visits = true;
     goal_.watch = Seconds{0.003};
@@ -99,7 +104,7 @@ std::unique_ptr<Meter> ComparedSuite::prepare(const SideOrder& order) {
     goal_.warmup = Goal{}.warmup;
     return make_meter({});
   }
-  goal_.iterations = order.slicing.at(side_).iterations;
+  goal_.iterations = iterations;
   if (order.method == Method::whole) return std::make_unique<Meter>();
   return std::make_unique<TurnTaker>(board_, side_, state_.answered, order, answer_);
 }
