@@ -175,11 +175,16 @@ bool PairSeries::watches_agree() const {
   for (const PairResult& one : watches_)
     watched.push_back({one.costs[1].*time, one.costs[0].*time});
   const CostPart all = means_of(watched);
-  const double ratio = judge_usual(brief, demands_.risk, threshold_).ratio;
+  const double ratio = all.cost / all.base;
+  // However noisy they are, they have nothing to add to a regression whose interval holds them.
+  const Judgement held = judge(look_.risk).judgement;
+  const bool confirm = held.verdict == CostVerdict::slower && held.interval &&
+                       held.interval->low <= ratio && ratio <= held.interval->high;
+  const double gap = std::log(ratio / judge_usual(brief, look_.risk, threshold_).ratio);
   // A cost that both sides have leaves the ratio alone, but belongs in their times.
   const double slowing = std::ranges::min(watched, {}, &CostPart::base).base /
                          std::ranges::max(brief, {}, &CostPart::base).base;
-  return std::abs(std::log(all.cost / all.base / ratio)) <= tolerance && slowing <= most_slowing;
+  return (confirm || std::abs(gap) <= tolerance) && slowing <= most_slowing;
 }
 
 void PairSeries::decide(const StoppingRule::Look& look) {

@@ -103,7 +103,11 @@ RunSize CaseRunner::size_of(std::size_t side, Seconds length) const {
   const Seconds pace = is_known_ ? matched_pace(own, pace_of(solos_.at(1 - side))) : own;
   const double count = std::clamp(std::ceil(length / pace), 1.0, most_iterations);
   if (takes_counts()) return {.iterations = static_cast<std::uint64_t>(count), .warm_up = warm_up_};
-  return {.length = std::min(length, count * solos_.at(side).each), .warm_up = warm_up_};
+  // Of a case that waits the library counts only the CPU time, until it gives up.
+  const SoloFacts& solo = solos_.at(side);
+  const double counted =
+      is_known_ ? std::clamp(solo.each_to_library / solo.each, 1 / most_stretching, 1.0) : 1;
+  return {.length = counted * std::min(length, count * solo.each), .warm_up = warm_up_};
 }
 
 RunSize CaseRunner::size_for_at_least(std::size_t side, Seconds length) const {
@@ -147,6 +151,9 @@ void CaseRunner::survey(std::size_t side) {
     asked = wished;
     reading = run_alone(side, size);
   }
+  const bool is_real =
+      has_part(wanted_.name, "/real_time/") || has_part(wanted_.name, "/manual_time/");
+  solo.each_to_library = Nanoseconds{mean(is_real ? reading.real_ns : reading.cpu_ns)};
   solo.whole = reading.spent / static_cast<double>(size.repetitions);
   note_waiting(side, reading, reading.surely_slept() && slept_in_its_loop(reading));
 }

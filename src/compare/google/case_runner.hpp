@@ -22,6 +22,8 @@ class CaseRunner {
   struct SoloFacts {
     /// Of an iteration, by the time that the case goes by.
     Seconds each{};
+    /// Of an iteration, by the time that the library goes by when it chooses a count.
+    Seconds each_to_library{};
     /// The wall time of an iteration, with what is paused in it.
     Seconds each_in_all{};
     /// What a repetition costs beside its iterations.
