@@ -160,6 +160,8 @@ void PairSeries::add_watch(PairResult watch) {
   } else if (watches_.size() == most_watches) {
     notes_.emplace_back("Long loops showed costs that brief ones miss, so they were measured.");
     start_over(Pairing::apart);
+    // With the watches against it, a case must not pass on three noisy pairs.
+    rule_ = StoppingRule({first_look, first_look, rule_.time_left()}, rule_.risk_left());
   }
 }
 

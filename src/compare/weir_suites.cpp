@@ -157,7 +157,9 @@ class WeirSuites final : public PairSource {
       known.pace_ns = std::min(known.pace_ns, answer.pace_ns);
       known.setup_time = std::min(known.setup_time, answer.setup_time);
       known.has_helpers = answer.has_helpers;
-      known.waits = known.waits || answer.waits || answer.has_helpers;
+      // A whole loop cannot tell, and says that it waits. The slices before it have shown better.
+      const bool can_tell = order.method == micro::Method::slices || !known.can_be_sliced;
+      known.waits = known.waits || (can_tell && answer.waits) || answer.has_helpers;
       pair.waits = pair.waits || known.waits;
       add_counts(pair.costs.at(side), known.run);
     }
