@@ -30,6 +30,8 @@ constexpr Seconds least_apart = 1.5 * watch_time;
 /// A ratio is far from another past this. A rare cost of 50% is still further when a single one of
 /// the four that were due has come.
 constexpr double far = 1.1;
+/// No regression this large may pass for want of a few more pairs.
+constexpr double grave = 1.5;
 constexpr Seconds overtime{60};
 constexpr double overtime_risk_share = 0.1;
 /// What moves a ratio by less than this share of the threshold hardly bears on a verdict.
@@ -191,15 +193,15 @@ bool PairSeries::watches_agree() const {
 
 void PairSeries::decide(const StoppingRule::Look& look) {
   const Finding finding = judge(look.risk);
-  const bool is_far = is_far_past(finding) && pairs_.back().objection.empty();
-  if (is_far && look.is_last && !is_in_overtime_ && pairs_.back().spent < overtime) {
+  const bool goes_on = needs_overtime(finding) && pairs_.back().objection.empty();
+  if (goes_on && look.is_last && !is_in_overtime_ && pairs_.back().spent < overtime) {
     is_in_overtime_ = true;
     rule_ = StoppingRule({.first_look = pairs_.size() / 2, .time = overtime},
                          demands_.risk * overtime_risk_share);
     return;
   }
   is_settled_ = look.is_last || finding.judgement.verdict != CostVerdict::inconclusive ||
-                (is_in_overtime_ && !is_far);
+                (is_in_overtime_ && !goes_on);
   if (is_settled_) finding_ = finding;
 }
 
@@ -259,9 +261,14 @@ PairSeries::Finding PairSeries::judge(double risk) const {
   return finding;
 }
 
-bool PairSeries::is_far_past(const Finding& finding) const {
+bool PairSeries::is_unsettled_past(const Finding& finding, double factor) const {
   return finding.judgement.verdict == CostVerdict::inconclusive &&
-         finding.judgement.ratio > far * (1 + threshold_) * std::exp(pause_allowance());
+         finding.judgement.ratio > factor * (1 + threshold_) * std::exp(pause_allowance());
+}
+
+bool PairSeries::needs_overtime(const Finding& finding) const {
+  const bool may_be_grave = finding.judgement.interval.value_or(Interval{}).high > grave;
+  return is_unsettled_past(finding, may_be_grave ? 1 : far);
 }
 
 Run PairSeries::conclude() const {
@@ -287,7 +294,7 @@ Run PairSeries::conclude() const {
 
 std::string PairSeries::why_unsettled() const {
   if (!finding_) return "It was interrupted before it was settled.";
-  if (is_far_past(*finding_)) {
+  if (is_unsettled_past(*finding_, far)) {
     return "It was not settled, but its mean stayed far past the threshold, which fails the gate. "
            "A longer --max-time may settle it.";
   }
@@ -303,7 +310,7 @@ void PairSeries::add_figures(Run& run) const {
   const ComparisonKind& keys = comparison_kind();
   const Finding finding = finding_ ? *finding_ : judge(rule_.risk_left());
   finding.has_ratio ? record(run, finding.judgement) : record_gap(run, finding.judgement.verdict);
-  if (finding_ && is_far_past(finding)) keys.far_past.set(run, true);
+  if (finding_ && is_unsettled_past(finding, far)) keys.far_past.set(run, true);
   if (finding.is_usual) {
     run.notes.emplace_back(
         "The figures leave out outliers, and so showed the change early. The means fit them.");

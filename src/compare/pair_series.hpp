@@ -45,7 +45,9 @@ class PairSeries {
   [[nodiscard]] double pause_allowance() const;
   [[nodiscard]] Finding judge_figures(double risk) const;
   [[nodiscard]] Finding judge(double risk) const;
-  [[nodiscard]] bool is_far_past(const Finding& finding) const;
+  /// Whether it has no verdict, and its ratio is past the threshold by that factor.
+  [[nodiscard]] bool is_unsettled_past(const Finding& finding, double factor) const;
+  [[nodiscard]] bool needs_overtime(const Finding& finding) const;
   [[nodiscard]] bool watches_agree() const;
   [[nodiscard]] std::string why_unsettled() const;
 

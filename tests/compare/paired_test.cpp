@@ -192,6 +192,17 @@ TEST(Paired, AMeanThatStaysFarPastTheThresholdFailsAfterAMinuteMore) {
   EXPECT_FALSE(passes(run));
 }
 
+TEST(Paired, NoiseThatCouldHideAGraveRegressionIsMeasuredOn) {
+  Simulation source({1.08}, 1, calm);
+  source.adjust = [](PairResult& pair, std::size_t number) {
+    slow_down(pair, number % 2, 1.5);
+    pair.spent = Seconds{0.1};
+  };
+  const auto run = only_run(source, {.max_time = Seconds{0.45}});
+  EXPECT_GT(figure(run, "pairs"), 8);
+  EXPECT_LT(figure(run, "ratio_high"), 1.5);
+}
+
 TEST(Paired, OneStallIsMeasuredAwayAndFailsNothing) {
   for (const std::size_t side : {0U, 1U}) {
     Simulation source({1}, 1, calm);

@@ -67,6 +67,14 @@ bool slept_in_its_loop(const ProcessTimes& alone) {
          mean(alone.real_ns) > (1 + least_asleep) * mean(alone.cpu_ns);
 }
 
+/// A lone thread's wait for a core is the machine's time. Several may have waited for each other.
+Cost cost_alone(const ProcessTimes& reading, std::string_view name) {
+  const Cost cost{mean(reading.real_ns), mean(reading.cpu_ns)};
+  if (reading.has_helpers || has_part(name, "/manual_time/")) return cost;
+  const double queued = std::min(reading.queueing * cost.cpu_ns, cost.real_ns - cost.cpu_ns);
+  return {cost.real_ns - std::max(queued, 0.0), cost.cpu_ns};
+}
+
 }  // namespace
 
 CaseRunner::CaseRunner(Both<BenchmarkProgram*> programs, CaseName wanted, bool has_namesakes,
@@ -261,7 +269,7 @@ PairResult CaseRunner::alternate(const PairRequest& request) {
   for (const std::size_t side : {request.leader, 1 - request.leader}) {
     const RunSize size = pair.is_brief ? size_of(side, length) : size_for_at_least(side, length);
     const ProcessTimes& reading = readings.at(side) = run_alone(side, size);
-    pair.costs.at(side) = {mean(reading.real_ns), mean(reading.cpu_ns)};
+    pair.costs.at(side) = cost_alone(reading, wanted_.name);
     note_waiting(side, reading, slept_in_its_loop(reading));
     if (pair.is_brief) note_pace(side, reading);
   }

@@ -156,6 +156,7 @@ ProcessTimes BenchmarkProgram::read(const CaseName& wanted, const host::ProcessR
   reading.cpu = std::max(usage.cpu - start_up_.cpu, Seconds{});
   reading.spent = reading.surely_slept() ? usage.wall - start_up_.wall : reading.cpu;
   if (reading.sleeps > 0) reading.asleep = time_asleep(usage) - start_up_asleep_;
+  if (usage.cpu > Seconds{}) reading.queueing = usage.run_queue / usage.cpu;
   reading.has_helpers = helpers_time(usage) > 2 * helpers_time(start_up_) + least_help;
   return reading;
 }

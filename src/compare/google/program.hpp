@@ -41,6 +41,8 @@ struct ProcessTimes {
   std::int64_t sleeps = 0;
   /// For how long, without what it waited for a core.
   Seconds asleep{};
+  /// How long its main thread waited for a core, for each second of CPU time.
+  double queueing = 0;
   /// Whether other threads, or child processes, did part of the work.
   bool has_helpers = false;
   /// The last repetition, with its counters.
