@@ -40,7 +40,7 @@ class Benchmark:
 
 
 BENCHMARKS = [
-    Benchmark("links", "links.py", 420, 60),
+    Benchmark("links", "links.py", 465, 70),
     Benchmark("engine", "engine", 3, 3),
     Benchmark("capacity", "capacity.py", 140, 25),
     Benchmark("paths", "path_scores.py", 700, 70),

@@ -20,6 +20,7 @@ install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN CMakeLists.txt
 
 if(WEIR_BUILD_COMMAND)
   install(TARGETS weir_command EXPORT weir)
+  install(FILES systemd/weir-serve.service DESTINATION lib/systemd/system)
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)

@@ -4,6 +4,8 @@ import json
 import math
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harness.process import Absent, Child, Command, Failed, run, started
@@ -28,6 +30,30 @@ class Iperf3:
         # --zerocopy is left out: it skips the sender's copy, which the other tools make.
         flags = ["--length", "128K", "--skip-rx-copy"] if stream.discard else ["--length", "1M"]
         return Reading(8 * self._received_byte_rate(setting, flags))
+
+    def zero_copy_bit_rate(self, setting: Setting) -> Reading:
+        with self._whole_run(setting, ["--zerocopy", "--length", "1M"]) as (_, client):
+            return Reading(json.loads(client.finish())["end"]["sum_received"]["bits_per_second"])
+
+    @contextmanager
+    def serving(self, setting: Setting, sends: bool) -> Iterator[Child]:
+        with self._whole_run(setting, ["--reverse"] if sends else []) as (server, _):
+            yield server
+
+    @contextmanager
+    def _whole_run(self, setting: Setting, flags: Command) -> Iterator[tuple[Child, Child]]:
+        """The server and the client, of any version."""
+        if shutil.which(self.path) is None:
+            raise Absent(f"{self.path} was not found")
+        port = free_port()
+        common = ["--port", port, "--interval", 0]
+        with started([*setting.server_prefix, self.path, "--server", "--one-off", "--bind",
+                      setting.server_address, *common], setting.server_cpu) as server:
+            server.wait_until_listening("tcp", port)
+            with started([self.path, "--client", setting.server_address, *common, "--json",
+                          "--time", math.ceil(setting.seconds), *flags],
+                         setting.client_cpu) as client:
+                yield server, client
 
     def _require_recent(self) -> None:
         if shutil.which(self.path) is None:

@@ -1,5 +1,6 @@
 """The link targets, row by row."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -11,6 +12,7 @@ from harness.veth import FAR, across_veth
 
 from .bare import Bare
 from .iperf3 import Iperf3
+from .serving import server_cpu_percent
 from .setting import SMALL_MESSAGE, Memif, Setting, TcpStream, UdpStream
 from .sockperf import Sockperf, ping_pong_setting
 from .testpmd import Testpmd
@@ -43,7 +45,7 @@ class Tools:
 
 def all_rows(tools: Tools) -> list[Contest]:
     return [*_udp_rows(tools), *_tcp_rows(tools), *_round_trip_rows(tools), *_pacing_rows(tools),
-            *_memory_rows(tools), *_frame_rows(tools)]
+            *_server_rows(tools), *_memory_rows(tools), *_frame_rows(tools)]
 
 
 def _udp_rows(tools: Tools) -> Iterator[Contest]:
@@ -65,6 +67,21 @@ def _tcp_rows(tools: Tools) -> Iterator[Contest]:
                               for tool in tools.streamers)
         yield Contest(Row(work, GBPS, "bare loop", must=LEVEL_WITH_BARE), weir, bare)
         yield Contest(Row(work, GBPS, "iperf3", aim=AHEAD), weir, iperf3)
+    # iperf3's own runs last whole seconds.
+    setting = replace(tools.setting, seconds=math.ceil(tools.setting.seconds))
+    row = Row("TCP throughput, zero copy", GBPS, "iperf3", Target("ratio", "≥", 1),
+              Target("ratio", "≥", 1.3))
+    yield Contest(row, partial(tools.weir.zero_copy_bit_rate, setting),
+                  partial(tools.iperf3.zero_copy_bit_rate, setting), 0.5)
+
+
+def _server_rows(tools: Tools) -> Iterator[Contest]:
+    for sends in False, True:
+        row = Row(f"Server CPU at 100 Mbit/s, {'sending' if sends else 'receiving'}", PERCENT,
+                  "iperf3", Target("ratio", "≤", 1.5), Target("ratio", "≤", 0.5))
+        weir, iperf3 = (partial(server_cpu_percent, tools.setting, serving, sends)
+                        for serving in (tools.weir.serving, tools.iperf3.serving))
+        yield Contest(row, weir, iperf3, 1 / 3)
 
 
 def _round_trip_rows(tools: Tools) -> Iterator[Contest]:

@@ -51,6 +51,15 @@ class Weir:
     def tcp_bit_rate(self, setting: Setting, stream: TcpStream) -> Reading:
         return self._read(setting, tcp_arguments(stream), "received_bits_per_second")
 
+    def zero_copy_bit_rate(self, setting: Setting) -> Reading:
+        return self._read(setting, ["throughput", "--zero-copy"], "received_bits_per_second")
+
+    @contextmanager
+    def serving(self, setting: Setting, sends: bool) -> Iterator[Child]:
+        arguments = ["throughput", *(["--reverse"] if sends else [])]
+        with self._server(setting) as (server, port), self._client(setting, port, arguments):
+            yield server
+
     def round_trip_ns(self, setting: Setting, transport: str) -> Reading:
         return self._read(setting, latency_arguments(transport), "rtt_p50_ns")
 

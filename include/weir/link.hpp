@@ -98,11 +98,29 @@ struct LinkOptions {
   std::optional<std::uint64_t> queue_depth;
   std::optional<std::uint64_t> queue_pairs;
   std::optional<std::uint64_t> inline_size;
+
+  /// TCP's congestion control, such as "bbr". By default each sender's own.
+  std::string congestion;
+  /// From 0 to 63.
+  std::optional<std::uint64_t> dscp;
+  /// The largest TCP segment, on the control connection too. UDP's default size follows it.
+  std::optional<std::uint64_t> mss;
+  bool mptcp = false;
+  /// The TCP sender does not copy the payload.
+  bool zero_copy = false;
+  /// The group that UDP is sent to, and how many hops it may travel.
+  std::string multicast;
+  std::optional<std::uint64_t> ttl;
+  /// If false, no thread spins, even with a core to itself.
+  bool spin = true;
 };
+
+/// "46", or a class such as "ef", "af41" or "cs1". Throws InputError.
+std::uint64_t parse_dscp(std::string_view text);
 
 /// `direction`, `offload` and `discard` describe the load, and need one.
 struct LatencyOptions : LinkOptions {
-  /// A stream that fills the link meanwhile.
+  /// A stream that fills the link meanwhile. Without a `rate`, requests then follow a schedule.
   std::optional<Rate> load;
   std::optional<std::uint64_t> load_size;
   std::optional<std::uint64_t> load_streams;
@@ -110,6 +128,8 @@ struct LatencyOptions : LinkOptions {
   bool keep_samples = false;
   /// Add every figure in clock ticks.
   bool report_ticks = false;
+  /// The run of the round trips is followed by a throughput run for each direction of the load.
+  bool load_runs = false;
 };
 
 /// `rate` is the highest rate to try, and `seconds` the length of the trials that confirm a result.
@@ -122,7 +142,7 @@ struct CapacityOptions : LinkOptions {
   double width = 0.005;
 };
 
-/// The last second of one direction's traffic, or of the round trips.
+/// A stretch of one direction's traffic, or of the round trips. What does not apply is absent.
 struct Progress {
   Seconds elapsed{};
   bool warming_up = false;
@@ -131,20 +151,44 @@ struct Progress {
   BitRate received_bits;
   MessageRate received_messages;
   std::optional<Seconds> mean_round_trip;
+
+  /// `start` counts from the end of the warm-up, and `elapsed` from its beginning.
+  Seconds start{};
+  Seconds length{};
+  std::optional<double> lost_percent;
+  std::optional<Seconds> longest_round_trip;
+  /// Means, over the least that each has been. The return is that of a round trip.
+  std::optional<Seconds> one_way_delay;
+  std::optional<Seconds> return_delay;
+
+  /// At the sender: means or sums over the streams.
+  struct Tcp {
+    Seconds round_trip{};
+    std::uint64_t window_bytes = 0;
+    std::uint64_t sent_segments = 0;
+    std::uint64_t retransmits = 0;
+    /// The time for which the receiver's window, or the send buffer, held it back.
+    double window_limited_percent = 0;
+    double buffer_limited_percent = 0;
+  };
+  std::optional<Tcp> tcp;
 };
 
 /// How a caller follows a measurement, and ends it early.
 struct Watch {
-  /// Called about once a second, on the caller's thread.
+  /// Called for each `interval`, once both ends have told of it, on the caller's thread.
   std::function<void(const std::vector<Progress>&)> on_progress;
-  /// Called with a line about each trial of a search.
+  /// Called with a line about each trial of a search, and when the server falls silent.
   std::function<void(const std::string&)> on_step;
   /// Once true, the measurement ends and returns what it has, marked as cut short. A signal handler
   /// may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// It is rounded to tenths of a second.
+  Seconds interval{1};
 };
 
-/// One run for each direction. These throw InputError and MeasureError.
+/// One run for each direction. These throw InputError and MeasureError. A run that breaks off
+/// returns what it has measured, marked as cut short.
 Result measure_throughput(const LinkOptions& options, const Watch& watch = {});
 Result measure_latency(const LatencyOptions& options, const Watch& watch = {});
 

@@ -35,6 +35,10 @@ struct ServerLimits {
   /// Bytes for the runs of all clients together. By default 1 GiB, or half of what the machine or
   /// the cgroup has, if that is less.
   std::optional<std::uint64_t> memory;
+  /// Of payload, for one client in one direction.
+  std::optional<BitRate> rate;
+  /// How long a run is kept while nothing is heard from its client. The client waits as long.
+  Seconds silence{120};
 };
 
 struct ServerOptions {
@@ -44,10 +48,11 @@ struct ServerOptions {
   std::uint16_t port = default_port;
   /// Clients must prove that they know it. If it is empty and `bind` is not loopback, one is made.
   std::string token;
-  /// By default the kernel picks them.
+  /// By default data goes through `port` too, over TCP and UDP.
   std::optional<PortRange> data_ports;
   ServerLimits limits;
-  /// What clients may use besides sockets and host memory: "rdma", "dpdk", "xdp", "huge", "cuda".
+  /// What clients may use besides sockets and host memory: "rdma", "dpdk", "xdp", "huge", "cuda";
+  /// and "multicast", for the server to send to a group.
   std::vector<std::string> allowed;
   DeviceOptions device;
   /// Its only client is in this process, so a transport may join the two with a virtual device.

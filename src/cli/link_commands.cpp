@@ -1,43 +1,32 @@
 // weir throughput, latency and capacity.
 
-#include <unistd.h>
-
-#include <fmt/core.h>
-
 #include "cli/delivery.hpp"
+#include "cli/iperf3_hints.hpp"
+#include "cli/link_progress.hpp"
 #include "cli/terminal.hpp"
 #include "core/require.hpp"
+#include "core/text.hpp"
 #include "link/arguments.hpp"
 #include "link/kind/keys.hpp"
 
 namespace weir::cli {
 namespace {
 
-void show_live(const std::vector<Progress>& flows) {
-  if (flows.empty()) return;
-  std::string line = fmt::format("{:5.0f} s", flows.front().elapsed.count());
-  for (const Progress& flow : flows) {
-    line += fmt::format("    {} ", flow.traffic);
-    line += flow.mean_round_trip ? fmt::format("{}, mean {}", to_string(flow.received_messages),
-                                               to_string(*flow.mean_round_trip))
-                                 : fmt::format("{} ({})", to_string(flow.received_bits),
-                                               to_string(flow.received_messages));
-  }
-  print_error(line + (flows.front().warming_up ? "    warming up\n" : "\n"));
-}
-
-/// Catches interrupts, and shows progress if stderr is a terminal.
-Watch watch_from_terminal() {
-  Watch watch{.interrupt = &catch_interrupts()};
-  if (isatty(STDERR_FILENO) != 0) {
-    watch.on_progress = show_live;
-    watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
-  }
-  return watch;
+/// A line break in a JSON document is never part of a string.
+std::string on_one_line(std::string_view document) {
+  std::string line;
+  for (const std::string_view part : split(document, "\n")) line += trimmed(part);
+  return line + '\n';
 }
 
 class LinkCommand : public Command {
+ public:
+  Exit refuse(const InputError& error) override { throw with_iperf3_hint(error); }
+
  protected:
+  void declare_interval(Arguments& arguments) { progress_.declare(arguments); }
+  Watch watch() { return progress_.watch(destination_.json, destination_.takes_stdout()); }
+
   void declare_output(Arguments& arguments) {
     destination_.declare(arguments);
     arguments.option("--format", "text|json|kv", "What to print (text); kv is name=value lines",
@@ -58,7 +47,7 @@ class LinkCommand : public Command {
 
   /// Checks the files, measures, and delivers.
   Exit measure(const Kind& kind, const std::string& transport, const std::function<Result()>& take,
-               const ConsoleOptions& console = {}) const {
+               const ConsoleOptions& console = {}) {
     check(destination_);
     NamedResult named{transport};
     try {
@@ -66,6 +55,7 @@ class LinkCommand : public Command {
     } catch (const MeasureError& error) {
       named.result = failure(kind.name, transport, error);
     }
+    progress_.finish();
     add_command(named.result);
     // Already now, for the notes that go to stderr.
     destination_.conceal(named.result);
@@ -76,7 +66,10 @@ class LinkCommand : public Command {
       // It may be invalid for several reasons.
       for (const std::string& note : run.notes) complain(note);
     }
+    // After JSON lines, the document is one more.
+    const bool is_a_line = progress_.has_interval() && std::exchange(destination_.json, false);
     const auto text = [&] {
+      if (is_a_line) return on_one_line(to_json(named.result));
       std::erase_if(named.result.runs, [](const Run& run) { return run.status == Status::failed; });
       return key_values_ ? to_key_values(named.result) : to_console(named.result, console);
     };
@@ -87,6 +80,7 @@ class LinkCommand : public Command {
 
  private:
   Destination destination_;
+  LinkProgress progress_;
   bool key_values_ = false;
 };
 
@@ -102,11 +96,12 @@ class ThroughputCommand final : public LinkCommand {
   void declare(Arguments& arguments) override {
     link::declare_link(arguments, options_);
     declare_output(arguments);
+    declare_interval(arguments);
   }
 
   Exit run() override {
     return measure(link::throughput_kind(), options_.transport,
-                   [this] { return measure_throughput(options_, watch_from_terminal()); });
+                   [this] { return measure_throughput(options_, watch()); });
   }
 
  private:
@@ -125,6 +120,7 @@ class LatencyCommand final : public LinkCommand {
   void declare(Arguments& arguments) override {
     link::declare_latency(arguments, options_);
     declare_output(arguments);
+    declare_interval(arguments);
     arguments.text("--hgrm", "FILE", "Save an HdrHistogram percentile table", hgrm_);
   }
 
@@ -136,7 +132,7 @@ class LatencyCommand final : public LinkCommand {
     destination().check_apart("--hgrm", hgrm_);
     bool is_saved = true;
     const auto take = [&] {
-      Result result = measure_latency(options_, watch_from_terminal());
+      Result result = measure_latency(options_, watch());
       const Run& run = result.runs.front();
       if (!hgrm_.empty() && !run.distributions.empty()) {
         is_saved = try_to([&] { histogram.save_text(to_hgrm(run, options_.console.in_ticks)); });
@@ -170,7 +166,7 @@ class CapacityCommand final : public LinkCommand {
 
   Exit run() override {
     return measure(link::capacity_kind(), options_.transport,
-                   [this] { return measure_capacity(options_, watch_from_terminal()); });
+                   [this] { return measure_capacity(options_, watch()); });
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <weir/environment.hpp>
 
 #include "cli/delivery.hpp"
+#include "cli/iperf3_hints.hpp"
 #include "cli/outline.hpp"
 #include "cli/terminal.hpp"
 #include "core/exit_status.hpp"
@@ -68,8 +69,9 @@ Command& find_command(const Commands& commands, const std::string& name) {
   for (const auto& command : commands) {
     if (names.emplace_back(command->help().name) == name) return *command;
   }
-  throw InputError(fmt::format("\"{}\" is not a command{}", name,
-                               sweep::suggest(name, names, "; see weir --help")));
+  std::string hint = iperf3_hint(name);
+  if (hint.empty()) hint = sweep::suggest(name, names, "; see weir --help");
+  throw InputError(fmt::format("\"{}\" is not a command{}", name, hint));
 }
 
 std::vector<GivenOption> with_positionals(const Arguments& arguments,

@@ -9,8 +9,10 @@
 #include <weir/server.hpp>
 
 #include "cli/command.hpp"
+#include "cli/iperf3_hints.hpp"
 #include "cli/terminal.hpp"
 #include "core/descriptor.hpp"
+#include "core/require.hpp"
 #include "link/arguments.hpp"
 
 namespace weir::cli {
@@ -50,24 +52,30 @@ class StoppableLog {
   Descriptor own_;
 };
 
+BitRate parse_bit_rate(const std::string& typed) {
+  const Rate rate = parse_rate(typed);
+  require(std::holds_alternative<BitRate>(rate), "it must be in bits a second, such as 100M");
+  return std::get<BitRate>(rate);
+}
+
 class ServeCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
     return {"serve", "Be the far end for clients, until Ctrl-C",
             "  weir serve\n"
-            "  weir serve --bind 0.0.0.0 --token-file token --data-ports 9400-9415"};
+            "  weir serve --bind 0.0.0.0 --token-file token --max-rate 1G"};
   }
 
   void declare(Arguments& arguments) override {
     arguments.text("--bind", "ADDRESS",
                    "Where to listen (loopback); any other address needs a token", options_.bind);
     arguments.parsed("-p,--port", "PORT",
-                     fmt::format("The control port ({}); 0 picks one", default_port), options_.port,
-                     link::parse_port);
+                     fmt::format("The port, for TCP and UDP ({}); 0 picks one", default_port),
+                     options_.port, link::parse_port);
     link::declare_token(arguments, options_.token);
-    arguments.parsed("--data-ports", "RANGE", "Fix the data ports, for a firewall: 9400-9415",
+    arguments.parsed("--data-ports", "RANGE", "Take data on these ports instead: 9400-9415",
                      options_.data_ports, parse_port_range);
-    arguments.option("--allow", "rdma|dpdk|xdp|huge|cuda...", "Let clients use these too",
+    arguments.option("--allow", "rdma|dpdk|xdp|huge|cuda|multicast...", "Let clients use these too",
                      [this](const std::string& names) {
                        std::istringstream list(names);
                        for (std::string name; std::getline(list, name, ',');) {
@@ -86,7 +94,13 @@ class ServeCommand final : public Command {
     arguments.parsed("--max-memory", "BYTES",
                      "For all clients together (1Gi, or half of all there is)", limits.memory,
                      parse_size);
+    arguments.parsed("--max-rate", "RATE", "Bits a second for a client, each way (no limit)",
+                     limits.rate, parse_bit_rate);
+    arguments.parsed("--max-silence", "TIME", "How long a run outlasts an outage (2min)",
+                     limits.silence, parse_seconds);
   }
+
+  Exit refuse(const InputError& error) override { throw with_iperf3_hint(error); }
 
   Exit run() override {
     const std::atomic<bool>& interrupted = catch_interrupts();

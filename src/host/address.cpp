@@ -101,6 +101,11 @@ bool Address::is_loopback() const {
   return IN6_IS_ADDR_LOOPBACK(&storage_.v6.sin6_addr);
 }
 
+bool Address::is_multicast() const {
+  return family() == AF_INET ? IN_MULTICAST(ntohl(storage_.v4.sin_addr.s_addr))
+                             : IN6_IS_ADDR_MULTICAST(&storage_.v6.sin6_addr);
+}
+
 bool Address::is_wildcard() const {
   return std::ranges::all_of(bytes(), [](std::byte byte) { return byte == std::byte{0}; });
 }

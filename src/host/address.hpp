@@ -43,6 +43,7 @@ class Address {
   [[nodiscard]] Address with_port(std::uint16_t port) const;
 
   [[nodiscard]] bool is_loopback() const;
+  [[nodiscard]] bool is_multicast() const;
   /// 0.0.0.0 or ::.
   [[nodiscard]] bool is_wildcard() const;
   [[nodiscard]] bool same_host_as(const Address& other) const;

@@ -110,6 +110,8 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
     const auto counts = payload_as<rtnl_link_stats64>(attribute);
     found.transmit_drops = counts.tx_dropped + counts.tx_errors;
     found.receive_drops = counts.rx_dropped + counts.rx_errors + counts.rx_missed_errors;
+    found.receive_errors = counts.rx_errors - std::min(counts.rx_errors, counts.rx_over_errors +
+                                                                             counts.rx_fifo_errors);
     found.sent_packets = counts.tx_packets;
     found.sent_bytes = counts.tx_bytes;
     found.received_packets = counts.rx_packets;

@@ -44,6 +44,8 @@ struct Interface {
   std::uint64_t sent_bytes = 0;
   std::uint64_t received_packets = 0;
   std::uint64_t received_bytes = 0;
+  /// The part of `receive_drops` that arrived damaged. The rest found no room.
+  std::uint64_t receive_errors = 0;
 };
 
 /// An address of this host, and the network around it.

@@ -1,5 +1,6 @@
 #include "host/socket.hpp"
 
+#include <fcntl.h>
 #include <linux/sock_diag.h>
 
 #include <algorithm>
@@ -14,9 +15,13 @@ bool wait_for(std::span<pollfd> descriptors, Seconds timeout) {
   return ppoll(descriptors.data(), descriptors.size(), &time, nullptr) > 0;
 }
 
-Socket::Socket(int family, int type)
-    : descriptor_(checked(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+Socket::Socket(int family, int type, int protocol)
+    : descriptor_(checked(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
                           "cannot open a socket")) {}
+
+Socket Socket::duplicate() const {
+  return Socket{Descriptor{checked(fcntl(get(), F_DUPFD_CLOEXEC, 0), "cannot open a socket")}};
+}
 
 void Socket::set(int level, int name, int value, std::string_view what) const {
   if (!try_set(level, name, value)) {
@@ -25,21 +30,17 @@ void Socket::set(int level, int name, int value, std::string_view what) const {
 }
 
 bool Socket::try_set(int level, int name, int value) const {
-  return setsockopt(get(), level, name, &value, sizeof value) == 0;
+  return try_set_to(level, name, value);
 }
 
-std::optional<int> Socket::option(int level, int name) const {
-  int value = 0;
-  socklen_t size = sizeof value;
-  if (getsockopt(get(), level, name, &value, &size) != 0) return std::nullopt;
-  return value;
-}
+std::optional<int> Socket::option(int level, int name) const { return option_as<int>(level, name); }
 
-std::optional<std::uint32_t> Socket::memory(std::size_t figure) const {
-  std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
-  socklen_t size = sizeof figures;
-  if (getsockopt(get(), SOL_SOCKET, SO_MEMINFO, figures.data(), &size) != 0) return std::nullopt;
-  return figures.at(figure);
+std::optional<std::uint64_t> Socket::memory(std::initializer_list<std::size_t> figures) const {
+  const auto all = option_as<std::array<std::uint32_t, SK_MEMINFO_VARS>>(SOL_SOCKET, SO_MEMINFO);
+  if (!all) return std::nullopt;
+  std::uint64_t sum = 0;
+  for (const std::size_t figure : figures) sum += all->at(figure);
+  return sum;
 }
 
 int Socket::try_bind(const Address& address) const {
@@ -49,8 +50,15 @@ int Socket::try_bind(const Address& address) const {
 int Socket::try_listen() const { return ::listen(get(), SOMAXCONN) == 0 ? 0 : errno; }
 
 int Socket::try_connect(const sockaddr* address, socklen_t size, Seconds timeout) const {
-  if (::connect(get(), address, size) == 0) return 0;
-  if (errno != EINPROGRESS) return errno;
+  const int error = begin_connect(address, size);
+  return error != 0 ? error : finish_connect(timeout);
+}
+
+int Socket::begin_connect(const sockaddr* address, socklen_t size) const {
+  return ::connect(get(), address, size) == 0 || errno == EINPROGRESS ? 0 : errno;
+}
+
+int Socket::finish_connect(Seconds timeout) const {
   errno = ETIMEDOUT;  // It stays so unless a signal ends the wait.
   if (!wait(POLLOUT, timeout)) return errno;
   return option(SOL_SOCKET, SO_ERROR).value_or(EIO);

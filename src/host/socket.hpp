@@ -20,7 +20,9 @@ bool wait_for(std::span<pollfd> descriptors, Seconds timeout);
 
 class Socket {
  public:
-  Socket(int family, int type);
+  Socket(int family, int type, int protocol = 0);
+  /// Another descriptor of the same socket.
+  [[nodiscard]] Socket duplicate() const;
 
   [[nodiscard]] int get() const { return descriptor_.get(); }
 
@@ -29,13 +31,29 @@ class Socket {
   /// False if the kernel refuses.
   bool try_set(int level, int name, int value) const;
   [[nodiscard]] std::optional<int> option(int level, int name) const;
-  /// One of SO_MEMINFO's figures, such as SK_MEMINFO_DROPS.
-  [[nodiscard]] std::optional<std::uint32_t> memory(std::size_t figure) const;
+  /// The same for an option that is a structure. What an older kernel leaves out of it is zero.
+  template <class T>
+  bool try_set_to(int level, int name, const T& value) const {
+    return setsockopt(get(), level, name, &value, sizeof value) == 0;
+  }
+  template <class T>
+  [[nodiscard]] std::optional<T> option_as(int level, int name) const {
+    T value{};
+    socklen_t size = sizeof value;
+    if (getsockopt(get(), level, name, &value, &size) != 0) return std::nullopt;
+    return value;
+  }
+  /// The sum of some of SO_MEMINFO's figures, such as SK_MEMINFO_DROPS.
+  [[nodiscard]] std::optional<std::uint64_t> memory(
+      std::initializer_list<std::size_t> figures) const;
 
   /// These return 0, or the errno value.
   [[nodiscard]] int try_bind(const Address& address) const;
   [[nodiscard]] int try_listen() const;
   [[nodiscard]] int try_connect(const sockaddr* address, socklen_t size, Seconds timeout) const;
+  /// Its two halves, so that many can be under way at once.
+  [[nodiscard]] int begin_connect(const sockaddr* address, socklen_t size) const;
+  [[nodiscard]] int finish_connect(Seconds timeout) const;
 
   /// send() and recv() for measured loops.
   [[nodiscard]] ssize_t send(const void* data, std::size_t size) const {

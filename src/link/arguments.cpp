@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "core/lower_case.hpp"
+#include "core/text.hpp"
 #include "link/memory/memory.hpp"
 #include "link/plan.hpp"
 
@@ -64,6 +66,14 @@ void declare_tuning(Arguments& arguments, LinkOptions& options) {
   arguments.flag("--no-offload", "No UDP segmentation offload", [&] { options.offload = false; });
   arguments.exclusive("--offload", "--no-offload");
   arguments.flag("--discard", "The TCP receiver does not copy the payload", options.discard);
+  arguments.flag("--zero-copy", "The TCP sender does not copy the payload", options.zero_copy);
+  arguments.text("--congestion", "NAME", "TCP's congestion control, such as cubic or bbr",
+                 options.congestion);
+  arguments.parsed("--mss", "BYTES", "The largest TCP segment; UDP's default size follows it",
+                   options.mss, parse_size);
+  arguments.parsed("--dscp", "CLASS", "Mark the data: 0 to 63, ef, af11 to af43, or cs0 to cs7",
+                   options.dscp, parse_dscp);
+  arguments.flag("--mptcp", "Use Multipath TCP", options.mptcp);
   arguments.parsed("--batch", "N", "The most messages in a call to the kernel or the device",
                    options.batch, parse_count);
   arguments.parsed("--socket-buffer", "BYTES", "Send and receive buffers, at both ends",
@@ -111,6 +121,9 @@ void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent
     arguments.exclusive("--all", "--size");
     arguments.exclusive("--all", "--frame-size");
   }
+  arguments.text("--multicast", "GROUP", "Send UDP to this group, which the receiver joins",
+                 options.multicast);
+  arguments.parsed("--ttl", "N", "Hops that multicast may travel (1)", options.ttl, parse_count);
   declare_tuning(arguments, options);
   declare_devices(arguments, options);
   arguments.group("Device");
@@ -191,3 +204,23 @@ std::uint16_t parse_port(const std::string& text) {
 }
 
 }  // namespace weir::link
+
+// RFC 2474 has the class selectors, 2597 assured forwarding, 3246 EF and 8622 LE.
+std::uint64_t weir::parse_dscp(std::string_view text) {
+  const std::string name = lower_case(text);
+  if (name == "ef") return 46;
+  if (name == "le") return 1;
+  for (std::uint64_t group = 0; group < 8; ++group) {
+    if (name == fmt::format("cs{}", group)) return 8 * group;
+    for (std::uint64_t drop = 1; drop <= 3 && group >= 1 && group <= 4; ++drop) {
+      if (name == fmt::format("af{}{}", group, drop)) return 8 * group + 2 * drop;
+    }
+  }
+  const auto number = name.starts_with("0x") ? parse_number<std::uint64_t>(name.substr(2), 16)
+                                             : parse_number<std::uint64_t>(name);
+  if (number && *number <= link::max_dscp) return *number;
+  throw InputError(fmt::format(
+      "\"{}\" is not from 0 to 63, ef, le, af11 to af43, or cs0 to cs7; a TOS byte is four times "
+      "its DSCP",
+      text));
+}

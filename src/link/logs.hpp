@@ -10,7 +10,7 @@
 #include <weir/histogram.hpp>
 #include <weir/value.hpp>
 
-#include "link/wire_fields.hpp"
+#include "link/moment.hpp"
 
 namespace weir::link {
 
@@ -41,25 +41,39 @@ struct NamedCount {
 };
 using NamedCounts = std::vector<NamedCount>;
 
+struct TcpCounters {
+  TcpReading reading;
+  std::string congestion;
+  Seconds least_round_trip{};
+  /// The payload of a full segment.
+  std::uint64_t mss = 0;
+  /// Retransmits that the receiver already had, and times that it saw segments out of order.
+  std::uint64_t spurious = 0;
+  std::uint64_t reorderings = 0;
+  /// The largest that the receiver was seen to offer.
+  std::uint64_t peer_window = 0;
+
+  WEIR_WIRE_FIELDS(reading, congestion, least_round_trip, mss, spurious, reorderings, peer_window)
+};
+
 /// A channel's own counters since it was opened. What a transport cannot observe is absent.
 struct ChannelCounters {
   std::optional<std::uint64_t> send_buffer;
   std::optional<std::uint64_t> receive_buffer;
-  /// Buffers that found the receiving socket full. With offload, one holds many datagrams.
+  /// Buffers that found the receiving socket full. With offload, one holds many datagrams. TCP also
+  /// counts the segments that it already had.
   std::optional<std::uint64_t> overflows;
   /// Datagrams that the sender's own kernel would not take. They count as sent, and lost.
   std::optional<std::uint64_t> refused;
   /// With offload: the datagrams in a typical buffer. 0 at a sender whose path refused offload.
   std::uint64_t datagrams_in_buffer = 1;
-  std::optional<std::uint64_t> retransmits;
-  std::optional<Seconds> window_limited;
-  std::optional<Seconds> buffer_limited;
-  /// The most payload that the segments received so far can have held, in order or not.
-  std::optional<std::uint64_t> most_bytes_in;
+  std::optional<TcpCounters> tcp;
+  /// Of a connection that has agreed on MPTCP.
+  std::optional<std::uint64_t> subflows;
   NamedCounts drops;
 
-  WEIR_WIRE_FIELDS(send_buffer, receive_buffer, overflows, refused, datagrams_in_buffer,
-                   retransmits, window_limited, buffer_limited, most_bytes_in, drops)
+  WEIR_WIRE_FIELDS(send_buffer, receive_buffer, overflows, refused, datagrams_in_buffer, tcp,
+                   subflows, drops)
 };
 
 /// Messages of the measured window that reached a thread.
@@ -88,8 +102,10 @@ struct Departures {
   std::uint64_t warmup_messages = 0;
   /// It was told to stop before it had reached its count or its time.
   bool stopped = false;
+  /// How long a server sent nothing, since it heard nothing.
+  Seconds held{};
 
-  WEIR_WIRE_FIELDS(messages, bytes, warmup_messages, stopped)
+  WEIR_WIRE_FIELDS(messages, bytes, warmup_messages, stopped, held)
 };
 
 /// These stay with the client.
@@ -99,7 +115,7 @@ struct RoundTrips {
   std::vector<std::int64_t> samples;
   /// How long after they were due the requests of a paced run left, added up.
   Seconds send_delay{};
-  /// The run was given up, since replies had stopped.
+  /// The run was given up, since a reliable link had failed.
   bool unanswered = false;
 };
 
@@ -113,9 +129,14 @@ struct LaneLog {
   ChannelCounters at_window_end;
   /// After the last byte has been delivered.
   ChannelCounters at_close;
+  /// The payload that arrived between the end's opening and closing moments.
+  std::uint64_t clocked_bytes = 0;
+  /// It was told to leave before it had ended by itself.
+  bool was_cut = false;
   RoundTrips round_trips;
 
-  WEIR_WIRE_FIELDS(activity, sent, received, at_window_start, at_window_end, at_close)
+  WEIR_WIRE_FIELDS(activity, sent, received, at_window_start, at_window_end, at_close,
+                   clocked_bytes, was_cut)
 };
 
 /// Counters of dropped packets that other traffic shares.
@@ -123,11 +144,13 @@ struct HostDrops {
   std::optional<std::uint64_t> qdisc;
   std::optional<std::uint64_t> interface_transmit;
   std::optional<std::uint64_t> interface_receive;
+  std::optional<std::uint64_t> interface_damaged;
   std::optional<std::uint64_t> protocol;
   /// From Endpoint::drops().
   NamedCounts device;
 
-  WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, protocol, device)
+  WEIR_WIRE_FIELDS(qdisc, interface_transmit, interface_receive, interface_damaged, protocol,
+                   device)
 };
 
 /// The own counters of the port that an end was to use. Other traffic moves them too.
@@ -154,8 +177,6 @@ struct EndLog {
   HostDrops drops_at_start;
   HostDrops drops_at_window_start;
   HostDrops drops_at_close;
-  /// For each flow that this end receives: bits a second, in equal slices of the window.
-  std::vector<std::vector<double>> rate_samples;
   /// From Endpoint::parameters(), for each flow.
   std::vector<Fields> parameters;
   /// Over the whole run, with its warm-up.
@@ -163,8 +184,8 @@ struct EndLog {
   /// By its CPU quota since the window began, summed over the cores.
   Seconds paused{};
 
-  WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, rate_samples,
-                   parameters, port, paused)
+  WEIR_WIRE_FIELDS(lanes, drops_at_start, drops_at_window_start, drops_at_close, parameters, port,
+                   paused)
 };
 
 }  // namespace weir::link

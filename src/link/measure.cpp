@@ -99,6 +99,9 @@ Result latency_at_one_size(const LatencyOptions& options, const Watch& watch,
   std::vector<Run> runs;
   runs.push_back(analyse_latency(
       record, {Clock::get().ticks_per_second(), options.report_ticks, options.keep_samples}));
+  for (std::size_t load = 1; options.load_runs && load < record.plan.flows.size(); ++load) {
+    runs.push_back(analyse_throughput(record, load));
+  }
   return others != nullptr ? Result{{}, std::move(runs)} : make_result(record, std::move(runs));
 }
 

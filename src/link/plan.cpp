@@ -29,6 +29,48 @@ void check_bounds(const Flow& flow) {
           "or lower --size");
 }
 
+void check_sockets(const Plan& plan) {
+  const SocketChoices& chosen = plan.sockets;
+  const TransportTraits& traits = plan.traits();
+  const bool is_ip = traits.sockets && traits.uses_network;
+  require((is_ip && !traits.datagrams) || (chosen.congestion.empty() && !chosen.mptcp),
+          "--congestion and --mptcp need --transport tcp");
+  require(is_ip || (!chosen.dscp && !chosen.mss), "--dscp and --mss need --transport tcp or udp");
+  if (chosen.dscp) require_within(*chosen.dscp, 0, max_dscp, "--dscp");
+  if (chosen.mss) require_within(*chosen.mss, min_mss, max_mss, "--mss");
+  if (plan.socket_buffer) {
+    require(traits.sockets, fmt::format("{} has no --socket-buffer", plan.transport));
+    require_within(*plan.socket_buffer, 1, max_socket_buffer, "--socket-buffer");
+  }
+  if (chosen.multicast.empty()) return;
+  require(is_ip && traits.datagrams, "--multicast needs --transport udp");
+  const auto group = host::Address::parse(chosen.multicast);
+  require(group && group->is_multicast(),
+          "--multicast takes the address of a group, such as 239.1.2.3 or ff15::1");
+  require(plan.flows.back().role != Role::ping_pong,
+          "round trips go to one host; --multicast describes the stream of a --load");
+  require_within(chosen.ttl, 0, 255, "--ttl");
+}
+
+void check_rate_cap(const Flow& flow, BitRate cap) {
+  const auto fits_a_second = [&](std::uint64_t messages) {
+    return 8 * static_cast<double>(messages) * static_cast<double>(flow.size) <= cap.per_second;
+  };
+  const std::string limit = "this server's --max-rate of " + to_string(cap);
+  if (const auto rate = flow.bit_rate()) {
+    // The way from bits to messages and back is not exact.
+    require(rate->per_second <= cap.per_second * (1 + 1e-9),
+            fmt::format("{} is over {}", to_string(*rate), limit));
+    require(fits_a_second(flow.burst * flow.streams),
+            fmt::format("a burst on every stream is over a second of {}; lower --burst or --size",
+                        limit));
+  } else {
+    require(
+        flow.count && flow.warmup == Seconds{} && fits_a_second(*flow.count),
+        fmt::format("{} needs a {} of at most that", limit, flow.is_load() ? "--load" : "--rate"));
+  }
+}
+
 }  // namespace
 
 void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
@@ -66,6 +108,9 @@ void check_flow(const Flow& flow, std::string_view transport) {
                       format_size(max_bytes_in_batches)));
   require(!flow.offload || traits.can_offload, fmt::format("{} has no --offload", transport));
   require(!flow.discard || traits.can_discard, fmt::format("{} has no --discard", transport));
+  require(!flow.zero_copy || traits.can_discard, fmt::format("{} has no --zero-copy", transport));
+  require(!flow.by_clock || (!traits.datagrams && !flow.count && flow.role != Role::ping_pong),
+          "only a timed stream can be counted by the clock");
   require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
   require(flow.queues.has_value() == traits.has_queue_pairs,
           fmt::format("--operation, --tx-depth, --qp and --inline-size are not for {}; the time to "
@@ -82,6 +127,9 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
     check_flow(flow, plan.transport);
     require(!flow.discard || plan.memory(opposite(flow.driver())) != Memory::cuda,
             "--memory cuda needs the bytes that --discard throws away");
+    require(!flow.zero_copy || plan.memory(flow.driver()) == Memory::host,
+            "--zero-copy sends from the kernel's own pages, so it needs --memory host");
+    if (limits.rate) check_rate_cap(flow, *limits.rate);
     require(flow.size <= limits.size,
             fmt::format("messages of {} are over this server's --max-size of {}",
                         format_size(flow.size), format_size(limits.size)));
@@ -92,16 +140,13 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
             fmt::format("the run is longer than this server's --max-seconds of {}",
                         limits.seconds.count()));
   }
-  const TransportTraits& traits = plan.traits();
-  if (plan.socket_buffer) {
-    require(traits.sockets, fmt::format("{} has no --socket-buffer", plan.transport));
-    require_within(*plan.socket_buffer, 1, max_socket_buffer, "--socket-buffer");
-  }
+  check_sockets(plan);
   const std::size_t lanes = plan.lanes().size();
   require(plan.client_seats.size() == lanes && plan.server_seats.size() == lanes,
           "a plan has a seat at each end for each stream");
-  require(plan.round_trip >= Seconds{} && plan.round_trip <= Seconds{60},
-          "the round trip is over a minute");
+  for (const Seconds time : {plan.round_trip, plan.least_round_trip}) {
+    require(time >= Seconds{} && time <= Seconds{60}, "the round trip is over a minute");
+  }
 }
 
 }  // namespace weir::link

@@ -26,6 +26,13 @@ inline constexpr Seconds max_seconds{366 * 24 * 3600};
 /// For a server whose clients are its own user's: the peer in a client's process, or a fleet's
 /// rank.
 inline constexpr ServerLimits widest_limits{max_size, max_streams, max_seconds, 1, UINT64_MAX};
+/// A UDP receiver that is off its core for 4 ms needs this at a million datagrams a second. The
+/// kernel grants at most net.core.rmem_max.
+inline constexpr int usual_udp_buffer = 4 << 20;
+/// The kernel's own bounds.
+inline constexpr std::uint64_t min_mss = 88;
+inline constexpr std::uint64_t max_mss = 32767;
+inline constexpr std::uint64_t max_dscp = 63;
 inline constexpr double min_message_rate = 0.01;
 inline constexpr double max_message_rate = 1e12;
 
@@ -69,9 +76,14 @@ struct Flow {
   bool verify = false;
   /// Only on a transport with queue pairs.
   std::optional<Queues> queues;
+  bool zero_copy = false;
+  /// Its window is a stretch of the receiver's clock, and what is still on the way at its end is
+  /// dropped. Otherwise it is a range of messages, which the sender marks. Streams that share a
+  /// slow link would bring such marks to the receiver seconds apart.
+  bool by_clock = false;
 
   WEIR_WIRE_FIELDS(role, streams, size, batch, rate, burst, count, seconds, warmup, offload,
-                   discard, verify, queues)
+                   discard, verify, queues, zero_copy, by_clock)
 
   [[nodiscard]] bool is_load() const { return !count && !seconds; }
   /// The side that starts the messages.
@@ -84,6 +96,11 @@ struct Flow {
   }
   /// The side that counts the arrivals of a flow that goes one way.
   [[nodiscard]] Side counter() const { return is_one_sided() ? driver() : opposite(driver()); }
+  /// The side that sees its messages, or their replies, arrive.
+  [[nodiscard]] Side witness() const { return role == Role::ping_pong ? driver() : counter(); }
+  [[nodiscard]] std::optional<BitRate> bit_rate() const {
+    return rate ? std::optional{BitRate{*rate * 8 * static_cast<double>(size)}} : std::nullopt;
+  }
   [[nodiscard]] std::string_view label() const;
 };
 
@@ -93,7 +110,7 @@ struct Seat {
   /// Measuring threads on that core, this one included. Only a thread that is alone may spin.
   std::uint64_t sharers = 1;
   /// A CPU quota allows less than a core for each thread. Spinning would use it up, and the kernel
-  /// would then stop them all.
+  /// would then stop them all. Or the caller wants no spinning.
   bool rationed = false;
 
   WEIR_WIRE_FIELDS(cpu, sharers, rationed)
@@ -106,6 +123,19 @@ struct Lane {
   const Flow* flow;
   std::size_t flow_index;
   std::uint64_t stream;
+};
+
+/// What is set on the data sockets of both ends.
+struct SocketChoices {
+  std::string congestion;
+  std::optional<std::uint64_t> dscp;
+  std::optional<std::uint64_t> mss;
+  bool mptcp = false;
+  /// The group of the flows that go one way.
+  std::string multicast;
+  std::uint64_t ttl = 1;
+
+  WEIR_WIRE_FIELDS(congestion, dscp, mss, mptcp, multicast, ttl)
 };
 
 struct TransportTraits;
@@ -121,9 +151,14 @@ struct Plan {
   Seconds round_trip{};
   Memory client_memory = Memory::host;
   Memory server_memory = Memory::host;
+  SocketChoices sockets;
+  /// NAT or a proxy stands between the ends, so the client's ports are not those that it knows.
+  bool translated = false;
+  /// The control connection's least, as TCP measured it.
+  Seconds least_round_trip{};
 
   WEIR_WIRE_FIELDS(transport, flows, socket_buffer, client_seats, server_seats, round_trip,
-                   client_memory, server_memory)
+                   client_memory, server_memory, sockets, translated, least_round_trip)
 
   [[nodiscard]] const TransportTraits& traits() const;
   /// Flow by flow. Everything that exists once for each lane is kept in this order.

@@ -3,6 +3,7 @@
 
 #include "link/control/messages.hpp"
 #include "link/session/planning.hpp"
+#include "link/timeline.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
@@ -21,6 +22,9 @@ struct Record {
   bool shared_server = false;
   /// Why an end asked to stop early, if one did.
   std::string stop_reason;
+  LinkTimeline timeline;
+  /// The server's report never came. Its log is blank, and the time line has all that it told.
+  bool lost_server = false;
 
   [[nodiscard]] const EndLog& log(Side side) const {
     return side == Side::client ? client : server;

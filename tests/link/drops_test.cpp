@@ -1,6 +1,5 @@
 #include "link/analysis/drops.hpp"
 
-#include "link/session/rate_series.hpp"
 #include "properties.hpp"
 
 namespace weir::link {
@@ -38,16 +37,6 @@ TEST(Drops, AlwaysSumToTheLoss) {
     for (const std::uint64_t drops : shares(counts, lost, in_warmup)) sum += drops;
     RC_ASSERT(sum == std::uint64_t{lost});
   });
-}
-
-TEST(RateSeries, StaysSmallAndTrueOverADay) {
-  RateSeries series;
-  for (std::uint64_t tick = 0; tick < 864'000; ++tick)
-    series.add(Seconds{0.1 * static_cast<double>(tick)}, 1000 * tick);
-  const std::vector<double> rates = series.bits_per_second();
-  EXPECT_LE(rates.size(), RateSeries::max_slices);
-  EXPECT_GE(rates.size(), RateSeries::max_slices / 2);
-  for (const double rate : rates) ASSERT_NEAR(rate, 80'000, 0.01);
 }
 
 }  // namespace

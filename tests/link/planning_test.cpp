@@ -46,6 +46,26 @@ TEST(Planning, DoesNotFloodAnotherHostUnasked) {
   EXPECT_FALSE(udp_flow({.rate = MaxRate{}}, path).rate);
 }
 
+TEST(Planning, WarmsAStreamUpForAsLongAsItsPathTakesToFill) {
+  Path path = path_over("");
+  path.least_round_trip = Seconds{0.08};
+  EXPECT_EQ(plan_throughput({}, path).flows.front().warmup, Seconds{1.2});
+  EXPECT_EQ(udp_flow({}, path).warmup, Seconds{0.5});
+  path.is_incast = true;
+  EXPECT_EQ(plan_throughput({}, path).flows.front().warmup, Seconds{0.5});
+}
+
+TEST(Planning, SchedulesRequestsBesideALoadUnlessToldOtherwise) {
+  LatencyOptions options;
+  options.load = MaxRate{};
+  const auto rate = [&] { return plan_latency(options, path_over("")).flows.front().rate; };
+  EXPECT_EQ(rate(), 100);
+  options.count = 20'000;
+  EXPECT_EQ(rate(), 4000);
+  options.rate = MaxRate{};
+  EXPECT_FALSE(rate());
+}
+
 /// "cpu/sharers" for each seat: the client's, then the server's.
 std::string seats(std::size_t threads, const CoreChoice& client, const CoreChoice& server,
                   bool same_machine = true) {

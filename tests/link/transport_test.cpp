@@ -1,6 +1,6 @@
 // What every transport must do, on real sockets, together with the writers and readers on top.
 
-#include "link/transports/socket_transport.hpp"
+#include "link/transports/transport.hpp"
 
 #include <gtest/gtest.h>
 
@@ -17,12 +17,14 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
 
   void SetUp() override {
     const host::Address loopback = host::Address::resolve("127.0.0.1", AF_INET).front();
-    const ChannelSetup setup{key, size, flow.batch, true, true, true, false, 100'000};
-    const auto& transport = dynamic_cast<const SocketTransport&>(*GetParam());
-    const auto listener = transport.listen({setup}, {loopback, loopback}, std::nullopt);
-    client = transport.connect(setup, {loopback, loopback}, listener->ports().at(0));
+    ChannelSetup lane{key, size, flow.batch, true, true, true, false, plan.socket_buffer};
+    lane.greets = true;
+    const auto far = GetParam()->open({plan, Side::server, {lane}, {loopback, loopback}, device});
+    const auto near = GetParam()->open({plan, Side::client, {lane}, {loopback, loopback}, device});
+    const std::vector<std::string> answer = near->addresses();
+    client = std::move(near->connect(far->addresses(), [] {}).at(0));
     client->greet();
-    server = std::move(listener->accept([] {}).at(0));
+    server = std::move(far->connect(answer, [] {}).at(0));
   }
 
   /// Receives until `done()`, or for 5 s.
@@ -62,6 +64,8 @@ class AnyTransport : public testing::TestWithParam<const Transport*> {
   }
 
   const Flow flow{.size = size, .batch = 8, .verify = true};
+  const Plan plan{.socket_buffer = 100'000};
+  const DeviceOptions device{};
   const LaneKey key = control::lane_keys("cookie", 1).front();
   std::unique_ptr<DataChannel> client;
   std::unique_ptr<DataChannel> server;
@@ -89,7 +93,9 @@ TEST_P(AnyTransport, AccountsForEverythingSentToAnEndThatDoesNotRead) {
   client->finish_sending();
 
   std::uint64_t received = 0;
-  const auto dropped = [&] { return server->counters().overflows.value_or(0) * size; };
+  const auto dropped = [&] {
+    return GetParam()->traits().datagrams ? server->counters().overflows.value_or(0) * size : 0;
+  };
   for (int idle = 0; idle < 500 && received + dropped() < sent;) {
     const std::span<const Bytes> pieces = server->receive({});
     for (const Bytes piece : pieces) received += piece.size();

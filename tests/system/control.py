@@ -2,18 +2,20 @@
 
 import hashlib
 import hmac
+import io
 import json
 import select
 import socket
 import struct
+import threading
 from contextlib import suppress
 
 from harness import Background
 
 TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready", "Start",
-         "Heartbeat", "Stop", "Sent", "Drained", "Report", "Answer"]
+         "Heartbeat", "Stop", "Sent", "Drained", "Report", "Answer", "JoinRun", "SizeProbe"]
 HEADER = struct.Struct("<4sBBI")
-VERSION = 3
+VERSION = 4
 
 
 def frame(kind, fields, version=VERSION):
@@ -31,7 +33,10 @@ def read_message(file):
 
 
 class Relay:
-    """Stands between one client and a server. `heard` is what the client and the server sent."""
+    """Stands between one client and a server. `heard` is what the client and the server sent.
+
+    It forwards TCP's data connections as a proxy does, and sends datagrams to the server's port.
+    """
 
     def __init__(self, server):
         self._server = server
@@ -39,6 +44,7 @@ class Relay:
         self._listener.settimeout(30)
         self._ends = []
         self._talking = []
+        self._data = []
         self.heard = [b"", b""]
         self.target = ["127.0.0.1", "-p", self._listener.getsockname()[1]]
 
@@ -46,8 +52,35 @@ class Relay:
         return self
 
     def __exit__(self, *error):
-        for each in (self._listener, *self._ends):
+        for each in (self._listener, *self._data):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+        for each in (self._listener, *self._ends, *self._data):
             each.close()
+
+    def _forward_data(self):
+        def pump(source, sink):
+            with suppress(OSError):
+                while data := source.recv(65536):
+                    sink.sendall(data)
+            with suppress(OSError):
+                sink.shutdown(socket.SHUT_WR)
+
+        with suppress(OSError):
+            while True:
+                pair = [self._listener.accept()[0],
+                        socket.create_connection(("127.0.0.1", self._server.port))]
+                self._data += pair
+                for ends in pair, pair[::-1]:
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=pump, args=ends, daemon=True).start()
+
+    def _with_own_port(self, data):
+        """The server waits after its Offer, so that comes by itself."""
+        if b'[["udp"' not in self.heard[0] or [*types_in(data)] != ["Offer"]:
+            return data
+        cookie, ports = read_message(io.BytesIO(data))[1]
+        return frame("Offer", [cookie, [port or str(self._server.port) for port in ports]])
 
     def carry(self, until=None):
         """Passes bytes on until a message of that type has passed, or both ends have closed."""
@@ -57,6 +90,7 @@ class Relay:
             self._talking = list(self._ends)
             for end in self._ends:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=self._forward_data, daemon=True).start()
         while self._talking and not any(until in types_in(sent) for sent in self.heard):
             ready = select.select(self._talking, [], [], 60)[0]
             assert ready, "neither end has spoken for a minute"
@@ -66,6 +100,8 @@ class Relay:
         data = b""
         with suppress(ConnectionError):
             data = self._ends[side].recv(65536)
+        if data.startswith(b"WEIR"):
+            data = self._with_own_port(data)
         self.heard[side] += data
         with suppress(OSError):  # The other end may have gone.
             if data:
@@ -102,6 +138,7 @@ class HandClient:
     def __init__(self, server):
         self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=30)
         self._file = self.socket.makefile("rb")
+        self._port = server.port
         self.challenge = self.expect("Challenge")
 
     def __enter__(self):
@@ -119,6 +156,10 @@ class HandClient:
         assert message and message[0] == kind, message
         return message[1]
 
+    def rest(self):
+        """All that comes until the end."""
+        return self._file.read()
+
     def request(self, plan):
         """For a server that needs no token."""
         self.send("Proof", "", "")
@@ -129,4 +170,4 @@ class HandClient:
         """As a client on sockets does. Returns the offer, with its ports as numbers."""
         cookie, addresses = self.expect("Offer")
         self.send("Answer", [""] * len(addresses))
-        return cookie, [int(address) for address in addresses]
+        return cookie, [int(address or self._port) for address in addresses]

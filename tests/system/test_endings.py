@@ -2,6 +2,7 @@
 
 import signal
 import socket
+from contextlib import ExitStack
 
 import pytest
 from harness import Background, alone, noted, parse_document, runs_of, wait_until, weir
@@ -85,28 +86,44 @@ def test_a_server_of_another_kind_is_said():
     assert done.returncode == 3 and "does not speak" in done.stderr
 
 
-@pytest.mark.parametrize("command, options", RUNS, ids=str)
-def test_a_killed_server_is_an_error_and_not_a_figure(server, command, options):
-    with Background(command, *server.target, *LASTING, *options) as client:
+def test_a_killed_server_leaves_the_client_what_was_measured(server):
+    with ExitStack() as stack:
+        clients = [stack.enter_context(Background(command, *server.target, *LASTING, *options,
+                                                  *[] if "--rate" in options else ["--rate", "10M"],
+                                                  "--interval", 0.5, "--json"))
+                   for command, options in RUNS]
+        for client in clients:
+            wait_until(client.stdout, "it has told of an interval")
+        server.signal(signal.SIGKILL)
+        for done in [client.finish(timeout=30) for client in clients]:
+            assert done.returncode == 1
+            for run in parse_document(done.stdout.splitlines()[-1])["runs"]:
+                assert run["status"] == "invalid" and run["cut_short"] and noted(run, "the server")
+                assert run["metrics"]["received_packets"] > 0 and run["timeline"]
+
+
+def test_a_server_that_is_killed_in_the_warm_up_is_an_error_and_not_a_figure(server):
+    with Background("throughput", *server.target, "--warmup", 60) as client:
         wait_for_traffic(client)
         server.signal(signal.SIGKILL)
         done = client.finish(timeout=30)
-    assert (done.returncode, done.stdout) == (3, "")
-    assert "the server" in done.stderr
+    assert (done.returncode, done.stdout) == (3, "") and "the server" in done.stderr
 
 
-def test_a_vanished_peer_is_an_error_at_both_ends(network):
+def test_a_vanished_peer_is_given_up_at_both_ends(network):
     """All at once, since each takes the whole time limit."""
-    paced = [*LASTING, "--size", 100, "--rate", "1kpps"]
+    network.serve("--max-silence", 2)
+    paced = [*LASTING, "--size", 100, "--rate", "1kpps", "--interval", 0.5]
     clients = [network.start(command, *paced, "--transport", transport)
                for command in ("throughput", "latency") for transport in ("tcp", "udp")]
     for client in clients:
-        wait_for_traffic(client)
+        wait_until(client.stdout, "it has told of an interval")
     for host in (network.client, network.server):
         host.rule("input", "", "drop")
     too_late = network.start("throughput")
     for client in clients:
-        done = client.finish(timeout=30)
-        assert done.returncode == 3 and "the server has not answered" in done.stderr
+        [run] = parse_document(client.finish(timeout=30).stdout.splitlines()[-1])["runs"]
+        assert run["cut_short"] and noted(run, "the server has not answered")
+        assert run["metrics"]["received_packets"] > 0
     assert "cannot connect" in too_late.finish(timeout=30).stderr
     wait_until(lambda: not threads(network.service, "weir-receive"), "the server has given up")

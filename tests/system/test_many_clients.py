@@ -63,7 +63,7 @@ class Job:
                 assert run["status"] == "invalid"
                 count, unfinished = min(metrics["sent_packets"], count), self.streams
             assert metrics["sent_packets"] == metrics["received_packets"] == count, done.args
-            assert metrics["lost_packets"] == metrics["corrupt_bytes"] == 0
+            assert metrics["lost_packets"] == metrics.get("corrupt_bytes", 0) == 0
             if self.command == "throughput":
                 assert metrics["sent_bytes"] == metrics["received_bytes"]
                 assert count <= metrics["sent_bytes"] / self.size <= count + unfinished
@@ -102,7 +102,7 @@ class Victim(ExitStack):
             assert re.search(dropped if last_signal == SIGCONT else "before anything was measured",
                              done.stderr), done.args
             return "gave up"
-        self.job.check(done, interrupted=last_signal != SIGCONT)
+        self.job.check(done, interrupted=last_signal != SIGCONT or "not answered" in done.stdout)
         return "counted"
 
 
@@ -147,7 +147,7 @@ def memory(server):
 def test_clients_in_turn_get_exact_counts_and_leave_nothing_behind():
     choose = random.Random(SEED)
     # On a fast machine, more than the usual 16 could be stopped within the server's patience.
-    with Server("--max-clients", 1000,
+    with Server("--max-clients", 1000, "--max-silence", 5,
                 env={**os.environ, "GLIBC_TUNABLES": KEEP_NOTHING}) as server:
         take_turns(server, choose, 30, left_stopped=0)
         early = memory(server)
@@ -168,5 +168,11 @@ def test_stopped_clients_lose_their_places():
         for server, point in zip(servers, points):
             stack.enter_context(Victim(server, Job(choose, lasting=True), point, SIGSTOP))
         for server in servers:
-            wait_until(server.stderr, "the server has dropped the client", timeout=20)
-            job.check(weir(job.command, *server.target, *job.options))
+
+            def is_served():
+                done = weir(job.command, *server.target, *job.options)
+                if "--max-clients" in done.stderr:
+                    return time.sleep(0.2)
+                return done
+
+            job.check(wait_until(is_served, "the stopped client has lost its place", timeout=20))

@@ -13,6 +13,7 @@ import pytest
 from control import HEADER, VERSION, HandClient, cookie_of_lane, frame, overhear, read_message
 from harness import SANITISERS, Background, Server, measure, noted, runs_of, wait_until, weir
 from network import TOKEN
+from paths import Design
 from processes import resources, status_number, threads, wait_for_traffic
 
 BRIEF = ["--size", 100, "-n", 10, "--warmup", 0]
@@ -116,7 +117,9 @@ def test_a_bad_token_file_is_refused(tmp_path, command, contents, complaint):
     (["--max-streams", 2], ["--streams", 2, "-n", 2], ["--streams", 3, "-n", 3]),
     (["--max-seconds", 0.1], ["--seconds", 0.1], ["--seconds", 0.2]),
     (["--max-seconds", 0.1], ["-n", 1, "--warmup", 0.1], ["-n", 1, "--warmup", 0.2]),
-], ids=["size", "streams", "seconds", "warmup"])
+    (["--max-rate", "1M"], ["--rate", "1M", "-n", 5], ["--rate", "1.1M", "-n", 5]),
+    (["--max-rate", "1M"], BRIEF, ["--reverse", "--seconds", 1]),
+], ids=["size", "streams", "seconds", "warmup", "rate", "unpaced"])
 def test_a_request_over_a_cap_is_refused_by_name(cap, at, over):
     with Server(*cap) as server:
         done = weir("throughput", *server.target, *over)
@@ -181,6 +184,30 @@ def test_the_cap_on_memory_is_one_for_all_clients():
             assert check_serves(server)["shared_server"]
             runs_of(first.interrupt())
         check_serves(server, *wide)
+
+
+def test_the_cap_on_memory_counts_socket_buffers():
+    with Server("--max-memory", "14Mi") as server:
+        check_serves(server, "--streams", 8)
+        done = weir("throughput", *server.target, *BRIEF, "--streams", 8,
+                    "--socket-buffer", "200Ki")
+    assert done.returncode == 2 and "--max-memory" in done.stderr
+
+
+def test_socket_buffers_that_grow_past_the_cap_end_the_run(network):
+    network.serve("--max-memory", "4Mi")
+    network.server.shape("100mbit", limit="8mb")
+    run = network.run("throughput", "--reverse", "--size", 1000, "--streams", 4, "--seconds", 20,
+                      "--warmup", 0, "--congestion", "reno")
+    assert run["cut_short"] and noted(run, "--max-memory")
+
+
+def test_the_log_has_times_and_rates(server):
+    [run] = measure("throughput", *server.target, "--rate", "8M", "--seconds", 0.3)
+    log = wait_until(server.stderr, "the server has logged it")
+    said = re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:]{8}Z 127.0.0.1: served tcp for \S+ m?s, "
+                        r"forward 1472 B x 1 received at (\S+) Mbit/s\n", log)
+    assert said and (float(said[1]) == pytest.approx(8, rel=0.5) or run["status"] != "valid")
 
 
 def test_the_default_cap_on_memory_takes_three_of_the_largest_clients_and_no_fourth(server):
@@ -272,14 +299,40 @@ def test_too_few_data_ports_is_said(network):
 
 
 def test_a_firewall_on_the_data_ports_is_said(network):
+    server = network.serve("--data-ports", "9400-9403")
     network.server.rule("input", "meta l4proto udp", "drop")
-    network.server.rule("input", f"tcp dport != {network.service.port}", "drop")
+    network.server.rule("input", f"tcp dport != {server.port}", "drop")
     clients = [network.start("throughput", *BRIEF),
                network.start("throughput", *BRIEF, "--transport", "udp", "--rate", "1M",
                              "--reverse"),
                network.start("latency", *BRIEF, "--transport", "udp")]
     for done in [client.finish() for client in clients]:
         assert done.returncode == 3 and "--data-ports" in done.stderr
+
+
+@pytest.mark.parametrize("nat", [False, True], ids=["routed", "nat"])
+def test_everything_passes_through_one_open_port(over, nat):
+    network = over(Design())
+    blocked = network.path.open_only(network.service.port)
+    if nat:
+        network.router.run("nft", "-f", "-", script="""table ip nat { chain out {
+            type nat hook postrouting priority srcnat; oifname "to-far" masquerade random; }; }""")
+    paced = [*BRIEF, "--rate", "1kpps", "--streams", 2]
+    clients = [network.start(command, *paced, "--transport", transport, *options)
+               for transport in ("tcp", "udp")
+               for command, options in [("throughput", []), ("throughput", ["--bidirectional"]),
+                                        ("latency", ["--load", "1M"])]]
+    for client in clients:
+        assert all(run["metrics"]["received_packets"] == 10 for run in runs_of(client.finish()))
+    assert blocked.packets() == 0
+
+
+def test_a_udp_port_that_is_taken_does_not_stop_the_server(network):
+    with network.server.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
+        other.bind(("", 9400))
+        network.serve("-p", 9400)
+        run = network.run("latency", *BRIEF, "--transport", "udp")
+    assert run["metrics"]["received_packets"] == 10
 
 
 def test_udp_goes_only_to_the_address_that_echoed_the_cookie(server):
@@ -307,6 +360,24 @@ def test_udp_goes_only_to_the_address_that_echoed_the_cookie(server):
 def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
     plan = plan_for(server, "--reverse")
     with ExitStack() as stack:
+        client, guesser, caller, too_late = (stack.enter_context(HandClient(server))
+                                             for _ in range(4))
+        client.request(plan)
+        cookie = cookie_of_lane(client.answer_offer()).hex()
+        guesser.send("JoinRun", bytes(16).hex())
+        guesser.expect("Failure")
+        caller.send("JoinRun", cookie)
+        client.expect("Ready")
+        too_late.send("JoinRun", cookie)
+        too_late.expect("Failure")
+        client.send("Heartbeat", [], False)  # As a rank of a fleet does, while others get ready.
+        client.send("Start")
+        assert len(caller.rest()) >= 1000
+
+
+def test_a_data_port_takes_only_the_connection_that_showed_the_cookie():
+    with Server("--data-ports", "20000-29999") as server, ExitStack() as stack:
+        plan = plan_for(server, "--reverse")
         client = stack.enter_context(HandClient(server))
         client.request(plan)
         offer = client.answer_offer()
@@ -317,7 +388,6 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
         assert guesser.recv(1) == b""
         caller.sendall(cookie_of_lane(offer))
         client.expect("Ready")
-        client.send("Heartbeat", 0, [])  # As a rank of a fleet does, while others get ready.
         client.send("Start")
         assert len(stack.enter_context(caller.makefile("rb")).read()) >= 1000
         assert silent.recv(1) == b""
@@ -325,7 +395,7 @@ def test_tcp_goes_only_to_the_connection_that_showed_the_cookie(server):
 
 @pytest.mark.parametrize("nonsense, complaint", [
     (b"GET / HTTP/1.1\r\n\r\n", "does not speak"),
-    (frame("Proof", ["", ""], version=99), "version 99"),
+    (frame("Proof", ["", ""], version=3), "version 3 of Weir's protocol"),
     (HEADER.pack(b"WEIR", VERSION, 2, 0xFFFFFFFF), "the limit is"),
     (HEADER.pack(b"WEIR", VERSION, 200, 2) + b"[]", "malformed"),
     (HEADER.pack(b"WEIR", VERSION, 2, 5000) + b"[" * 5000, "malformed"),
@@ -356,8 +426,15 @@ def test_idle_connections_do_not_lock_clients_out(server):
     check_returns_to(server, idle)
 
 
-def test_clients_that_hang_at_any_step_are_dropped(server):
+@pytest.fixture
+def impatient():
+    with Server("--max-silence", 5) as running:
+        yield running
+
+
+def test_clients_that_hang_at_any_step_are_dropped(impatient):
     """All at once, since each takes the whole time limit."""
+    server = impatient
     idle = resources(server)
     plans = [plan_for(server, "--transport", transport) for transport in ("tcp", "udp", "unix")]
     with ExitStack() as stack:
@@ -384,7 +461,7 @@ def test_clients_that_hang_at_any_step_are_dropped(server):
         for client in running:
             client.signal(signal.SIGCONT)
             done = client.finish()
-            assert done.returncode == 3 and "has not answered" in done.stderr
+            assert done.returncode in (1, 3) and "has not answered" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("command, options", [

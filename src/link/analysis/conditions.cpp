@@ -19,6 +19,15 @@ double bits_per_second(const Flow& flow, double messages_per_second) {
   return messages_per_second * 8 * static_cast<double>(flow.size);
 }
 
+std::string socket_names(const SocketChoices& chosen) {
+  std::string names;
+  if (!chosen.congestion.empty()) names += "/congestion:" + chosen.congestion;
+  if (chosen.dscp) names += fmt::format("/dscp:{}", *chosen.dscp);
+  if (chosen.mss) names += fmt::format("/mss:{}", *chosen.mss);
+  if (chosen.mptcp) names += "/mptcp";
+  return chosen.multicast.empty() ? names : names + "/multicast";
+}
+
 std::string run_name_of(const Plan& plan, const Flow& flow) {
   std::string name = fmt::format("{}/size:{}", plan.transport, flow.size);
   if (flow.queues) {
@@ -39,10 +48,18 @@ std::string run_name_of(const Plan& plan, const Flow& flow) {
   if (flow.burst > 1) name += fmt::format("/burst:{}", flow.burst);
   if (flow.offload) name += "/offload";
   if (flow.discard) name += "/discard";
+  if (flow.zero_copy) name += "/zero-copy";
   if (flow.verify) name += "/verify";
+  name += socket_names(plan.sockets);
   if (plan.flows.back().is_load()) return name + "/loaded";
   if (plan.flows.size() > 1) return fmt::format("{}/bidirectional:{}", name, flow.label());
   return flow.role == Role::reverse ? name + "/reverse" : name;
+}
+
+/// A sender may have written all its messages, and they may yet not have been waited for.
+bool was_cut_short(const Record& record, const FlowTotals& totals) {
+  const bool left_some = totals.clock_window && record.plan.flows.front().count;
+  return !record.stop_reason.empty() && (totals.sent.stopped || left_some || record.lost_server);
 }
 
 List cpus_of(const std::vector<Seat>& seats, const FlowTotals& totals) {
@@ -89,12 +106,35 @@ void set_traffic(Run& run, const Record& record, const Flow& flow, const Transpo
     keys.bidirectional.set(run, record.plan.flows.size() > 1);
     if (traits.can_offload) keys.offload.set(run, flow.offload);
     if (traits.can_discard) keys.discard.set(run, flow.discard);
+    if (flow.zero_copy) keys.zero_copy.set(run, true);
   }
   if (flow.queues) {
     keys.operation.set(run, std::string{flow.queues->operation_name()});
     keys.queue_pairs.set(run, flow.queues->pairs);
     keys.queue_depth.set(run, flow.queues->depth);
   }
+}
+
+void set_sockets(Run& run, const Record& record, const Flow& flow, const FlowTotals& totals) {
+  const LinkKind& keys = link_keys();
+  const SocketChoices& chosen = record.plan.sockets;
+  const auto& tcp = record.log(flow.driver()).lanes[totals.lanes.front()].at_close.tcp;
+  const std::string& congestion = tcp ? tcp->congestion : chosen.congestion;
+  if (!congestion.empty()) keys.congestion.set(run, congestion);
+  if (chosen.dscp) keys.dscp.set(run, *chosen.dscp);
+  if (chosen.mss) keys.mss.set(run, *chosen.mss);
+  if (chosen.mptcp) keys.mptcp.set(run, true);
+  if (chosen.multicast.empty()) return;
+  keys.multicast.set(run, chosen.multicast);
+  keys.ttl.set(run, chosen.ttl);
+}
+
+std::string why_nothing_was_measured(const Record& record, const FlowTotals& totals) {
+  if (!record.stop_reason.empty()) {
+    return fmt::format("Cut short before anything was measured: {}.", record.stop_reason);
+  }
+  return totals.clock_window ? "Nothing was measured: no data arrived, though the server answers."
+                             : "Nothing was measured: no message got through in the warm-up.";
 }
 
 void set_ends(Run& run, const Record& record, std::size_t flow, const FlowTotals& totals) {
@@ -157,19 +197,22 @@ Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
           .name = run_name_of(record.plan, record.plan.flows[flow])};
   set_path(run, record, record.plan.traits());
   set_traffic(run, record, record.plan.flows[flow], record.plan.traits());
+  set_sockets(run, record, record.plan.flows[flow], totals);
   set_ends(run, record, flow, totals);
-  shared_details().cut_short.set(run, totals.sent.stopped && !record.stop_reason.empty());
-  if (!totals.sender.began || totals.sent.bytes == 0) {
+  shared_details().cut_short.set(run, was_cut_short(record, totals));
+  if ((!totals.sender.began && !totals.clock_window) || totals.sent.bytes == 0) {
     run.status = Status::failed;
-    run.notes.push_back(
-        record.stop_reason.empty()
-            ? "Nothing was measured: no message got through in the warm-up."
-            : fmt::format("Cut short before anything was measured: {}.", record.stop_reason));
+    run.notes.push_back(why_nothing_was_measured(record, totals));
     return run;
   }
   note_sharing(run, record.shared_server);
   note_setup(run, record, record.plan.flows[flow], totals);
   check_ports(run, record, record.plan.flows[flow], totals);
+  if (record.plan.sockets.mptcp && !totals.subflows && !record.lost_server) {
+    invalidate(run,
+               "It fell back to plain TCP: the server lacks MPTCP (sysctl net.mptcp.enabled), or "
+               "something on the path removes its options.");
+  }
   return run;
 }
 
@@ -267,7 +310,7 @@ void check_payload(Run& run, const Flow& flow, std::uint64_t corrupt_bytes) {
 }
 
 void check_complete(Run& run, const Record& record, const FlowTotals& totals) {
-  if (!totals.sent.stopped || record.stop_reason.empty()) return;
+  if (!was_cut_short(record, totals)) return;
   invalidate(run, fmt::format("Cut short after {}: {}.", to_string(totals.sender.span),
                               record.stop_reason));
 }

@@ -12,7 +12,8 @@ Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
               const FlowTotals& totals);
 
 inline constexpr std::string_view nothing_arrived_note =
-    "Nothing arrived. Try a smaller --size; if a firewall is in the way, open a range of ports and "
+    "Nothing arrived. Try a smaller --size; if a firewall is in the way, open the server's port "
+    "for UDP too, or open a range and "
     "give it to weir serve --data-ports.";
 
 /// What a packet takes of an Ethernet link, if the run has a `frame_size`.

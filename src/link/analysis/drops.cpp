@@ -13,7 +13,7 @@ std::optional<FlowTotals::Count> host_count(const EndLog& log,
   const auto edge = log.drops_at_window_start.*counter;
   const auto close = log.drops_at_close.*counter;
   if (!start || !edge || !close) return std::nullopt;
-  return FlowTotals::Count{FlowTotals::less(*close, *start), FlowTotals::less(*close, *edge)};
+  return FlowTotals::Count{less(*close, *start), less(*close, *edge)};
 }
 
 /// On its way out, an offloaded buffer is dropped whole and counted once, unless a shaper has split
@@ -41,8 +41,8 @@ std::optional<FlowTotals::Count> transport_count(const Record& record, const Flo
     const auto close = reading_of(end, counter.name);
     if (!close) return;
     if (!total) total = FlowTotals::Count{};
-    total->in_run += FlowTotals::less(*close, reading_of(start, counter.name).value_or(0));
-    total->in_window += FlowTotals::less(*close, reading_of(edge, counter.name).value_or(0));
+    total->in_run += less(*close, reading_of(start, counter.name).value_or(0));
+    total->in_window += less(*close, reading_of(edge, counter.name).value_or(0));
   };
   for (const Side side : {Side::client, Side::server}) {
     const auto at = side == flow.driver() ? DropCounter::At::sender : DropCounter::At::receiver;
@@ -62,12 +62,11 @@ std::optional<FlowTotals::Count> transport_count(const Record& record, const Flo
 std::vector<Cause> attribute(std::vector<Cause> causes, std::uint64_t lost,
                              std::uint64_t lost_in_warmup) {
   const auto raise_to = [&lost](Cause& cause, std::uint64_t target) {
-    const std::uint64_t more = std::min(lost, FlowTotals::less(target, cause.drops));
+    const std::uint64_t more = std::min(lost, less(target, cause.drops));
     cause.drops += more;
     lost -= more;
   };
-  for (Cause& cause : causes)
-    raise_to(cause, FlowTotals::less(cause.counted.in_run, lost_in_warmup));
+  for (Cause& cause : causes) raise_to(cause, less(cause.counted.in_run, lost_in_warmup));
   for (Cause& cause : causes) raise_to(cause, cause.counted.in_window);
   causes.push_back({.counter = unattributed_drops, .drops = lost});
   return causes;
@@ -91,6 +90,7 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Flo
   add(socket_buffer_drops, totals.overflows);
   add(qdisc_drops, in_datagrams(host_count(sender, &HostDrops::qdisc), totals));
   add(receiver_interface_drops, host_count(receiver, &HostDrops::interface_receive));
+  add(damaged_drops, host_count(receiver, &HostDrops::interface_damaged));
   add(sender_interface_drops,
       in_datagrams(host_count(sender, &HostDrops::interface_transmit), totals));
   return attribute(std::move(causes), totals.lost(), totals.lost_in_warmup());

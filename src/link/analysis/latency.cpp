@@ -9,6 +9,7 @@
 
 #include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
+#include "link/analysis/course.hpp"
 #include "link/analysis/drops.hpp"
 
 namespace weir::link {
@@ -66,7 +67,7 @@ void add_round_trips(Run& run, const Replies& replies, const RoundTripMetrics& k
 
 void add_counts(Run& run, const FlowTotals& totals, const Replies& replies, bool datagrams) {
   const LatencyKind& keys = latency_kind();
-  const std::uint64_t lost = FlowTotals::less(totals.sent.messages, replies.histogram.count());
+  const std::uint64_t lost = less(totals.sent.messages, replies.histogram.count());
   keys.seconds.set(run, totals.sender.span);
   keys.sent_packets.set(run, totals.sent.messages);
   keys.received_packets.set(run, replies.histogram.count());
@@ -74,7 +75,6 @@ void add_counts(Run& run, const FlowTotals& totals, const Replies& replies, bool
   keys.sender_cpu_percent.set(run, totals.sender.cpu_percent);
   if (totals.sender.buffer) keys.sender_buffer_bytes.set(run, *totals.sender.buffer);
   if (totals.receiver.buffer) keys.receiver_buffer_bytes.set(run, *totals.receiver.buffer);
-  if (totals.retransmits) keys.retransmits.set(run, *totals.retransmits);
   if (!datagrams) return;
   const std::uint64_t requests = std::min(lost, totals.lost());
   keys.lost_requests.set(run, requests);
@@ -127,7 +127,8 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   const Replies replies = gather(record);
   const TransportTraits& traits = record.plan.traits();
   const bool datagrams = traits.datagrams && !traits.reliable;
-  add_counts(run, totals, replies, datagrams);
+  add_counts(run, totals, replies, datagrams && !record.lost_server);
+  add_course(run, record, 0, find_outages(record, 0, totals));
   if (traits.reliable) {
     // What is lost is a round trip, wherever it failed.
     FlowTotals trips = totals;
@@ -161,8 +162,10 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   for (std::size_t load = 1; load < record.plan.flows.size(); ++load) add_load(run, record, load);
   if (flow.rate) {
     add_send_delay(run, totals, replies);
-    check_rate(run, flow, totals, totals.sender.span,
-               is_held_back(totals) ? "link or the server" : "sender");
+    if (!record.lost_server) {
+      check_rate(run, flow, totals, totals.sender.span,
+                 is_held_back(totals) ? "link or the server" : "sender");
+    }
   }
   if (check_quota(run, record, flow, totals)) check_stall(run, flow, "sender", totals.sender);
   // A datagram is sent back as it came, so what the server found wrong the client finds again.

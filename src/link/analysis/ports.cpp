@@ -17,6 +17,7 @@ constexpr Seconds longest_lag{2.5};
 bool may_be_bypassed(const Record& record, Side side, const PortTraffic& port) {
   const TransportTraits& traits = record.plan.traits();
   if (!traits.sockets) return !traits.frames;
+  if (record.plan.sockets.mptcp) return false;  // It is meant to take other ways too.
   return side == Side::client ? record.bound : port.faces_peer;
 }
 

@@ -8,6 +8,9 @@
 
 #include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
+#include "link/analysis/course.hpp"
+#include "link/analysis/slices.hpp"
+#include "link/analysis/tcp_path.hpp"
 #include "link/analysis/verdict.hpp"
 
 namespace weir::link {
@@ -17,16 +20,20 @@ namespace {
 constexpr double spurting_blocked_percent = 50;
 /// The receiver's span is believed over a longer one of the sender's only from this length on.
 constexpr Seconds least_trusted_span{0.1};
+/// Fewer slices than this, of 0.1 s each, say too little of how the rate varies.
+constexpr std::size_t least_slices = 6;
 /// Buffers can take a shorter run whole.
 constexpr Seconds least_window_for_a_rate{0.01};
 
-/// Streams that queue for one link leave their warm-ups at different times, and until the last has,
-/// the link also carries bytes that are not counted. So the window truly began somewhere between
-/// the first start and the last; the rate once all had begun tells where.
-Seconds without_others_warmup(Seconds receiving, const FlowTotals& totals) {
-  if (totals.steady_rate.value_or(0) <= 0) return receiving;
-  const Seconds steady{static_cast<double>(totals.received.bytes) / *totals.steady_rate};
-  return std::min(receiving, std::max(steady, receiving - totals.receiver.stagger));
+/// The marks that open the ranges of a counted run reach the receiver at different times: behind
+/// other streams' warm-ups, or behind a lost segment. The link's own rate, from `rates`, tells
+/// where between the two ends' spans the truth lies.
+Seconds by_steady_rate(const FlowTotals& totals, std::span<const double> rates) {
+  const Seconds receiving = totals.receiver.span;
+  if (rates.empty() || mean(rates) <= 0) return receiving;
+  const Seconds steady{8 * static_cast<double>(totals.received.bytes) / mean(rates)};
+  return std::min(std::max(steady, receiving - totals.receiver.stagger),
+                  std::max(receiving, totals.sender.span));
 }
 
 /// The time that the received bytes took.
@@ -35,19 +42,17 @@ Seconds without_others_warmup(Seconds receiving, const FlowTotals& totals) {
 /// would be too short if the tail was lost, or if it began to read late. So the longer one counts,
 /// except for a sender that is held back: it is let go in spurts, which blur both edges of its
 /// span.
-Seconds window_of(const Flow& flow, const FlowTotals& totals, bool datagrams) {
+Seconds window_of(const Flow& flow, const FlowTotals& totals, bool datagrams,
+                  std::span<const double> rates = {}) {
+  if (totals.clock_window) return *totals.clock_window;
   const Seconds sending = totals.sender.span;
-  Seconds receiving = totals.receiver.span;
-  // A busy receiver's backlog is early too, but has its match at the end.
-  if (totals.early_bytes < totals.received.bytes && totals.receiver.mostly_waited()) {
-    receiving /=
-        1 - static_cast<double>(totals.early_bytes) / static_cast<double>(totals.received.bytes);
-  }
+  const Seconds receiving = totals.receiver.span;
   const bool held_back =
       totals.sender.blocked_percent > spurting_blocked_percent && flow.warmup > Seconds{};
   const bool saw_it_all = totals.saw_tail && totals.lost() == 0 && receiving >= least_trusted_span;
   if (receiving <= sending && !(held_back && saw_it_all)) return sending;
-  if (!datagrams && held_back) return without_others_warmup(receiving, totals);
+  if (!datagrams && held_back)
+    return by_steady_rate(totals, flow.count ? rates : std::span<const double>{});
   // From the first of N arrivals to the last there are only N - 1 gaps.
   const auto count = static_cast<double>(totals.received.messages);
   return datagrams && count > 1 ? receiving * count / (count - 1) : receiving;
@@ -68,14 +73,16 @@ constexpr std::string_view takes_no_part = "the other end takes no part in one-s
 void add_sequence(Metrics& metrics, const Flow& flow, const FlowTotals& totals, bool datagrams) {
   const ThroughputKind& keys = throughput_kind();
   keys.lost_packets.set(metrics, totals.lost());
-  keys.lost_percent.set(metrics, 100 * static_cast<double>(totals.lost()) /
-                                     static_cast<double>(totals.sent.messages));
+  keys.lost_percent.set(metrics,
+                        100 * static_cast<double>(totals.lost()) /
+                            static_cast<double>(std::max<std::uint64_t>(totals.sent.messages, 1)));
   if (!datagrams || flow.is_one_sided()) {
     const std::string_view why = datagrams ? takes_no_part : "a reliable stream hides its packets";
     keys.duplicates.set_absent(metrics, why);
     keys.reordered.set_absent(metrics, why);
     return keys.jitter.set_absent(metrics, why);
   }
+  if (totals.clock_window) return;  // The moments have no such counts.
   const Arrivals& received = totals.received;
   keys.duplicates.set(metrics, received.duplicates);
   keys.reordered.set(metrics, received.reordered);
@@ -92,7 +99,7 @@ void add_sequence(Metrics& metrics, const Flow& flow, const FlowTotals& totals, 
 
 void add_end(Metrics& metrics, const EndMetrics& keys, const EndTotals& end) {
   if (end.buffer) keys.buffer_bytes.set(metrics, *end.buffer);
-  if (!end.began) return keys.cpu_percent.set_absent(metrics, "its window never began");
+  if (!end.began) return keys.cpu_percent.set_absent(metrics, "its thread told of no window");
   keys.cpu_percent.set(metrics, end.cpu_percent);
   keys.busy_percent.set(metrics, end.busy_percent);
   keys.longest_stall.set(metrics, end.longest_stall);
@@ -110,11 +117,8 @@ Metrics metrics_of(const Flow& flow, const FlowTotals& totals, Seconds window, b
   add_sequence(metrics, flow, totals, datagrams);
   add_end(metrics, keys.sender, totals.sender);
   if (totals.sender.began) keys.blocked_percent.set(metrics, totals.sender.blocked_percent);
-  if (totals.retransmits) keys.retransmits.set(metrics, *totals.retransmits);
-  if (totals.window_limited_percent && totals.buffer_limited_percent) {
-    keys.window_limited_percent.set(metrics, *totals.window_limited_percent);
-    keys.buffer_limited_percent.set(metrics, *totals.buffer_limited_percent);
-  }
+  if (totals.tcp) add_tcp_metrics(metrics, *totals.tcp, totals.streams);
+  if (totals.subflows) keys.tcp.subflows.set(metrics, *totals.subflows);
   if (flow.is_one_sided()) {
     keys.receiver.cpu_percent.set_absent(metrics, takes_no_part);
   } else {
@@ -159,7 +163,8 @@ void add_streams(Run& run, const Record& record, std::size_t index, Seconds wind
 void add_interval(Run& run, const std::vector<double>& samples) {
   const ThroughputKind& keys = throughput_kind();
   run.samples[keys.received.bit_rate] = samples;
-  const auto interval = series_mean_interval(samples);
+  const auto interval =
+      samples.size() < least_slices ? std::nullopt : series_mean_interval(samples);
   if (!interval) {
     constexpr std::string_view why = "an interval needs a run of at least 0.7 s";
     keys.received_low.set_absent(run, why);
@@ -191,6 +196,21 @@ void check_books(Run& run, const Record& record, const FlowTotals& totals, bool 
   }
 }
 
+void note_limits_of_run(Run& run, const Record& record, const Flow& flow, Seconds window) {
+  if (window < least_window_for_a_rate) {
+    run.notes.push_back(
+        fmt::format("It lasted {}: the counts hold, but the rate is that of buffers, "
+                    "not of the link.",
+                    to_string(window)));
+  }
+  if (flow.rate && record.plan.traits().datagrams &&
+      !record.plan.seats(flow.driver()).front().may_spin()) {
+    run.notes.emplace_back(
+        "Without a whole core for each thread, the sender slept between messages, so the gaps are "
+        "less even.");
+  }
+}
+
 }  // namespace
 
 Run analyse_throughput(const Record& record, std::size_t flow_index) {
@@ -200,31 +220,35 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   Run run = begin_run(throughput_kind(), record, flow_index, totals);
   if (run.status == Status::failed) return run;
 
-  const Seconds window = window_of(flow, totals, datagrams);
+  const std::vector<double> rates = Slicer{record, flow_index}.bit_rates();
+  const Seconds window = window_of(flow, totals, datagrams, rates);
   run.metrics = metrics_of(flow, totals, window, datagrams);
   if (record.plan.traits().is_udp()) add_wire_rates(run);
-  add_interval(run, record.log(flow.counter()).rate_samples[flow_index]);
+  add_interval(run, rates);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
   add_drops(run, record, flow, totals, causes);
+  const std::vector<Outage> outages = find_outages(record, flow_index, totals);
+  add_course(run, record, flow_index, outages);
+  const Seconds outage = total_length(outages);
+  if (!outages.empty() && outage < window && !record.lost_server) {
+    throughput_kind().between_outages.set(
+        run, {8 * static_cast<double>(totals.received.bytes) / (window - outage).count()});
+  }
+  note_limits_of_run(run, record, flow, window);
+  if (record.lost_server) {
+    if (flow.counter() == Side::client) check_payload(run, flow, totals.received.corrupt_bytes);
+    check_complete(run, record, totals);
+    return run;
+  }
 
-  if (window < least_window_for_a_rate) {
-    run.notes.push_back(
-        fmt::format("It lasted {}: the counts hold, but the rate is that of buffers, "
-                    "not of the link.",
-                    to_string(window)));
-  }
-  if (flow.rate && !record.plan.seats(flow.driver()).front().may_spin()) {
-    run.notes.emplace_back(
-        "Without a whole core for each thread, the sender slept between messages, so the gaps are "
-        "less even.");
-  }
   // A stream's buffers can take a whole short run at once, so its rate counts as it was delivered.
   const Seconds sending = totals.sender.span;
-  const bool link_lagged = !datagrams && lagged(totals, window);
+  const bool link_lagged = !datagrams && (lagged(totals, window) || totals.clock_window);
   const bool held_rate =
-      check_rate(run, flow, totals, datagrams ? sending : window,
+      check_rate(run, flow, totals, (datagrams ? sending : window) - totals.sent.held,
                  link_lagged || is_held_back(totals) ? "link or the receiver" : "sender");
-  set_verdict(run, find_limit(flow, totals, causes, window, held_rate));
+  set_verdict(run, find_limit({record.plan, flow, totals, causes, window, outage, rates, held_rate,
+                               record.path.is_in_memory()}));
   add_streams(run, record, flow_index, window, datagrams);
 
   if (check_quota(run, record, flow, totals)) {

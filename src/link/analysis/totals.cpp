@@ -1,8 +1,8 @@
 #include "link/analysis/totals.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "link/analysis/tcp_path.hpp"
 #include "link/kind/keys.hpp"
 
 namespace weir::link {
@@ -58,6 +58,7 @@ void add_messages(FlowTotals& totals, const Departures& sent, const Arrivals& re
   totals.sent.bytes += sent.bytes;
   totals.sent.warmup_messages += sent.warmup_messages;
   totals.sent.stopped = totals.sent.stopped || sent.stopped;
+  totals.sent.held += sent.held;
   totals.saw_tail = totals.saw_tail && received.next_sequence == sent.messages;
   totals.saw_impossible = totals.saw_impossible || received.next_sequence > sent.messages;
 
@@ -79,36 +80,70 @@ void add_count(std::optional<FlowTotals::Count>& total,
   if (!at_close) return;
   const FlowTotals::Count before = total.value_or(FlowTotals::Count{});
   total = {before.in_run + *at_close * scale,
-           before.in_window + FlowTotals::less(*at_close, at_window_start.value_or(0)) * scale};
-}
-
-void add_share(std::optional<double>& total, std::optional<Seconds> before,
-               std::optional<Seconds> after, const LaneLog& sender, std::uint64_t streams) {
-  if (!before || !after || !sender.activity) return;
-  total = total.value_or(0) +
-          percent(*after - *before, sender.activity->watched) / static_cast<double>(streams);
+           before.in_window + less(*at_close, at_window_start.value_or(0)) * scale};
 }
 
 void add_counters(FlowTotals& totals, const LaneLog& sender, const LaneLog& receiver) {
   const ChannelCounters& start = sender.at_window_start;
   add_count(totals.overflows, receiver.at_window_start.overflows, receiver.at_close.overflows,
             receiver.at_close.datagrams_in_buffer);
-  const auto in_before = receiver.at_window_start.most_bytes_in;
-  const auto in_after = receiver.at_close.most_bytes_in;
-  if (in_before && in_after > in_before) {
-    totals.early_bytes +=
-        FlowTotals::less(receiver.received.bytes, in_after.value_or(0) - *in_before);
-  }
   add_count(totals.refused, start.refused, sender.at_close.refused, 1);
   totals.sent_in_buffer = std::max(totals.sent_in_buffer, sender.at_close.datagrams_in_buffer);
-  if (start.retransmits && sender.at_close.retransmits) {
-    totals.retransmits = totals.retransmits.value_or(0) +
-                         FlowTotals::less(*sender.at_close.retransmits, *start.retransmits);
+  const auto subflows = std::max(sender.at_window_end.subflows, sender.at_close.subflows);
+  totals.subflows = totals.lanes.size() == 1 ? subflows : std::min(totals.subflows, subflows);
+}
+
+/// Whether a stream's range of bytes failed to cross in its time, so that its edges tell nothing.
+bool range_is_blurred(const Record& record, const Flow& flow, const std::vector<Lane>& lanes) {
+  if (record.plan.traits().datagrams) return false;
+  const bool may_lag = flow.rate && flow.seconds && !record.path.is_in_memory();
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    const LaneLog& log = record.log(flow.counter()).lanes[index];
+    if (lanes[index].flow != &flow) continue;
+    if (log.was_cut) return true;
+    if (may_lag && log.activity &&
+        log.activity->end - log.activity->start > *flow.seconds * (1 + negligible_share)) {
+      return true;
+    }
   }
-  add_share(totals.window_limited_percent, start.window_limited,
-            sender.at_window_end.window_limited, sender, totals.streams);
-  add_share(totals.buffer_limited_percent, start.buffer_limited,
-            sender.at_window_end.buffer_limited, sender, totals.streams);
+  return false;
+}
+
+void set_clock_counts(FlowTotals& totals, std::uint64_t bytes, std::uint64_t messages,
+                      std::uint64_t missing, std::uint64_t size) {
+  totals.received.bytes = bytes;
+  totals.received.messages = messages;
+  totals.sent.bytes = bytes + missing * size;
+  totals.sent.messages = messages + missing;
+  totals.sent.warmup_messages = totals.received.warmup_messages;
+  totals.saw_impossible = false;
+}
+
+/// Without the server's report there are only the moments, up to the last that is surely whole.
+void count_by_clock(FlowTotals& totals, const Record& record, std::size_t index) {
+  const Flow& flow = record.plan.flows[index];
+  const MomentSeries& series = record.timeline.at(flow.counter());
+  const std::optional<Moment>& sound = record.timeline.arrivals(index).last_sound();
+  set_clock_counts(totals, 0, 0, 0, flow.size);
+  totals.sent.stopped = totals.sent.stopped || record.lost_server;
+  if (!series.has_window() || (record.lost_server && !sound)) return;
+  const Moment& opening = series.moments().front();
+  const Seconds window =
+      (record.lost_server ? *sound : series.moments().back()).time - opening.time;
+  if (window <= Seconds{}) return;
+  totals.clock_window = totals.sender.span = window;
+  if (record.lost_server) {
+    const FlowReading& last = sound->flows.front();
+    const std::uint64_t bytes = less(last.received_bytes, opening.flows[index].received_bytes);
+    return set_clock_counts(totals, bytes, bytes / flow.size, last.missing, flow.size);
+  }
+  std::uint64_t bytes = 0;
+  std::uint64_t messages = 0;
+  for (const std::size_t lane : totals.lanes) {
+    bytes += record.log(flow.counter()).lanes[lane].clocked_bytes;
+    messages += record.log(flow.counter()).lanes[lane].clocked_bytes / flow.size;
+  }
+  set_clock_counts(totals, bytes, messages, 0, flow.size);
 }
 
 }  // namespace
@@ -129,11 +164,12 @@ FlowTotals add_up(const Record& record, std::size_t flow_index,
   }
   totals.sender = add_up_end(record, flow, flow.driver(), totals.lanes);
   totals.receiver = add_up_end(record, flow, opposite(flow.driver()), totals.lanes);
-  const std::vector<double>& slices = record.log(flow.counter()).rate_samples[flow_index];
-  if (!stream && !slices.empty()) {
-    totals.steady_rate =
-        std::reduce(slices.begin(), slices.end()) / 8 / static_cast<double>(slices.size());
+  totals.sent.held /= static_cast<double>(totals.streams);
+  if (flow.role == Role::ping_pong) return totals;
+  if (flow.by_clock || record.lost_server || range_is_blurred(record, flow, lanes)) {
+    count_by_clock(totals, record, flow_index);
   }
+  if (totals.subflows <= 1U) totals.tcp = add_up_tcp(record, flow_index, totals);
   return totals;
 }
 

@@ -31,6 +31,28 @@ struct EndTotals {
   [[nodiscard]] bool mostly_waited() const { return busy_percent < 50; }
 };
 
+/// The kernel's account of a flow's senders, over its window.
+struct TcpTotals {
+  std::string congestion;
+  std::uint64_t mss = 0;
+  std::uint64_t segments = 0;
+  std::uint64_t retransmits = 0;
+  std::uint64_t spurious = 0;
+  std::uint64_t reorderings = 0;
+  /// Segments that the receiver's socket dropped, and had not had before.
+  std::uint64_t receiver_drops = 0;
+  /// The share of segments that were lost, with the warm-up's if the window lost none.
+  double loss = 0;
+  std::uint64_t peer_window = 0;
+  /// Means over the streams.
+  double window_limited_percent = 0;
+  double buffer_limited_percent = 0;
+  /// Of the smoothed round trip over time: its median, and its 90th percentile.
+  Seconds round_trip{};
+  Seconds high_round_trip{};
+  Seconds least_round_trip{};
+};
+
 /// The sender is the end that drives the flow.
 struct FlowTotals {
   std::uint64_t streams = 0;
@@ -40,8 +62,9 @@ struct FlowTotals {
   Arrivals received;
   EndTotals sender;
   EndTotals receiver;
-  /// Bytes received a second while every stream was in its window. Only for a whole flow.
-  std::optional<double> steady_rate;
+  /// The window's length, if the receiver's clock set it. What was sent is then what arrived in it,
+  /// and what was missing among that.
+  std::optional<Seconds> clock_window;
   /// A slow receiver of these datagrams holds the sender back, and loses none.
   bool back_pressure = false;
   /// The last message of every stream arrived.
@@ -59,19 +82,15 @@ struct FlowTotals {
   /// As ChannelCounters::datagrams_in_buffer, for the sender with the most.
   std::uint64_t sent_in_buffer = 0;
 
-  /// Bytes of the window that had crossed before its first could be read, behind a lost segment.
-  std::uint64_t early_bytes = 0;
-  std::optional<std::uint64_t> retransmits;
-  /// Means over the streams.
-  std::optional<double> window_limited_percent;
-  std::optional<double> buffer_limited_percent;
+  /// Absent with MPTCP on several paths, of which the kernel tells only the first.
+  std::optional<TcpTotals> tcp;
+  /// The fewest of any stream, if all have agreed on MPTCP.
+  std::optional<std::uint64_t> subflows;
 
   [[nodiscard]] std::uint64_t lost() const { return less(sent.messages, received.messages); }
   [[nodiscard]] std::uint64_t lost_in_warmup() const {
     return less(sent.warmup_messages, received.warmup_messages);
   }
-  /// `a - b`, but not below zero.
-  static std::uint64_t less(std::uint64_t a, std::uint64_t b) { return a > b ? a - b : 0; }
 };
 
 /// A rate or a count that is off by less than this share is taken as right.

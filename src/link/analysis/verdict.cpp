@@ -4,13 +4,16 @@
 
 #include <fmt/core.h>
 
+#include "link/analysis/advice.hpp"
+#include "link/analysis/tcp_path.hpp"
+
 namespace weir::link {
 namespace {
 
 /// A thread this busy has no reserve worth the name.
 constexpr double saturated_percent = 85;
-/// TCP's own account of what it waited for counts from this share of the time.
-constexpr double tcp_limited_percent = 30;
+/// On a network, an end that used less of a core had little to do, however long it waited for one.
+constexpr double least_limiting_cpu_percent = 10;
 /// A thread waited for its core if it was off it, with work to do, for this much of all the time,
 /// and got less than this share of the time that it wanted.
 constexpr double off_core_percent = 10;
@@ -42,8 +45,15 @@ LinkVerdict limited_by_end(LinkLimit which, const EndTotals& end, const FlowTota
 }
 
 /// For a sender that went as fast as it could.
-LinkVerdict limit_of_speed(const Flow& flow, const FlowTotals& totals, bool datagrams) {
-  if (lacks_cores(totals.sender, totals.streams) || !is_held_back(totals)) {
+LinkVerdict limit_of_speed(const FlowEvidence& seen) {
+  const auto& [plan, flow, totals, causes, window, outage, rates, held_rate, is_in_memory] = seen;
+  const bool datagrams = !causes.empty();
+  const bool is_on_a_path = totals.tcp && !is_in_memory;
+  const auto was_idle = [is_on_a_path](const EndTotals& end) {
+    return is_on_a_path && end.cpu_percent < least_limiting_cpu_percent;
+  };
+  if (lacks_cores(totals.sender, totals.streams) ||
+      (!is_held_back(totals) && !was_idle(totals.sender))) {
     if (totals.sender.mostly_waited() && totals.sender.sharers == 1) {
       return {LinkLimit::sender, "The sender limited it: its thread was kept off its core."};
     }
@@ -59,35 +69,42 @@ LinkVerdict limit_of_speed(const Flow& flow, const FlowTotals& totals, bool data
       (waited_for_turn || lacks_cores(totals.receiver, totals.streams) || is_saturated)) {
     return limited_by_end(LinkLimit::receiver, totals.receiver, totals);
   }
-  if (const double share = totals.window_limited_percent.value_or(0);
-      share >= tcp_limited_percent) {
-    return {LinkLimit::receiver_window,
-            fmt::format("The receiver's window limited it, {:.0f}% of the time. Try "
-                        "a larger --socket-buffer, or more --streams.",
-                        share)};
-  }
-  // A stream with no TCP under it has nothing else to wait for.
-  const double share =
-      totals.buffer_limited_percent.value_or(datagrams ? 0 : totals.sender.blocked_percent);
-  if (share >= tcp_limited_percent || (!datagrams && !totals.retransmits)) {
-    return {LinkLimit::send_buffer,
-            fmt::format("The sender's socket buffer limited it, {:.0f}% of the time. Try "
-                        "a larger --socket-buffer.",
-                        share)};
-  }
-  // TCP cannot tell an end that is off its core from a slow network, even on loopback.
-  if (!datagrams && (waited_for_core(totals.sender) || waited_for_core(totals.receiver))) {
+  // TCP cannot tell an end that is off its core from a slow network or a small window.
+  const auto was_kept_off = [&](const EndTotals& end) {
+    return waited_for_core(end) && !was_idle(end);
+  };
+  if (totals.tcp && (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
     return {LinkLimit::cores,
             "The cores limited it: other work kept its threads off them. Try other --cpus, or a "
             "quieter machine."};
   }
+  if (totals.tcp) {
+    return limit_of_tcp(plan, totals, *totals.tcp, seen.rate_over(window), rates);
+  }
+  // A stream with no network under it has nothing else to wait for.
+  if (!plan.traits().uses_network && !datagrams) {
+    return {LinkLimit::send_buffer,
+            fmt::format("The sender's socket buffer limited it, {:.0f}% of the time. {}",
+                        totals.sender.blocked_percent,
+                        unix_buffer_advice(totals.sender.buffer.value_or(0)))};
+  }
   return {LinkLimit::network,
-          fmt::format("The network{} limited it: the sender waited for it {:.0f}% of the time.",
-                      datagrams ? "" : ", as TCP's congestion control judges it,",
+          fmt::format("The network limited it: the sender waited for it {:.0f}% of the time.",
                       totals.sender.blocked_percent)};
 }
 
-LinkVerdict limit_of_loss(const FlowTotals& totals, std::span<const Cause> causes) {
+/// Buffers took all that was written, so the sender never waited, and yet it was not the limit.
+bool sat_in_buffers(const Flow& flow, const FlowTotals& totals, Seconds window,
+                    bool stream_fell_short) {
+  const bool mostly_drained = !flow.rate && totals.lost() == 0 && window > 2 * totals.sender.span &&
+                              totals.receiver.mostly_waited();
+  return (mostly_drained || (stream_fell_short && lagged(totals, window))) && !is_held_back(totals);
+}
+
+}  // namespace
+
+LinkVerdict limit_of_loss(const Plan& plan, const FlowTotals& totals,
+                          std::span<const Cause> causes) {
   const Cause& main = *std::ranges::max_element(causes, {}, &Cause::drops);
   std::string text =
       main.drops == totals.lost()
@@ -104,35 +121,33 @@ LinkVerdict limit_of_loss(const FlowTotals& totals, std::span<const Cause> cause
   if (main.counter.name != socket_buffer_drops.name) {
     return {LinkLimit::receiver, fmt::format("{}; its thread was {:.0f}% busy.", text, busy)};
   }
+  const std::string advice =
+      overflow_advice(plan.socket_buffer, totals.receiver.buffer.value_or(0));
   if (totals.receiver.sharers > 1) {
     return {LinkLimit::receiver,
-            fmt::format("{}; {} threads took turns on its core. Try more cores, or a "
-                        "larger --socket-buffer.",
-                        text, totals.receiver.sharers)};
+            fmt::format("{}; {} threads took turns on its core. {} Or try more cores.", text,
+                        totals.receiver.sharers, advice)};
   }
-  return {LinkLimit::receiver,
-          fmt::format("{}; its thread was {:.0f}% busy. Try {}.", text, busy,
-                      busy >= saturated_percent ? fmt::format("--streams {}", 2 * totals.streams)
-                                                : "a larger --socket-buffer")};
+  return {
+      LinkLimit::receiver,
+      fmt::format("{}; its thread was {:.0f}% busy. {}", text, busy,
+                  busy >= saturated_percent ? fmt::format("Try --streams {}.", 2 * totals.streams)
+                                            : advice)};
 }
-
-/// Buffers took all that was written, so the sender never waited, and yet it was not the limit.
-bool sat_in_buffers(const Flow& flow, const FlowTotals& totals, Seconds window,
-                    bool stream_fell_short) {
-  const bool mostly_drained = !flow.rate && totals.lost() == 0 && window > 2 * totals.sender.span &&
-                              totals.receiver.mostly_waited();
-  return (mostly_drained || (stream_fell_short && lagged(totals, window))) && !is_held_back(totals);
-}
-
-}  // namespace
 
 bool lagged(const FlowTotals& totals, Seconds window) {
   return window > totals.sender.span * (1 + negligible_share);
 }
 
-LinkVerdict find_limit(const Flow& flow, const FlowTotals& totals, std::span<const Cause> causes,
-                       Seconds window, bool held_rate) {
+LinkVerdict find_limit(const FlowEvidence& seen) {
+  const auto& [plan, flow, totals, causes, window, outage, rates, held_rate, is_in_memory] = seen;
   const bool datagrams = !causes.empty();
+  if (outage >= negligible_share * window && outage < window) {
+    return {LinkLimit::network,
+            fmt::format("The network limited it: it was out for {:.1f} s. In the rest of the run, "
+                        "{} arrived.",
+                        outage.count(), to_string(seen.rate_over(window - outage)))};
+  }
   if (sat_in_buffers(flow, totals, window, !datagrams && !held_rate)) {
     return {LinkLimit::network,
             "The network limited it: data arrived more slowly than it was written."};
@@ -141,7 +156,7 @@ LinkVerdict find_limit(const Flow& flow, const FlowTotals& totals, std::span<con
   // A negligible loss is worth telling, but it is not what set the figure.
   if (lost_some && static_cast<double>(totals.lost()) / static_cast<double>(totals.sent.messages) >=
                        negligible_share) {
-    return limit_of_loss(totals, causes);
+    return limit_of_loss(plan, totals, causes);
   }
 
   const bool paced = flow.rate && held_rate;
@@ -150,9 +165,9 @@ LinkVerdict find_limit(const Flow& flow, const FlowTotals& totals, std::span<con
   if (paced && delivered < (1 - negligible_share) * *flow.rate) {
     return {LinkLimit::network, "The network limited it: it delivered less than the asked rate."};
   }
-  LinkVerdict verdict = paced ? LinkVerdict{LinkLimit::rate, "The asked rate limited it."}
-                              : limit_of_speed(flow, totals, datagrams);
-  if (lost_some) verdict.text = limit_of_loss(totals, causes).text + " " + verdict.text;
+  LinkVerdict verdict =
+      paced ? LinkVerdict{LinkLimit::rate, "The asked rate limited it."} : limit_of_speed(seen);
+  if (lost_some) verdict.text = limit_of_loss(plan, totals, causes).text + " " + verdict.text;
   return verdict;
 }
 

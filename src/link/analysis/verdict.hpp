@@ -9,8 +9,29 @@ namespace weir::link {
 /// The receiving, which took `window`, was over 1% slower than the sending.
 bool lagged(const FlowTotals& totals, Seconds window);
 
-/// `held_rate` is whether a paced flow reached its rate. `causes` is empty for a stream.
-LinkVerdict find_limit(const Flow& flow, const FlowTotals& totals, std::span<const Cause> causes,
-                       Seconds window, bool held_rate);
+struct FlowEvidence {
+  const Plan& plan;
+  const Flow& flow;
+  const FlowTotals& totals;
+  /// Empty for a stream.
+  std::span<const Cause> causes;
+  Seconds window;
+  /// The part of it that outages took.
+  Seconds outage;
+  /// Bits received a second, slice by slice.
+  const std::vector<double>& rates;
+  /// Whether a paced flow reached its rate.
+  bool held_rate;
+  bool is_in_memory;
+
+  [[nodiscard]] BitRate rate_over(Seconds time) const {
+    return {8 * static_cast<double>(totals.received.bytes) / time.count()};
+  }
+};
+
+LinkVerdict find_limit(const FlowEvidence& seen);
+/// Where most of the lost datagrams died, and whose doing that was. Some must have been lost.
+LinkVerdict limit_of_loss(const Plan& plan, const FlowTotals& totals,
+                          std::span<const Cause> causes);
 
 }  // namespace weir::link

@@ -8,7 +8,7 @@
 
 #include "core/require.hpp"
 #include "link/analysis/analysis.hpp"
-#include "link/analysis/conditions.hpp"
+#include "link/analysis/verdict.hpp"
 #include "link/session/client.hpp"
 #include "link/transports/transport.hpp"
 
@@ -155,14 +155,21 @@ class Trials {
     if (run.status == Status::failed) throw MeasureError(run.notes.front());
     if (totals.received.corrupt_bytes > 0) throw MeasureError("payload bytes arrived changed");
     const Flow& sent = record.plan.flows[flow];
-    return {totals.sent.messages,
-            totals.lost(),
-            totals.sender.span,
-            Seconds{throughput_kind().seconds.of(run).value_or(0)},
-            totals.sender.blocked_percent >= 100 * negligible_share,
-            has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver) ||
-                !used_up_quota(record, sent, totals.sender.span).empty(),
-            sent.role == Role::reverse};
+    Observation seen{totals.sent.messages,
+                     totals.lost(),
+                     totals.sender.span,
+                     Seconds{throughput_kind().seconds.of(run).value_or(0)},
+                     totals.sender.blocked_percent >= 100 * negligible_share,
+                     has_stalled(sent, totals.sender) || has_stalled(sent, totals.receiver) ||
+                         !used_up_quota(record, sent, totals.sender.span).empty(),
+                     sent.role == Role::reverse};
+    if (seen.lost == 0) return seen;
+    const std::vector<Cause> causes = find_causes(record, sent, totals);
+    const LinkVerdict verdict = limit_of_loss(record.plan, totals, causes);
+    seen.drops = drops_of(causes);
+    seen.explanation = verdict.text;
+    seen.overflowed = verdict.limit == LinkLimit::receiver;
+    return seen;
   }
 
   [[nodiscard]] std::string describe(const Trial& trial) const {

@@ -7,6 +7,7 @@
 #include "link/analysis/analysis.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/frames/sizes.hpp"
+#include "link/kind/slice.hpp"
 
 namespace weir::link {
 namespace {
@@ -55,8 +56,16 @@ void add_bound(Run& run, const BoundMetrics& keys, std::optional<double> rate,
 void add_trials(Run& run, const std::vector<Trial>& trials) {
   const TrialKeys& keys = capacity_kind().trial;
   List list;
+  List timeline;
   Seconds total{};
   for (const Trial& trial : trials) {
+    const double sent = std::max(static_cast<double>(trial.seen.sent), 1.0);
+    timeline.emplace_back(
+        stored_slice({.received_bits = {trial.delivered() * payload_bits(run)},
+                      .received_messages = {trial.delivered()},
+                      .start = total,
+                      .length = trial.length,
+                      .lost_percent = 100 * static_cast<double>(trial.seen.lost) / sent}));
     total += trial.length;
     Fields stored;
     keys.bit_rate.set(stored, trial.rate() * payload_bits(run));
@@ -68,10 +77,12 @@ void add_trials(Run& run, const std::vector<Trial>& trials) {
     keys.outcome.set(stored, trial.outcome);
     keys.direction.set(stored, trial.seen.reverse ? Direction::reverse : Direction::forward);
     keys.stalled.set(stored, trial.seen.disturbed);
+    if (!trial.seen.drops.empty()) keys.drops.set(stored, trial.seen.drops);
     list.emplace_back(std::move(stored));
   }
   capacity_kind().trial_seconds.set(run, total);
   capacity_kind().trials.set(run, std::move(list));
+  capacity_kind().timeline.set(run, std::move(timeline));
 }
 
 void add_latency(Run& run, const std::optional<Run>& latency) {
@@ -94,6 +105,18 @@ void add_latency(Run& run, const std::optional<Run>& latency) {
   }
 }
 
+/// The slowest trial above the lower bound that failed for what it lost, or for its queue.
+const Trial* bounding_trial(const SearchResult& search) {
+  const Trial* slowest = nullptr;
+  for (const Trial& trial : search.trials) {
+    const bool failed =
+        trial.outcome == TrialOutcome::lost || trial.outcome == TrialOutcome::backlog;
+    if (!failed || trial.rate() <= search.low.value_or(0)) continue;
+    if (slowest == nullptr || trial.rate() <= slowest->rate()) slowest = &trial;
+  }
+  return slowest;
+}
+
 LinkVerdict verdict_of(const SearchResult& search, double bits) {
   if (search.end == SearchEnd::at_ceiling) {
     return {LinkLimit::rate,
@@ -105,12 +128,18 @@ LinkVerdict verdict_of(const SearchResult& search, double bits) {
             "The sender, not the link, was the limit, so the capacity is at least that. With cores "
             "to spare, try more --streams."};
   }
+  if (const Trial* bound = bounding_trial(search);
+      bound != nullptr && bound->outcome == TrialOutcome::lost && bound->seen.overflowed) {
+    return {LinkLimit::receiver,
+            "The receiver, not the link, set the upper bound. " + bound->seen.explanation};
+  }
   for (auto trial = search.trials.rbegin(); trial != search.trials.rend(); ++trial) {
     if (trial->asked != search.high || !search.high) continue;
     return {LinkLimit::link,
             trial->outcome == TrialOutcome::lost
-                ? fmt::format("At the upper bound, {} of {} packets were lost.",
-                              format_count(trial->seen.lost), format_count(trial->seen.sent))
+                ? fmt::format("At the upper bound, {} of {} packets were lost. {}",
+                              format_count(trial->seen.lost), format_count(trial->seen.sent),
+                              trial->seen.explanation)
                 : "At the upper bound, the link fell behind and its queue grew."};
   }
   if (search.plateau) {

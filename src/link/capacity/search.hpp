@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weir/clock.hpp>
+#include <weir/value.hpp>
 
 namespace weir::link {
 
@@ -37,6 +38,11 @@ struct Observation {
   bool disturbed = false;
   /// The packets went from the server to the client.
   bool reverse = false;
+  /// Where the lost ones died, as counts by cause and in a sentence or two; and whether most of
+  /// them had crossed the link, and found no room at the receiver.
+  Fields drops;
+  std::string explanation;
+  bool overflowed = false;
 };
 
 enum class TrialOutcome {

@@ -1,6 +1,7 @@
 #include "link/control/connection.hpp"
 
-#include <netinet/tcp.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include <fmt/core.h>
 
@@ -8,14 +9,17 @@
 #include "host/cpu_quota.hpp"
 #include "host/cpus.hpp"
 #include "host/interfaces.hpp"
+#include "host/tcp.hpp"
 
 namespace weir::link::control {
 namespace {
 
 /// How often a wait looks at the interrupt flag.
 constexpr Seconds wait_slice{0.05};
-/// TCP_RTO_MAX_MS, from Linux 6.15.
-constexpr int longest_retransmit_gap = 44;
+/// With the longest heartbeat on top, this still fits the least send buffer that TCP starts with.
+constexpr int congested_bytes = 4 << 10;
+/// Segments larger than any jumbo frame are bounded by the window, and say nothing of the path.
+constexpr std::uint64_t largest_real_mtu = 16000;
 
 Instant from_now(Seconds time) { return Clock::get().now() + Clock::get().ticks(time); }
 
@@ -25,11 +29,22 @@ Connection::Connection(host::Socket socket, std::string peer, const std::atomic<
     : socket_(std::move(socket)),
       ends_{host::Address::local_of(socket_.get()), host::Address::peer_of(socket_.get())},
       peer_(std::move(peer)),
-      interrupt_(interrupt) {
+      interrupt_(interrupt) {}
+
+void Connection::tune(Seconds patience) const {
   socket_.try_set(IPPROTO_TCP, TCP_NODELAY, 1);
   // The run's own flood may drop these packets, and TCP would back off for longer and longer.
   socket_.try_set(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
-  socket_.try_set(IPPROTO_TCP, longest_retransmit_gap, 1000);
+  host::retransmit_often(socket_, patience + silence_limit);
+}
+
+Seconds Connection::least_round_trip() const {
+  return host::least_round_trip(host::tcp_info_of(socket_));
+}
+
+bool Connection::is_congested() const {
+  int unacknowledged = 0;
+  return ioctl(socket_.get(), SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > congested_bytes;
 }
 
 PathEnd Connection::survey_path_end() const {
@@ -46,6 +61,11 @@ PathEnd Connection::survey_path_end() const {
   const int mtu = v4 ? socket_.option(IPPROTO_IP, IP_MTU).value_or(576)
                      : socket_.option(IPPROTO_IPV6, IPV6_MTU).value_or(1280);
   path_end.mtu = static_cast<std::uint64_t>(mtu);
+  // A router that clamps the MSS knows of a smaller MTU, of which no ICMP may tell.
+  const std::uint64_t mss = host::mss_with_options(host::tcp_info_of(socket_));
+  if (const std::uint64_t full = mss + host::tcp_headers(!v4); mss > 0 && full < largest_real_mtu) {
+    path_end.mtu = std::min(path_end.mtu, full);
+  }
   return path_end;
 }
 
@@ -96,8 +116,8 @@ std::optional<Message> Connection::receive(Seconds timeout) {
   }
 }
 
-void Connection::throw_silent() const {
-  throw MeasureError(fmt::format("{} has not answered for {} s", peer_, silence_limit.count()));
+void Connection::throw_silent(Seconds silence) const {
+  throw MeasureError(fmt::format("{} has not answered for {:.0f} s", peer_, silence.count()));
 }
 
 void Connection::throw_out_of_turn() const {

@@ -9,7 +9,8 @@
 
 namespace weir::link::control {
 
-/// An end that gives no sign of life for this long is taken for gone.
+/// An end that gives no sign of life for this long is taken for gone while a run is being set up,
+/// and for silent once it has started.
 inline constexpr Seconds silence_limit{5};
 
 /// A Failure from the other end is thrown, as InputError or MeasureError; a lost connection or a
@@ -21,6 +22,13 @@ class Connection {
 
   [[nodiscard]] const host::Socket& socket() const { return socket_; }
   [[nodiscard]] const Ends& ends() const { return ends_; }
+  /// For a connection that will carry no data: it answers promptly, and outlasts an outage of
+  /// `patience`.
+  void tune(Seconds patience) const;
+  /// The least so far, as TCP has measured it.
+  [[nodiscard]] Seconds least_round_trip() const;
+  /// Whether so much is waiting to be acknowledged that more might not fit.
+  [[nodiscard]] bool is_congested() const;
   /// What this end can find out about its own side of the path.
   [[nodiscard]] PathEnd survey_path_end() const;
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }
@@ -46,7 +54,7 @@ class Connection {
     if (!std::holds_alternative<T>(*message)) throw_out_of_turn();
     return std::get<T>(std::move(*message));
   }
-  [[noreturn]] void throw_silent() const;
+  [[noreturn]] void throw_silent(Seconds silence = silence_limit) const;
   [[noreturn]] void throw_out_of_turn() const;
 
   /// Tells the other end, if it is still there.

@@ -12,7 +12,7 @@
 
 namespace weir::link::control {
 
-inline constexpr std::uint8_t protocol_version = 3;
+inline constexpr std::uint8_t protocol_version = 4;
 
 struct Challenge {
   /// Empty if the server needs no token.
@@ -43,8 +43,13 @@ struct PathEnd {
 struct Welcome {
   PathEnd path_end;
   Fields environment;
+  /// The client's address and port, as the server sees them.
+  std::string seen_address;
+  std::uint16_t seen_port = 0;
+  /// ServerLimits::silence.
+  Seconds patience{};
   std::string padding;
-  WEIR_WIRE_FIELDS(path_end, environment, padding)
+  WEIR_WIRE_FIELDS(path_end, environment, seen_address, seen_port, patience, padding)
 };
 
 struct Request {
@@ -74,10 +79,11 @@ struct Start {
 };
 
 struct Heartbeat {
-  Seconds elapsed{};
-  /// Payload that has reached the end that sends this, for each flow.
-  std::vector<std::uint64_t> bytes;
-  WEIR_WIRE_FIELDS(elapsed, bytes)
+  /// The server's, since its last heartbeat.
+  std::vector<Moment> moments;
+  /// This end reads no more of the streams that it receives, so their rest may be dropped.
+  bool has_enough = false;
+  WEIR_WIRE_FIELDS(moments, has_enough)
 };
 
 struct Stop {
@@ -112,10 +118,24 @@ struct Failure {
   WEIR_WIRE_FIELDS(reason, bad_input)
 };
 
-/// A message's position here is its type on the wire.
-using Message = std::variant<Failure, Challenge, Proof, Welcome, Request, Offer, Ready, Start,
-                             Heartbeat, Stop, Sent, Drained, FinalReport, Answer>;
+/// In place of a Proof: this connection is to carry a lane of a run that is being set up.
+struct JoinRun {
+  std::string cookie;
+  WEIR_WIRE_FIELDS(cookie)
+};
 
-inline std::string mtu_padding() { return std::string(9300, ' '); }
+/// In place of a Proof: it is sent back, to tell whether full segments pass both ways.
+struct SizeProbe {
+  std::string padding;
+  WEIR_WIRE_FIELDS(padding)
+};
+
+/// A message's position here is its type on the wire.
+using Message =
+    std::variant<Failure, Challenge, Proof, Welcome, Request, Offer, Ready, Start, Heartbeat, Stop,
+                 Sent, Drained, FinalReport, Answer, JoinRun, SizeProbe>;
+
+inline constexpr std::size_t jumbo_bytes = 9300;
+inline std::string mtu_padding() { return std::string(jumbo_bytes, ' '); }
 
 }  // namespace weir::link::control

@@ -3,6 +3,7 @@
 
 #include "link/engine/idler.hpp"
 #include "link/engine/reader.hpp"
+#include "link/engine/request_stamps.hpp"
 #include "link/engine/writer.hpp"
 
 namespace weir::link {
@@ -14,9 +15,11 @@ constexpr Seconds echo_spin_time{3600};
 class DatagramEchoer final : public LaneLoop {
  public:
   explicit DatagramEchoer(const Assignment& assignment)
-      : job_(assignment), reader_(job_.flow(), job_.tag), idler_(job_, echo_spin_time) {}
+      : job_(assignment),
+        reader_(job_.flow(), job_.tag, job_.one_way_gauge()),
+        idler_(job_, echo_spin_time) {}
 
-  LaneLog run(Instant /*start*/) override {
+  void run(Instant /*start*/) override {
     while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
       job_.check_abort();
       const std::span<const Bytes> pieces = idler_.poll();
@@ -26,11 +29,13 @@ class DatagramEchoer final : public LaneLoop {
         idler_.pause(now);
       } else {
         reader_.read(pieces, now);
+        job_.gauges.received_bytes.set(reader_.total_bytes());
         idler_.note_arrival(now);
       }
     }
-    return {.received = reader_.arrivals()};
   }
+
+  LaneLog take_log() override { return {.received = reader_.arrivals()}; }
 
  private:
   /// Sends back the datagrams that carry the lane's tag.
@@ -62,7 +67,7 @@ class StreamEchoer final : public LaneLoop {
         writer_(make_stream_writer(job_.channel, job_.flow(), std::nullopt, job_.place)),
         idler_(job_, echo_spin_time) {}
 
-  LaneLog run(Instant start) override {
+  void run(Instant start) override {
     std::uint64_t answered = 0;
     while (!job_.channel.ended() &&
            job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
@@ -77,13 +82,24 @@ class StreamEchoer final : public LaneLoop {
       if (pieces.empty()) {
         idler_.pause(now, outcome.blocked ? Await::either : Await::data);
       } else {
-        idler_.note_arrival(now);
+        note(pieces.front(), now);
       }
     }
-    return {.received = reader_.arrivals()};
   }
 
+  LaneLog take_log() override { return {.received = reader_.arrivals()}; }
+
  private:
+  /// After the answer, so that this is in no round trip.
+  void note(Bytes piece, Instant now) {
+    idler_.note_arrival(now);
+    const std::uint64_t bytes = reader_.total_bytes();
+    job_.gauges.received_bytes.set(bytes);
+    if (DelayGauge* gauge = job_.one_way_gauge(); gauge && RequestStamps::are_in(job_.flow())) {
+      RequestStamps::read(piece, bytes - piece.size(), job_.flow().size, now, *gauge);
+    }
+  }
+
   Assignment job_;
   StreamReader reader_;
   std::unique_ptr<MessageWriter> writer_;

@@ -16,9 +16,10 @@ class Idler {
   /// sleeps.
   Idler(const Assignment& assignment, Seconds spin)
       : channel_(assignment.channel),
-        spin_(assignment.may_spin() ? clock_.ticks(spin) : Ticks{}),
+        longest_spin_(assignment.may_spin() ? clock_.ticks(spin) : Ticks{}),
         yield_gap_(clock_.ticks(Seconds{100e-6})) {}
 
+  void allow_spin(bool allowed) { spin_ = allowed ? longest_spin_ : Ticks{}; }
   void note_arrival(Instant now) { last_arrival_ = last_yield_ = now; }
   [[nodiscard]] Instant last_arrival() const { return last_arrival_; }
 
@@ -48,7 +49,8 @@ class Idler {
  private:
   const Clock& clock_ = Clock::get();
   DataChannel& channel_;
-  Ticks spin_;
+  Ticks longest_spin_;
+  Ticks spin_ = longest_spin_;
   Ticks yield_gap_;
   Instant last_arrival_ = clock_.now();
   Instant last_yield_ = last_arrival_;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "link/engine/gauges.hpp"
 #include "link/logs.hpp"
 #include "link/plan.hpp"
 #include "link/transports/transport.hpp"
@@ -11,8 +12,6 @@ namespace weir::link {
 
 /// No thread waits longer than this at a time, so it hears orders, and any longer gap is a stall.
 inline constexpr Seconds longest_wait{0.01};
-/// A reliable stream that moves nothing for this long is taken for dead.
-inline constexpr Seconds dead_after{10};
 
 /// From the end's coordinating thread to a loop. It is rarely written, and often read.
 struct alignas(64) Orders {
@@ -20,19 +19,16 @@ struct alignas(64) Orders {
 
   /// End the window now, in good order.
   std::atomic<bool> stop = false;
-  /// Leave at once; the log is not wanted.
+  /// Leave at once.
   std::atomic<bool> abort = false;
+  /// Send nothing for now.
+  std::atomic<bool> hold = false;
   /// How many messages the other end sent in its window, once it has finished.
   std::atomic<std::int64_t> expected = unknown;
 };
 
-/// From a loop to the coordinating thread, which looks ten times a second.
-struct alignas(64) Gauges {
-  /// Payload received, the warm-up included.
-  std::atomic<std::uint64_t> bytes = 0;
-  std::atomic<std::int64_t> round_trip_ticks = 0;
-  std::atomic<bool> in_window = false;
-};
+/// Thrown in a loop that has been told to leave.
+struct LeaveNow : std::exception {};
 
 struct Assignment {
   const Plan& plan;
@@ -55,7 +51,11 @@ struct Assignment {
   [[nodiscard]] bool may_spin() const { return seat.may_spin(); }
   [[nodiscard]] bool told_to_stop() const { return orders.stop.load(std::memory_order_relaxed); }
   void check_abort() const {
-    if (orders.abort.load(std::memory_order_relaxed)) throw MeasureError("the run was abandoned");
+    if (orders.abort.load(std::memory_order_relaxed)) throw LeaveNow{};
+  }
+  /// Times one way are taken on one stream, since each has its own clock.
+  [[nodiscard]] DelayGauge* one_way_gauge() const {
+    return lane.stream == 0 && !reliable ? &gauges.delays : nullptr;
   }
 };
 
@@ -65,7 +65,9 @@ class LaneLoop {
  public:
   virtual ~LaneLoop() = default;
   /// `start` is the same for all loops of a flow at one end.
-  virtual LaneLog run(Instant start) = 0;
+  virtual void run(Instant start) = 0;
+  /// What it has observed, even if run() has thrown.
+  virtual LaneLog take_log() { return {}; }
 };
 
 std::unique_ptr<LaneLoop> make_sender(const Assignment& assignment);

@@ -33,12 +33,11 @@ class PassiveEnd final : public LaneLoop {
  public:
   explicit PassiveEnd(const Assignment& assignment) : job_(assignment) {}
 
-  LaneLog run(Instant /*start*/) override {
+  void run(Instant /*start*/) override {
     while (job_.orders.expected.load(std::memory_order_relaxed) == Orders::unknown) {
       job_.check_abort();
       std::this_thread::sleep_for(longest_wait);
     }
-    return {};
   }
 
  private:
@@ -70,6 +69,8 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
   for (const Lane& lane : plan.lanes()) {
     const Flow& flow = *lane.flow;
     const bool both_ways = flow.role == Role::ping_pong;
+    const bool to_group = !both_ways && !plan.sockets.multicast.empty();
+    const std::optional<BitRate> rate = flow.bit_rate();
     setups.push_back({.key = keys[setups.size()],
                       .size = flow.size,
                       .batch = flow.batch,
@@ -81,7 +82,12 @@ std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<
                       .verify = flow.verify,
                       .echoes = both_ways && datagrams && side == Side::server,
                       .place = {plan.memory(side), gpu},
-                      .may_spin = plan.seats(side)[setups.size()].may_spin()});
+                      .may_spin = plan.seats(side)[setups.size()].may_spin(),
+                      .greets = !to_group && (flow.role != Role::forward || plan.translated),
+                      .to_group = to_group,
+                      .by_clock = flow.by_clock});
+    if (rate)
+      setups.back().bytes_a_second = rate->per_second / 8 / static_cast<double>(flow.streams);
   }
   return setups;
 }
@@ -115,6 +121,7 @@ LaneThreads::LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> k
       one.lane = lane;
       one.carried = as_carried(*lane.flow, traits);
       one.drives = lane.flow->driver() == side;
+      one.is_stream = !traits.datagrams && lane.flow->role != Role::ping_pong;
       one.channel = std::move(channels[index]);
       const std::uint64_t streams = lane.flow->streams;
       const Assignment assignment{plan,
@@ -134,14 +141,17 @@ LaneThreads::LaneThreads(const Plan& plan, Side side, std::span<const LaneKey> k
     for (Thread& one : threads_) one.prepared.wait(false);
     check();
   } catch (...) {
-    abandon();
+    cut();
     throw;
   }
 }
 
-LaneThreads::~LaneThreads() { abandon(); }
+LaneThreads::~LaneThreads() {
+  cut();
+  for (Thread& one : threads_) one.channel->drop_unsent();
+}
 
-void LaneThreads::abandon() {
+void LaneThreads::cut() {
   for (Thread& one : threads_) one.orders.abort = true;
   start({1});
   for (Thread& one : threads_) {
@@ -155,21 +165,27 @@ void LaneThreads::work(Thread& one, const Assignment& assignment) {
     one.prepared.notify_one();
   };
   std::optional<host::OwnDescriptors> descriptors;
+  std::unique_ptr<LaneLoop> loop;
+  bool was_cut = false;
   try {
     block_signals();
     if (const auto own = one.channel->descriptor())
       descriptors.emplace(std::vector{*own, event_.get()});
     pthread_setname_np(pthread_self(), one.drives ? "weir-send" : "weir-receive");
     if (assignment.seat.cpu) host::pin_this_thread(*assignment.seat.cpu);
-    const std::unique_ptr<LaneLoop> loop = make_loop(assignment, one.drives);
+    loop = make_loop(assignment, one.drives);
     report_prepared();
     // The others listen from now on, so that they are running when the first message comes.
     if (one.drives) start_.wait(0);
     assignment.check_abort();
-    one.log = loop->run(one.drives ? Instant{start_} : origin_);
+    loop->run(one.drives ? Instant{start_} : origin_);
   } catch (...) {
-    one.error = std::current_exception();
+    // The other end breaks off a stream of which this one has had enough.
+    was_cut = one.orders.abort;
+    if (!was_cut) one.error = std::current_exception();
   }
+  if (loop) one.log = std::exchange(loop, nullptr)->take_log();
+  one.log.was_cut = was_cut;
   one.finished = true;
   report_prepared();
   event_.raise();
@@ -182,6 +198,32 @@ void LaneThreads::start(Instant at) {
 
 void LaneThreads::stop() {
   for (Thread& one : threads_) one.orders.stop = true;
+}
+
+void LaneThreads::hold(bool holding) {
+  for (Thread& one : threads_) {
+    if (one.orders.hold != holding) one.orders.hold = holding;
+  }
+}
+
+bool LaneThreads::cut_stream_receivers(bool only_by_clock) {
+  bool has_cut = false;
+  for (Thread& one : threads_) {
+    const bool by_clock = one.lane.flow->by_clock;
+    if (!one.is_stream || one.drives || (!by_clock && (only_by_clock || one.finished))) continue;
+    has_cut = one.orders.abort = true;
+  }
+  return has_cut;
+}
+
+void LaneThreads::drop_streams() {
+  for (Thread& one : threads_) {
+    if (!one.is_stream || !one.drives || one.at_drop) continue;
+    one.orders.stop = true;
+    if (!one.finished) continue;
+    one.at_drop = one.channel->counters();
+    one.channel->drop_unsent();
+  }
 }
 
 void LaneThreads::expect(std::span<const std::uint64_t> sent) {
@@ -215,16 +257,45 @@ std::vector<std::uint64_t> LaneThreads::sent_counts() const {
   return counts;
 }
 
-FlowGauge LaneThreads::gauge(std::size_t flow) const {
-  FlowGauge total;
-  for (const Thread& one : threads_) {
-    if (one.lane.flow_index != flow) continue;
-    total.bytes += one.payload(one.gauges.bytes);
-    total.round_trip_time += Ticks{one.gauges.round_trip_ticks};
-    total.in_window = total.in_window && one.gauges.in_window && !one.finished &&
-                      (one.drives || one.orders.expected == Orders::unknown);
+bool LaneThreads::add_reading(Thread& one, FlowReading& total) {
+  const Glance seen = one.channel->glance();
+  kernel_bytes_ += seen.kernel_bytes;
+  one.arrived =
+      std::max(one.arrived, seen.arrived.value_or(one.payload(one.gauges.received_bytes.get())));
+  total.received_bytes += one.arrived;
+  total.sent_bytes += one.payload(one.gauges.sent_bytes.get());
+  total.missing += one.gauges.missing.get();
+  if (const Delays delays = one.gauges.delays.take(); delays.count > 0) {
+    Delays& sum = total.delays ? *total.delays : total.delays.emplace();
+    sum.sum += delays.sum;
+    sum.count += delays.count;
+    sum.cover(delays);
   }
-  return total;
+  if (!seen.tcp || one.at_drop) return false;
+  const auto streams = static_cast<double>(one.lane.flow->streams);
+  TcpReading& sum = total.tcp ? *total.tcp : total.tcp.emplace();
+  sum.round_trip += seen.tcp->round_trip / streams;
+  sum.window_bytes += seen.tcp->window_bytes;
+  sum.segments += seen.tcp->segments;
+  sum.retransmits += seen.tcp->retransmits;
+  sum.window_limited += seen.tcp->window_limited / streams;
+  sum.buffer_limited += seen.tcp->buffer_limited / streams;
+  return true;
+}
+
+std::vector<FlowReading> LaneThreads::read(RunPart part) {
+  std::vector<FlowReading> flows(threads_.back().lane.flow_index + 1);
+  std::vector<bool> lacks_tcp(flows.size());
+  kernel_bytes_ = 0;
+  for (Thread& one : threads_) {
+    if (!add_reading(one, flows[one.lane.flow_index])) lacks_tcp[one.lane.flow_index] = true;
+    if (part == RunPart::warmup) one.arrived_in_warmup = one.arrived;
+    if (part != RunPart::after) one.arrived_by_close = one.arrived;
+  }
+  for (std::size_t flow = 0; flow < flows.size(); ++flow) {
+    if (lacks_tcp[flow]) flows[flow].tcp.reset();
+  }
+  return flows;
 }
 
 void LaneThreads::greet() {
@@ -239,6 +310,10 @@ bool LaneThreads::heard_peer() {
   return heard;
 }
 
+void LaneThreads::hurry(Seconds patience) {
+  for (Thread& one : threads_) one.channel->hurry(patience);
+}
+
 const char* LaneThreads::fault() const {
   for (const Thread& one : threads_) {
     if (const char* fault = one.channel->fault()) return fault;
@@ -247,10 +322,10 @@ const char* LaneThreads::fault() const {
 }
 
 std::vector<LaneLog> LaneThreads::take_logs() {
-  check();
   std::vector<LaneLog> logs;
   for (Thread& one : threads_) {
-    one.log.at_close = one.channel->counters();
+    one.log.at_close = one.at_drop ? *one.at_drop : one.channel->counters();
+    one.log.clocked_bytes = less(one.arrived_by_close, one.arrived_in_warmup);
     one.log.sent.bytes = one.payload(one.log.sent.bytes);
     one.log.received.bytes = one.payload(one.log.received.bytes);
     one.log.received.corrupt_bytes += one.channel->completions().corrupt_bytes;

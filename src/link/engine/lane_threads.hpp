@@ -15,14 +15,6 @@ namespace weir::link {
 std::vector<ChannelSetup> channel_setups(const Plan& plan, Side side, std::span<const LaneKey> keys,
                                          std::uint64_t gpu = 0);
 
-/// What a flow has delivered to this end so far.
-struct FlowGauge {
-  std::uint64_t bytes = 0;
-  Ticks round_trip_time;
-  /// All its streams are in their measured window.
-  bool in_window = true;
-};
-
 class LaneThreads {
  public:
   /// Returns once every thread is pinned and prepared. A latency flow keeps up to `sample_room`
@@ -38,6 +30,15 @@ class LaneThreads {
 
   void start(Instant at);
   void stop();
+  /// While it is true, no thread starts a message.
+  void hold(bool holding);
+  /// Tells the receivers of streams to leave. False if none was left.
+  bool cut_stream_receivers(bool only_by_clock);
+  /// For when the other end has done that: stops the senders of streams, and empties the channels
+  /// of those that have finished.
+  void drop_streams();
+  /// Tells every thread to leave, and waits for that.
+  void cut();
   /// `sent` is the other end's sent_counts().
   void expect(std::span<const std::uint64_t> sent);
 
@@ -50,15 +51,21 @@ class LaneThreads {
   [[nodiscard]] bool finished() const;
   /// For each lane. Needs drivers_finished().
   [[nodiscard]] std::vector<std::uint64_t> sent_counts() const;
-  [[nodiscard]] FlowGauge gauge(std::size_t flow) const;
+
+  /// Each flow as it is now. What arrives between the readings of the warm-up's end and the
+  /// window's is each lane's LaneLog::clocked_bytes.
+  std::vector<FlowReading> read(RunPart part);
+  /// What the kernel held for the channels at the last read().
+  [[nodiscard]] std::uint64_t kernel_bytes() const { return kernel_bytes_; }
 
   /// Signs of life on the lanes that carry data one way; see DataChannel::greet().
   void greet();
   bool heard_peer();
+  void hurry(Seconds patience);
   /// The first DataChannel::fault(), or null.
   [[nodiscard]] const char* fault() const;
 
-  /// Needs finished().
+  /// Needs finished(). A thread that has failed gives what it had.
   std::vector<LaneLog> take_logs();
 
  private:
@@ -75,6 +82,13 @@ class LaneThreads {
     bool drives = false;
     std::atomic<bool> prepared = false;
     std::atomic<bool> finished = false;
+    /// It carries a reliable stream one way.
+    bool is_stream = false;
+    /// The rest is the coordinating thread's.
+    std::uint64_t arrived = 0;
+    std::uint64_t arrived_in_warmup = 0;
+    std::uint64_t arrived_by_close = 0;
+    std::optional<ChannelCounters> at_drop;
 
     /// The payload that so many of the loop's bytes stand for.
     [[nodiscard]] std::uint64_t payload(std::uint64_t bytes) const {
@@ -83,7 +97,8 @@ class LaneThreads {
   };
 
   void work(Thread& one, const Assignment& assignment);
-  void abandon();
+  /// True if it had TCP's account to add.
+  bool add_reading(Thread& one, FlowReading& total);
 
   host::Event event_;
   /// Receivers count their times from here.
@@ -91,6 +106,7 @@ class LaneThreads {
   /// 0 until the run starts.
   std::atomic<std::int64_t> start_ = 0;
   std::deque<Thread> threads_;
+  std::uint64_t kernel_bytes_ = 0;
 };
 
 }  // namespace weir::link

@@ -21,7 +21,7 @@ inline constexpr std::uint64_t warmup_bit = std::uint64_t{1} << 63;
 
 struct MessageHeader {
   std::uint32_t tag;
-  /// The sender's clock in nanoseconds, modulo 2^32. Jitter needs only differences.
+  /// The sender's clock in units of stamp_unit_ns, modulo 2^32. Only differences are needed.
   std::uint32_t stamp;
   std::uint64_t sequence;
 
@@ -38,8 +38,13 @@ struct MessageHeader {
   void write_to(std::byte* message) const { std::memcpy(message, this, sizeof *this); }
 };
 
-inline std::uint32_t stamp_of(Ticks since_start, const Clock& clock) {
-  return static_cast<std::uint32_t>(static_cast<std::int64_t>(clock.nanoseconds(since_start)));
+/// Fine enough for jitter, and so coarse that a change in delay of up to 34 s can be told.
+inline constexpr std::uint32_t stamp_unit_ns = 16;
+
+inline std::uint32_t stamp_of(Ticks since_start, const Clock& clock,
+                              double unit_ns = stamp_unit_ns) {
+  return static_cast<std::uint32_t>(
+      static_cast<std::int64_t>(clock.nanoseconds(since_start) * (1 / unit_ns)));
 }
 
 }  // namespace weir::link

@@ -22,15 +22,24 @@ Phase::Phase(const Flow& flow, Instant start, std::uint64_t limit, std::optional
     : start_(start), limit_(limit), batch_(flow.batch) {
   if (flow.rate) {
     // A load may be stopped at any moment, so it must not stay behind.
-    pacer_.emplace(Pace{{*flow.rate / static_cast<double>(flow.streams)},
-                        flow.burst,
-                        smooth && !flow.is_load()},
-                   start);
+    pace_ = {
+        {*flow.rate / static_cast<double>(flow.streams)}, flow.burst, smooth && !flow.is_load()};
+    pacer_.emplace(pace_, start);
     last_stretch_ = whole(0.02 * *flow.rate) / flow.streams + flow.burst;
     // A paced phase ends by its count. The time only stops a sender that cannot keep up.
     if (time) time = *time * 1.01 + Seconds{0.02};
   }
   if (time) deadline_ = start + Clock::get().ticks(*time);
+}
+
+void Phase::resume(Instant now) {
+  if (!pacer_) return;
+  if (deadline_ != Instant::never()) {
+    const Seconds behind = Clock::get().seconds(now - pacer_->end_of(pacer_->sent()));
+    limit_ -=
+        std::min(limit_ - sent_, whole(std::max(behind.count(), 0.0) * pace_.rate.per_second));
+  }
+  pacer_.emplace(pace_, now);
 }
 
 std::uint64_t Phase::warmup_limit(const Flow& flow) {

@@ -43,9 +43,11 @@ class Phase {
     if (limit_ - sent_ <= last_stretch_) pacer_->stop_smoothing();
     pacer_->record_sent(count, now, finished);
   }
+  /// After a pause: what fell due in it is not made up for.
+  void resume(Instant now);
   /// When the phase is over, if its last send finished at `finished`. N paced messages take N gaps.
   [[nodiscard]] Instant end(Instant finished) const {
-    return pacer_ ? std::max(finished, pacer_->end_of(sent_)) : finished;
+    return pacer_ ? std::max(finished, pacer_->end_of(pacer_->sent())) : finished;
   }
 
  private:
@@ -57,6 +59,7 @@ class Phase {
   std::uint64_t limit_;
   std::uint64_t batch_;
   std::uint64_t sent_ = 0;
+  Pace pace_;
   std::optional<Pacer> pacer_;
   /// The messages of 20 ms.
   std::uint64_t last_stretch_ = 0;

@@ -4,7 +4,7 @@
 // it sends on schedule whatever has come, and times each request from when it was due, so that a
 // stall shows in every request that it held up.
 
-#include <fmt/core.h>
+#include <utility>
 
 #include "link/engine/idler.hpp"
 #include "link/engine/phase.hpp"
@@ -23,8 +23,6 @@ constexpr Seconds least_patience{0.02};
 constexpr Seconds most_patience{2};
 /// How long the last replies are waited for, on top of that.
 constexpr Seconds last_reply_time{0.5};
-/// Without any reply for this long, the run is given up.
-constexpr Seconds give_up_after{5};
 
 class Pinger final : public LaneLoop {
  public:
@@ -44,42 +42,46 @@ class Pinger final : public LaneLoop {
     log_.round_trips.samples.reserve(job_.sample_room);
   }
 
-  LaneLog run(Instant start) override {
+  void run(Instant start) override {
+    start_ = start;
     Phase warmup = Phase::warmup(job_.lane, start, false);
-    timer_.open(waiter_.wait_until(start));
+    log_.sent.stopped = true;
+    waiter_.wait_until(start);
     exchange(warmup);
-    log_.sent = {.warmup_messages = warmup.sent(), .stopped = true};
+    log_.sent.warmup_messages = warmup.sent();
     // Replies on a stream are told apart only by their order, so none of the warm-up's may be owed.
     if (stream_ || !job_.flow().rate) collect_last_replies(warmup);
-    if (!job_.told_to_stop() && !log_.round_trips.unanswered) {
-      begin_window();
-      Phase window = Phase::window(job_.lane, warmup, clock_.now(), false);
-      timer_.open(clock_.now());
-      log_.sent.stopped = !exchange(window) || job_.channel.fault() != nullptr;
-      const auto close_window = [&] {
-        log_.activity = timer_.close(window.start() - start, window.end(clock_.now()) - start);
-      };
-      close_window();
-      collect_last_replies(window);
-      // Unpaced, the last round trip is part of the window, but not a wait for one that was lost.
-      if (!window.pacer() && answered_ == window.sent()) close_window();
-      log_.sent.messages = window.sent();
-      log_.sent.bytes = writer_->bytes();
-    }
+    if (job_.told_to_stop() || log_.round_trips.unanswered) return;
+
+    writer_->begin_window();
+    answered_ = next_reply_ = 0;
+    send_delay_ = {};
+    Phase& window = window_.emplace(Phase::window(job_.lane, warmup, timer_.open(), false));
+    const bool is_whole = exchange(window) && job_.channel.fault() == nullptr;
+    close_window(window);
+    collect_last_replies(window);
+    log_.sent.stopped = !is_whole;
+    has_ended_ = true;
+    // Unpaced, the last round trip is part of the window, but not a wait for one that was lost.
+    if (!window.pacer() && answered_ == window.sent()) close_window(window);
+  }
+
+  LaneLog take_log() override {
     log_.received = datagrams_ ? datagrams_->arrivals() : stream_->arrivals();
-    log_.received.messages = measuring_ ? answered_ : 0;
+    log_.received.messages = window_ ? answered_ : 0;
     log_.round_trips.send_delay = clock_.seconds(send_delay_);
+    if (window_) {
+      if (!log_.activity) close_window(*window_);
+      // If it had to leave, the last requests may still have been on their way.
+      log_.sent.messages = has_ended_ ? window_->sent() : next_reply_;
+      log_.sent.bytes = has_ended_ ? writer_->bytes() : next_reply_ * job_.flow().size;
+    }
     return std::move(log_);
   }
 
  private:
-  void begin_window() {
-    writer_->begin_window();
-    measuring_ = true;
-    answered_ = 0;
-    next_reply_ = 0;
-    send_delay_ = {};
-    job_.gauges.in_window.store(true, std::memory_order_relaxed);
+  void close_window(const Phase& window) {
+    log_.activity = timer_.close(window.start() - start_, window.end(clock_.now()) - start_);
   }
 
   /// Runs until the phase's requests have left. False if it was told to stop first.
@@ -87,7 +89,7 @@ class Pinger final : public LaneLoop {
     Instant now = clock_.now();
     while (!phase.all_sent() && !(phase.out_of_time(now) && writer_->at_boundary())) {
       if (job_.told_to_stop()) return false;
-      if (!is_hopeful(phase, now)) break;
+      if (!is_hopeful()) break;
       const bool may_send = now >= next_send(phase);
       const bool blocked = may_send && send(phase, now);
       now = receive(phase, blocked ? Await::either : Await::data,
@@ -98,9 +100,9 @@ class Pinger final : public LaneLoop {
 
   void collect_last_replies(const Phase& phase) {
     const Instant begin = clock_.now();
-    for (Instant now = begin; answered_ < phase.sent() && is_hopeful(phase, now);) {
+    for (Instant now = begin; answered_ < phase.sent() && is_hopeful();) {
       // A stream loses nothing. The warm-up's losses are not worth the longer wait.
-      const Ticks wait = patience() + clock_.ticks(measuring_ ? last_reply_time : Seconds{});
+      const Ticks wait = patience() + clock_.ticks(window_ ? last_reply_time : Seconds{});
       // On a reliable link, a stop may mean that the server's replies have failed.
       const bool may_be_lost = lossy_ || (job_.reliable && job_.told_to_stop());
       // One more look when the time is up, which may have passed while the process was suspended.
@@ -111,17 +113,10 @@ class Pinger final : public LaneLoop {
     }
   }
 
-  bool is_hopeful(const Phase& phase, Instant now) {
+  /// It goes on through an outage. The coordinator ends a run whose replies never come.
+  bool is_hopeful() {
     job_.check_abort();
-    if (job_.reliable && job_.channel.fault() != nullptr) {
-      log_.round_trips.unanswered = true;
-      return false;
-    }
-    const Ticks limit = lossy_ ? give_up_after_ : dead_after_;
-    if (now - unanswered_since_ < limit) return true;
-    if (!lossy_) throw MeasureError(fmt::format("no reply has come for {}", to_string(dead_after)));
-    // In a slow run, a few lost datagrams are enough to fill the time.
-    log_.round_trips.unanswered = phase.sent() - next_reply_ >= 3;
+    if (job_.reliable && job_.channel.fault() != nullptr) log_.round_trips.unanswered = true;
     return !log_.round_trips.unanswered;
   }
 
@@ -140,9 +135,10 @@ class Pinger final : public LaneLoop {
     const std::uint64_t first = phase.sent();
     const std::uint64_t count = phase.pacer() ? std::max<std::uint64_t>(phase.due(now), 1) : 1;
     if (writer_->at_boundary()) send_times_[slot(first)] = now = clock_.now();
-    const MessageWriter::Outcome outcome = writer_->send(count, now);
+    const MessageWriter::Outcome outcome =
+        writer_->send(count, phase.pacer() ? phase.pacer()->scheduled(first) : now);
     phase.record_sent(outcome.messages, now, now);
-    unanswered_since_ = std::min(unanswered_since_, now);
+    job_.gauges.sent_bytes.set(writer_->total_bytes());
     if (phase.pacer()) {
       for (std::uint64_t index = first; index < phase.sent(); ++index) {
         send_delay_ += now - phase.pacer()->scheduled(index);
@@ -164,7 +160,7 @@ class Pinger final : public LaneLoop {
     }
     if (datagrams_) {
       datagrams_->scan(pieces, now, [&](std::uint64_t first, std::uint64_t count) {
-        if (((first & warmup_bit) == 0) != measuring_) return;
+        if (((first & warmup_bit) == 0) != window_.has_value()) return;
         for (std::uint64_t sequence = first; count > 0; ++sequence, --count) {
           const std::uint64_t index = sequence & ~warmup_bit;
           const bool is_timed = phase.pacer() || phase.sent() - index <= send_times_.size();
@@ -179,7 +175,7 @@ class Pinger final : public LaneLoop {
       while (replies_ < whole && answered_ < phase.sent()) record_reply(phase, answered_, now);
     }
     idler_.note_arrival(now);
-    unanswered_since_ = next_reply_ >= phase.sent() ? Instant::never() : now;
+    job_.gauges.received_bytes.set(stream_ ? stream_->total_bytes() : replies_ * job_.flow().size);
     timer_.busy(now);
     return now;
   }
@@ -192,10 +188,9 @@ class Pinger final : public LaneLoop {
     ++replies_;
     next_reply_ = std::max(next_reply_, index + 1);
     slowest_ = std::max(slowest_, round_trip);
-    total_time_ += round_trip;
-    job_.gauges.bytes.store(replies_ * job_.flow().size, std::memory_order_relaxed);
-    job_.gauges.round_trip_ticks.store(total_time_.count, std::memory_order_relaxed);
-    if (!measuring_) return;
+    job_.gauges.delays.record(clock_.nanoseconds(round_trip));
+    job_.gauges.missing.set(window_ ? next_reply_ - answered_ : 0);
+    if (!window_) return;
     RoundTrips& trips = log_.round_trips;
     trips.histogram.record(round_trip.count);
     if (trips.samples.size() < job_.sample_room) trips.samples.push_back(round_trip.count);
@@ -211,8 +206,6 @@ class Pinger final : public LaneLoop {
   const bool lossy_ = job_.datagrams && !job_.reliable;
   const Ticks least_patience_ = clock_.ticks(least_patience + 2 * job_.plan.round_trip);
   const Ticks most_patience_ = clock_.ticks(most_patience);
-  const Ticks give_up_after_ = clock_.ticks(give_up_after);
-  const Ticks dead_after_ = clock_.ticks(dead_after);
   std::unique_ptr<MessageWriter> writer_;
   std::optional<DatagramReader> datagrams_;
   std::optional<StreamReader> stream_;
@@ -221,17 +214,17 @@ class Pinger final : public LaneLoop {
   WindowTimer timer_;
   LaneLog log_;
 
-  bool measuring_ = false;
+  Instant start_;
+  std::optional<Phase> window_;
+  bool has_ended_ = false;
   std::vector<Instant> send_times_ = std::vector<Instant>(remembered_requests);
   /// In this phase: how many requests have been answered, and one past the latest of them.
   std::uint64_t answered_ = 0;
   std::uint64_t next_reply_ = 0;
   /// In both phases.
   std::uint64_t replies_ = 0;
-  Ticks total_time_;
   Ticks slowest_;
   Ticks send_delay_;
-  Instant unanswered_since_ = Instant::never();
 };
 
 }  // namespace

@@ -4,7 +4,8 @@
 
 namespace weir::link {
 
-DatagramReader::DatagramReader(const Flow& flow, std::uint32_t tag) : size_(flow.size), tag_(tag) {
+DatagramReader::DatagramReader(const Flow& flow, std::uint32_t tag, DelayGauge* delays)
+    : size_(flow.size), tag_(tag), delays_(delays) {
   if (flow.verify) pattern_.emplace();
 }
 
@@ -39,6 +40,7 @@ StreamReader::StreamReader(const Flow& flow, bool framed)
 }
 
 void StreamReader::read(std::span<const Bytes> pieces, Instant /*now*/) {
+  pieces_ += pieces.size();
   for (const Bytes piece : pieces) {
     if (!in_window_ && block_left_ == 0) {
       read_length(piece);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "link/engine/gauges.hpp"
 #include "link/engine/jitter.hpp"
 #include "link/engine/ledger.hpp"
 #include "link/engine/message_header.hpp"
@@ -13,7 +14,8 @@ namespace weir::link {
 
 class DatagramReader {
  public:
-  DatagramReader(const Flow& flow, std::uint32_t tag);
+  /// `delays` gets the times one way, of the warm-up too.
+  DatagramReader(const Flow& flow, std::uint32_t tag, DelayGauge* delays = nullptr);
 
   /// Calls `on_run(first, count)` for each run of consecutive numbers that carries the lane's tag,
   /// and ignores all other datagrams. `on_run` passes the run to record(), whole or one by one.
@@ -24,9 +26,11 @@ class DatagramReader {
     if (pattern_) verify(pieces);
     const auto end_run = [&](MessageHeader first, std::uint64_t count) {
       if (first.tag != tag_) return;
+      const std::uint32_t arrived = stamp_of(now - origin_, clock_);
       if ((first.sequence & warmup_bit) == 0) {
-        jitter_.record(first.stamp, stamp_of(now - origin_, clock_));
+        jitter_.record(first.stamp * stamp_unit_ns, arrived * stamp_unit_ns);
       }
+      if (delays_ != nullptr) delays_->record_transit(first.stamp, arrived, stamp_unit_ns);
       on_run(first.sequence, count);
     };
     // A run goes on across pieces, so that a piece for each datagram costs the ledger no more.
@@ -65,6 +69,9 @@ class DatagramReader {
   [[nodiscard]] std::uint64_t total_bytes() const {
     return window_bytes() + warmup_messages_ * size_;
   }
+  [[nodiscard]] std::uint64_t missing() const { return ledger_.next() - ledger_.received(); }
+  /// What a sleeping thread would have been woken for.
+  [[nodiscard]] std::uint64_t packets() const { return ledger_.received() + warmup_messages_; }
   [[nodiscard]] Arrivals arrivals() const;
 
  private:
@@ -74,6 +81,7 @@ class DatagramReader {
   Instant origin_ = clock_.now();
   std::size_t size_;
   std::uint32_t tag_;
+  DelayGauge* delays_;
   std::optional<PayloadPattern> pattern_;
   Ledger ledger_;
   Jitter jitter_;
@@ -96,6 +104,8 @@ class StreamReader {
   [[nodiscard]] bool in_window() const { return in_window_; }
   [[nodiscard]] std::uint64_t window_bytes() const { return offset_ - warmup_bytes_; }
   [[nodiscard]] std::uint64_t total_bytes() const { return offset_; }
+  [[nodiscard]] static std::uint64_t missing() { return 0; }
+  [[nodiscard]] std::uint64_t packets() const { return pieces_; }
   [[nodiscard]] Arrivals arrivals() const;
 
  private:
@@ -105,6 +115,7 @@ class StreamReader {
   bool discard_;
   std::optional<PayloadPattern> pattern_;
   std::uint64_t offset_ = 0;
+  std::uint64_t pieces_ = 0;
   std::uint64_t corrupt_bytes_ = 0;
 
   bool in_window_;

@@ -1,6 +1,6 @@
 // The receiving end of a throughput lane.
 
-#include <fmt/core.h>
+#include <utility>
 
 #include "link/engine/idler.hpp"
 #include "link/engine/reader.hpp"
@@ -20,13 +20,43 @@ Seconds spin_time(const Flow& flow) {
 constexpr Seconds straggler_time{0.25};
 constexpr Seconds duplicate_time{0.005};
 
+/// Whether traffic is so dense that sleeping between arrivals would cost as much as spinning does,
+/// and slow the sender, whose core does the waking.
+class Density {
+ public:
+  [[nodiscard]] bool is_high() const { return is_high_; }
+
+  /// The counts are since the start.
+  void note(Instant now, std::uint64_t packets, std::uint64_t bytes) {
+    if (now - since_ < stretch_) return;
+    const double seconds = Clock::get().seconds(now - since_).count();
+    is_high_ = static_cast<double>(packets - packets_) >= dense_packets_a_second * seconds ||
+               static_cast<double>(bytes - bytes_) >= dense_bytes_a_second * seconds;
+    since_ = now;
+    packets_ = packets;
+    bytes_ = bytes;
+  }
+
+ private:
+  /// A sleep and its wake-up take about 10 µs of the two cores.
+  static constexpr double dense_packets_a_second = 50'000;
+  static constexpr double dense_bytes_a_second = 2e9 / 8;
+
+  /// Longer than the bursts in which a shaper lets a slow stream through.
+  Ticks stretch_ = Clock::get().ticks(Seconds{0.005});
+  Instant since_ = Clock::get().now();
+  std::uint64_t packets_ = 0;
+  std::uint64_t bytes_ = 0;
+  bool is_high_ = true;
+};
+
 template <class Reader>
 class Receiver final : public LaneLoop {
  public:
   Receiver(const Assignment& assignment, Reader reader)
       : job_(assignment), reader_(std::move(reader)), idler_(job_, spin_time(job_.flow())) {}
 
-  LaneLog run(Instant start) override {
+  void run(Instant start) override {
     start_ = start;
     while (true) {
       job_.check_abort();
@@ -35,11 +65,15 @@ class Receiver final : public LaneLoop {
       if (!pieces.empty()) {
         take(pieces, now);
       } else if (is_drained(now)) {
-        break;
+        return;
       } else {
         timer_.idle(idler_.pause(now));
       }
     }
+  }
+
+  LaneLog take_log() override {
+    close_timer();
     log_.received = reader_.arrivals();
     return log_;
   }
@@ -48,19 +82,35 @@ class Receiver final : public LaneLoop {
   void take(std::span<const Bytes> pieces, Instant now) {
     const std::uint64_t before = reader_.window_bytes();
     reader_.read(pieces, now);
-    job_.gauges.bytes.store(reader_.total_bytes(), std::memory_order_relaxed);
+    job_.gauges.received_bytes.set(reader_.total_bytes());
+    job_.gauges.missing.set(reader_.missing());
     idler_.note_arrival(now);
-    if (!first_arrival_ && reader_.in_window()) {
+    if (!first_arrival_ && is_in_window(now)) {
       first_arrival_ = now;
-      timer_.open(now);
       log_.at_window_start = job_.channel.counters();
-      job_.gauges.in_window.store(true, std::memory_order_relaxed);
+      timer_.open();
     }
     if (reader_.window_bytes() > before) {
       last_arrival_ = now;
       timer_is_closed_ = false;
     }
-    timer_.busy(clock_.now());
+    timer_.busy(now = clock_.now());
+    if (!can_sleep_well_) return;
+    density_.note(now, reader_.packets(), reader_.total_bytes());
+    idler_.allow_spin(density_.is_high());
+    // The next read would most likely find nothing.
+    if (!density_.is_high()) timer_.idle(idler_.pause(now));
+  }
+
+  bool is_in_window(Instant now) {
+    if (!job_.flow().by_clock) return reader_.in_window();
+    first_byte_ = std::min(first_byte_, now);
+    return clock_.seconds(now - first_byte_) >= job_.flow().warmup;
+  }
+
+  void close_timer() {
+    if (!first_arrival_ || std::exchange(timer_is_closed_, true)) return;
+    log_.activity = timer_.close(*first_arrival_ - start_, last_arrival_ - start_);
   }
 
   /// Called when nothing is waiting to be read.
@@ -68,18 +118,11 @@ class Receiver final : public LaneLoop {
     const std::int64_t expected = job_.orders.expected.load(std::memory_order_relaxed);
     if (expected == Orders::unknown && !job_.channel.ended()) return false;
     // Closed now, and again if more comes, so that the wait for stragglers is no part of it.
-    if (first_arrival_ && !timer_is_closed_) {
-      log_.activity = timer_.close(*first_arrival_ - start_, last_arrival_ - start_);
-      timer_is_closed_ = true;
-    }
-    if (job_.channel.ended()) return true;
+    close_timer();
+    if (!job_.datagrams) return job_.channel.ended();
 
     sender_finished_ = std::min(sender_finished_, now);
     const Seconds quiet = clock_.seconds(now - std::max(sender_finished_, idler_.last_arrival()));
-    if (!job_.datagrams) {
-      if (quiet < dead_after) return false;
-      throw MeasureError(fmt::format("no data has come for {}", to_string(dead_after)));
-    }
     const bool all_here =
         reader_.window_bytes() / job_.flow().size >= static_cast<std::uint64_t>(expected);
     return quiet > (all_here ? duplicate_time : straggler_time + 2 * job_.plan.round_trip);
@@ -89,10 +132,14 @@ class Receiver final : public LaneLoop {
   Assignment job_;
   Reader reader_;
   Idler idler_;
+  /// The kernel wakes a thread that waits on a socket. A device that is polled can only be left.
+  const bool can_sleep_well_ = job_.plan.traits().sockets;
+  Density density_;
   WindowTimer timer_;
   bool timer_is_closed_ = true;
   LaneLog log_;
   Instant start_;
+  Instant first_byte_ = Instant::never();
   std::optional<Instant> first_arrival_;
   Instant last_arrival_;
   Instant sender_finished_ = Instant::never();
@@ -103,10 +150,10 @@ class Receiver final : public LaneLoop {
 std::unique_ptr<LaneLoop> make_receiver(const Assignment& assignment) {
   if (assignment.datagrams) {
     return std::make_unique<Receiver<DatagramReader>>(
-        assignment, DatagramReader{assignment.flow(), assignment.tag});
+        assignment, DatagramReader{assignment.flow(), assignment.tag, assignment.one_way_gauge()});
   }
-  return std::make_unique<Receiver<StreamReader>>(assignment,
-                                                  StreamReader{assignment.flow(), true});
+  return std::make_unique<Receiver<StreamReader>>(
+      assignment, StreamReader{assignment.flow(), !assignment.flow().by_clock});
 }
 
 }  // namespace weir::link

@@ -1,5 +1,6 @@
 // The sending end of a throughput lane.
 
+#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,50 +15,88 @@ namespace {
 
 /// On a slow link the window ends inside a message rather than run on for seconds.
 constexpr Seconds message_patience{0.2};
+/// A receiver whose clock sets the window may have started late, by a lost Start. The link is kept
+/// full until it has had enough, for this long at most.
+constexpr Seconds overtime{2};
+/// A reliable device gives up on its own long before this.
+constexpr Seconds dead_after{10};
+/// Below this gap a sleep costs more than it saves. Above it, TCP spaces packets its own way, so
+/// exact departures would buy nothing.
+constexpr Seconds longest_spun_stream_gap{100e-6};
+
+bool pacing_needs_spin(const Assignment& job) {
+  const Flow& flow = job.flow();
+  const Seconds gap{flow.rate ? static_cast<double>(flow.streams) / *flow.rate : 0};
+  return job.may_spin() && (job.datagrams || gap < longest_spun_stream_gap);
+}
+
+std::unique_ptr<MessageWriter> make_writer(const Assignment& job) {
+  const Flow& flow = job.flow();
+  if (job.datagrams) return make_datagram_writer(job.channel, flow, job.tag, job.place);
+  const auto blocks = flow.by_clock ? std::nullopt : std::optional{Phase::warmup_limit(flow)};
+  return make_stream_writer(job.channel, flow, blocks, job.place);
+}
 
 class Sender final : public LaneLoop {
  public:
   explicit Sender(const Assignment& assignment)
-      : job_(assignment),
-        writer_(job_.datagrams
-                    ? make_datagram_writer(job_.channel, job_.flow(), job_.tag, job_.place)
-                    : make_stream_writer(job_.channel, job_.flow(),
-                                         Phase::warmup_limit(job_.flow()), job_.place)),
-        waiter_(job_.may_spin()) {}
+      : job_(assignment), writer_(make_writer(job_)), waiter_(spins_) {}
 
-  LaneLog run(Instant start) override {
-    LaneLog log;
-    Phase warmup = Phase::warmup(job_.lane, start, job_.may_spin());
-    timer_.open(waiter_.wait_until(start));
-    send(warmup, Ticks{Instant::never().count});
-    const std::uint64_t delivered_in_warmup = settle();
-    log.sent = {.warmup_messages = warmup.sent(), .stopped = true};
+  void run(Instant start) override {
+    start_ = start;
+    const bool by_clock = job_.flow().by_clock;
+    Phase warmup = Phase::warmup(job_.lane, start, spins_);
+    log_.sent.stopped = true;
+    waiter_.wait_until(start);
+    send(warmup, by_clock ? Ticks{} : Ticks{Instant::never().count});
+    delivered_in_warmup_ = settle();
+    log_.sent = {.warmup_messages = warmup.sent(), .stopped = true};
     if (!job_.told_to_stop()) {
       writer_->begin_window();
-      job_.gauges.in_window.store(job_.one_sided, std::memory_order_relaxed);
-      log.at_window_start = job_.channel.counters();
-      Phase window = Phase::window(job_.lane, warmup, clock_.now(), job_.may_spin());
-      // Early, as reading the CPU clock must not delay the first message.
-      timer_.open(rest_until(window.start() - clock_.ticks(Seconds{5e-6})));
-      log.sent.stopped = !send(window, clock_.ticks(message_patience));
-      if (const std::uint64_t delivered = settle() - delivered_in_warmup; job_.one_sided) {
-        log.received = {.messages = delivered,
-                        .bytes = delivered * job_.flow().size,
-                        .next_sequence = delivered,
-                        .warmup_messages = delivered_in_warmup};
-      }
+      log_.at_window_start = job_.channel.counters();
+      // Early, as reading the thread's counters must not delay the first message.
+      rest_until(warmup.end(clock_.now()) - clock_.ticks(Seconds{5e-6}));
+      Phase& window = window_.emplace(Phase::window(job_.lane, warmup, timer_.open(), spins_));
+      log_.sent.stopped = !send(window, by_clock ? Ticks{} : clock_.ticks(message_patience));
+      settle();
       const Instant end = window.end(clock_.now());
       rest_until(end);
-      if (writer_->bytes() > 0) log.activity = timer_.close(window.start() - start, end - start);
-      log.at_window_end = job_.channel.counters();
-      log.sent.messages = window.sent();
-      log.sent.bytes = writer_->bytes();
+      close_window(end);
+      if (by_clock) send_overtime();
     }
     job_.channel.finish_sending();
-    return log;
+  }
+
+  LaneLog take_log() override {
+    close_window(clock_.now());
+    return log_;
   }
 
  private:
+  void close_window(Instant end) {
+    const std::optional<Phase> window = std::exchange(window_, std::nullopt);
+    if (!window) return;
+    if (writer_->bytes() > 0 || job_.flow().by_clock) {
+      log_.activity = timer_.close(window->start() - start_, end - start_);
+    }
+    log_.at_window_end = job_.channel.counters();
+    log_.sent.messages = window->sent();
+    log_.sent.bytes = writer_->bytes();
+    if (!job_.one_sided) return;
+    const std::uint64_t delivered = job_.channel.completions().acknowledged - delivered_in_warmup_;
+    log_.received = {.messages = delivered,
+                     .bytes = delivered * job_.flow().size,
+                     .next_sequence = delivered,
+                     .warmup_messages = delivered_in_warmup_};
+  }
+
+  void send_overtime() {
+    Flow more = job_.flow();
+    more.warmup = overtime + job_.plan.round_trip;
+    Phase phase = Phase::warmup({&more}, clock_.now(), false);
+    send(phase, {});
+  }
+
   /// False if it was told to stop before the phase's own end. Once its time is up, an unfinished
   /// message gets `patience` more.
   bool send(Phase& phase, Ticks patience) {
@@ -65,6 +104,10 @@ class Sender final : public LaneLoop {
     while (!phase.all_sent() && !phase.out_of_time(writer_->at_boundary() ? now : now - patience)) {
       job_.check_abort();
       if (job_.told_to_stop()) return false;
+      if (job_.orders.hold.load(std::memory_order_relaxed)) [[unlikely]] {
+        now = hold(phase, now);
+        continue;
+      }
       const std::uint64_t due = phase.due(now);
       if (due == 0) {
         now = rest_until(phase.next_departure());
@@ -73,11 +116,27 @@ class Sender final : public LaneLoop {
       const MessageWriter::Outcome outcome = writer_->send(due, now);
       const Instant began = std::exchange(now, clock_.now());
       phase.record_sent(outcome.messages, began, now);
+      job_.gauges.sent_bytes.set(writer_->total_bytes());
       if (job_.one_sided) show_progress(job_.channel.completions());
       timer_.busy(now);
-      if (outcome.blocked) now = wait_for_room(now);
+      if (outcome.blocked) {
+        job_.channel.wait(Await::room, longest_wait);
+        timer_.blocked(now = clock_.now());
+      }
     }
     return true;
+  }
+
+  Instant hold(Phase& phase, Instant since) {
+    Instant now = since;
+    while (job_.orders.hold && !job_.told_to_stop() && !phase.out_of_time(now)) {
+      job_.check_abort();
+      std::this_thread::sleep_for(longest_wait);
+      timer_.blocked(now = clock_.now());
+    }
+    if (window_) log_.sent.held += clock_.seconds(now - since);
+    phase.resume(now);
+    return now;
   }
 
   /// On a reliable channel a phase lasts until the other end has acknowledged all of it. Returns
@@ -91,19 +150,15 @@ class Sender final : public LaneLoop {
       const Instant now = clock_.now();
       timer_.blocked(now);
       if (seen.pending < before) progress = now;
-      check_alive(now - progress);
+      if (now - progress > clock_.ticks(dead_after)) {
+        throw MeasureError(fmt::format("the link has taken no data for {}", to_string(dead_after)));
+      }
     }
     return seen.acknowledged;
   }
 
   void show_progress(const DataChannel::Completions& seen) {
-    job_.gauges.bytes.store(seen.acknowledged * job_.flow().size, std::memory_order_relaxed);
-  }
-
-  void check_alive(Ticks without_progress) const {
-    if (without_progress > clock_.ticks(dead_after)) {
-      throw MeasureError(fmt::format("the link has taken no data for {}", to_string(dead_after)));
-    }
+    job_.gauges.received_bytes.set(seen.acknowledged * job_.flow().size);
   }
 
   Instant rest_until(Instant due) {
@@ -116,25 +171,18 @@ class Sender final : public LaneLoop {
     return now;
   }
 
-  Instant wait_for_room(Instant now) {
-    if (writer_->bytes() != bytes_when_blocked_ || blocked_since_ == Instant::never()) {
-      bytes_when_blocked_ = writer_->bytes();
-      blocked_since_ = now;
-    }
-    check_alive(now - blocked_since_);
-    job_.channel.wait(Await::room, longest_wait);
-    timer_.blocked(now = clock_.now());
-    return now;
-  }
-
   const Clock& clock_ = Clock::get();
   const Ticks longest_wait_ = clock_.ticks(longest_wait);
   Assignment job_;
+  const bool spins_ = pacing_needs_spin(job_);
   std::unique_ptr<MessageWriter> writer_;
   Waiter waiter_;
   WindowTimer timer_;
-  std::uint64_t bytes_when_blocked_ = 0;
-  Instant blocked_since_ = Instant::never();
+  Instant start_;
+  /// While it is open.
+  std::optional<Phase> window_;
+  std::uint64_t delivered_in_warmup_ = 0;
+  LaneLog log_;
 };
 
 }  // namespace

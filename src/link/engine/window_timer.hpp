@@ -11,10 +11,11 @@ namespace weir::link {
 /// Each of busy(), idle() and blocked() books the time since the previous one.
 class WindowTimer {
  public:
-  /// Forgets all that came before.
-  void open(Instant now) {
+  /// Forgets all that came before. The window opens at the time returned, which is after the
+  /// thread's own counters have been read.
+  Instant open() {
     *this = {};
-    opened_ = last_ = now;
+    return opened_ = last_ = Clock::get().now();
   }
 
   void busy(Instant now) { lap(now, last_); }

@@ -66,7 +66,10 @@ FigureColumn limit_column() {
 
 std::string limit_phrase(const Measurement& one) {
   const std::string limit = limit_column().cell(one).text;
-  return limit.empty() ? "" : "limited by the " + limit;
+  if (limit.empty()) return "";
+  return (limit.starts_with(link_keys().limit.word(LinkLimit::loss)) ? "limited by "
+                                                                     : "limited by the ") +
+         limit;
 }
 
 bool has_too_few_samples(const Measurement& one, const RankMetric& metric) {

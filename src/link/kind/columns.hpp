@@ -38,6 +38,9 @@ FigureColumn limit_column();
 /// "limited by the sender"; empty if that is not known.
 std::string limit_phrase(const Measurement& one);
 
+/// A section with charts of the runs' time lines, and their outages.
+void add_timelines(report::Report& report, const Measurements& all, std::string title);
+
 /// In one of its runs no sample lay beyond that percentile, so it is only the maximum.
 bool has_too_few_samples(const Measurement& one, const RankMetric& metric);
 /// It leaves out such a percentile.

@@ -39,6 +39,11 @@ std::string console_title(const Run& run) {
       memory_at("client", keys.memory.of(run), keys.client.gpu_path.of(run)),
       memory_at("server", keys.server_memory.of(run), keys.server.gpu_path.of(run)),
       keys.discard.of(run) ? "payload discarded" : "",
+      keys.zero_copy.of(run) ? "zero copy" : "",
+      keys.mptcp.of(run) ? "MPTCP" : "",
+      keys.dscp.of(run) ? "DSCP " + keys.dscp.node(run).text() : "",
+      keys.mss.of(run) ? "MSS " + keys.mss.node(run).text() : "",
+      keys.multicast.node(run).exists() ? "to " + keys.multicast.node(run).text() : "",
       keys.verify.of(run) ? "verified" : "",
       seconds.of(run) ? shown(seconds, run) : "",
   }));

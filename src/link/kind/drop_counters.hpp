@@ -34,9 +34,14 @@ inline constexpr DropCounter socket_buffer_drops{
     .blames_receiver = true};
 inline constexpr DropCounter qdisc_drops{"qdisc", "were dropped by the sender's queue (qdisc)",
                                          DropCounter::At::sender, true};
-inline constexpr DropCounter receiver_interface_drops{"receiver_interface",
-                                                      "were dropped by the receiver's interface",
-                                                      DropCounter::At::receiver, true};
+inline constexpr DropCounter receiver_interface_drops{
+    .name = "receiver_interface",
+    .phrase = "found no room in the receiver's interface",
+    .shared = true,
+    .blames_receiver = true};
+inline constexpr DropCounter damaged_drops{.name = "receiver_interface_errors",
+                                           .phrase = "reached the receiver's interface damaged",
+                                           .shared = true};
 inline constexpr DropCounter sender_interface_drops{
     "sender_interface", "were dropped by the sender's interface", DropCounter::At::sender, true};
 
@@ -49,8 +54,10 @@ inline constexpr DropCounter handover_drops{
     .name = "handover",
     .phrase = "came on another stream's queue while their own thread was behind",
     .blames_receiver = true};
-inline constexpr DropCounter port_buffer_drops{"port_buffer",
-                                               "overflowed the receiving port's own buffer"};
+inline constexpr DropCounter port_buffer_drops{
+    .name = "port_buffer",
+    .phrase = "overflowed the receiving port's own buffer",
+    .blames_receiver = true};
 inline constexpr DropCounter receive_error_drops{"receive_errors", "arrived damaged"};
 inline constexpr DropCounter transmit_error_drops{"transmit_errors", "failed in the sender's port",
                                                   DropCounter::At::sender};

@@ -16,7 +16,8 @@ namespace {
 bool belongs_to_sender(std::string_view key) {
   const link::ThroughputKind& keys = link::throughput_kind();
   return key.starts_with(keys.sent.prefix) || key.starts_with(keys.sender.name + '_') ||
-         key == keys.retransmits.name;
+         key == keys.retransmits.name || key == keys.tcp.retransmitted_percent.name ||
+         key == keys.tcp.spurious_retransmits.name;
 }
 
 /// Never with an exponent, which not every awk or shell reads.

@@ -11,7 +11,8 @@
 
 namespace weir::link {
 
-/// `link` and `unknown` are a capacity's; it has no word for a window, a buffer or the network.
+/// `link` and `unknown` are a capacity's; it has no word for a window, a buffer, loss or the
+/// network.
 enum class LinkLimit {
   rate,
   sender,
@@ -20,6 +21,7 @@ enum class LinkLimit {
   receiver_window,
   send_buffer,
   network,
+  loss,
   link,
   unknown
 };
@@ -68,6 +70,33 @@ struct PortKeys {
   Field<Fields> server{ends, "server", {.shape = &shape}};
 };
 
+/// A stretch of a time line.
+struct SliceKeys {
+  Shape shape;
+  Field<double> start{shape, "start_seconds", {.required = true}};
+  Field<double> seconds{shape, "seconds", {.required = true}};
+  Field<double> received{shape, "received_bits_per_second"};
+  Field<double> received_packets{shape, "received_packets_per_second"};
+  Field<double> lost_percent{shape, "lost_percent"};
+  Field<double> round_trip{shape, "rtt_ns"};
+  Field<double> longest_round_trip{shape, "rtt_max_ns"};
+  Field<double> one_way_delay{shape, "one_way_delay_ns"};
+  Field<double> return_delay{shape, "return_delay_ns"};
+  Field<std::uint64_t> window{shape, "congestion_window_bytes"};
+  Field<std::uint64_t> sent_segments{shape, "sent_segments"};
+  Field<std::uint64_t> retransmits{shape, "retransmitted_segments"};
+  Field<double> window_limited_percent{shape, "window_limited_percent"};
+  Field<double> buffer_limited_percent{shape, "buffer_limited_percent"};
+  Field<double> load_received{shape, "load_received_bits_per_second"};
+  Field<double> reverse_load_received{shape, "reverse_load_received_bits_per_second"};
+};
+
+struct OutageKeys {
+  Shape shape;
+  Field<double> start{shape, "start_seconds", {.required = true}};
+  Field<double> seconds{shape, "seconds", {.required = true}};
+};
+
 /// What the three kinds share. Reports word the parameters in this order.
 struct LinkKind : Kind {
   using Kind::Kind;
@@ -108,6 +137,16 @@ struct LinkKind : Kind {
   Parameter<bool> bidirectional{parameters, "bidirectional"};
   Parameter<bool> offload{parameters, "offload", {.options = {"no-offload"}}};
   Parameter<bool> discard{parameters, "discard"};
+  Parameter<bool> zero_copy{parameters, "zero_copy"};
+  Parameter<std::string> congestion{
+      parameters,
+      "congestion",
+      {.identifies = false, .chosen_unless = "congestion", .wording = "{}", .usual = "*"}};
+  Parameter<std::uint64_t> dscp{parameters, "dscp", {.wording = "DSCP {}"}};
+  Parameter<std::uint64_t> mss{parameters, "mss", {.wording = "MSS {}"}};
+  Parameter<bool> mptcp{parameters, "mptcp"};
+  Parameter<std::string> multicast{parameters, "multicast", {.wording = "to the group {}"}};
+  Parameter<std::uint64_t> ttl{parameters, "ttl", {.wording = "TTL {}", .usual = "1"}};
   Parameter<std::string> operation{parameters, "operation", {.wording = "{}"}};
   Parameter<std::uint64_t> queue_pairs{parameters, "queue_pairs", {.options = {"qp"}}};
   Parameter<std::uint64_t> queue_depth{
@@ -136,6 +175,8 @@ struct LinkKind : Kind {
   Detail<Fields> drops{details, "drops"};
   Detail<std::vector<std::string>> shared_drop_counters{details, "shared_drop_counters"};
   Detail<std::vector<std::string>> recovered_drop_counters{details, "recovered_drop_counters"};
+  SliceKeys slice;
+  Detail<List> timeline{details, "timeline", {.shape = &slice.shape}};
 
   Shape verdict_shape;
   Field<LinkLimit> limit{verdict_shape,
@@ -148,6 +189,7 @@ struct LinkKind : Kind {
                                     {LinkLimit::receiver_window, "receiver_window"},
                                     {LinkLimit::send_buffer, "send_buffer"},
                                     {LinkLimit::network, "network"},
+                                    {LinkLimit::loss, "loss"},
                                     {LinkLimit::link, "link"},
                                     {LinkLimit::unknown, "unknown"}}}};
   Field<std::string> verdict_text{verdict_shape, "text", {.required = true}};
@@ -165,6 +207,12 @@ struct TrafficKind : LinkKind {
   Metric<std::uint64_t> reordered{metrics, "reordered_packets", lower_is_better};
   Metric<std::uint64_t> retransmits{metrics, "retransmitted_segments", lower_is_better};
   Metric<std::uint64_t> corrupt_bytes{metrics, "corrupt_bytes", lower_is_better};
+  /// Over the least that it was.
+  Metric<Nanoseconds> one_way_delay{metrics, "one_way_delay_mean_ns", lower_is_better};
+  Metric<Nanoseconds> most_one_way_delay{metrics, "one_way_delay_max_ns", lower_is_better};
+
+  OutageKeys outage;
+  Detail<List> outages{details, "outages", {.shape = &outage.shape}};
 };
 
 /// What was sent, or what was received.
@@ -193,6 +241,23 @@ struct EndMetrics {
   Metric<Nanoseconds> longest_stall{set, name + "_longest_stall_ns"};
 };
 
+/// The kernel's account, at the sender.
+struct TcpMetrics {
+  MetricSet& set;
+
+  Metric<std::uint64_t> sent_segments{set, "sent_segments"};
+  Metric<double> retransmitted_percent{set, "retransmitted_percent", lower_is_better};
+  Metric<std::uint64_t> spurious_retransmits{set, "spurious_retransmitted_segments"};
+  Metric<std::uint64_t> reorderings{set, "reordering_events"};
+  Metric<std::uint64_t> mss{set, "tcp_mss_bytes"};
+  Metric<std::uint64_t> peer_window{set, "tcp_peer_window_bytes"};
+  Metric<Nanoseconds> round_trip{set, "tcp_rtt_ns", lower_is_better};
+  Metric<Nanoseconds> least_round_trip{set, "tcp_min_rtt_ns", lower_is_better};
+  Metric<Nanoseconds> queue_delay{set, "queue_delay_ns", lower_is_better};
+  Metric<BitRate> loss_limit{set, "loss_limit_bits_per_second"};
+  Metric<std::uint64_t> subflows{set, "mptcp_subflows"};
+};
+
 struct ThroughputKind : TrafficKind {
   ThroughputKind() : TrafficKind("throughput") {}
 
@@ -216,6 +281,9 @@ struct ThroughputKind : TrafficKind {
   Metric<double> window_limited_percent{metrics, "sender_window_limited_percent"};
   Metric<double> buffer_limited_percent{metrics, "sender_buffer_limited_percent"};
   EndMetrics receiver{metrics, "receiver"};
+  TcpMetrics tcp{metrics};
+  Metric<BitRate> between_outages{
+      metrics, "received_between_outages_bits_per_second", {Better::higher}};
 
   Shape stream_shape;
   Field<Metrics> stream_metrics{stream_shape, "metrics", {.required = true}};
@@ -287,6 +355,7 @@ struct LatencyKind : TrafficKind {
   Metric<std::uint64_t> sender_buffer_bytes{metrics, "sender_buffer_bytes"};
   Metric<std::uint64_t> receiver_buffer_bytes{metrics, "receiver_buffer_bytes"};
   Metric<Nanoseconds> send_delay{metrics, "sender_mean_delay_ns", lower_is_better};
+  Metric<Nanoseconds> return_delay{metrics, "return_delay_mean_ns", lower_is_better};
   LoadKeys load{*this, "load_", "load {}"};
   LoadKeys reverse_load{*this, "reverse_load_", "reverse load {}"};
 };
@@ -325,6 +394,7 @@ struct TrialKeys {
       "direction",
       {.words = {{Direction::forward, "forward"}, {Direction::reverse, "reverse"}}}};
   Field<bool> stalled{shape, "stalled"};
+  Field<Fields> drops{shape, "drops"};
 };
 
 struct CapacityKind : LinkKind {

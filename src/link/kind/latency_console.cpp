@@ -9,15 +9,20 @@ namespace weir {
 namespace link {
 namespace {
 
-/// Ticks, or microseconds to the nanosecond: one unit for a whole table, so that it reads down.
+/// Ticks, microseconds to the nanosecond, or milliseconds to three digits: one unit for a whole
+/// table, so that it reads down.
 struct RoundTripUnit {
   bool ticks;
+  bool milliseconds = false;
   const RoundTripMetrics& keys = ticks ? latency_kind().rtt_ticks : latency_kind().rtt;
-  std::string whole = ticks ? "round trip (ticks)" : "round trip (µs)";
+  std::string whole = fmt::format("round trip ({})", ticks ? "ticks" : milliseconds ? "ms" : "µs");
   std::string half = "half " + whole;
 
   [[nodiscard]] std::string number(double value) const {
-    return ticks ? fmt::format("{}", value) : fmt::format("{:.3f}", value / 1000);
+    if (ticks) return fmt::format("{}", value);
+    if (!milliseconds) return fmt::format("{:.3f}", value / 1e3);
+    const double time = value / 1e6;
+    return fmt::format("{:.{}f}", time, time >= 99.95 ? 0 : time >= 9.995 ? 1 : time >= 1 ? 2 : 3);
   }
 };
 
@@ -85,6 +90,14 @@ std::string load_line(const Run& run, const LoadKeys& load, std::string_view way
                                       shown(load.lost_packets, run)));
 }
 
+std::string delays_line(const Run& run) {
+  const LatencyKind& keys = latency_kind();
+  if (!keys.return_delay.of(run)) return "";
+  return labelled("delay",
+                  fmt::format("mean {} out and {} back, each over its least",
+                              shown(keys.one_way_delay, run), shown(keys.return_delay, run)));
+}
+
 }  // namespace
 
 std::string latency_console(const report::ConsoleBlock& block) {
@@ -93,8 +106,11 @@ std::string latency_console(const report::ConsoleBlock& block) {
   if (run.status == Status::failed) return "";
   // A run has ticks only if they were asked for when it was taken.
   const RoundTripUnit unit{block.options.in_ticks && keys.rtt_ticks.p50.of(run)};
-  std::string text = console_title(run) + "    " + round_trip_lines(run, unit) +
-                     requests_line(run) + drops_line(run) + load_line(run, keys.load, "forward") +
+  // The lists are for scripts, and keep their unit.
+  const RoundTripUnit table_unit{unit.ticks, keys.rtt.p50.of(run) >= 1e6};
+  std::string text = console_title(run) + "    " + round_trip_lines(run, table_unit) +
+                     requests_line(run) + delays_line(run) + drops_line(run) +
+                     load_line(run, keys.load, "forward") +
                      load_line(run, keys.reverse_load, "in reverse");
   return sample_lists(run, block.options, unit) +
          report::with_status_and_notes(run, std::move(text));

@@ -76,6 +76,7 @@ void view_latency(report::Report& report, const Measurements& all) {
                                  report::runs_column()});
   section.tables.push_back(tabulate(all, columns));
   report.sections.push_back(std::move(section));
+  add_timelines(report, all, "Latency over time");
 }
 
 }  // namespace weir::link

@@ -52,7 +52,27 @@ std::string packet_lines(const Run& run) {
                           shown(keys.reordered, run));
   }
   if (keys.jitter.of(run)) counts += "; jitter " + shown(keys.jitter, run);
-  return labelled("wire", wire) + labelled("packets", counts) + drops_line(run);
+  std::string delay;
+  if (keys.one_way_delay.of(run)) {
+    delay = fmt::format("mean {}, max {} one way, over the least", shown(keys.one_way_delay, run),
+                        shown(keys.most_one_way_delay, run));
+  }
+  return labelled("wire", wire) + labelled("packets", counts) + labelled("delay", delay) +
+         drops_line(run);
+}
+
+std::string tcp_line(const Run& run) {
+  const ThroughputKind& keys = throughput_kind();
+  std::string round_trip;
+  if (keys.tcp.round_trip.of(run)) {
+    round_trip = fmt::format("round trip {}, least {}", shown(keys.tcp.round_trip, run),
+                             shown(keys.tcp.least_round_trip, run));
+  }
+  const bool has_subflows = keys.tcp.subflows.of(run).has_value();
+  return labelled("tcp",
+                  join_known({std::string{keys.congestion.of(run)}, round_trip,
+                              has_subflows ? "subflows: " + shown(keys.tcp.subflows, run) : ""},
+                             "; "));
 }
 
 std::string cores_of(const std::vector<Node>& cpus) {
@@ -85,7 +105,7 @@ std::string throughput_console(const report::ConsoleBlock& block) {
   if (run.status == Status::failed) return "";
   const bool datagrams = counts_packets(run);
   std::string text = received_line(run, datagrams) + sent_line(run, datagrams);
-  if (datagrams) text += packet_lines(run);
+  text += datagrams ? packet_lines(run) : tcp_line(run);
   if (const std::vector<Node> streams = keys.each_stream.of(run); streams.size() > 1) {
     for (std::size_t index = 0; index < streams.size(); ++index) {
       text += labelled(fmt::format("stream {}", index),

@@ -243,6 +243,7 @@ void view_throughput(report::Report& report, const Measurements& all) {
     add_unpaced(report, unpaced);
   }
   if (const Measurements paced = select(all, is_paced); !paced.empty()) add_paced(report, paced);
+  add_timelines(report, all, "Throughput over time");
   add_cpu_use(report, all);
   add_drops_section(report, all);
 }

@@ -1,6 +1,7 @@
 #include "link/session/admission.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -10,7 +11,7 @@
 #include "link/engine/lane_threads.hpp"
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
-#include "link/transports/transport.hpp"
+#include "link/transports/socket_transport.hpp"
 
 namespace weir::link {
 namespace {
@@ -20,12 +21,19 @@ constexpr std::uint64_t usual_memory_cap = 1 << 30;
 /// A byte of JSON can become 20 bytes of Value, and a list that grows holds three times its size.
 constexpr std::uint64_t parsed_bytes_per_byte = 64;
 
-/// Half is left for the kernel's socket buffers, and for whatever else runs there.
+/// How long a silent client's run may take to leave. It looks ten times a second.
+constexpr Seconds eviction_time{2};
+
+/// Half is left for whatever else runs there.
 std::uint64_t default_memory_cap() { return std::min(usual_memory_cap, host::usable_memory() / 2); }
 
 /// Rounded up.
 std::string in_mebibytes(std::uint64_t bytes) {
   return fmt::format("{} MiB", ((bytes - 1) >> 20) + 1);
+}
+
+bool is_no_transport(std::string_view name) {
+  return std::ranges::count(memory_names, name) > 0 || name == multicast_permit;
 }
 
 bool is_on_sockets(std::string_view transport) {
@@ -40,12 +48,12 @@ std::vector<std::string> prepare_allowed(const std::vector<std::string>& names,
   for (const std::string& name : names) {
     allowed.push_back(lower_case(name));
     if (allowed.back() == name_of(Memory::cuda)) Gpu::numbered(device.gpu);
-    if (std::ranges::count(memory_names, allowed.back()) > 0) continue;
+    if (is_no_transport(allowed.back())) continue;
     try {
       find_transport(name);
     } catch (const InputError&) {
       throw InputError(
-          fmt::format("--allow takes rdma, dpdk, xdp, huge and cuda, not \"{}\"", name));
+          fmt::format("--allow takes rdma, dpdk, xdp, huge, cuda and multicast, not \"{}\"", name));
     }
   }
   return allowed;
@@ -55,7 +63,7 @@ void check_device(const std::vector<std::string>& allowed, const DeviceOptions& 
   if (device.name.empty() && device.eal.empty()) return;
   std::exception_ptr refusal;
   for (const std::string& name : allowed) {
-    if (std::ranges::count(memory_names, name) > 0 || is_on_sockets(name)) continue;
+    if (is_no_transport(name) || is_on_sockets(name)) continue;
     try {
       return find_transport(name).check_device(device);
     } catch (const std::runtime_error&) {
@@ -74,6 +82,10 @@ void check_allowed(const Plan& plan, const std::vector<std::string>& allowed) {
   };
   if (!is_on_sockets(plan.transport)) check(plan.transport);
   if (plan.server_memory != Memory::host) check(name_of(plan.server_memory));
+  if (!plan.sockets.multicast.empty() &&
+      std::ranges::count(plan.flows, Role::reverse, &Flow::role) > 0) {
+    check(multicast_permit);
+  }
 }
 
 std::size_t client_message_limit(std::size_t lanes) {
@@ -85,38 +97,91 @@ std::uint64_t server_bytes(const Plan& plan) {
          parsed_bytes_per_byte * client_message_limit(plan.lanes().size());
 }
 
+std::uint64_t socket_bytes(const Plan& plan) {
+  if (!plan.socket_buffer) return 0;
+  const host::Socket socket(AF_UNIX, SOCK_DGRAM);
+  ask_for_buffers(socket, plan.socket_buffer);
+  const auto granted = [&](int buffer) {
+    return static_cast<std::uint64_t>(socket.option(SOL_SOCKET, buffer).value_or(0));
+  };
+  std::uint64_t bytes = 0;
+  for (const Flow& flow : plan.flows) {
+    if (flow.role != Role::reverse) bytes += flow.streams * granted(SO_RCVBUF);
+    if (flow.role != Role::forward) bytes += flow.streams * granted(SO_SNDBUF);
+  }
+  return bytes;
+}
+
 Admission::Admission(const ServerLimits& limits)
     : max_clients_(limits.clients),
       max_bytes_(limits.memory ? *limits.memory : default_memory_cap()) {}
 
-Admission::Ticket::Ticket(Admission& admission, std::uint64_t bytes)
-    : admission_(admission), bytes_(bytes) {
-  const std::string need = fmt::format("the run needs {}", in_mebibytes(bytes));
-  const std::string cap = "--max-memory of " + in_mebibytes(admission.max_bytes_);
-  require(
-      bytes <= admission.max_bytes_,
-      fmt::format("{}, over this server's {}; raise that, or lower --size, --streams or --batch",
-                  need, cap));
-  const std::scoped_lock lock(admission.mutex_);
-  if (admission.tickets_.size() >= admission.max_clients_) {
-    throw MeasureError(fmt::format("it is busy, at its --max-clients of {}; try again later",
-                                   admission.max_clients_));
+std::uint64_t Admission::bytes_taken() const {
+  std::uint64_t sum = 0;
+  for (const Ticket* ticket : tickets_) sum += ticket->bytes();
+  return sum;
+}
+
+Admission::Ticket::Ticket(Admission& admission, Needs needs)
+    : admission_(admission), needs_(needs) {
+  require(bytes() <= admission.max_bytes_,
+          fmt::format("the run needs {}, over this server's --max-memory of {}; raise that, or "
+                      "lower --size, --streams, --batch or --socket-buffer",
+                      in_mebibytes(bytes()), in_mebibytes(admission.max_bytes_)));
+  std::unique_lock lock(admission.mutex_);
+  std::list<Ticket*>& others = admission.tickets_;
+  while (true) {
+    const bool is_full = !obstacle().empty();
+    const auto silent = std::ranges::find_if(others, [&](const Ticket* other) {
+      return other->is_silent_ && (is_full || (needs_.is_scarce && other->needs_.is_scarce));
+    });
+    if (silent == others.end()) break;
+    (*silent)->must_go_ = true;
+    if (admission.freed_.wait_for(lock, eviction_time) == std::cv_status::timeout) break;
   }
-  if (bytes > admission.max_bytes_ - admission.bytes_taken_) {
-    throw MeasureError(fmt::format(
-        "it is busy: {}, and other clients hold {} of its {}; try again later, or lower --size or "
-        "--streams",
-        need, in_mebibytes(admission.bytes_taken_), cap));
-  }
-  for (Ticket* other : admission.tickets_) other->shared_ = shared_ = true;
-  admission.tickets_.push_back(this);
-  admission.bytes_taken_ += bytes;
+  if (const std::string why = obstacle(); !why.empty()) throw MeasureError(why);
+  meet_others();
+  others.push_back(this);
 }
 
 Admission::Ticket::~Ticket() {
   const std::scoped_lock lock(admission_.mutex_);
   admission_.tickets_.remove(this);
-  admission_.bytes_taken_ -= bytes_;
+  admission_.freed_.notify_all();
+}
+
+std::string Admission::Ticket::obstacle() const {
+  if (admission_.tickets_.size() >= admission_.max_clients_) {
+    return fmt::format("it is busy, at its --max-clients of {}; try again later",
+                       admission_.max_clients_);
+  }
+  const std::uint64_t taken = admission_.bytes_taken();
+  if (bytes() <= less(admission_.max_bytes_, taken)) return "";
+  return fmt::format(
+      "it is busy: the run needs {}, and other clients hold {} of its --max-memory of {}; try "
+      "again "
+      "later, or lower --size or --streams",
+      in_mebibytes(bytes()), in_mebibytes(taken), in_mebibytes(admission_.max_bytes_));
+}
+
+void Admission::Ticket::meet_others() {
+  for (Ticket* other : admission_.tickets_) {
+    if (other != this && !other->is_silent_) other->shared_ = shared_ = true;
+  }
+}
+
+void Admission::Ticket::set_silent(bool is_silent) {
+  const std::scoped_lock lock(admission_.mutex_);
+  if (must_go_) throw MeasureError("the client has not answered, and another needed its place");
+  if (std::exchange(is_silent_, is_silent) && !is_silent) meet_others();
+}
+
+bool Admission::Ticket::fits(std::uint64_t kernel_bytes) {
+  const std::scoped_lock lock(admission_.mutex_);
+  more_ = less(kernel_bytes, needs_.socket_bytes);
+  if (admission_.bytes_taken() <= admission_.max_bytes_) return true;
+  // Only the run that holds the most has to end.
+  return std::ranges::max(admission_.tickets_, {}, &Ticket::more_) != this;
 }
 
 }  // namespace weir::link

@@ -3,12 +3,17 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <list>
 #include <mutex>
 
 #include "link/plan.hpp"
 
 namespace weir::link {
+
+/// What --allow needs for the server to send to a multicast group, and so to others than its
+/// client.
+inline constexpr std::string_view multicast_permit = "multicast";
 
 /// The names in lower case. It loads their plug-ins and opens the GPU, so that what is missing
 /// shows at the start. Throws InputError or MeasureError.
@@ -26,35 +31,61 @@ std::size_t client_message_limit(std::size_t lanes);
 
 /// The most that the server allocates for a plan that has passed check_plan().
 std::uint64_t server_bytes(const Plan& plan);
+/// What the kernel grants it for --socket-buffer. Other buffers are counted as they fill.
+std::uint64_t socket_bytes(const Plan& plan);
 
 class Admission {
  public:
   explicit Admission(const ServerLimits& limits);
 
+  struct Needs {
+    std::uint64_t bytes = 0;
+    std::uint64_t socket_bytes = 0;
+    /// A device, or some of a few data ports.
+    bool is_scarce = false;
+  };
+
   /// One client's place and memory, held for as long as its run lasts.
   class Ticket {
    public:
-    /// Throws InputError if so many bytes are over the cap, and MeasureError if the server is busy.
-    Ticket(Admission& admission, std::uint64_t bytes);
+    /// Silent clients make way for it. Throws InputError if it needs more than the cap, and
+    /// MeasureError if the server is busy.
+    Ticket(Admission& admission, Needs needs);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
-    /// Another client has had a ticket at some time while this one has.
+    /// Another client has had a ticket, and was not silent, at some time while this one has.
     [[nodiscard]] bool was_shared() const { return shared_; }
+    /// Throws MeasureError if the client is silent, and another needs its place.
+    void set_silent(bool is_silent);
+    /// Counts what the kernel holds for its sockets now. False if that has passed the cap.
+    bool fits(std::uint64_t kernel_bytes);
+
+    [[nodiscard]] std::uint64_t bytes() const { return needs_.bytes + needs_.socket_bytes + more_; }
 
    private:
+    /// These need the mutex. The first says why the server is too busy for this ticket, if it is.
+    [[nodiscard]] std::string obstacle() const;
+    void meet_others();
+
     Admission& admission_;
-    std::uint64_t bytes_;
+    Needs needs_;
+    /// What its sockets hold beyond `needs_`.
+    std::uint64_t more_ = 0;
+    bool is_silent_ = false;
+    bool must_go_ = false;
     std::atomic<bool> shared_ = false;
   };
 
  private:
+  [[nodiscard]] std::uint64_t bytes_taken() const;
+
   std::uint64_t max_clients_;
   std::uint64_t max_bytes_;
   std::mutex mutex_;
+  std::condition_variable freed_;
   std::list<Ticket*> tickets_;
-  std::uint64_t bytes_taken_ = 0;
 };
 
 }  // namespace weir::link

@@ -7,15 +7,21 @@
 #include <weir/environment.hpp>
 
 #include "host/interfaces.hpp"
+#include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
 #include "link/kind/keys.hpp"
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
-#include "link/session/coordinator.hpp"
+#include "link/session/admission.hpp"
+#include "link/session/black_hole.hpp"
+#include "link/session/client_follower.hpp"
 #include "link/session/seating.hpp"
 
 namespace weir::link {
 namespace {
+
+/// On top of ten round trips. A server mostly answers in a tenth of it.
+constexpr Seconds usual_welcome_time{1.5};
 
 int family_of(IpVersion version) {
   return version == IpVersion::v4 ? AF_INET : version == IpVersion::v6 ? AF_INET6 : AF_UNSPEC;
@@ -34,12 +40,14 @@ struct Target {
   std::string name;
   std::uint16_t port;
   std::string token;
+  std::optional<std::uint64_t> mss;
 };
 
 Target locate(const LinkOptions& options, const std::optional<Server>& own) {
   Target target{.name = own ? own->address() : options.host,
                 .port = own ? own->port() : options.port.value_or(default_port),
-                .token = own ? own->token() : options.token};
+                .token = own ? own->token() : options.token,
+                .mss = options.mss};
   int family = family_of(options.ip_version);
   if (!options.bind.empty()) {
     target.source = host::Address::resolve(options.bind, family).front();
@@ -56,7 +64,7 @@ ServerOptions own_peer(const LinkOptions& options) {
       .port = options.port.value_or(0),
       .token = control::make_secret(),
       .limits = widest_limits,
-      .allowed = {options.transport,
+      .allowed = {options.transport, std::string{multicast_permit},
                   std::string{name_of(options.server_memory.value_or(options.memory))}},
       .device = options.device,
       .own_peer = true};
@@ -78,6 +86,7 @@ control::Connection connect(const Target& target, const Watch& watch, bool start
       throw InputError(describe_errno("cannot send from " + target.source->text(), error) +
                        "; --bind takes an address of this host");
     }
+    if (target.mss) socket.set(IPPROTO_TCP, TCP_MAXSEG, static_cast<int>(*target.mss), "--mss");
     error = socket.try_connect(address.raw(), address.raw_size(), setup_timeout);
     if (error == 0) return {std::move(socket), "the server", watch.interrupt};
     if (error == EINTR) break;
@@ -89,8 +98,28 @@ control::Connection connect(const Target& target, const Watch& watch, bool start
            : ""));
 }
 
-control::Welcome authenticate(control::Connection& connection, const std::string& token,
-                              Seconds& round_trip) {
+/// The Proof and the Welcome are the first long messages, so a black hole shows here.
+control::Welcome await_welcome(control::Connection& connection, Target target, const Watch& watch) {
+  auto answer = connection.receive(usual_welcome_time + 10 * connection.least_round_trip());
+  if (answer) return connection.as<control::Welcome>(std::move(answer));
+  target.addresses = {connection.ends().peer};
+  const std::optional<MtuError> hole = find_black_hole(connection, [&](std::uint64_t mss) {
+    Target narrowed = target;
+    narrowed.mss = mss;
+    return connect(narrowed, watch, false);
+  });
+  try {
+    return connection.expect<control::Welcome>(hole ? Seconds{} : control::silence_limit);
+  } catch (const MeasureError&) {
+    if (hole && !connection.interrupted()) throw MtuError{*hole};
+    throw;
+  }
+}
+
+control::Welcome authenticate(control::Connection& connection, const Target& target,
+                              const Watch& watch, Seconds& round_trip) {
+  const std::string& token = target.token;
+  connection.tune(ServerLimits{}.silence);
   const std::string nonce = connection.expect<control::Challenge>().nonce;
   if (!nonce.empty() && token.empty()) {
     throw MeasureError("the server needs a token; set WEIR_TOKEN, or give --token-file");
@@ -100,11 +129,26 @@ control::Welcome authenticate(control::Connection& connection, const std::string
   const Instant asked = clock.now();
   connection.send(
       control::Proof{nonce.empty() ? "" : control::prove(token, nonce), control::mtu_padding()});
-  auto welcome = connection.expect<control::Welcome>();
+  control::Welcome welcome = await_welcome(connection, target, watch);
   round_trip = clock.seconds(clock.now() - asked);
   // If this process was suspended for long, that is no round trip, and the server has given up.
   if (connection.poll()) connection.throw_out_of_turn();
+  welcome.patience = std::clamp(welcome.patience, tick_time, max_seconds);
+  connection.tune(welcome.patience);
   return welcome;
+}
+
+void survey_path(Path& path, const control::Connection& connection, control::Welcome& welcome) {
+  const host::Address& own = connection.ends().local;
+  // A link-local address ends in the name of an interface, which each host has its own for.
+  const auto seen =
+      host::Address::parse(welcome.seen_address.substr(0, welcome.seen_address.find('%')));
+  path.client = connection.survey_path_end();
+  path.server = std::move(welcome.path_end);
+  path.ipv6 = own.family() == AF_INET6;
+  path.least_round_trip = connection.least_round_trip();
+  path.translated =
+      !seen || !std::ranges::equal(seen->bytes(), own.bytes()) || welcome.seen_port != own.port();
 }
 
 /// A greeting is a datagram and may be lost, so it is repeated until the server is ready.
@@ -133,7 +177,7 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   const auto greetings = static_cast<int>(opening_time(plan) / gap);
   for (int round = 0; round < greetings && !answer; ++round) {
     for (std::size_t lane = 0; lane < setups.size(); ++lane) {
-      if (setups[lane].receives || traits.frames) channels[lane]->greet();
+      if (setups[lane].greets || traits.frames) channels[lane]->greet();
     }
     answer = connection.receive(gap);
   }
@@ -150,8 +194,28 @@ void seat_among_others(Record& record, const LinkOptions& options, const Concurr
               path.same_machine());
 }
 
+void keep_outcome(Record& record, Coordinator::Outcome outcome) {
+  const std::size_t lanes = outcome.log.lanes.size();
+  const std::size_t flows = record.plan.flows.size();
+  record.client = std::move(outcome.log);
+  record.stop_reason = outcome.stop_reason;
+  record.lost_server = !outcome.server;
+  if (!outcome.server) {
+    if (!record.timeline.at(Side::server).has_window()) throw MeasureError(outcome.stop_reason);
+    record.server.lanes.resize(lanes);
+    record.server.parameters.resize(flows);
+    return;
+  }
+  record.server = std::move(outcome.server->log);
+  record.shared_server = outcome.server->shared;
+  if (record.server.lanes.size() != lanes || record.server.parameters.size() != flows) {
+    throw MeasureError("the server reported on the wrong streams");
+  }
+}
+
 void measure(control::Connection& connection, const DeviceOptions& device, const Watch& watch,
-             std::uint64_t sample_room, const ConcurrentRuns* others, Record& record) {
+             std::uint64_t sample_room, const ConcurrentRuns* others, Seconds patience,
+             Record& record) {
   const Plan& plan = record.plan;
   connection.send(control::Request{plan});
   const auto offer = connection.expect<control::Offer>(opening_time(plan));
@@ -166,19 +230,13 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
   while (others != nullptr && !others->may_start(control::silence_limit / 5)) {
     connection.send(control::Heartbeat{});
   }
-  Coordinator coordinator(connection, plan, Side::client, *endpoint, threads, max_seconds);
+  ClientFollower follower(record, watch, patience);
+  Coordinator coordinator(connection, plan, Side::client, *endpoint, threads,
+                          {.seconds = max_seconds, .silence = patience}, follower);
   connection.send(control::Start{});
-  Coordinator::Outcome outcome = coordinator.run(watch.on_progress);
-
-  record.client = std::move(outcome.log);
-  record.server = std::move(outcome.server.log);
-  record.shared_server = outcome.server.shared;
-  record.stop_reason = outcome.stop_reason;
-  if (record.server.lanes.size() != keys.size() ||
-      record.server.rate_samples.size() != plan.flows.size() ||
-      record.server.parameters.size() != plan.flows.size()) {
-    throw MeasureError("the server reported on the wrong streams");
-  }
+  Coordinator::Outcome outcome = coordinator.run();
+  follower.finish();
+  keep_outcome(record, std::move(outcome));
 }
 
 }  // namespace
@@ -225,17 +283,16 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   control::Connection connection = connect(target, watch, others == nullptr);
   if (own) connection.adopt_failures();
   try {
-    control::Welcome welcome = authenticate(connection, target.token, record.path.round_trip);
-    record.path.client = connection.survey_path_end();
-    record.path.server = std::move(welcome.path_end);
-    record.path.ipv6 = connection.ends().peer.family() == AF_INET6;
+    control::Welcome welcome = authenticate(connection, target, watch, record.path.round_trip);
+    survey_path(record.path, connection, welcome);
+    record.path.is_incast = others != nullptr && others->server.alike > 1;
     record.server_environment = std::move(welcome.environment);
     record.own_peer = own.has_value();
     record.bound = !options.bind.empty();
     record.host = own ? own_peer_host : options.host;
     record.plan = plan(record.path);
     if (others != nullptr) seat_among_others(record, options, *others);
-    measure(connection, options.device, watch, sample_room, others, record);
+    measure(connection, options.device, watch, sample_room, others, welcome.patience, record);
   } catch (const std::exception& error) {
     connection.send_failure(error);
     throw;

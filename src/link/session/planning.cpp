@@ -21,8 +21,41 @@ constexpr std::uint64_t ethernet_payload = 1472;
 /// Below this rate for a stream, each datagram can have its own system call and its own gap.
 constexpr double offload_from_rate = 100'000;
 
-Seconds default_warmup(std::optional<Seconds> seconds) {
-  return seconds ? std::min(Seconds{0.5}, *seconds / 5) : Seconds{0.1};
+/// TCP doubles its rate each round trip, overshoots, and repairs that: at 1 Gbit/s and 100 ms, it
+/// takes ten doublings and five round trips more.
+constexpr double round_trips_to_settle = 15;
+constexpr Seconds longest_default_warmup{5};
+/// Requests beside a load: enough for a 99th percentile in 5 s, and a small part of a slow link.
+constexpr double usual_request_rate = 100;
+constexpr double least_request_rate = 10;
+constexpr double most_request_rate = 10'000;
+constexpr double most_request_bits = 1e6;
+
+bool is_flat_out(const std::optional<Rate>& rate) {
+  return !rate || std::holds_alternative<MaxRate>(*rate);
+}
+
+/// `fills_path` is whether a stream goes as fast as it can.
+Seconds default_warmup(std::optional<Seconds> seconds, bool fills_path, const Path& path) {
+  if (!seconds) return Seconds{0.1};
+  const Seconds usual = std::min(Seconds{0.5}, *seconds / 5);
+  // The runs of an incast must share one window.
+  if (!fills_path || path.is_incast) return usual;
+  const Seconds settling =
+      std::min(round_trips_to_settle * path.least_round_trip, longest_default_warmup);
+  return std::max(usual, Seconds{static_cast<double>(nearest_tick(settling)) / ticks_a_second});
+}
+
+/// A ping-pong sends the fewest requests when the queue is longest, and so would understate it.
+Rate default_request_rate(const LatencyOptions& options, std::uint64_t size) {
+  const double usual = std::clamp(most_request_bits / (8 * static_cast<double>(size)),
+                                  least_request_rate, usual_request_rate);
+  if (options.count) {
+    const double in_usual_time = static_cast<double>(*options.count) / default_seconds.count();
+    return MessageRate{std::clamp(in_usual_time, usual, most_request_rate)};
+  }
+  const Seconds time = options.seconds.value_or(default_seconds);
+  return MessageRate{std::max(usual, static_cast<double>(options.streams) / time.count())};
 }
 
 /// The payload that --size or --frame-size asks for.
@@ -84,10 +117,13 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
   }
   flow.count = options.count;
   flow.seconds = options.count ? options.seconds : options.seconds.value_or(default_seconds);
-  flow.warmup = options.warmup.value_or(default_warmup(flow.seconds));
+  const bool fills_path = !traits.datagrams && role != Role::ping_pong && !flow.rate;
+  flow.warmup = options.warmup.value_or(default_warmup(flow.seconds, fills_path, path));
+  flow.by_clock = fills_path && !flow.count && traits.uses_network && !path.is_in_memory();
   flow.verify = options.verify;
   if (role != Role::ping_pong) {
     flow.discard = options.discard;
+    flow.zero_copy = options.zero_copy;
     flow.offload = choose_offload(options, flow, traits, path);
   }
   if (options.batch && !traits.datagrams) throw InputError("--batch is for datagram transports");
@@ -109,6 +145,8 @@ std::vector<Flow> one_way_flows(const LinkOptions& options, const Path& path) {
         "--rate 100M, or --rate max to flood the path",
         options.transport));
   }
+  require(options.multicast.empty() || options.rate || !traits.datagrams,
+          "--multicast needs a --rate, since a switch may pass it on to every host");
   const std::uint64_t size =
       asked_size(options, path).value_or(default_size(options, traits, path));
   if (traits.can_offload && options.offload.value_or(false) && size <= traits.max_size &&
@@ -132,7 +170,7 @@ void check_devices(const LinkOptions& options) {
           fmt::format("--device needs --transport rdma, dpdk or xdp; {} takes --bind",
                       transport.name()));
   require(transport.traits().has_queue_pairs || (!device.ib_port && !device.gid_index),
-          "--ib-port and --gid-index need --transport rdma");
+          "--ib-port and --gid-index need --transport rdma; iperf3's -i is --interval here");
   require(device.eal.empty() || transport.name() == "dpdk", "--eal needs --transport dpdk");
   require(device.gpu == 0 || options.memory == Memory::cuda ||
               (options.host.empty() && options.server_memory == Memory::cuda),
@@ -154,14 +192,22 @@ Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& p
             .socket_buffer = options.socket_buffer,
             .round_trip = path.round_trip,
             .client_memory = options.memory,
-            .server_memory = options.server_memory.value_or(options.memory)};
+            .server_memory = options.server_memory.value_or(options.memory),
+            .sockets = {options.congestion, options.dscp, options.mss, options.mptcp,
+                        options.multicast, options.ttl.value_or(1)},
+            .translated = path.translated,
+            .least_round_trip = path.least_round_trip};
   check_devices(options);
+  require(!options.ttl || !options.multicast.empty(), "--ttl needs --multicast");
   for (const Flow& flow : plan.flows) check_flow(flow, plan.transport);
   Seating seating = seat_threads(
       plan.lanes().size(), {path.client.cpus, options.cpus, path.client.cpu_quota},
       {path.server.cpus, options.server_cpus, path.server.cpu_quota}, path.same_machine());
   plan.client_seats = std::move(seating.client);
   plan.server_seats = std::move(seating.server);
+  for (std::vector<Seat>* seats : {&plan.client_seats, &plan.server_seats}) {
+    for (Seat& seat : *seats) seat.rationed = seat.rationed || !options.spin;
+  }
   check_plan(plan, widest_limits);
   return plan;
 }
@@ -195,9 +241,14 @@ Plan plan_throughput(const LinkOptions& options, const Path& path) {
 }
 
 Plan plan_latency(const LatencyOptions& options, const Path& path) {
-  std::vector<Flow> flows{make_flow(
-      options, Role::ping_pong, asked_size(options, path).value_or(default_request_size), path)};
+  const std::uint64_t size = asked_size(options, path).value_or(default_request_size);
+  LinkOptions requests = options;
+  if (options.load && !options.rate) requests.rate = default_request_rate(options, size);
+  std::vector<Flow> flows{make_flow(requests, Role::ping_pong, size, path)};
   if (options.load) {
+    if (!options.warmup && !find_transport(options.transport).traits().datagrams) {
+      flows.front().warmup = default_warmup(flows.front().seconds, is_flat_out(options.load), path);
+    }
     if (auto& queues = flows.front().queues) queues->pairs = 1;
     LinkOptions load{.transport = options.transport,
                      .size = options.load_size,
@@ -213,7 +264,8 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
                      .operation = options.operation,
                      .queue_depth = options.queue_depth,
                      .queue_pairs = options.queue_pairs,
-                     .inline_size = options.inline_size};
+                     .inline_size = options.inline_size,
+                     .zero_copy = options.zero_copy};
     for (Flow flow : one_way_flows(load, path)) {
       flow.seconds.reset();
       flows.push_back(flow);
@@ -221,10 +273,11 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
   } else if (options.load_size || options.load_streams) {
     throw InputError("--load-size and --load-streams need a --load");
   } else if (options.direction != Direction::forward || options.offload.value_or(false) ||
-             options.discard) {
+             options.discard || options.zero_copy) {
     throw InputError(
-        "a round trip goes both ways, one message at a time; --reverse, --bidirectional, --offload "
-        "and --discard describe the stream of a --load");
+        "a round trip goes both ways, one message at a time; --reverse, --bidirectional, "
+        "--offload, "
+        "--zero-copy and --discard describe the stream of a --load");
   }
   return assemble(options, std::move(flows), path);
 }

@@ -12,8 +12,15 @@ struct Path {
   control::PathEnd server{.mtu = 65536};
   bool ipv6 = false;
   bool to_another_host = false;
+  /// See the Plan's.
   Seconds round_trip{};
+  Seconds least_round_trip{};
+  bool translated = false;
+  /// Other runs into the server's machine start at the same time.
+  bool is_incast = false;
 
+  /// No network lies between the ends, so nothing stays on the way.
+  [[nodiscard]] bool is_in_memory() const { return client.interface_kind == "loopback"; }
   /// The most UDP payload that needs no fragments.
   [[nodiscard]] std::uint64_t largest_datagram() const;
   [[nodiscard]] bool same_machine() const;

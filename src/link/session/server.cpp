@@ -1,16 +1,16 @@
-// Listens for control connections, and serves each on a thread, from the challenge to the report.
+// Listens for connections, and serves each on a thread.
 
 #include <weir/server.hpp>
 
 #include <malloc.h>
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 #include <list>
 #include <thread>
 
 #include <fmt/core.h>
-
-#include <weir/environment.hpp>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
@@ -18,10 +18,10 @@
 #include "host/event.hpp"
 #include "host/interfaces.hpp"
 #include "host/new_task.hpp"
+#include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
-#include "link/session/admission.hpp"
-#include "link/session/coordinator.hpp"
 #include "link/session/log_queue.hpp"
+#include "link/session/serving.hpp"
 
 namespace weir {
 namespace link {
@@ -33,10 +33,26 @@ constexpr std::size_t max_strangers = 64;
 /// What a run of one stream needs at the usual sizes.
 constexpr std::uint64_t least_memory_cap = 4 << 20;
 
+/// For MPTCP, if the kernel has it. Callers that do not ask for that get plain TCP from it.
+host::Socket open_listener(int family) {
+  const auto prepare = [family](const host::Socket& socket) {
+    return socket.try_set(SOL_SOCKET, SO_REUSEADDR, 1) &&
+           (family != AF_INET6 || socket.try_set(IPPROTO_IPV6, IPV6_V6ONLY, 0));
+  };
+  try {
+    host::Socket socket(family, SOCK_STREAM, IPPROTO_MPTCP);
+    // Kernels too old for this option have an MPTCP that is best left alone.
+    if (socket.option(IPPROTO_TCP, TCP_NODELAY) && prepare(socket)) return socket;
+  } catch (const MeasureError&) {
+    // Plain TCP says why, if it fails too.
+  }
+  host::Socket socket(family, SOCK_STREAM);
+  prepare(socket);
+  return socket;
+}
+
 host::Socket listen_on(const host::Address& address) {
-  host::Socket socket(address.family(), SOCK_STREAM);
-  socket.set(SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
-  if (address.family() == AF_INET6) socket.try_set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  host::Socket socket = open_listener(address.family());
   int error = socket.try_bind(address);
   if (error == 0) error = socket.try_listen();
   if (error == 0) return socket;
@@ -55,89 +71,17 @@ void check_limits(const ServerLimits& limits) {
   require(limits.clients >= 1, "--max-clients must be at least 1");
   require(!limits.memory || *limits.memory >= least_memory_cap,
           "--max-memory must be at least " + format_size(least_memory_cap));
+  require(!limits.rate || limits.rate->per_second > 0, "--max-rate must be above zero");
+  require(limits.silence >= Seconds{1} && limits.silence <= max_seconds,
+          "--max-silence must be from 1 s to a year");
 }
 
-void demand_proof(control::Connection& connection, const std::string& token) {
-  const std::string nonce = token.empty() ? "" : control::make_secret();
-  connection.send(control::Challenge{nonce});
-  const auto proof = connection.expect<control::Proof>();
-  if (!token.empty() && !control::proof_holds(proof.digest, token, nonce)) {
-    throw MeasureError("the token is wrong");
-  }
-  connection.limit_messages(client_message_limit(0));
-}
-
-/// A client that is to start together with others sends heartbeats until they are all ready.
-void await_start(control::Connection& connection, Seconds limit) {
-  const Clock& clock = Clock::get();
-  const Instant began = clock.now();
-  std::optional<control::Message> message;
-  do {
-    message = connection.receive(control::silence_limit);
-  } while (message && std::holds_alternative<control::Heartbeat>(*message) &&
-           !connection.interrupted() && clock.seconds(clock.now() - began) < limit);
-  connection.as<control::Start>(std::move(message));
-}
-
-/// The client's place, memory, threads and sockets are free again before the report goes out, so
-/// the next client, who may come at once, does not find them taken.
-control::FinalReport serve_run(control::Connection& connection, const Plan& plan,
-                               const ServerOptions& options, Admission& admission,
-                               std::atomic<bool>& admitted) {
-  const Admission::Ticket ticket(admission, server_bytes(plan));
-  admitted = true;
-  connection.limit_messages(client_message_limit(plan.lanes().size()));
-  const std::string cookie = control::make_secret();
-  const std::vector<LaneKey> keys = control::lane_keys(cookie, plan.lanes().size());
-  const auto endpoint =
-      find_transport(plan.transport)
-          .open({plan, Side::server, channel_setups(plan, Side::server, keys, options.device.gpu),
-                 connection.ends(), options.device, options.own_peer, options.data_ports});
-  connection.send(control::Offer{cookie, endpoint->addresses()});
-  const auto answer = connection.expect<control::Answer>(opening_time(plan));
-  check_addresses(answer.addresses, keys.size());
-  LaneThreads threads(plan, Side::server, keys,
-                      endpoint->connect(answer.addresses,
-                                        [&] {
-                                          if (connection.poll()) connection.throw_out_of_turn();
-                                        }),
-                      options.device.gpu);
-
-  Coordinator coordinator(connection, plan, Side::server, *endpoint, threads,
-                          options.limits.seconds);
-  connection.send(control::Ready{});
-  await_start(connection, options.limits.seconds);
-  return {coordinator.run().log, ticket.was_shared()};
-}
-
-std::string describe_plan(const Plan& plan) {
-  std::string text = plan.transport;
-  for (const Flow& flow : plan.flows) {
-    text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
-  }
-  return text;
-}
-
-/// Sets `admitted` once the client has been given a place. Whatever the client
-/// does, it returns within the server's time limits, with a line for the log.
-std::string serve_client(control::Connection& connection, const ServerOptions& options,
-                         Admission& admission, std::atomic<bool>& admitted) {
-  try {
-    demand_proof(connection, options.token);
-    const control::PathEnd path_end = connection.survey_path_end();
-    connection.send(
-        control::Welcome{path_end, environment(path_end.interface), control::mtu_padding()});
-    const Plan plan = connection.expect<control::Request>().plan;
-    check_allowed(plan, options.allowed);
-    check_plan(plan, options.limits);
-    connection.send(serve_run(connection, plan, options, admission, admitted));
-    connection.linger(control::silence_limit);
-    return "served " + describe_plan(plan);
-  } catch (const std::exception& error) {
-    connection.send_failure(error);
-    connection.linger(Seconds{0.2});
-    return std::string{"dropped: "} + error.what();
-  }
+/// "2027-01-31T23:59:59Z".
+std::string time_of_day() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 }  // namespace
@@ -154,6 +98,9 @@ class Server::Acceptor {
         link::listen_on(host::Address::resolve(name, AF_UNSPEC).front().with_port(options.port)));
     address = host::Address::local_of(listeners_.front().get());
     if (options.bind.empty()) listen_on_ipv6_loopback();
+    for (const host::Socket& listener : listeners_) {
+      if (!options.data_ports) port_.open_door(host::Address::local_of(listener.get()));
+    }
     if (options.token.empty() && !address.is_loopback())
       options.token = link::control::make_secret();
     if (options.log) log_.emplace(options.log);
@@ -177,6 +124,8 @@ class Server::Acceptor {
     std::atomic<bool> admitted = false;
     std::atomic<bool> finished = false;
     bool evicted = false;
+    /// It carried a lane or a probe for another.
+    bool was_helper = false;
     std::jthread thread;
   };
 
@@ -195,10 +144,14 @@ class Server::Acceptor {
     while (!closing_) {
       host::wait_for(waits, Seconds{60});
       event_.clear();
-      const auto ended =
-          sessions_.remove_if([](const Session& one) { return one.finished.load(); });
+      bool has_run_ended = false;
+      sessions_.remove_if([&](const Session& one) {
+        if (!one.finished) return false;
+        has_run_ended = has_run_ended || !one.was_helper;
+        return true;
+      });
       // The C library would keep what their threads have freed.
-      if (ended > 0 && !options.own_peer) malloc_trim(0);
+      if (has_run_ended && !options.own_peer) malloc_trim(0);
       for (const host::Socket& listener : listeners_) accept_from(listener);
     }
     listeners_.clear();
@@ -253,17 +206,19 @@ class Server::Acceptor {
 
   void serve(Session& session) {
     const std::string outcome =
-        link::serve_client(session.connection, options, admission_, session.admitted);
-    log(session.connection.ends().peer.text() + ": " + outcome);
+        link::serve_caller(session.connection, {options, admission_, port_}, session.admitted);
+    session.was_helper = outcome.empty();
+    if (!session.was_helper) log(session.connection.ends().peer.text() + ": " + outcome);
     session.finished = true;
     event_.raise();
   }
 
   void log(const std::string& line) {
-    if (log_) log_->add(printable(line));
+    if (log_) log_->add(link::time_of_day() + ' ' + printable(line));
   }
 
   link::Admission admission_;
+  link::SharedPort port_;
   std::optional<link::LogQueue> log_;
   host::Event event_;
   std::optional<host::Event> spare_{std::in_place};

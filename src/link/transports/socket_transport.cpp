@@ -1,5 +1,7 @@
 #include "link/transports/socket_transport.hpp"
 
+#include <linux/sock_diag.h>
+
 #include <thread>
 #include <utility>
 
@@ -11,12 +13,6 @@
 
 namespace weir::link {
 namespace {
-
-std::uint64_t port_in(const std::string& address) {
-  const auto port = parse_number<std::uint64_t>(address);
-  if (!port) throw MeasureError("the server offered the wrong ports");
-  return *port;
-}
 
 /// The interface that has this end's address. Nothing if that is no port, as loopback is not.
 std::optional<PortTraffic> traffic_at(const Ends& ends) {
@@ -43,57 +39,46 @@ std::optional<PortTraffic> traffic_at(const Ends& ends) {
   return port;
 }
 
-class SocketEndpoint final : public Endpoint {
- public:
-  SocketEndpoint(const SocketTransport& transport, const EndSetup& setup)
-      : transport_(transport), setup_(setup) {
-    if (setup.side == Side::server) {
-      listener_ = transport.listen(setup.lanes, setup.ends, setup.data_ports);
-    }
-  }
-
-  [[nodiscard]] std::vector<std::string> addresses() const override {
-    if (!listener_) return std::vector<std::string>(setup_.lanes.size());
-    std::vector<std::string> all;
-    for (const std::uint64_t port : listener_->ports()) all.push_back(std::to_string(port));
-    return all;
-  }
-
-  Channels connect(std::span<const std::string> peer, const std::function<void()>& check) override {
-    // A listening port is free for the next client as soon as this one is in.
-    Channels channels = listener_ ? std::exchange(listener_, nullptr)->accept(check) : call(peer);
-    for (std::size_t lane = 0; lane < channels.size(); ++lane) {
-      channels[lane] = stage_to_gpu(std::move(channels[lane]), setup_.lanes[lane]);
-    }
-    return channels;
-  }
-
-  [[nodiscard]] Fields parameters(std::size_t /*flow*/) const override {
-    return describe_gpu(setup_.lanes.front().place);
-  }
-
-  [[nodiscard]] std::optional<PortTraffic> traffic() const override {
-    return transport_.traits().uses_network ? traffic_at(setup_.ends) : std::nullopt;
-  }
-
- private:
-  [[nodiscard]] Channels call(std::span<const std::string> peer) const {
-    Channels channels;
-    for (const ChannelSetup& lane : setup_.lanes) {
-      channels.push_back(transport_.connect(lane, setup_.ends, port_in(peer[channels.size()])));
-    }
-    return channels;
-  }
-
-  const SocketTransport& transport_;
-  EndSetup setup_;
-  std::unique_ptr<Listener> listener_;
-};
-
 }  // namespace
 
-std::unique_ptr<Endpoint> SocketTransport::open(const EndSetup& setup) const {
-  return std::make_unique<SocketEndpoint>(*this, setup);
+Channels SocketEndpoint::connect(std::span<const std::string> peer,
+                                 const std::function<void()>& check) {
+  Channels channels = is_server() ? accept(peer, check) : call(peer);
+  for (std::size_t lane = 0; lane < channels.size(); ++lane) {
+    channels[lane] = stage_to_gpu(std::move(channels[lane]), setup_.lanes[lane]);
+  }
+  return channels;
+}
+
+Fields SocketEndpoint::parameters(std::size_t /*flow*/) const {
+  return describe_gpu(setup_.lanes.front().place);
+}
+
+std::optional<PortTraffic> SocketEndpoint::traffic() const {
+  return setup_.plan.traits().uses_network ? traffic_at(setup_.ends) : std::nullopt;
+}
+
+host::Address SocketEndpoint::peer_at(const std::string& address) const {
+  if (address.empty()) return setup_.ends.peer;
+  return setup_.ends.peer.with_port(static_cast<std::uint16_t>(port_in(address)));
+}
+
+host::Socket SocketEndpoint::open_socket(int type, int protocol) const {
+  host::Socket socket(setup_.ends.local.family(), type, protocol);
+  configure(socket);
+  return socket;
+}
+
+void SocketEndpoint::configure(const host::Socket& socket) const {
+  ask_for_buffers(socket, setup_.plan.socket_buffer);
+  const std::optional<std::uint64_t> dscp = setup_.plan.sockets.dscp;
+  if (!dscp) return;
+  const int traffic_class = static_cast<int>(*dscp << 2);  // The two bits below are ECN's.
+  if (setup_.ends.local.family() == AF_INET) {
+    socket.set(IPPROTO_IP, IP_TOS, traffic_class, "--dscp");
+  } else {
+    socket.set(IPPROTO_IPV6, IPV6_TCLASS, traffic_class, "--dscp");
+  }
 }
 
 void SocketChannel::wait(Await what, Seconds timeout) {
@@ -106,21 +91,32 @@ ChannelCounters SocketChannel::counters() const {
           .receive_buffer = socket_.option(SOL_SOCKET, SO_RCVBUF)};
 }
 
+Glance SocketChannel::glance() {
+  // TCP's queue holds what it has sent too, and UDP has only that.
+  const auto sending =
+      std::max(socket_.memory({SK_MEMINFO_WMEM_QUEUED}), socket_.memory({SK_MEMINFO_WMEM_ALLOC}));
+  return {.kernel_bytes =
+              socket_.memory({SK_MEMINFO_RMEM_ALLOC}).value_or(0) + sending.value_or(0)};
+}
+
 void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size) {
   if (!size) return;
   socket.set(SOL_SOCKET, SO_SNDBUF, static_cast<int>(*size), "the send buffer");
   socket.set(SOL_SOCKET, SO_RCVBUF, static_cast<int>(*size), "the receive buffer");
 }
 
-void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint64_t port) {
-  const host::Address server = ends.peer.with_port(static_cast<std::uint16_t>(port));
-  int error = socket.try_bind(ends.local.with_port(0));
-  if (error == 0) error = socket.try_connect(server.raw(), server.raw_size(), setup_timeout);
-  if (error != 0) {
-    throw MeasureError(
-        describe_errno(fmt::format("cannot reach data port {} of {}", port, server.text()), error) +
-        firewall_advice);
-  }
+std::uint64_t port_in(const std::string& address) {
+  const auto port = parse_number<std::uint64_t>(address);
+  if (!port) throw MeasureError("the peer offered the wrong ports");
+  return *port;
+}
+
+void check_reached(int error, const host::Address& peer) {
+  if (error == 0) return;
+  throw MeasureError(
+      describe_errno(fmt::format("cannot reach data port {} of {}", peer.port(), peer.text()),
+                     error) +
+      firewall_advice);
 }
 
 host::Socket on_free_port(const host::Address& address, std::optional<PortRange> ports,

@@ -1,5 +1,4 @@
-/// What the transports on sockets share. A server listens on a port for each lane, and its client
-/// connects to it.
+/// What the transports on sockets share. The client opens every connection.
 #pragma once
 
 #include "host/socket.hpp"
@@ -7,41 +6,45 @@
 
 namespace weir::link {
 
-/// The server's side of channels that are being set up.
-class Listener {
+/// A server's address for a lane is a port, or empty for the one that the client has already
+/// called, which a router may know under another number than the server does.
+class SocketEndpoint : public Endpoint {
  public:
-  virtual ~Listener() = default;
+  explicit SocketEndpoint(EndSetup setup) : setup_(std::move(setup)) {}
 
-  /// For each lane, the number that the client passes to SocketTransport::connect().
-  [[nodiscard]] virtual std::vector<std::uint64_t> ports() const = 0;
-  /// Blocks until every channel that sends has seen its cookie. Throws after setup_timeout.
-  /// Meanwhile it calls `check` every accept_slice, which throws if the client has gone.
-  virtual Channels accept(const std::function<void()>& check) = 0;
-};
+  Channels connect(std::span<const std::string> peer, const std::function<void()>& check) final;
+  [[nodiscard]] Fields parameters(std::size_t flow) const final;
+  [[nodiscard]] std::optional<PortTraffic> traffic() const final;
 
-class SocketTransport : public Transport {
- public:
-  using Transport::Transport;
+ protected:
+  /// The halves of connect(). If a client's channel `greets`, greet() it until the server is ready.
+  virtual Channels accept(std::span<const std::string> peer,
+                          const std::function<void()>& check) = 0;
+  virtual Channels call(std::span<const std::string> peer) = 0;
 
-  [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const final;
+  [[nodiscard]] const EndSetup& setup() const { return setup_; }
+  [[nodiscard]] bool is_server() const { return setup_.side == Side::server; }
+  /// The peer's host, at the port that it gave as `address`.
+  [[nodiscard]] host::Address peer_at(const std::string& address) const;
+  /// A socket of this end's family, with the plan's buffers and marks.
+  [[nodiscard]] host::Socket open_socket(int type, int protocol = 0) const;
+  /// Sets those on a socket that was opened elsewhere.
+  void configure(const host::Socket& socket) const;
 
-  [[nodiscard]] virtual std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes,
-                                                         const Ends& ends,
-                                                         std::optional<PortRange> ports) const = 0;
-  /// If the channel receives datagrams, greet() it until the server has accepted.
-  [[nodiscard]] virtual std::unique_ptr<DataChannel> connect(const ChannelSetup& lane,
-                                                             const Ends& ends,
-                                                             std::uint64_t port) const = 0;
+ private:
+  EndSetup setup_;
 };
 
 inline constexpr const char* firewall_advice =
-    "; if a firewall is in the way, open a range and give it to weir serve --data-ports";
+    "; if a firewall is in the way, open the server's port for TCP and UDP, or open a range and "
+    "give it to weir serve --data-ports";
 
 class SocketChannel : public DataChannel {
  public:
   void wait(Await what, Seconds timeout) override;
   /// The buffer sizes that the kernel granted.
   [[nodiscard]] ChannelCounters counters() const override;
+  Glance glance() override;
 
   [[nodiscard]] std::optional<int> descriptor() const override { return socket_.get(); }
 
@@ -57,8 +60,11 @@ class SocketChannel : public DataChannel {
 /// With a `size`, asks for send and receive buffers of that many bytes.
 void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size);
 
-/// A client's socket, connected from the control connection's address.
-void connect_data_socket(const host::Socket& socket, const Ends& ends, std::uint64_t port);
+/// The number in an address of a lane. Throws MeasureError.
+std::uint64_t port_in(const std::string& address);
+
+/// Throws MeasureError unless `error`, from connecting to `peer`, is 0.
+void check_reached(int error, const host::Address& peer);
 
 /// A socket from `open`, bound to the first free port of the range, or to any port without one. A
 /// stream socket listens too. Waits a moment for a port to come free.

@@ -39,6 +39,9 @@ class StagedChannel final : public DataChannel {
   }
 
   std::size_t send(Bytes messages) override { return inner_->send(messages); }
+  std::size_t send_from(int file, std::size_t offset, std::size_t size) override {
+    return inner_->send_from(file, offset, size);
+  }
   void wait(Await what, Seconds timeout) override { inner_->wait(what, timeout); }
   void finish_sending() override { inner_->finish_sending(); }
   [[nodiscard]] bool ended() const override { return inner_->ended(); }
@@ -46,6 +49,9 @@ class StagedChannel final : public DataChannel {
   void greet() override { inner_->greet(); }
   bool heard_peer() override { return inner_->heard_peer(); }
   [[nodiscard]] const char* fault() const override { return inner_->fault(); }
+  Glance glance() override { return inner_->glance(); }
+  void hurry(Seconds patience) override { inner_->hurry(patience); }
+  void drop_unsent() override { inner_->drop_unsent(); }
 
  private:
   void make_room(std::size_t size) {

@@ -3,11 +3,36 @@
 #include <algorithm>
 #include <list>
 
+#include "link/transports/shared_port.hpp"
+
 namespace weir::link {
 namespace {
 
 /// Callers that have not yet shown a cookie; past this the oldest is closed.
 constexpr std::size_t max_callers = 256;
+
+struct Caller {
+  host::Socket socket;
+  decltype(LaneKey::cookie) cookie{};
+  std::size_t received = 0;
+};
+
+using LaneSockets = std::vector<std::optional<host::Socket>>;
+
+/// Reads more of a caller's cookie. True once the caller has been dealt with, either way.
+bool examine(Caller& caller, std::span<const ChannelSetup> lanes, LaneSockets& taken) {
+  const ssize_t size = ::recv(caller.socket.get(), caller.cookie.data() + caller.received,
+                              caller.cookie.size() - caller.received, 0);
+  if (size <= 0) return size == 0 || !host::would_block();
+  caller.received += static_cast<std::size_t>(size);
+  if (caller.received < caller.cookie.size()) return false;
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    if (taken[lane] || caller.cookie != lanes[lane].key.cookie) continue;
+    taken[lane] = std::move(caller.socket);
+    break;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -32,65 +57,38 @@ std::span<const Bytes> StreamChannel::receive(ReadLimit limit) {
 
 void StreamChannel::finish_sending() { ::shutdown(socket().get(), SHUT_WR); }
 
-void StreamChannel::present(const LaneKey& key) {
-  if (send(key.cookie) != key.cookie.size()) throw MeasureError("the data connection is full");
+void present_cookie(const host::Socket& socket, const LaneKey& key) {
+  checked(socket.send(key.cookie.data(), key.cookie.size()), "the data connection broke");
 }
 
-StreamListener::StreamListener(host::Socket socket, std::uint64_t port,
-                               std::vector<ChannelSetup> lanes, MakeChannel make_channel)
-    : socket_(std::move(socket)),
-      port_(port),
-      lanes_(std::move(lanes)),
-      make_channel_(make_channel) {}
-
-std::vector<std::uint64_t> StreamListener::ports() const {
-  std::vector<std::uint64_t> ports(lanes_.size(), port_);
-  return ports;
-}
-
-Channels StreamListener::accept(const std::function<void()>& check) {
-  const Clock& clock = Clock::get();
-  Channels channels(lanes_.size());
+std::vector<host::Socket> accept_lanes(const host::Socket& listener,
+                                       std::span<const ChannelSetup> lanes,
+                                       const std::function<void()>& check) {
+  LaneSockets taken(lanes.size());
   std::list<Caller> callers;
-  auto missing = std::ssize(channels);
-  Instant deadline = clock.now() + clock.ticks(setup_timeout);
-  while (missing > 0) {
-    if (clock.now() > deadline) {
-      const bool is_local = socket_.option(SOL_SOCKET, SO_DOMAIN) == AF_UNIX;
-      throw MeasureError(std::string{"no data connection reached it"} +
-                         (is_local ? "" : firewall_advice));
-    }
-    std::vector<pollfd> waits{{socket_.get(), POLLIN, 0}};
+  const auto take_more = [&] {
+    std::vector<pollfd> waits{{listener.get(), POLLIN, 0}};
     for (const Caller& caller : callers) waits.push_back({caller.socket.get(), POLLIN, 0});
-    if (!host::wait_for(waits, accept_slice)) check();
-
-    if (auto socket = socket_.accept()) {
+    host::wait_for(waits, accept_slice);
+    if (auto socket = listener.accept()) {
       callers.push_back({std::move(*socket)});
     } else if (errno == EMFILE && callers.empty()) {
       throw MeasureError(describe_errno("cannot take a data connection"));
     }
     if (callers.size() > max_callers) callers.pop_front();
-    callers.remove_if([&](Caller& caller) { return examine(caller, channels); });
-    if (const auto left = std::count(channels.begin(), channels.end(), nullptr); left < missing) {
-      missing = left;
-      deadline = clock.now() + clock.ticks(setup_timeout);
-    }
+    callers.remove_if([&](Caller& caller) { return examine(caller, lanes, taken); });
+  };
+  const bool is_local = listener.option(SOL_SOCKET, SO_DOMAIN) == AF_UNIX;
+  std::vector<host::Socket> sockets;
+  for (std::optional<host::Socket>& lane : taken) {
+    const auto attempt = [&] {
+      if (!lane) take_more();
+      return std::exchange(lane, std::nullopt);
+    };
+    sockets.push_back(
+        await_lane(attempt, check, std::string{no_connection} + (is_local ? "" : firewall_advice)));
   }
-  return channels;
-}
-
-bool StreamListener::examine(Caller& caller, Channels& channels) const {
-  const ssize_t size = ::recv(caller.socket.get(), caller.cookie.data() + caller.received,
-                              caller.cookie.size() - caller.received, 0);
-  if (size <= 0) return size == 0 || !host::would_block();
-  caller.received += static_cast<std::size_t>(size);
-  if (caller.received < caller.cookie.size()) return false;
-  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-    if (channels[lane] || caller.cookie != lanes_[lane].key.cookie) continue;
-    channels[lane] = make_channel_(std::move(caller.socket), lanes_[lane]);
-    break;
-  }
-  return true;
+  return sockets;
 }
 
 }  // namespace weir::link

@@ -19,40 +19,21 @@ class StreamChannel : public SocketChannel {
   void finish_sending() override;
   [[nodiscard]] bool ended() const override { return ended_; }
 
-  /// The client's first act on a new connection.
-  void present(const LaneKey& key);
-
  private:
   Buffer buffer_;
   Bytes piece_;
   bool ended_ = false;
 };
 
-/// Takes the connections that open with a lane's cookie, and closes all others.
-class StreamListener final : public Listener {
- public:
-  using MakeChannel = std::unique_ptr<StreamChannel> (*)(host::Socket, const ChannelSetup&);
+/// The client's first act on a connection to a port of the run's own.
+void present_cookie(const host::Socket& socket, const LaneKey& key);
 
-  StreamListener(host::Socket socket, std::uint64_t port, std::vector<ChannelSetup> lanes,
-                 MakeChannel make_channel);
+/// For each lane, the connection that opens with its cookie. All others are closed. It calls
+/// `check` as Endpoint::connect() does.
+std::vector<host::Socket> accept_lanes(const host::Socket& listener,
+                                       std::span<const ChannelSetup> lanes,
+                                       const std::function<void()>& check);
 
-  [[nodiscard]] std::vector<std::uint64_t> ports() const override;
-  Channels accept(const std::function<void()>& check) override;
-
- private:
-  struct Caller {
-    host::Socket socket;
-    decltype(LaneKey::cookie) cookie{};
-    std::size_t received = 0;
-  };
-
-  /// Reads more of a caller's cookie. True once the caller has been dealt with, either way.
-  bool examine(Caller& caller, Channels& channels) const;
-
-  host::Socket socket_;
-  std::uint64_t port_;
-  std::vector<ChannelSetup> lanes_;
-  MakeChannel make_channel_;
-};
+inline constexpr std::string_view no_connection = "no data connection reached it";
 
 }  // namespace weir::link

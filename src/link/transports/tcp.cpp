@@ -1,125 +1,174 @@
-#include <linux/sock_diag.h>
-#include <linux/tcp.h>
+// TCP: a connection for each lane, through the server's own port or a data port.
 
 #include <algorithm>
-#include <cmath>
 
-#include "link/plan.hpp"
-#include "link/transports/stream_socket.hpp"
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "core/require.hpp"
+#include "host/kernel_file.hpp"
+#include "host/tcp.hpp"
+#include "link/control/connection.hpp"
+#include "link/transports/shared_port.hpp"
+#include "link/transports/tcp_channel.hpp"
 
 namespace weir::link {
 namespace {
 
-class TcpChannel final : public StreamChannel {
+/// Connections that are opened side by side: half of those that a server lets wait.
+constexpr std::size_t connections_at_once = 32;
+
+/// Throws InputError. A name that is not loaded is never passed on, since the kernel would load a
+/// module of that name for root.
+void set_congestion(const host::Socket& socket, const std::string& name) {
+  const auto listed = [](const std::string& list) {
+    return host::read_kernel_file("/proc/sys/net/ipv4/tcp_" + list + "_congestion_control");
+  };
+  const std::string shown = printable(name.substr(0, 20));
+  const std::optional<std::string> available = listed("available");
+  require(!available || has_word(*available, name),
+          fmt::format("the sender has no congestion control \"{0}\", only {1}; modprobe tcp_{0} "
+                      "loads one that its kernel knows",
+                      shown, available.value_or("")));
+  if (setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, name.data(),
+                 static_cast<socklen_t>(name.size())) == 0) {
+    return;
+  }
+  throw InputError(
+      describe_errno(fmt::format("the sender cannot use --congestion {}", shown)) +
+      (errno == EPERM ? "; add it to its sysctl net.ipv4.tcp_allowed_congestion_control" : ""));
+}
+
+class TcpEndpoint final : public SocketEndpoint {
  public:
-  TcpChannel(host::Socket connected, const ChannelSetup& setup)
-      : StreamChannel(std::move(connected), setup) {
-    if (setup.prompt) socket().set(IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
-    if (setup.sends && !setup.receives) set_unsent_limit(least_unsent);
-  }
-
-  static std::unique_ptr<StreamChannel> make(host::Socket socket, const ChannelSetup& setup) {
-    return std::make_unique<TcpChannel>(std::move(socket), setup);
-  }
-
-  std::size_t send(Bytes messages) override {
-    const std::size_t sent = StreamChannel::send(messages);
-    if (sent < messages.size() && unsent_limit_ > 0) fit_unsent_limit();
-    return sent;
-  }
-
-  [[nodiscard]] ChannelCounters counters() const override {
-    ChannelCounters counters = StreamChannel::counters();
-    tcp_info info{};
-    socklen_t size = sizeof info;
-    if (getsockopt(socket().get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return counters;
-    counters.retransmits = info.tcpi_total_retrans;
-    // Linux 4.10 added these.
-    if (size > offsetof(tcp_info, tcpi_sndbuf_limited)) {
-      counters.most_bytes_in = most_bytes_in(info);
-      counters.window_limited = std::chrono::microseconds{info.tcpi_rwnd_limited};
-      counters.buffer_limited = std::chrono::microseconds{info.tcpi_sndbuf_limited};
+  explicit TcpEndpoint(const EndSetup& given) : SocketEndpoint(given) {
+    for (const ChannelSetup& lane : given.lanes) {
+      choose_congestion(host::Socket{given.ends.local.family(), SOCK_STREAM}, lane);
     }
-    return counters;
+    if (!is_server()) return;
+    if (given.shared_port != nullptr && !given.data_ports) {
+      claim_.emplace(*given.shared_port, given.lanes, given.ends.peer);
+      return;
+    }
+    listener_ = on_free_port(given.ends.local, given.data_ports, [this] {
+      host::Socket socket = open_stream();
+      socket.set(SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
+      return socket;
+    });
+  }
+
+  [[nodiscard]] std::vector<std::string> addresses() const override {
+    return {setup().lanes.size(),
+            listener_ ? std::to_string(host::Address::local_of(listener_->get()).port()) : ""};
   }
 
  private:
-  static constexpr int least_unsent = 16 << 10;
-  static constexpr double unsent_seconds = 0.02;
-
-  /// The count of segments takes in those that wait behind a gap. But what a hypervisor or a NIC
-  /// has merged counts as one segment, and then only the bytes that came in order can be believed.
-  std::uint64_t most_bytes_in(const tcp_info& info) const {
-    const std::uint32_t segments = info.tcpi_data_segs_in - last_.segments;
-    const std::uint64_t by_segments = std::uint64_t{segments} * info.tcpi_advmss;
-    const std::uint64_t in_order = info.tcpi_bytes_received - last_.in_order;
-    last_ = {info.tcpi_data_segs_in, info.tcpi_bytes_received,
-             socket().memory(SK_MEMINFO_RMEM_ALLOC).value_or(0),
-             last_.most + (by_segments + last_.held >= in_order ? by_segments : in_order)};
-    return last_.most;
+  [[nodiscard]] host::Socket open_stream() const {
+    if (!setup().plan.sockets.mptcp) return open_socket(SOCK_STREAM);
+    try {
+      return open_socket(SOCK_STREAM, IPPROTO_MPTCP);
+    } catch (const MeasureError& error) {
+      throw MeasureError(error.what() +
+                         std::string{"; --mptcp needs Linux 5.16, and sysctl net.mptcp.enabled=1"});
+    }
   }
 
-  /// A socket buffer can hold many seconds of a slow link. The sender would then run that far
-  /// ahead, and each stream's window would cross the link at another time. So what waits unsent is
-  /// held to 20 ms at the rate so far; what is in flight is not limited.
-  void fit_unsent_limit() {
-    tcp_info info{};
-    socklen_t size = sizeof info;
-    if (getsockopt(socket().get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return;
-    // The kernel counts this time in ticks of up to 4 ms.
-    const double rate = static_cast<double>(info.tcpi_bytes_acked) /
-                        (static_cast<double>(info.tcpi_busy_time) * 1e-6 + 0.004);
-    const double wanted = std::clamp<double>(rate * unsent_seconds, least_unsent, 1 << 30);
-    if (std::abs(wanted / unsent_limit_ - 1) > 0.25) set_unsent_limit(static_cast<int>(wanted));
+  /// Once it is connected, since a route may name another for the handshake.
+  void choose_congestion(const host::Socket& socket, const ChannelSetup& lane) const {
+    const std::string& name = setup().plan.sockets.congestion;
+    if (lane.sends && !name.empty()) set_congestion(socket, name);
   }
 
-  void set_unsent_limit(int bytes) {
-    unsent_limit_ = socket().try_set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, bytes) ? bytes : 0;
+  Channels accept(std::span<const std::string> /*peer*/,
+                  const std::function<void()>& check) override {
+    std::vector<host::Socket> sockets;
+    if (listener_) sockets = accept_lanes(*listener_, setup().lanes, check);
+    while (claim_ && sockets.size() < setup().lanes.size()) {
+      sockets.push_back(await_lane([&] { return claim_->take_connection(sockets.size()); }, check,
+                                   std::string{no_connection} + firewall_advice));
+    }
+    claim_.reset();
+    // A data port is free for the next client now, unless more subflows may come through it.
+    if (!setup().plan.sockets.mptcp) listener_.reset();
+
+    Channels channels;
+    for (host::Socket& socket : sockets) {
+      const ChannelSetup& lane = setup().lanes[channels.size()];
+      configure(socket);
+      choose_congestion(socket, lane);
+      // The handshake has fitted the largest window to the buffer of that time.
+      if (const auto buffer = socket.option(SOL_SOCKET, SO_RCVBUF); buffer && lane.socket_buffer) {
+        socket.try_set(IPPROTO_TCP, TCP_WINDOW_CLAMP, *buffer);
+      }
+      channels.push_back(std::make_unique<TcpChannel>(std::move(socket), lane));
+    }
+    return channels;
   }
 
-  int unsent_limit_ = 0;
-  /// What had arrived when counters() was last called.
-  mutable struct {
-    std::uint32_t segments = 0;
-    std::uint64_t in_order = 0;
-    /// The socket's memory, which is more than can have waited behind a gap.
-    std::uint64_t held = 0;
-    std::uint64_t most = 0;
-  } last_;
+  Channels call(std::span<const std::string> peer) override {
+    Channels channels;
+    while (channels.size() < peer.size()) {
+      const std::size_t first = channels.size();
+      const std::size_t count = std::min(connections_at_once, peer.size() - first);
+      const std::span lanes = std::span{setup().lanes}.subspan(first, count);
+      for (host::Socket& socket : call_together(lanes, peer.subspan(first, count))) {
+        const ChannelSetup& lane = setup().lanes[channels.size()];
+        channels.push_back(std::make_unique<TcpChannel>(std::move(socket), lane));
+      }
+    }
+    return channels;
+  }
+
+  /// It takes two round trips, however many they are.
+  [[nodiscard]] std::vector<host::Socket> call_together(std::span<const ChannelSetup> lanes,
+                                                        std::span<const std::string> peer) const {
+    std::vector<host::Socket> sockets;
+    for (const std::string& address : peer) sockets.push_back(begin_call(peer_at(address)));
+    const auto as_control = [&](std::size_t lane) {
+      return control::Connection{sockets[lane].duplicate(), "the server", nullptr};
+    };
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      check_reached(sockets[lane].finish_connect(setup_timeout), peer_at(peer[lane]));
+      choose_congestion(sockets[lane], lanes[lane]);
+      if (peer[lane].empty()) {
+        as_control(lane).send(control::JoinRun{cookie_text(lanes[lane].key)});
+      } else {
+        present_cookie(sockets[lane], lanes[lane].key);
+      }
+    }
+    // The server's own port challenges every caller.
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      if (peer[lane].empty()) as_control(lane).expect<control::Challenge>();
+    }
+    return sockets;
+  }
+
+  /// The handshake tells the server of the MSS, and fixes the scale of the window.
+  [[nodiscard]] host::Socket begin_call(const host::Address& to) const {
+    host::Socket socket = open_stream();
+    if (const auto mss = setup().plan.sockets.mss) {
+      socket.set(IPPROTO_TCP, TCP_MAXSEG, static_cast<int>(*mss), "--mss");
+    }
+    check_reached(socket.try_bind(setup().ends.local.with_port(0)), to);
+    check_reached(socket.begin_connect(to.raw(), to.raw_size()), to);
+    return socket;
+  }
+
+  std::optional<SharedPort::Claim> claim_;
+  std::optional<host::Socket> listener_;
 };
 
-/// Buffers are set before the handshake, which fixes the window scale.
-class Tcp final : public SocketTransport {
+class Tcp final : public Transport {
  public:
-  Tcp() : SocketTransport("tcp", {.can_discard = true, .max_size = max_size}) {}
+  Tcp() : Transport("tcp", {.can_discard = true, .max_size = max_size}) {}
 
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
                                               const ChannelSetup& lane) const override {
     return StreamChannel::buffer_bytes(lane);
   }
 
-  [[nodiscard]] std::unique_ptr<Listener> listen(std::vector<ChannelSetup> lanes, const Ends& ends,
-                                                 std::optional<PortRange> ports) const override {
-    const auto open = [&] {
-      host::Socket socket(ends.local.family(), SOCK_STREAM);
-      ask_for_buffers(socket, lanes.front().socket_buffer);
-      socket.set(SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
-      return socket;
-    };
-    host::Socket socket = on_free_port(ends.local, ports, open);
-    const std::uint16_t port = host::Address::local_of(socket.get()).port();
-    return std::make_unique<StreamListener>(std::move(socket), port, std::move(lanes),
-                                            TcpChannel::make);
-  }
-
-  [[nodiscard]] std::unique_ptr<DataChannel> connect(const ChannelSetup& lane, const Ends& ends,
-                                                     std::uint64_t port) const override {
-    host::Socket socket(ends.peer.family(), SOCK_STREAM);
-    ask_for_buffers(socket, lane.socket_buffer);
-    connect_data_socket(socket, ends, port);
-    auto channel = TcpChannel::make(std::move(socket), lane);
-    channel->present(lane.key);
-    return channel;
+  [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
+    return std::make_unique<TcpEndpoint>(setup);
   }
 };
 

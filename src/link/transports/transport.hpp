@@ -50,6 +50,14 @@ struct ChannelSetup {
   Placement place;
   /// Its thread has a core to itself, so wait() may poll.
   bool may_spin = false;
+  /// Of a datagram lane: the server learns the client's port from a greeting.
+  bool greets = false;
+  /// Its datagrams go to the plan's multicast group.
+  bool to_group = false;
+  /// See Flow::by_clock.
+  bool by_clock = false;
+  /// Of payload, if paced.
+  std::optional<double> bytes_a_second;
 };
 
 /// For streams only.
@@ -62,7 +70,17 @@ struct ReadLimit {
 /// `completion` is for Completions::pending to fall.
 enum class Await { data, room, either, completion };
 
-/// One thread uses a channel, but for the last three functions. Only wait() blocks.
+/// What a channel shows while its thread uses it.
+struct Glance {
+  /// A count of the bytes that have reached this host, whether or not they can be read yet.
+  std::optional<std::uint64_t> arrived;
+  std::optional<TcpReading> tcp;
+  /// What the kernel holds for it.
+  std::uint64_t kernel_bytes = 0;
+};
+
+/// One thread uses a channel, but for the functions from greet() on, which are the coordinating
+/// thread's. Only wait() blocks.
 /// A broken channel throws MeasureError.
 class DataChannel {
  public:
@@ -74,6 +92,11 @@ class DataChannel {
   /// What has arrived, valid until the next call. With datagrams, each piece is whole messages.
   virtual std::span<const Bytes> receive(ReadLimit limit) = 0;
   virtual void wait(Await what, Seconds timeout) = 0;
+
+  /// The same as send() for bytes of a file, which are not copied. Only if it `can_discard`.
+  virtual std::size_t send_from(int /*file*/, std::size_t /*offset*/, std::size_t /*size*/) {
+    return 0;
+  }
 
   /// A stream's reader sees ended() once it has all that was sent before finish_sending().
   virtual void finish_sending() {}
@@ -100,6 +123,11 @@ class DataChannel {
   virtual bool heard_peer() { return false; }
   /// Why the link has failed, if it has. The run is then cut short, and keeps its counts.
   [[nodiscard]] virtual const char* fault() const { return nullptr; }
+  virtual Glance glance() { return {}; }
+  /// In an outage: it is to find out soon when the path is back, for as long as `patience`.
+  virtual void hurry(Seconds /*patience*/) {}
+  /// Once its thread has finished: what it still holds is to load the link no longer.
+  virtual void drop_unsent() {}
 };
 
 using Channels = std::vector<std::unique_ptr<DataChannel>>;
@@ -117,6 +145,8 @@ inline constexpr Seconds link_timeout{12};
 inline constexpr Seconds device_timeout{25};
 inline constexpr Seconds accept_slice{0.002};
 
+class SharedPort;
+
 /// What a transport is told of one end of one run. The references outlive the endpoint.
 struct EndSetup {
   /// At the server it is a client's word, which has passed check_plan().
@@ -130,6 +160,8 @@ struct EndSetup {
   /// Both ends are in this process.
   bool own_peer = false;
   std::optional<PortRange> data_ports;
+  /// The server's own port, which takes the data unless there are `data_ports`.
+  SharedPort* shared_port = nullptr;
 };
 
 inline constexpr std::size_t max_address_bytes = 1024;
@@ -175,6 +207,7 @@ struct TransportTraits {
   /// The traffic crosses a network interface.
   bool uses_network = true;
   bool can_offload = false;
+  /// It can leave out the receiver's copy, and the sender's.
   bool can_discard = false;
   /// Its flows have Flow::queues.
   bool has_queue_pairs = false;

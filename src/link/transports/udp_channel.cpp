@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "host/protocol_counters.hpp"
 
@@ -39,11 +39,9 @@ bool is_echo_of_earlier_loss(int error) {
 
 }  // namespace
 
-UdpChannel::UdpChannel(host::Socket bound, const ChannelSetup& setup,
-                       std::optional<host::Address> caller)
-    : SocketChannel(std::move(bound)),
+UdpChannel::UdpChannel(host::Socket connected, const ChannelSetup& setup)
+    : SocketChannel(std::move(connected)),
       setup_(setup),
-      caller_(caller),
       slot_size_(setup.offload ? coalesced_slot_size : setup.size) {
   if (setup.sends) {
     if (setup.offload) {
@@ -108,6 +106,11 @@ int UdpChannel::send_buffers(Bytes messages, std::size_t buffer_size) {
 bool UdpChannel::handle_send_error() {
   const int error = errno;
   if (error == EPERM || error == ENOBUFS) return true;
+  // Once may be an echo. Twice in a row, this host has lost its route or its link.
+  if (error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN ||
+      (error == EINVAL && !setup_.offload)) {
+    return std::exchange(unroutable_at_, buffers_moved_) == buffers_moved_;
+  }
   if (error == EAGAIN) has_other_reasons_ = true;
   if (error == EINVAL && segments_ > old_max_segments) {
     segments_ = old_max_segments;
@@ -141,13 +144,12 @@ int UdpChannel::family() const { return socket().option(SOL_SOCKET, SO_DOMAIN).v
 
 // SO_RXQ_OVFL would miss the drops after the last datagram that got through.
 std::optional<std::uint64_t> UdpChannel::overflows() const {
-  const std::optional<std::uint32_t> drops = socket().memory(SK_MEMINFO_DROPS);
+  const std::optional<std::uint64_t> drops = socket().memory({SK_MEMINFO_DROPS});
   if (!drops) return std::nullopt;
-  return overflows_ + (*drops - static_cast<std::uint32_t>(overflows_));
+  return overflows_ + static_cast<std::uint32_t>(*drops - overflows_);
 }
 
 std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
-  if (caller_ && !find_peer()) return {};
   const int count = receive_buffers();
   if (count < 0) {
     if (host::would_block() || is_echo_of_earlier_loss(errno)) return {};
@@ -184,28 +186,6 @@ std::span<const Bytes> UdpChannel::receive(ReadLimit /*limit*/) {
   return size < 0 ? -1 : 1;
 }
 
-bool UdpChannel::find_peer() {
-  // Bounded, so that a flood of strangers cannot hold this thread.
-  for (int looked_at = 0; caller_ && looked_at < 64; ++looked_at) {
-    decltype(LaneKey::cookie) start{};
-    sockaddr_in6 raw{};
-    socklen_t length = sizeof raw;
-    auto* source = reinterpret_cast<sockaddr*>(&raw);
-    if (recvfrom(socket().get(), start.data(), start.size(), MSG_PEEK, source, &length) < 0) break;
-
-    const bool is_cookie = start == setup_.key.cookie;
-    const bool is_data = std::memcmp(start.data(), &setup_.key.tag, sizeof setup_.key.tag) == 0;
-    if ((setup_.sends ? is_cookie : is_data) && caller_->same_host_as({source, length})) {
-      checked(::connect(socket().get(), source, length), "cannot connect the data socket");
-      caller_.reset();
-      connected_ = true;
-      if (!is_cookie) break;
-    }
-    ::recv(socket().get(), nullptr, 0, 0);
-  }
-  return !caller_;
-}
-
 ChannelCounters UdpChannel::counters() const {
   ChannelCounters counters = SocketChannel::counters();
   counters.refused = refused_;
@@ -220,7 +200,6 @@ ChannelCounters UdpChannel::counters() const {
 }
 
 void UdpChannel::greet() {
-  if (!connected_) return;
   ::send(socket().get(), setup_.key.cookie.data(), setup_.key.cookie.size(), 0);
 }
 

@@ -13,9 +13,7 @@ inline constexpr std::size_t max_udp_payload = 65507;
 
 class UdpChannel final : public SocketChannel {
  public:
-  /// Without `caller` the socket is connected. With it, the socket is only bound, and connects to
-  /// the first port of that host from which the lane's key comes.
-  UdpChannel(host::Socket bound, const ChannelSetup& setup, std::optional<host::Address> caller);
+  UdpChannel(host::Socket connected, const ChannelSetup& setup);
 
   static std::size_t buffer_bytes(const ChannelSetup& setup);
 
@@ -24,9 +22,6 @@ class UdpChannel final : public SocketChannel {
   [[nodiscard]] ChannelCounters counters() const override;
   void greet() override;
   bool heard_peer() override;
-
-  /// Looks for the key among what has arrived, and drops the rest. True once connected.
-  bool find_peer();
 
  private:
   /// These return a count of buffers, or -1 with errno set.
@@ -39,7 +34,6 @@ class UdpChannel final : public SocketChannel {
   [[nodiscard]] std::optional<std::uint64_t> overflows() const;
 
   ChannelSetup setup_;
-  std::optional<host::Address> caller_;
   std::uint64_t buffers_moved_ = 0;
   std::uint64_t bytes_moved_ = 0;
 
@@ -53,6 +47,8 @@ class UdpChannel final : public SocketChannel {
   std::optional<std::uint64_t> icmp_errors_;
   std::optional<std::uint64_t> output_discards_;
   std::uint64_t refused_ = 0;
+  /// What had been sent when a call last failed for want of a route.
+  std::optional<std::uint64_t> unroutable_at_;
 
   std::size_t slot_size_;
   Buffer slots_;
@@ -62,8 +58,6 @@ class UdpChannel final : public SocketChannel {
   std::uint64_t reads_ = 0;
   std::uint64_t overflows_ = 0;
   std::atomic<bool> heard_ = false;
-  /// For greet(), which another thread calls.
-  std::atomic<bool> connected_ = !caller_;
 };
 
 }  // namespace weir::link

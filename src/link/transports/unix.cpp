@@ -18,46 +18,68 @@ sockaddr_un address_of(std::uint64_t number) {
   return address;
 }
 
-std::unique_ptr<StreamChannel> make_channel(host::Socket socket, const ChannelSetup& setup) {
-  // An accepted Unix socket does not inherit the listener's buffers.
-  ask_for_buffers(socket, setup.socket_buffer);
-  return std::make_unique<StreamChannel>(std::move(socket), setup);
-}
-
-class Unix final : public SocketTransport {
+class UnixEndpoint final : public SocketEndpoint {
  public:
-  Unix() : SocketTransport("unix", {.uses_network = false, .max_size = max_size}) {}
+  explicit UnixEndpoint(const EndSetup& given) : SocketEndpoint(given) {
+    if (!is_server()) return;
+    const sockaddr_un address = address_of(number_);
+    checked(::bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+            "cannot open a Unix socket");
+    checked(::listen(listener_.get(), SOMAXCONN), "cannot open a Unix socket");
+  }
+
+  [[nodiscard]] std::vector<std::string> addresses() const override {
+    return {setup().lanes.size(), is_server() ? std::to_string(number_) : ""};
+  }
+
+ private:
+  Channels accept(std::span<const std::string> /*peer*/,
+                  const std::function<void()>& check) override {
+    const host::Socket listener = std::move(listener_);
+    Channels channels;
+    for (host::Socket& socket : accept_lanes(listener, setup().lanes, check)) {
+      add_channel(channels, std::move(socket));
+    }
+    return channels;
+  }
+
+  Channels call(std::span<const std::string> peer) override {
+    Channels channels;
+    for (const std::string& number : peer) {
+      host::Socket socket(AF_UNIX, SOCK_STREAM);
+      const sockaddr_un address = address_of(port_in(number));
+      if (const int error = socket.try_connect(reinterpret_cast<const sockaddr*>(&address),
+                                               sizeof address, setup_timeout)) {
+        throw MeasureError(describe_errno("cannot reach the server's Unix socket", error) +
+                           "; both ends must be in one network namespace of one host");
+      }
+      present_cookie(socket, setup().lanes[channels.size()].key);
+      add_channel(channels, std::move(socket));
+    }
+    return channels;
+  }
+
+  void add_channel(Channels& channels, host::Socket socket) const {
+    configure(socket);
+    const ChannelSetup& lane = setup().lanes[channels.size()];
+    channels.push_back(std::make_unique<StreamChannel>(std::move(socket), lane));
+  }
+
+  host::Socket listener_{AF_UNIX, SOCK_STREAM};
+  std::uint64_t number_ = std::random_device{}();
+};
+
+class Unix final : public Transport {
+ public:
+  Unix() : Transport("unix", {.uses_network = false, .max_size = max_size}) {}
 
   [[nodiscard]] std::uint64_t bytes_at_server(const Plan& /*plan*/, const Flow& /*flow*/,
                                               const ChannelSetup& lane) const override {
     return StreamChannel::buffer_bytes(lane);
   }
 
-  [[nodiscard]] std::unique_ptr<Listener> listen(
-      std::vector<ChannelSetup> lanes, const Ends& /*ends*/,
-      std::optional<PortRange> /*ports*/) const override {
-    host::Socket socket(AF_UNIX, SOCK_STREAM);
-    const std::uint64_t number = std::random_device{}();
-    const sockaddr_un address = address_of(number);
-    checked(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-            "cannot open a Unix socket");
-    checked(::listen(socket.get(), SOMAXCONN), "cannot open a Unix socket");
-    return std::make_unique<StreamListener>(std::move(socket), number, std::move(lanes),
-                                            make_channel);
-  }
-
-  [[nodiscard]] std::unique_ptr<DataChannel> connect(const ChannelSetup& lane, const Ends& /*ends*/,
-                                                     std::uint64_t port) const override {
-    host::Socket socket(AF_UNIX, SOCK_STREAM);
-    const sockaddr_un address = address_of(port);
-    if (const int error = socket.try_connect(reinterpret_cast<const sockaddr*>(&address),
-                                             sizeof address, setup_timeout)) {
-      throw MeasureError(describe_errno("cannot reach the server's Unix socket", error) +
-                         "; both ends must be in one network namespace of one host");
-    }
-    auto channel = make_channel(std::move(socket), lane);
-    channel->present(lane.key);
-    return channel;
+  [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
+    return std::make_unique<UnixEndpoint>(setup);
   }
 };
 

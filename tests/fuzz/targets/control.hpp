@@ -66,8 +66,7 @@ inline void check_addresses(const std::vector<std::string>& addresses) {
 /// The first report for a plan also stands for the client's own log.
 inline void check_analysis(link::Record& record, const link::EndLog& log) {
   const link::Plan& plan = record.plan;
-  if (log.lanes.size() != plan.lanes().size() || log.rate_samples.size() != plan.flows.size() ||
-      log.parameters.size() != plan.flows.size()) {
+  if (log.lanes.size() != plan.lanes().size() || log.parameters.size() != plan.flows.size()) {
     return;
   }
   if (record.client.lanes.empty()) record.client = log;
@@ -114,6 +113,14 @@ class Conversation {
     });
     record_.plan = request.plan;
     record_.client = {};
+    record_.timeline = has_plan_ ? link::LinkTimeline{record_.plan} : link::LinkTimeline{};
+  }
+  void take(const Heartbeat& heartbeat) {
+    for (const link::Moment& moment : heartbeat.moments) {
+      for (const link::Side side : {link::Side::client, link::Side::server}) {
+        if (has_plan_) accepts<MeasureError>([&] { record_.timeline.add(side, moment); });
+      }
+    }
   }
   void take(const FinalReport& report) {
     if (has_plan_) check_analysis(record_, report.log);

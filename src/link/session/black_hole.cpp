@@ -1,0 +1,78 @@
+#include "link/session/black_hole.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "host/new_task.hpp"
+#include "host/tcp.hpp"
+
+namespace weir::link {
+namespace {
+
+/// Three rounds of so many tell apart 4096 sizes.
+constexpr std::uint64_t sizes_a_round = 16;
+/// Chance loss can send the search back a round.
+constexpr int max_rounds = 6;
+/// On top of four round trips. TCP can repair one chance loss in that time.
+constexpr Seconds echo_patience{0.4};
+
+bool passes(std::uint64_t mss, const Dial& dial) try {
+  control::Connection connection = dial(mss);
+  // Or the kernel would go on trying after the close.
+  connection.socket().try_set_to(SOL_SOCKET, SO_LINGER, linger{1, 0});
+  connection.expect<control::Challenge>();
+  connection.send(control::SizeProbe{std::string(mss, ' ')});
+  connection.expect<control::SizeProbe>(echo_patience + 4 * connection.least_round_trip());
+  return true;
+} catch (const std::runtime_error&) {
+  return false;
+}
+
+/// The largest of `sizes` that passes, or 0.
+std::uint64_t largest_passing(std::vector<std::uint64_t> sizes, const Dial& dial) {
+  {
+    std::vector<std::jthread> threads;
+    for (std::uint64_t& size : sizes) {
+      threads.push_back(host::start_thread<std::jthread>([&size, &dial] {
+        if (!passes(size, dial)) size = 0;
+      }));
+    }
+  }
+  return std::ranges::max(sizes);
+}
+
+}  // namespace
+
+MtuError::MtuError(std::uint64_t passing, std::uint64_t assumed, bool ipv6)
+    : MeasureError(fmt::format(
+          "the path has an MTU black hole: packets of {0} B pass, but larger ones, up to the {1} B "
+          "that the ends assume, vanish without an ICMP message, so TCP hangs on it. Let that ICMP "
+          "through, clamp the MSS, or set the ends' MTU to {0}; to measure it as it is, give --mss "
+          "{2}",
+          passing, assumed, passing - host::tcp_headers(ipv6))),
+      mtu(passing),
+      mss(passing - host::tcp_headers(ipv6)) {}
+
+std::optional<MtuError> find_black_hole(const control::Connection& stuck, const Dial& dial) {
+  const bool ipv6 = stuck.ends().peer.family() == AF_INET6;
+  const std::uint64_t headers = host::tcp_headers(ipv6);
+  const std::uint64_t assumed = stuck.survey_path_end().mtu;
+  const std::uint64_t full = std::min<std::uint64_t>(less(assumed, headers), control::jumbo_bytes);
+  if (full <= min_mss) return std::nullopt;
+  // `low` has passed, and `high` has failed once. Each round tries that again.
+  std::uint64_t low = min_mss - 1;
+  std::uint64_t high = full;
+  for (int round = 0; round < max_rounds; ++round) {
+    const std::uint64_t step = (high - low + sizes_a_round - 1) / sizes_a_round;
+    std::vector<std::uint64_t> sizes{high};
+    for (std::uint64_t size = low + step; size < high; size += step) sizes.push_back(size);
+    low = std::max(low, largest_passing(std::move(sizes), dial));
+    if (low < min_mss || low == full) return std::nullopt;
+    if (low < high && step == 1) break;
+    high = low == high ? full : std::min(low + step, high);
+  }
+  return MtuError{low + headers, assumed, ipv6};
+}
+
+}  // namespace weir::link

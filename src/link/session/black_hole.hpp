@@ -1,0 +1,27 @@
+/// Finds the MTU of a path that drops larger packets and sends no ICMP message about them.
+#pragma once
+
+#include <functional>
+
+#include "link/control/connection.hpp"
+
+namespace weir::link {
+
+/// The path is such a black hole. Runs pass it with an `mss` that fits.
+class MtuError : public MeasureError {
+ public:
+  MtuError(std::uint64_t passing, std::uint64_t assumed, bool ipv6);
+
+  /// The largest IP packet that passes both ways.
+  std::uint64_t mtu;
+  std::uint64_t mss;
+};
+
+/// Opens another connection to the server, with that MSS. Several threads call it at once.
+using Dial = std::function<control::Connection(std::uint64_t mss)>;
+
+/// For a connection on which a long message has gone unanswered. Nothing if full packets pass, or
+/// none do. It takes a few round trips and half a second, three or four times.
+std::optional<MtuError> find_black_hole(const control::Connection& stuck, const Dial& dial);
+
+}  // namespace weir::link

@@ -1,0 +1,84 @@
+/// Lets the data of every run come through the server's one port, over TCP and UDP.
+///
+/// The port's owner hands over each connection that names a lane. Datagrams go to a socket of the
+/// lane's own, bound to the same port and connected to the client's, which the kernel prefers. All
+/// others end at a *door*, where runs that are being set up look for their greetings.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "host/socket.hpp"
+#include "link/transports/transport.hpp"
+
+namespace weir::link {
+
+/// A lane's cookie, as a control message carries it.
+std::string cookie_text(const LaneKey& key);
+
+/// The next datagram that waits at a socket, taken for a greeting.
+struct Greeting {
+  LaneKey key;
+  host::Address source;
+
+  static std::optional<Greeting> next_at(const host::Socket& socket);
+};
+
+class SharedPort {
+ public:
+  /// Opens a door at the address of a listener. If it cannot, datagrams get ports of their own.
+  void open_door(const host::Address& address);
+  [[nodiscard]] bool takes_datagrams() const { return !doors_.empty() && !lacks_a_door_; }
+
+  /// False, and the socket is closed, if no lane awaits that cookie.
+  bool hand_over(const std::string& cookie, host::Socket socket);
+
+  /// The lanes of one run, for as long as they are being set up.
+  class Claim {
+   public:
+    /// Greetings count only if they come from the host `client`.
+    Claim(SharedPort& port, std::span<const ChannelSetup> lanes, const host::Address& client);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    /// These wait for accept_slice at most.
+    std::optional<host::Socket> take_connection(std::size_t lane);
+    std::optional<host::Address> greeter(std::size_t lane);
+
+   private:
+    SharedPort& port_;
+    std::vector<std::string> cookies_;
+  };
+
+ private:
+  struct AwaitedLane {
+    host::Address client;
+    std::optional<host::Socket> connection;
+    std::optional<host::Address> greeter;
+  };
+
+  /// Needs the mutex.
+  void read_doors();
+
+  std::vector<host::Socket> doors_;
+  bool lacks_a_door_ = false;
+  std::mutex mutex_;
+  std::condition_variable handed_over_;
+  std::map<std::string, AwaitedLane> awaited_;
+};
+
+/// Calls `attempt` until it gives something, and `check` in between. Throws MeasureError with
+/// `complaint` after setup_timeout.
+template <class Attempt>
+auto await_lane(Attempt attempt, const std::function<void()>& check, const std::string& complaint) {
+  const Clock& clock = Clock::get();
+  for (const Instant deadline = clock.now() + clock.ticks(setup_timeout);; check()) {
+    const bool is_last = clock.now() > deadline;
+    if (auto found = attempt()) return std::move(*found);
+    if (is_last) throw MeasureError(complaint);
+  }
+}
+
+}  // namespace weir::link
