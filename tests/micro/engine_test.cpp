@@ -305,10 +305,11 @@ Run run_of(double time_ns) {
 }
 
 /// `time` gives each process's figure, and a visit takes 20 ms.
-Run visited(const std::function<double()>& time, std::optional<std::uint64_t> processes = {}) {
+Run visited(const std::function<double()>& time, std::optional<std::uint64_t> processes = {},
+            const Goal& goal = {}) {
   Run run = run_of(time());
   const Seconds cost{0.02};
-  VisitSeries series(run, {.iterations = 1, .cost = cost, .allowance = 15 * cost}, {}, processes);
+  VisitSeries series(run, {.iterations = 1, .cost = cost, .allowance = 15 * cost}, goal, processes);
   while (!series.is_settled()) series.add(run_of(time()), cost);
   series.restate(run);
   return run;

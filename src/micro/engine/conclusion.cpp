@@ -88,7 +88,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   keys.iterations.set(run, sampler.iterations());
   keys.real_time.set(run, Nanoseconds{time});
   if (const std::optional<double> margin = margin_ns(sampler.samples())) {
-    set_interval(run, time, *margin + doubt);
+    set_interval(run, time, *margin + doubt, goal.mood());
   } else {
     keys.real_time_low.set_absent(run, "there were too few samples");
     keys.real_time_high.set_absent(run, "there were too few samples");
@@ -129,7 +129,8 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   note_shape(run, sampler.samples());
 }
 
-void set_interval(Run& run, double time_ns, double margin_ns) {
+void set_interval(Run& run, double time_ns, double margin_ns, double mood) {
+  margin_ns = std::hypot(margin_ns, mood * time_ns);
   micro_kind().real_time_low.set(run, Nanoseconds{std::max(time_ns - margin_ns, 0.0)});
   micro_kind().real_time_high.set(run, Nanoseconds{time_ns + margin_ns});
 }

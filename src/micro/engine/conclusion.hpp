@@ -24,8 +24,8 @@ struct Context {
 /// Adds the times, rates, samples and notes. `sampler` must have a sample.
 void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context& context);
 
-/// `margin_ns` has all doubts in it.
-void set_interval(Run& run, double time_ns, double margin_ns);
+/// `margin_ns` has the clock's doubt in it, and `mood` is as Goal::mood().
+void set_interval(Run& run, double time_ns, double margin_ns, double mood);
 
 /// Says so if a run, in its final form, has not met what `goal` asked for.
 void note_ending(Run& run, const Goal& goal);

@@ -11,7 +11,7 @@ namespace weir::micro {
 namespace {
 
 /// Neighbouring samples are alike, so only a few long stretches count as independent.
-constexpr std::size_t stretches_for_margin = 10;
+constexpr std::size_t stretches_for_margin = 6;
 constexpr std::size_t stretches_for_drift = 15;
 /// The machine's own speed changes by less than this all the time.
 constexpr double least_drift = 0.05;

@@ -42,11 +42,18 @@ struct Goal {
   std::function<void()> on_sample;
 
   [[nodiscard]] double wanted_precision() const { return precision.value_or(0.01); }
+  /// A machine's speed changes by about this share from one minute to the next, which no run can
+  /// see. Whoever asks for a precision wants to know the machine as it is now.
+  [[nodiscard]] double mood() const { return precision ? 0 : 0.03; }
   /// What a case that has shown a rare cost may take.
   [[nodiscard]] Seconds most_time() const { return time_limit.value_or(Seconds{4}); }
   /// What a noisy case may take: unless more is asked for, less than under Google Benchmark.
   [[nodiscard]] Seconds usual_time() const {
     return precision || time_limit ? most_time() : Seconds{0.45};
+  }
+  /// The same, for one that would otherwise have no fresh processes at all.
+  [[nodiscard]] Seconds stretched_time() const {
+    return precision || time_limit ? most_time() : Seconds{0.75};
   }
 };
 

@@ -12,8 +12,7 @@
 namespace weir::micro {
 namespace {
 
-/// An interval over two is so wide that it says nothing.
-constexpr std::size_t least_processes = 3;
+constexpr std::size_t least_processes = least_visits + 1;
 constexpr std::size_t processes_at_first_look = 5;
 /// More hardly help, as all share the machine's mood of that minute.
 constexpr std::size_t usual_most_processes = 10;
@@ -26,6 +25,8 @@ VisitSeries::VisitSeries(const Run& first, const VisitPlan& plan, const Goal& go
                          std::optional<std::uint64_t> processes)
     : plan_(plan),
       precision_(goal.wanted_precision()),
+      mood_(goal.mood()),
+      stretch_(goal.stretched_time() - goal.usual_time()),
       is_count_given_(processes.has_value()),
       most_processes_(processes.value_or(goal.precision ? most_processes : usual_most_processes)),
       rule_({processes.value_or(least_processes), processes.value_or(processes_at_first_look),
@@ -35,7 +36,7 @@ VisitSeries::VisitSeries(const Run& first, const VisitPlan& plan, const Goal& go
 }
 
 bool VisitSeries::is_affordable(Seconds overhead) const {
-  return is_count_given_ || (least_processes - 1) * (plan_.cost + overhead) <= plan_.allowance;
+  return is_count_given_ || least_visits * (plan_.cost + overhead) <= plan_.allowance + stretch_;
 }
 
 bool VisitSeries::has_enough() const {
@@ -91,7 +92,7 @@ void VisitSeries::restate(Run& run) const {
   const auto count = static_cast<double>(real_.size());
   restate_times(run, time, cpu_ns_ / count);
   keys.with_outliers.set(run, Nanoseconds{std::max(with_lost_ns_ / count, time)});
-  set_interval(run, time, margin.value_or(0) + plan_.doubt_ns);
+  set_interval(run, time, margin.value_or(0) + plan_.doubt_ns, mood_);
   const auto ending = keys.stopped_by.of(run);
   if (ending != StopReason::iterations && ending != StopReason::min_time) {
     keys.stopped_by.set(run, is_precise_at(risk) ? StopReason::precision : StopReason::time_limit);

@@ -31,6 +31,9 @@ struct VisitPlan {
 /// Far more than an interval gains from.
 inline constexpr std::size_t most_processes = 100;
 
+/// After the first process. An interval over two is so wide that it says nothing.
+inline constexpr std::size_t least_visits = 2;
+
 class VisitSeries {
  public:
   /// `first` is the first process's run. With `processes` there are that many, whatever they cost.
@@ -56,6 +59,8 @@ class VisitSeries {
 
   VisitPlan plan_;
   double precision_;
+  double mood_;
+  Seconds stretch_;
   bool is_count_given_;
   std::size_t most_processes_;
   StoppingRule rule_;

@@ -54,7 +54,7 @@ std::optional<double> margin_of(const Run& run) {
 
 std::vector<std::string> sampling_of(const Run& run, const MicroStyle& style) {
   /// In the order of StopReason.
-  constexpr std::array reasons{"until the precision was reached",     "until the time was up",
+  constexpr std::array reasons{"until the figure was steady",         "until the time was up",
                                "until min_time had passed",           "as asked",
                                "as the code around the loop is slow", "in one batch"};
   const micro::MicroKind& keys = micro_kind();

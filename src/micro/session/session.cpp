@@ -14,12 +14,11 @@
 #include "micro/kind/keys.hpp"
 #include "micro/paired/side.hpp"
 #include "micro/session/caught_interrupts.hpp"
-#include "micro/session/fresh_processes.hpp"
 #include "micro/session/google_formats.hpp"
 #include "micro/session/heap.hpp"
+#include "micro/session/held_runs.hpp"
 #include "micro/session/outputs.hpp"
 #include "micro/session/program.hpp"
-#include "micro/session/progress.hpp"
 #include "micro/session/stdout_claim.hpp"
 #include "micro/session/streams.hpp"
 #include "micro/session/visitor.hpp"
@@ -30,15 +29,8 @@
 namespace weir::micro {
 namespace {
 
-/// A process of the program's can pass only one round, since main() goes on with the results.
-bool has_had_a_round = false;
-
 constexpr std::string_view quick_notice =
     "Quick: each case is watched for a few milliseconds only, so a rare cost can be missed.";
-
-std::string lone_process_notice(std::string_view reason) {
-  return fmt::format("The intervals cover this process only, since {}.", reason);
-}
 
 }  // namespace
 
@@ -56,14 +48,9 @@ struct Session::State {
   std::optional<Round> round;
   /// Only from begin() to report(), and only if there is something to measure.
   std::optional<Outputs> outputs;
+  std::optional<HeldRuns> held;
   std::optional<CaseMeasurement> measurement;
   std::optional<CaughtInterrupts> interrupts;
-  /// How long the program took to get to the round, if its cases are to have visits.
-  std::optional<Seconds> start_up;
-  /// The round's measurements. From the first that waits for its visits on, they are held back.
-  std::vector<FirstVisit> firsts;
-  std::size_t released = 0;
-  std::optional<ProgressLine> progress;
   Result result;
   bool follow_up_failed = false;
   bool has_chosen_a_case = false;
@@ -94,35 +81,18 @@ struct Session::State {
       std::ranges::move(counter_notices(options.counters), std::back_inserter(notices));
     }
     outputs.emplace(options, *round, std::move(listeners));
-    plan_visits();
+    held.emplace(*round, options, worker);
+    if (!held->notice().empty()) notices.push_back(held->notice());
     for (const std::string& notice : std::exchange(notices, {})) outputs->notify(notice);
     if (worker == nullptr && outputs->writes_at_the_end())
       interrupts.emplace([this] { wind_up(); });
-  }
-
-  void plan_visits() {
-    firsts.clear();
-    released = 0;
-    start_up.reset();
-    if (std::exchange(has_had_a_round, true) || worker == nullptr || options.dry_run ||
-        options.processes.value_or(options.quick ? 1 : 0) == 1 || options.counters.uses_perf()) {
-      return;
-    }
-    start_up = program_age();
-    const auto count = static_cast<double>(round->measurements());
-    if (options.processes || 2 * *start_up < count * options.goal.usual_time()) return;
-    if (!options.goal.time_limit && !options.goal.min_time && !options.goal.iterations) {
-      notices.push_back(lone_process_notice("the program is slow to start"));
-    }
-    start_up.reset();
   }
 
   CaseMeasurement& begin_measuring(Run blank) {
     if (options.verbosity > 0) remark("measuring " + blank.name);
     const Case& wanted = round->cases()[round->case_index()];
     Goal goal = goal_of(wanted, options);
-    goal.has_visits = start_up && (options.processes || !(goal.iterations || goal.min_time));
-    if (goal.has_visits) show_progress("measuring case", firsts.size() + 1, round->measurements());
+    goal.has_visits = held->begin(goal);
     if (options.quick && !goal.iterations && !goal.min_time) micro_kind().quick.set(blank, true);
     std::unique_ptr<Meter> meter = make_meter(options.counters);
     if (worker != nullptr) {
@@ -137,26 +107,17 @@ struct Session::State {
     return measurement.emplace(std::move(blank), goal, wanted.timing, std::move(meter));
   }
 
-  void show_progress(std::string_view what, std::size_t number, std::size_t most) {
-    if (!progress) progress.emplace();
-    progress->show(most > 0 ? fmt::format("{} {} of {}", what, number, most)
-                            : fmt::format("{} {}", what, number));
-  }
-
   void take(Run run, const VisitPlan& plan) {
-    const bool waits = plan.iterations > 0 || released < firsts.size();
-    if (worker != nullptr && (waits || outputs->writes_at_the_end())) {
+    held->add(std::move(run), plan);
+    if (worker != nullptr && (held->must_wait() || outputs->writes_at_the_end())) {
       worker->board().unwritten = true;
     }
-    firsts.push_back({round->case_index(), plan, run.status == Status::failed, std::move(run)});
-    if (!waits) release();
+    if (!held->must_wait()) release();
     if (worker != nullptr) worker->mark_shown();
   }
 
   void release() {
-    if (progress) progress->clear();
-    while (released < firsts.size()) {
-      FirstVisit& first = firsts[released++];
+    for (FirstVisit& first : held->release()) {
       Run run = std::move(first.run);
       note_ending(run, goal_of(round->cases()[first.index], options));
       result.runs.push_back(run);
@@ -165,26 +126,10 @@ struct Session::State {
     }
   }
 
-  /// Gives the runs that are held back their visits, unless an earlier worker has, and shows them.
   void end_round() {
-    if (released == firsts.size()) return;
-    const std::span held = std::span{firsts}.subspan(released);
-    const Run blank = micro_run("the visits");
-    if (std::optional<SuiteWorker::Outcome> outcome = worker->recall(blank)) {
-      for (std::size_t at = 0; at < held.size(); ++at) held[at].run = outcome->runs.at(at);
-    } else {
-      const std::string obstacle = visit_fresh_processes(
-          firsts, {*round, options, start_up.value_or(program_age()), [this](std::size_t number) {
-                     wind_up_if_asked();
-                     show_progress("measuring again, in process", number, 0);
-                   }});
-      wind_up_if_asked();
-      if (progress) progress->clear();
-      if (!obstacle.empty()) outputs->notify(lone_process_notice(obstacle));
-      std::vector<Run> runs(held.size());
-      std::ranges::transform(held, runs.begin(), &FirstVisit::run);
-      worker->keep(blank, std::move(runs));
-    }
+    if (!outputs || !held->must_wait()) return;
+    held->visit([this] { wind_up_if_asked(); });
+    if (!held->notice().empty()) outputs->notify(held->notice());
     release();
     worker->mark_shown();
   }
@@ -217,12 +162,10 @@ struct Session::State {
 
   /// After an interrupt no more of the program runs than it takes to keep the finished runs.
   void wind_up() {
-    if (firsts.empty() && worker == nullptr) return;
-    if (released < firsts.size()) {
-      firsts.back().run.notes.emplace_back(saving::interrupted_note);
-    } else if (!result.runs.empty()) {
-      result.runs.back().notes.emplace_back(saving::interrupted_note);
-    }
+    Run* last = held ? held->last() : nullptr;
+    if (last == nullptr && !result.runs.empty()) last = &result.runs.back();
+    if (last == nullptr && worker == nullptr) return;
+    if (last != nullptr) last->notes.emplace_back(saving::interrupted_note);
     try {
       close_outputs();
     } catch (const MeasureError& error) {
