@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "micro/kind/keys.hpp"
-
 namespace weir::gbench {
 namespace {
 
@@ -73,18 +71,15 @@ BigO curve_named(std::string_view name) {
   return static_cast<BigO>(std::ranges::find(curve_names, name) - curve_names.begin());
 }
 
-std::vector<micro::GoogleRow> complexity_rows(const Instance& first, std::span<const Run> runs,
+std::vector<micro::GoogleRow> complexity_rows(const Instance& first,
                                               std::span<const micro::GoogleRow> rows) {
   const Family& family = first.family();
-  const micro::MicroKind& keys = micro::micro_kind();
   std::vector<TimeAtSize> points;
   micro::GoogleRow big_o;
-  for (std::size_t index = 0; index < runs.size(); ++index) {
-    const benchmark::ComplexityN size =
-        keys.google.complexity_n.in(keys.google_benchmark.of(runs[index])).value_or(0);
-    if (size <= 0) continue;
-    if (points.empty()) big_o = rows[index];
-    points.push_back({size, rows[index].real_time, rows[index].cpu_time});
+  for (const micro::GoogleRow& row : rows) {
+    if (row.complexity_n <= 0) continue;
+    if (points.empty()) big_o = row;
+    points.push_back({row.complexity_n, row.real_time, row.cpu_time});
   }
   if (family.complexity == benchmark::oNone || points.size() < 2) return {};
 

@@ -16,7 +16,7 @@ benchmark::BigO curve_named(std::string_view name);
 
 /// The BigO and RMS rows of the family of `first`, whose `runs` have these `rows`. None unless it
 /// asked for them and two runs have a size.
-std::vector<micro::GoogleRow> complexity_rows(const Instance& first, std::span<const Run> runs,
+std::vector<micro::GoogleRow> complexity_rows(const Instance& first,
                                               std::span<const micro::GoogleRow> rows);
 
 }  // namespace weir::gbench

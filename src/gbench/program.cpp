@@ -82,10 +82,9 @@ std::size_t run_round(BenchmarkReporter* display, BenchmarkReporter* file) {
   cases.reserve(instances.size());
   for (const Instance& instance : instances) cases.push_back(instance.describe());
 
-  micro::Listeners listeners{
-      .after_family = [&](auto runs, std::span<const micro::GoogleRow> rows) {
-        return complexity_rows(instances[rows.front().case_index], runs, rows);
-      }};
+  micro::Listeners listeners{.after_family = [&](std::span<const micro::GoogleRow> rows) {
+    return complexity_rows(instances[rows.front().case_index], rows);
+  }};
   reporters.listen(listeners);
   const std::size_t chosen = session().begin(std::move(cases), std::move(listeners));
   const bool measures = chosen > 0 && !options().list_tests;

@@ -157,6 +157,11 @@ class HeapWatchers {
     return !detours_ || detours_->turn(count_ > 0);
   }
 
+  void seal() {
+    const std::scoped_lock lock(mutex_);
+    if (detours_) detours_->seal();
+  }
+
   std::string obstacle;
 
  private:
@@ -178,6 +183,8 @@ const std::string& obstacle() { return watchers().obstacle; }
 void watch(bool on) {
   if (on || thread.watches) watchers().watch(on);
 }
+
+void seal() { watchers().seal(); }
 
 HeapTotals totals() { return thread.totals; }
 

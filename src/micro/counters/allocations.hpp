@@ -22,6 +22,8 @@ const std::string& obstacle();
 /// For the calling thread. Switching it on again takes in libraries that were loaded meanwhile.
 /// Needs obstacle() to be empty.
 void watch(bool on);
+/// After the last case: takes back the leave to rewrite the program's links.
+void seal();
 
 /// Of the calling thread. Only differences have a meaning, and only while it watches.
 HeapTotals totals();

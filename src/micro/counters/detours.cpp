@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 
 namespace weir::micro {
 namespace {
@@ -148,34 +149,36 @@ class Detours::Scanner {
   const std::vector<Route>& routes_;
 };
 
-bool Detours::turn(bool on) {
+bool Detours::Object::protect(int access) const {
+  return sealed_begin == sealed_end ||
+         mprotect(reinterpret_cast<void*>(sealed_begin), sealed_end - sealed_begin, access) == 0;
+}
+
+bool Detours::scan_if_changed() {
   std::uint64_t generation = 0;
   for_each_object([&](const dl_phdr_info& object) {
     generation = object.dlpi_adds + object.dlpi_subs;
     return false;
   });
-  if (on == on_ && (!on || generation == generation_)) return true;
-  if (generation != generation_) {
-    objects_.clear();
-    for_each_object([&](const dl_phdr_info& object) {
-      objects_.push_back(Scanner{object, routes_}.scan());
-      return true;
-    });
-  }
-  generation_ = generation;
-  on_ = on;
+  if (std::exchange(generation_, generation) == generation) return false;
+  objects_.clear();
+  for_each_object([&](const dl_phdr_info& object) {
+    objects_.push_back(Scanner{object, routes_}.scan());
+    return true;
+  });
+  return true;
+}
+
+bool Detours::turn(bool on) {
+  if (!on && !on_) return true;
+  const bool has_changed = scan_if_changed();
+  if (std::exchange(on_, on) == on && !has_changed) return true;
 
   bool complete = true;
-  for (const Object& object : objects_) {
-    const auto protect = [&](int access) {
-      return object.sealed_begin == object.sealed_end ||
-             mprotect(reinterpret_cast<void*>(object.sealed_begin),
-                      object.sealed_end - object.sealed_begin, access) == 0;
-    };
-    if (!protect(PROT_READ | PROT_WRITE)) {
-      complete = false;
-      continue;
-    }
+  for (Object& object : objects_) {
+    object.is_open = object.is_open || object.protect(PROT_READ | PROT_WRITE);
+    complete = complete && object.is_open;
+    if (!object.is_open) continue;
     // A slot that holds anything else is bound to another function, or has been assigned to.
     for (const auto& [place, route, unbound] : object.slots) {
       void* const held = __atomic_load_n(place, __ATOMIC_RELAXED);
@@ -183,9 +186,13 @@ bool Detours::turn(bool on) {
         __atomic_store_n(place, on ? route->replacement : route->original, __ATOMIC_RELAXED);
       }
     }
-    protect(PROT_READ);
   }
   return complete;
+}
+
+void Detours::seal() {
+  scan_if_changed();
+  for (Object& object : objects_) object.is_open = !object.protect(PROT_READ);
 }
 
 }  // namespace weir::micro

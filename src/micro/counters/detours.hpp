@@ -38,6 +38,9 @@ class Detours {
   /// In every loaded object. It is quick if neither `on` nor the objects have changed. False if
   /// some slots could not be written.
   bool turn(bool on);
+  /// Makes the pages of the slots read-only again, where the linker had. A turn() leaves them open,
+  /// since that took longer than all else in a short case.
+  void seal();
 
  private:
   struct Slot {
@@ -51,8 +54,13 @@ class Detours {
     /// The pages that have slots in them and are read-only after relocation.
     std::uintptr_t sealed_begin = 0;
     std::uintptr_t sealed_end = 0;
+    bool is_open = false;
+
+    [[nodiscard]] bool protect(int access) const;
   };
   class Scanner;
+
+  bool scan_if_changed();
 
   std::vector<Route> routes_;
   std::vector<Object> objects_;

@@ -119,7 +119,7 @@ void conclude(Run& run, const Goal& goal, const Sampler& sampler, const Context&
   if (context.empty_loop_ns && time <= like_empty_loop * *context.empty_loop_ns) {
     run.notes.emplace_back(
         "It costs no more than an empty loop can; the compiler may have removed the work.");
-  } else if (1.25 * doubt > goal.wanted_precision() * time) {
+  } else if (1.25 * doubt > goal.wanted_precision() * time && keys.real_time_low.of(run)) {
     run.notes.push_back(
         fmt::format("The clock readings around it cost {} an iteration. That was taken out, and "
                     "widens the interval.",

@@ -132,7 +132,7 @@ void Outputs::add(const CompletedCase& done) {
   };
   pass_on(&Outputs::show, true);
   pass_on(&Outputs::file, false);
-  if (screen_ == Screen::weir)
+  if (screen_ == Screen::weir && !done.runs.empty())
     display(report::repetitions_view(group_repeats(done.runs).at(0), style()));
 }
 

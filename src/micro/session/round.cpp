@@ -142,15 +142,17 @@ std::optional<Run> Round::advance() {
 
 void Round::drop_repetitions() { progress_[index_].wanted = progress_[index_].begun; }
 
-std::optional<CompletedCase> Round::add(std::size_t index, Run run) {
+std::optional<CompletedCase> Round::add(std::size_t index, const Run& run) {
   CaseProgress& progress = progress_[index];
   has_failure_ |=
       progress.rows.emplace_back(row_of(run, progress.blank, *options_)).error.has_value();
   // Google Benchmark knows no invalid runs, and its suites are judged by their CPU time.
   has_failure_ |= run.status == Status::invalid && options_->front != Front::google;
-  run.samples = {};  // Most of its bulk, and the session's result has them.
-  progress.runs.push_back(std::move(run));
-  if (std::ssize(progress.runs) < progress.wanted) return std::nullopt;
+  if (progress.blank.repetitions > 1 && options_->front == Front::native) {
+    // Without most of its bulk, which the session's result has.
+    progress.runs.emplace_back(run).samples = {};
+  }
+  if (std::ssize(progress.rows) < progress.wanted) return std::nullopt;
   return complete(index);
 }
 
@@ -159,7 +161,7 @@ std::vector<CompletedCase> Round::cut_short() {
   std::vector<CompletedCase> begun;
   for (const std::size_t index : chosen_) {
     const CaseProgress& progress = progress_[index];
-    if (!progress.is_complete && !progress.runs.empty()) begun.push_back(complete(index));
+    if (!progress.is_complete && !progress.rows.empty()) begun.push_back(complete(index));
   }
   return begun;
 }
@@ -172,13 +174,11 @@ CompletedCase Round::complete(std::size_t index) {
   FamilyProgress& family = families_[progress.family];
   if (++family.complete != family.members.size() || !after_family_) return done;
 
-  std::vector<Run> runs;
   std::vector<GoogleRow> rows;
   for (const std::size_t member : family.members) {
-    std::ranges::copy(progress_[member].runs, std::back_inserter(runs));
     std::ranges::copy(progress_[member].rows, std::back_inserter(rows));
   }
-  std::ranges::move(after_family_(runs, rows), std::back_inserter(done.aggregates));
+  std::ranges::move(after_family_(rows), std::back_inserter(done.aggregates));
   return done;
 }
 

@@ -17,10 +17,9 @@ namespace weir::micro {
 /// After a crash the new worker calls them again for the earlier cases, from the journal, while its
 /// standard output is muted.
 struct Listeners {
-  /// After the last run of a family: gets the runs of its chosen cases, without samples, and their
-  /// rows in the same order. It returns rows to add, such as BigO and RMS.
-  using AfterFamily =
-      std::function<std::vector<GoogleRow>(std::span<const Run>, std::span<const GoogleRow>)>;
+  /// After the last run of a family: gets the rows of its chosen cases. It returns rows to add,
+  /// such as BigO and RMS.
+  using AfterFamily = std::function<std::vector<GoogleRow>(std::span<const GoogleRow>)>;
   AfterFamily after_family;
   /// These replace the standard output's format, and the writing of `benchmark_out`. They get a
   /// case's repetitions, and then in another call its aggregates.
@@ -32,6 +31,7 @@ struct Listeners {
 
 /// A case whose last repetition has ended.
 struct CompletedCase {
+  /// Only of a case with repetitions, for Weir's own console.
   std::span<const Run> runs;
   std::span<const GoogleRow> rows;
   std::vector<GoogleRow> aggregates;
@@ -62,7 +62,7 @@ class Round {
   [[nodiscard]] std::size_t measurements() const { return order_.size(); }
 
   /// The runs may come later than their advance(), but in the same order.
-  std::optional<CompletedCase> add(std::size_t index, Run run);
+  std::optional<CompletedCase> add(std::size_t index, const Run& run);
   /// Ends the round early. Gives the cases that have had only some of their repetitions.
   std::vector<CompletedCase> cut_short();
 

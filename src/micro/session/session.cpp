@@ -11,6 +11,7 @@
 
 #include "host/build_id.hpp"
 #include "host/launch.hpp"
+#include "micro/counters/allocations.hpp"
 #include "micro/kind/keys.hpp"
 #include "micro/paired/side.hpp"
 #include "micro/session/caught_interrupts.hpp"
@@ -81,6 +82,7 @@ struct Session::State {
       std::ranges::move(counter_notices(options.counters), std::back_inserter(notices));
     }
     outputs.emplace(options, *round, std::move(listeners));
+    result.runs.reserve(result.runs.size() + round->measurements());
     held.emplace(*round, options, worker);
     if (!held->notice().empty()) notices.push_back(held->notice());
     for (const std::string& notice : std::exchange(notices, {})) outputs->notify(notice);
@@ -118,11 +120,10 @@ struct Session::State {
 
   void release() {
     for (FirstVisit& first : held->release()) {
-      Run run = std::move(first.run);
+      Run& run = result.runs.emplace_back(std::move(first.run));
       note_ending(run, goal_of(round->cases()[first.index], options));
-      result.runs.push_back(run);
       outputs->add(run, first.index);
-      if (const auto done = round->add(first.index, std::move(run))) outputs->add(*done);
+      if (const auto done = round->add(first.index, run)) outputs->add(*done);
     }
   }
 
@@ -313,6 +314,7 @@ int Session::report() {
     state.worker->board().status = state.has_failed_round || !state.has_chosen_a_case ? 1 : 0;
   }
   if (state.visitor) std::exit(EXIT_SUCCESS);
+  if (state.outputs) allocations::seal();
   state.close_outputs();
   state.interrupts.reset();
   return status();
