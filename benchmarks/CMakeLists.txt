@@ -12,7 +12,8 @@ endforeach()
 # The scripts build these themselves, beside a peer. Here they are built so that they are checked.
 add_library(checked_suites OBJECT
   compare_targets/rare_suite.cpp compare_targets/switched_suite.cpp
-  functions/google_suite.cpp functions/weir_kernels.cpp)
+  functions/google_suite.cpp functions/planted_google.cpp
+  functions/planted_step.cpp functions/planted_weir.cpp functions/weir_kernels.cpp)
 target_link_libraries(checked_suites PRIVATE weir::weir weir::benchmark weir_warnings)
 
 # What fronts.py runs.

@@ -14,7 +14,7 @@ namespace weir::gbench {
 std::string_view name_of(benchmark::BigO curve);
 benchmark::BigO curve_named(std::string_view name);
 
-/// The BigO and RMS rows of the family of `first`, whose `runs` have these `rows`. None unless it
+/// The BigO and RMS rows of the family of `first`, which has these `rows`. None unless it
 /// asked for them and two runs have a size.
 std::vector<micro::GoogleRow> complexity_rows(const Instance& first,
                                               std::span<const micro::GoogleRow> rows);

@@ -39,7 +39,8 @@ struct Program {
 };
 
 Program& program() {
-  static Program only;
+  // Never destroyed: freeing a large suite's runs one by one would only hold up the exit.
+  static Program& only = *new Program;
   return only;
 }
 

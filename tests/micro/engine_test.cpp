@@ -320,12 +320,8 @@ TEST(VisitSeries, ItsIntervalHoldsWhatProcessesDifferBy) {
   for (const double spread : {2.0, 8.0, 50.0}) {
     int held = 0;
     for (int trial = 0; trial < 400; ++trial) {
-      held += holds(visited([&] {
-                      return std::normal_distribution{1000.0, spread}(random);
-                    }),
-                    1000)
-                  ? 1
-                  : 0;
+      const auto time = [&] { return std::normal_distribution{1000.0, spread}(random); };
+      held += holds(visited(time, {}, {.precision = 0.01}), 1000) ? 1 : 0;
     }
     EXPECT_GE(held, 370) << spread;
   }

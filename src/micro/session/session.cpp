@@ -124,6 +124,8 @@ struct Session::State {
       note_ending(run, goal_of(round->cases()[first.index], options));
       outputs->add(run, first.index);
       if (const auto done = round->add(first.index, run)) outputs->add(*done);
+      // Google Benchmark's interface has no way to ask for it.
+      if (options.front == Front::google && !outputs->writes_at_the_end()) result.runs.pop_back();
     }
   }
 
