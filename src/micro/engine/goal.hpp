@@ -27,6 +27,8 @@ struct Goal {
   std::optional<Seconds> time_limit;
   /// Fresh processes will narrow the interval, so the loop need not.
   bool has_visits = false;
+  /// Nor need it in a quick look.
+  bool is_quick = false;
 
   /// Of a visit's loop: long enough that one interrupt is lost in it.
   Seconds least_visit{0.015};

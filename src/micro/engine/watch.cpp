@@ -40,7 +40,7 @@ bool Watch::lengthen(std::span<const Sample> samples, Seconds in_loops, Seconds 
   if (may_have_rhythm && lengthen_by(swing / swing_share, total, goal_->most_time() - in_loops)) {
     return has_followed_a_swing_ = true;
   }
-  if (goal_->has_visits) return false;
+  if (goal_->has_visits || (goal_->is_quick && !goal_->precision)) return false;
   const std::optional<double> missed_by = shortfall(samples);
   return missed_by &&
          lengthen_by(std::max(*missed_by * *missed_by, 2.0), total, goal_->usual_time() - in_all);

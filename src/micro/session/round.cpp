@@ -82,7 +82,8 @@ Goal goal_of(const Case& wanted, const Options& options) {
     goal.min_time = wanted.min_time;
   }
   goal.warmup = wanted.warmup.value_or(goal.warmup);
-  if (options.quick) {
+  if (options.quick && !goal.iterations && !goal.min_time) {
+    goal.is_quick = true;
     goal.watch = quick_watch;
     goal.time_limit = goal.time_limit.value_or(quick_time_limit);
   }

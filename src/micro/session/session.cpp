@@ -95,7 +95,7 @@ struct Session::State {
     const Case& wanted = round->cases()[round->case_index()];
     Goal goal = goal_of(wanted, options);
     goal.has_visits = held->begin(goal);
-    if (options.quick && !goal.iterations && !goal.min_time) micro_kind().quick.set(blank, true);
+    if (goal.is_quick) micro_kind().quick.set(blank, true);
     std::unique_ptr<Meter> meter = make_meter(options.counters);
     if (worker != nullptr) {
       goal.on_sample = [&pulse = worker->board().pulse] {
