@@ -23,8 +23,8 @@ AGGREGATES = ["a_mean", "a_median", "a_stddev", "a_cv"]
 
 def test_the_console_leads_with_the_time_and_report_shows_the_same(tmp_path):
     done = suite("a", "seven", "wrong", "--benchmark_repetitions=2", "--out", tmp_path / "r.json")
-    assert re.match(r"a +[\d.]+ [nµm]s ±\S+.* items/s .*B/s\n  sampled .*,\s+until the", done.stdout)
-    assert "7 iterations, as asked" in done.stdout
+    assert re.match(r"a +[\d.]+ [nµm]s ±\S+.* items/s .*B/s\n  sampled .*,\s+until", done.stdout)
+    assert re.search(r"7 iterations in [^,]*, one process, as asked", done.stdout)
     assert re.search(r"^wrong +FAILED\n  Its check failed", done.stdout, re.M)
     assert done.stdout.count("mean of 2 repetitions") == 2
     assert done.stdout.count("another process can differ by more") == 1

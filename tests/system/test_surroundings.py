@@ -205,7 +205,6 @@ def runs_in(place, program, *arguments):
     "weir throughput --transport udp -s 64 --no-offload --rate 200kpps --seconds 0.2",
     "weir latency --seconds 0.2",
     "weir capacity -s 64 --seconds 0.1 --width 50%",
-    "suite_fixture toils --benchmark_min_time=3x",
 ])
 def test_a_figure_that_a_quota_has_spoilt_is_invalid(place, command):
     s.cpu_quota(0.05, period_us=20_000)(place)
@@ -214,14 +213,21 @@ def test_a_figure_that_a_quota_has_spoilt_is_invalid(place, command):
     assert "CPU quota of 0.05 cores was used up" in run["notes"][0]
 
 
-def test_so_is_a_fleets(place):
+def test_a_functions_time_leaves_out_the_pauses(place):
+    s.cpu_quota(0.05, period_us=20_000)(place)
+    status, [run] = runs_in(place, "suite_fixture", "toils", "--benchmark_min_time=3x")
+    assert (status, run["status"]) == (0, "valid") and "kept off its core" in run["notes"][0]
+    assert run["metrics"]["real_time_ns"] == pytest.approx(run["metrics"]["cpu_time_ns"], rel=0.03)
+
+
+def test_a_fleet_names_the_quota(place):
     s.cpu_quota(0.4, period_us=5_000)(place)
     [fleet] = [command for command in COMMANDS if command.name == "fleet"]
     done = replace(fleet, words=[*fleet.words[:2], "--seconds", 0.2]).run(place, None)
     assert "CPU quota of 0.4 cores" in " ".join(done.stdout.split()), done.stderr
 
 
-def test_so_is_one_of_a_google_suites_threads_but_its_status_stays(place):
+def test_a_run_of_threads_that_holds_pauses_is_invalid_but_a_google_suites_status_stays(place):
     s.cpu_quota(0.05, period_us=20_000)(place)
     place.variables.update(BENCHMARK_FILTER="team", BENCHMARK_MIN_TIME="5000x", WEIR_OUT="out.json")
     done = place.run(place.tree / "bin" / "google_cases_on_weir")

@@ -30,8 +30,7 @@ std::vector<FigureColumn> function_summary();
 bool has_lone_interval(const Run& run);
 /// To be said once, after such runs.
 inline constexpr std::string_view interval_caveat =
-    "\nA single run in one process has a 95% interval for that process; another can differ by "
-    "more.\n";
+    "\nA single run in one process shows that one's spread; another process can differ by more.\n";
 
 enum class Ink { bold = 1, red = 31, green, yellow, blue, cyan = 36 };
 std::string painted(Ink ink, std::string_view text);
