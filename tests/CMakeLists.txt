@@ -36,11 +36,12 @@ function(weir_system_test name marks)
 endfunction()
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
-list(FILTER system_tests EXCLUDE REGEX test_rdma)
+list(FILTER system_tests EXCLUDE REGEX "test_rdma|test_stock_host")
 foreach(file ${system_tests})
   get_filename_component(name ${file} NAME_WE)
-  if(name STREQUAL test_transports)  # One boot of the virtual machine serves both.
-    list(APPEND file ${CMAKE_CURRENT_SOURCE_DIR}/system/test_rdma.py)
+  if(name STREQUAL test_transports)  # One boot of the virtual machine serves all three.
+    list(APPEND file ${CMAKE_CURRENT_SOURCE_DIR}/system/test_rdma.py
+      ${CMAKE_CURRENT_SOURCE_DIR}/system/test_stock_host.py)
   endif()
   weir_system_test(${name} "not alone" ${file})
 endforeach()

@@ -78,8 +78,13 @@ def sound_path(seed: int, family: str, draw: random.Random) -> Planted:
     return Planted(seed, family, design, draw.choice(["forward", "reverse"]))
 
 
-def small_buffer(name: str) -> Plant:
-    return lambda path, draw: path.with_buffer(name, path.bytes_in_flight * draw.uniform(0.1, 0.5))
+def small_window(path: Planted, draw: random.Random) -> Planted | None:
+    return path.with_buffer("rmem", path.bytes_in_flight * draw.uniform(0.1, 0.5))
+
+
+def small_send_buffer(path: Planted, draw: random.Random) -> Planted | None:
+    """The kernel lets a sender go over its buffer by one large segment."""
+    return path.with_buffer("wmem", path.bytes_in_flight * draw.uniform(0.1, 0.5) - (64 << 10))
 
 
 def full_link(path: Planted, draw: random.Random) -> Planted:
@@ -122,12 +127,12 @@ def healthy(path: Planted, draw: random.Random) -> Planted:
 LIMITS: list[tuple[str, Plant]] = [
     ("network", full_link),
     ("loss", limiting_loss),
-    ("receiver_window", small_buffer("rmem")),
+    ("receiver_window", small_window),
     ("network", full_link_and_window),
-    ("send_buffer", small_buffer("wmem")),
+    ("send_buffer", small_send_buffer),
     ("network", lambda path, draw: path.with_way(queue=draw.uniform(0.1, 0.5))),
     ("loss", limiting_loss),
-    ("receiver_window", small_buffer("rmem")),
+    ("receiver_window", small_window),
     ("network", lambda path, draw: path),
     ("rate", lambda path, draw: replace(
         full_link(path, draw), rate=path.way.rate * draw.uniform(0.2, 0.6))),
@@ -138,8 +143,8 @@ FAULTS: list[tuple[str, Plant]] = [
     ("healthy", healthy),
     ("bufferbloat", lambda path, draw: path.with_way(queue=between(draw, 0.1, 1))),
     ("loss", some_loss),
-    ("receiver_window", small_buffer("rmem")),
-    ("send_buffer", small_buffer("wmem")),
+    ("receiver_window", small_window),
+    ("send_buffer", small_send_buffer),
     ("healthy", healthy),
     ("policer", policer),
     ("mtu", lambda path, draw: path.with_design(mtu=draw.randrange(1280, 1493), icmp=False)),

@@ -35,6 +35,7 @@ class Command {
 std::unique_ptr<Command> throughput_command();
 std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
+std::unique_ptr<Command> diagnose_command();
 std::unique_ptr<Command> fleet_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> pipe_command();

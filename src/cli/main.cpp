@@ -23,8 +23,8 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   for (const auto make :
-       {throughput_command, latency_command, capacity_command, fleet_command, compare_command,
-        pipe_command, sweep_command, serve_command, env_command, report_command}) {
+       {throughput_command, latency_command, capacity_command, diagnose_command, fleet_command,
+        compare_command, pipe_command, sweep_command, serve_command, env_command, report_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -52,12 +52,6 @@ class StoppableLog {
   Descriptor own_;
 };
 
-BitRate parse_bit_rate(const std::string& typed) {
-  const Rate rate = parse_rate(typed);
-  require(std::holds_alternative<BitRate>(rate), "it must be in bits a second, such as 100M");
-  return std::get<BitRate>(rate);
-}
-
 class ServeCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
@@ -95,7 +89,7 @@ class ServeCommand final : public Command {
                      "For all clients together (1Gi, or half of all there is)", limits.memory,
                      parse_size);
     arguments.parsed("--max-rate", "RATE", "Bits a second for a client, each way (no limit)",
-                     limits.rate, parse_bit_rate);
+                     limits.rate, link::parse_bit_rate);
     arguments.parsed("--max-silence", "TIME", "How long a run outlasts an outage (2min)",
                      limits.silence, parse_seconds);
   }

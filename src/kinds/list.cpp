@@ -6,6 +6,8 @@
 #include "compare/kind/comparison.hpp"
 #include "compare/kind/keys.hpp"
 #include "fleet/kind/views.hpp"
+#include "link/diagnosis/kind/keys.hpp"
+#include "link/diagnosis/kind/views.hpp"
 #include "link/kind/keys.hpp"
 #include "link/kind/views.hpp"
 #include "micro/kind/command.hpp"
@@ -28,6 +30,10 @@ std::span<const KnownKind> known_kinds() {
                 .csv = compare::comparison_csv_form(),
                 .is_about_results = true},
 
+      KnownKind{.keys = link::diagnosis::diagnosis_kind(),
+                .view = link::diagnosis::view_diagnoses,
+                .console = link::diagnosis::diagnosis_console,
+                .peer = link::server_of},
       KnownKind{.keys = link::throughput_kind(),
                 .view = link::view_throughput,
                 .console = link::throughput_console,

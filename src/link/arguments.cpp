@@ -129,15 +129,20 @@ void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent
   arguments.group("Device");
   arguments.text("--server-device", "NAME", "The device of the peer that is started without a HOST",
                  options.server_device);
-  arguments.group("Connection");
-  arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port),
-                   options.port, parse_port);
-  declare_token(arguments, options.token);
-  arguments.text("--bind", "ADDRESS", "The local address to send from", options.bind);
-  declare_ip_version(arguments, options.ip_version);
+  declare_connection(arguments, options.port, options.token, options.bind, options.ip_version);
 }
 
 }  // namespace
+
+void declare_connection(Arguments& arguments, std::optional<std::uint16_t>& port,
+                        std::string& token, std::string& bind, IpVersion& version) {
+  arguments.group("Connection");
+  arguments.parsed("-p,--port", "PORT", fmt::format("The server's port ({})", default_port), port,
+                   parse_port);
+  declare_token(arguments, token);
+  arguments.text("--bind", "ADDRESS", "The local address to send from", bind);
+  declare_ip_version(arguments, version);
+}
 
 void declare_ip_version(Arguments& arguments, IpVersion& version) {
   arguments.flag("-4,--ipv4", "Use IPv4 only", [&] { version = IpVersion::v4; });
@@ -195,6 +200,12 @@ void declare_token(Arguments& arguments, std::string& token) {
   if (const char* inherited = std::getenv("WEIR_TOKEN")) token = inherited;
   arguments.parsed("--token-file", "FILE", "Holds the server's token (or set WEIR_TOKEN)", token,
                    read_token_file);
+}
+
+BitRate parse_bit_rate(const std::string& text) {
+  const Rate rate = parse_rate(text);
+  if (const auto* bits = std::get_if<BitRate>(&rate)) return *bits;
+  throw InputError("it must be in bits a second, such as 100M");
 }
 
 std::uint16_t parse_port(const std::string& text) {

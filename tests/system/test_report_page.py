@@ -8,6 +8,7 @@ import shutil
 import subprocess
 
 import pytest
+from harness import ROOT
 from pipelines import chain, diamond
 from results import AWKWARD_TEXTS, document, real_run, report, save, survey, with_text_everywhere
 from selenium import webdriver
@@ -382,3 +383,16 @@ def test_a_fleets_map_has_buttons_only_if_there_is_a_choice(page):
     assert "no loss on any pair" in page.find(".hosts").text.lower()
     page.find("article a").click()
     assert page.each(":target h2") == ["Fleet"]
+
+
+def test_a_diagnosis_has_rate_and_round_trip_on_one_time_axis(page):
+    stored = json.loads((ROOT / "tests/fuzz/seeds/results/diagnosis.json").read_text())
+    [run] = stored["runs"]
+    page.open({"path": stored})
+    assert page.each("dd")[:len(run["findings"])] == [each["text"] for each in run["findings"]]
+    lines = page.value(CHARTS + "[0].data.datasets.map((line) => "
+                       "[line.yAxisID, Math.max(...line.data.map((point) => point.y))])")
+    highest = [max(each.get(key, 0) for each in run["timeline"])
+               for key in ("forward_bits_per_second", "reverse_bits_per_second", "rtt_ns")]
+    assert lines == [[axis, pytest.approx(top)] for axis, top in zip(("y", "y", "right"), highest)]
+    assert highest[2] <= page.value(CHARTS + "[0].scales.right.max") < 2 * highest[2]

@@ -102,6 +102,7 @@ struct LineChart {
     std::string label;
     std::size_t input = 0;
     std::vector<Point> points;
+    bool on_right = false;
   };
 
   std::string title;
@@ -109,6 +110,8 @@ struct LineChart {
   Axis x;
   Axis y;
   std::vector<Series> series;
+  /// A second scale, for the series that are `on_right`.
+  std::optional<Axis> right;
 };
 
 struct BarChart {

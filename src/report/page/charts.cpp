@@ -40,6 +40,7 @@ Value data_of(const LineChart::Series& series) {
   }
   Fields data{{"label", one_line(series.label)}, {"input", series.input}};
   data["points"] = std::move(points);
+  if (series.on_right) data["scale"] = "right";
   return data;
 }
 
@@ -98,6 +99,7 @@ void write_chart(std::string& out, const LineChart& chart) {
   List series;
   for (const LineChart::Series& one : chart.series) series.push_back(data_of(one));
   Fields data{{"x", data_of(chart.x)}, {"y", data_of(chart.y)}};
+  if (chart.right) data["right"] = data_of(*chart.right);
   data["series"] = std::move(series);
 
   out += "<figure class=lines>";

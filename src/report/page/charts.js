@@ -103,6 +103,7 @@ function datasetOf(series, index, inputs) {
   return {
     label: series.label,
     data: series.points,
+    yAxisID: series.scale || 'y',
     borderColor: style(`c${index}`),
     backgroundColor: style(`c${index}`),
     borderDash: dashes[inputs.indexOf(series.input) % dashes.length],
@@ -114,7 +115,7 @@ function datasetOf(series, index, inputs) {
 }
 
 function draw(canvas) {
-  const {x, y, series} = JSON.parse(canvas.dataset.chart);
+  const {x, y, right, series} = JSON.parse(canvas.dataset.chart);
   const points = series.flatMap((one) => one.points);
   const inputs = [...new Set(series.map((one) => one.input))].sort((a, b) => a - b);
   const chart = new Chart(canvas, {
@@ -129,6 +130,7 @@ function draw(canvas) {
       scales: {
         x: scaleOf(x, points.map((point) => point.x)),
         y: scaleOf(y, points.map((point) => point.y)),
+        ...(right && {right: {...scaleOf(right, []), position: 'right', grid: {display: false}}}),
       },
       plugins: {
         legend: {display: false},
