@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import Background, Server, measure, runs_of, wait_until, weir
-from hosts import tool
+from hosts import add_host, tool
 from network import Network
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="XDP and packet sockets need root")
@@ -76,7 +76,7 @@ def test_the_kernels_own_udp_accepts_every_frame(routed, ipv6, size, verify):
     address = routed.server.ipv6 if ipv6 else routed.server.ipv4
     router.ip("link add tap0 type veth peer name tap1",
               "link set tap1 address 02:77:00:00:00:02 up", "link set tap0 up")
-    judge = routed._add_host(routed.client)
+    judge = add_host(routed, routed.client)
     router.ip(f"link set tap1 netns {judge._holder.pid}")
     judge.ip("link set tap1 up", f"address add {address}/{64 if ipv6 else 15} dev tap1 nodad")
     router.interface = "to-near"

@@ -39,16 +39,19 @@ def test_tcp_reads_what_arrived_and_names_its_limit(over):
                    [*brief, "--reverse"]),
         "loss": (Design(Way(200e6, loss=0.02), round_trip=0.04), brief),
         "bbr": (Design(Way(50e6, queue=0.08), round_trip=0.08), [*brief, "--congestion", "bbr"]),
+        "bbr and buffer": (Design(Way(50e6, queue=0.08), round_trip=0.08, client_wmem=1 << 20,
+                                  congestion="bbr"), brief),
         "slow": (Design(Way(1e6, queue=0.1), round_trip=0.02), [*brief, "--streams", 8]),
         "lossy": (Design(Way(10e6, queue=0.05, loss=0.02), round_trip=0.01),
                   [*brief, "--streams", 32]),
     })
     assert {name: run["verdict"]["limit"] for name, run in runs.items() if name != "lossy"} == {
         "queue": "network", "queue and window": "network", "window": "receiver_window",
-        "buffer": "send_buffer", "loss": "loss", "bbr": "network", "slow": "network"}
+        "buffer": "send_buffer", "loss": "loss", "bbr": "network",
+        "bbr and buffer": "network", "slow": "network"}
     assert runs["lossy"]["verdict"]["limit"] in ("network", "loss")
-    for name, rate in {"queue": 20e6, "queue and window": 10e6, "bbr": 50e6, "slow": 1e6,
-                       "lossy": 10e6}.items():
+    for name, rate in {"queue": 20e6, "queue and window": 10e6, "bbr": 50e6, "bbr and buffer": 50e6,
+                       "slow": 1e6, "lossy": 10e6}.items():
         assert 0.88 < share_of_link(runs[name], rate) < 1.04, name
     for run in runs.values():
         assert run["metrics"]["seconds"] == pytest.approx(2, abs=0.2)

@@ -27,6 +27,7 @@ constexpr double segments_in_a_stretch = 50;
 /// The buffer also holds each segment's bookkeeping, and is refilled only when a third is free.
 constexpr double full_window_share = 0.8;
 constexpr double full_buffer_share = 0.55;
+constexpr Seconds wake_up_time{0.001};
 /// CUBIC beats the formula for Reno by up to so much on long, fast paths.
 constexpr double most_over_formula = 4;
 /// BBR takes no notice of less loss than this.
@@ -101,10 +102,11 @@ double share_of_segments(std::uint64_t part, std::uint64_t segments) {
 /// each stream has in flight shows those.
 std::optional<LinkVerdict> limit_of_buffers(const Plan& plan, const FlowTotals& totals,
                                             const TcpTotals& tcp, BitRate rate) {
-  const double in_flight =
-      rate.per_second / 8 * tcp.round_trip.count() / static_cast<double>(totals.streams);
-  const auto fills = [in_flight](std::uint64_t room, double share) {
-    return room > 0 && in_flight >= share * static_cast<double>(room);
+  const double bytes_a_second = rate.per_second / 8 / static_cast<double>(totals.streams);
+  const double in_flight = bytes_a_second * tcp.round_trip.count();
+  const auto fills = [&](std::uint64_t room, double share, Seconds more = {}) {
+    return room > 0 &&
+           in_flight + bytes_a_second * more.count() >= share * static_cast<double>(room);
   };
   const std::uint64_t buffer = totals.sender.buffer.value_or(0);
   const auto shown = [](std::uint64_t bytes) { return format_count(bytes >> 10) + " KiB"; };
@@ -118,9 +120,10 @@ std::optional<LinkVerdict> limit_of_buffers(const Plan& plan, const FlowTotals& 
             to_string(tcp.round_trip),
             window_advice(plan.socket_buffer, totals.receiver.buffer.value_or(0)))};
   }
-  if (tcp.buffer_limited_percent < tcp_limited_percent && !fills(buffer, full_buffer_share)) {
-    return std::nullopt;
-  }
+  // The kernel goes on counting after a loss has filled the buffer for a moment, so its word needs
+  // a buffer that would empty in a round trip and a wake-up.
+  const bool is_counted = tcp.buffer_limited_percent >= tcp_limited_percent;
+  if (!fills(buffer, full_buffer_share, is_counted ? wake_up_time : Seconds{})) return std::nullopt;
   return LinkVerdict{
       LinkLimit::send_buffer,
       fmt::format("The sender's socket buffer limited it: {} a stream, over a round trip of {}. {}",

@@ -24,13 +24,21 @@ constexpr Seconds duplicate_time{0.005};
 /// and slow the sender, whose core does the waking.
 class Density {
  public:
+  /// Datagrams are dense too if they would overflow their socket in a late wake-up.
+  explicit Density(const Assignment& job) {
+    const std::optional<std::uint64_t> buffer = job.channel.counters().receive_buffer;
+    if (!job.datagrams || !buffer) return;
+    const std::uint64_t room = *buffer / (job.flow().size + bookkeeping_bytes);
+    dense_packets_ = std::min(dense_packets_, static_cast<double>(room) / late_wake_up.count());
+  }
+
   [[nodiscard]] bool is_high() const { return is_high_; }
 
   /// The counts are since the start.
   void note(Instant now, std::uint64_t packets, std::uint64_t bytes) {
     if (now - since_ < stretch_) return;
     const double seconds = Clock::get().seconds(now - since_).count();
-    is_high_ = static_cast<double>(packets - packets_) >= dense_packets_a_second * seconds ||
+    is_high_ = static_cast<double>(packets - packets_) >= dense_packets_ * seconds ||
                static_cast<double>(bytes - bytes_) >= dense_bytes_a_second * seconds;
     since_ = now;
     packets_ = packets;
@@ -41,7 +49,12 @@ class Density {
   /// A sleep and its wake-up take about 10 µs of the two cores.
   static constexpr double dense_packets_a_second = 50'000;
   static constexpr double dense_bytes_a_second = 2e9 / 8;
+  /// An idle core of a virtual machine can take some milliseconds to come back.
+  static constexpr Seconds late_wake_up{0.01};
+  /// What the kernel charges a socket for each datagram, beside its payload.
+  static constexpr std::uint64_t bookkeeping_bytes = 832;
 
+  double dense_packets_ = dense_packets_a_second;
   /// Longer than the bursts in which a shaper lets a slow stream through.
   Ticks stretch_ = Clock::get().ticks(Seconds{0.005});
   Instant since_ = Clock::get().now();
@@ -134,7 +147,7 @@ class Receiver final : public LaneLoop {
   Idler idler_;
   /// The kernel wakes a thread that waits on a socket. A device that is polled can only be left.
   const bool can_sleep_well_ = job_.plan.traits().sockets;
-  Density density_;
+  Density density_{job_};
   WindowTimer timer_;
   bool timer_is_closed_ = true;
   LaneLog log_;

@@ -51,6 +51,7 @@ TcpChannel::TcpChannel(host::Socket connected, const ChannelSetup& setup)
 }
 
 std::size_t TcpChannel::send(Bytes messages) {
+  if (is_full_) return 0;
   const std::size_t sent = StreamChannel::send(messages);
   if (sent < messages.size() && unsent_limit_ > 0) fit_unsent_limit();
   return sent;
@@ -58,12 +59,21 @@ std::size_t TcpChannel::send(Bytes messages) {
 
 // MSG_ZEROCOPY would be copied after all on loopback and veth, and needs locked memory.
 std::size_t TcpChannel::send_from(int file, std::size_t offset, std::size_t size) {
+  if (is_full_) return 0;
   auto position = static_cast<off_t>(offset);
   ssize_t sent = sendfile(socket().get(), file, &position, size);
   if (sent < 0 && host::would_block()) sent = 0;
   checked(sent, "the data connection broke");
   if (std::cmp_less(sent, size) && unsent_limit_ > 0) fit_unsent_limit();
   return static_cast<std::size_t>(sent);
+}
+
+// The kernel wakes a writer only when a third of its buffer is free. To top it up whenever a wait
+// timed out would keep more in flight than any application does: BBR then overflowed a queue that
+// it otherwise fits.
+void TcpChannel::wait(Await what, Seconds timeout) {
+  if (!by_clock_ || what != Await::room) return StreamChannel::wait(what, timeout);
+  is_full_ = !socket().wait(POLLOUT, timeout);
 }
 
 // A socket buffer can hold many seconds of a slow link. The sender would then run that far ahead,

@@ -15,6 +15,7 @@ class TcpChannel final : public StreamChannel {
 
   std::size_t send(Bytes messages) override;
   std::size_t send_from(int file, std::size_t offset, std::size_t size) override;
+  void wait(Await what, Seconds timeout) override;
   [[nodiscard]] ChannelCounters counters() const override;
   Glance glance() override;
   void hurry(Seconds patience) override;
@@ -33,6 +34,8 @@ class TcpChannel final : public StreamChannel {
   bool by_clock_;
   bool is_multipath_;
   int unsent_limit_ = 0;
+  /// The last wait for room ended without any.
+  bool is_full_ = false;
   std::atomic<std::uint64_t> peer_window_ = 0;
 
   /// As of the last glance().
