@@ -99,9 +99,9 @@ Judgement judge_usual(std::span<const CostPart> pairs, double risk, double thres
                          threshold);
 }
 
-double allowance_for(std::vector<double> doubtful_shares) {
-  for (double& share : doubtful_shares) share = -std::log1p(-std::min(share, most_doubtful_share));
-  return mean(doubtful_shares);
+double allowance_for(double doubtful_share) {
+  const double share = std::min(doubtful_share, most_doubtful_share);
+  return std::log((1 + share) / (1 - share));
 }
 
 Judgement widened(Judgement judgement, double allowance, double threshold) {

@@ -39,9 +39,9 @@ Judgement judge_means(std::span<const CostPart> pairs, double risk, double thres
 /// The ratio in a usual pair. Far less noise reaches it, but nor does a rare cost.
 Judgement judge_usual(std::span<const CostPart> pairs, double risk, double threshold);
 
-/// How far the logarithm of their ratio may be off, if up to these shares of the pairs' costs are
-/// neither side's own.
-double allowance_for(std::vector<double> doubtful_shares);
+/// How far the logarithm of their ratio may be off, if up to this share of both sides' time is
+/// neither's own, and all of it fell on one.
+double allowance_for(double doubtful_share);
 /// With that much added to each end of its interval.
 Judgement widened(Judgement judgement, double allowance, double threshold);
 

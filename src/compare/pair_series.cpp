@@ -230,9 +230,12 @@ std::vector<CostPart> PairSeries::figures(bool steady) const {
 
 double PairSeries::pause_allowance() const {
   if (basis() != comparison_kind().real_time.name) return 0;
-  std::vector<double> shares;
-  for (const PairResult& pair : pairs_) shares.push_back(pair.paused_share);
-  return allowance_for(std::move(shares));
+  std::vector<CostPart> pauses;
+  for (const PairResult& pair : pairs_) {
+    pauses.push_back({pair.paused_share * pair.spent.count(), pair.spent.count()});
+  }
+  const CostPart all = means_of(pauses);
+  return all.cost > 0 ? allowance_for(all.cost / all.base) : 0;
 }
 
 PairSeries::Finding PairSeries::judge_figures(double risk) const {
@@ -262,8 +265,13 @@ PairSeries::Finding PairSeries::judge(double risk) const {
 }
 
 bool PairSeries::is_unsettled_past(const Finding& finding, double factor) const {
-  return finding.judgement.verdict == CostVerdict::inconclusive &&
-         finding.judgement.ratio > factor * (1 + threshold_) * std::exp(pause_allowance());
+  if (!finding.has_ratio || finding.judgement.verdict != CostVerdict::inconclusive) return false;
+  // The machine's stalls fall on the old side too, and a rare cost of the new one does not.
+  std::vector<CostPart> old_side;
+  for (const CostPart& pair : figures(false)) old_side.push_back({pair.base});
+  const auto [cost, margin] = mean_cost(old_side, suite_risk);
+  const double noise = (1 + margin.value_or(0) / cost) * std::exp(pause_allowance());
+  return finding.judgement.ratio > factor * (1 + threshold_) * noise;
 }
 
 bool PairSeries::needs_overtime(const Finding& finding) const {

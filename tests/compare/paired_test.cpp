@@ -195,7 +195,7 @@ TEST(Paired, AMeanThatStaysFarPastTheThresholdFailsAfterAMinuteMore) {
 TEST(Paired, NoiseThatCouldHideAGraveRegressionIsMeasuredOn) {
   Simulation source({1.08}, 1, calm);
   source.adjust = [](PairResult& pair, std::size_t number) {
-    slow_down(pair, number % 2, 1.5);
+    slow_down(pair, 1, number % 2 == 0 ? 0.7 : 1.3);
     pair.spent = Seconds{0.1};
   };
   const auto run = only_run(source, {.max_time = Seconds{0.45}});
@@ -213,6 +213,27 @@ TEST(Paired, OneStallIsMeasuredAwayAndFailsNothing) {
     EXPECT_EQ(verdict(run), "inconclusive");
     EXPECT_TRUE(passes(run));
     EXPECT_LT(figure(run, "seconds"), side == 0 ? 0.3 : 10);
+  }
+}
+
+TEST(Paired, StallsOrPausesOnBothSidesFailNothingAndAreSoonGivenUp) {
+  for (const bool are_pauses : {false, true}) {
+    int held_up = 0;
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      Simulation source({1}, seed, calm);
+      source.least_for_same = 30;
+      source.adjust = [&](PairResult& pair, std::size_t) {
+        const bool stalls = source.happens(0.05);
+        if (stalls) slow_down(pair, source.happens(0.5) ? 0 : 1, 50);
+        pair.waits = true;
+        pair.spent = Seconds{stalls ? 0.053 : 0.004};
+        pair.paused_share = stalls && are_pauses ? 49.0 / 53 : 0;
+      };
+      const auto run = only_run(source, {.max_time = Seconds{0.02}});
+      EXPECT_TRUE(passes(run)) << seed;
+      held_up += figure(run, "seconds") > 10;
+    }
+    EXPECT_LE(held_up, 1);
   }
 }
 

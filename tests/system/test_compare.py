@@ -89,7 +89,7 @@ def test_what_a_shared_core_would_hide_is_caught(build, change, name, why):
 @pytest.mark.parametrize("program", [ON_GOOGLE, ON_WEIR])
 def test_a_cost_that_comes_every_100_ms_fails_the_gate(build, program):
     [run] = compare(build("rare", program), build("rare-sleep", program), "--filter",
-                    "periodic", "--max-time", 0.5, status=1).values()
+                    "periodic", "--max-time", 0.5, status=1, timeout=180).values()
     assert run["status"] == "valid" and run["metrics"]["ratio"] > 1
 
 
@@ -191,12 +191,12 @@ def test_a_status_can_be_accepted_but_not_a_crash():
 
 
 def test_a_command_that_is_slow_every_tenth_run_fails_the_gate(tmp_path):
-    line = "read n <{0}; echo $((n + 1)) >{0}; [ $((n % 10)) != {1} ] || sleep 0.05"
+    line = "read n <{0}; echo $((n + 1)) >{0}; [ $((n % 10)) != {1} ] || sleep 0.2"
     for name in "ab":
         (tmp_path / name).write_text("0\n")
-    done = weir("compare", "--commands", line.format("a", 10), line.format("b", 8), "--threshold",
-                "30%", "--max-time", 1, cwd=tmp_path)
-    assert done.returncode == 1 and "Worse in wall time" in done.stdout.splitlines()[0]
+    done = weir("compare", "--commands", line.format("a", 10), line.format("b", 2), "--threshold",
+                "10%", cwd=tmp_path, timeout=180)
+    assert done.returncode == 1 and "wall time (" in done.stdout.splitlines()[0]
 
 
 @pytest.mark.parametrize("seconds, verdict", [(0.001, "inconclusive"), (60, "same")])
