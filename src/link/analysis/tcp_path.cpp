@@ -18,6 +18,8 @@ constexpr double tcp_limited_percent = 30;
 /// the round trip on a link with room to spare. A delayed acknowledgement holds two segments.
 constexpr double standing_queue_share = 0.2;
 constexpr double standing_queue_segments = 2;
+/// A whole window, sent in one burst, queues for less than this share of a round trip.
+constexpr double burst_queue_share = 0.5;
 /// Loss makes the rate a sawtooth, and only a full link keeps most of it this close to its top.
 constexpr double level_share = 0.97;
 constexpr std::size_t least_stretches = 8;
@@ -41,12 +43,13 @@ std::optional<BitRate> rate_that_loss_allows(const TcpTotals& tcp, std::uint64_t
                  std::sqrt(1.5 / tcp.loss)};
 }
 
-/// A queue stands only in front of a link that is full.
-bool is_queued(const TcpTotals& tcp, Seconds round_trip, BitRate rate) {
+/// A queue stands only in front of a link that is full. Each of `bursts` may also hold up two
+/// segments without any.
+bool is_queued(const TcpTotals& tcp, Seconds round_trip, BitRate rate, std::uint64_t bursts = 1) {
   const Seconds queue = round_trip - tcp.least_round_trip;
   return queue > standing_queue_share * tcp.least_round_trip &&
          queue.count() * rate.per_second / 8 >
-             standing_queue_segments * static_cast<double>(tcp.mss);
+             standing_queue_segments * static_cast<double>(bursts * tcp.mss);
 }
 
 bool is_level(std::span<const double> rates, const TcpTotals& tcp, BitRate rate) {
@@ -207,6 +210,13 @@ void add_tcp_metrics(Metrics& metrics, const TcpTotals& tcp, std::uint64_t strea
 // segments too, but its queue rises before each loss, or else its rate is level.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
                          BitRate rate, std::span<const double> rates) {
+  const bool level = is_level(rates, tcp, rate);
+  const bool is_surely_full =
+      is_queued(tcp, tcp.round_trip, rate, totals.streams) &&
+      (level || tcp.round_trip > (1 + burst_queue_share) * tcp.least_round_trip);
+  if (const auto verdict = limit_of_buffers(plan, totals, tcp, rate); verdict && !is_surely_full) {
+    return *verdict;
+  }
   if (is_queued(tcp, tcp.round_trip, rate)) {
     return {LinkLimit::network,
             fmt::format("The network limited it: the link was full, and its queue added {} to a "
@@ -214,14 +224,13 @@ LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTo
                         to_string(tcp.round_trip - tcp.least_round_trip),
                         to_string(tcp.least_round_trip))};
   }
-  if (const auto verdict = limit_of_buffers(plan, totals, tcp, rate)) return *verdict;
-  if (is_level(rates, tcp, rate)) {
+  if (level) {
     return {LinkLimit::network,
             "The network limited it: the rate was level, as on a full link with a short queue."};
   }
   const std::optional<BitRate> allowed = rate_that_loss_allows(tcp, totals.streams);
   if (allowed && rate.per_second <= most_over_formula * allowed->per_second &&
-      !is_queued(tcp, tcp.high_round_trip, rate)) {
+      !is_queued(tcp, tcp.high_round_trip, rate, 2)) {
     return limited_by_loss(plan, totals, tcp, *allowed);
   }
   return {LinkLimit::network,
