@@ -86,6 +86,9 @@ std::string describe_death(int status) {
                      name != nullptr ? std::string{"SIG"} + name : "a signal", strsignal(number));
 }
 
+/// Takes a worker that was only forked out of the supervisor's code.
+struct InForkedWorker {};
+
 struct WorkerExit {
   int status = 0;
   pid_t process = 0;
@@ -152,6 +155,7 @@ class Supervisor {
   WorkerExit run_worker() {
     board_.attached = false;
     WorkerProcess worker(journal_, start_);
+    if (worker.id() == 0) throw InForkedWorker{};
     WorkerExit exit{.process = worker.id()};
     const bool was_interrupted = interrupt_ != 0;
     std::uint64_t pulse = board_.pulse;

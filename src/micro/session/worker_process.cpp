@@ -58,7 +58,10 @@ WorkerProcess::WorkerProcess(const CaseJournal& journal, WorkerStart start) {
   if (id_ < 0) throw MeasureError(host::describe_start_failure("cannot start a worker"));
   if (id_ > 0) return;
   prepare_child(journal, supervisor);
-  if (start == WorkerStart::fork) throw InForkedWorker{};
+  if (start == WorkerStart::fork) {
+    status_ = 0;  // So that it signals and waits for nobody.
+    return;
+  }
   if (!original_folder().empty() && chdir(original_folder().c_str()) != 0) _exit(127);
   execve("/proc/self/exe", argv.data(), envp.data());
   _exit(127);

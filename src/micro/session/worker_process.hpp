@@ -25,8 +25,6 @@ inline void ignore_requests_to_end() {
 }
 
 enum class WorkerStart { execute, fork };
-/// With WorkerStart::fork, takes the new process out of the supervisor's code.
-struct InForkedWorker {};
 
 class WorkerProcess {
  public:
@@ -38,6 +36,7 @@ class WorkerProcess {
   /// Kills it, if it has not ended.
   ~WorkerProcess();
 
+  /// 0 in the new process itself, after WorkerStart::fork.
   [[nodiscard]] pid_t id() const { return id_; }
   void signal(int number) const;
   /// As from waitpid(), once it has ended.
