@@ -152,7 +152,6 @@ void end_case(weir_case& bench) {
 
 micro::Options options_from(const weir_defaults& defaults) {
   micro::Options options;
-  options.can_unwind = false;
   if (amount(defaults.min_time, "min_time") > 0) {
     options.goal.min_time = weir::Seconds{defaults.min_time};
   }

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <list>
-#include <optional>
 #include <thread>
 
 namespace {
@@ -133,11 +132,6 @@ void collective(State& state) {
 }
 BENCHMARK(collective)->UseManualTime();
 
-struct Scratch {
-  Scratch() { log("set up"); }
-  ~Scratch() { log("taken down"); }
-};
-
 struct Memory : benchmark::MemoryManager {
   void Start() override {}
   void Stop(Result& result) override { result.num_allocs = 64; }
@@ -152,8 +146,10 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (has("mpi_later")) MPI_Init(&argc, &argv);
 
-  std::optional<Scratch> scratch;
-  if (has("scratch")) scratch.emplace();
+  if (has("logs")) log("before the run");
+  if (has("header")) std::ofstream("log") << "header\n";
+  std::string folder = "scratch-XXXXXX";
+  if (has("folder") && mkdtemp(folder.data()) == nullptr) return 9;
   std::ofstream file;
   if (has("writes")) file.open("own.txt"), file << "before" << std::flush;
   if (has("slow_start")) std::this_thread::sleep_for(std::chrono::milliseconds{500});
@@ -163,7 +159,8 @@ int main(int argc, char** argv) {
   if (has("manager")) benchmark::RegisterMemoryManager(&memory);
 
   benchmark::RunSpecifiedBenchmarks();
-  if (has("scratch")) log("after the run");
+  if (has("logs")) log("after the run");
+  rmdir(folder.c_str());
   file << " and after";
   if (has("mpi_first") || has("mpi_later")) MPI_Finalize();
 }

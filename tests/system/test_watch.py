@@ -75,9 +75,18 @@ def test_quick_is_short_in_one_process_and_says_so():
     assert one["metrics"]["iterations"] * one["metrics"]["real_time_ns"] < 10e6
 
 
-def test_a_fresh_process_takes_down_what_main_set_up_and_runs_no_more_of_it():
-    run("steady", "scratch", **FOUR)
-    assert Counter(logged()) == {"set up": 4, "taken down": 4, "after the run": 1}
+def test_a_fresh_process_runs_nothing_of_main_after_the_cases():
+    [one], _ = run("steady", "logs", **FOUR)
+    assert one["processes"] == 4
+    # One start is the trial.
+    assert Counter(logged()) == {"before the run": 5, "after the run": 1}
+
+
+@pytest.mark.parametrize("word, log", [("header", ["header"]), ("folder", [])])
+def test_what_main_writes_is_neither_replaced_nor_left_behind(word, log):
+    [one], said = run("by_process", word, **FOUR)
+    assert one["processes"] == 1 and "writes files" in said
+    assert (os.listdir(), logged()) == (["log"], [*log, "by_process"])
 
 
 def test_a_case_finds_what_an_earlier_one_left_in_every_process():

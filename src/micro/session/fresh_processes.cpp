@@ -1,5 +1,7 @@
 #include "micro/session/fresh_processes.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -17,6 +19,9 @@ using namespace std::chrono_literals;
 /// A case that needs no visit is still run, in case later ones use what it leaves, if it costs no
 /// more than a short visit.
 constexpr Seconds cheap_enough = 30ms;
+
+constexpr const char* other_cases =
+    "the program does not come to the same cases when it is started again";
 
 /// After this long a step has hung, perhaps on something that the worker holds.
 Seconds patience_for(Seconds expected) { return 2s + 10 * expected; }
@@ -119,16 +124,37 @@ bool run_process(std::span<VisitedCase* const> steps, const VisitSetting& settin
   return true;
 }
 
+/// Why the program must not be started again, as a start under ban_writes() shows; or empty. What
+/// main() writes on its way to the cases would replace the worker's files, or never be cleared
+/// away.
+std::string try_starting(const VisitSetting& setting) {
+  const CaseJournal journal = CaseJournal::create();
+  journal.board().is_visit = journal.board().is_trial = true;
+  WorkerProcess process(journal, WorkerStart::execute);
+  const Seconds end = program_age() + patience_for(setting.start_up);
+  std::optional<int> status;
+  while (!status && program_age() < end) status = process.wait(200ms);
+  if (!journal.board().is_trial) {
+    return setting.options.processes ? ""
+                                     : "this system has no seccomp, to try another start safely";
+  }
+  if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGSYS) {
+    return "the program writes files, or starts others, outside its cases";
+  }
+  return status ? "" : other_cases;
+}
+
 std::string run_processes(std::span<VisitedCase> cases, const VisitSetting& setting) try {
   std::vector<VisitedCase*> steps = choose_steps(cases);
   if (steps.empty()) return {};
   if (std::string obstacle = obstacle_to_a_twin(); !obstacle.empty()) return obstacle;
+  if (std::string obstacle = try_starting(setting); !obstacle.empty()) return obstacle;
   const Orphans orphans;
   for (std::size_t number = 2; !steps.empty(); ++number, steps = choose_steps(cases)) {
     setting.on_process(number);
     const bool got_there = run_process(steps, setting);
     orphans.end();
-    if (!got_there) return "the program does not come to the same cases when it is started again";
+    if (!got_there) return other_cases;
   }
   return {};
 } catch (const MeasureError& error) {

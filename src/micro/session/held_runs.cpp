@@ -18,6 +18,8 @@ std::string lone_process_notice(std::string_view reason) {
 HeldRuns::HeldRuns(const Round& round, const Options& options, SuiteWorker* worker)
     : round_(round), options_(options), worker_(worker) {
   firsts_.reserve(round.measurements());
+  if (worker == nullptr && options.processes > 1U)
+    notice_ = lone_process_notice("it runs in process");
   // A fresh process cannot get past a round, since main() goes on with the results.
   static bool is_first = true;
   if (!std::exchange(is_first, false) || worker == nullptr || options.dry_run ||

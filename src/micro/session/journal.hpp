@@ -21,6 +21,8 @@ struct WorkerBoard {
   std::uint64_t seed = 0;
   /// It is a worker that has started this one, as a Visitor, and the entries are its orders.
   bool is_visit = false;
+  /// That visit is only a trial, under ban_writes(). It is taken back if the kernel refuses that.
+  bool is_trial = false;
   /// Measure no more; write what there is, and exit.
   std::atomic<bool> wind_up = false;
 

@@ -59,8 +59,6 @@ struct Options {
   /// Whether a process of one thread makes its workers by fork() alone. They then go on from the
   /// session, so what came before it is not done twice, and the program may have come from a pipe.
   bool fork_worker = false;
-  /// Whether the front can be left by unwinding its stack. One that C calls cannot.
-  bool can_unwind = true;
   /// A case that finishes no sample for this long counts as hung; 0 for never.
   Seconds timeout{60};
 

@@ -68,7 +68,7 @@ struct Session::State {
 
   /// A worker that has finished runs to take over goes on, though the disk has filled since.
   void check_files() const {
-    if (worker != nullptr && !worker->has_recalled_all()) return;
+    if (worker != nullptr && (!worker->has_recalled_all() || worker->board().is_visit)) return;
     options.destination.check();
     if (!options.benchmark_out.empty()) check_writable(options.benchmark_out);
     options.destination.check_apart("--benchmark_out", options.benchmark_out);

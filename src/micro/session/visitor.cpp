@@ -1,8 +1,5 @@
 #include "micro/session/visitor.hpp"
 
-#include <pthread.h>
-#include <sys/prctl.h>
-
 #include <cstdlib>
 
 #include "core/text.hpp"
@@ -23,11 +20,12 @@ Visitor::Visitor(SuiteWorker& worker, const Round& round, const Options& options
 
 CaseMeasurement& Visitor::next() {
   measurement_.reset();
-  if (done_ == orders_.size()) leave();
+  // No more of main() may run, as it would act on results that are not there.
+  if (done_ == orders_.size()) std::exit(EXIT_SUCCESS);
   const CaseJournal::Entry& order = orders_[done_++];
   index_ = parse_number<std::size_t>(order.text).value();
   if (index_ >= round_.cases().size() || mark_of(round_.cases()[index_].name) != order.mark)
-    leave();
+    std::exit(EXIT_FAILURE);
 
   const Case& wanted = round_.cases()[index_];
   Goal goal = goal_of(wanted, options_);
@@ -44,18 +42,6 @@ CaseMeasurement& Visitor::next() {
 void Visitor::record(Run run) {
   run.samples = {};
   worker_.finish({std::move(run)}, {.cost = program_age() - began_});
-}
-
-// No more of main() may run, as it would act on results that are not there. But what it has set up
-// must be taken down, so its stack is unwound, as at the end of a thread.
-void Visitor::leave() const {
-  prctl(PR_SET_DUMPABLE, 0);
-  if (!options_.can_unwind) std::exit(EXIT_SUCCESS);
-  std::set_terminate([] { std::_Exit(EXIT_SUCCESS); });
-  pthread_key_t at_end{};
-  pthread_key_create(&at_end, [](void* /*value*/) { std::exit(EXIT_SUCCESS); });
-  pthread_setspecific(at_end, this);
-  pthread_exit(nullptr);
 }
 
 }  // namespace weir::micro

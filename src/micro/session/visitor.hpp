@@ -26,8 +26,6 @@ class Visitor {
   void record(Run run);
 
  private:
-  [[noreturn]] void leave() const;
-
   SuiteWorker& worker_;
   const Round& round_;
   const Options& options_;

@@ -15,6 +15,7 @@
 #include "host/process.hpp"
 #include "micro/session/program.hpp"
 #include "micro/session/worker.hpp"
+#include "micro/session/write_ban.hpp"
 
 namespace weir::micro {
 namespace {
@@ -23,7 +24,7 @@ namespace {
 void prepare_child(const CaseJournal& journal, pid_t supervisor) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) _exit(127);
-  const WorkerBoard& board = journal.board();
+  WorkerBoard& board = journal.board();
   for (const int kept : {journal.descriptor(), board.streams[0], board.streams[1]}) {
     fcntl(kept, F_SETFD, 0);
   }
@@ -32,6 +33,10 @@ void prepare_child(const CaseJournal& journal, pid_t supervisor) {
     point_streams_at(nowhere, nowhere);
   }
   if (board.wind_up) ignore_requests_to_end();
+  if (board.is_trial && !ban_writes()) {
+    board.is_trial = false;
+    _exit(127);
+  }
 }
 
 /// Orphans go to the main thread.
