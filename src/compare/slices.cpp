@@ -21,6 +21,8 @@ constexpr Seconds long_iteration{0.001};
 constexpr Seconds very_long_iteration{0.1};
 constexpr Seconds costly_setup{0.1};
 constexpr std::uint64_t most_slices = 500;
+/// Shorter ones make a mean no more exact, and on a busy machine each waits for the core.
+constexpr double watch_slices = 64;
 /// Threads need this long to spread over the cores.
 constexpr Seconds least_whole_turn{0.01};
 /// A set-up this long is the sign of much data.
@@ -133,7 +135,7 @@ SideOrder plan_slices(const Both<SideAnswer>& known, Seconds measuring_time, Sec
 /// Only its first slices are untimed, so that no rare cost can fall between two.
 SideOrder plan_watch(const Both<SideAnswer>& known, Seconds time) {
   const Seconds length =
-      std::max({time / most_slices, greater(known, &SideAnswer::sample_time), turn_for_data(known),
+      std::max({time / watch_slices, greater(known, &SideAnswer::sample_time), turn_for_data(known),
                 pace_of(known[0]) / 2, pace_of(known[1]) / 2});
   SideOrder order{.method = micro::Method::slices};
   order.warmup =
