@@ -203,8 +203,7 @@ void note_limits_of_run(Run& run, const Record& record, const Flow& flow, Second
                     "not of the link.",
                     to_string(window)));
   }
-  if (flow.rate && record.plan.traits().datagrams &&
-      !record.plan.seats(flow.driver()).front().may_spin()) {
+  if (flow.rate && !record.plan.seats(flow.driver()).front().may_spin()) {
     run.notes.emplace_back(
         "Without a whole core for each thread, the sender slept between messages, so the gaps are "
         "less even.");

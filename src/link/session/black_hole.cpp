@@ -1,5 +1,7 @@
 #include "link/session/black_hole.hpp"
 
+#include <sys/ioctl.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -27,6 +29,13 @@ bool passes(std::uint64_t mss, const Dial& dial) try {
   return true;
 } catch (const std::runtime_error&) {
   return false;
+}
+
+/// The server was only slow, and now waits for the client. A word that it has given up is shorter.
+bool has_long_answer(const control::Connection& connection) {
+  constexpr int longest_failure = 512;
+  int bytes = 0;
+  return ioctl(connection.socket().get(), FIONREAD, &bytes) == 0 && bytes > longest_failure;
 }
 
 /// The largest of `sizes` that passes, or 0.
@@ -59,11 +68,12 @@ std::optional<MtuError> find_black_hole(const control::Connection& stuck, const 
   const std::uint64_t headers = host::tcp_headers(ipv6);
   const std::uint64_t assumed = stuck.survey_path_end().mtu;
   const std::uint64_t full = std::min<std::uint64_t>(less(assumed, headers), control::jumbo_bytes);
-  if (full <= min_mss) return std::nullopt;
+  if (full <= min_mss || stuck.ends().peer.is_loopback() || passes(full, dial)) return std::nullopt;
   // `low` has passed, and `high` has failed once. Each round tries that again.
   std::uint64_t low = min_mss - 1;
   std::uint64_t high = full;
   for (int round = 0; round < max_rounds; ++round) {
+    if (has_long_answer(stuck)) return std::nullopt;
     const std::uint64_t step = (high - low + sizes_a_round - 1) / sizes_a_round;
     std::vector<std::uint64_t> sizes{high};
     for (std::uint64_t size = low + step; size < high; size += step) sizes.push_back(size);

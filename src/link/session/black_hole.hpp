@@ -21,7 +21,7 @@ class MtuError : public MeasureError {
 using Dial = std::function<control::Connection(std::uint64_t mss)>;
 
 /// For a connection on which a long message has gone unanswered. Nothing if full packets pass, or
-/// none do. It takes a few round trips and half a second, three or four times.
+/// none do. It takes a few round trips and half a second, four or five times.
 std::optional<MtuError> find_black_hole(const control::Connection& stuck, const Dial& dial);
 
 }  // namespace weir::link
