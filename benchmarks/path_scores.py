@@ -10,7 +10,8 @@ import json
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from harness.script import MET, MISSED, absolute, count, exit_with, parser_for
 from harness.table import print_header, print_row
@@ -26,20 +27,22 @@ MOST_SECONDS = 25
 Outcomes = list[tuple[Planted, Json]]
 
 
+def measure_one(planted: Planted, measure: Callable[[Site], Json], name: str,
+                options: argparse.Namespace) -> tuple[Planted, Json]:
+    with site_of(planted, options.build, options.weir or options.build / "bin" / "weir") as site:
+        seen = measure(site)
+    if options.keep:
+        (options.keep / f"{name}.{planted.seed}.json").write_text(json.dumps(seen))
+    return planted, seen
+
+
 def measure_all(paths: list[Planted], measure: Callable[[Site], Json], name: str,
                 options: argparse.Namespace) -> Outcomes:
     """Several at once, but those that only the CPU limits by themselves."""
-    weir = options.weir or options.build / "bin" / "weir"
-
-    def one(planted: Planted) -> tuple[Planted, Json]:
-        with site_of(planted, options.build, weir) as site:
-            seen = measure(site)
-        if options.keep:
-            (options.keep / f"{name}.{planted.seed}.json").write_text(json.dumps(seen))
-        return planted, seen
-
     chosen = [path for path in paths if not options.family or path.family in options.family]
-    with ThreadPoolExecutor(options.jobs) as pool:
+    one = partial(measure_one, measure=measure, name=name, options=options)
+    # Not threads: one's observer must not wait for another's hold on the interpreter.
+    with ProcessPoolExecutor(options.jobs) as pool:
         outcomes = list(pool.map(one, [path for path in chosen if path.way.rate]))
     return outcomes + [one(path) for path in chosen if not path.way.rate]
 
@@ -79,13 +82,14 @@ def names_fault(planted: Planted, run: Json) -> bool:
     return "findings" in run and found == wanted
 
 
-def score_throughput(seeds: range, options: argparse.Namespace) -> bool:
-    def measure(site: Site) -> Json:
-        seen = site.throughput()
-        if options.only.search("iperf3"):
-            seen["iperf3"] = site.iperf3(options.iperf3 or "iperf3")
-        return seen
+def measure_throughput(site: Site, iperf3: object) -> Json:
+    seen = site.throughput()
+    return {**seen, "iperf3": site.iperf3(iperf3)} if iperf3 else seen
 
+
+def score_throughput(seeds: range, options: argparse.Namespace) -> bool:
+    iperf3 = options.only.search("iperf3") and (options.iperf3 or "iperf3")
+    measure = partial(measure_throughput, iperf3=iperf3)
     paths = [generate(seed, LIMITS, MOST_STREAMS) for seed in seeds]
     outcomes = measure_all(paths, measure, "throughput", options)
     for planted, seen in outcomes if options.verbose else ():

@@ -109,6 +109,12 @@ TEST_F(Diagnosis, ASwitchWithATinyQueueIsNoPolicer) {
   EXPECT_THAT(causes(), IsEmpty());
 }
 
+TEST_F(Diagnosis, WhatAWindowCostsIsNotAPolicersToo) {
+  way.one_stream = unqueued(4e6, 0, Restraint::receiver_window);
+  way.many_streams = unqueued(28e6, 40);
+  EXPECT_THAT(causes(), ElementsAre(PathFault::receiver_window));
+}
+
 TEST_F(Diagnosis, LossThatSparesTcpIsNotThePaths) {
   way.one_stream->retransmits = 10;
   way.paced->lost = 4000;

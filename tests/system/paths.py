@@ -61,6 +61,12 @@ class Design:
     seed: int = 1
 
 
+def put_first(thread):
+    """Neither a network nor its observer waits for other work, where this user may say so."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(1))
+
+
 class RealPath(ExitStack):
     """Makes a `design` of three hosts that `hosts.add_router` has joined."""
 
@@ -116,8 +122,7 @@ class RealPath(ExitStack):
             [*self.router.prefix, self._relay, device, *map(str, settings)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         assert relay.stdout.readline() == "ready\n"
-        with suppress(PermissionError):  # A network does not wait for other work.
-            os.sched_setscheduler(relay.pid, os.SCHED_FIFO, os.sched_param(1))
+        put_first(relay.pid)
         for name in "all", device:
             self.router.sysctl(f"net.ipv4.conf.{name}.rp_filter", 0)
         self.router.ip(f"link set {device} mtu {self.design.mtu} txqueuelen 20000 up")
@@ -157,7 +162,7 @@ class ReceivedBytes(threading.Thread):
         super().__init__()
         self._netlink = host.socket(socket.AF_NETLINK, socket.SOCK_RAW, self.SOCK_DIAG)
         self._every, self._done = every, threading.Event()
-        self.times, self.totals = [], []
+        self.times, self.totals, self._greatest = [], [], []
 
     def __enter__(self):
         self.start()
@@ -181,17 +186,20 @@ class ReceivedBytes(threading.Thread):
                            *struct.unpack_from("Q", info, 4 + self.BYTES_RECEIVED_AT))
 
     def run(self):
+        put_first(self.native_id)
         sockets, control = {}, None
         while not self._done.wait(self._every):
             for family in socket.AF_INET, socket.AF_INET6:
                 sockets.update(self._counts(family))
             self.times.append(time.monotonic())
             control = control or max(sockets, key=sockets.get, default=None)
-            self.totals.append(sum(sockets.values()) - sockets.get(control, 0))
+            counts = [count for cookie, count in sockets.items() if cookie != control]
+            self.totals.append(sum(counts))
+            self._greatest.append(max(counts, default=0))
 
     def began(self):
         """When the first payload came: more than the few bytes that open each connection."""
-        first = next(index for index, total in enumerate(self.totals) if total > FRAME // 2)
+        first = next(index for index, count in enumerate(self._greatest) if count > FRAME // 2)
         return self.times[first] - self._every / 2
 
     def at(self, moment):

@@ -396,3 +396,4 @@ def test_a_diagnosis_has_rate_and_round_trip_on_one_time_axis(page):
                for key in ("forward_bits_per_second", "reverse_bits_per_second", "rtt_ns")]
     assert lines == [[axis, pytest.approx(top)] for axis, top in zip(("y", "y", "right"), highest)]
     assert highest[2] <= page.value(CHARTS + "[0].scales.right.max") < 2 * highest[2]
+    assert page.value(CHARTS + "[0].getDatasetMeta(2).dataset.segments.length") > 1, "no gap"

@@ -86,9 +86,10 @@ const LoadSeen* policed_load(const WaySeen& way) {
   if (std::ranges::any_of(loads, [](const LoadSeen* load) { return overflowed_queue(*load); })) {
     return nullptr;
   }
-  // Many streams overrun any short queue. That is a fault only if one stream suffers too.
-  const bool harms_one =
-      way.one_stream->retransmitted_share() >= heavy_loss || gains_from_streams(way);
+  // Many streams overrun any short queue. That is a fault only if one stream suffers too, and not
+  // from a window or a buffer.
+  const bool harms_one = way.one_stream->retransmitted_share() >= heavy_loss ||
+                         (way.one_stream->restraint == Restraint::path && gains_from_streams(way));
   const LoadSeen* worst = std::ranges::max(loads, {}, &LoadSeen::retransmitted_share);
   const bool is_heavy =
       worst->retransmits >= least_events && worst->retransmitted_share() >= heavy_loss;

@@ -103,6 +103,8 @@ struct LineChart {
     std::size_t input = 0;
     std::vector<Point> points;
     bool on_right = false;
+    /// Points that are further apart are not joined.
+    std::optional<double> longest_gap;
   };
 
   std::string title;

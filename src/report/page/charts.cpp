@@ -41,6 +41,7 @@ Value data_of(const LineChart::Series& series) {
   Fields data{{"label", one_line(series.label)}, {"input", series.input}};
   data["points"] = std::move(points);
   if (series.on_right) data["scale"] = "right";
+  if (series.longest_gap) data["gap"] = *series.longest_gap;
   return data;
 }
 

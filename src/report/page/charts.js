@@ -104,6 +104,7 @@ function datasetOf(series, index, inputs) {
     label: series.label,
     data: series.points,
     yAxisID: series.scale || 'y',
+    spanGaps: series.gap || false,
     borderColor: style(`c${index}`),
     backgroundColor: style(`c${index}`),
     borderDash: dashes[inputs.indexOf(series.input) % dashes.length],

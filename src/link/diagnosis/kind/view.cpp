@@ -10,10 +10,15 @@ namespace {
 
 using report::LineChart;
 
+/// No line is drawn across the paced experiment, which lasts longer and has no round trips.
+constexpr double longest_joined_seconds = 0.9;
+
 void add_series(LineChart& chart, const Run& run, std::string label, const Field<double>& figure) {
   const DiagnosisKind& keys = diagnosis_kind();
   const Unit unit = unit_of(figure);
-  LineChart::Series series{.label = std::move(label), .on_right = unit == Unit::nanoseconds};
+  LineChart::Series series{.label = std::move(label),
+                           .on_right = unit == Unit::nanoseconds,
+                           .longest_gap = longest_joined_seconds};
   for (const Node slice : keys.timeline.of(run)) {
     const auto start = keys.slice.start.in(slice);
     const auto value = figure.in(slice);
