@@ -32,11 +32,30 @@ void add_metric(Keyed<Better>& metrics, const std::string& typed) {
   way = word == "lower" ? Better::lower : Better::higher;
 }
 
-void show_progress(const CompareProgress& progress) {
-  print_error(fmt::format("{}{} of {} settled, after {}", clear_line, progress.settled,
-                          report::counted(progress.cases, "case"),
-                          report::counted(progress.pairs, "pair")));
+std::string progress_text(const CompareProgress& progress) {
+  return fmt::format("{} of {} settled, after {}", progress.settled,
+                     report::counted(progress.cases, "case"),
+                     report::counted(progress.pairs, "pair"));
 }
+
+void show_progress(const CompareProgress& progress) {
+  print_error(std::string{clear_line} + progress_text(progress));
+}
+
+/// A line now and then, so that a log shows that the measuring goes on.
+class ProgressLog {
+ public:
+  void operator()(const CompareProgress& progress) {
+    constexpr Seconds interval{20};
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_ < interval || progress.settled == progress.cases) return;
+    last_ = now;
+    complain("still measuring: " + progress_text(progress));
+  }
+
+ private:
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
 
 class CompareCommand final : public Command {
  public:
@@ -102,6 +121,7 @@ class CompareCommand final : public Command {
   [[nodiscard]] Result measure() {
     options_.interrupt = &catch_interrupts();
     std::optional<LineEraser> eraser;
+    options_.on_progress = ProgressLog{};
     if (host::takes_escapes(STDERR_FILENO)) {
       options_.on_progress = show_progress;
       eraser.emplace();

@@ -246,7 +246,9 @@ PairSeries::Finding PairSeries::judge_figures(double risk) const {
   }
   const double allowance = pause_allowance();
   const Judgement means = widened(judge_means(all, risk / 2, threshold_), allowance, threshold_);
-  if (means.verdict != CostVerdict::inconclusive) return {means};
+  // Loops run apart for the sake of rare costs, which the usual pair would leave out.
+  if (means.verdict != CostVerdict::inconclusive || subject_.pairing == Pairing::apart)
+    return {means};
   // Interrupts hide 1% in the means for a second, and the usual pair shows it in a tenth of that.
   const std::vector<CostPart> steady = as_costs(figures(true), pairs_.back().way);
   const Judgement usual = widened(judge_usual(steady, risk / 2, threshold_), allowance, threshold_);
@@ -289,7 +291,7 @@ Run PairSeries::conclude() const {
   } else if (is_skipped()) {
     keys.skipped.set(run, true);
   } else if (pairs_.empty()) {
-    run.status = Status::failed;
+    keys.verdict.set(run, CostVerdict::inconclusive);
     run.notes = {"It was interrupted before it had been measured."};
   } else if (!pairs_.back().objection.empty()) {
     run.status = Status::failed;

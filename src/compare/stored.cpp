@@ -151,6 +151,27 @@ CostVerdict verdict_by_size(const MatchedCase& match, const std::string& metric,
   return exceeds(1 - worse) ? CostVerdict::faster : CostVerdict::inconclusive;
 }
 
+/// Empty unless the way in which functions were measured would decide the verdict.
+std::string_view why_incomparable(const MatchedCase& match, std::string_view metric) {
+  const micro::MicroKind& keys = micro::micro_kind();
+  if (!keys.has(*match.sides[0]->run)) return "";
+  const auto is_quick = [&](const Measurement* side) {
+    return std::ranges::any_of(side->repeats.runs,
+                               [&](const Run* run) { return keys.quick.of(*run); });
+  };
+  if (is_quick(match.sides[0]) != is_quick(match.sides[1])) {
+    return "Only one side was measured with --quick, which misses rare costs. Measure both alike.";
+  }
+  // Cold caches and the clock's own cost can be most of anything shorter.
+  constexpr Seconds least_lone_iteration{0.001};
+  const auto is_dry = [&](const Measurement* side) {
+    return side->repeats.runs.size() == 1 && keys.iterations.of(*side->run) == 1U &&
+           keys.real_time.of(*side->run).value_or(0) < Nanoseconds{least_lone_iteration}.count();
+  };
+  if (micro::stem_of(metric) || std::ranges::none_of(match.sides, is_dry)) return "";
+  return "A side is one short iteration, as from a dry run, which tells little of its time.";
+}
+
 class Comparer {
  public:
   explicit Comparer(const CompareOptions& options) : options_(&options) {}
@@ -230,6 +251,12 @@ class Comparer {
       kind.processes.at(side).set(run, own.processes);
     }
     auto& [before, after] = figures;
+    if (const std::string_view why = why_incomparable(match, metric); !why.empty()) {
+      kind.verdict.set(run, CostVerdict::inconclusive);
+      kind.ratio.set_absent(run, "the runs cannot be compared");
+      run.notes.emplace_back(why);
+      return;
+    }
     const CostVerdict by_size = verdict_by_size(match, metric, way);
     if (by_size != CostVerdict::inconclusive) by_size_.emplace_back(runs_.size() - 1, by_size);
     if (before.runs < 2 || after.runs < 2) {

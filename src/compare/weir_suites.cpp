@@ -15,20 +15,50 @@ namespace {
 using micro::SideAnswer;
 using micro::SideOrder;
 
+/// A settled case that takes no longer is run again before the open ones, which may use its state.
+constexpr Seconds cheap_to_repeat{0.03};
+/// An open case whose time changes by this factor without the others does use it.
+constexpr double telling_change = 1.5;
+
 /// What the pairs so far have shown of a case.
 struct CaseHistory {
   Both<std::string> names;
   /// The survey's, with what later pairs have told; nothing before it.
   std::optional<Both<SideAnswer>> answers;
+  bool has_failed = false;
 };
+
+/// One iteration a side, or the case's own count; and what that will cost.
+std::pair<SideOrder, Seconds> least_order(const Both<SideAnswer>& known) {
+  SideOrder order{.method = micro::Method::whole};
+  Seconds cost{};
+  for (const std::size_t side : {0U, 1U}) {
+    const SideAnswer& own = known.at(side);
+    const std::uint64_t count = std::max<std::uint64_t>(own.fixed_iterations, 1);
+    order.slicing.at(side).iterations = count;
+    cost = std::max<Seconds>(cost, own.setup_time + Nanoseconds{own.pace_ns} * count);
+  }
+  return {order, cost};
+}
+
+/// By figures that a busy machine does not raise.
+bool has_changed(const SideAnswer& known, const SideAnswer& now) {
+  return now.pace_ns * telling_change < known.pace_ns ||
+         std::ranges::all_of(now.slices, [&](const micro::SliceTimes& slice) {
+           return slice.cpu_ns > telling_change * known.pace_ns;
+         });
+}
 
 /// One request, on its way to becoming a pair.
 struct PendingPair {
+  /// Null for a settled case, which runs only for the sake of later ones.
   const PairRequest* request = nullptr;
   CaseHistory* known = nullptr;
   /// Nothing for the survey that comes first.
   std::optional<SideOrder> order;
   PairResult pair;
+  /// Whether a costly case before it is left out.
+  bool lacks_earlier = false;
 };
 
 class WeirSuites final : public PairSource {
@@ -56,15 +86,20 @@ class WeirSuites final : public PairSource {
 
   std::vector<PairResult> measure(std::span<const PairRequest> requests,
                                   std::size_t /*number*/) override {
-    std::vector<PendingPair> pendings;
-    for (const PairRequest& request : requests) pendings.push_back(plan(request));
+    std::vector<PendingPair> pendings = plan_all(requests);
     std::size_t done = 0;
     while (done < pendings.size() && (options_.interrupt == nullptr || !*options_.interrupt)) {
       done += perform(std::span{pendings}.subspan(done));
     }
     std::vector<PairResult> pairs;
-    for (PendingPair& pending : std::span{pendings}.first(done))
-      pairs.push_back(std::move(pending.pair));
+    for (PendingPair& pending : std::span{pendings}.first(done)) {
+      using enum PairResult::Outcome;
+      const PairResult::Outcome outcome = pending.pair.outcome;
+      if (outcome == failed || outcome == crashed || outcome == skipped) {
+        pending.known->has_failed = true;
+      }
+      if (pending.request != nullptr) pairs.push_back(std::move(pending.pair));
+    }
     return pairs;
   }
 
@@ -74,6 +109,29 @@ class WeirSuites final : public PairSource {
   }
 
  private:
+  /// The first call has every case, and each call has its cases in that order.
+  std::vector<PendingPair> plan_all(std::span<const PairRequest> requests) {
+    std::vector<PendingPair> pendings;
+    std::size_t next = 0;
+    bool lacks_earlier = false;
+    for (const PairRequest& request : requests) {
+      PendingPair open = plan(request);
+      const bool is_another = pendings.empty() || pendings.back().known != open.known;
+      for (; is_another && next < in_order_.size() && in_order_[next] != open.known; ++next) {
+        CaseHistory& settled = *in_order_[next];
+        if (settled.has_failed || !settled.answers) continue;
+        const auto [order, cost] = least_order(*settled.answers);
+        const bool runs = shares_state_ || cost <= cheap_to_repeat;
+        if (runs) pendings.push_back({.known = &settled, .order = order});
+        lacks_earlier = lacks_earlier || !runs;
+      }
+      if (is_another && next++ == in_order_.size()) in_order_.push_back(open.known);
+      open.lacks_earlier = lacks_earlier;
+      pendings.push_back(std::move(open));
+    }
+    return pendings;
+  }
+
   PendingPair plan(const PairRequest& request) {
     const std::string& name = request.name;
     CaseHistory& known = known_.try_emplace(name, CaseHistory{{name, name}}).first->second;
@@ -107,7 +165,9 @@ class WeirSuites final : public PairSource {
       for (const std::size_t side : {0U, 1U}) add_side_note(pair, side, replies.errors.at(side));
       return done + 1;
     }
-    start_up_ = std::max(shared, Seconds{}) / std::max<std::size_t>(done, 1);
+    const auto open = std::ranges::count_if(
+        pendings.first(done), [](const PendingPair& one) { return one.request != nullptr; });
+    start_up_ = std::max(shared, Seconds{}) / std::max<std::ptrdiff_t>(open, 1);
     for (PendingPair& pending : pendings.first(done)) pending.pair.spent += start_up_;
     return done;
   }
@@ -132,7 +192,8 @@ class WeirSuites final : public PairSource {
     return false;
   }
 
-  void take(PendingPair& pending, Both<SideAnswer> answers) const {
+  void take(PendingPair& pending, Both<SideAnswer> answers) {
+    if (pending.request == nullptr) return;
     PairResult& pair = pending.pair;
     const bool in_turn = pending.order && pending.order->method == micro::Method::whole;
     const auto [least, most] = std::minmax(answers[0].wall_time, answers[1].wall_time);
@@ -143,6 +204,9 @@ class WeirSuites final : public PairSource {
       pair.outcome = PairResult::Outcome::start_over;
     } else if (!pending.request->metric.empty()) {
       take_metric({&answers[0].run, &answers[1].run}, *pending.request, pair);
+    } else if (pending.lacks_earlier && has_changed(pending.known->answers->at(0), answers[0])) {
+      shares_state_ = true;
+      pair.outcome = PairResult::Outcome::postponed;
     } else {
       take_times(pending.known->answers.value(), *pending.order, answers, pair);
     }
@@ -180,6 +244,9 @@ class WeirSuites final : public PairSource {
   CompareOptions options_;
   std::vector<std::string> given_;
   std::unordered_map<std::string, CaseHistory> known_;
+  std::vector<CaseHistory*> in_order_;
+  /// Whether costly cases, too, must run before later ones.
+  bool shares_state_ = false;
   /// A case's share of what the last pair of processes took outside the cases.
   Seconds start_up_{};
 };

@@ -77,6 +77,17 @@ int main(int argc, char** argv) {
       if (more > 1) ::operator delete(::operator new(24));
     });
   }
+  static int table = 0;
+  if (const std::string filling = variable("FILLING"); !filling.empty()) {
+    const auto fill = [filling] {
+      usleep(static_cast<useconds_t>(std::stoi(filling)));
+      table = 4000;
+    };
+    suite.add(steps("fill", fill, [more] { work(2000 * more * more); }).skip_check());
+    suite.add(steps(
+                  "probe", [] { trace(std::to_string(table)); }, [] { work(table); })
+                  .skip_check());
+  }
   add("naps", [more] {
     work(2000);
     if (more > 1) usleep(100);

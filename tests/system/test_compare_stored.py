@@ -120,6 +120,15 @@ def test_a_lone_runs_own_doubt_counts_as_noise(tmp_path):
     assert verdicts(compare(old, new, status=0)) == {"f": "inconclusive"}
 
 
+@pytest.mark.parametrize("keys, words", [
+    ({"quick": True}, "--quick"), ({"metrics": {"real_time_ns": 900, "iterations": 1}}, "dry run")])
+def test_runs_that_were_not_measured_alike_get_no_verdict(tmp_path, keys, words):
+    old = save(tmp_path / "old.json", document([micro("f", 10)]))
+    new = save(tmp_path / "new.json", document([micro("f", 900, **keys)]))
+    run = compare(old, new, status=0)["f"]
+    assert run["verdict"] == "inconclusive" and noted(run, words) and "ratio" not in run["metrics"]
+
+
 def test_a_slow_run_counts_in_full(tmp_path):
     old = folder(tmp_path / "old", lambda noise: [micro("f", 100 * noise)])
     new = folder(tmp_path / "new", lambda noise: [micro("f", 1100 if noise == 1 else 100 * noise)])

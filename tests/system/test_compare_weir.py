@@ -69,6 +69,17 @@ def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
     assert all(one != other for one, other in zip(leaders, leaders[1:]))
 
 
+@pytest.mark.parametrize("microseconds", [0, 35_000])
+def test_a_settled_case_still_fills_what_a_later_one_uses(sides, trace, monkeypatch, microseconds):
+    monkeypatch.setenv("FILLING", str(microseconds))
+    runs = compare(*sides("more"), "--filter", "fill|probe", "--threshold", "0%", "--max-time", 2,
+                   status=1)
+    tables = [table for *_, table in trace()]
+    assert runs["fill"]["verdict"] == "slower" and tables[-1] == "4000"
+    # One pair of processes shows that a costly case is needed, and does not count.
+    assert tables.count("0") <= 2
+
+
 def is_running(process):
     return Path(f"/proc/{process}").exists()
 

@@ -69,7 +69,7 @@ bool slept_in_its_loop(const ProcessTimes& alone) {
 
 /// A lone thread's wait for a core is the machine's time. Several may have waited for each other.
 Cost cost_alone(const ProcessTimes& reading, std::string_view name) {
-  const Cost cost{mean(reading.real_ns), mean(reading.cpu_ns)};
+  Cost cost{mean(reading.real_ns), mean(reading.cpu_ns)};
   if (reading.has_helpers || has_part(name, "/manual_time/")) return cost;
   const double queued = std::min(reading.queueing * cost.cpu_ns, cost.real_ns - cost.cpu_ns);
   return {cost.real_ns - std::max(queued, 0.0), cost.cpu_ns};
