@@ -59,7 +59,7 @@ class Source final : public Sink {
 };
 
 double packets_per_second(std::uint64_t batch, std::size_t in_piece) {
-  const Plan plan{.flows = {{.size = 64, .batch = batch, .count = message_count}}};
+  const Plan plan{"udp", {{.size = 64, .batch = batch, .count = message_count}}};
   const Orders orders;
   Gauges gauges;
   const auto assign = [&](DataChannel& channel) {
@@ -72,9 +72,11 @@ double packets_per_second(std::uint64_t batch, std::size_t in_piece) {
 
   const Clock& clock = Clock::get();
   const Instant start = clock.now();
-  const std::uint64_t sent = sender->run(start).sent.messages;
-  const Arrivals received = receiver->run(start).received;
+  sender->run(start);
+  receiver->run(start);
   const Seconds time = clock.seconds(clock.now() - start);
+  const std::uint64_t sent = sender->take_log().sent.messages;
+  const Arrivals received = receiver->take_log().received;
   if (sent != message_count || received.messages != sent || received.reordered > 0) {
     throw MeasureError("the books do not balance");
   }

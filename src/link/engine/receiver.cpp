@@ -132,7 +132,7 @@ class Receiver final : public LaneLoop {
     if (expected == Orders::unknown && !job_.channel.ended()) return false;
     // Closed now, and again if more comes, so that the wait for stragglers is no part of it.
     close_timer();
-    if (!job_.datagrams) return job_.channel.ended();
+    if (job_.channel.ended() || !job_.datagrams) return job_.channel.ended();
 
     sender_finished_ = std::min(sender_finished_, now);
     const Seconds quiet = clock_.seconds(now - std::max(sender_finished_, idler_.last_arrival()));
