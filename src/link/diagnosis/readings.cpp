@@ -73,7 +73,8 @@ Seconds delay_at_loss(Slices load, std::span<const Seconds> delays) {
       at_loss.push_back(std::max(delays[index - 1], delays[index]).count());
     }
   }
-  return Seconds{at_loss.empty() ? 0 : median_of(std::move(at_loss))};
+  const double typical = at_loss.empty() ? 0 : median_of(std::move(at_loss));
+  return Seconds{typical};
 }
 
 // The run's verdict takes in slow start, which hides a small buffer on a long path.
@@ -130,7 +131,8 @@ LoadSeen read_load(const Run& load, const Run& requests, Seconds least_round_tri
       .restraint = restraint_of(load, late)};
   if (auto late_trips = figures_in(second_half(trips), keys.slice.round_trip);
       !late_trips.empty()) {
-    seen.round_trip = Nanoseconds{median_of(std::move(late_trips))};
+    const double typical = median_of(std::move(late_trips));
+    seen.round_trip = Nanoseconds{typical};
   }
   const bool at_sender =
       seen.restraint == Restraint::send_buffer || seen.restraint == Restraint::sender_cpu;
