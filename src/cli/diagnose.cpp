@@ -7,6 +7,7 @@
 #include <weir/diagnosis.hpp>
 
 #include "cli/delivery.hpp"
+#include "cli/iperf3_hints.hpp"
 #include "cli/terminal.hpp"
 #include "link/arguments.hpp"
 #include "link/diagnosis/kind/keys.hpp"
@@ -38,6 +39,16 @@ class DiagnoseCommand final : public Command {
     link::declare_connection(arguments, options_.port, options_.token, options_.bind,
                              options_.ip_version);
     destination_.declare(arguments);
+  }
+
+  /// A hint would mislead if it named an option that only the other commands have.
+  Exit refuse(const InputError& error) override {
+    const std::string hinted = with_iperf3_hint(error).what();
+    for (const char* option :
+         {"--seconds", "--rate", "--congestion", "--bind", "--json", "--out"}) {
+      if (hinted.ends_with(fmt::format(" is {} here", option))) throw InputError(hinted);
+    }
+    throw error;
   }
 
   Exit run() override {

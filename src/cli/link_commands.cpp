@@ -25,7 +25,7 @@ class LinkCommand : public Command {
 
  protected:
   void declare_interval(Arguments& arguments) { progress_.declare(arguments); }
-  Watch watch() { return progress_.watch(destination_.json, destination_.takes_stdout()); }
+  Watch watch() { return progress_.watch(destination_); }
 
   void declare_output(Arguments& arguments) {
     destination_.declare(arguments);

@@ -55,16 +55,20 @@ void LinkProgress::declare(Arguments& arguments) {
                    parse_interval);
 }
 
-Watch LinkProgress::watch(bool as_json, bool stdout_is_taken) {
+Watch LinkProgress::watch(const saving::Destination& destination) {
   Watch watch{.interrupt = &catch_interrupts()};
   if (isatty(STDERR_FILENO) != 0) {
     watch.on_progress = show_live;
     watch.on_step = [](const std::string& line) { print_error(line + '\n'); };
   }
   if (!interval_) return watch;
+  const bool as_json = destination.json;
+  const bool stdout_is_taken = destination.takes_stdout();
+  const bool saves = !destination.files.empty();
   lines_.emplace([=](const std::string& line) {
     // The queue's own word on lines that it has dropped is no JSON.
     print_interval(line, stdout_is_taken || (as_json && !line.starts_with('{')));
+    if (!saves) interrupt_if_unread();
   });
   watch.interval = *interval_;
   watch.on_progress = [this, as_json](const std::vector<Progress>& flows) {

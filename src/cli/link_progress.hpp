@@ -7,6 +7,7 @@
 
 #include "core/arguments.hpp"
 #include "link/session/log_queue.hpp"
+#include "saving/destination.hpp"
 
 namespace weir::cli {
 
@@ -16,8 +17,9 @@ class LinkProgress {
   void declare(Arguments& arguments);
   [[nodiscard]] bool has_interval() const { return interval_.has_value(); }
 
-  /// It catches interrupts too. The lines go to stdout unless the result file is that.
-  Watch watch(bool as_json, bool stdout_is_taken);
+  /// It catches interrupts too. The lines go to stdout unless the result file is that. If nothing
+  /// is to be saved, the run ends when their reader leaves.
+  Watch watch(const saving::Destination& destination);
   /// Returns once every line has been printed.
   void finish() { lines_.reset(); }
 

@@ -1,5 +1,7 @@
 #include "cli/terminal.hpp"
 
+#include <poll.h>
+
 #include <climits>
 #include <csignal>
 #include <ctime>
@@ -71,6 +73,12 @@ const std::atomic<bool>& catch_interrupts() {
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
   return interrupted;
+}
+
+void interrupt_if_unread() {
+  // With no events asked for, only an error or a hang-up counts.
+  pollfd out{STDOUT_FILENO, 0, 0};
+  if (!interrupted && poll(&out, 1, 0) > 0) on_interrupt(SIGPIPE);
 }
 
 }  // namespace weir::cli

@@ -32,5 +32,7 @@ struct LineEraser {
 /// From now on SIGINT, SIGTERM and SIGHUP set the flag. A second one, half a second or more after
 /// the first, ends the process.
 const std::atomic<bool>& catch_interrupts();
+/// Sets that flag if stdout is a pipe or a terminal that nobody reads any more.
+void interrupt_if_unread();
 
 }  // namespace weir::cli

@@ -3,6 +3,7 @@
 #include <weir/report.hpp>
 
 #include "link/kind/keys.hpp"
+#include "link/kind/slice.hpp"
 
 namespace weir::link {
 namespace {
@@ -34,6 +35,10 @@ TEST(LinkConsole, TakesRunsWithKeysMissingOrOfAnotherType) {
     EXPECT_THAT(to_console(result, {.in_ticks = true}), HasSubstr("text text on text"));
     EXPECT_THAT(to_key_values(result), HasSubstr("RX complete: stream=total name=bare"));
   }
+}
+
+TEST(LinkConsole, CountsRoundTripsInPacketsAlsoWhenNoneCame) {
+  EXPECT_EQ(describe_slice({.traffic = "round trips"}), "0 pps");
 }
 
 TEST(LinkConsole, DoesNotPassOffAMissingLossAsNone) {

@@ -103,6 +103,36 @@ TEST_F(Diagnosis, DropsWithoutAQueueAreAPolicersUnlessSlowPacketsSufferToo) {
   EXPECT_THAT(causes(), IsEmpty());
 }
 
+TEST_F(Diagnosis, ABurstThatFillsAQueueDoesNotHideAPolicer) {
+  way.one_stream->opening_rate = {95e6};
+  way.one_stream->rate = {48e6};
+  EXPECT_TRUE(needs_more_streams(*way.one_stream));
+  way.many_streams = unqueued(40e6, 400);
+  way.duplex = full_link();
+  ASSERT_THAT(causes(), ElementsAre(PathFault::policer));
+  EXPECT_THAT(find_faults(path).front().evidence, HasSubstr("Above about 40.0 Mbit/s"));
+  EXPECT_THAT(find_faults(path).front().command, HasSubstr(" rate 36000kbit "));
+}
+
+TEST_F(Diagnosis, AStreamThatReachedItsCapWasNotPoliced) {
+  way.one_stream = unqueued(2e6, 36, Restraint::asked_rate);
+  EXPECT_THAT(causes(), IsEmpty());
+}
+
+TEST_F(Diagnosis, AShaperWithALargeBurstIsNoPolicer) {
+  way.one_stream->opening_rate = {300e6};
+  way.many_streams = full_link();
+  EXPECT_THAT(causes(), IsEmpty());
+}
+
+TEST_F(Diagnosis, BbrIsAdvisedOnlyToASenderWithoutIt) {
+  way.paced->lost = 160;
+  path.reverse.sender_has_bbr = true;
+  EXPECT_THAT(find_faults(path).at(0).command, HasSubstr("=bbr"));
+  way.sender_has_bbr = true;
+  EXPECT_THAT(find_faults(path).at(0).command, IsEmpty());
+}
+
 TEST_F(Diagnosis, ASwitchWithATinyQueueIsNoPolicer) {
   way.one_stream = unqueued(940e6, 2);
   way.many_streams = unqueued(941e6, 60);
@@ -134,7 +164,7 @@ TEST_F(Diagnosis, TheWorstComesFirst) {
   way.one_stream->queue_delay = 60ms;
   path.reverse.one_stream = unqueued(5e6, 0, Restraint::send_buffer);
   path.reverse.many_streams = unqueued(40e6, 0);
-  path.is_black_hole = true;
+  path.black_hole = Direction::both;
   EXPECT_THAT(causes(),
               ElementsAre(PathFault::mtu, PathFault::send_buffer, PathFault::bufferbloat));
 }
@@ -191,6 +221,26 @@ TEST(LoadReading, TheQueueOfAPolicersFirstBurstDoesNotExplainItsLaterLoss) {
   const weir::Run policed = with_round_trips(trips, {2, 4, 5, 7});
   EXPECT_NEAR(read_load(overflow, overflow, 10ms).delay_at_loss.count(), 0.02, 1e-9);
   EXPECT_NEAR(read_load(policed, policed, 10ms).delay_at_loss.count(), 0, 1e-9);
+}
+
+TEST(LoadReading, WhatWaitedBehindALossIsNoBurst) {
+  const auto opening = [](std::initializer_list<double> rates) {
+    List slices;
+    for (const double rate : rates) {
+      slices.emplace_back(Fields{{"seconds", 0.1}, {"received_bits_per_second", rate}});
+    }
+    weir::Run run;
+    link_keys().timeline.set(run, std::move(slices));
+    return read_load(run, run, 10ms).opening_rate.per_second;
+  };
+  EXPECT_NEAR(opening({20, 20, 20, 20, 0, 16, 0, 16}), 20, 1e-9);
+  EXPECT_NEAR(opening({10, 0, 0, 0, 20, 20, 20, 10}), 10, 1e-9);
+}
+
+TEST(DiagnosisView, SaysFirstThatNoUdpPassed) {
+  weir::Run run{.kind = "diagnosis", .name = "diagnosis"};
+  run.details["experiments"] = List{Fields{{"traffic", "paced"}, {"transport", "tcp"}}};
+  EXPECT_THAT(to_console(Result{{}, {run}}), testing::StartsWith("No UDP passed"));
 }
 
 TEST(DiagnosisView, TakesARunWithNoKeys) {

@@ -55,6 +55,15 @@ TEST(Planning, WarmsAStreamUpForAsLongAsItsPathTakesToFill) {
   EXPECT_EQ(plan_throughput({}, path).flows.front().warmup, Seconds{0.5});
 }
 
+TEST(Planning, SchedulesRequestsWithinAServersCap) {
+  Path path = path_over("");
+  EXPECT_FALSE(plan_latency({}, path).flows.front().rate);
+  path.max_rate = BitRate{10e6};
+  EXPECT_EQ(plan_latency({}, path).flows.front().rate, 100);
+  path.max_rate = BitRate{5120};
+  EXPECT_EQ(plan_latency({}, path).flows.front().rate, 10);
+}
+
 TEST(Planning, SchedulesRequestsBesideALoadUnlessToldOtherwise) {
   LatencyOptions options;
   options.load = MaxRate{};

@@ -65,12 +65,16 @@ def test_loss_at_every_rate_gives_no_capacity(network):
     assert bounds(run)[0] is None
 
 
-def test_ctrl_c_keeps_the_trials_so_far(network):
+@pytest.mark.parametrize("ending", ["Ctrl-C", "the server dies"])
+def test_a_search_that_is_cut_short_keeps_the_trials_so_far(network, ending):
     options = [*network.target(), "--rate", "1M", "--size", 100, "--seconds", 20, "--json"]
     with Background("capacity", *options, prefix=network.client.prefix) as client:
         wait_until(lambda: network.service.stderr().count("served") >= 2, "two trials have ended")
-        [run] = runs_of(client.interrupt())
+        if ending == "the server dies":
+            network.service.process.kill()
+        [run] = runs_of(client.interrupt() if ending == "Ctrl-C" else client.finish())
     assert run["cut_short"] and run["status"] == "invalid"
+    assert ("interrupted" in run["notes"][0]) == (ending == "Ctrl-C")
     assert run["trials"] and bounds(run)[0] is None
 
 

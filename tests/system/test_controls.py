@@ -49,6 +49,33 @@ def test_mss_bounds_the_segments_both_ways(network):
     assert all(480 <= run["metrics"]["tcp_mss_bytes"] <= 500 for run in runs)
 
 
+def test_an_mss_that_the_path_cannot_carry_is_not_claimed(network):
+    done = weir("throughput", *network.target(), *BRIEF, "--mss", 9000,
+                prefix=network.client.prefix)
+    assert "MSS 1460," in done.stdout and "MSS of only 1460" in done.stdout
+
+
+def test_multicast_that_a_router_stops_gets_advice_on_that(routed_network):
+    run = routed_network.run("throughput", *BRIEF, "--transport", "udp", "--multicast", "239.1.2.3")
+    assert noted(run, "--ttl, which was 1,") and not noted(run, "--size")
+
+
+@pytest.mark.parametrize("saves", [False, True])
+def test_a_run_ends_with_its_reader_unless_it_is_to_be_saved(tmp_path, saves):
+    file = tmp_path / "run.json"
+    rest = ["--seconds", "0.5", "--out", file] if saves else ["--seconds", "600"]
+    with subprocess.Popen([WEIR, "throughput", "--rate", "1M", "--interval", "0.1", *rest],
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as client:
+        try:
+            assert "forward" in client.stdout.readline()
+            client.stdout.close()
+            client.wait(60)
+        finally:
+            client.kill()
+        assert ("Cut short" in client.stderr.read()) != saves
+    assert file.exists() == saves
+
+
 def test_mptcp_takes_a_second_path_or_says_that_it_fell_back(network):
     if subprocess.run([*network.client.prefix, "grep", "-qsx", "1",
                        "/proc/sys/net/mptcp/enabled"]).returncode:

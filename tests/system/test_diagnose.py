@@ -78,7 +78,9 @@ def bufferbloat_ends_with_the_advised_shaper(network):
 def loss_is_measured(network):
     run = diagnose(network, ("loss", "forward"))
     assert run["metrics"]["forward_lost_percent"] == pytest.approx(2, abs=1.2)
-    assert run["metrics"]["reverse_lost_percent"] == 0 and "bbr" in run["findings"][0]["command"]
+    assert run["metrics"]["reverse_lost_percent"] == 0
+    usual = network.client.run("cat", "/proc/sys/net/ipv4/tcp_congestion_control")
+    assert ("bbr" in run["findings"][0].get("command", "")) != ("bbr" in usual)
 
 
 @story(Design(Way(30e6), LINK, round_trip=0.04, server_rmem=32 << 10))
@@ -103,6 +105,33 @@ def a_policer_drops_nothing_behind_the_advised_shaper(network):
     passed = network.router.rule("prerouting", 'iifname "relay1"')
     assert rate(network) > 0.6 * 8e6
     assert passed.bytes() > 0.995 * offered.bytes()
+
+
+@story(Design(LINK, LINK))
+def a_port_that_drops_the_servers_full_packets_is_named(network):
+    for host in network.client, network.server:
+        host.ip(f"link set {host.interface} gso_max_segs 1")
+    network.router.ip("link set to-far mtu 1400")
+    run = diagnose(network, ("mtu", "reverse"), arguments=["--seconds", 0.5, "--rate", "1M"])
+    assert run["metrics"]["mtu_bytes"] == 1400
+
+
+@story(Design(LINK, LINK))
+def the_servers_cap_is_kept_unasked(network):
+    network.serve("--max-rate", "2M")
+    run = diagnose(network)
+    assert run["parameters"]["rate_bits_per_second"] == 2e6 and noted(run, "--max-rate of 2.00")
+    assert network.run("latency", "--seconds", 0.1)["parameters"]["rate_bits_per_second"] <= 2e6
+
+
+@story(Design(LINK, LINK))
+def a_server_that_dies_cuts_it_short(network):
+    reverse = network.router.rule("prerouting", 'iifname "to-far"')
+    client = network.start("diagnose", "--seconds", 2)
+    wait_until(lambda: time.sleep(0.1) or reverse.bytes() > 500e3, "the reverse load flows")
+    network.service.signal(signal.SIGKILL)
+    [run] = runs_of(client.finish())
+    assert run["cut_short"] and run["notes"][0].count("Cut short") == 1
 
 
 @story(Design(LINK, LINK, round_trip=0.01, mtu=1372, icmp=False))
@@ -193,6 +222,8 @@ def test_with_nothing_in_the_way_the_limit_is_an_ends_cpu(network, tmp_path):
 
 @pytest.mark.parametrize("arguments, complaint", [
     ([], "name the HOST"),
+    (["127.0.0.1", "-t", 3], "iperf3's -t is --seconds here"),
+    (["127.0.0.1", "-P", 3], "see --help"),
     (["127.0.0.1", "--rate", "5kpps"], "--rate: it must be in bits a second"),
     (["127.0.0.1", "--rate", "1k"], "--rate must be at least 100 kbit/s"),
     (["127.0.0.1", "--seconds", "1h"], "--seconds must be from 0.5 to 60"),

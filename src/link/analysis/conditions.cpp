@@ -7,6 +7,7 @@
 
 #include "host/cpu_quota.hpp"
 #include "link/frames/sizes.hpp"
+#include "link/kind/console.hpp"
 
 namespace weir::link {
 namespace {
@@ -172,6 +173,10 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
         fmt::format("The path carries {} B in a packet, so each datagram was fragmented.",
                     record.path.largest_datagram()));
   }
+  if (const auto mss = mss_in_effect(run); mss < record.plan.sockets.mss) {
+    run.notes.push_back(fmt::format(
+        "The path's MTU allows an MSS of only {}, which is under --mss.", mss.value_or(0)));
+  }
   if (link_keys().same_port.of(run)) {
     run.notes.emplace_back(
         "Both ends used one port, so the traffic turned round in the device and crossed no cable.");
@@ -214,6 +219,19 @@ Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
                "something on the path removes its options.");
   }
   return run;
+}
+
+std::string nothing_arrived_note(const Run& run) {
+  if (link_keys().multicast.node(run).exists()) {
+    return fmt::format(
+        "Nothing arrived. A router passes multicast on only if it is set up to route the group, "
+        "and --ttl, which was {}, is more than the number of routers on the way. A firewall, or a "
+        "switch that snoops on IGMP or MLD, can drop it too.",
+        link_keys().ttl.node(run).text());
+  }
+  return "Nothing arrived. Try a smaller --size; if a firewall is in the way, open the server's "
+         "port "
+         "for UDP too, or open a range and give it to weir serve --data-ports.";
 }
 
 std::optional<double> wire_bits(const Run& run) {

@@ -11,10 +11,8 @@ namespace weir::link {
 Run begin_run(const LinkKind& kind, const Record& record, std::size_t flow,
               const FlowTotals& totals);
 
-inline constexpr std::string_view nothing_arrived_note =
-    "Nothing arrived. Try a smaller --size; if a firewall is in the way, open the server's port "
-    "for UDP too, or open a range and "
-    "give it to weir serve --data-ports.";
+/// What to try, for a run that has its parameters.
+std::string nothing_arrived_note(const Run& run);
 
 /// What a packet takes of an Ethernet link, if the run has a `frame_size`.
 std::optional<double> wire_bits(const Run& run);

@@ -192,7 +192,7 @@ void check_books(Run& run, const Record& record, const FlowTotals& totals, bool 
                                 record.stop_reason.empty() ? "it failed" : record.stop_reason));
   }
   if (totals.received.bytes == 0 && !traits.reliable) {
-    invalidate(run, std::string{nothing_arrived_note});
+    invalidate(run, nothing_arrived_note(run));
   }
 }
 

@@ -130,7 +130,7 @@ class Trials {
       shared_server = shared_server || taken.shared_server;
       if (taken.stop_reason.empty()) return taken;
       if (watch_.interrupt == nullptr || !*watch_.interrupt) {
-        throw MeasureError("a trial was cut short: " + taken.stop_reason);
+        throw MeasureError("a trial ended early, as " + taken.stop_reason);
       }
     } catch (const MeasureError& error) {
       if (record.plan.flows.empty()) throw;
@@ -212,9 +212,9 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
   Run run =
       link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
   if (search.end != link::SearchEnd::at_ceiling) trials.check_cores(run);
-  if (!trials.failure.empty() && search.end == link::SearchEnd::interrupted) {
-    run.status = Status::failed;
-    run.notes = {trials.failure};
+  if (search.end == link::SearchEnd::interrupted) {
+    invalidate(run, fmt::format("Cut short: {}.",
+                                trials.failure.empty() ? "it was interrupted" : trials.failure));
   } else if (!trials.failure.empty()) {
     link::capacity_kind().rtt.p50.set_absent(run, trials.failure);
   }

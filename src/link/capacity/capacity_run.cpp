@@ -173,8 +173,7 @@ void judge_search(Run& run, const SearchResult& search) {
                "No rate that was tried stayed within the loss; the loss may not depend on the "
                "rate. Try a larger --loss.");
   }
-  if (search.end == SearchEnd::nothing_arrived) invalidate(run, std::string{nothing_arrived_note});
-  if (search.end == SearchEnd::interrupted) invalidate(run, "Cut short: it was interrupted.");
+  if (search.end == SearchEnd::nothing_arrived) invalidate(run, nothing_arrived_note(run));
   shared_details().cut_short.set(run, search.end == SearchEnd::interrupted);
 }
 

@@ -56,17 +56,20 @@ PathEnd Connection::survey_path_end() const {
       path_end.interface_kind = interface->kind;
     }
   }
+  path_end.mtu = mtu();
+  return path_end;
+}
+
+std::uint64_t Connection::mtu() const {
   const bool v4 = ends_.peer.family() == AF_INET;
   // Failing that, the least that each version of IP must carry.
-  const int mtu = v4 ? socket_.option(IPPROTO_IP, IP_MTU).value_or(576)
-                     : socket_.option(IPPROTO_IPV6, IPV6_MTU).value_or(1280);
-  path_end.mtu = static_cast<std::uint64_t>(mtu);
+  const auto of_route =
+      static_cast<std::uint64_t>(v4 ? socket_.option(IPPROTO_IP, IP_MTU).value_or(576)
+                                    : socket_.option(IPPROTO_IPV6, IPV6_MTU).value_or(1280));
   // A router that clamps the MSS knows of a smaller MTU, of which no ICMP may tell.
   const std::uint64_t mss = host::mss_with_options(host::tcp_info_of(socket_));
-  if (const std::uint64_t full = mss + host::tcp_headers(!v4); mss > 0 && full < largest_real_mtu) {
-    path_end.mtu = std::min(path_end.mtu, full);
-  }
-  return path_end;
+  const std::uint64_t full = mss + host::tcp_headers(!v4);
+  return mss > 0 && full < largest_real_mtu ? std::min(of_route, full) : of_route;
 }
 
 void Connection::send(const Message& message) {

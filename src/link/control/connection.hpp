@@ -29,6 +29,8 @@ class Connection {
   [[nodiscard]] Seconds least_round_trip() const;
   /// Whether so much is waiting to be acknowledged that more might not fit.
   [[nodiscard]] bool is_congested() const;
+  /// The least that the route, ICMP and the MSS have told of so far.
+  [[nodiscard]] std::uint64_t mtu() const;
   /// What this end can find out about its own side of the path.
   [[nodiscard]] PathEnd survey_path_end() const;
   [[nodiscard]] bool interrupted() const { return interrupt_ != nullptr && *interrupt_; }

@@ -13,6 +13,7 @@
 #include "link/diagnosis/signs.hpp"
 #include "link/kind/keys.hpp"
 #include "link/session/black_hole.hpp"
+#include "link/session/planning.hpp"
 
 namespace weir {
 namespace link::diagnosis {
@@ -23,6 +24,8 @@ constexpr MessageRate idle_requests{50};
 /// Two in each slice of the time line, and 2% of a link of 1 Mbit/s.
 constexpr MessageRate requests_under_load{20};
 constexpr BitRate least_cap{100e3};
+/// A load has reached its cap from this share of it, since a slice's ends cut messages off.
+constexpr double share_of_cap = 0.95;
 constexpr Seconds shortest_load{0.5};
 constexpr Seconds longest_load{60};
 
@@ -46,14 +49,29 @@ std::optional<Seconds> outage_in(const Run& run) {
   return Seconds{throughput_kind().outage.seconds.in(outages.front()).value_or(0)};
 }
 
+bool has_bbr(Node environment) {
+  const Node sysctls = environment["network"]["sysctls"];
+  return sysctls["net.ipv4.tcp_congestion_control"].text().starts_with("bbr");
+}
+
+/// Why a run failed or was cut short, without its own words for that.
+std::string why_it_ended(const Run& run) {
+  const auto cut = std::ranges::find_if(
+      run.notes, [](const std::string& note) { return note.starts_with("Cut short"); });
+  const std::string reason =
+      cut != run.notes.end() ? cut->substr(cut->find(": ") + 2) : run.notes.front();
+  return reason.substr(0, reason.find_last_not_of('.') + 1);
+}
+
 class Inquiry {
  public:
-  Inquiry(const DiagnosisOptions& options, const Watch& watch)
-      : options_(options), watch_(watch), shared_(shared_options(options)) {}
+  Inquiry(DiagnosisOptions options, const Watch& watch)
+      : options_(std::move(options)), watch_(watch), shared_(shared_options(options_)) {}
 
   Result conduct() {
     const Instant began = Clock::get().now();
     Result result = survey();
+    learn_of_ends(result.environment);
     describe_path(result.runs.front());
     try {
       experiment();
@@ -95,8 +113,7 @@ class Inquiry {
   void accept(const Result& result) {
     for (const Run& run : result.runs) {
       if (run.status == Status::failed || shared_details().cut_short.of(run)) {
-        throw MeasureError(
-            run.notes.front().substr(0, run.notes.front().find_last_not_of('.') + 1));
+        throw MeasureError(why_it_ended(run));
       }
       if (link_keys().shared_server.of(run)) {
         note_once("It shared the server with another client, whose run may have affected it.");
@@ -117,7 +134,7 @@ class Inquiry {
       try {
         return measure_idle();
       } catch (const MtuError& hole) {
-        if (std::exchange(evidence_.is_black_hole, true)) throw;
+        if (std::exchange(evidence_.black_hole, hole.direction)) throw;
         shared_.mss = hole.mss;
       } catch (const InputError&) {
         // Linux allows Reno to every user.
@@ -140,6 +157,17 @@ class Inquiry {
         Nanoseconds{latency_kind().rtt.min.of(result.runs.front()).value_or(*median)};
     logbook_.add({}, result.runs);
     return result;
+  }
+
+  void learn_of_ends(Node client) {
+    const Node server = client["server"];
+    evidence_.forward.sender_has_bbr = has_bbr(client);
+    evidence_.reverse.sender_has_bbr = has_bbr(server);
+    const std::optional<BitRate> allowed = max_rate_in(server);
+    if (!allowed || (options_.rate && options_.rate->per_second <= allowed->per_second)) return;
+    options_.rate = allowed;
+    cap_name_ = "the server's --max-rate";
+    note_once(fmt::format("The loads kept to {} of {}.", cap_name_, to_string(*allowed)));
   }
 
   void describe_path(const Run& idle) {
@@ -173,9 +201,8 @@ class Inquiry {
       if (needs_more_streams(*way.one_stream))
         way.many_streams = load(direction, many_streams).front();
       if (way.fastest().restraint == Restraint::asked_rate) {
-        note_once(
-            fmt::format("The path carried all of --rate {}, so a fault above that goes unseen.",
-                        direction_phrase(direction)));
+        note_once(fmt::format("The path carried all of {} {}, so a fault above that goes unseen.",
+                              cap_name_, direction_phrase(direction)));
       }
     }
     probe();
@@ -202,6 +229,11 @@ class Inquiry {
     std::vector<LoadSeen> seen;
     for (const Run& run : std::span{result.runs}.subspan(1)) {
       seen.push_back(read_load(run, result.runs.front(), least_round_trip_));
+      // An end that stalled early spoils the run's own verdict, but not its second half.
+      if (options_.rate &&
+          seen.back().rate.per_second >= share_of_cap * options_.rate->per_second) {
+        seen.back().restraint = Restraint::asked_rate;
+      }
     }
     logbook_.add(experiment, result.runs, seen.size() == 1 ? &seen.front() : nullptr);
     return seen;
@@ -270,7 +302,8 @@ class Inquiry {
     return std::nullopt;
   }
 
-  const DiagnosisOptions& options_;
+  DiagnosisOptions options_;
+  std::string_view cap_name_ = "--rate";
   const Watch& watch_;
   LinkOptions shared_;
   /// Queues are measured from this, since waits for a core can be in the median.

@@ -22,7 +22,9 @@ struct LoadSeen {
   BitRate rate;
   std::optional<Seconds> round_trip;
   Seconds queue_delay{};
-  /// These four are of all of it.
+  /// These five are of all of it. The first is the highest mean from its start on. Unlike a later
+  /// stretch, which can deliver what waited behind a loss, that is never above the link's rate.
+  BitRate opening_rate;
   Seconds peak_queue_delay{};
   /// What the load typically added while it lost packets.
   Seconds delay_at_loss{};
@@ -58,6 +60,8 @@ struct WaySeen {
   /// While the other direction was loaded too.
   std::optional<LoadSeen> duplex;
   std::optional<PacedSeen> paced;
+  /// As the default of its host.
+  bool sender_has_bbr = false;
 
   /// There must be one.
   [[nodiscard]] const LoadSeen& fastest() const {
@@ -72,8 +76,8 @@ struct WaySeen {
 struct Evidence {
   Seconds idle_round_trip{};
   std::uint64_t mtu = 0;
-  /// Larger packets vanished, and no ICMP message said so.
-  bool is_black_hole = false;
+  /// The way in which larger packets vanished, with no ICMP message to say so.
+  std::optional<Direction> black_hole;
   bool ipv6 = false;
   std::string client_interface;
   std::string server_interface;

@@ -95,32 +95,40 @@ class WayFaults {
   }
 
   [[nodiscard]] Finding policer(const LoadSeen& load) const {
-    const BitRate ceiling = way_.fastest().rate;
+    const BitRate ceiling = lasting_rate(way_);
+    const std::string burst =
+        began_with_burst(way_) ? " A first burst passed at " + to_string(one().opening_rate) + '.'
+                               : "";
     return with_shaper(
         begin(PathFault::policer, std::max(gain_of_streams(way_), 1 + load.retransmitted_share()),
               fmt::format(
                   "Above about {}, packets are dropped without being queued: TCP "
                   "retransmitted {} while the round trip had grown by under {}, and paced at {} "
-                  "the path was sound. {}",
+                  "the path was sound. {}{}",
                   to_string(ceiling), format_percent(100 * load.retransmitted_share()),
-                  to_string(visible_delay), to_string(way_.paced.value().rate), rates()),
+                  to_string(visible_delay), to_string(way_.paced.value().rate), rates(), burst),
               "Have the policer raised, or made a shaper. Failing that, shape the sender to stay "
               "under it."),
         shaped_share_of_policer * ceiling.per_second);
   }
 
   [[nodiscard]] Finding loss(const PacedSeen& paced) const {
-    return with_command(
-        begin(
-            PathFault::loss, std::max(gain_of_streams(way_), 1 + paced.lost_share()),
-            fmt::format("{} of {} packets ({}) were {} at only {}, too slow to fill a queue. {}",
-                        count_of(paced.lost), count_of(paced.sent),
-                        format_percent(100 * paced.lost_share()),
-                        paced.reordered ? "lost" : "retransmitted", to_string(paced.rate), rates()),
-            "Look for a bad cable, optic or radio link, or a hop that other traffic overloads; "
-            "error counters (ip -s link) show where. Until then, BBR keeps its rate in spite of "
-            "loss."),
-        sender_, "sysctl -w net.ipv4.tcp_congestion_control=bbr");
+    Finding finding = begin(
+        PathFault::loss, std::max(gain_of_streams(way_), 1 + paced.lost_share()),
+        fmt::format("{} of {} packets ({}) were {} at only {}, too slow to fill a queue. {}",
+                    count_of(paced.lost), count_of(paced.sent),
+                    format_percent(100 * paced.lost_share()),
+                    paced.reordered ? "lost" : "retransmitted", to_string(paced.rate), rates()),
+        "Look for a bad cable, optic or radio link, or a hop that other traffic overloads; error "
+        "counters (ip -s link) show where.");
+    if (way_.sender_has_bbr) {
+      finding.repair += fmt::format(
+          " The {} already uses BBR, which keeps its rate in spite of loss.", name_of_end(sender_));
+      return finding;
+    }
+    finding.repair += " Until then, BBR keeps its rate in spite of loss.";
+    return with_command(std::move(finding), sender_,
+                        "sysctl -w net.ipv4.tcp_congestion_control=bbr");
   }
 
   [[nodiscard]] Finding reordering(const PacedSeen& paced) const {
@@ -174,10 +182,10 @@ class WayFaults {
   Side sender_;
 };
 
-Finding black_hole(const Evidence& evidence) {
+Finding black_hole(const Evidence& evidence, Direction direction) {
   return {
       PathFault::mtu,
-      Direction::both,
+      direction,
       INFINITY,
       fmt::format("Packets of over {} B vanish, and no ICMP message says so: connections open, "
                   "and then hang. All else was measured with packets that fit.",
@@ -204,7 +212,7 @@ Finding duplex_bloat(const Evidence& evidence) {
 
 std::vector<Finding> find_faults(const Evidence& evidence) {
   std::vector<Finding> findings;
-  if (evidence.is_black_hole) findings.push_back(black_hole(evidence));
+  if (evidence.black_hole) findings.push_back(black_hole(evidence, *evidence.black_hole));
   for (const Direction direction : each_way) WayFaults{evidence, direction}.add_to(findings);
   if (is_bloated_by_duplex(evidence)) findings.push_back(duplex_bloat(evidence));
   std::ranges::stable_sort(findings, std::greater{}, &Finding::harm);

@@ -2,6 +2,7 @@
 
 #include "link/diagnosis/findings.hpp"
 #include "link/diagnosis/readings.hpp"
+#include "link/diagnosis/signs.hpp"
 #include "link/kind/keys.hpp"
 
 namespace weir::link::diagnosis {
@@ -55,7 +56,7 @@ Fields stored_finding(const Finding& finding) {
 
 void write_way(Run& run, const WayMetrics& keys, const WaySeen& way) {
   if (!way.one_stream) return keys.rate.set_absent(run, "the diagnosis ended before it");
-  keys.rate.set(run, way.fastest().rate);
+  keys.rate.set(run, lasting_rate(way));
   keys.one_stream.set(run, way.one_stream->rate);
   const auto many = way.many_streams ? way.many_streams->round_trip : std::nullopt;
   if (const auto longest = std::max(way.one_stream->round_trip, many)) {

@@ -38,6 +38,14 @@ double mean_over_time(Slices slices, const Key& key) {
   return time > 0 ? sum / time : 0;
 }
 
+BitRate opening_rate(Slices slices) {
+  double highest = 0;
+  for (std::size_t count = holding_slices; count <= slices.size(); ++count) {
+    highest = std::max(highest, mean_over_time(slices.first(count), link_keys().slice.received));
+  }
+  return {highest};
+}
+
 /// What each slice added to the least round trip. Each of the two round trips can be too long, for
 /// reasons of its own. The requests' includes their retransmits and the wait for a core; TCP's
 /// includes delayed ACKs, and a queue that a fair scheduler keeps for the load alone. A queue that
@@ -124,6 +132,7 @@ LoadSeen read_load(const Run& load, const Run& requests, Seconds least_round_tri
       .streams = keys.streams.of(load).value_or(1),
       .rate = {mean_over_time(late, keys.slice.received)},
       .queue_delay = highest_held(std::span{delays}.subspan(delays.size() / 2), holding_slices),
+      .opening_rate = opening_rate(slices),
       .peak_queue_delay = highest_held(delays, 1),
       .delay_at_loss = delay_at_loss(slices, delays),
       .segments = keys.tcp.sent_segments.of(load).value_or(0),

@@ -20,6 +20,10 @@ bool is_cpu(Restraint restraint) {
 /// The link was full: its queue rose, and then dropped packets.
 bool overflowed_queue(const LoadSeen& load) { return load.delay_at_loss >= visible_delay; }
 
+bool began_faster(const LoadSeen& load, BitRate later) {
+  return load.opening_rate.per_second >= real_gain * later.per_second;
+}
+
 std::vector<const LoadSeen*> loads_of(const WaySeen& way) {
   std::vector<const LoadSeen*> loads;
   if (way.one_stream) loads.push_back(&*way.one_stream);
@@ -33,7 +37,12 @@ bool needs_more_streams(const LoadSeen& one_stream) {
   if (one_stream.restraint == Restraint::asked_rate) return false;
   if (one_stream.queue_delay >= bloat_delay) return false;
   return one_stream.restraint != Restraint::path || !overflowed_queue(one_stream) ||
-         one_stream.peak_queue_delay >= bloat_delay;
+         one_stream.peak_queue_delay >= bloat_delay || began_faster(one_stream, one_stream.rate);
+}
+
+bool began_with_burst(const WaySeen& way) {
+  return way.one_stream && way.many_streams &&
+         began_faster(*way.one_stream, way.many_streams->rate);
 }
 
 double gain_of_streams(const WaySeen& way) {
@@ -81,8 +90,13 @@ bool reorders_packets(const WaySeen& way) {
 // A full queue drops packets too, but first delays them; and a faulty link drops them at any rate.
 const LoadSeen* policed_load(const WaySeen& way) {
   if (!way.one_stream || !way.paced) return nullptr;
+  // It got all that it asked for, and a slow stream's few needless retransmits are a large share.
+  if (way.one_stream->restraint == Restraint::asked_rate) return nullptr;
   if (loses_packets(way) || reorders_packets(way) || lacks_cpu(way)) return nullptr;
-  const std::vector<const LoadSeen*> loads = loads_of(way);
+  std::vector<const LoadSeen*> loads = loads_of(way);
+  // A policer's bucket passes a burst, and more whenever one stream pauses. Those fill the queue of
+  // any link behind it, so only the many streams, which keep the bucket empty, can tell.
+  if (began_with_burst(way)) loads.erase(loads.begin());
   if (std::ranges::any_of(loads, [](const LoadSeen* load) { return overflowed_queue(*load); })) {
     return nullptr;
   }
@@ -94,6 +108,11 @@ const LoadSeen* policed_load(const WaySeen& way) {
   const bool is_heavy =
       worst->retransmits >= least_events && worst->retransmitted_share() >= heavy_loss;
   return harms_one && is_heavy ? worst : nullptr;
+}
+
+BitRate lasting_rate(const WaySeen& way) {
+  return way.many_streams && policed_load(way) != nullptr ? way.many_streams->rate
+                                                          : way.fastest().rate;
 }
 
 bool is_held_by(const WaySeen& way, Restraint window_or_buffer) {

@@ -17,6 +17,9 @@ bool needs_more_streams(const LoadSeen& one_stream);
 double gain_of_streams(const WaySeen& way);
 bool gains_from_streams(const WaySeen& way);
 
+/// One stream began at a rate that many, right after it, could not hold.
+bool began_with_burst(const WaySeen& way);
+
 /// The load that held the longest queue, if that is bufferbloat.
 const LoadSeen* bloated_load(const WaySeen& way);
 /// Both ways at once add more than two queues that are each short enough.
@@ -26,6 +29,8 @@ bool loses_packets(const WaySeen& way);
 bool reorders_packets(const WaySeen& way);
 /// The load that lost most to a policer, if there is one.
 const LoadSeen* policed_load(const WaySeen& way);
+/// That of the fastest load; behind a policer, that of the one which found its bucket empty.
+BitRate lasting_rate(const WaySeen& way);
 /// A window or a buffer held one stream below what the link then carried for many.
 bool is_held_by(const WaySeen& way, Restraint window_or_buffer);
 bool lacks_cpu(const WaySeen& way);

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "host/tcp.hpp"
 #include "link/memory/memory.hpp"
 #include "report/one_line.hpp"
 
@@ -17,6 +18,14 @@ std::string memory_at(std::string_view end, std::string_view memory, std::string
 
 }  // namespace
 
+std::optional<std::uint64_t> mss_in_effect(const Run& run) {
+  const LinkKind& keys = link_keys();
+  const std::optional<std::uint64_t> asked = keys.mss.of(run);
+  const std::optional<std::uint64_t> mtu = keys.mtu.of(run);
+  const std::uint64_t headers = host::tcp_headers(keys.ip_version.of(run) == 6);
+  return asked && mtu && *mtu > headers ? std::min(*asked, *mtu - headers) : asked;
+}
+
 std::string console_title(const Run& run) {
   const LinkKind& keys = link_keys();
   const auto size = keys.size.of(run);
@@ -29,6 +38,7 @@ std::string console_title(const Run& run) {
   const bool tells_direction =
       keys.direction.of(run) == Direction::reverse || keys.bidirectional.of(run);
   const std::optional<bool> offload = keys.offload.node(run).boolean();
+  const std::optional<std::uint64_t> mss = mss_in_effect(run);
   const MetricKey& seconds = throughput_kind().seconds;
   return report::one_line(join_known({
       join_known({traffic.empty() ? run.name : traffic, port}, " on "),
@@ -42,7 +52,7 @@ std::string console_title(const Run& run) {
       keys.zero_copy.of(run) ? "zero copy" : "",
       keys.mptcp.of(run) ? "MPTCP" : "",
       keys.dscp.of(run) ? "DSCP " + keys.dscp.node(run).text() : "",
-      keys.mss.of(run) ? "MSS " + keys.mss.node(run).text() : "",
+      mss ? fmt::format("MSS {}", *mss) : "",
       keys.multicast.node(run).exists() ? "to " + keys.multicast.node(run).text() : "",
       keys.verify.of(run) ? "verified" : "",
       seconds.of(run) ? shown(seconds, run) : "",

@@ -19,4 +19,7 @@ std::string labelled(std::string label, std::string text);
 /// The counters that are not zero.
 std::string drops_line(const Run& run);
 
+/// What --mss asked for, or less if the path's MTU allows no more.
+std::optional<std::uint64_t> mss_in_effect(const Run& run);
+
 }  // namespace weir::link

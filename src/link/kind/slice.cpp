@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "link/kind/keys.hpp"
+#include "link/plan.hpp"
 #include "report/json.hpp"
 #include "report/model/quantity.hpp"
 #include "report/model/settings.hpp"
@@ -44,7 +45,7 @@ std::string describe_slice(const Progress& slice) {
     return time ? fmt::format("{} {}", name, to_string(*time)) : "";
   };
   const std::string lost = slice.lost_percent ? "lost " + format_percent(*slice.lost_percent) : "";
-  if (slice.mean_round_trip) {
+  if (slice.traffic == Flow{.role = Role::ping_pong}.label()) {
     return join_known({to_string(slice.received_messages), said("mean", slice.mean_round_trip),
                        said("max", slice.longest_round_trip), lost});
   }

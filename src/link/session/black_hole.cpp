@@ -31,6 +31,11 @@ bool passes(std::uint64_t mss, const Dial& dial) try {
   return false;
 }
 
+std::uint64_t full_segment(const control::Connection& connection) {
+  const std::uint64_t headers = host::tcp_headers(connection.ends().peer.family() == AF_INET6);
+  return std::min<std::uint64_t>(less(connection.mtu(), headers), control::jumbo_bytes);
+}
+
 /// The server was only slow, and now waits for the client. A word that it has given up is shorter.
 bool has_long_answer(const control::Connection& connection) {
   constexpr int longest_failure = 512;
@@ -53,21 +58,28 @@ std::uint64_t largest_passing(std::vector<std::uint64_t> sizes, const Dial& dial
 
 }  // namespace
 
-MtuError::MtuError(std::uint64_t passing, std::uint64_t assumed, bool ipv6)
+MtuError::MtuError(std::uint64_t passing, std::uint64_t assumed, bool ipv6, Direction way)
     : MeasureError(fmt::format(
-          "the path has an MTU black hole: packets of {0} B pass, but larger ones, up to the {1} B "
+          "the path has an MTU black hole: packets of {0} B pass{3}, but larger ones, up to the "
+          "{1} B "
           "that the ends assume, vanish without an ICMP message, so TCP hangs on it. Let that ICMP "
           "through, clamp the MSS, or set the ends' MTU to {0}; to measure it as it is, give --mss "
           "{2}",
-          passing, assumed, passing - host::tcp_headers(ipv6))),
+          passing, assumed, passing - host::tcp_headers(ipv6),
+          way == Direction::reverse ? " from the server" : "")),
       mtu(passing),
-      mss(passing - host::tcp_headers(ipv6)) {}
+      mss(passing - host::tcp_headers(ipv6)),
+      direction(way) {}
+
+bool passes_full_segments(const control::Connection& stuck, const Dial& dial) {
+  return passes(full_segment(stuck), dial);
+}
 
 std::optional<MtuError> find_black_hole(const control::Connection& stuck, const Dial& dial) {
   const bool ipv6 = stuck.ends().peer.family() == AF_INET6;
   const std::uint64_t headers = host::tcp_headers(ipv6);
-  const std::uint64_t assumed = stuck.survey_path_end().mtu;
-  const std::uint64_t full = std::min<std::uint64_t>(less(assumed, headers), control::jumbo_bytes);
+  const std::uint64_t assumed = stuck.mtu();
+  const std::uint64_t full = full_segment(stuck);
   if (full <= min_mss || stuck.ends().peer.is_loopback() || passes(full, dial)) return std::nullopt;
   // `low` has passed, and `high` has failed once. Each round tries that again.
   std::uint64_t low = min_mss - 1;

@@ -98,22 +98,32 @@ control::Connection connect(const Target& target, const Watch& watch, bool start
            : ""));
 }
 
-/// The Proof and the Welcome are the first long messages, so a black hole shows here.
-control::Welcome await_welcome(control::Connection& connection, Target target, const Watch& watch) {
+/// The Proof and the Welcome are the first long messages, so a black hole shows here. `first_mtu`
+/// is what the handshake told the server.
+control::Welcome await_welcome(control::Connection& connection, Target target, const Watch& watch,
+                               std::uint64_t first_mtu) {
   auto answer = connection.receive(usual_welcome_time + 10 * connection.least_round_trip());
   if (answer) return connection.as<control::Welcome>(std::move(answer));
   target.addresses = {connection.ends().peer};
-  const std::optional<MtuError> hole = find_black_hole(connection, [&](std::uint64_t mss) {
+  const Dial dial = [&](std::uint64_t mss) {
     Target narrowed = target;
     narrowed.mss = mss;
     return connect(narrowed, watch, false);
-  });
+  };
+  const std::optional<MtuError> hole = find_black_hole(connection, dial);
   try {
-    return connection.expect<control::Welcome>(hole ? Seconds{} : control::silence_limit);
+    answer = connection.receive(hole ? Seconds{} : control::silence_limit);
   } catch (const MeasureError&) {
-    if (hole && !connection.interrupted()) throw MtuError{*hole};
-    throw;
+    if (!hole || connection.interrupted()) throw;
   }
+  if (!answer && hole) throw MtuError{*hole};
+  // ICMP has told this end of a smaller MTU, and not the server. No probe can show that, since each
+  // new connection now asks for segments that fit.
+  if (!answer && connection.mtu() < first_mtu && passes_full_segments(connection, dial)) {
+    throw MtuError{connection.mtu(), first_mtu, connection.ends().peer.family() == AF_INET6,
+                   Direction::reverse};
+  }
+  return connection.as<control::Welcome>(std::move(answer));
 }
 
 control::Welcome authenticate(control::Connection& connection, const Target& target,
@@ -125,11 +135,12 @@ control::Welcome authenticate(control::Connection& connection, const Target& tar
     throw MeasureError("the server needs a token; set WEIR_TOKEN, or give --token-file");
   }
   connection.limit_messages(control::max_message_bytes);
+  const std::uint64_t first_mtu = connection.mtu();
   const Clock& clock = Clock::get();
   const Instant asked = clock.now();
   connection.send(
       control::Proof{nonce.empty() ? "" : control::prove(token, nonce), control::mtu_padding()});
-  control::Welcome welcome = await_welcome(connection, target, watch);
+  control::Welcome welcome = await_welcome(connection, target, watch, first_mtu);
   round_trip = clock.seconds(clock.now() - asked);
   // If this process was suspended for long, that is no round trip, and the server has given up.
   if (connection.poll()) connection.throw_out_of_turn();
@@ -146,6 +157,7 @@ void survey_path(Path& path, const control::Connection& connection, control::Wel
   path.client = connection.survey_path_end();
   path.server = std::move(welcome.path_end);
   path.ipv6 = own.family() == AF_INET6;
+  path.max_rate = max_rate_in(welcome.environment);
   path.least_round_trip = connection.least_round_trip();
   path.translated =
       !seen || !std::ranges::equal(seen->bytes(), own.bytes()) || welcome.seen_port != own.port();

@@ -47,7 +47,7 @@ Seconds default_warmup(std::optional<Seconds> seconds, bool fills_path, const Pa
 }
 
 /// A ping-pong sends the fewest requests when the queue is longest, and so would understate it.
-Rate default_request_rate(const LatencyOptions& options, std::uint64_t size) {
+MessageRate default_request_rate(const LatencyOptions& options, std::uint64_t size) {
   const double usual = std::clamp(most_request_bits / (8 * static_cast<double>(size)),
                                   least_request_rate, usual_request_rate);
   if (options.count) {
@@ -223,6 +223,11 @@ bool Path::same_machine() const {
   return !client.machine_id.empty() && client.machine_id == server.machine_id;
 }
 
+std::optional<BitRate> max_rate_in(Node server_environment) {
+  const double rate = server_environment[max_rate_key].number().value_or(0);
+  return rate > 0 ? std::optional{BitRate{rate}} : std::nullopt;
+}
+
 // Software devices hand a buffer on whole.
 bool splits_segments(std::string_view interface_kind) { return is_on_hardware(interface_kind); }
 
@@ -243,7 +248,12 @@ Plan plan_throughput(const LinkOptions& options, const Path& path) {
 Plan plan_latency(const LatencyOptions& options, const Path& path) {
   const std::uint64_t size = asked_size(options, path).value_or(default_request_size);
   LinkOptions requests = options;
-  if (options.load && !options.rate) requests.rate = default_request_rate(options, size);
+  // Nothing would hold a ping-pong under a server's cap.
+  if (!options.rate && (options.load || path.max_rate)) {
+    const double allowed = path.max_rate ? path.max_rate->per_second / 8 / static_cast<double>(size)
+                                         : max_message_rate;
+    requests.rate = MessageRate{std::min(default_request_rate(options, size).per_second, allowed)};
+  }
   std::vector<Flow> flows{make_flow(requests, Role::ping_pong, size, path)};
   if (options.load) {
     if (!options.warmup && !find_transport(options.transport).traits().datagrams) {

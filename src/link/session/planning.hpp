@@ -1,6 +1,7 @@
 /// Turns a user's options into a plan: every default is decided here, as a pure function.
 #pragma once
 
+#include "core/node.hpp"
 #include "link/control/messages.hpp"
 
 namespace weir::link {
@@ -18,6 +19,8 @@ struct Path {
   bool translated = false;
   /// Other runs into the server's machine start at the same time.
   bool is_incast = false;
+  /// The server's --max-rate.
+  std::optional<BitRate> max_rate;
 
   /// No network lies between the ends, so nothing stays on the way.
   [[nodiscard]] bool is_in_memory() const { return client.interface_kind == "loopback"; }
@@ -28,6 +31,10 @@ struct Path {
     return side == Side::client ? client : server;
   }
 };
+
+/// A server tells of its --max-rate in its environment, so that a result keeps it too.
+inline constexpr const char* max_rate_key = "max_rate_bits_per_second";
+std::optional<BitRate> max_rate_in(Node server_environment);
 
 /// The payload of a full frame. On loopback, whose MTU no wire has, what Ethernet would carry.
 std::uint64_t usual_size(const LinkOptions& options, const Path& path);

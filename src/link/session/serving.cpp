@@ -6,6 +6,7 @@
 
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
+#include "link/session/planning.hpp"
 
 namespace weir::link {
 namespace {
@@ -128,8 +129,10 @@ void serve_client(control::Connection& connection, const Service& service,
   connection.limit_messages(client_message_limit(0));
   const control::PathEnd path_end = connection.survey_path_end();
   const host::Address& client = connection.ends().peer;
-  connection.send(control::Welcome{path_end, environment(path_end.interface), client.text(),
-                                   client.port(), options.limits.silence, control::mtu_padding()});
+  Fields surroundings = environment(path_end.interface);
+  if (options.limits.rate) surroundings[max_rate_key] = options.limits.rate->per_second;
+  connection.send(control::Welcome{path_end, std::move(surroundings), client.text(), client.port(),
+                                   options.limits.silence, control::mtu_padding()});
   const Plan plan = connection.expect<control::Request>().plan;
   check_allowed(plan, options.allowed);
   check_plan(plan, options.limits);

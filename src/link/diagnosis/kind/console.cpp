@@ -1,5 +1,7 @@
 // A diagnosis in words and a small table, which the page shows too.
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "link/diagnosis/kind/keys.hpp"
@@ -33,6 +35,13 @@ std::string finding_lines(Node finding) {
   return command.empty() ? text : fmt::format("{}{:14}{}\n", text, "", report::one_line(command));
 }
 
+bool tcp_stood_in(const Run& run) {
+  const ExperimentKeys& keys = diagnosis_kind().experiment;
+  return std::ranges::any_of(diagnosis_kind().experiments.of(run), [&](Node experiment) {
+    return keys.traffic.in(experiment) == Stimulus::paced && keys.transport.in(experiment) == "tcp";
+  });
+}
+
 }  // namespace
 
 std::string finding_title(Node finding) {
@@ -47,7 +56,8 @@ std::string finding_title(Node finding) {
 std::string diagnosis_summary(const Run& run) {
   const std::size_t count = diagnosis_kind().findings.of(run).size();
   if (count > 0) return report::counted(count, "finding");
-  return run.status == Status::valid ? "No fault found" : "No fault found so far";
+  if (run.status != Status::valid) return "No fault found so far";
+  return tcp_stood_in(run) ? "No UDP passed; no other fault found" : "No fault found";
 }
 
 report::Table path_table(const Run& run) {
