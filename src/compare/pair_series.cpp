@@ -26,6 +26,9 @@ constexpr double most_slowing = 1.4;
 /// Loops that run apart last from this to twice as long. With one length, each would hold a rare
 /// cost the same whole number of times, and the interval would not show that rounding.
 constexpr Seconds least_apart = 1.5 * watch_time;
+/// Such a loop ends between two of those costs, and lacks half of one on average. Where they are
+/// large, it holds about ten.
+constexpr Seconds least_apart_for_large_costs = 6 * watch_time;
 
 /// A ratio is far from another past this. A rare cost of 50% is still further when a single one of
 /// the four that were due has come.
@@ -96,6 +99,7 @@ PairSeries::PairSeries(PairRequest subject, Demands demands, const CompareOption
                  : subject_.name),
       demands_(demands),
       threshold_(options.threshold),
+      least_apart_(least_apart),
       goes_by_cpu_time_(subject_.metric == comparison_kind().cpu_time.name),
       rule_({least_pairs, std::max(first_look, demands.pairs_for_same), options.max_time},
             demands.risk * (1 - overtime_risk_share)) {
@@ -111,7 +115,7 @@ PairRequest PairSeries::request() const {
   if (request.pairing == Pairing::apart) {
     // Multiples of the golden ratio spread evenly, however few there are.
     const double share = std::fmod(static_cast<double>(pairs_.size()) * std::numbers::phi, 1);
-    request.measuring_time = (1 + share) * least_apart;
+    request.measuring_time = (1 + share) * least_apart_;
   }
   return request;
 }
@@ -161,10 +165,25 @@ void PairSeries::add_watch(PairResult watch) {
     decide(look_);
   } else if (watches_.size() == most_watches) {
     notes_.emplace_back("Long loops showed costs that brief ones miss, so they were measured.");
+    least_apart_ = watch_gap() > std::log(far) ? least_apart_for_large_costs : least_apart;
     start_over(Pairing::apart);
     // With the watches against it, a case must not pass on three noisy pairs.
     rule_ = StoppingRule({first_look, first_look, rule_.time_left()}, rule_.risk_left());
   }
+}
+
+std::vector<CostPart> PairSeries::watch_figures() const {
+  std::vector<CostPart> watched;
+  const auto time = goes_by_cpu_time_ ? &Cost::cpu_ns : &Cost::real_ns;
+  for (const PairResult& one : watches_)
+    watched.push_back({one.costs[1].*time, one.costs[0].*time});
+  return watched;
+}
+
+double PairSeries::watch_gap() const {
+  const CostPart all = means_of(watch_figures());
+  const double usual = judge_usual(figures(true), look_.risk, threshold_).ratio;
+  return std::abs(std::log(all.cost / all.base / usual));
 }
 
 bool PairSeries::watches_agree() const {
@@ -174,21 +193,17 @@ bool PairSeries::watches_agree() const {
   const double tolerance =
       std::clamp(2 * standard_deviation(logarithms), least_tolerance, std::log(far));
 
-  std::vector<CostPart> watched;
-  const auto time = goes_by_cpu_time_ ? &Cost::cpu_ns : &Cost::real_ns;
-  for (const PairResult& one : watches_)
-    watched.push_back({one.costs[1].*time, one.costs[0].*time});
+  const std::vector<CostPart> watched = watch_figures();
   const CostPart all = means_of(watched);
   const double ratio = all.cost / all.base;
   // However noisy they are, they have nothing to add to a regression whose interval holds them.
   const Judgement held = judge(look_.risk).judgement;
   const bool confirm = held.verdict == CostVerdict::slower && held.interval &&
                        held.interval->low <= ratio && ratio <= held.interval->high;
-  const double gap = std::log(ratio / judge_usual(brief, look_.risk, threshold_).ratio);
   // A cost that both sides have leaves the ratio alone, but belongs in their times.
   const double slowing = std::ranges::min(watched, {}, &CostPart::base).base /
                          std::ranges::max(brief, {}, &CostPart::base).base;
-  return (confirm || std::abs(gap) <= tolerance) && slowing <= most_slowing;
+  return (confirm || watch_gap() <= tolerance) && slowing <= most_slowing;
 }
 
 void PairSeries::decide(const StoppingRule::Look& look) {

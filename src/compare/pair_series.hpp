@@ -49,6 +49,9 @@ class PairSeries {
   [[nodiscard]] bool is_unsettled_past(const Finding& finding, double factor) const;
   [[nodiscard]] bool needs_overtime(const Finding& finding) const;
   [[nodiscard]] bool watches_agree() const;
+  [[nodiscard]] std::vector<CostPart> watch_figures() const;
+  /// Between the logarithms of the watches' ratio and the brief pairs'.
+  [[nodiscard]] double watch_gap() const;
   [[nodiscard]] std::string why_unsettled() const;
 
   void start_over(Pairing pairing);
@@ -60,6 +63,7 @@ class PairSeries {
   std::string title_;
   Demands demands_;
   double threshold_;
+  Seconds least_apart_;
   bool goes_by_cpu_time_;
   StoppingRule rule_;
 
