@@ -67,6 +67,7 @@ int main(int argc, char** argv) {
       const std::string name =
           std::string{by_time ? "by time" : "by count"} + (asleep ? ", asleep" : ", busy");
       benchmark::RegisterBenchmark(
+          // NOLINTNEXTLINE(readability-redundant-string-cstr): version 1.7 takes no string.
           name.c_str(), RareCost{std::stoll(argv[1]), program.substr(program.size() - 3) == "new",
                                  by_time, asleep});
     }

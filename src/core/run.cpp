@@ -15,6 +15,7 @@ std::string_view to_string(Better better) {
 void Metrics::set(std::string_view key, Value number, Better better) {
   if (!std::isfinite(number.number())) return set_absent(key, "it was not a finite number");
   values_[key] = std::move(number);
+  absent_.erase(key);
   if (better != Better::neither) better_[key] = better;
 }
 

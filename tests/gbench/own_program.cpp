@@ -23,7 +23,7 @@ namespace {
 /// In each way that there is, if the variable CHATTY is set.
 void chat(const std::string& when) {
   if (std::getenv("CHATTY") == nullptr) return;
-  std::cout << when << " by cout" << std::endl;
+  std::cout << when << " by cout\n" << std::flush;
   const std::string line = when + " by write\n";
   if (write(STDOUT_FILENO, line.data(), line.size()) < 0) std::abort();
   if (std::system(("echo " + when + " by child").c_str()) != 0) std::abort();

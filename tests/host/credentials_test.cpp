@@ -58,8 +58,8 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
            "get --password «-abc» --token «-aB3» --secret '«--x y»' --password -passwd «a»",
            "snmpwalk -A «one» -X «two» host; any -u me -p «pw»; lftp -u me,«pw» host",
            "echo «pw» | docker login --password-stdin; printf '%s' '«a b»' | sudo -S ls",
-           "htpasswd -b file me «pw» >log; redis-cli AUTH me «pw»; CREATE USER me IDENTIFIED BY "
-           "'«pw»'",
+           "htpasswd -b file me «pw» >log; redis-cli AUTH me «pw»",
+           "CREATE USER me IDENTIFIED BY '«pw»'",
            "keytool -storepass «pw» | openssl rsa -passin «pass:abc» | npm publish --otp «123456»",
            // These may be ordinary, but a leak is the worse mistake.
            "opt --pass=«inline» --token=«word»",
@@ -86,8 +86,8 @@ TEST(Credentials, AreNotSeenInOrdinaryArguments) {
            "unexpected token: else; password authentication failed; the bearer token is wrong",
            "grep -v 'Cookie:' log | grep 'Bearer ' | grep \"Authorization:\" | grep 'token: ' | wc",
            "sed 's/password=.*/x/' | get --credentials creds.json",
-           "sqlplus / as sysdba @sql/run.sql; cc -flto=thin src/a.c; curl -b cookies.txt -o a=b "
-           "url",
+           "sqlplus / as sysdba @sql/run.sql; cc -flto=thin src/a.c",
+           "curl -b cookies.txt -o a=b url",
            "psql --password -h db; psql --password --host=db; run -pass -verbose; get --token -",
            "psql -U me -p 5432; mysql -u me -p db; sudo -u me mkdir -p dir; curl url | id -u 1:1",
            "echo text | git hash-object --stdin; openssl req -key a.key -keyout b.key",

@@ -18,7 +18,8 @@ OPTIMISED = ["known_loop", "stopwatch", "measurement", "counting_meter", "alloca
 SOURCES = [
     ROOT / "tests/vm/known_loop.cpp",
     *(SRC / f"core/{name}.cpp"
-      for name in "statistics units clock run value histogram text kind node".split()),
+      for name in ("statistics units clock run value histogram text kind node mean_cost "
+                   "flag_name").split()),
     *(SRC / f"host/{name}.cpp" for name in ["cpus", "kernel_file"]),
     *(SRC / f"host/environment/{name}.cpp" for name in ["cgroup", "folder"]),
     SRC / "micro/kind/keys.cpp",

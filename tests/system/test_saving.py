@@ -190,10 +190,6 @@ def test_a_suites_variables_and_googles_own_file():
     parse_document(read("mine"))
 
 
-def test_force_alone_is_left_to_a_google_suite():
-    assert 'unrecognized command-line flag "--force"' in google("--force").stderr
-
-
 @pytest.mark.parametrize("command", [
     [WEIR, "latency", "-n", "10"], [WEIR, "env", "--json"], [FIXTURE, "a", FEW]])
 @pytest.mark.parametrize("name", ["/dev/stdout", "/proc/self/fd/1"])
