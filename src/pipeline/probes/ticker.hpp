@@ -12,9 +12,9 @@
 
 #include <weir/clock.hpp>
 
+#include "host/blocked_signals.hpp"
 #include "host/new_task.hpp"
 #include "host/streams.hpp"
-#include "pipeline/blocked_signals.hpp"
 
 namespace weir::probes {
 
@@ -32,7 +32,7 @@ class Ticker {
  public:
   /// The gaps are `interval` on average, give or take `jitter` of that.
   Ticker(const char* name, Seconds interval, double jitter, std::function<void()> tick) {
-    const pipeline::BlockedSignals blocked;
+    const host::BlockedSignals blocked;
     thread_ =
         host::start_thread<std::jthread>([=, tick = std::move(tick)](const std::stop_token& stop) {
           pthread_setname_np(pthread_self(), name);

@@ -14,8 +14,8 @@
 #include "core/require.hpp"
 #include "host/cpus.hpp"
 #include "host/process.hpp"
-#include "pipeline/shell/shell_process.hpp"
 #include "pipeline/shell/shell_recorder.hpp"
+#include "watch/launch/program.hpp"
 
 namespace weir {
 namespace pipeline::shell {
@@ -82,7 +82,8 @@ Run without_credentials(Run run) {
   return std::move(result.runs.front());
 }
 
-void sample(ShellProcess& shell, ShellRecorder& recorder, const ShellPipelineOptions& options) {
+void sample(watch::LaunchedProgram& shell, ShellRecorder& recorder,
+            const ShellPipelineOptions& options) {
   // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
   auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] { return Seconds{std::chrono::steady_clock::now() - start}; };
@@ -94,19 +95,19 @@ void sample(ShellProcess& shell, ShellRecorder& recorder, const ShellPipelineOpt
   bool has_barked = false;
   Seconds sampled_at{};
   for (Seconds wait = shortest_interval;;) {
-    const ShellProcess::Event event =
+    const watch::LaunchedProgram::Event event =
         shell.wait(std::min({wait, next_report - elapsed(), patience}));
     // Job control stops the pipeline too, so that time is no part of the run.
-    if (event == ShellProcess::Event::resumed) {
+    if (event == watch::LaunchedProgram::Event::resumed) {
       start += std::chrono::floor<std::chrono::nanoseconds>(elapsed() - sampled_at);
     }
     sampled_at = std::max(sampled_at, elapsed());
     recorder.sample(sampled_at);
-    if (event == ShellProcess::Event::ended) return;
+    if (event == watch::LaunchedProgram::Event::ended) return;
 
     const bool stands_still = recorder.time_without_progress() >= patience;
     const bool barks = !std::exchange(has_barked, stands_still) && stands_still;
-    const bool is_asked = event == ShellProcess::Event::report_asked;
+    const bool is_asked = event == watch::LaunchedProgram::Event::report_asked;
     const bool is_due = elapsed() >= next_report;
     if ((is_asked || is_due) && options.on_report)
       options.on_report(without_credentials(recorder.run()));
@@ -126,8 +127,11 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
   ShellPipelineOptions settled = options;
   if (settled.shell.empty())
     settled.shell = host::find_program("bash").empty() ? "/bin/sh" : "bash";
+  require(!host::find_program(settled.shell).empty(), "there is no shell \"" + settled.shell + '"');
 
-  ShellProcess shell{settled.shell, settled.command, settled.relay_signals};
+  watch::LaunchedProgram shell{
+      {settled.shell, "-c", settled.command},
+      settled.relay_signals ? watch::Relay::all_but_usr1 : watch::Relay::none};
   const pipeline::PipelineKind& keys = pipeline::pipeline_kind();
   ShellPipelineResult result;
   try {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-namespace weir::pipeline {
+namespace weir::host {
 
 /// While it lives, this thread takes none of these signals, nor does a thread or process it starts.
 class BlockedSignals {
@@ -25,4 +25,4 @@ class BlockedSignals {
   sigset_t before_{};
 };
 
-}  // namespace weir::pipeline
+}  // namespace weir::host

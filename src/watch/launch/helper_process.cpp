@@ -1,4 +1,4 @@
-#include "pipeline/shell/helper_process.hpp"
+#include "watch/launch/helper_process.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -7,9 +7,9 @@
 #include <array>
 #include <cstring>
 
-#include "pipeline/blocked_signals.hpp"
+#include "host/blocked_signals.hpp"
 
-namespace weir::pipeline::shell {
+namespace weir::watch {
 namespace {
 
 std::optional<int> receive_on(int socket, int patience_ms) {
@@ -29,7 +29,7 @@ HelperProcess::HelperProcess(const std::function<void(int socket)>& body) {
   const bool has_socket = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
   socket_ = Descriptor{ends[0]};
   const Descriptor theirs{ends[1]};
-  const BlockedSignals blocked;
+  const host::BlockedSignals blocked;
   if (has_socket) id_ = fork();
   if (id_ == 0) {
     body(theirs.get());
@@ -62,4 +62,4 @@ void tell_parent(int number, int socket) { send(socket, &number, sizeof number, 
 
 std::optional<int> hear_parent() { return receive_on(STDIN_FILENO, -1); }
 
-}  // namespace weir::pipeline::shell
+}  // namespace weir::watch

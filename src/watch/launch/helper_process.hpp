@@ -6,7 +6,7 @@
 
 #include "core/descriptor.hpp"
 
-namespace weir::pipeline::shell {
+namespace weir::watch {
 
 class HelperProcess {
  public:
@@ -38,4 +38,4 @@ void tell_parent(int number, int socket = STDIN_FILENO);
 /// Nothing once the parent has gone.
 std::optional<int> hear_parent();
 
-}  // namespace weir::pipeline::shell
+}  // namespace weir::watch

@@ -1,4 +1,4 @@
-#include "pipeline/shell/shell_process.hpp"
+#include "watch/launch/program.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -14,32 +14,33 @@
 #include "host/process.hpp"
 #include "host/process_guard.hpp"
 
-namespace weir::pipeline::shell {
+namespace weir::watch {
 namespace {
 
-/// For a stage that was told to end to finish its file, before SIGKILL.
+/// For a process that was told to end to finish its file, before SIGKILL.
 constexpr std::chrono::seconds time_to_clean_up{2};
 
 /// Not one that Weir was started ignoring, as under nohup.
-bool ends_the_pipeline(int signal) {
+bool ends_the_program(int signal) {
   struct sigaction action {};
   sigaction(signal, nullptr, &action);
   return (signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM) &&
          action.sa_handler != SIG_IGN;
 }
 
-/// The process that stands between Weir and the shell, so that no stage outlives a killed Weir.
+/// The process that stands between Weir and the program, so that nothing of it outlives a killed
+/// Weir.
 ///
-/// The stages stay in the caller's process group, which may hold other programs. So unlike the
-/// guard of host/process_guard.hpp, this one signals no group: it adopts the shell's orphans and
-/// signals its descendants one by one. What a pipeline that ends by itself leaves running, it
+/// Its processes stay in the caller's process group, which may hold other programs. So unlike the
+/// guard of host/process_guard.hpp, this one signals no group: it adopts the program's orphans and
+/// signals its descendants one by one. What a program that ends by itself leaves running, it
 /// leaves.
-class ShellGuard {
+class ProgramGuard {
  public:
-  ShellGuard(pid_t caller, pid_t shell, int signals)
-      : caller_(caller), shell_(shell), signals_(signals) {}
+  ProgramGuard(pid_t caller, pid_t program_id, int signals)
+      : caller_(caller), child_(program_id), signals_(signals) {}
 
-  /// Returns the shell's status.
+  /// Returns the program's status.
   int follow() {
     std::array<pollfd, 2> events{{{signals_, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}}};
     bool has_passed_any = false;
@@ -61,24 +62,24 @@ class ShellGuard {
  private:
   /// A shell puts off its traps until its pipeline has ended, and passes no signal on.
   void pass_on(int signal) {
-    if (ends_the_pipeline(signal)) return tell_all(signal);
-    kill(shell_, signal);
+    if (ends_the_program(signal)) return tell_all(signal);
+    kill(child_, signal);
   }
 
-  /// The shell is first, so that it starts no further command.
+  /// The program is first, so that it starts no further command.
   void tell_all(int signal) {
     all_were_told_ = true;
     const std::span<const pid_t> all = host::descendants();
-    if (!status_) kill(shell_, signal);
+    if (!status_) kill(child_, signal);
     for (const pid_t process : all) {
-      if (process != shell_) kill(process, signal);
+      if (process != child_) kill(process, signal);
     }
     for (const pid_t process : all) kill(process, SIGCONT);
   }
 
   /// False once no child is left.
   bool reap() {
-    // To the pipeline this process is $PPID, and stands for Weir.
+    // To the program this process is $PPID, and stands for Weir.
     for (signalfd_siginfo signal{}; read(signals_, &signal, sizeof signal) > 0;) {
       if (signal.ssi_code == SI_USER && getppid() == caller_ &&
           std::ranges::count(host::descendants(), static_cast<pid_t>(signal.ssi_pid)) > 0) {
@@ -88,7 +89,7 @@ class ShellGuard {
     for (int status = 0;;) {
       const pid_t child = waitpid(-1, &status, WNOHANG);
       if (child <= 0) return child == 0;
-      if (child == shell_) status_ = status;
+      if (child == child_) status_ = status;
     }
   }
 
@@ -101,30 +102,29 @@ class ShellGuard {
   }
 
   pid_t caller_;
-  pid_t shell_;
+  pid_t child_;
   int signals_;
   std::optional<int> status_;
   bool all_were_told_ = false;
 };
 
 /// The body of a HelperProcess; nothing in it allocates or locks. `mask` is the caller's own, for
-/// the shell. On `socket` come the shell's process id, or minus an errno, and in the end its status
-/// from waitpid(). The guard receives the numbers of signals to pass on.
-void guard_shell(const char* program, const char* const* arguments, const sigset_t& mask,
-                 int socket) {
+/// the program. On `socket` come the program's process id, or minus an errno, and in the end its
+/// status from waitpid(). The guard receives the numbers of signals to pass on.
+void guard_program(const char* program, char* const* arguments, const sigset_t& mask, int socket) {
   const pid_t caller = getppid();
   const pid_t guard = getpid();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // While SIGCHLD is ignored, the kernel throws exit statuses away.
   const bool ignores_children = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-  const pid_t shell = fork();
-  if (shell < 0) return tell_parent(-errno, socket);
-  if (shell == 0) {
+  const pid_t program_id = fork();
+  if (program_id < 0) return tell_parent(-errno, socket);
+  if (program_id == 0) {
     tell_parent(getpid(), socket);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (ignores_children) std::signal(SIGCHLD, SIG_IGN);
     sigprocmask(SIG_SETMASK, &mask, nullptr);
-    if (getppid() == guard) execv(program, const_cast<char* const*>(arguments));
+    if (getppid() == guard) execvp(program, arguments);
     _exit(126);
   }
   // Outside the group, it outlives what is aimed at that. Outside the session, it leaves it to
@@ -132,9 +132,9 @@ void guard_shell(const char* program, const char* const* arguments, const sigset
   setsid();
   become_helper("pipeline-guard", socket);
 
-  const sigset_t all = BlockedSignals::all();
+  const sigset_t all = host::BlockedSignals::all();
   const int signals = signalfd(-1, &all, SFD_NONBLOCK);
-  tell_parent(ShellGuard{caller, shell, signals}.follow());
+  tell_parent(ProgramGuard{caller, program_id, signals}.follow());
 }
 
 /// The kernel delivers a signal for this process alone just as one for its whole group. So an idle
@@ -164,11 +164,11 @@ bool has_had(const HelperProcess& witness, int signal) {
 
 }  // namespace
 
-ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
-                           bool relay_signals) {
-  const std::string program = host::find_program(shell);
-  require(!program.empty(), "there is no shell \"" + shell + '"');
-  const std::array<const char*, 4> arguments{shell.c_str(), "-c", script.c_str(), nullptr};
+LaunchedProgram::LaunchedProgram(std::vector<std::string> arguments, Relay relay) : relay_(relay) {
+  const std::string program = host::find_program(arguments.front());
+  require(!program.empty(), "there is no program \"" + arguments.front() + "\" that may be run");
+  const std::vector<char*> words = host::pointers_to(arguments);
+  const bool relay_signals = relay != Relay::none;
 
   sigset_t relayed;
   sigemptyset(&relayed);
@@ -181,7 +181,7 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
         checked(::signalfd(-1, &relayed, SFD_NONBLOCK | SFD_CLOEXEC), "cannot watch for signals")};
   }
   const sigset_t& mask = blocked_.emplace(relayed).before();
-  guard_.emplace([&](int socket) { guard_shell(program.c_str(), arguments.data(), mask, socket); });
+  guard_.emplace([&](int socket) { guard_program(program.c_str(), words.data(), mask, socket); });
   id_ = guard_->receive().value_or(-guard_->start_error());
   if (id_ <= 0) {
     throw MeasureError(host::describe_start_failure("cannot start " + program, -id_));
@@ -189,22 +189,22 @@ ShellProcess::ShellProcess(const std::string& shell, const std::string& script,
   if (relay_signals) witness_.emplace(stand_by_as_witness);
 }
 
-ShellProcess::~ShellProcess() {
+LaunchedProgram::~LaunchedProgram() {
   finish();
   relay();
 }
 
-int ShellProcess::finish() {
+int LaunchedProgram::finish() {
   while (!status_) wait(Seconds{0.1});
   return *status_;
 }
 
-ShellProcess::Event ShellProcess::relay() {
+LaunchedProgram::Event LaunchedProgram::relay() {
   Event event = Event::none;
   signalfd_siginfo signal{};
   while (signals_ && ::read(signals_.get(), &signal, sizeof signal) > 0) {
     const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGUSR1 || number == SIGCONT) {
+    if ((number == SIGUSR1 && relay_ == Relay::all_but_usr1) || number == SIGCONT) {
       event = std::max(event, number == SIGCONT ? Event::resumed : Event::report_asked);
       continue;
     }
@@ -218,7 +218,7 @@ ShellProcess::Event ShellProcess::relay() {
   return event;
 }
 
-ShellProcess::Event ShellProcess::wait(Seconds time) {
+LaunchedProgram::Event LaunchedProgram::wait(Seconds time) {
   double whole = 0;
   const double part = std::modf(std::max(time.count(), 0.0), &whole);
   const timespec limit{static_cast<time_t>(whole), static_cast<long>(part * 1e9)};
@@ -226,9 +226,9 @@ ShellProcess::Event ShellProcess::wait(Seconds time) {
   if (::ppoll(events.data(), events.size(), &limit, nullptr) == 0) return Event::none;
   const Event event = relay();
   if (events[0].revents == 0) return event;
-  // A guard that is killed takes the shell with it.
+  // A guard that is killed takes the program with it.
   status_ = guard_->receive().value_or(SIGKILL);
   return Event::ended;
 }
 
-}  // namespace weir::pipeline::shell
+}  // namespace weir::watch
