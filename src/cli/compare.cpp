@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
@@ -13,7 +11,7 @@
 #include "compare/kind/keys.hpp"
 #include "core/lower_case.hpp"
 #include "core/require.hpp"
-#include "host/streams.hpp"
+#include "host/progress_line.hpp"
 #include "micro/filter/filter.hpp"
 #include "micro/session/flags.hpp"
 #include "report/model/quantity.hpp"
@@ -37,25 +35,6 @@ std::string progress_text(const CompareProgress& progress) {
                      report::counted(progress.cases, "case"),
                      report::counted(progress.pairs, "pair"));
 }
-
-void show_progress(const CompareProgress& progress) {
-  print_error(std::string{clear_line} + progress_text(progress));
-}
-
-/// A line now and then, so that a log shows that the measuring goes on.
-class ProgressLog {
- public:
-  void operator()(const CompareProgress& progress) {
-    constexpr Seconds interval{20};
-    const auto now = std::chrono::steady_clock::now();
-    if (now - last_ < interval || progress.settled == progress.cases) return;
-    last_ = now;
-    complain("still measuring: " + progress_text(progress));
-  }
-
- private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-};
 
 class CompareCommand final : public Command {
  public:
@@ -120,12 +99,10 @@ class CompareCommand final : public Command {
  private:
   [[nodiscard]] Result measure() {
     options_.interrupt = &catch_interrupts();
-    std::optional<LineEraser> eraser;
-    options_.on_progress = ProgressLog{};
-    if (host::takes_escapes(STDERR_FILENO)) {
-      options_.on_progress = show_progress;
-      eraser.emplace();
-    }
+    host::ProgressLine line;
+    options_.on_progress = [&](const CompareProgress& progress) {
+      line.show(progress_text(progress));
+    };
     return are_commands_ ? compare_commands(old_, new_, options_)
                          : compare_paths(old_, new_, options_);
   }

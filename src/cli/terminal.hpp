@@ -19,10 +19,9 @@ void prepare_process();
 void print(std::string_view text);
 /// The same for what a measurement gave. If stdout does not take it, `figures` go to stderr.
 void print_result(std::string_view text, const std::function<std::string()>& figures);
+using host::clear_line;
 using host::complain;
 using host::print_error;
-
-inline constexpr std::string_view clear_line = "\r\033[K";
 
 /// Takes a line of progress off the terminal, however its scope is left.
 struct LineEraser {

@@ -15,6 +15,7 @@
 #include <weir/compare_options.hpp>
 
 #include "compare/kind/keys.hpp"
+#include "core/stopping_rule.hpp"
 
 namespace weir::compare {
 
@@ -23,9 +24,6 @@ using Argv = std::vector<std::string>;
 
 /// A time that is lost in the clock's own cost can come out as zero or less. It counts as this.
 inline constexpr double least_ns = 0.01;
-
-/// A cost that comes every 100 ms is sure to fall into an unbroken loop of this length.
-inline constexpr Seconds watch_time{0.11};
 
 /// The time of an iteration by which to choose a side's count, if a loop must last a given time.
 /// Sides get the same count, since a cost can grow with it, unless one would take over twice that

@@ -12,6 +12,10 @@
 
 namespace weir {
 
+/// No case has a figure or a verdict before one unbroken loop of it has lasted this long. Google
+/// Benchmark's half second is fair to a cost that comes every 100 ms, so such a cost must show.
+inline constexpr Seconds watch_time{0.11};
+
 class StoppingRule {
  public:
   struct Limits {

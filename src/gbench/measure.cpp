@@ -100,8 +100,7 @@ CallTotals make_calls(const Instance& instance, micro::CaseMeasurement& measurem
   const Family& family = instance.family();
   const bool on_threads =
       instance.threads > 1 || family.described.timing.manual || family.thread_runner;
-  if (!on_threads) measurement.set_hooks(hooks);
-  if (hooks.before || hooks.after) measurement.goal().has_visits = false;
+  measurement.set_hooks(hooks);
   CallTotals totals;
   while (const std::uint64_t count = measurement.next_call()) {
     FunctionCall call(instance, count);

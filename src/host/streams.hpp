@@ -9,6 +9,8 @@
 
 namespace weir::host {
 
+inline constexpr std::string_view clear_line = "\r\033[K";
+
 /// To stderr; false if it could not be written. A reader that has gone raises no signal.
 bool print_error(std::string_view text);
 /// One line on stderr, after "weir: ".

@@ -1,10 +1,13 @@
 // Cases for tests/system/test_functions.py. Each says on stderr what was called, and how often.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
 #include <stdexcept>
 #include <thread>
@@ -65,6 +68,13 @@ int main(int argc, char** argv) try {
                 .parameter("kind", "a")
                 .parameter("n", 2));
   suite.add(counted("unchecked").skip_check().iterations(1000));
+  const auto count = [] { ++calls; };
+  const auto append = [] { std::ofstream("results.csv", std::ios::app) << calls << '\n'; };
+  suite.add(weir::bench("appends").payload(count).teardown(append).skip_check());
+  suite.add(weir::bench("appends_once").payload(count).teardown(append).skip_check().iterations(5));
+  suite.add(weir::bench("writes_in_loop")
+                .payload([] { return write(STDERR_FILENO, "", 0); })
+                .skip_check());
   auto timed = counted("timed").skip_check();
   timed.min_time(50ms);
   suite.add(timed);

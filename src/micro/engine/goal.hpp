@@ -7,6 +7,8 @@
 
 #include <weir/clock.hpp>
 
+#include "core/stopping_rule.hpp"
+
 namespace weir::micro {
 
 struct Goal {
@@ -19,9 +21,8 @@ struct Goal {
   /// Measure for this long, in place of the watch.
   std::optional<Seconds> min_time;
 
-  /// One unbroken loop lasts this long at least. Google Benchmark's half second gives a fair figure
-  /// for a cost that comes every 100 ms, so such a cost must show.
-  Seconds watch{0.11};
+  /// One unbroken loop lasts this long at least.
+  Seconds watch = watch_time;
   /// Then it goes on until the interval is within this share either way, or the time is up.
   std::optional<double> precision;
   std::optional<Seconds> time_limit;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/cpu_quota.hpp"
+#include "host/kernel_file.hpp"
 #include "micro/engine/estimate.hpp"
 
 namespace weir::micro {
@@ -33,6 +34,19 @@ void CaseMeasurement::set_hooks(Hooks hooks) {
   if (has_hooks()) goal_.has_visits = false;
 }
 
+void CaseMeasurement::look_for_writes() {
+  writes_ = 0;
+  tally_writes(-1);
+}
+
+void CaseMeasurement::tally_writes(int sign) {
+  if (!writes_ || calls_) return;
+  // It has those of all threads, and of the children that were waited for.
+  const std::string counts = host::read_kernel_file("/proc/self/io").value_or("");
+  *writes_ +=
+      sign * host::leading_integer(host::named_value(counts, "syscw").value_or("")).value_or(0);
+}
+
 std::uint64_t CaseMeasurement::next(std::uint64_t extra) {
   if (batch_ > 0) {
     const Sample sample = stopwatch_.stop(batch_ + extra);
@@ -58,6 +72,8 @@ void CaseMeasurement::begin_loop() {
   }
   paused_before_ = quota().paused();
   meter_->discard();
+  // What a hook writes is in the tally, and what it counts has none of the tallying.
+  if (!has_hooks()) tally_writes(1);
   if (total_ && hooks_.before) hooks_.before(*total_);
   meter_->begin_loop();
 }
@@ -66,6 +82,7 @@ void CaseMeasurement::end_loop() {
   meter_->end_loop();
   if (total_ && hooks_.after) hooks_.after(sampler().iterations());
   note_pauses();
+  if (!has_hooks()) tally_writes(-1);
   const bool is_repeat = total_ && !goal_.iterations;
   loop_is_over_ = total_ || !has_hooks() || has_failed();
   if (calls_) return;
@@ -126,14 +143,18 @@ Run CaseMeasurement::finish() {
   if (!loop_is_over_) fail("Its loop did not run to the end.");
   if (batch_ > 0) next();  // Switches the meter off.
   if (!has_failed()) {
+    tally_writes(1);
     conclude(run_, goal_, sampler(), context);
+    if (has_written() && goal_.has_visits) {
+      run_.notes.emplace_back("It writes outside its loop, so no other process has run it again.");
+    }
     meter_->report(run_);
   }
   return std::move(run_);
 }
 
 VisitPlan CaseMeasurement::visit_plan() {
-  if (has_failed()) return {.least_cost = whole_time_};
+  if (has_failed() || has_written()) return {.runs_once = true};
   const Sampler& loop = sampler();
   const Seconds pace = Nanoseconds{loop.pace_ns()};
   const Seconds setup = calls_ ? calls_->setup_time() : whole_time_ - loop.wall_time();

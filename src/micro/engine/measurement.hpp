@@ -39,6 +39,10 @@ class CaseMeasurement {
   /// What they count is this process's, so a case with hooks has no visits.
   void set_hooks(Hooks hooks);
 
+  /// Before its set-up: find out whether the case writes outside its loop, which a fresh process
+  /// must not do again. A function that is called many times anyway is not asked.
+  void look_for_writes();
+
   /// Ends the sample in progress and starts the next. Returns its iterations; 0 at the loop's end.
   /// `extra` is how many iterations more than asked the last sample ran.
   std::uint64_t next(std::uint64_t extra = 0);
@@ -69,6 +73,8 @@ class CaseMeasurement {
   void begin_loop();
   void end_loop();
   void note_pauses();
+  void tally_writes(int sign);
+  [[nodiscard]] bool has_written() const { return !calls_ && writes_ > 0; }
   [[nodiscard]] bool has_hooks() const { return hooks_.before || hooks_.after; }
 
   Run run_;
@@ -89,6 +95,8 @@ class CaseMeasurement {
   bool loop_is_over_ = false;
   /// The CPU quota's, as the loop or call in progress began.
   std::optional<Seconds> paused_before_;
+  /// The write calls outside loops: their count at each stretch's end, less that at its start.
+  std::optional<std::int64_t> writes_;
 };
 
 }  // namespace weir::micro

@@ -26,6 +26,8 @@ struct VisitPlan {
   Seconds allowance{};
   /// As doubt_ns(), which no number of processes lessens.
   double doubt_ns = 0;
+  /// No fresh process may run it, even for the sake of later cases.
+  bool runs_once = false;
 };
 
 /// Far more than an interval gains from.

@@ -15,7 +15,7 @@ constexpr double least_iterations = 2;
 
 }  // namespace
 
-Seconds wall_limit(Seconds timed) { return std::max(5 * timed, Goal{}.watch); }
+Seconds wall_limit(Seconds timed) { return std::max(5 * timed, watch_time); }
 
 Watch::Watch(const Goal& goal)
     : goal_(&goal),

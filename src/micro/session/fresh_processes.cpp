@@ -41,7 +41,7 @@ std::vector<VisitedCase*> choose_steps(std::span<VisitedCase> cases) {
   std::vector<VisitedCase*> steps;
   std::unordered_set<std::size_t> chosen;
   for (VisitedCase& one : cases) {
-    const bool is_cheap = !one.first->has_failed && one.cost() <= cheap_enough;
+    const bool is_cheap = !one.first->plan.runs_once && one.cost() <= cheap_enough;
     const bool is_new = chosen.insert(one.first->index).second;
     if (one.is_open() || (is_new && is_cheap)) steps.push_back(&one);
   }
@@ -89,7 +89,7 @@ void take_out(VisitedCase& one, std::string_view why) {
     one.first->run.notes.push_back(
         std::string{"Its figures are from one process, as it failed in a fresh one. "}.append(why));
   }
-  one.first->has_failed = true;
+  one.first->plan.runs_once = true;
 }
 
 /// False if the program did not get to its cases, or has others.

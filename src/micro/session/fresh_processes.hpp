@@ -16,7 +16,6 @@ namespace weir::micro {
 struct FirstVisit {
   std::size_t index = 0;
   VisitPlan plan;
-  bool has_failed = false;
   /// Until it is shown.
   Run run;
 };

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "micro/session/program.hpp"
+#include "micro/session/streams.hpp"
 
 namespace weir::micro {
 namespace {
@@ -38,6 +39,7 @@ HeldRuns::HeldRuns(const Round& round, const Options& options, SuiteWorker* work
 bool HeldRuns::begin(const Goal& goal) {
   const bool has_visits = start_up_ && (options_.processes || !(goal.iterations || goal.min_time));
   if (has_visits || must_wait()) {
+    flush_streams();
     progress_.show(
         fmt::format("measuring case {} of {}", firsts_.size() + 1, round_.measurements()));
   }
@@ -45,7 +47,8 @@ bool HeldRuns::begin(const Goal& goal) {
 }
 
 void HeldRuns::add(Run run, const VisitPlan& plan) {
-  firsts_.push_back({round_.case_index(), plan, run.status == Status::failed, std::move(run)});
+  FirstVisit& first = firsts_.emplace_back(round_.case_index(), plan, std::move(run));
+  first.plan.runs_once |= first.run.status == Status::failed;
 }
 
 bool HeldRuns::must_wait() const {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "host/progress_line.hpp"
 #include "micro/session/fresh_processes.hpp"
-#include "micro/session/progress.hpp"
 #include "micro/session/worker.hpp"
 
 namespace weir::micro {
@@ -27,6 +27,7 @@ class HeldRuns {
 
   /// The latest run that is held back; null if there is none.
   [[nodiscard]] Run* last() { return released_ < firsts_.size() ? &firsts_.back().run : nullptr; }
+  [[nodiscard]] bool may_visit() const { return start_up_.has_value(); }
   /// Whether the runs that are held back have visits to wait for.
   [[nodiscard]] bool must_wait() const;
   /// Makes those visits, unless an earlier worker has. `check` is called between processes, and
@@ -42,7 +43,7 @@ class HeldRuns {
   /// How long the program took to get to the round, if its cases are to have visits.
   std::optional<Seconds> start_up_;
   std::string notice_;
-  ProgressLine progress_;
+  host::ProgressLine progress_;
   std::vector<FirstVisit> firsts_;
   std::size_t released_ = 0;
 };

@@ -106,7 +106,9 @@ struct Session::State {
       goal.on_sample = CaughtInterrupts::check;
       CaughtInterrupts::set_in_case(true);
     }
-    return measurement.emplace(std::move(blank), goal, wanted.timing, std::move(meter));
+    measurement.emplace(std::move(blank), goal, wanted.timing, std::move(meter));
+    if (held->may_visit()) measurement->look_for_writes();
+    return *measurement;
   }
 
   void take(Run run, const VisitPlan& plan) {
