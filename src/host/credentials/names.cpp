@@ -8,6 +8,7 @@
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"
+#include "host/credentials/scanning.hpp"
 #include "host/credentials/search.hpp"
 
 namespace weir::host {
@@ -15,8 +16,15 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
 /// Letters and digits in a row. Names seldom have so many, and keys seldom fewer.
 constexpr std::size_t shortest_random_run = 16;
+/// Shares of a word's length. In random letters and digits a new syllable or number begins at 45%
+/// of the places, and 16% are vowels, where a name has a vowel in each syllable. Each case has 42%,
+/// and digits have 16%, where a name such as "Gemm4x8F32K16" has more.
+constexpr double least_breaks_past_vowels = 0.1;
+constexpr double least_random_case = 0.18;
+constexpr double most_random_digits = 0.35;
 /// A number below a PIN's six digits is a count.
 constexpr std::size_t longest_count = 5;
 constexpr std::size_t commit_hash_size = 40;
@@ -141,6 +149,27 @@ bool is_credential(Secrecy secrecy, std::string_view value) {
   if (secrecy == Secrecy::likely) return value.size() > longest_count || !is_made_of(value, digits);
   const bool is_commit = value.size() == commit_hash_size && is_made_of(value, "0123456789abcdef");
   return !is_commit && has_random_run(value);
+}
+
+bool looks_generated(std::string_view word) {
+  if (word.size() < shortest_random_run || word.starts_with("_Z") || has_one_of(word, ".")) {
+    return false;
+  }
+  const auto size = static_cast<double>(word.size());
+  const auto share_of = [&](std::string_view bytes) {
+    const auto is_one = [&](char byte) { return is_among(byte, bytes); };
+    return static_cast<double>(std::ranges::count_if(word, is_one)) / size;
+  };
+  if (std::min(share_of(capitals), share_of(small_letters)) < least_random_case) return false;
+  double breaks = 0;
+  for (std::size_t at = 1; at < word.size(); ++at) {
+    const std::string_view pair = word.substr(at - 1, 2);
+    const bool begins_syllable = is_among(pair[0], small_letters) && is_among(pair[1], capitals);
+    const bool is_at_number = is_among(pair[0], digits) != is_among(pair[1], digits);
+    if (begins_syllable || (is_at_number && !has_one_of(pair, "-_+/="))) ++breaks;
+  }
+  return breaks / size - share_of("aeiouAEIOU") >= least_breaks_past_vowels &&
+         share_of(digits) <= most_random_digits;
 }
 
 bool has_token_shape(std::string_view word) {

@@ -35,7 +35,7 @@ class CredentialSearch {
       rest_.remove_prefix(std::max<std::size_t>(word_.size(), 1));
       if (word_.empty()) continue;
       before_ = word_.data() == text_.data() ? ' ' : *(word_.data() - 1);
-      if (!by_shape() && !in_address() && !take(programs_.after(word_, before_))) by_name();
+      if (!by_shape() && !in_address() && !take(programs_.after(word_, before_))) by_name_or_look();
     }
     return std::move(found_);
   }
@@ -81,9 +81,11 @@ class CredentialSearch {
     if (!rest_.starts_with("://")) {
       const string_view address = up_to(nearby().substr(1), ends_of_argument);
       const std::size_t at = up_to(address, "/").rfind('@');
-      return at != string_view::npos && before_ != '/' &&
-             !address.substr(at).starts_with("@sha256:") &&
-             address.find_first_of(":/(", at) != string_view::npos &&
+      if (at == string_view::npos || address.substr(at).starts_with("@sha256:")) return false;
+      // "npm:name@4" and "npm:name@latest" are versions, and "DOMAIN/me:PASSWORD@host" is none.
+      const bool has_more = address.find_first_of(":/(", at) != string_view::npos;
+      return (before_ == '/' ? !has_more && at + 1 < address.size() && is_letter(address[at + 1])
+                             : has_more) &&
              take(address.substr(0, at), Secrecy::likely);
     }
     const string_view address = up_to(nearby().substr(3), ends_of_argument);
@@ -98,6 +100,18 @@ class CredentialSearch {
     if (at == string_view::npos) return false;
     return colon < at ? take(address.substr(colon + 1, at - colon - 1))
                       : take(address.substr(0, at), Secrecy::possible);
+  }
+
+  /// No list has every program's options, so an argument may give itself away.
+  void by_name_or_look() {
+    if (by_name() || word_.data() == text_.data() || !is_among(before_, " \0'\":"sv)) return;
+    const bool is_joined = word_.size() > 2 && word_.starts_with('-') && word_[1] != '-';
+    string_view value = word_.substr(is_joined ? 2 : 0);
+    // Base64 has these in it.
+    while (value.end() != text_.end() && is_among(*value.end(), "+/")) {
+      value = {value.begin(), name_at({value.end() + 1, text_.end()}).end()};
+    }
+    if (looks_generated(value)) take(value);
   }
 
   bool by_name() {

@@ -27,6 +27,8 @@ bool is_credential(Secrecy secrecy, std::string_view value);
 
 /// Whether it begins as the tokens of a well-known service do, and is as long.
 bool has_token_shape(std::string_view word);
+/// Whether it is a jumble of small letters, capitals and digits, as password generators make.
+bool looks_generated(std::string_view word);
 
 /// What stands for a credential begins with this.
 inline constexpr std::string_view redacted = "REDACTED";
