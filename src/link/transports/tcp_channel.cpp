@@ -20,6 +20,12 @@ constexpr double unread_share = 1.0 / 64;
 constexpr double unread_seconds = 0.005;
 /// A fast link delivers this much at once anyway.
 constexpr double most_unread = 64 << 10;
+/// The kernel lets a write overrun the send buffer, by an amount that depends on the write's size.
+/// Where that buffer is the limit, writes of 1 MiB got from 0.85 to 1.5 times the rate of those of
+/// 128 KiB, which iperf3 makes. It takes a long path to be that limit, and on a short one larger
+/// writes save the processor.
+constexpr std::size_t write_on_long_path = 128 << 10;
+constexpr Seconds long_round_trip{0.001};
 
 TcpReading reading_of(const tcp_info& info) {
   using std::chrono::microseconds;
@@ -48,11 +54,21 @@ TcpChannel::TcpChannel(host::Socket connected, const ChannelSetup& setup)
       is_multipath_(socket().option(SOL_SOCKET, SO_PROTOCOL) == IPPROTO_MPTCP) {
   if (setup.prompt) socket().set(IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
   if (sends_ && !receives_ && !setup.by_clock) set_unsent_limit(least_unsent);
+  if (by_clock_ && host::least_round_trip(host::tcp_info_of(socket())) >= long_round_trip) {
+    longest_write_ = write_on_long_path;
+  }
 }
 
 std::size_t TcpChannel::send(Bytes messages) {
   if (is_full_) return 0;
-  const std::size_t sent = StreamChannel::send(messages);
+  std::size_t sent = 0;
+  for (bool has_room = true; has_room && sent < messages.size();) {
+    // The rest of a write that fell short goes first, by itself.
+    const Bytes piece = messages.subspan(sent, (messages.size() - sent - 1) % longest_write_ + 1);
+    const std::size_t taken = StreamChannel::send(piece);
+    has_room = taken == piece.size();
+    sent += taken;
+  }
   if (sent < messages.size() && unsent_limit_ > 0) fit_unsent_limit();
   return sent;
 }

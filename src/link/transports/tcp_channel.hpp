@@ -33,6 +33,7 @@ class TcpChannel final : public StreamChannel {
   bool receives_;
   bool by_clock_;
   bool is_multipath_;
+  std::size_t longest_write_ = SIZE_MAX;
   int unsent_limit_ = 0;
   /// The last wait for room ended without any.
   bool is_full_ = false;
