@@ -114,7 +114,7 @@ def some_loss(path: Planted, draw: random.Random) -> Planted | None:
 
 def policer(path: Planted, draw: random.Random) -> Planted | None:
     rate = path.way.rate * draw.uniform(0.1, 0.5)
-    return path.with_way(policed=rate, bucket=between(draw, 0.01, 0.3)) if rate >= 1e6 else None
+    return path.with_way(policed=rate, bucket=between(draw, 0.01, 1.5)) if rate >= 1e6 else None
 
 
 def healthy(path: Planted, draw: random.Random) -> Planted:

@@ -14,6 +14,9 @@
 
 namespace weir::link {
 
+/// No thread waits longer than this at a time, so it hears orders, and any longer gap is a stall.
+inline constexpr Seconds longest_wait{0.01};
+
 /// How one thread spent its measured window.
 struct WindowTimes {
   /// On this end's clock, from the start of the run. For a receiver: its first and last arrival.
@@ -28,8 +31,10 @@ struct WindowTimes {
   Seconds blocked{};
   /// The longest that the thread did not run when it should have.
   Seconds longest_stall{};
+  /// Ready to run, while its core did other work. The times above include it.
+  Seconds queued{};
 
-  WEIR_WIRE_FIELDS(start, end, watched, cpu, idle, blocked, longest_stall)
+  WEIR_WIRE_FIELDS(start, end, watched, cpu, idle, blocked, longest_stall, queued)
 };
 
 /// A reading of one of the TransportTraits::drop_counters.

@@ -23,6 +23,10 @@ struct Record {
   /// Why an end asked to stop early, if one did.
   std::string stop_reason;
   LinkTimeline timeline;
+  /// When the path was found to be back after a silence, in order.
+  std::vector<Seconds> returns;
+  /// The way that this run sends no data has an MTU black hole.
+  bool passed_black_hole = false;
   /// The server's report never came. Its log is blank, and the time line has all that it told.
   bool lost_server = false;
 

@@ -37,8 +37,11 @@ inline constexpr Seconds shortest_outage{0.5};
 struct Outage {
   Seconds start{};
   Seconds length{};
+  /// Its last part, in which the path was back, and TCP had yet to try again.
+  Seconds resuming{};
 
   [[nodiscard]] Seconds end() const { return start + length; }
+  [[nodiscard]] Seconds out() const { return length - resuming; }
 };
 
 /// Follows the arrivals of one flow.

@@ -108,6 +108,7 @@ TEST_F(Diagnosis, ABurstThatFillsAQueueDoesNotHideAPolicer) {
   way.one_stream->rate = {48e6};
   EXPECT_TRUE(needs_more_streams(*way.one_stream));
   way.many_streams = unqueued(40e6, 400);
+  way.many_streams->delay_at_loss = 6ms;
   way.duplex = full_link();
   ASSERT_THAT(causes(), ElementsAre(PathFault::policer));
   EXPECT_THAT(find_faults(path).front().evidence, HasSubstr("Above about 40.0 Mbit/s"));

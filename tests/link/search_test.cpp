@@ -90,6 +90,33 @@ TEST(CapacitySearch, TakesNoPlateauFromALinkThatSuffersUnderOverload) {
   EXPECT_GT(result.high.value(), 100'000);
 }
 
+/// It passes 100,000 messages a second, and `bucket` more, of which the warm-up may use some.
+Observation policed_trial(double bucket, double rate, Seconds length) {
+  const double excess = std::max(rate - 100'000, 0.0);
+  const double lossy = std::clamp(length.count() * 1.1 - bucket / excess, 0.0, length.count());
+  const double late = std::floor(5 * lossy) / 10;
+  return {.sent = static_cast<std::uint64_t>(rate * length.count()),
+          .lost = static_cast<std::uint64_t>(excess * lossy),
+          .sending = length,
+          .receiving = length,
+          .late_time = Seconds{late},
+          .late_sent = rate * late,
+          .late_lost = excess * late};
+}
+
+TEST(CapacitySearch, FindsAPolicersRateAndNotThatOfItsBurst) {
+  for (const double bucket : {20'000, 50'000, 100'000, 200'000}) {
+    for (const double ceiling : {150'000, 250'000, 1'000'000}) {
+      const auto trial = [&](std::optional<double> rate, Seconds length) {
+        return policed_trial(bucket, rate.value(), length);
+      };
+      const SearchResult result = search_capacity({.ceiling = ceiling}, trial);
+      EXPECT_EQ(result.end, SearchEnd::narrow);
+      EXPECT_NEAR(result.low.value(), 100'000, 1'000) << bucket << " " << ceiling;
+    }
+  }
+}
+
 TEST(CapacitySearch, ConfirmsItsLowBoundWithAFullTrial) {
   const SearchResult result = search_capacity({}, Link{});
   EXPECT_EQ(std::ranges::count_if(result.trials,

@@ -26,7 +26,7 @@ TEST(LinkTimeline, StaysSmallAndTrueOverHoursAndKeepsABriefOutageExact) {
   const Record record = record_of(10'000, [](double time, FlowReading& reading) {
     if (time < 7000.05 || time > 7002.05) reading.received_bytes += 1000;
   });
-  const std::vector<double> rates = Slicer{record, 0}.bit_rates();
+  const std::vector<double> rates = bit_rates_of(Slicer{record, 0}.equally_long());
   EXPECT_LE(rates.size(), MomentSeries::max_slices);
   EXPECT_GE(rates.size(), MomentSeries::max_slices / 2);
   EXPECT_NEAR(rates.at(100), 80'000, 0.01);

@@ -162,7 +162,7 @@ class ReceivedBytes(threading.Thread):
         super().__init__()
         self._netlink = host.socket(socket.AF_NETLINK, socket.SOCK_RAW, self.SOCK_DIAG)
         self._every, self._done = every, threading.Event()
-        self.times, self.totals, self._greatest = [], [], []
+        self.times, self._readings = [], []
 
     def __enter__(self):
         self.start()
@@ -172,6 +172,13 @@ class ReceivedBytes(threading.Thread):
         self._done.set()
         self.join()
         self._netlink.close()
+        # On a short path, the data's connections may be there from the same reading on.
+        first = next(filter(None, self._readings), {})
+        control = min(first, key=self._readings[-1].get, default=None)
+        counts = [[count for cookie, count in reading.items() if cookie != control]
+                  for reading in self._readings]
+        self.totals = [sum(row) for row in counts]
+        self._greatest = [max(row, default=0) for row in counts]
 
     def _counts(self, family):
         self._netlink.send(struct.pack(
@@ -187,15 +194,12 @@ class ReceivedBytes(threading.Thread):
 
     def run(self):
         put_first(self.native_id)
-        sockets, control = {}, None
+        sockets = {}
         while not self._done.wait(self._every):
             for family in socket.AF_INET, socket.AF_INET6:
                 sockets.update(self._counts(family))
             self.times.append(time.monotonic())
-            control = control or max(sockets, key=sockets.get, default=None)
-            counts = [count for cookie, count in sockets.items() if cookie != control]
-            self.totals.append(sum(counts))
-            self._greatest.append(max(counts, default=0))
+            self._readings.append(dict(sockets))
 
     def began(self):
         """When the first payload came: more than the few bytes that open each connection."""

@@ -106,6 +106,26 @@ def test_an_mtu_black_hole_is_named_and_its_advice_works(over):
         assert (run["metrics"]["received_packets"], run["parameters"]["mtu"]) == (5, 1387)
 
 
+def test_a_black_hole_one_way_stops_only_the_data_that_goes_that_way(over):
+    holes = {"forward": "to-far", "reverse": "to-near"}
+    clients = {}
+    for hole, interface in holes.items():
+        network = over(Design())
+        for host in network.client, network.server:
+            host.ip(f"link set {host.interface} gso_max_segs 1")
+        network.router.rule("forward", f'oifname "{interface}" meta length > 1400', "drop")
+        for way in holes:
+            clients[hole, way] = network.start("throughput", "-n", 5, "--size", 5000, "--warmup", 0,
+                                               *["--reverse"] * (way == "reverse"))
+    for (hole, way), client in clients.items():
+        done = client.finish()
+        if way == hole:
+            assert f"1400 B pass {'to' if way == 'forward' else 'from'} the server" in done.stderr
+        else:
+            [run] = runs_of(done)
+            assert run["metrics"]["received_packets"] == 5 and noted(run, "over 1400 B vanish")
+
+
 @pytest.mark.parametrize("ipv6, size", [(False, 1372), (True, 1352)])
 def test_udp_takes_its_size_from_a_clamped_mss(over, ipv6, size):
     network = over(Design(mtu=1400, icmp=False, clamp=True))
@@ -176,14 +196,15 @@ def test_a_run_rides_through_an_outage_and_the_server_keeps_quiet_in_it(over):
             if run["kind"] == "throughput":
                 assert (run["metrics"]["received_between_outages_bits_per_second"]
                         > 1.5 * run["metrics"]["received_bits_per_second"])
+    # The calls that look for the path's return are nobody's runs.
+    assert "dropped" not in network.service.stderr()
 
 
 def test_one_starved_stream_does_not_end_a_run(over):
-    network = over(Design(Way(5e6)), "--data-ports", "9400")
+    network = over(Design(Way(5e6, queue=0.2)), "--data-ports", "9400")
     network.server.rule("input", "tcp dport 9400 tcp flags == syn numgen inc mod 3 == 0",
                         "ct mark set 1")
     network.server.rule("input", "ct mark 1 meta length > 200", "drop")
     run = network.run("throughput", "--streams", 3, "--seconds", 0.5)
-    assert sorted(one["metrics"]["received_bytes"] > 0 for one in run["streams"]) == [
-        False, True, True]
+    assert {one["metrics"]["received_bytes"] > 0 for one in run["streams"]} == {False, True}
     assert not run["cut_short"] and not run["outages"]

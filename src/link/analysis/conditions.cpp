@@ -177,6 +177,12 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
     run.notes.push_back(fmt::format(
         "The path's MTU allows an MSS of only {}, which is under --mss.", mss.value_or(0)));
   }
+  if (record.passed_black_hole) {
+    run.notes.push_back(fmt::format(
+        "The other way has an MTU black hole: packets of over {} B vanish without an ICMP message, "
+        "so TCP would hang in that direction.",
+        std::min(record.path.client.mtu, record.path.server.mtu)));
+  }
   if (link_keys().same_port.of(run)) {
     run.notes.emplace_back(
         "Both ends used one port, so the traffic turned round in the device and crossed no cable.");

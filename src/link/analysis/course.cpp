@@ -28,21 +28,35 @@ std::optional<Outage> last_outage(const Record& record, std::size_t flow, Second
   return outage && outage->length >= shortest_outage ? outage : std::nullopt;
 }
 
+/// TCP's first wait is at most a second, and each further one is as long as all before it. A longer
+/// gap is no wait of TCP's: the path has let new connections through, and not this one.
+Seconds time_to_resume(const Outage& gap, std::span<const Seconds> returns) {
+  constexpr Seconds first_wait{1};
+  const auto after = std::ranges::upper_bound(returns, gap.end() - tick_time);
+  if (after == returns.begin()) return {};
+  const Seconds out = *std::prev(after) - gap.start;
+  return out > Seconds{} && gap.length <= 2 * out + first_wait ? gap.length - out : Seconds{};
+}
+
 std::vector<Outage> gaps_of(const Record& record, std::size_t flow, Seconds window) {
   std::vector<Outage> gaps = record.timeline.arrivals(flow).past_outages();
   if (const auto last = last_outage(record, flow, window)) gaps.push_back(*last);
+  for (Outage& gap : gaps) gap.resuming = time_to_resume(gap, record.returns);
   return gaps;
 }
 
 std::string describe_outages(std::span<const Outage> outages) {
   const Outage& longest = *std::ranges::max_element(outages, {}, &Outage::length);
-  const std::string when =
+  std::string when =
       fmt::format("for {:.1f} s, from {:.1f} s on", longest.length.count(), longest.start.count());
+  if (longest.resuming > Seconds{}) {
+    when += fmt::format("; the path was back after {:.1f} s", longest.out().count());
+  }
   if (outages.size() == 1) return fmt::format("There was an outage: nothing arrived {}.", when);
   return fmt::format(
       "There were {}{} outages, of {:.1f} s in all. In the longest, nothing arrived {}.",
       outages.size() >= ArrivalWatch::max_outages ? "at least " : "", format_count(outages.size()),
-      total_length(outages).count(), when);
+      sum_of(outages).out().count(), when);
 }
 
 void add_outages(Run& run, std::span<const Outage> outages) {
@@ -52,7 +66,7 @@ void add_outages(Run& run, std::span<const Outage> outages) {
   for (const Outage& outage : outages) {
     Fields one;
     keys.outage.start.set(one, tenths(outage.start));
-    keys.outage.seconds.set(one, tenths(outage.length));
+    keys.outage.seconds.set(one, tenths(outage.out()));
     stored.emplace_back(std::move(one));
   }
   keys.outages.set(run, std::move(stored));
@@ -110,9 +124,12 @@ std::vector<Outage> find_outages(const Record& record, std::size_t flow, const F
   return outages;
 }
 
-Seconds total_length(std::span<const Outage> outages) {
-  Seconds total{};
-  for (const Outage& outage : outages) total += outage.length;
+Outage sum_of(std::span<const Outage> outages) {
+  Outage total;
+  for (const Outage& outage : outages) {
+    total.length += outage.length;
+    total.resuming += outage.resuming;
+  }
   return total;
 }
 

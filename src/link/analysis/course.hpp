@@ -7,7 +7,8 @@ namespace weir::link {
 
 /// Those of the path. A gap that a stalled end left, or one that a load passed through, is none.
 std::vector<Outage> find_outages(const Record& record, std::size_t flow, const FlowTotals& totals);
-Seconds total_length(std::span<const Outage> outages);
+/// All of them, end to end.
+Outage sum_of(std::span<const Outage> outages);
 
 /// Adds `timeline`, `outages` with a note on them, and the delays.
 void add_course(Run& run, const Record& record, std::size_t flow, std::span<const Outage> outages);

@@ -168,11 +168,15 @@ std::vector<Progress> Slicer::all() const {
   return slices;
 }
 
-std::vector<double> Slicer::bit_rates() const {
+std::vector<Progress> Slicer::equally_long() const {
   std::vector<Progress> slices = all();
   if (!slices.empty() && (!flow_.seconds || slices.back().length < slices.front().length / 2)) {
     slices.pop_back();
   }
+  return slices;
+}
+
+std::vector<double> bit_rates_of(std::span<const Progress> slices) {
   std::vector<double> rates;
   for (const Progress& slice : slices) rates.push_back(slice.received_bits.per_second);
   return rates;

@@ -39,8 +39,8 @@ class Slicer {
   [[nodiscard]] std::optional<Progress> over(Stretch client, Stretch server) const;
   /// The slices of the window.
   [[nodiscard]] std::vector<Progress> all() const;
-  /// The received rate, in those of them that are equally long.
-  [[nodiscard]] std::vector<double> bit_rates() const;
+  /// Without a last one that is shorter.
+  [[nodiscard]] std::vector<Progress> equally_long() const;
   [[nodiscard]] OneWayDelays delays() const;
 
  private:
@@ -54,5 +54,7 @@ class Slicer {
   DelayFloor floor_;
   Seconds least_round_trip_ = Seconds::max();
 };
+
+std::vector<double> bit_rates_of(std::span<const Progress> slices);
 
 }  // namespace weir::link

@@ -8,6 +8,8 @@
 #include <weir/statistics.hpp>
 
 #include "link/analysis/advice.hpp"
+#include "link/analysis/ceiling.hpp"
+#include "link/analysis/slices.hpp"
 
 namespace weir::link {
 namespace {
@@ -22,6 +24,8 @@ constexpr double standing_queue_segments = 2;
 constexpr double burst_queue_share = 0.5;
 /// Loss makes the rate a sawtooth, and only a full link keeps most of it this close to its top.
 constexpr double level_share = 0.97;
+/// A link that carries less than this share of its top rate stands nearly idle.
+constexpr double idle_share = 0.25;
 constexpr std::size_t least_stretches = 8;
 /// With fewer, one segment more or less would move a stretch by that much.
 constexpr double segments_in_a_stretch = 50;
@@ -52,9 +56,11 @@ bool is_queued(const TcpTotals& tcp, Seconds round_trip, BitRate rate, std::uint
              standing_queue_segments * static_cast<double>(bursts * tcp.mss);
 }
 
-bool is_level(std::span<const double> rates, const TcpTotals& tcp, BitRate rate) {
+/// The rate at that percentile of the run over the one at the 90th, if the run is long enough.
+std::optional<double> share_of_top(std::span<const double> rates, const TcpTotals& tcp,
+                                   BitRate rate, double percent) {
   const double segments = rate.per_second / 8 * tick_time.count() / static_cast<double>(tcp.mss);
-  if (!(segments > 0)) return false;
+  if (!(segments > 0)) return std::nullopt;
   const auto each =
       static_cast<std::size_t>(std::ceil(std::min(segments_in_a_stretch / segments, 1e6)));
   std::vector<double> stretches;
@@ -62,8 +68,8 @@ bool is_level(std::span<const double> rates, const TcpTotals& tcp, BitRate rate)
     stretches.push_back(mean(rates.first(each)));
   }
   std::ranges::sort(stretches);
-  return stretches.size() >= least_stretches &&
-         median(stretches) >= level_share * percentile(stretches, 90);
+  if (stretches.size() < least_stretches) return std::nullopt;
+  return percentile(stretches, percent) / percentile(stretches, 90);
 }
 
 void add_lane(TcpTotals& sum, const TcpCounters& start, const TcpCounters& end, Seconds watched,
@@ -144,10 +150,36 @@ LinkVerdict limited_by_loss(const Plan& plan, const FlowTotals& totals, const Tc
   }
   return {LinkLimit::loss,
           fmt::format("Loss limited it: {} of the segments were lost, with no queue to explain it. "
-                      "Over a round trip of {}, that allows about {}. Find where they are lost; "
-                      "meanwhile, try more --streams{}.",
+                      "Over a round trip of {}, that allows about {}. weir diagnose tells a fault "
+                      "from a policer; with a fault, try more --streams{}.",
                       format_percent(100 * tcp.loss), to_string(tcp.round_trip), to_string(allowed),
                       tcp.congestion.starts_with("bbr") ? "" : ", or --congestion bbr")};
+}
+
+LinkVerdict limited_by_ceiling(const Ceiling& ceiling) {
+  return {LinkLimit::network,
+          fmt::format("The network limited it: it drops what exceeds about {} without queueing it, "
+                      "as a policer or a very short queue does.{}",
+                      to_string(ceiling.rate),
+                      ceiling.burst ? fmt::format(" The figure includes a first burst, at {}.",
+                                                  to_string(*ceiling.burst))
+                                    : "")};
+}
+
+/// A policer passes what its bucket has saved up in a pause, and that fills the queue behind it.
+LinkVerdict limited_behind_queue(const TcpTotals& tcp, BitRate rate,
+                                 std::span<const double> rates) {
+  if (tcp.loss >= negligible_share && share_of_top(rates, tcp, rate, 10).value_or(1) < idle_share) {
+    return {LinkLimit::network,
+            fmt::format("The network limited it: it passed bursts, and then dropped so much that "
+                        "TCP paused; {} of the segments were lost. A policer does that.",
+                        format_percent(100 * tcp.loss))};
+  }
+  return {LinkLimit::network,
+          fmt::format("The network limited it: the link was full, and its queue added {} to a "
+                      "round trip of {}.",
+                      to_string(tcp.round_trip - tcp.least_round_trip),
+                      to_string(tcp.least_round_trip))};
 }
 
 }  // namespace
@@ -209,24 +241,22 @@ void add_tcp_metrics(Metrics& metrics, const TcpTotals& tcp, std::uint64_t strea
 // More of a window or a buffer would only lengthen a queue that stands. And a full link loses
 // segments too, but its queue rises before each loss, or else its rate is level.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
-                         BitRate rate, std::span<const double> rates) {
-  const bool level = is_level(rates, tcp, rate);
+                         BitRate rate, std::span<const Progress> slices) {
+  const std::vector<double> rates = bit_rates_of(slices);
+  const bool level = share_of_top(rates, tcp, rate, 50) >= level_share;
   const bool is_surely_full =
       is_queued(tcp, tcp.round_trip, rate, totals.streams) &&
       (level || tcp.round_trip > (1 + burst_queue_share) * tcp.least_round_trip);
   if (const auto verdict = limit_of_buffers(plan, totals, tcp, rate); verdict && !is_surely_full) {
     return *verdict;
   }
-  if (is_queued(tcp, tcp.round_trip, rate)) {
-    return {LinkLimit::network,
-            fmt::format("The network limited it: the link was full, and its queue added {} to a "
-                        "round trip of {}.",
-                        to_string(tcp.round_trip - tcp.least_round_trip),
-                        to_string(tcp.least_round_trip))};
-  }
+  const auto shows_queue = [&](Seconds round_trip) { return is_queued(tcp, round_trip, rate); };
+  if (const auto ceiling = find_ceiling(slices, shows_queue)) return limited_by_ceiling(*ceiling);
+  if (shows_queue(tcp.round_trip)) return limited_behind_queue(tcp, rate, rates);
   if (level) {
     return {LinkLimit::network,
-            "The network limited it: the rate was level, as on a full link with a short queue."};
+            "The network limited it: the rate was level, as on a full link with a short queue, or "
+            "behind a policer."};
   }
   const std::optional<BitRate> allowed = rate_that_loss_allows(tcp, totals.streams);
   if (allowed && rate.per_second <= most_over_formula * allowed->per_second &&

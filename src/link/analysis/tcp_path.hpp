@@ -11,9 +11,8 @@ std::optional<TcpTotals> add_up_tcp(const Record& record, std::size_t flow,
 
 void add_tcp_metrics(Metrics& metrics, const TcpTotals& tcp, std::uint64_t streams);
 
-/// For a sender that the connection held back, and neither end's processor. `rates` are the bits
-/// received a second, slice by slice.
+/// For a sender that the connection held back, and neither end's processor.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
-                         BitRate rate, std::span<const double> rates);
+                         BitRate rate, std::span<const Progress> slices);
 
 }  // namespace weir::link

@@ -219,7 +219,8 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   Run run = begin_run(throughput_kind(), record, flow_index, totals);
   if (run.status == Status::failed) return run;
 
-  const std::vector<double> rates = Slicer{record, flow_index}.bit_rates();
+  const std::vector<Progress> slices = Slicer{record, flow_index}.equally_long();
+  const std::vector<double> rates = bit_rates_of(slices);
   const Seconds window = window_of(flow, totals, datagrams, rates);
   run.metrics = metrics_of(flow, totals, window, datagrams);
   if (record.plan.traits().is_udp()) add_wire_rates(run);
@@ -228,7 +229,7 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   add_drops(run, record, flow, totals, causes);
   const std::vector<Outage> outages = find_outages(record, flow_index, totals);
   add_course(run, record, flow_index, outages);
-  const Seconds outage = total_length(outages);
+  const Seconds outage = sum_of(outages).length;
   if (!outages.empty() && outage < window && !record.lost_server) {
     throughput_kind().between_outages.set(
         run, {8 * static_cast<double>(totals.received.bytes) / (window - outage).count()});
@@ -242,12 +243,13 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
 
   // A stream's buffers can take a whole short run at once, so its rate counts as it was delivered.
   const Seconds sending = totals.sender.span;
-  const bool link_lagged = !datagrams && (lagged(totals, window) || totals.clock_window);
+  const bool link_lagged = !datagrams && lagged(totals, window);
+  const Seconds taken = link_lagged || (!datagrams && window < sending) ? window : sending;
   const bool held_rate =
-      check_rate(run, flow, totals, (datagrams ? sending : window) - totals.sent.held,
+      check_rate(run, flow, totals, taken - totals.sent.held,
                  link_lagged || is_held_back(totals) ? "link or the receiver" : "sender");
-  set_verdict(run, find_limit({record.plan, flow, totals, causes, window, outage, rates, held_rate,
-                               record.path.is_in_memory()}));
+  set_verdict(run, find_limit({record.plan, flow, totals, causes, window, outages, slices,
+                               held_rate, record.path.is_in_memory()}));
   add_streams(run, record, flow_index, window, datagrams);
 
   if (check_quota(run, record, flow, totals)) {

@@ -39,6 +39,7 @@ EndTotals add_up_end(const Record& record, const Flow& flow, Side side,
     totals.busy_percent = std::max(
         totals.busy_percent, 100 - percent(activity.idle + activity.blocked, activity.watched));
     totals.blocked_percent += percent(activity.blocked, activity.watched);
+    totals.queued_percent += percent(activity.queued, activity.watched);
     totals.longest_stall = std::max(totals.longest_stall, activity.longest_stall);
     spans += activity.end - activity.start;
     ++threads;
@@ -50,6 +51,7 @@ EndTotals add_up_end(const Record& record, const Flow& flow, Side side,
   totals.stagger = last_start - start;
   totals.cpu_percent = threads * percent(cpu / threads, std::max(watched, totals.span));
   totals.blocked_percent /= threads;
+  totals.queued_percent /= threads;
   return totals;
 }
 
@@ -101,8 +103,12 @@ bool range_is_blurred(const Record& record, const Flow& flow, const std::vector<
     const LaneLog& log = record.log(flow.counter()).lanes[index];
     if (lanes[index].flow != &flow) continue;
     if (log.was_cut) return true;
-    if (may_lag && log.activity &&
-        log.activity->end - log.activity->start > *flow.seconds * (1 + negligible_share)) {
+    if (!may_lag || !log.activity) continue;
+    // A sender that was late by itself is no sign of a slow link.
+    const WindowTimes sender =
+        record.log(flow.driver()).lanes[index].activity.value_or(WindowTimes{});
+    const Seconds due = std::max(*flow.seconds, sender.end - sender.start - sender.blocked);
+    if (outlasts(log.activity->end - log.activity->start, due, log.activity->longest_stall)) {
       return true;
     }
   }

@@ -21,6 +21,8 @@ struct EndTotals {
   double busy_percent = 0;
   /// The mean share of time that a thread waited for room to send.
   double blocked_percent = 0;
+  /// The same for its core.
+  double queued_percent = 0;
   Seconds longest_stall{};
   /// The most threads on one of its cores.
   std::uint64_t sharers = 1;
@@ -100,6 +102,13 @@ inline constexpr double held_back_percent = 15;
 
 inline bool is_held_back(const FlowTotals& totals) {
   return totals.sender.blocked_percent >= held_back_percent;
+}
+
+/// Whether a receiver that took `taken`, for what was sent in `due`, shows that the link fell
+/// behind. It may itself have read the last message late: by a wait, and by a stall both in that
+/// and in the read.
+inline bool outlasts(Seconds taken, Seconds due, Seconds longest_stall) {
+  return taken > due * (1 + negligible_share) + longest_wait + 2 * longest_stall;
 }
 
 /// All streams of the flow, or one of them.

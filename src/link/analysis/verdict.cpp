@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "link/analysis/advice.hpp"
+#include "link/analysis/course.hpp"
 #include "link/analysis/tcp_path.hpp"
 
 namespace weir::link {
@@ -29,6 +30,15 @@ bool waited_for_core(const EndTotals& end) {
          end.cpu_percent < starved_share * end.busy_percent;
 }
 
+/// While one end is off its core, the other waits for it, so neither seems to lack time. But then
+/// there is hardly a moment at which both wait for the network.
+bool took_turns_waiting(const FlowTotals& totals) {
+  const double queued = totals.sender.queued_percent + totals.receiver.queued_percent;
+  const double cpu = totals.sender.cpu_percent + totals.receiver.cpu_percent;
+  return queued >= off_core_percent &&
+         queued + cpu / static_cast<double>(totals.streams) >= saturated_percent;
+}
+
 LinkVerdict limited_by_end(LinkLimit which, const EndTotals& end, const FlowTotals& totals) {
   const std::string_view name = link_keys().limit.word(which);
   if (end.sharers > 1) {
@@ -46,13 +56,15 @@ LinkVerdict limited_by_end(LinkLimit which, const EndTotals& end, const FlowTota
 
 /// For a sender that went as fast as it could.
 LinkVerdict limit_of_speed(const FlowEvidence& seen) {
-  const auto& [plan, flow, totals, causes, window, outage, rates, held_rate, is_in_memory] = seen;
+  const auto& [plan, flow, totals, causes, window, outages, slices, held_rate, is_in_memory] = seen;
   const bool datagrams = !causes.empty();
   const bool is_on_a_path = totals.tcp && !is_in_memory;
   const auto was_idle = [is_on_a_path](const EndTotals& end) {
     return is_on_a_path && end.cpu_percent < least_limiting_cpu_percent;
   };
-  if (lacks_cores(totals.sender, totals.streams) ||
+  // Nothing but a wait for room can hold a paced sender up.
+  const bool fell_behind = flow.rate && totals.sender.blocked_percent < 100 * negligible_share;
+  if (fell_behind || lacks_cores(totals.sender, totals.streams) ||
       (!is_held_back(totals) && !was_idle(totals.sender))) {
     if (totals.sender.mostly_waited() && totals.sender.sharers == 1) {
       return {LinkLimit::sender, "The sender limited it: its thread was kept off its core."};
@@ -71,7 +83,7 @@ LinkVerdict limit_of_speed(const FlowEvidence& seen) {
   }
   // TCP cannot tell an end that is off its core from a slow network or a small window.
   const auto was_kept_off = [&](const EndTotals& end) {
-    return waited_for_core(end) && !was_idle(end);
+    return (waited_for_core(end) || took_turns_waiting(totals)) && !was_idle(end);
   };
   if (totals.tcp && (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
     return {LinkLimit::cores,
@@ -79,7 +91,7 @@ LinkVerdict limit_of_speed(const FlowEvidence& seen) {
             "quieter machine."};
   }
   if (totals.tcp) {
-    return limit_of_tcp(plan, totals, *totals.tcp, seen.rate_over(window), rates);
+    return limit_of_tcp(plan, totals, *totals.tcp, seen.rate_over(window), slices);
   }
   // A stream with no network under it has nothing else to wait for.
   if (!plan.traits().uses_network && !datagrams) {
@@ -98,7 +110,29 @@ bool sat_in_buffers(const Flow& flow, const FlowTotals& totals, Seconds window,
                     bool stream_fell_short) {
   const bool mostly_drained = !flow.rate && totals.lost() == 0 && window > 2 * totals.sender.span &&
                               totals.receiver.mostly_waited();
-  return (mostly_drained || (stream_fell_short && lagged(totals, window))) && !is_held_back(totals);
+  return (mostly_drained || stream_fell_short) && lagged(totals, window) && !is_held_back(totals);
+}
+
+/// For a sender that held its rate.
+LinkVerdict limit_of_pace(const FlowEvidence& seen, BitRate asked) {
+  if (lagged(seen.totals, seen.window) &&
+      seen.rate_over(seen.window).per_second < (1 - negligible_share) * asked.per_second) {
+    return {LinkLimit::network, "The network limited it: it delivered less than the asked rate."};
+  }
+  return {LinkLimit::rate, "The asked rate limited it."};
+}
+
+LinkVerdict limited_by_outages(const FlowEvidence& seen) {
+  const Outage all = sum_of(seen.outages);
+  const std::string resuming =
+      all.resuming > Seconds{}
+          ? fmt::format(", and TCP took {:.1f} s more to resume", all.resuming.count())
+          : "";
+  return {LinkLimit::network,
+          fmt::format("The network limited it: it was out for {:.1f} s{}. In the rest of the run, "
+                      "{} arrived.",
+                      all.out().count(), resuming,
+                      to_string(seen.rate_over(seen.window - all.length)))};
 }
 
 }  // namespace
@@ -136,18 +170,14 @@ LinkVerdict limit_of_loss(const Plan& plan, const FlowTotals& totals,
 }
 
 bool lagged(const FlowTotals& totals, Seconds window) {
-  return window > totals.sender.span * (1 + negligible_share);
+  return totals.clock_window || outlasts(window, totals.sender.span, totals.receiver.longest_stall);
 }
 
 LinkVerdict find_limit(const FlowEvidence& seen) {
-  const auto& [plan, flow, totals, causes, window, outage, rates, held_rate, is_in_memory] = seen;
+  const auto& [plan, flow, totals, causes, window, outages, slices, held_rate, is_in_memory] = seen;
   const bool datagrams = !causes.empty();
-  if (outage >= negligible_share * window && outage < window) {
-    return {LinkLimit::network,
-            fmt::format("The network limited it: it was out for {:.1f} s. In the rest of the run, "
-                        "{} arrived.",
-                        outage.count(), to_string(seen.rate_over(window - outage)))};
-  }
+  const Seconds gaps = sum_of(outages).length;
+  if (gaps >= negligible_share * window && gaps < window) return limited_by_outages(seen);
   if (sat_in_buffers(flow, totals, window, !datagrams && !held_rate)) {
     return {LinkLimit::network,
             "The network limited it: data arrived more slowly than it was written."};
@@ -159,14 +189,8 @@ LinkVerdict find_limit(const FlowEvidence& seen) {
     return limit_of_loss(plan, totals, causes);
   }
 
-  const bool paced = flow.rate && held_rate;
-  const double delivered =
-      static_cast<double>(totals.received.bytes) / static_cast<double>(flow.size) / window.count();
-  if (paced && delivered < (1 - negligible_share) * *flow.rate) {
-    return {LinkLimit::network, "The network limited it: it delivered less than the asked rate."};
-  }
-  LinkVerdict verdict =
-      paced ? LinkVerdict{LinkLimit::rate, "The asked rate limited it."} : limit_of_speed(seen);
+  const std::optional<BitRate> asked = flow.bit_rate();
+  LinkVerdict verdict = asked && held_rate ? limit_of_pace(seen, *asked) : limit_of_speed(seen);
   if (lost_some) verdict.text = limit_of_loss(plan, totals, causes).text + " " + verdict.text;
   return verdict;
 }

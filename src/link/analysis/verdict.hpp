@@ -6,7 +6,8 @@
 
 namespace weir::link {
 
-/// The receiving, which took `window`, was over 1% slower than the sending.
+/// The receiving, which took `window`, was slower than the sending, and the receiver does not
+/// explain that.
 bool lagged(const FlowTotals& totals, Seconds window);
 
 struct FlowEvidence {
@@ -16,10 +17,9 @@ struct FlowEvidence {
   /// Empty for a stream.
   std::span<const Cause> causes;
   Seconds window;
-  /// The part of it that outages took.
-  Seconds outage;
-  /// Bits received a second, slice by slice.
-  const std::vector<double>& rates;
+  std::span<const Outage> outages;
+  /// Those that are equally long.
+  std::span<const Progress> slices;
   /// Whether a paced flow reached its rate.
   bool held_rate;
   bool is_in_memory;

@@ -8,6 +8,7 @@
 
 #include "core/require.hpp"
 #include "link/analysis/analysis.hpp"
+#include "link/analysis/slices.hpp"
 #include "link/analysis/verdict.hpp"
 #include "link/session/client.hpp"
 #include "link/transports/transport.hpp"
@@ -48,6 +49,19 @@ Plan plan_trial(LinkOptions options, const Path& path) {
     }
   }
   return plan;
+}
+
+void count_late_loss(Observation& seen, std::span<const Progress> slices) {
+  const auto first =
+      std::ranges::find_if(slices, [](const Progress& one) { return one.lost_percent > 0; });
+  for (const Progress& slice : slices.last(static_cast<std::size_t>(slices.end() - first) / 2)) {
+    const double arrived = slice.received_messages.per_second * slice.length.count();
+    seen.late_time += slice.length;
+    if (!(arrived > 0)) continue;
+    const double sent = arrived / (1 - slice.lost_percent.value_or(0) / 100);
+    seen.late_sent += sent;
+    seen.late_lost += sent - arrived;
+  }
 }
 
 class Trials {
@@ -166,6 +180,7 @@ class Trials {
     if (seen.lost == 0) return seen;
     const std::vector<Cause> causes = find_causes(record, sent, totals);
     const LinkVerdict verdict = limit_of_loss(record.plan, totals, causes);
+    count_late_loss(seen, Slicer{record, flow}.all());
     seen.drops = drops_of(causes);
     seen.explanation = verdict.text;
     seen.overflowed = verdict.limit == LinkLimit::receiver;

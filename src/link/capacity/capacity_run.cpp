@@ -143,8 +143,12 @@ LinkVerdict verdict_of(const SearchResult& search, double bits) {
                 : "At the upper bound, the link fell behind and its queue grew."};
   }
   if (search.plateau) {
-    return {LinkLimit::link, fmt::format("However much it was overloaded, the link delivered {}.",
-                                         to_string(BitRate{*search.plateau * bits}))};
+    return {LinkLimit::link,
+            fmt::format(fmt::runtime(
+                            search.follows_burst
+                                ? "After a first burst, as a policer allows, the link delivered {}."
+                                : "However much it was overloaded, the link delivered {}."),
+                        to_string(BitRate{*search.plateau * bits}))};
   }
   return {LinkLimit::unknown, "The search ended before it found a limit."};
 }

@@ -27,8 +27,31 @@ constexpr int most_guesses = 4;
 /// share of loss that a trial may well meet none.
 constexpr double far_faster = 3;
 constexpr double few_expected_drops = 5;
+/// A trial whose end delivered this share less than the whole of it began with a burst.
+constexpr double least_burst_share = 0.02;
 
 struct SearchInterrupted {};
+
+/// What an overloaded link delivered at the end of a trial, and the share by which that can be off.
+struct LateRate {
+  double rate;
+  double error;
+  bool follows_burst;
+};
+
+std::optional<LateRate> late_rate_of(const Trial& trial) {
+  const Observation& seen = trial.seen;
+  const double arrived = seen.late_sent - seen.late_lost;
+  if (seen.late_lost <= 0 || arrived < least_messages || seen.overflowed || seen.held_back) {
+    return std::nullopt;
+  }
+  const double rate = arrived / seen.late_time.count();
+  // An end that paused has moved messages into that time, or out of it.
+  const double moved = std::abs(seen.late_sent / seen.late_time.count() / trial.offered() - 1);
+  const double error = std::max(2 / arrived, moved);
+  if (error > least_burst_share) return std::nullopt;
+  return LateRate{rate, error, rate * (1 + least_burst_share + error) < trial.delivered()};
+}
 
 class CapacitySearch {
  public:
@@ -43,7 +66,10 @@ class CapacitySearch {
   SearchResult run() {
     try {
       std::optional<SearchEnd> end = open();
-      while (!end && !(end = ending())) try_next_rate();
+      while (!end) {
+        see_through_burst();
+        if (!(end = ending())) try_next_rate();
+      }
       result_.end = *end;
       if (result_.low && passed_by_chance(*result_.low)) {
         result_.low = result_.high = std::nullopt;
@@ -115,6 +141,32 @@ class CapacitySearch {
       }
       seen.push_back(delivered);
     }
+  }
+
+  /// Two trials must agree, since other traffic that begins midway looks the same.
+  void see_through_burst() {
+    std::vector<LateRate> rates;
+    for (const Trial& one : result_.trials) {
+      if (const std::optional<LateRate> late = late_rate_of(one)) rates.push_back(*late);
+    }
+    std::ranges::sort(rates, {}, &LateRate::rate);
+    const auto pair = std::ranges::adjacent_find(rates, [&](const LateRate& a, const LateRate& b) {
+      return (a.follows_burst || b.follows_burst) &&
+             b.rate / a.rate - 1 <= std::max({goal_.width / 2, a.error, b.error});
+    });
+    if (pair == rates.end() || result_.follows_burst) return;
+    LateRate lasting = std::ranges::min(*pair, *std::next(pair), {}, &LateRate::error);
+    const double bound = std::min(result_.high.value_or(INFINITY), ceiling_);
+    if (lasting.rate / (1 - goal_.loss) * (1 + least_burst_share) > bound) return;
+    if (lasting.error > goal_.width / 2) {
+      const Trial full = trial(std::min(2 * lasting.rate, ceiling_), goal_.final_trial);
+      const LateRate closer = late_rate_of(full).value_or(lasting);
+      if (closer.error < lasting.error) lasting = closer;
+    }
+    accept_plateau(lasting.rate);
+    result_.follows_burst = true;
+    promising_.reset();
+    if (result_.low >= result_.high) result_.low.reset();
   }
 
   void accept_plateau(double delivered) {

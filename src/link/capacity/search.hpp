@@ -5,6 +5,9 @@
 /// overloads of different sizes deliver the same rate, that plateau is the upper bound, and one
 /// full trial just under it usually ends the search. Otherwise the search widens its steps fourfold
 /// until it has both bounds, and then bisects.
+///
+/// A policer's bucket can carry a whole trial well above its rate. That rate shows at the end of
+/// trials that use the bucket up, and is a plateau too.
 #pragma once
 
 #include <functional>
@@ -43,6 +46,10 @@ struct Observation {
   Fields drops;
   std::string explanation;
   bool overflowed = false;
+  /// The later half of the time from its first loss on, when any queue or token bucket was used up.
+  Seconds late_time{};
+  double late_sent = 0;
+  double late_lost = 0;
 };
 
 enum class TrialOutcome {
@@ -90,6 +97,8 @@ struct SearchResult {
   std::optional<double> high;
   /// What the link delivered however much it was overloaded, if that was one rate.
   std::optional<double> plateau;
+  /// It came only after a faster burst.
+  bool follows_burst = false;
   /// The trials that set `high` were all disturbed.
   bool high_is_doubtful = false;
   std::vector<Trial> trials;

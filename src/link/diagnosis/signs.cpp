@@ -95,11 +95,14 @@ const LoadSeen* policed_load(const WaySeen& way) {
   if (loses_packets(way) || reorders_packets(way) || lacks_cpu(way)) return nullptr;
   std::vector<const LoadSeen*> loads = loads_of(way);
   // A policer's bucket passes a burst, and more whenever one stream pauses. Those fill the queue of
-  // any link behind it, so only the many streams, which keep the bucket empty, can tell.
-  if (began_with_burst(way)) loads.erase(loads.begin());
-  if (std::ranges::any_of(loads, [](const LoadSeen* load) { return overflowed_queue(*load); })) {
-    return nullptr;
-  }
+  // any link behind it, so only the many streams, which keep the bucket empty, can tell. If a queue
+  // holds them under the burst's rate, as a shaper's does, it stands.
+  const bool had_burst = began_with_burst(way);
+  if (had_burst) loads.erase(loads.begin());
+  const auto met_queue = [&](const LoadSeen* load) {
+    return overflowed_queue(*load) && (!had_burst || load->queue_delay >= visible_delay);
+  };
+  if (std::ranges::any_of(loads, met_queue)) return nullptr;
   // Many streams overrun any short queue. That is a fault only if one stream suffers too, and not
   // from a window or a buffer.
   const bool harms_one = way.one_stream->retransmitted_share() >= heavy_loss ||

@@ -10,9 +10,6 @@
 
 namespace weir::link {
 
-/// No thread waits longer than this at a time, so it hears orders, and any longer gap is a stall.
-inline constexpr Seconds longest_wait{0.01};
-
 /// From the end's coordinating thread to a loop. It is rarely written, and often read.
 struct alignas(64) Orders {
   static constexpr std::int64_t unknown = -1;

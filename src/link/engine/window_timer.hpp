@@ -43,7 +43,8 @@ class WindowTimer {
             .cpu = cpu,
             .idle = std::max(clock.seconds(idle_) - (had_work ? queued : Seconds{}), Seconds{}),
             .blocked = clock.seconds(blocked_),
-            .longest_stall = clock.seconds(longest_stall_)};
+            .longest_stall = clock.seconds(longest_stall_),
+            .queued = queued};
   }
 
  private:

@@ -66,19 +66,24 @@ MtuError::MtuError(std::uint64_t passing, std::uint64_t assumed, bool ipv6, Dire
           "through, clamp the MSS, or set the ends' MTU to {0}; to measure it as it is, give --mss "
           "{2}",
           passing, assumed, passing - host::tcp_headers(ipv6),
-          way == Direction::reverse ? " from the server" : "")),
+          way == Direction::both      ? ""
+          : way == Direction::forward ? " to the server"
+                                      : " from the server")),
       mtu(passing),
       mss(passing - host::tcp_headers(ipv6)),
       direction(way) {}
+
+bool MtuError::spares(const Plan& plan) const {
+  const Role other_way = direction == Direction::reverse ? Role::forward : Role::reverse;
+  return direction != Direction::both &&
+         std::ranges::all_of(plan.flows, [&](const Flow& flow) { return flow.role == other_way; });
+}
 
 bool passes_full_segments(const control::Connection& stuck, const Dial& dial) {
   return passes(full_segment(stuck), dial);
 }
 
-std::optional<MtuError> find_black_hole(const control::Connection& stuck, const Dial& dial) {
-  const bool ipv6 = stuck.ends().peer.family() == AF_INET6;
-  const std::uint64_t headers = host::tcp_headers(ipv6);
-  const std::uint64_t assumed = stuck.mtu();
+std::optional<std::uint64_t> find_black_hole(const control::Connection& stuck, const Dial& dial) {
   const std::uint64_t full = full_segment(stuck);
   if (full <= min_mss || stuck.ends().peer.is_loopback() || passes(full, dial)) return std::nullopt;
   // `low` has passed, and `high` has failed once. Each round tries that again.
@@ -94,7 +99,7 @@ std::optional<MtuError> find_black_hole(const control::Connection& stuck, const 
     if (low < high && step == 1) break;
     high = low == high ? full : std::min(low + step, high);
   }
-  return MtuError{low + headers, assumed, ipv6};
+  return low + host::tcp_headers(stuck.ends().peer.family() == AF_INET6);
 }
 
 }  // namespace weir::link

@@ -98,6 +98,24 @@ control::Connection connect(const Target& target, const Watch& watch, bool start
            : ""));
 }
 
+/// Sends a Proof that fits any path, so that the Welcome shows whether the server's full packets
+/// pass. Nothing if that fails.
+std::optional<control::Connection> ask_briefly(const Target& target, const Watch& watch) try {
+  control::Connection connection = connect(target, watch, false);
+  const std::string nonce = connection.expect<control::Challenge>().nonce;
+  connection.limit_messages(control::max_message_bytes);
+  connection.send(control::Proof{nonce.empty() ? "" : control::prove(target.token, nonce), ""});
+  return connection;
+} catch (const MeasureError&) {
+  return std::nullopt;
+}
+
+bool was_welcomed(std::optional<control::Connection>& connection) try {
+  return connection && connection->poll();
+} catch (const MeasureError&) {
+  return false;
+}
+
 /// The Proof and the Welcome are the first long messages, so a black hole shows here. `first_mtu`
 /// is what the handshake told the server.
 control::Welcome await_welcome(control::Connection& connection, Target target, const Watch& watch,
@@ -105,23 +123,29 @@ control::Welcome await_welcome(control::Connection& connection, Target target, c
   auto answer = connection.receive(usual_welcome_time + 10 * connection.least_round_trip());
   if (answer) return connection.as<control::Welcome>(std::move(answer));
   target.addresses = {connection.ends().peer};
+  const bool ipv6 = connection.ends().peer.family() == AF_INET6;
   const Dial dial = [&](std::uint64_t mss) {
     Target narrowed = target;
     narrowed.mss = mss;
     return connect(narrowed, watch, false);
   };
-  const std::optional<MtuError> hole = find_black_hole(connection, dial);
+  const bool proof_is_stuck = connection.is_congested();
+  auto brief = proof_is_stuck ? ask_briefly(target, watch) : std::nullopt;
+  const std::optional<std::uint64_t> passing = find_black_hole(connection, dial);
   try {
-    answer = connection.receive(hole ? Seconds{} : control::silence_limit);
+    answer = connection.receive(passing ? Seconds{} : control::silence_limit);
   } catch (const MeasureError&) {
-    if (!hole || connection.interrupted()) throw;
+    if (!passing || connection.interrupted()) throw;
   }
-  if (!answer && hole) throw MtuError{*hole};
+  if (!answer && passing) {
+    const Direction stuck_way = was_welcomed(brief) ? Direction::forward : Direction::both;
+    throw MtuError{*passing, connection.mtu(), ipv6,
+                   proof_is_stuck ? stuck_way : Direction::reverse};
+  }
   // ICMP has told this end of a smaller MTU, and not the server. No probe can show that, since each
   // new connection now asks for segments that fit.
   if (!answer && connection.mtu() < first_mtu && passes_full_segments(connection, dial)) {
-    throw MtuError{connection.mtu(), first_mtu, connection.ends().peer.family() == AF_INET6,
-                   Direction::reverse};
+    throw MtuError{connection.mtu(), first_mtu, ipv6, Direction::reverse};
   }
   return connection.as<control::Welcome>(std::move(answer));
 }
@@ -147,6 +171,21 @@ control::Welcome authenticate(control::Connection& connection, const Target& tar
   welcome.patience = std::clamp(welcome.patience, tick_time, max_seconds);
   connection.tune(welcome.patience);
   return welcome;
+}
+
+/// A black hole that the plan's data does not meet only needs a control connection that fits it.
+control::Welcome authenticate_past_black_hole(control::Connection& connection, Target target,
+                                              const Watch& watch, const Plan& plan,
+                                              Record& record) {
+  try {
+    return authenticate(connection, target, watch, record.path.round_trip);
+  } catch (const MtuError& hole) {
+    if (!hole.spares(plan)) throw;
+    target.mss = hole.mss;
+  }
+  record.passed_black_hole = true;
+  connection = connect(target, watch, false);
+  return authenticate(connection, target, watch, record.path.round_trip);
 }
 
 void survey_path(Path& path, const control::Connection& connection, control::Welcome& welcome) {
@@ -242,7 +281,7 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
   while (others != nullptr && !others->may_start(control::silence_limit / 5)) {
     connection.send(control::Heartbeat{});
   }
-  ClientFollower follower(record, watch, patience);
+  ClientFollower follower(record, watch, patience, connection.ends());
   Coordinator coordinator(connection, plan, Side::client, *endpoint, threads,
                           {.seconds = max_seconds, .silence = patience}, follower);
   connection.send(control::Start{});
@@ -290,12 +329,13 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   }
   const Target target = locate(options, own);
   record.path.to_another_host = std::ranges::any_of(target.addresses, is_another_host);
-  plan(record.path);
+  const Plan draft = plan(record.path);
 
   control::Connection connection = connect(target, watch, others == nullptr);
   if (own) connection.adopt_failures();
   try {
-    control::Welcome welcome = authenticate(connection, target, watch, record.path.round_trip);
+    control::Welcome welcome =
+        authenticate_past_black_hole(connection, target, watch, draft, record);
     survey_path(record.path, connection, welcome);
     record.path.is_incast = others != nullptr && others->server.alike > 1;
     record.server_environment = std::move(welcome.environment);

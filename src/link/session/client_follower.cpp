@@ -21,11 +21,13 @@ bool waits_for_arrivals(const Flow& flow, const TransportTraits& traits,
 
 }  // namespace
 
-ClientFollower::ClientFollower(Record& record, const Watch& watch, Seconds patience)
+ClientFollower::ClientFollower(Record& record, const Watch& watch, Seconds patience,
+                               const Ends& ends)
     : record_(record),
       watch_(watch),
       patience_(patience),
-      ticks_an_interval_(nearest_tick(std::clamp(watch.interval, tick_time, max_seconds))) {
+      ticks_an_interval_(nearest_tick(std::clamp(watch.interval, tick_time, max_seconds))),
+      probe_(ends, record.plan.least_round_trip) {
   record_.timeline = LinkTimeline{record_.plan};
 }
 
@@ -81,7 +83,17 @@ void ClientFollower::finish() {
   while (!client_.waiting.empty() || !server_.waiting.empty()) tell_next();
 }
 
+// Datagrams show the path's return by themselves.
+void ClientFollower::await_return(Seconds silence) {
+  if (record_.plan.traits().datagrams || record_.path.is_in_memory() ||
+      record_.returns.size() >= ArrivalWatch::max_outages) {
+    return;
+  }
+  if (const auto ago = probe_.time_since_return(silence)) record_.returns.push_back(time_ - *ago);
+}
+
 std::string ClientFollower::review(const Condition& condition) {
+  await_return(condition.silence);
   if (!std::exchange(was_silent_, condition.peer_is_silent) && was_silent_ && watch_.on_step) {
     watch_.on_step(fmt::format("nothing heard from the server for {}; waiting for up to {}",
                                to_string(control::silence_limit), to_string(patience_)));

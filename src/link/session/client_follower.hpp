@@ -6,13 +6,14 @@
 
 #include "link/record.hpp"
 #include "link/session/coordinator.hpp"
+#include "link/session/return_probe.hpp"
 
 namespace weir::link {
 
 class ClientFollower final : public RunFollower {
  public:
   /// It fills the time line of `record`, whose plan must be final.
-  ClientFollower(Record& record, const Watch& watch, Seconds patience);
+  ClientFollower(Record& record, const Watch& watch, Seconds patience, const Ends& ends);
 
   void take(Side side, const Moment& moment) override;
   std::string review(const Condition& condition) override;
@@ -33,11 +34,13 @@ class ClientFollower final : public RunFollower {
 
   [[nodiscard]] std::int64_t interval_of(const Moment& moment) const;
   void tell_next();
+  void await_return(Seconds silence);
 
   Record& record_;
   const Watch& watch_;
   Seconds patience_;
   std::int64_t ticks_an_interval_;
+  ReturnProbe probe_;
   Intervals client_;
   Intervals server_;
   Seconds time_{};

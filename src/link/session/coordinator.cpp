@@ -309,7 +309,7 @@ void Coordinator::watch_peer() {
   }
   const std::string reason =
       follower_.review({is_silent, stopped_at_.has_value(), !threads_.drivers_finished(false),
-                        threads_.kernel_bytes()});
+                        threads_.kernel_bytes(), silence});
   if (!reason.empty()) stop(reason, true);
 }
 

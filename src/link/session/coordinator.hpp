@@ -35,6 +35,8 @@ class RunFollower {
     bool is_driving = false;
     /// What the kernel holds for the data sockets.
     std::uint64_t kernel_bytes = 0;
+    /// Since anything was heard from the other end.
+    Seconds silence{};
   };
 
   virtual ~RunFollower() = default;

@@ -4,6 +4,7 @@
 
 #include <weir/environment.hpp>
 
+#include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
 #include "link/session/planning.hpp"
@@ -176,6 +177,8 @@ std::string serve_caller(control::Connection& connection, const Service& service
   } catch (const std::exception& error) {
     connection.send_failure(error);
     connection.linger(Seconds{0.2});
+    // It only wanted to know whether the server can be reached.
+    if (!admitted && host::tcp_info_of(connection.socket()).tcpi_data_segs_in == 0) return "";
     return fmt::format("dropped{}{}: {}", summary.empty() ? "" : " ", summary, error.what());
   }
 }
