@@ -3,8 +3,10 @@
 
 Each pipeline runs under the probes for a verdict. For the truth it runs without them: as it is, and
 with each stage in turn really 20% faster. A pick is right if it gains at least 90% of what the best
-stage gains; with a rate-limited source, only blaming no stage is right. Runs can be kept
-with --keep, so the work can be cut short and taken up again.
+stage gains; with a rate-limited source, only blaming no stage is right. A lock, a pool,
+tokens or a buffer must also be named as the limit where its repair really gains 5 points more than
+the best stage and 15% or more, and must not be where that gains under 5%. Runs can be kept with
+--keep, so the work can be cut short and taken up again.
 """
 
 import json
@@ -27,10 +29,15 @@ CPU_BUDGET = 1.2
 SLEEPER_CPU = 0.07
 PROBES_CPU = 0.08
 RULES = ("Weir right", "Greatest pressure", "Greatest utilisation")
-FAMILIES = 14
+FAMILIES = 18
 FASTER = "faster_20_percent"
+# The limits that lie between the stages, and the change that repairs each.
+REPAIRS = {"lock": "unshared_lock", "pool": "larger_pool", "tokens": "more_tokens",
+           "buffer": "deeper_queue"}
 
 Json = dict[str, Any]
+# A what-if's change, its subject, and for some the new capacity.
+Change = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Pipeline:
         self.family: str = design["family"]
         self.stages: list[str] = design["stages"]
         self.cpu: float = design["cpu"]
+        self.tokens: int = design["tokens"]
         self.cache = cache
         self.watch = Job(("watch", self.seed), cache / f"{self.seed}.seen.json",
                          self.cpu + SLEEPER_CPU + PROBES_CPU)
@@ -73,25 +81,50 @@ class Pipeline:
     def rate(self, *change: str) -> float:
         return max(float(job.file.read_text()) for job in self.timings(*change))
 
-    def true_gain(self, change: str, name: str) -> float:
-        return 100 * (self.rate(change, name) / self.rate() - 1)
+    def true_gain(self, *change: str) -> float:
+        return 100 * (self.rate(*change) / self.rate() - 1)
 
     def seen(self) -> Json:
         seen: Json = json.loads(self.watch.file.read_text())["runs"][0]
         return seen
 
-    def predictions(self) -> dict[tuple[str, str], float]:
-        return {(entry["change"], entry.get("stage", entry.get("channel"))): entry["gain_percent"]
-                for entry in self.seen()["what_if"]}
+    def predictions(self) -> dict[Change, float]:
+        def change_of(entry: Json) -> Change:
+            subject = entry["channel"] if entry["change"] == "deeper_queue" else entry.get("stage")
+            capacity = [str(entry["capacity"])] if "capacity" in entry else []
+            return entry["change"], subject or "-", *capacity
 
-    def other_predictions(self) -> dict[tuple[str, str], float]:
-        """For one that only sleeps: the named stage's other changes, and the first queue's."""
+        return {change_of(entry): entry["gain_percent"] for entry in self.seen()["what_if"]}
+
+    def repairs(self) -> dict[str, Change]:
+        """By limit: the one that was planted, and the one that Weir names."""
+        predicted = self.predictions()
+        best = {limit: max(keys, key=predicted.__getitem__) for limit, change in REPAIRS.items()
+                if (keys := [key for key in predicted if key[0] == change])}
+        named = self.seen()["verdict"]["limit"]
+        found = {named: best[named]} if named in best else {}
+        if self.family == "lock":
+            found["lock"] = (REPAIRS["lock"], "-")
+        if self.tokens:
+            found[self.family] = (REPAIRS[self.family], "-", str(2 * self.tokens))
+        if self.family == "taking-turns" and "buffer" in best:
+            found["buffer"] = best["buffer"]
+        return found
+
+    def names_the_right_limit(self, best: float) -> bool:
+        gains = {limit: self.true_gain(*change) for limit, change in self.repairs().items()}
+        named = self.seen()["verdict"]["limit"]
+        if named in REPAIRS:
+            return named in gains and gains[named] >= max(5, max(gains.values()) - 5)
+        return all(gain < max(15, best + 5) for gain in gains.values())
+
+    def other_predictions(self) -> dict[Change, float]:
+        """For one that only sleeps: the named stage's other changes, and the repairs."""
         named, predicted = self.seen()["verdict"]["stage"], self.predictions()
         if self.cpu or named is None:
             return {}
-        queues = [key for key in predicted if key[0] == "deeper_queue"]
-        return {key: predicted[key]
-                for key in (("twice_as_fast", named), ("another_worker", named), *queues[:1])}
+        changes = (("twice_as_fast", named), ("another_worker", named), *self.repairs().values())
+        return {key: predicted[key] for key in changes if key in predicted}
 
     def score(self, verbose: bool) -> Score:
         def greatest(metric: str) -> str:
@@ -109,13 +142,18 @@ class Pipeline:
         best = max(truth.values())
         named = seen["verdict"]["stage"]
         picks = (named, greatest("pressure_percent"), greatest("working_percent"))
-        errors = {stage: abs(predicted[FASTER, stage] - truth[stage]) for stage in truth}
+        right = dict(zip(RULES, map(is_right, picks)))
+        right[RULES[0]] &= self.names_the_right_limit(best)
+        gains = {stage: predicted.get((FASTER, stage), 0) for stage in truth}
+        errors = {stage: abs(gains[stage] - truth[stage]) for stage in truth}
         if verbose:
-            print(f"{self.seed:>5} {self.family:14} {'ok  ' if is_right(named) else 'MISS'}",
+            print(f"{self.seed:>5} {self.family:14} {'ok  ' if right[RULES[0]] else 'MISS'}",
                   f"{named or '-'} {seen['verdict']['limit']:7} {seen['verdict']['evidence']:6}",
-                  *(f" {each} {predicted[FASTER, each]:4.1f}/{truth[each]:4.1f}" for each in truth))
+                  *(f" {each} {gains[each]:4.1f}/{truth[each]:4.1f}" for each in truth),
+                  *(f" {limit} {predicted.get(change, 0):.0f}/{self.true_gain(*change):.0f}"
+                    for limit, change in self.repairs().items()))
         probed = seen["parameters"]["true_items_per_second"]
-        return Score(dict(zip(RULES, map(is_right, picks))), errors[named] if named else abs(best),
+        return Score(right, errors[named] if named else abs(best),
                      list(errors.values()), 100 * abs(probed / self.rate() - 1))
 
 
@@ -152,8 +190,8 @@ def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
     changes = defaultdict(list)
     for pipeline in pipelines:
         families[pipeline.family].append(pipeline.score(verbose))
-        for (change, name), predicted in pipeline.other_predictions().items():
-            changes[change].append((predicted, pipeline.true_gain(change, name)))
+        for change, predicted in pipeline.other_predictions().items():
+            changes[change[0]].append((predicted, pipeline.true_gain(*change)))
     print_header("Family", "Pipelines", *RULES, "Error of the gain, points", "For any stage",
                  "Noise")
     for family, scores in families.items():
@@ -169,7 +207,7 @@ def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
 def main() -> int:
     parser = parser_for(__doc__, "families")
     parser.add_argument("--keep", type=absolute, metavar="DIR", help="a folder for the runs")
-    parser.add_argument("--first-seed", type=int, default=14000)
+    parser.add_argument("--first-seed", type=int, default=18000)
     parser.add_argument("--count", type=count, help="default: 11 of each family; with --quick, 1")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--again", action="store_true", help="forget the verdicts, not the truth")
@@ -191,7 +229,8 @@ def main() -> int:
         for pipeline in pipelines if options.again else ():
             pipeline.watch.file.unlink(missing_ok=True)
         run_missing(program, [job for each in pipelines for job in each.first_jobs()], deadline)
-        run_missing(program, [job for each in pipelines for change in each.other_predictions()
+        run_missing(program, [job for each in pipelines
+                              for change in {*each.other_predictions(), *each.repairs().values()}
                               for job in each.timings(*change)], deadline)
         print_scores(pipelines, options.verbose)
     return MET

@@ -48,8 +48,8 @@ def contests(program: Child, tracy: Callable[[], Reading], quick: bool) -> Itera
         targets = [Target("figure", "≤", bound) for bound in (11, 3) if kind in ("c++", "c")]
         yield Contest(Row(work, NANOSECONDS, "Tracy zone", *targets), ask(program, "item", kind),
                       tracy, share_of_pairs=0.05)
-    for microseconds, probes in *((time, "usual") for time in (1, 3, 20, 60)), (3, "sampling"):
-        option = ", with `sample_busy_stages`" if probes == "sampling" else ""
+    for microseconds, probes in *((time, "usual") for time in (1, 3, 20, 60)), (3, "timing-all"):
+        option = ", without `sample_busy_stages`" if probes == "timing-all" else ""
         work = f"Items of {microseconds} µs{option}"
         bounds = [ratio_at_most(bound) for bound in (1.02, 1.005)]
         stages = partial(ask, program, "stages", microseconds / 1e6, STAGES_SECONDS)

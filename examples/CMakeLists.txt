@@ -16,9 +16,10 @@ find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(camera PRIVATE Threads::Threads)
 target_link_libraries(recompress PRIVATE Threads::Threads ZLIB::ZLIB)
+target_link_libraries(tbb_filters PRIVATE Threads::Threads TBB::tbb)
 target_link_libraries(tbb_stages PRIVATE Threads::Threads TBB::tbb)
 if(WEIR_SANITIZE MATCHES thread)  # It cannot see how libtbb hands over its tasks.
-  set_tests_properties(example.tbb_stages PROPERTIES DISABLED ON)
+  set_tests_properties(example.tbb_filters example.tbb_stages PROPERTIES DISABLED ON)
 endif()
 
 set(luajit luajit)

@@ -12,10 +12,10 @@
 namespace bottlenecks {
 namespace {
 
-constexpr std::array families{"chain",        "near-balanced", "join",        "filter",
-                              "expander",     "batching",      "replicated",  "bursty",
-                              "lossy",        "capacity-1",    "deep-queues", "shifting-load",
-                              "scarce-cores", "rate-limited"};
+constexpr std::array families{
+    "chain",        "near-balanced", "join",  "filter",     "expander",    "batching",
+    "replicated",   "bursty",        "lossy", "capacity-1", "deep-queues", "shifting-load",
+    "scarce-cores", "rate-limited",  "lock",  "pool",       "tokens",      "taking-turns"};
 constexpr std::size_t stage_count = 5;
 /// What a stage with a load of 1 takes for each of the source's items.
 constexpr double unit_seconds = 3e-3;
@@ -29,6 +29,8 @@ struct Habits {
   double yield = 1;
   /// Its times are this many times longer during a burst.
   double burst = 1;
+  /// It does most of its work in one piece of so many, as a compressor does for each block.
+  std::size_t block = 1;
   /// Its load is multiplied by the first early in the run, and by the second late.
   std::array<double, 2> shift{1, 1};
 };
@@ -100,6 +102,14 @@ class Designer {
       if (is("bursty")) habits_.at(stage).burst = between(4, 10);
       if (is("shifting-load")) habits_.at(stage).shift.at(count == 0 ? 0 : 1) = between(1.5, 2.5);
     }
+    if (is("lock")) draw_lock();
+    if (is("pool") || is("tokens")) {
+      made_.tokens = 1 + below(5);
+      made_.giver = stage_count - 1 - below(2);
+      made_.tokens_are_marked = is("pool");
+      items_ = 300;
+    }
+    if (is("taking-turns")) habits_.at(chosen).block = 12 + below(30);
     if (is("scarce-cores")) {
       made_.cores = 1 + below(2);
       if (below(2) == 0) made_.stages[chosen].workers = static_cast<int>(2 + below(3));
@@ -109,6 +119,17 @@ class Designer {
         habits_.at(index).load *= 0.7 * between(0.4, 1) / std::sqrt(made_.stages[index].workers);
       }
     }
+  }
+
+  /// Two or three stages share it, or the workers of one.
+  void draw_lock() {
+    const std::size_t first = below(stage_count);
+    const std::size_t count = 1 + below(3);
+    if (count == 1) made_.stages[first].workers = static_cast<int>(2 + below(3));
+    for (std::size_t at = 0; at < count; ++at) {
+      made_.stages[(first + 2 * at) % stage_count].locked_share = between(0.3, 0.95);
+    }
+    items_ = 400;
   }
 
   void draw_cpu_stages() {
@@ -126,7 +147,8 @@ class Designer {
     for (std::size_t piece = 0; piece < count; ++piece) {
       // A burst lasts 8 items on average, and one item in ten is in one.
       if (between(0, 1) < (bursting ? 1.0 / 8 : 1.0 / 72)) bursting = !bursting;
-      stage.seconds.push_back(variation(random_) * (bursting ? habits.burst : 1));
+      const double lump = habits.block == 1 ? 1 : (piece + 1) % habits.block == 0 ? 1 : 0.01;
+      stage.seconds.push_back(variation(random_) * lump * (bursting ? habits.burst : 1));
       const auto rounded = static_cast<std::size_t>(habits.yield + between(0, 1));
       stage.gives.push_back(stage.batch * rounded);
     }

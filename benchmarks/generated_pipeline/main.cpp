@@ -2,9 +2,8 @@
 //
 //     generated_pipeline describe SEED...            prints a line of JSON for each
 //     generated_pipeline watch SEED                  under Weir's probes; prints the result
-//     document generated_pipeline time SEED [CHANGE NAME]     with no probes, and one of the
-//     what-if's changes
-//                                                    made; prints the items delivered in a second
+//     generated_pipeline time SEED [CHANGE NAME N]   with no probes, and a what-if's change made,
+//                                                    to a capacity of N; prints the items a second
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -107,10 +106,12 @@ class Trial {
   Trial(const Design& design, weir::Pipeline* pipeline)
       : design_(design),
         pipeline_(pipeline),
-
-        progress_(design.stages.size()) {
+        progress_(design.stages.size()),
+        tokens_({design.tokens}) {
+    for (std::size_t token = 0; token < design.tokens; ++token) tokens_.push();
     for (const Queue& queue : design.queues) queues_.emplace_back(queue);
     if (pipeline == nullptr) return;
+    if (design.tokens_are_marked) free_ = pipeline->channel("free", design.tokens);
     for (const Stage& stage : design.stages) pipeline->stage(stage.name);
     for (const Queue& queue : design.queues) {
       channels_.push_back(pipeline->channel(fmt::format("q{}", channels_.size()), queue.capacity));
@@ -158,10 +159,30 @@ class Trial {
     }
   }
 
+  void take_token(Probe& probe) {
+    const auto pop = [&] { return tokens_.pop(); };
+    probe&& free_ ? probe->input(*free_).pop(pop) : pop();
+  }
+
+  void give_token(Probe& probe) {
+    const auto push = [&] { return tokens_.push(); };
+    probe&& free_ ? probe->output(*free_).push(push) : push();
+  }
+
+  void work(const Stage& stage, Seconds time, Labourer& labourer) {
+    labourer.work(time * (1 - stage.locked_share), stage.cpu_share);
+    if (stage.locked_share == 0) return;
+    std::mutex own;
+    const std::scoped_lock lock{design_.shares_lock ? lock_ : own};
+    labourer.work(time * stage.locked_share, stage.cpu_share);
+  }
+
   void serve(const Stage& stage, Progress& progress) {
     Probe probe;
     if (pipeline_ != nullptr) probe.emplace(pipeline_->stage(stage.name));
     Labourer labourer;
+    const bool gives_tokens = design_.tokens > 0 && &stage == &design_.stages[design_.giver];
+    if (gives_tokens && probe && free_) probe->output(*free_).pushed(design_.tokens);
 
     while (stage.inputs.empty() || take(stage, probe)) {
       const std::size_t number = progress.started++;
@@ -172,13 +193,15 @@ class Trial {
         std::this_thread::sleep_until(start_ +
                                       Seconds{stage.interval * static_cast<double>(piece)});
       }
+      if (design_.tokens > 0 && stage.inputs.empty()) take_token(probe);
       const Seconds time{stage.seconds[piece]};
       if (probe) {
         const auto item = probe->item();
-        labourer.work(time, stage.cpu_share);
+        work(stage, time, labourer);
       } else {
-        labourer.work(time, stage.cpu_share);
+        work(stage, time, labourer);
       }
+      if (gives_tokens) give_token(probe);
       for (const std::size_t output : stage.outputs) {
         for (std::size_t count = 0; count < stage.gives[piece]; ++count) give(output, probe);
       }
@@ -193,12 +216,24 @@ class Trial {
   std::vector<weir::Channel> channels_;
   std::deque<BoundedQueue> queues_;
   std::vector<Progress> progress_;
+  BoundedQueue tokens_;
+  std::optional<weir::Channel> free_;
+  std::mutex lock_;
   Clock::time_point start_;
 };
 
-void apply(Design& design, const std::string& change, const std::string& name) {
+void apply(Design& design, const std::string& change, const std::string& name,
+           std::size_t capacity) {
   if (change == "deeper_queue") {
-    design.queues.at(weir::parse_count(name.substr(1))).capacity *= 4;
+    design.queues.at(weir::parse_count(name.substr(1))).capacity = capacity;
+    return;
+  }
+  if (change == "larger_pool" || change == "more_tokens") {
+    design.tokens = capacity;
+    return;
+  }
+  if (change == "unshared_lock") {
+    design.shares_lock = false;
     return;
   }
   const auto stage = std::ranges::find(design.stages, name, &Stage::name);
@@ -216,8 +251,10 @@ void describe(std::uint64_t seed) {
   const Design drawn = design(seed);
   std::vector<std::string> names;
   for (const Stage& stage : drawn.stages) names.push_back(stage.name);
-  fmt::print("{{\"seed\": {}, \"family\": \"{}\", \"cpu\": {}, \"stages\": [\"{}\"]}}\n", seed,
-             drawn.family, drawn.cores > 0 ? 2 : drawn.cpu, fmt::join(names, "\", \""));
+  fmt::print(
+      "{{\"seed\": {}, \"family\": \"{}\", \"cpu\": {}, \"tokens\": {}, \"stages\": [\"{}\"]}}\n",
+      seed, drawn.family, drawn.cores > 0 ? 2 : drawn.cpu, drawn.tokens,
+      fmt::join(names, "\", \""));
 }
 
 }  // namespace
@@ -226,7 +263,7 @@ void describe(std::uint64_t seed) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.size() < 2 || (words[0] != "describe" && words[0] != "watch" && words[0] != "time")) {
-    throw weir::InputError("expected: describe SEED... | watch SEED | time SEED [CHANGE NAME]");
+    throw weir::InputError("expected: describe SEED... | watch SEED | time SEED [CHANGE NAME N]");
   }
   if (words[0] == "describe") {
     for (std::size_t at = 1; at < words.size(); ++at) {
@@ -239,7 +276,10 @@ int main(int argc, char** argv) try {
   prctl(PR_SET_TIMERSLACK, 1);
   if (design.cores > 0) bottlenecks::keep_to_cores(design.cores);
   if (words[0] == "time") {
-    if (words.size() > 2) bottlenecks::apply(design, words[2], words.at(3));
+    if (words.size() > 2) {
+      const std::size_t capacity = words.size() > 4 ? weir::parse_count(words[4]) : 0;
+      bottlenecks::apply(design, words[2], words.at(3), capacity);
+    }
     fmt::print("{}\n", bottlenecks::Trial{design, nullptr}.run());
     return 0;
   }

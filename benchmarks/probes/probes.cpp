@@ -140,11 +140,11 @@ double run_two_stages(Pipeline* pipeline, std::uint64_t items, std::uint64_t ste
   return std::async(std::launch::async, consume).get();
 }
 
-/// In seconds. `probes` is none, usual or sampling.
+/// In seconds. `probes` is none, usual or timing-all.
 double two_stages(const std::string& probes, Seconds item, Seconds length) {
   const auto items = static_cast<std::uint64_t>(length / item);
   if (probes == "none") return run_two_stages(nullptr, items, steps_for(item)) * 1e-9;
-  Pipeline pipeline{"slowdown", {.console = false, .sample_busy_stages = probes == "sampling"}};
+  Pipeline pipeline{"slowdown", {.console = false, .sample_busy_stages = probes == "usual"}};
   return run_two_stages(&pipeline, items, steps_for(item)) * 1e-9;
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <weir/environment.hpp>
 #include <weir/units.hpp>
 
 #include "pipeline/analysis/analyse.hpp"
@@ -19,7 +20,11 @@ constexpr double notable_help = 0.05;
 
 }  // namespace
 
-void print(const Run& run) { host::print_error(to_console({{}, {run}})); }
+void print(const Run& run) {
+  Result result{{}, {run}};
+  mask_credentials(result);
+  host::print_error(to_console(result));
+}
 
 TraceSession::TraceSession(std::string name, TracerSettings settings)
     : name_(std::move(name)), settings_(std::move(settings)) {

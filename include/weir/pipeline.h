@@ -62,7 +62,8 @@ typedef struct weir_pipeline_options {
   /// Takes those reports in place of stderr. It runs on a thread of Weir's.
   void (*on_stall)(const char* report, void* data);
   void* on_stall_data;
-  /// Whether to time only some items of a stage that timing all would slow by over 0.4%.
+  /// Only some items are timed in a stage that timing all would slow by over 0.4%, unless this is
+  /// negative.
   int sample_busy_stages;
 } weir_pipeline_options;
 

@@ -54,8 +54,9 @@ struct PipelineOptions {
   std::function<void(const std::string&)> on_stall;
 
   /// Timing an item takes about 180 ns. With this, a stage that it would slow by over 0.4% has only
-  /// some of its items timed, so its percentiles and maximum are of a sample.
-  bool sample_busy_stages = false;
+  /// some of its items timed, so its percentiles and maximum are of a sample. Without it, every
+  /// item of 2 µs or more is timed.
+  bool sample_busy_stages = true;
 };
 
 /// What the pass of Pipeline::find_spin_waits() found in a stage.

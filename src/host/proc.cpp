@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -114,6 +116,12 @@ Call parse_syscall(std::string_view text) {
   if (text.starts_with("running")) return {};
   WordReader words{text};
   const long number = words.number<long>();
+  if (number == SYS_futex) {
+    const std::uint64_t address = words.number();
+    const int operation = words.number<int>() & FUTEX_CMD_MASK;
+    const bool is_contended = operation == FUTEX_LOCK_PI || words.number() == 2;
+    return {.kind = Call::Kind::other, .futex = Call::Futex{address, is_contended}};
+  }
   const int first_argument = words.number<int>();
   switch (number) {
     case SYS_read:
@@ -157,6 +165,13 @@ Call parse_wchan(std::string_view text) {
   const bool is_unclear =
       text.empty() || text == "0" || has("pipe") || has("poll") || has("select");
   return {is_unclear ? Call::Kind::polling : Call::Kind::other};
+}
+
+std::optional<int> mutex_holder(const Descriptor& memory, std::uint64_t address) {
+  int holder = 0;
+  const auto place = static_cast<off_t>(address + offsetof(pthread_mutex_t, __data.__owner));
+  if (::pread(memory.get(), &holder, sizeof holder, place) != sizeof holder) return std::nullopt;
+  return holder;
 }
 
 std::vector<int> numbers_in(const std::string& folder) {

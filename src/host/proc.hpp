@@ -58,6 +58,13 @@ struct Call {
   Kind kind = Kind::running;
   /// For reading and writing; absent if it is only known to be some pipe.
   std::optional<int> descriptor;
+  /// For a sleep until another thread wakes it: the word that it waits on.
+  struct Futex {
+    std::uint64_t address = 0;
+    /// It has the value that mutexes and other locks give their word while they have waiters.
+    bool is_contended = false;
+  };
+  std::optional<Futex> futex;
 };
 
 /// Each takes the text of the file of that name.
@@ -66,6 +73,10 @@ Traffic parse_io(std::string_view text);
 std::vector<int> parse_children(std::string_view text);
 Call parse_syscall(std::string_view text);
 Call parse_wchan(std::string_view text);
+
+/// The number that would be its holder's thread, if the futex at `address` were a mutex of glibc's.
+/// `memory` is the process's file of that name; nothing if it cannot be read.
+std::optional<int> mutex_holder(const Descriptor& memory, std::uint64_t address);
 
 /// The entries of a folder such as /proc/1/task.
 std::vector<int> numbers_in(const std::string& folder);

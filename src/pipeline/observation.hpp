@@ -27,6 +27,9 @@ struct StageInfo {
   bool live = false;
   /// Its working time may include pushes that blocked, so it cannot be ranked by that time.
   bool working_includes_blocked = false;
+  /// It is a step of a job, or runs such steps: while it is idle it is not wanted, and waits for no
+  /// input.
+  bool is_step = false;
 };
 
 struct ChannelInfo {
@@ -38,7 +41,7 @@ struct ChannelInfo {
   /// Absent if unbounded or unknown. 0 is a direct call, with no queue between the stages.
   std::optional<double> capacity;
   FillUnit unit = FillUnit::items;
-  /// Its user cannot make it deeper.
+  /// Its user cannot make it deeper, but only put a buffer into it.
   bool is_fixed = false;
 };
 
@@ -48,10 +51,17 @@ struct PoolInfo {
   int threads = 1;
 };
 
+/// Something that several threads wait for inside their items.
+struct LockInfo {
+  /// Whether it shows who holds it.
+  bool shows_holder = false;
+};
+
 struct Graph {
   std::vector<StageInfo> stages;
   std::vector<ChannelInfo> channels;
   std::vector<PoolInfo> pools;
+  std::vector<LockInfo> locks;
 };
 
 enum class WorkerState { idle, working, starved, blocked, finished };
@@ -63,6 +73,20 @@ struct WorkerReading {
   std::optional<std::size_t> channel;
   /// How long it has been in that state.
   std::optional<Seconds> duration;
+};
+
+/// Parts of a stage's working time.
+struct LockTimes {
+  Seconds waited{};
+  Seconds held{};
+};
+
+/// The latest item that a stage finished, on the clock of the reading.
+struct LastItem {
+  Seconds began{};
+  Seconds ended{};
+  /// From the beginning of the item before it.
+  Seconds interval{};
 };
 
 /// Counts and times are totals since the start, summed over workers, and include what is still in
@@ -86,6 +110,15 @@ struct StageReading {
   /// CPU burnt in waits on channels, or idle. Where it is given, `cpu` and `run_queue` are parts of
   /// `working`.
   std::optional<Seconds> cpu_while_waiting;
+  /// How long those other threads waited for a core.
+  std::optional<Seconds> helper_run_queue;
+  /// The part of `working` that was spent asleep until another thread woke it, as on a lock.
+  std::optional<Seconds> thread_wait;
+  /// The part of `working` in which no other stage worked.
+  std::optional<Seconds> alone;
+  /// By lock; it may be shorter.
+  std::vector<LockTimes> locks;
+  std::optional<LastItem> last_item;
 
   /// Working times of items finished since the previous reading, in order, and consecutive where
   /// possible. They give the what-if its variation; the means come from the totals.

@@ -27,7 +27,8 @@ void carry_totals(Reading& now, const Reading& before) {
     keep_rising(stage.items, before.stages[index].items);
     for (const auto time :
          {&Stage::working, &Stage::starved, &Stage::blocked, &Stage::cpu, &Stage::helper_cpu,
-          &Stage::run_queue, &Stage::spinning, &Stage::cpu_while_waiting}) {
+          &Stage::run_queue, &Stage::spinning, &Stage::cpu_while_waiting, &Stage::helper_run_queue,
+          &Stage::thread_wait, &Stage::alone}) {
       keep_rising(stage.*time, before.stages[index].*time);
     }
   }
@@ -104,8 +105,26 @@ void absorb(Window& window, Window later) {
 
 using StageOrder = std::vector<std::size_t>;
 
+/// Items go round a cycle, so its stages finish about as many. The one that is always a little
+/// ahead of the others is where they enter it.
+StageOrder::iterator head_of_cycle(const Recording& recording, StageOrder::iterator first,
+                                   StageOrder::iterator last) {
+  if (recording.windows.empty()) return first;
+  const auto items = [](const Window& window, std::size_t stage) {
+    return static_cast<double>(window.end.stages[stage].items.value_or(0));
+  };
+  const double usual = items(recording.windows.back(), *first);
+  return std::ranges::max_element(first, last, {}, [&](std::size_t stage) {
+    if (std::abs(items(recording.windows.back(), stage) - usual) > usual / 10) return 0.0;
+    double progress = 0;
+    for (const Window& window : recording.windows) progress += items(window, stage);
+    return progress;
+  });
+}
+
 /// Threads name their stages in whatever order they start; a report lists them as items flow.
-StageOrder flow_order(const Graph& graph) {
+StageOrder flow_order(const Recording& recording) {
+  const Graph& graph = recording.graph;
   std::vector<StageOrder> consumers(graph.stages.size());
   StageOrder feeders_left(graph.stages.size());
   for (const ChannelInfo& channel : graph.channels) {
@@ -120,9 +139,10 @@ StageOrder flow_order(const Graph& graph) {
   StageOrder order(graph.stages.size());
   std::iota(order.begin(), order.end(), 0);
   for (auto next = order.begin(); next != order.end(); ++next) {
-    const auto ready =
+    auto ready =
         std::find_if(next, order.end(), [&](std::size_t at) { return feeders_left[at] == 0; });
-    if (ready != order.end()) std::rotate(next, ready, ready + 1);
+    if (ready == order.end()) ready = head_of_cycle(recording, next, order.end());
+    std::rotate(next, ready, ready + 1);
     for (const std::size_t consumer : consumers[*next]) --feeders_left[consumer];
   }
   return order;
@@ -144,7 +164,7 @@ void fit(Reading& reading, const Graph& graph) {
 }
 
 void sort_by_flow(Recording& recording) {
-  const StageOrder order = flow_order(recording.graph);
+  const StageOrder order = flow_order(recording);
   reorder(recording.graph.stages, order);
   reorder(recording.start.stages, order);
   for (Window& window : recording.windows) reorder(window.end.stages, order);
@@ -165,7 +185,17 @@ FillTally& FillTally::operator+=(const FillTally& other) {
   empty += other.empty;
   fill_seconds += other.fill_seconds;
   peak = std::max(peak, other.peak);
+  swings += other.swings;
   return *this;
+}
+
+bool Recorder::Swing::follow(const FillTally& fill, bool moved) {
+  const bool is_full = fill.full > Seconds{};
+  if (!is_full && fill.empty == Seconds{}) return false;
+  const bool has_emptied = std::exchange(was_full, is_full) && !is_full;
+  if (has_emptied) return std::exchange(stood_still, false);
+  stood_still = stood_still || !moved;
+  return false;
 }
 
 void Recorder::add(const Graph& graph, Reading reading) {
@@ -190,8 +220,14 @@ void Recorder::add(const Graph& graph, Reading reading) {
 
   const Seconds span = reading.time - previous.time;
   Window window{.end = std::move(reading)};
+  swings_.resize(graph.channels.size());
   for (std::size_t index = 0; index < graph.channels.size(); ++index) {
-    window.fills.push_back(tally(graph.channels[index], window.end.channels[index], span));
+    const ChannelReading& now = window.end.channels[index];
+    FillTally& fill = window.fills.emplace_back(tally(graph.channels[index], now, span));
+    const bool moved = index >= previous.channels.size() ||
+                       now.bytes != previous.channels[index].bytes ||
+                       now.pops != previous.channels[index].pops;
+    fill.swings = swings_[index].follow(fill, moved) ? 1 : 0;
   }
   const Seconds opened = windows_.size() < 2 ? start_.time : windows_[windows_.size() - 2].end.time;
   if (!windows_.empty() && (span == Seconds{} || previous.time - opened <= window_length_)) {

@@ -27,13 +27,15 @@ inline constexpr std::size_t max_windows = 128;
 /// For each stage, in each window.
 inline constexpr std::size_t max_item_times = 64;
 
-/// A channel's fill over some time. All but `peak` are integrals, so they add up.
+/// A channel's fill over some time. All but `peak` add up.
 struct FillTally {
   Seconds seen{};
   Seconds full{};
   Seconds empty{};
   double fill_seconds = 0;
   double peak = 0;
+  /// How often it went from full to empty, having stood still at one or the other.
+  int swings = 0;
 
   FillTally& operator+=(const FillTally& other);
 };
@@ -82,7 +84,7 @@ struct Recording {
 };
 
 /// Puts each stage after those that feed it. Stages keep their order where that allows, and a cycle
-/// begins with its earliest.
+/// begins with the stage that items reach first.
 void sort_by_flow(Recording& recording);
 
 /// Makes it as long as the graph.
@@ -106,12 +108,22 @@ class Recorder {
     Seconds working_at_last_item{};
   };
 
+  /// Where a channel is on its way between full and empty.
+  struct Swing {
+    bool was_full = false;
+    bool stood_still = false;
+
+    /// Returns whether this completes one.
+    bool follow(const FillTally& fill, bool moved);
+  };
+
   void note_recent(const Reading& reading);
   void make_room();
 
   Reading start_;
   std::vector<Window> windows_;
   std::vector<Recent> recent_;
+  std::vector<Swing> swings_;
   Seconds window_length_{};
   std::uint64_t sample_count_ = 0;
 };

@@ -11,6 +11,7 @@
 
 #include <weir/pipeline_moodycamel.hpp>
 #include <weir/pipeline_tbb.hpp>
+#include <weir/report.hpp>
 
 #include "pipeline/probed_threads.hpp"
 
@@ -137,6 +138,33 @@ TEST_F(Adapters, MoodycamelBatchesAndTimeOuts) {
   const Result result = pipeline.finish();
   EXPECT_EQ(of_channel(result, "queue", "pops"), 3);
   EXPECT_GT(of_stage(result, "consumer", "starved_seconds"), 0.004);
+}
+
+TEST(TbbFilters, CountEachItemOnceAndBlameTheSlowFilter) {
+  // ThreadSanitizer cannot see how libtbb hands tasks from one thread to another.
+  const tbb::global_control threads{tbb::global_control::max_allowed_parallelism, 1};
+  Pipeline pipeline{"filters", {.console = false}};
+  const TbbFilters filters{pipeline, 4, {"read", "commit"}};
+  constexpr auto serial = tbb::filter_mode::serial_in_order;
+  int next = 0;
+  int sum = 0;
+  const auto read = [&](tbb::flow_control& control) {
+    if (next == 30) control.stop();
+    return std::make_unique<int>(next++);
+  };
+  const auto commit = [&](Item item) {
+    sum += *item;
+    sleep(10ms);
+  };
+  tbb::parallel_pipeline(filters.tokens(), filters.make<void, Item>(serial, "read", read) &
+                                               filters.make<Item, void>(serial, "commit", commit));
+  const Result result = pipeline.finish();
+  SCOPED_TRACE(to_console(result));
+  EXPECT_EQ(sum, 29 * 30 / 2);
+  EXPECT_EQ(of_stage(result, "read", "items"), 30);
+  EXPECT_EQ(of_channel(result, "tokens of read", "pops"), 30);
+  EXPECT_EQ(verdict(result, "stage"), "commit");
+  EXPECT_THROW(static_cast<void>(filters.make<Item, void>(serial, "comit", commit)), InputError);
 }
 
 }  // namespace

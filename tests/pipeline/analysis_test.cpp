@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <weir/report.hpp>
+
 #include "pipeline/analysis/analyse.hpp"
 #include "pipeline/run_parts.hpp"
 #include "pipeline/simulation.hpp"
@@ -375,6 +377,170 @@ TEST(PipelineWhatIf, MatchesTheTruthOnRandomChains) {
                 true_gain(model, faster(std::stoul(stage), 1.2)), 1.5)
         << seed;
   }
+}
+
+const Model behind_a_lock{.stages = {{"read", always(1)},
+                                     {.name = "parse", .cost = always(12), .locked = 10},
+                                     {.name = "enrich", .cost = always(6), .locked = 5},
+                                     {"write", always(1)}}};
+
+TEST(PipelineLimits, ALockThatStagesShareIsNamedAndNoWorkerIsPromised) {
+  const Found run = found_in(behind_a_lock);
+  EXPECT_EQ(blame(run), "lock parse");
+  EXPECT_THAT(verdict_of(run, "text").text(), HasSubstr(R"("parse" and "enrich" share)"));
+  const auto unshare = [](Model& model) { model.shares_lock = false; };
+  const auto add_worker = [](Model& model) { ++model.stages[1].workers; };
+  EXPECT_NEAR(gain(run, "unshared_lock"), true_gain(behind_a_lock, unshare), 3);
+  EXPECT_NEAR(gain(run, "another_worker", "parse"), true_gain(behind_a_lock, add_worker), 5);
+  EXPECT_NEAR(stage_metrics(run, "parse").at("lock_held_percent").number(), 100 * 10 / 15.0, 5);
+}
+
+TEST(PipelineLimits, ALockIsNotNamedWhereAnotherStageIsSlower) {
+  Model model = behind_a_lock;
+  model.stages[3].cost = always(20);
+  EXPECT_EQ(blame(found_in(model)), "waiting write");
+}
+
+TEST(PipelineLimits, ALockWithNoKnownHolderLeavesThePredictionsOut) {
+  Recording recording = edited(Simulation{behind_a_lock}.record(), [](Reading& reading) {
+    for (StageReading& stage : reading.stages) {
+      for (LockTimes& lock : stage.locks) lock.held = {};
+    }
+  });
+  recording.graph.locks[0].shows_holder = false;
+  const Found run = analyse(recording);
+  EXPECT_EQ(verdict_of(run, "limit").text(), "lock");
+  EXPECT_TRUE(run.details.at("what_if").list().empty());
+}
+
+const Model with_two_tokens{
+    .stages = {{"read", varying(1, 2)}, {"parse", varying(2, 4)}, {"write", varying(3, 3)}},
+    .tokens = 2};
+
+TEST(PipelineLimits, TokensThatHaveNoProbesAreNotTakenForTheInput) {
+  const Found run = found_in(with_two_tokens);
+  EXPECT_EQ(blame(run), "tokens parse");
+  EXPECT_EQ(what_if(run, "more_tokens", "").at("capacity").integer(), 4);
+  const auto double_them = [](Model& model) { model.tokens = 4; };
+  EXPECT_NEAR(gain(run, "more_tokens"), true_gain(with_two_tokens, double_them), 3);
+  EXPECT_NEAR(gain(run, "twice_as_fast", "parse"), true_gain(with_two_tokens, faster(1, 2)), 3);
+}
+
+TEST(PipelineLimits, ACameraThatKeepsAsManyInFlightIsStillTheInput) {
+  const Cost nearly_even = [](int item) { return 36 + varying(1, 3)(item) / 6; };
+  const Found run = found_in(
+      {.stages = {{.name = "camera", .cost = always(1), .interval = 41}, {"detect", nearly_even}}});
+  EXPECT_EQ(blame(run), "input");
+}
+
+TEST(PipelineLimits, AListOfFreeBuffersIsAPoolWhetherOrNotItsFirstWereCounted) {
+  for (const std::uint64_t first : {0U, 2U}) {
+    Recording recording = edited(Simulation{with_two_tokens}.record(), [&](Reading& reading) {
+      StageReading& read = reading.stages[0];
+      const std::uint64_t given = reading.stages[2].items.value();
+      read.starved = reading.time - read.working.value();
+      reading.channels.push_back({.pushes = first + given,
+                                  .pops = std::min<std::uint64_t>(given + 2, 200),
+                                  .starved = read.starved});
+    });
+    recording.start.channels.back() = {.pushes = 0, .pops = 0};
+    recording.graph.channels.push_back({.name = "free", .from = {2}, .to = {0}, .capacity = 64});
+    for (Window& window : recording.windows) window.fills.emplace_back();
+    const Found run = analyse(recording);
+    EXPECT_EQ(blame(run), "pool parse") << first;
+    const auto double_them = [](Model& model) { model.tokens = 4; };
+    EXPECT_NEAR(gain(run, "larger_pool"), true_gain(with_two_tokens, double_them), 3) << first;
+  }
+}
+
+TEST(PipelineLimits, ASerialStageOfAPoolIsBlamedThoughTheSourceIsIdle) {
+  const Model model{.stages = {{"read", always(1)}, {"crunch", always(4)}, {"commit", always(12)}},
+                    .capacity = 8,
+                    .tokens = 8};
+  Recording recording = edited(Simulation{model}.record(), [](Reading& reading) {
+    for (StageReading& stage : reading.stages) stage.starved = 0s;
+  });
+  recording.graph.pools = {{"tasks", 3}};
+  for (StageInfo& stage : recording.graph.stages) stage.pool = 0;
+  const Found run = analyse(recording);
+  EXPECT_EQ(blame(run), "serial commit");
+  EXPECT_NEAR(gain(run, "twice_as_fast", "commit"), 100, 5);
+}
+
+/// The second works on blocks of 20 items, and its queue holds 2.
+const Model in_blocks{
+    .stages = {{"parse", always(3)}, {"pack", [](int item) { return item % 20 == 19 ? 60 : 1; }}},
+    .capacity = 2,
+    .items = 400};
+
+TEST(PipelineLimits, StagesThatTakeTurnsAreToldHowLargeABufferTheyNeed) {
+  for (const bool is_timed : {true, false}) {
+    const Found run = analyse(edited(Simulation{in_blocks}.record(), [&](Reading& reading) {
+      if (is_timed) return;
+      for (StageReading& stage : reading.stages) stage.item_times.clear();
+      reading.channels[0].blocked = reading.stages[0].blocked;
+      reading.channels[0].starved = reading.stages[1].starved;
+    }));
+    EXPECT_EQ(verdict_of(run, "limit").text(), "buffer") << is_timed;
+    const auto capacity =
+        static_cast<int>(what_if(run, "deeper_queue", "").at("capacity").integer());
+    EXPECT_GE(capacity, 20);
+    EXPECT_NEAR(gain(run, "deeper_queue"),
+                true_gain(in_blocks, [&](Model& model) { model.capacity = capacity; }), 5);
+  }
+}
+
+TEST(PipelineLimits, ABranchThatDropsHasItsOwnGainAndIsInTheHeadline) {
+  const Model model{.stages = {{.name = "camera", .cost = always(1), .interval = 30},
+                               {"view", always(1)},
+                               {"detect", always(90)}},
+                    .queues = {{0, 1, 4}, {0, 2, 2, true}}};
+  const Found run = analyse(edited(Simulation{model}.record(), [](Reading& reading) {
+    for (StageReading& stage : reading.stages) stage.item_times.clear();
+  }));
+  EXPECT_EQ(blame(run), "waiting detect");
+  EXPECT_NEAR(gain(run, "twice_as_fast", "detect"), 25, 2);
+  EXPECT_THAT(to_console({{}, {run}}),
+              testing::ContainsRegex(R"(items/s, but the branch to "detect" drops 6[67]%)"));
+}
+
+TEST(PipelineLimits, NoGainIsPredictedWhereTheQueuesTakeTheCores) {
+  const Model model{.stages = {{"a", always(2), 1}, {"b", always(5), 1}, {"c", always(3), 1}},
+                    .cores = 2};
+  const Found run = analyse(edited(Simulation{model}.record(), [](Reading& reading) {
+    reading.stages[0].blocked = reading.stages[0].blocked.value() + reading.time;
+    reading.time *= 2;
+    for (StageReading& stage : reading.stages) stage.cpu_while_waiting = stage.cpu;
+  }));
+  EXPECT_EQ(blame(run), "cores b");
+  EXPECT_TRUE(run.details.at("what_if").list().empty());
+}
+
+TEST(PipelineLimits, AStageWhoseCoreOthersTakeIsNotToldToDoLess) {
+  const Model model{.stages = {{"cat", always(1)}, {"gzip", always(12), 1}}};
+  const Found run = analyse(edited(Simulation{model}.record(), [](Reading& reading) {
+    StageReading& gzip = reading.stages[1];
+    gzip.run_queue = gzip.cpu.value() / 3;
+    gzip.cpu = gzip.cpu.value() * 2 / 3;
+  }));
+  EXPECT_EQ(blame(run), "cores gzip");
+  EXPECT_NEAR(gain(run, "own_core", "gzip"), 50, 3);
+  EXPECT_THROW(gain(run, "another_worker", "gzip"), std::out_of_range);
+}
+
+TEST(PipelineVerdict, DoesNotMoveForAFewShortReadingsAtTheStart) {
+  const Graph graph{.stages = {{"zcat"}, {"xz"}}, .channels = {{.from = {0}, .to = {1}}}};
+  Recorder recorder;
+  for (int step = 0; step <= 40; ++step) {
+    const Seconds early = 0.7ms * std::min(step, 12);
+    const Seconds late = 40ms * std::max(step - 12, 0);
+    recorder.add(graph, {early + late,
+                         {{.working = early, .blocked = late}, {.working = late, .starved = early}},
+                         {{.bytes = step}}});
+  }
+  const Found run = analyse(recorder.recording(graph));
+  EXPECT_EQ(verdict_of(run, "stage").text(), "xz");
+  EXPECT_FALSE(verdict_of(run, "moved").boolean());
 }
 
 }  // namespace

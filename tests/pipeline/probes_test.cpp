@@ -114,6 +114,28 @@ TEST(Probes, BlameTheSlowBranchOfAFanOut) {
   EXPECT_EQ(verdict(pipeline.finish(), "stage"), "slow");
 }
 
+TEST(Probes, FindAMutexThatNoProbeMarks) {
+  Pipeline pipeline{"locked", silent};
+  Queue queue{pipeline, "queue", 2};
+  std::mutex mutex;
+  const Work locked = [&](Worker&, int) {
+    const std::scoped_lock lock(mutex);
+    sleep(20ms);
+  };
+  {
+    const auto source = start(pipeline.stage("source"), {}, {&queue}, nothing, 48);
+    std::vector<std::jthread> workers;
+    for (int count = 0; count < 4; ++count) {
+      workers.push_back(start(pipeline.stage("store"), {&queue}, {}, locked));
+    }
+  }
+  const Result result = pipeline.finish();
+  SCOPED_TRACE(to_console(result));
+  EXPECT_EQ(verdict(result, "limit"), "lock");
+  EXPECT_GT(of_stage(result, "store", "lock_wait_percent"), 30);
+  EXPECT_GT(of_stage(result, "store", "lock_held_percent"), 5);
+}
+
 TEST(Probes, BlameNoStageBehindACamera) {
   Pipeline pipeline{"camera", silent};
   Queue frames{pipeline, "frames", 4};

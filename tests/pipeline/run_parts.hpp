@@ -34,17 +34,19 @@ inline std::string blame(const Run& run) {
   return verdict_of(run, "limit").text() + (stage.is_null() ? "" : " " + stage.text());
 }
 
+/// With no subject, the first of its kind.
 inline const Fields& what_if(const Run& run, const std::string& change,
                              const std::string& subject) {
   for (const Value& entry : run.details.at("what_if").list()) {
     const Fields& fields = entry.fields();
     if (fields.at("change").text() != change) continue;
+    if (subject.empty()) return fields;
     if (fields.at(change == "deeper_queue" ? "channel" : "stage").text() == subject) return fields;
   }
   throw std::out_of_range(change + " " + subject);
 }
 
-inline double gain(const Run& run, const std::string& change, const std::string& subject) {
+inline double gain(const Run& run, const std::string& change, const std::string& subject = "") {
   return what_if(run, change, subject).at("gain_percent").number();
 }
 

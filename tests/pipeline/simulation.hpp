@@ -29,6 +29,8 @@ struct Stage {
   int interval = 0;
   /// It gives only for each item whose number is a multiple of this.
   int keeps_one_in = 1;
+  /// For so many ticks at the end of each item, it holds the model's one lock.
+  double locked = 0;
 };
 
 struct Queue {
@@ -47,6 +49,10 @@ struct Model {
   /// It is cut short after this many ticks.
   int ticks = 100'000;
   double cores = 8;
+  /// If not 0, the first stage takes one of so many for each item, and the last gives it back.
+  /// Nothing is recorded of them.
+  int tokens = 0;
+  bool shares_lock = true;
 };
 
 class Simulation {
@@ -73,6 +79,8 @@ class Simulation {
                              .cpu = none,
                              .run_queue = none});
     }
+    const auto locks = [](const Stage& stage) { return stage.locked > 0; };
+    if (std::ranges::any_of(model_.stages, locks)) graph_.locks = {{.shows_holder = true}};
     started_.resize(model_.stages.size());
   }
 
@@ -141,7 +149,9 @@ class Simulation {
     }
     if (source) {
       const bool due = started_[stage] * model_.stages[stage].interval <= clock_;
-      return started_[stage] < model_.items && due ? State::working : State::idle;
+      const auto finished = static_cast<int>(now_.stages.back().items.value_or(0));
+      const bool has_token = model_.tokens == 0 || started_[stage] - finished < model_.tokens;
+      return started_[stage] < model_.items && due && has_token ? State::working : State::idle;
     }
     for (std::size_t at = 0; at < model_.queues.size(); ++at) {
       if (model_.queues[at].to != stage) continue;
@@ -149,6 +159,14 @@ class Simulation {
       add(now_.channels[at].pops, 1);
     }
     return State::working;
+  }
+
+  bool waits_for_lock(const Worker& worker, StageReading& stage) {
+    if (worker.left > model_.stages[worker.stage].locked || !model_.shares_lock) return false;
+    if (holder_ == nullptr) holder_ = &worker;
+    stage.locks.resize(1);
+    (holder_ == &worker ? stage.locks[0].held : stage.locks[0].waited) += tick;
+    return holder_ != &worker;
   }
 
   /// Returns whether there is more to do.
@@ -169,6 +187,9 @@ class Simulation {
         moved = moved || worker.state != before;
       }
     }
+    if (holder_ != nullptr && (holder_->state != State::working || holder_->began == clock_)) {
+      holder_ = nullptr;
+    }
     double wanted = 0;
     for (const Worker& worker : workers_) {
       if (worker.state == State::working) wanted += model_.stages[worker.stage].cpu_share;
@@ -183,10 +204,14 @@ class Simulation {
       const double cpu_share = model_.stages[worker.stage].cpu_share;
       const double pace = cpu_share > 0 && wanted > model_.cores ? model_.cores / wanted : 1;
       add(stage.working, tick);
+      if (waits_for_lock(worker, stage)) continue;
       add(stage.cpu, tick * pace * cpu_share);
       add(stage.run_queue, tick * (1 - pace));
       if ((worker.left -= pace) > 1e-6) continue;
       add(stage.items, 1);
+      const Seconds began = tick * worker.began;
+      stage.last_item = {began, tick * (clock_ + 1),
+                         began - stage.last_item.value_or(LastItem{}).began};
       stage.item_times.push_back(tick * (clock_ + 1 - worker.began));
       worker.state = State::giving;
     }
@@ -198,6 +223,7 @@ class Simulation {
   Reading now_;
   std::vector<Worker> workers_;
   std::vector<int> started_;
+  const Worker* holder_ = nullptr;
   int clock_ = 0;
 };
 

@@ -131,6 +131,15 @@ def test_what_a_leaky_queue_drops_is_counted_exactly(traced):
     assert run["q"]["drops"] == 100 - run["b"]["items"] > 20
 
 
+def test_a_branch_that_drops_is_in_the_headline_and_credentials_are_not(launch):
+    errors = launch(f"videotestsrc is-live=true num-buffers=40 ! {VIDEO} ! tee name=t"
+                    " t. ! queue ! fakesink name=PGPASSWORD=hunter2hunter2 sync=true"
+                    f" t. ! {QUEUE} leaky=downstream ! {delay('slow', 100)} ! fakesink", "weir")
+    headline = " ".join(errors.partition("\n\n")[0].split())
+    assert 'the branch to "slow" drops' in headline
+    assert "PGPASSWORD=" in errors and "hunter2" not in errors
+
+
 def test_a_demuxer_that_pulls(launch, traced, tmp_path):
     launch(f"videotestsrc num-buffers=30 ! {VIDEO} ! theoraenc ! oggmux ! filesink location=x", "")
     run = traced(f"filesrc name=file location=x ! decodebin ! {delay('slow', 12)} ! fakesink")

@@ -124,6 +124,13 @@ void put_work(Fields& stage, Metrics& metrics, const Study& study, std::size_t i
     put(metrics, keys.off_cpu, 100 * parts->off_cpu);
     if (steady.spinning > 0.0) put(metrics, keys.spinning, 100 * parts->spinning);
   }
+  LockUsage locks;
+  for (const LockUsage& lock : steady.locks) {
+    locks = {locks.waited + lock.waited, std::max(locks.held, lock.held)};
+  }
+  if (locks.waited + locks.held > 0)
+    put(metrics, keys.lock_wait, percent_of(locks.waited, steady.working));
+  if (locks.held > 0) put(metrics, keys.lock_held, percent_of(locks.held, steady.working));
   put(metrics, keys.item.mean, ratio(whole.working, whole.items));
   const ItemTimes& times = study.recording.item_times[index];
   if (times.recent) keys.item_recent.set(metrics, *times.recent);
@@ -198,6 +205,9 @@ Fields channel_figures(const Study& study, std::size_t index) {
   put(metrics, keys.pushes, whole.pushes);
   put(metrics, keys.pops, whole.pops);
   put(metrics, keys.drops, whole.drops);
+  if (steady.drops > 0.0) {
+    put(metrics, keys.dropped, percent_of(steady.drops, *steady.drops + steady.pops.value_or(0)));
+  }
   put(metrics, keys.overflows, whole.overflows);
   put(metrics, keys.bytes, whole.bytes);
   put(metrics, keys.starved_time, whole.starved);
@@ -212,9 +222,14 @@ Fields what_if_figures(const Study& study, const WhatIf& what_if) {
   const WhatIfKeys& keys = pipeline_kind().what_if;
   Fields fields;
   keys.change.set(fields, what_if.change);
+  put(fields, keys.capacity, what_if.capacity);
   if (what_if.change == Change::deeper_queue) {
     keys.channel.set(fields, study.shape.channel_names[what_if.subject]);
-    put(fields, keys.capacity, what_if.capacity);
+  } else if (what_if.change == Change::unshared_lock) {
+    keys.lock.set(fields, study.lock_name(what_if.subject));
+  } else if (what_if.is_of_a_circuit()) {
+    const std::optional<std::size_t> list = study.circuits[what_if.subject].channel;
+    if (list) keys.channel.set(fields, study.shape.channel_names[*list]);
   } else {
     keys.stage.set(fields, study.shape.nodes[what_if.subject].name);
   }

@@ -22,6 +22,10 @@ constexpr double longest_time = 1.15;
 constexpr double longest_wake = 300e-6;
 
 bool can_replay(const Study& study, const Loads& steady) {
+  for (const std::size_t channel : study.shape.ways_back) {
+    const auto circuit = std::ranges::find(study.circuits, channel, &Circuit::channel);
+    if (circuit == study.circuits.end() || !circuit->is_one_to_one) return false;
+  }
   std::size_t ports = 0;
   bool sampled = false;
   for (const std::size_t stage : study.shape.order) {
@@ -32,7 +36,7 @@ bool can_replay(const Study& study, const Loads& steady) {
       return info.from.empty() || info.to.empty() ||
              (info.unit == FillUnit::items && used.pushes && used.pops);
     };
-    if (steady.stages[stage].guessed || node.fed_back || (node.source && node.sink) ||
+    if (steady.stages[stage].guessed || (node.source && node.sink) ||
         (!node.source && steady.stages[stage].waits_for_input()) ||
         !(study.whole.stages[stage].items > 0.0) || !std::ranges::all_of(node.inputs, counted) ||
         !std::ranges::all_of(node.outputs, counted)) {
@@ -88,6 +92,11 @@ void FittedReplay::lay_out(const Study& study, const Loads& steady) {
     competing = competing || graph.channels[channel].to.size() > 1;
     rooms_.push_back({.always_kept = study.whole.channels[channel].pops.value_or(0) * share_ / 40});
   }
+  for (const Circuit& circuit : study.circuits) {
+    model_.channels.push_back({.capacity = 1e15, .fill = circuit.count});
+    rooms_.emplace_back();
+  }
+  model_.lock_holders.assign(graph.locks.size(), 1);
   model_.stages.resize(graph.stages.size());
   std::vector<double> counts(graph.stages.size());
   for (const std::size_t stage : shape.order) {

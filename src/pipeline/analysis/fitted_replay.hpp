@@ -21,6 +21,11 @@ struct ReplayScale {
 /// The stage's items and working time, and its channels' pushes and pops, must be known.
 StageWork work_of(const Study& study, const Loads& steady, std::size_t stage, ReplayScale scale);
 
+/// In a model, the lists of free buffers and tokens follow the graph's channels.
+inline std::size_t channel_of_circuit(const Study& study, std::size_t circuit) {
+  return study.graph.channels.size() + circuit;
+}
+
 class FittedReplay {
  public:
   /// Nothing if too little was observed, or if the replay does not explain the run.

@@ -84,6 +84,14 @@ double clock_wait(const Study& study, const PipelineUsage& used, std::size_t sta
   return wait;
 }
 
+/// Whether what a source does not spend on its items or its outputs may be a wait for input.
+bool may_wait_for_input(const Study& study, std::size_t stage) {
+  const StageNode& node = study.shape.nodes[stage];
+  const Circuit* circuit = study.circuit_of(stage);
+  if (circuit == nullptr) return node.source && !node.fed_back;
+  return node.source && (!circuit->waits_between_items || study.live[stage]);
+}
+
 StageLoad stage_load(const Study& study, const PipelineUsage& used, std::size_t index,
                      bool is_crowded) {
   const StageInfo& info = study.graph.stages[index];
@@ -109,19 +117,35 @@ StageLoad stage_load(const Study& study, const PipelineUsage& used, std::size_t 
     load.output_wait = std::exchange(load.blocked, 0);
     load.busy += load.output_wait;
   }
-  if (node.source && !node.fed_back && !info.pool) {
-    account_for_source(load, stage, fills, study.live[index], seconds);
-  } else if (node.source && !node.fed_back) {
+  // A wait for a free buffer is one for room.
+  StageUsage source = stage;
+  if (const Circuit* circuit = study.circuit_of(index); circuit != nullptr && circuit->channel) {
+    const double waited = used.channels[*circuit->channel].starved.value_or(0);
+    source.starved = std::max(0.0, stage.starved.value_or(0) - waited);
+    load.blocked += waited / seconds;
+  }
+  if (!may_wait_for_input(study, index)) {
+    if (info.live) load.input_wait = clock_wait(study, used, index);
+  } else if (!info.pool && !info.is_step) {
+    account_for_source(load, source, fills, study.live[index], seconds);
+  } else {
     const double worked = load.busy;
     if (study.live[index]) load.busy = std::min(load.busy, load.cpu);
-    load.input_wait = stage.starved.value_or(0) / seconds + worked - load.busy;
-  } else if (info.live) {
-    load.input_wait = clock_wait(study, used, index);
+    load.input_wait = source.starved.value_or(0) / seconds + worked - load.busy;
   }
+  if (const double waited = held_up(study, used, index); waited > 0) {
+    // Waits are sampled and CPU time is not, so that bounds them.
+    load.busy = std::max(load.busy - waited / seconds, std::min(load.busy, load.cpu));
+  }
+  const double with_core_waits = load.busy;
   if (const auto parts = split_of_work(stage, load.busy * seconds); parts && is_crowded) {
     load.busy *= 1 - parts->core_wait;
   }
   load.busy = std::min<double>(load.busy, load.workers);
+  for (const LockUsage& lock : stage.locks) {
+    const double share = with_core_waits > 0 ? lock.held / seconds / with_core_waits : 0;
+    load.held.push_back(std::min(share, 1.0) * load.busy);
+  }
   return load;
 }
 
@@ -138,7 +162,7 @@ void add_pool_waits(const Study& study, const PipelineUsage& used, Loads& all) {
   for (const std::size_t stage : study.shape.order) {
     const StageNode& node = study.shape.nodes[stage];
     const auto pool = study.graph.stages[stage].pool;
-    if (!pool || !node.source || node.fed_back) continue;
+    if (!pool || !may_wait_for_input(study, stage) || study.circuit_of(stage) != nullptr) continue;
     StageLoad& load = all.stages[stage];
     load.blocked = std::max(blocked[*pool], fills_around(study, used, node).output_full);
     const double idle = std::min(spare[*pool], load.workers - load.busy) - load.blocked;
@@ -190,7 +214,67 @@ void discount_surplus(const Study& study, const PipelineUsage& used, Loads& all)
   }
 }
 
+/// The lock or the circuit that is nearest its limit.
+Tightest tightest_shared(const Study& study, const Loads& loads) {
+  Tightest top;
+  const auto heaviest = [&](auto weight) {
+    return std::ranges::max(study.shape.order, {}, weight);
+  };
+  for (std::size_t lock = 0; lock < study.graph.locks.size(); ++lock) {
+    const auto held = [&](std::size_t stage) {
+      const StageLoad& load = loads.stages[stage];
+      return lock < load.held.size() ? load.held[lock] * load.needed : 0;
+    };
+    double load = 0;
+    for (const std::size_t stage : study.shape.order) load += held(stage);
+    if (load > top.load) top = {Resource::lock, heaviest(held), load};
+  }
+  const auto busy = [&](std::size_t stage) { return loads.stages[stage].busy; };
+  for (std::size_t index = 0; index < study.circuits.size(); ++index) {
+    const Circuit& circuit = study.circuits[index];
+    const double load = in_hand(study, circuit, busy) / loads.tokens[index];
+    if (load > top.load) top = {circuit.kind, heaviest(busy), load};
+  }
+  return top;
+}
+
 }  // namespace
+
+double held_up(const Study& study, const PipelineUsage& used, std::size_t stage) {
+  const StageUsage& one = used.stages[stage];
+  const Circuit* circuit = study.circuit_of(stage);
+  if (circuit != nullptr && circuit->waits_in_items) return one.thread_wait.value_or(0);
+  double waited = 0;
+  for (std::size_t lock = 0; lock < one.locks.size(); ++lock) {
+    if (study.graph.locks[lock].shows_holder) waited += one.locks[lock].waited;
+  }
+  return waited;
+}
+
+bool is_serial(const Loads& loads, std::size_t stage) {
+  constexpr double least_free_threads = 0.25;
+  const StageLoad& load = loads.stages[stage];
+  if (!load.pool || load.workers > 1 || load.load() < near_limit) return false;
+  double free = loads.threads[*load.pool];
+  for (const StageLoad& other : loads.stages) free -= other.pool == load.pool ? other.busy : 0;
+  return free >= least_free_threads;
+}
+
+double lost_to_neighbours(const Study& study, std::size_t stage) {
+  const StageUsage& used = study.steady.stages[stage];
+  if (!(used.working > 0.0) || crowded(study)) return 0;
+  // It cannot have waited for the pipeline's other threads for longer than they ran.
+  double waited = used.run_queue.value_or(0);
+  if (study.graph.stages[stage].workers == 1) waited += used.cpu.value_or(0);
+  for (const StageUsage& any : study.steady.stages) waited -= any.cpu_with_waits();
+  return std::clamp(waited / *used.working, 0.0, 0.99);
+}
+
+bool has_surplus_threads(const Study& study, std::size_t stage) {
+  const StageUsage& used = study.steady.stages[stage];
+  return used.helper_run_queue > used.all_cpu() / 2 &&
+         used.all_cpu() > used.working.value_or(0) / 2;
+}
 
 bool crowded(const Study& study) {
   double cpu = 0;
@@ -215,6 +299,7 @@ Loads loads(const Study& study, const PipelineUsage& used) {
   Loads all;
   all.stages.resize(used.stages.size());
   for (const PoolInfo& pool : study.graph.pools) all.threads.push_back(std::max(pool.threads, 1));
+  for (const Circuit& circuit : study.circuits) all.tokens.push_back(circuit.count);
   if (used.seconds <= 0) return all;
   const bool is_crowded = crowded(study);
   for (const std::size_t stage : study.shape.order) {
@@ -259,6 +344,7 @@ Tightest tightest(const Study& study, const Loads& loads) {
     wide_pool = loads.threads[pool] > 1;
   }
   if (cores.load > (wide_pool ? cores_before_pool : 1) * top.load) top = cores;
+  if (const Tightest shared = tightest_shared(study, loads); shared.load > top.load) top = shared;
   return input.load > top.load ? input : top;
 }
 

@@ -11,13 +11,15 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-enum class Step { next_item, take, compute, wait, give };
+enum class Step { next_item, take, compute, wait, next_part, give };
 
 struct ReplayedWorker {
   std::size_t stage = 0;
   Step step = Step::next_item;
   std::size_t item = 0;
   std::size_t port = 0;
+  /// Of the item: 0 is the work outside any lock, and each hold follows.
+  std::size_t part = 0;
   /// What is still to be taken or given at that port; negative before it has been looked up.
   double owed = -1;
 };
@@ -49,10 +51,12 @@ class Replayer {
         goal_seconds_(model.goals.size()),
         goals_left_(model.goals.size()) {
     for (const int threads : model.pool_threads) pools_.push_back({.free = threads});
+    for (const int holders : model.lock_holders) locks_.push_back({.free = holders});
+    for (std::size_t at = 0; at < queues_.size(); ++at) queues_[at].fill = model.channels[at].fill;
     for (std::size_t index = 0; index < model.stages.size(); ++index) {
       const ReplayModel::Stage& stage = model.stages[index];
       if (!stage.work) continue;
-      steps_left_ += 50 * stage.work->seconds.size();
+      steps_left_ += (50 + 4 * stage.work->holds.size()) * stage.work->seconds.size();
       const auto workers = static_cast<std::size_t>(stage.workers);
       for (std::size_t count = std::min(workers, stage.work->seconds.size()); count > 0; --count) {
         timers_.emplace(0, workers_.size());
@@ -148,8 +152,8 @@ class Replayer {
     ReplayedWorker& worker = workers_[id];
     const ReplayModel::Stage& stage = model_.stages[worker.stage];
     const StageWork& work = *stage.work;
+    if (worker.step == Step::next_part && !start_next_part(id)) return;
     if (worker.step == Step::give) {
-      if (worker.port == 0 && worker.owed < 0) finish_work(stage);
       if (!exchange(id, work.outputs, true)) return;
       worker.step = Step::next_item;
     }
@@ -169,28 +173,60 @@ class Replayer {
     if (worker.step == Step::take) {
       if (!exchange(id, work.inputs, false)) return;
       worker.step = Step::compute;
-      if (stage.pool && pools_[*stage.pool].free == 0)
-        return pools_[*stage.pool].waiters.push_back(id);
-      if (stage.pool) --pools_[*stage.pool].free;
+      if (stage.pool && !acquire(pools_[*stage.pool], id)) return;
     }
-    const double seconds = work.seconds[worker.item] / stage.speed;
+    do_part(id);
+  }
+
+  void do_part(std::size_t id) {
+    ReplayedWorker& worker = workers_[id];
+    const ReplayModel::Stage& stage = model_.stages[worker.stage];
+    const StageWork& work = *stage.work;
+    double unlocked = 1;
+    for (const StageWork::Hold& hold : work.holds) unlocked -= hold.share;
+    const double share = worker.part > 0 ? work.holds[worker.part - 1].share : unlocked;
+    const double seconds = work.seconds[worker.item] / stage.speed * std::max(share, 0.0);
     if (worker.step == Step::compute && work.cpu_share > 0) {
       worker.step = Step::wait;
       cpu_demand_ += work.cpu_width;
       return computing_.emplace(cpu_clock_ + seconds * work.cpu_share, id);
     }
-    worker.step = Step::give;
-    timers_.emplace(now_ + seconds * (1 - work.cpu_share) + work.overhead, id);
+    worker.step = Step::next_part;
+    const double overhead = worker.part == 0 ? work.overhead : 0;
+    timers_.emplace(now_ + seconds * (1 - work.cpu_share) + overhead, id);
   }
 
-  void finish_work(const ReplayModel::Stage& stage) {
+  /// Returns false if it now waits for a lock.
+  bool start_next_part(std::size_t id) {
+    ReplayedWorker& worker = workers_[id];
+    const ReplayModel::Stage& stage = model_.stages[worker.stage];
+    const std::vector<StageWork::Hold>& holds = stage.work->holds;
+    if (worker.part > 0) release(locks_[holds[worker.part - 1].lock], model_.wake_seconds);
+    if (worker.part < holds.size()) {
+      worker.step = Step::compute;
+      return acquire(locks_[holds[worker.part++].lock], id);
+    }
+    worker.part = 0;
+    worker.step = Step::give;
     if (stage.goal) count_finished(*stage.goal);
-    if (!stage.pool) return;
-    Pool& pool = pools_[*stage.pool];
+    if (stage.pool) release(pools_[*stage.pool], 0);
+    return true;
+  }
+
+  static bool acquire(Pool& pool, std::size_t id) {
+    if (pool.free == 0) {
+      pool.waiters.push_back(id);
+      return false;
+    }
+    --pool.free;
+    return true;
+  }
+
+  void release(Pool& pool, double delay) {
     if (pool.waiters.empty()) {
       ++pool.free;
     } else {
-      timers_.emplace(now_, pool.waiters.front());
+      timers_.emplace(now_ + delay, pool.waiters.front());
       pool.waiters.pop_front();
     }
   }
@@ -199,6 +235,7 @@ class Replayer {
   std::vector<ReplayedWorker> workers_;
   std::vector<ReplayedQueue> queues_;
   std::vector<Pool> pools_;
+  std::vector<Pool> locks_;
   std::size_t turn_ = 0;
   /// Items by stage, and by goal.
   std::vector<std::size_t> started_;

@@ -1,4 +1,4 @@
-/// Plays a pipeline's items through its queues, workers, pools and cores, in simulated time.
+/// Plays a pipeline's items through its queues, workers, pools, locks and cores, in simulated time.
 ///
 /// A worker takes what its next item needs from each input, works, and gives to each output,
 /// waiting where a queue is empty or full. Crowded cores are shared evenly.
@@ -20,7 +20,15 @@ struct StageWork {
     std::vector<double> amounts;
   };
 
+  /// A share of each item's time, at its end, for which a lock is held.
+  struct Hold {
+    std::size_t lock = 0;
+    double share = 0;
+  };
+
   std::vector<double> seconds;
+  /// Their shares add up to 1 at most.
+  std::vector<Hold> holds;
   /// For a source that waits for the outside world: when each item comes.
   std::vector<double> arrivals;
   std::vector<Port> inputs;
@@ -46,6 +54,8 @@ struct ReplayModel {
   struct Channel {
     double capacity = 1;
     bool drops = false;
+    /// What it holds at the start.
+    double fill = 0;
   };
   /// The stages that have this goal are timed from their `from`th item to their `to`th.
   struct Goal {
@@ -56,6 +66,8 @@ struct ReplayModel {
   std::vector<Stage> stages;
   std::vector<Channel> channels;
   std::vector<int> pool_threads;
+  /// By lock: how many can hold it at once.
+  std::vector<int> lock_holders;
   std::vector<Goal> goals;
   double cores = std::numeric_limits<double>::infinity();
   /// How long a worker that waited takes to wake.

@@ -173,7 +173,7 @@ std::vector<double> amounts(const Study& study, std::size_t stage, std::size_t c
 std::vector<double> arrivals(const Study& study, std::size_t stage, ReplayScale scale) {
   std::vector<double> supply(study.windows.size());
   bool waits = false;
-  for (const Range phase : split(study.steady_range, 8)) {
+  for (const Range phase : split(study.recording, study.steady_range, 8)) {
     const StageLoad load = loads(study, usage(study.recording, phase)).stages[stage];
     waits = waits || load.waits_for_input();
     const double unblocked = std::max(0.0, 1 - load.blocked / load.workers);
@@ -224,6 +224,11 @@ StageWork work_of(const Study& study, const Loads& steady, std::size_t stage, Re
     work.cpu_share = std::min(1.0, load.cpu / load.busy);
     const bool helped = study.steady.stages[stage].helper_cpu > 0.0;
     work.cpu_width = helped ? std::max(1.0, load.cpu / load.busy) : 1;
+    // Locks that are held together are played one after the other.
+    const double whole = std::max(load.busy, sum(load.held));
+    for (std::size_t lock = 0; lock < load.held.size(); ++lock) {
+      if (load.held[lock] > 0) work.holds.push_back({lock, load.held[lock] / whole});
+    }
   }
 
   for (const std::size_t input : node.inputs) {
@@ -233,6 +238,13 @@ StageWork work_of(const Study& study, const Loads& steady, std::size_t stage, Re
   for (const std::size_t output : node.outputs) {
     if (!study.shape.any_active(study.graph.channels[output].to)) continue;
     work.outputs.push_back({output, amounts(study, stage, output, true, scale)});
+  }
+  const std::vector<double> one_each(scale.count, 1);
+  for (std::size_t index = 0; index < study.circuits.size(); ++index) {
+    const Circuit& circuit = study.circuits[index];
+    const StageWork::Port port{channel_of_circuit(study, index), one_each};
+    if (circuit.taker == stage) work.inputs.push_back(port);
+    if (std::ranges::count(circuit.givers, stage) > 0) work.outputs.push_back(port);
   }
   return work;
 }

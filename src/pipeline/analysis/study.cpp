@@ -31,11 +31,6 @@ Range windows_where(const Study& study, Range within, Test test) {
   return within;
 }
 
-double seconds_in(const Study& study, Range range) {
-  const Recording& recording = study.recording;
-  return (boundary(recording, range.last).time - boundary(recording, range.first).time).count();
-}
-
 /// The greatest share, among the sources or the sinks, of a stage's volume that falls in `range`.
 double volume_share(const Study& study, Range range, bool StageNode::*end) {
   const PipelineUsage used = usage(study.recording, range);
@@ -77,7 +72,8 @@ std::size_t after_first_results(const Study& study, Range active) {
       volume_share(study, start_up, &StageNode::source) > phase_input_share &&
       volume_share(study, {first, active.last}, &StageNode::sink) > 0;
   const bool is_phase = (takes_all_first || study.recording.start_up_counts) &&
-                        seconds_in(study, start_up) > phase_time_share * seconds_in(study, active);
+                        seconds_in(study.recording, start_up) >
+                            phase_time_share * seconds_in(study.recording, active);
   return first >= active.last || is_phase ? active.first : first;
 }
 
@@ -91,7 +87,8 @@ std::size_t before_drain(const Study& study, Range flowing) {
   const bool ended = fed.last < study.windows.size();
   if (!ended || fed.size() < 4) return flowing.last;
   const Range drain{fed.last - 1, flowing.last};
-  const double time_share = seconds_in(study, drain) / seconds_in(study, flowing);
+  const double time_share =
+      seconds_in(study.recording, drain) / seconds_in(study.recording, flowing);
   // An end that delivers little, or nearly everything, is work in its own right, as sort's is.
   const double delivered = volume_share(study, drain, &StageNode::sink);
   const bool is_drain = time_share < short_drain ||
@@ -149,8 +146,8 @@ bool keeps_a_schedule(const Study& study, std::size_t index) {
   }
   const auto count = static_cast<double>(times.size());
   const double spread = std::sqrt(square / count) / centre;
-  // 2.5 standard errors of a correlation, but well short of the -0.5 that is looked for.
-  const double needed = std::clamp(2.5 / std::sqrt(count), 0.25, 0.35);
+  // Three standard errors of a correlation, so a run of under 36 items cannot show it.
+  const double needed = std::max(3 / std::sqrt(count), 0.25);
   return spread > 1e-9 && spread < widest_spread && product < -needed * square;
 }
 
@@ -162,21 +159,26 @@ Study::Study(const Recording& studied)
       whole(usage(studied, {0, studied.windows.size()})),
       shape(topology(graph, whole)) {
   const Range all{0, recording.windows.size()};
-  for (const Range window : split(all, all.size())) windows.push_back(usage(recording, window));
+  for (std::size_t at = 0; at < all.size(); ++at) windows.push_back(usage(recording, {at, at + 1}));
   flowing = windows_where(*this, all, [&](const PipelineUsage& used) {
     return std::ranges::any_of(shape.order,
                                [&](std::size_t stage) { return at_work(*this, used, stage); });
   });
   if (flowing.size() == 0) flowing = all;
-  flowing.first = after_first_results(*this, flowing);
-  steady_range = {flowing.first, before_drain(*this, flowing)};
-  steady_range.first = after_filling(*this, steady_range);
+  steady_range = flowing;
+  // The steps of a job start and drain all the time.
+  if (std::ranges::none_of(graph.stages, &StageInfo::is_step)) {
+    flowing.first = after_first_results(*this, flowing);
+    steady_range = {flowing.first, before_drain(*this, flowing)};
+    steady_range.first = after_filling(*this, steady_range);
+  }
   steady = usage(recording, steady_range);
   if (delivery(shape, steady).items.value_or(least_steady_items) < least_steady_items) {
     steady_range = flowing;
     steady = usage(recording, steady_range);
   }
 
+  circuits = find_circuits(*this);
   live.resize(graph.stages.size());
   last_at_work.resize(graph.stages.size());
   for (const std::size_t stage : shape.order) {
@@ -186,10 +188,30 @@ Study::Study(const Recording& studied)
       if (one.items || !one.working) return at_work(*this, used, stage);
       return *one.working + one.starved.value_or(0) + one.blocked.value_or(0) > 0;
     });
-    last_at_work[stage] = working.size() > 0 ? seconds_in(*this, {0, working.last}) : 0;
-    live[stage] =
-        shape.nodes[stage].source && (graph.stages[stage].live || keeps_a_schedule(*this, stage));
+    last_at_work[stage] = working.size() > 0 ? seconds_in(recording, {0, working.last}) : 0;
+    const Circuit* circuit = circuit_of(stage);
+    // With no channels every stage looks like a source, and the first is taken to be one.
+    live[stage] = shape.nodes[stage].source && (circuit == nullptr || !circuit->waits_in_items) &&
+                  (graph.stages[stage].live ||
+                   ((stage == 0 || !graph.channels.empty()) && keeps_a_schedule(*this, stage)));
   }
+}
+
+std::vector<std::size_t> Study::users_of(std::size_t lock) const {
+  std::vector<std::size_t> users = shape.order;
+  std::erase_if(users, [&](std::size_t stage) {
+    const LockUsage& used = whole.stages[stage].locks[lock];
+    return used.waited + used.held == 0;
+  });
+  return users;
+}
+
+std::string Study::lock_name(std::size_t lock) const {
+  const std::vector<std::size_t> users = users_of(lock);
+  std::size_t number = 1;
+  for (std::size_t other = 0; other < lock; ++other) number += users_of(other) == users ? 1U : 0U;
+  return "lock of " + join_known(shape.names_of(users)) +
+         (number > 1 ? " #" + std::to_string(number) : "");
 }
 
 }  // namespace weir::pipeline

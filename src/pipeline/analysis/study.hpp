@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "pipeline/analysis/circuit.hpp"
 #include "pipeline/analysis/topology.hpp"
 #include "pipeline/analysis/usage.hpp"
 
@@ -28,6 +29,17 @@ struct Study {
   std::vector<bool> live;
   /// By stage: when it last did anything, in seconds from the start.
   std::vector<double> last_at_work;
+  std::vector<Circuit> circuits;
+
+  /// The circuit that a stage takes from; null if there is none.
+  [[nodiscard]] const Circuit* circuit_of(std::size_t taker) const {
+    const auto found = std::ranges::find(circuits, taker, &Circuit::taker);
+    return found == circuits.end() ? nullptr : &*found;
+  }
+  /// The stages that hold a lock or wait for it, in the order of the flow.
+  [[nodiscard]] std::vector<std::size_t> users_of(std::size_t lock) const;
+  /// "lock of parse, enrich".
+  [[nodiscard]] std::string lock_name(std::size_t lock) const;
 };
 
 }  // namespace weir::pipeline

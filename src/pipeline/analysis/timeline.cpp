@@ -37,7 +37,7 @@ double lead(Spell spell, std::optional<std::size_t> rival) {
 
 std::vector<TimeSlice> slices_of(const Study& study, Range range, std::size_t count) {
   std::vector<TimeSlice> slices;
-  for (const Range part : split(range, count)) {
+  for (const Range part : split(study.recording, range, count)) {
     TimeSlice& slice = slices.emplace_back(TimeSlice{usage(study.recording, part)});
     slice.loads = loads(study, slice.used);
     slice.steady = part.first >= study.steady_range.first && part.last <= study.steady_range.last;
@@ -51,13 +51,14 @@ std::vector<TimeSlice> slices_of(const Study& study, Range range, std::size_t co
 std::vector<TimeSlice> timeline(const Study& study) {
   const Range steady = study.steady_range;
   const std::size_t windows = study.windows.size();
-  if (windows == 0) return {};
+  if (study.whole.seconds <= 0) return {};
   const double items = delivery(study.shape, study.steady).items.value_or(1e9);
   std::vector<TimeSlice> slices;
   for (const auto& [range, most] : {std::pair{Range{0, steady.first}, most_slices},
                                     {steady, static_cast<std::size_t>(items / least_slice_items)},
                                     {{steady.last, windows}, most_slices}}) {
-    const std::size_t share = (most_slices - 3) * range.size() / windows;
+    const auto share = static_cast<std::size_t>(
+        (most_slices - 3) * seconds_in(study.recording, range) / study.whole.seconds);
     std::ranges::move(slices_of(study, range, std::min(share, most)), std::back_inserter(slices));
   }
   return slices;

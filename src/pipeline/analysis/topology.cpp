@@ -66,6 +66,7 @@ class Walk {
   void follow(std::size_t channel) {
     const ChannelInfo& info = graph_.channels[channel];
     if (std::ranges::any_of(info.to, [&](std::size_t to) { return marks_[to] == Mark::open; })) {
+      if (std::ranges::count(shape_.ways_back, channel) == 0) shape_.ways_back.push_back(channel);
       for (const std::size_t producer : info.from)
         std::erase(shape_.nodes[producer].outputs, channel);
       for (const std::size_t consumer : info.to) {

@@ -14,6 +14,17 @@ Amount rise(std::optional<Seconds> from, std::optional<Seconds> to) {
   return to ? Amount{(*to - from.value_or(Seconds{})).count()} : std::nullopt;
 }
 
+std::vector<LockUsage> lock_usage(const StageReading& from, const StageReading& to,
+                                  std::size_t count) {
+  std::vector<LockUsage> locks(count);
+  for (std::size_t lock = 0; lock < std::min(count, to.locks.size()); ++lock) {
+    const LockTimes before = lock < from.locks.size() ? from.locks[lock] : LockTimes{};
+    locks[lock] = {(to.locks[lock].waited - before.waited).count(),
+                   (to.locks[lock].held - before.held).count()};
+  }
+  return locks;
+}
+
 }  // namespace
 
 Amount ChannelUsage::offered() const {
@@ -36,12 +47,15 @@ PipelineUsage usage(const Recording& recording, Range range) {
   for (std::size_t index = 0; index < to.stages.size(); ++index) {
     const StageReading& before = from.stages[index];
     const StageReading& after = to.stages[index];
-    used.stages.push_back({rise(before.items, after.items), rise(before.working, after.working),
-                           rise(before.starved, after.starved), rise(before.blocked, after.blocked),
-                           rise(before.cpu, after.cpu), rise(before.helper_cpu, after.helper_cpu),
-                           rise(before.run_queue, after.run_queue),
-                           rise(before.spinning, after.spinning),
-                           rise(before.cpu_while_waiting, after.cpu_while_waiting)});
+    used.stages.push_back(
+        {rise(before.items, after.items), rise(before.working, after.working),
+         rise(before.starved, after.starved), rise(before.blocked, after.blocked),
+         rise(before.cpu, after.cpu), rise(before.helper_cpu, after.helper_cpu),
+         rise(before.run_queue, after.run_queue), rise(before.spinning, after.spinning),
+         rise(before.cpu_while_waiting, after.cpu_while_waiting),
+         rise(before.helper_run_queue, after.helper_run_queue),
+         rise(before.thread_wait, after.thread_wait), rise(before.alone, after.alone),
+         lock_usage(before, after, recording.graph.locks.size())});
   }
   used.channels.reserve(to.channels.size());
   for (std::size_t index = 0; index < to.channels.size(); ++index) {
@@ -59,13 +73,23 @@ PipelineUsage usage(const Recording& recording, Range range) {
   return used;
 }
 
-std::vector<Range> split(Range range, std::size_t count) {
-  count = std::min(std::max<std::size_t>(count, 1), range.size());
+double seconds_in(const Recording& recording, Range range) {
+  return (boundary(recording, range.last).time - boundary(recording, range.first).time).count();
+}
+
+std::vector<Range> split(const Recording& recording, Range range, std::size_t count) {
   std::vector<Range> parts;
-  parts.reserve(count);
-  for (std::size_t part = 0; part < count; ++part) {
-    parts.push_back({range.first + range.size() * part / count,
-                     range.first + range.size() * (part + 1) / count});
+  for (count = std::max<std::size_t>(count, 1); range.size() > 0; --count) {
+    const double wanted = seconds_in(recording, range) / static_cast<double>(count);
+    Range part{range.first, count == 1 ? range.last : range.first + 1};
+    // It takes the next window if the greater half of that fits.
+    while (part.last < range.last &&
+           seconds_in(recording, part) + seconds_in(recording, {part.last, part.last + 1}) / 2 <
+               wanted) {
+      ++part.last;
+    }
+    parts.push_back(part);
+    range.first = part.last;
   }
   return parts;
 }

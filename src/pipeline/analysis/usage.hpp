@@ -19,8 +19,16 @@ struct Range {
 
 using Amount = std::optional<double>;
 
+struct LockUsage {
+  double waited = 0;
+  double held = 0;
+};
+
 struct StageUsage {
   Amount items, working, starved, blocked, cpu, helper_cpu, run_queue, spinning, cpu_while_waiting;
+  Amount helper_run_queue, thread_wait, alone;
+  /// By lock.
+  std::vector<LockUsage> locks;
 
   /// Its workers' and its helpers', for its work.
   [[nodiscard]] double all_cpu() const { return cpu.value_or(0) + helper_cpu.value_or(0); }
@@ -51,8 +59,10 @@ PipelineUsage usage(const Recording& recording, Range range);
 /// The totals as window `index` opens; the count of windows gives those at the end.
 const Reading& boundary(const Recording& recording, std::size_t index);
 
-/// Cuts a range into at most `count` parts of about the same number of windows.
-std::vector<Range> split(Range range, std::size_t count);
+double seconds_in(const Recording& recording, Range range);
+
+/// Cuts a range into at most `count` parts of about the same length of time.
+std::vector<Range> split(const Recording& recording, Range range, std::size_t count);
 
 /// The mean fill as a share of the capacity, if both are known.
 Amount fill_share(const ChannelInfo& info, const FillTally& fill);

@@ -8,6 +8,7 @@
 #include <weir/units.hpp>
 
 #include "pipeline/analysis/findings.hpp"
+#include "pipeline/analysis/wording.hpp"
 
 namespace weir::pipeline {
 namespace {
@@ -19,8 +20,10 @@ constexpr double waiting_bound = 0.35;
 constexpr double worthwhile = 0.05;
 /// A stage that would gain less from being 20% faster limits nothing.
 constexpr double no_gain = 0.02;
-/// From this load, a stage or the cores are taken to be at their limit; under the second, at ease.
-constexpr double near_limit = 0.85;
+/// A lock, a circuit or a queue is the limit if its repair gains this much, and more than any stage
+/// does by being 20% faster.
+constexpr double least_structural_gain = 0.1;
+/// Under this load, a stage is at ease.
 constexpr double light_load = 0.25;
 /// The cores are blamed through a stage only if it takes this share of the CPU time.
 constexpr double least_cpu_share = 0.1;
@@ -34,20 +37,6 @@ constexpr double same_load_share = 0.97;
 constexpr double notable_spinning = 0.05;
 constexpr double notable_core_wait = 0.1;
 
-std::string percent(double share) { return fmt::format("{:.0f}%", std::max(0.0, share) * 100); }
-
-/// By way of tenths, as gains are stored, so that text and tables agree.
-std::string gain_percent(double share) {
-  return fmt::format("{:.0f}%", rounded_percent(std::max(0.0, share)));
-}
-
-struct LimitFinding {
-  LimitedBy limit;
-  std::optional<std::size_t> stage;
-  std::string text;
-  std::string repair;
-};
-
 class VerdictWriter {
  public:
   VerdictWriter(const Study& study, const Loads& steady, const GainForecast& forecast)
@@ -60,19 +49,21 @@ class VerdictWriter {
     const StageUsage& used = study.steady.stages[top_];
     const double busy = load_.busy * study.steady.seconds;
     const double output_wait = load_.output_wait * study.steady.seconds;
-    working_ = load_.guessed ? busy : std::max(busy, used.working.value_or(0) + output_wait);
+    const double own = used.working.value_or(0) - held_up(study, study.steady, top_);
+    working_ = load_.guessed ? busy : std::max(busy, own + output_wait);
     split_ = split_of_work(used, working_);
   }
 
   [[nodiscard]] LimitFinding finding() const {
+    if (forecast_.obstacle) return limit_behind(study_, *forecast_.obstacle, top_);
+    const WhatIf* repair = best_repair();
+    if (repair != nullptr &&
+        repair->gain > std::max(least_structural_gain, gain(Change::faster_20_percent))) {
+      return structure(*repair);
+    }
     if (tightest_.limit == Resource::input && gain(Change::faster_20_percent) < no_gain)
       return input();
-    if (split_ && (split_->core_wait > 0.5 ||
-                   (tightest_.limit == Resource::cores && tightest_.load > near_limit &&
-                    load_.load() < near_limit && load_.cpu > least_cpu_share * steady_.cpu))) {
-      return cores();
-    }
-    return stage();
+    return lacks_cores() ? cores() : stage();
   }
 
   [[nodiscard]] std::vector<std::size_t> too_close() const {
@@ -96,6 +87,36 @@ class VerdictWriter {
  private:
   [[nodiscard]] double gain(Change change) const { return forecast_.gain(change, top_); }
 
+  /// The change of structure that gains most, but for `other`; null if none is worthwhile.
+  [[nodiscard]] const WhatIf* best_repair(const WhatIf* other = nullptr) const {
+    const WhatIf* best = nullptr;
+    for (const WhatIf& what_if : forecast_.what_ifs) {
+      if (!what_if.is_of_structure() || what_if.gain < worthwhile || &what_if == other) continue;
+      if (best == nullptr || what_if.gain > best->gain) best = &what_if;
+    }
+    return best;
+  }
+
+  [[nodiscard]] bool lacks_cores() const {
+    if (!split_) return false;
+    const bool computes = split_->on_cpu > waiting_bound * (1 - split_->core_wait);
+    return split_->core_wait > 0.5 || has_surplus_threads(study_, top_) ||
+           (computes && lost_to_neighbours(study_, top_) > costly_wait) ||
+           (tightest_.limit == Resource::cores && tightest_.load > near_limit &&
+            load_.load() < near_limit && load_.cpu > least_cpu_share * steady_.cpu);
+  }
+
+  [[nodiscard]] LimitFinding structure(const WhatIf& repair) const {
+    LimitFinding found = limit_repaired_by(study_, repair);
+    found.stage = top_;
+    found.text += fmt::format(" Of the stages, {} matters most.{}", name(top_), outlook());
+    if (const WhatIf* next = best_repair(&repair);
+        next != nullptr && next->change != repair.change) {
+      found.repair += ' ' + remedy_in_words(study_, *next);
+    }
+    return found;
+  }
+
   [[nodiscard]] LimitFinding input() const {
     const StageLoad& source = steady_.stages[tightest_.stage];
     const bool is_source = study_.shape.nodes[tightest_.stage].source;
@@ -105,28 +126,36 @@ class VerdictWriter {
             fmt::format("The input{} is the limit: {} waits for {} {} of the time, and every stage "
                         "keeps up. The busiest, {}, works {} of the time.",
                         is_source ? "" : "'s rate", name(tightest_.stage),
-                        is_source ? "it" : "the clock", percent(source.input_wait / source.workers),
-                        name(busiest), percent(steady_.stages[busiest].load())),
+                        is_source ? "it" : "the clock",
+                        share_in_words(source.input_wait / source.workers), name(busiest),
+                        share_in_words(steady_.stages[busiest].load())),
             "No stage needs to be faster. To find what the pipeline can carry, feed it faster."};
   }
 
   [[nodiscard]] LimitFinding cores() const {
     const double cores = study_.recording.cores.value_or(0);
     if (!crowded(study_)) {
+      const StageUsage& used = study_.steady.stages[top_];
+      const double queued = used.run_queue.value_or(0) + used.helper_run_queue.value_or(0);
+      const double share = has_surplus_threads(study_, top_)
+                               ? queued / (queued + used.all_cpu())
+                               : split_.value_or(WorkSplit{}).core_wait;
+      const WhatIf* own = forecast_.find(Change::own_core, top_);
       return {LimitedBy::cores, top_,
-              fmt::format("The cores are the limit: {} waits for one during {} of its working "
+              fmt::format("The cores are the limit: {} waits for a core during {} of its working "
                           "time, though the pipeline uses only {:.2f} of them.",
-                          name(top_), percent(split_.value_or(WorkSplit{}).core_wait), steady_.cpu),
+                          name(top_), share_in_words(share), steady_.cpu),
               "Other programs, a CPU quota or the threads' affinity keep it off the cores; give "
-              "the pipeline cores of its own."};
+              "the pipeline cores of its own." +
+                  (own != nullptr ? " That would gain " + gain_in_words(own->gain) + '.' : "")};
     }
-    return {
-        LimitedBy::cores, top_,
-        fmt::format("The cores are the limit: the stages use {:.2f} of {:g}, and {} takes {} "
-                    "of that.{}",
-                    steady_.cpu, cores, name(top_), percent(load_.cpu / steady_.cpu), outlook()),
-        fmt::format("Cut the CPU work, first in {}, or add cores. More workers will not help.",
-                    name(top_))};
+    return {LimitedBy::cores, top_,
+            fmt::format("The cores are the limit: the stages use {:.2f} of {:g}, and {} takes {} "
+                        "of that.{}",
+                        steady_.cpu, cores, name(top_), share_in_words(load_.cpu / steady_.cpu),
+                        outlook()),
+            fmt::format("Cut the CPU work, first in {}, or add cores. More workers will not help.",
+                        name(top_))};
   }
 
   [[nodiscard]] LimitFinding stage() const {
@@ -141,7 +170,10 @@ class VerdictWriter {
         found.repair = "Profile it and cut its CPU work";
       } else if (on_cpu <= waiting_bound) {
         found.limit = LimitedBy::waiting;
-        found.text += ", and waits on a device or I/O";
+        const double delegated = study_.steady.stages[top_].thread_wait.value_or(0) -
+                                 held_up(study_, study_.steady, top_);
+        found.text += delegated > working_ / 2 ? ", and waits for another thread"
+                                               : ", and waits on a device or I/O";
         found.repair =
             "Faster code will not help: shorten the wait, batch its requests, or keep "
             "more of them in flight";
@@ -151,6 +183,11 @@ class VerdictWriter {
       }
     }
     found.text += ": " + evidence() + outlook();
+    if (is_serial(steady_, top_)) {
+      found.limit = LimitedBy::serial;
+      found.text += " It is serial: it takes one item at a time, while its pool has threads free.";
+      found.repair += ", or move work out of it into a parallel stage. More threads will not help";
+    }
     found.repair += "." + remedies();
     // With no channels every stage looks like a source, and the first is taken to be one.
     if (found.limit == LimitedBy::waiting && study_.shape.nodes[top_].source &&
@@ -171,18 +208,18 @@ class VerdictWriter {
 
   [[nodiscard]] std::string evidence() const {
     const double share = working_ / study_.steady.seconds / load_.workers;
-    std::string text = fmt::format("it works {} of the time", percent(std::min(share, 1.0)));
+    std::string text = fmt::format("it works {} of the time", share_in_words(std::min(share, 1.0)));
     if (load_.guessed && load_.pressure) {
       text = fmt::format("its input is fuller than its output by {:.0f} points",
                          *load_.pressure * 100);
     }
     if (!split_) return text + ". Its CPU time is not known, so it may compute or wait.";
-    text += fmt::format(", and {} of its work is on a CPU", percent(split_->on_cpu));
+    text += fmt::format(", and {} of its work is on a CPU", share_in_words(split_->on_cpu));
     if (split_->spinning > notable_spinning) {
-      text += fmt::format(" ({} more spins on a device)", percent(split_->spinning));
+      text += fmt::format(" ({} more spins on a device)", share_in_words(split_->spinning));
     }
     if (split_->core_wait > notable_core_wait) {
-      text += fmt::format(" ({} more waits for a core)", percent(split_->core_wait));
+      text += fmt::format(" ({} more waits for a core)", share_in_words(split_->core_wait));
     }
     return text + ".";
   }
@@ -191,14 +228,15 @@ class VerdictWriter {
     const WhatIf* doubled = forecast_.find(Change::twice_as_fast, top_);
     if (doubled == nullptr) return {};
     const Tightest& next = doubled->next;
-    const std::string then = next.limit == Resource::cores   ? "the cores would be the limit"
-                             : next.limit == Resource::input ? "the input would be the limit"
-                             : next.stage == top_            ? "it would still be the limit"
+    const std::string_view resource = pipeline_kind().what_if.next_limit.word(next.limit);
+    const std::string then = next.limit != Resource::stage
+                                 ? fmt::format("the {} would be the limit", resource)
+                             : next.stage == top_ ? "it would still be the limit"
                                                   : name(next.stage) + " would be the limit";
     return fmt::format(
         " If it were 20% faster, throughput would rise by {}; if twice as fast, by "
         "{}, and {}.",
-        gain_percent(gain(Change::faster_20_percent)), gain_percent(doubled->gain), then);
+        gain_in_words(gain(Change::faster_20_percent)), gain_in_words(doubled->gain), then);
   }
 
   [[nodiscard]] std::string remedies() const {
@@ -207,19 +245,12 @@ class VerdictWriter {
     if (const double more = gain(Change::another_worker); more >= worthwhile) {
       const bool shares_thread = pool && tightest_.pool && steady_.threads[*pool] == 1;
       const char* remedy = shares_thread ? "It shares a thread; a queue and a thread of its own"
-                           : pool        ? "Another thread in its pool"
-                                         : "Another worker";
-      text += fmt::format(" {} would gain {}.", remedy, gain_percent(more));
+                           : is_serial(steady_, top_) ? "Letting it take two items at once"
+                           : pool                     ? "Another thread in its pool"
+                                                      : "Another worker";
+      text += fmt::format(" {} would gain {}.", remedy, gain_in_words(more));
     }
-    const WhatIf* best = nullptr;
-    for (const WhatIf& what_if : forecast_.what_ifs) {
-      if (what_if.change != Change::deeper_queue || what_if.gain < worthwhile) continue;
-      if (best == nullptr || what_if.gain > best->gain) best = &what_if;
-    }
-    if (best != nullptr) {
-      text += fmt::format(" A capacity of {:.0f} for \"{}\" would gain {}.", best->capacity,
-                          study_.shape.channel_names[best->subject], gain_percent(best->gain));
-    }
+    if (const WhatIf* best = best_repair()) text += ' ' + remedy_in_words(study_, *best);
     return text;
   }
 
@@ -240,15 +271,19 @@ Fields verdict(const Study& study, const Loads& steady, const GainForecast& fore
                const std::vector<BottleneckPeriod>& periods) {
   const VerdictWriter writer{study, steady, forecast};
   LimitFinding found = writer.finding();
+  const bool blames_a_stage = found.limit <= LimitedBy::cores || found.limit == LimitedBy::serial;
   const std::vector<std::size_t> rivals =
-      found.stage ? writer.too_close() : std::vector<std::size_t>{};
+      blames_a_stage && !forecast.obstacle ? writer.too_close() : std::vector<std::size_t>{};
   if (!rivals.empty()) {
     const std::string others =
         rivals.size() > 1 ? fmt::format(" and {} more", rivals.size() - 1) : "";
     found.text += fmt::format(" It is too close to call against {}{}: expect to fix them together.",
                               writer.name(rivals.front()), others);
   }
-  for (std::size_t at = 1; at < periods.size(); ++at) {
+  // Behind a lock or a circuit, the stages differ only in their part of it.
+  const bool moved = periods.size() > 1 && found.limit != LimitedBy::lock &&
+                     found.limit != LimitedBy::pool && found.limit != LimitedBy::tokens;
+  for (std::size_t at = 1; moved && at < periods.size(); ++at) {
     const std::string when = to_string(Seconds{periods[at].start});
     found.text +=
         at == 1 ? fmt::format(" The bottleneck moved from {} to {} at about {}",
@@ -264,7 +299,7 @@ Fields verdict(const Study& study, const Loads& steady, const GainForecast& fore
   keys.repair.set(fields, std::move(found.repair));
   keys.evidence.set(fields, forecast.evidence);
   keys.too_close.set(fields, study.shape.names_of(rivals));
-  keys.moved.set(fields, periods.size() > 1);
+  keys.moved.set(fields, moved);
   return fields;
 }
 

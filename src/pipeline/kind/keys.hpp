@@ -9,10 +9,19 @@ enum class FillUnit { items, bytes };
 /// Which of a stage's items were timed.
 enum class ItemsTimed { all, sampled };
 /// The verdict. The first three say how the stage that is blamed spends its working time.
-enum class LimitedBy { cpu, waiting, mixed, cores, input };
+enum class LimitedBy { cpu, waiting, mixed, cores, input, lock, pool, tokens, serial, buffer };
 /// What can run out.
-enum class Resource { stage, cores, input };
-enum class Change { faster_20_percent, twice_as_fast, another_worker, deeper_queue };
+enum class Resource { stage, cores, input, lock, pool, tokens };
+enum class Change {
+  faster_20_percent,
+  twice_as_fast,
+  another_worker,
+  deeper_queue,
+  unshared_lock,
+  larger_pool,
+  more_tokens,
+  own_core
+};
 enum class RankedBy {
   replay,    ///< The recorded items were played again.
   load,      ///< Working times.
@@ -70,6 +79,8 @@ struct StageKeys : PartKeys {
   Metric<double> core_wait{set, "core_wait_percent"};
   Metric<double> off_cpu{set, "off_cpu_percent"};
   Metric<double> spinning{set, "spinning_percent"};
+  Metric<double> lock_wait{set, "lock_wait_percent"};
+  Metric<double> lock_held{set, "lock_held_percent"};
   Metric<Seconds> cpu_time{set, "cpu_seconds"};
   Metric<double> cpu{set, "cpu_percent"};
   Metric<double> cpu_share{set, "cpu_share_percent"};
@@ -99,6 +110,7 @@ struct ChannelKeys : PartKeys {
   Metric<std::int64_t> pushes{set, "pushes"};
   Metric<std::int64_t> pops{set, "pops"};
   Metric<std::int64_t> drops{set, "drops"};
+  Metric<double> dropped{set, "dropped_percent"};
   Metric<std::int64_t> overflows{set, "overflows"};
   Metric<std::int64_t> bytes{set, "bytes"};
 };
@@ -112,7 +124,12 @@ struct PipelineVerdictKeys {
                                     {LimitedBy::waiting, "waiting"},
                                     {LimitedBy::mixed, "mixed"},
                                     {LimitedBy::cores, "cores"},
-                                    {LimitedBy::input, "input"}}}};
+                                    {LimitedBy::input, "input"},
+                                    {LimitedBy::lock, "lock"},
+                                    {LimitedBy::pool, "pool"},
+                                    {LimitedBy::tokens, "tokens"},
+                                    {LimitedBy::serial, "serial"},
+                                    {LimitedBy::buffer, "buffer"}}}};
   Field<std::string> stage{shape, "stage", {.required = true, .nullable = true}};
   Field<std::string> text{shape, "text", {.required = true}};
   Field<std::string> repair{shape, "repair"};
@@ -140,17 +157,25 @@ struct WhatIfKeys : ThroughputFields {
                         .words = {{Change::faster_20_percent, "faster_20_percent"},
                                   {Change::twice_as_fast, "twice_as_fast"},
                                   {Change::another_worker, "another_worker"},
-                                  {Change::deeper_queue, "deeper_queue"}}}};
+                                  {Change::deeper_queue, "deeper_queue"},
+                                  {Change::unshared_lock, "unshared_lock"},
+                                  {Change::larger_pool, "larger_pool"},
+                                  {Change::more_tokens, "more_tokens"},
+                                  {Change::own_core, "own_core"}}}};
   Field<std::string> stage{shape, "stage"};
   Field<std::string> channel{shape, "channel"};
+  Field<std::string> lock{shape, "lock"};
   Field<std::uint64_t> capacity{shape, "capacity"};
   Field<double> gain{shape, "gain_percent", {.required = true}};
-  Field<Resource> next_limit{
-      shape,
-      "next_limit",
-      {.required = true,
-       .words = {
-           {Resource::stage, "stage"}, {Resource::cores, "cores"}, {Resource::input, "input"}}}};
+  Field<Resource> next_limit{shape,
+                             "next_limit",
+                             {.required = true,
+                              .words = {{Resource::stage, "stage"},
+                                        {Resource::cores, "cores"},
+                                        {Resource::input, "input"},
+                                        {Resource::lock, "lock"},
+                                        {Resource::pool, "pool"},
+                                        {Resource::tokens, "tokens"}}}};
   Field<std::string> next_stage{shape, "next_stage"};
 };
 

@@ -14,8 +14,9 @@ namespace {
 
 using namespace report;
 
-/// A smaller gain, in percent, is not listed.
+/// A smaller gain, in percent, is not listed; nor is a smaller share of drops in a headline.
 constexpr double least_gain_listed = 1;
+constexpr double least_drops_shown = 1;
 
 struct PartColumn {
   std::string name;
@@ -71,15 +72,22 @@ std::string in_unit_of(Node channel, std::optional<double> value) {
   return format(std::round(*value / step) * step, Unit::size);
 }
 
-std::string change_of(Node what_if) {
-  const WhatIfKeys& keys = pipeline_kind().what_if;
+std::string change_of(Node what_if, const std::vector<Node>& channels) {
+  const PipelineKind& kind = pipeline_kind();
+  const WhatIfKeys& keys = kind.what_if;
   const std::optional<Change> change = keys.change.in(what_if);
   if (!change) return std::string{what_if[keys.change].string()};
   if (change == Change::faster_20_percent) return "were 20% faster";
   if (change == Change::twice_as_fast) return "were twice as fast";
   if (change == Change::another_worker) return "had another worker";
+  if (change == Change::own_core) return "had a core to itself";
+  if (change == Change::unshared_lock) return "were not shared";
   const auto capacity = what_if[keys.capacity].number();
-  return capacity ? "held " + format(*capacity, Unit::count) : "were deeper";
+  if (!capacity) return "were deeper";
+  const auto channel = std::ranges::find(channels, keys.channel.in(what_if),
+                                         [&](Node one) { return kind.channel.name.in(one); });
+  return (change == Change::more_tokens ? "were " : "held ") +
+         in_unit_of(channel == channels.end() ? Node{} : *channel, capacity);
 }
 
 std::string next_limit_of(Node what_if) {
@@ -98,12 +106,26 @@ std::string throughput_of(Node figures) {
   return bytes ? format_rate(*bytes, "B") : "";
 }
 
+std::string drops_of(const Run& run) {
+  const ChannelKeys& keys = pipeline_kind().channel;
+  const std::vector<Node> channels = pipeline_kind().channels.of(run);
+  const auto dropped = [&](Node one) { return keys.dropped.in(metrics_in(one)).value_or(0); };
+  const auto worst = std::ranges::max_element(channels, {}, dropped);
+  if (worst == channels.end() || dropped(*worst) < least_drops_shown) return "";
+  const std::vector<std::string> readers = keys.to.in(*worst);
+  return fmt::format("{} \"{}\" drops {} of its items",
+                     readers.empty() ? "the channel" : "the branch to",
+                     readers.empty() ? keys.name.in(*worst) : readers.front(),
+                     format_whole_percent(dropped(*worst)));
+}
+
 std::string headline_figures(const Run& run) {
   const PipelineKind& keys = pipeline_kind();
   std::vector<std::string> figures{throughput_of(run.metrics.values())};
   if (const auto factor = keys.real_time_factor.of(run)) {
     figures.push_back(fmt::format("{:.{}f}× real time", *factor, *factor < 10 ? 2 : 0));
   }
+  if (const std::string drops = drops_of(run); !drops.empty()) figures.push_back("but " + drops);
   if (const auto median = keys.latency.p50.of(run)) {
     figures.push_back("latency " + format(*median, Unit::nanoseconds));
     if (const auto tail = keys.latency.p99.of(run)) {
@@ -138,7 +160,8 @@ Table work_table(const Run& run) {
       "Working time", pipeline_kind().stages.of(run),
       {words("Stage", keys.name), figure("On CPU", keys.on_cpu),
        figure("Core wait", keys.core_wait), figure("Off CPU", keys.off_cpu),
-       unless_all("0%", figure("Spinning", keys.spinning)), figure("CPU time", keys.cpu_time),
+       unless_all("0%", figure("Spinning", keys.spinning)), figure("Lock wait", keys.lock_wait),
+       figure("Lock held", keys.lock_held), figure("CPU time", keys.cpu_time),
        figure("Of all CPU", keys.cpu_share), words("Runs on", keys.pool)});
 }
 
@@ -187,14 +210,19 @@ Table what_if_table(const Run& run) {
   std::ranges::stable_sort(changes, std::greater{}, gain);
   std::erase_if(changes, [&](Node one) { return gain(one) < least_gain_listed; });
   const auto subject = [&](Node one) {
-    return std::string{(one[keys.channel].exists() ? keys.channel : keys.stage).in(one)};
+    for (const auto* key : {&keys.channel, &keys.lock, &keys.stage}) {
+      if (one[*key].exists()) return std::string{key->in(one)};
+    }
+    return std::string{"the tokens"};
   };
-  return table_of("What if", changes,
-                  {{"If", subject, Table::Content::text},
-                   {"Change", change_of, Table::Content::text},
-                   {"Gain", [&](Node one) { return fmt::format("+{:.0f}%", gain(one)); }},
-                   {"Throughput", throughput_of},
-                   {"Next limit", next_limit_of, Table::Content::text}});
+  const std::vector<Node> channels = pipeline_kind().channels.of(run);
+  return table_of(
+      "What if", changes,
+      {{"If", subject, Table::Content::text},
+       {"Change", [&](Node one) { return change_of(one, channels); }, Table::Content::text},
+       {"Gain", [&](Node one) { return fmt::format("+{:.0f}%", gain(one)); }},
+       {"Throughput", throughput_of},
+       {"Next limit", next_limit_of, Table::Content::text}});
 }
 
 Table bottleneck_table(const Run& run) {

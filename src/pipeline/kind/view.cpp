@@ -39,6 +39,11 @@ std::string limit_words(const Run& run) {
          : limit == LimitedBy::mixed   ? "partly CPU, partly waiting"
          : limit == LimitedBy::cores   ? "limited by the cores"
          : limit == LimitedBy::input   ? "limited by its input"
+         : limit == LimitedBy::lock    ? "limited by a lock"
+         : limit == LimitedBy::pool    ? "limited by a pool of buffers"
+         : limit == LimitedBy::tokens  ? "limited by the tokens"
+         : limit == LimitedBy::serial  ? "a serial stage"
+         : limit == LimitedBy::buffer  ? "taking turns for want of a buffer"
                                        : "";
 }
 
@@ -66,6 +71,9 @@ Headline::Figure card_of(const Measurement& one) {
   if (pipeline_kind().limit_of(*one.run) == LimitedBy::input) {
     card.cautions.emplace_back(
         "Its input set the pace, so this is not the most that it can carry.");
+  }
+  if (const std::string drops = drops_of(*one.run); !drops.empty()) {
+    card.cautions.push_back("Not all comes through: " + drops + '.');
   }
   return card;
 }

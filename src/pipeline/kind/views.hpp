@@ -16,7 +16,9 @@ void add_charts(report::Section& section, const Run& run);
 
 /// "120 items/s", or else "3.1 MB/s", from the keys of those rates; empty if there is neither.
 std::string throughput_of(Node figures);
-/// Throughput, real-time factor, latency, CPU and length, as far as they are known.
+/// Which branch drops the greatest share of its items, and how much; empty if none drops 1%.
+std::string drops_of(const Run& run);
+/// Throughput, real-time factor, drops, latency, CPU and length, as far as they are known.
 std::string headline_figures(const Run& run);
 
 // The console, the page and the Markdown all show these. A column with no figure in it is left out,

@@ -64,7 +64,7 @@ weir::PipelineOptions translated(const weir_pipeline_options& given) {
                                 .report_every = weir::Seconds{given.report_every},
                                 .stall_after = weir::Seconds{given.stall_after},
                                 .stall_signal = given.stall_signal,
-                                .sample_busy_stages = given.sample_busy_stages != 0};
+                                .sample_busy_stages = given.sample_busy_stages >= 0};
   if (given.sampling_interval != 0)
     options.sampling_interval = weir::Seconds{given.sampling_interval};
   if (given.on_stall != nullptr) {

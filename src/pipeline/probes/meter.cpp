@@ -62,7 +62,13 @@ void WorkerMeter::change(weir_account* next, std::optional<std::uint64_t> ended)
 
   sequence_.open();
   const Ticks span = end_span(now);
-  if (ended) end_item(now, *ended);
+  if (&left == idle || left.activity == Activity::starved) resumed_ = now;
+  if (ended) {
+    began_before_.set(began_.get());
+    began_.set(weight() == 1 ? resumed_ : Instant{});
+    ended_.set(resumed_ = now);
+    end_item(now, *ended);
+  }
   const bool checkpoint = wants_checkpoint(now, span, left.activity, entered.activity);
   if (checkpoint) settle();
   post(state, next);
@@ -192,12 +198,14 @@ void WorkerMeter::close() {
 const MeterReading& WorkerMeter::read(Instant now, bool thorough) {
   const Account* now_in = nullptr;
   Instant since;
+  ItemInstants last_item;
   std::array<std::uint64_t, cpu_total_words> words{};
   const bool whole = sequence_.try_read([&] {
     scratch_.clear();
     for (const Account& each : accounts()) scratch_.push_back({each.ticks.get()});
     now_in = &current();
     since = billed_until();
+    last_item = {began_.get(), began_before_.get(), ended_.get()};
     for (std::size_t index = 0; index < cpu_total_words; ++index)
       words[index] = published_totals_[index].get();
   });
@@ -207,6 +215,7 @@ const MeterReading& WorkerMeter::read(Instant now, bool thorough) {
   }
 
   reading_.state = now_in;
+  reading_.last_item = last_item;
   reading_.in_state = std::max(now - since, Ticks{});
   reading_.times = scratch_;
   Checkpoint present{.at = now};

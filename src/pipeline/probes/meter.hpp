@@ -21,12 +21,20 @@ struct alignas(64) StageSettings {
   std::atomic<SpinTrial*> trial = nullptr;
 };
 
+/// When a worker began its last two items, and ended the last. Each is 0 unless it was timed.
+struct ItemInstants {
+  Instant began;
+  Instant began_before;
+  Instant ended;
+};
+
 /// A worker's totals at one instant, with what is in progress.
 struct MeterReading {
   /// By account.
   std::vector<Ticks> times;
   const Account* state = nullptr;
   Ticks in_state;
+  ItemInstants last_item;
 
   CpuUse use;
   /// The one that ran it last; its number is 0 if none has.
@@ -50,6 +58,8 @@ class alignas(64) WorkerMeter : public Timesheet {
   /// For one other thread at a time. If `thorough`, it asks the kernel about a long item in
   /// progress.
   const MeterReading& read(Instant now, bool thorough);
+  /// For the same thread: what read() gave last.
+  [[nodiscard]] const MeterReading& last_reading() const { return reading_; }
   /// Any thread may call these.
   [[nodiscard]] bool is_working_on_this_thread() const;
   [[nodiscard]] const TimeTable& latencies() const { return latencies_; }
@@ -89,6 +99,9 @@ class alignas(64) WorkerMeter : public Timesheet {
 
   SequenceLock sequence_;
   Published<pthread_t> thread_;
+  /// When it last went from idle to work, or ended an item.
+  Instant resumed_;
+  Published<Instant> began_, began_before_, ended_;
   /// How many more spells of work are expected to be followed by a long wait.
   int waits_expected_ = 0;
   CpuTotals cpu_totals_;

@@ -54,6 +54,14 @@ void take_item_times(WorkerEntry& worker, std::vector<Seconds>& times) {
   }
 }
 
+/// Keeps the later of two workers' items.
+void take_later(ItemInstants& latest, const ItemInstants& other) {
+  latest.began_before =
+      std::max({std::min(latest.began, other.began), latest.began_before, other.began_before});
+  latest.began = std::max(latest.began, other.began);
+  latest.ended = std::max(latest.ended, other.ended);
+}
+
 }  // namespace
 
 StageEntry& ProbeRegistry::stage(std::string_view name, std::string_view pool) {
@@ -166,6 +174,19 @@ void ProbeRegistry::poke() {
   }
 }
 
+void ProbeRegistry::look_at_locks() {
+  const std::scoped_lock lock(mutex_);
+  if (!lock_watch_.is_due()) return;
+  std::vector<LockWatch::Subject> subjects;
+  for (const StageEntry& stage : stages_) {
+    for (const WorkerEntry* worker : stage.workers) {
+      const int thread = worker->last_reading().thread.number;
+      if (thread != 0) subjects.push_back({worker, stage.index, thread});
+    }
+  }
+  lock_watch_.look(subjects, clock_.seconds(clock_.now() - origin_));
+}
+
 pipeline::Recording ProbeRegistry::recording() {
   const std::scoped_lock lock(mutex_);
   pipeline::Recording recording = recorder_.recording(counted_graph());
@@ -202,6 +223,7 @@ std::vector<StageEntry*> ProbeRegistry::stages() {
 
 pipeline::Graph ProbeRegistry::counted_graph() const {
   pipeline::Graph graph = graph_;
+  graph.locks = lock_watch_.locks();
   for (const StageEntry& stage : stages_) {
     pipeline::StageInfo& info = graph.stages[stage.index];
     info.workers = std::max(static_cast<int>(stage.most_workers), 1);
@@ -264,6 +286,7 @@ pipeline::Reading ProbeRegistry::read(Depth depth) {
     reading.stages.push_back(read_stage(stage, now, depth, channels, media_ns));
   }
   find_shared_threads();
+  for (StageEntry& stage : stages_) lock_watch_.fill(reading.stages[stage.index], stage.index);
   reading.channels.reserve(channels.size());
   for (std::size_t index = 0; index < channels.size(); ++index) {
     reading.channels.push_back(to_reading(channels[index], graph_.channels[index]));
@@ -284,6 +307,7 @@ pipeline::StageReading ProbeRegistry::read_stage(StageEntry& stage, Instant now,
   StageTotals totals = stage.ended;
   std::vector<pipeline::WorkerReading> states;
   std::size_t active = 0;
+  ItemInstants last_item;
   const auto sight = [&](host::ThreadId thread) {
     if (thread.number == 0 || graph_.stages[stage.index].pool) return;
     sightings_.push_back({thread.number, stage.index});
@@ -292,6 +316,7 @@ pipeline::StageReading ProbeRegistry::read_stage(StageEntry& stage, Instant now,
   for (WorkerEntry* worker : stage.workers) {
     const MeterReading& seen = worker->read(now, depth == Depth::thorough);
     add_worker(*worker, seen, totals, channels);
+    take_later(last_item, seen.last_item);
     const pipeline::WorkerReading state = to_reading(seen);
     const bool is_idle = state.state == pipeline::WorkerState::idle;
     if (!is_idle) ++active;
@@ -307,6 +332,11 @@ pipeline::StageReading ProbeRegistry::read_stage(StageEntry& stage, Instant now,
 
   pipeline::StageReading reading = to_reading(totals);
   reading.helper_cpu = helper_cpu(stage);
+  if (last_item.began_before != Instant{}) {
+    reading.last_item = {clock_.seconds(last_item.began - origin_),
+                         clock_.seconds(last_item.ended - origin_),
+                         clock_.seconds(last_item.began - last_item.began_before)};
+  }
   if (depth == Depth::states) {
     const bool all_ended = states.empty() && stage.most_workers > 0;
     reading.workers = std::move(states);

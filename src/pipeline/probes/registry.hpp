@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "pipeline/probes/lock_watch.hpp"
 #include "pipeline/probes/totals.hpp"
 #include "pipeline/recording.hpp"
 
@@ -111,6 +112,7 @@ class ProbeRegistry : public std::enable_shared_from_this<ProbeRegistry> {
   void sample(Depth depth);
   /// Makes every worker time the end of what it is doing.
   void poke();
+  void look_at_locks();
   [[nodiscard]] pipeline::Recording recording();
 
   struct Look {
@@ -152,6 +154,7 @@ class ProbeRegistry : public std::enable_shared_from_this<ProbeRegistry> {
   Histogram ended_latencies_;
   /// Of the stages with no pool, during a reading.
   std::vector<Sighting> sightings_;
+  LockWatch lock_watch_;
   std::optional<std::size_t> media_stage_;
   pipeline::Recorder recorder_;
   bool started_ = false;

@@ -1,5 +1,6 @@
 /// What the sampler does at each tick. It always pokes the workers, which is cheap. A reading costs
 /// microseconds for each worker, so unless the user chose the interval, readings keep to a budget.
+/// Looks at locks always do.
 #pragma once
 
 #include <atomic>
@@ -27,32 +28,48 @@ class Sampling {
   }
 
   void tick(ProbeRegistry& registry) {
+    // First, since workers that wake behind this thread stand still just where a lock is free.
+    looks_.spend(interval_, true, [&] { registry.look_at_locks(); });
     registry.poke();
-    credit_ = std::min(credit_ + interval_ * budget, most_credit);
-    if (has_budget_ && credit_ < Seconds{}) {
-      ++skipped_;
-      return;
-    }
-    const auto now = std::chrono::steady_clock::now();
-    const bool thorough = now - last_thorough_ >= thorough_period;
-    if (thorough) last_thorough_ = now;
-    const Seconds before = host::thread_cpu_time();
-    registry.sample(thorough ? Depth::thorough : Depth::quick);
-    credit_ -= host::thread_cpu_time() - before;
-    ++taken_;
+    const bool was_taken = readings_.spend(interval_, has_budget_, [&] {
+      const auto now = std::chrono::steady_clock::now();
+      const bool thorough = now - last_thorough_ >= thorough_period;
+      if (thorough) last_thorough_ = now;
+      registry.sample(thorough ? Depth::thorough : Depth::quick);
+    });
+    ++(was_taken ? taken_ : skipped_);
   }
 
  private:
+  class Budget {
+   public:
+    /// Does the work and returns true, unless it `binds` and is used up.
+    template <class Work>
+    bool spend(Seconds passed, bool binds, Work work) {
+      credit_ = std::min(credit_ + passed * share, most_credit);
+      if (binds && credit_ < Seconds{}) return false;
+      const Seconds before = host::thread_cpu_time();
+      work();
+      credit_ -= host::thread_cpu_time() - before;
+      return true;
+    }
+
+   private:
+    /// Of one core. It starts with some in hand, as a short run needs every reading.
+    static constexpr double share = 0.003;
+    static constexpr Seconds most_credit = std::chrono::milliseconds{10};
+
+    Seconds credit_ = most_credit;
+  };
+
   static constexpr Seconds usual_interval = std::chrono::milliseconds{5};
-  /// Of one core. It starts with some in hand, as a short run needs every reading.
-  static constexpr double budget = 0.003;
-  static constexpr Seconds most_credit = std::chrono::milliseconds{10};
   /// Asking the kernel about another thread costs several microseconds.
   static constexpr Seconds thorough_period = std::chrono::milliseconds{20};
 
   Seconds interval_;
   bool has_budget_;
-  Seconds credit_ = most_credit;
+  Budget readings_;
+  Budget looks_;
   std::chrono::steady_clock::time_point last_thorough_;
   std::atomic<std::uint64_t> taken_ = 0;
   std::atomic<std::uint64_t> skipped_ = 0;

@@ -66,7 +66,7 @@ void refuse_short(Run& run, Seconds length) {
 void advise(Run& run, bool waits_for_reader) {
   const PipelineKind& keys = pipeline_kind();
   const std::optional<LimitedBy> limit = keys.limit_of(run);
-  if (!limit || limit == LimitedBy::cores || limit == LimitedBy::input) return;
+  if (!limit || limit > LimitedBy::mixed) return;
   const char* repair =
       waits_for_reader ? "Speed up whatever reads the pipeline's output."
       : limit == LimitedBy::waiting
