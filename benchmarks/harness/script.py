@@ -17,6 +17,7 @@ MET, MISSED, FAILED = 0, 1, 3
 
 PEERS = {
     "iperf3": "iperf3 3.21 or newer, as a program",
+    "neper": "the folder of neper's tcp_rr and tcp_crr",
     "google": "include/ and lib/ of Google Benchmark 1.9.5 or newer",
     "nanobench": "include/nanobench.h and lib/libnanobench.a",
     "tracy": "include/tracy/Tracy.hpp and lib/libTracyClient.a",

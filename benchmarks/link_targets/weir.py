@@ -63,6 +63,11 @@ class Weir:
     def round_trip_ns(self, setting: Setting, transport: str) -> Reading:
         return self._read(setting, latency_arguments(transport), "rtt_p50_ns")
 
+    def request_rate(self, setting: Setting, connections: int, reconnect: bool) -> Reading:
+        arguments = [*latency_arguments("tcp"), "--connections", connections,
+                     *(["--reconnect"] if reconnect else [])]
+        return self._read(setting, arguments, "requests_per_second")
+
     @contextmanager
     def paced_sender(self, setting: Setting, rate: int) -> Iterator[Child]:
         arguments = udp_arguments(UdpStream(SMALL_MESSAGE, offload=False), f"{rate / 1000:g}kpps")

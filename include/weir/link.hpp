@@ -130,6 +130,14 @@ struct LatencyOptions : LinkOptions {
   bool report_ticks = false;
   /// The run of the round trips is followed by a throughput run for each direction of the load.
   bool load_runs = false;
+
+  /// With any of these three, each of the `streams` is a thread with its share of many TCP
+  /// connections, and a connection has one request under way at a time. By default there is one for
+  /// each stream, and a reply is as long as its request.
+  std::optional<std::uint64_t> connections;
+  std::optional<std::uint64_t> reply_size;
+  /// Each request opens a connection, and `connections` is how many may be open at once.
+  bool reconnect = false;
 };
 
 /// `rate` is the highest rate to try, and `seconds` the length of the trials that confirm a result.

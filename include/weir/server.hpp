@@ -39,6 +39,8 @@ struct ServerLimits {
   std::optional<BitRate> rate;
   /// How long a run is kept while nothing is heard from its client. The client waits as long.
   Seconds silence{120};
+  /// The LatencyOptions::connections of one client.
+  std::uint64_t connections = 30'000;
 };
 
 struct ServerOptions {

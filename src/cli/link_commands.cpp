@@ -114,6 +114,7 @@ class LatencyCommand final : public LinkCommand {
     return {"latency", "Measure how long a message takes there and back",
             "  weir latency -n 10000\n"
             "  weir latency --transport udp --rate 10kpps --hgrm latency.hgrm\n"
+            "  weir latency --connections 1000 --reply-size 1k\n"
             "  weir latency HOST --load 500M --token-file token"};
   }
 

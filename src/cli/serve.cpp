@@ -82,6 +82,8 @@ class ServeCommand final : public Command {
     arguments.parsed("--max-size", "BYTES", "The largest message (16Mi)", limits.size, parse_size);
     arguments.parsed("--max-streams", "N", "Streams for a client, each way (64)", limits.streams,
                      parse_count);
+    arguments.parsed("--max-connections", "N", "A client's latency --connections (30000)",
+                     limits.connections, parse_count);
     arguments.parsed("--max-seconds", "TIME", "The longest run (24h)", limits.seconds,
                      parse_seconds);
     arguments.parsed("--max-clients", "N", "Clients at once (16)", limits.clients, parse_count);

@@ -21,6 +21,7 @@ bool wait_for(std::span<pollfd> descriptors, Seconds timeout);
 class Socket {
  public:
   Socket(int family, int type, int protocol = 0);
+  explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
   /// Another descriptor of the same socket.
   [[nodiscard]] Socket duplicate() const;
 
@@ -68,8 +69,6 @@ class Socket {
   bool wait(short events, Seconds timeout) const;
 
  private:
-  explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
-
   /// The C library's calls are cancellation points, which with threads costs two locked
   /// instructions. And each return after a system call is mispredicted, so on x86-64 there is no
   /// call at all.

@@ -171,6 +171,12 @@ void declare_link(Arguments& arguments, LinkOptions& options) {
 void declare_latency(Arguments& arguments, LatencyArguments& options) {
   declare_link(arguments, options);
   declare_load(arguments, options);
+  arguments.group("Many connections");
+  arguments.parsed("--connections", "N", "TCP connections, shared among the threads of --streams",
+                   options.connections, parse_count);
+  arguments.parsed("--reply-size", "BYTES", "Payload in a reply (--size)", options.reply_size,
+                   parse_size);
+  arguments.flag("--reconnect", "Open a connection for each request", options.reconnect);
   arguments.group("Output");
   arguments.flag("-H,--report-histogram", "List the samples, sorted",
                  [&] { options.keep_samples = options.console.list_sorted = true; });

@@ -124,6 +124,33 @@ struct RoundTrips {
   bool unanswered = false;
 };
 
+/// What kept a client from opening a connection.
+enum class Shortage { none, descriptors, server_descriptors, ports };
+
+/// Of a lane of a ConnectionPool.
+struct PoolLog {
+  /// In the window: the thread was ready to run, and waited for its core.
+  Seconds off_core{};
+  /// The most callers that may wait at the server's listener.
+  std::uint64_t listen_queue = 0;
+
+  WEIR_WIRE_FIELDS(off_core, listen_queue)
+
+  /// The rest stays with the client. For each connection, the window's requests that it carried.
+  std::vector<std::uint64_t> answered;
+  /// Requests of the window, and held connections; and the errno value of the last of either.
+  std::uint64_t failed = 0;
+  std::uint64_t broken = 0;
+  int last_error = 0;
+  Shortage shortage = Shortage::none;
+  /// The part of the window in which that held up a request.
+  Seconds time_short{};
+  /// The lower of the two ends'.
+  std::uint64_t descriptor_limit = 0;
+  /// Paced: by how much the round trips grew, for each unit of time in the schedule.
+  double lag = 0;
+};
+
 /// One lane, at one end.
 struct LaneLog {
   /// Absent if the measured window never began here.
@@ -139,9 +166,10 @@ struct LaneLog {
   /// It was told to leave before it had ended by itself.
   bool was_cut = false;
   RoundTrips round_trips;
+  PoolLog pool;
 
   WEIR_WIRE_FIELDS(activity, sent, received, at_window_start, at_window_end, at_close,
-                   clocked_bytes, was_cut)
+                   clocked_bytes, was_cut, pool)
 };
 
 /// Counters of dropped packets that other traffic shares.

@@ -29,6 +29,30 @@ void check_bounds(const Flow& flow) {
           "or lower --size");
 }
 
+void check_pool(const Plan& plan, const Flow& flow, const ServerLimits& limits) {
+  const ConnectionPool& pool = *flow.pool;
+  const std::string options = "--connections, --reply-size and --reconnect ";
+  require(&flow == &plan.flows.front() && flow.role == Role::ping_pong,
+          options + "are for round trips");
+  require(plan.transport == "tcp", options + "need --transport tcp");
+  require(!plan.sockets.mptcp, options + "do not go with --mptcp");
+  require(plan.client_memory == Memory::host && plan.server_memory == Memory::host,
+          options + "need --memory host");
+  require_within(pool.connections, 1, max_connections, "--connections");
+  require_within(pool.reply_size, 1, max_size, "--reply-size");
+  require(pool.connections >= flow.streams,
+          "--connections is the total, so it must be at least --streams");
+  require(flow.count.value_or(max_count) >= pool.connections,
+          "--count is the total, so it must be at least --connections");
+  require(
+      flow.largest_message() * pool.connections <= max_bytes_in_connections,
+      fmt::format("--connections times the larger of --size and --reply-size must be at most {}",
+                  format_size(max_bytes_in_connections)));
+  require(pool.connections <= limits.connections,
+          fmt::format("{} connections are over this server's --max-connections of {}",
+                      format_count(pool.connections), format_count(limits.connections)));
+}
+
 void check_sockets(const Plan& plan) {
   const SocketChoices& chosen = plan.sockets;
   const TransportTraits& traits = plan.traits();
@@ -53,14 +77,16 @@ void check_sockets(const Plan& plan) {
 }
 
 void check_rate_cap(const Flow& flow, BitRate cap) {
+  const double bits = 8 * static_cast<double>(flow.largest_message());
   const auto fits_a_second = [&](std::uint64_t messages) {
-    return 8 * static_cast<double>(messages) * static_cast<double>(flow.size) <= cap.per_second;
+    return static_cast<double>(messages) * bits <= cap.per_second;
   };
   const std::string limit = "this server's --max-rate of " + to_string(cap);
-  if (const auto rate = flow.bit_rate()) {
+  if (flow.rate) {
+    const BitRate rate{*flow.rate * bits};
     // The way from bits to messages and back is not exact.
-    require(rate->per_second <= cap.per_second * (1 + 1e-9),
-            fmt::format("{} is over {}", to_string(*rate), limit));
+    require(rate.per_second <= cap.per_second * (1 + 1e-9),
+            fmt::format("{} is over {}", to_string(rate), limit));
     require(fits_a_second(flow.burst * flow.streams),
             fmt::format("a burst on every stream is over a second of {}; lower --burst or --size",
                         limit));
@@ -125,14 +151,15 @@ void check_plan(const Plan& plan, const ServerLimits& limits) {
           "a plan has one to three flows, and the first has an end");
   for (const Flow& flow : plan.flows) {
     check_flow(flow, plan.transport);
+    if (flow.pool) check_pool(plan, flow, limits);
     require(!flow.discard || plan.memory(opposite(flow.driver())) != Memory::cuda,
             "--memory cuda needs the bytes that --discard throws away");
     require(!flow.zero_copy || plan.memory(flow.driver()) == Memory::host,
             "--zero-copy sends from the kernel's own pages, so it needs --memory host");
     if (limits.rate) check_rate_cap(flow, *limits.rate);
-    require(flow.size <= limits.size,
+    require(flow.largest_message() <= limits.size,
             fmt::format("messages of {} are over this server's --max-size of {}",
-                        format_size(flow.size), format_size(limits.size)));
+                        format_size(flow.largest_message()), format_size(limits.size)));
     require(flow.streams <= limits.streams,
             fmt::format("{} streams are over this server's --max-streams of {}", flow.streams,
                         limits.streams));

@@ -1,6 +1,7 @@
 /// A measurement with every default resolved. The client makes it; both ends carry it out.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -17,6 +18,9 @@ namespace weir::link {
 /// Limits that no option raises.
 inline constexpr std::uint64_t max_size = 16 << 20;
 inline constexpr std::uint64_t max_streams = 128;
+inline constexpr std::uint64_t max_connections = 1'000'000;
+/// The kernel may have to hold a message for each connection.
+inline constexpr std::uint64_t max_bytes_in_connections = 1 << 30;
 inline constexpr std::uint64_t max_batch = 1024;
 inline constexpr std::uint64_t max_burst = 1 << 20;
 inline constexpr std::uint64_t max_count = std::uint64_t{1} << 53;
@@ -25,7 +29,12 @@ inline constexpr std::uint64_t max_bytes_in_batches = 256 << 20;
 inline constexpr Seconds max_seconds{366 * 24 * 3600};
 /// For a server whose clients are its own user's: the peer in a client's process, or a fleet's
 /// rank.
-inline constexpr ServerLimits widest_limits{max_size, max_streams, max_seconds, 1, UINT64_MAX};
+inline constexpr ServerLimits widest_limits{.size = max_size,
+                                            .streams = max_streams,
+                                            .seconds = max_seconds,
+                                            .clients = 1,
+                                            .memory = UINT64_MAX,
+                                            .connections = max_connections};
 /// A UDP receiver that is off its core for 4 ms needs this at a million datagrams a second. The
 /// kernel grants at most net.core.rmem_max.
 inline constexpr int usual_udp_buffer = 4 << 20;
@@ -58,6 +67,17 @@ struct Queues {
   }
 };
 
+/// The TCP connections of round trips, where the thread of each stream has a share of many.
+struct ConnectionPool {
+  /// Over all streams. Each has one request under way at most.
+  std::uint64_t connections = 1;
+  std::uint64_t reply_size = 0;
+  /// Each request has a new one.
+  bool reconnect = false;
+
+  WEIR_WIRE_FIELDS(connections, reply_size, reconnect)
+};
+
 /// Traffic of one kind, over one or more streams.
 struct Flow {
   Role role = Role::forward;
@@ -81,9 +101,10 @@ struct Flow {
   /// dropped. Otherwise it is a range of messages, which the sender marks. Streams that share a
   /// slow link would bring such marks to the receiver seconds apart.
   bool by_clock = false;
+  std::optional<ConnectionPool> pool;
 
   WEIR_WIRE_FIELDS(role, streams, size, batch, rate, burst, count, seconds, warmup, offload,
-                   discard, verify, queues, zero_copy, by_clock)
+                   discard, verify, queues, zero_copy, by_clock, pool)
 
   [[nodiscard]] bool is_load() const { return !count && !seconds; }
   /// The side that starts the messages.
@@ -98,6 +119,9 @@ struct Flow {
   [[nodiscard]] Side counter() const { return is_one_sided() ? driver() : opposite(driver()); }
   /// The side that sees its messages, or their replies, arrive.
   [[nodiscard]] Side witness() const { return role == Role::ping_pong ? driver() : counter(); }
+  /// Of what its witness sees.
+  [[nodiscard]] std::uint64_t arriving_size() const { return pool ? pool->reply_size : size; }
+  [[nodiscard]] std::uint64_t largest_message() const { return std::max(size, arriving_size()); }
   [[nodiscard]] std::optional<BitRate> bit_rate() const {
     return rate ? std::optional{BitRate{*rate * 8 * static_cast<double>(size)}} : std::nullopt;
   }

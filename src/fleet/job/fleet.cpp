@@ -1,12 +1,11 @@
 #include <weir/fleet.hpp>
 
-#include <sys/resource.h>
-
 #include <fmt/core.h>
 
 #include "core/require.hpp"
 #include "fleet/job/job.hpp"
 #include "fleet/job/rank_info.hpp"
+#include "host/descriptor_limit.hpp"
 #include "host/plugin.hpp"
 
 namespace weir {
@@ -16,10 +15,7 @@ constexpr host::Plugin mpi_plugin{"mpi", "libopenmpi-dev", "openmpi-bin"};
 
 std::unique_ptr<fleet::Messenger> join_job(const int* communicator) {
   // Rank 0 has a connection to every rank, and an incast's receiver has several.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  host::raise_descriptor_limit();
   const std::optional<host::Launch> launch = host::find_launch();
   require(launch.has_value(),
           "a fleet needs a launcher to start a rank on each host; try \"mpirun --host a,b,c weir "

@@ -74,6 +74,8 @@ void check_fleet(const FleetOptions& options) {
   require(!options.all_sizes, "a fleet measures one size");
   require(options.latency || (!options.load && !options.load_size && !options.load_streams),
           "--load, --load-size and --load-streams need --latency");
+  require(!options.connections && !options.reply_size && !options.reconnect,
+          "a fleet measures one connection for each stream, with replies as long as the requests");
   const bool is_incast = options.pattern == Pattern::incast;
   require(is_incast || options.receiver.empty(), "--receiver needs --pattern incast");
   require(!is_incast || options.latency || options.direction == Direction::forward,

@@ -40,6 +40,11 @@ std::string run_name_of(const Plan& plan, const Flow& flow) {
   } else if (plan.client_memory != Memory::host) {
     name += fmt::format("/memory:{}", name_of(plan.client_memory));
   }
+  if (flow.pool) {
+    if (flow.pool->reply_size != flow.size) name += fmt::format("/reply:{}", flow.pool->reply_size);
+    name += fmt::format("/connections:{}", flow.pool->connections);
+    if (flow.pool->reconnect) name += "/reconnect";
+  }
   if (flow.streams > 1) name += fmt::format("/streams:{}", flow.streams);
   if (flow.rate) {
     name += flow.role == Role::ping_pong
@@ -92,6 +97,12 @@ void set_traffic(Run& run, const Record& record, const Flow& flow, const Transpo
     keys.frame_size.set(run, frames::frame_size(flow.size, record.path.ipv6));
   }
   keys.streams.set(run, flow.streams);
+  if (flow.pool) {
+    const PoolKeys& pool = latency_kind().pool;
+    pool.connections.set(run, flow.pool->connections);
+    pool.reply_size.set(run, flow.pool->reply_size);
+    pool.reconnect.set(run, flow.pool->reconnect);
+  }
   if (flow.seconds) keys.asked_seconds.set(run, flow.seconds->count());
   if (flow.count) keys.count.set(run, *flow.count);
   keys.warmup.set(run, flow.warmup.count());

@@ -11,6 +11,7 @@
 #include "link/analysis/conditions.hpp"
 #include "link/analysis/course.hpp"
 #include "link/analysis/drops.hpp"
+#include "link/connections/pool_figures.hpp"
 
 namespace weir::link {
 namespace {
@@ -128,7 +129,7 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   const TransportTraits& traits = record.plan.traits();
   const bool datagrams = traits.datagrams && !traits.reliable;
   add_counts(run, totals, replies, datagrams && !record.lost_server);
-  add_course(run, record, 0, find_outages(record, 0, totals));
+  if (!flow.pool) add_course(run, record, 0, find_outages(record, 0, totals));
   if (traits.reliable) {
     // What is lost is a round trip, wherever it failed.
     FlowTotals trips = totals;
@@ -162,11 +163,12 @@ Run analyse_latency(const Record& record, const LatencyView& view) {
   for (std::size_t load = 1; load < record.plan.flows.size(); ++load) add_load(run, record, load);
   if (flow.rate) {
     add_send_delay(run, totals, replies);
-    if (!record.lost_server) {
+    if (!record.lost_server && !flow.pool) {
       check_rate(run, flow, totals, totals.sender.span,
                  is_held_back(totals) ? "link or the server" : "sender");
     }
   }
+  if (flow.pool) add_pool_figures(run, record, totals, replies);
   if (check_quota(run, record, flow, totals)) check_stall(run, flow, "sender", totals.sender);
   // A datagram is sent back as it came, so what the server found wrong the client finds again.
   const std::uint64_t out = flow.is_one_sided() ? 0 : totals.received.corrupt_bytes;

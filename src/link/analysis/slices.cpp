@@ -103,7 +103,7 @@ std::optional<Progress> Slicer::over(Stretch client, Stretch server) const {
                  .warming_up = witness.to->part == RunPart::warmup,
                  .traffic = flow_.label(),
                  .received_bits = {8 * rate},
-                 .received_messages = {rate / static_cast<double>(flow_.size)},
+                 .received_messages = {rate / static_cast<double>(flow_.arriving_size())},
                  .start = witness.from->time,
                  .length = length};
   add_loss(slice, sender, witness);

@@ -11,8 +11,6 @@
 namespace weir::link {
 namespace {
 
-/// A thread this busy has no reserve worth the name.
-constexpr double saturated_percent = 85;
 /// On a network, an end that used less of a core had little to do, however long it waited for one.
 constexpr double least_limiting_cpu_percent = 10;
 /// A thread waited for its core if it was off it, with work to do, for this much of all the time,

@@ -6,6 +6,9 @@
 
 namespace weir::link {
 
+/// A thread this busy has no reserve worth the name.
+inline constexpr double saturated_percent = 85;
+
 /// The receiving, which took `window`, was slower than the sending, and the receiver does not
 /// explain that.
 bool lagged(const FlowTotals& totals, Seconds window);

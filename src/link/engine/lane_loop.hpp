@@ -1,4 +1,4 @@
-/// The measuring threads: one for each lane at each end, in one of five parts.
+/// The measuring threads: one for each lane at each end, in one of seven parts.
 #pragma once
 
 #include <atomic>
@@ -61,6 +61,8 @@ struct Assignment {
 class LaneLoop {
  public:
   virtual ~LaneLoop() = default;
+  /// What it must do with the other end's loop, which is then running, before the run starts.
+  virtual void open() {}
   /// `start` is the same for all loops of a flow at one end.
   virtual void run(Instant start) = 0;
   /// What it has observed, even if run() has thrown.
@@ -71,5 +73,8 @@ std::unique_ptr<LaneLoop> make_sender(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_receiver(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_pinger(const Assignment& assignment);
 std::unique_ptr<LaneLoop> make_echoer(const Assignment& assignment);
+/// For a ConnectionPool.
+std::unique_ptr<LaneLoop> make_requester(const Assignment& assignment);
+std::unique_ptr<LaneLoop> make_responder(const Assignment& assignment);
 
 }  // namespace weir::link

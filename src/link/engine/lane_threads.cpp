@@ -46,6 +46,8 @@ class PassiveEnd final : public LaneLoop {
 
 std::unique_ptr<LaneLoop> make_loop(const Assignment& assignment, bool drives) {
   if (assignment.one_sided && !drives) return std::make_unique<PassiveEnd>(assignment);
+  if (assignment.flow().pool)
+    return drives ? make_requester(assignment) : make_responder(assignment);
   if (assignment.flow().role == Role::ping_pong) {
     return drives ? make_pinger(assignment) : make_echoer(assignment);
   }
@@ -152,7 +154,10 @@ LaneThreads::~LaneThreads() {
 }
 
 void LaneThreads::cut() {
-  for (Thread& one : threads_) one.orders.abort = true;
+  for (Thread& one : threads_) {
+    one.orders.abort = true;
+    one.orders.abort.notify_one();
+  }
   start({1});
   for (Thread& one : threads_) {
     if (one.thread.joinable()) one.thread.join();
@@ -175,6 +180,9 @@ void LaneThreads::work(Thread& one, const Assignment& assignment) {
     if (assignment.seat.cpu) host::pin_this_thread(*assignment.seat.cpu);
     loop = make_loop(assignment, one.drives);
     report_prepared();
+    loop->open();
+    one.is_open = true;
+    if (one.lane.flow->pool) event_.raise();
     // The others listen from now on, so that they are running when the first message comes.
     if (one.drives) start_.wait(0);
     assignment.check_abort();
@@ -184,11 +192,14 @@ void LaneThreads::work(Thread& one, const Assignment& assignment) {
     was_cut = one.orders.abort;
     if (!was_cut) one.error = std::current_exception();
   }
-  if (loop) one.log = std::exchange(loop, nullptr)->take_log();
+  if (loop) one.log = loop->take_log();
+  if (!one.lane.flow->pool) loop.reset();
   one.log.was_cut = was_cut;
   one.finished = true;
   report_prepared();
   event_.raise();
+  // Closing thousands of connections would hold up the last replies of other threads.
+  if (loop) one.orders.abort.wait(false);
 }
 
 void LaneThreads::start(Instant at) {
@@ -243,6 +254,11 @@ bool LaneThreads::drivers_finished(bool loads) const {
   return std::ranges::all_of(threads_, [loads](const Thread& one) {
     return !one.drives || one.finished || (!loads && one.lane.flow->is_load());
   });
+}
+
+bool LaneThreads::pool_is_open() const {
+  return std::ranges::all_of(threads_,
+                             [](const Thread& one) { return !one.lane.flow->pool || one.is_open; });
 }
 
 bool LaneThreads::finished() const {

@@ -42,10 +42,12 @@ class LaneThreads {
   /// `sent` is the other end's sent_counts().
   void expect(std::span<const std::uint64_t> sent);
 
-  /// Raised whenever a thread has finished.
+  /// Raised whenever a thread has finished, or has opened its connections.
   [[nodiscard]] const host::Event& event() const { return event_; }
   /// Throws what a thread threw, if any has.
   void check() const;
+  /// The lanes of a ConnectionPool have their connections, if there are such lanes.
+  [[nodiscard]] bool pool_is_open() const;
   /// The threads that start messages; `loads` is whether those of a load count.
   [[nodiscard]] bool drivers_finished(bool loads = true) const;
   [[nodiscard]] bool finished() const;
@@ -81,6 +83,7 @@ class LaneThreads {
     std::thread thread;
     bool drives = false;
     std::atomic<bool> prepared = false;
+    std::atomic<bool> is_open = false;
     std::atomic<bool> finished = false;
     /// It carries a reliable stream one way.
     bool is_stream = false;

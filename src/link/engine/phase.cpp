@@ -9,13 +9,12 @@ std::uint64_t whole(double count) {
   return static_cast<std::uint64_t>(std::min(count, static_cast<double>(max_count)));
 }
 
-/// What does not divide evenly goes to the first streams.
+}  // namespace
+
 std::uint64_t share_of(std::uint64_t total, const Lane& lane) {
   const std::uint64_t streams = lane.flow->streams;
   return total / streams + (lane.stream < total % streams ? 1 : 0);
 }
-
-}  // namespace
 
 Phase::Phase(const Flow& flow, Instant start, std::uint64_t limit, std::optional<Seconds> time,
              bool smooth)

@@ -11,6 +11,9 @@
 
 namespace weir::link {
 
+/// What does not divide evenly goes to the first streams.
+std::uint64_t share_of(std::uint64_t total, const Lane& lane);
+
 class Phase {
  public:
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();

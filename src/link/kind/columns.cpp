@@ -25,6 +25,10 @@ bool was_batched(const Measurement& one) {
 
 bool has_real_packets(const Measurement& one) { return has_datagrams(one) && !was_batched(one); }
 
+bool has_pool(const Measurement& one) {
+  return latency_kind().pool.connections.of(*one.run).has_value();
+}
+
 report::Plot against_size(std::string title, const MetricKey& metric, std::string metric_title) {
   return {.title = std::move(title),
           .setting = link_keys().size.name,
@@ -67,6 +71,7 @@ FigureColumn limit_column() {
 std::string limit_phrase(const Measurement& one) {
   const std::string limit = limit_column().cell(one).text;
   if (limit.empty()) return "";
+  if (limit == link_keys().limit.word(LinkLimit::unknown)) return "";
   return (limit.starts_with(link_keys().limit.word(LinkLimit::loss)) ? "limited by "
                                                                      : "limited by the ") +
          limit;

@@ -26,6 +26,8 @@ bool has_datagrams(const Measurement& one);
 bool was_batched(const Measurement& one);
 /// Its datagrams each passed through the stack, or a wire, as a packet.
 bool has_real_packets(const Measurement& one);
+/// It is a latency run with --connections, --reply-size or --reconnect.
+bool has_pool(const Measurement& one);
 
 report::Plot against_size(std::string title, const MetricKey& metric, std::string metric_title);
 

@@ -16,6 +16,16 @@ std::string memory_at(std::string_view end, std::string_view memory, std::string
   return join_known({fmt::format("{} memory at the {}", memory, end), std::string{path}}, " by ");
 }
 
+std::string pool_title(const Run& run) {
+  const PoolKeys& keys = latency_kind().pool;
+  const auto connections = keys.connections.of(run);
+  if (!connections) return "";
+  const auto reply = keys.reply_size.of(run);
+  return join_known(
+      {reply && reply != link_keys().size.of(run) ? "replies of " + format_size(*reply) : "",
+       report::counted(*connections, "connection") + (keys.reconnect.of(run) ? " at once" : "")});
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> mss_in_effect(const Run& run) {
@@ -43,6 +53,7 @@ std::string console_title(const Run& run) {
   return report::one_line(join_known({
       join_known({traffic.empty() ? run.name : traffic, port}, " on "),
       tells_direction ? keys.direction.node(run).text() : "",
+      pool_title(run),
       keys.streams.of(run) > 1U ? keys.streams.node(run).text() + " streams" : "",
       offload == true ? "offload" : "",
       offload == false ? "no offload" : "",

@@ -84,6 +84,26 @@ std::string requests_line(const Run& run) {
   return labelled("requests", text);
 }
 
+/// What follows the title of a run with many connections.
+std::string pool_headline(const Run& run) {
+  const PoolKeys& keys = latency_kind().pool;
+  if (!keys.request_rate.of(run)) return "";
+  return fmt::format("{} {} a second\n", shown(keys.request_rate, run),
+                     keys.reconnect.of(run) ? "requests and connections" : "requests");
+}
+
+std::string pool_lines(const Run& run) {
+  const PoolKeys& keys = latency_kind().pool;
+  if (!keys.fewest_requests.of(run)) return "";
+  const auto index = keys.fairness.of(run);
+  const std::string fairness = fmt::format(
+      "{}a connection carried {} to {} requests", index ? fmt::format("{:.3f}; ", *index) : "",
+      shown(keys.fewest_requests, run), shown(keys.most_requests, run));
+  const std::string drops =
+      keys.listen_drops.of(run) > 0.0 ? "listen queue " + shown(keys.listen_drops, run) : "";
+  return labelled("fairness", fairness) + labelled("drops", drops);
+}
+
 std::string load_line(const Run& run, const LoadKeys& load, std::string_view way) {
   if (!load.received.of(run)) return "";
   return labelled("load", fmt::format("{} received {}, {} lost", shown(load.received, run), way,
@@ -108,10 +128,10 @@ std::string latency_console(const report::ConsoleBlock& block) {
   const RoundTripUnit unit{block.options.in_ticks && keys.rtt_ticks.p50.of(run)};
   // The lists are for scripts, and keep their unit.
   const RoundTripUnit table_unit{unit.ticks, keys.rtt.p50.of(run) >= 1e6};
-  std::string text = console_title(run) + "    " + round_trip_lines(run, table_unit) +
-                     requests_line(run) + delays_line(run) + drops_line(run) +
-                     load_line(run, keys.load, "forward") +
-                     load_line(run, keys.reverse_load, "in reverse");
+  std::string text = console_title(run) + "    " + pool_headline(run) +
+                     round_trip_lines(run, table_unit) + requests_line(run) + delays_line(run) +
+                     drops_line(run) + load_line(run, keys.load, "forward") +
+                     load_line(run, keys.reverse_load, "in reverse") + pool_lines(run);
   return sample_lists(run, block.options, unit) +
          report::with_status_and_notes(run, std::move(text));
 }

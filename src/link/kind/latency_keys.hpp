@@ -58,6 +58,30 @@ struct LoadKeys {
   Metric<std::uint64_t> lost_packets{kind.metrics, prefix + "lost_packets"};
 };
 
+/// Of a run with many connections.
+struct PoolKeys {
+  Kind& kind;
+  const MetricKey& median;
+
+  Parameter<std::uint64_t> connections{
+      kind.parameters, "connections", {.wording = "{} connections"}};
+  Parameter<std::uint64_t> reply_size{
+      kind.parameters, "reply_size", {.wording = "replies of {}", .unit = Unit::size}};
+  Parameter<bool> reconnect{kind.parameters, "reconnect"};
+
+  Metric<double> request_rate{kind.metrics,
+                              "requests_per_second",
+                              {.better = Better::higher, .leads = true, .otherwise = &median}};
+  Metric<double> connection_rate{kind.metrics, "connections_per_second", {Better::higher}};
+  Metric<std::uint64_t> held{kind.metrics, "held_connections"};
+  Metric<double> fairness{kind.metrics, "fairness", {Better::higher}};
+  Metric<std::uint64_t> fewest_requests{kind.metrics, "connection_min_requests"};
+  Metric<std::uint64_t> most_requests{kind.metrics, "connection_max_requests"};
+  Metric<std::uint64_t> listen_drops{kind.metrics, "listen_queue_drops", lower_is_better};
+  Metric<double> client_busy{kind.metrics, "sender_busy_percent"};
+  Metric<double> server_busy{kind.metrics, "receiver_busy_percent"};
+};
+
 struct LatencyKind : TrafficKind {
   LatencyKind() : TrafficKind("latency") {}
 
@@ -74,6 +98,7 @@ struct LatencyKind : TrafficKind {
   Metric<Nanoseconds> return_delay{metrics, "return_delay_mean_ns", lower_is_better};
   LoadKeys load{*this, "load_", "load {}"};
   LoadKeys reverse_load{*this, "reverse_load_", "reverse load {}"};
+  PoolKeys pool{*this, rtt.p50};
 };
 
 const LatencyKind& latency_kind();

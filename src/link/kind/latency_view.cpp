@@ -16,8 +16,9 @@ std::string latency_title(const Measurement& one) {
            entry.first.starts_with(keys.reverse_load.prefix);
   });
   const std::string transport = transport_of(one);
-  return transport.empty() ? ""
-                           : transport + (is_loaded ? " round trip under load" : " round trip");
+  return transport.empty() || has_pool(one)
+             ? ""
+             : transport + (is_loaded ? " round trip under load" : " round trip");
 }
 
 void add_tail(const Measurement& winner, report::Headline::Figure& figure) {
@@ -56,6 +57,45 @@ void add_percentile_chart(Section& section, const Measurements& all) {
   add_lines(section, blank, std::move(lines));
 }
 
+std::string pool_card_title(const Measurement& one) {
+  return latency_kind().pool.reconnect.of(*one.run) ? "TCP connections a second"
+                                                    : "TCP requests a second";
+}
+
+void view_pools(report::Report& report, const Measurements& all) {
+  if (all.empty()) return;
+  const PoolKeys& keys = latency_kind().pool;
+  for (const auto& [title, runs] : group_by(all, pool_card_title)) {
+    add_headline(
+        report, title, runs, keys.request_rate,
+        [](const Measurement& winner, report::Headline::Figure& figure) {
+          const std::string p99 = round_trip_column(latency_kind().rtt.p99).cell(winner).text;
+          figure.beside = join_known({p99.empty() ? "" : "p99 " + p99, limit_phrase(winner)}, "; ");
+        });
+  }
+  Section section{Place::rate, "Many connections",
+                  "Fairness is 1 if all connections carried as many requests."};
+  const auto add_against_connections = [&](std::string title, const MetricKey& metric,
+                                           std::string axis) {
+    add_plot(section, all,
+             {.title = std::move(title),
+              .setting = keys.connections.name,
+              .x = {"Connections", Unit::count, true},
+              .metric = metric.name,
+              .metric_title = std::move(axis)});
+  };
+  add_against_connections("Requests against connections", keys.request_rate, "Requests a second");
+  add_against_connections("p99 against connections", latency_kind().rtt.p99, "Round trip");
+  section.tables.push_back(tabulate(all, {{"Requests/s", keys.request_rate.name},
+                                          {"Connections/s", keys.connection_rate.name},
+                                          {"Held", keys.held.name},
+                                          {"Fairness", keys.fairness.name},
+                                          {"Listen drops", keys.listen_drops.name},
+                                          limit_column(),
+                                          report::runs_column()}));
+  report.sections.push_back(std::move(section));
+}
+
 }  // namespace
 
 void view_latency(report::Report& report, const Measurements& all) {
@@ -63,6 +103,8 @@ void view_latency(report::Report& report, const Measurements& all) {
   for (const auto& [title, runs] : group_by(all, latency_title)) {
     if (!title.empty()) add_headline(report, title, runs, keys.rtt.p50, add_tail);
   }
+
+  view_pools(report, report::select(all, has_pool));
 
   Section section{Place::quality, "Latency",
                   "Whole round trips. With repeats, each figure is the mean of the runs' own."};

@@ -10,7 +10,7 @@
 namespace weir::link {
 
 /// `link` and `unknown` are a capacity's; it has no word for a window, a buffer, loss or the
-/// network.
+/// network. The last four are of many connections, whose limit may be `unknown` too.
 enum class LinkLimit {
   rate,
   sender,
@@ -21,7 +21,11 @@ enum class LinkLimit {
   network,
   loss,
   link,
-  unknown
+  unknown,
+  connections,
+  listen_queue,
+  ports,
+  descriptors
 };
 
 /// The `host` of a run whose peer was inside the client's process.
@@ -189,7 +193,11 @@ struct LinkKind : Kind {
                                     {LinkLimit::network, "network"},
                                     {LinkLimit::loss, "loss"},
                                     {LinkLimit::link, "link"},
-                                    {LinkLimit::unknown, "unknown"}}}};
+                                    {LinkLimit::unknown, "unknown"},
+                                    {LinkLimit::connections, "connections"},
+                                    {LinkLimit::listen_queue, "listen_queue"},
+                                    {LinkLimit::ports, "ports"},
+                                    {LinkLimit::descriptors, "descriptors"}}}};
   Field<std::string> verdict_text{verdict_shape, "text", {.required = true}};
   Detail<Fields> verdict{details, "verdict", {.shape = &verdict_shape}};
 };

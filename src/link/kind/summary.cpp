@@ -34,7 +34,10 @@ std::vector<FigureColumn> capacity_summary() {
 }
 
 std::vector<FigureColumn> latency_summary() {
-  return {{"Median", latency_kind().rtt.p50.name}, {"p99", latency_kind().rtt.p99.name}};
+  const LatencyKind& kind = latency_kind();
+  return {{"Requests/s", kind.pool.request_rate.name},
+          {"Median", kind.rtt.p50.name},
+          {"p99", kind.rtt.p99.name}};
 }
 
 std::string server_of(const Run& run, Node environment) {

@@ -97,6 +97,8 @@ void add_timelines(report::Report& report, const Measurements& all, std::string 
   if (!latency_kind().has(*drawn.front()->run)) {
     add_course_chart(section, drawn, {keys.received, "Rate over time", "Received", Unit::bit_rate});
   }
+  add_course_chart(section, select(drawn, has_pool),
+                   {keys.received_packets, "Requests over time", "Requests a second", Unit::count});
   for (const Course& course : std::initializer_list<Course>{
            {keys.round_trip, "Round trip over time", "Round trip", Unit::nanoseconds},
            {keys.load_received, "Load over time", "Received", Unit::bit_rate},

@@ -21,6 +21,9 @@ constexpr std::uint64_t usual_memory_cap = 1 << 30;
 /// A byte of JSON can become 20 bytes of Value, and a list that grows holds three times its size.
 constexpr std::uint64_t parsed_bytes_per_byte = 64;
 
+/// The kernel's records of a TCP socket that epoll watches, and Weir's own 30 bytes.
+constexpr std::uint64_t bytes_per_connection = 4 << 10;
+
 /// How long a silent client's run may take to leave. It looks ten times a second.
 constexpr Seconds eviction_time{2};
 
@@ -93,18 +96,22 @@ std::size_t client_message_limit(std::size_t lanes) {
 }
 
 std::uint64_t server_bytes(const Plan& plan) {
-  return LaneThreads::bytes_at_server(plan) +
+  const Flow& first = plan.flows.front();
+  const ConnectionPool pool = first.pool.value_or(ConnectionPool{.connections = 0});
+  return LaneThreads::bytes_at_server(plan) + pool.connections * bytes_per_connection +
+         first.streams * pool.reply_size +
          parsed_bytes_per_byte * client_message_limit(plan.lanes().size());
 }
 
 std::uint64_t socket_bytes(const Plan& plan) {
-  if (!plan.socket_buffer) return 0;
+  const Flow& first = plan.flows.front();
+  std::uint64_t bytes = first.pool ? first.pool->connections * first.largest_message() : 0;
+  if (!plan.socket_buffer) return bytes;
   const host::Socket socket(AF_UNIX, SOCK_DGRAM);
   ask_for_buffers(socket, plan.socket_buffer);
   const auto granted = [&](int buffer) {
     return static_cast<std::uint64_t>(socket.option(SOL_SOCKET, buffer).value_or(0));
   };
-  std::uint64_t bytes = 0;
   for (const Flow& flow : plan.flows) {
     if (flow.role != Role::reverse) bytes += flow.streams * granted(SO_RCVBUF);
     if (flow.role != Role::forward) bytes += flow.streams * granted(SO_SNDBUF);
@@ -126,7 +133,7 @@ Admission::Ticket::Ticket(Admission& admission, Needs needs)
     : admission_(admission), needs_(needs) {
   require(bytes() <= admission.max_bytes_,
           fmt::format("the run needs {}, over this server's --max-memory of {}; raise that, or "
-                      "lower --size, --streams, --batch or --socket-buffer",
+                      "lower --size, --streams, --connections, --batch or --socket-buffer",
                       in_mebibytes(bytes()), in_mebibytes(admission.max_bytes_)));
   std::unique_lock lock(admission.mutex_);
   std::list<Ticket*>& others = admission.tickets_;

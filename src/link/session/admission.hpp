@@ -31,7 +31,8 @@ std::size_t client_message_limit(std::size_t lanes);
 
 /// The most that the server allocates for a plan that has passed check_plan().
 std::uint64_t server_bytes(const Plan& plan);
-/// What the kernel grants it for --socket-buffer. Other buffers are counted as they fill.
+/// What the kernel grants it for --socket-buffer, and a message for each connection of a pool.
+/// Other buffers are counted as they fill.
 std::uint64_t socket_bytes(const Plan& plan);
 
 class Admission {

@@ -236,6 +236,19 @@ Channels open_channels(control::Connection& connection, const Plan& plan, Endpoi
   return channels;
 }
 
+/// The server waits for as long as it hears of that.
+void await_pool(control::Connection& connection, const LaneThreads& threads) {
+  while (!threads.pool_is_open()) {
+    pollfd news{threads.event().get(), POLLIN, 0};
+    host::wait_for({&news, 1}, tick_time);
+    threads.event().clear();
+    if (connection.interrupted()) throw MeasureError("it was interrupted");
+    if (connection.poll()) connection.throw_out_of_turn();
+    threads.check();
+    connection.send(control::Heartbeat{});
+  }
+}
+
 void seat_among_others(Record& record, const LinkOptions& options, const ConcurrentRuns& others) {
   const Path& path = record.path;
   share_cores(record.plan.client_seats, {path.client.cpus, options.cpus, path.client.cpu_quota},
@@ -278,6 +291,7 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
   LaneThreads threads(plan, Side::client, keys,
                       open_channels(connection, plan, *endpoint, offer, keys), device.gpu,
                       sample_room);
+  await_pool(connection, threads);
   while (others != nullptr && !others->may_start(control::silence_limit / 5)) {
     connection.send(control::Heartbeat{});
   }

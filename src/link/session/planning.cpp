@@ -247,14 +247,22 @@ Plan plan_throughput(const LinkOptions& options, const Path& path) {
 
 Plan plan_latency(const LatencyOptions& options, const Path& path) {
   const std::uint64_t size = asked_size(options, path).value_or(default_request_size);
+  const std::uint64_t reply_size = options.reply_size.value_or(size);
+  const std::uint64_t largest = std::max(size, reply_size);
   LinkOptions requests = options;
   // Nothing would hold a ping-pong under a server's cap.
   if (!options.rate && (options.load || path.max_rate)) {
-    const double allowed = path.max_rate ? path.max_rate->per_second / 8 / static_cast<double>(size)
-                                         : max_message_rate;
-    requests.rate = MessageRate{std::min(default_request_rate(options, size).per_second, allowed)};
+    const double allowed = path.max_rate
+                               ? path.max_rate->per_second / 8 / static_cast<double>(largest)
+                               : max_message_rate;
+    requests.rate =
+        MessageRate{std::min(default_request_rate(options, largest).per_second, allowed)};
   }
   std::vector<Flow> flows{make_flow(requests, Role::ping_pong, size, path)};
+  if (options.connections || options.reply_size || options.reconnect) {
+    flows.front().pool = {options.connections.value_or(options.streams), reply_size,
+                          options.reconnect};
+  }
   if (options.load) {
     if (!options.warmup && !find_transport(options.transport).traits().datagrams) {
       flows.front().warmup = default_warmup(flows.front().seconds, is_flat_out(options.load), path);

@@ -67,6 +67,7 @@ void check_limits(const ServerLimits& limits) {
           "--max-size must be from 1 B to " + format_size(max_size));
   require(limits.streams >= 1 && limits.streams <= max_streams,
           fmt::format("--max-streams must be from 1 to {}", max_streams));
+  require_within(limits.connections, 1, max_connections, "--max-connections");
   require(limits.seconds > Seconds{}, "--max-seconds must be above zero");
   require(limits.clients >= 1, "--max-clients must be at least 1");
   require(!limits.memory || *limits.memory >= least_memory_cap,

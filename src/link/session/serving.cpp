@@ -34,7 +34,10 @@ class ServerFollower final : public RunFollower {
     }
     const Seconds time = plan_.flows.front().warmup + latest_.time + tolerated_head_start;
     for (const FlowReading& flow : latest_.flows) {
-      const double rate = 8 * static_cast<double>(flow.received_bytes) / time.count();
+      // A short request may ask for a long reply.
+      const std::uint64_t replied = plan_.flows.front().pool ? flow.sent_bytes : 0;
+      const double rate =
+          8 * static_cast<double>(std::max(flow.received_bytes, replied)) / time.count();
       if (max_rate_ && rate > tolerated_rate_share * max_rate_->per_second) {
         throw MeasureError("the client sent faster than the server's --max-rate");
       }
@@ -49,6 +52,8 @@ class ServerFollower final : public RunFollower {
     for (std::size_t index = 0; index < plan_.flows.size(); ++index) {
       const Flow& flow = plan_.flows[index];
       text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
+      if (flow.pool)
+        text += fmt::format(" on {} connections", format_count(flow.pool->connections));
       const bool sends = flow.role == Role::reverse;
       const auto count = sends ? &FlowReading::sent_bytes : &FlowReading::received_bytes;
       if (time <= Seconds{} || (!sends && flow.is_one_sided())) continue;
@@ -86,9 +91,10 @@ control::FinalReport serve_run(control::Connection& connection, const Plan& plan
                                std::string& summary) {
   const ServerOptions& options = service.options;
   const TransportTraits& traits = plan.traits();
-  Admission::Ticket ticket(service.admission,
-                           {server_bytes(plan), socket_bytes(plan),
-                            traits.frames || (traits.is_udp() && options.data_ports)});
+  Admission::Ticket ticket(
+      service.admission,
+      {server_bytes(plan), socket_bytes(plan),
+       traits.frames || ((traits.is_udp() || plan.flows.front().pool) && options.data_ports)});
   admitted = true;
   connection.limit_messages(client_message_limit(plan.lanes().size()));
   const std::string cookie = control::make_secret();

@@ -47,6 +47,7 @@ bool SharedPort::hand_over(const std::string& cookie, host::Socket socket) {
   const std::scoped_lock lock(mutex_);
   const auto lane = awaited_.find(cookie);
   if (lane == awaited_.end() || lane->second.connection) return false;
+  if (lane->second.chute != nullptr) return lane->second.chute->pass(socket);
   lane->second.connection = std::move(socket);
   handed_over_.notify_all();
   return true;
@@ -79,6 +80,11 @@ SharedPort::Claim::Claim(SharedPort& port, std::span<const ChannelSetup> lanes,
 SharedPort::Claim::~Claim() {
   const std::scoped_lock lock(port_.mutex_);
   for (const std::string& cookie : cookies_) port_.awaited_.erase(cookie);
+}
+
+void SharedPort::Claim::divert(std::size_t lane, const host::SocketChute& chute) {
+  const std::scoped_lock lock(port_.mutex_);
+  port_.awaited_.at(cookies_[lane]).chute = &chute;
 }
 
 std::optional<host::Socket> SharedPort::Claim::take_connection(std::size_t lane) {

@@ -9,10 +9,13 @@
 #include <map>
 #include <mutex>
 
-#include "host/socket.hpp"
+#include "host/socket_chute.hpp"
 #include "link/transports/transport.hpp"
 
 namespace weir::link {
+
+/// Connections that a client opens side by side: half of those that a server lets wait.
+inline constexpr std::size_t joins_at_once = 32;
 
 /// A lane's cookie, as a control message carries it.
 std::string cookie_text(const LaneKey& key);
@@ -43,6 +46,9 @@ class SharedPort {
     Claim& operator=(const Claim&) = delete;
     ~Claim();
 
+    /// Any number of connections may name the lane, and go down `chute`, which outlives the claim.
+    void divert(std::size_t lane, const host::SocketChute& chute);
+
     /// These wait for accept_slice at most.
     std::optional<host::Socket> take_connection(std::size_t lane);
     std::optional<host::Address> greeter(std::size_t lane);
@@ -57,6 +63,7 @@ class SharedPort {
     host::Address client;
     std::optional<host::Socket> connection;
     std::optional<host::Address> greeter;
+    const host::SocketChute* chute = nullptr;
   };
 
   /// Needs the mutex.

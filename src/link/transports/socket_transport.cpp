@@ -91,12 +91,13 @@ ChannelCounters SocketChannel::counters() const {
           .receive_buffer = socket_.option(SOL_SOCKET, SO_RCVBUF)};
 }
 
-Glance SocketChannel::glance() {
+Glance SocketChannel::glance() { return {.kernel_bytes = bytes_in_kernel(socket_)}; }
+
+std::uint64_t bytes_in_kernel(const host::Socket& socket) {
   // TCP's queue holds what it has sent too, and UDP has only that.
   const auto sending =
-      std::max(socket_.memory({SK_MEMINFO_WMEM_QUEUED}), socket_.memory({SK_MEMINFO_WMEM_ALLOC}));
-  return {.kernel_bytes =
-              socket_.memory({SK_MEMINFO_RMEM_ALLOC}).value_or(0) + sending.value_or(0)};
+      std::max(socket.memory({SK_MEMINFO_WMEM_QUEUED}), socket.memory({SK_MEMINFO_WMEM_ALLOC}));
+  return socket.memory({SK_MEMINFO_RMEM_ALLOC}).value_or(0) + sending.value_or(0);
 }
 
 void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size) {

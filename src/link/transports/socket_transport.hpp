@@ -57,6 +57,9 @@ class SocketChannel : public DataChannel {
   host::Socket socket_;
 };
 
+/// What its buffers hold now.
+std::uint64_t bytes_in_kernel(const host::Socket& socket);
+
 /// With a `size`, asks for send and receive buffers of that many bytes.
 void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size);
 

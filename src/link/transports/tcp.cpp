@@ -2,42 +2,14 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "core/printable.hpp"
-#include "core/require.hpp"
-#include "host/kernel_file.hpp"
 #include "host/tcp.hpp"
+#include "link/connections/pool_endpoint.hpp"
 #include "link/control/connection.hpp"
 #include "link/transports/shared_port.hpp"
 #include "link/transports/tcp_channel.hpp"
 
 namespace weir::link {
 namespace {
-
-/// Connections that are opened side by side: half of those that a server lets wait.
-constexpr std::size_t connections_at_once = 32;
-
-/// Throws InputError. A name that is not loaded is never passed on, since the kernel would load a
-/// module of that name for root.
-void set_congestion(const host::Socket& socket, const std::string& name) {
-  const auto listed = [](const std::string& list) {
-    return host::read_kernel_file("/proc/sys/net/ipv4/tcp_" + list + "_congestion_control");
-  };
-  const std::string shown = printable(name.substr(0, 20));
-  const std::optional<std::string> available = listed("available");
-  require(!available || has_word(*available, name),
-          fmt::format("the sender has no congestion control \"{0}\", only {1}; modprobe tcp_{0} "
-                      "loads one that its kernel knows",
-                      shown, available.value_or("")));
-  if (setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, name.data(),
-                 static_cast<socklen_t>(name.size())) == 0) {
-    return;
-  }
-  throw InputError(
-      describe_errno(fmt::format("the sender cannot use --congestion {}", shown)) +
-      (errno == EPERM ? "; add it to its sysctl net.ipv4.tcp_allowed_congestion_control" : ""));
-}
 
 class TcpEndpoint final : public SocketEndpoint {
  public:
@@ -96,10 +68,7 @@ class TcpEndpoint final : public SocketEndpoint {
       const ChannelSetup& lane = setup().lanes[channels.size()];
       configure(socket);
       choose_congestion(socket, lane);
-      // The handshake has fitted the largest window to the buffer of that time.
-      if (const auto buffer = socket.option(SOL_SOCKET, SO_RCVBUF); buffer && lane.socket_buffer) {
-        socket.try_set(IPPROTO_TCP, TCP_WINDOW_CLAMP, *buffer);
-      }
+      if (lane.socket_buffer) fit_window_to_buffer(socket);
       channels.push_back(std::make_unique<TcpChannel>(std::move(socket), lane));
     }
     return channels;
@@ -109,7 +78,7 @@ class TcpEndpoint final : public SocketEndpoint {
     Channels channels;
     while (channels.size() < peer.size()) {
       const std::size_t first = channels.size();
-      const std::size_t count = std::min(connections_at_once, peer.size() - first);
+      const std::size_t count = std::min(joins_at_once, peer.size() - first);
       const std::span lanes = std::span{setup().lanes}.subspan(first, count);
       for (host::Socket& socket : call_together(lanes, peer.subspan(first, count))) {
         const ChannelSetup& lane = setup().lanes[channels.size()];
@@ -168,7 +137,11 @@ class Tcp final : public Transport {
   }
 
   [[nodiscard]] std::unique_ptr<Endpoint> open(const EndSetup& setup) const override {
-    return std::make_unique<TcpEndpoint>(setup);
+    const auto open_lanes = [](const EndSetup& lanes) -> std::unique_ptr<Endpoint> {
+      return std::make_unique<TcpEndpoint>(lanes);
+    };
+    return setup.plan.flows.front().pool ? open_pool_endpoint(setup, open_lanes)
+                                         : open_lanes(setup);
   }
 };
 

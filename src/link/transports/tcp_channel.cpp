@@ -8,6 +8,11 @@
 #include <cmath>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "core/printable.hpp"
+#include "core/require.hpp"
+#include "host/kernel_file.hpp"
 #include "host/tcp.hpp"
 
 namespace weir::link {
@@ -45,6 +50,34 @@ std::string congestion_of(const host::Socket& socket) {
 }
 
 }  // namespace
+
+// A name that is not loaded is never passed on, since the kernel would load a
+// module of that name for root.
+void set_congestion(const host::Socket& socket, const std::string& name) {
+  const auto listed = [](const std::string& list) {
+    return host::read_kernel_file("/proc/sys/net/ipv4/tcp_" + list + "_congestion_control");
+  };
+  const std::string shown = printable(name.substr(0, 20));
+  const std::optional<std::string> available = listed("available");
+  require(!available || has_word(*available, name),
+          fmt::format("the sender has no congestion control \"{0}\", only {1}; modprobe tcp_{0} "
+                      "loads one that its kernel knows",
+                      shown, available.value_or("")));
+  if (setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, name.data(),
+                 static_cast<socklen_t>(name.size())) == 0) {
+    return;
+  }
+  throw InputError(
+      describe_errno(fmt::format("the sender cannot use --congestion {}", shown)) +
+      (errno == EPERM ? "; add it to its sysctl net.ipv4.tcp_allowed_congestion_control" : ""));
+}
+
+// The handshake has fitted the largest window to the buffer of that time.
+void fit_window_to_buffer(const host::Socket& socket) {
+  if (const auto buffer = socket.option(SOL_SOCKET, SO_RCVBUF)) {
+    socket.try_set(IPPROTO_TCP, TCP_WINDOW_CLAMP, *buffer);
+  }
+}
 
 TcpChannel::TcpChannel(host::Socket connected, const ChannelSetup& setup)
     : StreamChannel(std::move(connected), setup),

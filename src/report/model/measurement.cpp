@@ -210,7 +210,9 @@ std::vector<std::string> Measurement::leading_metrics() const {
     for (const MetricKey* key : kind->keys.metrics.all()) {
       if (!key->traits.leads) continue;
       const MetricKey* otherwise = key->traits.otherwise;
-      keys.push_back(otherwise != nullptr && !estimate(*key) ? otherwise->name : key->name);
+      const std::string& leader =
+          otherwise != nullptr && !estimate(*key) ? otherwise->name : key->name;
+      if (std::ranges::count(keys, leader) == 0) keys.push_back(leader);
     }
   }
   if (!keys.empty()) return keys;
