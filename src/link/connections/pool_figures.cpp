@@ -179,7 +179,7 @@ void add_pool_figures(Run& run, const Record& record, const FlowTotals& totals,
   std::vector<Outage> outages = find_outages(record, 0, totals);
   // After the window only stragglers come.
   std::erase_if(outages, [&](const Outage& one) { return one.start + tick_time >= seen.window; });
-  seen.outage = total_length(outages);
+  seen.outage = sum_of(outages).out();
 
   std::optional<LinkLimit> limit;
   if (seen.rate > 0 && totals.receiver.began) {
