@@ -55,6 +55,7 @@ weir_embed_plans()
 # Only its headers: Debian's target would also link a library.
 target_include_directories(weir SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(weir SYSTEM PRIVATE ${WEIR_LIBDW_HEADERS})
 # A sweep finds the command relative to the library.
 target_compile_definitions(weir PRIVATE WEIR_LIB_TO_BIN="${lib_to_bin}")
 

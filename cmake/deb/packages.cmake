@@ -43,7 +43,7 @@ list(TRANSFORM back_ends PREPEND weir-)
 set(CPACK_COMPONENTS_ALL weir ${back_ends})
 
 # Only suggested, since apt installs what is recommended, and DPDK and MPI are large.
-weir_package(weir SUGGESTS ${back_ends} linux-perf luajit DESCRIPTION
+weir_package(weir DEPENDS libdw1 SUGGESTS ${back_ends} linux-perf luajit DESCRIPTION
   "measures functions, network links and pipelines"
   "Weir tells how fast a function, a link or a pipeline is, how sure that figure"
   "is, and what limits it. This package has the command, the libraries with their"

@@ -1,0 +1,166 @@
+#include "watch/events/event_reader.hpp"
+
+#include <array>
+#include <queue>
+
+namespace weir::watch {
+namespace {
+
+/// Of a tracepoint's common_flags.
+constexpr unsigned in_hard_interrupt = 0x08;
+constexpr unsigned in_soft_interrupt = 0x10;
+constexpr unsigned uninterruptible_state = 2;
+/// Numbers of threads that have ended stay until there are this many, and are then learnt anew.
+constexpr std::size_t most_thread_numbers = 200'000;
+
+struct Stamp {
+  TaskId task;
+  Nanos time = 0;
+};
+
+Stamp stamp_of(std::span<const std::byte> record) {
+  const RecordReader fields{record};
+  const bool is_sample = fields.at<perf_event_header>(0).type == PERF_RECORD_SAMPLE;
+  return fields.at<Stamp>(is_sample ? sizeof(perf_event_header) : record.size() - sizeof(Stamp));
+}
+
+}  // namespace
+
+struct EventReader::Sample {
+  explicit Sample(RecordReader& fields)
+      : stamp(fields.next<Stamp>()), raw(fields.take(fields.next<std::uint32_t>())) {
+    const auto abi = fields.next<std::uint64_t>();
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE) return;
+    const RegisterPlaces& places = register_places();
+    const RecordReader values{fields.take(places.count * sizeof(std::uint64_t))};
+    const auto value = [&](std::size_t place) {
+      return values.at<std::uint64_t>(place * sizeof(std::uint64_t));
+    };
+    argument = value(places.argument);
+    registers = {value(places.code), value(places.stack), value(places.frame)};
+    if (places.link) registers.link = value(*places.link);
+    can_unwind = abi == PERF_SAMPLE_REGS_ABI_64;
+  }
+
+  /// The clock's samples have only padding there.
+  [[nodiscard]] bool is_of_tracepoint() const { return raw.left() > sizeof(std::uint32_t); }
+
+  Stamp stamp;
+  RecordReader raw;
+  Registers registers;
+  std::uint64_t argument = 0;
+  bool can_unwind = false;
+};
+
+EventReader::EventReader(const EventChoice& choice, std::span<const int> threads, ThreadLog& log,
+                         Unwinder& unwinder)
+    : tracepoints_(choice.tracepoints), events_(choice, threads), log_(log), unwinder_(unwinder) {}
+
+void EventReader::read_until(Nanos time) {
+  using Next = std::pair<Nanos, std::size_t>;
+  std::priority_queue<Next, std::vector<Next>, std::greater<>> fronts;
+  const auto look_at = [&](std::size_t ring) {
+    const std::span<const std::byte> record = events_.rings()[ring].front();
+    if (record.empty()) return;
+    const Nanos when = stamp_of(record).time;
+    if (when <= time) fronts.emplace(when, ring);
+  };
+  for (std::size_t ring = 0; ring < events_.rings().size(); ++ring) look_at(ring);
+  while (!fronts.empty()) {
+    const std::size_t ring = fronts.top().second;
+    fronts.pop();
+    take(events_.rings()[ring].front(), PerfEvents::holds_stacks(ring));
+    events_.rings()[ring].pop();
+    look_at(ring);
+  }
+}
+
+std::uint64_t EventReader::stop() {
+  events_.stop();
+  return std::max(lost_, events_.lost().value_or(0));
+}
+
+void EventReader::take(std::span<const std::byte> record, bool has_stack) {
+  RecordReader fields{record};
+  const auto header = fields.next<perf_event_header>();
+  const auto has = [&](unsigned flag) { return (header.misc & flag) != 0; };
+  const auto [task, time] = stamp_of(record);
+  if (header.type == PERF_RECORD_SAMPLE) {
+    const Sample sample{fields};
+    if (!has_stack) return take_wakeup(sample);
+    take_stack(sample, fields,
+               (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
+  } else if (header.type == PERF_RECORD_SWITCH) {
+    if (!has(PERF_RECORD_MISC_SWITCH_OUT)) return log_.got_core(task.thread, time);
+    log_.left_core(task.thread, has(PERF_RECORD_MISC_SWITCH_OUT_PREEMPT), time);
+  } else if (header.type == PERF_RECORD_COMM) {
+    const auto named = fields.next<TaskId>();
+    if (has(PERF_RECORD_MISC_COMM_EXEC)) unwinder_.maps().forget(named.process);
+    log_.named(named, std::string{fields.text()}, has(PERF_RECORD_MISC_COMM_EXEC), time);
+  } else if (header.type == PERF_RECORD_MMAP) {
+    const int process = fields.next<TaskId>().process;
+    const auto [start, size, offset] = fields.next<std::array<std::uint64_t, 3>>();
+    unwinder_.maps().add(process, {start, size, offset, fields.text()});
+  } else if (header.type == PERF_RECORD_LOST) {
+    lost_ += fields.at<std::uint64_t>(sizeof(std::uint64_t));
+  } else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
+    take_task(header.type, fields);
+  }
+}
+
+void EventReader::take_task(std::uint32_t type, RecordReader fields) {
+  const auto [process, parent, thread, creator] = fields.next<std::array<int, 4>>();
+  const auto time = fields.next<Nanos>();
+  if (type == PERF_RECORD_EXIT) {
+    if (log_.exited(thread, time)) unwinder_.maps().forget(process);
+    return;
+  }
+  if (process != parent) unwinder_.maps().copy(parent, process);
+  log_.born({process, thread}, creator, time);
+}
+
+void EventReader::learn_thread(const Sample& sample) {
+  if (own_numbers_.size() >= most_thread_numbers) own_numbers_.clear();
+  // It has none if it is outside the namespace, or nearly gone.
+  if (sample.stamp.task.thread <= 0) return;
+  own_numbers_[sample.raw.at<int>(tracepoints_->running_thread)] = sample.stamp.task.thread;
+}
+
+void EventReader::take_stack(const Sample& sample, RecordReader rest, bool is_in_kernel) {
+  const auto& [task, time] = sample.stamp;
+  StackCopy copy{sample.registers.stack, rest.take(rest.next<std::uint64_t>())};
+  const std::size_t filled = sample.can_unwind ? rest.next<std::uint64_t>() : 0;
+  copy.bytes = copy.bytes.first(std::min(filled, copy.bytes.size()));
+  const StackId stack = unwinder_.unwind(task.process, sample.registers, copy);
+  if (!sample.is_of_tracepoint()) {
+    return log_.sampled(task.thread, is_in_kernel ? unwinder_.in_kernel(stack) : stack, time);
+  }
+  learn_thread(sample);
+  const auto state = sample.raw.at<std::uint32_t>(tracepoints_->state_left_in);
+  log_.will_wait_at(task.thread, {.object = sample.argument,
+                                  .stack = stack,
+                                  .is_uninterruptible = (state & uninterruptible_state) != 0});
+}
+
+/// The kernel gives it to the events of the thread that runs, and to those of the one it wakes.
+void EventReader::take_wakeup(const Sample& sample) {
+  if (!tracepoints_) return;
+  const auto own_number = [&](std::size_t field) {
+    const int number = sample.raw.at<int>(field);
+    const auto found = own_numbers_.find(number);
+    return found != own_numbers_.end() ? found->second : 0;
+  };
+  learn_thread(sample);
+  const unsigned flags = sample.raw.at<std::uint8_t>(tracepoints_->flags);
+  const Waker waker = (flags & in_hard_interrupt) != 0   ? Waker::interrupt
+                      : (flags & in_soft_interrupt) != 0 ? Waker::soft_interrupt
+                                                         : Waker::thread;
+  const StackId stack = waker == Waker::soft_interrupt
+                            ? unwinder_.unwind(sample.stamp.task.process, sample.registers, {})
+                            : no_stack;
+  log_.woken(own_number(tracepoints_->woken_thread), waker,
+             waker == Waker::interrupt ? 0 : own_number(tracepoints_->running_thread), stack,
+             sample.stamp.time);
+}
+
+}  // namespace weir::watch
