@@ -7,7 +7,7 @@ base_packages=(
   cmake g++ ninja-build pkg-config
   libboost-dev libcli11-dev libfmt-dev libjs-chart.js libmnl-dev libsodium-dev
   libtomlplusplus-dev rapidjson-dev
-  libdw-dev libpfm4-dev
+  libdw-dev libpfm4-dev libzydis-dev
 )
 
 # To test and lint them.

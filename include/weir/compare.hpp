@@ -31,6 +31,7 @@ Result compare_results(NamedResult before, NamedResult after, const CompareOptio
 enum class FailOn {
   regression,    ///< A case that is slower or failed, or unsettled far past the threshold.
   inconclusive,  ///< Also one that was not settled.
+  layout,        ///< Also one that only its code's layout has slowed.
 };
 
 /// Whether there is a case that both sides have.

@@ -49,6 +49,8 @@ struct CompareOptions {
   std::vector<std::string> prepare;
   /// For commands: accepts any exit status.
   bool ignore_failure = false;
+  /// For programs: measures and judges a case in full though it reaches nothing that differs.
+  bool all = false;
 };
 
 }  // namespace weir

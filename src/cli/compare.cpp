@@ -19,7 +19,7 @@
 namespace weir::cli {
 namespace {
 
-constexpr std::array<std::string_view, 2> fail_on_names{"regression", "inconclusive"};
+constexpr std::array<std::string_view, 3> fail_on_names{"regression", "inconclusive", "layout"};
 
 void add_metric(Keyed<Better>& metrics, const std::string& typed) {
   const std::size_t equals = typed.find('=');
@@ -69,8 +69,12 @@ class CompareCommand final : public Command {
     micro::declare_comparison(arguments, "--", options_);
     arguments.parsed("--timeout", "TIME", "A process has hung after this long (60s)",
                      options_.timeout, parse_seconds);
-    arguments.choice<FailOn>("--fail-on", fail_on_names,
-                             "Fail on a regression (default), or on an unclear case too", fail_on_);
+    arguments.choice<FailOn>(
+        "--fail-on", fail_on_names,
+        "Fail on a regression (default); or also on an unclear case, or one slowed by layout",
+        fail_on_);
+    arguments.flag("--all", "Judge every case in full, even one that reaches no change",
+                   options_.all);
     arguments.option(
         "--metric", "KEY...",
         "Judge by this, such as allocations; KEY=lower or KEY=higher gives its better way",

@@ -11,6 +11,7 @@
 #include <weir/environment.hpp>
 
 #include "compare/kind/comparison.hpp"
+#include "compare/layout/reach.hpp"
 #include "compare/paired.hpp"
 #include "compare/source.hpp"
 #include "compare/suite_processes.hpp"
@@ -85,7 +86,9 @@ std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
   const bool are_weir = compare::list_cases(commands[0], options).is_weir &&
                         compare::list_cases(commands[1], options).is_weir;
   const auto source = (are_weir ? compare::weir_suites : compare::google_suites)(commands, options);
-  return compare::compare_paired(*source, options);
+  return compare::compare_paired(
+      *source, options,
+      options.all ? compare::ReachFinder{} : compare::layout::reach_finder(commands, options));
 }
 
 }  // namespace
@@ -131,7 +134,9 @@ bool passes_gate(const Result& result, FailOn fail_on) {
     const compare::CaseOutcome outcome = compare::outcome_of(run);
     return outcome == failed || outcome == slower || shared_details().cut_short.of(run) ||
            compare::comparison_kind().far_past.of(run) ||
-           (outcome == inconclusive && fail_on == FailOn::inconclusive);
+           (outcome == inconclusive && fail_on == FailOn::inconclusive) ||
+           (outcome == layout && fail_on == FailOn::layout &&
+            compare::comparison_kind().ratio.of(run) > 1);
   };
   return compared_anything(result) && std::ranges::none_of(result.runs, fails);
 }

@@ -37,6 +37,8 @@ constexpr double far = 1.1;
 constexpr double grave = 1.5;
 constexpr Seconds overtime{60};
 constexpr double overtime_risk_share = 0.1;
+/// The machine slows a case by less. One that is so much cheaper alone lacks what others leave.
+constexpr double other_work_alone = 2;
 /// What moves a ratio by less than this share of the threshold hardly bears on a verdict.
 constexpr double negligible_share = 0.25;
 
@@ -141,11 +143,25 @@ void PairSeries::add(PairResult pair) {
   const PairResult& last = pairs_.emplace_back(std::move(pair));
   if (is_watched_ || watches_.empty()) {
     const std::optional<StoppingRule::Look> look = rule_.add(last.spent);
-    if (!look) return;
+    if (!look || settle_as_untouched()) return;
     if (is_watched_ || !last.is_brief) return decide(*look);
     look_ = *look;
   }
   subject_.pairing = Pairing::watch;
+}
+
+bool PairSeries::settle_as_untouched() {
+  if (!reach_.untouched_cpu_ns) return false;
+  const auto cpu_ns = [](const PairResult& pair) { return pair.costs[0].cpu_ns; };
+  if (cpu_ns(std::ranges::min(pairs_, {}, cpu_ns)) > other_work_alone * *reach_.untouched_cpu_ns) {
+    reach_ = {.doubt = "it does less work alone than after the other cases"};
+    return false;
+  }
+  finding_ = judge(rule_.risk_left());
+  CostVerdict& verdict = finding_->judgement.verdict;
+  const bool has_shifted = verdict == CostVerdict::slower || verdict == CostVerdict::faster;
+  verdict = has_shifted ? CostVerdict::layout : CostVerdict::same;
+  return is_settled_ = true;
 }
 
 void PairSeries::start_over(Pairing pairing) {
@@ -336,7 +352,15 @@ void PairSeries::add_figures(Run& run) const {
   const Finding finding = finding_ ? *finding_ : judge(rule_.risk_left());
   finding.has_ratio ? record(run, finding.judgement) : record_gap(run, finding.judgement.verdict);
   if (finding_ && is_unsettled_past(finding, far)) keys.far_past.set(run, true);
-  if (finding.is_usual) {
+  if (finding_ && reach_.untouched_cpu_ns) {
+    keys.untouched.set(run, true);
+    run.notes.emplace_back(
+        "It does the same work on the same data in both, so it was measured only briefly. A shift "
+        "comes from where the code lies.");
+  } else if (finding.judgement.verdict == CostVerdict::slower && !reach_.doubt.empty()) {
+    run.notes.push_back(fmt::format("Code layout could not be ruled out, since {}.", reach_.doubt));
+  }
+  if (finding.is_usual && !keys.untouched.of(run)) {
     run.notes.emplace_back(
         "The figures leave out outliers, and so showed the change early. The means fit them.");
   }

@@ -25,6 +25,8 @@ class PairSeries {
   [[nodiscard]] bool is_settled() const { return is_settled_; }
   [[nodiscard]] bool is_skipped() const { return outcome_ == PairResult::Outcome::skipped; }
   [[nodiscard]] PairRequest request() const;
+  /// Before the first pair. An untouched case ends at its first look, with no watch.
+  void set_reach(CaseReach reach) { reach_ = std::move(reach); }
   void add(PairResult pair);
   /// It may be called before the case is settled.
   [[nodiscard]] Run conclude() const;
@@ -56,6 +58,7 @@ class PairSeries {
 
   void start_over(Pairing pairing);
   void add_watch(PairResult watch);
+  bool settle_as_untouched();
   void decide(const StoppingRule::Look& look);
   void add_figures(Run& run) const;
 
@@ -66,6 +69,7 @@ class PairSeries {
   Seconds least_apart_;
   bool goes_by_cpu_time_;
   StoppingRule rule_;
+  CaseReach reach_;
 
   std::vector<PairResult> pairs_;
   std::vector<PairResult> watches_;

@@ -32,6 +32,17 @@ std::vector<PairResult> measure(PairSource& source, std::span<const PairRequest>
   return pairs;
 }
 
+/// Only times move with layout.
+void find_reaches(const ReachFinder& find_reach, std::span<PairSeries> cases,
+                  const CompareOptions& options) {
+  for (PairSeries& one : cases) {
+    if (options.interrupt != nullptr && *options.interrupt) return;
+    const PairRequest request = one.request();
+    if (request.metric.empty()) one.set_reach(find_reach(request.name));
+    if (options.on_progress) options.on_progress({cases.size()});
+  }
+}
+
 void settle(PairSource& source, std::vector<PairSeries>& cases, const CompareOptions& options) {
   const host::CpuQuota quota;
   std::vector<PairSeries*> open;
@@ -98,7 +109,8 @@ Run one_sided_run(std::string name, Presence presence) {
   return run;
 }
 
-std::vector<Run> compare_paired(PairSource& source, const CompareOptions& options) {
+std::vector<Run> compare_paired(PairSource& source, const CompareOptions& options,
+                                const ReachFinder& find_reach) {
   check(options);
   const Listing listing = source.list();
   const std::vector<std::string> old_names = filtered(listing[0], options.filter);
@@ -131,6 +143,7 @@ std::vector<Run> compare_paired(PairSource& source, const CompareOptions& option
                          demands, options);
     }
   }
+  if (find_reach) find_reaches(find_reach, cases, options);
   settle(source, cases, options);
   require_each_metric(cases, each);
 

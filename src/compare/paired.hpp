@@ -14,6 +14,7 @@ Run one_sided_run(std::string name, Presence presence);
 /// A `comparison` run for each case that passes the filter, in the new side's order, and then the
 /// removed ones. A failed or skipped case has no verdict, nor has one with `presence`.
 /// Throws InputError for bad options, or if no case passes the filter.
-std::vector<Run> compare_paired(PairSource& source, const CompareOptions& options);
+std::vector<Run> compare_paired(PairSource& source, const CompareOptions& options,
+                                const ReachFinder& find_reach = {});
 
 }  // namespace weir::compare

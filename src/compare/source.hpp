@@ -99,6 +99,15 @@ struct PairRequest {
   std::size_t series = 0;
 };
 
+/// What is known of whether a case reaches anything that differs between the sides.
+struct CaseReach {
+  /// If it was shown to reach nothing: what an iteration cost in the run that showed it.
+  std::optional<double> untouched_cpu_ns;
+  /// If not empty, why that could not be looked into. It follows "since".
+  std::string doubt;
+};
+using ReachFinder = std::function<CaseReach(const std::string& name)>;
+
 /// The names of each side's cases, each name once.
 using Listing = Both<std::vector<std::string>>;
 

@@ -52,6 +52,8 @@ struct ProcessOptions {
   const std::atomic<bool>* interrupt = nullptr;
   /// Called about twice a second while it runs.
   std::function<void()> on_wait;
+  /// Called in the new process, where it may only make system calls. With false nothing is started.
+  std::function<bool()> before_exec;
 };
 
 inline constexpr int shared_descriptor_number = 3;

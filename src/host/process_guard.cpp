@@ -91,6 +91,7 @@ void fix_layout(std::uint32_t layout) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (orders.options.before_exec && !orders.options.before_exec()) give_up(caller);
   execve(orders.path, orders.arguments, orders.variables);
   give_up(caller);
 }

@@ -15,8 +15,9 @@ namespace {
 using report::Table;
 
 std::string_view name_of(CaseOutcome outcome) {
-  constexpr std::array<std::string_view, 8> names{"failed", "slower", "inconclusive", "faster",
-                                                  "same",   "added",  "removed",      "skipped"};
+  constexpr std::array<std::string_view, 9> names{"failed", "slower",  "inconclusive",
+                                                  "faster", "layout",  "same",
+                                                  "added",  "removed", "skipped"};
   return names.at(static_cast<std::size_t>(outcome));
 }
 
@@ -125,6 +126,7 @@ CaseOutcome outcome_of(const Run& run) {
   const std::optional<CostVerdict> verdict = keys.verdict.of(run);
   if (verdict == CostVerdict::slower) return slower;
   if (verdict == CostVerdict::faster) return faster;
+  if (verdict == CostVerdict::layout) return layout;
   return verdict == CostVerdict::same ? same : inconclusive;
 }
 
@@ -173,8 +175,10 @@ std::string tally_of(std::span<const Compared> cases) {
     const auto outcome = static_cast<CaseOutcome>(index);
     const auto count = std::ranges::count(cases, outcome, &Compared::outcome);
     if (count == 0) continue;
-    parts.push_back(fmt::format("{} {}", format_count(static_cast<std::uint64_t>(count)),
-                                outcome == CaseOutcome::same ? "the same" : name_of(outcome)));
+    const std::string_view words = outcome == CaseOutcome::same     ? "the same"
+                                   : outcome == CaseOutcome::layout ? "shifted by layout"
+                                                                    : name_of(outcome);
+    parts.push_back(fmt::format("{} {}", format_count(static_cast<std::uint64_t>(count)), words));
   }
   const auto threshold = threshold_of(cases);
   return regressions_of(cases) + join_known(parts) +

@@ -7,7 +7,17 @@
 namespace weir::compare {
 
 /// What became of a case: its verdict, or why it has none.
-enum class CaseOutcome { failed, slower, inconclusive, faster, same, added, removed, skipped };
+enum class CaseOutcome {
+  failed,
+  slower,
+  inconclusive,
+  faster,
+  layout,
+  same,
+  added,
+  removed,
+  skipped
+};
 CaseOutcome outcome_of(const Run& run);
 
 struct Compared {

@@ -22,7 +22,7 @@ inline constexpr std::array command_cases{wall_time_case, cpu_time_case, peak_me
 /// The metric that has one side's figure of `basis`: "old_real_time_ns".
 std::string side_key(std::size_t side, std::string_view basis);
 
-enum class CostVerdict { slower, faster, same, inconclusive };
+enum class CostVerdict { slower, faster, same, inconclusive, layout };
 /// Of a case that only one side has.
 enum class Presence { added, removed };
 
@@ -59,7 +59,10 @@ struct ComparisonKind : Kind {
                               {.words = {{CostVerdict::slower, "slower"},
                                          {CostVerdict::faster, "faster"},
                                          {CostVerdict::same, "same"},
-                                         {CostVerdict::inconclusive, "inconclusive"}}}};
+                                         {CostVerdict::inconclusive, "inconclusive"},
+                                         {CostVerdict::layout, "layout"}}}};
+  /// It reaches nothing that differs between the sides.
+  Detail<bool> untouched{details, "untouched"};
   /// The figure that the ratio is of.
   Detail<std::string> basis{details, "basis"};
   Detail<bool> paired{details, "paired"};

@@ -46,7 +46,7 @@ IntervalChart::Tone tone_of(CaseOutcome outcome) {
   using enum IntervalChart::Tone;
   if (outcome == CaseOutcome::slower) return bad;
   if (outcome == CaseOutcome::faster) return good;
-  return outcome == CaseOutcome::same ? plain : doubtful;
+  return outcome == CaseOutcome::same || outcome == CaseOutcome::layout ? plain : doubtful;
 }
 
 void add_chart(Section& section, std::vector<Compared> cases) {
@@ -132,7 +132,8 @@ void lead_with_comparison(Report& report, const Measurements& all) {
   report.summary = tally_of(cases);
   report.key =
       "Slower or faster: the interval excludes no change, and the estimate is past the threshold. "
-      "The same: the interval lies inside the threshold. Otherwise inconclusive.";
+      "The same: the interval lies inside the threshold, or the case reaches nothing that differs. "
+      "Layout: such a case has shifted. Otherwise inconclusive.";
   for (Section& section : report.sections) {
     section.folded = section.title != section_title;
     if (section.folded) continue;
