@@ -32,12 +32,11 @@ find_package(RapidJSON 1.1 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(weir_mnl REQUIRED IMPORTED_TARGET libmnl)
-pkg_check_modules(weir_elf REQUIRED IMPORTED_TARGET libelf)
-find_library(WEIR_ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(weir_sodium REQUIRED IMPORTED_TARGET libsodium)
 # Only its headers are needed: src/watch/stacks/elfutils.cpp loads it when it is wanted.
 find_path(WEIR_LIBDW_HEADERS elfutils/libdw.h REQUIRED)
 find_library(WEIR_PFM_LIBRARY pfm REQUIRED)
+find_library(WEIR_ZYDIS_LIBRARY Zydis REQUIRED)
 
 include(cmake/plugins.cmake)
 add_subdirectory(src)

@@ -21,7 +21,7 @@ constexpr std::string_view weir::report::page::@name@{bytes, sizeof bytes};
 endfunction()
 
 function(weir_embed_page_assets target)
-  foreach(file page.html page.css charts.js tables.js host_map.css host_map.js)
+  foreach(file page.html page.css charts.js tables.js flame.css flame.js host_map.css host_map.js)
     string(MAKE_C_IDENTIFIER ${file} name)
     weir_embed_asset(${target} ${name} ${PROJECT_SOURCE_DIR}/src/report/page/${file})
   endforeach()

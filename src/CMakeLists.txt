@@ -30,7 +30,7 @@ target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_compile_features(weir PUBLIC cxx_std_20)
 target_link_libraries(weir PRIVATE
   weir_internals Boost::headers CLI11::CLI11 PkgConfig::weir_mnl PkgConfig::weir_sodium)
-target_link_libraries(weir PRIVATE PkgConfig::weir_elf ${WEIR_PFM_LIBRARY} ${WEIR_ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(weir PRIVATE ${WEIR_PFM_LIBRARY} ${WEIR_ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
 # Calls within the library go straight to their target, as in a static one.
 target_compile_options(weir PRIVATE -fno-semantic-interposition)
 target_link_options(weir PRIVATE LINKER:-Bsymbolic-functions)

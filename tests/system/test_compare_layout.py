@@ -22,7 +22,7 @@ KERNELS = """
 #include <string.h>
 #define APART __attribute__((noipa))
 static const int table[40] = {1, 2, 3, [20] = 4, [39] = 555};
-static struct { char lead[64]; char data[256]; } buffer __attribute__((aligned(64)));
+__attribute__((visibility("hidden"))) struct { char lead[64]; char data[256]; } buffer __attribute__((aligned(64)));
 static long weight = 666;
 APART static long first(long n) { return n + table[n % 40]; }
 APART static long second(long n) { return n + buffer.data[n % 256]; }
@@ -73,7 +73,7 @@ def build(tmp_path, main):
         if shared:
             sh(folder, f"gcc {code} -shared -o libkernels.so")
             code = "-L. -lkernels '-Wl,-rpath,$ORIGIN'"
-        sh(folder, f"gcc {code} {main} -o bench -lbenchmark -lstdc++")
+        sh(folder, f"gcc {main} {code} -o bench -lbenchmark -lstdc++")
         return folder / "bench"
     return make
 

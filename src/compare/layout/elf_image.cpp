@@ -1,7 +1,6 @@
 #include "compare/layout/elf_image.hpp"
 
 #include <fcntl.h>
-#include <gelf.h>
 
 #include <algorithm>
 #include <array>
@@ -10,13 +9,16 @@
 #include <fmt/core.h>
 
 #include "core/descriptor.hpp"
+#include "watch/stacks/elfutils.hpp"
 
 namespace weir::compare::layout {
 namespace {
 
+const watch::Elfutils& libelf() { return *watch::elfutils(); }
+
 template <class T>
 std::span<const T> entries_of(Elf_Scn* section) {
-  const Elf_Data* data = elf_getdata(section, nullptr);
+  const Elf_Data* data = libelf().elf_getdata(section, nullptr);
   if (data == nullptr || data->d_buf == nullptr) return {};
   return {static_cast<const T*>(data->d_buf), data->d_size / sizeof(T)};
 }
@@ -30,7 +32,7 @@ std::optional<T> first_of(ImageBytes bytes) {
 }
 
 std::string_view string_in(Elf* file, std::size_t table, std::size_t offset) {
-  const char* text = elf_strptr(file, table, offset);
+  const char* text = libelf().elf_strptr(file, table, offset);
   return text != nullptr ? text : "";
 }
 
@@ -53,7 +55,7 @@ void add_symbols(ElfImage& image, Elf* file, Elf_Scn* table, const Elf64_Shdr& h
 }
 
 void add_slots(ElfImage& image, Elf* file, Elf_Scn* table, const Elf64_Shdr& header) {
-  Elf_Scn* symbol_table = elf_getscn(file, header.sh_link);
+  Elf_Scn* symbol_table = libelf().elf_getscn(file, header.sh_link);
   const std::span symbols = entries_of<Elf64_Sym>(symbol_table);
   for (const Elf64_Rela& relocation : entries_of<Elf64_Rela>(table)) {
     const std::size_t type = ELF64_R_TYPE(relocation.r_info);
@@ -63,7 +65,8 @@ void add_slots(ElfImage& image, Elf* file, Elf_Scn* table, const Elf64_Shdr& hea
     if (type == R_X86_64_RELATIVE || type == R_X86_64_IRELATIVE) {
       slot = {.target = addend};
     } else if (index < symbols.size()) {
-      slot.symbol = string_in(file, elf64_getshdr(symbol_table)->sh_link, symbols[index].st_name);
+      slot.symbol =
+          string_in(file, libelf().elf64_getshdr(symbol_table)->sh_link, symbols[index].st_name);
       if (has_address(symbols[index])) slot.target = symbols[index].st_value + addend;
     }
     if (type != R_X86_64_COPY && type != R_X86_64_NONE) image.slots[relocation.r_offset] = slot;
@@ -87,22 +90,22 @@ ElfImage::ElfImage(const std::string& path) {
   const auto refuse = [&](std::string_view what) {
     return CannotTell{fmt::format("{} {}", path, what)};
   };
-  elf_version(EV_CURRENT);
+  if (watch::elfutils() == nullptr) throw CannotTell{"libdw is not installed"};
   const Descriptor descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  file_.reset(elf_begin(descriptor.get(), ELF_C_READ, nullptr), elf_end);
+  file_.reset(libelf().elf_begin(descriptor.get(), ELF_C_READ, nullptr), libelf().elf_end);
   Elf* file = file_.get();
   // All of it is read now, as a build may replace the file.
-  const bool is_read = file != nullptr && elf_cntl(file, ELF_C_FDREAD) == 0;
-  const Elf64_Ehdr* head = is_read ? elf64_getehdr(file) : nullptr;
+  const bool is_read = file != nullptr && libelf().elf_cntl(file, ELF_C_FDREAD) == 0;
+  const Elf64_Ehdr* head = is_read ? libelf().elf64_getehdr(file) : nullptr;
   if (head == nullptr || head->e_machine != EM_X86_64) throw refuse("is no code for x86-64");
   if (head->e_type != ET_DYN) throw refuse("was not linked with -pie");
   entry = head->e_entry;
 
   std::size_t names = 0;
-  elf_getshdrstrndx(file, &names);
+  libelf().elf_getshdrstrndx(file, &names);
   std::vector<ImageBytes> packed_slots;
-  for (Elf_Scn* one = nullptr; (one = elf_nextscn(file, one)) != nullptr;) {
-    const Elf64_Shdr* header = elf64_getshdr(one);
+  for (Elf_Scn* one = nullptr; (one = libelf().elf_nextscn(file, one)) != nullptr;) {
+    const Elf64_Shdr* header = libelf().elf64_getshdr(one);
     if (header == nullptr) throw refuse("is damaged");
     const std::uint32_t type = header->sh_type;
     if (type == SHT_SYMTAB || type == SHT_DYNSYM) add_symbols(*this, file, one, *header);

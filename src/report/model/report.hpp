@@ -10,6 +10,7 @@
 #include <weir/report.hpp>
 #include <weir/statistics.hpp>
 
+#include "report/model/flame.hpp"
 #include "report/model/flow_chart.hpp"
 #include "report/model/host_map.hpp"
 #include "report/model/quantity.hpp"
@@ -184,6 +185,8 @@ struct Section {
   std::vector<FlowChart> flow_charts;
   std::vector<HeatMap> heat_maps;
   std::vector<HostMap> host_maps;
+  /// After the other charts.
+  std::vector<Flame> flames;
   /// As a row's, where the whole section is of one thing.
   const Run* subject = nullptr;
 };

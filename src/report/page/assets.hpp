@@ -9,6 +9,8 @@ extern const std::string_view page_html;
 extern const std::string_view page_css;
 extern const std::string_view charts_js;
 extern const std::string_view tables_js;
+extern const std::string_view flame_css;
+extern const std::string_view flame_js;
 extern const std::string_view host_map_css;
 extern const std::string_view host_map_js;
 extern const std::string_view chart_library_js;

@@ -23,6 +23,7 @@ void write_chart(std::string& out, const LineChart& chart);
 /// Plain elements, since long labels must wrap.
 void write_chart(std::string& out, const BarChart& chart);
 void write_chart(std::string& out, const IntervalChart& chart);
+void write_chart(std::string& out, const Flame& flame);
 void write_chart(std::string& out, const FlowChart& chart);
 void write_chart(std::string& out, const HeatMap& map);
 /// host_map.js draws it.

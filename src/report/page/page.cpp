@@ -82,6 +82,7 @@ void write_section(std::string& out, const Section& section, std::size_t number,
   for (const LineChart& chart : section.line_charts) write_chart(out, chart);
   for (const BarChart& chart : section.bar_charts) write_chart(out, chart);
   for (const IntervalChart& chart : section.interval_charts) write_chart(out, chart);
+  for (const Flame& flame : section.flames) write_chart(out, flame);
   out += "</div>\n";
   for (const Table& table : section.tables) write_table(out, table, ids);
   out += "</section>\n";
@@ -110,6 +111,8 @@ std::string page_of(const Report& report) {
                           {"style", page_css},
                           {"chart_library", has_lines ? chart_library_js : ""},
                           {"charts", charts_js},
+                          {"flame_style", flame_css},
+                          {"flame", flame_js},
                           {"host_map_style", host_map_css},
                           {"host_map", host_map_js},
                           {"tables", tables_js}});

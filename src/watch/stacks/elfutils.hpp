@@ -12,6 +12,7 @@ namespace weir::watch {
 #define WEIR_ELFUTILS(EACH)                                                                       \
   EACH(elf_version) EACH(elf_begin) EACH(elf_end) EACH(elf_getphdrnum) EACH(gelf_getphdr)         \
   EACH(elf_nextscn) EACH(gelf_getshdr) EACH(elf_getdata) EACH(gelf_getsym) EACH(elf_strptr)       \
+  EACH(elf_getscn) EACH(elf64_getshdr) EACH(elf_cntl) EACH(elf64_getehdr) EACH(elf_getshdrstrndx) \
   EACH(dwelf_elf_gnu_build_id) EACH(dwelf_elf_gnu_debuglink) EACH(dwarf_begin_elf)                \
   EACH(dwarf_end) EACH(dwarf_getcfi) EACH(dwarf_getcfi_elf) EACH(dwarf_cfi_end)                   \
   EACH(dwarf_cfi_addrframe) EACH(dwarf_frame_info) EACH(dwarf_frame_cfa)                          \
