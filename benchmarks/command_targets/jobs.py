@@ -84,7 +84,8 @@ class Jobs:
 
     def compare_suites(self, cases: int) -> Command:
         side = self.program(google_front(self.build))
-        return ["env", f"CASES={cases}", self.weir, "compare", side, side, "--max-time", 0.02]
+        return ["env", f"CASES={cases}", self.weir, "compare", side, side, "--max-time", 0.02,
+                "--all"]
 
     def stored(self, cases: int) -> list[Path]:
         return [results.write_google_results(self.scratch / f"{side}-{cases}.json", cases)

@@ -26,7 +26,7 @@ class Finding:
 
 def paired(weir: Path, before: Path, after: Path, cases: str, threshold: float,
            seconds: float) -> list[Finding]:
-    output = run([weir, "compare", before, after, "--json", f"--filter={cases}",
+    output = run([weir, "compare", before, after, "--json", "--all", f"--filter={cases}",
                   f"--threshold={threshold}%", f"--max-time={seconds}"], (0, 1))
     return [Finding(one["name"], one["verdict"],
                     *(one["metrics"][key]

@@ -67,7 +67,7 @@ def test_identical_builds_show_no_regression_under_bursts_of_load():
     load = [subprocess.Popen([sys.executable, "-c", bursts]) for _ in range(2)]
     try:
         runs = compare(ON_GOOGLE, ON_GOOGLE, "--filter", "^plain|^seldom", "--threshold", "5%",
-                       "--max-time", 1, status=0)
+                       "--max-time", 1, "--all", status=0)
     finally:
         for process in load:
             process.kill()

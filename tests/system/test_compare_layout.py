@@ -22,7 +22,7 @@ KERNELS = """
 #include <string.h>
 #define APART __attribute__((noipa))
 static const int table[40] = {1, 2, 3, [20] = 4, [39] = 555};
-__attribute__((visibility("hidden"))) struct { char lead[64]; char data[256]; } buffer __attribute__((aligned(64)));
+struct { char lead[64]; char data[256]; } buffer __attribute__((aligned(64), visibility("hidden")));
 static long weight = 666;
 APART static long first(long n) { return n + table[n % 40]; }
 APART static long second(long n) { return n + buffer.data[n % 256]; }
@@ -92,8 +92,8 @@ def untouched(before, after, cases="sums", *more):
                                  {"flags": "-s -Wl,-z,pack-relative-relocs -fno-plt"}], ids=str)
 def test_an_edit_touches_only_the_case_that_runs_it_wherever_the_code_lies(build, how):
     edit = ("n * 999", 'n * 998 + puts("") * 0 * printf("new text %ld", n * (n < 0))')
-    before, after = build("old", **how), build("new", (edit[0], f"n < 0 ? {edit[1]} : 5"), 48, **how)
-    assert untouched(before, after, ".") == {"sums"}
+    after = build("new", (edit[0], f"n < 0 ? {edit[1]} : 5"), 48, **how)
+    assert untouched(build("old", **how), after, ".") == {"sums"}
 
 
 def test_a_path_that_is_not_taken_may_change(build):
