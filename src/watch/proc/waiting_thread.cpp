@@ -37,7 +37,8 @@ void refine_by_file(WaitSite& site, int process) {
 }
 
 StackId read_stack(int process, const Registers& registers, Unwinder& unwinder) {
-  thread_local std::array<std::byte, 16384> bytes;
+  // An array of this size would keep dlopen() from loading the library.
+  thread_local std::vector<std::byte> bytes(16384);
   // It stops at the first page that is not mapped.
   const iovec here{bytes.data(), bytes.size()};
   const iovec there{reinterpret_cast<void*>(registers.stack), bytes.size()};
