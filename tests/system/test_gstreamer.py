@@ -206,7 +206,7 @@ def test_an_encoder_uses_the_cpu(traced):
 
 
 def test_reports_go_to_stderr_periodically_and_on_an_interrupt(start):
-    process = start(f"fakesrc ! {delay('slow', 5)} ! fakesink", "weir(every=0.2)")
+    process = start(f"fakesrc num-buffers=9999 ! {delay('slow', 5)} ! fakesink", "weir(every=0.2)")
     try:
         assert process.stderr.readline().startswith("pipeline0")
         assert any("▶ slow" in line for line in process.stderr)
