@@ -173,6 +173,7 @@ TEST(PipelineVerdict, FollowsTheBottleneckToAStageThatSlowsDown) {
 TEST(PipelineVerdict, DoesNotRankAStageThatSawNoItems) {
   Recording recording = Simulation{slow_consumer}.record();
   recording.graph.stages.push_back({"unused"});
+  recording.item_times.emplace_back();
   recording = edited(recording, [](Reading& reading) {
     reading.stages.push_back({.items = 0, .working = 0s, .starved = reading.time});
   });
