@@ -23,11 +23,12 @@ class ShortRunVerdict : public testing::Test {
   }
 
   Plan plan{"udp", {{.size = 1000, .rate = 2000, .count = 120}}};
-  FlowTotals totals{.streams = 1,
-                    .sent = {120, 120'000},
-                    .received = {120, 120'000},
-                    .sender = {.began = true, .span = 60ms, .cpu_percent = 2, .busy_percent = 2},
-                    .receiver = {.began = true, .cpu_percent = 2, .busy_percent = 2}};
+  FlowTotals totals{
+      .streams = 1,
+      .sent = {120, 120'000},
+      .received = {120, 120'000},
+      .sender = {.began = true, .extent = 60ms, .span = 60ms, .cpu_percent = 2, .busy_percent = 2},
+      .receiver = {.began = true, .cpu_percent = 2, .busy_percent = 2}};
   std::vector<Cause> causes{{socket_buffer_drops}};
 };
 
@@ -35,6 +36,11 @@ TEST_F(ShortRunVerdict, ALateLastReadIsNotTheNetworks) {
   EXPECT_EQ(over(68ms).limit, LinkLimit::rate);
   EXPECT_EQ(over(100ms).limit, LinkLimit::network);
   totals.receiver.longest_stall = 30ms;
+  EXPECT_EQ(over(100ms).limit, LinkLimit::rate);
+}
+
+TEST_F(ShortRunVerdict, NorIsOneStreamThatBeganLate) {
+  totals.sender.extent = 100ms;
   EXPECT_EQ(over(100ms).limit, LinkLimit::rate);
 }
 
@@ -51,7 +57,7 @@ TEST_F(ShortRunVerdict, AStreamThatNeverWaitedForRoomFellBehindByItself) {
   plan.transport = "tcp";
   causes.clear();
   totals.tcp = TcpTotals{.mss = 1448, .round_trip = 1ms, .least_round_trip = 1ms};
-  totals.sender.span = 70ms;
+  totals.sender.extent = totals.sender.span = 70ms;
   EXPECT_EQ(over(70ms, false).limit, LinkLimit::sender);
   totals.sender.blocked_percent = 14;
   EXPECT_EQ(over(70ms, false).limit, LinkLimit::network);

@@ -5,7 +5,7 @@ tests/link/search_test.cpp holds the search to both, and benchmarks/links.py the
 """
 
 import pytest
-from harness import Background, alone, measure, runs_of, wait_until, weir
+from harness import Background, alone, measure, noted, runs_of, wait_until, weir
 
 
 def bounds(run, unit="frame_bits"):
@@ -23,7 +23,7 @@ def test_finds_a_bottleneck(network, queue):
     run = network.run("capacity", "--rate", "200M", "--seconds", 1)
     assert near(run, 20e6), run["trials"]
     low, high = bounds(run, "bits")
-    assert high * 0.995 <= low < high
+    assert low < high and (high * 0.995 <= low) != noted(run, "wider than asked")
     assert low == pytest.approx(bounds(run)[0] * 1472 / 1514)
     assert run["verdict"]["limit"] == "link"
     assert run["metrics"]["rtt_p50_ns"] > 0

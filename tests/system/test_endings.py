@@ -41,10 +41,13 @@ def test_ctrl_c_prints_and_saves_what_was_measured(tmp_path, command, options):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["int", "term"])
 def test_ctrl_c_stops_a_sending_server(server, number):
-    with Background("throughput", *server.target, *LASTING, "--reverse", "--json") as client:
-        wait_for_traffic(server)
+    with Background("throughput", *server.target, *LASTING, "--reverse", "--interval", 0.1,
+                    "--json") as client:
+        wait_until(client.stdout, "it has told of an interval")
         client.signal(number)
-        check_cut_short(runs_of(client.finish()), "interrupted")
+        done = client.finish()
+    assert done.returncode == 1
+    check_cut_short(parse_document(done.stdout.splitlines()[-1])["runs"], "interrupted")
 
 
 @pytest.mark.parametrize("command, options", RUNS, ids=str)

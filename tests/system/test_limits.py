@@ -39,7 +39,7 @@ def test_tcp_reads_what_arrived_and_names_its_limit(over):
                    [*brief, "--reverse"]),
         "loss": (Design(Way(200e6, loss=0.02), round_trip=0.04), brief),
         "bbr": (Design(Way(50e6, queue=0.08), round_trip=0.08), [*brief, "--congestion", "bbr"]),
-        "bbr and buffer": (Design(Way(50e6, queue=0.08), round_trip=0.08, client_wmem=1 << 20,
+        "bbr and buffer": (Design(Way(50e6, queue=0.12), round_trip=0.08, client_wmem=1 << 20,
                                   congestion="bbr"), brief),
         "slow": (Design(Way(1e6, queue=0.1), round_trip=0.02), [*brief, "--streams", 8]),
         "lossy": (Design(Way(10e6, queue=0.05, loss=0.02), round_trip=0.01),

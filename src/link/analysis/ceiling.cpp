@@ -15,8 +15,8 @@ constexpr std::size_t least_lossy_slices = 10;
 constexpr double most_straying = 0.05;
 /// Of the lossy slices; the others may hold a timeout, or a pause of an end.
 constexpr double percent_on_the_line = 80;
-/// Slices cut segments and bursts apart, which moves a mean by less than this ratio.
-constexpr double least_burst_ratio = 1.1;
+/// A burst is worth the name if it lifts the mean of the whole run by this ratio.
+constexpr double least_burst_ratio = 1.02;
 
 using SliceSpan = std::span<const Progress>;
 
@@ -88,12 +88,12 @@ std::optional<Ceiling> find_ceiling(std::span<const Progress> slices,
     if (late.empty()) break;
     const SliceSpan early{slices.data(), late.data()};
     const BitRate rate = mean_rate_of(late);
-    const BitRate before = mean_rate_of(early);
-    const bool had_burst = before.per_second >= least_burst_ratio * rate.per_second;
+    const bool had_burst = mean_rate_of(slices.first(early.size() + late.size())).per_second >=
+                           least_burst_ratio * rate.per_second;
     if (part > 1 && !(had_burst && shows_queue(round_trip_of(early, 75)))) continue;
     if (rate.per_second > 0 && loses_when_ahead(late, rate) &&
         !shows_queue(round_trip_of(late, 50))) {
-      return Ceiling{rate, had_burst ? std::optional{before} : std::nullopt};
+      return Ceiling{rate, had_burst ? std::optional{mean_rate_of(early)} : std::nullopt};
     }
   }
   return std::nullopt;

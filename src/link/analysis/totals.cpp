@@ -47,7 +47,8 @@ EndTotals add_up_end(const Record& record, const Flow& flow, Side side,
   if (threads == 0) return totals;
   totals.began = true;
   // Paced streams are staggered, and may differ by a message: their mean span gives their rate.
-  totals.span = std::max(sends && flow.rate ? spans / threads : end - start, Seconds{});
+  totals.extent = std::max(end - start, Seconds{});
+  totals.span = sends && flow.rate ? std::max(spans / threads, Seconds{}) : totals.extent;
   totals.stagger = last_start - start;
   totals.cpu_percent = threads * percent(cpu / threads, std::max(watched, totals.span));
   totals.blocked_percent /= threads;

@@ -11,7 +11,9 @@ namespace weir::link {
 struct EndTotals {
   /// Whether any window began. The rest means nothing without that.
   bool began = false;
-  /// From the first start of a window to the last end.
+  /// From the first start of a window to the last end. For a paced sender, `span` is the mean
+  /// window.
+  Seconds extent{};
   Seconds span{};
   /// From the first start of a window to the last start.
   Seconds stagger{};

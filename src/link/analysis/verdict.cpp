@@ -168,7 +168,8 @@ LinkVerdict limit_of_loss(const Plan& plan, const FlowTotals& totals,
 }
 
 bool lagged(const FlowTotals& totals, Seconds window) {
-  return totals.clock_window || outlasts(window, totals.sender.span, totals.receiver.longest_stall);
+  return totals.clock_window ||
+         outlasts(window, totals.sender.extent, totals.receiver.longest_stall);
 }
 
 LinkVerdict find_limit(const FlowEvidence& seen) {
