@@ -129,12 +129,10 @@ enum class Shortage { none, descriptors, server_descriptors, ports };
 
 /// Of a lane of a ConnectionPool.
 struct PoolLog {
-  /// In the window: the thread was ready to run, and waited for its core.
-  Seconds off_core{};
   /// The most callers that may wait at the server's listener.
   std::uint64_t listen_queue = 0;
 
-  WEIR_WIRE_FIELDS(off_core, listen_queue)
+  WEIR_WIRE_FIELDS(listen_queue)
 
   /// The rest stays with the client. For each connection, the window's requests that it carried.
   std::vector<std::uint64_t> answered;

@@ -175,8 +175,8 @@ def test_on_a_long_path_each_connection_gives_one_request_a_round_trip(over):
 def test_replies_that_fall_behind_their_schedule_count_at_the_links_rate(network):
     network.server.shape("4mbit", burst="3kb", limit="1mb")
     # Twice what the link carries, and a free connection for each.
-    run = network.run("latency", "--connections", 80, "--reply-size", 1000, "--rate", "1kpps",
-                      "-n", 80, *ONCE)
+    run = network.run("latency", "--connections", 200, "--reply-size", 1000, "--rate", "1kpps",
+                      "-n", 200, *ONCE)
     assert run["metrics"]["requests_per_second"] < 750 or run["status"] == "invalid"
     full = network.run("latency", "--connections", 80, "--reply-size", 1400, "--seconds", 0.5,
                        *ONCE)

@@ -48,7 +48,9 @@ double replies_a_second(const Record& record, const FlowTotals& totals) {
     // behind.
     if (flow.rate) {
       const Seconds planned{static_cast<double>(log.sent.messages * flow.streams) / *flow.rate};
-      time = std::max(time, planned * (1 + log.pool.lag));
+      const Seconds taken = planned * (1 + log.pool.lag);
+      const Seconds stall = std::max(totals.sender.longest_stall, totals.receiver.longest_stall);
+      if (outlasts(taken, planned, stall)) time = std::max(time, taken);
     }
     if (time > Seconds{}) rate += static_cast<double>(log.received.messages) / time.count();
   }
@@ -65,7 +67,7 @@ PoolEndLoad load_at(const Record& record, Side side, const FlowTotals& totals) {
     const LaneLog& log = record.log(side).lanes[lane];
     if (!log.activity || log.activity->watched <= Seconds{}) continue;
     load.cpu = std::max(load.cpu, log.activity->cpu / log.activity->watched);
-    load.off_core = std::max(load.off_core, log.pool.off_core / log.activity->watched);
+    load.off_core = std::max(load.off_core, log.activity->queued / log.activity->watched);
   }
   return load;
 }

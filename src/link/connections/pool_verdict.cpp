@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "link/analysis/verdict.hpp"
-#include "link/engine/lane_loop.hpp"
 
 namespace weir::link {
 namespace {
@@ -13,6 +12,9 @@ namespace {
 constexpr double saturated_share = saturated_percent / 100;
 /// A cause that takes less of a thread's time, or of the connections', is not named.
 constexpr double notable_share = 0.1;
+/// Beside a thread that never rests, the kernel's own threads need a part of the core for its
+/// packets and timers. This is more than that.
+constexpr double kept_off_share = 0.25;
 /// TCP sends a dropped handshake again after a second or more, less a tick of the kernel's clock.
 constexpr Seconds handshake_retry{0.99};
 /// A request that takes at most this many times the least that it could has met no queue.
@@ -92,10 +94,14 @@ LinkVerdict limit_of_cpu(const PoolEvidence& seen) {
             fmt::format("The cores limited it: {} threads shared one at the {}. Try more cores{}.",
                         end.sharers, name, seen.flow.streams > 1 ? ", or fewer --streams" : "")};
   }
-  if (end.off_core >= notable_share) return kept_off_cores();
+  if (end.off_core >= kept_off_share) return kept_off_cores();
+  const std::uint64_t streams = 2 * seen.flow.streams;
+  const bool are_both = has_no_reserve(seen.client) && has_no_reserve(seen.server);
   return {is_server ? LinkLimit::receiver : LinkLimit::sender,
-          fmt::format("The {}'s CPU limited it: {}. With cores to spare, try --streams {}.", name,
-                      how_busy(seen), 2 * seen.flow.streams)};
+          fmt::format("{} limited it: {}. With cores to spare, try --streams {}{}.",
+                      are_both ? "The CPUs of both ends" : fmt::format("The {}'s CPU", name),
+                      how_busy(seen), streams,
+                      seen.connections < streams ? fmt::format(" --connections {}", streams) : "")};
 }
 
 /// The most of a request's time that it can have spent at an end. Behind each other connection of

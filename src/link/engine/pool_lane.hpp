@@ -35,6 +35,7 @@ class PoolLane {
 
   [[nodiscard]] const host::Poller& poller() const { return poller_; }
   [[nodiscard]] Idler& idler() { return idler_; }
+  [[nodiscard]] WindowTimer& timer() { return timer_; }
   [[nodiscard]] std::byte& byte_at(std::size_t place) { return message_[place]; }
 
   /// Gives one piece of news to `handle`, or else pauses, until `until` at most. Returns the time.
@@ -54,15 +55,6 @@ class PoolLane {
   Instant busy(Instant now) {
     timer_.busy(now);
     return now;
-  }
-
-  Instant open_window() {
-    off_core_before_ = time_off_core();
-    return timer_.open();
-  }
-  void close_window(Ticks start, Ticks end, LaneLog& log) const {
-    log.activity = timer_.close(start, end);
-    log.pool.off_core = time_off_core() - off_core_before_;
   }
 
   /// Writes the message from `done` on. If it `is_last`, its end waits to leave with the FIN.
@@ -102,14 +94,11 @@ class PoolLane {
   /// It stays in the cache.
   static constexpr std::size_t most_input = 256 << 10;
 
-  static Seconds time_off_core() { return host::this_thread_times().run_queue.value_or(Seconds{}); }
-
   const Clock& clock_ = Clock::get();
   PoolChannel& channel_;
   host::Poller poller_;
   Idler idler_;
   WindowTimer timer_;
-  Seconds off_core_before_{};
   PayloadPattern pattern_;
   bool verifies_;
   std::vector<std::byte> message_;

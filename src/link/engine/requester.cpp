@@ -78,7 +78,7 @@ class Requester final : public LaneLoop {
     if (is_drained_) collect_last_replies();
     if (job_.told_to_stop()) return;
 
-    Phase& window = window_.emplace(Phase::window(job_.lane, warmup, lane_.open_window(), false));
+    Phase& window = window_.emplace(Phase::window(job_.lane, warmup, lane_.timer().open(), false));
     const bool is_whole = exchange(window);
     if (!is_drained_) close_window();
     collect_last_replies();
@@ -138,7 +138,8 @@ class Requester final : public LaneLoop {
   }
 
   void close_window() {
-    lane_.close_window(window_->start() - start_, window_->end(clock_.now()) - start_, log_);
+    log_.activity =
+        lane_.timer().close(window_->start() - start_, window_->end(clock_.now()) - start_);
   }
 
   [[nodiscard]] std::uint64_t ended_in_window() const {

@@ -72,9 +72,9 @@ class Responder final : public LaneLoop {
   void close_window() {
     const Instant last = lane_.idler().last_arrival();
     const Instant now = clock_.now();
-    lane_.close_window(*window_start_ - origin_, last - origin_, log_);
+    WindowTimes& times =
+        log_.activity.emplace(lane_.timer().close(*window_start_ - origin_, last - origin_));
     if (now >= window_end_) return;
-    WindowTimes& times = *log_.activity;
     const Seconds rest = std::min(clock_.seconds(now - last), times.idle);
     times.idle -= rest;
     times.watched -= rest;
@@ -154,7 +154,7 @@ class Responder final : public LaneLoop {
   }
 
   void open_window() {
-    window_start_ = lane_.open_window();
+    window_start_ = lane_.timer().open();
     if (const auto time = job_.flow().seconds) window_end_ = *window_start_ + clock_.ticks(*time);
   }
 

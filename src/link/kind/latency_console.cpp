@@ -96,9 +96,11 @@ std::string pool_lines(const Run& run) {
   const PoolKeys& keys = latency_kind().pool;
   if (!keys.fewest_requests.of(run)) return "";
   const auto index = keys.fairness.of(run);
-  const std::string fairness = fmt::format(
-      "{}a connection carried {} to {} requests", index ? fmt::format("{:.3f}; ", *index) : "",
-      shown(keys.fewest_requests, run), shown(keys.most_requests, run));
+  const std::string fewest = shown(keys.fewest_requests, run);
+  const std::string most = shown(keys.most_requests, run);
+  const std::string fairness =
+      fmt::format("{}requests on a connection: {}", index ? fmt::format("{:.3f}; ", *index) : "",
+                  fewest == most ? most : fewest + " to " + most);
   const std::string drops =
       keys.listen_drops.of(run) > 0.0 ? "listen queue " + shown(keys.listen_drops, run) : "";
   return labelled("fairness", fairness) + labelled("drops", drops);
