@@ -3,11 +3,21 @@
 add_library(bare_support STATIC bare/options.cpp bare/peer_process.cpp bare/socket.cpp)
 target_link_libraries(bare_support PUBLIC weir_warnings)
 
-foreach(program IN ITEMS gap_observer ping_pong tcp_stream udp_stream)
+function(add_bare_program program)
   add_executable(${program} bare/${program}.cpp)
-  target_link_libraries(${program} PRIVATE bare_support)
+  target_link_libraries(${program} PRIVATE bare_support ${ARGN})
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+foreach(program IN ITEMS gap_observer ping_pong tcp_stream udp_stream)
+  add_bare_program(${program})
 endforeach()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(URING QUIET IMPORTED_TARGET liburing>=2.3)
+if(URING_FOUND)
+  add_bare_program(requests PkgConfig::URING)
+endif()
 
 # The scripts build these themselves, beside a peer. Here they are built so that they are checked.
 add_library(checked_suites OBJECT

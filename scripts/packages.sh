@@ -34,7 +34,7 @@ sanitiser_packages=(clang-16 libclang-rt-16-dev llvm-16)
 # To run the benchmarks, with the peers that Debian has.
 # shellcheck disable=SC2034
 bench_packages=(
-  dpdk-dev hyperfine iperf3 libbenchmark-tools python3-scipy sockperf
+  dpdk-dev hyperfine iperf3 libbenchmark-tools liburing-dev python3-scipy sockperf
   ethtool iproute2 luajit nftables procps time util-linux xz-utils
   libbpf-dev libdpdk-dev libopenmpi-dev libxdp-dev openmpi-bin
   gstreamer1.0-plugins-base gstreamer1.0-tools libgstreamer1.0-dev

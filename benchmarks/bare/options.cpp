@@ -42,6 +42,10 @@ Options parse_options(int argc, char** argv) {
       options.server_cpu = next_number(0UL, 1023UL);
     } else if (name == "--rate") {
       options.rate = next_number(1.0, 1e7);
+    } else if (name == "--connections") {
+      options.connections = next_number(1UL, 8000UL);
+    } else if (name == "--uring") {
+      options.uring = true;
     } else if (name == "--offload") {
       options.offload = true;
     } else if (name == "--discard") {
@@ -52,7 +56,7 @@ Options parse_options(int argc, char** argv) {
       throw std::invalid_argument(
           "unknown option " + std::string(name) +
           "; the options are --size BYTES, --warmup SECONDS, --seconds SECONDS, --client-cpu N, "
-          "--server-cpu N, --rate PPS, --offload, --discard and --udp");
+          "--server-cpu N, --rate PPS, --connections N, --offload, --discard, --udp and --uring");
     }
   }
   return options;

@@ -15,9 +15,11 @@ struct Options {
   std::size_t client_cpu = 0;
   std::size_t server_cpu = 1;
   double rate = 10'000;  ///< The packets a second that the gap observer expects.
+  std::size_t connections = 1000;
   bool offload = false;
   bool discard = false;
   bool udp = false;
+  bool uring = false;
 };
 
 /// Calls `program` with the parsed options, and returns the exit status: 0, 2 for bad arguments or

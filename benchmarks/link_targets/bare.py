@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.process import Command, run
+from harness.process import Absent, Command, run
 from harness.row import Reading
 
 from .setting import SMALL_MESSAGE, Setting, TcpStream, UdpStream
@@ -27,6 +27,13 @@ class Bare:
     def round_trip_ns(self, setting: Setting, transport: str) -> Reading:
         flags = ["--size", SMALL_MESSAGE, *(["--udp"] if transport == "udp" else [])]
         return self._read("ping_pong", setting, flags, "rtt_p50_ns")
+
+    def request_rate(self, setting: Setting, connections: int, uring: bool) -> Reading:
+        if not (self.programs / "requests").exists():
+            raise Absent("the bare loops over many connections need liburing 2.3")
+        flags = ["--size", SMALL_MESSAGE, "--connections", connections,
+                 *(["--uring"] if uring else [])]
+        return self._read("requests", setting, flags, "requests_per_second")
 
     def _read(self, program: str, setting: Setting, flags: Command, key: str) -> Reading:
         output = run([self.programs / program, *flags,
