@@ -19,7 +19,8 @@
 namespace weir {
 
 struct ShellPipelineOptions {
-  /// One pipeline. Other commands may stand before and after it: "cd logs && zcat *.gz | wc".
+  /// A pipeline, a script or a build. Commands beside its one pipeline are left out of the figures:
+  /// "cd logs && zcat *.gz | wc".
   std::string command;
   /// If empty, bash; without that, sh.
   std::string shell;

@@ -59,6 +59,13 @@ std::string descriptor_path(int process, int descriptor) {
   return fmt::format("/proc/{}/fd/{}", process, descriptor);
 }
 
+/// The mode of the link is the mode in which its file was opened.
+OtherFiles mode_of(int process, int descriptor) {
+  struct stat link {};
+  if (::lstat(descriptor_path(process, descriptor).c_str(), &link) != 0) return {};
+  return {(link.st_mode & S_IRUSR) != 0, (link.st_mode & S_IWUSR) != 0};
+}
+
 }  // namespace
 
 std::optional<std::string_view> ProcFile::read() {
@@ -154,7 +161,8 @@ Call parse_syscall(std::string_view text) {
       return {first_argument == 0 && number == SYS_pselect6 ? Call::Kind::other
                                                             : Call::Kind::polling};
     default:
-      return {Call::Kind::other};
+      return {.kind = Call::Kind::other,
+              .awaits_child = number == SYS_wait4 || number == SYS_waitid};
   }
 }
 
@@ -191,17 +199,50 @@ std::string file_of(int process, int descriptor) {
   return {name.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
+bool is_any_pipe(int process, int descriptor, std::string_view file) {
+  if (!file.starts_with('/')) return is_pipe(file);
+  // A file on a server that does not answer must not hold the caller up.
+  struct statx found {};
+  return ::statx(AT_FDCWD, descriptor_path(process, descriptor).c_str(), AT_STATX_DONT_SYNC,
+                 STATX_TYPE, &found) == 0 &&
+         S_ISFIFO(found.stx_mode);
+}
+
+std::vector<PipeEnd> pipe_ends(int process, int limit) {
+  std::vector<PipeEnd> all;
+  for (int descriptor = 0; descriptor < limit; ++descriptor) {
+    const std::string file = descriptor == STDERR_FILENO ? "" : file_of(process, descriptor);
+    if (!is_any_pipe(process, descriptor, file)) continue;
+    const OtherFiles mode = mode_of(process, descriptor);
+    if (mode.read) all.push_back({file, descriptor, false});
+    if (mode.written) all.push_back({file, descriptor, true});
+  }
+  std::vector<PipeEnd> ends;
+  std::ranges::copy_if(all, std::back_inserter(ends), [&](const PipeEnd& end) {
+    return std::ranges::none_of(all, [&](const PipeEnd& other) {
+      return other.file == end.file && other.writes != end.writes;
+    });
+  });
+  return ends;
+}
+
+std::vector<std::string> command_words(int process) {
+  constexpr std::size_t page = 4096;
+  ProcFile file{fmt::format("/proc/{}/cmdline", process)};
+  std::vector<std::string> words;
+  for (std::string_view rest = file.read().value_or("").substr(0, page); !rest.empty();) {
+    words.emplace_back(rest.substr(0, rest.find('\0')));
+    rest.remove_prefix(std::min(words.back().size() + 1, rest.size()));
+  }
+  return words;
+}
+
 OtherFiles other_files(int process) {
   OtherFiles files;
   for (const int descriptor : numbers_in(fmt::format("/proc/{}/fd", process))) {
-    // The mode of the link is the mode in which its file was opened.
-    struct stat link {};
-    if (descriptor <= STDERR_FILENO ||
-        ::lstat(descriptor_path(process, descriptor).c_str(), &link) != 0) {
-      continue;
-    }
-    files.read |= (link.st_mode & S_IRUSR) != 0;
-    files.written |= (link.st_mode & S_IWUSR) != 0;
+    if (descriptor <= STDERR_FILENO) continue;
+    const OtherFiles mode = mode_of(process, descriptor);
+    files = {files.read || mode.read, files.written || mode.written};
     if (files.read && files.written) break;
   }
   return files;

@@ -65,6 +65,7 @@ struct Call {
     bool is_contended = false;
   };
   std::optional<Futex> futex;
+  bool awaits_child = false;
 };
 
 /// Each takes the text of the file of that name.
@@ -83,6 +84,21 @@ std::vector<int> numbers_in(const std::string& folder);
 /// What a descriptor refers to; empty if it is closed or hidden.
 std::string file_of(int process, int descriptor);
 inline bool is_pipe(std::string_view file) { return file.starts_with("pipe:"); }
+
+/// Whether a descriptor, which refers to `file`, is a pipe with a name or without.
+bool is_any_pipe(int process, int descriptor, std::string_view file);
+
+struct PipeEnd {
+  std::string file;
+  int descriptor = 0;
+  bool writes = false;
+};
+/// The pipes of which a process has one end only, on its standard input and output or on another
+/// descriptor below `limit`.
+std::vector<PipeEnd> pipe_ends(int process, int limit);
+
+/// The words of its command line, as far as they fit a page; none if it has ended.
+std::vector<std::string> command_words(int process);
 
 struct OtherFiles {
   bool read = false;

@@ -62,6 +62,8 @@ struct Graph {
   std::vector<ChannelInfo> channels;
   std::vector<PoolInfo> pools;
   std::vector<LockInfo> locks;
+  /// The channels whose bytes are the pipeline's, if not those that lead to its last stages.
+  std::optional<std::vector<std::size_t>> last_channels;
 };
 
 enum class WorkerState { idle, working, starved, blocked, finished };

@@ -281,6 +281,13 @@ Recording Recorder::recording(Graph graph) const {
     fit(window.end, graph);
     window.fills.resize(graph.channels.size());
   }
+  // A stage that was timed from some moment on did nothing before it.
+  for (std::size_t later = recording.windows.size(); later-- > 1;) {
+    for (std::size_t index = 0; index < graph.stages.size(); ++index) {
+      std::optional<Seconds>& working = recording.windows[later - 1].end.stages[index].working;
+      if (!working && recording.windows[later].end.stages[index].working) working = Seconds{};
+    }
+  }
   recording.item_times.resize(graph.stages.size());
   for (std::size_t index = 0; index < recent_.size(); ++index) {
     const Recent& recent = recent_[index];

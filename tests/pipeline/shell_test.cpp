@@ -83,9 +83,21 @@ TEST(ShellScript, NamesAStageOnOneLine) {
               ElementsAre("a", "while read x; do b $x; done"));
 }
 
+TEST(ShellScript, TakesSeveralPipelinesForAScript) {
+  EXPECT_THAT(names("a | b & c | d"), ElementsAre("a | b & c | d"));
+}
+
+TEST(CommandLine, OneJobOnSeveralFilesIsNamedByWhatItsCommandsShare) {
+  const CommandWords first{"/usr/bin/cc", "-O2", "-c", "a.c", "-o", "a.o"};
+  const CommandWords second{"cc", "-O2", "-c", "b.c", "-o", "b.o"};
+  EXPECT_EQ(job_of(first), job_of(second));
+  EXPECT_EQ(line_of(shared_words(first, second)), "cc -O2 -c … -o …");
+  EXPECT_NE(job_of({"gzip", "-1"}), job_of({"gzip", "-9"}));
+  EXPECT_NE(job_of({"python3.11", "-u", "a.py"}), job_of({"python3.11", "-u", "b.py"}));
+}
+
 TEST(ShellScript, RefusesWhatItCannotMeasure) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"a | b; c | d", "two pipelines"},
       {"a | b && c &", "background"},
       {"a | 'b", "closing '"},
       {"a | while b; do c", "closing done"},
@@ -153,24 +165,25 @@ TEST(Placement, UsesNamesWherePipesCannotTellAndOtherwiseDoesNotGuess) {
               ElementsAre(0, 1));
 }
 
+StageActivity between(host::Call call, double input_fill, double output_fill) {
+  const std::array<PipeSide, 1> input{{{"pipe:[1]", host::PipeLevel{input_fill, 65536}}}};
+  const std::array<PipeSide, 1> output{{{"pipe:[2]", host::PipeLevel{output_fill, 65536}}}};
+  return activity_of({.sleepers = {{call}}}, input, output).activity;
+}
+
 TEST(StageActivity, APollIsToldByThePipes) {
-  const TreeReading polling{.sleepers = {{host::Call::Kind::polling}}};
-  const auto side = [](double fill) { return PipeSide{"pipe:[1]", host::PipeLevel{fill, 65536}}; };
-  EXPECT_EQ(activity_of(polling, side(0), side(0)), StageActivity::starved);
-  EXPECT_EQ(activity_of(polling, side(0), side(32784)), StageActivity::blocked);
-  EXPECT_EQ(activity_of(polling, side(100), side(0)), StageActivity::off_cpu);
+  const host::Call poll{host::Call::Kind::polling};
+  EXPECT_EQ(between(poll, 0, 0), StageActivity::starved);
+  EXPECT_EQ(between(poll, 0, 32784), StageActivity::blocked);
+  EXPECT_EQ(between(poll, 100, 0), StageActivity::off_cpu);
 }
 
 TEST(StageActivity, ThePlaceOfASleepStandsInForAHiddenCall) {
-  const PipeSide empty{"pipe:[1]", host::PipeLevel{0, 65536}};
-  const PipeSide full{"pipe:[2]", host::PipeLevel{65536, 65536}};
-  const auto in = [](std::string_view place) {
-    return TreeReading{.sleepers = {{host::parse_wchan(place).kind}}};
-  };
-  EXPECT_EQ(activity_of(in("anon_pipe_read"), empty, full), StageActivity::starved);
-  EXPECT_EQ(activity_of(in("pipe_write"), empty, full), StageActivity::blocked);
-  EXPECT_EQ(activity_of(in("hrtimer_nanosleep"), empty, full), StageActivity::off_cpu);
-  EXPECT_EQ(activity_of(in("pipe_read"), full, empty), StageActivity::off_cpu);
+  using host::parse_wchan;
+  EXPECT_EQ(between(parse_wchan("anon_pipe_read"), 0, 65536), StageActivity::starved);
+  EXPECT_EQ(between(parse_wchan("pipe_write"), 0, 65536), StageActivity::blocked);
+  EXPECT_EQ(between(parse_wchan("hrtimer_nanosleep"), 0, 65536), StageActivity::off_cpu);
+  EXPECT_EQ(between(parse_wchan("pipe_read"), 65536, 0), StageActivity::off_cpu);
 }
 
 TEST(ShellTimesheet, TakesALoneThreadsWorkFromTheKernelThoughNoSampleSawIt) {

@@ -332,6 +332,49 @@ def test_each_phase_has_its_own_bottleneck(measured):
     assert run["verdict"]["moved"]
 
 
+INSIDE = {
+    "a script": "./job.sh",
+    "make": "make -s",
+    "brackets": f"echo | ( {ENDLESS} | ./slow.py | cat >/dev/null )",
+    "two pipelines": f"echo | cat; {ENDLESS} | ./slow.py | cat >/dev/null",
+    "process substitution": f"{ENDLESS} | tee >(./slow.py >/dev/null) | cat >/dev/null",
+    "a named pipe": f"mkfifo p; ./slow.py <p >/dev/null & {ENDLESS} | tee p | cat >/dev/null",
+}
+
+
+@pytest.mark.parametrize("way", INSIDE)
+def test_it_sees_through_to_the_slow_program(measured, tmp_path, way):
+    inner = f"{ENDLESS} | ./slow.py | cat >/dev/null"
+    files = {"slow.py": "#!/usr/bin/python3 -IS\n" + shlex.split(SLOW)[-1],
+             "job.sh": f"#!/bin/sh\nsleep 0.05\n{inner}\ntrue\n", "Makefile": f"all:\n\t{inner}\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    run = measured(INSIDE[way])
+    slow = "python3 -IS ./slow.py"
+    assert run["verdict"]["stage"] == slow, run["verdict"]
+    feeding, = (channel for channel in run["channels"] if slow in channel["to"])
+    assert feeding["metrics"]["full_percent"] > 50
+
+
+def test_the_rounds_of_a_scripts_loop_are_one_stage_for_each_job(measured):
+    slow = python("import time; time.sleep(.3)")
+    run = measured(f"for file in a b c; do {slow} $file; sleep 0.05; done")
+    name = "python3 -IS -c 'import time; time.sleep(.3)' …"
+    assert run["verdict"]["stage"] == name
+    assert [stage["name"].startswith("python3") for stage in run["stages"]].count(True) == 1
+
+
+def test_threads_that_share_one_core_are_promised_no_gain_from_more(measured):
+    spin = "while :; do :; done"
+    core = min(os.sched_getaffinity(0))
+    run = measured(f"{ENDLESS} | taskset -c {core} timeout 0.6 xargs -a <(seq 4) -P4 -n1 "
+                   f"sh -c '{spin}'")
+    assert run["verdict"]["limit"] == "cores", run["verdict"]
+    assert all(change["gain_percent"] < 5 for change in run["what_if"]
+               if change["change"] == "another_worker")
+
+
 def test_slow_input_blames_no_stage(measured, tmp_path):
     source = "for i in {1..6}; do echo; sleep .15; done"
     os.mkfifo(tmp_path / "started")
@@ -400,7 +443,6 @@ def test_the_console_leads_with_the_verdict_and_fits_100_columns():
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (["touch ran | cat; a | b"], "two pipelines"),
     (["touch ran | cat &"], "background"),
     (["touch ran | 'cat"], "closing '"),
     (["touch", "ran"], "ran"),

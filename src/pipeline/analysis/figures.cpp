@@ -173,7 +173,8 @@ Fields stage_figures(const Study& study, const StageLoad& load, std::size_t inde
     put(metrics, keys.cpu_share, percent_of(used.cpu_with_waits(), total_cpu(study.steady)));
   }
   if (rank > 0 && !load.untimed) put(metrics, keys.load, 100 * load.load());
-  if (rank > 0 && !study.graph.channels.empty()) {
+  const StageNode& node = study.shape.nodes[index];
+  if (rank > 0 && !(node.inputs.empty() && node.outputs.empty())) {
     put(metrics, keys.pressure, ratio(load.pressure, 1, 100));
   }
   keys.metrics.set(stage, std::move(metrics));

@@ -262,12 +262,14 @@ bool is_serial(const Loads& loads, std::size_t stage) {
 
 double lost_to_neighbours(const Study& study, std::size_t stage) {
   const StageUsage& used = study.steady.stages[stage];
-  if (!(used.working > 0.0) || crowded(study)) return 0;
+  const double working = used.working.value_or(0);
+  const std::optional<WorkSplit> parts = split_of_work(used, working);
+  if (!parts || crowded(study)) return 0;
   // It cannot have waited for the pipeline's other threads for longer than they ran.
-  double waited = used.run_queue.value_or(0);
+  double waited = parts->core_wait * working;
   if (study.graph.stages[stage].workers == 1) waited += used.cpu.value_or(0);
   for (const StageUsage& any : study.steady.stages) waited -= any.cpu_with_waits();
-  return std::clamp(waited / *used.working, 0.0, 0.99);
+  return std::clamp(waited / working, 0.0, 0.99);
 }
 
 bool has_surplus_threads(const Study& study, std::size_t stage) {

@@ -23,10 +23,12 @@ double gain_from(const Study& study, double saved) {
   return 1 / (1 - std::clamp(saved / study.steady.seconds, 0.0, 0.5)) - 1;
 }
 
-/// The windows from a channel's first swing to its last, and the longest stretch between two.
+/// The windows in which a channel swings, and the longest stretch between two swings.
 struct Bursts {
   Range range;
   double longest_seconds = 0;
+  /// How many of that length there is time for.
+  double count = 0;
   Amount largest;
 };
 
@@ -45,6 +47,18 @@ Bursts bursts_of(const Study& study, std::size_t channel) {
     bursts.largest = std::max(bursts.largest, is_in_bytes ? passed.bytes : passed.pops);
     bursts.range.last = at + 1;
   }
+  // There was one more before the first swing, and another after the last.
+  const Range between = bursts.range;
+  const auto fits = [&](Range more) {
+    return seconds_in(study.recording, more) <= bursts.longest_seconds;
+  };
+  bursts.count = bursts.longest_seconds > 0
+                     ? seconds_in(study.recording, between) / bursts.longest_seconds
+                     : 0;
+  Range& range = bursts.range;
+  while (range.first > study.steady_range.first && fits({range.first - 1, between.first}))
+    --range.first;
+  while (range.last < study.steady_range.last && fits({between.last, range.last + 1})) ++range.last;
   return bursts;
 }
 
@@ -104,10 +118,9 @@ std::optional<double> LoadGains::gain_behind_drops(const LoadChange& change,
 
 std::optional<LoadGains::Buffer> LoadGains::buffer_for(std::size_t channel) const {
   const Bursts bursts = bursts_of(study_, channel);
-  const double seconds = seconds_in(study_.recording, bursts.range);
-  if (seconds <= 0 || seconds < least_bursts * bursts.longest_seconds) return std::nullopt;
-  const auto count = static_cast<std::size_t>(
-      std::min(seconds / bursts.longest_seconds / bursts_in_a_phase, most_phases));
+  if (bursts.count < least_bursts) return std::nullopt;
+  const auto count =
+      static_cast<std::size_t>(std::min(bursts.count / bursts_in_a_phase, most_phases));
   double saved = 0;
   for (const TimeSlice& phase : slices_of(study_, bursts.range, count)) {
     const ChannelUsage& used = phase.used.channels[channel];

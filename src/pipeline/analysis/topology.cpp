@@ -39,6 +39,7 @@ bool saw_items(const Graph& graph, const PipelineUsage& whole, const StageNode& 
               return graph.channels[input].to.size() == 1 && whole.channels[input].pops > 0.0;
             }));
   }
+  if (graph.stages[index].is_step && stage.working > 0.0) return true;
   return !node.inputs.empty() || !node.outputs.empty() ||
          stage.all_cpu() > least_active_cpu * whole.seconds;
 }
@@ -110,6 +111,18 @@ Amount bytes_through(const PipelineUsage& used, const Indices& channels) {
   return total;
 }
 
+Indices channels_of_sinks(const Topology& shape) {
+  Indices all;
+  for (const std::size_t sink : shape.sinks) {
+    const StageNode& node = shape.nodes[sink];
+    const Indices& channels = node.inputs.empty() ? node.outputs : node.inputs;
+    all.insert(all.end(), channels.begin(), channels.end());
+  }
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
 }  // namespace
 
 Topology topology(const Graph& graph, const PipelineUsage& whole) {
@@ -152,6 +165,7 @@ Topology topology(const Graph& graph, const PipelineUsage& whole) {
   }
   // With no channel between any two, stages are taken to be a chain in the order given.
   if (shape.sinks.empty() && !shape.order.empty()) shape.sinks = {std::ranges::max(shape.order)};
+  shape.last_channels = graph.last_channels.value_or(channels_of_sinks(shape));
   find_groups(graph, whole, nodes);
   return shape;
 }
@@ -168,19 +182,12 @@ double volume(const Topology& topology, const PipelineUsage& used, std::size_t s
 }
 
 Delivery delivery(const Topology& topology, const PipelineUsage& used) {
-  Delivery delivered;
-  Indices last_channels;
+  Delivery delivered{.bytes = bytes_through(used, topology.last_channels)};
   for (const std::size_t sink : topology.sinks) {
-    const StageNode& node = topology.nodes[sink];
     if (const Amount items = used.stages[sink].items) {
       delivered.items = delivered.items.value_or(0) + *items;
     }
-    const Indices& channels = node.inputs.empty() ? node.outputs : node.inputs;
-    last_channels.insert(last_channels.end(), channels.begin(), channels.end());
   }
-  std::ranges::sort(last_channels);
-  last_channels.erase(std::unique(last_channels.begin(), last_channels.end()), last_channels.end());
-  delivered.bytes = bytes_through(used, last_channels);
   return delivered;
 }
 

@@ -34,6 +34,8 @@ struct Topology {
   std::vector<std::size_t> order;
   /// The stages whose output is the pipeline's.
   std::vector<std::size_t> sinks;
+  /// The channels whose bytes are the pipeline's.
+  std::vector<std::size_t> last_channels;
   /// The channels that close a cycle.
   std::vector<std::size_t> ways_back;
   std::vector<std::string> channel_names;

@@ -277,8 +277,11 @@ Fields verdict(const Study& study, const Loads& steady, const GainForecast& fore
   if (!rivals.empty()) {
     const std::string others =
         rivals.size() > 1 ? fmt::format(" and {} more", rivals.size() - 1) : "";
-    found.text += fmt::format(" It is too close to call against {}{}: expect to fix them together.",
-                              writer.name(rivals.front()), others);
+    const bool is_step = study.graph.stages[rivals.front()].is_step &&
+                         steady.stages[rivals.front()].load() < near_limit;
+    found.text +=
+        fmt::format(" It is too close to call against {}{}{}.", writer.name(rivals.front()), others,
+                    is_step ? "" : ": expect to fix them together");
   }
   // Behind a lock or a circuit, the stages differ only in their part of it.
   const bool moved = periods.size() > 1 && found.limit != LimitedBy::lock &&

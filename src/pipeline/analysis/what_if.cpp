@@ -104,7 +104,7 @@ std::optional<Obstacle> obstacle_in(const Study& study, const Loads& steady) {
   }
   for (const std::size_t channel : study.shape.ways_back) {
     const double share = used.channels[channel].starved.value_or(0) / used.seconds;
-    if (share > costly_wait && limit.load < near_limit &&
+    if (share > costly_wait && limit.load < near_limit && used.channels[channel].pops &&
         std::ranges::count(study.circuits, channel, &Circuit::channel) == 0) {
       return Obstacle{Obstacle::Kind::unknown_cycle, channel, share};
     }
@@ -260,6 +260,11 @@ class Trials {
     const auto stage = what_if.is_of_structure() ? std::nullopt : std::optional{what_if.subject};
     what_if.gain =
         replayed ? within_cores(study_, after, *replayed) : by_load_.gain(in_loads, stage, speed);
+    // Steps that run one after the other each have a low load, and so have the cores.
+    if (what_if.next.limit == Resource::cores &&
+        what_if.next.load * (1 + what_if.gain) < near_limit) {
+      what_if.next.limit = Resource::stage;
+    }
     return what_if;
   }
 

@@ -1,11 +1,10 @@
 /// Turns what /proc shows of a running shell into readings of its pipeline.
 #pragma once
 
-#include <list>
+#include <set>
 
 #include "pipeline/shell/byte_count.hpp"
-#include "pipeline/shell/placement.hpp"
-#include "pipeline/shell/stage_times.hpp"
+#include "pipeline/shell/pipe_finder.hpp"
 
 namespace weir::pipeline::shell {
 
@@ -16,60 +15,68 @@ class ProcReader {
   /// `time` is since the shell started. A stage that has not been seen has done nothing.
   Reading read(Seconds time);
 
+  /// The stages and the pipes of the text come first.
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const TypedStages& typed() const { return finder_.typed(); }
   /// At the last reading.
   [[nodiscard]] std::size_t live_stages() const;
-  [[nodiscard]] std::size_t running_threads() const;
-  [[nodiscard]] bool has_seen(std::size_t stage) const { return stages_[stage] != nullptr; }
+  [[nodiscard]] std::size_t running_threads() const { return running_threads_; }
+  [[nodiscard]] bool has_seen(std::size_t stage) const { return !stages_[stage].processes.empty(); }
   [[nodiscard]] bool trusts_bytes(std::size_t pipe) const {
     return pipes_[pipe].count.is_trusted();
   }
   /// The bytes that a stage has read and written, in any file.
-  [[nodiscard]] std::uint64_t traffic(std::size_t stage) const;
-  /// How long a stage ran that could not be told from the others, or that the shell ran itself.
-  [[nodiscard]] Seconds unplaced_time() const { return unplaced_time_; }
-  /// How long the last stage waited for a reader outside the pipeline.
-  [[nodiscard]] Seconds output_wait() const { return output_wait_; }
+  [[nodiscard]] std::uint64_t traffic(std::size_t stage) const {
+    return stages_[stage].traffic.read + stages_[stage].traffic.written;
+  }
+  /// How long it waited for a reader outside the pipeline.
+  [[nodiscard]] Seconds output_wait(std::size_t stage) const { return stages_[stage].output_wait; }
+  /// Those that were seen in it, up to some thousands.
+  [[nodiscard]] const std::set<int>& processes_of(std::size_t stage) const {
+    return stages_[stage].processes;
+  }
 
  private:
-  /// A child of the shell.
-  struct Branch {
-    explicit Branch(int process) : tree(process) {}
-
-    ProcessTree tree;
-    ShellChild child;
+  struct Account {
+    StageSample sample;
     StageTimes times;
+    host::Traffic traffic;
     host::OtherFiles other_files;
-    StageActivity activity = StageActivity::running;
-    Seconds activity_began{};
-    Seconds cpu{};
+    std::set<int> processes;
+    bool has_had_children = false;
+    Seconds output_wait{};
+    Seconds alone{};
+    Doing doing;
+    Seconds doing_since{};
+
+    /// At this reading.
+    std::size_t threads = 0;
+    Seconds runnable{};
+    bool hides_traffic = false;
+    bool has_run = false;
+    bool was_one_thread = true;
   };
 
   struct Pipe {
-    PipeSide side;
     ByteCount count;
+    Seconds starved{};
+    Seconds blocked{};
   };
 
-  void find_stages(Seconds span);
-  void read_ends(Branch& branch, const std::vector<std::string>& shell_files);
-  void read_pipe(std::size_t index);
-  StageReading account(std::size_t index, Seconds span);
+  void bill(const StagedProcess& process);
+  [[nodiscard]] std::vector<Doing> activities(Seconds span);
+  StageReading account(std::size_t index, Seconds span, Doing doing, bool is_alone);
+  [[nodiscard]] std::optional<ByteCount::Count> count_of(const std::vector<std::size_t>& stages,
+                                                         bool writing) const;
   ChannelReading channel_reading(std::size_t index);
 
-  int shell_;
-  std::vector<StageText> texts_;
-  host::ProcFile children_;
-  /// In the order of their birth.
-  std::list<Branch> branches_;
-  /// Null until it is seen.
-  std::vector<Branch*> stages_;
-  /// Each follows the stage of the same number.
-  std::vector<Pipe> pipes_;
+  StageFinder finder_;
+  PipeFinder pipe_finder_;
   Graph graph_;
+  std::vector<Account> stages_;
+  std::vector<Pipe> pipes_;
   Seconds time_{};
-  std::uint64_t readings_ = 0;
-  Seconds unplaced_time_{};
-  Seconds output_wait_{};
+  std::size_t running_threads_ = 0;
 };
 
 }  // namespace weir::pipeline::shell

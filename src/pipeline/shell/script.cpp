@@ -104,19 +104,18 @@ std::vector<StageText> stages_of(std::string_view script) {
   require(script.find('\0') == std::string_view::npos, "the pipeline has a NUL character in it");
   const std::vector<Token> tokens = tokens_of(script);
   std::vector<StageText> found;
+  std::size_t count = 0;
+  bool in_background = false;
   for (Tokens rest = tokens; !rest.empty(); rest = rest.subspan(rest.empty() ? 0 : 1)) {
     std::vector<StageText> stages = take_pipeline(rest);
     if (stages.size() < 2) continue;
-    if (!found.empty()) {
-      throw InputError(fmt::format(
-          "there are two pipelines, one from \"{}\" and one from \"{}\"; measure one at a time, or "
-          "put the other in {{ ...; }}",
-          found.front().name, stages.front().name));
-    }
-    require(!is_in_background(rest), "the pipeline would run in the background; leave out the &");
+    ++count;
+    in_background = is_in_background(rest);
     found = std::move(stages);
   }
-  if (found.empty()) found.push_back(stage_of(tokens));
+  require(count != 1 || !in_background,
+          "the pipeline would run in the background; leave out the &");
+  if (count != 1) found = {stage_of(tokens)};
   require(!found.front().name.empty(), "the pipeline is empty");
   require(
       found.size() <= max_script_stages,

@@ -22,8 +22,8 @@ struct StageText {
   bool redirects_output = false;
 };
 
-/// The stages of the one pipeline that is not nested in anything. Text with none is one stage.
-/// Throws InputError if it has several, runs it in the background, or is cut short.
+/// The stages of the one pipeline that is not nested in anything. Text with none, or with several,
+/// is one stage. Throws InputError if it runs its one pipeline in the background, or is cut short.
 std::vector<StageText> stages_of(std::string_view script);
 
 }  // namespace weir::pipeline::shell

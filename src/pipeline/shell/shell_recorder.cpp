@@ -134,8 +134,11 @@ Run ShellRecorder::run() const {
     recording.start.channels[pipe].bytes.reset();
     for (Window& window : recording.windows) window.end.channels[pipe].bytes.reset();
   }
+  // The steps of a script have no one rate, so it is judged by its length.
+  const std::size_t typed = reader_.typed().texts().size();
+  recording.graph.last_channels = typed > 1 ? std::vector{typed - 2} : std::vector<std::size_t>{};
   recording.name.clear();
-  for (const StageInfo& stage : recording.graph.stages) {
+  for (const StageText& stage : reader_.typed().texts()) {
     recording.name += (recording.name.empty() ? "" : " | ") + stage.name;
   }
   const PipelineKind& keys = pipeline_kind();
@@ -163,23 +166,30 @@ void ShellRecorder::conclude(Run& run) const {
                           is_unseen)) {
     return withdraw_verdict(run, "The pipeline never ran, or ended before a sample.");
   }
-  if (reader_.unplaced_time() > notable_share * length) {
+  if (reader_.typed().unplaced_time() > notable_share * length) {
     return withdraw_verdict(
         run, fmt::format("No process of its own was found for {}, so no stage can be blamed. Some "
                          "shells run the last stage themselves: put it in ( ), or use bash.",
                          unseen));
   }
 
-  const double output_wait = std::min(reader_.output_wait() / length, 1.0);
-  const std::string_view last = keys.stage.name.in(keys.stages.of(run).back());
-  advise(run, output_wait > 0.5 && keys.blamed_in(run) == last);
+  const std::vector<Node> stages = keys.stages.of(run);
+  double output_wait = 0;
+  bool waits_for_reader = false;
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    const double share = std::min(reader_.output_wait(stage) / length, 1.0);
+    output_wait = std::max(output_wait, share);
+    waits_for_reader |= share > 0.5 && keys.blamed_in(run) == keys.stage.name.in(stages[stage]);
+  }
+  advise(run, waits_for_reader);
   const auto note = [&](bool applies, std::string text) {
     if (applies) run.notes.push_back(std::move(text));
   };
   note(!unseen.empty(),
        fmt::format("There are no figures for {}, which ended before a sample.", unseen));
   const std::string uncounted = listed(reader_, [&](std::size_t stage) {
-    return stage > 0 && reader_.has_seen(stage - 1) && !reader_.trusts_bytes(stage - 1);
+    return stage > 0 && stage < reader_.typed().texts().size() && reader_.has_seen(stage - 1) &&
+           !reader_.trusts_bytes(stage - 1);
   });
   note(!uncounted.empty(),
        fmt::format("The bytes that reached {} are unknown: they came only at the very end, or the "
@@ -190,7 +200,7 @@ void ShellRecorder::conclude(Run& run) const {
                    "pipeline's output.",
                    100 * output_wait));
   note(reader_.graph().stages.size() == 1,
-       "The text has no | outside quotes, loops and brackets, so all of it is one stage.");
+       "No pipe and no step that outlasts a sample was found, so all of it is one stage.");
 }
 
 std::string ShellRecorder::stall_report() const {

@@ -10,46 +10,58 @@ constexpr Seconds count_lag{0.010};
 /// Over this many samples, those that find a stage running catch up with its CPU time.
 constexpr double samples_to_catch_up = 8;
 
-}  // namespace
-
-StageActivity activity_of(const TreeReading& tree, const PipeSide& input, const PipeSide& output) {
-  if (tree.running > 0) return StageActivity::running;
-  // A pipe is full when its pages are taken, which can be at half of its capacity.
-  const bool may_be_full = output.level && output.level->fill >= output.level->capacity / 2;
-  const bool is_empty = input.level && input.level->fill == 0;
-  const auto waits = [&](host::Call::Kind kind, const PipeSide& side, bool level_agrees) {
-    return !side.file.empty() && std::ranges::any_of(tree.sleepers, [&](const Sleeper& sleeper) {
-      return sleeper.kind == kind &&
-             (sleeper.file.empty() ? level_agrees || !side.level : sleeper.file == side.file);
-    });
-  };
-  if (waits(host::Call::Kind::writing, output, may_be_full)) return StageActivity::blocked;
-  if (waits(host::Call::Kind::reading, input, is_empty)) return StageActivity::starved;
-  if (std::ranges::count(tree.sleepers, host::Call::Kind::polling, &Sleeper::kind) > 0) {
-    if (may_be_full) return StageActivity::blocked;
-    if (is_empty) return StageActivity::starved;
-  }
-  return StageActivity::off_cpu;
+/// A pipe is full when its pages are taken, which can be at half of its capacity.
+bool may_be_full(const PipeSide& side) {
+  return side.level && side.level->fill >= side.level->capacity / 2;
 }
 
-void StageTimes::add(Seconds span, const TreeReading& tree, StageActivity activity) {
+bool is_empty(const PipeSide& side) { return side.level && side.level->fill == 0; }
+
+}  // namespace
+
+Doing activity_of(const StageSample& stage, std::span<const PipeSide> inputs,
+                  std::span<const PipeSide> outputs) {
+  using Kind = host::Call::Kind;
+  if (stage.running > 0) return {StageActivity::running};
+  if (stage.sleepers.empty()) return {StageActivity::idle};
+  for (const bool by_polls : {false, true}) {
+    for (const bool writing : {true, false}) {
+      const Kind kind = by_polls ? Kind::polling : writing ? Kind::writing : Kind::reading;
+      for (const PipeSide& side : writing ? outputs : inputs) {
+        const bool level_agrees = writing ? may_be_full(side) : is_empty(side);
+        const auto waits = [&](const watch::Sleeper& sleeper) {
+          if (sleeper.call.kind != kind) return false;
+          return sleeper.file.empty() ? level_agrees || (!side.level && !by_polls)
+                                      : sleeper.file == side.file;
+        };
+        if (std::ranges::any_of(stage.sleepers, waits)) {
+          return {writing ? StageActivity::blocked : StageActivity::starved, side.channel};
+        }
+      }
+    }
+  }
+  return {StageActivity::off_cpu};
+}
+
+void StageTimes::add(Seconds span, const StageSample& stage, StageActivity activity) {
   const bool is_running = activity == StageActivity::running;
   if (!is_running) last_sleep_ = activity;
   Seconds asleep = is_running ? Seconds{} : span;
-  if (tree.runnable) {
-    unexplained_ += span - *tree.runnable;
+  if (stage.runnable) {
+    unexplained_ += span - *stage.runnable;
     asleep = std::clamp(unexplained_ - (is_running ? count_lag : Seconds{}), Seconds{}, span);
     unexplained_ -= asleep;
   }
-  (last_sleep_ == StageActivity::starved   ? starved_
-   : last_sleep_ == StageActivity::blocked ? blocked_
-                                           : off_cpu_) += asleep;
+  if (last_sleep_ == StageActivity::starved) starved_ += asleep;
+  if (last_sleep_ == StageActivity::blocked) blocked_ += asleep;
+  if (last_sleep_ == StageActivity::off_cpu) off_cpu_ += asleep;
 
-  const Seconds unbilled = std::max(tree.cpu - cpu_ - helper_cpu_, Seconds{});
+  const Seconds unbilled = std::max(stage.cpu - cpu_ - helper_cpu_, Seconds{});
   const Seconds on_cpu = std::min(unbilled, span - asleep);
   cpu_ += on_cpu;
   run_queue_ += span - asleep - on_cpu;
   helper_cpu_ += std::max(unbilled - on_cpu - count_lag - samples_to_catch_up * span, Seconds{});
+  if (!stage.runnable) helper_run_queue_ = stage.run_queue - run_queue_;
 }
 
 void StageTimes::close(Seconds cpu) { helper_cpu_ = std::max(helper_cpu_, cpu - cpu_); }
@@ -61,6 +73,7 @@ StageReading StageTimes::reading(const WorkerReading& worker) const {
           .cpu = cpu_,
           .helper_cpu = helper_cpu_,
           .run_queue = run_queue_,
+          .helper_run_queue = std::max(helper_run_queue_, Seconds{}),
           .workers = {worker}};
 }
 
