@@ -5,8 +5,8 @@
 ///     return done.exit_status;
 ///
 /// The shell gets the text unchanged, and the caller's streams, descriptors, environment and
-/// process group. Weir only watches, through /proc; no data passes through it. If the caller is
-/// killed, the stages and their children end too.
+/// process group. Weir only watches; no data passes through it. If the caller is killed,
+/// the stages and their children end too.
 #pragma once
 
 #include <functional>
@@ -40,6 +40,9 @@ struct ShellPipelineOptions {
   bool relay_signals = false;
   /// Called once the shell has started.
   std::function<void()> on_start;
+  /// Samples the stages' stacks where perf is allowed, for their busiest functions. That raises the
+  /// caller's limit on open files.
+  bool find_functions = true;
 };
 
 struct ShellPipelineResult {

@@ -41,6 +41,8 @@ class PipeCommand final : public Command {
     arguments.text("--shell", "PROGRAM", "The shell that runs it (default: bash)", options_.shell);
     arguments.parsed("--interval", "TIME", "Between samples (default: 10ms, or more if costly)",
                      options_.interval, parse_seconds);
+    arguments.flag("--no-functions", "Do not sample stacks for the stages' busiest functions",
+                   [this] { options_.find_functions = false; });
     arguments.group(output_group);
     arguments.parsed("--every", "TIME", "Also report this often; SIGUSR1 asks for one report",
                      options_.report_every, parse_seconds);

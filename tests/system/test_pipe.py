@@ -2,11 +2,13 @@
 
 import os
 import pty
+import re
 import resource
 import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import termios
 import time
 from contextlib import contextmanager
@@ -115,13 +117,18 @@ def test_it_holds_no_stream_that_the_pipeline_has_closed(tmp_path):
         assert command.stdout.read() == b""
 
 
+def at_the_terminal():
+    """As in the foreground, though the tests may run where SIGINT is ignored."""
+    ioctl(0, termios.TIOCSCTTY)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_a_terminal_and_ctrl_c():
     outer, inner = pty.openpty()
     text = python("import os; print(os.isatty(0), input(), flush=True); input()")
     text += " 2>/dev/null | cat"
     with subprocess.Popen([WEIR, "pipe", text], stdin=inner, stdout=inner, stderr=subprocess.PIPE,
-                          start_new_session=True,
-                          preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY)) as command:
+                          start_new_session=True, preexec_fn=at_the_terminal) as command:
         os.write(outer, b"typed\n")
         seen = b""
         while b"True typed" not in seen:
@@ -239,8 +246,7 @@ def test_ctrl_z_stops_the_stages_and_fg_goes_on(tmp_path):
     stage = "sh -c 'echo $$ >id; read line; echo $line >got; exit 4'"
     script = f"set -m; {WEIR} pipe {shlex.quote(f'{stage} | cat; exit $PIPESTATUS')}; read; fg"
     with subprocess.Popen(["bash", "-c", script], stdin=inner, stdout=inner, stderr=inner,
-                          cwd=tmp_path, start_new_session=True,
-                          preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY)) as shell:
+                          cwd=tmp_path, start_new_session=True, preexec_fn=at_the_terminal) as shell:
         try:
             process = wait_until(lambda: (tmp_path / "id").exists()
                                  and (tmp_path / "id").read_text().strip(), "it runs")
@@ -373,6 +379,47 @@ def test_threads_that_share_one_core_are_promised_no_gain_from_more(measured):
     assert run["verdict"]["limit"] == "cores", run["verdict"]
     assert all(change["gain_percent"] < 5 for change in run["what_if"]
                if change["change"] == "another_worker")
+
+
+BUSY = """
+#include <time.h>
+#define UNTIL(ms) while (clock() < ms * (CLOCKS_PER_SEC / 1000)) \\
+  for (volatile int i = 0; i < 100000; ++i) {}
+__attribute__((noinline)) void most(void) { UNTIL(450) }
+__attribute__((noinline)) void least(void) { UNTIL(600) }
+int main(void) { most(); least(); }
+"""
+
+
+@pytest.fixture(scope="module")
+def busy():
+    """A program that any user may run."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        subprocess.run(["cc", "-O2", "-xc", "-", "-o", f"{folder}/busy"], input=BUSY, text=True,
+                       check=True)
+        yield f"{folder}/busy"
+
+
+@pytest.mark.parametrize("via", [weir, as_ordinary_user])
+def test_a_busy_stage_comes_with_its_functions(busy, via, tmp_path):
+    document = via("pipe", "--json", f"{ENDLESS} | sh -c '{busy}; :' | cat").stderr
+    run, = parse_document(document)["runs"]
+    found = {stage["name"]: stage["functions"] for stage in run["stages"] if "functions" in stage}
+    if noted(run, "The stages' functions are unknown"):
+        assert not found
+        return
+    (stage, (most, least, *_)), = found.items()
+    assert (stage, most["name"], least["name"]) == (run["verdict"]["stage"], "most", "least")
+    assert 100 >= most["cpu_share_percent"] > 1.5 * least["cpu_share_percent"]
+    (tmp_path / "run.json").write_text(document)
+    assert re.search(r"busy +most +\d+%\n", weir("report", tmp_path / "run.json").stdout)
+
+
+def test_functions_can_be_left_out(busy, measured):
+    run = measured(f"{busy} | cat", "--no-functions")
+    blames(run, 0)
+    assert "functions" not in run["stages"][0] and not noted(run, "functions")
 
 
 def test_slow_input_blames_no_stage(measured, tmp_path):

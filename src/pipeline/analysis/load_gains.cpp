@@ -18,9 +18,10 @@ double tightest_load(const Study& study, const Loads& loads) {
   return std::min(1.0, tightest(study, loads).load);
 }
 
-/// No change that is tried does more than double the pace.
-double gain_from(const Study& study, double saved) {
-  return 1 / (1 - std::clamp(saved / study.steady.seconds, 0.0, 0.5)) - 1;
+/// No change does more than double the pace, unless it gives a stage a greater `speed`.
+double gain_from(const Study& study, double saved, double speed = 1) {
+  const double most = 1 - 1 / std::max(speed, 2.0);
+  return 1 / (1 - std::clamp(saved / study.steady.seconds, 0.0, most)) - 1;
 }
 
 /// The windows in which a channel swings, and the longest stretch between two swings.
@@ -82,7 +83,7 @@ double LoadGains::gain(const LoadChange& change, std::optional<std::size_t> stag
     const double alone = stage && !is_paced ? phase.used.stages[*stage].alone.value_or(0) : 0;
     saved += std::max(phase.used.seconds * relief, alone * (1 - 1 / speed));
   }
-  return gain_from(study_, saved);
+  return gain_from(study_, saved, speed);
 }
 
 /// A branch behind a queue that drops has a pace of its own, up to that at which it is fed.

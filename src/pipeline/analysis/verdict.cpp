@@ -173,7 +173,7 @@ class VerdictWriter {
         const double delegated = study_.steady.stages[top_].thread_wait.value_or(0) -
                                  held_up(study_, study_.steady, top_);
         found.text += delegated > working_ / 2 ? ", and waits for another thread"
-                                               : ", and waits on a device or I/O";
+                                               : ", and waits on a device, I/O or a timer";
         found.repair =
             "Faster code will not help: shorten the wait, batch its requests, or keep "
             "more of them in flight";

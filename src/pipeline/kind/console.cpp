@@ -98,7 +98,8 @@ std::string print_pipeline(const ConsoleBlock& block) {
   Table changes = what_if_table(run);
   changes.rows.resize(std::min(changes.rows.size(), most_changes_printed));
   text += printed(stages_with_bars(run)) + printed(loads_over_time(run)) + printed(changes) +
-          printed(work_table(run)) + printed_items(run) + printed(channel_table(run));
+          printed(function_table(run)) + printed(work_table(run)) + printed_items(run) +
+          printed(channel_table(run));
   if (!notes.empty()) text += '\n';
   for (const std::string& note : notes) text += paragraph(note);
   return text;

@@ -7,11 +7,11 @@ namespace {
 
 /// Numbers become its metrics, and the rest its parameters.
 Run row_of_part(const Run& run, const std::string& noun, Node part) {
-  const PartKeys& keys = pipeline_kind().stage;
+  const StageKeys& keys = pipeline_kind().stage;
   Run row{
       .kind = run.kind + '_' + noun, .name = run.name, .status = run.status, .repeat = run.repeat};
   for (const auto& [key, value] : part.fields()) {
-    if (key == keys.metrics.name) continue;
+    if (key == keys.metrics.name || key == keys.functions.name) continue;
     if (Node{value}.number()) {
       row.metrics.set(key, value);
     } else {

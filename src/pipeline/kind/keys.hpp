@@ -62,12 +62,20 @@ struct PartKeys {
   Metric<Seconds> blocked_time{set, "blocked_seconds"};
 };
 
+struct StageFunctionKeys {
+  Shape shape;
+  Field<std::string> name{shape, "name", {.required = true}};
+  Field<double> share{shape, "cpu_share_percent", {.required = true}};
+};
+
 struct StageKeys : PartKeys {
   Field<std::uint64_t> workers{shape, "workers", {.required = true}};
   Field<std::string> pool{shape, "pool"};
   Field<std::uint64_t> rank{shape, "rank"};
   Field<ItemsTimed> item_times{
       shape, "item_times", {.words = {{ItemsTimed::all, "all"}, {ItemsTimed::sampled, "sampled"}}}};
+  StageFunctionKeys function;
+  Field<List> functions{shape, "functions", {.shape = &function.shape}};
 
   Metric<std::int64_t> items{set, "items"};
   Metric<Seconds> working_time{set, "working_seconds"};

@@ -165,6 +165,25 @@ Table work_table(const Run& run) {
        figure("Of all CPU", keys.cpu_share), words("Runs on", keys.pool)});
 }
 
+Table function_table(const Run& run) {
+  const StageKeys& keys = pipeline_kind().stage;
+  std::vector<Node> stages = pipeline_kind().stages.of(run);
+  std::ranges::stable_sort(stages, {}, [&](Node stage) { return keys.rank.in(stage); });
+  Table table{.title = "Busiest functions",
+              .columns = {{"Stage", Table::Content::text},
+                          {"Function", Table::Content::text},
+                          {"Of its CPU time", Table::Content::figure}}};
+  for (const Node stage : stages) {
+    for (const Node function : keys.functions.in(stage)) {
+      const auto share = keys.function.share.in(function);
+      table.rows.push_back({{{std::string{keys.name.in(stage)}},
+                             {std::string{keys.function.name.in(function)}},
+                             {share ? format_whole_percent(*share) : ""}}});
+    }
+  }
+  return table;
+}
+
 Table item_table(const Run& run) {
   const StageKeys& keys = pipeline_kind().stage;
   const std::vector<Node> stages = pipeline_kind().stages.of(run);

@@ -35,7 +35,7 @@ Cell throughput_cell(const Measurement& one) {
 std::string limit_words(const Run& run) {
   const std::optional<LimitedBy> limit = pipeline_kind().limit_of(run);
   return limit == LimitedBy::cpu       ? "CPU-bound"
-         : limit == LimitedBy::waiting ? "waiting on a device or I/O"
+         : limit == LimitedBy::waiting ? "waiting on a device, I/O or a timer"
          : limit == LimitedBy::mixed   ? "partly CPU, partly waiting"
          : limit == LimitedBy::cores   ? "limited by the cores"
          : limit == LimitedBy::input   ? "limited by its input"
@@ -126,8 +126,9 @@ Section section_of(const Measurement& one) {
   state("Repair", keys.verdict_keys.repair.in(keys.verdict.of(run)));
   state("Notes", join_known(notes, " "));
   if (one.is_valid()) add_charts(section, run);
-  section.tables = {what_if_table(run), stage_table(run), bottleneck_table(run),
-                    work_table(run),    item_table(run),  channel_table(run)};
+  section.tables = {what_if_table(run),  stage_table(run), bottleneck_table(run),
+                    function_table(run), work_table(run),  item_table(run),
+                    channel_table(run)};
   return section;
 }
 

@@ -28,6 +28,8 @@ std::string headline_figures(const Run& run);
 report::Table stage_table(const Run& run);
 /// How each stage's working time divides, and its share of the CPU.
 report::Table work_table(const Run& run);
+/// A row for each of the stages' busiest functions.
+report::Table function_table(const Run& run);
 report::Table item_table(const Run& run);
 /// Without direct calls, which have no queue.
 report::Table channel_table(const Run& run);

@@ -15,6 +15,7 @@
 #include "host/cpus.hpp"
 #include "host/process.hpp"
 #include "pipeline/shell/shell_recorder.hpp"
+#include "pipeline/shell/stage_functions.hpp"
 #include "watch/launch/program.hpp"
 
 namespace weir {
@@ -29,6 +30,9 @@ constexpr Seconds longest_interval{60};
 class SampleTimer {
  public:
   explicit SampleTimer(std::optional<Seconds> interval) : interval_(interval) {}
+
+  /// Of this thread's CPU time, what was not for samples.
+  void leave_out(Seconds cpu) { cpu_ += cpu; }
 
   /// Call it once after each sample.
   Seconds next_wait(Seconds elapsed, const ShellRecorder& recorder) {
@@ -65,6 +69,40 @@ class SampleTimer {
   Seconds changed_at_{};
 };
 
+/// Waits for the shell, and meanwhile empties the buffers of the stacks, if there are any.
+class ShellWaiter {
+ public:
+  using Event = watch::LaunchedProgram::Event;
+
+  ShellWaiter(watch::LaunchedProgram& shell, watch::Watcher* stacks, SampleTimer& timer)
+      : shell_(shell), stacks_(stacks), timer_(timer) {}
+
+  Event wait(Seconds time) {
+    if (stacks_ == nullptr) return shell_.wait(time);
+    for (;; time -= emptying_interval) {
+      const Event event = shell_.wait(std::min(time, emptying_interval));
+      if (event != Event::none) return event;
+      const auto now = std::chrono::steady_clock::now();
+      if (now - emptied_at_ >= emptying_interval) {
+        emptied_at_ = now;
+        const Seconds cpu = host::thread_cpu_time();
+        stacks_->take_in();
+        timer_.leave_out(host::thread_cpu_time() - cpu);
+      }
+      if (time <= emptying_interval) return event;
+    }
+  }
+
+ private:
+  /// The smallest buffers hold five times as much.
+  static constexpr Seconds emptying_interval{0.05};
+
+  watch::LaunchedProgram& shell_;
+  watch::Watcher* stacks_;
+  SampleTimer& timer_;
+  std::chrono::steady_clock::time_point emptied_at_ = std::chrono::steady_clock::now();
+};
+
 void check(const ShellPipelineOptions& options) {
   const Seconds interval = options.interval.value_or(shortest_interval);
   require(interval >= shortest_interval && interval <= longest_interval,
@@ -82,7 +120,7 @@ Run without_credentials(Run run) {
   return std::move(result.runs.front());
 }
 
-void sample(watch::LaunchedProgram& shell, ShellRecorder& recorder,
+void sample(watch::LaunchedProgram& shell, watch::Watcher* stacks, ShellRecorder& recorder,
             const ShellPipelineOptions& options) {
   // Clock::get() would calibrate through the pipeline's first milliseconds, or delay them.
   auto start = std::chrono::steady_clock::now();
@@ -91,12 +129,13 @@ void sample(watch::LaunchedProgram& shell, ShellRecorder& recorder,
   const Seconds period = options.report_every.value_or(never);
   const Seconds patience = options.watchdog.value_or(never);
   SampleTimer timer{options.interval};
+  ShellWaiter waiter{shell, stacks, timer};
   Seconds next_report = period;
   bool has_barked = false;
   Seconds sampled_at{};
   for (Seconds wait = shortest_interval;;) {
     const watch::LaunchedProgram::Event event =
-        shell.wait(std::min({wait, next_report - elapsed(), patience}));
+        waiter.wait(std::min({wait, next_report - elapsed(), patience}));
     // Job control stops the pipeline too, so that time is no part of the run.
     if (event == watch::LaunchedProgram::Event::resumed) {
       start += std::chrono::floor<std::chrono::nanoseconds>(elapsed() - sampled_at);
@@ -129,6 +168,8 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
     settled.shell = host::find_program("bash").empty() ? "/bin/sh" : "bash";
   require(!host::find_program(settled.shell).empty(), "there is no shell \"" + settled.shell + '"');
 
+  std::optional<watch::Watcher> stacks;
+  if (options.find_functions) stacks.emplace(watch::Gather::samples);
   watch::LaunchedProgram shell{
       {settled.shell, "-c", settled.command},
       settled.relay_signals ? watch::Relay::all_but_usr1 : watch::Relay::none};
@@ -137,8 +178,10 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
   try {
     if (options.on_start) options.on_start();
     ShellRecorder recorder{shell.id(), std::move(stages), settled};
-    sample(shell, recorder, options);
+    if (stacks) stacks->follow(shell.id());
+    sample(shell, stacks ? &*stacks : nullptr, recorder, options);
     result.run = recorder.run();
+    if (stacks) add_functions(result.run, stacks->finish(), recorder.reader());
   } catch (const std::exception& error) {
     result.run = {std::string{keys.name}, options.command, Status::failed, {error.what()}};
   }

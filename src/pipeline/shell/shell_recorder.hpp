@@ -23,6 +23,7 @@ class ShellRecorder {
     return static_cast<double>(reader_.running_threads()) + 1 <= cores_.count();
   }
   [[nodiscard]] Run run() const;
+  [[nodiscard]] const ProcReader& reader() const { return reader_; }
   [[nodiscard]] std::string stall_report() const;
 
  private:
