@@ -50,7 +50,8 @@ def commands(seconds: float, at_random: bool, folder: Path) -> list[object]:
 
 
 def findings(weir: Path, sides: list[object]) -> list[Any]:
-    return list(json.loads(run([weir, "compare", "--json", *sides], (0, 1)))["runs"])
+    output = run([weir, "compare", "--json", "--no-causes", *sides], (0, 1))
+    return list(json.loads(output)["runs"])
 
 
 def passes(one: Any) -> bool:

@@ -20,6 +20,8 @@ struct CompareProgress {
   std::size_t settled = 0;
   /// Fresh pairs of processes so far.
   std::size_t pairs = 0;
+  /// Once all are settled: the slower case whose causes are being sought.
+  std::string explaining;
 };
 
 struct CompareOptions {
@@ -51,6 +53,8 @@ struct CompareOptions {
   bool ignore_failure = false;
   /// For programs: measures and judges a case in full though it reaches nothing that differs.
   bool all = false;
+  /// Samples each slower case, to tell which functions take longer.
+  bool causes = true;
 };
 
 }  // namespace weir

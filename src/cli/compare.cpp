@@ -10,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "compare/kind/keys.hpp"
 #include "core/lower_case.hpp"
+#include "core/printable.hpp"
 #include "core/require.hpp"
 #include "host/progress_line.hpp"
 #include "micro/filter/filter.hpp"
@@ -31,6 +32,8 @@ void add_metric(Keyed<Better>& metrics, const std::string& typed) {
 }
 
 std::string progress_text(const CompareProgress& progress) {
+  if (!progress.explaining.empty())
+    return "finding why " + printable(progress.explaining) + " is slower";
   return fmt::format("{} of {} settled, after {}", progress.settled,
                      report::counted(progress.cases, "case"),
                      report::counted(progress.pairs, "pair"));
@@ -75,6 +78,8 @@ class CompareCommand final : public Command {
         fail_on_);
     arguments.flag("--all", "Judge every case in full, even one that reaches no change",
                    options_.all);
+    arguments.flag("--no-causes", "Do not sample slower cases for the functions to blame",
+                   omits_causes_);
     arguments.option(
         "--metric", "KEY...",
         "Judge by this, such as allocations; KEY=lower or KEY=higher gives its better way",
@@ -102,6 +107,7 @@ class CompareCommand final : public Command {
 
  private:
   [[nodiscard]] Result measure() {
+    options_.causes = !omits_causes_;
     options_.interrupt = &catch_interrupts();
     host::ProgressLine line;
     options_.on_progress = [&](const CompareProgress& progress) {
@@ -123,6 +129,7 @@ class CompareCommand final : public Command {
   std::string old_;
   std::string new_;
   bool are_commands_ = false;
+  bool omits_causes_ = false;
   CompareOptions options_;
   FailOn fail_on_ = FailOn::regression;
   Destination destination_;

@@ -10,6 +10,7 @@
 
 #include <weir/environment.hpp>
 
+#include "compare/causes/causes.hpp"
 #include "compare/kind/comparison.hpp"
 #include "compare/layout/reach.hpp"
 #include "compare/paired.hpp"
@@ -86,9 +87,11 @@ std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
   const bool are_weir = compare::list_cases(commands[0], options).is_weir &&
                         compare::list_cases(commands[1], options).is_weir;
   const auto source = (are_weir ? compare::weir_suites : compare::google_suites)(commands, options);
-  return compare::compare_paired(
+  std::vector<Run> runs = compare::compare_paired(
       *source, options,
       options.all ? compare::ReachFinder{} : compare::layout::reach_finder(commands, options));
+  if (options.causes) compare::causes::add_causes(runs, commands, options);
+  return runs;
 }
 
 }  // namespace

@@ -132,6 +132,8 @@ class RunningProcess::GuardedChild {
     return runs;
   }
 
+  [[nodiscard]] pid_t guard() const { return guard_; }
+
  private:
   bool take(Descriptor& pipe, std::string& text) {
     const ssize_t size = ::read(pipe.get(), buffer_.data(), buffer_.size());
@@ -238,6 +240,8 @@ void RunningProcess::take_in() {
   if (options_.interrupt != nullptr && *options_.interrupt) stop(Ending::interrupted);
   if (now - start_ > options_.timeout) stop(Ending::timed_out);
 }
+
+int RunningProcess::guard_id() const { return child_->guard(); }
 
 void RunningProcess::stop(Ending reason) {
   if (stopped_as_ || has_ended()) return;

@@ -78,6 +78,7 @@ struct Usage {
   bool left_work = false;
   /// Voluntary context switches.
   std::int64_t sleeps = 0;
+  std::int64_t page_faults = 0;
   /// Resident. The kernel keeps a process's peak across exec, so it is never under `floor_bytes`.
   std::int64_t peak_bytes = 0;
   std::int64_t floor_bytes = 0;
@@ -109,6 +110,8 @@ class RunningProcess {
   static void follow(std::span<RunningProcess* const> processes, Seconds time);
   /// Whether it has ended, and all that it wrote has been read, as of the last follow().
   [[nodiscard]] bool has_ended() const { return !child_; }
+  /// Of the process that guards it: its parent, and that of its orphans. Only until it has ended.
+  [[nodiscard]] int guard_id() const;
   /// `reason` becomes its ending, unless it has one.
   void stop(Ending reason);
   /// Follows it to its end.

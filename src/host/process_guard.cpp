@@ -138,6 +138,7 @@ void add_resources(Usage& usage, const rusage& used) {
   set_cpu(usage, used);
   usage.read_storage = used.ru_inblock > 0;
   usage.sleeps = used.ru_nvcsw;
+  usage.page_faults = used.ru_minflt + used.ru_majflt;
   usage.peak_bytes = used.ru_maxrss * 1024;
 }
 

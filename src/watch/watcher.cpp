@@ -19,6 +19,10 @@ namespace {
 
 /// Not round, so that it does not fall in step with a program's own rhythm.
 constexpr Nanos usual_sample_period = 997 * microsecond;
+constexpr Nanos close_sample_period = 101 * microsecond;
+/// An ordinary user's ring holds 64 such samples.
+constexpr Seconds close_ring_interval{0.003};
+constexpr Seconds close_look_interval{0.0002};
 constexpr Seconds shortest_look_interval{0.001};
 constexpr Seconds usual_look_interval{0.010};
 /// A run gets about this many looks at /proc before they slow down to the usual interval.
@@ -65,9 +69,12 @@ int cores_of(const std::vector<TaskId>& tasks) {
 
 class Watcher::Sources {
  public:
-  Sources(Gather gather, Sight most, std::span<const int> threads) : gather_(gather) {
+  Sources(Gather gather, Sight most, std::span<const int> threads,
+          Sampling sampling = Sampling::light)
+      : gather_(gather), is_close_(sampling == Sampling::close) {
     const bool is_whole = gather == Gather::everything;
-    recording_.sample_period = usual_sample_period * (is_whole ? 1 : 4);
+    recording_.sample_period =
+        is_close_ ? close_sample_period : usual_sample_period * (is_whole ? 1 : 4);
     EventChoice choice{.switches = is_whole, .sample_period = recording_.sample_period};
     if (is_whole && most == Sight::wakeups) choice.tracepoints = find_scheduler_tracepoints();
     if (choice.tracepoints && open(choice, threads)) return;
@@ -80,7 +87,8 @@ class Watcher::Sources {
   void follow(int process) {
     allow_more_open_files();
     recording_.root = process;
-    if (!reader_ && gather_ == Gather::everything) poller_.emplace(process, log_, unwinder_);
+    if (!reader_ && (gather_ == Gather::everything || is_close_))
+      poller_.emplace(process, log_, unwinder_, is_close_);
   }
 
   /// perf tells only of what changes from now on.
@@ -101,6 +109,7 @@ class Watcher::Sources {
   void take_in() {
     const Seconds cpu = host::thread_cpu_time();
     const Nanos now = monotonic_now();
+    ++looks_;
     if (poller_) poller_->poll(now);
     if (reader_) reader_->read_until(now);
     if (gather_ == Gather::everything) count_cores(now);
@@ -112,6 +121,7 @@ class Watcher::Sources {
   }
 
   Seconds interval() {
+    if (is_close_) return poller_ ? close_look_interval : close_ring_interval;
     if (recording_.sight == Sight::wakeups || gather_ == Gather::samples)
       return usual_look_interval;
     const Seconds elapsed = std::chrono::nanoseconds{monotonic_now() - opened_at_};
@@ -131,6 +141,7 @@ class Watcher::Sources {
       recording_.lost_events = reader_->stop();
       reader_->read_until(now);
     }
+    if (poller_ && is_close_) recording_.sample_period = (now - opened_at_) / (looks_ + 1);
     log_.finish(now, recording_);
     recording_.tree = unwinder_.call_tree();
     recording_.has_libdw = elfutils() != nullptr;
@@ -164,6 +175,8 @@ class Watcher::Sources {
   }
 
   Gather gather_;
+  bool is_close_;
+  Nanos looks_ = 0;
   Recording recording_;
   ThreadLog log_;
   Unwinder unwinder_;
@@ -175,8 +188,8 @@ class Watcher::Sources {
   std::minstd_rand random_;
 };
 
-Watcher::Watcher(Gather gather, Sight most)
-    : sources_(std::make_unique<Sources>(gather, most, std::span<const int>{})) {}
+Watcher::Watcher(Gather gather, Sight most, Sampling sampling)
+    : sources_(std::make_unique<Sources>(gather, most, std::span<const int>{}, sampling)) {}
 
 Watcher::Watcher(int process, Sight most) {
   const std::string status =

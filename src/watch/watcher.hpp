@@ -22,10 +22,18 @@ enum class Gather {
   everything,
 };
 
+enum class Sampling {
+  light,
+  /// For a run that nobody else needs: it is sampled at 10 kHz, and slowed. Where perf is
+  /// forbidden, the threads under the followed process are stopped for a sample at each take_in().
+  close,
+};
+
 class Watcher {
  public:
   /// For the program that this thread starts next. It uses no more than `most`.
-  explicit Watcher(Gather gather = Gather::everything, Sight most = Sight::wakeups);
+  explicit Watcher(Gather gather = Gather::everything, Sight most = Sight::wakeups,
+                   Sampling sampling = Sampling::light);
   /// For a process that runs, and its descendants. Throws InputError if there is none, and
   /// MeasureError if it may not be watched.
   Watcher(int process, Sight most);

@@ -32,8 +32,8 @@ def build(tmp_path):
     return make
 
 
-def compare(*arguments, status, **options):
-    done = weir("compare", "--json", *arguments, **options)
+def compare(*arguments, status, causes=False, **options):
+    done = weir("compare", "--json", *([] if causes else ["--no-causes"]), *arguments, **options)
     assert done.returncode == status, done.stderr + done.stdout[-3000:]
     return {run["name"]: run for run in parse_document(done.stdout)["runs"]}
 

@@ -161,4 +161,8 @@ ProcessTimes BenchmarkProgram::read(const CaseName& wanted, const host::ProcessR
   return reading;
 }
 
+Both<BenchmarkProgram> both_programs(const Both<Argv>& commands, const CompareOptions& options) {
+  return {{{side_names[0], commands[0], options}, {side_names[1], commands[1], options}}};
+}
+
 }  // namespace weir::compare::google

@@ -97,6 +97,8 @@ class BenchmarkProgram {
   Seconds start_up_asleep_ = Seconds::max();
 };
 
+Both<BenchmarkProgram> both_programs(const Both<Argv>& commands, const CompareOptions& options);
+
 /// No case has this name.
 inline constexpr std::string_view matches_nothing = "^no case at all$";
 

@@ -89,10 +89,7 @@ std::string worst_of(const std::string& figure, std::span<const Compared* const>
   const std::string change = worst.ratio
                                  ? change_of(worst)
                                  : join_known({figure_of(worst, 0), figure_of(worst, 1)}, " → ");
-  std::string_view name = worst.run->name;
-  if (const std::string ending = ": " + std::string{basis_of(worst)}; name.ends_with(ending)) {
-    name.remove_suffix(ending.size());
-  }
+  const std::string_view name = case_of(*worst.run);
   const std::string about = join_known(
       {join_known({name == figure ? "" : printable(name), change}, " "),
        worst.outcome == CaseOutcome::slower ? "" : "not settled",
@@ -115,6 +112,13 @@ std::string regressions_of(std::span<const Compared> cases) {
 }
 
 }  // namespace
+
+std::string_view case_of(const Run& run) {
+  std::string_view name = run.name;
+  const std::string ending = ": " + std::string{comparison_kind().basis.of(run)};
+  if (name.ends_with(ending)) name.remove_suffix(ending.size());
+  return name;
+}
 
 CaseOutcome outcome_of(const Run& run) {
   using enum CaseOutcome;

@@ -19,6 +19,8 @@ enum class CaseOutcome {
   skipped
 };
 CaseOutcome outcome_of(const Run& run);
+/// Without the metric that the name ends in, if a case has a run for each.
+std::string_view case_of(const Run& run);
 
 struct Compared {
   const Run* run = nullptr;
@@ -45,6 +47,11 @@ std::string tally_of(std::span<const Compared> cases);
 std::string method_of(std::span<const Compared> cases);
 /// A row for each case. A column that no case fills is left out.
 report::Table comparison_table(std::span<const Compared> cases);
+
+/// The first three causes of each case that has any, and its counts that changed.
+report::Table causes_table(std::span<const Compared> cases);
+/// For the first few cases that have stacks.
+std::vector<report::Flame> flames_of(std::span<const Compared> cases);
 
 /// "old → new"; empty if the labels were not recorded.
 std::string sides_of(const Fields& environment);

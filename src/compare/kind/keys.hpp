@@ -73,6 +73,36 @@ struct ComparisonKind : Kind {
   Detail<bool> skipped{details, "skipped"};
   Detail<bool> crashed{details, "crashed"};
 
+  /// A function that takes longer. Times and calls are for one iteration.
+  struct CauseKeys {
+    Shape shape;
+    Field<std::string> function{shape, "function"};
+    Field<double> share{shape, "share_percent"};
+    Both<Field<double>> times{{{shape, "old_ns"}, {shape, "new_ns"}}};
+    Field<bool> code_changed{shape, "code_changed"};
+    Both<Field<double>> calls{{{shape, "old_calls"}, {shape, "new_calls"}}};
+    /// It spends most of its time asleep.
+    Field<bool> waits{shape, "waits"};
+    Field<std::vector<std::string>> lines{shape, "lines"};
+  } cause;
+  Detail<List> causes{details, "causes", {.shape = &cause.shape}};
+  /// How many more an iteration has, of those that changed.
+  struct CountKeys {
+    Shape shape;
+    Field<double> allocations{shape, "allocations"};
+    Field<double> page_faults{shape, "page_faults"};
+    Field<double> system_calls{shape, "system_calls"};
+    Field<double> waits{shape, "waits"};
+  } more;
+  Detail<Fields> count_changes{details, "count_changes", {.shape = &more.shape}};
+  struct StackKeys {
+    Shape shape;
+    /// The outermost first.
+    Field<std::vector<std::string>> calls{shape, "calls"};
+    Both<Field<double>> times{{{shape, "old_ns"}, {shape, "new_ns"}}};
+  } stack;
+  Detail<List> stacks{details, "stacks", {.shape = &stack.shape}};
+
   /// What a comparison adds to its result's environment.
   struct SideLabels {
     Shape shape;

@@ -104,11 +104,12 @@ std::string comparison_console(const report::ConsoleBlock& block) {
   sort_by_effect(cases);
   const bool has_intervals =
       std::ranges::any_of(cases, [](const Compared& one) { return one.ratio.has_value(); });
-  return join_known(
-      {join_known({sides_of(block.environment), tally_of(cases)}, ": ") + '\n',
-       report::console_table(comparison_table(cases)), differences_text(block.environment),
-       has_intervals ? report::paragraph(method_of(cases)) : ""},
-      "\n");
+  return join_known({join_known({sides_of(block.environment), tally_of(cases)}, ": ") + '\n',
+                     report::console_table(comparison_table(cases)),
+                     report::console_table(causes_table(cases), {.shortens = true}),
+                     differences_text(block.environment),
+                     has_intervals ? report::paragraph(method_of(cases)) : ""},
+                    "\n");
 }
 
 void view_comparison(Report& report, const Measurements& all) {
@@ -116,9 +117,11 @@ void view_comparison(Report& report, const Measurements& all) {
   Section section{report::Place::verdict, std::string{section_title},
                   tally_of(cases) + ' ' + method_of(cases)};
   add_chart(section, cases);
+  section.flames = flames_of(cases);
   const auto same = std::ranges::stable_partition(
       cases, [](const Compared& one) { return one.outcome != CaseOutcome::same; });
-  section.tables = {comparison_table({cases.begin(), same.begin()}), comparison_table(same)};
+  section.tables = {comparison_table({cases.begin(), same.begin()}), causes_table(cases),
+                    comparison_table(same)};
   section.tables.back().title = counted(same.size(), "case") + " the same";
   section.tables.back().folded = true;
   report.sections.push_back(std::move(section));

@@ -64,14 +64,16 @@ class ReachSearch {
 
   /// Also gives the least CPU time of an iteration on either side.
   std::pair<Both<CaseTrace>, double> trace(const std::string& name) {
-    if (!programs_) {
-      programs_ = Both<google::BenchmarkProgram>{
-          {{side_names[0], commands_[0], *options_}, {side_names[1], commands_[1], *options_}}};
-    }
+    if (!programs_) programs_ = google::both_programs(commands_, *options_);
     const google::CaseName wanted{name};
     const google::RunSize size{.length = watch_time * google::library_overshoot};
-    TracedProcess before(programs_->at(0).order(wanted, size, std::nullopt), maps_);
-    TracedProcess after(programs_->at(1).order(wanted, size, std::nullopt), maps_);
+    const auto ways_in = [this](const std::string& path) {
+      const auto map = maps_.find(path);
+      return map == maps_.end() ? Breakpoints{}
+                                : Breakpoints{&map->second.image, map->second.ways_in};
+    };
+    TracedProcess before(programs_->at(0).order(wanted, size, std::nullopt), ways_in, Hits::first);
+    TracedProcess after(programs_->at(1).order(wanted, size, std::nullopt), ways_in, Hits::first);
     const std::array processes{&before.process(), &after.process()};
     while (!processes[0]->has_ended() || !processes[1]->has_ended()) {
       host::RunningProcess::follow(processes, options_->timeout);
@@ -145,7 +147,8 @@ class ReachSearch {
   Both<Argv> commands_;
   const CompareOptions* options_;
   std::optional<Both<google::BenchmarkProgram>> programs_;
-  CodeMaps maps_;
+  /// Of the modules that differ, by path.
+  std::map<std::string, CodeMap> maps_;
   std::map<Both<Identity>, bool> alike_files_;
   /// If not empty, why no case can be shown to be untouched.
   std::string obstacle_;

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -68,7 +69,8 @@ void add_once(std::vector<TracedFile>& files, TracedFile file) {
 /// It must stay on one thread, which has no children of its own.
 class TaskFollower {
  public:
-  TaskFollower(const CodeMaps& maps, CaseTrace& trace) : maps_(maps), trace_(trace) {}
+  TaskFollower(const BreakpointSource& source, Hits hits, CaseTrace& trace)
+      : source_(source), hits_(hits), trace_(trace) {}
 
   static bool seize(pid_t program) {
     constexpr long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
@@ -91,19 +93,27 @@ class TaskFollower {
 
  private:
   void on_stop(pid_t task, int signal, int event) {
-    constexpr int call_ended = SIGTRAP | 0x80;
+    constexpr int call_stop = SIGTRAP | 0x80;
     if (event == PTRACE_EVENT_EXEC) arm(task, std::nullopt);
     if (event == PTRACE_EVENT_CLONE) trace_.has_threads = true;
-    if (signal == call_ended) on_call_end(task);
-    const bool is_own = event != 0 || signal == call_ended || (signal == SIGTRAP && on_trap(task));
-    ptrace(event == PTRACE_EVENT_SECCOMP ? PTRACE_SYSCALL : PTRACE_CONT, task, 0,
-           is_own ? 0L : long{signal});
+    if (event == PTRACE_EVENT_SECCOMP) in_file_call_.insert(task);
+    if (signal == call_stop) on_call_stop(task);
+    const bool is_own = event != 0 || signal == call_stop || (signal == SIGTRAP && on_trap(task));
+    const bool counts_calls = hits_ == Hits::all && trace_.system_calls < most_counted;
+    const auto request = stepping_.contains(task)                       ? PTRACE_SINGLESTEP
+                         : counts_calls || in_file_call_.contains(task) ? PTRACE_SYSCALL
+                                                                        : PTRACE_CONT;
+    ptrace(request, task, 0, is_own ? 0L : long{signal});
   }
 
-  void on_call_end(pid_t task) {
+  /// At a call's start or its end.
+  void on_call_stop(pid_t task) {
     user_regs_struct registers{};
     ptrace(PTRACE_GETREGS, task, 0, &registers);
-    if (static_cast<std::int64_t>(registers.rax) < 0) return;
+    const auto answer = static_cast<std::int64_t>(registers.rax);
+    // That is what the register holds until the call is made.
+    if (answer == -ENOSYS) return void(++trace_.system_calls);
+    if (in_file_call_.erase(task) == 0 || answer < 0) return;
     if (registers.orig_rax == SYS_mmap) return arm(task, registers.rax);
     if (++opens_ == most_opens) trace_.failure = "it opens very many files";
     const std::string link = fmt::format("/proc/{}/fd/{}", task, registers.rax);
@@ -135,17 +145,17 @@ class TaskFollower {
       TracedFile file{mapping.path};
       stat(file.path.c_str(), &file.status);
       add_once(trace_.modules, file);
-      const auto map = maps_.find(mapping.path);
-      if (map != maps_.end() && !write_breakpoints(task, mapping, map->second)) {
+      const Breakpoints& wanted = breakpoints_[mapping.path] = source_(mapping.path);
+      if (wanted.image != nullptr && !write_breakpoints(task, mapping, wanted)) {
         trace_.failure = "this system does not allow breakpoints";
       }
     }
   }
 
-  static bool write_breakpoints(pid_t task, const CodeMapping& mapping, const CodeMap& map) {
-    const ImageAddress first = mapping.offset + map.image.code_bias;
-    const auto from = std::ranges::lower_bound(map.ways_in, first);
-    const auto to = std::ranges::lower_bound(map.ways_in, first + (mapping.end - mapping.start));
+  static bool write_breakpoints(pid_t task, const CodeMapping& mapping, const Breakpoints& wanted) {
+    const ImageAddress first = mapping.offset + wanted.image->code_bias;
+    const auto from = std::ranges::lower_bound(wanted.places, first);
+    const auto to = std::ranges::lower_bound(wanted.places, first + (mapping.end - mapping.start));
     if (from == to) return true;
     std::vector<std::uint8_t> code(*std::prev(to) - *from + 1);
     const auto place = static_cast<off_t>(mapping.start + (*from - first));
@@ -155,30 +165,44 @@ class TaskFollower {
     return pwrite(memory.get(), code.data(), code.size(), place) == std::ssize(code);
   }
 
+  static bool write_byte(pid_t task, ImageAddress place, std::uint8_t byte) {
+    return pwrite(memory_of(task).get(), &byte, 1, static_cast<off_t>(place)) == 1;
+  }
+
   /// False if it is the program's own. Several threads may have hit one at once.
   bool on_trap(pid_t task) {
+    if (const auto stepped = stepping_.extract(task)) {
+      return write_byte(task, stepped.mapped(), breakpoint);
+    }
     user_regs_struct registers{};
     ptrace(PTRACE_GETREGS, task, 0, &registers);
     const ImageAddress place = --registers.rip;
     const auto [known, is_new] = mappings_.try_emplace(task);
     if (is_new) known->second = code_mappings_of(task);
     for (const CodeMapping& mapping : known->second) {
-      if (place < mapping.start || place >= mapping.end || !maps_.contains(mapping.path)) continue;
-      const CodeMap& map = maps_.at(mapping.path);
-      const ImageAddress way = place - mapping.start + mapping.offset + map.image.code_bias;
-      if (!std::ranges::binary_search(map.ways_in, way)) return false;
-      const std::uint8_t byte = map.image.bytes_at(way).front();
+      if (place < mapping.start || place >= mapping.end) continue;
+      const auto& [image, places] = breakpoints_[mapping.path];
+      if (image == nullptr) return false;
+      const ImageAddress way = place - mapping.start + mapping.offset + image->code_bias;
+      if (!std::ranges::binary_search(places, way)) return false;
+      const std::uint8_t byte = image->bytes_at(way).front();
       if (byte == breakpoint) return false;
       trace_.hits[mapping.path].push_back(way);
-      return pwrite(memory_of(task).get(), &byte, 1, static_cast<off_t>(place)) == 1 &&
-             ptrace(PTRACE_SETREGS, task, 0, &registers) == 0;
+      // It is put back once the instruction has run.
+      if (hits_ == Hits::all && ++counts_[{image, way}] < most_counted) stepping_[task] = place;
+      return write_byte(task, place, byte) && ptrace(PTRACE_SETREGS, task, 0, &registers) == 0;
     }
     return false;
   }
 
-  const CodeMaps& maps_;
+  const BreakpointSource& source_;
+  Hits hits_;
   CaseTrace& trace_;
+  std::map<std::string, Breakpoints> breakpoints_;
+  std::map<std::pair<const ElfImage*, ImageAddress>, std::size_t> counts_;
   std::unordered_map<pid_t, std::vector<CodeMapping>> mappings_;
+  std::unordered_map<pid_t, ImageAddress> stepping_;
+  std::set<pid_t> in_file_call_;
   std::size_t opens_ = 0;
 };
 
@@ -187,7 +211,7 @@ class TaskFollower {
 bool stop_at_files() { return false; }
 
 struct TaskFollower {
-  TaskFollower(const CodeMaps& /*maps*/, CaseTrace& /*trace*/) {}
+  TaskFollower(const BreakpointSource& /*source*/, Hits /*hits*/, CaseTrace& /*trace*/) {}
   static bool seize(pid_t /*program*/) { return false; }
   static void run() {}
 };
@@ -215,7 +239,7 @@ struct TracedProcess::Handshake {
   }
 };
 
-TracedProcess::TracedProcess(host::ProcessOptions options, const CodeMaps& maps) {
+TracedProcess::TracedProcess(host::ProcessOptions options, BreakpointSource source, Hits hits) {
   void* shared =
       mmap(nullptr, sizeof(Handshake), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) throw CannotTell{"there is no memory"};
@@ -227,11 +251,11 @@ TracedProcess::TracedProcess(host::ProcessOptions options, const CodeMaps& maps)
   process_.emplace(std::move(options));
 
   const host::BlockedSignals blocked;
-  follower_ = std::jthread([this, &handshake, &maps] {
+  follower_ = std::jthread([this, &handshake, source = std::move(source), hits] {
     sem_wait(&handshake.is_ready);
     handshake.is_seized = handshake.program != 0 && TaskFollower::seize(handshake.program);
     sem_post(&handshake.is_answered);
-    if (handshake.is_seized) TaskFollower(maps, trace_).run();
+    if (handshake.is_seized) TaskFollower(source, hits, trace_).run();
     if (trace_.modules.empty()) trace_.failure = "Weir cannot trace a program on this system";
   });
 }

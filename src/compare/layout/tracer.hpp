@@ -1,13 +1,13 @@
 /// Follows a program and all that it starts, to learn which files they read and which functions
-/// they run. Each way into a function has a breakpoint that is taken out at its first hit, and only
-/// the calls that open or map a file are stopped, so a loop runs at its usual speed.
+/// they run. It uses ptrace, with breakpoints, and a filter that stops the calls which open or map
+/// a file.
 #pragma once
 
 #include <sys/stat.h>
 
 #include <thread>
 
-#include "compare/layout/code_map.hpp"
+#include "compare/layout/elf_image.hpp"
 #include "host/process.hpp"
 
 namespace weir::compare::layout {
@@ -23,18 +23,31 @@ struct CaseTrace {
   std::vector<TracedFile> inputs;
   /// By a module's path.
   std::map<std::string, std::vector<ImageAddress>> hits;
+  /// With Hits::all.
+  std::size_t system_calls = 0;
   bool has_threads = false;
   /// If not empty, why it is not whole; as in CannotTell.
   std::string failure;
 };
 
-/// The modules that are to get breakpoints, by path.
-using CodeMaps = std::map<std::string, CodeMap>;
+/// Those of one module: the starts of some of its instructions, in order.
+struct Breakpoints {
+  const ElfImage* image = nullptr;
+  std::span<const ImageAddress> places;
+};
+/// By a module's path, as it is loaded. What it gives must outlast the trace.
+using BreakpointSource = std::function<Breakpoints(const std::string& path)>;
+
+enum class Hits {
+  first,  ///< A breakpoint is then taken out, so a loop runs at its usual speed.
+  all,    ///< Up to most_counted of each, and of system calls. One costs some tens of microseconds.
+};
+inline constexpr std::size_t most_counted = 20'000;
 
 class TracedProcess {
  public:
-  /// `maps` must outlast it, unchanged.
-  TracedProcess(host::ProcessOptions options, const CodeMaps& maps);
+  /// Another thread calls `source`.
+  TracedProcess(host::ProcessOptions options, BreakpointSource source, Hits hits);
   TracedProcess(const TracedProcess&) = delete;
   TracedProcess& operator=(const TracedProcess&) = delete;
   ~TracedProcess();

@@ -51,6 +51,9 @@ bool ThreadPoller::look_at(Polled& thread, Nanos now) {
     log_.got_core(id, last_ + delay);
     thread.untold_delay -= delay;
   }
+  if (may_stop_ && !site && id != root_) {
+    if (const auto stack = stop_for_stack(thread.task, unwinder_)) log_.sampled(id, *stack, now);
+  }
   return true;
 }
 

@@ -12,8 +12,9 @@ namespace weir::watch {
 
 class ThreadPoller {
  public:
-  ThreadPoller(int root, ThreadLog& log, Unwinder& unwinder)
-      : root_(root), log_(log), unwinder_(unwinder) {}
+  /// With `may_stop`, each look also samples the threads that run.
+  ThreadPoller(int root, ThreadLog& log, Unwinder& unwinder, bool may_stop)
+      : root_(root), log_(log), unwinder_(unwinder), may_stop_(may_stop) {}
 
   void poll(Nanos now);
 
@@ -37,6 +38,7 @@ class ThreadPoller {
   int root_;
   ThreadLog& log_;
   Unwinder& unwinder_;
+  bool may_stop_;
   std::map<int, Polled> threads_;
   Nanos last_ = 0;
   bool is_first_ = true;

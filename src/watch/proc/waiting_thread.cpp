@@ -1,7 +1,11 @@
 #include "watch/proc/waiting_thread.hpp"
 
+#include <elf.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -50,7 +54,32 @@ StackId read_stack(int process, const Registers& registers, Unwinder& unwinder) 
                          {registers.stack, std::span{bytes}.first(static_cast<std::size_t>(size))});
 }
 
+std::optional<Registers> registers_of(int stopped_thread) {
+  user_regs_struct all{};
+  iovec place{&all, sizeof all};
+  if (ptrace(PTRACE_GETREGSET, stopped_thread, NT_PRSTATUS, &place) != 0) return std::nullopt;
+#if defined(__aarch64__)
+  return Registers{all.pc, all.sp, all.regs[29], all.regs[30]};
+#else
+  return Registers{all.rip, all.rsp, all.rbp};
+#endif
+}
+
 }  // namespace
+
+std::optional<StackId> stop_for_stack(TaskId task, Unwinder& unwinder) {
+  if (ptrace(PTRACE_SEIZE, task.thread, 0, 0) != 0) return std::nullopt;
+  ptrace(PTRACE_INTERRUPT, task.thread, 0, 0);
+  int status = 0;
+  while (waitpid(task.thread, &status, __WALL) < 0 && errno == EINTR) continue;
+  if (!WIFSTOPPED(status)) return std::nullopt;
+  const std::optional<Registers> registers = registers_of(task.thread);
+  const auto stack =
+      registers ? std::optional{read_stack(task.process, *registers, unwinder)} : std::nullopt;
+  // A signal may have stopped it first, and is passed on.
+  ptrace(PTRACE_DETACH, task.thread, 0, status >> 16 == 0 ? long{WSTOPSIG(status)} : 0L);
+  return stack;
+}
 
 std::string task_file(TaskId task, std::string_view name) {
   return fmt::format("/proc/{}/task/{}/{}", task.process, task.thread, name);

@@ -21,6 +21,10 @@ inline constexpr StackId kernel_stack = 1;
 enum class Author : std::uint8_t { program, standard_template, runtime };
 
 struct SourceLine {
+  [[nodiscard]] bool is_of_the_system() const {
+    return file.starts_with("/usr/") && !file.starts_with("/usr/src/");
+  }
+
   std::string function;
   /// Empty without debug information.
   std::string file;
@@ -32,6 +36,9 @@ struct CallTree {
     /// With no parameters or template arguments; in stripped code, "libz.so.1+0x4970".
     std::string name;
     Author author = Author::runtime;
+    /// Its program or library, and its start by that file's addresses; empty in the kernel.
+    std::string file;
+    std::uint64_t start = 0;
   };
 
   struct Call {

@@ -15,6 +15,7 @@ class CodeFile {
   /// `elf` is null if it could not be opened, and addresses are then offsets in the file.
   CodeFile(std::string path, std::unique_ptr<ElfFile> elf);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// Without its folder.
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] std::uint64_t address_at(std::uint64_t offset) const;

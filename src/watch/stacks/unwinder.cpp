@@ -24,9 +24,9 @@ bool is_mere_entry(std::string_view name) {
 /// The outermost of the inlined calls that has a name and is the program's; else the last line.
 std::size_t own_inlined_call(const std::vector<SourceLine>& lines) {
   for (std::size_t index = lines.size() - 1; index-- > 0;) {
-    const auto& [function, file, line] = lines[index];
-    const bool is_system = file.starts_with("/usr/") && !file.starts_with("/usr/src/");
-    if (!is_system && !function.empty() && !function.starts_with("operator()")) return index;
+    const std::string& function = lines[index].function;
+    if (lines[index].is_of_the_system()) continue;
+    if (!function.empty() && !function.starts_with("operator()")) return index;
   }
   return lines.size() - 1;
 }
@@ -118,7 +118,7 @@ class Unwinder::Namer {
                                  : symbol.start != 0
                                      ? fmt::format("{}+{:#x}", file.name(), symbol.start)
                                      : std::string{file.name()};
-    Found found{function_for(file, identity), no_function,
+    Found found{function_for(file, identity, symbol.start), no_function,
                 is_in_spin_loop(file.code_around(address))};
     const CallTree::Function& function = tree_.functions[found.function];
     if (function.author == Author::runtime || !is_mere_entry(function.name) ||
@@ -128,17 +128,17 @@ class Unwinder::Namer {
     const std::vector<SourceLine> lines = file.lines_at(address);
     if (lines.size() > 1 && own_inlined_call(lines) + 1 < lines.size()) {
       const std::string& name = lines[own_inlined_call(lines)].function;
-      found.inlined = function_for(file, name.substr(0, name.find('<', 1)));
+      found.inlined = function_for(file, name.substr(0, name.find('<', 1)), symbol.start);
     }
     return found;
   }
 
-  FunctionId function_for(CodeFile& file, const std::string& identity) {
+  FunctionId function_for(CodeFile& file, const std::string& identity, std::uint64_t start) {
     const auto next = static_cast<FunctionId>(tree_.functions.size());
     const auto [entry, is_new] = functions_.try_emplace({&file, identity}, next);
     if (is_new) {
       const std::string name = plain_name(identity);
-      tree_.functions.push_back({name, author_of(name, file.name())});
+      tree_.functions.push_back({name, author_of(name, file.name()), file.path(), start});
     }
     return entry->second;
   }
