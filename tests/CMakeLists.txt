@@ -107,3 +107,7 @@ target_link_libraries(watched_cases PRIVATE weir::benchmark weir_warnings PkgCon
 target_compile_definitions(watched_cases PRIVATE OMPI_SKIP_MPICXX)
 add_executable(own_mpi fleet/own_mpi.cpp)
 target_link_libraries(own_mpi PRIVATE weir weir_warnings PkgConfig::open_mpi)
+
+add_executable(planted_limits profile/planted_limits.cpp)
+target_link_libraries(planted_limits PRIVATE Threads::Threads weir_warnings)
+target_compile_options(planted_limits PRIVATE -O2 -g -fomit-frame-pointer -fno-sanitize=all)

@@ -39,6 +39,7 @@ std::unique_ptr<Command> diagnose_command();
 std::unique_ptr<Command> fleet_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> pipe_command();
+std::unique_ptr<Command> profile_command();
 std::unique_ptr<Command> sweep_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> env_command();

@@ -15,6 +15,7 @@
 #include "micro/kind/keys.hpp"
 #include "micro/kind/view.hpp"
 #include "pipeline/kind/views.hpp"
+#include "profile/kind/views.hpp"
 #include "report/kinds.hpp"
 
 namespace weir::report {
@@ -65,6 +66,12 @@ std::span<const KnownKind> known_kinds() {
                 .console = pipeline::print_pipeline,
                 .csv = pipeline::pipeline_csv(),
                 .bad_ending = &pipeline::pipeline_kind().exit_status},
+
+      KnownKind{.keys = profile::profile_kind(),
+                .view = profile::view_profiles,
+                .console = profile::print_profile,
+                .csv = profile::profile_csv(),
+                .bad_ending = &profile::profile_kind().exit_status},
 
       KnownKind{.keys = fleet::fleet_kind(),
                 .view = fleet::view_fleets,

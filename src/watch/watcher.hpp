@@ -36,7 +36,7 @@ class Watcher {
                    Sampling sampling = Sampling::light);
   /// For a process that runs, and its descendants. Throws InputError if there is none, and
   /// MeasureError if it may not be watched.
-  Watcher(int process, Sight most);
+  explicit Watcher(int process, Sight most = Sight::wakeups);
   /// To take a tracepoint away takes the kernel some tens of milliseconds.
   ~Watcher();
 

@@ -17,3 +17,8 @@ add_executable(path_relay path_relay.cpp)
 target_link_libraries(path_relay PRIVATE weir_warnings)
 target_compile_options(path_relay PRIVATE -O2 -fno-sanitize=all)
 set_target_properties(path_relay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(without_perf without_perf.cpp)
+target_link_libraries(without_perf PRIVATE weir_warnings)
+target_compile_options(without_perf PRIVATE -fno-sanitize=all)
+set_target_properties(without_perf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -132,6 +132,10 @@ def swept(ping, own):
     assert ping["metrics"]["sent_packets"] == 20 and own["metrics"] == {"pi": 3.14, "big": 1234}
 
 
+def profiled(run):
+    assert run["verdict"]["thread"] and run["metrics"]["thread_count"] == 1
+
+
 def stages(*names):
     def check(run):
         assert [stage["name"] for stage in run["stages"]] == list(names)
@@ -164,6 +168,8 @@ COMMANDS = [
     Command("pipe", [WEIR, "pipe", "--shell", "sh", "sleep 0.3 | sleep 0.25"],
             r"sleep 0.3 .*\d%", stages("sleep 0.3", "sleep 0.25"), stream="stderr",
             is_silent=True),
+    Command("profile", [WEIR, "profile", "sleep", "0.2"], r"\d% of the\scritical|is the cores",
+            profiled, stream="stderr", is_silent=True),
     Command("sweep", [WEIR, "sweep", "{inputs}/plan.toml", "--dir", "{scratch}/sweep"], TIME,
             swept),
     Command("env", [WEIR, "env"], "Kernel"),

@@ -55,6 +55,7 @@ def props(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     (folder / "token").write_text("correct-horse-battery-staple")
     (folder / "plan.toml").write_text('[l]\ncommand = "latency"\ncount = 10\nwarmup = 0')
+    (folder / "Makefile").write_text("all:\n")
     (folder / "lab.toml").write_text("seconds = 1")
     subprocess.run(["sh", "-ec", f"""
         mkdir old new logs data bin
@@ -80,6 +81,7 @@ def test_the_example_is_accepted(example, props, nowhere, tmp_path):
     subprocess.run(["cp", "-a", f"{props}/.", tmp_path], check=True)
     if example.startswith("weir sweep") and "--dir results" in example and "resume" not in example:
         (tmp_path / "results").rename(tmp_path / "earlier")
+    example = example.replace("PID", str(os.getpid()))
     words = shlex.split(re.sub(r" >\w+$", "", example).replace("HOST", "127.0.0.1"))
     environment = {**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     with Background(*words[words.index("weir") + 1:], prefix=nowhere.prefix, cwd=tmp_path,

@@ -56,6 +56,7 @@ SAVERS = {
     "capacity": lambda *out: weir("capacity", "-s", 64, "--rate", "500pps", "--seconds", 0.1, *out),
     "fleet": lambda *out: on_one_host("-n", 2, WEIR, "fleet", "--latency", "-n", 10, *out),
     "pipe": lambda *out: weir("pipe", "echo | cat", *out),
+    "profile": lambda *out: weir("profile", *out, "--", "sleep", 0.05),
     "compare": lambda *out: weir("compare", "--commands", "true", "true", "--max-time", 0.01, *out),
     "sweep": sweep,
     "env": lambda *out: weir("env", *out),

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "watch/analysis/passes.hpp"
+
+namespace weir::watch {
+namespace {
+
+/// Jobs contend for a lock if each waits for the other for this share of the window.
+constexpr double contended_share = 0.05;
+
+bool is_lock_wait(const Span& span, const Mixes& mixes) {
+  return span.state == Span::State::dependent && span.other != no_thread &&
+         mixes[span.mix].activity == Activity::lock;
+}
+
+/// The holder has had it since the waiter came, or since it was last handed on.
+void mark_holders(Graph& graph, const Mixes& mixes) {
+  struct Release {
+    Nanos time, wanted_from;
+    ThreadIndex holder;
+    std::pair<int, std::uint64_t> lock;
+  };
+  std::vector<Release> releases;
+  for (ThreadIndex index = 0; index < graph.threads.size(); ++index) {
+    const ThreadRecord& thread = graph.window->threads[index];
+    for (const Span& span : graph.threads[index]) {
+      if (!is_lock_wait(span, mixes)) continue;
+      const auto pause = std::ranges::lower_bound(thread.pauses, span.start, {}, &Pause::start);
+      releases.push_back(
+          {span.until, span.start, span.other, {thread.process, pause->site.object}});
+    }
+  }
+  std::ranges::sort(releases, {}, &Release::time);
+  std::map<std::pair<int, std::uint64_t>, Nanos> released_at;
+  for (const Release& release : releases) {
+    const Nanos from =
+        std::max(release.wanted_from, std::exchange(released_at[release.lock], release.time));
+    Spans& spans = graph.threads[release.holder];
+    for (std::size_t at = span_after(spans, from);
+         at < spans.size() && spans[at].start < release.time; ++at) {
+      spans[at].holds_lock = true;
+    }
+  }
+}
+
+}  // namespace
+
+void settle_locks(Graph& graph, const Mixes& mixes) {
+  std::map<std::pair<JobId, JobId>, Nanos> waited;
+  for (ThreadIndex index = 0; index < graph.threads.size(); ++index) {
+    for (const Span& span : graph.threads[index]) {
+      if (is_lock_wait(span, mixes))
+        waited[{graph.jobs[index], graph.jobs[span.other]}] += span.length();
+    }
+  }
+  if (waited.empty()) return;
+  mark_holders(graph, mixes);
+  const auto much = static_cast<Nanos>(
+      contended_share * static_cast<double>(graph.window->end - graph.window->start));
+  for (ThreadIndex index = 0; index < graph.threads.size(); ++index) {
+    Spans settled;
+    for (const Span& span : graph.threads[index]) {
+      const JobId waiter = graph.jobs[index];
+      const auto is_mutual = [&](JobId holder) {
+        return std::min(waited[{waiter, holder}], waited[{holder, waiter}]) >= much;
+      };
+      if (is_lock_wait(span, mixes) && !is_mutual(graph.jobs[span.other])) {
+        charge_wait(span, graph.threads[span.other], mixes, settled);
+      } else {
+        settled.push_back(span);
+      }
+    }
+    graph.threads[index] = std::move(settled);
+  }
+}
+
+}  // namespace weir::watch
