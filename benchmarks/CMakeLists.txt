@@ -54,10 +54,12 @@ target_link_libraries(probe_costs PRIVATE weir weir_internals)
 add_executable(pipeline_analysis pipeline_analysis.cpp)
 target_link_libraries(pipeline_analysis PRIVATE weir_whole)
 
-# What repairs.py, fleet_verdict.py and path_scores.py run. With the tests, these are built already.
+# What repairs.py, fleet_verdict.py, path_scores.py and profiles.py run. The tests build these too.
 if(NOT WEIR_BUILD_TESTS)
   add_executable(path_relay ${PROJECT_SOURCE_DIR}/tests/mocks/path_relay.cpp)
   set_target_properties(path_relay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_executable(without_perf ${PROJECT_SOURCE_DIR}/tests/mocks/without_perf.cpp)
+  set_target_properties(without_perf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   add_executable(simulated_fleet ${PROJECT_SOURCE_DIR}/tests/fleet/simulated_fleet.cpp)
   target_include_directories(simulated_fleet PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -63,6 +63,8 @@ BENCHMARKS = [
     Benchmark("probes", "probes.py", 70, 12),
     Benchmark("watched", "watched_pipelines.py", 190, 20),
     Benchmark("repairs", "repairs.py", 80, 16),
+    Benchmark("profiles", "profiles.py", 500, 60),
+    Benchmark("real-profiles", "real_profiles.py", 200, 60),
     Benchmark("costs", "command_costs.py", 240, 20),
 ]
 

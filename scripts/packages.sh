@@ -34,6 +34,7 @@ sanitiser_packages=(clang-16 libclang-rt-16-dev llvm-16)
 # To run the benchmarks, with the peers that Debian has.
 # shellcheck disable=SC2034
 bench_packages=(
+  coz-profiler ffmpeg make pigz redis-server redis-tools rsync sqlite3 zstd
   dpdk-dev hyperfine iperf3 libbenchmark-tools liburing-dev python3-scipy sockperf
   ethtool iproute2 luajit nftables procps time util-linux xz-utils
   libbpf-dev libdpdk-dev libopenmpi-dev libxdp-dev openmpi-bin

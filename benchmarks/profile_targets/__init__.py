@@ -1,0 +1,1 @@
+"""The programs on which profiles.py scores `weir profile`."""
