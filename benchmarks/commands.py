@@ -38,10 +38,11 @@ def by_weir(weir: Path, old: str, new: str) -> Answer:
                   run["verdict"] in ("slower", "faster"))
 
 
-def by_hyperfine(old: str, new: str) -> Answer:
+def by_hyperfine(old: str, new: str, *flags: str) -> Answer:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "times.json")
-        cost = cost_of(["hyperfine", "-N", "--warmup=1", f"--export-json={file}", old, new])
+        cost = cost_of(["hyperfine", "-N", "--warmup=1", f"--export-json={file}", *flags, old,
+                        new])
         before, after = json.loads(file.read_text())["results"]
     error = math.sqrt(sum(side["stddev"] ** 2 / len(side["times"]) for side in (before, after)))
     gap = abs(after["mean"] - before["mean"])

@@ -58,6 +58,7 @@ BENCHMARKS = [
     Benchmark("compare-rare", "compare_rare.py", 1500, 80),
     Benchmark("compare-rare-loaded", "compare_rare.py", 2400, 150, ("--load",)),
     Benchmark("commands", "commands.py", 60, 20),
+    Benchmark("identical", "identical_commands.py", 600, 30),
     Benchmark("bottlenecks", "bottlenecks.py", 900, 80),
     Benchmark("analysis", "pipeline_analysis", 3, 3),
     Benchmark("probes", "probes.py", 70, 12),

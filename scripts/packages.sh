@@ -17,7 +17,7 @@ test_packages=(
   busybox-static g++-aarch64-linux-gnu libjemalloc2 linux-perf qemu-system-arm
   ibverbs-providers libibverbs-dev perftest qemu-system-x86 xz-utils
   ethtool iproute2 nftables systemd time util-linux
-  chromium chromium-driver cmark-gfm eslint libbenchmark-dev poppler-utils python3-selenium
+  chromium chromium-driver cmark-gfm eslint hyperfine libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit
   libopenmpi-dev openmpi-bin
   bash-completion dpkg-dev file fish locales make man-db mandoc zsh

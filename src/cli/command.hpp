@@ -37,6 +37,7 @@ std::unique_ptr<Command> latency_command();
 std::unique_ptr<Command> capacity_command();
 std::unique_ptr<Command> diagnose_command();
 std::unique_ptr<Command> fleet_command();
+std::unique_ptr<Command> time_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> pipe_command();
 std::unique_ptr<Command> profile_command();

@@ -22,7 +22,9 @@ void keep_typed_command(const std::string& name, std::span<const GivenOption> gi
   for (const GivenOption& one : given) {
     if (one.option->group == output_group) continue;
     if (!one.option->is_positional()) typed_words.push_back(one.source);
-    if (one.option->takes_value) typed_words.push_back(typed_values[one.source] = one.value);
+    if (!one.option->takes_value) continue;
+    std::ranges::move(words_of_value(typed_values[one.source] = one.value),
+                      std::back_inserter(typed_words));
   }
 }
 

@@ -23,7 +23,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   for (const auto make : {throughput_command, latency_command, capacity_command, diagnose_command,
-                          fleet_command, compare_command, pipe_command, profile_command,
+                          fleet_command, time_command, compare_command, pipe_command, profile_command,
                           sweep_command, serve_command, env_command, report_command}) {
     commands.push_back(make());
   }

@@ -8,9 +8,8 @@
 
 #include <fmt/core.h>
 
-#include <weir/environment.hpp>
-
 #include "compare/causes/causes.hpp"
+#include "compare/command/comparison.hpp"
 #include "compare/kind/comparison.hpp"
 #include "compare/layout/reach.hpp"
 #include "compare/paired.hpp"
@@ -57,17 +56,6 @@ fs::path program_at(const fs::path& path) {
   return path.has_parent_path() ? path : "." / path;
 }
 
-Result labelled(std::vector<Run> runs, const std::string& before, const std::string& after) {
-  Result result{environment(), std::move(runs)};
-  const compare::ComparisonKind& keys = compare::comparison_kind();
-  Fields sides;
-  keys.side.labels[0].set(sides, before);
-  keys.side.labels[1].set(sides, after);
-  keys.sides.set(result.environment, std::move(sides));
-  mask_credentials(result);
-  return result;
-}
-
 std::vector<Run> compare_programs(const fs::path& before, const fs::path& after,
                                   const CompareOptions& options) {
   for (const std::string& word : options.arguments) {
@@ -111,17 +99,19 @@ Result compare_paths(const fs::path& before, const fs::path& after, const Compar
           fmt::format("\"{}\" is a program and \"{}\" is not; give two programs or two results",
                       (old_program.empty() ? after : before).string(),
                       (old_program.empty() ? before : after).string()));
-  return labelled(compare_programs(old_program, new_program, options), before, after);
+  return compare::labelled(compare_programs(old_program, new_program, options), before, after);
 }
 
 Result compare_commands(const std::string& before, const std::string& after,
                         const CompareOptions& options) {
-  require(options.metrics.empty(),
-          "--metric is for programs and stored results; for commands, use --filter");
   require(options.prepare.size() <= 2, "give --prepare once for both commands, or once for each");
-  require(options.arguments.empty(), "with --commands, put arguments in the commands themselves");
-  return labelled(compare::compare_paired(*compare::commands({before, after}, options), options),
-                  before, after);
+  compare::Both<TimedCommand> commands{{{before}, {after}}};
+  if (!options.prepare.empty()) {
+    commands[0].prepare = options.prepare.front();
+    commands[1].prepare = options.prepare.back();
+  }
+  return compare::compare_timed(commands, {.ignore_failure = options.ignore_failure}, options)
+      .result;
 }
 
 bool compared_anything(const Result& result) {

@@ -82,8 +82,8 @@ CostVerdict judge_gap(std::span<const CostPart> pairs, double risk, double thres
   return verdict_of_gap({gap - *margin, gap + *margin}, means_of(pairs).base, threshold);
 }
 
-/// Whether the change in a usual pair may stand for that of the means, which are still unclear.
-/// They must fit it; and to pass the gate, they must also rule out a regression.
+}  // namespace
+
 bool may_stand_for(const Judgement& usual, const Judgement& means, double threshold) {
   if (!means.interval) return false;
   const bool fits = usual.ratio > std::max(means.interval->low, means.ratio / far) &&
@@ -91,8 +91,6 @@ bool may_stand_for(const Judgement& usual, const Judgement& means, double thresh
   return fits && (usual.verdict == CostVerdict::slower ||
                   (usual.verdict == CostVerdict::faster && means.interval->high <= 1 + threshold));
 }
-
-}  // namespace
 
 PairSeries::PairSeries(PairRequest subject, Demands demands, const CompareOptions& options)
     : subject_(std::move(subject)),
@@ -103,8 +101,10 @@ PairSeries::PairSeries(PairRequest subject, Demands demands, const CompareOption
       threshold_(options.threshold),
       least_apart_(least_apart),
       goes_by_cpu_time_(subject_.metric == comparison_kind().cpu_time.name),
-      rule_({least_pairs, std::max(first_look, demands.pairs_for_same), options.max_time},
-            demands.risk * (1 - overtime_risk_share)) {
+      rule_(
+          {std::max(least_pairs, demands.limits.least),
+           std::max({first_look, demands.pairs_for_same, demands.limits.least}), options.max_time},
+          demands.risk * (1 - overtime_risk_share)) {
   if (is_time(subject_.metric)) subject_.metric.clear();
   subject_.measuring_time =
       std::clamp(options.max_time / brief_times_in_max_time, least_brief_time, most_brief_time);
@@ -142,7 +142,8 @@ void PairSeries::add(PairResult pair) {
 
   const PairResult& last = pairs_.emplace_back(std::move(pair));
   if (is_watched_ || watches_.empty()) {
-    const std::optional<StoppingRule::Look> look = rule_.add(last.spent);
+    const std::optional<StoppingRule::Look> look =
+        is_full() ? StoppingRule::Look{rule_.risk_left(), true} : rule_.add(last.spent);
     if (!look || settle_as_untouched()) return;
     if (is_watched_ || !last.is_brief) return decide(*look);
     look_ = *look;
@@ -224,7 +225,7 @@ bool PairSeries::watches_agree() const {
 
 void PairSeries::decide(const StoppingRule::Look& look) {
   const Finding finding = judge(look.risk);
-  const bool goes_on = needs_overtime(finding) && pairs_.back().objection.empty();
+  const bool goes_on = !is_full() && needs_overtime(finding) && pairs_.back().objection.empty();
   if (goes_on && look.is_last && !is_in_overtime_ && pairs_.back().spent < overtime) {
     is_in_overtime_ = true;
     rule_ = StoppingRule({.first_look = pairs_.size() / 2, .time = overtime},
@@ -335,6 +336,7 @@ Run PairSeries::conclude() const {
 
 std::string PairSeries::why_unsettled() const {
   if (!finding_) return "It was interrupted before it was settled.";
+  if (is_full()) return "It was not settled in the runs allowed.";
   if (is_unsettled_past(*finding_, far)) {
     return "It was not settled, but its mean stayed far past the threshold, which fails the gate. "
            "A longer --max-time may settle it.";

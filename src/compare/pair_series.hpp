@@ -11,12 +11,17 @@
 
 namespace weir::compare {
 
+/// Whether the change in a usual pair may stand for that of the means, which are still unclear.
+/// They must fit it; and to pass the gate, they must also rule out a regression.
+bool may_stand_for(const Judgement& usual, const Judgement& means, double threshold);
+
 class PairSeries {
  public:
   struct Demands {
     /// The chance that the final interval may miss the true ratio.
     double risk = suite_risk;
     std::size_t pairs_for_same = 0;
+    PairLimits limits;
   };
 
   /// `subject` has the name, and the metric if one was chosen.
@@ -40,6 +45,7 @@ class PairSeries {
     bool is_usual = false;
   };
 
+  [[nodiscard]] bool is_full() const { return pairs_.size() >= demands_.limits.most; }
   [[nodiscard]] std::string basis() const;
   /// The deciding figure of each pair: `cost` is the new side's, and `base` the old one's.
   [[nodiscard]] std::vector<CostPart> figures(bool steady) const;

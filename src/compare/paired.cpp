@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/environment.hpp>
+
 #include "compare/pair_series.hpp"
 #include "core/require.hpp"
 #include "host/cpu_quota.hpp"
@@ -103,6 +105,17 @@ void check(const CompareOptions& options) {
   filtered({}, options.filter);
 }
 
+Result labelled(std::vector<Run> runs, const std::string& before, const std::string& after) {
+  Result result{environment(), std::move(runs)};
+  const ComparisonKind& keys = comparison_kind();
+  Fields sides;
+  keys.side.labels[0].set(sides, before);
+  keys.side.labels[1].set(sides, after);
+  keys.sides.set(result.environment, std::move(sides));
+  mask_credentials(result);
+  return result;
+}
+
 Run one_sided_run(std::string name, Presence presence) {
   Run run{.kind = std::string{comparison_kind().name}, .name = std::move(name)};
   comparison_kind().presence.set(run, presence);
@@ -134,7 +147,7 @@ std::vector<Run> compare_paired(PairSource& source, const CompareOptions& option
   const std::vector<Run> added = added_runs(source, only_new, options);
   const std::size_t each = std::max<std::size_t>(options.metrics.size(), 1);
   const PairSeries::Demands demands{suite_risk / static_cast<double>(each * shared.size()),
-                                    source.pairs_for_same()};
+                                    source.pairs_for_same(), source.limits()};
   std::vector<PairSeries> cases;
   for (const std::string& name : shared) {
     if (options.metrics.empty()) cases.emplace_back(PairRequest{name}, demands, options);

@@ -8,6 +8,9 @@ namespace weir::compare {
 /// Throws InputError, which names the option.
 void check(const CompareOptions& options);
 
+/// With the environment, and the names of the sides.
+Result labelled(std::vector<Run> runs, const std::string& before, const std::string& after);
+
 /// The run of a case that only one side has.
 Run one_sided_run(std::string name, Presence presence);
 

@@ -111,6 +111,12 @@ using ReachFinder = std::function<CaseReach(const std::string& name)>;
 /// The names of each side's cases, each name once.
 using Listing = Both<std::vector<std::string>>;
 
+/// How many pairs a case gets, however long they take and whatever they show.
+struct PairLimits {
+  std::size_t least = 0;
+  std::size_t most = SIZE_MAX;
+};
+
 class PairSource {
  public:
   virtual ~PairSource() = default;
@@ -127,6 +133,7 @@ class PairSource {
 
   /// With fewer pairs than this a rare cost may not have come yet, so none is `same`.
   [[nodiscard]] virtual std::size_t pairs_for_same() const { return 0; }
+  [[nodiscard]] virtual PairLimits limits() const { return {}; }
 
   /// Runs cases that only the new side has, to see whether they fail. Of each PairResult, only the
   /// outcome and the notes count. It may give fewer, as measure() does.
@@ -136,10 +143,6 @@ class PairSource {
 };
 
 // The sources. `options` must outlive each.
-
-/// Two command lines. One run of each gives a pair for each of three cases: "wall time", "CPU time"
-/// and "peak memory". Throws InputError if a command is empty or is not found.
-std::unique_ptr<PairSource> commands(const Both<std::string>& lines, const CompareOptions& options);
 
 /// Two programs that take Google Benchmark's flags: unmodified ones from 1.7 on, or one of those
 /// and one built on Weir.

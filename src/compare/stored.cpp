@@ -239,8 +239,7 @@ class Comparer {
     kind.basis.set(run, metric);
     std::array<RepeatFigures, 2> figures;
     for (std::size_t side = 0; side < 2; ++side) {
-      const RepeatFigures& own = figures.at(side) =
-          figures_of(match.sides.at(side)->repeats, metric);
+      const RepeatFigures& own = figures.at(side) = match.sides.at(side)->figures(metric);
       if (own.values.empty()) {
         run.status = Status::failed;
         run.notes.insert(run.notes.begin(),

@@ -35,16 +35,29 @@ bool looks_like_flag(const std::string& word) {
   return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
 }
 
+/// The option's words, from the next on, as one value.
+std::string joined_value(const DeclaredOption& option, std::span<const std::string> next) {
+  const std::size_t count = split(option.placeholder).size();
+  require(next.size() >= count,
+          fmt::format("{} needs {}; see --help", option.name(), option.placeholder));
+  return CLI::detail::join(next.first(count), std::string(1, '\0'));
+}
+
 /// Last first. After "--name=" CLI11 would take the next word, in place of the empty value.
 std::vector<std::string> for_cli11(const Arguments& arguments, std::span<const std::string> words) {
   std::vector<std::string> prepared;
   bool has_ended = false;
-  for (const std::string& word : words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
     has_ended = has_ended || word == "--";
     prepared.push_back(word);
     const DeclaredOption* option = has_ended ? nullptr : arguments.find(name_in(word));
     if (option != nullptr && option->takes_value && word == option->name() + '=') {
       prepared.emplace_back();
+    } else if (option != nullptr && word == name_in(word) &&
+               split(option->placeholder).size() > 1) {
+      prepared.push_back(joined_value(*option, words.subspan(at + 1)));
+      at += split(option->placeholder).size();
     }
   }
   return {prepared.rbegin(), prepared.rend()};
@@ -140,6 +153,9 @@ SortedWords sort_words(const Arguments& arguments, std::span<const std::string> 
     for (const std::string& value : parsed->results()) {
       const GivenOption& given = sorted.given.emplace_back(GivenOption{option, value});
       if (option->takes_value) check_value(arguments, words, given);
+      require(
+          words_of_value(value).size() >= split(option->placeholder).size(),
+          fmt::format("{} needs {}, each as a word of its own", given.source, option->placeholder));
       if (!option->takes_value && dialect == Dialect::weir) check_switch(given);
     }
   }
@@ -165,6 +181,13 @@ std::vector<GivenOption> set_options(const Arguments& arguments,
     }
   }
   return counted;
+}
+
+std::vector<std::string> words_of_value(const std::string& value) {
+  std::vector<std::string> words(1);
+  for (const char byte : value)
+    byte == '\0' ? void(words.emplace_back()) : words.back().push_back(byte);
+  return words;
 }
 
 bool is_yes(std::string_view typed) { return !has_word("0 f n false no off", lower_case(typed)); }

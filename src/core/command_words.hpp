@@ -46,6 +46,10 @@ SortedWords sort_words(const Arguments& arguments, std::span<const std::string> 
 std::vector<GivenOption> set_options(const Arguments& arguments,
                                      std::span<const GivenOption> given);
 
+/// An option whose placeholder has several words, as "NAME MIN MAX" has, takes so many. They come
+/// as one value, which this takes apart.
+std::vector<std::string> words_of_value(const std::string& value);
+
 /// As in Google Benchmark, whatever is not a kind of "no".
 bool is_yes(std::string_view typed);
 

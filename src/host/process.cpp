@@ -82,7 +82,10 @@ class RunningProcess::GuardedChild {
       options.environment.push_back("WEIR_PADDING=" + std::string(*options.layout >> 18U, ' '));
     }
     if (options.plain_numbers) ask_for_plain_numbers(options.environment);
+    if (!options.folder.empty()) options.environment.push_back("PWD=" + options.folder.native());
     const std::vector<char*> variables = with_inherited(options.environment);
+    const Descriptor& output = options.output == Stdout::discarded ? null_ : output_.theirs;
+    const Descriptor& errors = (options.merge_errors ? output_ : errors_).theirs;
 
     sigset_t all;
     sigset_t before;
@@ -94,9 +97,9 @@ class RunningProcess::GuardedChild {
                 .arguments = arguments.data(),
                 .variables = variables.data(),
                 .options = options,
-                .input = null_.get(),
-                .output = options.output == Stdout::discarded ? null_.get() : output_.theirs.get(),
-                .errors = (options.merge_errors ? output_ : errors_).theirs.get(),
+                .input = options.streams[0].value_or(null_.get()),
+                .output = options.streams[1].value_or(output.get()),
+                .errors = options.streams[2].value_or(errors.get()),
                 .socket = socket_.theirs.get()});
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -201,7 +204,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 }
 
 RunningProcess::RunningProcess(ProcessOptions options) : options_(std::move(options)) {
-  const fs::path path = find_program(options_.arguments.at(0));
+  const std::string& name = options_.arguments.at(0);
+  const bool is_path = name.find('/') != std::string::npos;
+  const fs::path path = find_program(is_path ? (options_.folder / name).native() : name);
   if (path.empty()) {
     result_ = {.ending = Ending::not_started, .code = ENOENT};
   } else {

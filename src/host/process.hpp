@@ -4,6 +4,7 @@
 /// the caller's. Whatever it starts ends with it, even if the caller is killed with SIGKILL.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <functional>
@@ -40,6 +41,10 @@ struct ProcessOptions {
   std::optional<std::uint32_t> layout;
   /// A descriptor of the caller's, which the program gets as shared_descriptor_number.
   std::optional<int> shared_descriptor;
+  /// Descriptors of the caller's that take the place of its stdin, stdout and stderr.
+  std::array<std::optional<int>, 3> streams;
+  /// An absolute path; by default it runs in the caller's folder.
+  std::filesystem::path folder;
   Stdout output = Stdout::kept;
   /// Whether stderr goes where stdout does, so that their order is kept.
   bool merge_errors = false;

@@ -267,6 +267,7 @@ void be_guard(const GuardOrders& orders) {
   prctl(PR_SET_NAME, "child-guard");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   keep_only(orders);
+  if (!orders.options.folder.empty() && chdir(orders.options.folder.c_str()) < 0) give_up(caller);
 
   // An ignored signal would stay ignored in the program.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);

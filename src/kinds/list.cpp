@@ -17,6 +17,7 @@
 #include "pipeline/kind/views.hpp"
 #include "profile/kind/views.hpp"
 #include "report/kinds.hpp"
+#include "timing/kind/views.hpp"
 
 namespace weir::report {
 
@@ -60,6 +61,12 @@ std::span<const KnownKind> known_kinds() {
                 .command_saves_nothing = true,
                 .summary = function_summary,
                 .is_skipped = micro::is_skipped},
+
+      KnownKind{.keys = timing::command_kind(),
+                .view = timing::view_commands,
+                .console = timing::commands_console,
+                .printed_together = true,
+                .samples_repeat = true},
 
       KnownKind{.keys = pipeline::pipeline_kind(),
                 .view = pipeline::view_pipelines,

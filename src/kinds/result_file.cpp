@@ -15,7 +15,9 @@
 #include "micro/kind/keys.hpp"
 #include "report/document.hpp"
 #include "report/json.hpp"
+#include "report/kinds.hpp"
 #include "report/result_text.hpp"
+#include "timing/hyperfine.hpp"
 
 namespace weir {
 namespace {
@@ -53,7 +55,9 @@ class RunCollector {
     };
     if (keep == Keep::figures) options.skipped_keys = observation_keys;
     options.is_exempt = [](const Fields& run) {
-      return Node{run}["kind"].string() == micro::micro_kind().name;
+      const report::KnownKind* kind = report::find_kind(Node{run}["kind"].string());
+      return kind != nullptr &&
+             (kind->samples_repeat || kind->keys.name == micro::micro_kind().name);
     };
     return options;
   }
@@ -130,6 +134,7 @@ Result kinds::load_file(const std::filesystem::path& path, Keep keep) {
     const Value rest = json::read_from(file.get(), options);
     const Node document{rest};
     if (document["schema_version"].exists()) return runs.finish(document.fields());
+    if (timing::is_hyperfine_json(document)) return timing::load_hyperfine(document);
     if (document["benchmarks"].exists()) return report::load_google_benchmark(document.fields());
     throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
   } catch (const InputError& error) {

@@ -68,6 +68,8 @@ struct KnownKind {
   bool (*is_skipped)(const Run&) = nullptr;
   /// Its runs speak of other results, so the reader of a folder leaves them out.
   bool is_about_results = false;
+  /// A run's samples are repetitions of its metrics, and are read wherever it is.
+  bool samples_repeat = false;
 };
 
 /// In the order of their headlines and, within a Place, of their sections.

@@ -203,8 +203,8 @@ void Destination::save_reports(std::span<const NamedResult> inputs) const {
   save_each(*this, Success::whole, [&](const fs::path& file) { return report_for(file)(inputs); });
 }
 
-void Destination::save_text(const std::string& text) const {
-  save_each(*this, Success::whole, [&](const fs::path&) { return text; });
+void Destination::save_text(const std::string& text, Success success) const {
+  save_each(*this, success, [&](const fs::path&) { return text; });
 }
 
 Destination checked_destination(const fs::path& file, Endings endings) {

@@ -15,6 +15,8 @@
 
 #include <weir/report.hpp>
 
+#include "saving/earlier.hpp"
+
 namespace weir {
 class Arguments;
 }
@@ -57,7 +59,7 @@ struct Destination {
   void save(const NamedResult& named, std::string document = {}) const;
   /// The same for reports of stored results, and for a text that is no report.
   void save_reports(std::span<const NamedResult> inputs) const;
-  void save_text(const std::string& text) const;
+  void save_text(const std::string& text, Success success = Success::whole) const;
 
   std::vector<std::filesystem::path> files;
   /// Whether the caller is to print the document, and nothing else.

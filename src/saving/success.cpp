@@ -127,6 +127,22 @@ std::optional<Success> as_printout(const FileText& file) {
   return is_ours ? std::optional{Success::whole} : std::nullopt;
 }
 
+/// hyperfine's exports, with no notes added. They tell of a failure only by being empty.
+std::optional<Success> as_export(const FileText& file) {
+  const std::vector<std::string_view> lines = split(file.text, "\n");
+  const auto begins = [&](std::string_view text) { return file.text.starts_with(text); };
+  const auto is_row = [](std::string_view line) { return line.starts_with('|'); };
+  const bool is_table = (begins("| Command | Mean [") || begins("| Command  |  Mean [") ||
+                         begins("[cols=\"<,>,>,>,>\"]\n|===\n| Command")) &&
+                        std::all_of(lines.begin() + 1, lines.end(), is_row);
+  if (is_table) return file.has("`") || file.has("| =") ? Success::whole : Success::none;
+  if (begins("command,mean,stddev,median,user,system,min,max")) {
+    return lines.size() > 1 ? Success::whole : Success::none;
+  }
+  if (begins("{\n  \"results\": [\n    {\n      \"command\": ")) return Success::whole;
+  return file.text == "{\n  \"results\": []\n}\n" ? std::optional{Success::none} : std::nullopt;
+}
+
 bool has_ended_badly(const Run& run) {
   if (const report::KnownKind* kind = report::find_kind(run.kind)) {
     if (kind->is_skipped != nullptr && kind->is_skipped(run)) return false;
@@ -156,7 +172,7 @@ std::string_view comment_on(Success success) {
 
 std::optional<Success> success_in(const std::filesystem::path& file) {
   const FileText text = text_in(file);
-  for (const auto read_as : {as_document, as_csv, as_page, as_markdown, as_printout}) {
+  for (const auto read_as : {as_document, as_csv, as_page, as_markdown, as_export, as_printout}) {
     if (const std::optional<Success> success = read_as(text)) return success;
   }
   return std::nullopt;

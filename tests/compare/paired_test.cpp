@@ -9,7 +9,7 @@
 
 #include <weir/compare.hpp>
 
-#include "compare/command_history.hpp"
+#include "compare/command/history.hpp"
 #include "compare/judgement.hpp"
 #include "compare/slices.hpp"
 

@@ -128,6 +128,10 @@ def timed(run):
     assert run["kind"] == "micro" and run["metrics"]["real_time_ns"] > 0
 
 
+def ran_three_times(run):
+    assert run["kind"] == "command" and run["metrics"]["runs"] == 3
+
+
 def swept(ping, own):
     assert ping["metrics"]["sent_packets"] == 20 and own["metrics"] == {"pi": 3.14, "big": 1234}
 
@@ -163,6 +167,7 @@ COMMANDS = [
              "^plain$"], TIME, compared),
     Command("compare commands", [WEIR, "compare", "--commands", "true", "true", *BRIEFLY,
                                  "--filter", "wall"], TIME, compared),
+    Command("time", [WEIR, "time", "true", "--runs", 3], TIME, ran_three_times),
     Command("compare stored", [WEIR, "compare", *["{inputs}/stored.json"] * 2], r"12\.5 ns",
             compared),
     Command("pipe", [WEIR, "pipe", "--shell", "sh", "sleep 0.3 | sleep 0.25"],

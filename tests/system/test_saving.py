@@ -58,6 +58,7 @@ SAVERS = {
     "pipe": lambda *out: weir("pipe", "echo | cat", *out),
     "profile": lambda *out: weir("profile", *out, "--", "sleep", 0.05),
     "compare": lambda *out: weir("compare", "--commands", "true", "true", "--max-time", 0.01, *out),
+    "time": lambda *out: weir("time", "true", "--runs", 2, *out),
     "sweep": sweep,
     "env": lambda *out: weir("env", *out),
     "report": report,

@@ -14,15 +14,6 @@
 namespace weir::micro {
 namespace {
 
-/// Other tools read a bare 0.5 as 0.5%, and a gate at 50% would pass nearly anything.
-double parse_threshold(const std::string& typed) {
-  const double share = parse_ratio(typed);
-  require(share == 0 || typed.find('%') != std::string::npos,
-          fmt::format("\"{}\" could be a share or a percentage; write {:.6g}%{}", typed, share,
-                      share < 1 ? fmt::format(" or {:.6g}%", share * 100) : ""));
-  return share;
-}
-
 std::uint64_t at_least_one(std::string_view typed) {
   const std::uint64_t count = parse_count(typed);
   require(count > 0, "the count must be at least 1");
@@ -141,6 +132,14 @@ bool is_the_programs(const DeclaredOption& flag, std::string_view word) {
 }
 
 }  // namespace
+
+double parse_threshold(const std::string& typed) {
+  const double share = parse_ratio(typed);
+  require(share == 0 || typed.find('%') != std::string::npos,
+          fmt::format("\"{}\" could be a share or a percentage; write {:.6g}%{}", typed, share,
+                      share < 1 ? fmt::format(" or {:.6g}%", share * 100) : ""));
+  return share;
+}
 
 void declare_comparison(Arguments& arguments, const std::string& prefix, CompareOptions& options) {
   arguments.parsed(prefix + "threshold", "PERCENT", "The least change that matters (2%)",

@@ -16,6 +16,10 @@ Arguments suite_flags(Options& options);
 SortedWords sort_suite_words(const Arguments& flags, std::span<const std::string> words,
                              Dialect dialect, bool own_main);
 
+/// It needs its "%": other tools read a bare 0.5 as 0.5%, and a gate at 50% would pass nearly
+/// anything.
+double parse_threshold(const std::string& typed);
+
 /// Those of `weir compare` that a suite has too, for its alternatives, after a `prefix`.
 void declare_comparison(Arguments& arguments, const std::string& prefix, CompareOptions& options);
 

@@ -152,6 +152,15 @@ std::optional<Estimate> Measurement::estimate(std::string_view metric) const {
   return known_estimates[metric] = found;
 }
 
+RepeatFigures Measurement::figures(std::string_view metric) const {
+  RepeatFigures found = figures_of(repeats, metric);
+  const KnownKind* kind = find_kind(run->kind);
+  const std::vector<double>* samples = run->samples.find(metric);
+  const bool has_repetitions = kind != nullptr && kind->samples_repeat && samples != nullptr;
+  if (found.runs != 1 || !has_repetitions || samples->empty()) return found;
+  return {*samples, 1, samples->size()};
+}
+
 std::optional<double> Measurement::mean(
     const std::function<std::optional<double>(const Run&)>& figure) const {
   if (status == Status::failed) return std::nullopt;

@@ -8,6 +8,7 @@
 
 #include <weir/summary.hpp>
 
+#include "core/repeat_figures.hpp"
 #include "report/model/report.hpp"
 #include "report/model/settings.hpp"
 
@@ -43,6 +44,8 @@ struct Measurement {
   /// As Repeats::estimate(), but a lone run gives its own interval, if it has one. In a known unit
   /// an interval stops at 0 and at 100%, unless a run is past them.
   [[nodiscard]] std::optional<Estimate> estimate(std::string_view metric) const;
+  /// The independent figures among its valid runs, or the repetitions that a lone one holds.
+  [[nodiscard]] RepeatFigures figures(std::string_view metric) const;
   /// The mean over the runs of this status, so that an invalid measurement's figures can be shown.
   [[nodiscard]] std::optional<double> mean(
       const std::function<std::optional<double>(const Run&)>& figure) const;

@@ -89,8 +89,8 @@ std::string noise_verdict(const std::optional<Interval>& change, bool has_lone_p
 
 Table::Row ratio_row(const Counterparts& pair, double confidence) {
   const auto& [first, other, metric, cards] = pair;
-  const RepeatFigures before = figures_of(first->repeats, metric);
-  const RepeatFigures after = figures_of(other->repeats, metric);
+  const RepeatFigures before = first->figures(metric);
+  const RepeatFigures after = other->figures(metric);
   Cell ratio{.why_absent = "a figure is zero or less, so the difference is judged"};
   std::optional<Interval> change;
   if (const std::optional<RatioEstimate> found = ratio_of(before, after, confidence)) {
@@ -127,8 +127,7 @@ void view_side_by_side(Report& report, const Measurements& all) {
   const std::vector<Counterparts> pairs = counterparts_in(report, all);
   if (pairs.empty()) return;
   const auto tested = std::ranges::count_if(pairs, [](const Counterparts& pair) {
-    return pair.first->estimate(pair.metric).value_or(Estimate{}).count > 1 &&
-           pair.other->estimate(pair.metric).value_or(Estimate{}).count > 1;
+    return pair.first->figures(pair.metric).runs > 1 && pair.other->figures(pair.metric).runs > 1;
   });
   const double confidence = 1 - table_risk / std::max(static_cast<double>(tested), 1.0);
   using enum Table::Content;

@@ -21,6 +21,7 @@
 #include "micro/filter/filter.hpp"
 #include "micro/session/options.hpp"
 #include "oracle.hpp"
+#include "timing/command_list.hpp"
 
 namespace weir::fuzz::arguments {
 
@@ -140,6 +141,18 @@ inline void check_flags(Text text) {
   }
 }
 
+inline void check_variables(std::string_view text) {
+  const std::string least{take_until(text, " ")};
+  const std::string most{take_until(text, " ")};
+  const std::string step{take_until(text, " ")};
+  const std::vector<std::string> listed = timing::listed_values(text);
+  expect(!listed.empty() && listed.size() <= text.size() + 1, "a list has a value between commas");
+  std::vector<std::string> scanned;
+  if (!accepts([&] { scanned = timing::scanned_values(least, most, step); })) return;
+  expect(!scanned.empty() && scanned.size() <= timing::most_commands, "a scan is bounded");
+  expect(std::ranges::adjacent_find(scanned) == scanned.end(), "a scan moves on");
+}
+
 inline void run(std::string_view input) {
   const std::string_view parser = take_until(input, "\n");
   const std::string text{input};
@@ -149,6 +162,7 @@ inline void run(std::string_view input) {
   if (parser == "event") check_event(text);
   if (parser == "filter") check_filter(text);
   if (parser == "token") check_token(text);
+  if (parser == "variables") check_variables(text);
   if (parser == "flags") check_flags(text);
 }
 

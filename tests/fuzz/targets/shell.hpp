@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "compare/command/words.hpp"
 #include "oracle.hpp"
 #include "pipeline/shell/script.hpp"
 #include "pipeline/shell/tokens.hpp"
@@ -67,7 +68,20 @@ inline void check_quoting(std::string_view word) {
   expect(tokens.size() == 2 && unquoted(tokens.back().text) == word, "an argument stays itself");
 }
 
+inline void check_words(std::string_view line) {
+  std::string quoted;
+  const std::vector<std::string> words = compare::split_line(line).words;
+  for (const std::string& word : words) {
+    quoted += " '";
+    for (const char byte : word) quoted += byte == '\'' ? R"('\'')" : std::string{byte};
+    quoted += '\'';
+  }
+  const compare::LineWords again = compare::split_line(quoted);
+  expect(again.is_plain && again.words == words, "quoted words are plain, and stay themselves");
+}
+
 inline void run(std::string_view input) {
+  check_words(input);
   check_stages(input);
   check_quoting(input.substr(0, 32));
 }

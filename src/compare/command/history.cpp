@@ -1,4 +1,4 @@
-#include "compare/command_history.hpp"
+#include "compare/command/history.hpp"
 
 namespace weir::compare {
 namespace {
