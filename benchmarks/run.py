@@ -42,6 +42,7 @@ class Benchmark:
 BENCHMARKS = [
     Benchmark("links", "links.py", 465, 70),
     Benchmark("connections", "connections.py", 150, 15),
+    Benchmark("iperf3", "stand_in.py", 180, 60),
     Benchmark("engine", "engine", 3, 3),
     Benchmark("capacity", "capacity.py", 140, 25),
     Benchmark("paths", "path_scores.py", 700, 70),

@@ -21,7 +21,7 @@ endif()
 add_library(weir SHARED ${library_sources})
 add_library(weir::weir ALIAS weir)
 # The measuring loops are apart, so that the size of the rest does not limit what is inlined in them.
-weir_compile_by_folder(weir link/engine link/transports pipeline/probes)
+weir_compile_by_folder(weir link/engine link/iperf3 link/transports pipeline/probes)
 target_precompile_headers(weir PRIVATE
   <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <list>
   <map> <memory> <mutex> <optional> <random> <set> <span> <thread> <unordered_map> <variant>

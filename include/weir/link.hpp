@@ -22,6 +22,7 @@
 namespace weir {
 
 inline constexpr std::uint16_t default_port = 9347;
+inline constexpr std::uint16_t iperf3_port = 5201;
 
 /// Forward is from the client to the server.
 enum class Direction { forward, reverse, both };
@@ -113,6 +114,8 @@ struct LinkOptions {
   std::optional<std::uint64_t> ttl;
   /// If false, no thread spins, even with a core to itself.
   bool spin = true;
+  /// The server is iperf3, by default on its port. What that cannot tell is absent from the result.
+  bool iperf3 = false;
 };
 
 /// "46", or a class such as "ef", "af41" or "cs1". Throws InputError.

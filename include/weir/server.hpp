@@ -18,6 +18,10 @@
 
 namespace weir {
 
+namespace link::iperf3 {
+struct ServerFront;
+}
+
 struct PortRange {
   std::uint16_t first = 0;
   std::uint16_t last = 0;
@@ -62,6 +66,10 @@ struct ServerOptions {
   /// Gets a line for each client, on a thread of its own. While it blocks, clients are still
   /// served, and lines are dropped and counted. Destroying the server waits for it.
   std::function<void(const std::string&)> log;
+  /// It serves iperf3's clients too, which cannot present a token.
+  bool iperf3 = false;
+  /// For Weir's own `iperf3 -s`.
+  const link::iperf3::ServerFront* iperf3_front = nullptr;
 };
 
 /// Serves on threads of its own, from construction to destruction. Destroying it cuts short the

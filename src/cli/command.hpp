@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "core/arguments.hpp"
@@ -26,6 +27,9 @@ class Command {
   virtual void declare(Arguments& arguments) = 0;
   virtual Exit run() = 0;
 
+  /// For a command whose words follow another program's rules: it reads them and runs.
+  virtual std::optional<Exit> run_words(std::span<const std::string> /*words*/) { return {}; }
+
   /// For a command that runs as many processes, which are to answer only once: whether this one
   /// prints the help, and what it does in place of run() if the arguments are wrong.
   [[nodiscard]] virtual bool speaks() const { return true; }
@@ -43,6 +47,7 @@ std::unique_ptr<Command> pipe_command();
 std::unique_ptr<Command> profile_command();
 std::unique_ptr<Command> sweep_command();
 std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> iperf3_command();
 std::unique_ptr<Command> env_command();
 std::unique_ptr<Command> report_command();
 

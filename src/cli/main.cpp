@@ -22,9 +22,10 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 
 Commands all_commands() {
   Commands commands;
-  for (const auto make : {throughput_command, latency_command, capacity_command, diagnose_command,
-                          fleet_command, time_command, compare_command, pipe_command, profile_command,
-                          sweep_command, serve_command, env_command, report_command}) {
+  for (const auto make :
+       {throughput_command, latency_command, capacity_command, diagnose_command, fleet_command,
+        time_command, compare_command, pipe_command, profile_command, sweep_command, serve_command,
+        iperf3_command, env_command, report_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -97,6 +98,7 @@ Exit run_command(Command& command, std::span<const std::string> words) {
     if (command.speaks()) print(describe_usage(arguments, "weir " + name, summary, examples));
     return Exit::valid;
   }
+  if (const std::optional<Exit> status = command.run_words(words)) return *status;
   try {
     keep_typed_command(name, set_options(arguments, with_positionals(arguments, words)));
   } catch (const InputError& error) {
@@ -127,7 +129,10 @@ Exit run(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   weir::cli::prepare_process();
   try {
-    return static_cast<int>(weir::cli::run({argv + std::min(argc, 1), argv + argc}));
+    std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+    if (argc > 0 && ("/" + std::string{argv[0]}).ends_with("/iperf3"))
+      words.insert(words.begin(), "iperf3");
+    return static_cast<int>(weir::cli::run(std::move(words)));
   } catch (const std::exception& error) {
     weir::cli::complain(error.what());
     return weir::exit_status(error);

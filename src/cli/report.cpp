@@ -37,7 +37,7 @@ class ReportCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.option("INPUT", "PATH...",
-                     "Result files or folders, or Google Benchmark's JSON; shown side by side",
+                     "Result files or folders, or other tools' JSON; shown side by side",
                      [this](const std::string& typed) { inputs_.emplace_back(typed); });
     destination_.declare_files(arguments, "Write FILE.html, FILE.md or FILE.csv; may be repeated");
   }

@@ -65,7 +65,11 @@ class ServeCommand final : public Command {
                    "Where to listen (loopback); any other address needs a token", options_.bind);
     arguments.parsed("-p,--port", "PORT",
                      fmt::format("The port, for TCP and UDP ({}); 0 picks one", default_port),
-                     options_.port, link::parse_port);
+                     port_, link::parse_port);
+    arguments.flag(
+        "--iperf3",
+        fmt::format("Serve iperf3's clients too, with no token; the port is then {}", iperf3_port),
+        options_.iperf3);
     link::declare_token(arguments, options_.token);
     arguments.parsed("--data-ports", "RANGE", "Take data on these ports instead: 9400-9415",
                      options_.data_ports, parse_port_range);
@@ -102,9 +106,14 @@ class ServeCommand final : public Command {
     const std::atomic<bool>& interrupted = catch_interrupts();
     const StoppableLog log(interrupted);
     options_.log = [&log](const std::string& line) { log.write(line + '\n'); };
+    options_.port = port_.value_or(options_.iperf3 ? iperf3_port : default_port);
     const Server server(options_);
     print(fmt::format("listening on {} port {}\nOn the client, run:\n  {}\n", server.address(),
                       server.port(), client_command(server)));
+    if (options_.iperf3) {
+      print(fmt::format("or, with no token:\n  iperf3 -c {} -p {}\n", server.reachable_address(),
+                        server.port()));
+    }
     while (!interrupted) std::this_thread::sleep_for(interrupt_check);
     return Exit::valid;
   }
@@ -120,6 +129,7 @@ class ServeCommand final : public Command {
   }
 
   ServerOptions options_;
+  std::optional<std::uint16_t> port_;
 };
 
 }  // namespace

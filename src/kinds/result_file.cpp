@@ -11,6 +11,7 @@
 
 #include "core/descriptor.hpp"
 #include "fleet/kind/document.hpp"
+#include "link/iperf3/stored.hpp"
 #include "micro/kind/google_benchmark.hpp"
 #include "micro/kind/keys.hpp"
 #include "report/document.hpp"
@@ -130,13 +131,20 @@ Result kinds::load_file(const std::filesystem::path& path, Keep keep) {
     RunCollector runs;
     json::ReadOptions options = runs.options(keep);
     options.allow_non_finite = true;
-    options.extract = report::json_of_file;
+    options.needs_extract = link::iperf3::is_output;
+    options.extract = [](std::string bytes) {
+      bytes = report::as_utf8(std::move(bytes));
+      return link::iperf3::is_output(bytes) ? link::iperf3::as_one_document(bytes)
+                                            : report::json_of_file(std::move(bytes));
+    };
     const Value rest = json::read_from(file.get(), options);
     const Node document{rest};
     if (document["schema_version"].exists()) return runs.finish(document.fields());
     if (timing::is_hyperfine_json(document)) return timing::load_hyperfine(document);
     if (document["benchmarks"].exists()) return report::load_google_benchmark(document.fields());
-    throw InputError("it is neither a Weir result nor Google Benchmark's JSON output");
+    if (link::iperf3::holds_tests(document)) return link::iperf3::load_tests(document);
+    throw InputError(
+        "it is neither a Weir result nor the JSON output of Google Benchmark or iperf3");
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }

@@ -132,6 +132,12 @@ void declare_with_host(Arguments& arguments, LinkOptions& options, Extent extent
   declare_connection(arguments, options.port, options.token, options.bind, options.ip_version);
 }
 
+void declare_iperf3(Arguments& arguments, LinkOptions& options) {
+  arguments.flag("--iperf3",
+                 fmt::format("The server is iperf3, by default on port {}", iperf3_port),
+                 options.iperf3);
+}
+
 }  // namespace
 
 void declare_connection(Arguments& arguments, std::optional<std::uint16_t>& port,
@@ -166,10 +172,11 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
 
 void declare_link(Arguments& arguments, LinkOptions& options) {
   declare_with_host(arguments, options, Extent::one_run);
+  declare_iperf3(arguments, options);
 }
 
 void declare_latency(Arguments& arguments, LatencyArguments& options) {
-  declare_link(arguments, options);
+  declare_with_host(arguments, options, Extent::one_run);
   declare_load(arguments, options);
   arguments.group("Many connections");
   arguments.parsed("--connections", "N", "TCP connections, shared among the threads of --streams",
@@ -188,6 +195,7 @@ void declare_latency(Arguments& arguments, LatencyArguments& options) {
 
 void declare_capacity(Arguments& arguments, CapacityOptions& options) {
   declare_with_host(arguments, options, Extent::search);
+  declare_iperf3(arguments, options);
   arguments.group("Search");
   arguments.parsed("--loss", "RATIO", "The loss allowed: 0.001 or 0.1% (0)", options.loss,
                    parse_ratio);

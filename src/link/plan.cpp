@@ -76,6 +76,8 @@ void check_sockets(const Plan& plan) {
   require_within(chosen.ttl, 0, 255, "--ttl");
 }
 
+}  // namespace
+
 void check_rate_cap(const Flow& flow, BitRate cap) {
   const double bits = 8 * static_cast<double>(flow.largest_message());
   const auto fits_a_second = [&](std::uint64_t messages) {
@@ -96,8 +98,6 @@ void check_rate_cap(const Flow& flow, BitRate cap) {
         fmt::format("{} needs a {} of at most that", limit, flow.is_load() ? "--load" : "--rate"));
   }
 }
-
-}  // namespace
 
 void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most,
                     std::string_view option) {

@@ -200,7 +200,9 @@ void require_within(std::uint64_t value, std::uint64_t least, std::uint64_t most
                     std::string_view option);
 /// Throws InputError unless the engine can carry out the flow on that transport.
 void check_flow(const Flow& flow, std::string_view transport);
-/// The same for a whole plan, which may come from a stranger, and within a server's limits.
+/// Throws InputError unless the flow keeps within a server's --max-rate.
+void check_rate_cap(const Flow& flow, BitRate cap);
+/// Both for a whole plan, which may come from a stranger, and within a server's limits.
 void check_plan(const Plan& plan, const ServerLimits& limits);
 
 }  // namespace weir::link

@@ -8,6 +8,17 @@
 
 namespace weir::link {
 
+/// What an iperf3 server tells besides its counts.
+struct Iperf3Account {
+  /// Of its whole process, where 100% is one core.
+  std::optional<double> cpu_percent;
+  /// It may have had a thread for each stream.
+  bool may_be_threaded = true;
+  /// Of what it sent over TCP.
+  std::optional<std::uint64_t> retransmits;
+  std::string congestion;
+};
+
 struct Record {
   Plan plan;
   Path path;
@@ -29,6 +40,8 @@ struct Record {
   bool passed_black_hole = false;
   /// The server's report never came. Its log is blank, and the time line has all that it told.
   bool lost_server = false;
+  /// If the server spoke that protocol, its log holds only what can be made of its results.
+  std::optional<Iperf3Account> iperf3;
 
   [[nodiscard]] const EndLog& log(Side side) const {
     return side == Side::client ? client : server;

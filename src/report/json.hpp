@@ -27,6 +27,8 @@ std::string valid_utf8(std::string_view text);
 struct ReadOptions {
   /// Reads bare NaN, Infinity and -Infinity as those numbers.
   bool allow_non_finite = false;
+  /// Of a key that is repeated, the last value counts.
+  bool allow_repeated_keys = false;
   /// The items of the top-level list of this name go to `take` one by one and are not kept, so that
   /// a long list is never in memory whole. They are always strict.
   std::string_view streamed_list;
@@ -42,6 +44,8 @@ struct ReadOptions {
   bool (*may_be_large)(std::string_view beginning) = nullptr;
   /// Given all of a file that does not begin with an object, the JSON to read in its place.
   std::string (*extract)(std::string bytes) = nullptr;
+  /// Given how a file begins with an object, whether it needs that too.
+  bool (*needs_extract)(std::string_view beginning) = nullptr;
 };
 
 /// Throws InputError for bad syntax, a repeated key, nesting deeper than max_depth, or an object of

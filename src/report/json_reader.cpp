@@ -192,7 +192,8 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
     const std::size_t known = object.fields.size();
     if (known == max_keys) refuse(fmt::format("an object has more than {} keys", max_keys));
     object.slot = &object.fields[name];
-    if (object.fields.size() == known) refuse(fmt::format("the key \"{}\" is repeated", name));
+    if (object.fields.size() == known && !options_->allow_repeated_keys)
+      refuse(fmt::format("the key \"{}\" is repeated", name));
     return true;
   }
 
@@ -314,7 +315,9 @@ Value read_from(int descriptor, const ReadOptions& options) {
   JsonInput input(descriptor, options);
   const std::string_view start = trimmed(without_bom(input.ahead())).substr(0, 2);
   const bool is_object = start.starts_with('{') && !start.ends_with('\0');
-  if (is_object || options.extract == nullptr) return parse(input, options);
+  const bool is_whole =
+      is_object && (options.needs_extract == nullptr || !options.needs_extract(input.ahead()));
+  if (is_whole || options.extract == nullptr) return parse(input, options);
   return read(options.extract(input.take_rest()), options);
 }
 

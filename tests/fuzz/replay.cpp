@@ -11,6 +11,7 @@
 #include "mutate.hpp"
 #include "targets/arguments.hpp"
 #include "targets/control.hpp"
+#include "targets/iperf3.hpp"
 #include "targets/kernel.hpp"
 #include "targets/output.hpp"
 #include "targets/packets.hpp"
@@ -24,9 +25,9 @@ namespace {
 using Target = void (*)(std::string_view);
 
 const std::map<std::string, Target> targets{
-    {"arguments", arguments::run}, {"control", control::run}, {"kernel", kernel::run},
-    {"output", output::run},       {"packets", packets::run}, {"plans", plans::run},
-    {"results", results::run},     {"shell", shell::run}};
+    {"arguments", arguments::run}, {"control", control::run}, {"iperf3", iperf3::run},
+    {"kernel", kernel::run},       {"output", output::run},   {"packets", packets::run},
+    {"plans", plans::run},         {"results", results::run}, {"shell", shell::run}};
 
 /// Each input by its name.
 using Inputs = std::vector<std::pair<std::string, std::string>>;

@@ -17,6 +17,9 @@ TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready"
 HEADER = struct.Struct("<4sBBI")
 VERSION = 4
 
+# A client sends it to a server that is slow to speak.
+KNOCK = HEADER.pack(b"WEIR", VERSION, 255, 27) + bytes(27)
+
 
 def frame(kind, fields, version=VERSION):
     body = json.dumps(fields).encode()
@@ -29,7 +32,8 @@ def read_message(file):
     if not header:
         return None
     _, _, kind, length = HEADER.unpack(header)
-    return TYPES[kind], json.loads(file.read(length))
+    body = file.read(length)
+    return read_message(file) if header + body == KNOCK else (TYPES[kind], json.loads(body))
 
 
 class Relay:
@@ -100,6 +104,8 @@ class Relay:
         data = b""
         with suppress(ConnectionError):
             data = self._ends[side].recv(65536)
+        if data[:6] == KNOCK[:6] and not (data := data[len(KNOCK):]):
+            return
         if data.startswith(b"WEIR"):
             data = self._with_own_port(data)
         self.heard[side] += data

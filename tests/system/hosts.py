@@ -67,6 +67,7 @@ class Host:
                 refusal = self._hold([tool("unshare"), "--map-root-user", "--net"])
         if refusal:
             raise SkipTest(f"network namespaces are forbidden here: {refusal}")
+        self.pid = self._holder.pid
         self.prefix = [tool("nsenter"), f"--target={self._holder.pid}", *self._as_owner, "--net"]
 
     def _hold(self, unshare):

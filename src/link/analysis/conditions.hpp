@@ -17,6 +17,9 @@ std::string nothing_arrived_note(const Run& run);
 /// What a packet takes of an Ethernet link, if the run has a `frame_size`.
 std::optional<double> wire_bits(const Run& run);
 
+/// Adds the interval of a throughput run's received rate, from that rate in equal slices.
+void add_rate_interval(Run& run, const std::vector<double>& samples);
+
 /// What limited a run, in a word and in a sentence or two.
 struct LinkVerdict {
   LinkLimit limit;

@@ -12,6 +12,7 @@
 #include "link/analysis/slices.hpp"
 #include "link/analysis/tcp_path.hpp"
 #include "link/analysis/verdict.hpp"
+#include "link/iperf3/untold.hpp"
 
 namespace weir::link {
 namespace {
@@ -160,23 +161,6 @@ void add_streams(Run& run, const Record& record, std::size_t index, Seconds wind
   keys.each_stream.set(run, std::move(streams));
 }
 
-void add_interval(Run& run, const std::vector<double>& samples) {
-  const ThroughputKind& keys = throughput_kind();
-  run.samples[keys.received.bit_rate] = samples;
-  const auto interval =
-      samples.size() < least_slices ? std::nullopt : series_mean_interval(samples);
-  if (!interval) {
-    constexpr std::string_view why = "an interval needs a run of at least 0.7 s";
-    keys.received_low.set_absent(run, why);
-    return keys.received_high.set_absent(run, why);
-  }
-  // The slices leave out the edges of the window, so they give the width and not the centre.
-  const double rate = keys.received.bit_rate.of(run).value_or(0);
-  const double margin = (interval->high - interval->low) / 2;
-  keys.received_low.set(run, {std::max(rate - margin, 0.0)});
-  keys.received_high.set(run, {rate + margin});
-}
-
 void check_books(Run& run, const Record& record, const FlowTotals& totals, bool datagrams) {
   const TransportTraits& traits = record.plan.traits();
   if (totals.received.too_late > 0) {
@@ -210,9 +194,7 @@ void note_limits_of_run(Run& run, const Record& record, const Flow& flow, Second
   }
 }
 
-}  // namespace
-
-Run analyse_throughput(const Record& record, std::size_t flow_index) {
+Run analyse_flow(const Record& record, std::size_t flow_index) {
   const Flow& flow = record.plan.flows[flow_index];
   const bool datagrams = record.plan.traits().datagrams;
   const FlowTotals totals = add_up(record, flow_index);
@@ -224,7 +206,7 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   const Seconds window = window_of(flow, totals, datagrams, rates);
   run.metrics = metrics_of(flow, totals, window, datagrams);
   if (record.plan.traits().is_udp()) add_wire_rates(run);
-  add_interval(run, rates);
+  add_rate_interval(run, rates);
   const auto causes = datagrams ? find_causes(record, flow, totals) : std::vector<Cause>{};
   add_drops(run, record, flow, totals, causes);
   const std::vector<Outage> outages = find_outages(record, flow_index, totals);
@@ -259,6 +241,31 @@ Run analyse_throughput(const Record& record, std::size_t flow_index) {
   check_payload(run, flow, totals.received.corrupt_bytes);
   check_books(run, record, totals, datagrams);
   check_complete(run, record, totals);
+  return run;
+}
+
+}  // namespace
+
+void add_rate_interval(Run& run, const std::vector<double>& samples) {
+  const ThroughputKind& keys = throughput_kind();
+  run.samples[keys.received.bit_rate] = samples;
+  const auto interval =
+      samples.size() < least_slices ? std::nullopt : series_mean_interval(samples);
+  if (!interval) {
+    constexpr std::string_view why = "an interval needs a run of at least 0.7 s";
+    keys.received_low.set_absent(run, why);
+    return keys.received_high.set_absent(run, why);
+  }
+  // The slices leave out the edges of the window, so they give the width and not the centre.
+  const double rate = keys.received.bit_rate.of(run).value_or(0);
+  const double margin = (interval->high - interval->low) / 2;
+  keys.received_low.set(run, {std::max(rate - margin, 0.0)});
+  keys.received_high.set(run, {rate + margin});
+}
+
+Run analyse_throughput(const Record& record, std::size_t flow) {
+  Run run = analyse_flow(record, flow);
+  if (record.iperf3) iperf3::leave_out_untold(run, record, flow);
   return run;
 }
 

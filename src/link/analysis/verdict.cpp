@@ -149,6 +149,13 @@ LinkVerdict limit_of_loss(const Plan& plan, const FlowTotals& totals,
       text.replace(plural, 6, " was ");
   }
   const double busy = totals.receiver.busy_percent;
+  if (main.counter.name == unattributed_drops.name && plan.traits().sockets && !totals.overflows) {
+    return {
+        LinkLimit::unknown,
+        fmt::format("Packets lost: {}. The receiver does not tell whether they died on the way, "
+                    "or overflowed its own socket.",
+                    format_count(totals.lost()))};
+  }
   if (!main.counter.blames_receiver) return {LinkLimit::network, text + "."};
   if (main.counter.name != socket_buffer_drops.name) {
     return {LinkLimit::receiver, fmt::format("{}; its thread was {:.0f}% busy.", text, busy)};

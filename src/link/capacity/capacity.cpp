@@ -10,6 +10,7 @@
 #include "link/analysis/analysis.hpp"
 #include "link/analysis/slices.hpp"
 #include "link/analysis/verdict.hpp"
+#include "link/iperf3/untold.hpp"
 #include "link/session/client.hpp"
 #include "link/transports/transport.hpp"
 
@@ -77,6 +78,7 @@ class Trials {
       one_each.count = options_.streams;
       one_each.rate = MaxRate{};
       one_each.warmup = Seconds{};
+      if (options_.iperf3) one_each.direction = Direction::forward;  // It sends no exact count.
       run(one_each);
     }
     return message_rate(*options_.rate, options_.size.value_or(0)).value().per_second;
@@ -221,11 +223,12 @@ Result measure_capacity(const CapacityOptions& options, const Watch& watch) {
                                               : trials.failure);
   }
   std::optional<Run> latency;
-  if (search.low && search.end != link::SearchEnd::interrupted) {
+  if (search.low && search.end != link::SearchEnd::interrupted && !options.iperf3) {
     latency = trials.measure_latency(*search.low, std::min(goal.final_trial, link::latency_time));
   }
   Run run =
       link::analyse_capacity(goal, search, link::analyse_throughput(trials.record, 0), latency);
+  if (options.iperf3) link::iperf3::leave_out_untold(run, search);
   if (search.end != link::SearchEnd::at_ceiling) trials.check_cores(run);
   if (search.end == link::SearchEnd::interrupted) {
     invalidate(run, fmt::format("Cut short: {}.",

@@ -16,6 +16,10 @@ inline constexpr std::size_t max_message_bytes = 1 << 20;
 /// "WEIR", the version, the type, the body's length as 4 bytes little-endian, and the body: the
 /// message's fields as a JSON list.
 std::string encode(const Message& message);
+/// A frame that a Decoder skips. It has the length of iperf3's cookie, so a server that waits for
+/// its client to speak first answers it, whichever protocol it speaks.
+std::string knock();
+bool may_be_weir(std::string_view bytes);
 
 class Decoder {
  public:

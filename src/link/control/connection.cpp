@@ -72,10 +72,9 @@ std::uint64_t Connection::mtu() const {
   return mss > 0 && full < largest_real_mtu ? std::min(of_route, full) : of_route;
 }
 
-void Connection::send(const Message& message) {
-  const std::string frame = encode(message);
+void Connection::send_bytes(std::string_view bytes) {
   const Instant deadline = from_now(silence_limit);
-  for (std::string_view rest = frame; !rest.empty();) {
+  for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(sent));
@@ -117,6 +116,13 @@ std::optional<Message> Connection::receive(Seconds timeout) {
     if (interrupted()) throw MeasureError("interrupted before anything was measured");
     if (Clock::get().now() >= deadline) return std::nullopt;
   }
+}
+
+Challenge Connection::await_challenge() {
+  std::optional<Message> first = receive(wait_slice + 2 * least_round_trip());
+  if (first) return as<Challenge>(std::move(first));
+  send_bytes(knock());
+  return expect<Challenge>();
 }
 
 void Connection::throw_silent(Seconds silence) const {

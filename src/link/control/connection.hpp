@@ -39,11 +39,14 @@ class Connection {
   /// For a peer in this process: to the user there is no server, so its failures are not quoted.
   void adopt_failures() { quotes_failures_ = false; }
 
-  void send(const Message& message);
+  void send(const Message& message) { send_bytes(encode(message)); }
   /// Does not wait.
   std::optional<Message> poll();
   /// Nothing if `timeout` passes first.
   std::optional<Message> receive(Seconds timeout);
+
+  /// The server's first message. One that stays silent gets a knock().
+  Challenge await_challenge();
 
   /// The next message, which must be a T and come in time.
   template <class T>
@@ -66,6 +69,8 @@ class Connection {
   void linger(Seconds timeout) noexcept;
 
  private:
+  void send_bytes(std::string_view bytes);
+
   host::Socket socket_;
   Ends ends_;
   std::string peer_;

@@ -70,6 +70,9 @@ struct alignas(64) Gauges {
   LiveValue<std::uint64_t> sent_bytes;
   LiveValue<std::uint64_t> missing;
   DelayGauge delays;
+  /// Of datagrams, as in Arrivals. The jitter is negative until there is one.
+  LiveValue<std::uint64_t> reordered;
+  LiveValue<Seconds> last_jitter{Seconds{-1}};
 };
 
 }  // namespace weir::link

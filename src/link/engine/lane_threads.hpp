@@ -57,6 +57,7 @@ class LaneThreads {
   /// Each flow as it is now. What arrives between the readings of the warm-up's end and the
   /// window's is each lane's LaneLog::clocked_bytes.
   std::vector<FlowReading> read(RunPart part);
+  [[nodiscard]] const Gauges& gauges(std::size_t lane) const { return threads_[lane].gauges; }
   /// What the kernel held for the channels at the last read().
   [[nodiscard]] std::uint64_t kernel_bytes() const { return kernel_bytes_; }
 

@@ -69,7 +69,12 @@ class DatagramReader {
   [[nodiscard]] std::uint64_t total_bytes() const {
     return window_bytes() + warmup_messages_ * size_;
   }
-  [[nodiscard]] std::uint64_t missing() const { return ledger_.next() - ledger_.received(); }
+  void show(Gauges& gauges) const {
+    gauges.received_bytes.set(total_bytes());
+    gauges.missing.set(ledger_.next() - ledger_.received());
+    gauges.reordered.set(ledger_.reordered());
+    if (const std::optional<Seconds> jitter = jitter_.last()) gauges.last_jitter.set(*jitter);
+  }
   /// What a sleeping thread would have been woken for.
   [[nodiscard]] std::uint64_t packets() const { return ledger_.received() + warmup_messages_; }
   [[nodiscard]] Arrivals arrivals() const;
@@ -104,7 +109,7 @@ class StreamReader {
   [[nodiscard]] bool in_window() const { return in_window_; }
   [[nodiscard]] std::uint64_t window_bytes() const { return offset_ - warmup_bytes_; }
   [[nodiscard]] std::uint64_t total_bytes() const { return offset_; }
-  [[nodiscard]] static std::uint64_t missing() { return 0; }
+  void show(Gauges& gauges) const { gauges.received_bytes.set(offset_); }
   [[nodiscard]] std::uint64_t packets() const { return pieces_; }
   [[nodiscard]] Arrivals arrivals() const;
 

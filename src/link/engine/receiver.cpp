@@ -95,8 +95,7 @@ class Receiver final : public LaneLoop {
   void take(std::span<const Bytes> pieces, Instant now) {
     const std::uint64_t before = reader_.window_bytes();
     reader_.read(pieces, now);
-    job_.gauges.received_bytes.set(reader_.total_bytes());
-    job_.gauges.missing.set(reader_.missing());
+    reader_.show(job_.gauges);
     idler_.note_arrival(now);
     if (!first_arrival_ && is_in_window(now)) {
       first_arrival_ = now;

@@ -62,7 +62,7 @@ class Sender final : public LaneLoop {
       const Instant end = window.end(clock_.now());
       rest_until(end);
       close_window(end);
-      if (by_clock) send_overtime();
+      if (by_clock && !job_.flow().count && !job_.flow().rate) send_overtime();
     }
     job_.channel.finish_sending();
   }

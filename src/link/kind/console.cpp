@@ -62,6 +62,7 @@ std::string console_title(const Run& run) {
       keys.discard.of(run) ? "payload discarded" : "",
       keys.zero_copy.of(run) ? "zero copy" : "",
       keys.mptcp.of(run) ? "MPTCP" : "",
+      keys.iperf3.of(run) ? "against iperf3" : "",
       keys.dscp.of(run) ? "DSCP " + keys.dscp.node(run).text() : "",
       mss ? fmt::format("MSS {}", *mss) : "",
       keys.multicast.node(run).exists() ? "to " + keys.multicast.node(run).text() : "",

@@ -147,6 +147,7 @@ struct LinkKind : Kind {
   Parameter<std::uint64_t> dscp{parameters, "dscp", {.wording = "DSCP {}"}};
   Parameter<std::uint64_t> mss{parameters, "mss", {.wording = "MSS {}"}};
   Parameter<bool> mptcp{parameters, "mptcp"};
+  Parameter<bool> iperf3{parameters, "iperf3"};
   Parameter<std::string> multicast{parameters, "multicast", {.wording = "to the group {}"}};
   Parameter<std::uint64_t> ttl{parameters, "ttl", {.wording = "TTL {}", .usual = "1"}};
   Parameter<std::string> operation{parameters, "operation", {.wording = "{}"}};

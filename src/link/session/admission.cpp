@@ -18,14 +18,16 @@ namespace {
 
 /// Enough for any one client on sockets within the other default limits.
 constexpr std::uint64_t usual_memory_cap = 1 << 30;
-/// A byte of JSON can become 20 bytes of Value, and a list that grows holds three times its size.
-constexpr std::uint64_t parsed_bytes_per_byte = 64;
 
 /// The kernel's records of a TCP socket that epoll watches, and Weir's own 30 bytes.
 constexpr std::uint64_t bytes_per_connection = 4 << 10;
 
 /// How long a silent client's run may take to leave. It looks ten times a second.
 constexpr Seconds eviction_time{2};
+
+/// A client that is behind may catch up, and its first messages may come at once.
+constexpr double tolerated_rate_share = 1.25;
+constexpr Seconds tolerated_head_start{2};
 
 /// Half is left for whatever else runs there.
 std::uint64_t default_memory_cap() { return std::min(usual_memory_cap, host::usable_memory() / 2); }
@@ -119,6 +121,11 @@ std::uint64_t socket_bytes(const Plan& plan) {
   return bytes;
 }
 
+bool is_over_rate(const ServerLimits& limits, std::uint64_t bytes, Seconds time) {
+  const double rate = 8 * static_cast<double>(bytes) / (time + tolerated_head_start).count();
+  return limits.rate && rate > tolerated_rate_share * limits.rate->per_second;
+}
+
 Admission::Admission(const ServerLimits& limits)
     : max_clients_(limits.clients),
       max_bytes_(limits.memory ? *limits.memory : default_memory_cap()) {}
@@ -146,7 +153,7 @@ Admission::Ticket::Ticket(Admission& admission, Needs needs)
     (*silent)->must_go_ = true;
     if (admission.freed_.wait_for(lock, eviction_time) == std::cv_status::timeout) break;
   }
-  if (const std::string why = obstacle(); !why.empty()) throw MeasureError(why);
+  if (const std::string why = obstacle(); !why.empty()) throw NoPlace(why);
   meet_others();
   others.push_back(this);
 }

@@ -25,6 +25,9 @@ void check_device(const std::vector<std::string>& allowed, const DeviceOptions& 
 /// Throws InputError. It loads nothing, so it comes before any other look at a client's plan.
 void check_allowed(const Plan& plan, const std::vector<std::string>& allowed);
 
+/// A byte of JSON can become 20 bytes of Value, and a list that grows holds three times its size.
+inline constexpr std::uint64_t parsed_bytes_per_byte = 64;
+
 /// The longest message that a server takes from a client whose run has so many lanes. The longest
 /// plan has 15 KiB, and each lane has an address.
 std::size_t client_message_limit(std::size_t lanes);
@@ -34,6 +37,15 @@ std::uint64_t server_bytes(const Plan& plan);
 /// What the kernel grants it for --socket-buffer, and a message for each connection of a pool.
 /// Other buffers are counted as they fill.
 std::uint64_t socket_bytes(const Plan& plan);
+
+/// Whether a client that has sent so many bytes in `time` has broken the --max-rate.
+bool is_over_rate(const ServerLimits& limits, std::uint64_t bytes, Seconds time);
+
+/// The server is busy.
+class NoPlace : public MeasureError {
+ public:
+  using MeasureError::MeasureError;
+};
 
 class Admission {
  public:
@@ -50,7 +62,7 @@ class Admission {
   class Ticket {
    public:
     /// Silent clients make way for it. Throws InputError if it needs more than the cap, and
-    /// MeasureError if the server is busy.
+    /// NoPlace if the server is busy.
     Ticket(Admission& admission, Needs needs);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;

@@ -23,7 +23,7 @@ bool passes(std::uint64_t mss, const Dial& dial) try {
   control::Connection connection = dial(mss);
   // Or the kernel would go on trying after the close.
   connection.socket().try_set_to(SOL_SOCKET, SO_LINGER, linger{1, 0});
-  connection.expect<control::Challenge>();
+  connection.await_challenge();
   connection.send(control::SizeProbe{std::string(mss, ' ')});
   connection.expect<control::SizeProbe>(echo_patience + 4 * connection.least_round_trip());
   return true;

@@ -9,6 +9,7 @@
 #include "host/interfaces.hpp"
 #include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
+#include "link/iperf3/measure.hpp"
 #include "link/kind/keys.hpp"
 #include "link/memory/gpu.hpp"
 #include "link/memory/memory.hpp"
@@ -22,10 +23,6 @@ namespace {
 
 /// On top of ten round trips. A server mostly answers in a tenth of it.
 constexpr Seconds usual_welcome_time{1.5};
-
-int family_of(IpVersion version) {
-  return version == IpVersion::v4 ? AF_INET : version == IpVersion::v6 ? AF_INET6 : AF_UNSPEC;
-}
 
 bool is_another_host(const host::Address& address) {
   if (address.is_loopback()) return false;
@@ -45,7 +42,8 @@ struct Target {
 
 Target locate(const LinkOptions& options, const std::optional<Server>& own) {
   Target target{.name = own ? own->address() : options.host,
-                .port = own ? own->port() : options.port.value_or(default_port),
+                .port = own ? own->port()
+                            : options.port.value_or(options.iperf3 ? iperf3_port : default_port),
                 .token = own ? own->token() : options.token,
                 .mss = options.mss};
   int family = family_of(options.ip_version);
@@ -67,7 +65,8 @@ ServerOptions own_peer(const LinkOptions& options) {
       .allowed = {options.transport, std::string{multicast_permit},
                   std::string{name_of(options.server_memory.value_or(options.memory))}},
       .device = options.device,
-      .own_peer = true};
+      .own_peer = true,
+      .iperf3 = options.iperf3};
   peer.device.data_address = peer.device.gateway = "";
   if (!options.server_device.empty()) peer.device.name = options.server_device;
   if (!options.bind.empty()) {
@@ -102,7 +101,7 @@ control::Connection connect(const Target& target, const Watch& watch, bool start
 /// pass. Nothing if that fails.
 std::optional<control::Connection> ask_briefly(const Target& target, const Watch& watch) try {
   control::Connection connection = connect(target, watch, false);
-  const std::string nonce = connection.expect<control::Challenge>().nonce;
+  const std::string nonce = connection.await_challenge().nonce;
   connection.limit_messages(control::max_message_bytes);
   connection.send(control::Proof{nonce.empty() ? "" : control::prove(target.token, nonce), ""});
   return connection;
@@ -154,7 +153,7 @@ control::Welcome authenticate(control::Connection& connection, const Target& tar
                               const Watch& watch, Seconds& round_trip) {
   const std::string& token = target.token;
   connection.tune(ServerLimits{}.silence);
-  const std::string nonce = connection.expect<control::Challenge>().nonce;
+  const std::string nonce = connection.await_challenge().nonce;
   if (!nonce.empty() && token.empty()) {
     throw MeasureError("the server needs a token; set WEIR_TOKEN, or give --token-file");
   }
@@ -306,6 +305,10 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
 
 }  // namespace
 
+int family_of(IpVersion version) {
+  return version == IpVersion::v4 ? AF_INET : version == IpVersion::v6 ? AF_INET6 : AF_UNSPEC;
+}
+
 Path assumed_path(const LinkOptions& options) {
   Path path;
   std::string digits = options.host;
@@ -321,7 +324,7 @@ Result make_result(const Record& record, std::vector<Run> runs) {
   Result result{
       record.own_peer ? record.server_environment : environment(record.path.client.interface),
       std::move(runs)};
-  result.environment["server"] = record.server_environment;
+  if (!record.iperf3) result.environment["server"] = record.server_environment;
   for (Run& run : result.runs) run.process_id = getpid();
   return result;
 }
@@ -344,6 +347,12 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
   const Target target = locate(options, own);
   record.path.to_another_host = std::ranges::any_of(target.addresses, is_another_host);
   const Plan draft = plan(record.path);
+  record.bound = !options.bind.empty();
+  record.host = own ? own_peer_host : options.host;
+  if (options.iperf3) {
+    iperf3::measure({target.addresses, target.port, target.source}, plan, watch, record);
+    return record;
+  }
 
   control::Connection connection = connect(target, watch, others == nullptr);
   if (own) connection.adopt_failures();
@@ -354,8 +363,6 @@ Record run_client(const LinkOptions& options, const Planner& plan, const Watch& 
     record.path.is_incast = others != nullptr && others->server.alike > 1;
     record.server_environment = std::move(welcome.environment);
     record.own_peer = own.has_value();
-    record.bound = !options.bind.empty();
-    record.host = own ? own_peer_host : options.host;
     record.plan = plan(record.path);
     if (others != nullptr) seat_among_others(record, options, *others);
     measure(connection, options.device, watch, sample_room, others, welcome.patience, record);

@@ -10,6 +10,9 @@ namespace weir::link {
 
 using Planner = std::function<Plan(const Path&)>;
 
+/// AF_INET, AF_INET6 or AF_UNSPEC.
+int family_of(IpVersion version);
+
 /// What can be said of the path without any traffic, not even to look up a name.
 Path assumed_path(const LinkOptions& options);
 

@@ -25,32 +25,6 @@ constexpr std::size_t max_moments_a_heartbeat = 24;
 /// Over six minutes. Only a flood that starves the control connection holds up more.
 constexpr std::size_t max_untold_moments = 4096;
 
-std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
-                                  std::optional<PortTraffic> after) {
-  if (!before || !after) return std::nullopt;
-  for (const auto count : {&PortTraffic::sent_packets, &PortTraffic::sent_bytes,
-                           &PortTraffic::received_packets, &PortTraffic::received_bytes}) {
-    if ((*after).*count < (*before).*count) return std::nullopt;  // The device was reset.
-    (*after).*count -= (*before).*count;
-  }
-  return after;
-}
-
-/// The shared drop counters on the path to the peer, now.
-HostDrops read_host_drops(const Ends& ends) {
-  HostDrops drops{.protocol = host::protocol_drops(ends.peer.family())};
-  if (const auto route = host::route_to(ends.peer, &ends.local)) {
-    drops.qdisc = host::qdisc_drops(route->interface);
-    host::refresh_counters(host::interface_at(route->interface).value_or(host::Interface{}).name);
-    if (const auto interface = host::interface_at(route->interface)) {
-      drops.interface_transmit = interface->transmit_drops;
-      drops.interface_receive = interface->receive_drops - interface->receive_errors;
-      drops.interface_damaged = interface->receive_errors;
-    }
-  }
-  return drops;
-}
-
 /// From an end's start to that of its window. What the server sends reaches the client a round trip
 /// after the client's Start.
 Seconds time_to_window(const Plan& plan, Side side) {
@@ -64,6 +38,31 @@ Seconds time_to_window(const Plan& plan, Side side) {
 Seconds rounded(Seconds time) { return Seconds{std::round(time.count() * 1e6) / 1e6}; }
 
 }  // namespace
+
+std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
+                                  std::optional<PortTraffic> after) {
+  if (!before || !after) return std::nullopt;
+  for (const auto count : {&PortTraffic::sent_packets, &PortTraffic::sent_bytes,
+                           &PortTraffic::received_packets, &PortTraffic::received_bytes}) {
+    if ((*after).*count < (*before).*count) return std::nullopt;  // The device was reset.
+    (*after).*count -= (*before).*count;
+  }
+  return after;
+}
+
+HostDrops read_host_drops(const Ends& ends) {
+  HostDrops drops{.protocol = host::protocol_drops(ends.peer.family())};
+  if (const auto route = host::route_to(ends.peer, &ends.local)) {
+    drops.qdisc = host::qdisc_drops(route->interface);
+    host::refresh_counters(host::interface_at(route->interface).value_or(host::Interface{}).name);
+    if (const auto interface = host::interface_at(route->interface)) {
+      drops.interface_transmit = interface->transmit_drops;
+      drops.interface_receive = interface->receive_drops - interface->receive_errors;
+      drops.interface_damaged = interface->receive_errors;
+    }
+  }
+  return drops;
+}
 
 Coordinator::Coordinator(control::Connection& connection, const Plan& plan, Side side,
                          const Endpoint& endpoint, LaneThreads& threads, const ServerLimits& limits,

@@ -24,6 +24,12 @@ inline void check_addresses(std::span<const std::string> addresses, std::size_t 
   }
 }
 
+/// The shared drop counters on the path to the peer, now.
+HostDrops read_host_drops(const Ends& ends);
+/// What a port counted between two readings.
+std::optional<PortTraffic> growth(const std::optional<PortTraffic>& before,
+                                  std::optional<PortTraffic> after);
+
 /// What one end makes of a run as it goes.
 class RunFollower {
  public:

@@ -7,6 +7,7 @@
 #include "core/require.hpp"
 #include "link/engine/message_header.hpp"
 #include "link/frames/sizes.hpp"
+#include "link/iperf3/measure.hpp"
 #include "link/session/seating.hpp"
 #include "link/transports/kernel_port.hpp"
 #include "link/transports/transport.hpp"
@@ -242,10 +243,12 @@ std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
 }
 
 Plan plan_throughput(const LinkOptions& options, const Path& path) {
+  if (options.iperf3) return iperf3::plan_against_server(options, path);
   return assemble(options, one_way_flows(options, path), path);
 }
 
 Plan plan_latency(const LatencyOptions& options, const Path& path) {
+  require(!options.iperf3, "iperf3's protocol has no round trips");
   const std::uint64_t size = asked_size(options, path).value_or(default_request_size);
   const std::uint64_t reply_size = options.reply_size.value_or(size);
   const std::uint64_t largest = std::max(size, reply_size);

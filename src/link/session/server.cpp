@@ -15,11 +15,13 @@
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "host/descriptor_limit.hpp"
 #include "host/event.hpp"
 #include "host/interfaces.hpp"
 #include "host/new_task.hpp"
 #include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
+#include "link/iperf3/server.hpp"
 #include "link/session/log_queue.hpp"
 #include "link/session/serving.hpp"
 
@@ -30,6 +32,8 @@ namespace {
 /// Connections that have not yet been admitted. Past this the oldest is closed, so that idle ones
 /// cannot lock real clients out.
 constexpr std::size_t max_strangers = 64;
+/// The most of iperf3's clients that are let wait besides.
+constexpr std::uint64_t largest_crowd = 512;
 /// What a run of one stream needs at the usual sizes.
 constexpr std::uint64_t least_memory_cap = 4 << 20;
 
@@ -92,6 +96,7 @@ class Server::Acceptor {
  public:
   explicit Acceptor(ServerOptions given) : options(std::move(given)), admission_(options.limits) {
     link::check_limits(options.limits);
+    if (options.iperf3) host::raise_descriptor_limit();  // Its clients come in hundreds.
     options.allowed = link::prepare_allowed(options.allowed, options.device);
     if (!options.own_peer) link::check_device(options.allowed, options.device);
     const std::string name = options.bind.empty() ? "127.0.0.1" : options.bind;
@@ -100,7 +105,8 @@ class Server::Acceptor {
     address = host::Address::local_of(listeners_.front().get());
     if (options.bind.empty()) listen_on_ipv6_loopback();
     for (const host::Socket& listener : listeners_) {
-      if (!options.data_ports) port_.open_door(host::Address::local_of(listener.get()));
+      if (options.data_ports && !options.iperf3) break;
+      port_.open_door(host::Address::local_of(listener.get()));
     }
     if (options.token.empty() && !address.is_loopback())
       options.token = link::control::make_secret();
@@ -124,6 +130,8 @@ class Server::Acceptor {
     link::control::Connection connection;
     std::atomic<bool> admitted = false;
     std::atomic<bool> finished = false;
+    /// Connections are numbered as they were accepted.
+    std::uint64_t number = 0;
     bool evicted = false;
     /// It carried a lane or a probe for another.
     bool was_helper = false;
@@ -171,6 +179,7 @@ class Server::Acceptor {
     try {
       Session& session = added.emplace_back(
           link::control::Connection{std::move(*socket), "the client", &closing_});
+      session.number = ++accepted_;
       session.thread = host::start_thread<std::jthread>([this, &session] { serve(session); });
       sessions_.splice(sessions_.end(), added);
     } catch (const std::exception& error) {
@@ -197,17 +206,28 @@ class Server::Acceptor {
     return has_told;
   }
 
+  /// iperf3's clients open all their streams at once, and do not try again.
+  [[nodiscard]] std::ptrdiff_t stranger_room() const {
+    const std::uint64_t burst =
+        2 * options.limits.streams + std::min(options.limits.clients, link::largest_crowd);
+    return static_cast<std::ptrdiff_t>(link::max_strangers + (options.iperf3 ? burst : 0));
+  }
+
   void make_room_for_stranger() {
     const auto is_stranger = [](const Session& one) { return !one.admitted && !one.evicted; };
-    if (std::ranges::count_if(sessions_, is_stranger) < std::ptrdiff_t{link::max_strangers}) return;
+    if (std::ranges::count_if(sessions_, is_stranger) < stranger_room()) return;
     Session& oldest = *std::ranges::find_if(sessions_, is_stranger);
     oldest.evicted = true;
     ::shutdown(oldest.connection.socket().get(), SHUT_RDWR);
   }
 
   void serve(Session& session) {
+    const link::Service service{options, admission_, port_};
     const std::string outcome =
-        link::serve_caller(session.connection, {options, admission_, port_}, session.admitted);
+        options.iperf3 && link::iperf3::is_client(session.connection)
+            ? link::iperf3::serve({session.connection, session.number, session.admitted}, service,
+                                  lobby_)
+            : link::serve_caller(session.connection, service, session.admitted);
     session.was_helper = outcome.empty();
     if (!session.was_helper) log(session.connection.ends().peer.text() + ": " + outcome);
     session.finished = true;
@@ -220,6 +240,8 @@ class Server::Acceptor {
 
   link::Admission admission_;
   link::SharedPort port_;
+  link::iperf3::StreamLobby lobby_;
+  std::uint64_t accepted_ = 0;
   std::optional<link::LogQueue> log_;
   host::Event event_;
   std::optional<host::Event> spare_{std::in_place};

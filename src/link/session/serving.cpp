@@ -12,15 +12,11 @@
 namespace weir::link {
 namespace {
 
-/// A client that is behind may catch up, and its first messages may come at once.
-constexpr double tolerated_rate_share = 1.25;
-constexpr Seconds tolerated_head_start{2};
-
 /// Holds a run to what its client was admitted for, and keeps its rates for the log.
 class ServerFollower final : public RunFollower {
  public:
   ServerFollower(const Plan& plan, const ServerLimits& limits, Admission::Ticket& ticket)
-      : plan_(plan), max_rate_(limits.rate), ticket_(ticket) {}
+      : plan_(plan), limits_(limits), ticket_(ticket) {}
 
   void take(Side /*side*/, const Moment& moment) override {
     if (moment.part == RunPart::warmup) opening_ = moment;
@@ -32,41 +28,30 @@ class ServerFollower final : public RunFollower {
     if (!ticket_.fits(condition.kernel_bytes)) {
       return "its socket buffers grew past the server's --max-memory";
     }
-    const Seconds time = plan_.flows.front().warmup + latest_.time + tolerated_head_start;
+    const Seconds time = plan_.flows.front().warmup + latest_.time;
     for (const FlowReading& flow : latest_.flows) {
       // A short request may ask for a long reply.
       const std::uint64_t replied = plan_.flows.front().pool ? flow.sent_bytes : 0;
-      const double rate =
-          8 * static_cast<double>(std::max(flow.received_bytes, replied)) / time.count();
-      if (max_rate_ && rate > tolerated_rate_share * max_rate_->per_second) {
+      if (is_over_rate(limits_, std::max(flow.received_bytes, replied), time)) {
         throw MeasureError("the client sent faster than the server's --max-rate");
       }
     }
     return "";
   }
 
-  /// "tcp for 5.00 s, forward 1 MiB x 1 at 941 Mbit/s".
   [[nodiscard]] std::string summary() const {
-    const Seconds time = latest_.time - opening_.time;
-    std::string text = fmt::format("{} for {}", plan_.transport, to_string(time));
-    for (std::size_t index = 0; index < plan_.flows.size(); ++index) {
-      const Flow& flow = plan_.flows[index];
-      text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
-      if (flow.pool)
-        text += fmt::format(" on {} connections", format_count(flow.pool->connections));
-      const bool sends = flow.role == Role::reverse;
+    std::vector<std::uint64_t> bytes(plan_.flows.size());
+    for (std::size_t index = 0; index < opening_.flows.size(); ++index) {
+      const bool sends = plan_.flows[index].role == Role::reverse;
       const auto count = sends ? &FlowReading::sent_bytes : &FlowReading::received_bytes;
-      if (time <= Seconds{} || (!sends && flow.is_one_sided())) continue;
-      const auto bytes = latest_.flows[index].*count - opening_.flows[index].*count;
-      text += fmt::format(" {} at {}", sends ? "sent" : "received",
-                          to_string(BitRate{8 * static_cast<double>(bytes) / time.count()}));
+      bytes[index] = latest_.flows[index].*count - opening_.flows[index].*count;
     }
-    return text;
+    return describe_run(plan_, latest_.time - opening_.time, bytes, ticket_.was_shared());
   }
 
  private:
   const Plan& plan_;
-  std::optional<BitRate> max_rate_;
+  const ServerLimits& limits_;
   Admission::Ticket& ticket_;
   Moment opening_;
   Moment latest_;
@@ -165,10 +150,28 @@ bool serve_helper(control::Connection& connection, const std::optional<control::
 
 }  // namespace
 
+std::string describe_run(const Plan& plan, Seconds time, std::span<const std::uint64_t> bytes,
+                         bool was_shared) {
+  std::string text = fmt::format("{} for {}", plan.transport, to_string(time));
+  for (std::size_t index = 0; index < plan.flows.size(); ++index) {
+    const Flow& flow = plan.flows[index];
+    text += fmt::format(", {} {} x {}", flow.label(), format_size(flow.size), flow.streams);
+    if (flow.pool) text += fmt::format(" on {} connections", format_count(flow.pool->connections));
+    const bool sends = flow.role == Role::reverse;
+    if (time <= Seconds{} || (!sends && flow.is_one_sided())) continue;
+    text += fmt::format(" {} at {}", sends ? "sent" : "received",
+                        to_string(BitRate{8 * static_cast<double>(bytes[index]) / time.count()}));
+  }
+  return was_shared ? text + ", overlapping another client" : text;
+}
+
 std::string serve_caller(control::Connection& connection, const Service& service,
                          std::atomic<bool>& admitted) {
   std::string summary;
   try {
+    if (service.options.iperf3_front != nullptr) {
+      throw MeasureError("it stands in for iperf3, and speaks only that; add --iperf3");
+    }
     const std::string& token = service.options.token;
     const std::string nonce = token.empty() ? "" : control::make_secret();
     connection.send(control::Challenge{nonce});

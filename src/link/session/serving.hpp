@@ -14,6 +14,11 @@ struct Service {
   SharedPort& port;
 };
 
+/// For the log: "tcp for 5.00 s, forward 1 MiB x 1 received at 941 Mbit/s". `bytes` are those that
+/// the server sent or received of each flow.
+std::string describe_run(const Plan& plan, Seconds time, std::span<const std::uint64_t> bytes,
+                         bool was_shared);
+
 /// Sets `admitted` once the caller has been given a place, or has joined a run that has one.
 /// Whatever the caller does, it returns within the server's time limits, with a line for the log;
 /// that is empty for a connection that was only a part of some run.

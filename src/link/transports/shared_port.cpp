@@ -21,10 +21,17 @@ std::optional<Greeting> Greeting::next_at(const host::Socket& socket) {
   sockaddr_in6 raw{};
   socklen_t length = sizeof raw;
   auto* source = reinterpret_cast<sockaddr*>(&raw);
-  if (recvfrom(socket.get(), key.cookie.data(), key.cookie.size(), 0, source, &length) < 0) {
-    return std::nullopt;
+  const ssize_t size =
+      recvfrom(socket.get(), key.cookie.data(), key.cookie.size(), 0, source, &length);
+  if (size < 0) return std::nullopt;
+  return Greeting{key, {source, length}, static_cast<std::size_t>(size)};
+}
+
+void share_port(const host::Socket& socket, const host::Address& address) {
+  socket.set(SOL_SOCKET, SO_REUSEPORT, 1, "SO_REUSEPORT");
+  if (const int error = socket.try_bind(address)) {
+    throw MeasureError(describe_errno("cannot share its port with a stream", error));
   }
-  return Greeting{key, {source, length}};
 }
 
 void SharedPort::open_door(const host::Address& address) {
@@ -54,17 +61,30 @@ bool SharedPort::hand_over(const std::string& cookie, host::Socket socket) {
 }
 
 void SharedPort::read_doors() {
-  for (const host::Socket& door : doors_) {
-    for (int count = 0; count < max_datagrams_a_look; ++count) {
-      const std::optional<Greeting> greeting = Greeting::next_at(door);
-      if (!greeting) break;
-      const auto lane = awaited_.find(cookie_text(greeting->key));
-      if (lane != awaited_.end() && !lane->second.greeter &&
-          lane->second.client.same_host_as(greeting->source)) {
-        lane->second.greeter = greeting->source;
-      }
+  for (const host::Socket& door : doors_) read_greetings(door);
+}
+
+void SharedPort::read_greetings(const host::Socket& socket) {
+  for (int count = 0; count < max_datagrams_a_look; ++count) {
+    const std::optional<Greeting> greeting = Greeting::next_at(socket);
+    if (!greeting) break;
+    if (greeting->size == nameless_size) {
+      const auto turn = turns_.find(greeting->source.text());
+      if (turn != turns_.end() && !turn->second) turn->second = greeting;
+      continue;
+    }
+    const auto lane = awaited_.find(cookie_text(greeting->key));
+    if (lane != awaited_.end() && !lane->second.greeter &&
+        lane->second.client.same_host_as(greeting->source)) {
+      lane->second.greeter = greeting->source;
     }
   }
+}
+
+void SharedPort::await_doors() const {
+  std::vector<pollfd> waits;
+  for (const host::Socket& door : doors_) waits.push_back({door.get(), POLLIN, 0});
+  host::wait_for(waits, accept_slice);
 }
 
 SharedPort::Claim::Claim(SharedPort& port, std::span<const ChannelSetup> lanes,
@@ -100,10 +120,35 @@ std::optional<host::Address> SharedPort::Claim::greeter(std::size_t lane) {
     port_.read_doors();
     if (const auto found = port_.awaited_.at(cookies_[lane]).greeter) return found;
   }
-  std::vector<pollfd> waits;
-  for (const host::Socket& door : port_.doors_) waits.push_back({door.get(), POLLIN, 0});
-  host::wait_for(waits, accept_slice);
+  port_.await_doors();
   return std::nullopt;
+}
+
+SharedPort::Turn::Turn(SharedPort& port, const host::Address& client,
+                       const std::function<void()>& check)
+    : port_(port), host_(client.text()) {
+  std::unique_lock lock(port_.mutex_);
+  for (; port_.turns_.contains(host_); check()) port_.turn_ended_.wait_for(lock, tick_time);
+  port_.read_doors();  // What waits there is of an earlier run.
+  port_.turns_[host_];
+}
+
+SharedPort::Turn::~Turn() {
+  const std::scoped_lock lock(port_.mutex_);
+  port_.turns_.erase(host_);
+  port_.turn_ended_.notify_all();
+}
+
+std::optional<Greeting> SharedPort::Turn::take_greeting() {
+  port_.await_doors();
+  const std::scoped_lock lock(port_.mutex_);
+  port_.read_doors();
+  return std::exchange(port_.turns_.at(host_), std::nullopt);
+}
+
+void SharedPort::Turn::pass_on_strays(const host::Socket& lane) {
+  const std::scoped_lock lock(port_.mutex_);
+  port_.read_greetings(lane);
 }
 
 }  // namespace weir::link

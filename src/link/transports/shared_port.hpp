@@ -24,9 +24,14 @@ std::string cookie_text(const LaneKey& key);
 struct Greeting {
   LaneKey key;
   host::Address source;
+  /// Of what it filled of the cookie.
+  std::size_t size = 0;
 
   static std::optional<Greeting> next_at(const host::Socket& socket);
 };
+
+/// Binds a lane's socket to the address of the server's own port. Throws MeasureError.
+void share_port(const host::Socket& socket, const host::Address& address);
 
 class SharedPort {
  public:
@@ -58,6 +63,29 @@ class SharedPort {
     std::vector<std::string> cookies_;
   };
 
+  /// iperf3's greetings, of this size, name no lane.
+  static constexpr std::size_t nameless_size = 4;
+
+  /// The right to a host's nameless greetings, which one run has at a time.
+  class Turn {
+   public:
+    /// Waits for it, and calls `check` meanwhile, which may throw.
+    Turn(SharedPort& port, const host::Address& client, const std::function<void()>& check);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    /// It waits for accept_slice at most.
+    std::optional<Greeting> take_greeting();
+    /// Between its bind and its connect, a lane's socket gets the greetings for other runs, and
+    /// iperf3 sends each only once. This passes them on.
+    void pass_on_strays(const host::Socket& lane);
+
+   private:
+    SharedPort& port_;
+    std::string host_;
+  };
+
  private:
   struct AwaitedLane {
     host::Address client;
@@ -66,22 +94,28 @@ class SharedPort {
     const host::SocketChute* chute = nullptr;
   };
 
-  /// Needs the mutex.
+  /// These two need the mutex.
   void read_doors();
+  void read_greetings(const host::Socket& socket);
+  void await_doors() const;
 
   std::vector<host::Socket> doors_;
   bool lacks_a_door_ = false;
   std::mutex mutex_;
   std::condition_variable handed_over_;
   std::map<std::string, AwaitedLane> awaited_;
+  /// By host.
+  std::map<std::string, std::optional<Greeting>> turns_;
+  std::condition_variable turn_ended_;
 };
 
 /// Calls `attempt` until it gives something, and `check` in between. Throws MeasureError with
-/// `complaint` after setup_timeout.
+/// `complaint` after `limit`.
 template <class Attempt>
-auto await_lane(Attempt attempt, const std::function<void()>& check, const std::string& complaint) {
+auto await_lane(Attempt attempt, const std::function<void()>& check, const std::string& complaint,
+                Seconds limit = setup_timeout) {
   const Clock& clock = Clock::get();
-  for (const Instant deadline = clock.now() + clock.ticks(setup_timeout);; check()) {
+  for (const Instant deadline = clock.now() + clock.ticks(limit);; check()) {
     const bool is_last = clock.now() > deadline;
     if (auto found = attempt()) return std::move(*found);
     if (is_last) throw MeasureError(complaint);

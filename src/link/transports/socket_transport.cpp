@@ -12,9 +12,7 @@
 #include "link/transports/staged_channel.hpp"
 
 namespace weir::link {
-namespace {
 
-/// The interface that has this end's address. Nothing if that is no port, as loopback is not.
 std::optional<PortTraffic> traffic_at(const Ends& ends) {
   if (ends.local.is_loopback()) return std::nullopt;
   const auto route = host::route_to(ends.peer, &ends.local);
@@ -38,8 +36,6 @@ std::optional<PortTraffic> traffic_at(const Ends& ends) {
   }
   return port;
 }
-
-}  // namespace
 
 Channels SocketEndpoint::connect(std::span<const std::string> peer,
                                  const std::function<void()>& check) {
@@ -71,13 +67,15 @@ host::Socket SocketEndpoint::open_socket(int type, int protocol) const {
 
 void SocketEndpoint::configure(const host::Socket& socket) const {
   ask_for_buffers(socket, setup_.plan.socket_buffer);
-  const std::optional<std::uint64_t> dscp = setup_.plan.sockets.dscp;
-  if (!dscp) return;
-  const int traffic_class = static_cast<int>(*dscp << 2);  // The two bits below are ECN's.
-  if (setup_.ends.local.family() == AF_INET) {
-    socket.set(IPPROTO_IP, IP_TOS, traffic_class, "--dscp");
+  // The two bits below are ECN's.
+  if (const auto dscp = setup_.plan.sockets.dscp) mark_traffic(socket, setup_.ends, *dscp << 2);
+}
+
+void mark_traffic(const host::Socket& socket, const Ends& ends, std::uint64_t traffic_class) {
+  if (ends.local.family() == AF_INET) {
+    socket.set(IPPROTO_IP, IP_TOS, static_cast<int>(traffic_class), "--dscp");
   } else {
-    socket.set(IPPROTO_IPV6, IPV6_TCLASS, traffic_class, "--dscp");
+    socket.set(IPPROTO_IPV6, IPV6_TCLASS, static_cast<int>(traffic_class), "--dscp");
   }
 }
 

@@ -60,6 +60,12 @@ class SocketChannel : public DataChannel {
 /// What its buffers hold now.
 std::uint64_t bytes_in_kernel(const host::Socket& socket);
 
+/// The interface that has this end's address. Nothing if that is no port, as loopback is not.
+std::optional<PortTraffic> traffic_at(const Ends& ends);
+
+/// Sets the byte that holds the DSCP.
+void mark_traffic(const host::Socket& socket, const Ends& ends, std::uint64_t traffic_class);
+
 /// With a `size`, asks for send and receive buffers of that many bytes.
 void ask_for_buffers(const host::Socket& socket, std::optional<std::uint64_t> size);
 

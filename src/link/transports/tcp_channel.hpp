@@ -14,7 +14,7 @@ void set_congestion(const host::Socket& socket, const std::string& name);
 /// For an accepted connection whose receive buffer has been set since.
 void fit_window_to_buffer(const host::Socket& socket);
 
-class TcpChannel final : public StreamChannel {
+class TcpChannel : public StreamChannel {
  public:
   TcpChannel(host::Socket connected, const ChannelSetup& setup);
 

@@ -50,24 +50,9 @@ class UdpEndpoint final : public SocketEndpoint {
 
   [[nodiscard]] host::Socket open_for(const ChannelSetup& lane) const {
     host::Socket socket = open_socket(SOCK_DGRAM);
-    if (!lane.socket_buffer) size_buffers(socket, lane);
+    if (!lane.socket_buffer) size_udp_buffers(socket, lane, setup().plan.least_round_trip);
     if (group_ && lane.to_group) lane.sends ? group_->prepare_sender(socket) : group_->join(socket);
     return socket;
-  }
-
-  /// A larger send buffer than the traffic needs would overflow the interface's queue, where a
-  /// smaller one holds the sender back.
-  void size_buffers(const host::Socket& socket, const ChannelSetup& lane) const {
-    socket.set(SOL_SOCKET, SO_RCVBUF, usual_udp_buffer, "the receive buffer");
-    const Seconds time = std::max(send_buffer_time, setup().plan.least_round_trip);
-    const double wanted =
-        std::min<double>(lane.bytes_a_second ? *lane.bytes_a_second * time.count()
-                                             : static_cast<double>(2 * lane.batch * lane.size),
-                         usual_udp_buffer);
-    // The kernel grants twice what is asked.
-    if (lane.sends && 2 * wanted > socket.option(SOL_SOCKET, SO_SNDBUF).value_or(0)) {
-      socket.set(SOL_SOCKET, SO_SNDBUF, static_cast<int>(wanted), "the send buffer");
-    }
   }
 
   Channels accept(std::span<const std::string> peer, const std::function<void()>& check) override {
@@ -109,10 +94,7 @@ class UdpEndpoint final : public SocketEndpoint {
 
   [[nodiscard]] host::Socket on_shared_port(const ChannelSetup& lane) const {
     host::Socket socket = open_for(lane);
-    socket.set(SOL_SOCKET, SO_REUSEPORT, 1, "SO_REUSEPORT");
-    if (const int error = socket.try_bind(own_address(lane).with_port(setup().ends.local.port()))) {
-      throw MeasureError(describe_errno("cannot share its port with a stream", error));
-    }
+    share_port(socket, own_address(lane).with_port(setup().ends.local.port()));
     return socket;
   }
 
@@ -143,6 +125,21 @@ class Udp final : public Transport {
 };
 
 }  // namespace
+
+// A larger send buffer than the traffic needs would overflow the interface's queue, where a
+// smaller one holds the sender back.
+void size_udp_buffers(const host::Socket& socket, const ChannelSetup& lane, Seconds round_trip) {
+  socket.set(SOL_SOCKET, SO_RCVBUF, usual_udp_buffer, "the receive buffer");
+  const Seconds time = std::max(send_buffer_time, round_trip);
+  const double wanted =
+      std::min<double>(lane.bytes_a_second ? *lane.bytes_a_second * time.count()
+                                           : static_cast<double>(2 * lane.batch * lane.size),
+                       usual_udp_buffer);
+  // The kernel grants twice what is asked.
+  if (lane.sends && 2 * wanted > socket.option(SOL_SOCKET, SO_SNDBUF).value_or(0)) {
+    socket.set(SOL_SOCKET, SO_SNDBUF, static_cast<int>(wanted), "the send buffer");
+  }
+}
 
 const Transport& udp_transport() {
   static const Udp transport;

@@ -11,7 +11,10 @@ namespace weir::link {
 /// The most that IPv4 carries in one datagram, or in one buffer with offload.
 inline constexpr std::size_t max_udp_payload = 65507;
 
-class UdpChannel final : public SocketChannel {
+/// For a lane whose user has not chosen its buffers.
+void size_udp_buffers(const host::Socket& socket, const ChannelSetup& lane, Seconds round_trip);
+
+class UdpChannel : public SocketChannel {
  public:
   UdpChannel(host::Socket connected, const ChannelSetup& setup);
 

@@ -232,6 +232,9 @@ Rows rows_of(Node machine) {
   add_row(rows, "Weir",
           join_known({weir["version"].text(), weir["compiler"].text(),
                       phrase("{} build", weir["build_type"])}));
+  add_row(rows, "iperf3",
+          join_known({machine["iperf3"]["version"].text(), machine["iperf3"]["system"].text()},
+                     " on "));
   add_google_benchmark(rows, machine["google_benchmark"]);
   return rows;
 }
