@@ -58,6 +58,7 @@ BENCHMARKS = [
     Benchmark("compare-loaded", "compare.py", 2400, 80, ("--load",)),
     Benchmark("compare-rare", "compare_rare.py", 1500, 80),
     Benchmark("compare-rare-loaded", "compare_rare.py", 2400, 150, ("--load",)),
+    Benchmark("compare-changes", "compare_changes.py", 1800, 150),
     Benchmark("commands", "commands.py", 60, 20),
     Benchmark("identical", "identical_commands.py", 600, 30),
     Benchmark("bottlenecks", "bottlenecks.py", 900, 80),

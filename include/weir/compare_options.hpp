@@ -3,6 +3,7 @@
 ///     const weir::CompareOptions options{.threshold = 0.005, .filter = "sort"};
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <functional>
@@ -55,6 +56,8 @@ struct CompareOptions {
   bool all = false;
   /// Samples each slower case, to tell which functions take longer.
   bool causes = true;
+  /// For programs: where the old one and the new one run, as absolute paths; by default here.
+  std::array<std::string, 2> folders;
 };
 
 }  // namespace weir

@@ -43,6 +43,7 @@ std::unique_ptr<Command> diagnose_command();
 std::unique_ptr<Command> fleet_command();
 std::unique_ptr<Command> time_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> bisect_command();
 std::unique_ptr<Command> pipe_command();
 std::unique_ptr<Command> profile_command();
 std::unique_ptr<Command> sweep_command();

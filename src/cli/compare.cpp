@@ -1,28 +1,15 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 #include "cli/comparing.hpp"
 #include "cli/terminal.hpp"
-#include "core/printable.hpp"
 #include "core/require.hpp"
-#include "host/progress_line.hpp"
-#include "report/model/quantity.hpp"
 #include "timing/command_runs.hpp"
 
 namespace weir::cli {
 namespace {
 
 constexpr std::array<std::string_view, 3> fail_on_names{"regression", "inconclusive", "layout"};
-
-std::string progress_text(const CompareProgress& progress) {
-  if (!progress.explaining.empty())
-    return "finding why " + printable(progress.explaining) + " is slower";
-  return fmt::format("{} of {} settled, after {}", progress.settled,
-                     report::counted(progress.cases, "case"),
-                     report::counted(progress.pairs, "pair"));
-}
 
 class CompareCommand final : public Command {
  public:
@@ -32,6 +19,7 @@ class CompareCommand final : public Command {
             "  weir compare old/bench new/bench --filter sort --threshold 0.5% --out pr.md\n"
             "  weir compare old/bench new/bench -- --data big.bin\n"
             "  weir compare old/bench new/bench --metric real_time_ns --metric allocations\n"
+            "  weir compare --git main --build 'make bench' --program bench\n"
             "  weir compare --commands 'make -j1' 'make -j4' --prepare 'make clean'\n"
             "  weir compare --commands 'gzip -1 -c log' 'gzip -9 -c log'\n"
             "  weir compare last-week/ today/"};
@@ -46,14 +34,22 @@ class CompareCommand final : public Command {
         "--fail-on", fail_on_names,
         "Fail on a regression (default); or also on an unclear case, or one slowed by layout",
         fail_on_);
-    arguments.flag("--no-causes", "Do not sample slower cases for the functions to blame",
-                   omits_causes_);
+    arguments.parsed("--git", "BASE", "Build this commit, and NEW or else the working tree", base_,
+                     not_empty);
+    comparing_.declare_builds(arguments);
     comparing_.declare_commands(arguments);
     destination_.declare(arguments);
     exports_.declare(arguments);
   }
 
+  std::optional<Exit> run_words(std::span<const std::string> words) override {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes != words.end()) passed_on_.assign(dashes + 1, words.end());
+    return std::nullopt;
+  }
+
   Exit run() override {
+    base_.empty() ? check_sides() : take_revision();
     check();
     NamedResult named{std::string{compare::comparison_kind().name}};
     Result& result = named.result;
@@ -71,10 +67,26 @@ class CompareCommand final : public Command {
   }
 
  private:
-  void check() const {
+  void check_sides() const {
     const bool has_variables = !comparing_.flags.patterns.variables.empty();
+    require(!comparing_.has_recipe(), "--build and --program are for --git");
     require(!old_.empty() && (!new_.empty() || has_variables),
             "give the old side and the new one; see --help");
+  }
+
+  /// With --git, the sides' places have taken the new commit, if there is one, and what follows.
+  void take_revision() {
+    const std::size_t given = options_.arguments.size() + (typed_value("OLD") ? 1 : 0) +
+                              (typed_value("NEW") ? 1 : 0) - passed_on_.size();
+    require(given <= 1, "after --git BASE, give one more commit at most");
+    require(given == 0 || !old_.empty(), "the new commit's name is empty");
+    require(exports_.empty(), "hyperfine's exports do not go with --git");
+    if (given == 0) old_.clear();
+    new_.clear();
+    options_.arguments = passed_on_;
+  }
+
+  void check() const {
     comparing_.check();
     require(comparing_.are_commands || exports_.empty(), "hyperfine's exports are for --commands");
     destination_.check(std::array<std::filesystem::path, 2>{old_, new_}, saving::Endings::known);
@@ -82,13 +94,10 @@ class CompareCommand final : public Command {
   }
 
   [[nodiscard]] Result measure() {
-    options_.causes = !omits_causes_;
-    options_.anonymous = destination_.anonymous;
-    options_.interrupt = &catch_interrupts();
     host::ProgressLine line;
-    options_.on_progress = [&](const CompareProgress& progress) {
-      line.show(progress_text(progress));
-    };
+    comparing_.prepare(destination_, line);
+    if (!base_.empty())
+      return compare_revisions(base_, old_, comparing_.recipe(destination_), options_);
     if (!comparing_.are_commands) return compare_paths(old_, new_, options_);
     return measure_commands(comparing_.commands(
         new_.empty() ? std::vector{old_} : std::vector{old_, new_}, destination_));
@@ -109,11 +118,13 @@ class CompareCommand final : public Command {
     return !*options_.interrupt && crashed == result.runs.end();
   }
 
+  std::string base_;
+  /// The words after "--".
+  std::vector<std::string> passed_on_;
   std::string old_;
   std::string new_;
   Comparing comparing_;
   CompareOptions& options_ = comparing_.options;
-  bool omits_causes_ = false;
   FailOn fail_on_ = FailOn::regression;
   Destination destination_;
   HyperfineExports exports_;

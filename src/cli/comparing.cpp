@@ -4,10 +4,13 @@
 
 #include <weir/units.hpp>
 
+#include "cli/terminal.hpp"
 #include "core/lower_case.hpp"
+#include "core/printable.hpp"
 #include "core/require.hpp"
 #include "micro/filter/filter.hpp"
 #include "micro/session/flags.hpp"
+#include "report/model/quantity.hpp"
 
 namespace weir::cli {
 namespace {
@@ -19,6 +22,14 @@ void add_metric(Keyed<Better>& metrics, const std::string& typed) {
   const std::string word = lower_case(typed.substr(equals + 1));
   require(word == "lower" || word == "higher", fmt::format("\"{}\" is not lower or higher", word));
   way = word == "lower" ? Better::lower : Better::higher;
+}
+
+std::string progress_text(const CompareProgress& progress) {
+  if (!progress.explaining.empty())
+    return "finding why " + printable(progress.explaining) + " is slower";
+  return fmt::format("{} of {} settled, after {}", progress.settled,
+                     report::counted(progress.cases, "case"),
+                     report::counted(progress.pairs, "pair"));
 }
 
 }  // namespace
@@ -34,10 +45,45 @@ void Comparing::declare(Arguments& arguments, const std::string& commands_help) 
   arguments.parsed("--timeout", "TIME", "A process has hung after this long (60s)", options.timeout,
                    parse_seconds);
   arguments.flag("--all", "Judge every case in full, even one that reaches no change", options.all);
+  arguments.flag("--no-causes", "Do not sample slower cases for the functions to blame",
+                 [this] { options.causes = false; });
   arguments.option(
       "--metric", "KEY...",
       "Judge by this, such as allocations; KEY=lower or KEY=higher gives its better way",
       [this](const std::string& typed) { add_metric(options.metrics, typed); });
+}
+
+void Comparing::declare_builds(Arguments& arguments) {
+  arguments.text("--build", "LINE", "Builds a commit, at the top of a fresh checkout", build_);
+  arguments.text("--program", "PATH", "The benchmark that it makes, from there", program_);
+}
+
+void Comparing::prepare(const Destination& destination, host::ProgressLine& line) {
+  line_ = &line;
+  options.anonymous = destination.anonymous;
+  options.interrupt = &catch_interrupts();
+  options.on_progress = [this](const CompareProgress& progress) { show(progress_text(progress)); };
+}
+
+void Comparing::show(const std::string& progress) const {
+  line_->show(step_.empty() || progress.empty() ? step_ + progress : step_ + ": " + progress);
+}
+
+BuildRecipe Comparing::recipe(const Destination& destination) {
+  BuildRecipe recipe{.build = build_, .running = flags.options};
+  recipe.on_step = [this](std::string_view step) {
+    step_ = step;
+    show("");
+  };
+  if (!are_commands) {
+    recipe.program = program_;
+    return recipe;
+  }
+  require(!program_.empty(), "give --program, the command line to time");
+  const std::vector<TimedCommand> all = flags.commands({program_}, destination);
+  require(all.size() == 1, "commits are compared by one command, so a parameter has one value");
+  recipe.command = all.front();
+  return recipe;
 }
 
 void Comparing::check() const {

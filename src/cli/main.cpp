@@ -24,8 +24,8 @@ Commands all_commands() {
   Commands commands;
   for (const auto make :
        {throughput_command, latency_command, capacity_command, diagnose_command, fleet_command,
-        time_command, compare_command, pipe_command, profile_command, sweep_command, serve_command,
-        iperf3_command, env_command, report_command}) {
+        time_command, compare_command, bisect_command, pipe_command, profile_command, sweep_command,
+        serve_command, iperf3_command, env_command, report_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -112,6 +112,7 @@ PairSeries::PairSeries(PairRequest subject, Demands demands, const CompareOption
 
 PairRequest PairSeries::request() const {
   PairRequest request = subject_;
+  request.is_untouched = reach_.untouched_cpu_ns.has_value();
   request.leader = (request.pairing == Pairing::watch ? watches_ : pairs_).size() % 2;
   if (request.pairing == Pairing::watch) request.measuring_time = watch_time;
   if (request.pairing == Pairing::apart) {

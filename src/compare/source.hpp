@@ -97,6 +97,8 @@ struct PairRequest {
   Better way = Better::neither;
   /// Tells the series of one case apart, if several metrics were chosen.
   std::size_t series = 0;
+  /// It reaches nothing that differs between the sides.
+  bool is_untouched = false;
 };
 
 /// What is known of whether a case reaches anything that differs between the sides.

@@ -25,6 +25,7 @@ host::ProcessOptions to_start(Argv command, const PairBoard& board, std::size_t 
                          // Calibrating its own clock would take longer than the rest of its start.
                          fmt::format("WEIR_TICKS_PER_SECOND={}", Clock::get().ticks_per_second())};
   process.shared_descriptor = board.descriptor();
+  process.folder = options.folders.at(side);
   process.output = host::Stdout::discarded;
   process.timeout = options.timeout;
   process.interrupt = options.interrupt;
@@ -63,9 +64,10 @@ std::size_t watch(const Both<host::RunningProcess*>& processes, const PairBoard&
 
 }  // namespace
 
-CaseList list_cases(Argv command, const CompareOptions& options) {
+CaseList list_cases(Argv command, std::size_t side, const CompareOptions& options) {
   const PairBoard board = PairBoard::create();
   host::ProcessOptions started = to_start(std::move(command), board, 0, options);
+  started.folder = options.folders.at(side);
   // For a Google Benchmark program, which would otherwise run all of its cases.
   started.environment.insert(started.environment.end(),
                              {"BENCHMARK_LIST_TESTS=true", "BENCHMARK_OUT="});

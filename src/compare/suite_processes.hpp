@@ -15,7 +15,7 @@ struct CaseList {
 
 /// Runs the command with BENCHMARK_LIST_TESTS=true, and sees whether Weir answers from inside it.
 /// So it also knows a Lua suite, and a script that starts a suite.
-CaseList list_cases(Argv command, const CompareOptions& options);
+CaseList list_cases(Argv command, std::size_t side, const CompareOptions& options);
 
 struct SuiteAnswers {
   /// For the first orders, as far as both sides have answered.

@@ -74,7 +74,7 @@ class WeirSuites final : public PairSource {
     if (!given_.empty()) return {given_, given_};
     Listing names;
     for (const std::size_t side : {0U, 1U}) {
-      CaseList listed = list_cases(commands_.at(side), options_);
+      CaseList listed = list_cases(commands_.at(side), side, options_);
       if (!listed.error.empty()) {
         throw MeasureError(fmt::format("\"{}\" did not list its cases. {}",
                                        commands_.at(side).front(), listed.error));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 
@@ -225,7 +226,8 @@ void RunningProcess::follow(std::span<RunningProcess* const> processes, Seconds 
     time = std::min(time, process->stopped_as_ ? tick : std::clamp(left, Seconds{}, tick));
   }
   if (events.empty()) return;
-  poll(events.data(), events.size(), static_cast<int>(time.count() * 1000) + 1);
+  const timespec wait{0, std::max(std::lround(time.count() * 1e9), 0L)};
+  ppoll(events.data(), events.size(), &wait, nullptr);
   for (RunningProcess* process : processes) process->take_in();
 }
 

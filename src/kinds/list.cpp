@@ -6,6 +6,7 @@
 #include "compare/kind/comparison.hpp"
 #include "compare/kind/keys.hpp"
 #include "fleet/kind/views.hpp"
+#include "history/kind/views.hpp"
 #include "link/diagnosis/kind/keys.hpp"
 #include "link/diagnosis/kind/views.hpp"
 #include "link/kind/keys.hpp"
@@ -30,6 +31,12 @@ std::span<const KnownKind> known_kinds() {
                 .printed_together = true,
                 .command = micro::alternatives_command,
                 .csv = compare::comparison_csv_form(),
+                .is_about_results = true},
+      KnownKind{.keys = history::bisection_kind(),
+                .view = history::view_bisections,
+                .console = history::bisections_console,
+                .printed_together = true,
+                .csv = history::bisection_csv_form(),
                 .is_about_results = true},
 
       KnownKind{.keys = link::diagnosis::diagnosis_kind(),

@@ -34,19 +34,22 @@ struct ColumnGroup {
   std::vector<Node (*)(const Run&)> objects;
   /// Among the columns of all groups.
   std::unordered_map<std::string_view, std::size_t> positions;
+  std::string_view left_out;
 };
 
 std::vector<ColumnGroup> column_groups() {
   std::vector<ColumnGroup> groups;
-  const auto add = [&](std::string_view prefix, Node (*object)(const Run&)) {
+  const auto add = [&](std::string_view prefix, Node (*object)(const Run&),
+                       std::string_view left_out = {}) {
     auto group = std::ranges::find(groups, prefix, &ColumnGroup::prefix);
     if (group == groups.end()) group = groups.insert(group, {prefix});
     group->objects.push_back(object);
+    if (!left_out.empty()) group->left_out = left_out;
   };
   const auto add_of_kinds = [&](bool following) {
     for (const KnownKind& kind : known_kinds()) {
-      for (const auto& [prefix, object, follows_metrics] : kind.csv.columns) {
-        if (follows_metrics == following) add(prefix, object);
+      for (const auto& [prefix, object, follows_metrics, left_out] : kind.csv.columns) {
+        if (follows_metrics == following) add(prefix, object, left_out);
       }
     }
   };
@@ -90,11 +93,12 @@ std::vector<CsvRow> csv_rows(std::span<const NamedResult> inputs, std::deque<Run
 std::vector<std::string> headings_of(const std::vector<CsvRow>& rows,
                                      std::vector<ColumnGroup>& groups) {
   std::vector<std::string> headings;
-  for (auto& [prefix, objects, positions] : groups) {
+  for (auto& [prefix, objects, positions, left_out] : groups) {
     for (const CsvRow& row : rows) {
       for (const auto object : objects) {
         for (const auto& [key, value] : object(*row.run).fields()) {
-          if (positions.try_emplace(key, headings.size()).second)
+          if ((left_out.empty() || key != left_out) &&
+              positions.try_emplace(key, headings.size()).second)
             headings.push_back(std::string{prefix} + key);
         }
       }
@@ -111,9 +115,11 @@ void write_csv_row(const CsvRow& row, const std::vector<ColumnGroup>& groups, st
                    std::string& csv) {
   const Run& run = *row.run;
   std::vector<const Value*> values(columns);
-  for (const auto& [prefix, objects, positions] : groups) {
+  for (const auto& [prefix, objects, positions, left_out] : groups) {
     for (const auto object : objects) {
-      for (const auto& [key, value] : object(run).fields()) values[positions.at(key)] = &value;
+      for (const auto& [key, value] : object(run).fields()) {
+        if (const auto at = positions.find(key); at != positions.end()) values[at->second] = &value;
+      }
     }
   }
   csv += fmt::format("{},{},{},{},{}", csv_field(row.input), csv_field(run.kind),

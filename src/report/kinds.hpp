@@ -26,6 +26,8 @@ struct CsvForm {
     /// It is asked of every row, of any kind, and gives nothing for those of others.
     Node (*object)(const Run&);
     bool follows_metrics = false;
+    /// One that is too large for a cell.
+    std::string_view left_out;
   };
 
   std::vector<Columns> columns;

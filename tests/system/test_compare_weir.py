@@ -55,7 +55,7 @@ def test_a_gate_can_hold_allocations(sides, monkeypatch):
 @pytest.mark.skipif("address" in SANITISERS, reason="its turns there are of two calls")
 @alone
 def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
-    [run] = compare(*sides("other"), "--filter", "traced", *WIDE, status=0).values()
+    [run] = compare(*sides("other"), "--filter", "traced", "--all", *WIDE, status=0).values()
     events = trace()[18:]  # The first pair only sizes the case up.
     pairs = [events[at:at + 18] for at in range(0, len(events), 18)]
     assert len(pairs) == run["metrics"]["pairs"] >= 3
@@ -73,7 +73,7 @@ def test_fresh_processes_take_balanced_turns_on_one_core(sides, trace):
 def test_a_settled_case_still_fills_what_a_later_one_uses(sides, trace, monkeypatch, microseconds):
     monkeypatch.setenv("FILLING", str(microseconds))
     runs = compare(*sides("more"), "--filter", "fill|probe", "--threshold", "0%", "--max-time", 2,
-                   status=1)
+                   "--all", status=1)
     tables = [table for *_, table in trace()]
     assert runs["fill"]["verdict"] == "slower" and tables[-1] == "4000"
     # One pair of processes shows that a costly case is needed, and does not count.
@@ -94,7 +94,7 @@ def test_a_case_that_goes_wrong_fails_alone(sides, trace, change, status, words)
     assert verdicts(runs) == {"plain": "same", "fragile": None, "double": "same"}
     [note] = runs["fragile"]["notes"]
     assert runs["fragile"]["status"] == "failed" and note.startswith("New: ") and words in note
-    assert len(trace()) == (2 if change == "hang" else 0)
+    assert len(trace()) == (4 if change == "hang" else 0)  # Under the tracer, and in a pair.
     assert not any(is_running(process) for _, process, _, _ in trace())
 
 

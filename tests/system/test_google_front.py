@@ -7,7 +7,7 @@ import resource
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, SANITISERS, parse_document
+from harness import BUILD, ROOT, SANITISERS, alone, parse_document
 from sanitisers import counts_heap, skip_sanitised
 
 BEHAVIOURS = BUILD / "tests" / "gbench" / "google_behaviours"
@@ -125,6 +125,7 @@ def test_a_pause_lasts_from_one_sample_into_the_next():
     assert min(one["samples"]["real_time_ns"][1:]) < 5e6
 
 
+@alone  # Other work makes a loop uneven, and that a watch longer.
 def test_a_slow_set_up_runs_only_as_often_as_the_watch_needs():
     [one] = runs("slow_setup")
     assert one["metrics"]["setups"] <= 4

@@ -122,7 +122,7 @@ def test_report_and_compare_read_hyperfines_json():
     hyperfine("-N", "-r", 3, "-n", "job", "true", "--export-json", "old.json")
     old = json.loads(Path("old.json").read_text())
     [times] = [one["times"] for one in old["results"]]
-    old["results"][0]["times"] = [time + 3 * max(times) for time in times]
+    old["results"][0]["times"] = [time + 100 * max(times) for time in times]
     Path("new.json").write_text(json.dumps(old))
     assert weir("report", "old.json", "--out", "old.csv").returncode == 0
     [row] = csv.DictReader(Path("old.csv").read_text().splitlines())

@@ -21,10 +21,11 @@ constexpr std::size_t most_loops = 40;
 constexpr std::size_t most_causes = 5;
 constexpr std::size_t most_stacks = 150;
 /// The traced iterations take about this long without the tracer.
-constexpr double counted_ns = 200'000;
+constexpr double counted_ns = 400'000;
 constexpr double most_counted_iterations = 64;
-/// Two processes of one program differ by fewer faults, allocations or system calls.
-constexpr double count_noise = 16;
+/// Two processes of one program differ by fewer allocations or system calls, and by fewer faults.
+constexpr double count_noise = 4;
+constexpr double fault_noise = 16;
 constexpr double least_count_change = 0.01;
 
 FunctionPlace main_place_of(const FunctionTime& function) {
@@ -159,7 +160,8 @@ class CauseSearch {
     measured[0] ? add(more.allocations, measured[0], measured[1], 0)
                 : add(more.allocations, counts_[0].allocations, counts_[1].allocations, noise);
     add(more.system_calls, counts_[0].system_calls, counts_[1].system_calls, noise);
-    add(more.page_faults, counts_[0].page_faults, counts_[1].page_faults, noise);
+    add(more.page_faults, counts_[0].page_faults, counts_[1].page_faults,
+        noise * fault_noise / count_noise);
     // Waits come by chance too, so theirs is the noise of a count of random events.
     Both<double> waits{};
     double variance = 0;

@@ -70,6 +70,7 @@ host::ProcessOptions BenchmarkProgram::with_flags(std::vector<std::string> flags
   return {.arguments = command_,
           .environment = std::move(flags),
           .plain_numbers = true,
+          .folder = options_->folders.at(side_ == side_names[0] ? 0 : 1),
           .timeout = options_->timeout,
           .interrupt = options_->interrupt};
 }

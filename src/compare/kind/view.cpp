@@ -149,7 +149,7 @@ report::CsvForm comparison_csv_form() {
   const auto details_of = [](const Run& run) {
     return comparison_kind().has(run) ? Node{run.details} : Node{};
   };
-  return {{{"comparison.", details_of}}};
+  return {{{.prefix = "comparison.", .object = details_of, .left_out = comparison_kind().stacks}}};
 }
 
 }  // namespace weir::compare

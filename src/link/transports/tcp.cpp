@@ -140,8 +140,9 @@ class Tcp final : public Transport {
     const auto open_lanes = [](const EndSetup& lanes) -> std::unique_ptr<Endpoint> {
       return std::make_unique<TcpEndpoint>(lanes);
     };
-    return setup.plan.flows.front().pool ? open_pool_endpoint(setup, open_lanes)
-                                         : open_lanes(setup);
+    const bool has_pool =
+        std::ranges::any_of(setup.plan.flows, [](const auto& flow) { return bool{flow.pool}; });
+    return has_pool ? open_pool_endpoint(setup, open_lanes) : open_lanes(setup);
   }
 };
 

@@ -1,4 +1,5 @@
-// Widens the call that is chosen in a flame graph, and tells its figures, which a phone cannot hover for.
+// Widens the call that is chosen in a flame graph, and tells its figures, which a phone cannot
+// hover for.
 
 for (const figure of document.querySelectorAll("figure.flame")) {
   const rows = figure.querySelector(":scope > div");
