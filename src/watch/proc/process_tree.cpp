@@ -9,6 +9,13 @@ namespace {
 
 std::string folder_of_process(int process) { return fmt::format("/proc/{}/", process); }
 
+/// Nothing if its process has gone. For want of a descriptor, it would only seem to have.
+std::optional<std::string_view> read_while_there(host::ProcFile& file) {
+  const std::optional<std::string_view> text = file.read();
+  if (text || (errno != EMFILE && errno != ENFILE)) return text;
+  throw MeasureError(describe_errno("cannot watch a process"));
+}
+
 /// Raises `given` to `total`, and returns by how much.
 template <class T>
 T catch_up(T& given, T total) {
@@ -33,7 +40,7 @@ ProcessTree::Member::Member(int id, int parent)
 ProcessTree::ProcessTree(int head) { by_id_[head] = &members_.emplace_back(head, 0); }
 
 std::optional<bool> ProcessTree::read(Member& member, Thread& thread) {
-  const auto schedstat = thread.schedstat.read();
+  const auto schedstat = read_while_there(thread.schedstat);
   if (!schedstat) return std::nullopt;
   const host::Schedule now = host::parse_schedstat(*schedstat);
   const host::Schedule before = std::exchange(thread.schedule, now);
@@ -71,7 +78,7 @@ void ProcessTree::read(Member& member) {
   }
   if (!reading.has_run && !member.threads.empty()) return;
 
-  const auto status = host::parse_stat(member.stat.read().value_or(""));
+  const auto status = host::parse_stat(read_while_there(member.stat).value_or(""));
   member.has_gone = !status;
   reading.has_ended = !status || (status->state == 'Z' && status->threads <= 1);
   if (!status) return;
