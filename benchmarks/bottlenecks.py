@@ -198,9 +198,9 @@ def print_scores(pipelines: list[Pipeline], verbose: bool) -> None:
         print_family(family, scores)
     print_family("all", [score for scores in families.values() for score in scores])
     print_header("Change", "Pipelines", "True gain", "Mean error, points", "Worst")
-    for change, pairs in changes.items():
+    for kind, pairs in changes.items():
         errors = [abs(predicted - true) for predicted, true in pairs]
-        print_row(f"`{change}`", len(pairs), f"{statistics.mean(true for _, true in pairs):.1f}%",
+        print_row(f"`{kind}`", len(pairs), f"{statistics.mean(true for _, true in pairs):.1f}%",
                   f"{statistics.mean(errors):.1f}", f"{max(errors):.1f}")
 
 

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
-"""Whether `weir compare` knows what changed: layout, causes, and the commit that `weir bisect` names.
+"""Whether `weir compare` knows what changed: layout, causes, and the commit to blame.
 
 The suites are generated, on Debian's Google Benchmark. Each folder in --suites adds another's: it
-has that suite's object files, and `flags`, the rest of its link line. The suite runs in that folder.
+has that suite's object files, and `flags`, the rest of its link line. The suite runs there.
 """
 
 import argparse
@@ -97,16 +97,16 @@ class Trials:
                 run([*git, "add", "."])
                 run([*git, "commit", "-qm", number])
             with bursty_load():
-                found = run([self.weir, "bisect", "--json", "--no-causes", f"HEAD~{COMMITS}", "HEAD",
-                             "--program=bench", f"--build=gcc -O2 {self.main} suite.c -o bench "
-                             "-lbenchmark -lstdc++"], (0, 1))
+                build = f"gcc -O2 {self.main} suite.c -o bench -lbenchmark -lstdc++"
+                found = run([self.weir, "bisect", "--json", "--no-causes", f"HEAD~{COMMITS}",
+                             "HEAD", "--program=bench", f"--build={build}"], (0, 1))
             planted = run([*git, "rev-parse", f"HEAD~{COMMITS - slow}"]).strip()
             return bool(json.loads(found)["runs"][0].get("commit") == planted)
 
     def time_against_all(self, seed: int) -> float:
         self.plant(Suite(seed, MOST_CASES), lambda suite: suite.add_work(0.05, "turns"))
         times = []
-        for flags in [], ["--all"]:
+        for flags in (), ("--all",):
             start = time.monotonic()
             self.compare(*flags)
             times.append(time.monotonic() - start)
@@ -131,7 +131,8 @@ def main() -> int:
             "An edit to code that no case runs passes": (trials.unrun_edit, 20, 0.95),
             "1% more work is found": (trials.one_percent, 40, 0.9),
             "A real change is not taken for layout": (trials.not_layout, 100, 1),
-            "The first cause of 5% is right": (lambda seed: trials.first_cause(seed, 0.05), 20, 0.9),
+            "The first cause of 5% is right":
+                (lambda seed: trials.first_cause(seed, 0.05), 20, 0.9),
             "The first cause of 2% is right":
                 (lambda seed: trials.first_cause(seed, 0.02), 20, 0.75),
             "A 3% commit among 128 is found, with load": (trials.commit, 20, 0.9)}

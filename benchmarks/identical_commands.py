@@ -15,8 +15,9 @@ from harness.script import MET, MISSED, count, exit_with, parser_for
 from harness.table import print_header, print_row
 
 COMMAND = READ.format(1000)
-ROWS = {"Identical commands, 30 runs each": (["--runs", "30"], 100),
-        "Identical commands, default options": ([], 40)}
+ROWS: dict[str, tuple[list[str], int]] = {
+    "Identical commands, 30 runs each": (["--runs", "30"], 100),
+    "Identical commands, default options": ([], 40)}
 
 
 def weir_tells_apart(weir: Path, flags: list[str]) -> bool:

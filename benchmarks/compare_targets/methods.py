@@ -27,7 +27,8 @@ class Finding:
 def paired(weir: Path, before: Path, after: Path, cases: str, threshold: float,
            seconds: float) -> list[Finding]:
     output = run([weir, "compare", before, after, "--json", "--all", "--no-causes",
-                  f"--filter={cases}", f"--threshold={threshold}%", f"--max-time={seconds}"], (0, 1))
+                  f"--filter={cases}", f"--threshold={threshold}%", f"--max-time={seconds}"],
+                 (0, 1))
     return [Finding(one["name"], one["verdict"],
                     *(one["metrics"][key]
                       for key in ("ratio", "seconds", "ratio_low", "ratio_high")))

@@ -48,7 +48,8 @@ struct SimulatedLine {
 
 void expect_step(const std::vector<RisingStretch>& found, std::size_t from, std::size_t to) {
   ASSERT_EQ(found.size(), 1);
-  EXPECT_EQ(std::tuple(found[0].from, found[0].to, found[0].form), std::tuple(from, to, Form::step));
+  EXPECT_EQ(std::tuple(found[0].from, found[0].to, found[0].form),
+            std::tuple(from, to, Form::step));
 }
 
 TEST(StepSearch, FindsAStepAnywhereWithFewBuilds) {

@@ -246,7 +246,8 @@ def test_ctrl_z_stops_the_stages_and_fg_goes_on(tmp_path):
     stage = "sh -c 'echo $$ >id; read line; echo $line >got; exit 4'"
     script = f"set -m; {WEIR} pipe {shlex.quote(f'{stage} | cat; exit $PIPESTATUS')}; read; fg"
     with subprocess.Popen(["bash", "-c", script], stdin=inner, stdout=inner, stderr=inner,
-                          cwd=tmp_path, start_new_session=True, preexec_fn=at_the_terminal) as shell:
+                          cwd=tmp_path, start_new_session=True,
+                          preexec_fn=at_the_terminal) as shell:
         try:
             process = wait_until(lambda: (tmp_path / "id").exists()
                                  and (tmp_path / "id").read_text().strip(), "it runs")
