@@ -35,7 +35,7 @@ CpuList parse_cpu_list(std::string_view text);
 
 /// Where payload lies: ordinary pages, huge pages or a GPU.
 enum class Memory { host, huge, cuda, last = cuda };
-enum class Operation { write, send, read, last = read };
+enum class Operation { write, send, read, fetch_add, compare_swap, last = compare_swap };
 
 /// The hardware that one end uses. It is that end's own choice, and is never sent to the other.
 struct DeviceOptions {
@@ -51,6 +51,8 @@ struct DeviceOptions {
   std::string gateway;
   /// The GPU of Memory::cuda, as CUDA numbers them.
   std::uint64_t gpu = 0;
+  /// The place of an RDMA partition in the port's table. By default the first.
+  std::optional<std::uint64_t> pkey_index;
 };
 
 struct LinkOptions {
@@ -116,6 +118,9 @@ struct LinkOptions {
   bool spin = true;
   /// The server is iperf3, by default on its port. What that cannot tell is absent from the result.
   bool iperf3 = false;
+  /// RDMA's, at both ends: from 0 to 15, and from 0 to 255.
+  std::optional<std::uint64_t> service_level;
+  std::optional<std::uint64_t> traffic_class;
 };
 
 /// "46", or a class such as "ef", "af41" or "cs1". Throws InputError.

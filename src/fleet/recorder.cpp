@@ -78,6 +78,7 @@ bool is_of_one_pair(std::string_view key) {
                                                     keys.client.numa_node,
                                                     keys.client.gid_index,
                                                     keys.client.ib_port,
+                                                    keys.client.other_ports,
                                                     keys.same_port,
                                                     keys.client.gpu};
   return std::ranges::find(own, key) != own.end() || key.starts_with(link::server_prefix);

@@ -22,6 +22,11 @@ Rate parse_gbps(const std::string& text) {
   throw InputError(fmt::format("\"{}\" is not a number of Gbit/s above zero", text));
 }
 
+Operation parse_atomic_type(const std::string& text) {
+  constexpr std::array<std::string_view, 2> words{"fetch_and_add", "cmp_and_swap"};
+  return place_among(words, text) == 0 ? Operation::fetch_add : Operation::compare_swap;
+}
+
 /// A search sets the length of each trial itself, and has one size.
 enum class Extent { one_run, search };
 
@@ -94,6 +99,13 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
   arguments.group("RDMA");
   arguments.choice<Operation>("--operation", operation_names, "How a message travels (write)",
                               options.operation);
+  arguments.parsed("-A,--atomic_type", "FETCH_AND_ADD|CMP_AND_SWAP", "The same, as perftest has it",
+                   options.operation, parse_atomic_type);
+  arguments.exclusive("--operation", "--atomic_type");
+  arguments.parsed("--sl", "N", "The service level, from 0 to 15 (0)", options.service_level,
+                   parse_count);
+  arguments.parsed("--tclass", "N", "The traffic class: in RoCE v2, four times the DSCP, plus ECN",
+                   options.traffic_class, parse_count);
   arguments.parsed("-t,--tx-depth", "N", "Messages in flight on a queue pair (up to 128)",
                    options.queue_depth, parse_count);
   arguments.parsed("-q,--qp", "N", "Queue pairs for each stream (1)", options.queue_pairs,
@@ -164,6 +176,8 @@ void declare_device(Arguments& arguments, DeviceOptions& device) {
                    device.ib_port, parse_count);
   arguments.parsed("-x,--gid-index", "N", "The RDMA port's GID (RoCE v2, of this end's address)",
                    device.gid_index, parse_count);
+  arguments.parsed("--pkey_index,--pkey-index", "N", "The partition, in the RDMA port's table (0)",
+                   device.pkey_index, parse_count);
   arguments.text("--eal", "ARGS", "Arguments for DPDK's environment layer", device.eal);
   arguments.text("--data-address", "IP", "This end's address in DPDK or AF_XDP frames",
                  device.data_address);

@@ -139,8 +139,8 @@ void check_flow(const Flow& flow, std::string_view transport) {
           "only a timed stream can be counted by the clock");
   require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
   require(flow.queues.has_value() == traits.has_queue_pairs,
-          fmt::format("--operation, --tx-depth, --qp and --inline-size are not for {}; the time to "
-                      "measure is --seconds, not -t",
+          fmt::format("--operation, --tx-depth, --qp, --inline-size, --sl and --tclass are not for "
+                      "{}; the time to measure is --seconds, not -t",
                       transport));
   check_bounds(flow);
   find_transport(transport).check(flow);

@@ -50,7 +50,12 @@ constexpr Side opposite(Side side) { return side == Side::client ? Side::server 
 
 enum class Role { forward, reverse, ping_pong, last = ping_pong };
 
-inline constexpr std::array<std::string_view, 3> operation_names{"write", "send", "read"};
+inline constexpr std::array<std::string_view, 5> operation_names{"write", "send", "read",
+                                                                 "fetch-add", "compare-swap"};
+inline constexpr std::uint64_t atomic_size = 8;
+constexpr bool is_atomic(std::optional<Operation> operation) {
+  return operation == Operation::fetch_add || operation == Operation::compare_swap;
+}
 
 /// How each stream of a flow uses its queue pairs.
 struct Queues {
@@ -59,9 +64,13 @@ struct Queues {
   std::uint64_t depth = 0;
   /// Left open, it is fitted to each end's device.
   std::optional<std::uint64_t> inline_size;
+  std::optional<std::uint64_t> service_level;
+  std::optional<std::uint64_t> traffic_class;
 
-  WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size)
+  WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size, service_level, traffic_class)
 
+  /// The payload comes to the end that asks.
+  [[nodiscard]] bool pulls() const { return operation == Operation::read || is_atomic(operation); }
   [[nodiscard]] std::string_view operation_name() const {
     return operation_names.at(static_cast<std::size_t>(operation));
   }
@@ -113,7 +122,7 @@ struct Flow {
   /// that end can check what is written to it, so it is told of each write that must be verified.
   [[nodiscard]] bool is_one_sided() const {
     if (!queues || queues->operation == Operation::send) return false;
-    return queues->operation == Operation::read || (role != Role::ping_pong && !verify);
+    return queues->pulls() || (role != Role::ping_pong && !verify);
   }
   /// The side that counts the arrivals of a flow that goes one way.
   [[nodiscard]] Side counter() const { return is_one_sided() ? driver() : opposite(driver()); }

@@ -25,17 +25,15 @@ TEST(RdmaNumbering, SurvivesEveryWrapInEitherPhaseAndAnyOrder) {
 }
 
 TEST(RdmaGid, PrefersTheAddressInUseThenVersion2ThenOneThatRoutes) {
-  std::vector<ibv_gid_entry> table;
+  std::vector<Candidate> table;
   for (const char* text : {"fe80::1", "fd00::7", "::ffff:198.18.0.1", "::ffff:198.18.1.1"}) {
     for (const std::uint32_t type : {IBV_GID_TYPE_ROCE_V1, IBV_GID_TYPE_ROCE_V2}) {
-      table.push_back({.gid_index = static_cast<std::uint32_t>(table.size()), .gid_type = type});
-      ASSERT_EQ(inet_pton(AF_INET6, text, table.back().gid.raw), 1);
+      table.push_back({{.gid_index = static_cast<std::uint32_t>(table.size()), .gid_type = type}});
+      ASSERT_EQ(inet_pton(AF_INET6, text, table.back().entry.gid.raw), 1);
     }
   }
   const auto chosen_from = [&](const char* address) {
-    const Local local{host::Address::resolve(address, AF_UNSPEC).front()};
-    return std::ranges::max(table, {}, [&](const auto& one) { return merit(one, local); })
-        .gid_index;
+    return best_of(table, {host::Address::resolve(address, AF_UNSPEC).front()});
   };
   EXPECT_EQ(chosen_from("198.18.1.1"), 7);
   EXPECT_EQ(chosen_from("fd00::7"), 3);
@@ -50,9 +48,24 @@ TEST(RdmaGid, PrefersTheInfinibandPortUnderTheInterfaceInUse) {
   ASSERT_EQ(inet_pton(AF_INET6, "fe80::b859:9f03:d4:a01", first.gid.raw), 1);
   ASSERT_EQ(inet_pton(AF_INET6, "fe80::b859:9f03:d4:a02", second.gid.raw), 1);
   const Local ipoib{{}, "00:00:10:49:fe:80:00:00:00:00:00:00:b8:59:9f:03:00:d4:0a:02"};
-  EXPECT_GT(merit(second, ipoib), merit(first, ipoib));
-  const Local ethernet{{}, "9f:03:00:d4:0a:02"};
-  EXPECT_EQ(merit(second, ethernet), merit(first, ethernet));
+  const std::array<Candidate, 2> both{{{first, 100}, {second, 100}}};
+  EXPECT_EQ(best_of(both, ipoib), 1);
+  EXPECT_EQ(best_of(both, {{}, "9f:03:00:d4:0a:02"}), 0);
+}
+
+TEST(RdmaGid, AManagementPortDoesNotWinOverInfiniband) {
+  ibv_gid_entry roce{.gid_index = 3, .gid_type = IBV_GID_TYPE_ROCE_V2};
+  ASSERT_EQ(inet_pton(AF_INET6, "::ffff:198.18.0.1", roce.gid.raw), 1);
+  const Local local{host::Address::resolve("198.18.0.1", AF_UNSPEC).front()};
+  const Candidate infiniband{{.gid_type = IBV_GID_TYPE_IB}, 200};
+  EXPECT_EQ(best_of(std::array{Candidate{roce, 25}, infiniband}, local), 1);
+  EXPECT_EQ(best_of(std::array{Candidate{roce, 200}, infiniband}, local), 0);
+}
+
+TEST(RdmaPartition, NeedsOneKeyAndAFullMember) {
+  EXPECT_TRUE(partitions_meet(0xffff, 0x7fff));
+  EXPECT_FALSE(partitions_meet(0x7fff, 0x7fff));
+  EXPECT_FALSE(partitions_meet(0x8001, 0xffff));
 }
 
 }  // namespace

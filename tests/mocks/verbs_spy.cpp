@@ -1,7 +1,7 @@
 // Preloaded into a program that uses libibverbs, this counts its calls on the data path and lists
 // the memory that it registers. It writes both at exit, as JSON, to the file VERBS_SPY_LOG. It also
 // registers the mock CUDA driver's dma-bufs, which Soft-RoCE cannot. With VERBS_SPY_SHIFT, each
-// message is taken from one byte too far.
+// message is taken from one byte too far, and a sum gets one too many.
 
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
@@ -63,7 +63,9 @@ int post_send(ibv_qp* pair, ibv_send_wr* first, ibv_send_wr** refused) {
     for (ibv_send_wr* request = first; request != nullptr; request = request->next) {
       ++queue.posted;
       ++spy.counts["requests"];
-      if (shifts) {
+      if (shifts && request->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+        ++request->wr.atomic.compare_add;
+      } else if (shifts) {
         ++(request->opcode == IBV_WR_RDMA_READ ? request->wr.rdma.remote_addr
                                                : request->sg_list->addr);
       }
@@ -115,6 +117,15 @@ ibv_context* ibv_open_device(ibv_device* device) {
   context->ops.poll_cq = poll_cq;
   context->ops.req_notify_cq = req_notify_cq;
   return context;
+}
+
+int ibv_modify_qp(ibv_qp* pair, ibv_qp_attr* attributes, int mask) {
+  if ((mask & IBV_QP_AV) != 0) {
+    const ibv_ah_attr& path = attributes->ah_attr;
+    count(("sl " + std::to_string(path.sl) + ", class " + std::to_string(path.grh.traffic_class))
+              .c_str());
+  }
+  return next(ibv_modify_qp, "ibv_modify_qp")(pair, attributes, mask);
 }
 
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* start, std::size_t size, std::uint64_t iova,

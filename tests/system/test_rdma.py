@@ -7,7 +7,7 @@ import pytest
 from guest import MOCKS, SPY, quoted
 from harness import WEIR, noted, parse_document, runs_of, weir
 
-LOCAL_WRITE, REMOTE_WRITE, REMOTE_READ = 1, 2, 4
+LOCAL_WRITE, REMOTE_WRITE, REMOTE_READ, REMOTE_ATOMIC = 1, 2, 4, 8
 COUNTED = ["-n", 1024, "--warmup", 0]
 MOCK_GPU = f"LD_LIBRARY_PATH={MOCKS} MOCK_CUDA_LOG=cuda"
 
@@ -71,6 +71,23 @@ def test_the_device_and_gid_are_those_of_the_address_in_use(guest):
                                "--rate", "500pps", "-n", 150, "-t", 4, "--warmup", 0.02, "--json"))
     assert [run["parameters"][key] for key in ("device", "gid_index")] == ["rxe1", 1]
     assert run["metrics"]["received_packets"] == 150
+    assert noted(run, "client chose rxe1/1, and not rxe0/1") and not noted(run, "server chose")
+
+
+@pytest.mark.parametrize("command, flags", [
+    ("throughput", ["--operation", "fetch-add", "-q", 2]), ("throughput", ["-A", "CMP_AND_SWAP"]),
+    ("latency", ["--operation", "compare-swap"])], ids=str)
+def test_each_atomic_finds_what_the_one_before_left(guest, command, flags):
+    [run], seen = guest.spied(command, *flags, "-t", 4, "-n", 100, "--warmup", 0, "--verify")
+    assert run["metrics"]["received_packets"] == seen["requests"] == 100
+    assert run["parameters"]["size"] == 8 and run["metrics"]["corrupt_bytes"] == 0
+    assert {access & ~LOCAL_WRITE for _, access in seen["regions"]} == {0, REMOTE_ATOMIC}
+
+
+def test_both_ends_take_the_service_level_and_the_traffic_class(guest):
+    [run], seen = guest.spied("latency", "--sl", 3, "--tclass", 106, "--pkey_index", 0, "-n", 10)
+    assert seen["sl 3, class 106"] == 2 and run["name"].endswith("/sl:3/tclass:106")
+    assert run["parameters"]["pkey_index"] == 0
 
 
 def test_one_sided_runs_leave_out_what_nobody_saw(guest):
@@ -135,11 +152,12 @@ def test_gpu_memory_is_registered_and_never_copied_through_the_host(
     assert set(json.loads(guest.check("cat cuda")).values()) == {0}
 
 
-@pytest.mark.parametrize("operation", ["write", "send", "read"])
-def test_verify_finds_changed_bytes(guest, operation):
-    [run], _ = guest.spied("throughput", "--operation", operation, "-s", 300, "-n", 100, "-t", 4,
+@pytest.mark.parametrize("operation, size", [("write", 300), ("send", 300), ("read", 300),
+                                             ("fetch-add", 8)])
+def test_verify_finds_changed_bytes(guest, operation, size):
+    [run], _ = guest.spied("throughput", "--operation", operation, "-s", size, "-n", 100, "-t", 4,
                            "-q", 2, "--warmup", 0, "--verify", before="VERBS_SPY_SHIFT=1")
-    assert run["status"] == "invalid" and run["metrics"]["corrupt_bytes"] > 29_000
+    assert run["status"] == "invalid" and run["metrics"]["corrupt_bytes"] > 85 * size
 
 
 @pytest.mark.parametrize("transport", ["rdma", "tcp"])
@@ -175,6 +193,7 @@ def test_a_sweep_and_its_report_and_a_search(guest, tmp_path):
 @pytest.mark.parametrize("arguments, status, complaint", [
     (["-d", "mlx5_0"], 2, "but rxe0, rxe1"),
     (["-d", "rxe0", "-x", 7], 3, "has no GID 7, but 0, 1"),
+    (["-d", "rxe0", "--pkey-index", 70], 3, "no partition at --pkey-index 70"),
     (["-s", "16Mi"], 2, "at most 8 MiB"),
     (["--operation", "send", "-t", 16384], 2, "--tx-depth of at most 8191"),
     (["-s", 60000, "-I", 60000], 3, "--inline-size"),
@@ -229,6 +248,9 @@ def test_udp_goes_on_where_an_older_kernel_refuses_offload(guest):
     (["throughput", "--transport", "rdma", "-s", "8Mi", "-q", 64], "the buffers would take"),
     (["throughput", "--transport", "rdma", "--socket-buffer", "1M"], "no --socket-buffer"),
     (["latency", "--transport", "rdma", "-q", 2], "one queue pair"),
+    (["latency", "--transport", "rdma", "--operation", "fetch-add", "-s", 64], "--size of 8 B"),
+    (["latency", "--transport", "rdma", "--sl", 16], "--sl must be"),
+    (["latency", "--tclass", 1], "not for tcp"),
     (["latency", "-a", "-s", 8], "--size"),
 ], ids=str)
 def test_bad_options_are_refused_without_a_device(arguments, complaint):

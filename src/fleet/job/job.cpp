@@ -75,7 +75,8 @@ class JobLeader {
     if (!message) {
       throw MeasureError(fmt::format(
           "rank {} does not answer through MPI; if its network is the one at fault, give MPI "
-          "another, as with mpirun --mca btl_tcp_if_include eth0",
+          "another, as with mpirun --mca pml ob1 --mca btl self,vader,tcp "
+          "--mca btl_tcp_if_include eth0",
           rank));
     }
     return {rank, std::get<Wanted>(std::move(*message))};

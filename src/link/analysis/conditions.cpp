@@ -34,6 +34,8 @@ std::string run_name_of(const Plan& plan, const Flow& flow) {
   if (flow.queues) {
     name += fmt::format("/{}", flow.queues->operation_name());
     if (flow.queues->pairs > 1) name += fmt::format("/qp:{}", flow.queues->pairs);
+    if (const auto level = flow.queues->service_level) name += fmt::format("/sl:{}", *level);
+    if (const auto which = flow.queues->traffic_class) name += fmt::format("/tclass:{}", *which);
   }
   if (plan.client_memory != plan.server_memory) {
     name += fmt::format("/memory:{}-{}", name_of(plan.client_memory), name_of(plan.server_memory));
@@ -124,6 +126,8 @@ void set_traffic(Run& run, const Record& record, const Flow& flow, const Transpo
     keys.operation.set(run, std::string{flow.queues->operation_name()});
     keys.queue_pairs.set(run, flow.queues->pairs);
     keys.queue_depth.set(run, flow.queues->depth);
+    if (const auto level = flow.queues->service_level) keys.service_level.set(run, *level);
+    if (const auto which = flow.queues->traffic_class) keys.traffic_class.set(run, *which);
   }
 }
 
@@ -193,6 +197,19 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
         "The other way has an MTU black hole: packets of over {} B vanish without an ICMP message, "
         "so TCP would hang in that direction.",
         std::min(record.path.client.mtu, record.path.server.mtu)));
+  }
+  for (const EndpointParameters* end : {&link_keys().client, &link_keys().server}) {
+    if (end->xdp_mode.of(run) == "generic") {
+      run.notes.push_back(fmt::format(
+          "The {}'s driver did not take the XDP program, so its frames went the kernel's slower, "
+          "generic way.",
+          end->at_server ? "server" : "client"));
+    }
+    if (const std::string others = end->other_ports.of(run); !others.empty()) {
+      run.notes.push_back(fmt::format("The {} chose {}/{}, and not {}. Its -d and -i name another.",
+                                      end->at_server ? "server" : "client", end->device.of(run),
+                                      end->ib_port.of(run).value_or(1), others));
+    }
   }
   if (link_keys().same_port.of(run)) {
     run.notes.emplace_back(

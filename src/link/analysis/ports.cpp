@@ -42,7 +42,7 @@ void check_ports(Run& run, const Record& record, const Flow& flow, const FlowTot
   const PortKeys& keys = link_keys().port;
   Fields ports;
   bool bypassed = false;
-  const bool pulls = flow.queues && flow.queues->operation == Operation::read;
+  const bool pulls = flow.queues && flow.queues->pulls();
   for (const Side side : {Side::client, Side::server}) {
     const std::optional<PortTraffic>& port = record.log(side).port;
     if (!port) continue;

@@ -89,6 +89,8 @@ class Trials {
     trial.seconds = length;
     if (rate) trial.rate = MessageRate{*rate};
     if (!run(trial)) return std::nullopt;
+    // Left open, it would follow each trial's rate, and the trials would load the path unalike.
+    options_.offload = std::ranges::all_of(record.plan.flows, &Flow::offload);
     std::vector<Trial> each_way;
     for (std::size_t flow = 0; flow < record.plan.flows.size(); ++flow) {
       const Observation seen = observe(flow);

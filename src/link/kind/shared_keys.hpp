@@ -48,6 +48,9 @@ struct EndpointParameters {
   // RDMA.
   Parameter<std::uint64_t> ib_port{shape, prefix + "ib_port"};
   Parameter<std::uint64_t> gid_index{shape, prefix + "gid_index"};
+  Parameter<std::uint64_t> pkey_index{shape, prefix + "pkey_index"};
+  /// Active ports that would have been open to it too.
+  Parameter<std::string> other_ports{shape, prefix + "other_ports", {.identifies = false}};
   Parameter<int> numa_node{shape, prefix + "numa_node", {.identifies = false}};
   Parameter<bool> sends_inline{shape, prefix + "inline", {.chosen_unless = "inline-size"}};
 
@@ -154,6 +157,10 @@ struct LinkKind : Kind {
   Parameter<std::uint64_t> queue_pairs{parameters, "queue_pairs", {.options = {"qp"}}};
   Parameter<std::uint64_t> queue_depth{
       parameters, "queue_depth", {.chosen_unless = "tx-depth", .options = {"tx-depth"}}};
+  Parameter<std::uint64_t> service_level{
+      parameters, "service_level", {.options = {"sl"}, .wording = "service level {}"}};
+  Parameter<std::uint64_t> traffic_class{
+      parameters, "traffic_class", {.options = {"tclass"}, .wording = "traffic class {}"}};
   Parameter<std::string> memory{parameters, "memory", {.wording = "{} memory", .usual = "host"}};
   Parameter<std::string> server_memory{
       parameters, "server_memory", {.wording = "{} memory at the server", .usual = "host"}};

@@ -61,7 +61,9 @@ MessageRate default_request_rate(const LatencyOptions& options, std::uint64_t si
 
 /// The payload that --size or --frame-size asks for.
 std::optional<std::uint64_t> asked_size(const LinkOptions& options, const Path& path) {
-  if (!options.frame_size) return options.size;
+  if (!options.frame_size) {
+    return !options.size && is_atomic(options.operation) ? atomic_size : options.size;
+  }
   require(!options.size, "give --size or --frame-size, not both");
   const TransportTraits& traits = find_transport(options.transport).traits();
   require(traits.is_udp(), "--frame-size needs --transport udp, dpdk or xdp");
@@ -130,9 +132,13 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
   if (options.batch && !traits.datagrams) throw InputError("--batch is for datagram transports");
   flow.batch = options.batch.value_or(choose_batch(flow, traits));
   if (traits.has_queue_pairs || options.operation || options.queue_pairs || options.queue_depth ||
-      options.inline_size) {
-    flow.queues = {options.operation.value_or(Operation::write), options.queue_pairs.value_or(1),
-                   options.queue_depth.value_or(0), options.inline_size};
+      options.inline_size || options.service_level || options.traffic_class) {
+    flow.queues = {options.operation.value_or(Operation::write),
+                   options.queue_pairs.value_or(1),
+                   options.queue_depth.value_or(0),
+                   options.inline_size,
+                   options.service_level,
+                   options.traffic_class};
   }
   transport.complete(flow, options);
   return flow;
@@ -170,8 +176,10 @@ void check_devices(const LinkOptions& options) {
   require(!transport.traits().sockets || (device.name.empty() && options.server_device.empty()),
           fmt::format("--device needs --transport rdma, dpdk or xdp; {} takes --bind",
                       transport.name()));
-  require(transport.traits().has_queue_pairs || (!device.ib_port && !device.gid_index),
-          "--ib-port and --gid-index need --transport rdma; iperf3's -i is --interval here");
+  require(transport.traits().has_queue_pairs ||
+              (!device.ib_port && !device.gid_index && !device.pkey_index),
+          "--ib-port, --gid-index and --pkey-index need --transport rdma; iperf3's -i is "
+          "--interval here");
   require(device.eal.empty() || transport.name() == "dpdk", "--eal needs --transport dpdk");
   require(device.gpu == 0 || options.memory == Memory::cuda ||
               (options.host.empty() && options.server_memory == Memory::cuda),
@@ -235,6 +243,7 @@ bool splits_segments(std::string_view interface_kind) { return is_on_hardware(in
 std::uint64_t usual_size(const LinkOptions& options, const Path& path) {
   const TransportTraits& traits = find_transport(options.transport).traits();
   const std::uint64_t largest = path.largest_datagram();
+  if (is_atomic(options.operation)) return atomic_size;
   if (!traits.frames)
     return traits.default_size.value_or(largest > 16384 ? ethernet_payload : largest);
   // The control connection may take another way, with jumbo frames that the ports do not carry.
@@ -286,7 +295,9 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
                      .queue_depth = options.queue_depth,
                      .queue_pairs = options.queue_pairs,
                      .inline_size = options.inline_size,
-                     .zero_copy = options.zero_copy};
+                     .zero_copy = options.zero_copy,
+                     .service_level = options.service_level,
+                     .traffic_class = options.traffic_class};
     for (Flow flow : one_way_flows(load, path)) {
       flow.seconds.reset();
       flows.push_back(flow);

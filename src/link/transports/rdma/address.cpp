@@ -29,14 +29,15 @@ LaneAddress LaneAddress::of(const RdmaPort& port) {
           .gid_type = port.gid.gid_type,
           .global = port.global ? 1U : 0U,
           .lid = port.state.lid,
+          .pkey = port.pkey,
           .mtu = port.state.active_mtu,
           .reads = static_cast<std::uint64_t>(std::clamp(reads, 0, 128)),
           .first_psn = std::random_device{}() & most_24_bits};
 }
 
 std::string LaneAddress::text() const {
-  return fmt::format("{} {} {} {} {} {} {} {} {} {}", fmt::join(gid.raw, " "), gid_type, global,
-                     lid, mtu, reads, first_psn, buffer, key, fmt::join(pair_numbers, " "));
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", fmt::join(gid.raw, " "), gid_type, global,
+                     lid, pkey, mtu, reads, first_psn, buffer, key, fmt::join(pair_numbers, " "));
 }
 
 LaneAddress LaneAddress::parse(const std::string& text, std::size_t pairs) {
@@ -52,6 +53,7 @@ LaneAddress LaneAddress::parse(const std::string& text, std::size_t pairs) {
   address.gid_type = next(IBV_GID_TYPE_ROCE_V2);
   address.global = next(1);
   address.lid = next(UINT16_MAX);
+  address.pkey = next(UINT16_MAX);
   address.mtu = next(IBV_MTU_4096);
   address.reads = next(UINT8_MAX);
   address.first_psn = next(most_24_bits);
@@ -69,10 +71,17 @@ bool LaneAddress::same_port_as(const LaneAddress& other) const {
 }
 
 void LaneAddress::check_reaches(const LaneAddress& other) const {
-  if (describe(*this) == describe(other)) return;
-  throw MeasureError(
-      fmt::format("one end would use {} and the other {}; choose alike at both with -d and -x",
-                  describe(*this), describe(other)));
+  if (describe(*this) != describe(other)) {
+    throw MeasureError(
+        fmt::format("one end would use {} and the other {}; choose alike at both with -d and -x",
+                    describe(*this), describe(other)));
+  }
+  if (!partitions_meet(pkey, other.pkey)) {
+    throw MeasureError(fmt::format(
+        "the ends' partition keys, {:#x} and {:#x}, do not let them talk; give each end the "
+        "--pkey-index of one partition, of which one at least is a full member",
+        pkey, other.pkey));
+  }
 }
 
 }  // namespace weir::link::rdma

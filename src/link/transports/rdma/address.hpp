@@ -13,6 +13,7 @@ struct LaneAddress {
   std::uint64_t gid_type = 0;
   std::uint64_t global = 0;
   std::uint64_t lid = 0;
+  std::uint64_t pkey = 0;
   /// An ibv_mtu.
   std::uint64_t mtu = 0;
   /// How many reads it can answer at once.

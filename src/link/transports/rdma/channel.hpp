@@ -66,7 +66,7 @@ class RdmaChannel final : public DataChannel {
       if (!inbox_.has_news()) sends_.reap();
       return;
     }
-    if (what != Await::data || layout_.reads()) LaneConnection::arm(connection_.sent());
+    if (what != Await::data || layout_.pulls) LaneConnection::arm(connection_.sent());
     if (receives_ && (what == Await::data || what == Await::either)) {
       LaneConnection::arm(connection_.received());
     }
@@ -96,7 +96,7 @@ class RdmaChannel final : public DataChannel {
         sends_.reap();  // A failed send flushes the receives, and is the better reason.
         failures_.record(status, 0);
       }
-    } else if (layout_.reads()) {
+    } else if (layout_.pulls) {
       sends_.reap();
     }
     return inbox_.has_news();

@@ -33,7 +33,7 @@ LaneConnection::LaneConnection(const RdmaPort& port, const Layout& layout, const
       layout_(layout),
       address_(LaneAddress::of(port)),
       // The processor copies what is inline, so it cannot come from a GPU.
-      inline_(layout.posts() && !layout.reads() && !place.on_gpu() &&
+      inline_(layout.posts() && !layout.pulls && !place.on_gpu() &&
               layout.size <= inline_size.value_or(default_inline_size)) {
   check_limits();
   domain_ = own(ibv_alloc_pd(port.context.get()), "make a protection domain");
@@ -49,7 +49,10 @@ std::size_t LaneConnection::receives() const {
 }
 
 unsigned LaneConnection::peer_access() const {
-  if (layout_.reads()) return layout_.has_source() ? unsigned{IBV_ACCESS_REMOTE_READ} : 0;
+  if (layout_.pulls) {
+    if (!layout_.has_source()) return 0;
+    return is_atomic(layout_.operation) ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ;
+  }
   const bool is_written = layout_.operation == Operation::write && layout_.has_landing();
   return is_written ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0;
 }
@@ -65,8 +68,10 @@ void LaneConnection::check_limits() const {
   require(needed <= entries,
           fmt::format("the queues of {} allow a --tx-depth of at most {} for this run",
                       port_.device(), entries * layout_.depth / needed));
-  require(!layout_.reads() || (limits.max_qp_rd_atom > 0 && limits.max_qp_init_rd_atom > 0),
+  require(!layout_.pulls || (limits.max_qp_rd_atom > 0 && limits.max_qp_init_rd_atom > 0),
           port_.device() + " cannot do RDMA reads");
+  require(!is_atomic(layout_.operation) || limits.atomic_cap != IBV_ATOMIC_NONE,
+          port_.device() + " cannot do atomic operations");
 }
 
 void LaneConnection::register_memory(const Placement& place) {
@@ -75,7 +80,11 @@ void LaneConnection::register_memory(const Placement& place) {
   const unsigned order =
       layout_.notice == Notice::memory ? 0 : unsigned{IBV_ACCESS_RELAXED_ORDERING};
   const unsigned remote = peer_access();
-  if (layout_.has_source()) {
+  if (remote == IBV_ACCESS_REMOTE_ATOMIC) {
+    Buffer counters{layout_.source_bytes(), place};
+    counters.write(0, std::vector<std::byte>(counters.size()));
+    source_ = {domain_.get(), std::move(counters), IBV_ACCESS_LOCAL_WRITE | remote};
+  } else if (layout_.has_source()) {
     source_ = {domain_.get(), PayloadPattern::placed(layout_.source_bytes(), place),
                order | (remote & IBV_ACCESS_REMOTE_READ)};
   }
@@ -84,7 +93,7 @@ void LaneConnection::register_memory(const Placement& place) {
                 order | IBV_ACCESS_LOCAL_WRITE | (remote & IBV_ACCESS_REMOTE_WRITE)};
   }
   if (remote == 0) return;
-  const Region& open = layout_.reads() ? source_ : landing_;
+  const Region& open = layout_.pulls ? source_ : landing_;
   address_.buffer = open.address();
   address_.key = open.remote_key();
 }
@@ -129,20 +138,27 @@ void LaneConnection::add_pair(bool gpu, bool must_inline) {
   pairs_.push_back(own(made, inline_ ? "make a queue pair with this --tx-depth and --inline-size"
                                      : "make a queue pair with this --tx-depth"));
   modify(made,
-         {.qp_state = IBV_QPS_INIT, .qp_access_flags = peer_access(), .port_num = port_.number},
+         {.qp_state = IBV_QPS_INIT,
+          .qp_access_flags = peer_access(),
+          .pkey_index = port_.pkey_index,
+          .port_num = port_.number},
          IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "prepare a queue pair");
   address_.pair_numbers.push_back(made->qp_num);
 }
 
-void LaneConnection::connect(LaneAddress peer) {
+void LaneConnection::connect(LaneAddress peer, const Queues& queues) {
   address_.check_reaches(peer);
   peer_ = std::move(peer);
-  ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(peer_.lid), .port_num = port_.number};
-  if (address_.global != 0 || peer_.global != 0) {
+  ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(peer_.lid),
+                   .sl = static_cast<std::uint8_t>(queues.service_level.value_or(0)),
+                   .port_num = port_.number};
+  // Only the global header has a traffic class.
+  if (address_.global != 0 || peer_.global != 0 || queues.traffic_class) {
     path.is_global = 1;
     path.grh = {.dgid = peer_.gid,
                 .sgid_index = static_cast<std::uint8_t>(port_.gid.gid_index),
-                .hop_limit = 64};
+                .hop_limit = 64,
+                .traffic_class = static_cast<std::uint8_t>(queues.traffic_class.value_or(0))};
   }
   const auto reads =
       std::min(peer_.reads, static_cast<std::uint64_t>(port_.limits.max_qp_init_rd_atom));

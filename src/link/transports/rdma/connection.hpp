@@ -17,7 +17,7 @@ class LaneConnection {
 
   [[nodiscard]] const LaneAddress& address() const { return address_; }
   /// Makes the queue pairs ready to send.
-  void connect(LaneAddress peer);
+  void connect(LaneAddress peer, const Queues& queues);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const LaneAddress& peer() const { return peer_; }

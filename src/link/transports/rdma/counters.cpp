@@ -112,7 +112,7 @@ std::optional<PortTraffic> read_port_traffic(const RdmaPort& port) {
     return count.value_or(0);
   };
   // Data is counted in words of four bytes.
-  const PortTraffic traffic{.name = fmt::format("{}/{}", port.device(), port.number),
+  const PortTraffic traffic{.name = port.label(),
                             .sent_packets = read("port_xmit_packets"),
                             .sent_bytes = 4 * read("port_xmit_data"),
                             .received_packets = read("port_rcv_packets"),
@@ -125,6 +125,9 @@ void await_fresh_counters(const RdmaPort& port) {
   // A jiffy more, since the kernel counts in those.
   std::this_thread::sleep_for(
       std::chrono::milliseconds{std::min<std::uint64_t>(milliseconds, 100) + 10});
+  // Broadcom's firmware writes its counters to the host once a second.
+  constexpr std::uint32_t broadcom = 0x14e4;
+  if (port.limits.vendor_id == broadcom) std::this_thread::sleep_for(Seconds{1});
 }
 
 }  // namespace weir::link::rdma

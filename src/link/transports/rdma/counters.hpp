@@ -32,7 +32,7 @@ class Failures {
 NamedCounts read_port_drops(const RdmaPort& port);
 /// Nothing unless it has InfiniBand's counters of data, as hardware does for RoCE too.
 std::optional<PortTraffic> read_port_traffic(const RdmaPort& port);
-/// The kernel answers from a cache of about 10 ms. This outwaits it.
+/// The kernel answers from a cache of about 10 ms. This outwaits it, and the firmware.
 void await_fresh_counters(const RdmaPort& port);
 
 }  // namespace weir::link::rdma

@@ -1,4 +1,4 @@
-/// Which of a port's addresses to use.
+/// Which port to use, and which of its addresses.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <tuple>
 
 #include "host/address.hpp"
 
@@ -21,6 +22,11 @@ inline bool is_ipv4(const ibv_gid& gid) {
   return std::ranges::equal(prefix, std::span{gid.raw}.first(prefix.size()));
 }
 
+/// The top bit of a key marks a full member. Two limited members cannot talk.
+inline bool partitions_meet(std::uint64_t one, std::uint64_t other) {
+  return ((one ^ other) & 0x7fff) == 0 && ((one | other) & 0x8000) != 0;
+}
+
 /// This end of the control connection.
 struct Local {
   host::Address address;
@@ -28,21 +34,42 @@ struct Local {
   std::string hardware_address;
 };
 
-/// Higher is better. The port or address that reached the other end is known to work; otherwise
-/// RoCE version 2 and addresses that can be routed come first, since index 0 is often neither.
-inline int merit(const ibv_gid_entry& entry, const Local& local) {
+inline bool is_in_use(const ibv_gid_entry& entry, const Local& local) {
+  const auto bytes = std::as_bytes(std::span{entry.gid.raw});
   if (entry.gid_type == IBV_GID_TYPE_IB) {
-    const std::string guid = host::hardware_text(std::as_bytes(std::span{entry.gid.raw}).last(8));
-    return local.hardware_address.ends_with(guid) ? 8 : entry.gid_index == 0 ? 7 : 0;
+    return local.hardware_address.ends_with(host::hardware_text(bytes.last(8)));
   }
-  const bool v4 = is_ipv4(entry.gid);
-  const auto address = std::as_bytes(std::span{entry.gid.raw}).last(v4 ? 4 : 16);
-  const bool link_local = entry.gid.raw[0] == 0xfe && (entry.gid.raw[1] & 0xc0) == 0x80;
-  return (std::ranges::equal(address, local.address.bytes()) ? 8 : 0) +
-         (entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 4 : 0) +
-         (v4           ? 2
-          : link_local ? 0
-                       : 1);
+  return std::ranges::equal(bytes.last(is_ipv4(entry.gid) ? 4 : 16), local.address.bytes());
+}
+
+struct Candidate {
+  ibv_gid_entry entry;
+  /// Of its port.
+  double gbit_per_second = 0;
+};
+
+/// The port or address that reached the other end is known to work. But RoCE on a port that is
+/// slower than InfiniBand's is the management network. Otherwise InfiniBand comes first, and then
+/// RoCE version 2 and addresses that can be routed, since index 0 is often neither.
+inline std::size_t best_of(std::span<const Candidate> candidates, const Local& local) {
+  double infiniband = 0;
+  for (const Candidate& one : candidates) {
+    if (one.entry.gid_type == IBV_GID_TYPE_IB)
+      infiniband = std::max(infiniband, one.gbit_per_second);
+  }
+  const auto merit = [&](const Candidate& one) {
+    const ibv_gid& gid = one.entry.gid;
+    const bool is_ib = one.entry.gid_type == IBV_GID_TYPE_IB;
+    const bool link_local = gid.raw[0] == 0xfe && (gid.raw[1] & 0xc0) == 0x80;
+    return std::tuple{is_in_use(one.entry, local) && (is_ib || one.gbit_per_second >= infiniband),
+                      is_ib && one.entry.gid_index == 0,
+                      one.entry.gid_type == IBV_GID_TYPE_ROCE_V2,
+                      is_ipv4(gid),
+                      !link_local,
+                      one.gbit_per_second};
+  };
+  return static_cast<std::size_t>(std::ranges::max_element(candidates, {}, merit) -
+                                  candidates.begin());
 }
 
 }  // namespace weir::link::rdma

@@ -1,6 +1,8 @@
 /// The messages that have reached a lane, as the engine takes them: a header for each.
 #pragma once
 
+#include <endian.h>
+
 #include <optional>
 #include <vector>
 
@@ -31,6 +33,13 @@ class Inbox {
       message = {copy_.data(), size_};
     }
     corrupt_bytes_ += pattern_->wrong_bytes(sequence, message);
+  }
+  /// The same for what an atomic found. Some devices leave that in the wire's byte order.
+  void check_count(std::uint64_t sequence, std::size_t offset, std::uint64_t expected) {
+    if (!pattern_ || (sequence & warmup_bit) != 0) return;
+    std::uint64_t found = 0;
+    landing_.read(offset, std::as_writable_bytes(std::span{&found, 1}));
+    if (found != expected && be64toh(found) != expected) corrupt_bytes_ += sizeof found;
   }
   [[nodiscard]] std::uint64_t corrupt_bytes() const { return corrupt_bytes_; }
 

@@ -20,6 +20,7 @@ enum class Notice {
 struct Layout {
   Layout(const Plan& plan, const Flow& flow, Side side)
       : operation(flow.queues.value().operation),
+        pulls(flow.queues.value().pulls()),
         notice(notice_of(plan, flow)),
         round_trips(flow.role == Role::ping_pong),
         paced(flow.rate.has_value()),
@@ -32,6 +33,7 @@ struct Layout {
         chain(std::min<std::size_t>(flow.batch, depth)) {}
 
   Operation operation;
+  bool pulls;
   Notice notice;
   bool round_trips;
   bool paced;
@@ -45,11 +47,10 @@ struct Layout {
   /// The most work requests in one call.
   std::size_t chain;
 
-  [[nodiscard]] bool reads() const { return operation == Operation::read; }
-  [[nodiscard]] bool posts() const { return drives || (round_trips && !reads()); }
+  [[nodiscard]] bool posts() const { return drives || (round_trips && !pulls); }
   /// Payload leaves this end's memory, and lands in it.
-  [[nodiscard]] bool has_source() const { return reads() ? !drives : posts(); }
-  [[nodiscard]] bool has_landing() const { return reads() ? drives : !drives || round_trips; }
+  [[nodiscard]] bool has_source() const { return pulls ? !drives : posts(); }
+  [[nodiscard]] bool has_landing() const { return pulls ? drives : !drives || round_trips; }
 
   /// Receives kept posted on each pair. Spare ones ride out a short pause of the receiver.
   [[nodiscard]] std::size_t receives() const { return verify ? depth : 4 * depth; }
@@ -64,8 +65,9 @@ struct Layout {
   }
   [[nodiscard]] std::size_t landing_bytes() const { return pairs * slots() * stride; }
   /// Room for a message at any offset of the pattern, or for a slot of each that may be in flight.
+  /// An atomic's slot counts its laps.
   [[nodiscard]] std::size_t source_bytes() const {
-    return notice == Notice::memory ? landing_bytes() : stride;
+    return notice == Notice::memory || is_atomic(operation) ? landing_bytes() : stride;
   }
   [[nodiscard]] std::size_t offset(std::size_t pair, std::size_t slot) const {
     return (pair * slots() + slot) * stride;

@@ -1,11 +1,16 @@
 #include "link/transports/rdma/port.hpp"
 
+#include <arpa/inet.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/descriptor.hpp"
 #include "core/require.hpp"
+#include "core/text.hpp"
 #include "host/interfaces.hpp"
 #include "host/kernel_file.hpp"
 #include "link/transports/rdma/gid.hpp"
@@ -21,7 +26,7 @@ std::string hardware_address_of(const host::Address& local) {
   return {};
 }
 
-/// Keeps the best port seen so far, and why others would not do.
+/// Keeps the ports that would do, and why others would not do.
 class PortChoice {
  public:
   PortChoice(const DeviceOptions& options, const host::Address& local)
@@ -54,8 +59,13 @@ class PortChoice {
   }
 
   [[nodiscard]] RdmaPort result() const {
-    if (!best_) throw MeasureError("no RDMA port can be used" + reasons_);
-    return *best_;
+    if (ports_.empty()) throw MeasureError("no RDMA port can be used" + reasons_);
+    RdmaPort best = ports_[best_of(candidates_, local_)];
+    std::set<std::string> others;
+    for (const RdmaPort& port : ports_) others.insert(port.label());
+    others.erase(best.label());
+    best.others = fmt::to_string(fmt::join(others, ", "));
+    return best;
   }
 
  private:
@@ -68,6 +78,19 @@ class PortChoice {
     }
     port.global = port.state.link_layer == IBV_LINK_LAYER_ETHERNET || options_.gid_index ||
                   (port.state.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    const std::uint64_t partition = options_.pkey_index.value_or(0);
+    __be16 key = 0;
+    if (partition >= port.state.pkey_tbl_len ||
+        ibv_query_pkey(port.context.get(), port.number, static_cast<int>(partition), &key) != 0 ||
+        (ntohs(key) & 0x7fff) == 0) {
+      return note(fmt::format("{} has no partition at --pkey-index {}", name, partition));
+    }
+    port.pkey_index = static_cast<std::uint16_t>(partition);
+    port.pkey = ntohs(key);
+    // Such as "100 Gb/sec (4X EDR)".
+    const std::string rate =
+        host::read_kernel_file(fmt::format("{}/ports/{}/rate", port.folder(), port.number))
+            .value_or("");
     std::string others;
     bool found = false;
     // An address handle has one byte for the index.
@@ -77,7 +100,9 @@ class PortChoice {
       others += fmt::format("{} {}", others.empty() ? ", but" : ",", index);
       if (options_.gid_index.value_or(index) != index) continue;
       found = true;
-      if (!best_ || merit(port.gid, local_) > merit(best_->gid, local_)) best_ = port;
+      ports_.push_back(port);
+      candidates_.push_back(
+          {port.gid, parse_number<double>(rate.substr(0, rate.find(' '))).value_or(0)});
     }
     if (found) return;
     note(options_.gid_index ? fmt::format("{} has no GID {}{}", name, *options_.gid_index, others)
@@ -88,7 +113,9 @@ class PortChoice {
 
   const DeviceOptions& options_;
   Local local_;
-  std::optional<RdmaPort> best_;
+  /// An entry in both for each GID.
+  std::vector<RdmaPort> ports_;
+  std::vector<Candidate> candidates_;
   std::string reasons_;
 };
 

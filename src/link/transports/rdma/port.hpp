@@ -19,7 +19,12 @@ struct RdmaPort {
   ibv_gid_entry gid{};
   /// Packets carry the GIDs. Within an InfiniBand subnet they need not.
   bool global = false;
+  std::uint16_t pkey_index = 0;
+  std::uint16_t pkey = 0;
+  /// The labels of the ports that were passed over.
+  std::string others;
 
+  [[nodiscard]] std::string label() const { return device() + "/" + std::to_string(number); }
   [[nodiscard]] std::string device() const { return context->device->name; }
   /// The device's in /sys.
   [[nodiscard]] std::string folder() const { return context->device->ibdev_path; }

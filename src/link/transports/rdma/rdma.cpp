@@ -52,7 +52,8 @@ class RdmaEndpoint final : public Endpoint {
     Channels channels;
     for (LaneConnection& connection : connections_) {
       const std::size_t lane = channels.size();
-      connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs));
+      connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs),
+                         lanes_[lane].flow->queues.value());
       channels.push_back(std::make_unique<RdmaChannel>(connection, setup_.lanes[lane]));
     }
     return channels;
@@ -78,6 +79,8 @@ class RdmaEndpoint final : public Endpoint {
     keys.client.device.set(fields, std::string{port_.device()});
     keys.client.ib_port.set(fields, port_.number);
     keys.client.gid_index.set(fields, port_.gid.gid_index);
+    if (setup_.device.pkey_index) keys.client.pkey_index.set(fields, port_.pkey_index);
+    if (!port_.others.empty()) keys.client.other_ports.set(fields, port_.others);
     if (const auto node = port_.numa_node()) keys.client.numa_node.set(fields, *node);
     if (layout.posts()) keys.client.sends_inline.set(fields, connection.sends_inline());
     if (setup_.side == Side::server) return fields;
@@ -124,6 +127,10 @@ class Rdma final : public Transport {
     const Queues& queues = flow.queues.value();
     require_within(queues.pairs, 1, max_pairs, "--qp");
     require_within(queues.depth, 1, max_depth, "--tx-depth");
+    require_within(queues.service_level.value_or(0), 0, 15, "--sl");
+    require_within(queues.traffic_class.value_or(0), 0, UINT8_MAX, "--tclass");
+    require(!is_atomic(queues.operation) || flow.size == atomic_size,
+            fmt::format("{} has a --size of {} B", queues.operation_name(), atomic_size));
     require(flow.batch <= queues.depth,
             fmt::format("--batch must be at most the --tx-depth of {}", queues.depth));
     require(flow.role != Role::ping_pong || queues.pairs == 1,

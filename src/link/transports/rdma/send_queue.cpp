@@ -13,7 +13,9 @@ namespace {
 constexpr unsigned pair_bits = 8;
 
 ibv_wr_opcode opcode_of(const Layout& layout) {
-  if (layout.reads()) return IBV_WR_RDMA_READ;
+  if (layout.operation == Operation::read) return IBV_WR_RDMA_READ;
+  if (layout.operation == Operation::fetch_add) return IBV_WR_ATOMIC_FETCH_AND_ADD;
+  if (layout.operation == Operation::compare_swap) return IBV_WR_ATOMIC_CMP_AND_SWP;
   if (layout.operation == Operation::send) return IBV_WR_SEND_WITH_IMM;
   return layout.notice == Notice::completion ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
 }
@@ -26,14 +28,14 @@ SendQueue::SendQueue(const LaneConnection& connection, Inbox& inbox, Failures& f
       slots_(layout_.slots()),
       inbox_(inbox),
       failures_(failures),
-      signal_after_(layout_.round_trips && !layout_.reads()
+      signal_after_(layout_.round_trips && !layout_.pulls
                         ? std::max<std::size_t>((layout_.depth - layout_.chain + 1) / 2, 1)
                         : 1),
       pieces_(layout_.chain),
       requests_(layout_.chain),
       pairs_(layout_.pairs) {
   if (!layout_.posts()) return;
-  const Region& local = layout_.reads() ? connection.landing() : connection.source();
+  const Region& local = layout_.pulls ? connection.landing() : connection.source();
   for (std::size_t index = 0; index < layout_.chain; ++index) {
     pieces_[index] = {.length = static_cast<std::uint32_t>(layout_.size),
                       .lkey = local.local_key()};
@@ -43,7 +45,7 @@ SendQueue::SendQueue(const LaneConnection& connection, Inbox& inbox, Failures& f
                         .opcode = opcode_of(layout_),
                         .send_flags = connection.sends_inline() ? unsigned{IBV_SEND_INLINE} : 0};
   }
-  if (!layout_.reads()) return;
+  if (!layout_.pulls) return;
   for (Pair& pair : pairs_) pair.sequences.resize(layout_.depth);
 }
 
@@ -55,9 +57,15 @@ inline void SendQueue::aim(std::size_t index, std::uint64_t sequence, Pair& pair
   const LaneAddress& peer = connection_.peer();
   request.wr_id = pair.posted << pair_bits | turn_;
   request.imm_data = htonl(shorten(sequence));
-  request.wr.rdma = {peer.buffer + (layout_.reads() ? from : to),
-                     static_cast<std::uint32_t>(peer.key)};
-  if (layout_.reads()) {
+  const auto key = static_cast<std::uint32_t>(peer.key);
+  if (is_atomic(layout_.operation)) {
+    const std::uint64_t lap = pair.posted / slots_;
+    request.wr.atomic = {peer.buffer + to, layout_.operation == Operation::fetch_add ? 1 : lap,
+                         lap + 1, key};
+  } else {
+    request.wr.rdma = {peer.buffer + (layout_.pulls ? from : to), key};
+  }
+  if (layout_.pulls) {
     pieces_[index].addr = connection_.landing().address() + to;
     pair.sequences[pair.posted % layout_.depth] = sequence;
   } else {
@@ -129,10 +137,15 @@ void SendQueue::finish(const ibv_wc& completion) {
     succeeded = std::exchange(pair.failed, true) ? 0 : covered - 1;
     failures_.record(completion.status, covered - succeeded);
   }
-  if (layout_.reads() && (layout_.verify || layout_.round_trips)) {
+  if (layout_.pulls && (layout_.verify || layout_.round_trips)) {
     for (std::uint64_t number = pair.finished; number < pair.finished + succeeded; ++number) {
       const std::uint64_t sequence = pair.sequences[number % layout_.depth];
-      inbox_.check(sequence, layout_.offset(which, number % slots_));
+      const std::size_t offset = layout_.offset(which, number % slots_);
+      if (is_atomic(layout_.operation)) {
+        inbox_.check_count(sequence, offset, number / slots_);
+      } else {
+        inbox_.check(sequence, offset);
+      }
       if (layout_.round_trips) inbox_.add(sequence);
     }
   }

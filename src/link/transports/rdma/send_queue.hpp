@@ -1,4 +1,4 @@
-/// Posts a lane's writes, sends or reads, and sees them complete.
+/// Posts a lane's writes, sends, reads or atomics, and sees them complete.
 #pragma once
 
 #include "link/transports/rdma/counters.hpp"
