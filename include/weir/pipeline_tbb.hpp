@@ -147,6 +147,7 @@ class TbbFilters {
                 return std::invoke(body, control);
               }};
     } else {
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): the body may take it over.
       return {mode, [place, body](In item) -> Out {
                 const Turn turn{place};
                 return std::invoke(body, std::move(item));

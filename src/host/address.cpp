@@ -72,7 +72,17 @@ Address Address::of_bytes(std::span<const std::byte> bytes) {
 
 Address Address::local_of(int socket) { return address_from(getsockname, socket); }
 
-Address Address::peer_of(int socket) { return address_from(getpeername, socket); }
+// Unlike getpeername(), this answers after a reset too, when the peer's last words can still be
+// read.
+Address Address::peer_of(int socket) {
+  const auto query = [](int descriptor, sockaddr* raw, socklen_t* length) {
+    // It takes no length but the address's own.
+    return getsockname(descriptor, raw, length) != 0
+               ? -1
+               : getsockopt(descriptor, SOL_SOCKET, SO_PEERNAME, raw, length);
+  };
+  return address_from(query, socket);
+}
 
 socklen_t Address::raw_size() const {
   return family() == AF_INET ? sizeof storage_.v4 : sizeof storage_.v6;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -215,7 +217,7 @@ class FindingsWriter {
   [[nodiscard]] std::string frames_of(Activity activity, JobId job, StackId stack) const {
     std::string frames = as_frame(job_name(job));
     const std::vector<std::string> names = tree_.names(stack);
-    for (auto name = names.rbegin(); name != names.rend(); ++name) frames += ';' + as_frame(*name);
+    for (const auto& name : std::views::reverse(names)) frames += ';' + as_frame(name);
     if (activity == Activity::cpu) return frames;
     return fmt::format("{};[waits for {}]", frames, awaited_in(activity));
   }

@@ -4,14 +4,13 @@ A busy machine can leave any case inconclusive, so the changes are large and the
 """
 
 import os
-import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Background, noted, parse_document, wait_until, weir
+from harness import BUILD, Background, noted, parse_document, wait_until, weir
 
 ON_GOOGLE = BUILD / "tests" / "google_cases_on_google"
 ON_WEIR = BUILD / "tests" / "google_cases_on_weir"
@@ -305,35 +304,3 @@ def test_a_command_that_fails_is_not_timed(line, status):
     runs = compare("--commands", "true", line, status=status)
     assert all(run["status"] == "failed" and not run["metrics"] for run in runs.values())
     assert noted(runs["wall time"], "oops" if status == 1 else "signal 9")
-
-
-def test_the_recipe_for_ci_compares_two_revisions(tmp_path):
-    [recipe] = re.findall(r"^```bash\n(.*?)^```$", (ROOT / "docs/compare.md").read_text(),
-                          re.M | re.S)
-    project = tmp_path / "project"
-    project.mkdir()
-    (project / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.20)\nset(CMAKE_CXX_COMPILER_WORKS ON)\nproject(p CXX)\n"
-        "add_executable(bench bench.cpp)\ntarget_link_libraries(bench benchmark_main benchmark)\n")
-
-    def git(*arguments):
-        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments],
-                       cwd=project, check=True, capture_output=True)
-
-    git("init")
-    for steps in (1000, 3000):
-        (project / "bench.cpp").write_text(
-            "#include <benchmark/benchmark.h>\nvoid count(benchmark::State& state) {\n"
-            f"for (auto _ : state) for (int i = 0; i < {steps}; ++i) benchmark::DoNotOptimize(i);"
-            "}\nBENCHMARK(count);\n")
-        git("add", ".")
-        git("commit", "-m", "A revision")
-    git("update-ref", "refs/remotes/origin/main", "HEAD~")
-    summary = tmp_path / "summary.md"
-    done = subprocess.run(["bash", "-ec", recipe], cwd=project, capture_output=True, text=True,
-                          timeout=240, env={**os.environ, "GITHUB_STEP_SUMMARY": str(summary),
-                                            "CMAKE_GENERATOR": "Ninja",
-                                            "PATH": f"{BUILD}/bin:{os.environ['PATH']}"})
-    assert done.returncode == 1, done.stderr
-    assert "| count | slower |" in summary.read_text()
-    assert (project / "compare.html").exists()

@@ -66,6 +66,9 @@ def props(tmp_path_factory):
         "{WEIR}" latency -n 10 --warmup 0 --out result.json || [ $? = 1 ]
         "{WEIR}" sweep plan.toml --dir results || [ $? = 1 ]
         for copy in before after last-week today; do cp -r results $copy; done
+        git init -qb main
+        for step in 1 2; do git -c user.name=t -c user.email=t@t commit --allow-empty -m $step; done
+        git tag v1.0 HEAD~
         """], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return folder
 

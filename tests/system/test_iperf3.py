@@ -244,6 +244,17 @@ def test_a_test_without_end_is_interrupted_and_keeps_its_figures(host, link):
     assert "sender" in done.stdout
 
 
+def test_a_server_tells_of_a_test_that_was_abandoned_or_refused_and_serves_no_second(host, link):
+    with serving(host, link, "-1", "-J") as server, Program(
+            host, link, "-c", "::1", "-p", server.port, "-t", 60, "-b", "1Mbps", "-i", 0.1) as own:
+        wait_until(lambda: "sec" in own.stdout(), "it prints an interval")
+        own.process.send_signal(signal.SIGINT)
+        assert json.loads(server.finish().stdout)["error"] == "the client has terminated"
+    with serving(host, link, "-1", "--server-max-duration", 1) as server:
+        assert run_on(host, link, "-c", "::1", "-p", server.port, "-t", 9).returncode == 1
+        assert server.finish().returncode == 0
+
+
 def against(host, server, *arguments, command="throughput"):
     return measure(command, "127.0.0.1", "--iperf3", "-p", server.port, *arguments,
                    prefix=host.prefix)

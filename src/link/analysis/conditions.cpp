@@ -205,7 +205,7 @@ void note_setup(Run& run, const Record& record, const Flow& flow, const FlowTota
           "generic way.",
           end->at_server ? "server" : "client"));
     }
-    if (const std::string others = end->other_ports.of(run); !others.empty()) {
+    if (const auto others = end->other_ports.of(run); !others.empty()) {
       run.notes.push_back(fmt::format("The {} chose {}/{}, and not {}. Its -d and -i name another.",
                                       end->at_server ? "server" : "client", end->device.of(run),
                                       end->ib_port.of(run).value_or(1), others));

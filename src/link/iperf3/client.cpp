@@ -132,6 +132,7 @@ std::optional<ServerWord> see_through(const ClientTest& test, const TestSettings
     line.outlast_interrupts();
     running.follow();
     if (line.connection().interrupted()) record.stop_reason = "it was interrupted";
+    if (test.abandons && !record.stop_reason.empty()) throw MeasureError(record.stop_reason);
     ServerWord word = running.exchange_results();
     end.await_rest(word.results);
     return word;

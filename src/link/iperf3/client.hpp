@@ -18,6 +18,9 @@ struct ClientTest {
   std::optional<Seconds> length;
   /// A paced sender of datagrams that is late may finish its count.
   bool lets_senders_finish = false;
+  /// Once interrupted it leaves as iperf3 does, which the server takes for an error. Otherwise it
+  /// ends the test early, and so gets the server's count.
+  bool abandons = false;
   /// The server counts nothing once it has heard of the end, so that waits so long after the last
   /// datagram, or the last byte of a count.
   Seconds drain{};

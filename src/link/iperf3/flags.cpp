@@ -40,12 +40,13 @@ constexpr std::array<std::tuple<char, const char*, int>, 13> unsupported_flags{{
 constexpr std::array<std::pair<const char*, std::string_view>, 2> other_names{
     {{"bandwidth", "--bitrate"}, {"linux-congestion", "--congestion"}}};
 
-/// With K, M, G or T in either case, for powers of `step`.
+/// With K, M, G or T in either case, for powers of `step`. What follows that, as in 1Mbps, is
+/// ignored.
 double scaled(std::string_view text, double step) {
-  const std::size_t power = text.empty() ? std::string_view::npos
-                                         : std::string_view{"kmgt"}.find(lower_case(text).back());
-  const bool has_unit = power != std::string_view::npos;
-  const auto number = parse_number<double>(text.substr(0, text.size() - (has_unit ? 1 : 0)));
+  const std::size_t unit = text.find_first_of("kmgtKMGT");
+  const bool has_unit = unit != std::string_view::npos;
+  const std::size_t power = has_unit ? std::string_view{"kmgt"}.find(lower_case(text)[unit]) : 0;
+  const auto number = parse_number<double>(text.substr(0, unit));
   require(number && *number >= 0, fmt::format("invalid unit value or suffix: '{}'", text));
   return number.value_or(0) * (has_unit ? std::pow(step, static_cast<double>(power + 1)) : 1);
 }

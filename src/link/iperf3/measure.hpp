@@ -7,7 +7,7 @@
 namespace weir::link::iperf3 {
 
 /// As plan_throughput(). It refuses what such a server cannot do, or might not.
-Plan plan_against_server(const LinkOptions& options, const Path& path);
+Plan plan_against_server(const LinkOptions& given, const Path& path);
 
 struct FoundServer {
   std::vector<host::Address> addresses;

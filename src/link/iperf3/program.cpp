@@ -104,7 +104,10 @@ ServerRoute route_of(const Invocation& all) {
 }
 
 ClientTest test_of(const Invocation& all) {
-  ClientTest test{.route = route_of(all), .host = all.host.value_or(""), .drain = brief_drain};
+  ClientTest test{.route = route_of(all),
+                  .host = all.host.value_or(""),
+                  .abandons = true,
+                  .drain = brief_drain};
   if (all.settings.seconds > 0) test.length = Seconds{all.settings.omit + all.settings.seconds};
   test.patience = all.receive_timeout.value_or(test.patience);
   test.prepare = [&all, longest = test.length.value_or(max_seconds)](Record& record, int mss) {

@@ -288,7 +288,9 @@ class Visit {
       tell_of(failure, line_);
       error = failure.what();
     }
-    if (transcript_) transcript_->finish(error.empty() ? "" : "error - " + error);
+    const bool is_bare =
+        error.empty() || (front_.style.json && error == "the client has terminated");
+    if (transcript_) transcript_->finish(is_bare ? error : "error - " + error);
     visitor_.connection.linger(error.empty() ? control::silence_limit : Seconds{0.2});
     if (has_begun_ && front_.on_end) front_.on_end();
     if (error.empty()) return "served " + summary_;
@@ -311,6 +313,11 @@ class Visit {
     line_.send(Cue::show_results);
   }
 
+  void begin() {
+    has_begun_ = true;
+    if (front_.on_begin) front_.on_begin();
+  }
+
   TestResults run_test(StreamLobby::Booking& booking, const TestSettings& settings,
                        const std::string& cookie) {
     const control::Connection& connection = visitor_.connection;
@@ -321,9 +328,12 @@ class Visit {
     } catch (const NoPlace&) {
       transcript_.reset();  // iperf3 prints nothing of such a client.
       throw;
+    } catch (const TestFault&) {
+      begin();  // A test that is refused counts as one.
+      throw;
     }
-    visitor_.admitted = has_begun_ = true;
-    if (front_.on_begin) front_.on_begin();
+    visitor_.admitted = true;
+    begin();
     transcript.connect(settings, connection.ends().peer.text(), connection.ends().peer.port(),
                        cookie.substr(0, cookie.find('\0')),
                        connection.socket().option(IPPROTO_TCP, TCP_MAXSEG).value_or(0));

@@ -158,9 +158,9 @@ struct LinkKind : Kind {
   Parameter<std::uint64_t> queue_depth{
       parameters, "queue_depth", {.chosen_unless = "tx-depth", .options = {"tx-depth"}}};
   Parameter<std::uint64_t> service_level{
-      parameters, "service_level", {.options = {"sl"}, .wording = "service level {}"}};
+      parameters, "service_level", {.wording = "service level {}", .options = {"sl"}}};
   Parameter<std::uint64_t> traffic_class{
-      parameters, "traffic_class", {.options = {"tclass"}, .wording = "traffic class {}"}};
+      parameters, "traffic_class", {.wording = "traffic class {}", .options = {"tclass"}}};
   Parameter<std::string> memory{parameters, "memory", {.wording = "{} memory", .usual = "host"}};
   Parameter<std::string> server_memory{
       parameters, "server_memory", {.wording = "{} memory at the server", .usual = "host"}};

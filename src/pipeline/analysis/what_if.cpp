@@ -197,7 +197,8 @@ class Trials {
       // A queue that holds much of the run only puts its work off.
       const double most =
           std::min(most_deepening * now, study_.whole.channels[channel].pops.value_or(0) / 4);
-      for (double size = deepening * deepening * now; size <= most; size *= deepening) {
+      for (int step = 2; now * std::pow(deepening, step) <= most; ++step) {
+        const double size = now * std::pow(deepening, step);
         const Amount more = gain_at(size);
         if (!(more > *gain + gain_of_deepening)) break;
         gain = more;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace weir::pipeline::shell {
 namespace {
@@ -49,6 +50,10 @@ void StageFinder::look_at(StagedProcess& process) {
   const bool may_be_a_step = process.parent != nullptr && process.parent->runs_steps;
   if (reading.has_ended || (process.sightings == 1 && !process.leads && !may_be_a_step)) return;
   const bool is_new = process.words.empty() || process.program != reading.status.program;
+  // On a busy machine a shell can be seen many times before it becomes its program.
+  if (process.is_subshell && process.program != reading.status.program) {
+    process.is_subshell = process.leads = false;
+  }
   if (is_new) {
     process.program = reading.status.program;
     process.words = host::command_words(reading.id);
@@ -121,6 +126,7 @@ void StageFinder::place_step(StagedProcess& process) {
   if (process.stage) stages_[*process.stage].is_step = true;
   process.stage = job->stage;
   process.leads = true;
+  process.is_subshell = only_forked;
 }
 
 const std::vector<StagedProcess*>& StageFinder::read(Seconds span) {
@@ -149,14 +155,14 @@ const std::vector<StagedProcess*>& StageFinder::read(Seconds span) {
     if (!process->leads && process->parent != nullptr) process->stage = process->parent->stage;
     place_step(*process);
   }
-  for (auto child = processes_.rbegin(); child != processes_.rend(); ++child) {
-    StagedProcess* parent = (*child)->parent;
+  for (const StagedProcess* child : std::views::reverse(processes_)) {
+    StagedProcess* parent = child->parent;
     if (parent == nullptr) continue;
-    if ((*child)->reading->has_ended) {
-      parent->last_step = (*child)->stage;
+    if (child->reading->has_ended) {
+      parent->last_step = child->stage;
       parent->last_step_ended = parent->sightings;
     } else {
-      parent->has_steps |= (*child)->has_steps || (*child)->stage != parent->stage;
+      parent->has_steps |= child->has_steps || child->stage != parent->stage;
     }
   }
   return processes_;

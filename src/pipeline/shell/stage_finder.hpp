@@ -20,6 +20,8 @@ struct StagedProcess {
   std::optional<std::size_t> stage;
   /// The stage is its own, and not its parent's.
   bool leads = false;
+  /// It became a step when it had only been forked.
+  bool is_subshell = false;
   /// Each program that it runs is a step.
   bool runs_steps = false;
   /// A process of another stage is below it.

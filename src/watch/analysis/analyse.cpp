@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "watch/analysis/inference.hpp"
 #include "watch/analysis/passes.hpp"
@@ -46,10 +47,10 @@ class Analyst {
   Findings run() {
     // Where the path enters a window tells who mattered in the one before.
     std::optional<std::uint64_t> hint = final_thread(recording_.windows.back(), recording_.root);
-    for (auto window = recording_.windows.rbegin(); window != recording_.windows.rend(); ++window) {
-      if (window->threads.empty()) continue;
-      const Graph& graph = study_.graphs.emplace_back(graph_of(*window, hint));
-      hint = window->threads[tally_path(graph)].serial;
+    for (const auto& window : std::views::reverse(recording_.windows)) {
+      if (window.threads.empty()) continue;
+      const Graph& graph = study_.graphs.emplace_back(graph_of(window, hint));
+      hint = window.threads[tally_path(graph)].serial;
     }
     if (study_.path_seconds <= 0) return std::move(findings_);
     const std::optional<double> fidelity = find_prospects(study_, findings_);

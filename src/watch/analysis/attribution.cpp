@@ -182,7 +182,7 @@ class CpuSlicer {
   }
 
   const Pool& settled(const RunKind& narrowest, JobId job) {
-    Pool* pool = nullptr;
+    Pool* pool = &pools_[narrowest];
     for (const RunKind& kind : widenings(narrowest)) {
       pool = &pools_[kind];
       if (!pool->counts.empty()) break;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "watch/analysis/passes.hpp"
 
@@ -141,11 +142,10 @@ class EndingSearch {
   void free_timeouts(Spans& spans) const {
     const auto place_of = [&](const Span& span) { return mixes_[span.mix].parts.front().stack; };
     std::optional<StackId> woken_at;
-    for (auto span = spans.rbegin(); span != spans.rend(); ++span) {
-      if (span->state == Span::State::dependent && span->mix != no_mix) woken_at = place_of(*span);
-      const bool is_timeout =
-          mixes_[span->mix].activity == Activity::timeout && span->wait == no_mix;
-      if (is_timeout && woken_at == place_of(*span)) span->state = Span::State::idle;
+    for (Span& span : std::views::reverse(spans)) {
+      if (span.state == Span::State::dependent && span.mix != no_mix) woken_at = place_of(span);
+      const bool is_timeout = mixes_[span.mix].activity == Activity::timeout && span.wait == no_mix;
+      if (is_timeout && woken_at == place_of(span)) span.state = Span::State::idle;
     }
   }
 

@@ -37,13 +37,13 @@ class FollowerSearch {
       for (const Span& span : graph.threads[index]) {
         if (is_blind(span, mixes) && span.end < graph.window->end) blind_[index] += span.length();
         if (span.state != Span::State::dependent || span.other == no_thread) continue;
-        contacts_[index].push_back({span.start, span.end});
-        contacts_[span.other].push_back({span.until, span.until});
+        contacts_[index].emplace_back(span.start, span.end);
+        contacts_[span.other].emplace_back(span.until, span.until);
         const ThreadRecord& other = threads_[span.other];
         // It begins to wait for another's end.
-        if (other.has_exited && span.until == other.end) signals_.push_back({span.start, index});
+        if (other.has_exited && span.until == other.end) signals_.emplace_back(span.start, index);
       }
-      if (threads_[index].has_exited) signals_.push_back({threads_[index].end, index});
+      if (threads_[index].has_exited) signals_.emplace_back(threads_[index].end, index);
     }
     std::ranges::sort(signals_);
   }

@@ -102,7 +102,8 @@ class WakerInference {
     };
     add({no_job, ran}, no_thread, 0, window_.end - window_.start);
     auto exit = std::ranges::upper_bound(exits_, pause.end, {}, &IntervalIndex::Interval::end);
-    while (exit != exits_.begin() && (--exit)->end > pause.start) {
+    while (exit != exits_.begin()) {
+      if ((--exit)->end <= pause.start) break;
       if (!can_wake(exit->thread, riddle)) continue;
       const Cause cause{jobs_[exit->thread], ended};
       add(cause, exit->thread, exit->end, exposure_[cause] * (pause.end - exit->end + wake_reach));

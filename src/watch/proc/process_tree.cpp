@@ -1,6 +1,7 @@
 #include "watch/proc/process_tree.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -120,14 +121,14 @@ std::vector<const ProcessReading*> ProcessTree::read() {
       [&](const Member& member) { return member.has_gone && by_id_.erase(member.reading.id) > 0; });
   for (Member& member : members_) read(member);
   // A parent is read before its children, so what it has had of one is known by then to be gone.
-  for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
-    give_what_is_new(*member);
-    const auto parent = by_id_.find(member->reading.status.parent);
-    if (!member->has_gone || parent == by_id_.end()) continue;
+  for (Member& member : std::views::reverse(members_)) {
+    give_what_is_new(member);
+    const auto parent = by_id_.find(member.reading.status.parent);
+    if (!member.has_gone || parent == by_id_.end()) continue;
     Totals& heir = parent->second->given;
-    heir.cpu += member->own_cpu_given + member->given.cpu;
-    heir.traffic.read += member->given.traffic.read;
-    heir.traffic.written += member->given.traffic.written;
+    heir.cpu += member.own_cpu_given + member.given.cpu;
+    heir.traffic.read += member.given.traffic.read;
+    heir.traffic.written += member.given.traffic.written;
   }
   std::vector<const ProcessReading*> all;
   all.reserve(members_.size());

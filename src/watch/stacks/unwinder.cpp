@@ -1,6 +1,7 @@
 #include "watch/stacks/unwinder.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -87,9 +88,7 @@ StackId Unwinder::unwind(int process, Registers registers, const StackCopy& stac
     registers = *caller;
   }
   StackId node = no_stack;
-  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-    node = node_for(node, *frame);
-  }
+  for (const auto& frame : std::views::reverse(frames_)) node = node_for(node, frame);
   return node;
 }
 
