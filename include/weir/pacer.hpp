@@ -23,6 +23,8 @@ struct Pace {
   /// Makes up a delay of under 5 ms by shortening the next gaps by 6%, so that an interrupt
   /// spoils one gap and not several. It suits a sender that has a core to itself.
   bool smooth = false;
+  /// A late sender may go so many times as fast. It must be above 1.
+  double catch_up = 4;
 };
 
 /// A token bucket that decides when each message may leave. It never reads the clock.
@@ -57,6 +59,7 @@ class Pacer {
  private:
   Instant start_;
   double gap_;
+  double catch_up_;
   std::uint64_t burst_;
   std::uint64_t catch_up_burst_;
   Ticks smooth_limit_;

@@ -365,7 +365,7 @@ void PairSeries::add_figures(Run& run) const {
   }
   if (finding.is_usual && !keys.untouched.of(run)) {
     run.notes.emplace_back(
-        "The figures leave out outliers, and so showed the change early. The means fit them.");
+        "It was settled early, by the usual pair and without the outliers. The means agree.");
   }
   if (finding.judgement.verdict == CostVerdict::inconclusive) run.notes.push_back(why_unsettled());
   if (pause_allowance() > threshold_ * negligible_share) {

@@ -105,8 +105,10 @@ void Builds::make(Build& build, const CompareOptions& options) const {
   if (recipe_->command) return;
   const fs::path program = build.folder / recipe_->program;
   if (!is_regular_file(program)) {
-    throw NotBuilt(fmt::format("--build made no \"{}\" in {}", recipe_->program.string(),
-                               title_of(build.commit)));
+    throw NotBuilt(fmt::format(
+        "--build made no \"{}\" in {}{}", recipe_->program.string(), title_of(build.commit),
+        recipe_->program.string().find(' ') == std::string::npos ? ""
+                                                                 : "; its arguments go after --"));
   }
   build.links = links_of(program, notes);
 }

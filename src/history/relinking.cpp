@@ -59,7 +59,8 @@ class RelinkingSource final : public compare::PairSource {
       if (!moves(requests[at]) || pairs[at].outcome != PairResult::Outcome::measured) continue;
       pairs[at].notes.push_back(
           obstacle_.empty()
-              ? "Both sides were linked anew for each pair, so the interval holds code layout."
+              ? "Both sides were linked anew for each pair, so the interval allows for where the "
+                "code lies."
               : fmt::format("Code layout is not in the interval, since {}.", obstacle_));
     }
     return pairs;

@@ -14,7 +14,6 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr double catch_up_speed = 4;
 constexpr double catch_up_seconds = 100e-6;
 constexpr std::uint64_t least_catch_up_burst = 16;
 
@@ -35,11 +34,13 @@ Instant ticks_after(Instant start, double ticks) {
 Pacer::Pacer(Pace pace, Instant start, double ticks_per_second)
     : start_(start),
       gap_(ticks_per_second / pace.rate.per_second),
+      catch_up_(pace.catch_up),
       burst_(pace.burst),
       next_departure_(start) {
   if (!(gap_ > 0) || !std::isfinite(gap_) || burst_ == 0) {
     throw InputError("a pacer needs a rate and a burst above zero");
   }
+  if (!(catch_up_ > 1)) throw InputError("a pacer's catch_up must be above 1");
   const double in_catch_up_time = std::min(pace.rate.per_second * catch_up_seconds, 1e9);
   catch_up_burst_ =
       std::max({burst_, least_catch_up_burst, static_cast<std::uint64_t>(in_catch_up_time)});
@@ -64,7 +65,7 @@ void Pacer::record_sent(std::uint64_t count, Instant now, Instant finished) {
   const bool smoothing = now - scheduled(sent_) < smooth_limit_ && count <= burst_;
   sent_ += count;
   if (sent_ % burst_ != 0) return;  // The rest of a group follows at once.
-  double wait = static_cast<double>(count) * gap_ / catch_up_speed;
+  double wait = static_cast<double>(count) * gap_ / catch_up_;
   if (smoothing) {
     wait = static_cast<double>(count) * gap_ * smooth_gap_share;
     const auto send = static_cast<double>((finished - now).count);

@@ -146,6 +146,15 @@ void check_flow(const Flow& flow, std::string_view transport) {
   find_transport(transport).check(flow);
 }
 
+void heed_cap(Plan& plan, std::optional<BitRate> cap) {
+  // With none at all, a flow at the cap could never make up for a late wake-up.
+  constexpr double least_headroom = 1.1;
+  for (Flow& flow : plan.flows) {
+    const std::optional<BitRate> rate = flow.bit_rate();
+    if (cap && rate) flow.headroom = std::max(cap->per_second / rate->per_second, least_headroom);
+  }
+}
+
 void check_plan(const Plan& plan, const ServerLimits& limits) {
   require(!plan.flows.empty() && plan.flows.size() <= 3 && !plan.flows.front().is_load(),
           "a plan has one to three flows, and the first has an end");

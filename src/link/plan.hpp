@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -115,6 +116,9 @@ struct Flow {
   WEIR_WIRE_FIELDS(role, streams, size, batch, rate, burst, count, seconds, warmup, offload,
                    discard, verify, queues, zero_copy, by_clock, pool)
 
+  /// How many times its rate fits the server's cap. Each end works that out with heed_cap().
+  double headroom = std::numeric_limits<double>::infinity();
+
   [[nodiscard]] bool is_load() const { return !count && !seconds; }
   /// The side that starts the messages.
   [[nodiscard]] Side driver() const { return role == Role::reverse ? Side::server : Side::client; }
@@ -213,5 +217,7 @@ void check_flow(const Flow& flow, std::string_view transport);
 void check_rate_cap(const Flow& flow, BitRate cap);
 /// Both for a whole plan, which may come from a stranger, and within a server's limits.
 void check_plan(const Plan& plan, const ServerLimits& limits);
+/// Keeps a sender that has fallen behind from passing the server's --max-rate as it catches up.
+void heed_cap(Plan& plan, std::optional<BitRate> cap);
 
 }  // namespace weir::link

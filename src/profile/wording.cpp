@@ -79,7 +79,7 @@ std::string Wording::limit() const {
                      findings_.crowded_share >= findings_.neighbour_share
                          ? "its threads want more than the " + cores + " that it may use"
                          : "other programs, or a CPU quota, keep it from its " + cores,
-                     findings_.gain_from_cores ? " With no wait for one it would gain " +
+                     findings_.gain_from_cores ? " With enough cores it would gain " +
                                                      whole_percent(*findings_.gain_from_cores) + '.'
                                                : "",
                      phrase, in_thread);
@@ -131,6 +131,13 @@ std::string Wording::describe(Doubt doubt) const {
     case Doubt::other_work:
       return fmt::format("{} is busy with separate work, which may be what matters to you",
                          findings_.jobs.all[*findings_.rival].name);
+    case Doubt::stopped_together:
+      return fmt::format(
+          "{} and {} stopped together, so they may share one pile of work, or one may have run "
+          "only "
+          "until the other was done; either would change the gains",
+          findings_.jobs.all[findings_.stopped_together->first].name,
+          findings_.jobs.all[findings_.stopped_together->second].name);
     case Doubt::unpaced_input:
       return "it waits for requests for part of the time, so its clients may be the limit";
     case Doubt::no_stacks:

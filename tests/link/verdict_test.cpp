@@ -128,6 +128,21 @@ TEST(TcpVerdict, ALinkThatOftenStandsIdleIsNotFull) {
   EXPECT_THAT(tcp_verdict(with_pauses(8e6), 40ms).text, HasSubstr("the link was full"));
 }
 
+TEST(TcpVerdict, PausesWithNoQueueAreForLossAndPromiseNoRate) {
+  const auto slices = tcp_slices([](int index, double& rate, Progress::Tcp& tcp) {
+    rate = index % 5 < 3 ? 1e6 * (index * 7 % 23 + 2) : 0;
+    tcp = {.round_trip = 100us, .retransmits = index % 2 == 0 ? 3U : 0U};
+  });
+  const TcpTotals tcp{.mss = 1448,
+                      .loss = 0.05,
+                      .round_trip = 100us,
+                      .high_round_trip = 20ms,
+                      .least_round_trip = 100us};
+  const LinkVerdict verdict = limit_of_tcp({}, {.streams = 1}, tcp, {8e6}, slices);
+  EXPECT_EQ(verdict.limit, LinkLimit::loss);
+  EXPECT_THAT(verdict.text, testing::Not(HasSubstr("allows")));
+}
+
 TEST(Ceiling, IsRarelyFoundInLossByChance) {
   int found = 0;
   for (unsigned seed = 0; seed < 300; ++seed) {

@@ -218,11 +218,12 @@ def test_an_interrupted_search_goes_on_where_it_was(repo, recipe):
     stall = '; if [ $(wc -l < "$BUILDS") = 4 ]; then sleep 99; fi'
     words = ("bisect", "good", "main", *recipe[:-1], recipe[-1] + stall, *WIDE, "--filter", "one",
              "--no-causes")
-    with Background(*words, cwd=repo.path) as running:
+    with Background(*words, "--out", repo.path.parent / "cut.md", cwd=repo.path) as running:
         wait_until(lambda: len(builds()) == 4, "it has asked about a commit", 200)
         running.process.send_signal(signal.SIGINT)
         assert running.process.wait(30) == 3
     assert builds()[2] == early[3]
+    assert "did not finish" in (repo.path.parent / "cut.md").read_text()
     assert repo.run(*words, status=0)["one"]["commit"] == slows
     assert not {bad, early[3]} & set(builds()[4:])
 

@@ -364,6 +364,14 @@ def test_it_sees_through_to_the_slow_program(measured, tmp_path, way):
     assert feeding["metrics"]["full_percent"] > 50
 
 
+def test_the_longest_of_makes_jobs_gains_until_the_next_is_the_longest(measured, tmp_path):
+    (tmp_path / "Makefile").write_text("all: a b\na: ; sleep 3\nb: ; sleep 1.2\n")
+    run = measured("make -s -j2")
+    [gain] = (one["gain_percent"] for one in run["what_if"]
+              if (one["change"], one["stage"]) == ("twice_as_fast", "sleep 3"))
+    assert gain > 60
+
+
 def test_the_rounds_of_a_scripts_loop_are_one_stage_for_each_job(measured):
     slow = python("import time; time.sleep(.3)")
     run = measured(f"for file in a b c; do {slow} $file; sleep 0.05; done")

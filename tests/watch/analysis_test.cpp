@@ -150,6 +150,64 @@ TEST(Neighbours, ThatTakeTheCoresAreTheLimit) {
   EXPECT_NEAR(*findings.gain_from_cores, 1, 0.01);
 }
 
+/// Thread 2 sleeps in beats until 1 ms after thread 3 has ended, which computes or also sleeps.
+Findings beat_beside_a_worker(Script& script, int beats, bool worker_sleeps) {
+  const StackId beat = script.function("beat");
+  const StackId work = script.function("work");
+  script.start(2, "heart");
+  script.start(3, "worker");
+  script.wait(1, WaitCall::futex, script.function("join"), microsecond);
+  const Nanos gap = 600 * millisecond / beats;
+  Nanos time = 0;
+  for (int at = 0; at < beats; ++at, time += gap) {
+    const Nanos done = time + gap - (at + 1 < beats ? 5 * microsecond : gap / 2);
+    script.wait(2, WaitCall::sleep, beat, time + 10 * microsecond);
+    if (worker_sleeps) {
+      script.wait(3, WaitCall::sleep, work, time + 10 * microsecond);
+      script.wake(3, 0, done);
+    } else {
+      script.compute(3, work, time, done);
+    }
+    if (at + 1 == beats) script.log.exited(3, done + 2 * microsecond);
+    script.wake(2, 0, time + gap);
+  }
+  script.wake(1, 2, time + 5 * microsecond);
+  script.log.exited(2, time + 5 * microsecond);
+  return script.finish(time + 20 * microsecond);
+}
+
+TEST(AHeartbeat, IsNotTheLimitOfTheWorkThatItWaitsFor) {
+  Script script;
+  const Findings findings = beat_beside_a_worker(script, 6, false);
+  EXPECT_EQ(script.name_of(findings.prospects.at(0).target), "work");
+}
+
+TEST(ThreadsThatStopTogether, SpoilTheConfidenceIfTheyAreAlikeOrHadFewBeats) {
+  for (const auto& [beats, alike] : {std::pair{50, true}, std::pair{3, false}}) {
+    Script script;
+    EXPECT_THAT(beat_beside_a_worker(script, beats, alike).doubts,
+                testing::Contains(Doubt::stopped_together));
+  }
+}
+
+TEST(ALoopWithADeadline, GainsNothingFromFasterWork) {
+  for (const bool has_deadline : {true, false}) {
+    Script script;
+    const StackId work = script.function("work");
+    const StackId rest = script.function("rest");
+    Nanos time = 0;
+    for (int round = 0; round < 50; ++round) {
+      const Nanos done = time + (3 + round % 3) * millisecond;
+      script.compute(1, work, time, done);
+      script.wait(1, WaitCall::sleep, rest, done);
+      time = has_deadline ? time + 10 * millisecond : done + 6 * millisecond;
+      script.wake(1, 0, time);
+    }
+    const Findings findings = script.finish(time + 10 * microsecond);
+    EXPECT_NEAR(*findings.prospects.at(1).gain_from_twice, has_deadline ? 0 : 0.25, 0.01);
+  }
+}
+
 TEST(TwoEqualFunctions, AreTooCloseToBeSure) {
   Script script;
   script.compute(1, script.function("parse"), 0, 200 * millisecond);

@@ -37,6 +37,19 @@ std::string count_changes_of(const Run& run) {
   return parts.empty() ? "" : fmt::format("In each iteration: {}.", join_known(parts));
 }
 
+/// "a.c:3, a.c:9" is "a.c:3,9".
+std::string lines_of(Node cause) {
+  std::string text;
+  std::string last_file;
+  for (const std::string& line : comparison_kind().cause.lines.in(cause)) {
+    const std::string file = line.substr(0, line.rfind(':') + 1);
+    const bool is_same = !file.empty() && file == last_file;
+    text += is_same ? ',' + line.substr(file.size()) : (text.empty() ? "" : ", ") + line;
+    last_file = file;
+  }
+  return text;
+}
+
 report::Table::Row cause_row(const std::string& name, Node cause) {
   const ComparisonKind::CauseKeys& keys = comparison_kind().cause;
   const std::optional<double> share = keys.share.in(cause);
@@ -44,7 +57,7 @@ report::Table::Row cause_row(const std::string& name, Node cause) {
            {std::string{keys.function.in(cause)}},
            {share ? report::format_whole_percent(*share) : ""},
            {reason_of(cause)},
-           {join_known(keys.lines.in(cause))}}};
+           {lines_of(cause)}}};
 }
 
 }  // namespace

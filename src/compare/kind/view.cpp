@@ -104,12 +104,12 @@ std::string comparison_console(const report::ConsoleBlock& block) {
   sort_by_effect(cases);
   const bool has_intervals =
       std::ranges::any_of(cases, [](const Compared& one) { return one.ratio.has_value(); });
-  return join_known({join_known({sides_of(block.environment), tally_of(cases)}, ": ") + '\n',
-                     report::console_table(comparison_table(cases)),
-                     report::console_table(causes_table(cases), {.shortens = true}),
-                     differences_text(block.environment),
-                     has_intervals ? report::paragraph(method_of(cases)) : ""},
-                    "\n");
+  return join_known(
+      {join_known({sides_of(block.environment), tally_of(cases)}, ": ") + '\n',
+       report::console_table(comparison_table(cases)), report::console_table(causes_table(cases)),
+       differences_text(block.environment),
+       has_intervals ? report::paragraph(method_of(cases)) : ""},
+      "\n");
 }
 
 void view_comparison(Report& report, const Measurements& all) {

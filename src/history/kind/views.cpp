@@ -1,5 +1,6 @@
 #include "history/kind/views.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
@@ -64,13 +65,18 @@ Table blame_table(std::span<const Compared> cases) {
                              {interval},
                              {commits_text(part)}}});
     }
-    if (table.rows.size() == first) table.rows.push_back({{{one.name}, {}}, run.status});
+    if (table.rows.size() == first)
+      table.rows.push_back({{{one.name}, {}, {}, {}, {}}, run.status});
     table.rows[first].notes = notes_on(run);
   }
   return table;
 }
 
 std::string finding_of(std::span<const Compared> cases) {
+  const auto has_verdict = [](const Compared& one) {
+    return bisection_kind().verdict.of(*one.run).has_value();
+  };
+  if (std::ranges::none_of(cases, has_verdict)) return "The search did not finish.";
   std::set<std::string> commits;
   std::size_t found = 0;
   for (const Compared& one : cases) {
@@ -107,7 +113,7 @@ std::string bisections_console(const report::ConsoleBlock& block) {
   return join_known({report::paragraph(join_known(
                          {compare::sides_of(block.environment), finding_of(cases)}, ": ")),
                      report::console_table(blame_table(cases)),
-                     report::console_table(compare::causes_table(cases), {.shortens = true})},
+                     report::console_table(compare::causes_table(cases))},
                     "\n");
 }
 

@@ -1,6 +1,7 @@
 #include "link/analysis/course.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -43,6 +44,27 @@ std::vector<Outage> gaps_of(const Record& record, std::size_t flow, Seconds wind
   if (const auto last = last_outage(record, flow, window)) gaps.push_back(*last);
   for (Outage& gap : gaps) gap.resuming = time_to_resume(gap, record.returns);
   return gaps;
+}
+
+/// Gaps that are too short for an outage.
+double short_pauses(std::span<const Progress> slices) {
+  double count = 0;
+  Seconds pause{};
+  for (const Progress& slice : slices) {
+    const bool is_silent = !(slice.received_bits.per_second > 0);
+    if (!is_silent && pause > Seconds{} && pause < shortest_outage - tick_time) ++count;
+    pause = is_silent ? pause + slice.length : Seconds{};
+  }
+  return count;
+}
+
+/// On a path that loses much, TCP often waits for a timeout, and each time that the same segment is
+/// lost again, twice as long. So some of its pauses are long.
+bool is_tcps_own(const Outage& gap, const TcpTotals& tcp, double pauses) {
+  constexpr Seconds least_timeout{0.2};
+  constexpr double least_chance = 0.001;
+  const double losses = std::log2(gap.length / (least_timeout + tcp.round_trip) + 1) - 1;
+  return pauses * std::pow(tcp.loss, losses) >= least_chance;
 }
 
 std::string describe_outages(std::span<const Outage> outages) {
@@ -107,6 +129,11 @@ std::vector<Outage> find_outages(const Record& record, std::size_t flow, const F
   std::vector<Outage> outages = gaps_of(record, flow, totals.sender.span);
   const Seconds stall = std::max(totals.sender.longest_stall, totals.receiver.longest_stall);
   std::erase_if(outages, [&](const Outage& one) { return stall >= one.length / 2; });
+  if (totals.tcp && !outages.empty()) {
+    const double pauses = short_pauses(Slicer{record, flow}.all());
+    std::erase_if(outages,
+                  [&](const Outage& one) { return is_tcps_own(one, *totals.tcp, pauses); });
+  }
   if (record.plan.flows[flow].role != Role::ping_pong || record.plan.flows.size() == 1) {
     return outages;
   }

@@ -141,7 +141,7 @@ std::optional<LinkVerdict> limit_of_buffers(const Plan& plan, const FlowTotals& 
 }
 
 LinkVerdict limited_by_loss(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
-                            BitRate allowed) {
+                            const std::string& effect) {
   if (tcp.receiver_drops > less(tcp.retransmits, tcp.spurious) / 2) {
     return {LinkLimit::receiver,
             fmt::format("The receiver limited it: its socket had no room for {} segments. {}",
@@ -149,10 +149,9 @@ LinkVerdict limited_by_loss(const Plan& plan, const FlowTotals& totals, const Tc
                         window_advice(plan.socket_buffer, totals.receiver.buffer.value_or(0)))};
   }
   return {LinkLimit::loss,
-          fmt::format("Loss limited it: {} of the segments were lost, with no queue to explain it. "
-                      "Over a round trip of {}, that allows about {}. weir diagnose tells a fault "
-                      "from a policer; with a fault, try more --streams{}.",
-                      format_percent(100 * tcp.loss), to_string(tcp.round_trip), to_string(allowed),
+          fmt::format("Loss limited it: {} of the segments were lost, {}. weir diagnose tells a "
+                      "fault from a policer; with a fault, try more --streams{}.",
+                      format_percent(100 * tcp.loss), effect,
                       tcp.congestion.starts_with("bbr") ? "" : ", or --congestion bbr")};
 }
 
@@ -166,13 +165,19 @@ LinkVerdict limited_by_ceiling(const Ceiling& ceiling) {
                                     : "")};
 }
 
+bool pauses_for_losses(const TcpTotals& tcp, BitRate rate, std::span<const double> rates) {
+  return tcp.loss >= negligible_share &&
+         share_of_top(rates, tcp, rate, 10).value_or(1) < idle_share;
+}
+
 /// A policer passes what its bucket has saved up in a pause, and that fills the queue behind it.
 LinkVerdict limited_behind_queue(const TcpTotals& tcp, BitRate rate,
                                  std::span<const double> rates) {
-  if (tcp.loss >= negligible_share && share_of_top(rates, tcp, rate, 10).value_or(1) < idle_share) {
+  if (pauses_for_losses(tcp, rate, rates)) {
     return {LinkLimit::network,
             fmt::format("The network limited it: it passed bursts, and then dropped so much that "
-                        "TCP paused; {} of the segments were lost. A policer does that.",
+                        "TCP paused; {} of the segments were lost. A policer does that, and so "
+                        "can a fault; weir diagnose tells which.",
                         format_percent(100 * tcp.loss))};
   }
   return {LinkLimit::network,
@@ -261,12 +266,24 @@ LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTo
   const std::optional<BitRate> allowed = rate_that_loss_allows(tcp, totals.streams);
   if (allowed && rate.per_second <= most_over_formula * allowed->per_second &&
       !is_queued(tcp, tcp.high_round_trip, rate, 2)) {
-    return limited_by_loss(plan, totals, tcp, *allowed);
+    // The formula leaves out timeouts, which cost the most where a round trip is short.
+    const bool fits = most_over_formula * rate.per_second >= allowed->per_second;
+    return limited_by_loss(
+        plan, totals, tcp,
+        "with no queue to explain it" +
+            (fits ? fmt::format(". Over a round trip of {}, that allows about {}",
+                                to_string(tcp.round_trip), to_string(*allowed))
+                  : ""));
   }
-  return {LinkLimit::network,
-          fmt::format("The network, as TCP's congestion control judges it, limited it: the sender "
-                      "waited for it {:.0f}% of the time.",
-                      totals.sender.blocked_percent)};
+  if (pauses_for_losses(tcp, rate, rates)) {
+    return limited_by_loss(plan, totals, tcp,
+                           "and TCP often stood still before it sent them again");
+  }
+  return {
+      LinkLimit::network,
+      fmt::format("The network limited it: congestion control held the sender back {:.0f}% of "
+                  "the time, and {} of the segments were lost. weir diagnose looks for the cause.",
+                  totals.sender.blocked_percent, format_percent(100 * tcp.loss))};
 }
 
 }  // namespace weir::link

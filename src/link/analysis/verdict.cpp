@@ -120,6 +120,19 @@ LinkVerdict limit_of_pace(const FlowEvidence& seen, BitRate asked) {
   return {LinkLimit::rate, "The asked rate limited it."};
 }
 
+/// The least delay of the run's later half, if that is more than a late wake-up and a few
+/// datagrams.
+std::optional<Seconds> standing_queue(const FlowEvidence& seen) {
+  constexpr Seconds wake_up{0.001};
+  constexpr double few = 4;
+  if (seen.slices.size() < 2) return std::nullopt;
+  const Seconds least =
+      std::ranges::min(seen.slices.last(seen.slices.size() / 2), {}, &Progress::one_way_delay)
+          .one_way_delay.value_or(Seconds{});
+  const double queued = least / seen.window * static_cast<double>(seen.totals.received.messages);
+  return least > wake_up && queued > few ? std::optional{least} : std::nullopt;
+}
+
 LinkVerdict limited_by_outages(const FlowEvidence& seen) {
   const Outage all = sum_of(seen.outages);
   const std::string resuming =
@@ -192,7 +205,13 @@ LinkVerdict find_limit(const FlowEvidence& seen) {
   // A negligible loss is worth telling, but it is not what set the figure.
   if (lost_some && static_cast<double>(totals.lost()) / static_cast<double>(totals.sent.messages) >=
                        negligible_share) {
-    return limit_of_loss(plan, totals, causes);
+    LinkVerdict verdict = limit_of_loss(plan, totals, causes);
+    if (const auto queue = standing_queue(seen); queue && verdict.limit == LinkLimit::network) {
+      verdict.text =
+          fmt::format("The link was full at {}, with a queue of {}. {}",
+                      to_string(seen.rate_over(window)), to_string(*queue), verdict.text);
+    }
+    return verdict;
   }
 
   const std::optional<BitRate> asked = flow.bit_rate();

@@ -23,6 +23,7 @@ Phase::Phase(const Flow& flow, Instant start, std::uint64_t limit, std::optional
     // A load may be stopped at any moment, so it must not stay behind.
     pace_ = {
         {*flow.rate / static_cast<double>(flow.streams)}, flow.burst, smooth && !flow.is_load()};
+    pace_.catch_up = std::min(pace_.catch_up, flow.headroom);
     pacer_.emplace(pace_, start);
     last_stretch_ = whole(0.02 * *flow.rate) / flow.streams + flow.burst;
     // A paced phase ends by its count. The time only stops a sender that cannot keep up.

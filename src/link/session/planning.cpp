@@ -218,6 +218,7 @@ Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& p
     for (Seat& seat : *seats) seat.rationed = seat.rationed || !options.spin;
   }
   check_plan(plan, widest_limits);
+  heed_cap(plan, path.max_rate);
   return plan;
 }
 

@@ -125,9 +125,10 @@ void serve_client(control::Connection& connection, const Service& service,
   if (options.limits.rate) surroundings[max_rate_key] = options.limits.rate->per_second;
   connection.send(control::Welcome{path_end, std::move(surroundings), client.text(), client.port(),
                                    options.limits.silence, control::mtu_padding()});
-  const Plan plan = connection.expect<control::Request>().plan;
+  Plan plan = connection.expect<control::Request>().plan;
   check_allowed(plan, options.allowed);
   check_plan(plan, options.limits);
+  heed_cap(plan, options.limits.rate);
   connection.send(serve_run(connection, plan, service, admitted, summary));
   connection.linger(control::silence_limit);
 }

@@ -83,6 +83,12 @@ double LoadGains::gain(const LoadChange& change, std::optional<std::size_t> stag
     const double alone = stage && !is_paced ? phase.used.stages[*stage].alone.value_or(0) : 0;
     saved += std::max(phase.used.seconds * relief, alone * (1 - 1 / speed));
   }
+  // A job that no channel ties to those beside it finishes sooner, until they are what is left.
+  if (stage && study_.shape.nodes[*stage].source && study_.shape.nodes[*stage].sink) {
+    const StageUsage& job = study_.steady.stages[*stage];
+    const double working = job.working.value_or(0) / study_.graph.stages[*stage].workers;
+    saved = std::max(saved, std::min(working * (1 - 1 / speed), job.alone.value_or(0)));
+  }
   return gain_from(study_, saved, speed);
 }
 

@@ -87,7 +87,8 @@ std::string ranking_text(const Measurements& all) {
   if (ranked.size() < 2 || !are_one_ranking(all)) return "";
   const auto first = std::ranges::count(
       ranked, 1U, [&](const Measurement* one) { return keys.rank.of(*one->run).value_or(0); });
-  if (first == std::ssize(ranked)) return "No command is shown to be faster than another.";
+  if (first == std::ssize(ranked))
+    return "No command is shown to be faster than another; more runs may tell.";
   if (first > 1) return fmt::format("{} commands share the first rank.", first);
   const Cell ratio = ratio_cell(*ranked[1]);
   const std::string lead = fmt::format("The fastest is \"{}\"", ranked[0]->name);

@@ -47,7 +47,7 @@ class Analyst {
   Findings run() {
     // Where the path enters a window tells who mattered in the one before.
     std::optional<std::uint64_t> hint = final_thread(recording_.windows.back(), recording_.root);
-    for (const auto& window : std::views::reverse(recording_.windows)) {
+    for (Window& window : std::views::reverse(recording_.windows)) {
       if (window.threads.empty()) continue;
       const Graph& graph = study_.graphs.emplace_back(graph_of(window, hint));
       hint = window.threads[tally_path(graph)].serial;
@@ -85,6 +85,7 @@ class Analyst {
     choose_ending(graph, mixes, hint);
     link_spans(graph);
     findings_.followers.insert(graph.followers.begin(), graph.followers.end());
+    if (graph.stopped_together) findings_.stopped_together = graph.stopped_together;
     if (graph.rival) findings_.rival = graph.rival;
     return graph;
   }

@@ -49,6 +49,7 @@ enum class Doubt {
   unexplained,
   bad_replay,
   other_work,
+  stopped_together,
   unpaced_input,
   no_stacks
 };
@@ -124,6 +125,7 @@ struct Findings {
   /// In the order of time.
   std::vector<PathStretch> path;
   std::set<JobId> followers;
+  std::optional<std::pair<JobId, JobId>> stopped_together;
   std::optional<JobId> rival;
 };
 

@@ -109,6 +109,8 @@ struct Graph {
   ThreadIndex last = 0;
   /// Jobs that only ran until another was done.
   std::vector<JobId> followers;
+  /// Two of which one may have run only until the other was done.
+  std::optional<std::pair<JobId, JobId>> stopped_together;
   /// A busy job that has nothing to do with the one that is taken to be the program's work.
   std::optional<JobId> rival;
 };

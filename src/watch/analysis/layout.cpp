@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <weir/statistics.hpp>
+
 #include "watch/analysis/attribution.hpp"
 #include "watch/analysis/inference.hpp"
 #include "watch/analysis/passes.hpp"
@@ -80,6 +82,36 @@ Activity own_activity(const Pause& pause) {
   return is_network ? Activity::network : Activity::unexplained;
 }
 
+/// The median change from one to the next.
+double unevenness(const std::vector<Nanos>& times) {
+  std::vector<double> changes;
+  for (std::size_t at = 1; at < times.size(); ++at) {
+    changes.push_back(static_cast<double>(std::abs(times[at] - times[at - 1])));
+  }
+  std::ranges::sort(changes);
+  return median(changes);
+}
+
+/// A sleep of a set length ends later after more work. One that lasts until a deadline is shorter
+/// instead, so its ends come more evenly than its lengths, and faster work only lengthens it.
+void find_deadlines(Spans& spans, const Mixes& mixes) {
+  constexpr std::size_t fewest_sleeps = 20;
+  std::map<MixId, std::vector<Span*>> sleeps;
+  for (Span& span : spans) {
+    if (mixes[span.mix].activity == Activity::timer) sleeps[span.mix].push_back(&span);
+  }
+  for (const auto& [mix, all] : sleeps) {
+    if (all.size() < fewest_sleeps) continue;
+    std::vector<Nanos> lengths, periods;
+    for (std::size_t at = 1; at < all.size(); ++at) {
+      lengths.push_back(all[at]->length());
+      periods.push_back(all[at]->end - all[at - 1]->end);
+    }
+    if (2 * unevenness(periods) >= unevenness(lengths)) continue;
+    for (Span* span : all) span->state = State::paced;
+  }
+}
+
 class ThreadLayout {
  public:
   ThreadLayout(Graph& graph, ThreadIndex index, const Crowding& crowding, Mixes& mixes,
@@ -115,6 +147,7 @@ class ThreadLayout {
       for (Span& span : spans_)
         span.state = span.state == State::paced ? State::waiting : span.state;
     }
+    find_deadlines(spans_, mixes_);
   }
 
  private:

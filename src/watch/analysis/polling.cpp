@@ -90,9 +90,14 @@ class FollowerSearch {
            std::ranges::any_of(work, [](auto& job) { return job.second >= self_sufficient; });
   }
 
-  /// The chance that it would stop so soon after `signal` by accident.
-  [[nodiscard]] double chance_of(ThreadIndex index, Stretch solitude, Nanos signal,
-                                 int others) const {
+  struct Stop {
+    /// That it would stop so soon after the signal by accident.
+    double chance = 1;
+    /// Its sleeps, if it stopped as soon as it woke from the last.
+    int beats = 0;
+  };
+
+  [[nodiscard]] Stop stop_of(ThreadIndex index, Stretch solitude, Nanos signal, int others) const {
     Nanos all = 0, after = 0;
     int beats = 0, beats_after = 0;
     for (const Span& span : graph_.threads[index]) {
@@ -105,9 +110,24 @@ class FollowerSearch {
       beats += is_beat ? 1 : 0;
       beats_after += is_beat && span.end > signal ? 1 : 0;
     }
-    const double chance = (others + 1) * static_cast<double>(after) / static_cast<double>(all + 1);
-    const bool is_next_beat = beats >= fewest_beats * (others + 1) && beats_after <= 1;
-    return chance < unlikely || is_next_beat ? chance : 1;
+    return {(others + 1) * static_cast<double>(after) / static_cast<double>(all + 1),
+            beats_after <= 1 ? beats : 0};
+  }
+
+  [[nodiscard]] Activity main_activity(ThreadIndex index) const {
+    std::map<Activity, Nanos> times{{Activity::none, 0}};
+    for (const Span& span : graph_.threads[index]) {
+      const bool is_ready = span.state == Span::State::ready;
+      times[is_ready ? Activity::cpu : mixes_[span.mix].activity] += span.length();
+    }
+    return std::ranges::max_element(times, {}, [](auto& one) { return one.second; })->first;
+  }
+
+  /// One that was as much by itself, at the same kind of work. Nothing then tells which of the two
+  /// stopped for the other, or whether they shared one pile of work.
+  bool is_peer(ThreadIndex other, ThreadIndex index, Nanos solitude) {
+    const auto [from, to] = longest_solitude(other);
+    return 2 * (to - from) > solitude && main_activity(other) == main_activity(index);
   }
 
   void judge(ThreadIndex index) {
@@ -118,21 +138,30 @@ class FollowerSearch {
         to >= window.end || static_cast<double>(blind_[index]) > flurry * length) {
       return;
     }
-    std::optional<std::pair<Nanos, ThreadIndex>> latest;
-    int others = 0;
+    std::vector<std::pair<Nanos, ThreadIndex>> seen;
     for (const auto& [time, thread] : signals_) {
       if (time <= from || time >= to || graph_.jobs[thread] == graph_.jobs[index] ||
           follows_[thread])
         continue;
-      if (threads_[thread].process != threads_[index].process && thread != threads_[index].creator)
-        continue;
-      others += static_cast<double>(to - time) > flurry * length ? 1 : 0;
-      latest = {time, thread};
+      if (threads_[thread].process == threads_[index].process || thread == threads_[index].creator)
+        seen.emplace_back(time, thread);
     }
-    if (!latest) return;
-    const auto [signal, leader] = *latest;
-    const double chance = chance_of(index, {from, to}, signal, others);
-    if (chance >= 1 || !do_others_explain(index, from, to)) return;
+    if (seen.empty()) return;
+    const auto [signal, leader] = seen.back();
+    const auto last_flurry = std::ranges::lower_bound(
+        seen, std::pair{signal - static_cast<Nanos>(flurry * length), ThreadIndex{0}});
+    const auto others = static_cast<int>(last_flurry - seen.begin());
+    const auto [chance, beats] = stop_of(index, {from, to}, signal, others);
+    const bool is_prompt = chance < unlikely || beats >= fewest_beats * (others + 1);
+    if ((!is_prompt && beats < 2) || !do_others_explain(index, from, to)) return;
+    const auto peer = std::find_if(last_flurry, seen.end(), [&, solitude = to - from](auto& one) {
+      return is_peer(one.second, index, solitude);
+    });
+    if (!is_prompt || peer != seen.end()) {
+      graph_.stopped_together = {graph_.jobs[index],
+                                 graph_.jobs[(peer != seen.end() ? peer : last_flurry)->second]};
+      return;
+    }
     // If it started the leader, it may as well have told that to stop.
     const bool is_clear = threads_[leader].creator != index;
     replace_with_wait(graph_.threads[index],

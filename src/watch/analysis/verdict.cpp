@@ -73,6 +73,8 @@ void judge(Findings& findings, const Recording& recording, double path_doubt,
   doubt_if(path_doubt > most_path_doubt, Doubt::unsure_wakers);
   doubt_if(best.target.activity == Activity::unexplained, Doubt::unexplained);
   doubt_if(findings.rival.has_value(), Doubt::other_work);
+  const auto pair = findings.stopped_together;
+  doubt_if(pair && (best.job == pair->first || best.job == pair->second), Doubt::stopped_together);
   doubt_if(input > little_input && input < much_input, Doubt::unpaced_input);
   doubt_if(recording.sight == Sight::proc && recording.threads > 1, Doubt::no_stacks);
 }
