@@ -31,7 +31,7 @@ struct Pace {
 ///
 /// Departure times derive from the start time, never from the previous send, so oversleeping does
 /// not add up to drift. A late sender catches up in bursts of at most catch_up_burst(), at no more
-/// than four times the rate. Each sending thread owns its pacer: a shared one would serialise them.
+/// than Pace::catch_up times the rate. Each sending thread needs a pacer of its own.
 class Pacer {
  public:
   /// The first message is due at `start`. Throws InputError unless rate and burst are positive.

@@ -58,6 +58,16 @@ TEST(Pacer, CatchesUpInCappedBurstsAndReturnsToTheSchedule) {
   EXPECT_EQ(departures.back().at, 4'999 * 20'000);
 }
 
+TEST(Pacer, CatchesUpNoFasterThanItIsLet) {
+  const std::vector<Departure> departures =
+      drive({.rate = {50'000}, .catch_up = 1.25}, 5'000, 1'000'000, 5'000'000);
+  for (std::size_t index = 1; index < departures.size(); ++index) {
+    const Departure& before = departures[index - 1];
+    ASSERT_GE(departures[index].at - before.at, static_cast<std::int64_t>(before.count) * 16'000);
+  }
+  EXPECT_EQ(departures.back().at, 4'999 * 20'000);
+}
+
 TEST(Pacer, SmoothsAShortDelayIntoOneBadGap) {
   const std::vector<Departure> departures = drive({{50'000}, 1, true}, 1'000, 1'000'000, 1'070'000);
   int bad_gaps = 0;

@@ -96,8 +96,9 @@ def test_an_edit_touches_only_the_case_that_runs_it_wherever_the_code_lies(build
     assert untouched(build("old", **how), after, ".") == {"sums"}
 
 
-def test_a_path_that_is_not_taken_may_change(build):
-    assert untouched(build("old"), build("new", ("888", "889 + n / 3"))) == {"sums"}
+@pytest.mark.parametrize("edit", [("888", "889 + n / 3"), ("cannot be", "cannot ever be")], ids=str)
+def test_a_path_that_is_not_taken_may_change(build, edit):
+    assert untouched(build("old"), build("new", edit)) == {"sums"}
 
 
 @pytest.mark.parametrize("edit", [

@@ -129,6 +129,13 @@ def test_udp_measures_a_bottleneck(network, queue):
     assert (run["metrics"]["lost_packets"] > 0) == (queue == "32kb")
 
 
+@alone
+def test_datagrams_that_overflow_a_queue_name_the_full_link(routed_network):
+    routed_network.router.shape("5mbit", burst="16kb", limit="64kb")
+    run = routed_network.run("throughput", "--transport", "udp", "--rate", "20M", "--seconds", 1)
+    assert run["verdict"]["text"].startswith("The link was full at "), run["verdict"]
+
+
 def test_a_rate_over_the_bottleneck_blames_the_link(routed_network):
     routed_network.router.shape("20mbit", burst="16kb", limit="128kb")
     run = routed_network.run("throughput", "--rate", "40M", "--seconds", 0.4)

@@ -17,6 +17,8 @@ bool is_text_or_nul(std::uint8_t byte) {
 
 }  // namespace
 
+bool DataExtent::is_sure_text() const { return text && text->size() >= shortest_sure_text; }
+
 UsedImage::UsedImage(const CodeMap& code, std::span<const ImageAddress> hits) : map(code) {
   for (const ImageAddress hit : hits) run_.insert(map.function_at(hit));
   for (const MappedFunction* function : run_) {

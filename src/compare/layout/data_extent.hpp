@@ -16,6 +16,8 @@ struct DataExtent {
   std::uint64_t likely_size = 0;
   /// If it has no symbol, and is text.
   std::optional<std::string_view> text;
+
+  [[nodiscard]] bool is_sure_text() const;
 };
 
 class UsedImage {

@@ -105,9 +105,13 @@ class PairedWalk {
     const DataExtent one = sides_[0].extent_of(at[0], *sections[0]);
     const DataExtent other = sides_[1].extent_of(at[1], *sections[1]);
     if (one.text && other.text && are_one_source(*one.text, *other.text)) return true;
+    const std::uint64_t size = std::min(one.likely_size, other.likely_size);
+    // Were it an address a little before a table, that table would be as far from it on both sides.
+    if (one.is_sure_text() && one.text == other.text && one.after != other.after) {
+      return same_bytes(at, size);
+    }
     // The same code reads past the shorter one only if something before that end has told it to.
     const std::uint64_t before = std::min(one.before, other.before);
-    const std::uint64_t size = std::min(one.likely_size, other.likely_size);
     return same_bytes({at[0] - before, at[1] - before},
                       before + std::min(one.after, other.after)) &&
            (one.text || same_alignment(at, sections, size));

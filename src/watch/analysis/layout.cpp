@@ -82,32 +82,46 @@ Activity own_activity(const Pause& pause) {
   return is_network ? Activity::network : Activity::unexplained;
 }
 
-/// The median change from one to the next.
-double unevenness(const std::vector<Nanos>& times) {
-  std::vector<double> changes;
-  for (std::size_t at = 1; at < times.size(); ++at) {
-    changes.push_back(static_cast<double>(std::abs(times[at] - times[at - 1])));
-  }
-  std::ranges::sort(changes);
-  return median(changes);
+/// Of `value` at each place from `first` to before `end`.
+double median_over(std::size_t first, std::size_t end, const auto& value) {
+  std::vector<double> values;
+  for (std::size_t at = first; at < end; ++at) values.push_back(static_cast<double>(value(at)));
+  std::ranges::sort(values);
+  return median(values);
 }
 
-/// A sleep of a set length ends later after more work. One that lasts until a deadline is shorter
-/// instead, so its ends come more evenly than its lengths, and faster work only lengthens it.
+/// Sleeps of a set length wander, by the sum of all delays. Those that last until a deadline end
+/// nearer to an even grid than one's length is to the next's.
+bool keep_to_a_grid(std::span<Span* const> sleeps) {
+  constexpr std::size_t fewest = 30;
+  constexpr double nearness = 0.6;
+  const std::size_t count = sleeps.size();
+  if (count < fewest) return false;
+  const std::size_t half = count / 2;
+  const double period =
+      median_over(half, count, [&](auto at) { return sleeps[at]->end - sleeps[at - half]->end; }) /
+      static_cast<double>(half);
+  const auto phase = [&](std::size_t at) {
+    return static_cast<double>(sleeps[at]->end - sleeps[0]->end) - period * static_cast<double>(at);
+  };
+  const double usual = median_over(0, count, phase);
+  return median_over(0, count, [&](auto at) { return std::abs(phase(at) - usual); }) <
+         nearness * median_over(
+                        1, count,
+                        [&](auto at) {
+                          return std::abs(sleeps[at]->length() - sleeps[at - 1]->length());
+                        });
+}
+
+/// Faster work only lengthens a sleep until a deadline. The system call does not tell, since Python
+/// turns any sleep into one.
 void find_deadlines(Spans& spans, const Mixes& mixes) {
-  constexpr std::size_t fewest_sleeps = 20;
   std::map<MixId, std::vector<Span*>> sleeps;
   for (Span& span : spans) {
     if (mixes[span.mix].activity == Activity::timer) sleeps[span.mix].push_back(&span);
   }
   for (const auto& [mix, all] : sleeps) {
-    if (all.size() < fewest_sleeps) continue;
-    std::vector<Nanos> lengths, periods;
-    for (std::size_t at = 1; at < all.size(); ++at) {
-      lengths.push_back(all[at]->length());
-      periods.push_back(all[at]->end - all[at - 1]->end);
-    }
-    if (2 * unevenness(periods) >= unevenness(lengths)) continue;
+    if (!keep_to_a_grid(all)) continue;
     for (Span* span : all) span->state = State::paced;
   }
 }

@@ -148,9 +148,13 @@ class FollowerSearch {
     }
     if (seen.empty()) return;
     const auto [signal, leader] = seen.back();
-    const auto last_flurry = std::ranges::lower_bound(
-        seen, std::pair{signal - static_cast<Nanos>(flurry * length), ThreadIndex{0}});
-    const auto others = static_cast<int>(last_flurry - seen.begin());
+    const auto first_from = [&](Nanos time) {
+      return std::ranges::lower_bound(seen, std::pair{time, ThreadIndex{0}});
+    };
+    const auto flurry_time = static_cast<Nanos>(flurry * length);
+    const auto last_flurry = first_from(signal - flurry_time);
+    // Those at its start are of the others' starting.
+    const int others = std::max(static_cast<int>(last_flurry - first_from(from + flurry_time)), 0);
     const auto [chance, beats] = stop_of(index, {from, to}, signal, others);
     const bool is_prompt = chance < unlikely || beats >= fewest_beats * (others + 1);
     if ((!is_prompt && beats < 2) || !do_others_explain(index, from, to)) return;
@@ -160,8 +164,8 @@ class FollowerSearch {
     if (!is_prompt || peer != seen.end()) {
       graph_.stopped_together = {graph_.jobs[index],
                                  graph_.jobs[(peer != seen.end() ? peer : last_flurry)->second]};
-      return;
     }
+    if (peer != seen.end()) return;
     // If it started the leader, it may as well have told that to stop.
     const bool is_clear = threads_[leader].creator != index;
     replace_with_wait(graph_.threads[index],
