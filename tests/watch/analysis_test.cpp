@@ -190,6 +190,34 @@ TEST(ThreadsThatStopTogether, SpoilTheConfidenceIfTheyAreAlikeOrHadFewBeats) {
   }
 }
 
+TEST(ABusyBystander, IsNotTakenForTheWakerOfOneSlowWakeUp) {
+  Script script;
+  script.recording.sight = Sight::switches;
+  const StackId churn = script.function("churn");
+  const StackId commit = script.function("commit");
+  const StackId collect = script.function("collect");
+  const StackId idle = script.function("idle");
+  script.start(2, "helper");
+  script.start(3, "bystander");
+  Nanos time = 0;
+  for (int round = 0; round < 25; ++round) {
+    const Nanos start = time;
+    script.wait(2, WaitCall::sleep, commit, time + 10 * microsecond);
+    script.wait(1, WaitCall::futex, collect, time + 10 * microsecond);
+    script.wake(2, 0, time += 10 * millisecond);
+    script.wait(2, WaitCall::futex, idle, time + 10 * microsecond);
+    script.wake(1, 2, time += (round == 20 ? 500 : 20) * microsecond);
+    script.wake(2, 1, time += 20 * microsecond);
+    script.compute(3, churn, start, time += 5 * microsecond);
+  }
+  script.log.exited(2, time);
+  const Findings findings = script.finish(time + microsecond);
+  EXPECT_EQ(script.name_of(findings.prospects.at(0).target), "commit");
+  for (const Waiting& wait : findings.waits) {
+    EXPECT_NE(findings.jobs.all[wait.on.value_or(wait.waiter)].name, "bystander");
+  }
+}
+
 TEST(ALoopWithADeadline, GainsNothingFromFasterWork) {
   for (const bool has_deadline : {true, false}) {
     Script script;

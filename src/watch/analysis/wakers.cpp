@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "watch/analysis/graph.hpp"
 #include "watch/analysis/inference.hpp"
@@ -34,6 +35,7 @@ struct Suspect {
 struct Riddle {
   ThreadIndex waiter = no_thread;
   Pause* pause = nullptr;
+  /// The first is nobody.
   std::vector<Suspect> suspects;
 };
 
@@ -58,7 +60,11 @@ class WakerInference {
     for (const auto& [cause, place] : places) by_job[cause.first] += weights[place];
     const JobId usual =
         std::ranges::max_element(by_job, {}, [](auto& one) { return one.second; })->first;
-    for (const Riddle& riddle : riddles) decide(riddle, weights, usual);
+    std::set<JobId> rare;
+    for (const auto& [job, weight] : by_job) {
+      if (usual != no_job && weight * close_weights < by_job[usual]) rare.insert(job);
+    }
+    for (const Riddle& riddle : riddles) decide(riddle, weights, usual, rare);
   }
 
  private:
@@ -150,7 +156,9 @@ class WakerInference {
     return *best;
   }
 
-  void decide(const Riddle& riddle, const std::vector<double>& weights, JobId usual) {
+  /// Of the waits at this place, `usual` ends most, and each of `rare` seems to end few.
+  void decide(const Riddle& riddle, const std::vector<double>& weights, JobId usual,
+              const std::set<JobId>& rare) {
     Pause& pause = *riddle.pause;
     Suspect chosen = choose(riddle, weights);
     double total = 0;
@@ -163,15 +171,22 @@ class WakerInference {
     const WaitCall call = pause.site.call;
     const bool needs_thread = call == WaitCall::lock || call == WaitCall::barrier ||
                               (call == WaitCall::futex && !pause.site.may_time_out);
-    if (chosen.thread == no_thread && (needs_thread || usual != no_job)) {
+    // A job that is always there would get every wait whose wake-up was slow.
+    const bool is_bystander =
+        rare.contains(chosen.cause.first) &&
+        odds_of(chosen, weights) < close_weights * odds_of(riddle.suspects.front(), weights);
+    if (is_bystander || (chosen.thread == no_thread && (needs_thread || usual != no_job))) {
       // It was woken earlier, and then waited for a core.
+      Nanos latest = 0;
       for (const auto& run : runs_.between(pause.start, pause.end)) {
         if (!can_wake(run.thread, riddle) || (usual != no_job && jobs_[run.thread] != usual))
           continue;
         const Nanos time = std::min(run.end, pause.end - 1);
-        if (time > chosen.time) chosen = {{}, run.thread, time};
+        if (time <= latest) continue;
+        latest = time;
+        chosen = {{}, run.thread, time};
       }
-      pause.doubt = usual == no_job ? 0.5F : 0;
+      if (latest > 0 || chosen.thread == no_thread) pause.doubt = usual == no_job ? 0.5F : 0;
     }
     if (chosen.thread == no_thread) return;
     pause.waker = Waker::thread;
