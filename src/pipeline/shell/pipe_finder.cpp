@@ -47,12 +47,21 @@ PipeFinder::Pipes PipeFinder::pipes_of(const TypedStages& typed,
   return pipes;
 }
 
-std::optional<std::size_t> PipeFinder::channel_of(const Pipe& pipe) {
+std::optional<std::size_t> PipeFinder::channel_of(const std::string& file, const Pipe& pipe) {
   if (pipe.channel || pipe.writers.empty() || pipe.readers.empty()) return pipe.channel;
   // Children come after their parents, which only pass the pipe on to them.
   const std::size_t from = pipe.writers.back().process->stage.value_or(0);
   const std::size_t to = pipe.readers.back().process->stage.value_or(0);
   if (from == to || channels_.size() == max_channels) return std::nullopt;
+  // A pipe keeps its channel when one of its holders becomes a stage of its own.
+  if (const auto before = stages_at_.find(file);
+      before != stages_at_.end() && !channel_between_.contains({from, to})) {
+    if (auto entry = channel_between_.extract(before->second)) {
+      entry.key() = {from, to};
+      channel_between_.insert(std::move(entry));
+    }
+  }
+  stages_at_[file] = {from, to};
   const auto [found, is_new] = channel_between_.try_emplace({from, to}, channels_.size());
   if (is_new) channels_.push_back(pipe_between(from, to));
   return found->second;
@@ -110,8 +119,10 @@ void PipeFinder::add_outside(const TypedStages& typed) {
 void PipeFinder::read(const StageFinder& finder, std::span<StagedProcess* const> processes) {
   sides_.assign(finder.stages().size(), {});
   levels_.assign(channels_.size(), std::nullopt);
-  for (const auto& [file, pipe] : pipes_of(finder.typed(), processes)) {
-    PipeSide side{.file = file, .channel = channel_of(pipe)};
+  const Pipes pipes = pipes_of(finder.typed(), processes);
+  std::erase_if(stages_at_, [&](const auto& entry) { return !pipes.contains(entry.first); });
+  for (const auto& [file, pipe] : pipes) {
+    PipeSide side{.file = file, .channel = channel_of(file, pipe)};
     if (side.channel) {
       std::optional<double>& capacity = channels_[*side.channel].capacity;
       levels_.resize(channels_.size());

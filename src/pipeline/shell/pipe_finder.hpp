@@ -39,7 +39,7 @@ class PipeFinder {
   using Pipes = std::map<std::string, Pipe>;
 
   static Pipes pipes_of(const TypedStages& typed, std::span<StagedProcess* const> processes);
-  std::optional<std::size_t> channel_of(const Pipe& pipe);
+  std::optional<std::size_t> channel_of(const std::string& file, const Pipe& pipe);
   [[nodiscard]] static std::optional<host::PipeLevel> look_into(const std::string& file,
                                                                 const Pipe& pipe,
                                                                 std::optional<double> capacity);
@@ -48,6 +48,8 @@ class PipeFinder {
 
   std::vector<ChannelInfo> channels_;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> channel_between_;
+  /// For each open pipe, its key in that.
+  std::map<std::string, std::pair<std::size_t, std::size_t>> stages_at_;
   std::vector<std::optional<host::PipeLevel>> levels_;
   std::vector<Sides> sides_;
 };

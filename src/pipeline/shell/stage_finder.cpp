@@ -16,6 +16,12 @@ constexpr std::size_t most_pipe_ends = 64;
 /// Past these, further steps stay with their parents.
 constexpr std::size_t most_steps = 256;
 
+void read_pipe_ends(StagedProcess& process) {
+  const bool is_shell = process.role == ProgramRole::shell;
+  process.ends = host::pipe_ends(process.reading->id, is_shell ? STDERR_FILENO : low_descriptors);
+  process.may_have_other_ends = false;
+}
+
 }  // namespace
 
 bool StagedProcess::holds(const std::string& pipe, bool writes) const {
@@ -40,6 +46,8 @@ void StageFinder::follow(const std::vector<const watch::ProcessReading*>& readin
     process.reading = reading;
     process.has_steps = false;
     ++process.sightings;
+    process.cpu += reading->cpu;
+    process.may_have_other_ends |= reading->has_run;
     processes_.push_back(&process);
   }
   std::erase_if(by_id_, [](const auto& entry) { return entry.second.reading == nullptr; });
@@ -63,8 +71,14 @@ void StageFinder::look_at(StagedProcess& process) {
   const bool is_shell = process.role == ProgramRole::shell;
   const bool is_due =
       process.sightings % readings_for_each_look == 0 || std::has_single_bit(process.sightings);
-  if (is_new || (is_due && reading.has_run)) {
-    process.ends = host::pipe_ends(reading.id, is_shell ? STDERR_FILENO : low_descriptors);
+  // Its parent's tell which of its pipes it has only inherited.
+  if (StagedProcess* parent = process.parent; is_new && parent != nullptr &&
+                                              parent->role == ProgramRole::shell &&
+                                              parent->may_have_other_ends) {
+    read_pipe_ends(*parent);
+  }
+  if (is_new || (is_due && process.may_have_other_ends)) {
+    read_pipe_ends(process);
     // A program that is still loading has its libraries open.
     const bool has_started = !is_new && process.sightings >= readings_for_each_look / 2;
     const host::OtherFiles files = has_started ? host::other_files(reading.id) : host::OtherFiles{};
@@ -101,7 +115,9 @@ void StageFinder::place_step(StagedProcess& process) {
   const bool is_run = parent != nullptr && parent->runs_steps && !only_forked &&
                       process.role == ProgramRole::ordinary;
   // A shell that is about to become a program is not yet what it will be.
-  if ((!is_piped && !is_run) || (only_forked && process.sightings == 1)) return;
+  const bool is_becoming =
+      (only_forked && process.sightings == 1) || !has_settled(process.reading->status, process.cpu);
+  if ((!is_piped && !is_run) || is_becoming) return;
 
   const CommandWords words =
       only_forked ? CommandWords{process.reading->status.program, "(subshell)"} : process.words;

@@ -28,11 +28,14 @@ struct StagedProcess {
   bool has_steps = false;
 
   std::uint64_t sightings = 0;
+  Seconds cpu{};
   /// What its status called it when its words were read.
   std::string program;
   CommandWords words;
   ProgramRole role = ProgramRole::ordinary;
   std::vector<host::PipeEnd> ends;
+  /// It has run since its ends were read.
+  bool may_have_other_ends = false;
   host::OtherFiles other_files;
 
   /// The stage of the child that ended last, and `sightings` then.

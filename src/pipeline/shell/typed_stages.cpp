@@ -52,6 +52,10 @@ void read_ends(ShellChild& child, const watch::ProcessReading& process,
 
 }  // namespace
 
+bool has_settled(const host::ProcessStatus& status, Seconds cpu) {
+  return !status.only_forked || status.state == 'S' || cpu > settling_cpu;
+}
+
 TypedStages::TypedStages(int shell, std::vector<StageText> texts)
     : shell_(shell), texts_(std::move(texts)), stages_(texts_.size()) {
   if (texts_.size() > 1) return;
@@ -89,12 +93,8 @@ void TypedStages::find(std::span<const watch::ProcessReading* const> processes, 
     Head& head = known != heads_.end() ? *known : heads_.emplace_back(Head{process->id});
     head.cpu += process->cpu;
     head.has_ended |= process->has_ended;
-    // A child moves its pipes into place just after its birth, and before it does anything else.
-    const host::ProcessStatus& status = process->status;
-    if (!head.has_ended &&
-        (!status.only_forked || status.state == 'S' || head.cpu > settling_cpu)) {
+    if (!head.has_ended && has_settled(process->status, head.cpu))
       settled.emplace_back(&head, process);
-    }
   }
   heads_.remove_if([](const Head& head) { return !head.child.stage && head.has_ended; });
   if (std::ranges::all_of(heads_, [&](const Head& head) { return is_whole(head); })) return;

@@ -8,6 +8,10 @@
 
 namespace weir::pipeline::shell {
 
+/// A shell's child moves its pipes into place and becomes its program before it does anything else.
+/// On a busy machine it can be seen many times until then. `cpu` is all that it has used.
+bool has_settled(const host::ProcessStatus& status, Seconds cpu);
+
 class TypedStages {
  public:
   /// If the text is one stage, that is the shell itself.
