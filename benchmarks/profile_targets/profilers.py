@@ -53,6 +53,8 @@ def coz_line(command: Command, results: Path) -> int:
             nanoseconds[line] += int(fields["duration"])
         elif kind == "throughput-point":
             visits[line] += int(fields["delta"])
-    best = max(visits, key=lambda one: visits[one] / nanoseconds[one], default=":0")
+    if not visits:
+        raise Absent("Coz made no experiment")
+    best = max(visits, key=lambda one: visits[one] / nanoseconds[one])
     file, _, number = best.rpartition(":")
     return int(number) if file.endswith(".c") else 0

@@ -16,8 +16,11 @@ bool wait_for(std::span<pollfd> descriptors, Seconds timeout) {
 }
 
 Socket::Socket(int family, int type, int protocol)
-    : descriptor_(checked(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
-                          "cannot open a socket")) {}
+    : descriptor_(
+          checked(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
+                  protocol == IPPROTO_MPTCP
+                      ? "cannot use MPTCP, which needs Linux 5.16 and sysctl net.mptcp.enabled=1"
+                      : "cannot open a socket")) {}
 
 Socket Socket::duplicate() const {
   return Socket{Descriptor{checked(fcntl(get(), F_DUPFD_CLOEXEC, 0), "cannot open a socket")}};

@@ -96,14 +96,14 @@ def test_an_edit_touches_only_the_case_that_runs_it_wherever_the_code_lies(build
     assert untouched(build("old", **how), after, ".") == {"sums"}
 
 
-@pytest.mark.parametrize("edit", [("888", "889 + n / 3"), ("cannot be", "cannot ever be")], ids=str)
-def test_a_path_that_is_not_taken_may_change(build, edit):
-    assert untouched(build("old"), build("new", edit)) == {"sums"}
+def test_a_path_that_is_not_taken_may_change(build):
+    assert untouched(build("old"), build("new", ("888", "889 + n / 3"))) == {"sums"}
 
 
 @pytest.mark.parametrize("edit", [
     ("777", "778"), ("555", "556"), ("666", "667"), ("some words", "some wordz"),
     ("0.125", "0.126"), ("{first, second}", "{second, first}"), ("lead[64]", "lead[68]"),
+    ("cannot be", "cannot ever be"),
     ("case 0: return n * 3;\n    case 1:", "case 1: return n * 3;\n    case 0:")], ids=str)
 def test_a_change_to_rare_code_or_to_data_is_real(build, edit):
     # Without symbols, nothing tells where a piece of data ends.

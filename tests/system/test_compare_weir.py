@@ -108,7 +108,8 @@ def test_threads_manual_time_and_odd_cases_of_the_google_front(sides):
     runs = compare(*sides("triple", ON_WEIR), "--filter", "^odd|^team", *WIDE, status=1)
     assert runs.pop("odd/twin")["verdict"] == "same"
     assert "odd/twin #2" in runs and set(verdicts(runs).values()) == {"slower"}
-    runs = compare(*sides("more", ON_WEIR), "--filter", "^delegating|^manual", status=1)
+    runs = compare(*sides("more", ON_WEIR), "--filter", "^delegating|^manual", "--threshold",
+                   "20%", "--max-time", 8, status=1)
     assert [(run["verdict"], run["basis"]) for run in runs.values()] == [
         ("slower", "real_time_ns")] * 2
     assert runs["manual/manual_time"]["metrics"]["ratio"] == pytest.approx(1.25)

@@ -36,13 +36,7 @@ class TcpEndpoint final : public SocketEndpoint {
 
  private:
   [[nodiscard]] host::Socket open_stream() const {
-    if (!setup().plan.sockets.mptcp) return open_socket(SOCK_STREAM);
-    try {
-      return open_socket(SOCK_STREAM, IPPROTO_MPTCP);
-    } catch (const MeasureError& error) {
-      throw MeasureError(error.what() +
-                         std::string{"; --mptcp needs Linux 5.16, and sysctl net.mptcp.enabled=1"});
-    }
+    return open_socket(SOCK_STREAM, setup().plan.sockets.mptcp ? IPPROTO_MPTCP : 0);
   }
 
   /// Once it is connected, since a route may name another for the handshake.
