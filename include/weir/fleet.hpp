@@ -45,6 +45,8 @@ struct FleetOptions : LatencyOptions {
   std::vector<std::string> command;
   /// Gets the whole document at the end, a piece at a time.
   std::function<void(std::string_view)> write_document;
+  /// Hears, in place of `watch.on_step`, of the runs that are added to check suspects.
+  std::function<void(const std::string&)> on_checks;
 };
 
 struct FleetResult {

@@ -79,6 +79,7 @@ class FleetCommand final : public Command {
       has_begun_ = true;
       if (progress_ || isatty(STDERR_FILENO) != 0) print_error(line + '\n');
     };
+    options_.on_checks = [](const std::string& line) { print_error(line + '\n'); };
     try {
       if (speaks()) destination_.check();
       if (speaks()) kept_ = saving::EarlierFile{options_.out}.keep_from(saving::Success::partial);

@@ -31,9 +31,9 @@ auto pinning_order(int cpu) {
   return std::tuple{rank, topology("physical_package_id"), siblings.front() == 0, cpu};
 }
 
-bool try_to_pin(int cpu) {
+bool try_to_pin(const std::vector<int>& cpus) {
   CpuSet set{};
-  CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());
+  for (const int cpu : cpus) CPU_SET_S(static_cast<std::size_t>(cpu), sizeof set, set.data());
   return sched_setaffinity(0, sizeof set, set.data()) == 0;
 }
 
@@ -85,15 +85,15 @@ double usable_cores() {
 }
 
 void pin_this_thread(int cpu) {
-  if (!try_to_pin(cpu)) {
+  if (!try_to_pin({cpu})) {
     throw InputError(fmt::format(
         "cannot pin to core {}: it does not exist, or this process may not use it", cpu));
   }
 }
 
-Pinned::Pinned(int cpu) : before_(sizeof(CpuSet) / sizeof(unsigned long)) {
+Pinned::Pinned(const std::vector<int>& cpus) : before_(sizeof(CpuSet) / sizeof(unsigned long)) {
   if (sched_getaffinity(0, sizeof(CpuSet), reinterpret_cast<cpu_set_t*>(before_.data())) == 0) {
-    try_to_pin(cpu);
+    try_to_pin(cpus);
   }
 }
 

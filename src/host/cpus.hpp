@@ -23,10 +23,11 @@ double usable_cores();
 /// Throws InputError if the core does not exist or is forbidden.
 void pin_this_thread(int cpu);
 
-/// Keeps the calling thread on one core while it lasts, if the kernel allows that.
+/// Keeps the calling thread on those cores while it lasts, if the kernel allows that.
 class Pinned {
  public:
-  explicit Pinned(int cpu);
+  explicit Pinned(int cpu) : Pinned(std::vector{cpu}) {}
+  explicit Pinned(const std::vector<int>& cpus);
   Pinned(const Pinned&) = delete;
   Pinned& operator=(const Pinned&) = delete;
   ~Pinned();

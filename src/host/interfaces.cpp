@@ -119,6 +119,7 @@ void read_link_attribute(Interface& found, const ifinfomsg& header, const nlattr
   }
   if (type == IFLA_MTU) found.mtu = payload_as<std::uint32_t>(attribute);
   if (type == IFLA_TXQLEN) found.transmit_queue_length = payload_as<std::uint32_t>(attribute);
+  if (type == IFLA_NUM_RX_QUEUES) found.receive_queues = payload_as<std::uint32_t>(attribute);
   if (type == IFLA_QDISC) found.qdisc = text_of(attribute);
   if (type == IFLA_ADDRESS) found.hardware_address = hardware_text(bytes_of(attribute));
   if (type == IFLA_MASTER) found.has_master = true;

@@ -46,6 +46,8 @@ struct Interface {
   std::uint64_t received_bytes = 0;
   /// The part of `receive_drops` that arrived damaged. The rest found no room.
   std::uint64_t receive_errors = 0;
+  /// As many as it was made with. A NIC may use fewer.
+  std::uint32_t receive_queues = 1;
 };
 
 /// An address of this host, and the network around it.

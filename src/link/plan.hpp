@@ -149,8 +149,10 @@ struct Seat {
   /// A CPU quota allows less than a core for each thread. Spinning would use it up, and the kernel
   /// would then stop them all. Or the caller wants no spinning.
   bool rationed = false;
+  /// Nobody chose its cores, so it may be kept on the NUMA node of the network device.
+  bool near_device = false;
 
-  WEIR_WIRE_FIELDS(cpu, sharers, rationed)
+  WEIR_WIRE_FIELDS(cpu, sharers, rationed, near_device)
 
   [[nodiscard]] bool may_spin() const { return sharers == 1 && !rationed; }
 };

@@ -100,10 +100,12 @@ def test_an_incast_starts_together_although_one_sender_is_late():
 
 
 def test_a_throttled_host_is_measured_again_and_blamed():
-    status, summary, _ = measure(
-        4, *DATA, "--rate", "10M", "--seconds", 0.1, "--bidirectional",
-        before="on node3 tc qdisc add dev data root tbf rate 3mbit burst 4kb limit 16kb")
-    assert status == 1
+    throttle = "on node3 tc qdisc add dev data root tbf rate 3mbit burst 4kb limit 16kb"
+    with started(4, *DATA, "--rate", "10M", "--seconds", 0.1, "--bidirectional", "--json",
+                 before=throttle) as job:
+        done = finish(job)
+    summary, _ = read(done.stdout)
+    assert done.returncode == 1 and "checking suspects" in done.stderr
     assert summary["metrics"]["second_runs"] > 0
     assert [(kind, senders) for kind, senders, _ in blamed(summary)] == [("host", ["node3"])]
 
@@ -183,6 +185,18 @@ def test_ranks_sleep_while_they_wait_and_a_signal_to_one_ends_all(tmp_path):
     assert done.returncode == 1 and done.stdout.count("interrupted") == 1
     assert noted(summary, "interrupted") and len(cells) in (2, 4)
     assert not any(run["cut_short"] for run in cells.values())
+
+
+def test_a_killed_rank_is_named(tmp_path):
+    file = tmp_path / "fleet.json"
+    with started(4, *DATA, "--rate", "100pps", "-s", 100, "--seconds", 0.8, "--progress",
+                 "--out", file, mpirun=[]) as job:
+        wait_for_a_round(job, file)
+        [victim] = (rank for rank in processes(job, "weir")
+                    if b"\0OMPI_COMM_WORLD_RANK=2\0" in Path(f"/proc/{rank}/environ").read_bytes())
+        os.kill(victim, signal.SIGKILL)
+        finish(job)
+    assert noted(read(file.read_text())[0], "node3 (rank 2) no longer answered")
 
 
 def test_a_full_stdout_does_not_cost_the_saved_result(tmp_path):

@@ -139,6 +139,13 @@ def test_streams_keep_their_books_on_any_number_of_queues(hosts, driver, queues,
         assert (run["metrics"]["reordered_packets"], run["metrics"]["corrupt_bytes"]) == (0, 0)
 
 
+def test_a_jumbo_mtu_leaves_af_xdp_in_the_driver_for_usual_frames(hosts):
+    hosts.client.ip("link set near mtu 9000")
+    hosts.server.ip("link set far mtu 9000")
+    run = hosts.run("throughput", *serve(hosts, "xdp"), *BRIEF, "--verify")
+    assert (run["parameters"]["xdp_mode"], counts(run)) == ("native", [200, 0, 0])
+
+
 def test_the_kernel_keeps_all_that_is_not_weirs(hosts):
     start_and_await(hosts, *serve(hosts, "xdp"), *ENDLESS)
     hosts.client.ip("neighbour flush dev near nud all")

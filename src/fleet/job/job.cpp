@@ -1,8 +1,10 @@
 #include "fleet/job/job.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/report.hpp>
 
@@ -11,6 +13,7 @@
 #include "fleet/job/rank_info.hpp"
 #include "fleet/recorder.hpp"
 #include "link/control/secrets.hpp"
+#include "report/model/quantity.hpp"
 
 namespace weir::fleet {
 namespace {
@@ -61,7 +64,7 @@ class JobLeader {
       measure_pattern(recorder);
       measure_suspects(recorder);
     } catch (const RankControl::Interruption&) {
-      stop_reason = "it was interrupted";
+      stop_reason = "it was interrupted" + name_the_gone();
     } catch (const std::exception& error) {
       stop_reason = error.what();
     }
@@ -158,9 +161,14 @@ class JobLeader {
 
   void measure_suspects(FleetRecorder& recorder) {
     for (auto pairs = recorder.suspects(); !pairs.empty(); pairs = recorder.suspects()) {
-      if (watch_.on_step) watch_.on_step(fmt::format("pairs to measure again: {}", pairs.size()));
       if (direction_ == Direction::reverse) std::ranges::transform(pairs, pairs.begin(), turned);
-      for (const PairBatch& batch : keep_apart(pairs, plan_.participants.size())) {
+      const std::vector<PairBatch> batches = keep_apart(pairs, plan_.participants.size());
+      const std::string line =
+          fmt::format("checking suspects: {} with the same traffic, for about {:.0f} s",
+                      report::counted(pairs.size(), "pair"),
+                      std::ceil(batch_time_.count() * static_cast<double>(batches.size())));
+      if (const auto& tell = options_.on_checks ? options_.on_checks : watch_.on_step) tell(line);
+      for (const PairBatch& batch : batches) {
         measure(batch, recorder, false);
         recorder.end_round();
       }
@@ -169,9 +177,12 @@ class JobLeader {
 
   /// A suspect is measured as it was at first, both ways if need be, but only its own way counts.
   void measure(const PairBatch& batch, FleetRecorder& recorder, bool keeps_both_ways) {
+    const Clock& clock = Clock::get();
+    const Instant began = clock.now();
     // Parsed only when all have come, so that rank 0's own run has its cores to itself.
     const std::vector<RunReport> reports =
         run_batch(control_, plan_.participants, batch, most_arriving(options_));
+    batch_time_ = clock.seconds(clock.now() - began);
     const std::size_t ways = direction_ == Direction::both && keeps_both_ways ? 2 : 1;
     for (std::size_t index = 0; index < batch.size(); ++index) {
       const RunReport& report = reports[index];
@@ -184,6 +195,22 @@ class JobLeader {
     }
   }
 
+  std::string name_the_gone() {
+    constexpr std::size_t most_named = 8;
+    const std::vector<std::size_t> ranks = control_.missing_at_interruption();
+    if (ranks.empty()) return "";
+    std::vector<std::string> names;
+    for (const std::size_t rank : std::span{ranks}.first(std::min(ranks.size(), most_named))) {
+      const auto found = std::ranges::find(plan_.participants, rank, &Participant::rank);
+      names.push_back(found == plan_.participants.end()
+                          ? fmt::format("rank {}", rank)
+                          : fmt::format("{} (rank {})", found->name, rank));
+    }
+    if (ranks.size() > most_named)
+      names.push_back(fmt::format("{} more", ranks.size() - most_named));
+    return fmt::format(", and by then {} no longer answered", fmt::join(names, ", "));
+  }
+
   [[nodiscard]] Run failed_run(const RankError& problem) const {
     return {kind_of(options_), options_.transport, Status::failed, {problem.text}};
   }
@@ -193,6 +220,7 @@ class JobLeader {
   const Watch& watch_;
   Direction direction_;
   JobPlan plan_;
+  Seconds batch_time_{};
 };
 
 /// Returns the job's error if it had one.

@@ -126,7 +126,10 @@ RankControl::Reply RankControl::next() {
     heard_[received->from] = worker_.slept();
     const RankMessage& message = received->message;
     if (is_ending_ && !std::holds_alternative<JobEnded>(message)) continue;
-    if (std::holds_alternative<RankInterrupted>(message)) throw Interruption{};
+    if (std::holds_alternative<RankInterrupted>(message)) {
+      interrupted_.insert(received->from);
+      throw Interruption{};
+    }
     if (std::holds_alternative<KeepAlive>(message)) continue;
     owing_.erase(received->from);
     return {received->from, std::move(received->message)};
@@ -140,6 +143,23 @@ std::optional<std::size_t> RankControl::find_silent() {
   }
   last_look_ = worker_.slept();
   return std::nullopt;
+}
+
+std::vector<std::size_t> RankControl::missing_at_interruption() {
+  // mpirun kills the ranks a second after it has interrupted them, and the result is yet to be
+  // saved.
+  const Seconds end = worker_.slept() + Seconds{0.25};
+  while (interrupted_.size() < ranks() && worker_.slept() < end) {
+    const std::optional<ReceivedMessage> received = worker_.step();
+    if (received && std::holds_alternative<RankInterrupted>(received->message)) {
+      interrupted_.insert(received->from);
+    }
+  }
+  std::vector<std::size_t> missing;
+  for (std::size_t rank = 1; rank < ranks() && 2 * interrupted_.size() > ranks(); ++rank) {
+    if (!interrupted_.contains(rank)) missing.push_back(rank);
+  }
+  return missing;
 }
 
 void RankControl::end_job(const std::optional<RankError>& problem) {

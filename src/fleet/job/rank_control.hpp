@@ -31,6 +31,10 @@ class RankControl {
   /// Call it only while answers are owed. A rank that has answered may add a RunReport unasked.
   Reply next();
 
+  /// After an Interruption. A launcher that loses a rank interrupts all the others: these are the
+  /// ranks that did not tell of that soon, if most did.
+  std::vector<std::size_t> missing_at_interruption();
+
   /// Ends the job on every other rank, and leaves no message under way.
   void end_job(const std::optional<RankError>& problem);
 
@@ -41,6 +45,7 @@ class RankControl {
   std::vector<Seconds> heard_;
   std::set<std::size_t> owing_;
   std::set<std::size_t> silent_;
+  std::set<std::size_t> interrupted_;
   Seconds last_look_{};
   Seconds last_sign_{};
   bool is_ending_ = false;

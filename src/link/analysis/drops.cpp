@@ -27,6 +27,26 @@ std::optional<FlowTotals::Count> in_datagrams(std::optional<FlowTotals::Count> c
   return FlowTotals::Count{count->in_run * each, count->in_window * each};
 }
 
+/// The buffers that overflow are those of bursts, and so fuller than those that are read. A port
+/// that carried little else tells how many datagrams reached the host, and were not read.
+std::optional<FlowTotals::Count> overflows_of(const Flow& flow, const FlowTotals& totals,
+                                              const std::optional<PortTraffic>& port) {
+  constexpr std::uint64_t most_coalesced = 64;
+  if (!flow.offload || !port || totals.overflowed_buffers == 0 || !totals.overflows ||
+      totals.streams != flow.streams)
+    return totals.overflows;
+  const auto [in_run, in_window] = *totals.overflows;
+  const auto sent = static_cast<double>(totals.sent.messages + totals.sent.warmup_messages);
+  const std::uint64_t unread = std::min(
+      less(port->received_packets, totals.received.messages + totals.received.warmup_messages),
+      totals.overflowed_buffers * most_coalesced);
+  if (unread <= in_run ||
+      static_cast<double>(port->received_packets) > (1 + negligible_share) * sent) {
+    return totals.overflows;
+  }
+  return FlowTotals::Count{unread, in_window};
+}
+
 std::optional<std::uint64_t> reading_of(const NamedCounts& counts, std::string_view name) {
   const auto found = std::ranges::find(counts, name, &NamedCount::name);
   return found != counts.end() ? std::optional{found->count} : std::nullopt;
@@ -87,7 +107,7 @@ std::vector<Cause> find_causes(const Record& record, const Flow& flow, const Flo
   }
   // Ahead of the socket, whose counter also takes in the datagrams that failed their checksum.
   add(protocol_drops, host_count(receiver, &HostDrops::protocol));
-  add(socket_buffer_drops, totals.overflows);
+  add(socket_buffer_drops, overflows_of(flow, totals, receiver.port));
   add(qdisc_drops, in_datagrams(host_count(sender, &HostDrops::qdisc), totals));
   add(receiver_interface_drops, host_count(receiver, &HostDrops::interface_receive));
   add(damaged_drops, host_count(receiver, &HostDrops::interface_damaged));

@@ -90,6 +90,7 @@ void add_counters(FlowTotals& totals, const LaneLog& sender, const LaneLog& rece
   const ChannelCounters& start = sender.at_window_start;
   add_count(totals.overflows, receiver.at_window_start.overflows, receiver.at_close.overflows,
             receiver.at_close.datagrams_in_buffer);
+  totals.overflowed_buffers += receiver.at_close.overflows.value_or(0);
   add_count(totals.refused, start.refused, sender.at_close.refused, 1);
   totals.sent_in_buffer = std::max(totals.sent_in_buffer, sender.at_close.datagrams_in_buffer);
   const auto subflows = std::max(sender.at_window_end.subflows, sender.at_close.subflows);

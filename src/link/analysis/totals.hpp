@@ -82,6 +82,8 @@ struct FlowTotals {
     std::uint64_t in_window = 0;
   };
   std::optional<Count> overflows;
+  /// As the sockets counted those, over the whole run.
+  std::uint64_t overflowed_buffers = 0;
   std::optional<Count> refused;
   /// As ChannelCounters::datagrams_in_buffer, for the sender with the most.
   std::uint64_t sent_in_buffer = 0;

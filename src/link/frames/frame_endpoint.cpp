@@ -79,11 +79,14 @@ class FrameEndpoint final : public Endpoint {
   [[nodiscard]] NamedCounts drops() const override { return port_->drops(); }
   [[nodiscard]] std::optional<PortTraffic> traffic() const override { return port_->traffic(); }
 
+  [[nodiscard]] std::optional<int> numa_node() const override { return facts_.numa_node; }
+
   [[nodiscard]] Fields parameters(std::size_t flow) const override {
     const Placement& place = setup_.lanes.front().place;
     const bool direct = port_->receives_on_gpu() && setup_.plan.flows[flow].driver() != setup_.side;
     Fields parameters = direct ? describe_gpu(place, "direct") : describe_gpu(place);
     link_keys().client.device.set(parameters, facts_.name);
+    if (facts_.numa_node) link_keys().client.numa_node.set(parameters, *facts_.numa_node);
     port_->add_parameters(parameters);
     link_keys().client.receive_queues.set(parameters, port_->receive_queues());
     return parameters;

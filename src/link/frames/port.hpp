@@ -21,6 +21,7 @@ struct PortFacts {
   std::optional<std::uint32_t> interface;
   /// Frames that are not Weir's reach it too, so it can answer ARP.
   bool sees_all = false;
+  std::optional<int> numa_node;
 };
 
 /// A queue is used by one thread at a time, though not always the same one.

@@ -16,6 +16,7 @@
 #include "link/session/admission.hpp"
 #include "link/session/black_hole.hpp"
 #include "link/session/client_follower.hpp"
+#include "link/session/near_device.hpp"
 #include "link/session/seating.hpp"
 
 namespace weir::link {
@@ -287,6 +288,7 @@ void measure(control::Connection& connection, const DeviceOptions& device, const
       find_transport(plan.transport)
           .open({plan, Side::client, channel_setups(plan, Side::client, keys, device.gpu),
                  connection.ends(), device, record.own_peer});
+  const NearDevice near(plan, Side::client, *endpoint, connection.ends());
   LaneThreads threads(plan, Side::client, keys,
                       open_channels(connection, plan, *endpoint, offer, keys), device.gpu,
                       sample_room);

@@ -60,7 +60,8 @@ Seating seat_threads(std::size_t threads, const CoreChoice& client, const CoreCh
   CpuList client_cpus = client.asked.value_or(CpuList{});
   CpuList server_cpus = server.asked.value_or(CpuList{});
   // "--cpus none" alone turns pinning off at both ends.
-  const bool pin = same_machine && !(client.asked && client.asked->empty());
+  const bool may_pin = !client.asked || !client.asked->empty();
+  const bool pin = same_machine && may_pin;
   if (pin && !client.asked && !server.asked) {
     std::set<int> all(client.usable.begin(), client.usable.end());
     all.insert(server.usable.begin(), server.usable.end());
@@ -87,6 +88,8 @@ Seating seat_threads(std::size_t threads, const CoreChoice& client, const CoreCh
       static_cast<double>(same_machine && client.quota == server.quota ? 2 * threads : threads);
   for (Seat& seat : seating.client) seat.rationed = client.quota && *client.quota < under_quota;
   for (Seat& seat : seating.server) seat.rationed = server.quota && *server.quota < under_quota;
+  for (Seat& seat : seating.client) seat.near_device = !same_machine && !client.asked;
+  for (Seat& seat : seating.server) seat.near_device = !same_machine && !server.asked && may_pin;
   return seating;
 }
 

@@ -20,7 +20,8 @@ struct Seating {
 };
 
 /// Seats `threads` at each end. On one machine, an end that was given no list gets cores that the
-/// other does not use, as far as there are any. On separate machines it is left to the scheduler.
+/// other does not use, as far as there are any. On separate machines it is left to the scheduler,
+/// near its device.
 Seating seat_threads(std::size_t threads, const CoreChoice& client, const CoreChoice& server,
                      bool same_machine);
 

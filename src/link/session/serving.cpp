@@ -7,6 +7,7 @@
 #include "host/tcp.hpp"
 #include "link/control/secrets.hpp"
 #include "link/session/coordinator.hpp"
+#include "link/session/near_device.hpp"
 #include "link/session/planning.hpp"
 
 namespace weir::link {
@@ -92,6 +93,7 @@ control::FinalReport serve_run(control::Connection& connection, const Plan& plan
   connection.send(control::Offer{cookie, endpoint->addresses()});
   const auto answer = connection.expect<control::Answer>(opening_time(plan));
   check_addresses(answer.addresses, keys.size());
+  const NearDevice near(plan, Side::server, *endpoint, connection.ends());
   LaneThreads threads(plan, Side::server, keys,
                       endpoint->connect(answer.addresses,
                                         [&] {

@@ -182,6 +182,8 @@ class Endpoint {
   virtual Channels connect(std::span<const std::string> peer,
                            const std::function<void()>& check) = 0;
 
+  /// Of its device. Sockets have none of their own: the route tells.
+  [[nodiscard]] virtual std::optional<int> numa_node() const { return std::nullopt; }
   /// The device's counters, now. The coordinating thread asks before the run, as the window
   /// begins, and after the run.
   [[nodiscard]] virtual NamedCounts drops() const { return {}; }

@@ -148,6 +148,9 @@ void Device::survey(const std::string& arguments) {
   rte_ether_addr mac{};
   check(rte_eth_macaddr_get(id_, &mac), "cannot read the port's Ethernet address");
   facts_.mac = host::mac_at(std::as_bytes(std::span{mac.addr_bytes}));
+  if (const int node = rte_eth_dev_socket_id(id_); is_hardware() && node >= 0) {
+    facts_.numa_node = node;
+  }
   mtu_ = std::min<std::size_t>(
       info.max_mtu, info.max_rx_pktlen - frames::ethernet_header - frames::check_sequence);
   if (is_memif()) {

@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "host/interfaces.hpp"
 #include "host/kernel_file.hpp"
+#include "host/numa.hpp"
 #include "link/transports/rdma/gid.hpp"
 
 namespace weir::link::rdma {
@@ -80,13 +81,16 @@ class PortChoice {
                   (port.state.flags & IBV_QPF_GRH_REQUIRED) != 0;
     const std::uint64_t partition = options_.pkey_index.value_or(0);
     __be16 key = 0;
-    if (partition >= port.state.pkey_tbl_len ||
-        ibv_query_pkey(port.context.get(), port.number, static_cast<int>(partition), &key) != 0 ||
-        (ntohs(key) & 0x7fff) == 0) {
+    const bool is_known =
+        partition < port.state.pkey_tbl_len &&
+        ibv_query_pkey(port.context.get(), port.number, static_cast<int>(partition), &key) == 0;
+    if (is_known ? (ntohs(key) & 0x7fff) == 0 : options_.pkey_index.has_value()) {
       return note(fmt::format("{} has no partition at --pkey-index {}", name, partition));
     }
     port.pkey_index = static_cast<std::uint16_t>(partition);
-    port.pkey = ntohs(key);
+    // The table is read from /sys, which a container may hide.
+    constexpr std::uint16_t default_partition = 0xffff;
+    port.pkey = is_known ? ntohs(key) : default_partition;
     // Such as "100 Gb/sec (4X EDR)".
     const std::string rate =
         host::read_kernel_file(fmt::format("{}/ports/{}/rate", port.folder(), port.number))
@@ -145,10 +149,7 @@ struct Devices {
 
 void require_device(const std::string& name) { const Devices found(name); }
 
-std::optional<int> RdmaPort::numa_node() const {
-  const int node = std::stoi(host::read_kernel_file(folder() + "/device/numa_node").value_or("-1"));
-  return node >= 0 ? std::optional{node} : std::nullopt;
-}
+std::optional<int> RdmaPort::numa_node() const { return host::numa_node_of(folder()); }
 
 RdmaPort open_port(const DeviceOptions& options, const host::Address& local) {
   const Devices devices(options.name);

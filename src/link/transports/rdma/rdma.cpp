@@ -59,6 +59,7 @@ class RdmaEndpoint final : public Endpoint {
     return channels;
   }
 
+  [[nodiscard]] std::optional<int> numa_node() const override { return port_.numa_node(); }
   [[nodiscard]] NamedCounts drops() const override {
     // A port that serves both ends is counted once.
     return setup_.side == Side::server && turns_round() ? NamedCounts{} : read_port_drops(port_);

@@ -98,6 +98,13 @@ Descriptor made(int descriptor, std::string_view what) {
   return Descriptor{descriptor};
 }
 
+int load(std::span<const bpf_insn> code, std::uint32_t flags) {
+  bpf_prog_load_opts options{};
+  options.sz = sizeof options;
+  options.prog_flags = flags;
+  return bpf_prog_load(BPF_PROG_TYPE_XDP, "weir", "Apache-2.0", code.data(), code.size(), &options);
+}
+
 /// Gives 0 or an errno value.
 int attach(Descriptor& link, const Descriptor& program, std::uint32_t interface,
            std::uint32_t mode) {
@@ -122,18 +129,22 @@ void fail(std::string_view what, int error) {
 }
 
 Filter::Filter(const host::Interface& interface, std::span<const host::Address> lanes,
-               std::uint32_t queues)
+               std::uint32_t queues, bool usual_frames)
     : sockets_(made(bpf_map_create(BPF_MAP_TYPE_XSKMAP, "weir_sockets", sizeof(std::uint32_t),
                                    sizeof(int), queues, nullptr),
                     "cannot make a BPF map")) {
   const std::vector<bpf_insn> code = Assembler{}.assemble(lanes, sockets_.get());
-  const Descriptor program = made(
-      bpf_prog_load(BPF_PROG_TYPE_XDP, "weir", "Apache-2.0", code.data(), code.size(), nullptr),
-      "cannot load the XDP program");
+  // With a jumbo MTU, drivers take only a program that allows for frames in several pieces. This
+  // one reads no more than the first, but its sockets would drop such a frame.
+  const bool is_jumbo = interface.mtu > frames::usual_mtu;
+  int loaded = is_jumbo && usual_frames ? load(code, BPF_F_XDP_HAS_FRAGS) : -1;
+  if (loaded < 0) loaded = load(code, 0);  // That flag is from Linux 5.18.
+  const Descriptor program = made(loaded, "cannot load the XDP program");
   int error = 0;
   // The run before this one may be about to let go.
   frames::retry_for(Seconds{0.3}, [&] {
-    error = attach(link_, program, interface.index, XDP_FLAGS_DRV_MODE);
+    error = joins_ports(interface) ? EOPNOTSUPP
+                                   : attach(link_, program, interface.index, XDP_FLAGS_DRV_MODE);
     native_ = error == 0;
     if (!native_ && !is_taken(error)) {
       error = attach(link_, program, interface.index, XDP_FLAGS_SKB_MODE);

@@ -8,13 +8,19 @@
 
 namespace weir::link::xdp {
 
+/// In a driver, the program would see the frames of its ports, which no socket on it may take.
+inline bool joins_ports(const host::Interface& interface) {
+  return interface.kind == "bond" || interface.kind == "team";
+}
+
 /// It is attached through a BPF link. So the kernel removes it when the process ends, however it
 /// ends, and refuses it where another program is attached.
 class Filter {
  public:
-  /// Takes UDP to `lanes`, which differ only in port. Throws MeasureError.
+  /// Takes UDP to `lanes`, which differ only in port. With `usual_frames` none is longer than an
+  /// MTU of 1500 allows, so no driver splits them. Throws MeasureError.
   Filter(const host::Interface& interface, std::span<const host::Address> lanes,
-         std::uint32_t queues);
+         std::uint32_t queues, bool usual_frames);
 
   /// Until then, what comes on that queue goes to the kernel.
   void deliver(std::uint32_t queue, int socket) const;

@@ -4,6 +4,7 @@
 #include <linux/ethtool.h>
 #include <net/if.h>
 
+#include <bit>
 #include <deque>
 
 #include <fmt/core.h>
@@ -11,6 +12,7 @@
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
 #include "host/interfaces.hpp"
+#include "host/numa.hpp"
 #include "host/socket.hpp"
 #include "link/frames/addressing.hpp"
 #include "link/frames/port.hpp"
@@ -61,18 +63,31 @@ struct QueueCounts {
   std::uint32_t transmit;
 };
 
-/// A driver that does not tell has one of each.
-QueueCounts queue_counts(const std::string& interface) {
+/// A driver that does not tell has one of each. But a frame keeps the number of its queue as it
+/// goes up from a NIC to a bond.
+QueueCounts queue_counts(const host::Interface& interface) {
+  if (joins_ports(interface)) return {interface.receive_queues, 1};
   ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
-  host::live_ethtool()(interface, &channels);
+  host::live_ethtool()(interface.name, &channels);
   return {std::max(channels.combined_count + channels.rx_count, 1U),
           std::max(channels.combined_count + channels.tx_count, 1U)};
+}
+
+/// A driver that does not copy fills its whole ring from these. As many again are for the frames
+/// that wait for Weir.
+std::uint32_t least_receive_buffers(const std::string& interface) {
+  ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM};
+  host::live_ethtool()(interface, &rings);
+  return std::bit_ceil(2 * rings.rx_pending);
 }
 
 class XdpPort final : public frames::FramePort {
  public:
   explicit XdpPort(const EndSetup& setup)
-      : interface_(find_interface(setup)), counts_(queue_counts(interface_.name)) {
+      : interface_(find_interface(setup)),
+        counts_(queue_counts(interface_)),
+        has_usual_frames_(frames::longest_frame(setup) <=
+                          frames::usual_mtu + frames::ethernet_header) {
     frames::check_mtu(setup, interface_.name,
                       std::min<std::size_t>(interface_.mtu, largest_buffer - kernel_headroom -
                                                                 frames::ethernet_header));
@@ -85,7 +100,8 @@ class XdpPort final : public frames::FramePort {
     const std::size_t room = is_on_hardware(interface_.kind) ? 1024 : 2048 - kernel_headroom;
     shape_ = {
         .buffer_size = longest <= room ? 2048U : 4096U,
-        .receive_buffers = receives && counts_.receive <= 8 ? 8192U : 2048U,
+        .receive_buffers = std::max(receives && counts_.receive <= 8 ? 8192U : 2048U,
+                                    least_receive_buffers(interface_.name)),
         .memory = setup.plan.memory(setup.side) == Memory::huge ? Memory::huge : Memory::host};
   }
 
@@ -103,11 +119,11 @@ class XdpPort final : public frames::FramePort {
 
   [[nodiscard]] frames::PortFacts facts() const override {
     return {interface_.name, host::parse_mac(interface_.hardware_address).value_or(host::Mac{}),
-            interface_.index};
+            interface_.index, false, host::numa_node_of(interface_)};
   }
 
   void start(std::span<const host::Address> lanes) override {
-    const Filter& filter = filter_.emplace(interface_, lanes, counts_.receive);
+    const Filter& filter = filter_.emplace(interface_, lanes, counts_.receive, has_usual_frames_);
     native_ = filter.is_native();
     shape_.must_copy = !native_;
     for (std::uint32_t index = 0; index < counts_.receive; ++index) {
@@ -181,6 +197,7 @@ class XdpPort final : public frames::FramePort {
 
   host::Interface interface_;
   QueueCounts counts_;
+  bool has_usual_frames_;
   QueueShape shape_;
   std::deque<XdpQueue> queues_;
   std::vector<pollfd> waits_;

@@ -1,36 +1,37 @@
 #!/usr/bin/env bash
-# rdma-vm.sh
+# machine.sh [QEMU-OPTION...] [-- WRAPPER...]
 #
-# A shell, on stdin and stdout, as root in a throw-away virtual machine with two Soft-RoCE devices,
-# so that RDMA can be tested on a host with neither the hardware nor KVM. The processor is emulated,
-# so timings mean nothing. It ends on "exit", or at the end of its input.
+# A shell, on stdin and stdout, as root in a throw-away virtual machine with Debian's kernel and its
+# stock settings. The processor is emulated, so it needs no KVM, and timings mean nothing. It ends on
+# "exit", or at the end of its input.
 #
-# rxe0 (192.0.2.1) and rxe1 (192.0.2.2) are joined by the pair veth0 and veth1. The guest has no
-# other network. It sees the host's files at their usual paths; what it writes is lost.
+# It sees the host's files at their usual paths; what it writes is lost. It has two cores, 1 GiB and no
+# network, unless the options give it more. WRAPPER starts QEMU, as nsenter does. "load MODULE..." loads
+# the drivers that are listed below.
 #
 # Exit status: 77 if a tool or the kernel cannot be had; 125 if the VM failed or ran past
-# RDMA_VM_TIMEOUT seconds (600).
+# VM_TIMEOUT seconds (600).
 #
-# Needs x86-64 Debian with: qemu-system-x86 busybox-static xz-utils iproute2 ibverbs-providers
+# Needs x86-64 Debian with: qemu-system-x86 busybox-static xz-utils
 set -euo pipefail
 # shellcheck source=tests/vm/guest.sh
 source "$(dirname "$0")/guest.sh"
 
-# rxe asks for crc32 only at run time, so it is no dependency.
-modules=(virtio_pci virtio_console 9pnet_virtio 9p overlay crc32_generic veth rdma_rxe sch_netem)
+modules=(virtio_pci virtio_console 9pnet_virtio 9p overlay
+  crc32_generic veth rdma_rxe sch_netem virtio_net e1000e vfio-pci vfio_iommu_type1 bonding)
 
-# add_module NAME: puts it into the image after those that it needs, unless it is built in.
+# add_module NAME: puts it into the image with those that it needs, unless it is built in.
 add_module() {
   local file needed to=$job/image/modules/$1.ko
   file=$(find "$job/debian" -name "${1//[-_]/[-_]}.ko*" -print -quit)
   [[ $file && ! -e $to ]] || return 0
   xz -dcf "$file" >"$to"
-  for needed in $(tr '\0' '\n' <"$to" | sed -n 's/^depends=//p' | tr , ' '); do
-    add_module "$needed"
-  done
-  echo "$1" >>"$job/image/modules/order"
+  tr '\0' '\n' <"$to" | sed -n 's/^depends=//p' | tr , ' ' >"$to.needs"
+  for needed in $(<"$to.needs"); do add_module "$needed"; done
 }
 
+options=()
+while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
 [[ $(uname -m) == x86_64 ]] || unavailable "the guest runs the host's programs, which must be x86-64"
 need_tools qemu-system-x86_64 busybox xz apt-get
 if ldd "$(command -v busybox)" &>/dev/null; then unavailable "it needs busybox-static"; fi
@@ -47,16 +48,28 @@ if [[ ! -d $image ]]; then
   keep_image "$image"
 fi
 
-mkdir -p "$job"/root/{bin,proc,sys,dev,host,scratch,new}
+mkdir -p "$job"/root/{bin,proc,sys,dev,run,host,scratch,new}
 cp "$(command -v busybox)" "$job/root/bin/"
 cp -r "$image/modules" "$job/root/"
+cat >"$job/root/modules/load" <<'LOAD'
+#!/run/busybox sh
+for module; do
+  file=/run/modules/$module.ko
+  [ -e "$file" ] && read -r needs <"$file.needs" || continue
+  /run/modules/load $needs && /run/busybox insmod "$file" && /run/busybox rm "$file" || exit
+done
+LOAD
+chmod +x "$job/root/modules/load"
 pack_initramfs <<'INIT'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
 trap 'reboot -f' EXIT
 set -e
 mount -t proc proc /proc
-while read -r module; do insmod "/modules/$module.ko"; done </modules/order
+mount -t tmpfs run /run
+mv /modules /run/
+cp /bin/busybox /run/
+/run/modules/load virtio_pci virtio_console 9pnet_virtio 9p overlay
 
 # The host's root, read-only, under a layer in memory.
 mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,ro,cache=loose host /host
@@ -66,26 +79,13 @@ mount -t overlay -o lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work
 mount -t proc proc /new/proc
 mount -t sysfs sys /new/sys
 mount -t devtmpfs dev /new/dev
-mount -t tmpfs run /new/run
-
-# Without IPv6 a device's GID 0 comes from its MAC address, and GID 1 is its IPv4 address.
-echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
-echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+mount --move /run /new/run
 ip link set lo up
-ip link add type veth
-for end in 0 1; do
-  ip address add "192.0.2.$((end + 1))/24" dev "veth$end"
-  ip link set "veth$end" address "02:00:00:00:00:0$((end + 1))" mtu 9000 up
-  # No ARP, which would show in the packet counts.
-  arp -i "veth$end" -s "192.0.2.$((2 - end))" "02:00:00:00:00:0$((2 - end))"
-done
 
-cp /bin/busybox /new/run/busybox
 exec switch_root /new /bin/bash -c '
-  export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root
+  export PATH=/usr/sbin:/usr/bin:/sbin:/bin:/run/modules HOME=/root
   ulimit -l unlimited
-  rdma link add rxe0 type rxe netdev veth0 && rdma link add rxe1 type rxe netdev veth1 &&
-    cd /run && bash <>/dev/vport0p1 >&0 2>&0 && echo "rdma-vm: done"
+  cd /run && bash <>/dev/vport*p1 >&0 2>&0 && echo "machine: done"
   /run/busybox reboot -f'
 INIT
 
@@ -97,12 +97,12 @@ printf '\nexit 0\n' >"$job/last"
 cat - "$job/last" <&0 >&3 &
 feeder=$!
 
-timeout --foreground -k 5 "${RDMA_VM_TIMEOUT:-600}" qemu-system-x86_64 \
+timeout --foreground -k 5 "${VM_TIMEOUT:-600}" "${@:2}" qemu-system-x86_64 \
   -accel tcg,thread=multi -cpu max -smp 2 -m 1024 \
   -nodefaults -nic none -display none -no-reboot -serial "file:$job/console" \
   -device virtio-serial-pci -chardev stdio,id=shell -device virtserialport,chardev=shell,nr=1 \
   -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-  -kernel "$image/kernel" -initrd "$job/initramfs" \
+  -kernel "$image/kernel" -initrd "$job/initramfs" "${options[@]}" \
   -append "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests" <&3 || true
 kill "$feeder" 2>/dev/null || true
-grep -q "rdma-vm: done" "$job/console" || die "the guest stopped early: $(tail -n 20 "$job/console")"
+grep -q "machine: done" "$job/console" || die "the guest stopped early: $(tail -n 20 "$job/console")"

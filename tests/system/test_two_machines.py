@@ -1,0 +1,157 @@
+"""Links between two kernels, through the drivers of real NICs. Timings mean nothing there."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import noted, wait_until
+from two_machines import TOKEN, TwoMachines, address
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="taps need root")
+
+# All fit a stock socket buffer, so that a busy machine adds no loss of its own.
+FEW = ["--rate", "200pps", "-n", 20, "--warmup", 0]
+UDP = ["--transport", "udp"]
+
+
+@pytest.fixture(scope="module")
+def machines():
+    with TwoMachines() as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def port(machines):
+    return machines.serve("--allow", "tcp,udp,xdp")[1]
+
+
+def counts(run):
+    return [run["metrics"][f"{what}_packets"] for what in ("received", "lost", "duplicate")]
+
+
+def causes(run):
+    return {cause: count for cause, count in run["drops"].items() if count}
+
+
+@pytest.mark.parametrize("nic", ["virtio", "intel"])
+def test_sockets_keep_their_books_and_name_the_nic(machines, port, nic):
+    for run in machines.runs("throughput", nic, port, *UDP, *FEW, "--bidirectional", "--verify"):
+        assert counts(run) == [20, 0, 0] and run["metrics"]["corrupt_bytes"] == 0
+        assert [end["device"] for end in run["ports"].values()] == [nic, nic]
+        assert all(end["received_packets"] >= 20 for end in run["ports"].values())
+
+
+def test_clocks_that_differ_by_years_do_not_show_as_delay(machines, port):
+    [run] = machines.runs("throughput", "virtio", port, *UDP, *FEW)
+    delays = {key: value for key, value in run["metrics"].items() if "one_way" in key}
+    assert delays and all(0 <= value < 60e9 for value in delays.values())
+
+
+def test_offload_is_the_default_and_the_wire_has_single_datagrams(machines, port):
+    wire = machines.wiring.rule("prerouting", "udp length 1480", family="bridge")
+    [run] = machines.runs("throughput", "intel", port, *UDP, "--rate", "max", "-n", 80,
+                          "--warmup", 0, "--verify")
+    assert run["parameters"]["offload"] and not noted(run, "not real")
+    assert wire.packets() == run["metrics"]["sent_packets"] == 80
+    assert sum(counts(run)[:2]) == 80 and run["metrics"]["corrupt_bytes"] == 0
+
+
+def test_threads_stay_on_the_node_of_the_nic_unless_told(machines, port):
+    def cores(nic, *more):
+        script = "cat /proc/$!/task/*/status | sed -n 's/^Cpus_allowed_list:.//p' >cores"
+        machines.near.once_flowing(nic, f"sleep 0.5; {script}; kill $!", "latency", address(nic, 2),
+                                   "-p", port, "--rate", "100pps", "--seconds", 60, *more,
+                                   before=TOKEN)
+        return set(machines.near.check("cat cores").split())
+
+    assert "1" in cores("virtio")
+    assert cores("virtio", "--cpus", "none") == {"0-1"}
+
+
+@pytest.mark.parametrize("nic, mode", [("virtio", "native"), ("intel", "generic")])
+def test_af_xdp_runs_in_the_driver_if_that_can(machines, port, nic, mode):
+    for run in machines.runs("throughput", nic, port, "--transport", "xdp", *FEW, "--streams", 2,
+                             "--bidirectional", "--verify"):
+        assert counts(run) == [20, 0, 0]
+        assert run["parameters"]["xdp_mode"] == run["parameters"]["server_xdp_mode"] == mode
+        assert noted(run, "generic") == (mode == "generic")
+
+
+def test_a_jumbo_mtu_sets_the_size(machines, port):
+    machines.on_both("ip link set intel mtu 9000")
+    machines.await_link("intel")
+    [run] = machines.runs("throughput", "intel", port, *UDP, *FEW[:2], "-n", 8, "--warmup", 0)
+    assert (run["parameters"]["size"], counts(run)) == (8972, [8, 0, 0])
+    assert not noted(run, "fragmented")
+
+
+def test_coalesced_datagrams_that_overflow_a_socket_are_not_put_down_to_the_network(machines, port):
+    [run] = machines.runs("throughput", "virtio", port, *UDP, "--rate", "max", "-s", 64,
+                          "-n", 20_000, "--warmup", 0, "--socket-buffer", "8Ki")
+    unseen = run["metrics"]["sent_packets"] - run["ports"]["server"]["received_packets"]
+    assert causes(run)["socket_buffer"] > 0
+    assert causes(run).get("unattributed", 0) <= max(unseen, 0)
+
+
+def test_frames_that_the_nic_refuses_are_in_its_counter(machines, port):
+    machines.on_both("ip link set intel mtu $((end == 1 ? 9000 : 1500))")
+    machines.await_link("intel")
+    before, = machines.far.count("intel", "rx_errors")
+    [run] = machines.runs("throughput", "intel", port, *UDP, *FEW, "-s", 1800)
+    after, = machines.far.count("intel", "rx_errors")
+    assert causes(run) == {"receiver_interface_errors": 20} and after - before >= 20
+
+
+def test_a_link_that_goes_down_is_an_outage(machines, port):
+    def count():
+        return machines.far.count("virtio", "rx_packets")[0]
+
+    first = count()
+    with ThreadPoolExecutor() as pool:
+        client = pool.submit(machines.runs, "throughput", "virtio", port, *UDP, "--rate", "200pps",
+                             "--seconds", 5, "--warmup", 0)
+        wait_until(lambda: count() > first + 80, "traffic flows")
+        machines.wiring.ip("link set virtio down")
+        time.sleep(1.5)
+        machines.wiring.ip("link set virtio up")
+        [run] = client.result()
+    received, lost, _ = counts(run)
+    assert lost >= 250 and received + lost == run["metrics"]["sent_packets"]
+    assert run["verdict"]["limit"] == "network" and "it was out for" in run["verdict"]["text"]
+
+
+def test_soft_roce_from_one_to_the_other(machines):
+    machines.on_both("load crc32_generic rdma_rxe; rdma link add rxe0 type rxe netdev virtio")
+    _, port = machines.serve("--allow", "rdma")
+    [run] = machines.runs("throughput", "virtio", port, "--transport", "rdma", "--operation",
+                          "send", "-s", 3000, *FEW, "--verify")
+    assert counts(run) == [20, 0, 0] and run["metrics"]["corrupt_bytes"] == 0
+    assert not run["parameters"]["same_port"]
+
+
+def test_af_xdp_on_a_bond(machines, port):
+    machines.on_both("""load bonding
+        ip -batch - <<<"address flush dev virtio
+                        link set virtio down
+                        link add both type bond mode active-backup
+                        link set virtio master both
+                        link set both up
+                        address add 198.18.0.$end/24 dev both" """)
+    machines.await_link("both")
+    [run] = machines.runs("throughput", "virtio", port, "--transport", "xdp", *FEW)
+    assert counts(run) == [20, 0, 0] and run["parameters"]["device"] == "both"
+
+
+def test_dpdk_on_vfio_with_huge_pages(machines):
+    device = machines.near.check("basename $(realpath /sys/class/net/spare/device/..)").strip()
+    machines.on_both(f"""load vfio-pci vfio_iommu_type1
+        echo 150 >/proc/sys/vm/nr_hugepages
+        cd /sys/bus/pci/devices/{device}; echo vfio-pci >driver_override
+        echo {device} >driver/unbind; echo {device} >/sys/bus/pci/drivers_probe""")
+    _, port = machines.serve("--allow", "dpdk", "-d", device)
+    [run] = machines.runs("throughput", "intel", port, "--transport", "dpdk", "-d", device, *FEW,
+                          "--streams", 2, "--verify")
+    assert counts(run) == [20, 0, 0] and run["metrics"]["corrupt_bytes"] == 0
+    assert (run["parameters"]["driver"], run["parameters"]["huge_pages"]) == ("net_virtio", True)
+    assert run["parameters"]["server_receive_queues"] == 2
