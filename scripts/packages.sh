@@ -15,7 +15,7 @@ base_packages=(
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema python3-pytest
   busybox-static g++-aarch64-linux-gnu libjemalloc2 linux-perf qemu-system-arm
-  ibverbs-providers libibverbs-dev perftest qemu-system-x86 xz-utils
+  ibverbs-providers libibverbs-dev librdmacm-dev perftest qemu-system-x86 xz-utils
   ethtool iperf3 iproute2 nftables systemd time util-linux
   chromium chromium-driver cmark-gfm eslint hyperfine libbenchmark-dev poppler-utils python3-selenium
   lua-check luajit

@@ -8,7 +8,7 @@ declare -A back_end_packages=(
   [dpdk]="libdpdk-dev dpdk"
   [gstreamer]="libgstreamer1.0-dev"
   [mpi]="libopenmpi-dev openmpi-bin"
-  [rdma]="libibverbs-dev ibverbs-providers"
+  [rdma]="libibverbs-dev librdmacm-dev ibverbs-providers"
   [xdp]="libxdp-dev libbpf-dev"
 )
 all_back_ends=$(printf '%s\n' "${!back_end_packages[@]}" | sort | paste -sd,)

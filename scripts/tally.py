@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-EXPECTED_SKIPS = re.compile("this build has no sanitiser|this kernel has no MPTCP")
+EXPECTED_SKIPS = re.compile("this build has no sanitiser|this kernel has no (MPTCP|Soft-iWARP)")
 
 
 def cases_of(folder: Path) -> list[ElementTree.Element]:

@@ -68,7 +68,7 @@ target_compile_definitions(weir PRIVATE WEIR_PLUGIN_FOLDER="${weir_plugin_folder
 
 weir_plugin(xdp link/transports/xdp libxdp libbpf>=0.7)
 weir_plugin(dpdk link/transports/dpdk libdpdk>=22.11)
-weir_plugin(rdma link/transports/rdma libibverbs>=1.12 libmlx5)
+weir_plugin(rdma link/transports/rdma libibverbs>=1.12 libmlx5 librdmacm>=1.2)
 weir_plugin(mpi fleet/mpi ompi-c)
 if(TARGET weir_dpdk)
   # DPDK 22.11 calls its functions for a GPU's memory experimental.

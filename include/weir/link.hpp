@@ -121,6 +121,8 @@ struct LinkOptions {
   /// RDMA's, at both ends: from 0 to 15, and from 0 to 255.
   std::optional<std::uint64_t> service_level;
   std::optional<std::uint64_t> traffic_class;
+  /// RDMA's queue pairs are joined by the kernel's connection manager.
+  bool rdma_cm = false;
 };
 
 /// "46", or a class such as "ef", "af41" or "cs1". Throws InputError.

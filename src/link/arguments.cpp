@@ -106,6 +106,7 @@ void declare_devices(Arguments& arguments, LinkOptions& options) {
                    parse_count);
   arguments.parsed("--tclass", "N", "The traffic class: in RoCE v2, four times the DSCP, plus ECN",
                    options.traffic_class, parse_count);
+  arguments.flag("--rdma_cm,--rdma-cm", "Connect through rdma_cm, as iWARP needs", options.rdma_cm);
   arguments.parsed("-t,--tx-depth", "N", "Messages in flight on a queue pair (up to 128)",
                    options.queue_depth, parse_count);
   arguments.parsed("-q,--qp", "N", "Queue pairs for each stream (1)", options.queue_pairs,

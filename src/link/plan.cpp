@@ -138,10 +138,12 @@ void check_flow(const Flow& flow, std::string_view transport) {
   require(!flow.by_clock || (!traits.datagrams && !flow.count && flow.role != Role::ping_pong),
           "only a timed stream can be counted by the clock");
   require(!flow.discard || !flow.verify, "--verify needs the bytes that --discard throws away");
-  require(flow.queues.has_value() == traits.has_queue_pairs,
-          fmt::format("--operation, --tx-depth, --qp, --inline-size, --sl and --tclass are not for "
-                      "{}; the time to measure is --seconds, not -t",
-                      transport));
+  require(
+      flow.queues.has_value() == traits.has_queue_pairs,
+      fmt::format(
+          "--operation, --tx-depth, --qp, --inline-size, --sl, --tclass and --rdma-cm are not for "
+          "{}; the time to measure is --seconds, not -t",
+          transport));
   check_bounds(flow);
   find_transport(transport).check(flow);
 }

@@ -67,8 +67,9 @@ struct Queues {
   std::optional<std::uint64_t> inline_size;
   std::optional<std::uint64_t> service_level;
   std::optional<std::uint64_t> traffic_class;
+  bool rdma_cm = false;
 
-  WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size, service_level, traffic_class)
+  WEIR_WIRE_FIELDS(operation, pairs, depth, inline_size, service_level, traffic_class, rdma_cm)
 
   /// The payload comes to the end that asks.
   [[nodiscard]] bool pulls() const { return operation == Operation::read || is_atomic(operation); }

@@ -121,13 +121,55 @@ def test_a_link_that_goes_down_is_an_outage(machines, port):
     assert run["verdict"]["limit"] == "network" and "it was out for" in run["verdict"]["text"]
 
 
-def test_soft_roce_from_one_to_the_other(machines):
-    machines.on_both("load crc32_generic rdma_rxe; rdma link add rxe0 type rxe netdev virtio")
-    _, port = machines.serve("--allow", "rdma")
-    [run] = machines.runs("throughput", "virtio", port, "--transport", "rdma", "--operation",
-                          "send", "-s", 3000, *FEW, "--verify")
-    assert counts(run) == [20, 0, 0] and run["metrics"]["corrupt_bytes"] == 0
-    assert not run["parameters"]["same_port"]
+@pytest.fixture(scope="module")
+def rdma(machines):
+    """Soft-RoCE on one cable. Gives the arguments for a run."""
+    machines.on_both("load crc32_generic rdma_rxe rdma_ucm; rdma link add rxe0 type rxe netdev virtio")
+    return [machines.serve("--allow", "rdma")[1], "--transport", "rdma"]
+
+
+@pytest.fixture(scope="module")
+def iwarp(machines, rdma):
+    """Soft-iWARP on another."""
+    if machines.near.shell("test -e /run/modules/siw.ko").returncode:
+        pytest.skip("this kernel has no Soft-iWARP; give its path in VM_SIW")
+    machines.on_both("load siw; rdma link add siw0 type siw netdev intel")
+    return rdma
+
+
+@pytest.mark.parametrize("how", [[], ["--rdma-cm", "--tclass", 104]], ids=str)
+def test_soft_roce_from_one_to_the_other(machines, rdma, how):
+    wire = machines.wiring.rule("prerouting", "udp dport 4791 ip dscp 26", family="bridge")
+    for run in machines.runs("throughput", "virtio", *rdma, *how, "--operation", "send", "-s", 3000,
+                             *FEW, "--verify", "--qp", 2, "--bidirectional"):
+        assert counts(run) == [20, 0, 0] and run["metrics"]["corrupt_bytes"] == 0
+        assert not run["parameters"]["same_port"]
+    assert (wire.packets() >= 2 * 20 * 3) == bool(how)
+
+
+@pytest.mark.parametrize("command, how", [("throughput", ["--operation", "read", "--verify"]),
+                                          ("throughput", ["--reverse", "--streams", 2]),
+                                          ("latency", [])], ids=str)
+def test_iwarp(machines, iwarp, command, how):
+    [run] = machines.runs(command, "intel", *iwarp, "--rdma-cm", "-s", 3000, *FEW, *how)
+    assert (run["parameters"]["fabric"], run["parameters"]["device"]) == ("iWARP", "siw0")
+    assert run["metrics"]["received_packets"] == 20 and not run["metrics"].get("corrupt_bytes")
+
+
+def refusal(machines, nic, *arguments):
+    done = machines.near.weir("throughput", address(nic, 2), "-p", *arguments, *FEW, before=TOKEN)
+    assert done.returncode in (2, 3)
+    return done.stderr
+
+
+def test_rdma_cm_needs_an_address_on_the_device(machines, rdma):
+    assert "no RDMA device has the address" in refusal(machines, "spare", *rdma, "--rdma-cm")
+
+
+def test_what_iwarp_cannot_do_is_named(machines, iwarp):
+    assert "immediate data" in refusal(machines, "intel", *iwarp, "--rdma-cm", "--operation", "send")
+    assert "needs --rdma-cm" in refusal(machines, "intel", *iwarp, "-d", "siw0")
+    assert "port 1 of rxe0" in refusal(machines, "virtio", *iwarp, "--rdma-cm", "-d", "siw0")
 
 
 def test_af_xdp_on_a_bond(machines, port):

@@ -9,6 +9,9 @@
 # network, unless the options give it more. WRAPPER starts QEMU, as nsenter does. "load MODULE..." loads
 # the drivers that are listed below.
 #
+# VM_KERNEL names the package of another kernel than the usual, such as linux-image-6.12-amd64.
+# VM_SIW is the path of Soft-iWARP's siw.ko, which Debian does not build.
+#
 # Exit status: 77 if a tool or the kernel cannot be had; 125 if the VM failed or ran past
 # VM_TIMEOUT seconds (600).
 #
@@ -18,7 +21,7 @@ set -euo pipefail
 source "$(dirname "$0")/guest.sh"
 
 modules=(virtio_pci virtio_console 9pnet_virtio 9p overlay
-  crc32_generic veth rdma_rxe sch_netem virtio_net e1000e vfio-pci vfio_iommu_type1 bonding)
+  crc32_generic veth rdma_rxe rdma_ucm crc32c_generic libcrc32c sch_netem virtio_net e1000e vfio-pci vfio_iommu_type1 bonding)
 
 # add_module NAME: puts it into the image with those that it needs, unless it is built in.
 add_module() {
@@ -36,14 +39,19 @@ while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
 need_tools qemu-system-x86_64 busybox xz apt-get
 if ldd "$(command -v busybox)" &>/dev/null; then unavailable "it needs busybox-static"; fi
 
-image=$cache/kernel-$(echo "${modules[*]}" | cksum | cut -d' ' -f1)
+kernel=${VM_KERNEL:-linux-image-amd64}
+image=$cache/$kernel-$(echo "${modules[*]}" | cksum | cut -d' ' -f1)
 if [[ ! -d $image ]]; then
-  unpack_kernel amd64 linux-image-amd64
+  unpack_kernel amd64 "$kernel"
   mkdir -p "$job/image/modules"
-  # Under emulation the kernel would take seconds to unpack itself.
   packed=$(echo "$job"/debian/boot/vmlinuz-*)
-  start=$(LC_ALL=C grep -abo -m1 $'\xfd7zXZ' "$packed" | LC_ALL=C sed -n '1s/:.*//p')
-  xz -dc --single-stream < <(tail -c "+$((start + 1))" "$packed") >"$job/image/kernel"
+  if grep -q CONFIG_KERNEL_XZ=y "$job"/debian/boot/config-*; then
+    # Under emulation such a kernel would take seconds to unpack itself.
+    start=$(LC_ALL=C grep -abo -m1 $'\xfd7zXZ' "$packed" | LC_ALL=C sed -n '1s/:.*//p')
+    xz -dc --single-stream < <(tail -c "+$((start + 1))" "$packed") >"$job/image/kernel"
+  else
+    cp "$packed" "$job/image/kernel"
+  fi
   for module in "${modules[@]}"; do add_module "$module"; done
   keep_image "$image"
 fi
@@ -51,6 +59,10 @@ fi
 mkdir -p "$job"/root/{bin,proc,sys,dev,run,host,scratch,new}
 cp "$(command -v busybox)" "$job/root/bin/"
 cp -r "$image/modules" "$job/root/"
+if [[ ${VM_SIW-} ]]; then
+  cp "$VM_SIW" "$job/root/modules/siw.ko"
+  echo ib_core crc32c_generic libcrc32c >"$job/root/modules/siw.ko.needs"
+fi
 cat >"$job/root/modules/load" <<'LOAD'
 #!/run/busybox sh
 for module; do

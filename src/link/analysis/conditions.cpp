@@ -128,6 +128,7 @@ void set_traffic(Run& run, const Record& record, const Flow& flow, const Transpo
     keys.queue_depth.set(run, flow.queues->depth);
     if (const auto level = flow.queues->service_level) keys.service_level.set(run, *level);
     if (const auto which = flow.queues->traffic_class) keys.traffic_class.set(run, *which);
+    if (flow.queues->rdma_cm) keys.rdma_cm.set(run, true);
   }
 }
 

@@ -161,6 +161,7 @@ struct LinkKind : Kind {
       parameters, "service_level", {.wording = "service level {}", .options = {"sl"}}};
   Parameter<std::uint64_t> traffic_class{
       parameters, "traffic_class", {.wording = "traffic class {}", .options = {"tclass"}}};
+  Parameter<bool> rdma_cm{parameters, "rdma_cm"};
   Parameter<std::string> memory{parameters, "memory", {.wording = "{} memory", .usual = "host"}};
   Parameter<std::string> server_memory{
       parameters, "server_memory", {.wording = "{} memory at the server", .usual = "host"}};

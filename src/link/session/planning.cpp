@@ -132,13 +132,14 @@ Flow make_flow(const LinkOptions& options, Role role, std::uint64_t size, const 
   if (options.batch && !traits.datagrams) throw InputError("--batch is for datagram transports");
   flow.batch = options.batch.value_or(choose_batch(flow, traits));
   if (traits.has_queue_pairs || options.operation || options.queue_pairs || options.queue_depth ||
-      options.inline_size || options.service_level || options.traffic_class) {
+      options.inline_size || options.service_level || options.traffic_class || options.rdma_cm) {
     flow.queues = {options.operation.value_or(Operation::write),
                    options.queue_pairs.value_or(1),
                    options.queue_depth.value_or(0),
                    options.inline_size,
                    options.service_level,
-                   options.traffic_class};
+                   options.traffic_class,
+                   options.rdma_cm};
   }
   transport.complete(flow, options);
   return flow;
@@ -298,7 +299,8 @@ Plan plan_latency(const LatencyOptions& options, const Path& path) {
                      .inline_size = options.inline_size,
                      .zero_copy = options.zero_copy,
                      .service_level = options.service_level,
-                     .traffic_class = options.traffic_class};
+                     .traffic_class = options.traffic_class,
+                     .rdma_cm = options.rdma_cm};
     for (Flow flow : one_way_flows(load, path)) {
       flow.seconds.reset();
       flows.push_back(flow);

@@ -9,7 +9,8 @@ namespace weir::link {
 namespace {
 
 constexpr std::array plugins{
-    host::Plugin{"rdma", "libibverbs-dev", "libibverbs1 and ibverbs-providers"},
+    host::Plugin{"rdma", "libibverbs-dev and librdmacm-dev",
+                 "libibverbs1, librdmacm1 and ibverbs-providers"},
     host::Plugin{"dpdk", "libdpdk-dev", "librte-meta-net and librte-meta-mempool"},
     host::Plugin{"xdp", "libxdp-dev", "libxdp1"},
 };

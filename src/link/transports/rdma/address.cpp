@@ -36,8 +36,9 @@ LaneAddress LaneAddress::of(const RdmaPort& port) {
 }
 
 std::string LaneAddress::text() const {
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", fmt::join(gid.raw, " "), gid_type, global,
-                     lid, pkey, mtu, reads, first_psn, buffer, key, fmt::join(pair_numbers, " "));
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", fmt::join(gid.raw, " "), gid_type,
+                     global, lid, pkey, mtu, reads, first_psn, buffer, key, manager_port,
+                     fmt::join(pair_numbers, " "));
 }
 
 LaneAddress LaneAddress::parse(const std::string& text, std::size_t pairs) {
@@ -50,7 +51,7 @@ LaneAddress LaneAddress::parse(const std::string& text, std::size_t pairs) {
   };
   LaneAddress address;
   for (std::uint8_t& byte : address.gid.raw) byte = static_cast<std::uint8_t>(next(UINT8_MAX));
-  address.gid_type = next(IBV_GID_TYPE_ROCE_V2);
+  address.gid_type = next(iwarp_gid_type);
   address.global = next(1);
   address.lid = next(UINT16_MAX);
   address.pkey = next(UINT16_MAX);
@@ -59,6 +60,7 @@ LaneAddress LaneAddress::parse(const std::string& text, std::size_t pairs) {
   address.first_psn = next(most_24_bits);
   address.buffer = next(UINT64_MAX);
   address.key = next(UINT32_MAX);
+  address.manager_port = next(UINT16_MAX);
   while (address.pair_numbers.size() < pairs) address.pair_numbers.push_back(next(most_24_bits));
   if (!sound || !words.eof() || address.mtu < IBV_MTU_256) {
     throw MeasureError("the peer sent a malformed RDMA address");

@@ -22,6 +22,8 @@ struct LaneAddress {
   /// The buffer that the other end may use, if there is one.
   std::uint64_t buffer = 0;
   std::uint64_t key = 0;
+  /// Where a server's ConnectionManager listens.
+  std::uint64_t manager_port = 0;
   std::vector<std::uint64_t> pair_numbers;
 
   /// The port's part, and a random first packet number.

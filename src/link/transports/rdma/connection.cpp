@@ -13,13 +13,6 @@ namespace {
 
 /// With its headers, such a write fills the 256 bytes that ConnectX takes along with the doorbell.
 constexpr std::uint64_t default_inline_size = 220;
-/// A packet is sent again after 4.096 µs × 2^14, and 6 times, so a dead peer shows in about 0.5 s.
-/// Soft-RoCE would take 7, the most, to mean for ever.
-constexpr std::uint8_t ack_timeout = 14;
-constexpr std::uint8_t retries = 6;
-/// A receiver that is not ready is tried again after 10 µs, for as long as it answers.
-constexpr std::uint8_t not_ready_pause = 1;
-constexpr std::uint8_t endless_retries = 7;
 
 void modify(ibv_qp* pair, ibv_qp_attr attributes, int mask, std::string_view what) {
   check_verb(ibv_modify_qp(pair, &attributes, IBV_QP_STATE | mask), what);
@@ -28,20 +21,20 @@ void modify(ibv_qp* pair, ibv_qp_attr attributes, int mask, std::string_view wha
 }  // namespace
 
 LaneConnection::LaneConnection(const RdmaPort& port, const Layout& layout, const Placement& place,
-                               std::optional<std::uint64_t> inline_size)
+                               const Queues& queues)
     : port_(port),
       layout_(layout),
       address_(LaneAddress::of(port)),
       // The processor copies what is inline, so it cannot come from a GPU.
       inline_(layout.posts() && !layout.pulls && !place.on_gpu() &&
-              layout.size <= inline_size.value_or(default_inline_size)) {
+              layout.size <= queues.inline_size.value_or(default_inline_size)) {
   check_limits();
   domain_ = own(ibv_alloc_pd(port.context.get()), "make a protection domain");
   register_memory(place);
   events_ = own(ibv_create_comp_channel(port.context.get()), "make a completion channel");
   sent_ = make_queue(sends());
   received_ = make_queue(receives());
-  while (pairs_.size() < layout.pairs) add_pair(place.on_gpu(), inline_size.has_value());
+  while (pairs_.size() < layout.pairs) add_pair(place.on_gpu(), queues.inline_size.has_value());
 }
 
 std::size_t LaneConnection::receives() const {
@@ -70,6 +63,9 @@ void LaneConnection::check_limits() const {
                       port_.device(), entries * layout_.depth / needed));
   require(!layout_.pulls || (limits.max_qp_rd_atom > 0 && limits.max_qp_init_rd_atom > 0),
           port_.device() + " cannot do RDMA reads");
+  require(!port_.is_iwarp() || layout_.notice != Notice::completion,
+          "iWARP has no immediate data, which a send needs, and a write that is verified or goes "
+          "to a GPU; use --operation write or read");
   require(!is_atomic(layout_.operation) || limits.atomic_cap != IBV_ATOMIC_NONE,
           port_.device() + " cannot do atomic operations");
 }
@@ -89,8 +85,10 @@ void LaneConnection::register_memory(const Placement& place) {
                order | (remote & IBV_ACCESS_REMOTE_READ)};
   }
   if (layout_.has_landing()) {
+    // On iWARP the answer to a read comes as a write.
+    const unsigned written = (port_.is_iwarp() ? ~0U : remote) & IBV_ACCESS_REMOTE_WRITE;
     landing_ = {domain_.get(), Buffer{layout_.landing_bytes(), place},
-                order | IBV_ACCESS_LOCAL_WRITE | (remote & IBV_ACCESS_REMOTE_WRITE)};
+                order | IBV_ACCESS_LOCAL_WRITE | written};
   }
   if (remote == 0) return;
   const Region& open = layout_.pulls ? source_ : landing_;
@@ -137,18 +135,15 @@ void LaneConnection::add_pair(bool gpu, bool must_inline) {
   }
   pairs_.push_back(own(made, inline_ ? "make a queue pair with this --tx-depth and --inline-size"
                                      : "make a queue pair with this --tx-depth"));
-  modify(made,
-         {.qp_state = IBV_QPS_INIT,
-          .qp_access_flags = peer_access(),
-          .pkey_index = port_.pkey_index,
-          .port_num = port_.number},
-         IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "prepare a queue pair");
   address_.pair_numbers.push_back(made->qp_num);
 }
 
-void LaneConnection::connect(LaneAddress peer, const Queues& queues) {
+void LaneConnection::meet(LaneAddress peer) {
   address_.check_reaches(peer);
   peer_ = std::move(peer);
+}
+
+void LaneConnection::connect(const Queues& queues) const {
   ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(peer_.lid),
                    .sl = static_cast<std::uint8_t>(queues.service_level.value_or(0)),
                    .port_num = port_.number};
@@ -163,6 +158,12 @@ void LaneConnection::connect(LaneAddress peer, const Queues& queues) {
   const auto reads =
       std::min(peer_.reads, static_cast<std::uint64_t>(port_.limits.max_qp_init_rd_atom));
   for (std::size_t index = 0; index < pairs_.size(); ++index) {
+    modify(pair(index),
+           {.qp_state = IBV_QPS_INIT,
+            .qp_access_flags = peer_access(),
+            .pkey_index = port_.pkey_index,
+            .port_num = port_.number},
+           IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "prepare a queue pair");
     modify(pair(index),
            {.qp_state = IBV_QPS_RTR,
             .path_mtu = static_cast<ibv_mtu>(std::min(address_.mtu, peer_.mtu)),

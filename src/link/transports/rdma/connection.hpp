@@ -7,18 +7,30 @@
 
 namespace weir::link::rdma {
 
+/// A packet is sent again after 4.096 µs × 2^14, and 6 times, so a dead peer shows in about 0.5 s.
+/// Soft-RoCE would take 7, the most, to mean for ever.
+inline constexpr std::uint8_t ack_timeout = 14;
+inline constexpr std::uint8_t retries = 6;
+/// A receiver that is not ready is tried again after 10 µs, for as long as it answers.
+inline constexpr std::uint8_t not_ready_pause = 1;
+inline constexpr std::uint8_t endless_retries = 7;
+
 /// It has a protection domain of its own, in which at most one buffer is open to the peer, and for
 /// one operation: so a peer reaches nothing else, not even another lane's buffer.
 class LaneConnection {
  public:
   /// Throws InputError for what is beyond the device's limits.
   LaneConnection(const RdmaPort& port, const Layout& layout, const Placement& place,
-                 std::optional<std::uint64_t> inline_size);
+                 const Queues& queues);
 
   [[nodiscard]] const LaneAddress& address() const { return address_; }
-  /// Makes the queue pairs ready to send.
-  void connect(LaneAddress peer, const Queues& queues);
+  /// Throws MeasureError if that end cannot be reached from this one.
+  void meet(LaneAddress peer);
+  /// After meet(), makes the queue pairs ready to send. A ConnectionManager can do that instead.
+  void connect(const Queues& queues) const;
 
+  [[nodiscard]] const RdmaPort& port() const { return port_; }
+  [[nodiscard]] unsigned peer_access() const;
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const LaneAddress& peer() const { return peer_; }
   [[nodiscard]] bool sends_inline() const { return inline_; }
@@ -37,7 +49,6 @@ class LaneConnection {
  private:
   [[nodiscard]] std::size_t sends() const { return layout_.posts() ? layout_.depth : 1; }
   [[nodiscard]] std::size_t receives() const;
-  [[nodiscard]] unsigned peer_access() const;
   void check_limits() const;
   void register_memory(const Placement& place);
   [[nodiscard]] Owned<ibv_cq> make_queue(std::size_t entries_a_pair) const;

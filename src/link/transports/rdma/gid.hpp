@@ -12,7 +12,11 @@
 
 namespace weir::link::rdma {
 
+/// Weir's own. The kernel gives iWARP's GID, which is only a MAC address, the type of InfiniBand's.
+inline constexpr std::uint32_t iwarp_gid_type = IBV_GID_TYPE_ROCE_V2 + 1;
+
 inline std::string_view fabric_name(std::uint32_t gid_type) {
+  if (gid_type == iwarp_gid_type) return "iWARP";
   if (gid_type == IBV_GID_TYPE_IB) return "InfiniBand";
   return gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2";
 }

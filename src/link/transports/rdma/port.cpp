@@ -30,12 +30,15 @@ std::string hardware_address_of(const host::Address& local) {
 /// Keeps the ports that would do, and why others would not do.
 class PortChoice {
  public:
-  PortChoice(const DeviceOptions& options, const host::Address& local)
-      : options_(options), local_{local, hardware_address_of(local)} {}
+  PortChoice(const DeviceOptions& options, const host::Address& local, bool with_manager)
+      : options_(options), local_{local, hardware_address_of(local)}, with_manager_(with_manager) {}
 
   void consider(ibv_device* device) {
-    if (device->transport_type != IBV_TRANSPORT_IB) {
-      return note(fmt::format("{} is neither InfiniBand nor RoCE", device->name));
+    if (device->transport_type == IBV_TRANSPORT_IWARP) {
+      if (!with_manager_)
+        return note(fmt::format("{} is iWARP, which needs --rdma-cm", device->name));
+    } else if (device->transport_type != IBV_TRANSPORT_IB) {
+      return note(fmt::format("{} is not InfiniBand, RoCE or iWARP", device->name));
     }
     try {
       RdmaPort port{own(ibv_open_device(device), fmt::format("open {}", device->name))};
@@ -104,6 +107,7 @@ class PortChoice {
       others += fmt::format("{} {}", others.empty() ? ", but" : ",", index);
       if (options_.gid_index.value_or(index) != index) continue;
       found = true;
+      if (port.is_iwarp()) port.gid.gid_type = iwarp_gid_type;
       ports_.push_back(port);
       candidates_.push_back(
           {port.gid, parse_number<double>(rate.substr(0, rate.find(' '))).value_or(0)});
@@ -117,6 +121,7 @@ class PortChoice {
 
   const DeviceOptions& options_;
   Local local_;
+  bool with_manager_;
   /// An entry in both for each GID.
   std::vector<RdmaPort> ports_;
   std::vector<Candidate> candidates_;
@@ -151,9 +156,9 @@ void require_device(const std::string& name) { const Devices found(name); }
 
 std::optional<int> RdmaPort::numa_node() const { return host::numa_node_of(folder()); }
 
-RdmaPort open_port(const DeviceOptions& options, const host::Address& local) {
+RdmaPort open_port(const DeviceOptions& options, const host::Address& local, bool with_manager) {
   const Devices devices(options.name);
-  PortChoice choice(options, local);
+  PortChoice choice(options, local, with_manager);
   for (ibv_device* device : devices.named) choice.consider(device);
   return choice.result();
 }

@@ -24,6 +24,9 @@ struct RdmaPort {
   /// The labels of the ports that were passed over.
   std::string others;
 
+  [[nodiscard]] bool is_iwarp() const {
+    return context->device->transport_type == IBV_TRANSPORT_IWARP;
+  }
   [[nodiscard]] std::string label() const { return device() + "/" + std::to_string(number); }
   [[nodiscard]] std::string device() const { return context->device->name; }
   /// The device's in /sys.
@@ -36,6 +39,6 @@ void require_device(const std::string& name);
 
 /// The best active port and GID among those that `options` leave open; `local` is this end's
 /// address on the control connection. Throws InputError or MeasureError, which say what there is.
-RdmaPort open_port(const DeviceOptions& options, const host::Address& local);
+RdmaPort open_port(const DeviceOptions& options, const host::Address& local, bool with_manager);
 
 }  // namespace weir::link::rdma

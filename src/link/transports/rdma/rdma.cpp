@@ -1,4 +1,5 @@
-// RDMA on reliable connections. The queue pairs find each other through the control connection.
+// RDMA on reliable connections. The queue pairs find each other through the control connection,
+// or else through rdma_cm.
 
 #include <deque>
 
@@ -9,6 +10,7 @@
 #include "link/transports/rdma/channel.hpp"
 #include "link/transports/rdma/counters.hpp"
 #include "link/transports/rdma/gid.hpp"
+#include "link/transports/rdma/manager.hpp"
 #include "link/transports/staged_channel.hpp"
 
 namespace weir::link::rdma {
@@ -31,29 +33,37 @@ class RdmaEndpoint final : public Endpoint {
   explicit RdmaEndpoint(const EndSetup& setup)
       : setup_(setup),
         lanes_(setup.plan.lanes()),
-        port_(open_port(setup.device, setup.ends.local)) {
+        port_(open_port(queues().rdma_cm ? device_at_address(setup) : setup.device,
+                        setup.ends.local, queues().rdma_cm)) {
     for (const Lane& lane : lanes_) {
       Placement place = setup.lanes[connections_.size()].place;
       place.numa_node = port_.numa_node();
       connections_.emplace_back(port_, Layout{setup.plan, *lane.flow, setup.side}, place,
-                                lane.flow->queues.value().inline_size);
+                                lane.flow->queues.value());
     }
+    if (queues().rdma_cm) manager_.emplace(setup, queues());
   }
 
   [[nodiscard]] std::vector<std::string> addresses() const override {
     std::vector<std::string> all;
-    for (const LaneConnection& connection : connections_)
-      all.push_back(connection.address().text());
+    for (const LaneConnection& connection : connections_) {
+      LaneAddress address = connection.address();
+      if (manager_) address.manager_port = manager_->port();
+      all.push_back(address.text());
+    }
     return all;
   }
 
-  Channels connect(std::span<const std::string> peer,
-                   const std::function<void()>& /*check*/) override {
+  Channels connect(std::span<const std::string> peer, const std::function<void()>& check) override {
     Channels channels;
     for (LaneConnection& connection : connections_) {
       const std::size_t lane = channels.size();
-      connection.connect(LaneAddress::parse(peer[lane], connection.layout().pairs),
-                         lanes_[lane].flow->queues.value());
+      connection.meet(LaneAddress::parse(peer[lane], connection.layout().pairs));
+      if (manager_) {
+        manager_->join(connection, setup_.lanes[lane].key, check);
+      } else {
+        connection.connect(lanes_[lane].flow->queues.value());
+      }
       channels.push_back(std::make_unique<RdmaChannel>(connection, setup_.lanes[lane]));
     }
     return channels;
@@ -86,7 +96,8 @@ class RdmaEndpoint final : public Endpoint {
     if (layout.posts()) keys.client.sends_inline.set(fields, connection.sends_inline());
     if (setup_.side == Side::server) return fields;
     keys.fabric.set(fields, std::string{fabric_name(port_.gid.gid_type)});
-    keys.mtu.set(fields, 128U << std::min(connection.address().mtu, connection.peer().mtu));
+    if (!port_.is_iwarp())
+      keys.mtu.set(fields, 128U << std::min(connection.address().mtu, connection.peer().mtu));
     keys.same_port.set(fields, turns_round());
     constexpr std::array notices{"none", "memory", "completion"};
     keys.notice.set(fields, notices.at(static_cast<std::size_t>(layout.notice)));
@@ -94,6 +105,8 @@ class RdmaEndpoint final : public Endpoint {
   }
 
  private:
+  /// The way to connect is the same for all flows.
+  [[nodiscard]] const Queues& queues() const { return lanes_.front().flow->queues.value(); }
   [[nodiscard]] bool turns_round() const {
     return connections_.front().address().same_port_as(connections_.front().peer());
   }
@@ -102,6 +115,7 @@ class RdmaEndpoint final : public Endpoint {
   std::vector<Lane> lanes_;
   RdmaPort port_;
   std::deque<LaneConnection> connections_;
+  std::optional<ConnectionManager> manager_;
 };
 
 class Rdma final : public Transport {
@@ -130,6 +144,8 @@ class Rdma final : public Transport {
     require_within(queues.depth, 1, max_depth, "--tx-depth");
     require_within(queues.service_level.value_or(0), 0, 15, "--sl");
     require_within(queues.traffic_class.value_or(0), 0, UINT8_MAX, "--tclass");
+    require(!queues.rdma_cm || !queues.service_level,
+            "with --rdma-cm the path decides the service level; leave out --sl");
     require(!is_atomic(queues.operation) || flow.size == atomic_size,
             fmt::format("{} has a --size of {} B", queues.operation_name(), atomic_size));
     require(flow.batch <= queues.depth,
