@@ -218,6 +218,22 @@ TEST(ABusyBystander, IsNotTakenForTheWakerOfOneSlowWakeUp) {
   }
 }
 
+TEST(AWakeUpThatTheKernelDoesNotTell, IsNotPutDownToABusyThread) {
+  Script script;
+  const StackId churn = script.function("churn");
+  const StackId tick = script.function("tick");
+  script.start(2, "bystander");
+  Nanos time = 0;
+  for (int round = 0; round < 20; ++round) {
+    script.wait(1, WaitCall::futex, tick, time + 10 * microsecond);
+    script.compute(2, churn, time, time + 10 * millisecond);
+    script.log.got_core(1, time += 10 * millisecond);
+  }
+  const Findings findings = script.finish(time + microsecond);
+  EXPECT_EQ(findings.waits.at(0).activity, Activity::timeout);
+  EXPECT_FALSE(findings.waits.at(0).on);
+}
+
 TEST(ALoopWithADeadline, GainsNothingFromFasterWork) {
   for (const bool has_deadline : {true, false}) {
     Script script;

@@ -72,7 +72,10 @@ class Analyst {
     for (const ThreadRecord& thread : window.threads)
       graph.jobs.push_back(findings_.jobs.of_thread.at(thread.serial));
     label_waits(window, graph.jobs, recording_.tree);
-    if (recording_.sight != Sight::proc) infer_wakers(window, graph.jobs);
+    if (recording_.sight != Sight::proc) {
+      infer_wakers(window, graph.jobs,
+                   recording_.sight == Sight::wakeups && recording_.lost_events == 0);
+    }
     Mixes& mixes = study_.mixes;
     lay_out_spans(graph, recording_, mixes);
     for (auto* seconds : {&study_.path, &study_.locked, &study_.cpu}) seconds->resize(mixes.size());

@@ -12,7 +12,9 @@ namespace weir::watch {
 void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tree);
 
 /// For waits whose waker is unknown, finds the job that best explains when they end.
-void infer_wakers(Window& window, std::span<const JobId> jobs);
+/// With `has_wakeups`, the kernel has told of all that the program's running threads caused. What
+/// is left came from a thread's end, or from outside, of which not every kernel tells.
+void infer_wakers(Window& window, std::span<const JobId> jobs, bool has_wakeups);
 
 /// Whether another of the program's threads could end a wait there.
 bool may_wait_for_thread(const WaitSite& site);

@@ -77,6 +77,8 @@ void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tr
       const auto [call, is_new] = calls.try_emplace({site.stack, site.call});
       if (is_new) call->second = wait_call_of(tree, site.stack, site.call);
       site.call = call->second;
+      // With no descriptors, poll and select are ways to sleep.
+      if (site.call == WaitCall::poll && site.object == 0) site.call = WaitCall::sleep;
       credit_sender(*shape.pause, tree);
       (site.is_known() ? known : unknown)[jobs[index]].push_back(shape);
     }

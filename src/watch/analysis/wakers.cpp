@@ -41,8 +41,8 @@ struct Riddle {
 
 class WakerInference {
  public:
-  WakerInference(Window& window, std::span<const JobId> jobs)
-      : window_(window), jobs_(jobs), runs_(window, find_runs()) {
+  WakerInference(Window& window, std::span<const JobId> jobs, bool has_wakeups)
+      : window_(window), jobs_(jobs), has_wakeups_(has_wakeups), runs_(window, find_runs()) {
     std::ranges::sort(exits_, {}, &IntervalIndex::Interval::end);
   }
 
@@ -115,7 +115,7 @@ class WakerInference {
       add(cause, exit->thread, exit->end, exposure_[cause] * (pause.end - exit->end + wake_reach));
       break;
     }
-    if (pause.site.call == WaitCall::child && riddle.suspects.size() > 1) return;
+    if (has_wakeups_ || (pause.site.call == WaitCall::child && riddle.suspects.size() > 1)) return;
     // A wait that was never caught in the act is short or rare, and best left as a fixed delay.
     if (!pause.site.is_known() && pause.end - pause.start < millisecond) return;
     for (const auto& run : runs_.between(from, pause.end)) {
@@ -169,6 +169,12 @@ class WakerInference {
     }
     pause.doubt = static_cast<float>(1 - agreeing / total);
     const WaitCall call = pause.site.call;
+    if (has_wakeups_ && chosen.thread == no_thread) {
+      // Only its own process or a timer ends a wait on a futex.
+      if (call == WaitCall::futex) pause.waker = Waker::interrupt;
+      pause.doubt = 0;
+      return;
+    }
     const bool needs_thread = call == WaitCall::lock || call == WaitCall::barrier ||
                               (call == WaitCall::futex && !pause.site.may_time_out);
     // A job that is always there would get every wait whose wake-up was slow.
@@ -196,6 +202,7 @@ class WakerInference {
 
   Window& window_;
   std::span<const JobId> jobs_;
+  bool has_wakeups_;
   std::map<Cause, Nanos> exposure_;
   std::map<JobId, Nanos> last_end_;
   std::vector<IntervalIndex::Interval> exits_;
@@ -204,7 +211,7 @@ class WakerInference {
 
 }  // namespace
 
-void infer_wakers(Window& window, std::span<const JobId> jobs) {
+void infer_wakers(Window& window, std::span<const JobId> jobs, bool has_wakeups) {
   std::map<std::pair<JobId, StackId>, std::vector<Riddle>> by_place;
   for (ThreadIndex index = 0; index < window.threads.size(); ++index) {
     for (Pause& pause : window.threads[index].pauses) {
@@ -216,7 +223,7 @@ void infer_wakers(Window& window, std::span<const JobId> jobs) {
     }
   }
   if (by_place.empty()) return;
-  WakerInference inference{window, jobs};
+  WakerInference inference{window, jobs, has_wakeups};
   for (auto& [place, riddles] : by_place) inference.solve(riddles);
 }
 

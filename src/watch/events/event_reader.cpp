@@ -142,7 +142,8 @@ void EventReader::take_stack(const Sample& sample, RecordReader rest, bool is_in
                                   .is_uninterruptible = (state & uninterruptible_state) != 0});
 }
 
-/// The kernel gives it to the events of the thread that runs, and to those of the one it wakes.
+/// The kernel gives it to the events of the thread that runs. Older ones give it to those of the
+/// one it wakes too.
 void EventReader::take_wakeup(const Sample& sample) {
   if (!tracepoints_) return;
   const auto own_number = [&](std::size_t field) {

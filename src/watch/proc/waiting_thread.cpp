@@ -99,8 +99,6 @@ std::optional<WaitSite> look_at_wait(TaskId task, Unwinder& unwinder) {
   const long number = parse_number<long>(words[0]).value_or(-1);
   WaitSite site{.object = word(1), .call = wait_call_of(number)};
   site.may_time_out = number == SYS_futex && word(4) != 0;
-  // With no descriptors, poll and select are ways to sleep.
-  if (site.call == WaitCall::poll && site.object == 0) site.call = WaitCall::sleep;
   if (site.call == WaitCall::read || site.call == WaitCall::write) {
     refine_by_file(site, task.process);
   }
