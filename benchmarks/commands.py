@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Compares short commands with `weir compare --commands`, and with hyperfine (`-N`, no shell).
+"""Compares short commands with `weir compare --commands`, and with hyperfine (`-N --output=pipe`).
 
 hyperfine gives no verdict. It counts as telling two commands apart if their means differ by over
 2% and by over twice their standard error.
@@ -41,8 +41,8 @@ def by_weir(weir: Path, old: str, new: str) -> Answer:
 def by_hyperfine(old: str, new: str, *flags: str) -> Answer:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "times.json")
-        cost = cost_of(["hyperfine", "-N", "--warmup=1", f"--export-json={file}", *flags, old,
-                        new])
+        cost = cost_of(["hyperfine", "-N", "--output=pipe", "--warmup=1",
+                        f"--export-json={file}", *flags, old, new])
         before, after = json.loads(file.read_text())["results"]
     error = math.sqrt(sum(side["stddev"] ** 2 / len(side["times"]) for side in (before, after)))
     gap = abs(after["mean"] - before["mean"])

@@ -25,6 +25,9 @@ constexpr double unread_share = 1.0 / 64;
 constexpr double unread_seconds = 0.005;
 /// A fast link delivers this much at once anyway.
 constexpr double most_unread = 64 << 10;
+/// In bytes a second. Past it the mark saves nothing, and it costs a sender on the same
+/// host nearly a third of its rate.
+constexpr double fast_link = 2e9 / 8;
 /// The kernel lets a write overrun the send buffer, by an amount that depends on the write's size.
 /// Where that buffer is the limit, writes of 1 MiB got from 0.85 to 1.5 times the rate of those of
 /// 128 KiB, which iperf3 makes. It takes a long path to be that limit, and on a short one larger
@@ -187,7 +190,8 @@ std::uint64_t TcpChannel::arrived(const tcp_info& info) {
 void TcpChannel::fit_wake_ups(std::uint64_t bytes_a_tick) const {
   const double rate = static_cast<double>(bytes_a_tick) / tick_time.count();
   const double buffer = socket().option(SOL_SOCKET, SO_RCVBUF).value_or(0);
-  const double bytes = std::min({rate * unread_seconds, buffer * unread_share, most_unread});
+  const double bytes =
+      rate > fast_link ? 1 : std::min({rate * unread_seconds, buffer * unread_share, most_unread});
   socket().try_set(SOL_SOCKET, SO_RCVLOWAT, std::max(static_cast<int>(bytes), 1));
 }
 
