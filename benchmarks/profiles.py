@@ -98,11 +98,15 @@ class Program:
         return (abs(verdict["gain_percent"] - self.gain(step)),
                 abs(verdict["twice_gain_percent"] - self.gain(step, 2)))
 
-    def coz_pick(self) -> str:
-        program = compile_once(self.file(".coz"), *FLAGS, "-DWITH_COZ", self.file(".c"), "-ldl")
+    def coz_pick(self) -> str | None:
+        # Coz cannot read the lines of a unit that has GCC's location views.
+        program = compile_once(self.file(".coz"), *FLAGS, "-gno-variable-location-views",
+                               "-DWITH_COZ", self.file(".c"), "-ldl")
         items = ITEMS * round(COZ_SECONDS / self.seconds())
         line = kept(self.file(".coz.line"),
                     lambda: coz_line([program, items], self.file(".coz.results")))
+        if line is None:
+            return None
         text = self.source.splitlines()[line - 1]
         return next((step for step in self.design.steps if f"({step}," in text), "")
 
@@ -155,12 +159,12 @@ def print_confidence(programs: list[Program]) -> None:
 
 
 def print_coz(programs: list[Program]) -> None:
-    print_header("Profiler", "Programs", "Right", "Time for each")
+    print_header("Profiler", "Programs", "Answered", "Right", "Time for each")
     answer = statistics.mean(one.seen("root")["answer_seconds"] for one in programs)
-    print_row("weir profile", len(programs),
+    print_row("weir profile", len(programs), len(programs),
               sum(one.is_right(one.pick("root")) for one in programs), f"{answer:.2f} s")
-    print_row("Coz", len(programs), sum(one.is_right(one.coz_pick()) for one in programs),
-              f"{COZ_SECONDS} s")
+    right = [one.is_right(pick) for one in programs if (pick := one.coz_pick()) is not None]
+    print_row("Coz", len(programs), len(right), sum(right), f"{COZ_SECONDS} s")
 
 
 def main() -> int:

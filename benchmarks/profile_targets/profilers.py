@@ -39,8 +39,9 @@ def most_sampled(seen: Json) -> str:
     return max(seconds, key=seconds.__getitem__, default="")
 
 
-def coz_line(command: Command, results: Path) -> int:
-    """The line of the source whose speed-up by a fifth gives the most progress; or 0."""
+def coz_line(command: Command, results: Path) -> int | None:
+    """The line of the source whose speed-up by a fifth gives the most progress; 0 if that is in
+    another file. Coz finishes no experiment on a program that hardly runs."""
     run(["coz", "run", "--fixed-speedup", 20, "--output", results, "---", *command])
     nanoseconds: dict[str, int] = defaultdict(int)
     visits: dict[str, int] = defaultdict(int)
@@ -54,7 +55,7 @@ def coz_line(command: Command, results: Path) -> int:
         elif kind == "throughput-point":
             visits[line] += int(fields["delta"])
     if not visits:
-        raise Absent("Coz made no experiment")
+        return None
     best = max(visits, key=lambda one: visits[one] / nanoseconds[one])
     file, _, number = best.rpartition(":")
     return int(number) if file.endswith(".c") else 0

@@ -23,11 +23,12 @@ constexpr double unsent_seconds = 0.02;
 /// On average half of this waits, so a run that its window limits loses about 1%.
 constexpr double unread_share = 1.0 / 64;
 constexpr double unread_seconds = 0.005;
-/// A fast link delivers this much at once anyway.
+/// A fast link delivers this much at once anyway. A mark of that size then saves no wake-up, and
+/// the kernel acknowledges more often while bytes wait: a sender on the same host loses a third.
 constexpr double most_unread = 64 << 10;
-/// In bytes a second. Past it the mark saves nothing, and it costs a sender on the same
-/// host nearly a third of its rate.
-constexpr double fast_link = 2e9 / 8;
+constexpr double fast_bytes_a_second = 2e9 / 8;
+/// Only a far higher one pays there, for a thread that sleeps and has a window to spare.
+constexpr double fast_unread = 512 << 10;
 /// The kernel lets a write overrun the send buffer, by an amount that depends on the write's size.
 /// Where that buffer is the limit, writes of 1 MiB got from 0.85 to 1.5 times the rate of those of
 /// 128 KiB, which iperf3 makes. It takes a long path to be that limit, and on a short one larger
@@ -87,6 +88,7 @@ TcpChannel::TcpChannel(host::Socket connected, const ChannelSetup& setup)
       sends_(setup.sends),
       receives_(setup.receives),
       by_clock_(setup.by_clock),
+      may_spin_(setup.may_spin),
       is_multipath_(socket().option(SOL_SOCKET, SO_PROTOCOL) == IPPROTO_MPTCP) {
   if (setup.prompt) socket().set(IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
   if (sends_ && !receives_ && !setup.by_clock) set_unsent_limit(least_unsent);
@@ -187,11 +189,15 @@ std::uint64_t TcpChannel::arrived(const tcp_info& info) {
 
 // Waking for each segment is most of what a slow stream costs its receiver. Where the kernel does
 // the counting, nothing is lost by waking less often, if what waits takes little of the window.
-void TcpChannel::fit_wake_ups(std::uint64_t bytes_a_tick) const {
+void TcpChannel::fit_wake_ups(std::uint64_t bytes_a_tick, Seconds round_trip) const {
   const double rate = static_cast<double>(bytes_a_tick) / tick_time.count();
   const double buffer = socket().option(SOL_SOCKET, SO_RCVBUF).value_or(0);
-  const double bytes =
-      rate > fast_link ? 1 : std::min({rate * unread_seconds, buffer * unread_share, most_unread});
+  double bytes = std::min({rate * unread_seconds, buffer * unread_share, most_unread});
+  if (rate > fast_bytes_a_second) {
+    // As little as half of the buffer is window.
+    const double spare = buffer / 2 - 2 * rate * round_trip.count();
+    bytes = !may_spin_ && spare >= 2 * fast_unread ? fast_unread : 1;
+  }
   socket().try_set(SOL_SOCKET, SO_RCVLOWAT, std::max(static_cast<int>(bytes), 1));
 }
 
@@ -204,7 +210,9 @@ Glance TcpChannel::glance() {
     seen.tcp = reading_of(info);
     peer_window_ = std::max<std::uint64_t>(peer_window_, info.tcpi_snd_wnd);
   } else if (!is_multipath_ && info.tcpi_bytes_received > 0) {
-    if (by_clock_) fit_wake_ups(less(info.tcpi_bytes_received, last_.in_order));
+    if (by_clock_) {
+      fit_wake_ups(less(info.tcpi_bytes_received, last_.in_order), host::least_round_trip(info));
+    }
     seen.arrived = arrived(info);
   }
   return seen;

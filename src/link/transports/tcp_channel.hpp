@@ -32,11 +32,12 @@ class TcpChannel : public StreamChannel {
   /// Nothing unless the ends have agreed on MPTCP.
   [[nodiscard]] std::optional<std::uint64_t> subflows() const;
   std::uint64_t arrived(const tcp_info& info);
-  void fit_wake_ups(std::uint64_t bytes_a_tick) const;
+  void fit_wake_ups(std::uint64_t bytes_a_tick, Seconds round_trip) const;
 
   bool sends_;
   bool receives_;
   bool by_clock_;
+  bool may_spin_;
   bool is_multipath_;
   std::size_t longest_write_ = SIZE_MAX;
   int unsent_limit_ = 0;
