@@ -46,7 +46,8 @@ foreach(file ${system_tests})
   weir_system_test(${name} "not alone" ${file})
 endforeach()
 weir_system_test(alone alone ${CMAKE_CURRENT_SOURCE_DIR}/system)
-set_tests_properties(system.test_transports system.test_sweep PROPERTIES COST 100)  # The longest.
+set_tests_properties(system.test_transports system.test_two_machines system.test_sweep
+  PROPERTIES COST 100)  # The longest.
 set_tests_properties(system.alone PROPERTIES RUN_SERIAL ON)
 
 add_executable(simulated_fleet fleet/simulated_fleet.cpp)

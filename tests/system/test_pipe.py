@@ -365,7 +365,8 @@ def test_it_sees_through_to_the_slow_program(measured, tmp_path, way):
 
 
 def test_the_longest_of_makes_jobs_gains_until_the_next_is_the_longest(measured, tmp_path):
-    (tmp_path / "Makefile").write_text("all: a b\na: ; sleep 3\nb: ; timeout 1.2 tail -f /dev/null || true\n")
+    (tmp_path / "Makefile").write_text(
+        "all: a b\na: ; sleep 3\nb: ; timeout 1.2 tail -f /dev/null || true\n")
     run = measured("make -s -j2")
     [gain] = (one["gain_percent"] for one in run["what_if"]
               if (one["change"], one["stage"]) == ("twice_as_fast", "sleep 3"))

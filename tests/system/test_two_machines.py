@@ -5,10 +5,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import noted, wait_until
+from cluster import read
+from guest import quoted
+from harness import SANITISERS, WEIR, noted, wait_until
 from two_machines import TOKEN, TwoMachines, address
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="taps need root")
+pytestmark = [pytest.mark.skipif(os.geteuid() != 0, reason="taps need root"),
+              pytest.mark.skipif(bool(SANITISERS), reason="the machines are too small and slow")]
 
 # All fit a stock socket buffer, so that a busy machine adds no loss of its own.
 FEW = ["--rate", "200pps", "-n", 20, "--warmup", 0]
@@ -121,10 +124,32 @@ def test_a_link_that_goes_down_is_an_outage(machines, port):
     assert run["verdict"]["limit"] == "network" and "it was out for" in run["verdict"]["text"]
 
 
+def test_a_fleet_of_the_two_under_mpirun(machines):
+    """In the place of ssh, mpirun leaves its command in a file, and the test takes it across."""
+    machines.on_both("""hostname machine$end
+        printf '#!/bin/sh\\nshift; echo "$*" >/run/command; exec sleep 600' >agent
+        chmod +x agent""")
+    options = {"plm_rsh_agent": "/run/agent", "pml": "ob1", "btl": "tcp,self",
+               "oob_tcp_if_include": "intel", "btl_tcp_if_include": "intel"}
+    job = quoted("mpirun", "--allow-run-as-root", "--bind-to", "none", "--host",
+                 f"machine1,{address('intel', 2)}",
+                 *(word for option in options.items() for word in ("--mca", *option)),
+                 WEIR, "fleet", "--interface", "virtio", *UDP, *FEW, "--out", "/run/fleet.json")
+    command = machines.near.check(f"""mkfifo command ended
+        ({job} >job.log 2>&1; echo $? >ended) &
+        timeout 120 cat command""")
+    machines.far.check(f"({command}) >daemon.log 2>&1 &")
+    assert machines.near.shell("timeout 90 cat ended").stdout == "0", (
+        machines.near.check("cat job.log"), machines.far.check("cat daemon.log"), command)
+    _, pairs = read(machines.near.check("cat fleet.json"))
+    assert [run["metrics"]["received_packets"] for run in pairs.values()] == [20, 20]
+
+
 @pytest.fixture(scope="module")
 def rdma(machines):
     """Soft-RoCE on one cable. Gives the arguments for a run."""
-    machines.on_both("load crc32_generic rdma_rxe rdma_ucm; rdma link add rxe0 type rxe netdev virtio")
+    machines.on_both("""load crc32_generic rdma_rxe rdma_ucm
+                        rdma link add rxe0 type rxe netdev virtio""")
     return [machines.serve("--allow", "rdma")[1], "--transport", "rdma"]
 
 
@@ -167,7 +192,7 @@ def test_rdma_cm_needs_an_address_on_the_device(machines, rdma):
 
 
 def test_what_iwarp_cannot_do_is_named(machines, iwarp):
-    assert "immediate data" in refusal(machines, "intel", *iwarp, "--rdma-cm", "--operation", "send")
+    assert "immediate data" in refusal(machines, "intel", *iwarp, "--rdma-cm", "--verify")
     assert "needs --rdma-cm" in refusal(machines, "intel", *iwarp, "-d", "siw0")
     assert "port 1 of rxe0" in refusal(machines, "virtio", *iwarp, "--rdma-cm", "-d", "siw0")
 

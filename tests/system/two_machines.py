@@ -1,7 +1,7 @@
 """Two virtual machines, with kernels and clocks of their own, joined by emulated NICs.
 
-Each has an IOMMU, two NUMA nodes of one core, and the NICs below. A cable is a bridge between two taps,
-in a network namespace that has nothing else.
+Each has an IOMMU, two NUMA nodes of one core, and the NICs below. A cable is a bridge between
+two taps, in a network namespace that has nothing else.
 """
 
 from contextlib import ExitStack
@@ -33,9 +33,10 @@ def qemu(end):
         -device pxb-pcie,id=node1,bus_nr=128,numa_node=1""".split()
     for index, (nic, model) in enumerate(NICS.items()):
         queues = ",queues=2" if "mq=on" in model else ""
+        bus = "pcie.0" if index else "node1"
         words += f"""
             -netdev tap,id={nic},ifname={nic}{end},script=no,downscript=no,vhost=off{queues}
-            -device pcie-root-port,id=to-{nic},chassis={index + 1},bus={'pcie.0' if index else 'node1'}
+            -device pcie-root-port,id=to-{nic},chassis={index + 1},bus={bus}
             -device {model},netdev={nic},bus=to-{nic},mac={mac(nic, end)}""".split()
     return words
 
