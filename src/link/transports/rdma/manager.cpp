@@ -53,8 +53,8 @@ rdma_conn_param terms_of(const LaneConnection& lane, const ibv_qp* pair) {
 void advance(const LaneConnection& lane, ibv_qp* pair, rdma_cm_id* id,
              std::initializer_list<ibv_qp_state> states) {
   for (const ibv_qp_state state : states) {
-    ibv_qp_attr attributes{.qp_state =
-                               state};  // NOLINT(bugprone-invalid-enum-default-initialization)
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the kernel fills it in.
+    ibv_qp_attr attributes{.qp_state = state};
     int mask = 0;
     checked(rdma_init_qp_attr(id, &attributes, &mask), "cannot learn the path from rdma_cm");
     attributes.qp_access_flags = lane.peer_access();
