@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/bench.hpp>
 

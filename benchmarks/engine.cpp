@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/engine/lane_loop.hpp"
 #include "link/engine/writer.hpp"

@@ -18,6 +18,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/pipeline.hpp>
 #include <weir/report.hpp>

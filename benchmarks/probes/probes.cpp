@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <readerwriterqueue/readerwritercircularbuffer.h>
 
 #include <weir/pipeline_moodycamel.hpp>

@@ -1,6 +1,6 @@
 #include "helper_threads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/schedstat.hpp"
 #include "streaming_thread.hpp"

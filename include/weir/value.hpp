@@ -66,7 +66,10 @@ class Keyed {
     entries_.reserve(entries.size());
     for (const Entry& entry : entries) (*this)[entry.first] = entry.second;
   }
-  Keyed(const Keyed& other) : entries_(other.begin(), other.end()) {}
+  Keyed(const Keyed& other) {
+    entries_.reserve(other.size());
+    for (const Entry& entry : other) entries_.push_back(entry);
+  }
   Keyed(Keyed&&) noexcept = default;
   Keyed& operator=(Keyed other) noexcept {
     entries_.swap(other.entries_);

@@ -1,6 +1,6 @@
 #include "cli/comparing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

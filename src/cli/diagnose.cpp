@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/diagnosis.hpp>
 

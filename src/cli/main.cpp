@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

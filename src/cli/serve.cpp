@@ -4,7 +4,7 @@
 #include <sstream>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/server.hpp>
 

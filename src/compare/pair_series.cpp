@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::compare {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/chosen_metric.hpp"
 #include "compare/suite_processes.hpp"

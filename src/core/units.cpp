@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/error.hpp>
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/fleet_verdict.hpp>
 #include <weir/statistics.hpp>

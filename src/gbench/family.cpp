@@ -7,7 +7,7 @@
 
 #include <benchmark/weir/machine.h>
 #include <benchmark/weir/program.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gbench/program.hpp"
 #include "gbench/threads.hpp"

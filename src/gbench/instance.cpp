@@ -1,6 +1,6 @@
 #include "gbench/family.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "micro/kind/keys.hpp"
 

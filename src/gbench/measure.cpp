@@ -4,7 +4,7 @@
 #include <barrier>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/flag_name.hpp"
 #include "gbench/threads.hpp"

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

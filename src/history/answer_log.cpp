@@ -1,6 +1,6 @@
 #include "history/answer_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 #include <weir/report.hpp>

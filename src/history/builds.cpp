@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/command/comparison.hpp"
 #include "compare/paired.hpp"

@@ -1,6 +1,6 @@
 #include "history/checkout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/report.hpp>
 

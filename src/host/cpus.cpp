@@ -7,7 +7,7 @@
 #include <ctime>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"

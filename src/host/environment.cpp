@@ -13,10 +13,11 @@
 #include <cpuid.h>
 #endif
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
+#include "core/time_text.hpp"
 #include "host/environment/capture.hpp"
 
 namespace weir {
@@ -87,7 +88,7 @@ Fields environment(std::string_view interface) {
                            .interfaces = host::all_interfaces(),
                            .ethtool = host::live_ethtool()};
   Fields here = host::capture(live, interface);
-  here["date"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  here["date"] = time_text(iso_time, Zone::utc);
   return here;
 }
 

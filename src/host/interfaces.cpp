@@ -12,7 +12,7 @@
 #include <map>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::host {
 namespace {

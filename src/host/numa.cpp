@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/cpus.hpp"
 #include "host/kernel_file.hpp"

@@ -13,7 +13,7 @@
 #include <charconv>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::host {
 namespace {

@@ -19,7 +19,7 @@
 #include <chrono>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "host/schedstat.hpp"

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "fleet/kind/document.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lower_case.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,6 @@
 #include "link/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "link/transports/transport.hpp"

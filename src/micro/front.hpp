@@ -4,7 +4,7 @@
 #include <exception>
 #include <string_view>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/exit_status.hpp"
 #include "micro/engine/measurement.hpp"

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/kind/keys.hpp"
 #include "profile/wording.hpp"

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

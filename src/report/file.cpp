@@ -7,7 +7,7 @@
 
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/report.hpp>
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

@@ -4,7 +4,7 @@
 #include <future>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/link.hpp>
 #include <weir/units.hpp>

@@ -6,10 +6,11 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <weir/report.hpp>
 
+#include "core/time_text.hpp"
 #include "report/json.hpp"
 #include "sweep/kind/keys.hpp"
 #include "sweep/spelling.hpp"
@@ -47,7 +48,7 @@ bool make_folder(const fs::path& path) {
 }
 
 fs::path make_timestamped_folder() {
-  const std::string name = fmt::format("{:%Y-%m-%d_%H-%M-%S}", fmt::localtime(std::time(nullptr)));
+  const std::string name = time_text("%Y-%m-%d_%H-%M-%S", Zone::local);
   fs::path path = fs::path(default_parent) / name;
   for (int number = 2; !make_folder(path); ++number) {
     path.replace_filename(fmt::format("{}_{}", name, number));

@@ -9,6 +9,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/node.hpp"
 #include "host/environment/pseudonyms.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::sweep {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/statistics.hpp>
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "timing/command_runs.hpp"

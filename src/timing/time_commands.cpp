@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "host/cpus.hpp"

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "fleet/job/job.hpp"

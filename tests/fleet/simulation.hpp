@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fleet/kind/keys.hpp"
 #include "fleet/recorder.hpp"

@@ -6,7 +6,7 @@
 #include <map>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "mutate.hpp"
 #include "targets/arguments.hpp"

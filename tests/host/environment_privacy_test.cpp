@@ -1,6 +1,7 @@
 // Credentials, which are never stored, and identities, which anonymise() takes out.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <weir/report.hpp>

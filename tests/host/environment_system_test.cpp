@@ -1,6 +1,6 @@
 // The processor, memory, cgroups and virtualisation of made-up machines.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "host/cpu_quota.hpp"

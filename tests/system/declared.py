@@ -21,7 +21,8 @@ def examples_in(text):
 
 def options_of(command):
     """Each long name, with its placeholder."""
-    return dict(re.findall(r"^  (?:-[\w-]+,)*(--[\w-]+)(?: ([\w|-]+))?", help_of(command), re.M))
+    return dict(re.findall(r"^ {2,10}(?:-[\w-]+, *)*(--[\w-]+)(?: ([\w|-]+))?",
+                           help_of(command), re.M))
 
 
 COMMANDS = [line.split()[0] for line in section(help_of(), "Commands")]

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::compare::causes {
 namespace {
@@ -94,7 +94,8 @@ std::vector<std::string> SideProfile::busiest_lines(const std::string& function)
   // Each tree would read the debug information anew.
   std::erase_if(sites, [&](const Site& site) { return site.tree != found->second.front().tree; });
   std::ranges::sort(sites, std::greater{}, &Site::share);
-  sites.resize(std::min(sites.size(), most_line_look_ups));
+  if (sites.size() > most_line_look_ups)
+    sites.erase(sites.begin() + most_line_look_ups, sites.end());
   std::map<std::string, double> shares;
   double total = 0;
   for (const auto& [tree, stack, share] : sites) {

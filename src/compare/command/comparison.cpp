@@ -1,6 +1,6 @@
 #include "compare/command/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/paired.hpp"
 #include "core/require.hpp"

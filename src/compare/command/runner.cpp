@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/command/words.hpp"
 #include "core/require.hpp"

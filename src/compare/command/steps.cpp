@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/command/words.hpp"
 #include "core/require.hpp"

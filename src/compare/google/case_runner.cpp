@@ -5,7 +5,7 @@
 #include <limits>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/statistics.hpp>
 

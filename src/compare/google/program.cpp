@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/kernel_file.hpp"
 #include "host/process_ending.hpp"

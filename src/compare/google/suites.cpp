@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/google/case_runner.hpp"
 #include "core/namesakes.hpp"

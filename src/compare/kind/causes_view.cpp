@@ -1,6 +1,6 @@
 // Why cases are slower, as a table and as flame graphs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compare/kind/comparison.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "report/model/tables.hpp"

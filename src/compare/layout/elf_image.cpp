@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "watch/stacks/elfutils.hpp"

@@ -15,7 +15,7 @@
 #include <set>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "host/blocked_signals.hpp"

@@ -1,6 +1,6 @@
 #include <weir/fleet.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "fleet/job/job.hpp"

@@ -1,6 +1,6 @@
 #include "fleet/job/messages.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

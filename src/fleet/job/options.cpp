@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "host/cpus.hpp"

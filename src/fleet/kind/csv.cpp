@@ -4,7 +4,7 @@
 #include <functional>
 #include <iterator>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fleet/kind/pairs.hpp"
 #include "fleet/kind/views.hpp"

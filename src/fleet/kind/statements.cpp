@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fleet/kind/placement.hpp"
 #include "fleet/kind/views.hpp"

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fleet/kind/placement.hpp"
 #include "report/model/quantity.hpp"

@@ -8,7 +8,7 @@
 #include <array>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

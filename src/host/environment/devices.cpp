@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"

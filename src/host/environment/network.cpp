@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"

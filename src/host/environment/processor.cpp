@@ -6,6 +6,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "host/environment/capture.hpp"
 #include "host/kernel_file.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/slices.hpp"
 #include "link/control/connection.hpp"

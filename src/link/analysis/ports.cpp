@@ -1,6 +1,6 @@
 // Whether a run's traffic went through the ports that were asked for.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/conditions.hpp"
 #include "link/kind/keys.hpp"

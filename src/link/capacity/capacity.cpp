@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "link/analysis/analysis.hpp"

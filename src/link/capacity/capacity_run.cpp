@@ -1,6 +1,6 @@
 // From a finished search to a capacity run.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "link/control/codec.hpp"

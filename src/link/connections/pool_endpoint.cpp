@@ -9,7 +9,7 @@
 #include <climits>
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "host/descriptor_limit.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/course.hpp"
 #include "link/connections/pool_verdict.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/iperf3/opening.hpp"
 #include "link/wire_value.hpp"

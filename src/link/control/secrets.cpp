@@ -5,7 +5,7 @@
 #include <cstring>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/advice.hpp"
 #include "link/diagnosis/signs.hpp"

@@ -3,7 +3,7 @@
 // The client finds its first hop and sends each lane's cookie. The server answers to wherever that
 // came from, so it needs no routes, and a path that carries nothing is an error before the run.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "link/frames/addressing.hpp"

@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/tcp.hpp"
 #include "link/engine/lane_threads.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/json.hpp"
 

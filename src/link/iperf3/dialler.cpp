@@ -1,6 +1,6 @@
 #include "link/iperf3/dialler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/tcp.hpp"
 #include "link/transports/shared_port.hpp"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lower_case.hpp"
 #include "core/require.hpp"

@@ -1,6 +1,6 @@
 #include "link/iperf3/measure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/iperf3/client.hpp"
 #include "link/iperf3/test_plan.hpp"

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"

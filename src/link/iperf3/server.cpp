@@ -1,6 +1,6 @@
 #include "link/iperf3/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/tcp.hpp"
 #include "link/iperf3/opening.hpp"

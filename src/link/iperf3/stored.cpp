@@ -127,9 +127,10 @@ void set_settings(Run& run, const StoredFlow& flow) {
     run.name += "/reverse";
   }
   if (flow.count("tos") > 0) keys.dscp.set(run, (flow.count("tos") >> 2) % (max_dscp + 1));
-  if (start["tcp_mss"].integer() > 0) keys.mss.set(run, *start["tcp_mss"].integer());
+  if (start["tcp_mss"].integer() > 0)
+    keys.mss.set(run, static_cast<std::uint64_t>(*start["tcp_mss"].integer()));
   if (start["sock_bufsize"].integer() > 0)
-    keys.socket_buffer.set(run, *start["sock_bufsize"].integer());
+    keys.socket_buffer.set(run, static_cast<std::uint64_t>(*start["sock_bufsize"].integer()));
   if (flow.count("gso") > 0) keys.offload.set(run, true);
   keys.iperf3.set(run, true);
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "link/iperf3/measure.hpp"
@@ -101,7 +101,8 @@ Plan plan_test(const TestSettings& settings, const EndChoices& end, const Path& 
                       // Or the CPU figures, by which iperf3's users judge an end, would mislead.
                       .spin = false};
   if (end.cpu) {
-    (end.side == Side::client ? options.cpus : options.server_cpus) = {static_cast<int>(*end.cpu)};
+    (end.side == Side::client ? options.cpus : options.server_cpus) =
+        CpuList{static_cast<int>(*end.cpu)};
   }
   const double blocks_a_second =
       static_cast<double>(settings.rate) / 8 / static_cast<double>(settings.block_size);

@@ -5,11 +5,12 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 
 #include "core/printable.hpp"
+#include "core/time_text.hpp"
 #include "link/iperf3/layout.hpp"
 
 namespace weir::link::iperf3 {
@@ -18,20 +19,10 @@ namespace {
 constexpr std::string_view sharing_warning =
     "warning: another client's test overlapped with this one, and may have affected it\n";
 
-std::string time_text(const std::string& format, std::time_t time, bool is_local) {
-  std::tm parts{};
-  is_local ? localtime_r(&time, &parts) : gmtime_r(&time, &parts);
-  std::array<char, 128> text{};
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"  // It is the user's.
-  return {text.data(), std::strftime(text.data(), text.size(), format.c_str(), &parts)};
-#pragma GCC diagnostic pop
-}
-
 Fields timestamp() {
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
   const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
-  return {{"time", time_text("%a, %d %b %Y %H:%M:%S GMT", seconds, false)},
+  return {{"time", time_text("%a, %d %b %Y %H:%M:%S GMT", Zone::utc, seconds)},
           {"timesecs", seconds},
           {"timemillisecs", now.time_since_epoch().count()}};
 }
@@ -96,7 +87,7 @@ std::string system_line() {
 }
 
 std::string prefixed(const OutputStyle& style, const std::string& title, std::string_view lines) {
-  std::string prefix = style.timestamps ? time_text(*style.timestamps, time(nullptr), true) : "";
+  std::string prefix = style.timestamps ? time_text(*style.timestamps, Zone::local) : "";
   if (!title.empty()) prefix += title + ":  ";
   std::string text;
   while (!lines.empty()) text.append(prefix).append(take_line(lines)) += '\n';

@@ -1,6 +1,6 @@
 #include "link/iperf3/untold.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/verdict.hpp"
 

@@ -1,6 +1,6 @@
 // Capacity runs: the highest rate whose loss stays within a bound.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/kind/columns.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/tcp.hpp"
 #include "link/memory/memory.hpp"

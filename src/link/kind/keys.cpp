@@ -1,6 +1,6 @@
 #include "link/kind/keys.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir::link {
 

@@ -1,6 +1,6 @@
 // A link's runs in a few words: in a sweep's summary, and in a report's table of the system.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/kind/columns.hpp"
 

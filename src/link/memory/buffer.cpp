@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bitset>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/kernel_file.hpp"
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 

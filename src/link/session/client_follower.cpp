@@ -1,6 +1,6 @@
 #include "link/session/client_follower.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/analysis/slices.hpp"
 

@@ -1,6 +1,6 @@
 #include "link/session/coordinator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "host/interfaces.hpp"

@@ -10,11 +10,12 @@
 #include <list>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "core/time_text.hpp"
 #include "host/descriptor_limit.hpp"
 #include "host/event.hpp"
 #include "host/interfaces.hpp"
@@ -79,14 +80,6 @@ void check_limits(const ServerLimits& limits) {
   require(!limits.rate || limits.rate->per_second > 0, "--max-rate must be above zero");
   require(limits.silence >= Seconds{1} && limits.silence <= max_seconds,
           "--max-silence must be from 1 s to a year");
-}
-
-/// "2027-01-31T23:59:59Z".
-std::string time_of_day() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 }  // namespace
@@ -235,7 +228,7 @@ class Server::Acceptor {
   }
 
   void log(const std::string& line) {
-    if (log_) log_->add(link::time_of_day() + ' ' + printable(line));
+    if (log_) log_->add(time_text(iso_time, Zone::utc) + ' ' + printable(line));
   }
 
   link::Admission admission_;

@@ -1,6 +1,6 @@
 #include "link/session/serving.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"

@@ -1,6 +1,6 @@
 #include "link/transports/transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lower_case.hpp"
 #include "host/plugin.hpp"

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/transports/multicast.hpp"
 #include "link/transports/shared_port.hpp"

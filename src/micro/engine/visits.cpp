@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "micro/engine/conclusion.hpp"
 #include "micro/engine/estimate.hpp"

@@ -7,7 +7,7 @@
 #include <array>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/error.hpp>
 

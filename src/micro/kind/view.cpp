@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "micro/kind/console.hpp"

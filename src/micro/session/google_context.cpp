@@ -7,12 +7,13 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 #include <weir/run.hpp>
 
 #include "core/node.hpp"
+#include "core/time_text.hpp"
 #include "host/environment/folder.hpp"
 #include "host/kernel_file.hpp"
 #include "report/json.hpp"
@@ -22,7 +23,7 @@ namespace weir::micro {
 namespace {
 
 std::string local_date() {
-  std::string date = fmt::format("{:%FT%T%z}", fmt::localtime(std::time(nullptr)));
+  std::string date = time_text("%FT%T%z", Zone::local);
   return date.insert(date.size() - 2, ":");
 }
 

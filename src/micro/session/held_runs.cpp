@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "micro/session/program.hpp"
 #include "micro/session/streams.hpp"

@@ -12,7 +12,7 @@
 #include <fstream>
 #include <iostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "core/result_stream.hpp"

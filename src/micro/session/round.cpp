@@ -7,7 +7,7 @@
 #include <random>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

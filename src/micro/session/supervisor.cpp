@@ -8,7 +8,7 @@
 #include <memory>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/report.hpp>
 

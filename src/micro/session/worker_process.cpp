@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/result_stream.hpp"
 #include "host/new_task.hpp"

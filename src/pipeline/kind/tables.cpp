@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pipeline/kind/views.hpp"
 #include "report/model/tables.hpp"

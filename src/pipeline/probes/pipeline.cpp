@@ -7,7 +7,7 @@
 #include <map>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

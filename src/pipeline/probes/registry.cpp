@@ -3,7 +3,7 @@
 #include <numeric>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/printable.hpp"
 #include "core/require.hpp"

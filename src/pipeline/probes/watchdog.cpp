@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "core/require.hpp"

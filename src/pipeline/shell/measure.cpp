@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/environment.hpp>
 

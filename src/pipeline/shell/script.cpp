@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "pipeline/shell/tokens.hpp"

@@ -1,6 +1,6 @@
 // A profile on the console: the verdict, what changes would gain, and then the evidence.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/kind/views.hpp"
 #include "report/console/table.hpp"

@@ -1,6 +1,6 @@
 #include <weir/profile.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/kind/keys.hpp"
 #include "report/one_line.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/kind/views.hpp"
 #include "report/one_line.hpp"

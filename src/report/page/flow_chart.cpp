@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/model/layers.hpp"
 #include "report/one_line.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/planned_runs.hpp"
 #include "sweep/kind/keys.hpp"

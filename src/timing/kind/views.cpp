@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/console/table.hpp"
 #include "report/model/charts.hpp"

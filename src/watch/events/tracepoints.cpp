@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/descriptor.hpp"
 #include "host/kernel_file.hpp"

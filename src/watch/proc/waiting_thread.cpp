@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "host/kernel_file.hpp"
 #include "host/proc.hpp"

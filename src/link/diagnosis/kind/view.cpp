@@ -1,6 +1,6 @@
 // Diagnoses in a report: the findings, and the time line that shows them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/diagnosis/kind/keys.hpp"
 #include "link/diagnosis/kind/views.hpp"

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lower_case.hpp"
 #include "core/require.hpp"

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "host/kernel_file.hpp"

@@ -2,7 +2,7 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "host/socket.hpp"

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "link/kind/keys.hpp"

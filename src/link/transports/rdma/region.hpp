@@ -1,7 +1,7 @@
 /// A buffer that the device may use.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/memory/buffer.hpp"
 #include "link/transports/rdma/verbs.hpp"

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <weir/units.hpp>
 

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/frames/addressing.hpp"
 

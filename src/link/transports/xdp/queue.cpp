@@ -1,6 +1,6 @@
 #include "link/transports/xdp/queue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "link/frames/addressing.hpp"
 #include "link/transports/xdp/filter.hpp"

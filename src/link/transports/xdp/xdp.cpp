@@ -7,7 +7,7 @@
 #include <bit>
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/require.hpp"
 #include "host/environment/capture.hpp"
