@@ -131,7 +131,8 @@ def test_the_manual_page_has_every_option_and_example(page):
     assert (done.returncode, done.stderr) == (0, "")
     flags = re.findall(r"^  (--[\w-]+)", suite("--help").stdout, re.M)
     options = [option for command in COMMANDS for option in options_of(command)]
-    assert {*flags, *options} <= set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", done.stdout, re.M))
+    listed = re.findall(r"^ +(?:-[\w-]+, )*(--[\w-]+)", done.stdout, re.M)
+    assert {*flags, *options} <= set(listed)
     assert set(EXAMPLES) <= {line.strip() for line in done.stdout.splitlines()}
 
 
