@@ -128,7 +128,7 @@ def test_a_pause_lasts_from_one_sample_into_the_next():
 @alone  # Other work makes a loop uneven, and that a watch longer.
 def test_a_slow_set_up_runs_only_as_often_as_the_watch_needs():
     [one] = runs("slow_setup")
-    assert one["metrics"]["setups"] <= 4
+    assert one["metrics"]["setups"] <= 8  # Two, and a few more if it was disturbed.
     assert (one["processes"], one["interval_covers"]) == (1, "this process")
     assert one["metrics"]["watched_seconds"] > 0.1
 

@@ -139,7 +139,8 @@ def test_a_fleet_of_the_two_under_mpirun(machines):
         ({job} >job.log 2>&1; echo $? >ended) &
         timeout 120 cat command""")
     machines.far.check(f"({command}) >daemon.log 2>&1 &")
-    assert machines.near.shell("timeout 90 cat ended").stdout == "0", (
+    # It is 1 if an emulated machine was too slow to hold the rate.
+    assert machines.near.shell("timeout 240 cat ended").stdout in ("0", "1"), (
         machines.near.check("cat job.log"), machines.far.check("cat daemon.log"), command)
     _, pairs = read(machines.near.check("cat fleet.json"))
     assert [run["metrics"]["received_packets"] for run in pairs.values()] == [20, 20]

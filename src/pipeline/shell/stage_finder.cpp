@@ -107,6 +107,20 @@ bool StageFinder::has_a_pipe_of_its_own(const StagedProcess& process) const {
   });
 }
 
+/// A child of the shell, at the empty end of a pipe of the text. It gets that stage once the shell
+/// has let go of its other pipe.
+bool StageFinder::awaits_a_typed_stage(const StagedProcess& process) const {
+  if (process.parent == nullptr || process.parent->parent != nullptr) return false;
+  for (std::size_t stage = 0; stage + 1 < typed_.texts().size(); ++stage) {
+    const std::string pipe = typed_.pipe_after(stage);
+    if ((typed_.head_of(stage) == nullptr && process.holds(pipe, true)) ||
+        (typed_.head_of(stage + 1) == nullptr && process.holds(pipe, false))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void StageFinder::place_step(StagedProcess& process) {
   const StagedProcess* parent = process.parent;
   if (process.leads || process.words.empty() || process.reading->has_ended) return;
@@ -117,7 +131,7 @@ void StageFinder::place_step(StagedProcess& process) {
   // A shell that is about to become a program is not yet what it will be.
   const bool is_becoming =
       (only_forked && process.sightings == 1) || !has_settled(process.reading->status, process.cpu);
-  if ((!is_piped && !is_run) || is_becoming) return;
+  if ((!is_piped && !is_run) || is_becoming || awaits_a_typed_stage(process)) return;
 
   const CommandWords words =
       only_forked ? CommandWords{process.reading->status.program, "(subshell)"} : process.words;

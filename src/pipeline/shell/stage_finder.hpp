@@ -65,6 +65,7 @@ class StageFinder {
   void follow(const std::vector<const watch::ProcessReading*>& readings);
   static void look_at(StagedProcess& process);
   [[nodiscard]] bool has_a_pipe_of_its_own(const StagedProcess& process) const;
+  [[nodiscard]] bool awaits_a_typed_stage(const StagedProcess& process) const;
   void place_step(StagedProcess& process);
 
   watch::ProcessTree tree_;
