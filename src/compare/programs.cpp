@@ -74,7 +74,7 @@ std::vector<Run> compare_programs(const Both<fs::path>& programs, const CompareO
   std::vector<Run> runs = compare_paired(
       *source, options, options.all ? ReachFinder{} : layout::reach_finder(commands, options));
   source.reset();
-  if (options.causes) causes::add_causes(runs, commands, options);
+  causes::add_causes(runs, causes::cases_of(commands, options), options);
   return runs;
 }
 

@@ -112,3 +112,30 @@ def test_a_suite_on_weir_has_causes_too(program, case, tmp_path):
     run = slower([script(tmp_path / change, f'CHANGE={change} exec {program} "$@"')
                   for change in ("none", "more")], case)
     assert run["causes"][0]["code_changed"] is False and run["stacks"]
+
+
+COMMAND = "long work(long); int main() { long x = 1; for (int i = 0; i < 9000; ++i) x = work(x); }"
+
+
+def test_a_slower_command_has_causes_in_the_programs_that_its_shell_starts(tmp_path):
+    for side, source in ("old", KERNELS), ("new", KERNELS.replace(*LONGER)):
+        subprocess.run(["gcc", "-O2", "-g", "-xc", "-", "-o", tmp_path / side],
+                       input=source + COMMAND, text=True, check=True)
+    runs = compare("--commands", f"{tmp_path}/old | cat", f"{tmp_path}/new | cat", "--filter",
+                   "time", "--max-time", 20, causes=True, status=1, timeout=180)
+    for case in "wall time", "CPU time":
+        first = runs[case]["causes"][0]
+        assert (first["function"], first["code_changed"]) == ("parse", True)
+
+
+def test_a_command_that_sleeps_longer_is_said_to_wait():
+    [run] = compare("--commands", "sleep 0.01; true", "sleep 0.06; true", "--filter", "wall",
+                    causes=True, status=1).values()
+    assert run["causes"][0]["waits"] and run["causes"][0]["function"].startswith("sleep")
+
+
+def test_a_limit_on_the_runs_is_kept_at_the_cost_of_the_causes(tmp_path):
+    [run] = compare("--commands", "true", f"sleep 0.1; echo >>{tmp_path}/runs", "--filter", "wall",
+                    "--runs", 12, causes=True, status=1).values()
+    assert len((tmp_path / "runs").read_text()) == 12
+    assert "the limit on the runs" in run["notes"][-1] and "causes" not in run

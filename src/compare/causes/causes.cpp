@@ -5,24 +5,17 @@
 
 #include <fmt/format.h>
 
-#include "compare/causes/counts.hpp"
 #include "compare/causes/rises.hpp"
-#include "compare/causes/sampling.hpp"
 #include "compare/causes/twins.hpp"
-#include "compare/kind/comparison.hpp"
 
 namespace weir::compare::causes {
 namespace {
 
-constexpr Seconds sampled_loop{0.25};
 /// For each side.
 constexpr std::size_t least_loops = 2;
 constexpr std::size_t most_loops = 40;
 constexpr std::size_t most_causes = 5;
 constexpr std::size_t most_stacks = 150;
-/// The traced iterations take about this long without the tracer.
-constexpr double counted_ns = 400'000;
-constexpr double most_counted_iterations = 64;
 /// Two processes of one program differ by fewer allocations or system calls, and by fewer faults.
 constexpr double count_noise = 4;
 constexpr double fault_noise = 16;
@@ -36,30 +29,26 @@ FunctionPlace main_place_of(const FunctionTime& function) {
 /// The pass of one case.
 class CauseSearch {
  public:
-  CauseSearch(Run& run, Both<google::BenchmarkProgram>& programs, TwinFinder& twins)
-      : run_(run), programs_(programs), twins_(twins) {}
+  CauseSearch(Run& run, Subject& subject, TwinFinder& twins)
+      : run_(run), subject_(subject), twins_(twins) {}
 
   void sample(const CompareOptions& options) {
-    const auto has_it_once = [&](const google::BenchmarkProgram& program) {
-      return std::ranges::count(program.names(), name_.name) == 1;
-    };
-    if (!std::ranges::all_of(programs_, has_it_once))
-      throw CannotSample{"another case has its name"};
-    const bool with_waits = keys_.basis.of(run_) == keys_.real_time.name;
     const double ratio = keys_.ratio.of(run_).value_or(1);
-    const Seconds set_up = with_waits ? Seconds{} : set_up_time(programs_[0], name_);
     const auto deadline = std::chrono::steady_clock::now() + options.max_time;
     for (std::size_t loops = 1; loops <= most_loops; ++loops) {
-      Both<SampledLoop> pair;
+      Both<Sampled> pair;
       for (const std::size_t side : {loops % 2, 1 - loops % 2}) {
-        pair.at(side) = sample_loop(programs_.at(side), name_, sampled_loop, with_waits);
-        for (const auto& function : pair.at(side).recording.tree.functions) {
+        pair.at(side) = subject_.sample(side);
+        for (const auto& function : pair.at(side).tree.functions) {
           if (!function.file.empty()) twins_.add_file(side, function.file);
         }
       }
-      timed_share_ = with_waits ? 1 : std::max(timed_share_, timed_share_of(pair[0].times, set_up));
-      growth_ = 1 + (ratio - 1) * timed_share_;
-      for (const std::size_t side : {0U, 1U}) add(side, std::move(pair.at(side)), with_waits);
+      growth_ = 1 + (ratio - 1) * subject_.timed_share();
+      for (const std::size_t side : {0U, 1U}) {
+        profiles_.at(side).add(std::move(pair.at(side)), [&](const auto& function) {
+          return twins_.shared_name(side, function);
+        });
+      }
       rises_ = rises_in(profiles_, growth_);
       if (options.on_progress) options.on_progress({.explaining = run_.name});
       const bool is_late = std::chrono::steady_clock::now() > deadline;
@@ -79,19 +68,12 @@ class CauseSearch {
         places[0].back() = main_place_of(earlier->second);
       }
     }
-    const double cpu_ns = keys_.cpu_time.sides[1].of(run_).value_or(iteration_ns_[1]);
-    const auto iterations = static_cast<std::uint64_t>(
-        std::clamp(counted_ns / std::max(cpu_ns, 1.0), 1.0, most_counted_iterations));
-    const bool takes_counts = programs_[0].takes_counts() && programs_[1].takes_counts();
-    for (const std::size_t side : {0U, 1U}) {
-      counts_.at(side) =
-          count_iteration(programs_.at(side), name_, iterations, !takes_counts, places.at(side));
-    }
+    counts_ = {subject_.count(0, places[0]), subject_.count(1, places[1])};
   }
 
   void record() {
     if (profiles_[0].processes() == 0 || profiles_[1].processes() == 0) {
-      throw CannotSample{"its loop is too short to be sampled"};
+      throw CannotSample{"it is too short to be sampled"};
     }
     record_functions();
     record_counts();
@@ -102,16 +84,9 @@ class CauseSearch {
   }
 
  private:
-  void add(std::size_t side, SampledLoop loop, bool with_waits) {
-    iteration_ns_.at(side) = loop.times.real_ns.back();
-    profiles_.at(side).add(
-        std::move(loop.recording), loop.from, loop.to, with_waits,
-        [&](const auto& function) { return twins_.shared_name(side, function); });
-  }
-
   /// What a share of the old side's samples comes to in an iteration.
   [[nodiscard]] double nanoseconds_of(double share) const {
-    return share / timed_share_ *
+    return share / subject_.timed_share() *
            run_.metrics.number(side_key(0, keys_.basis.of(run_))).value_or(0);
   }
 
@@ -166,7 +141,7 @@ class CauseSearch {
     Both<double> waits{};
     double variance = 0;
     for (const std::size_t side : {0U, 1U}) {
-      const double each = iteration_ns_.at(side) / static_cast<double>(profiles_.at(side).watched);
+      const double each = 1 / profiles_.at(side).iterations;
       waits.at(side) = each * static_cast<double>(profiles_.at(side).waits);
       variance += each * waits.at(side);
     }
@@ -204,12 +179,9 @@ class CauseSearch {
 
   const ComparisonKind& keys_ = comparison_kind();
   Run& run_;
-  Both<google::BenchmarkProgram>& programs_;
+  Subject& subject_;
   TwinFinder& twins_;
-  google::CaseName name_{std::string{case_of(run_)}};
   Both<SideProfile> profiles_;
-  Both<double> iteration_ns_{};
-  double timed_share_ = 0;
   /// The new side's time ÷ the old side's, with what neither times.
   double growth_ = 1;
   std::vector<Rise> rises_;
@@ -225,29 +197,20 @@ bool is_slower_in_time(const Run& run) {
 
 }  // namespace
 
-void add_causes(std::span<Run> runs, const Both<Argv>& commands, const CompareOptions& options) {
-  std::optional<Both<google::BenchmarkProgram>> programs;
+void add_causes(std::span<Run> runs, const SubjectMaker& subject_of,
+                const CompareOptions& options) {
   TwinFinder twins;
   for (Run& run : runs) {
-    if (options.interrupt != nullptr && *options.interrupt) return;
+    if (!options.causes || (options.interrupt != nullptr && *options.interrupt)) return;
     if (!is_slower_in_time(run)) continue;
-    const auto give_up = [&](std::string_view reason) {
-      run.notes.push_back(fmt::format("Its causes are not known, since {}.", reason));
-    };
     try {
-      if (!programs) programs = google::both_programs(commands, options);
-      CauseSearch search{run, *programs, twins};
+      const std::unique_ptr<Subject> subject = subject_of(run);
+      CauseSearch search{run, *subject, twins};
       search.sample(options);
       search.count();
       search.record();
     } catch (const CannotSample& why) {
-      give_up(why.reason);
-    } catch (const google::RunInterrupted&) {
-      give_up("Weir was interrupted");
-    } catch (const google::Unmeasured&) {
-      give_up("it does not run alone");
-    } catch (const MeasureError&) {
-      give_up("the programs do not run one case alone");
+      run.notes.push_back(fmt::format("Its causes are not known, since {}.", why.reason));
     }
   }
 }

@@ -5,6 +5,10 @@
 
 #include <fmt/format.h>
 
+#include <weir/clock.hpp>
+
+#include "watch/analysis/findings.hpp"
+
 namespace weir::compare::causes {
 namespace {
 
@@ -16,50 +20,61 @@ constexpr std::size_t most_lines = 3;
 constexpr std::size_t most_line_look_ups = 150;
 constexpr double least_line_share = 0.1;
 
-struct StackTimes {
-  void add(const watch::ThreadRecord& thread, Nanos period, Nanos from, Nanos to, bool with_waits) {
-    const std::size_t earlier = samples;
-    for (const auto& [time, stack] : thread.samples) {
-      if (time < from || time >= to) continue;
-      all[stack] += period;
-      ++samples;
-    }
-    if (!with_waits) return;
-    for (const watch::Pause& pause : thread.pauses) {
-      // What follows the wake-up is a wait for a core.
-      const Nanos end = pause.woken > 0 && !pause.is_cut_off ? pause.woken : pause.end;
-      const Nanos length = std::min(end, to) - std::max(pause.start, from);
-      const bool is_idle = length == to - from && samples == earlier;
-      if (pause.is_preemption || length <= 0 || is_idle) continue;
-      all[pause.site.stack] += length;
-      asleep[pause.site.stack] += length;
-      ++waits;
-    }
+void add_thread(Sampled& sum, const watch::ThreadRecord& thread, Nanos period, Nanos from, Nanos to,
+                bool with_waits) {
+  const std::size_t earlier = sum.samples;
+  for (const auto& [time, stack] : thread.samples) {
+    if (time < from || time >= to) continue;
+    sum.times[stack] += static_cast<double>(period);
+    ++sum.samples;
   }
-
-  std::map<StackId, Nanos> all;
-  std::map<StackId, Nanos> asleep;
-  std::size_t samples = 0;
-  std::size_t waits = 0;
-};
+  if (!with_waits) return;
+  for (const watch::Pause& pause : thread.pauses) {
+    // What follows the wake-up is a wait for a core.
+    const Nanos end = pause.woken > 0 && !pause.is_cut_off ? pause.woken : pause.end;
+    const Nanos length = std::min(end, to) - std::max(pause.start, from);
+    const bool is_idle = length == to - from && sum.samples == earlier;
+    if (pause.is_preemption || length <= 0 || is_idle) continue;
+    sum.times[pause.site.stack] += static_cast<double>(length);
+    sum.asleep[pause.site.stack] += static_cast<double>(length);
+    ++sum.waits;
+  }
+}
 
 }  // namespace
 
-void SideProfile::add(watch::Recording recording, Nanos from, Nanos to, bool with_waits,
-                      const FunctionNamer& name_of) {
-  StackTimes times;
+Sampled time_between(watch::Recording recording, Nanos from, Nanos to, bool with_waits) {
+  Sampled sum{std::move(recording.tree)};
   for (const watch::Window& window : recording.windows) {
     for (const watch::ThreadRecord& thread : window.threads) {
-      times.add(thread, recording.sample_period, from, to, with_waits);
+      add_thread(sum, thread, recording.sample_period, from, to, with_waits);
     }
   }
+  return sum;
+}
+
+Sampled time_on_critical_path(watch::Recording recording) {
+  const watch::Findings findings = analyse(recording);
+  Sampled sum = time_between(std::move(recording), 0, std::numeric_limits<Nanos>::max(), true);
+  sum.times.clear();
+  sum.asleep.clear();
+  for (const auto& [activity, job, stack, seconds] : findings.on_path) {
+    if (activity == watch::Activity::none) continue;
+    const double time = Nanoseconds{Seconds{seconds}}.count();
+    sum.times[stack] += time;
+    if (activity != watch::Activity::cpu) sum.asleep[stack] += time;
+  }
+  return sum;
+}
+
+void SideProfile::add(Sampled process, const FunctionNamer& name_of) {
   double total = 0;
-  for (const auto& [stack, time] : times.all) total += static_cast<double>(time);
+  for (const auto& [stack, time] : process.times) total += time;
   if (total == 0) return;
-  const watch::CallTree& tree = trees_.emplace_back(std::move(recording.tree));
-  samples += times.samples + times.waits;
-  waits += times.waits;
-  watched += to - from;
+  const watch::CallTree& tree = trees_.emplace_back(std::move(process.tree));
+  samples += process.samples + process.waits;
+  waits += process.waits;
+  iterations += process.iterations;
 
   std::map<watch::FunctionId, std::string> names;
   const auto name_at = [&](StackId stack) -> const std::string& {
@@ -67,8 +82,8 @@ void SideProfile::add(watch::Recording recording, Nanos from, Nanos to, bool wit
     if (is_new) name->second = name_of(tree.function_at(stack));
     return name->second;
   };
-  for (const auto& [stack, time] : times.all) {
-    const double share = static_cast<double>(time) / total;
+  for (const auto& [stack, time] : process.times) {
+    const double share = time / total;
     std::vector<std::string> calls;
     for (StackId at = stack; at != watch::no_stack; at = tree.calls[at].caller) {
       calls.push_back(name_at(at));
@@ -80,7 +95,7 @@ void SideProfile::add(watch::Recording recording, Nanos from, Nanos to, bool wit
     FunctionTime& function = functions[name_at(own)];
     function.shares.resize(processes());
     function.shares.back() += share;
-    function.waiting += static_cast<double>(times.asleep[stack]) / total;
+    function.waiting += process.asleep[stack] / total;
     function.places[{tree.function_at(own).file, tree.function_at(own).start}] += share;
     sites_[name_at(own)].push_back({trees_.size() - 1, own, share});
   }

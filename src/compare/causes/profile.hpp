@@ -30,11 +30,28 @@ struct FunctionTime {
   std::map<FunctionPlace, double> places;
 };
 
+/// Where the time of one process went.
+struct Sampled {
+  watch::CallTree tree;
+  /// Nanoseconds, and the part of them that was spent asleep.
+  std::map<watch::StackId, double> times;
+  std::map<watch::StackId, double> asleep;
+  std::size_t samples = 0;
+  std::size_t waits = 0;
+  /// How many of them that time holds.
+  double iterations = 1;
+};
+
+/// Of all threads.
+Sampled time_between(watch::Recording recording, watch::Nanos from, watch::Nanos to,
+                     bool with_waits);
+/// What the program's end waited for. So a shell's wait goes to what its child does meanwhile.
+Sampled time_on_critical_path(watch::Recording recording);
+
 class SideProfile {
  public:
-  /// Adds the time from `from` to `to`. Does nothing if it has no sample.
-  void add(watch::Recording recording, watch::Nanos from, watch::Nanos to, bool with_waits,
-           const FunctionNamer& name_of);
+  /// Does nothing if it has no time.
+  void add(Sampled process, const FunctionNamer& name_of);
 
   [[nodiscard]] std::size_t processes() const { return trees_.size(); }
   /// The lines of that function that take the most time, as "sort.cpp:12"; none without debug
@@ -47,8 +64,7 @@ class SideProfile {
   /// With the waits.
   std::size_t samples = 0;
   std::size_t waits = 0;
-  /// The length of the stretches.
-  watch::Nanos watched = 0;
+  double iterations = 0;
 
  private:
   struct Site {

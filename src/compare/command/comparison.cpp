@@ -1,7 +1,10 @@
 #include "compare/command/comparison.hpp"
 
+#include <random>
+
 #include <fmt/format.h>
 
+#include "compare/causes/causes.hpp"
 #include "compare/paired.hpp"
 #include "core/require.hpp"
 
@@ -36,7 +39,10 @@ class CommandSource final : public PairSource {
     if (!fixture_) begin();
     const auto start = steady_clock::now();
     const bool wants_times = requests.front().name != peak_memory_case;
-    for (const std::size_t side : {1 - number % 2, number % 2}) {
+    // Each side leads one of two pairs. In a fixed order, a rhythm of the machine's could keep step
+    // with one side.
+    leader_ = number % 2 == 1 || number == 0 ? 1 - leader_ : chance_() % 2;
+    for (const std::size_t side : {leader_, 1 - leader_}) {
       if (wants_times || number == 0 || !is_small(sides_[side].usage())) sides_[side].run();
     }
     std::vector<PairResult> pairs;
@@ -56,6 +62,7 @@ class CommandSource final : public PairSource {
   /// Gives a sentence if that failed.
   std::string clean_up() { return fixture_ ? fixture_->clean_up() : ""; }
 
+  [[nodiscard]] std::span<const CommandRunner> sides() const { return sides_; }
   [[nodiscard]] Both<CommandRecord> records() const {
     Both<CommandRecord> both{sides_[0].record(), sides_[1].record()};
     for (CommandRecord& record : both) record.failure = failure_;
@@ -118,6 +125,8 @@ class CommandSource final : public PairSource {
   std::vector<CommandRunner> sides_;
   std::optional<CommandFixture> fixture_;
   std::string failure_;
+  std::size_t leader_ = 0;
+  std::mt19937 chance_{std::random_device{}()};
 };
 
 }  // namespace
@@ -135,6 +144,7 @@ CommandComparison compare_timed(const Both<TimedCommand>& commands, CommandOptio
   check(running);
   CommandSource source(commands, running);
   std::vector<Run> runs = compare_paired(source, options);
+  causes::add_causes(runs, causes::runs_of(source.sides(), running), options);
   if (const std::string trouble = source.clean_up(); !trouble.empty()) {
     for (Run& run : runs) run.notes.push_back(trouble);
   }

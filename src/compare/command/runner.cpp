@@ -117,13 +117,23 @@ void CommandRunner::run() {
   record_.samples.push_back({usage_, status});
 }
 
+void CommandRunner::run_untimed(
+    const std::function<host::ProcessResult(const host::ProcessOptions&)>& launch) const {
+  run_once(process_, [&](const host::ProcessOptions& ready) { check_run(launch(ready)); });
+}
+
+void CommandRunner::check_run(const host::ProcessResult& ended) const {
+  check_ending(ended, process_,
+               {"The " + title_, !record_.shell.empty(), options_->ignore_failure});
+}
+
 int CommandRunner::run_as(const std::string& iteration) {
   host::ProcessOptions process = process_;
   process.environment = {"HYPERFINE_ITERATION=" + iteration};
   int status = 0;
-  run_once(process, [&](const host::ProcessResult& ended) {
-    check_ending(ended, process,
-                 {"The " + title_, !record_.shell.empty(), options_->ignore_failure});
+  run_once(process, [&](const host::ProcessOptions& ready) {
+    const host::ProcessResult ended = host::run_process(ready);
+    check_run(ended);
     usage_ = ended.usage;
     status = ended.code;
   });
@@ -133,7 +143,7 @@ int CommandRunner::run_as(const std::string& iteration) {
 }
 
 void CommandRunner::run_once(host::ProcessOptions process,
-                             const std::function<void(const host::ProcessResult&)>& check) const {
+                             const std::function<void(const host::ProcessOptions&)>& run) const {
   const TimedCommand& command = record_.command;
   const auto step_for = [&](const std::string& line) {
     host::ProcessOptions step = process_of(command, *options_);
@@ -158,7 +168,7 @@ void CommandRunner::run_once(host::ProcessOptions process,
   const Descriptor output = open_output(command);
   if (input) process.streams[0] = input.get();
   if (output) process.streams[1] = output.get();
-  check(host::run_process(process));
+  run(process);
   run_step(command.conclude, "--conclude");
 }
 
@@ -197,7 +207,8 @@ std::int64_t CommandRunner::small_peak() const {
   std::int64_t peak = 0;
   bool has_exited = true;
   for (int tries = 0; tries < most_tries_for_peak && peak == 0 && has_exited; ++tries) {
-    run_once(process, [&](const host::ProcessResult& ended) {
+    run_once(process, [&](const host::ProcessOptions& ready) {
+      const host::ProcessResult ended = host::run_process(ready);
       if (ended.ending == host::Ending::interrupted) throw BadRun{};
       has_exited = ended.ending == host::Ending::exited;
       if (has_exited) peak = ended.usage.orphans_peak_bytes;

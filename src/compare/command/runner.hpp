@@ -46,10 +46,13 @@ class CommandRunner {
   CommandRunner(TimedCommand command, std::string title, bool in_shell,
                 const CommandOptions& options);
 
-  // These three throw as check_ending() does.
+  // These throw as check_ending() does.
 
   void warm_up();
   void run();
+  /// A run that does not count, with the lines before and after it. `launch` runs the process.
+  void run_untimed(
+      const std::function<host::ProcessResult(const host::ProcessOptions&)>& launch) const;
   /// The peak of a command that needs less than its launcher, whose own peak the kernel hands down
   /// across exec. It runs anew, forked from a shell, which holds next to nothing, and as an
   /// orphan, so that it is accounted apart. 0 if that fails.
@@ -60,9 +63,10 @@ class CommandRunner {
   [[nodiscard]] const CommandRecord& record() const { return record_; }
 
  private:
-  /// With the lines before and after it. `check` gets its result in between.
+  /// Calls `run` between the lines before and after it, with the process's streams open.
   void run_once(host::ProcessOptions process,
-                const std::function<void(const host::ProcessResult&)>& check) const;
+                const std::function<void(const host::ProcessOptions&)>& run) const;
+  void check_run(const host::ProcessResult& ended) const;
   int run_as(const std::string& iteration);
   void remark(int status);
 
