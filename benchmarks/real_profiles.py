@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from harness.compiler import compile_once
 from harness.process import run
@@ -56,21 +57,27 @@ def score(case: Case, build: Path, runs: int) -> bool:
     return is_right(root)
 
 
+def slow_down(build: Path, way: str, command: list[Any], count: int) -> tuple[float, float]:
+    """The context switches a second, and the median share by which watching slows them."""
+    pairs = [(float(run(command).split()[0]), profile(build, way, "--", *command))
+             for _ in range(count)]
+    return (2 * command[1] / statistics.median(alone for alone, _ in pairs),
+            statistics.median(float(seen["output"].split()[0]) / alone - 1 for alone, seen in pairs))
+
+
 def print_costs(build: Path, runs: int, seconds: int) -> None:
     program = compile_once(Path("handover").absolute(), *FLAGS, PARTS / "handover.c")
     turns = max(int(run([program, 1]).split()[2]) for _ in range(10))
-    short = [program, ROUNDS_IN_A_SECOND // 5, turns]
-    print_header("Watched", "Context switches a second", "Slow-down", f"Report after {seconds} s")
+    short, usual = ([program, round(ROUNDS_IN_A_SECOND * time), turns] for time in (0.2, 2))
+    print_header("Watched", "Context switches a second", "Slow-down of 2 s", "Of 0.2 s",
+                 f"Report after {seconds} s")
     for way in WAYS:
-        pairs = [(float(run(short).split()[0]), profile(build, way, "--", *short))
-                 for _ in range(3 * runs)]
-        slow_down = statistics.median(float(seen["output"].split()[0]) / alone - 1
-                                      for alone, seen in pairs)
-        rate = 2 * (ROUNDS_IN_A_SECOND // 5) / statistics.median(alone for alone, _ in pairs)
+        rate, cost = slow_down(build, way, usual, 3 * runs)
+        _, short_cost = slow_down(build, way, short, 6 * runs)
         long = profile(build, way, "--", program, round(seconds * rate / 2), turns)
         delay = time.monotonic() - float(long["output"].split()[1])
-        print_row(f"Two threads in turn, {way}", f"{rate:,.0f}", f"{100 * slow_down:.1f}%",
-                  f"{delay:.2f} s")
+        print_row(f"Two threads in turn, {way}", f"{rate:,.0f}", f"{cost:.1%}",
+                  f"{short_cost:.1%}", f"{delay:.2f} s")
 
 
 def main() -> int:

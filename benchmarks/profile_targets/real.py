@@ -38,7 +38,9 @@ CASES = [
     Case("sort, slow comparisons",
          slowed("sort", "strcoll") + "LC_ALL=C.UTF-8 sort --parallel=1 lines >/dev/null",
          600, 500, "cpu sort planted_work"),
-    Case("make -j2, a serial step", "make -s -j2 BYTES={}", 6_000_000, 5_000_000, "cpu gzip"),
+    # The change shortens all of gzip's work, and not only the function that is named.
+    Case("make -j2, a serial step", "make -s -j2 BYTES={}", 6_000_000, 5_000_000, "cpu gzip",
+         False),
     Case("sqlite3, slow syncs", slowed("sqlite3", "fdatasync") + "sqlite3 out/db <inserts",
          2400, 2000, "waiting sqlite3 planted_wait"),
     Case("ffmpeg, x264", "ffmpeg -v error -f lavfi -i testsrc2=s=640x360:d=3 -c:v libx264 "

@@ -9,6 +9,7 @@
 #include <weir/environment.hpp>
 
 #include "core/text.hpp"
+#include "core/time_text.hpp"
 #include "host/variable.hpp"
 #include "micro/session/flags.hpp"
 #include "report/text_layout.hpp"
@@ -183,9 +184,7 @@ std::string section(const Outline& command, const Outline& first) {
 std::string date() {
   const std::time_t time =
       parse_number<std::time_t>(host::variable("SOURCE_DATE_EPOCH")).value_or(std::time(nullptr));
-  std::tm day{};
-  gmtime_r(&time, &day);
-  return fmt::format("{}-{:02}-{:02}", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
+  return time_text("%F", Zone::utc, time);
 }
 
 }  // namespace

@@ -43,8 +43,14 @@ std::string Wording::label_of(const Target& target) const {
 
 std::vector<std::string> Wording::lock_waiters() const {
   std::vector<std::string> waiters;
+  // That job may work for the one that has taken the lock.
+  std::optional<JobId> holder;
   for (const Waiting& wait : findings_.waits) {
-    if (wait.activity != Activity::lock || wait.on != findings_.prospects.front().job) continue;
+    const bool is_its_own = wait.on == findings_.prospects.front().job;
+    if (wait.activity == Activity::lock && (!holder || is_its_own)) holder = wait.on;
+  }
+  for (const Waiting& wait : findings_.waits) {
+    if (wait.activity != Activity::lock || wait.on != holder) continue;
     if (waiters.size() == most_waiters_named) break;
     waiters.push_back(
         join_known({findings_.jobs.all[wait.waiter].name, name_of(wait.function)}, " in "));

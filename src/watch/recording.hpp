@@ -64,6 +64,8 @@ struct Pause {
 struct StackSample {
   Nanos time = 0;
   StackId stack = no_stack;
+  /// How many of the recording's sample periods it stands for.
+  std::uint16_t periods = 1;
 };
 
 /// A thread within one window. It runs whenever it does not pause.

@@ -112,10 +112,10 @@ void ThreadLog::woken(int thread, Waker waker, int by, StackId by_stack, Nanos t
   pause.waker = waker == Waker::thread && pause.waker_thread == no_thread ? Waker::outside : waker;
 }
 
-void ThreadLog::sampled(int thread, StackId stack, Nanos time) {
+void ThreadLog::sampled(int thread, const StackSample& sample) {
   const State* state = find(thread);
   if (state == nullptr) return;
-  window_.threads[state->index].samples.push_back({time, stack});
+  window_.threads[state->index].samples.push_back(sample);
   ++totals_.samples;
   ++entries_;
 }

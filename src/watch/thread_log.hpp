@@ -38,7 +38,7 @@ class ThreadLog {
   void got_core(int thread, Nanos time);
   /// `by` is the thread that ran then, or 0.
   void woken(int thread, Waker waker, int by, StackId by_stack, Nanos time);
-  void sampled(int thread, StackId stack, Nanos time);
+  void sampled(int thread, const StackSample& sample);
 
   /// Of the wait that it is about to begin.
   void will_wait_at(int thread, const WaitSite& site);
@@ -47,6 +47,9 @@ class ThreadLog {
   /// Some of those whose present wait has not been looked at.
   [[nodiscard]] std::vector<TaskId> unseen_waits(std::size_t most) const;
 
+  [[nodiscard]] bool is_alive(int thread) const { return live_.contains(thread); }
+  /// Its counts are those so far.
+  [[nodiscard]] const Recording& totals() const { return totals_; }
   [[nodiscard]] std::vector<TaskId> live_threads() const;
   void set_cores(int cores) { window_.cores = cores; }
   /// Begins another window if this one is full. All events until `time` must have been told.

@@ -30,6 +30,11 @@ constexpr double early_looks = 200;
 /// The share of a core that looks at /proc may take.
 constexpr double look_budget = 0.02;
 constexpr std::size_t most_waits_in_a_look = 32;
+/// Setting the sampler's timer costs a context switch up to 6 µs in a virtual machine. With less
+/// time than this between the switches of a core, samples become sparse, once there are some.
+constexpr Nanos least_time_for_a_switch = 400 * microsecond;
+constexpr std::uint64_t samples_before_sparse_ones = 200;
+constexpr Nanos switch_rate_span = 100 * millisecond;
 
 Nanos monotonic_now() {
   return std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count();
@@ -113,6 +118,7 @@ class Watcher::Sources {
     if (poller_) poller_->poll(now);
     if (reader_) reader_->read_until(now);
     if (gather_ == Gather::everything) count_cores(now);
+    if (reader_ && !is_close_) fit_sampling(now);
     log_.advance(now);
     if (recording_.sight == Sight::switches && gather_ == Gather::everything) {
       for (const TaskId task : log_.unseen_waits(most_waits_in_a_look)) look_at(task);
@@ -167,6 +173,16 @@ class Watcher::Sources {
     }
   }
 
+  void fit_sampling(Nanos now) {
+    const Recording& totals = log_.totals();
+    if (now - fitted_.time < switch_rate_span) return;
+    const Nanos core_time = std::max(now - fitted_.time, totals.cpu - fitted_.cpu);
+    const auto switches = static_cast<Nanos>(totals.switches - fitted_.switches);
+    reader_->sample_sparsely(totals.samples >= samples_before_sparse_ones &&
+                             switches * least_time_for_a_switch > core_time);
+    fitted_ = {now, totals.cpu, totals.switches};
+  }
+
   /// Programs pin themselves early, so it is done ever less often.
   void count_cores(Nanos now) {
     if (now - counted_at_ < std::min((now - opened_at_) / 4, 1000 * millisecond)) return;
@@ -184,6 +200,10 @@ class Watcher::Sources {
   std::optional<ThreadPoller> poller_;
   Nanos opened_at_ = monotonic_now();
   Nanos counted_at_ = 0;
+  struct {
+    Nanos time, cpu;
+    std::uint64_t switches;
+  } fitted_{opened_at_, 0, 0};
   Seconds usual_cost_{};
   std::minstd_rand random_;
 };
@@ -229,8 +249,8 @@ std::vector<BusyFunction> busiest_functions(const Recording& recording,
     for (const ThreadRecord& thread : window.threads) {
       if (std::ranges::count(processes, thread.process) == 0) continue;
       for (const StackSample& sample : thread.samples) {
-        times[recording.tree.own_function(sample.stack)] += window.weight();
-        total += window.weight();
+        times[recording.tree.own_function(sample.stack)] += window.weight() * sample.periods;
+        total += window.weight() * sample.periods;
       }
     }
   }

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <random>
 #include <regex>
 
 #include <gmock/gmock.h>
@@ -99,6 +100,18 @@ TEST(Credentials, AreNotSeenInOrdinaryArguments) {
        }) {
     EXPECT_EQ(untagged(text), text);
   }
+}
+
+TEST(Credentials, ThatAreGeneratedAreNearlyAllSeenWithoutAName) {
+  const std::string_view signs = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+  std::mt19937 chance{7};
+  int left = 0;
+  for (int tries = 0; tries < 1000; ++tries) {
+    std::string secret(32, ' ');
+    for (char& sign : secret) sign = signs[chance() % signs.size()];
+    left += untagged("tool " + secret).ends_with(secret) ? 1 : 0;
+  }
+  EXPECT_LT(left, 10);
 }
 
 TEST(Credentials, EndWithTheirArgument) {

@@ -82,6 +82,19 @@ void under_a_lock() {
   }
 }
 
+void in_turns() {
+  std::array<std::binary_semaphore, 2> turns{std::binary_semaphore{1}, std::binary_semaphore{0}};
+  const auto play = [&](std::size_t own) {
+    return named("player", [&turns, own] {
+      for (int round = 0; round < 2000; ++round, turns.at(1 - own).release()) {
+        turns.at(own).acquire();
+        churn();
+      }
+    });
+  };
+  const std::array players{play(0), play(1)};
+}
+
 void on_one_core() {
   cpu_set_t one{};
   CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
@@ -122,7 +135,7 @@ int main(int count, char** words) {
   const std::map<std::string, void (*)()> programs{{"cpu", [] { two_stages(crunch, 30); }},
                                                    {"decoy", beside_a_decoy},
                                                    {"lock", under_a_lock},
-                                                   {"cores", on_one_core},
+                                                   {"turns", in_turns}, {"cores", on_one_core},
                                                    {"phases", in_two_phases},
                                                    {"server", for_a_minute}};
   if (count != 2 || !programs.contains(words[1])) return 2;

@@ -98,6 +98,48 @@ def test_a_lock_is_named_with_its_holder_and_waiters(planted, way):
     assert [row["count"] for row in run["threads"] if row["name"] == "worker"] == [3]
 
 
+THREADS = """import threading
+threads = [threading.Thread(target=lambda: sum(i * i for i in range(5000000))) for _ in range(3)]
+for thread in threads: thread.start()
+"""
+FLOCKS = """work() { for i in 1 2 3 4; do flock lock sh -c 'seq 300000 | gzip >/dev/null'; done; }
+work & work & wait
+"""
+
+
+@alone
+@pytest.mark.parametrize(("command", "thread", "waiter"), [
+    (["/usr/bin/python3", "-c", THREADS], "python3", "python3"),
+    (["sh", "-c", FLOCKS], "gzip", "flock")], ids=["the interpreter's", "flock's"])
+def test_a_lock_is_known_without_a_name_or_around_a_child(command, thread, waiter):
+    verdict = needs_perf(run_in(weir("profile", "--json", "--", *command)))["verdict"]
+    assert (verdict["limit"], verdict["activity"]) == ("lock", "cpu")
+    assert verdict["thread"].startswith(thread) and verdict["waiters"][0].startswith(waiter)
+
+
+@alone
+@pytest.mark.parametrize(("seconds", "activity"), [(9, "input"), (0.002, "timeout")])
+def test_a_poll_that_another_program_ends_is_told_from_one_that_times_out(seconds, activity):
+    reader = ("import os, select\n"
+              f"while not select.select([0], [], [], {seconds})[0] or os.read(0, 9): pass")
+    with subprocess.Popen(["sh", "-c", "for i in $(seq 20); do sleep 0.03; echo; done"],
+                          stdout=subprocess.PIPE) as writer:
+        run = run_in(subprocess.run([WEIR, "profile", "--json", "--", "/usr/bin/python3", "-Sc",
+                                     reader], stdin=writer.stdout, capture_output=True, text=True))
+    if run["verdict"]["evidence"] != "wakeups":
+        pytest.skip(run["notes"][0])
+    assert run["verdict"]["activity"] == activity
+
+
+@alone
+@pytest.mark.parametrize("way", ["root", "user"])
+def test_threads_that_switch_often_keep_their_shares_with_fewer_samples(planted, way):
+    run = needs_perf(planted(way, "turns"))
+    shares = {place["function"]: place["cpu_percent"] for place in run["what_if"]
+              if place["activity"] == "cpu"}
+    assert run["verdict"]["function"] == "churn" and shares["churn"] > 60
+
+
 @alone
 def test_phases_of_child_processes_are_told_apart(planted):
     run = needs_perf(planted("root", "phases"))

@@ -34,7 +34,7 @@ class Script {
 
   void compute(int thread, StackId stack, Nanos from, Nanos to) {
     for (Nanos time = from + millisecond / 2; time < to; time += millisecond) {
-      log.sampled(thread, stack, time);
+      log.sampled(thread, {time, stack});
     }
   }
 

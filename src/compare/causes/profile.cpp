@@ -23,9 +23,9 @@ constexpr double least_line_share = 0.1;
 void add_thread(Sampled& sum, const watch::ThreadRecord& thread, Nanos period, Nanos from, Nanos to,
                 bool with_waits) {
   const std::size_t earlier = sum.samples;
-  for (const auto& [time, stack] : thread.samples) {
+  for (const auto& [time, stack, periods] : thread.samples) {
     if (time < from || time >= to) continue;
-    sum.times[stack] += static_cast<double>(period);
+    sum.times[stack] += static_cast<double>(period * periods);
     ++sum.samples;
   }
   if (!with_waits) return;

@@ -19,12 +19,25 @@ constexpr std::string_view capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
 /// Letters and digits in a row. Names seldom have so many, and keys seldom fewer.
 constexpr std::size_t shortest_random_run = 16;
-/// Shares of a word's length. In random letters and digits a new syllable or number begins at 45%
-/// of the places, and 16% are vowels, where a name has a vowel in each syllable. Each case has 42%,
-/// and digits have 16%, where a name such as "Gemm4x8F32K16" has more.
-constexpr double least_breaks_past_vowels = 0.1;
-constexpr double least_random_case = 0.18;
-constexpr double most_random_digits = 0.35;
+/// How much likelier a pair of characters is in random letters and digits than in a name, in half
+/// bits. Rows are the first one's kind, and columns the second's. The names were the 95,000 long
+/// ones with both cases in Debian's C and C++ headers.
+constexpr std::array<std::array<std::int8_t, 8>, 8> odds_of_pairs{{
+    {0, -4, 2, 5, 4, 9, 9, -2},     // A small vowel,
+    {-5, -1, 3, 2, 2, 7, 8, -4},    // common consonant,
+    {-4, -1, 6, 1, 1, 5, 6, -5},    // or rare one.
+    {5, -2, 3, 2, -2, 1, 7, -3},    // A capital vowel,
+    {-4, 1, 4, -1, 0, 3, 6, -5},    // common consonant,
+    {-3, 4, 4, -2, 0, 3, 0, -6},    // or rare one.
+    {3, 11, 11, 10, 6, 7, -5, -2},  // A digit.
+    {0, -1, 2, 0, 0, 2, 1, -2},     // Anything else.
+}};
+/// 128 to 1.
+constexpr int odds_of_a_generated_word = 14;
+/// Random text has 16%, and a name such as "Gemm4x8F32K16" far more.
+constexpr double most_random_digits = 0.4;
+/// A hash or a number has one case, but for its "0x" or "ULL".
+constexpr double least_share_of_each_case = 0.1;
 /// A number below a PIN's six digits is a count.
 constexpr std::size_t longest_count = 5;
 constexpr std::size_t commit_hash_size = 40;
@@ -42,6 +55,14 @@ bool is_made_of(std::string_view text, std::string_view bytes) {
 
 bool has_one_of(std::string_view text, std::string_view bytes) {
   return text.find_first_of(bytes) != std::string_view::npos;
+}
+
+/// Its place in odds_of_pairs.
+std::size_t kind_of_character(char byte) {
+  if (!is_letter(byte)) return is_among(byte, digits) ? 6 : 7;
+  const std::size_t first = is_among(byte, capitals) ? 3 : 0;
+  if (is_among(byte, "aeiouAEIOU")) return first;
+  return first + (is_among(byte, "jkqvwxyzJKQVWXYZ") ? 2 : 1);
 }
 
 /// "X-Api-Key", "apiKey" and "API_KEY_2" all end in "api" and "key".
@@ -152,24 +173,22 @@ bool is_credential(Secrecy secrecy, std::string_view value) {
 }
 
 bool looks_generated(std::string_view word) {
-  if (word.size() < shortest_random_run || word.starts_with("_Z") || has_one_of(word, ".")) {
+  if (word.size() < shortest_random_run || word.starts_with("_Z") || has_one_of(word, ".") ||
+      word.find(redacted) != std::string_view::npos) {
     return false;
   }
-  const auto size = static_cast<double>(word.size());
   const auto share_of = [&](std::string_view bytes) {
     const auto is_one = [&](char byte) { return is_among(byte, bytes); };
-    return static_cast<double>(std::ranges::count_if(word, is_one)) / size;
+    return static_cast<double>(std::ranges::count_if(word, is_one)) /
+           static_cast<double>(word.size());
   };
-  if (std::min(share_of(capitals), share_of(small_letters)) < least_random_case) return false;
-  double breaks = 0;
+  if (std::min(share_of(capitals), share_of(small_letters)) <= least_share_of_each_case)
+    return false;
+  int odds = 0;
   for (std::size_t at = 1; at < word.size(); ++at) {
-    const std::string_view pair = word.substr(at - 1, 2);
-    const bool begins_syllable = is_among(pair[0], small_letters) && is_among(pair[1], capitals);
-    const bool is_at_number = is_among(pair[0], digits) != is_among(pair[1], digits);
-    if (begins_syllable || (is_at_number && !has_one_of(pair, "-_+/="))) ++breaks;
+    odds += odds_of_pairs.at(kind_of_character(word[at - 1])).at(kind_of_character(word[at]));
   }
-  return breaks / size - share_of("aeiouAEIOU") >= least_breaks_past_vowels &&
-         share_of(digits) <= most_random_digits;
+  return odds >= odds_of_a_generated_word && share_of(digits) <= most_random_digits;
 }
 
 bool has_token_shape(std::string_view word) {

@@ -39,7 +39,7 @@ class Density {
     if (now - since_ < stretch_) return;
     const double seconds = Clock::get().seconds(now - since_).count();
     is_high_ = static_cast<double>(packets - packets_) >= dense_packets_ * seconds ||
-               static_cast<double>(bytes - bytes_) >= dense_bytes_a_second * seconds;
+               static_cast<double>(bytes - bytes_) >= fast_bytes_a_second * seconds;
     since_ = now;
     packets_ = packets;
     bytes_ = bytes;
@@ -48,7 +48,6 @@ class Density {
  private:
   /// A sleep and its wake-up take about 10 µs of the two cores.
   static constexpr double dense_packets_a_second = 50'000;
-  static constexpr double dense_bytes_a_second = 2e9 / 8;
   /// An idle core of a virtual machine can take some milliseconds to come back.
   static constexpr Seconds late_wake_up{0.01};
   /// What the kernel charges a socket for each datagram, beside its payload.

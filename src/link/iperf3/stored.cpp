@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <weir/statistics.hpp>
 
@@ -12,6 +12,7 @@
 #include "core/printable.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "core/time_text.hpp"
 #include "link/analysis/conditions.hpp"
 #include "link/kind/slice.hpp"
 #include "report/json.hpp"
@@ -287,7 +288,7 @@ Fields environment_of(Node start) {
               {"system", join_known({std::string{system[0]}, std::string{system[2]}}, " ")}}}};
   if (!system[1].empty()) environment["host_name"] = system[1];
   if (const auto time = start["timestamp"]["timesecs"].integer(); time > 0 && time < UINT32_MAX) {
-    environment["date"] = fmt::format("{:%FT%TZ}", fmt::gmtime(time.value_or(0)));
+    environment["date"] = time_text(iso_time, Zone::utc, time.value_or(0));
   }
   return environment;
 }

@@ -26,7 +26,6 @@ constexpr double unread_seconds = 0.005;
 /// A fast link delivers this much at once anyway. A mark of that size then saves no wake-up, and
 /// the kernel acknowledges more often while bytes wait: a sender on the same host loses a third.
 constexpr double most_unread = 64 << 10;
-constexpr double fast_bytes_a_second = 2e9 / 8;
 /// Only a far higher one pays there, for a thread that sleeps and has a window to spare.
 constexpr double fast_unread = 512 << 10;
 /// The kernel lets a write overrun the send buffer, by an amount that depends on the write's size.

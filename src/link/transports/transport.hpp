@@ -25,6 +25,9 @@
 
 namespace weir::link {
 
+/// From this rate on, a receiver that sleeps between arrivals costs as much as one that spins.
+inline constexpr double fast_bytes_a_second = 2e9 / 8;
+
 /// The secrets of one lane. Only the run's two ends know them.
 struct LaneKey {
   /// The client presents it before the server sends anything.

@@ -75,6 +75,7 @@ class Analyst {
     if (recording_.sight != Sight::proc) {
       infer_wakers(window, graph.jobs,
                    recording_.sight == Sight::wakeups && recording_.lost_events == 0);
+      find_hidden_locks(window, recording_.tree);
     }
     Mixes& mixes = study_.mixes;
     lay_out_spans(graph, recording_, mixes);

@@ -55,26 +55,33 @@ std::vector<StackSample> with_kernel_samples(const std::vector<StackSample>& sam
                                              const Recording& recording) {
   const auto period = static_cast<double>(recording.sample_period);
   const double due = static_cast<double>(cpu) / period;
-  const double missing = due - static_cast<double>(samples.size());
+  double missing = due;
+  double longest = 1;
+  for (const StackSample& sample : samples) {
+    missing -= sample.periods;
+    longest = std::max<double>(longest, sample.periods);
+  }
   // Threads that take turns on a core share its timer, so a count is off by up to its square root.
-  if (recording.samples_kernel || missing < 2 + std::sqrt(due)) return samples;
+  if (recording.samples_kernel || missing < 2 * longest + std::sqrt(due * longest)) return samples;
   std::vector<StackSample> ends = samples;
   ends.push_back({cpu});
-  const auto excess = [&](Nanos gap) { return std::max(static_cast<double>(gap) - period, 0.0); };
+  const auto excess = [&](Nanos from, const StackSample& end) {
+    return std::max(static_cast<double>(end.time - from) - period * end.periods, 0.0);
+  };
   double all_excess = 0;
   Nanos last = 0;
   for (const StackSample& end : ends)
-    all_excess += excess(end.time - std::exchange(last, end.time));
+    all_excess += excess(std::exchange(last, end.time), end);
   std::vector<StackSample> all;
   double owed = 0;
   last = 0;
   for (const StackSample& end : ends) {
-    owed += missing * excess(end.time - last) / all_excess;
-    const auto count = static_cast<Nanos>(owed);
-    owed -= static_cast<double>(count);
+    owed += missing * excess(last, end) / all_excess;
+    const auto count = static_cast<Nanos>(owed / end.periods);
+    owed -= static_cast<double>(count * end.periods);
     const StackId stack = is_spinning(recording.tree, end.stack) ? end.stack : kernel_stack;
     for (Nanos one = 1; one <= count; ++one) {
-      all.push_back({last + (end.time - last) * one / (count + 1), stack});
+      all.push_back({last + (end.time - last) * one / (count + 1), stack, end.periods});
     }
     all.push_back(end);
     last = end.time;
@@ -114,7 +121,7 @@ class CpuSlicer {
         continue;
       }
       for (std::size_t at = 0; at < run.samples.size(); ++at) {
-        const auto& [time, stack] = run.samples[at];
+        const auto& [time, stack, periods] = run.samples[at];
         const Activity activity =
             is_spinning(recording_.tree, stack) ? Activity::spin : Activity::cpu;
         slices.push_back(
@@ -157,7 +164,8 @@ class CpuSlicer {
     const ThreadRecord& record = graph_.window->threads[index];
     const CpuClock clock{record};
     auto& [samples, runs] = threads_[index];
-    for (const auto& [time, stack] : record.samples) samples.push_back({clock.at(time), stack});
+    samples = record.samples;
+    for (StackSample& sample : samples) sample.time = clock.at(sample.time);
     std::ranges::stable_sort(samples, {}, &StackSample::time);
     if (recording_.sight != Sight::proc) {
       samples = with_kernel_samples(samples, clock.at(record.end), recording_);
@@ -176,7 +184,7 @@ class CpuSlicer {
       const CpuRun& run = runs.emplace_back(CpuRun{
           start.time, end.time, {graph_.jobs[index], start.place, end.place, bits}, {first, next}});
       for (const StackSample& sample : run.samples) {
-        for (const RunKind& kind : widenings(run.kind)) ++pools_[kind].counts[sample.stack];
+        for (const RunKind& kind : widenings(run.kind)) pools_[kind].counts[sample.stack] += sample.periods;
       }
     }
   }

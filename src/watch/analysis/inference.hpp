@@ -7,14 +7,19 @@
 
 namespace weir::watch {
 
+/// From a wake-up to the run on an idle core, at most, in a virtual machine.
+inline constexpr Nanos wake_reach = 120 * microsecond;
+
 /// Names each wait's call. One that was not looked at is taken to be where the most similar wait of
 /// its job was.
 void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tree);
 
 /// For waits whose waker is unknown, finds the job that best explains when they end.
-/// With `has_wakeups`, the kernel has told of all that the program's running threads caused. What
-/// is left came from a thread's end, or from outside, of which not every kernel tells.
+/// With `has_wakeups`, the kernel has told of nearly all, and what is left came from a thread's end.
 void infer_wakers(Window& window, std::span<const JobId> jobs, bool has_wakeups);
+
+/// Takes a condition for a lock if those who wait on it also end its waits, and run one at a time.
+void find_hidden_locks(Window& window, const CallTree& tree);
 
 /// Whether another of the program's threads could end a wait there.
 bool may_wait_for_thread(const WaitSite& site);

@@ -73,7 +73,7 @@ std::map<std::uint64_t, ThreadHabits> habits_in(const Recording& recording) {
       habits.samples += static_cast<double>(thread.samples.size());
       std::map<StackId, Nanos> running, waiting;
       for (const StackSample& sample : thread.samples)
-        running[sample.stack] += recording.sample_period;
+        running[sample.stack] += recording.sample_period * sample.periods;
       for (const Pause& pause : thread.pauses)
         waiting[pause.site.stack] += pause.end - pause.start + 1;
       for (const auto& [stack, time] : running) {

@@ -13,6 +13,28 @@ bool is_lock_wait(const Span& span, const Mixes& mixes) {
          mixes[span.mix].activity == Activity::lock;
 }
 
+/// A holder that waits for another thread, as `flock` does for its command, holds it for that one.
+void mark_held(Graph& graph, const Mixes& mixes, ThreadIndex holder, Nanos from, Nanos to) {
+  struct Hold {
+    ThreadIndex thread;
+    Nanos from, to;
+  };
+  for (std::vector<Hold> open{{holder, from, to}}; !open.empty();) {
+    const Hold held = open.back();
+    open.pop_back();
+    Spans& spans = graph.threads[held.thread];
+    for (std::size_t at = span_after(spans, held.from);
+         at < spans.size() && spans[at].start < held.to; ++at) {
+      Span& span = spans[at];
+      if (std::exchange(span.holds_lock, true) || span.state != Span::State::dependent ||
+          span.other == no_thread || is_lock_wait(span, mixes)) {
+        continue;
+      }
+      open.push_back({span.other, std::max(span.start, held.from), std::min(span.until, held.to)});
+    }
+  }
+}
+
 /// The holder has had it since the waiter came, or since it was last handed on.
 void mark_holders(Graph& graph, const Mixes& mixes) {
   struct Release {
@@ -35,11 +57,7 @@ void mark_holders(Graph& graph, const Mixes& mixes) {
   for (const Release& release : releases) {
     const Nanos from =
         std::max(release.wanted_from, std::exchange(released_at[release.lock], release.time));
-    Spans& spans = graph.threads[release.holder];
-    for (std::size_t at = span_after(spans, from);
-         at < spans.size() && spans[at].start < release.time; ++at) {
-      spans[at].holds_lock = true;
-    }
+    mark_held(graph, mixes, release.holder, from, release.time);
   }
 }
 
@@ -64,7 +82,11 @@ void settle_locks(Graph& graph, const Mixes& mixes) {
       const auto is_mutual = [&](JobId holder) {
         return std::min(waited[{waiter, holder}], waited[{holder, waiter}]) >= much;
       };
-      if (is_lock_wait(span, mixes) && !is_mutual(graph.jobs[span.other])) {
+      const auto works_itself = [&](const Spans& holder) {
+        return 2 * work_between(holder, span.start, span.end, mixes) >= span.length();
+      };
+      if (is_lock_wait(span, mixes) && !is_mutual(graph.jobs[span.other]) &&
+          works_itself(graph.threads[span.other])) {
         charge_wait(span, graph.threads[span.other], mixes, settled);
       } else {
         settled.push_back(span);

@@ -33,6 +33,18 @@ ProgramLimit limit_of(const Findings& findings) {
   return best.target.activity == Activity::cpu ? ProgramLimit::cpu : ProgramLimit::waiting;
 }
 
+double mean_sample_period(const Recording& recording) {
+  double periods = 1;
+  double count = 1;
+  for (const Window& window : recording.windows) {
+    for (const ThreadRecord& thread : window.threads) {
+      for (const StackSample& sample : thread.samples) periods += sample.periods;
+      count += static_cast<double>(thread.samples.size());
+    }
+  }
+  return static_cast<double>(recording.sample_period) * periods / count;
+}
+
 /// Whether the next best might really gain over a tenth more than the best.
 bool has_close_rival(const Findings& findings, double samples) {
   const Prospect& best = findings.prospects.front();
@@ -57,7 +69,7 @@ void judge(Findings& findings, const Recording& recording, double path_doubt,
   const auto doubt_if = [&](bool holds, Doubt doubt) {
     if (holds) findings.doubts.push_back(doubt);
   };
-  const double samples = findings.seconds * 1e9 / static_cast<double>(recording.sample_period);
+  const double samples = findings.seconds * 1e9 / mean_sample_period(recording);
   const bool has_gains = fidelity && std::abs(*fidelity - 1) <= worst_replay_error;
   const bool is_spread = has_gains && best.gain_from_a_fifth < least_telling_gain;
   double input = 0;

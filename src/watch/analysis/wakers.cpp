@@ -11,8 +11,6 @@
 namespace weir::watch {
 namespace {
 
-/// From a wake-up to the run on an idle core, at most, in a virtual machine.
-constexpr Nanos wake_reach = 120 * microsecond;
 /// Enough for a job that is there by chance to fade, but not for one of two that are always there.
 constexpr int weighing_rounds = 12;
 /// Of two jobs whose weights are closer than this, neither is ruled out.
@@ -170,8 +168,6 @@ class WakerInference {
     pause.doubt = static_cast<float>(1 - agreeing / total);
     const WaitCall call = pause.site.call;
     if (has_wakeups_ && chosen.thread == no_thread) {
-      // Only its own process or a timer ends a wait on a futex.
-      if (call == WaitCall::futex) pause.waker = Waker::interrupt;
       pause.doubt = 0;
       return;
     }

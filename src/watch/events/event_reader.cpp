@@ -28,7 +28,7 @@ Stamp stamp_of(std::span<const std::byte> record) {
 
 struct EventReader::Sample {
   explicit Sample(RecordReader& fields)
-      : stamp(fields.next<Stamp>()), raw(fields.take(fields.next<std::uint32_t>())) {
+      : stamp(fields.next<Stamp>()), period(fields.next<Nanos>()), raw(fields.take(fields.next<std::uint32_t>())) {
     const auto abi = fields.next<std::uint64_t>();
     if (abi == PERF_SAMPLE_REGS_ABI_NONE) return;
     const RegisterPlaces& places = register_places();
@@ -46,6 +46,7 @@ struct EventReader::Sample {
   [[nodiscard]] bool is_of_tracepoint() const { return raw.left() > sizeof(std::uint32_t); }
 
   Stamp stamp;
+  Nanos period;
   RecordReader raw;
   Registers registers;
   std::uint64_t argument = 0;
@@ -54,7 +55,7 @@ struct EventReader::Sample {
 
 EventReader::EventReader(const EventChoice& choice, std::span<const int> threads, ThreadLog& log,
                          Unwinder& unwinder)
-    : tracepoints_(choice.tracepoints), events_(choice, threads), log_(log), unwinder_(unwinder) {}
+    : tracepoints_(choice.tracepoints), sample_period_(choice.sample_period), events_(choice, threads), log_(log), unwinder_(unwinder) {}
 
 void EventReader::read_until(Nanos time) {
   using Next = std::pair<Nanos, std::size_t>;
@@ -73,6 +74,11 @@ void EventReader::read_until(Nanos time) {
     events_.rings()[ring].pop();
     look_at(ring);
   }
+}
+
+void EventReader::sample_sparsely(bool is_sparse) {
+  // Again and again while it is so, since each exec turns the usual sampler on.
+  if (std::exchange(is_sparse_, is_sparse) || is_sparse) events_.sample_sparsely(is_sparse);
 }
 
 std::uint64_t EventReader::stop() {
@@ -121,19 +127,20 @@ void EventReader::take_task(std::uint32_t type, RecordReader fields) {
 
 void EventReader::learn_thread(const Sample& sample) {
   if (own_numbers_.size() >= most_thread_numbers) own_numbers_.clear();
-  // It has none if it is outside the namespace, or nearly gone.
-  if (sample.stamp.task.thread <= 0) return;
+  if (!log_.is_alive(sample.stamp.task.thread)) return;
   own_numbers_[sample.raw.at<int>(tracepoints_->running_thread)] = sample.stamp.task.thread;
 }
 
 void EventReader::take_stack(const Sample& sample, RecordReader rest, bool is_in_kernel) {
   const auto& [task, time] = sample.stamp;
+  if (!sample.is_of_tracepoint() && (sample.period > sample_period_) != is_sparse_) return;
   StackCopy copy{sample.registers.stack, rest.take(rest.next<std::uint64_t>())};
   const std::size_t filled = sample.can_unwind ? rest.next<std::uint64_t>() : 0;
   copy.bytes = copy.bytes.first(std::min(filled, copy.bytes.size()));
   const StackId stack = unwinder_.unwind(task.process, sample.registers, copy);
   if (!sample.is_of_tracepoint()) {
-    return log_.sampled(task.thread, is_in_kernel ? unwinder_.in_kernel(stack) : stack, time);
+    return log_.sampled(task.thread, {time, is_in_kernel ? unwinder_.in_kernel(stack) : stack,
+                                      is_sparse_ ? sparse_sample_periods : std::uint16_t{1}});
   }
   learn_thread(sample);
   const auto state = sample.raw.at<std::uint32_t>(tracepoints_->state_left_in);
@@ -142,8 +149,7 @@ void EventReader::take_stack(const Sample& sample, RecordReader rest, bool is_in
                                   .is_uninterruptible = (state & uninterruptible_state) != 0});
 }
 
-/// The kernel gives it to the events of the thread that runs. Older ones give it to those of the
-/// one it wakes too.
+/// Of any thread on the machine.
 void EventReader::take_wakeup(const Sample& sample) {
   if (!tracepoints_) return;
   const auto own_number = [&](std::size_t field) {
@@ -152,6 +158,8 @@ void EventReader::take_wakeup(const Sample& sample) {
     return found != own_numbers_.end() ? found->second : 0;
   };
   learn_thread(sample);
+  const int woken = own_number(tracepoints_->woken_thread);
+  if (!log_.is_alive(woken)) return;
   const unsigned flags = sample.raw.at<std::uint8_t>(tracepoints_->flags);
   const Waker waker = (flags & in_hard_interrupt) != 0   ? Waker::interrupt
                       : (flags & in_soft_interrupt) != 0 ? Waker::soft_interrupt
@@ -159,9 +167,10 @@ void EventReader::take_wakeup(const Sample& sample) {
   const StackId stack = waker == Waker::soft_interrupt
                             ? unwinder_.unwind(sample.stamp.task.process, sample.registers, {})
                             : no_stack;
-  log_.woken(own_number(tracepoints_->woken_thread), waker,
-             waker == Waker::interrupt ? 0 : own_number(tracepoints_->running_thread), stack,
-             sample.stamp.time);
+  // A thread that is nearly gone has no number in the sample.
+  const int running = sample.stamp.task.thread > 0 ? sample.stamp.task.thread
+                                                   : own_number(tracepoints_->running_thread);
+  log_.woken(woken, waker, waker == Waker::interrupt ? 0 : running, stack, sample.stamp.time);
 }
 
 }  // namespace weir::watch

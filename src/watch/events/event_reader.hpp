@@ -15,6 +15,8 @@ class EventReader {
 
   /// `time` must have passed. A record from before it that comes later has had no effects yet.
   void read_until(Nanos time);
+  /// Call it after read_until().
+  void sample_sparsely(bool is_sparse);
   /// Returns how many records were lost.
   std::uint64_t stop();
 
@@ -28,6 +30,8 @@ class EventReader {
   void learn_thread(const Sample& sample);
 
   std::optional<SchedulerTracepoints> tracepoints_;
+  Nanos sample_period_;
+  bool is_sparse_ = false;
   PerfEvents events_;
   ThreadLog& log_;
   Unwinder& unwinder_;

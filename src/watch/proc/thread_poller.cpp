@@ -52,7 +52,7 @@ bool ThreadPoller::look_at(Polled& thread, Nanos now) {
     thread.untold_delay -= delay;
   }
   if (may_stop_ && !site && id != root_) {
-    if (const auto stack = stop_for_stack(thread.task, unwinder_)) log_.sampled(id, *stack, now);
+    if (const auto stack = stop_for_stack(thread.task, unwinder_)) log_.sampled(id, {now, *stack});
   }
   return true;
 }
