@@ -147,6 +147,12 @@ TEST(FleetVerdict, TakesRacksForNoFault) {
   expect_verdict({.hosts = 48, .racks = {38, 45}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "ring", .racks = {8, 16, 24}}, "healthy");
   expect_verdict({.hosts = 32, .pattern = "pairs", .racks = {7, 16, 25}}, "healthy");
+  for (const unsigned seed : {39U, 40U, 42U}) {
+    for (const char* pattern : {"ring", "pairs"}) {
+      SimulatedFleet small{{.hosts = 12, .pattern = pattern, .racks = {3, 6, 9}, .seed = seed}};
+      EXPECT_EQ(findings_of(small.result()), "healthy");
+    }
+  }
   EXPECT_THAT(SimulatedFleet{{.racks = {6}}}.result().runs[0].notes, Contains(HasSubstr("rack")));
 }
 

@@ -1,7 +1,7 @@
 # A target is targets/NAME.hpp, with its inputs in seeds/NAME. The `fuzz` preset makes a libFuzzer
 # program of each. A build with tests replays the seeds instead, and this many mutations of them.
-set(targets arguments control iperf3 kernel output packets plans results shell)
-set(mutations 5000 3000 1000 1000 3000 2000 1000 1500 5000)
+set(targets arguments control iperf3 kernel output packets plans programs records results shell)
+set(mutations 5000 3000 1000 1000 3000 2000 1000 300 2000 1500 5000)
 
 add_library(fuzz_support OBJECT mutate.cpp stand_ins.cpp)
 target_include_directories(fuzz_support PUBLIC . ..)

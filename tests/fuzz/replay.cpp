@@ -16,6 +16,8 @@
 #include "targets/output.hpp"
 #include "targets/packets.hpp"
 #include "targets/plans.hpp"
+#include "targets/programs.hpp"
+#include "targets/records.hpp"
 #include "targets/results.hpp"
 #include "targets/shell.hpp"
 
@@ -27,7 +29,7 @@ using Target = void (*)(std::string_view);
 const std::map<std::string, Target> targets{
     {"arguments", arguments::run}, {"control", control::run}, {"iperf3", iperf3::run},
     {"kernel", kernel::run},       {"output", output::run},   {"packets", packets::run},
-    {"plans", plans::run},         {"results", results::run}, {"shell", shell::run}};
+    {"plans", plans::run},         {"programs", programs::run}, {"records", records::run}, {"results", results::run}, {"shell", shell::run}};
 
 /// Each input by its name.
 using Inputs = std::vector<std::pair<std::string, std::string>>;

@@ -14,6 +14,9 @@
 namespace weir::compare::layout {
 namespace {
 
+/// Relative operands reach no further.
+constexpr ImageAddress furthest_code = ImageAddress{1} << 31U;
+
 const watch::Elfutils& libelf() { return *watch::elfutils(); }
 
 template <class T>
@@ -121,6 +124,11 @@ ElfImage::ElfImage(const std::string& path) {
     if (sections.back().is_code) code_bias = header->sh_addr - header->sh_offset;
   }
   std::ranges::sort(sections, {}, &ImageSection::start);
+  ImageAddress last_end = 0;
+  for (const ImageSection& section : sections) {
+    const bool is_in_order = section.start >= std::exchange(last_end, section.end) && section.end > section.start;
+    if (!is_in_order || (section.is_code && section.end > furthest_code)) throw refuse("is damaged");
+  }
   for (const ImageBytes table : packed_slots) add_packed_slots(table);
   const auto index = std::ranges::find(sections, ".eh_frame_hdr", &ImageSection::name);
   if (index != sections.end()) add_frames(*index);

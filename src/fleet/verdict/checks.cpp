@@ -78,7 +78,13 @@ class CheckPlan {
   /// which tells the link from a boundary.
   void add_extra_cells(const GridCell& cell) {
     const Index by_sender = neighbour_of(cell.sender, cell.receiver, cell.sender);
-    const Index by_receiver = neighbour_of(cell.receiver, cell.sender, by_sender);
+    add_extra_cells(cell, by_sender, neighbour_of(cell.receiver, cell.sender, by_sender));
+    // In a small rack, the only mate may have had a spoilt run.
+    add_extra_cells(cell, away_from(cell.receiver, cell.sender, 1),
+                    away_from(cell.sender, cell.receiver, 1));
+  }
+
+  void add_extra_cells(const GridCell& cell, Index by_sender, Index by_receiver) {
     for (const auto& [sender, receiver] : {std::pair{cell.sender, by_sender},
                                            {cell.sender, by_receiver},
                                            {by_sender, cell.receiver},
@@ -137,16 +143,20 @@ class CheckPlan {
     return was_well(grid.find(host, other)) || was_well(grid.find(other, host));
   }
 
-  /// The nearest healthy host on the side away from `partner`, as hosts are mostly listed rack by
-  /// rack. Failing that, any third host; or else the host itself.
-  [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
-    constexpr std::size_t furthest = 64;
+  /// So many places from `host` in the list, which mostly goes rack by rack, on the far side from
+  /// `partner`.
+  [[nodiscard]] Index away_from(Index partner, Index host, std::size_t places) const {
     const std::size_t count = scores_.grid().host_count();
     const std::size_t to_partner = (partner + count - host) % count;
-    const std::size_t step = 2 * to_partner <= count ? count - 1 : 1;
+    return static_cast<Index>((host + places * (2 * to_partner <= count ? count - 1 : 1)) % count);
+  }
+
+  /// The nearest healthy host that way. Failing that, any third host; or else the host itself.
+  [[nodiscard]] Index neighbour_of(Index host, Index partner, Index taken) const {
+    constexpr std::size_t furthest = 64;
     Index fallback = host;
-    for (std::size_t away = 1; away < std::min(count, furthest); ++away) {
-      const auto other = static_cast<Index>((host + away * step) % count);
+    for (std::size_t away = 1; away < std::min(scores_.grid().host_count(), furthest); ++away) {
+      const Index other = away_from(partner, host, away);
       if (other == partner || other == taken) continue;
       if (was_healthy(other) || (away == 1 && were_well(host, other))) return other;
       if (fallback == host) fallback = other;

@@ -93,6 +93,17 @@ class SuspectSearch {
     return std::min(median / median_to_least_score, 1.0F);
   }
 
+  /// Where few pairs are measured, that one may be all that shows of the host's rack.
+  [[nodiscard]] bool is_well_with_a_neighbour(const std::vector<Index>& cells,
+                                              const HostSide& side) const {
+    return std::ranges::any_of(cells, [&](Index cell) {
+      const Index partner = partner_in(cell, side);
+      const Checks checks = scores_.checks_of({&cell, 1}, true);
+      return std::max(partner, side.host) - std::min(partner, side.host) == 1 &&
+             checks.good > 0 && checks.good >= checks.bad && !scores_.is_weak(cell);
+    });
+  }
+
   /// The share of the cells that are weak, if they speak against the side; else 0.
   [[nodiscard]] double weak_share_in(const std::vector<Index>& cells, const HostSide& side) const {
     const auto is_weak = [&](Index cell) { return scores_.is_weak(cell); };
@@ -100,6 +111,7 @@ class SuspectSearch {
         !reaches(std::ranges::count_if(cells, is_weak), weak_share_of_a_bad_host, cells.size())) {
       return 0;
     }
+    if (grid_.density() < 1 && is_well_with_a_neighbour(cells, side)) return 0;
     const float least = least_score_among(cells);
     std::size_t weak = 0;
     std::size_t past_margin = 0;

@@ -7,6 +7,8 @@ namespace {
 constexpr double real_gain = 1.25;
 /// Fewer events than this can be one mishap.
 constexpr double least_events = 3;
+/// A mishap does not hold both round trips this high for as long as a queue stands.
+constexpr Seconds standing_delay = visible_delay / 2;
 /// Less reordering comes from a thread that changes its core, and costs TCP nothing.
 constexpr double harmful_reordering = 0.005;
 /// TCP probes for a link's limit at the cost of a few packets. It loses this share only where
@@ -94,15 +96,15 @@ const LoadSeen* policed_load(const WaySeen& way) {
   if (way.one_stream->restraint == Restraint::asked_rate) return nullptr;
   if (loses_packets(way) || reorders_packets(way) || lacks_cpu(way)) return nullptr;
   std::vector<const LoadSeen*> loads = loads_of(way);
-  // A policer's bucket passes a burst, and more whenever one stream pauses. Those fill the queue of
-  // any link behind it, so only the many streams, which keep the bucket empty, can tell. If a queue
-  // holds them under the burst's rate, as a shaper's does, it stands.
-  const bool had_burst = began_with_burst(way);
-  if (had_burst) loads.erase(loads.begin());
-  const auto met_queue = [&](const LoadSeen* load) {
-    return overflowed_queue(*load) && (!had_burst || load->queue_delay >= visible_delay);
-  };
-  if (std::ranges::any_of(loads, met_queue)) return nullptr;
+  // Many streams keep even a short queue standing, and a policer's bucket empty.
+  if (way.many_streams && way.many_streams->queue_delay >= standing_delay) return nullptr;
+  // That bucket passes a burst, and more whenever one stream pauses. Those overflow the queue of
+  // any link behind it, which then tells nothing.
+  if (began_with_burst(way)) {
+    loads.erase(loads.begin());
+  } else if (std::ranges::any_of(loads, [](const auto* load) { return overflowed_queue(*load); })) {
+    return nullptr;
+  }
   // Many streams overrun any short queue. That is a fault only if one stream suffers too, and not
   // from a window or a buffer.
   const bool harms_one = way.one_stream->retransmitted_share() >= heavy_loss ||

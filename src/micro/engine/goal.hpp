@@ -47,7 +47,7 @@ struct Goal {
   [[nodiscard]] double wanted_precision() const { return precision.value_or(0.01); }
   /// A machine's speed changes by about this share from one minute to the next, which no run can
   /// see. Whoever asks for a precision wants to know the machine as it is now.
-  [[nodiscard]] double mood() const { return precision ? 0 : 0.03; }
+  [[nodiscard]] double mood() const { return precision ? 0 : 0.04; }
   /// What a case that has shown a rare cost may take.
   [[nodiscard]] Seconds most_time() const { return time_limit.value_or(Seconds{4}); }
   /// What a noisy case may take: unless more is asked for, less than under Google Benchmark.
