@@ -51,8 +51,13 @@ Result failure(std::string_view kind, std::string_view name, const std::exceptio
   return {environment(), {run}};
 }
 
-void add_command(Result& result) {
-  for (Run& run : result.runs) shared_details().command.set(run, typed_words);
+void add_command(Result& result, std::span<const std::string> lines) {
+  // What a run's notes show to be secret is masked in all of it.
+  Result both{.runs = {Run{.notes = {lines.begin(), lines.end()}}}};
+  shared_details().command.set(both.runs.front(), typed_words);
+  mask_credentials(both);
+  const std::vector<std::string> words = shared_details().command.of(both.runs.front());
+  for (Run& run : result.runs) shared_details().command.set(run, words);
 }
 
 bool try_to(const std::function<void()>& save) try {

@@ -23,7 +23,8 @@ Exit exit_for(const Result& result);
 /// One failed run, to stand where a result was to be, so that an older one cannot pass for today's.
 Result failure(std::string_view kind, std::string_view name, const std::exception& error);
 /// Gives each run the detail `command`: the arguments that take it again.
-void add_command(Result& result);
+/// A credential in one of `lines`, which it has run, is masked wherever it was typed.
+void add_command(Result& result, std::span<const std::string> lines = {});
 
 /// Runs `save`. If that fails it complains and gives false, so that the caller can still print.
 bool try_to(const std::function<void()>& save);

@@ -59,7 +59,11 @@ class TimeCommand final : public Command {
     } catch (const MeasureError& error) {
       return deliver_failure(destination_, timing::command_kind().name, error);
     }
-    add_command(named.result);
+    std::vector<std::string> lines;
+    for (const TimedCommand& one : commands) {
+      lines.insert(lines.end(), {one.line, one.setup, one.prepare, one.conclude, one.cleanup});
+    }
+    add_command(named.result, lines);
     const bool is_silent = style_ == TimeStyle::none || exports_.takes_stdout();
     bool is_saved =
         deliver(destination_, named, [&] { return is_silent ? "" : to_console(named.result); });

@@ -106,6 +106,8 @@ std::string Wording::decoys() const {
     const double cores =
         one.cpu_share * static_cast<double>(recording_.cpu) * 1e-9 / findings_.seconds;
     if (cores < busy_share || one.gain_from_twice.value_or(1) >= no_gain) continue;
+    const std::optional<Target>& next = findings_.prospects.front().next;
+    if (next && phrase_for(*next) == phrase_for(one.target)) continue;
     decoys.push_back(fmt::format("{} ({} of the CPU time)", phrase_for(one.target),
                                  whole_percent(one.cpu_share)));
   }

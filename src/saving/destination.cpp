@@ -34,6 +34,11 @@ Render report_for(const fs::path& file) {
   return ending == ".csv" ? to_csv : nullptr;
 }
 
+std::string report_in(const fs::path& file, std::span<const NamedResult> inputs, Success success) {
+  const Render render = report_for(file);
+  return render == to_csv ? render(inputs) : sealed(render(inputs), success);
+}
+
 /// The same for any two names that lead to one entry of a folder, whether that exists or not.
 fs::path place_of(const fs::path& file) {
   std::error_code ignored;
@@ -190,9 +195,7 @@ bool Destination::takes_stdout() const {
 void Destination::save(const NamedResult& named, std::string document) const {
   const Success success = success_of(named.result);
   save_each(*this, success, [&](const fs::path& file) {
-    if (const Render render = report_for(file)) {
-      return render({&named, 1}).append(render != to_csv ? comment_on(success) : "");
-    }
+    if (!is_document(file)) return report_in(file, {&named, 1}, success);
     // With millions of samples it is slow to make.
     if (document.empty()) document = to_json(named.result);
     return document;
@@ -200,7 +203,7 @@ void Destination::save(const NamedResult& named, std::string document) const {
 }
 
 void Destination::save_reports(std::span<const NamedResult> inputs) const {
-  save_each(*this, Success::whole, [&](const fs::path& file) { return report_for(file)(inputs); });
+  save_each(*this, Success::whole, [&](const fs::path& file) { return report_in(file, inputs, Success::whole); });
 }
 
 void Destination::save_text(const std::string& text, Success success) const {

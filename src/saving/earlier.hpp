@@ -24,8 +24,9 @@ enum class Success {
 inline constexpr const char* interrupted_note = "The suite was interrupted after this run.";
 
 Success success_of(const Result& result);
-/// The last line of a page or of Markdown, from which success_in() can later tell the same.
-std::string_view comment_on(Success success);
+/// Ends a page or Markdown with comments, from which success_in() can later tell the same, and
+/// whether anyone has edited it.
+std::string sealed(std::string report, Success success);
 
 /// Nothing unless Weir wrote the file, in this release or an earlier one. Throws MeasureError if
 /// this process has no means left to find out.

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <utility>
 
+#include <boost/crc.hpp>
 #include <fmt/format.h>
 
 #include <weir/report.hpp>
@@ -22,6 +25,7 @@ namespace {
 constexpr std::size_t most_read_bytes = std::size_t{8} << 20;
 /// More than a report's last line and its comment have.
 constexpr std::size_t ending_bytes = 4096;
+constexpr std::string_view seal_opening = "\n<!-- Weir replaces this file unless it is edited: ";
 
 struct FileText {
   [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != text.npos; }
@@ -76,16 +80,54 @@ std::optional<Success> as_document(const FileText& file) try {
   return std::nullopt;
 }
 
+/// A line that someone has added seldom has a field for each heading.
+bool has_even_rows(std::string_view csv) {
+  std::set<std::size_t> widths;
+  std::size_t commas = 0;
+  bool is_quoted = false;
+  for (const char byte : csv) {
+    is_quoted = is_quoted != (byte == '"');
+    if (byte == ',' && !is_quoted) ++commas;
+    if (byte == '\n' && !is_quoted) widths.insert(std::exchange(commas, 0));
+  }
+  return widths.size() == 1 && csv.ends_with('\n');
+}
+
 std::optional<Success> as_csv(const FileText& file) {
   const std::string_view headings = file.first_line();
   if (!headings.starts_with("input,kind,name,repeat,status,") ||
-      headings.find(",notes,command") == headings.npos) {
+      !trimmed(headings).ends_with(",notes,command") ||
+      !(file.is_abridged || has_even_rows(file.text))) {
     return std::nullopt;
   }
   const bool has_invalid = file.has(",invalid,");
   return success_from(file.has(",failed,") || file.has(interrupted_note) ||
                           names_bad_ending(headings, "metrics.", ""),
                       has_invalid, has_invalid || file.has(",valid,"));
+}
+
+std::string_view comment_on(Success success) {
+  constexpr std::array<std::string_view, 4> comments{"", "\n<!-- Not every run is valid. -->\n",
+                                                     "\n<!-- Not every run succeeded. -->\n",
+                                                     "\n<!-- Every run failed. -->\n"};
+  return comments.at(static_cast<std::size_t>(success));
+}
+
+std::string seal_of(std::string_view report) {
+  // The same in every release, which std::hash need not be.
+  boost::crc_32_type sum;
+  sum.process_bytes(report.data(), std::min(report.size(), most_read_bytes - ending_bytes));
+  return fmt::format("{}{:08x} -->\n", seal_opening, sum.checksum());
+}
+
+/// Without its comments; nothing if it has been edited. Release 0.1.0 made no seal.
+std::optional<std::string_view> unsealed(const FileText& file, Success success) {
+  std::string_view body = file.text;
+  body.remove_suffix(comment_on(success).size());
+  const std::size_t seal = body.rfind(seal_opening);
+  if (seal == std::string_view::npos) return body;
+  const std::string_view report = body.substr(0, seal);
+  return body.substr(seal) == seal_of(report) ? std::optional{report} : std::nullopt;
 }
 
 Success success_by_comment(const FileText& file) {
@@ -98,15 +140,15 @@ Success success_by_comment(const FileText& file) {
 std::optional<Success> as_page(const FileText& file) {
   const bool is_page = file.first_line() == "<!doctype html>" &&
                        file.has("<meta name=\"generator\" content=\"Weir ");
-  return is_page ? std::optional{success_by_comment(file)} : std::nullopt;
+  const Success success = success_by_comment(file);
+  return is_page && unsealed(file, success) ? std::optional{success} : std::nullopt;
 }
 
 /// By its last line, so that notes added to it are not lost. Release 0.1.0 did not sign it.
 std::optional<Success> as_markdown(const FileText& file) {
   if (!file.text.starts_with("# Performance report: ")) return std::nullopt;
   const Success success = success_by_comment(file);
-  std::string_view body = file.text;
-  body = trimmed(body.substr(0, body.size() - comment_on(success).size()));
+  const std::string_view body = trimmed(unsealed(file, success).value_or(""));
   const std::string_view last_line = body.substr(body.rfind('\n') + 1);
   const bool is_signed = last_line.starts_with("Made by Weir ") ||
                          last_line.ends_with("A dash stands for what was not measured.") ||
@@ -163,11 +205,9 @@ Success success_of(const Result& result) {
                       count(Status::failed) < std::ssize(result.runs));
 }
 
-std::string_view comment_on(Success success) {
-  constexpr std::array<std::string_view, 4> comments{"", "\n<!-- Not every run is valid. -->\n",
-                                                     "\n<!-- Not every run succeeded. -->\n",
-                                                     "\n<!-- Every run failed. -->\n"};
-  return comments.at(static_cast<std::size_t>(success));
+std::string sealed(std::string report, Success success) {
+  report += seal_of(report);
+  return report.append(comment_on(success));
 }
 
 std::optional<Success> success_in(const std::filesystem::path& file) {

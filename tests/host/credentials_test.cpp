@@ -32,6 +32,8 @@ TEST(Credentials, AreMaskedInEachOfTheirForms) {
            "get '--password=«two words»' --token «abc» --api-key '«d e»' -passwd «f» --seed 1",
            "AWS_SECRET_ACCESS_KEY=«wJal/K7MDENG+bPx» STRIPE_KEY=«a1b2c3d4e5f6a7b8c9» run",
            "aws configure set aws_secret_access_key «wJalrXUtnFEMI7MDENGbPx»",
+           "aws configure set aws_secret_access_key «hunter2x»; weir time -L password «a1,b2» x",
+           "psql postgres://me:«a@b/c»@host/db",
            "mount -o user=me,password=«a,b»,uid=1 'Server=db;Pwd=«x»;Port=1'",
            "curl -H 'Authorization: Bearer «abc.def»' -H \"Authorization: Basic «dTpw==»\" url",
            "curl -H Authorization:«abc» -H 'X-Api-Key: «abc»' -H 'Cookie: «a=1; b=2»' url",

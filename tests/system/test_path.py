@@ -15,6 +15,12 @@ def test_the_result_names_the_interfaces(network):
     assert parameters["host"] == network.server.ipv4
 
 
+def test_a_tiny_window_is_not_taken_for_a_small_mtu(network):
+    for host in network.client, network.server:
+        host.sysctl("net.ipv4.tcp_rmem", "4096 4096 4096")
+    assert network.run("throughput", *BRIEF_UDP)["parameters"]["mtu"] == 1500
+
+
 def test_a_hosts_own_address_is_reached_through_loopback(network):
     done = weir("throughput", *network.target(), "--transport", "udp", "-n", 1, "--warmup", 0,
                 prefix=network.server.prefix)

@@ -35,6 +35,13 @@ def write_result(file, name="a", environment=None, **more):
     Path(file).write_text(json.dumps(document))
 
 
+@pytest.mark.parametrize(("name", "line"), [("password", "true {password}"),
+                                            ("p", "true --password={p}")])
+def test_each_value_of_a_listed_credential_is_masked(name, line):
+    done = weir("time", *EVERY_FORMAT, "--runs", 2, "-L", name, "s3cret1,s3cret2", line)
+    assert done.returncode == 0 and len(runs_in("r.json")) == 2 and "s3cret" not in stored()
+
+
 def test_a_pipeline_runs_with_its_credentials_and_is_stored_without():
     pipeline = (f"PGPASSWORD=s3cret1 printenv PGPASSWORD | cat - | sh -c cat - {ORDINARY} "
                 "'Authorization: Bearer s3cret2' https://me:s3cret3@host/ --password=s3cret4")

@@ -102,6 +102,10 @@ THREADS = """import threading
 threads = [threading.Thread(target=lambda: sum(i * i for i in range(5000000))) for _ in range(3)]
 for thread in threads: thread.start()
 """
+DESCRIPTOR_FLOCKS = "for i in 1 2 3 4; do (flock 9; sleep 0.15) 9>lock & done; wait"
+IDLE_POOL = """import concurrent.futures, time
+with concurrent.futures.ThreadPoolExecutor(4) as pool: list(pool.map(time.sleep, [.01, .01, .01, .4]))
+"""
 FLOCKS = """work() { for i in 1 2 3 4; do flock lock sh -c 'seq 300000 | gzip >/dev/null'; done; }
 work & work & wait
 """
@@ -118,11 +122,21 @@ def test_a_lock_is_known_without_a_name_or_around_a_child(command, thread, waite
 
 
 @alone
-@pytest.mark.parametrize(("seconds", "activity"), [(9, "input"), (0.002, "timeout")])
-def test_a_poll_that_another_program_ends_is_told_from_one_that_times_out(seconds, activity):
-    reader = ("import os, select\n"
-              f"while not select.select([0], [], [], {seconds})[0] or os.read(0, 9): pass")
-    with subprocess.Popen(["sh", "-c", "for i in $(seq 20); do sleep 0.03; echo; done"],
+@pytest.mark.parametrize(("command", "limit"), [(["sh", "-c", DESCRIPTOR_FLOCKS], "lock"),
+                                                (["/usr/bin/python3", "-c", IDLE_POOL], "waiting")])
+def test_a_queue_for_a_lock_is_told_from_idle_workers(command, limit):
+    verdict = needs_perf(run_in(weir("profile", "--json", "--", *command)))["verdict"]
+    assert (verdict["limit"], verdict["activity"]) == (limit, "timer")
+
+
+@alone
+@pytest.mark.parametrize(("reader", "activity"), [
+    ("while select.select([0], [], [], 9)[0] and os.read(0, 9): pass", "input"),
+    ("while not select.select([0], [], [], 0.02)[0] or os.read(0, 9): pass", "input"),
+    ("for i in range(20): select.select([os.pipe()[0]], [], [], 0.03)", "timeout")])
+def test_a_poll_that_another_program_ends_is_told_from_one_that_times_out(reader, activity):
+    reader = "import os, select\n" + reader
+    with subprocess.Popen(["sh", "-c", "for i in 1 2 3; do sleep 0.23; echo; done"],
                           stdout=subprocess.PIPE) as writer:
         run = run_in(subprocess.run([WEIR, "profile", "--json", "--", "/usr/bin/python3", "-Sc",
                                      reader], stdin=writer.stdout, capture_output=True, text=True))

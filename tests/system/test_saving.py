@@ -119,6 +119,18 @@ def test_a_file_that_only_looks_like_a_result_is_refused(text):
     assert read("file") == text
 
 
+@pytest.mark.parametrize("name", ["r.md", "r.html", "r.csv"])
+@pytest.mark.parametrize("line", [2, 1_000_000])
+def test_a_line_added_to_a_report_is_not_lost(name, line):
+    for _ in range(2):
+        assert weir("time", "--runs", 2, "true", "--out", name).returncode == 0
+    lines = read(name).splitlines(keepends=True)
+    lines.insert(line, "My own words.\n")
+    Path(name).write_text("".join(lines))
+    assert weir("time", "--runs", 2, "true", "--out", name).returncode == 2
+    assert "My own words." in read(name)
+
+
 def test_notes_at_the_end_of_a_very_long_report_are_seen():
     text = "# Performance report: a\n" + "| a |\n" * 1_500_000 + "\nMade by Weir 0.2.0.\n"
     for notes, status in (("My own words.\n", 2), ("", 0)):

@@ -137,6 +137,7 @@ class CauseSearch {
     add(more.system_calls, counts_[0].system_calls, counts_[1].system_calls, noise);
     add(more.page_faults, counts_[0].page_faults, counts_[1].page_faults,
         noise * fault_noise / count_noise);
+    if (!changes.empty() && counts_[0].with_set_up) more.with_set_up.set(changes, true);
     // Waits come by chance too, so theirs is the noise of a count of random events.
     Both<double> waits{};
     double variance = 0;

@@ -16,6 +16,7 @@ struct IterationCounts {
   std::optional<double> page_faults;
   /// How many iterations they are the mean of.
   double iterations = 0;
+  bool with_set_up = false;
 };
 
 /// It is the difference between a run of one iteration and one of `iterations` more.

@@ -110,9 +110,11 @@ class CaseSubject final : public Subject {
     const auto iterations = static_cast<std::uint64_t>(
         std::clamp(counted_ns / std::max(cpu_ns_.value_or(1), 1.0), 1.0, most_counted_iterations));
     const bool takes_counts = programs_[0].takes_counts() && programs_[1].takes_counts();
-    return run_alone([&] {
+    IterationCounts counts = run_alone([&] {
       return count_iteration(programs_.at(side), name_, iterations, !takes_counts, functions);
     });
+    counts.with_set_up = !takes_counts;
+    return counts;
   }
 
  private:

@@ -57,7 +57,8 @@ std::string TwinFinder::shared_name(std::size_t side, const watch::CallTree::Fun
   for (const std::size_t from : {1U, 0U}) {
     if (from > side) continue;
     const auto twins = twins_of(from, place);
-    if (!twins) return "code without symbols";
+    // The other side may have no program or library of its own that could hold a twin.
+    if (!twins) return file_at(place.file) != nullptr ? function.name : "code without symbols";
     if (twins->empty()) return "changed code without symbols";
     place = std::ranges::min(*twins);
   }

@@ -34,10 +34,10 @@ std::string count_changes_of(const Run& run) {
     parts.push_back(
         fmt::format("{} {}{}", what, *change > 0 ? "+" : "", report::format(*change, Unit::plain)));
   }
-  const bool is_command = std::ranges::count(command_cases, run.name) > 0;
-  return parts.empty() ? ""
-                       : fmt::format("In each {}: {}.", is_command ? "run" : "iteration",
-                                     join_known(parts));
+  std::string_view unit = "iteration";
+  if (keys.more.with_set_up.in(keys.count_changes.of(run))) unit = "iteration with its set-up";
+  if (std::ranges::count(command_cases, run.name) > 0) unit = "run";
+  return parts.empty() ? "" : fmt::format("In each {}: {}.", unit, join_known(parts));
 }
 
 /// "a.c:3, a.c:9" is "a.c:3,9".

@@ -93,6 +93,7 @@ struct ComparisonKind : Kind {
     Field<double> page_faults{shape, "page_faults"};
     Field<double> system_calls{shape, "system_calls"};
     Field<double> waits{shape, "waits"};
+    Field<bool> with_set_up{shape, "with_set_up"};
   } more;
   Detail<Fields> count_changes{details, "count_changes", {.shape = &more.shape}};
   struct StackKeys {

@@ -98,6 +98,8 @@ class CredentialSearch {
       if (!without_leading(port, "0123456789").empty()) at = address.find('@');
     }
     if (at == string_view::npos) return false;
+    // A password may have both an "@" and a "/" in it.
+    if (colon < at) at = std::max(at + 1, up_to(address, "?#").rfind('@') + 1) - 1;
     return colon < at ? take(address.substr(colon + 1, at - colon - 1))
                       : take(address.substr(0, at), Secrecy::possible);
   }
@@ -137,9 +139,8 @@ class CredentialSearch {
     if (after.starts_with("::") || after.starts_with("==")) return false;
     if (!after.starts_with(':') && !after.starts_with('=')) {
       const bool is_sql = secrecy == Secrecy::certain && rest_.starts_with(" '");
-      // As in "aws configure set aws_secret_access_key VALUE".
       return secrecy != Secrecy::possible &&
-             take_next_argument(is_sql ? secrecy : Secrecy::possible);
+             take_next_argument(is_sql || is_being_set() ? secrecy : Secrecy::possible);
     }
     const string_view value = without_leading(after.substr(1), " ");
     // "grep 'Cookie:' log" has no value.
@@ -153,6 +154,15 @@ class CredentialSearch {
                           !is_among(before_, quotes) && after.starts_with(':') &&
                           is_plain_word(bare);
     return !is_prose && take_at(bare, ' ', std::min(secrecy, Secrecy::likely));
+  }
+
+  /// As in "aws configure set aws_secret_access_key VALUE", and not in "token expired".
+  [[nodiscard]] bool is_being_set() const {
+    constexpr string_view gaps = " \0'\""sv;
+    string_view earlier{text_.begin(), word_.begin()};
+    earlier = earlier.substr(0, earlier.find_last_not_of(gaps) + 1);
+    earlier.remove_prefix(earlier.size() - std::min(earlier.size(), judged_bytes));
+    return has_word("set SET -L --parameter-list", earlier.substr(earlier.find_last_of(gaps) + 1));
   }
 
   static bool is_plain_word(string_view text) {

@@ -33,6 +33,8 @@ constexpr double segments_in_a_stretch = 50;
 /// The buffer also holds each segment's bookkeeping, and is refilled only when a third is free.
 constexpr double full_window_share = 0.8;
 constexpr double full_buffer_share = 0.55;
+/// Linux offers at least this from the handshake on, unless it is told not to.
+constexpr std::uint64_t usual_first_window = 60'000;
 constexpr Seconds wake_up_time{0.001};
 /// CUBIC beats the formula for Reno by up to so much on long, fast paths.
 constexpr double most_over_formula = 4;
@@ -241,6 +243,11 @@ void add_tcp_metrics(Metrics& metrics, const TcpTotals& tcp, std::uint64_t strea
   keys.tcp.queue_delay.set(metrics, tcp.round_trip - tcp.least_round_trip);
   if (const auto allowed = rate_that_loss_allows(tcp, streams))
     keys.tcp.loss_limit.set(metrics, *allowed);
+}
+
+bool has_stunted_window(const TcpTotals& tcp) {
+  return tcp.peer_window > 0 && tcp.peer_window < usual_first_window &&
+         tcp.window_limited_percent >= tcp_limited_percent;
 }
 
 // More of a window or a buffer would only lengthen a queue that stands. And a full link loses

@@ -11,6 +11,10 @@ std::optional<TcpTotals> add_up_tcp(const Record& record, std::size_t flow,
 
 void add_tcp_metrics(Metrics& metrics, const TcpTotals& tcp, std::uint64_t streams);
 
+/// The sender waited for a window that never reached what TCP begins with. However busy the cores
+/// are, more of it would help.
+bool has_stunted_window(const TcpTotals& tcp);
+
 /// For a sender that the connection held back, and neither end's processor.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
                          BitRate rate, std::span<const Progress> slices);

@@ -79,11 +79,12 @@ LinkVerdict limit_of_speed(const FlowEvidence& seen) {
       (waited_for_turn || lacks_cores(totals.receiver, totals.streams) || is_saturated)) {
     return limited_by_end(LinkLimit::receiver, totals.receiver, totals);
   }
-  // TCP cannot tell an end that is off its core from a slow network or a small window.
+  // TCP cannot tell an end that is off its core from a slow network or a usual window.
   const auto was_kept_off = [&](const EndTotals& end) {
     return (waited_for_core(end) || took_turns_waiting(totals)) && !was_idle(end);
   };
-  if (totals.tcp && (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
+  if (totals.tcp && !has_stunted_window(*totals.tcp) &&
+      (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
     return {LinkLimit::cores,
             "The cores limited it: other work kept its threads off them. Try other --cpus, or a "
             "quieter machine."};

@@ -67,7 +67,10 @@ std::uint64_t Connection::mtu() const {
       static_cast<std::uint64_t>(v4 ? socket_.option(IPPROTO_IP, IP_MTU).value_or(576)
                                     : socket_.option(IPPROTO_IPV6, IPV6_MTU).value_or(1280));
   // A router that clamps the MSS knows of a smaller MTU, of which no ICMP may tell.
-  const std::uint64_t mss = host::mss_with_options(host::tcp_info_of(socket_));
+  const tcp_info info = host::tcp_info_of(socket_);
+  const std::uint64_t mss = host::mss_with_options(info);
+  // But the kernel also holds a segment to half of the peer's window.
+  if (info.tcpi_snd_wnd > 0 && 2 * mss >= info.tcpi_snd_wnd) return of_route;
   const std::uint64_t full = mss + host::tcp_headers(!v4);
   return mss > 0 && full < largest_real_mtu ? std::min(of_route, full) : of_route;
 }

@@ -35,6 +35,7 @@ struct LoadSeen {
   /// Of the end that restrained it: its socket's buffer, and the use of its busiest thread.
   std::uint64_t buffer = 0;
   double busy_percent = 0;
+  bool lacked_cores = false;
 
   [[nodiscard]] double retransmitted_share() const { return retransmits / std::max(segments, 1.0); }
 };

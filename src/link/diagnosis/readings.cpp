@@ -148,6 +148,7 @@ LoadSeen read_load(const Run& load, const Run& requests, Seconds least_round_tri
   const EndMetrics& end = at_sender ? keys.sender : keys.receiver;
   seen.buffer = static_cast<std::uint64_t>(end.buffer_bytes.of(load).value_or(0));
   seen.busy_percent = end.busy_percent.of(load).value_or(0);
+  seen.lacked_cores = keys.limit.in(keys.verdict.of(load)) == LinkLimit::cores;
   return seen;
 }
 

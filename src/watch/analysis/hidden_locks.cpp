@@ -1,4 +1,4 @@
-// A lock that is built on a condition or a semaphore, as Python's is, has no name that tells.
+// A lock that is built on a condition, as Python's is, has no name that tells.
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,8 @@ using Awake = IntervalIndex::Interval;
 constexpr double most_shared_time = 0.1;
 /// A lock that is waited for less than this share of a window limits nothing.
 constexpr double least_waited_share = 0.05;
+
+constexpr std::size_t fewest_turns = 3;
 
 struct Condition {
   std::set<ThreadIndex> waiters;
@@ -68,21 +70,18 @@ bool come_one_at_a_time(const std::vector<Awake>& stretches) {
   return time_with[2] < most_shared_time * (time_with[1] + time_with[2]);
 }
 
-/// A queue's consumers are woken by its producers. A lock's waiters wake each other, or one asks for
-/// it at a timeout, and the one that was awake meanwhile stops.
-bool is_handed_on(const Condition& condition, IntervalIndex& awake) {
-  Nanos lead = 0;
+/// Whether the one that is awake often stops just after another's wait has timed out. Mere turns
+/// would not tell a lock from a pool of threads that hand one task on.
+bool is_asked_for(const Condition& condition, IntervalIndex& awake, std::size_t turns) {
+  std::set<std::pair<ThreadIndex, Nanos>> given_up;
   for (const auto& [waiter, wait] : condition.waits) {
-    const auto gives_way = [&pause = *wait](const Awake& one) {
-      return one.start < pause.start + wake_reach && one.end < pause.end + wake_reach;
-    };
-    if (wait->waker == Waker::thread) {
-      lead += (condition.waiters.contains(wait->waker_thread) ? 1 : -1) * (wait->end - wait->start);
-    } else if (std::ranges::any_of(awake.between(wait->woken - 1, wait->woken), gives_way)) {
-      lead += wait->end - wait->start;
+    if (wait->waker != Waker::interrupt && !wait->site.may_time_out) continue;
+    for (const Awake& one : awake.between(wait->end - 1, wait->end + wake_reach)) {
+      if (one.thread != waiter && one.start < wait->end - wake_reach && one.end < wait->end + wake_reach)
+        given_up.emplace(one.thread, one.end);
     }
   }
-  return lead > 0;
+  return given_up.size() >= fewest_turns && 4 * given_up.size() >= turns;
 }
 
 /// The holder is the one that has been awake the longest when the wait ends.
@@ -120,10 +119,10 @@ void find_hidden_locks(Window& window, const CallTree& tree) {
     const double share =
         static_cast<double>(condition.waited) / static_cast<double>(window.end - window.start);
     if (condition.waiters.size() < 2 || share < least_waited_share) continue;
-    std::vector<Awake> stretches = awake_stretches(window, condition.waiters);
+    const std::vector<Awake> stretches = awake_stretches(window, condition.waiters);
     if (!come_one_at_a_time(stretches)) continue;
-    IntervalIndex awake{window, std::move(stretches)};
-    if (!is_handed_on(condition, awake)) continue;
+    IntervalIndex awake{window, stretches};
+    if (!is_asked_for(condition, awake, stretches.size())) continue;
     for (const auto& [waiter, wait] : condition.waits) {
       give_to_holder(*wait, waiter, awake);
       wait->site.call = WaitCall::lock;

@@ -18,7 +18,7 @@ void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tr
 /// With `has_wakeups`, the kernel has told of nearly all, and what is left came from a thread's end.
 void infer_wakers(Window& window, std::span<const JobId> jobs, bool has_wakeups);
 
-/// Takes a condition for a lock if those who wait on it also end its waits, and run one at a time.
+/// Takes a condition for a lock if its waiters run one at a time, and each gives way when asked.
 void find_hidden_locks(Window& window, const CallTree& tree);
 
 /// Whether another of the program's threads could end a wait there.

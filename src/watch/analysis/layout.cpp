@@ -16,6 +16,9 @@ constexpr Nanos longest_handover = 100 * microsecond;
 /// A thread that waits for its input this much keeps up with it, so the input sets the times.
 constexpr double share_of_a_starved_thread = 0.2;
 
+/// Inferred waits can form a ring.
+constexpr int longest_chain_of_waits = 32;
+
 /// For how long the program's own threads have filled all its cores.
 class Crowding {
  public:
@@ -240,18 +243,25 @@ void lay_out_spans(Graph& graph, const Recording& recording, Mixes& mixes) {
   }
 }
 
-void charge_wait(const Span& wait, const Spans& other, const Mixes& mixes, Spans& into) {
+void charge_wait(const Span& wait, const Graph& graph, const Mixes& mixes, Spans& into) {
   Span piece = wait;
   piece.state = State::waiting;
   piece.wait = wait.mix;
   piece.load = 0;
-  for (std::size_t at = span_after(other, wait.start); piece.start < wait.end; ++at) {
-    const bool is_there = at < other.size();
-    piece.end = is_there ? std::min(other[at].end, wait.end) : wait.end;
-    piece.mix = is_there && is_work(mixes[other[at].mix].activity) ? other[at].mix : wait.mix;
-    piece.holds_lock = mixes[wait.mix].activity == Activity::lock;
-    if (piece.end > piece.start) into.push_back(piece);
-    piece.start = piece.end;
+  piece.holds_lock = mixes[wait.mix].activity == Activity::lock;
+  for (; piece.start < wait.end; piece.start = piece.end) {
+    piece.end = wait.end;
+    piece.mix = wait.mix;
+    ThreadIndex thread = wait.other;
+    for (int step = 0; step < longest_chain_of_waits && thread != no_thread; ++step) {
+      const Spans& spans = graph.threads[thread];
+      const std::size_t at = span_after(spans, piece.start);
+      if (at == spans.size()) break;
+      piece.end = std::min(piece.end, spans[at].end);
+      if (is_work(mixes[spans[at].mix].activity)) piece.mix = spans[at].mix;
+      thread = spans[at].state == State::dependent ? spans[at].other : no_thread;
+    }
+    into.push_back(piece);
   }
 }
 

@@ -82,12 +82,8 @@ void settle_locks(Graph& graph, const Mixes& mixes) {
       const auto is_mutual = [&](JobId holder) {
         return std::min(waited[{waiter, holder}], waited[{holder, waiter}]) >= much;
       };
-      const auto works_itself = [&](const Spans& holder) {
-        return 2 * work_between(holder, span.start, span.end, mixes) >= span.length();
-      };
-      if (is_lock_wait(span, mixes) && !is_mutual(graph.jobs[span.other]) &&
-          works_itself(graph.threads[span.other])) {
-        charge_wait(span, graph.threads[span.other], mixes, settled);
+      if (is_lock_wait(span, mixes) && !is_mutual(graph.jobs[span.other])) {
+        charge_wait(span, graph, mixes, settled);
       } else {
         settled.push_back(span);
       }

@@ -209,7 +209,7 @@ class BlindWaits {
       span.doubt = doubt;
       span.wait = no_mix;
       if (std::pair{pace_[other], other} < std::pair{pace_[index], index}) {
-        charge_wait(span, graph_.threads[other], mixes_, spans);
+        charge_wait(span, graph_, mixes_, spans);
         continue;
       }
       span.state = Span::State::dependent;

@@ -11,6 +11,8 @@ namespace {
 /// The cores are the limit if enough of them would gain this much. Three busy threads on two cores
 /// are past it, and a program that only now and then wants another is not.
 constexpr double gain_of_scarce_cores = 0.4;
+/// Of two that take a lock once each, nobody waits for the second.
+constexpr double least_locked_share = 0.4;
 /// Shares of fewer samples than this are off by ten points and more.
 constexpr double fewest_sample_periods = 100;
 /// A limit that gains less than this from being 20% faster is hardly one.
@@ -28,7 +30,7 @@ ProgramLimit limit_of(const Findings& findings) {
   // Without a replay, the waits for a core are taken out of the path.
   const double from_cores = findings.gain_from_cores.value_or(core_waits / (1.001 - core_waits));
   if (from_cores >= gain_of_scarce_cores) return ProgramLimit::cores;
-  if (best.locked_share > best.path_share / 2) return ProgramLimit::lock;
+  if (best.locked_share > least_locked_share * best.path_share) return ProgramLimit::lock;
   if (best.target.activity == Activity::input) return ProgramLimit::input;
   return best.target.activity == Activity::cpu ? ProgramLimit::cpu : ProgramLimit::waiting;
 }

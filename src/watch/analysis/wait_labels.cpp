@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "watch/analysis/inference.hpp"
@@ -60,6 +61,28 @@ void credit_sender(Pause& pause, const CallTree& tree) {
   if (call == WaitCall::write || call == WaitCall::socket) pause.waker = Waker::thread;
 }
 
+/// A thread that waits again at once after a timeout may only be polling for what then comes. But
+/// what comes promptly is the answer to something that it did at the timeout.
+void join_renewed_waits(std::vector<Pause>& pauses) {
+  // In parts of the whole wait.
+  constexpr Nanos idle_parts = 100;
+  constexpr Nanos prompt_parts = 10;
+  const Pause* last = nullptr;
+  Nanos next_start = 0;
+  for (Pause& pause : std::views::reverse(pauses)) {
+    if (pause.is_preemption) continue;
+    const Nanos gap = std::exchange(next_start, pause.start) - pause.end;
+    if (last != nullptr && pause.waker == Waker::interrupt && pause.site.stack == last->site.stack &&
+        idle_parts * gap < last->end - pause.start &&
+        prompt_parts * (last->end - pause.end) > last->end - pause.start) {
+      pause.waker = last->waker;
+      pause.doubt = 0.5F;
+    } else {
+      last = pause.waker == Waker::soft_interrupt || pause.waker == Waker::outside ? &pause : nullptr;
+    }
+  }
+}
+
 }  // namespace
 
 bool may_wait_for_thread(const WaitSite& site) {
@@ -83,6 +106,7 @@ void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tr
       (site.is_known() ? known : unknown)[jobs[index]].push_back(shape);
     }
   }
+  for (ThreadRecord& thread : window.threads) join_renewed_waits(thread.pauses);
   for (const auto& [job, shapes] : unknown) {
     std::ranges::sort(known[job], {}, &WaitShape::length);
     for (const WaitShape& shape : shapes) copy_nearest(shape, known[job]);
