@@ -203,7 +203,8 @@ void Destination::save(const NamedResult& named, std::string document) const {
 }
 
 void Destination::save_reports(std::span<const NamedResult> inputs) const {
-  save_each(*this, Success::whole, [&](const fs::path& file) { return report_in(file, inputs, Success::whole); });
+  save_each(*this, Success::whole,
+            [&](const fs::path& file) { return report_in(file, inputs, Success::whole); });
 }
 
 void Destination::save_text(const std::string& text, Success success) const {

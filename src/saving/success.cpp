@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
+#include <boost/crc.hpp>
 
 #include <weir/report.hpp>
 

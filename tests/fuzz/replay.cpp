@@ -27,9 +27,10 @@ namespace {
 using Target = void (*)(std::string_view);
 
 const std::map<std::string, Target> targets{
-    {"arguments", arguments::run}, {"control", control::run}, {"iperf3", iperf3::run},
-    {"kernel", kernel::run},       {"output", output::run},   {"packets", packets::run},
-    {"plans", plans::run},         {"programs", programs::run}, {"records", records::run}, {"results", results::run}, {"shell", shell::run}};
+    {"arguments", arguments::run}, {"control", control::run},   {"iperf3", iperf3::run},
+    {"kernel", kernel::run},       {"output", output::run},     {"packets", packets::run},
+    {"plans", plans::run},         {"programs", programs::run}, {"records", records::run},
+    {"results", results::run},     {"shell", shell::run}};
 
 /// Each input by its name.
 using Inputs = std::vector<std::pair<std::string, std::string>>;

@@ -135,7 +135,8 @@ int main(int count, char** words) {
   const std::map<std::string, void (*)()> programs{{"cpu", [] { two_stages(crunch, 30); }},
                                                    {"decoy", beside_a_decoy},
                                                    {"lock", under_a_lock},
-                                                   {"turns", in_turns}, {"cores", on_one_core},
+                                                   {"turns", in_turns},
+                                                   {"cores", on_one_core},
                                                    {"phases", in_two_phases},
                                                    {"server", for_a_minute}};
   if (count != 2 || !programs.contains(words[1])) return 2;

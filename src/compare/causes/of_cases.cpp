@@ -54,9 +54,7 @@ double timed_share_of(const google::ProcessTimes& times, Seconds set_up) {
 }
 
 /// Turns what running a case throws into CannotSample.
-auto run_alone(const auto& run) try {
-  return run();
-} catch (const google::RunInterrupted&) {
+auto run_alone(const auto& run) try { return run(); } catch (const google::RunInterrupted&) {
   throw CannotSample{"Weir was interrupted"};
 } catch (const google::Unmeasured&) {
   throw CannotSample{"it does not run alone"};

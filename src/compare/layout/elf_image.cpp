@@ -126,8 +126,10 @@ ElfImage::ElfImage(const std::string& path) {
   std::ranges::sort(sections, {}, &ImageSection::start);
   ImageAddress last_end = 0;
   for (const ImageSection& section : sections) {
-    const bool is_in_order = section.start >= std::exchange(last_end, section.end) && section.end > section.start;
-    if (!is_in_order || (section.is_code && section.end > furthest_code)) throw refuse("is damaged");
+    const bool is_in_order =
+        section.start >= std::exchange(last_end, section.end) && section.end > section.start;
+    if (!is_in_order || (section.is_code && section.end > furthest_code))
+      throw refuse("is damaged");
   }
   for (const ImageBytes table : packed_slots) add_packed_slots(table);
   const auto index = std::ranges::find(sections, ".eh_frame_hdr", &ImageSection::name);

@@ -99,8 +99,8 @@ class SuspectSearch {
     return std::ranges::any_of(cells, [&](Index cell) {
       const Index partner = partner_in(cell, side);
       const Checks checks = scores_.checks_of({&cell, 1}, true);
-      return std::max(partner, side.host) - std::min(partner, side.host) == 1 &&
-             checks.good > 0 && checks.good >= checks.bad && !scores_.is_weak(cell);
+      return std::max(partner, side.host) - std::min(partner, side.host) == 1 && checks.good > 0 &&
+             checks.good >= checks.bad && !scores_.is_weak(cell);
     });
   }
 

@@ -165,16 +165,17 @@ class WayFaults {
   [[nodiscard]] Finding cpu() const {
     const bool at_sender = one().restraint == Restraint::sender_cpu;
     const std::string_view end = name_of_end(at_sender ? sender_ : opposite(sender_));
-    return begin(PathFault::cpu, std::max(gain_of_streams(way_), 1.0),
-                 fmt::format("The {}'s CPU set the rate, and the path had room: the {} thread was "
-                             "{:.0f}% busy{}. {}",
-                             end, at_sender ? "sending" : "receiving", one().busy_percent,
-                             one().lacked_cores ? ", and the ends often waited for a core" : "", rates()),
-                 gains_from_streams(way_)
-                     ? "Use several streams, which can use several cores."
-                     : fmt::format("Give the {} more or faster cores, a larger CPU quota if it has "
-                                   "one, or less other work.",
-                                   end));
+    return begin(
+        PathFault::cpu, std::max(gain_of_streams(way_), 1.0),
+        fmt::format("The {}'s CPU set the rate, and the path had room: the {} thread was "
+                    "{:.0f}% busy{}. {}",
+                    end, at_sender ? "sending" : "receiving", one().busy_percent,
+                    one().lacked_cores ? ", and the ends often waited for a core" : "", rates()),
+        gains_from_streams(way_)
+            ? "Use several streams, which can use several cores."
+            : fmt::format("Give the {} more or faster cores, a larger CPU quota if it has "
+                          "one, or less other work.",
+                          end));
   }
 
   const Evidence& evidence_;

@@ -70,8 +70,7 @@ std::vector<StackSample> with_kernel_samples(const std::vector<StackSample>& sam
   };
   double all_excess = 0;
   Nanos last = 0;
-  for (const StackSample& end : ends)
-    all_excess += excess(std::exchange(last, end.time), end);
+  for (const StackSample& end : ends) all_excess += excess(std::exchange(last, end.time), end);
   std::vector<StackSample> all;
   double owed = 0;
   last = 0;
@@ -184,7 +183,8 @@ class CpuSlicer {
       const CpuRun& run = runs.emplace_back(CpuRun{
           start.time, end.time, {graph_.jobs[index], start.place, end.place, bits}, {first, next}});
       for (const StackSample& sample : run.samples) {
-        for (const RunKind& kind : widenings(run.kind)) pools_[kind].counts[sample.stack] += sample.periods;
+        for (const RunKind& kind : widenings(run.kind))
+          pools_[kind].counts[sample.stack] += sample.periods;
       }
     }
   }

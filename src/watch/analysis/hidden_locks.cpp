@@ -77,7 +77,8 @@ bool is_asked_for(const Condition& condition, IntervalIndex& awake, std::size_t 
   for (const auto& [waiter, wait] : condition.waits) {
     if (wait->waker != Waker::interrupt && !wait->site.may_time_out) continue;
     for (const Awake& one : awake.between(wait->end - 1, wait->end + wake_reach)) {
-      if (one.thread != waiter && one.start < wait->end - wake_reach && one.end < wait->end + wake_reach)
+      if (one.thread != waiter && one.start < wait->end - wake_reach &&
+          one.end < wait->end + wake_reach)
         given_up.emplace(one.thread, one.end);
     }
   }

@@ -15,7 +15,8 @@ inline constexpr Nanos wake_reach = 120 * microsecond;
 void label_waits(Window& window, std::span<const JobId> jobs, const CallTree& tree);
 
 /// For waits whose waker is unknown, finds the job that best explains when they end.
-/// With `has_wakeups`, the kernel has told of nearly all, and what is left came from a thread's end.
+/// With `has_wakeups`, the kernel has told of nearly all, and what is left came from a thread's
+/// end.
 void infer_wakers(Window& window, std::span<const JobId> jobs, bool has_wakeups);
 
 /// Takes a condition for a lock if its waiters run one at a time, and each gives way when asked.

@@ -31,8 +31,8 @@ void choose_ending(Graph& graph, const Mixes& mixes, std::optional<std::uint64_t
 /// Turns the times that spans wait for into places.
 void link_spans(Graph& graph);
 
-/// For the passes. What the other thread did during `wait`, or the one that it waited for in turn, as
-/// spans of the waiter's.
+/// For the passes. What the other thread did during `wait`, or the one that it waited for in turn,
+/// as spans of the waiter's.
 void charge_wait(const Span& wait, const Graph& graph, const Mixes& mixes, Spans& into);
 /// The time for which a thread works: on a core, ready for one, or in a wait of its own.
 Nanos work_between(const Spans& spans, Nanos from, Nanos to, const Mixes& mixes);

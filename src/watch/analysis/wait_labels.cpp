@@ -72,13 +72,14 @@ void join_renewed_waits(std::vector<Pause>& pauses) {
   for (Pause& pause : std::views::reverse(pauses)) {
     if (pause.is_preemption) continue;
     const Nanos gap = std::exchange(next_start, pause.start) - pause.end;
-    if (last != nullptr && pause.waker == Waker::interrupt && pause.site.stack == last->site.stack &&
-        idle_parts * gap < last->end - pause.start &&
+    if (last != nullptr && pause.waker == Waker::interrupt &&
+        pause.site.stack == last->site.stack && idle_parts * gap < last->end - pause.start &&
         prompt_parts * (last->end - pause.end) > last->end - pause.start) {
       pause.waker = last->waker;
       pause.doubt = 0.5F;
     } else {
-      last = pause.waker == Waker::soft_interrupt || pause.waker == Waker::outside ? &pause : nullptr;
+      last =
+          pause.waker == Waker::soft_interrupt || pause.waker == Waker::outside ? &pause : nullptr;
     }
   }
 }

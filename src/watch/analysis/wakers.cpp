@@ -168,6 +168,8 @@ class WakerInference {
     pause.doubt = static_cast<float>(1 - agreeing / total);
     const WaitCall call = pause.site.call;
     if (has_wakeups_ && chosen.thread == no_thread) {
+      // Only its own process or a timer ends a wait on a futex.
+      if (call == WaitCall::futex) pause.waker = Waker::interrupt;
       pause.doubt = 0;
       return;
     }

@@ -29,7 +29,8 @@ constexpr std::uint64_t read_losses = 1U << 4U;
 perf_event_attr event_of(const EventChoice& choice, std::uint32_t type, std::uint64_t config) {
   perf_event_attr event{.type = type, .size = sizeof event, .config = config};
   event.sample_period = 1;
-  event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER;
+  event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |
+                      PERF_SAMPLE_REGS_USER;
   event.sample_regs_user = register_places().mask;
   event.inherit = event.sample_id_all = event.use_clockid = event.exclude_hv = true;
   event.clockid = CLOCK_MONOTONIC;

@@ -24,8 +24,8 @@ struct EventChoice {
   Nanos sample_period = 0;
 };
 
-/// Every sample has the thread, the time, its period, a tracepoint's record, and registers. Those in a ring of
-/// stacks have a copy of the stack too. Other records end in the thread and the time.
+/// Every sample has the thread, the time, its period, a tracepoint's record, and registers. Those
+/// in a ring of stacks have a copy of the stack too. Other records end in the thread and the time.
 class PerfEvents {
  public:
   /// With no `threads`, it is for the programs that the calling thread starts from now on.

@@ -29,7 +29,9 @@ Nanos time_of(std::span<const std::byte> record) { return stamp_of(record).time;
 
 struct RecordParser::Sample {
   explicit Sample(RecordReader& fields)
-      : stamp(fields.next<Stamp>()), period(fields.next<Nanos>()), raw(fields.take(fields.next<std::uint32_t>())) {
+      : stamp(fields.next<Stamp>()),
+        period(fields.next<Nanos>()),
+        raw(fields.take(fields.next<std::uint32_t>())) {
     const auto abi = fields.next<std::uint64_t>();
     if (abi == PERF_SAMPLE_REGS_ABI_NONE) return;
     const RegisterPlaces& places = register_places();

@@ -1,5 +1,6 @@
 /// Programs and libraries, as a profile and a comparison read them. An input is damage to a real
-/// one: on each line, a place in thousandths of the file, so many bytes on, and a byte to put there.
+/// one: on each line, a place in thousandths of the file, so many bytes on, and a byte to put
+/// there.
 #pragma once
 
 #include <fcntl.h>

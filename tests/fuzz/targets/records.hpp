@@ -39,9 +39,8 @@ inline void run(std::string_view input) {
   watch::Unwinder unwinder;
   const watch::SchedulerTracepoints fields{1, 2, 0, 4, 8, 8};
   watch::RecordParser parser{{fields, true, true, watch::millisecond}, log, unwinder};
-  watch::Recording recording{.sight = input.size() % 2 == 0 ? watch::Sight::wakeups
-                                                            : watch::Sight::switches,
-                             .root = 10};
+  watch::Recording recording{
+      .sight = input.size() % 2 == 0 ? watch::Sight::wakeups : watch::Sight::switches, .root = 10};
   watch::Nanos now = 1;
   while (!input.empty()) {
     take_line(take_until(input, "\n"), parser, now);
