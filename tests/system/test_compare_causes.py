@@ -114,6 +114,11 @@ def test_a_suite_on_weir_has_causes_too(program, case, tmp_path):
     assert run["causes"][0]["code_changed"] is False and run["stacks"]
 
 
+def test_a_program_with_a_sanitiser_of_its_own_can_be_traced(sides):
+    run = slower(sides(LONGER, "-fsanitize=leak"))
+    assert run["causes"][0]["function"] == "parse" and "tracer" not in str(run["notes"])
+
+
 COMMAND = "long work(long); int main() { long x = 1; for (int i = 0; i < 9000; ++i) x = work(x); }"
 
 

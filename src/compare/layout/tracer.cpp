@@ -21,6 +21,7 @@
 #include "host/blocked_signals.hpp"
 #include "host/call_filter.hpp"
 #include "host/kernel_file.hpp"
+#include "host/variable.hpp"
 
 namespace weir::compare::layout {
 namespace {
@@ -248,6 +249,9 @@ TracedProcess::TracedProcess(host::ProcessOptions options, BreakpointSource sour
   sem_init(&handshake.is_ready, 1, 0);
   sem_init(&handshake.is_answered, 1, 0);
   options.before_exec = [&handshake] { return handshake.await_follower(); };
+  // LeakSanitizer's check at the exit needs ptrace for itself, and would fail or hang.
+  options.environment.push_back(
+      fmt::format("LSAN_OPTIONS={}:detect_leaks=0", host::variable("LSAN_OPTIONS")));
   process_.emplace(std::move(options));
 
   const host::BlockedSignals blocked;
