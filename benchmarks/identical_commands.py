@@ -29,7 +29,8 @@ def weir_tells_apart(weir: Path, flags: list[str]) -> bool:
 
 def gate_tells_apart(weir: Path) -> bool:
     """So short a command can fall in step with the machine's own rhythms."""
-    printed = run([weir, "compare", "--commands", "true", "true", "--filter=time", "--json"], (0, 1))
+    printed = run([weir, "compare", "--commands", "true", "true", "--filter=time", "--json"],
+                  (0, 1))
     return any(one["verdict"] in ("slower", "faster") for one in json.loads(printed)["runs"])
 
 

@@ -62,7 +62,8 @@ def slow_down(build: Path, way: str, command: list[Any], count: int) -> tuple[fl
     pairs = [(float(run(command).split()[0]), profile(build, way, "--", *command))
              for _ in range(count)]
     return (2 * command[1] / statistics.median(alone for alone, _ in pairs),
-            statistics.median(float(seen["output"].split()[0]) / alone - 1 for alone, seen in pairs))
+            statistics.median(float(seen["output"].split()[0]) / alone - 1
+                              for alone, seen in pairs))
 
 
 def print_costs(build: Path, runs: int, seconds: int) -> None:

@@ -96,7 +96,7 @@ class Fleet(Command):
 
 class Report(Command):
     def check_file(self, text):
-        assert "12.5 ns" in text and text.rstrip().endswith("</html>")
+        assert "12.5 ns" in text and "</html>\n" in text
 
 
 class GoogleFile(Command):

@@ -104,7 +104,8 @@ for thread in threads: thread.start()
 """
 DESCRIPTOR_FLOCKS = "for i in 1 2 3 4; do (flock 9; sleep 0.15) 9>lock & done; wait"
 IDLE_POOL = """import concurrent.futures, time
-with concurrent.futures.ThreadPoolExecutor(4) as pool: list(pool.map(time.sleep, [.01, .01, .01, .4]))
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    list(pool.map(time.sleep, [.01, .01, .01, .4]))
 """
 FLOCKS = """work() { for i in 1 2 3 4; do flock lock sh -c 'seq 300000 | gzip >/dev/null'; done; }
 work & work & wait

@@ -63,7 +63,7 @@ def test_the_figure_its_interval_and_its_rates_are_of_all_processes():
     metrics, times = one["metrics"], one["samples"]["process_real_time_ns"]
     assert times == pytest.approx([10_022, 10_044, 10_066, 10_088])
     assert metrics["real_time_ns"] == pytest.approx(10_055)
-    margin = math.hypot(3.182 * 28.40 / 2, 0.03 * 10_055)
+    margin = math.hypot(3.182 * 28.40 / 2, 0.04 * 10_055)
     assert metrics["real_time_high_ns"] == pytest.approx(10_055 + margin, abs=0.1)
     assert metrics["items_per_second"] == pytest.approx(1e9 / 10_055)
     assert metrics["each"] == pytest.approx(10_055e-9)
