@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from cluster import (MPI_ON_LOOPBACK, NO_GRACE, blamed, finish, measure, on_one_host, processes,
                      read, started)
-from harness import BUILD, WEIR, noted, wait_until, weir
+from harness import BUILD, WEIR, alone, noted, wait_until, weir
 from results import report
 
 DATA = ["--interface", "data"]
@@ -187,6 +187,7 @@ def test_ranks_sleep_while_they_wait_and_a_signal_to_one_ends_all(tmp_path):
     assert not any(run["cut_short"] for run in cells.values())
 
 
+@alone  # The others have a quarter of a second to answer.
 def test_a_killed_rank_is_named(tmp_path):
     file = tmp_path / "fleet.json"
     with started(4, *DATA, "--rate", "100pps", "-s", 100, "--seconds", 0.8, "--progress",
