@@ -96,7 +96,8 @@ class Fleet(Command):
 
 class Report(Command):
     def check_file(self, text):
-        assert "12.5 ns" in text and "</html>\n" in text
+        assert "12.5 ns" in text
+        assert text.split("<!-- Weir replaces")[0].rstrip().endswith("</html>")
 
 
 class GoogleFile(Command):

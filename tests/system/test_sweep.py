@@ -414,7 +414,8 @@ def test_out_goes_by_its_ending_and_spares_the_inputs():
     assert "does not end in" in sweep(LOGGING_PLAN, "--out", "r.pdf").stderr
     assert os.listdir() == ["plan.toml"] and Path("plan.toml").read_text() == LOGGING_PLAN
     assert sweep(LOGGING_PLAN, "--out", "r.html").returncode == 0
-    assert Path("r.html").read_text().startswith(Path("out/report.html").read_text())
+    page, _ = Path("r.html").read_text().split("\n<!-- Weir replaces")
+    assert page == Path("out/report.html").read_text()
     assert "is an input" in sweep(LOGGING_PLAN, "--resume", "--out", "out/sweep.json").stderr
     os.symlink("out/result.json", "link.md")
     assert "is an input" in weir("report", "out", "--out", "link.md").stderr
