@@ -202,17 +202,21 @@ TEST(Probes, SplitTheCpuOfOneThreadBetweenItsStages) {
   Pipeline pipeline{"pool", silent};
   const Stage computing = pipeline.stage("computing", "cpu");
   const Stage sleeping = pipeline.stage("sleeping", "cpu");
+  // A virtual machine can bill a thread for time in which its host ran something else.
+  std::map<const Stage*, Seconds> billed;
   std::jthread([&] {
     for (int round = 0; round < 50; ++round) {
       for (const Stage* stage : {&computing, &sleeping}) {
         const auto item = stage->worker().item();
+        billed[stage] -= host::thread_cpu_time();
         (stage == &computing ? compute : sleep)(500us);
+        billed[stage] += host::thread_cpu_time();
       }
     }
   }).join();
   const Result result = pipeline.finish();
-  EXPECT_NEAR(of_stage(result, "computing", "cpu_seconds"), 0.025, 0.005);
-  EXPECT_LT(of_stage(result, "sleeping", "cpu_seconds"), 0.005);
+  EXPECT_NEAR(of_stage(result, "computing", "cpu_seconds"), billed[&computing].count(), 0.005);
+  EXPECT_NEAR(of_stage(result, "sleeping", "cpu_seconds"), billed[&sleeping].count(), 0.005);
   EXPECT_EQ(named(result, "stages", "sleeping").at("pool").text(), "cpu");
 }
 

@@ -124,6 +124,8 @@ bool StageFinder::awaits_a_typed_stage(const StagedProcess& process) const {
 void StageFinder::place_step(StagedProcess& process) {
   const StagedProcess* parent = process.parent;
   if (process.leads || process.words.empty() || process.reading->has_ended) return;
+  // The top shell lays the pipes, and does it through its standard streams if those are closed.
+  if (parent == nullptr && process.role == ProgramRole::shell) return;
   const bool only_forked = process.reading->status.only_forked;
   const bool is_piped = has_a_pipe_of_its_own(process);
   const bool is_run = parent != nullptr && parent->runs_steps && !only_forked &&
