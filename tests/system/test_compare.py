@@ -80,7 +80,7 @@ def test_identical_builds_show_no_regression_under_bursts_of_load():
     ("more", "manual/manual_time", "reports manual time")])
 def test_what_a_shared_core_would_hide_is_caught(build, change, name, why):
     [run] = compare(build("none"), build(change), "--filter", f"^{name}$", "--max-time", 30,
-                    status=1).values()
+                    status=1, timeout=200).values()  # Six pairs of long loops can come on top.
     assert run["verdict"] == "slower" and noted(run, why)
     assert run["basis"] == "real_time_ns"
 

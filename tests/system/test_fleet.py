@@ -4,11 +4,13 @@ import os
 import signal
 from itertools import permutations
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from cluster import (MPI_ON_LOOPBACK, NO_GRACE, blamed, finish, measure, on_one_host, processes,
                      read, started)
 from harness import BUILD, WEIR, alone, noted, wait_until, weir
+from processes import wait_for_traffic
 from results import report
 
 DATA = ["--interface", "data"]
@@ -188,13 +190,18 @@ def test_ranks_sleep_while_they_wait_and_a_signal_to_one_ends_all(tmp_path):
 
 
 @alone  # The others have a quarter of a second to answer.
-def test_a_killed_rank_is_named(tmp_path):
+@pytest.mark.parametrize("thread", ["weir-send", "weir-receive"])
+def test_a_killed_rank_is_named(tmp_path, thread):
     file = tmp_path / "fleet.json"
-    with started(4, *DATA, "--rate", "100pps", "-s", 100, "--seconds", 0.8, "--progress",
-                 "--out", file, mpirun=[]) as job:
-        wait_for_a_round(job, file)
-        [victim] = (rank for rank in processes(job, "weir")
-                    if b"\0OMPI_COMM_WORLD_RANK=2\0" in Path(f"/proc/{rank}/environ").read_bytes())
+    with started(4, *DATA, "--rate", "100pps", "-s", 100, "--seconds", 1, "--out", file,
+                 mpirun=[]) as job:
+        def find_victim():
+            return [rank for rank in processes(job, "weir") if b"\0OMPI_COMM_WORLD_RANK=2\0"
+                    in Path(f"/proc/{rank}/environ").read_bytes()]
+
+        [victim] = wait_until(find_victim, "the rank has started")
+        wait_for_traffic(SimpleNamespace(pid=victim, process=job.process, stderr=job.stderr),
+                         thread)
         os.kill(victim, signal.SIGKILL)
         finish(job)
     assert noted(read(file.read_text())[0], "node3 (rank 2) no longer answered")

@@ -184,15 +184,29 @@ class JobLeader {
         run_batch(control_, plan_.participants, batch, most_arriving(options_));
     batch_time_ = clock.seconds(clock.now() - began);
     const std::size_t ways = direction_ == Direction::both && keeps_both_ways ? 2 : 1;
+    bool has_new_failure = false;
     for (std::size_t index = 0; index < batch.size(); ++index) {
       const RunReport& report = reports[index];
       const std::vector<Run> runs = report.problem ? std::vector(ways, failed_run(*report.problem))
                                                    : from_json(report.runs).runs;
+      if (report.problem || shared_details().cut_short.of(runs.at(0))) {
+        has_new_failure |= note_failure(batch[index]);
+      }
       for (std::size_t way = 0; way < ways; ++way) {
         const bool goes_back = way == 1 || direction_ == Direction::reverse;
         recorder.add(goes_back ? turned(batch[index]) : batch[index], runs.at(way));
       }
     }
+    if (has_new_failure) control_.await_launcher();
+  }
+
+  /// True if no earlier failure explains it, so that a rank may have died just now.
+  bool note_failure(HostPair pair) {
+    bool is_new = true;
+    for (const std::size_t host : {pair.sender, pair.receiver}) {
+      is_new &= have_failed_.insert(host).second && plan_.participants[host].fault.empty();
+    }
+    return is_new;
   }
 
   std::string name_the_gone() {
@@ -221,6 +235,7 @@ class JobLeader {
   Direction direction_;
   JobPlan plan_;
   Seconds batch_time_{};
+  std::set<std::size_t> have_failed_;
 };
 
 /// Returns the job's error if it had one.

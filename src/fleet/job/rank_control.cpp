@@ -121,19 +121,28 @@ RankControl::Reply RankControl::next() {
         if (!silent_.contains(rank)) worker_.send(rank, KeepAlive{});
       }
     }
-    std::optional<ReceivedMessage> received = worker_.step();
-    if (!received || silent_.contains(received->from)) continue;
-    heard_[received->from] = worker_.slept();
-    const RankMessage& message = received->message;
-    if (is_ending_ && !std::holds_alternative<JobEnded>(message)) continue;
-    if (std::holds_alternative<RankInterrupted>(message)) {
-      interrupted_.insert(received->from);
-      throw Interruption{};
-    }
-    if (std::holds_alternative<KeepAlive>(message)) continue;
-    owing_.erase(received->from);
-    return {received->from, std::move(received->message)};
+    if (std::optional<Reply> reply = listen()) return std::move(*reply);
   }
+}
+
+std::optional<RankControl::Reply> RankControl::listen() {
+  std::optional<ReceivedMessage> received = worker_.step();
+  if (!received || silent_.contains(received->from)) return std::nullopt;
+  heard_[received->from] = worker_.slept();
+  const RankMessage& message = received->message;
+  if (is_ending_ && !std::holds_alternative<JobEnded>(message)) return std::nullopt;
+  if (std::holds_alternative<RankInterrupted>(message)) {
+    interrupted_.insert(received->from);
+    throw Interruption{};
+  }
+  if (std::holds_alternative<KeepAlive>(message)) return std::nullopt;
+  owing_.erase(received->from);
+  return Reply{received->from, std::move(received->message)};
+}
+
+void RankControl::await_launcher() {
+  // mpirun interrupts the others a second after it has lost a rank.
+  for (const Seconds end = worker_.slept() + Seconds{2}; worker_.slept() < end;) listen();
 }
 
 std::optional<std::size_t> RankControl::find_silent() {

@@ -31,6 +31,10 @@ class RankControl {
   /// Call it only while answers are owed. A rank that has answered may add a RunReport unasked.
   Reply next();
 
+  /// For when a rank may have died: gives the launcher time to interrupt the job, and sends nothing.
+  /// Open MPI does not come back from a message to a dead rank, so the result would not be finished.
+  void await_launcher();
+
   /// After an Interruption. A launcher that loses a rank interrupts all the others: these are the
   /// ranks that did not tell of that soon, if most did.
   std::vector<std::size_t> missing_at_interruption();
@@ -39,6 +43,7 @@ class RankControl {
   void end_job(const std::optional<RankError>& problem);
 
  private:
+  std::optional<Reply> listen();
   std::optional<std::size_t> find_silent();
 
   RankWorker& worker_;
