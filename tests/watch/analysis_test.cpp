@@ -218,6 +218,18 @@ TEST(ABusyBystander, IsNotTakenForTheWakerOfOneSlowWakeUp) {
   }
 }
 
+TEST(AWaitSeenInProcAlone, IsPutDownToAThreadThatWasLastSeenWaitingForACore) {
+  Script script;
+  script.recording.sight = Sight::proc;
+  script.start(2, "worker");
+  script.wait(1, WaitCall::futex, script.function("join"), microsecond);
+  script.log.left_core(2, true, 90 * millisecond);
+  script.log.exited(2, 100 * millisecond);
+  const Findings findings = script.finish(100 * millisecond);
+  ASSERT_TRUE(findings.waits.at(0).on);
+  EXPECT_EQ(findings.jobs.all[findings.waits.at(0).on.value_or(0)].name, "worker");
+}
+
 TEST(AWakeUpThatTheKernelDoesNotTell, IsNotPutDownToABusyThread) {
   Script script;
   const StackId churn = script.function("churn");

@@ -265,14 +265,16 @@ void charge_wait(const Span& wait, const Graph& graph, const Mixes& mixes, Spans
   }
 }
 
+bool is_at_work(const Span& span, const Mixes& mixes) {
+  const bool is_delay = span.state == State::ready && span.mix == no_mix;
+  return span.state != State::dependent && (is_delay || is_work(mixes[span.mix].activity));
+}
+
 Nanos work_between(const Spans& spans, Nanos from, Nanos to, const Mixes& mixes) {
   Nanos work = 0;
   for (std::size_t at = span_after(spans, from); at < spans.size() && spans[at].start < to; ++at) {
     const Span& span = spans[at];
-    const bool is_delay = span.state == State::ready && span.mix == no_mix;
-    if (span.state == State::dependent || !(is_delay || is_work(mixes[span.mix].activity)))
-      continue;
-    work += std::min(span.end, to) - std::max(span.start, from);
+    if (is_at_work(span, mixes)) work += std::min(span.end, to) - std::max(span.start, from);
   }
   return work;
 }

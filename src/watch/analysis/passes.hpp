@@ -34,6 +34,8 @@ void link_spans(Graph& graph);
 /// For the passes. What the other thread did during `wait`, or the one that it waited for in turn,
 /// as spans of the waiter's.
 void charge_wait(const Span& wait, const Graph& graph, const Mixes& mixes, Spans& into);
+/// Waiting for a core counts.
+bool is_at_work(const Span& span, const Mixes& mixes);
 /// The time for which a thread works: on a core, ready for one, or in a wait of its own.
 Nanos work_between(const Spans& spans, Nanos from, Nanos to, const Mixes& mixes);
 /// Makes one dependent span of that time, which takes as much of a core as those spans did.

@@ -234,7 +234,7 @@ class BlindWaits {
                           work_between(graph_.threads[index], thread.start, thread.end, mixes_)) /
                       static_cast<double>(thread.end - thread.start + 1));
       for (const Span& span : graph_.threads[index]) {
-        if (is_work(mixes_[span.mix].activity)) work.push_back({span.start, span.end, index});
+        if (is_at_work(span, mixes_)) work.push_back({span.start, span.end, index});
       }
     }
     return work;
