@@ -123,6 +123,8 @@ struct LinkOptions {
   std::optional<std::uint64_t> traffic_class;
   /// RDMA's queue pairs are joined by the kernel's connection manager.
   bool rdma_cm = false;
+  /// The kernel spreads TCP's segments over the round trip, as it does anyway with BBR or `fq`.
+  bool spread_segments = false;
 };
 
 /// "46", or a class such as "ef", "af41" or "cs1". Throws InputError.

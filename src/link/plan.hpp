@@ -174,8 +174,9 @@ struct SocketChoices {
   /// The group of the flows that go one way.
   std::string multicast;
   std::uint64_t ttl = 1;
+  bool spreads_segments = false;
 
-  WEIR_WIRE_FIELDS(congestion, dscp, mss, mptcp, multicast, ttl)
+  WEIR_WIRE_FIELDS(congestion, dscp, mss, mptcp, multicast, ttl, spreads_segments)
 };
 
 struct TransportTraits;

@@ -98,7 +98,7 @@ LinkVerdict tcp_verdict(std::span<const Progress> slices, Seconds round_trip) {
                       .round_trip = round_trip,
                       .high_round_trip = round_trip,
                       .least_round_trip = 20ms};
-  return limit_of_tcp({}, {.streams = 1}, tcp, {8e6}, slices);
+  return limit_of_tcp({}, {.streams = 1}, tcp, {8e6}, slices, false);
 }
 
 TEST(TcpVerdict, LossAtOneRateIsAPolicersAndNoFault) {
@@ -138,7 +138,7 @@ TEST(TcpVerdict, PausesWithNoQueueAreForLossAndPromiseNoRate) {
                       .round_trip = 100us,
                       .high_round_trip = 20ms,
                       .least_round_trip = 100us};
-  const LinkVerdict verdict = limit_of_tcp({}, {.streams = 1}, tcp, {8e6}, slices);
+  const LinkVerdict verdict = limit_of_tcp({}, {.streams = 1}, tcp, {8e6}, slices, false);
   EXPECT_EQ(verdict.limit, LinkLimit::loss);
   EXPECT_THAT(verdict.text, testing::Not(HasSubstr("allows")));
 }

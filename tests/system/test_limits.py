@@ -70,6 +70,18 @@ def test_tcp_reads_what_arrived_and_names_its_limit(over):
 
 
 @alone
+def test_a_window_of_two_segments_is_the_limit_only_where_more_would_help(over):
+    brief = ["throughput", "--seconds", 1]
+    runs = side_by_side(over, {
+        "full": (Design(Way(2e6, queue=0.4), round_trip=0.002, server_rmem=4096), brief),
+        "long": (Design(Way(20e6, queue=0.4), round_trip=0.02, server_rmem=4096), brief),
+        "busy ends": (Design(server_rmem=4096), brief),
+    })
+    assert {name: run["verdict"]["limit"] for name, run in runs.items()} == {
+        "full": "network", "long": "receiver_window", "busy ends": "receiver_window"}
+
+
+@alone
 def test_requests_under_load_follow_a_schedule_and_tell_which_way_the_queue_is(over):
     bloated = Way(10e6, queue=0.2)
     loaded = ["latency", "--seconds", 1, "--warmup", 0.5]

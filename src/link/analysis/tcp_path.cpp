@@ -253,18 +253,20 @@ bool has_stunted_window(const TcpTotals& tcp) {
 // More of a window or a buffer would only lengthen a queue that stands. And a full link loses
 // segments too, but its queue rises before each loss, or else its rate is level.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
-                         BitRate rate, std::span<const Progress> slices) {
+                         BitRate rate, std::span<const Progress> slices, bool were_ends_idle) {
   const std::vector<double> rates = bit_rates_of(slices);
   const bool level = share_of_top(rates, tcp, rate, 50) >= level_share;
-  const bool is_surely_full =
-      is_queued(tcp, tcp.round_trip, rate, totals.streams) &&
-      (level || tcp.round_trip > (1 + burst_queue_share) * tcp.least_round_trip);
+  const bool has_grown = tcp.round_trip > (1 + burst_queue_share) * tcp.least_round_trip;
+  // A window of a few segments cannot show a queue of two. Then only the ends' wake-ups could
+  // explain a longer round trip as well.
+  const bool stands = is_queued(tcp, tcp.round_trip, rate, totals.streams);
+  const bool is_surely_full = has_grown ? stands || were_ends_idle : stands && level;
   if (const auto verdict = limit_of_buffers(plan, totals, tcp, rate); verdict && !is_surely_full) {
     return *verdict;
   }
   const auto shows_queue = [&](Seconds round_trip) { return is_queued(tcp, round_trip, rate); };
   if (const auto ceiling = find_ceiling(slices, shows_queue)) return limited_by_ceiling(*ceiling);
-  if (shows_queue(tcp.round_trip)) return limited_behind_queue(tcp, rate, rates);
+  if (is_surely_full || shows_queue(tcp.round_trip)) return limited_behind_queue(tcp, rate, rates);
   if (level) {
     return {LinkLimit::network,
             "The network limited it: the rate was level, as on a full link with a short queue, or "

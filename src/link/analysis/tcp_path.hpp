@@ -17,6 +17,6 @@ bool has_stunted_window(const TcpTotals& tcp);
 
 /// For a sender that the connection held back, and neither end's processor.
 LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTotals& tcp,
-                         BitRate rate, std::span<const Progress> slices);
+                         BitRate rate, std::span<const Progress> slices, bool were_ends_idle);
 
 }  // namespace weir::link

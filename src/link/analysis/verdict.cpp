@@ -60,6 +60,12 @@ LinkVerdict limit_of_speed(const FlowEvidence& seen) {
   const auto was_idle = [is_on_a_path](const EndTotals& end) {
     return is_on_a_path && end.cpu_percent < least_limiting_cpu_percent;
   };
+  const auto by_tcp = [&] {
+    return limit_of_tcp(seen.plan, seen.totals, *seen.totals.tcp, seen.rate_over(seen.window),
+                        seen.slices,
+                        was_idle(seen.totals.sender) && was_idle(seen.totals.receiver));
+  };
+  if (totals.tcp && has_stunted_window(*totals.tcp)) return by_tcp();
   // Nothing but a wait for room can hold a paced sender up.
   const bool fell_behind = flow.rate && totals.sender.blocked_percent < 100 * negligible_share;
   if (fell_behind || lacks_cores(totals.sender, totals.streams) ||
@@ -83,15 +89,12 @@ LinkVerdict limit_of_speed(const FlowEvidence& seen) {
   const auto was_kept_off = [&](const EndTotals& end) {
     return (waited_for_core(end) || took_turns_waiting(totals)) && !was_idle(end);
   };
-  if (totals.tcp && !has_stunted_window(*totals.tcp) &&
-      (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
+  if (totals.tcp && (was_kept_off(totals.sender) || was_kept_off(totals.receiver))) {
     return {LinkLimit::cores,
             "The cores limited it: other work kept its threads off them. Try other --cpus, or a "
             "quieter machine."};
   }
-  if (totals.tcp) {
-    return limit_of_tcp(plan, totals, *totals.tcp, seen.rate_over(window), slices);
-  }
+  if (totals.tcp) return by_tcp();
   // A stream with no network under it has nothing else to wait for.
   if (!plan.traits().uses_network && !datagrams) {
     return {LinkLimit::send_buffer,

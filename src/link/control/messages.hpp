@@ -12,7 +12,7 @@
 
 namespace weir::link::control {
 
-inline constexpr std::uint8_t protocol_version = 4;
+inline constexpr std::uint8_t protocol_version = 5;
 
 struct Challenge {
   /// Empty if the server needs no token.

@@ -224,6 +224,8 @@ class Inquiry {
     options.load = options_.rate ? Rate{*options_.rate} : MaxRate{};
     options.load_streams = streams;
     options.load_runs = true;
+    // A burst overflows a short queue before any request has met it, and that looks like a policer.
+    options.spread_segments = true;
     const Result result = measure_latency(options, {.interrupt = watch_.interrupt});
     accept(result);
     std::vector<LoadSeen> seen;

@@ -204,7 +204,7 @@ Plan assemble(const LinkOptions& options, std::vector<Flow> flows, const Path& p
             .client_memory = options.memory,
             .server_memory = options.server_memory.value_or(options.memory),
             .sockets = {options.congestion, options.dscp, options.mss, options.mptcp,
-                        options.multicast, options.ttl.value_or(1)},
+                        options.multicast, options.ttl.value_or(1), options.spread_segments},
             .translated = path.translated,
             .least_round_trip = path.least_round_trip};
   check_devices(options);

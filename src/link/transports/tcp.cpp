@@ -43,6 +43,9 @@ class TcpEndpoint final : public SocketEndpoint {
   void choose_congestion(const host::Socket& socket, const ChannelSetup& lane) const {
     const std::string& name = setup().plan.sockets.congestion;
     if (lane.sends && !name.empty()) set_congestion(socket, name);
+    // Any limit turns the kernel's pacing on, and no link reaches this one.
+    if (lane.sends && setup().plan.sockets.spreads_segments)
+      socket.try_set_to(SOL_SOCKET, SO_MAX_PACING_RATE, std::uint64_t{1} << 40);
   }
 
   Channels accept(std::span<const std::string> /*peer*/,
