@@ -97,6 +97,11 @@ def a_small_send_buffer_grows_with_the_advised_sysctl(network):
     assert rate(network, "--reverse") > 1.5 * run["metrics"]["reverse_one_stream_bits_per_second"]
 
 
+@story(Design(Way(57e6, queue=0.01), LINK, round_trip=0.09, server_rmem=280_000))
+def a_short_queue_beside_a_small_window_is_no_policer(network):
+    diagnose(network, ("receiver_window", "forward"), arguments=["--seconds", 2.2])
+
+
 @story(Design(Way(policed=8e6), LINK, round_trip=0.01))
 def a_policer_drops_nothing_behind_the_advised_shaper(network):
     run = diagnose(network, ("policer", "forward"))

@@ -100,15 +100,16 @@ class WayFaults {
         began_with_burst(way_) ? " A first burst passed at " + to_string(one().opening_rate) + '.'
                                : "";
     return with_shaper(
-        begin(PathFault::policer, std::max(gain_of_streams(way_), 1 + load.retransmitted_share()),
-              fmt::format(
-                  "Above about {}, packets are dropped without being queued: TCP "
-                  "retransmitted {} while the round trip had grown by under {}, and paced at {} "
-                  "the path was sound. {}{}",
-                  to_string(ceiling), format_percent(100 * load.retransmitted_share()),
-                  to_string(visible_delay), to_string(way_.paced.value().rate), rates(), burst),
-              "Have the policer raised, or made a shaper. Failing that, shape the sender to stay "
-              "under it."),
+        begin(
+            PathFault::policer, std::max(gain_of_streams(way_), 1 + load.retransmitted_share()),
+            fmt::format(
+                "Above about {}, packets are dropped without being queued: TCP "
+                "retransmitted {} while the round trip had grown by under {}, and paced at {} "
+                "the path was sound. {}{}",
+                to_string(ceiling), format_percent(100 * load.retransmitted_share()),
+                to_string(visible_delay), to_string(way_.paced.value().rate), rates(), burst),
+            "A policer does that, and so does a queue of only a few packets: have it raised, or "
+            "made a shaper with a longer queue. Failing that, shape the sender to stay under it."),
         shaped_share_of_policer * ceiling.per_second);
   }
 
