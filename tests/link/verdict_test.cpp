@@ -143,6 +143,19 @@ TEST(TcpVerdict, PausesWithNoQueueAreForLossAndPromiseNoRate) {
   EXPECT_THAT(verdict.text, testing::Not(HasSubstr("allows")));
 }
 
+TEST(TcpVerdict, TheSmallBufferOfOneSlowStreamIsNoLimit) {
+  const auto slices = tcp_slices([](int, double& rate, Progress::Tcp&) { rate = 8e6; });
+  const TcpTotals tcp{.mss = 1448, .round_trip = 200ms, .least_round_trip = 200ms};
+  const auto limit_with = [&](std::uint64_t largest) {
+    FlowTotals totals{.streams = 2};
+    totals.sender.buffer = 100'000;
+    totals.sender.largest_buffer = largest;
+    return limit_of_tcp({}, totals, tcp, {8e6}, slices, false).limit;
+  };
+  EXPECT_EQ(limit_with(100'000), LinkLimit::send_buffer);
+  EXPECT_EQ(limit_with(500'000), LinkLimit::network);
+}
+
 TEST(Ceiling, IsRarelyFoundInLossByChance) {
   int found = 0;
   for (unsigned seed = 0; seed < 300; ++seed) {

@@ -119,7 +119,8 @@ std::optional<LinkVerdict> limit_of_buffers(const Plan& plan, const FlowTotals& 
     return room > 0 &&
            in_flight + bytes_a_second * more.count() >= share * static_cast<double>(room);
   };
-  const std::uint64_t buffer = totals.sender.buffer.value_or(0);
+  // The kernel keeps a slow stream's buffer small, and only the largest can be at its cap.
+  const std::uint64_t buffer = totals.sender.largest_buffer;
   const auto shown = [](std::uint64_t bytes) { return format_count(bytes >> 10) + " KiB"; };
   if (tcp.window_limited_percent >= std::max(tcp_limited_percent, tcp.buffer_limited_percent) ||
       fills(tcp.peer_window, full_window_share)) {

@@ -28,6 +28,7 @@ EndTotals add_up_end(const Record& record, const Flow& flow, Side side,
     totals.sharers = std::max(totals.sharers, record.plan.seats(side)[lane].sharers);
     const auto buffer = sends ? log.at_close.send_buffer : log.at_close.receive_buffer;
     if (buffer) totals.buffer = std::min(*buffer, totals.buffer.value_or(*buffer));
+    totals.largest_buffer = std::max(totals.largest_buffer, buffer.value_or(0));
     if (!log.activity) continue;
     const WindowTimes& activity = *log.activity;
     start = std::min(start, activity.start);

@@ -28,8 +28,9 @@ struct EndTotals {
   Seconds longest_stall{};
   /// The most threads on one of its cores.
   std::uint64_t sharers = 1;
-  /// The least that a socket was granted.
+  /// The least that a socket was granted, and the most.
   std::optional<std::uint64_t> buffer;
+  std::uint64_t largest_buffer = 0;
 
   /// Even its busiest thread waited for more than half of the time.
   [[nodiscard]] bool mostly_waited() const { return busy_percent < 50; }
