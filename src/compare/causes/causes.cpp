@@ -191,9 +191,8 @@ class CauseSearch {
 
 bool is_slower_in_time(const Run& run) {
   const ComparisonKind& keys = comparison_kind();
-  const std::string_view basis = keys.basis.of(run);
   return (outcome_of(run) == CaseOutcome::slower || keys.far_past.of(run)) && keys.ratio.of(run) &&
-         (basis == keys.cpu_time.name || basis == keys.real_time.name);
+         (keys.basis.of(run) == keys.cpu_time.name || counts_waits(run));
 }
 
 }  // namespace
