@@ -68,6 +68,14 @@ inline void compute(Seconds time) {
   for (const Seconds end = host::thread_cpu_time() + time; host::thread_cpu_time() < end;) continue;
 }
 
+/// A virtual machine can bill a thread for time in which its host ran something else, so a test
+/// must ask what its work has cost.
+inline double cpu_seconds_of(void (*work)(Seconds), Seconds time) {
+  const Seconds before = host::thread_cpu_time();
+  work(time);
+  return (host::thread_cpu_time() - before).count();
+}
+
 inline void spin(Seconds time) {
   const auto end = std::chrono::steady_clock::now() + time;
   while (std::chrono::steady_clock::now() < end) continue;

@@ -202,31 +202,29 @@ TEST(Probes, SplitTheCpuOfOneThreadBetweenItsStages) {
   Pipeline pipeline{"pool", silent};
   const Stage computing = pipeline.stage("computing", "cpu");
   const Stage sleeping = pipeline.stage("sleeping", "cpu");
-  // A virtual machine can bill a thread for time in which its host ran something else.
-  std::map<const Stage*, Seconds> billed;
+  std::map<const Stage*, double> billed;
   std::jthread([&] {
     for (int round = 0; round < 50; ++round) {
       for (const Stage* stage : {&computing, &sleeping}) {
         const auto item = stage->worker().item();
-        billed[stage] -= host::thread_cpu_time();
-        (stage == &computing ? compute : sleep)(500us);
-        billed[stage] += host::thread_cpu_time();
+        billed[stage] += cpu_seconds_of(stage == &computing ? compute : sleep, 500us);
       }
     }
   }).join();
   const Result result = pipeline.finish();
-  EXPECT_NEAR(of_stage(result, "computing", "cpu_seconds"), billed[&computing].count(), 0.005);
-  EXPECT_NEAR(of_stage(result, "sleeping", "cpu_seconds"), billed[&sleeping].count(), 0.005);
+  EXPECT_NEAR(of_stage(result, "computing", "cpu_seconds"), billed[&computing], 0.005);
+  EXPECT_NEAR(of_stage(result, "sleeping", "cpu_seconds"), billed[&sleeping], 0.005);
   EXPECT_EQ(named(result, "stages", "sleeping").at("pool").text(), "cpu");
 }
 
 TEST(Probes, BillAHelperThreadOnceAndAWorkerNeverTwice) {
   Pipeline pipeline{"helped", silent};
   const Stage stage = pipeline.stage("stage");
+  std::atomic<double> billed = 0;
   const auto task = [&] {
     const Helper outer{stage};
     const Helper inner{stage};
-    compute(20ms);
+    billed += cpu_seconds_of(compute, 20ms);
   };
   Worker worker{stage};
   {
@@ -234,7 +232,7 @@ TEST(Probes, BillAHelperThreadOnceAndAWorkerNeverTwice) {
     const std::jthread helper(task);
     task();
   }
-  EXPECT_NEAR(of_stage(pipeline.finish(), "stage", "cpu_seconds"), 0.040, 0.006);
+  EXPECT_NEAR(of_stage(pipeline.finish(), "stage", "cpu_seconds"), billed, 0.006);
 }
 
 TEST(Probes, CountEveryFastItemAndSayThatTheyWereSampled) {

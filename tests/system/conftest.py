@@ -23,6 +23,20 @@ def may_crash(monkeypatch):
 
 
 @pytest.fixture
+def may_start_again(monkeypatch):
+    """For a suite that is to have fresh processes. A sanitiser makes the folder of its log, and a
+    program that makes folders is not started again; so it reports to stderr, and by its status."""
+    for name, value in sanitisers.inherited().items():
+        monkeypatch.setenv(name, value + ":log_path=stderr")
+
+
+@pytest.fixture
+def exits_early(monkeypatch):
+    """os.exit() runs no finaliser, and LeakSanitizer cannot see what Lua's heap refers to."""
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+
+
+@pytest.fixture
 def server():
     """`weir serve` on loopback."""
     with Server() as running:

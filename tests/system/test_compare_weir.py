@@ -121,7 +121,7 @@ def test_a_cost_in_every_thousandth_iteration_is_caught(sides):
     assert run["status"] == "valid"
 
 
-def test_c_and_lua_suites(tmp_path, monkeypatch):
+def test_c_and_lua_suites(tmp_path, monkeypatch, exits_early):
     monkeypatch.setenv("LUA_PATH", f"{BUILD}/share/lua/5.1/?.lua")
     lua = tmp_path / "plain.lua"
     lua.write_text((ROOT / "examples" / "primes.lua").read_text().partition("\n")[2])

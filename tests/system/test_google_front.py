@@ -101,7 +101,7 @@ def test_counts_are_true_in_every_kind_of_loop():
     assert len(found[0]["samples"]["real_time_ns"]) >= 5
 
 
-def test_a_loop_of_one_batch_has_an_interval_only_over_processes():
+def test_a_loop_of_one_batch_has_an_interval_only_over_processes(may_start_again):
     assert "real_time_low_ns" not in runs("one_batch", "--weir_processes=3")[0]["absent"]
     [one] = runs("one_batch", "--weir_processes=1")
     assert one["stopped_by"] == "one_batch"

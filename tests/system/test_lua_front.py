@@ -31,12 +31,6 @@ def lua(tmp_path):
     return run
 
 
-@pytest.fixture
-def exits_early(monkeypatch):
-    """os.exit() runs no finaliser, and LeakSanitizer cannot see what Lua's heap refers to."""
-    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
-
-
 def passed(done):
     assert done.returncode == 0, done.stdout + done.stderr
     return done

@@ -18,7 +18,7 @@ SUITE = BUILD / "tests" / "watched_cases"
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
+def in_a_folder(tmp_path, monkeypatch, may_start_again):
     monkeypatch.chdir(tmp_path)
 
 

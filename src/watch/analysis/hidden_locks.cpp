@@ -36,20 +36,22 @@ std::uint64_t object_of(const WaitSite& site, const CallTree& tree) {
   return site.object;
 }
 
-/// When each of them is on a core or ready for one, unless it only looks and waits again.
+/// When each of them is on a core, or ready for one with work to do. To look and wait again is no
+/// work, however long it has to wait for a core to do so.
 std::vector<Awake> awake_stretches(const Window& window, const std::set<ThreadIndex>& threads) {
   std::vector<Awake> stretches;
   for (const ThreadIndex index : threads) {
     const ThreadRecord& thread = window.threads[index];
-    Nanos from = thread.start;
-    Nanos running_from = from;
+    Awake stretch{thread.start, thread.start, index};
+    Nanos running_from = thread.start;
     for (const Pause& pause : thread.pauses) {
+      if (pause.start - std::exchange(running_from, pause.end) > wake_reach)
+        stretch.end = pause.start;
       if (pause.is_preemption) continue;
-      if (pause.start - running_from > wake_reach) stretches.push_back({from, pause.start, index});
-      from = std::max(pause.woken, pause.start);
-      running_from = pause.end;
+      if (stretch.end > stretch.start) stretches.push_back(stretch);
+      stretch.start = stretch.end = std::max(pause.woken, pause.start);
     }
-    stretches.push_back({from, thread.end, index});
+    stretches.push_back({stretch.start, thread.end, index});
   }
   return stretches;
 }
