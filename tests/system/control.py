@@ -15,7 +15,7 @@ from harness import Background
 TYPES = ["Failure", "Challenge", "Proof", "Welcome", "Request", "Offer", "Ready", "Start",
          "Heartbeat", "Stop", "Sent", "Drained", "Report", "Answer", "JoinRun", "SizeProbe"]
 HEADER = struct.Struct("<4sBBI")
-VERSION = 4
+VERSION = 5
 
 # A client sends it to a server that is slow to speak.
 KNOCK = HEADER.pack(b"WEIR", VERSION, 255, 27) + bytes(27)

@@ -21,7 +21,9 @@ SUPPRESSIONS = ROOT / "tests" / "sanitisers"
 # nothing but the summary to the log.
 OPTIONS = "exitcode=66:halt_on_error=1:print_summary=1:print_stacktrace=1:print_suppressions=0"
 OWN_OPTIONS = {
-    "ASAN_OPTIONS": "detect_stack_use_after_return=1:check_initialization_order=1",
+    # GCC 12's runtime guesses the size of a loaded library's thread storage, and can crash on it.
+    "ASAN_OPTIONS": "detect_stack_use_after_return=1:check_initialization_order=1:"
+                    "intercept_tls_get_addr=0",
     "LSAN_OPTIONS": f"suppressions={SUPPRESSIONS}/leaks.txt",
     "TSAN_OPTIONS": f"suppressions={SUPPRESSIONS}/races.txt:atexit_sleep_ms=0",
     "UBSAN_OPTIONS": "",

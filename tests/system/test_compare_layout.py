@@ -7,6 +7,9 @@ import pytest
 from harness import BUILD, ROOT, SANITISERS, noted, weir
 from test_compare import compare, script
 
+# Under a sanitiser, the one in the PATH makes programs that cannot be traced.
+PLAIN_GCC = "/usr/bin/gcc"
+
 MAIN = """
 #include <benchmark/benchmark.h>
 extern "C" long sum(long), other(long);
@@ -57,7 +60,7 @@ def sh(folder, line, text=None):
 @pytest.fixture(scope="module")
 def main(tmp_path_factory):
     folder = tmp_path_factory.mktemp("main")
-    sh(folder, "g++ -O1 -fPIE -c -xc++ - -o main.o", MAIN)
+    sh(folder, f"{PLAIN_GCC} -O1 -fPIE -c -xc++ - -o main.o", MAIN)
     return folder / "main.o"
 
 
@@ -71,9 +74,9 @@ def build(tmp_path, main):
         (folder / "pad.s").write_text(f".section .note.GNU-stack\n.text\n.fill {padding}\n")
         code = f"-O2 -fPIC -pie '-DINPUT=\"{tmp_path}/input\"' {flags} pad.s {folder}/kernels.c"
         if shared:
-            sh(folder, f"gcc {code} -shared -o libkernels.so")
+            sh(folder, f"{PLAIN_GCC} {code} -shared -o libkernels.so")
             code = "-L. -lkernels '-Wl,-rpath,$ORIGIN'"
-        sh(folder, f"gcc {main} {code} -o bench -lbenchmark -lstdc++")
+        sh(folder, f"{PLAIN_GCC} {main} {code} -o bench -lbenchmark -lstdc++")
         return folder / "bench"
     return make
 

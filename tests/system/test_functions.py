@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT, parse_document
+from sanitisers import skip_sanitised
 
 SUITE = BUILD / "tests" / "front_cases"
 
@@ -29,6 +30,7 @@ def test_a_count_is_obeyed_after_one_checked_call():
     assert metrics["items_per_second"] == pytest.approx(3e9 / metrics["real_time_ns"])
 
 
+@skip_sanitised("UBSan writes to a pipe, to try an address", by="address")
 def test_what_a_case_writes_outside_its_loop_is_written_once(tmp_path, monkeypatch, may_start_again):
     monkeypatch.chdir(tmp_path)
     runs, status, _ = run_cases("appends|appends_once|writes_in_loop", "--processes=3")
