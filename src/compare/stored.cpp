@@ -16,6 +16,7 @@
 #include "micro/filter/filter.hpp"
 #include "micro/kind/keys.hpp"
 #include "report/kinds.hpp"
+#include "report/model/large_change.hpp"
 #include "report/model/system.hpp"
 #include "report/planned_runs.hpp"
 
@@ -118,33 +119,17 @@ std::vector<std::string> notes_of(const MatchedCase& match) {
   return notes;
 }
 
-/// How many times its cost another run of the same code can show; nothing if there is no telling.
-/// Processes differ by up to a fifth in a function's time, and links and pipelines swing twofold
-/// with the cores that they get. One stall sets a tail of round trips.
-std::optional<double> noise_of_one_run(const Run& run, std::string_view metric) {
-  constexpr double of_functions = 1.5;
-  constexpr double of_others = 2;
-  if (metric.starts_with("rtt_p9") || metric.starts_with("rtt_max")) return std::nullopt;
-  return micro::micro_kind().has(run) ? of_functions : of_others;
-}
-
-/// From the least that a side has shown to the most, with a lone run's own interval.
-Interval range_of(const Measurement& side, const std::string& metric) {
-  const auto [low, high] = std::ranges::minmax(figures_of(side.repeats, metric).values);
-  const std::optional<Estimate> all = side.estimate(metric);
-  return all && all->count == 1 ? all->interval.value_or(Interval{low, high}) : Interval{low, high};
-}
-
 /// For runs too few to show their own noise: whether the sides lie further apart than noise goes.
 CostVerdict verdict_by_size(const MatchedCase& match, const std::string& metric, Better way) {
-  const std::optional<double> noise = noise_of_one_run(*match.sides[0]->run, metric);
   const auto exceeds = [&](std::size_t side) {
-    const double least = range_of(*match.sides.at(side), metric).low;
-    const double other = range_of(*match.sides.at(1 - side), metric).high;
+    const Measurement& high = *match.sides.at(side);
+    const Measurement& low = *match.sides.at(1 - side);
     // Beside none at all, a few lost packets may be noise. Something in most iterations is not.
     constexpr double in_most_iterations = 0.5;
-    if (other <= 0) return micro::stem_of(metric) && least >= in_most_iterations;
-    return noise && least > *noise * other;
+    const bool has_appeared = micro::stem_of(metric) &&
+                              std::ranges::max(low.figures(metric).values) <= 0 &&
+                              std::ranges::min(high.figures(metric).values) >= in_most_iterations;
+    return has_appeared || is_far_above(high, low, metric);
   };
   const std::size_t worse = way == Better::lower ? 1 : 0;
   if (exceeds(worse)) return CostVerdict::slower;

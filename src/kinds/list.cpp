@@ -67,6 +67,7 @@ std::span<const KnownKind> known_kinds() {
                 .command = micro::function_command,
                 .command_saves_nothing = true,
                 .summary = function_summary,
+                .noise_of_one_run = micro::noise_of_one_run,
                 .is_skipped = micro::is_skipped},
 
       KnownKind{.keys = timing::command_kind(),

@@ -64,6 +64,8 @@ struct KnownKind {
   std::string (*peer)(const Run&, Node environment) = nullptr;
   /// Why a comparison fails with this as its new run: parts failed, which its figures leave out.
   std::optional<std::string> (*failed_parts)(const Run&) = nullptr;
+  /// How many times its figure another run of the same code can show, if that is known.
+  double (*noise_of_one_run)(const Run&) = nullptr;
   /// A detail that, unless it is false or 0, shows that a run ended badly, whatever its status.
   const Key* bad_ending = nullptr;
   /// Whether a failed run was only left out on purpose.

@@ -124,8 +124,9 @@ TEST(TcpVerdict, ALinkThatOftenStandsIdleIsNotFull) {
       tcp = {.round_trip = 40ms, .retransmits = 3};
     });
   };
-  EXPECT_THAT(tcp_verdict(with_pauses(0), 40ms).text, HasSubstr("A policer does that"));
+  EXPECT_EQ(tcp_verdict(with_pauses(0), 40ms).limit, LinkLimit::loss);
   EXPECT_THAT(tcp_verdict(with_pauses(8e6), 40ms).text, HasSubstr("the link was full"));
+  EXPECT_THAT(tcp_verdict(with_pauses(8e6), 40ms).text, HasSubstr("of the segments were lost"));
 }
 
 TEST(TcpVerdict, PausesWithNoQueueAreForLossAndPromiseNoRate) {

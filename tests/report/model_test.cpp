@@ -267,7 +267,8 @@ TEST(SideBySide, TellsAChangeFromNoiseOnlyWithEnoughProcesses) {
   EXPECT_EQ(verdict(side_by_side({100, 80, 120}, {95, 76, 114})), "×0.950 within the noise");
   EXPECT_EQ(verdict(side_by_side({100, 101, 99}, {95, 96, 94}, 1)),
             "×0.950 cannot be told from one process");
-  EXPECT_EQ(verdict(side_by_side({100}, {300})), "×3.00 cannot be told from one run");
+  EXPECT_EQ(verdict(side_by_side({100}, {130})), "×1.30 cannot be told from one run");
+  EXPECT_THAT(verdict(side_by_side({100}, {300})), testing::EndsWith("beyond the noise"));
   EXPECT_EQ(verdict(side_by_side({0, 0, 0}, {50, 51, 52})), " worse, beyond the noise");
 }
 

@@ -113,6 +113,15 @@ def test_few_runs_show_a_change_too_large_for_noise(tmp_path, kind, metric, befo
     assert verdicts(runs) == {"f": verdict}
 
 
+@pytest.mark.parametrize("processes, verdict", [(10, "slower"), (1, "inconclusive")])
+def test_one_run_of_several_processes_shows_less(tmp_path, processes, verdict):
+    old, new = (save(tmp_path / f"{ns}.json", document([micro("f", ns, metrics={
+        "real_time_ns": ns, "real_time_low_ns": ns * 0.95, "real_time_high_ns": ns * 1.05},
+        processes=processes)]))
+        for ns in (100, 145))
+    assert verdicts(compare(old, new, status=int(verdict == "slower"))) == {"f": verdict}
+
+
 def test_a_lone_runs_own_doubt_counts_as_noise(tmp_path):
     old, new = (save(tmp_path / f"{ns}.json", document([micro("f", ns, metrics={
         "real_time_ns": ns, "real_time_low_ns": ns / 2, "real_time_high_ns": ns * 1.5})]))

@@ -511,3 +511,8 @@ def test_the_console_leads_with_the_verdict_and_fits_100_columns():
 def test_bad_input_runs_nothing(tmp_path, arguments, message):
     done = weir("pipe", *arguments, cwd=tmp_path)
     assert done.returncode == 2 and message in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_pipeline_that_fails_at_once_says_so_first():
+    done = weir("pipe", "seq 3 | no-such-program")
+    assert done.returncode == 127 and "failed, with status 127" in done.stderr

@@ -173,21 +173,14 @@ bool pauses_for_losses(const TcpTotals& tcp, BitRate rate, std::span<const doubl
          share_of_top(rates, tcp, rate, 10).value_or(1) < idle_share;
 }
 
-/// A policer passes what its bucket has saved up in a pause, and that fills the queue behind it.
-LinkVerdict limited_behind_queue(const TcpTotals& tcp, BitRate rate,
-                                 std::span<const double> rates) {
-  if (pauses_for_losses(tcp, rate, rates)) {
-    return {LinkLimit::network,
-            fmt::format("The network limited it: it passed bursts, and then dropped so much that "
-                        "TCP paused; {} of the segments were lost. A policer does that, and so "
-                        "can a fault; weir diagnose tells which.",
-                        format_percent(100 * tcp.loss))};
-  }
+LinkVerdict limited_behind_queue(const TcpTotals& tcp) {
+  const std::string drops =
+      fmt::format(" {} of the segments were lost too.", format_percent(100 * tcp.loss));
   return {LinkLimit::network,
           fmt::format("The network limited it: the link was full, and its queue added {} to a "
-                      "round trip of {}.",
+                      "round trip of {}.{}",
                       to_string(tcp.round_trip - tcp.least_round_trip),
-                      to_string(tcp.least_round_trip))};
+                      to_string(tcp.least_round_trip), tcp.loss >= negligible_share ? drops : "")};
 }
 
 }  // namespace
@@ -267,8 +260,10 @@ LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTo
   }
   const auto shows_queue = [&](Seconds round_trip) { return is_queued(tcp, round_trip, rate); };
   if (const auto ceiling = find_ceiling(slices, shows_queue)) return limited_by_ceiling(*ceiling);
-  if (is_surely_full || shows_queue(tcp.round_trip)) return limited_behind_queue(tcp, rate, rates);
-  if (level) {
+  // What follows a pause fills any queue for a while, so the link only looks full.
+  const bool pauses = pauses_for_losses(tcp, rate, rates);
+  if (!pauses && (is_surely_full || shows_queue(tcp.round_trip))) return limited_behind_queue(tcp);
+  if (!pauses && level) {
     return {LinkLimit::network,
             "The network limited it: the rate was level, as on a full link with a short queue, or "
             "behind a policer."};
@@ -285,7 +280,7 @@ LinkVerdict limit_of_tcp(const Plan& plan, const FlowTotals& totals, const TcpTo
                                 to_string(tcp.round_trip), to_string(*allowed))
                   : ""));
   }
-  if (pauses_for_losses(tcp, rate, rates)) {
+  if (pauses) {
     return limited_by_loss(plan, totals, tcp,
                            "and TCP often stood still before it sent them again");
   }

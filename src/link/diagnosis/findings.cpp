@@ -124,7 +124,8 @@ class WayFaults {
         "counters (ip -s link) show where.");
     if (way_.sender_has_bbr) {
       finding.repair += fmt::format(
-          " The {} already uses BBR, which keeps its rate in spite of loss.", name_of_end(sender_));
+          " The {}'s own default is BBR already, which keeps its rate in spite of loss.",
+          name_of_end(sender_));
       return finding;
     }
     finding.repair += " Until then, BBR keeps its rate in spite of loss.";

@@ -45,6 +45,13 @@ bool is_own_counter(std::string_view key) {
 
 std::string user_key(std::string_view name) { return std::string{"user_"}.append(name); }
 
+// A shared host can move a core's clock by a quarter, and one process can be off by a fifth more.
+double noise_of_one_run(const Run& run) {
+  constexpr double of_several_processes = 1.35;
+  constexpr double of_one_process = 1.5;
+  return micro_kind().processes.of(run) > 1U ? of_several_processes : of_one_process;
+}
+
 bool is_skipped(const Run& run) {
   return micro_kind().google.skipped.in(micro_kind().google_benchmark.of(run));
 }

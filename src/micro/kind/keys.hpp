@@ -147,4 +147,7 @@ std::string user_key(std::string_view name);
 
 bool is_skipped(const Run& run);
 
+/// How many times its time another run of the same code can show.
+double noise_of_one_run(const Run& run);
+
 }  // namespace weir::micro

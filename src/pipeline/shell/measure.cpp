@@ -188,6 +188,11 @@ ShellPipelineResult measure_shell_pipeline(const ShellPipelineOptions& options) 
   const int status = shell.finish();
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   result.exit_status = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
+  if (result.exit_status != 0 && result.run.status == Status::invalid) {
+    result.run.notes.insert(
+        result.run.notes.begin(),
+        fmt::format("The pipeline failed, with status {}.", result.exit_status));
+  }
   result.run = without_credentials(std::move(result.run));
   result.run.process_id = ::getpid();
   keys.exit_status.set(result.run, result.exit_status);

@@ -8,6 +8,7 @@
 
 #include "core/repeat_figures.hpp"
 #include "report/kinds.hpp"
+#include "report/model/large_change.hpp"
 #include "report/views/views.hpp"
 
 namespace weir::report {
@@ -75,12 +76,15 @@ std::string format_ratio(double ratio) {
 
 /// `change` is an interval of the other figure less the first.
 std::string noise_verdict(const std::optional<Interval>& change, bool has_lone_process,
-                          Better better) {
-  if (!change) return "cannot be told from one run";
-  if (change->low <= 0 && change->high >= 0) {
+                          const Counterparts& pair) {
+  const auto& [first, other, metric, cards] = pair;
+  const bool is_higher = (change && change->low > 0) || is_far_above(*other, *first, metric);
+  const bool is_lower = (change && change->high < 0) || is_far_above(*first, *other, metric);
+  if (!is_higher && !is_lower) {
+    if (!change) return "cannot be told from one run";
     return has_lone_process ? "cannot be told from one process" : "within the noise";
   }
-  const bool is_higher = change->low > 0;
+  const Better better = first->better_way(metric);
   if (better == Better::neither)
     return is_higher ? "higher, beyond the noise" : "lower, beyond the noise";
   return is_higher == (better == Better::higher) ? "better, beyond the noise"
@@ -102,8 +106,8 @@ Table::Row ratio_row(const Counterparts& pair, double confidence) {
   } else {
     change = difference_of(before, after, confidence);
   }
-  const std::string verdict = noise_verdict(
-      change, std::min(before.processes, after.processes) == 1, first->better_way(metric));
+  const std::string verdict =
+      noise_verdict(change, std::min(before.processes, after.processes) == 1, pair);
   const bool are_namesakes = first->name == other->name;
   for (Headline::Figure* card : cards) {
     card->ratio =
@@ -144,7 +148,9 @@ void view_side_by_side(Report& report, const Measurements& all) {
       {.place = Place::verdict,
        .title = "Side by side",
        .introduction =
-           "A change is beyond the noise if the interval of its ratio excludes 1. The intervals "
+           "A change is beyond the noise if the interval of its ratio excludes 1, or if it is too "
+           "large "
+           "for any noise. The intervals "
            "hold for all rows together, with 95% confidence. To narrow them, put the results of "
            "several processes in a folder for each input. A change in the machine between the "
            "inputs looks like any other change.",
