@@ -1,6 +1,7 @@
 /// Gives a measuring thread a descriptor table of its own.
 #pragma once
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,8 @@ namespace weir::host {
 class OwnDescriptors {
  public:
   explicit OwnDescriptors(std::vector<int> kept) {
+    // ThreadSanitizer knows of one table only, and takes every number used twice for a race.
+    if (has_thread_sanitiser()) return;
     kept.push_back(STDERR_FILENO);
     std::ranges::sort(kept);
     const auto after = [](int descriptor) {
@@ -35,7 +38,12 @@ class OwnDescriptors {
   }
 
  private:
-  bool is_own_;
+  static bool has_thread_sanitiser() {
+    static const bool has = dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr;
+    return has;
+  }
+
+  bool is_own_ = false;
 };
 
 }  // namespace weir::host

@@ -26,6 +26,8 @@ def may_crash(monkeypatch):
 def may_start_again(monkeypatch):
     """For a suite that is to have fresh processes. A sanitiser makes the folder of its log, and a
     program that makes folders is not started again; so it reports to stderr, and by its status."""
+    if "thread" in SANITISERS:
+        pytest.skip("ThreadSanitizer makes a file as a program starts")
     for name, value in sanitisers.inherited().items():
         monkeypatch.setenv(name, value + ":log_path=stderr")
 

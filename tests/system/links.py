@@ -6,7 +6,7 @@ import signal
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from harness import Background, Server, runs_of, weir
+from harness import Background, Server, runs_of, wait_until, weir
 from network import Network
 from processes import wait_for_traffic
 
@@ -82,13 +82,16 @@ class RoutedLink(HostLink):
         messages = router.rule("egress", self._messages(size))
 
         def read():
+            """Nothing if a packet passed between the readings, as IPv6's own do at any time."""
+            passed = everything.packets()
             [link] = json.loads(self.network.server.run("ip", "-j", "-s", "link", "show", "far"))
-            others = everything.packets() - messages.packets()
+            others = passed - messages.packets()
             other_bytes = everything.bytes() - messages.bytes()
             received = link["stats64"]["rx"]
-            return received["packets"] - others, received["bytes"] - other_bytes
+            return everything.packets() == passed and (received["packets"] - others,
+                                                       received["bytes"] - other_bytes)
 
-        return since(read, self.headers)
+        return since(lambda: wait_until(read, "the link is quiet"), self.headers)
 
 
 class RdmaLink(Link):

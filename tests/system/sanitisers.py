@@ -36,6 +36,7 @@ def skip_sanitised(reason, by=""):
 
 
 counts_heap = skip_sanitised("ThreadSanitizer does not report every allocation", by="thread")
+has_own_descriptors = skip_sanitised("under ThreadSanitizer all threads share theirs", by="thread")
 
 
 def inherited():

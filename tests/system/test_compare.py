@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Background, noted, parse_document, wait_until, weir
+from harness import BUILD, Background, alone, noted, parse_document, wait_until, weir
 
 ON_GOOGLE = BUILD / "tests" / "google_cases_on_google"
 ON_WEIR = BUILD / "tests" / "google_cases_on_weir"
@@ -76,7 +76,8 @@ def test_identical_builds_show_no_regression_under_bursts_of_load():
 
 @pytest.mark.parametrize("change, name, why", [
     ("sleep", "seldom", "The new build sleeps or blocks"),
-    ("more", "delegating", "uses threads"),
+    # Only the wall clock sees its work, and other tests make that swing severalfold.
+    pytest.param("more", "delegating", "uses threads", marks=alone),
     ("more", "manual/manual_time", "reports manual time")])
 def test_what_a_shared_core_would_hide_is_caught(build, change, name, why):
     [run] = compare(build("none"), build(change), "--filter", f"^{name}$", "--max-time", 30,

@@ -12,6 +12,7 @@ from datagrams import FLIP_A_BYTE
 from harness import (SANITISERS, WEIR, Server, measure, noted, parse_document, sound_run,
                      wait_until, weir)
 from paths import Design
+from sanitisers import has_own_descriptors
 
 SYN = "tcp flags & (syn | ack) == syn"
 ONCE = ["--warmup", 0]
@@ -98,6 +99,7 @@ def test_callers_without_the_cookie_get_nothing_and_take_no_place(network):
     assert run["cut_short"] and run["metrics"]["received_packets"] > 0
 
 
+@has_own_descriptors
 def test_ten_thousand_are_held_in_little_memory(tmp_path):
     def held_and_peak(connections):
         command = [WEIR, "latency", "--connections", connections, "--streams", 4, "-n", connections,
@@ -115,6 +117,7 @@ def test_ten_thousand_are_held_in_little_memory(tmp_path):
     assert SANITISERS or (many - few) / held < 4096  # Of both ends together.
 
 
+@has_own_descriptors
 def test_the_soft_descriptor_limit_is_raised():
     run = sound_run("latency", "--connections", 200, "-n", 200, *ONCE, **with_descriptors(64, 256))
     assert run["metrics"]["held_connections"] == 200

@@ -22,9 +22,9 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # A busy machine can make any run invalid. That alone may turn status 0 into 1, if Weir says so.
 PRELUDE = f"""set -eo pipefail
 unless_disturbed() {{
-  local status=0 logged=$(stat -c %s "$log")
-  command "$@" | tee "$log.$BASHPID" || status=$?
-  [ $status = 1 ] && tail -c +$logged "$log" | grep -qE '^[^+]*({DISTURBANCE})' - "$log.$BASHPID" ||
+  local status=0 logged=$(stat -c %s "$log") own=$log.$BASHPID
+  command "$@" | tee "$own" || status=$?
+  [ $status = 1 ] && tail -c +$logged "$log" | grep -qE '^[^+]*({DISTURBANCE})' - "$own" ||
     return $status
 }}
 weir() {{ unless_disturbed weir "$@"; }}
@@ -46,6 +46,8 @@ def blocks(page, language):
 def test_shell_examples_run(page, tmp_path):
     if "thread" in SANITISERS and "gst-launch" in "".join(blocks(page, "sh")):
         pytest.skip("ThreadSanitizer cannot see GLib's locks")
+    if "thread" in SANITISERS and "allocations" in "".join(blocks(page, "sh")):
+        pytest.skip("ThreadSanitizer does not report every allocation")
     for block in blocks(page, "toml"):
         if name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block)

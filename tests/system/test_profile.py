@@ -180,6 +180,15 @@ def test_three_busy_threads_on_one_core_want_more(planted, way):
     assert run["verdict"]["limit"] == "cores" and run["metrics"]["cores"] == 1
 
 
+def test_an_inlined_call_has_its_line_in_a_program_of_clangs(tmp_path):
+    source = Path(__file__).parents[1] / "profile" / "planted_limits.cpp"
+    subprocess.run(["/usr/bin/clang++", "-std=c++20", "-O2", "-g", source, "-o", "planted"],
+                   check=True)
+    run = needs_perf(run_in(weir("profile", "--json", "--", tmp_path / "planted", "cpu")))
+    [crunch] = [place for place in run["what_if"] if place["function"] == "crunch"]
+    assert [line["function"][:7] for line in crunch["lines"][:2]] == ["compute", "crunch"]
+
+
 def test_the_result_says_which_evidence_it_had(planted):
     blind = planted("no perf", "cores")
     assert blind["verdict"]["evidence"] == "proc" and noted(blind, "CAP_PERFMON")

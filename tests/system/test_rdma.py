@@ -6,6 +6,7 @@ import re
 import pytest
 from guest import MOCKS, SPY, quoted
 from harness import WEIR, noted, parse_document, runs_of, weir
+from sanitisers import skip_sanitised
 
 LOCAL_WRITE, REMOTE_WRITE, REMOTE_READ, REMOTE_ATOMIC = 1, 2, 4, 8
 COUNTED = ["-n", 1024, "--warmup", 0]
@@ -30,6 +31,7 @@ def perftest(guest, program, *arguments):
 @pytest.mark.parametrize("operation", ["write", "send", "read"])
 @pytest.mark.parametrize("command, test, count", [("throughput", "bw", 1024),
                                                   ("latency", "lat", 200)])
+@skip_sanitised("perftest cannot load a library of ThreadSanitizer's", by="thread")
 def test_no_more_verbs_calls_than_perftest_and_no_more_access_than_needed(
         guest, operation, command, test, count):
     [run], seen = guest.spied(command, "--operation", operation, "-s", 64, "-n", count,

@@ -164,6 +164,7 @@ TestSettings decode_settings(Node told) {
                     fmt::format("the setting \"{}\" is not a number from 0 to {}", key, most));
   };
   TestSettings settings{.block_size = usual_tcp_block};
+  settings.pacing_timer = 0;  // A client leaves that out.
   for (const NumberSetting& one : number_settings) {
     if (told[one.key].exists()) settings.*one.member = number(one.key, one.most);
   }

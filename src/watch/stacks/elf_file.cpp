@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
@@ -29,19 +28,22 @@ SourceLine call_site_of(const Elfutils& library, Dwarf_Die& unit, Dwarf_Die& inl
   return {"", file != nullptr ? file : "", static_cast<int>(number(DW_AT_call_line))};
 }
 
-/// The scopes around an address as they nest in the code, the innermost first.
-std::vector<Dwarf_Die> scopes_at(const Elfutils& library, Dwarf_Die& unit, std::uint64_t address) {
-  const auto take = [](Dwarf_Die* const& scopes, int count) {
-    if (count <= 0) return std::vector<Dwarf_Die>{};
-    std::vector<Dwarf_Die> all(scopes, scopes + count);
-    std::free(scopes);
-    return all;
-  };
-  Dwarf_Die* scopes = nullptr;
-  // Past an inlined call, the first gives the scopes of its definition.
-  std::vector<Dwarf_Die> lexical = take(scopes, library.dwarf_getscopes(&unit, address, &scopes));
-  if (lexical.empty()) return lexical;
-  return take(scopes, library.dwarf_getscopes_die(lexical.data(), &scopes));
+/// The scopes in `outer` around an address, the innermost first. libdw's own search does not enter
+/// namespaces, where Clang puts functions.
+std::vector<Dwarf_Die> scopes_at(const Elfutils& library, Dwarf_Die& outer, std::uint64_t address,
+                                 int depth = 0) {
+  constexpr int deepest = 500;
+  if (depth > deepest) return {};
+  Dwarf_Die scope;
+  for (int end = library.dwarf_child(&outer, &scope); end == 0;
+       end = library.dwarf_siblingof(&scope, &scope)) {
+    const bool holds = library.dwarf_haspc(&scope, address) > 0;
+    if (!holds && library.dwarf_tag(&scope) != DW_TAG_namespace) continue;
+    std::vector<Dwarf_Die> scopes = scopes_at(library, scope, address, depth + 1);
+    if (holds) scopes.push_back(scope);
+    if (!scopes.empty()) return scopes;
+  }
+  return {};
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ namespace weir::watch {
   EACH(dwarf_end) EACH(dwarf_getcfi) EACH(dwarf_getcfi_elf) EACH(dwarf_cfi_end)                   \
   EACH(dwarf_cfi_addrframe) EACH(dwarf_frame_info) EACH(dwarf_frame_cfa)                          \
   EACH(dwarf_frame_register) EACH(dwarf_addrdie) EACH(dwarf_get_units) EACH(dwarf_haspc)          \
-  EACH(dwarf_getsrc_die) EACH(dwarf_linesrc) EACH(dwarf_lineno) EACH(dwarf_getscopes)             \
-  EACH(dwarf_getscopes_die) EACH(dwarf_tag) EACH(dwarf_diename) EACH(dwarf_attr)                  \
+  EACH(dwarf_getsrc_die) EACH(dwarf_linesrc) EACH(dwarf_lineno) EACH(dwarf_child)                 \
+  EACH(dwarf_siblingof) EACH(dwarf_tag) EACH(dwarf_diename) EACH(dwarf_attr)                      \
   EACH(dwarf_formudata) EACH(dwarf_getsrcfiles) EACH(dwarf_filesrc)
 // clang-format on
 
