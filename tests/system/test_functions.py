@@ -31,7 +31,8 @@ def test_a_count_is_obeyed_after_one_checked_call():
 
 
 @skip_sanitised("UBSan writes to a pipe, to try an address", by="address")
-def test_what_a_case_writes_outside_its_loop_is_written_once(tmp_path, monkeypatch, may_start_again):
+def test_what_a_case_writes_outside_its_loop_is_written_once(tmp_path, monkeypatch,
+                                                             may_start_again):
     monkeypatch.chdir(tmp_path)
     runs, status, _ = run_cases("appends|appends_once|writes_in_loop", "--processes=3")
     assert (status, [run["processes"] for run in runs]) == (0, [1, 1, 3])

@@ -31,8 +31,9 @@ class RankControl {
   /// Call it only while answers are owed. A rank that has answered may add a RunReport unasked.
   Reply next();
 
-  /// For when a rank may have died: gives the launcher time to interrupt the job, and sends nothing.
-  /// Open MPI does not come back from a message to a dead rank, so the result would not be finished.
+  /// For when a rank may have died: gives the launcher time to interrupt the job, and sends
+  /// nothing. Open MPI does not come back from a message to a dead rank, so the result would not be
+  /// finished.
   void await_launcher();
 
   /// After an Interruption. A launcher that loses a rank interrupts all the others: these are the
